@@ -1,0 +1,1 @@
+"""Questions beyond two-class separability, each reduced to proved verdicts."""

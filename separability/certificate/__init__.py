@@ -1,0 +1,1 @@
+"""Evidence, its file format and its checker. Standard library only."""

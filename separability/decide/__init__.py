@@ -1,0 +1,1 @@
+"""The loop of propose and prove: verdicts and margins."""

@@ -1,0 +1,1 @@
+"""Random networks, their true features as Points, and synthetic data."""

@@ -1,0 +1,1 @@
+"""Floating-point engines. They are trusted for nothing."""

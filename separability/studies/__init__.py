@@ -1,0 +1,1 @@
+"""Experiments on random networks: specs, trials, statistics, reports and figures."""

@@ -1,0 +1,1 @@
+"""GS22 as pure mathematics."""
