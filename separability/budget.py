@@ -1,0 +1,95 @@
+"""The time limit, progress notes, and a way to stop compiled code."""
+
+import math
+import os
+import pickle
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from separability.errors import InputError
+
+T = TypeVar("T")
+
+PROMPT_SECONDS = 1.0
+"""A compiled call that is expected to take longer runs in a process that can be ended."""
+
+_WORKER = """\
+import os, pickle, sys
+answers = os.fdopen(os.dup(1), "wb")
+os.dup2(2, 1)
+function, arguments = pickle.load(sys.stdin.buffer)
+try:
+    outcome = function(*arguments), None
+except Exception as error:
+    outcome = None, error
+pickle.dump(outcome, answers)
+answers.close()
+"""
+
+
+class LimitReached(Exception):
+    """Work stopped at a limit. The message says which, and how to raise it."""
+
+
+class Budget:
+    """A deadline that starts now, and a listener for progress notes."""
+
+    def __init__(
+        self, seconds: float | None = None, listener: Callable[[str], None] | None = None
+    ) -> None:
+        if seconds is not None and not seconds >= 0:
+            raise InputError(f"the time limit is {seconds}; give a number of seconds, at least 0")
+        self.seconds = math.inf if seconds is None else seconds
+        self.listener = listener
+        self._deadline = time.monotonic() + self.seconds
+
+    @property
+    def remaining(self) -> float:
+        """Seconds left; infinite without a limit."""
+        return max(self._deadline - time.monotonic(), 0.0)
+
+    def check(self, note: str | None = None) -> None:
+        """Raise `LimitReached` when time is up; otherwise pass on the note."""
+        if time.monotonic() >= self._deadline:
+            raise self._expired()
+        if note is not None and self.listener is not None:
+            self.listener(note)
+
+    def call(self, function: Callable[..., T], *arguments: Any, expected_seconds: float) -> T:
+        """Call compiled code, which sees neither Ctrl-C nor the clock, so that both stop it.
+
+        A long call runs in a child process; `function` and `arguments` must be picklable.
+        """
+        self.check()
+        if expected_seconds < PROMPT_SECONDS:
+            return function(*arguments)
+        request = pickle.dumps((function, arguments))
+        with subprocess.Popen(
+            [sys.executable, "-P", "-c", _WORKER],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        ) as child:
+            try:
+                timeout = self.remaining if self.remaining < 1e6 else None
+                answer, _ = child.communicate(request, timeout=timeout)
+            except subprocess.TimeoutExpired:
+                raise self._expired() from None
+            finally:
+                child.kill()
+        if child.returncode:
+            raise LimitReached(
+                f"a solver process ended with status {child.returncode}, most often for lack of "
+                "memory; free some and try again"
+            )
+        result, error = pickle.loads(answer)
+        if error is not None:
+            raise error
+        return result
+
+    def _expired(self) -> LimitReached:
+        return LimitReached(f"the time limit of {self.seconds:g} s ran out; raise it to go on")

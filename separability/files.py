@@ -1,0 +1,80 @@
+"""Output that is written whole or not at all, and never over an input."""
+
+import csv
+import os
+import re
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from separability.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?(/\d+)?")
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
+
+
+def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"{target} is a folder; name a file to write")
+    if not target.parent.is_dir():
+        raise InputError(f"the folder {target.parent} does not exist; create it first")
+    for source in inputs:
+        if target.exists() and os.path.exists(source) and target.samefile(source):
+            raise InputError(f"{target} is an input and would be lost; choose another name")
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise InputError(f"{target} cannot be written; choose a place where you may write")
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a temporary path with the same suffix, which becomes `path` if all goes well."""
+    check_output(path)
+    try:
+        if Path(path).exists() and not Path(path).is_file():  # a pipe or device, never replaced
+            yield Path(path)
+            return
+        target = Path(path).resolve()
+        draft = target.with_name(f".{secrets.token_hex(6)}.part{target.suffix}")
+        try:
+            yield draft
+            os.replace(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{path} could not be written: {error.strerror}; free some space or choose another place"
+        ) from None
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 text with Unix line ends."""
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
+def csv_cell(value: object) -> str:
+    """A value as CSV text that no spreadsheet runs as a formula.
+
+    >>> [csv_cell(value) for value in ("=1+1", "-2.5e-3", None, True)]
+    ["'=1+1", '-2.5e-3', '', 'true']
+    """
+    if value is None:
+        return ""
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def write_csv(path: PathLike, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    """Write rows under a header, one at a time. A missing key gives an empty cell."""
+    with (
+        replacing(path) as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(csv_cell, columns))
+        writer.writerows([csv_cell(row.get(name)) for name in columns] for row in rows)

@@ -1,0 +1,75 @@
+"""Points that are held in memory."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separability.points.base import ROUNDING, UNDERFLOW, Indices, Matrix, Points, dense
+from separability.points.exact import ExactRows
+
+
+class ArrayPoints(Points):
+    """The exact values of a finite array, which is not copied.
+
+    It holds booleans, integers or floats of at most 64 bits, and is dense (memory-mapped or not)
+    or a CSR array without repeated entries.
+    """
+
+    def __init__(self, values: Any) -> None:
+        self.values = values
+        self.shape = values.shape
+        self.sparse = not isinstance(values, np.ndarray)
+        if values.dtype.kind in "iu" and values.dtype.itemsize == 8:
+            self.relative_error = ROUNDING
+
+    def floats(self, rows: slice | Indices) -> Matrix:
+        whole = isinstance(rows, slice) and rows.indices(self.shape[0]) == (0, self.shape[0], 1)
+        part = self.values if whole else self.values[rows]
+        return part.astype(np.float64, copy=False) if self.sparse else np.asarray(part, np.float64)
+
+    def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
+        part = self.values[rows]
+        return ExactRows.from_numbers(dense(part if columns is None else part[:, columns]))
+
+
+class RoundedPoints(Points):
+    """Correctly rounded doubles, with a function that gives the exact rows behind them.
+
+    Entries may have overflowed to infinity or underflowed to zero. A sparse matrix stores every
+    entry that is not exactly zero, including those that round to zero.
+    """
+
+    relative_error = ROUNDING
+    absolute_error = UNDERFLOW
+
+    def __init__(
+        self, values: Matrix, exact: Callable[[Indices, Indices | None], ExactRows]
+    ) -> None:
+        self._rounded = ArrayPoints(values)
+        self._exact = exact
+        self.shape = values.shape
+        self.sparse = self._rounded.sparse
+
+    def floats(self, rows: slice | Indices) -> Matrix:
+        return self._rounded.floats(rows)
+
+    def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
+        return self._exact(rows, columns)
+
+
+class _Stored:
+    """Serves exact rows from memory. A class, not a closure, so that it can be pickled."""
+
+    def __init__(self, rows: ExactRows) -> None:
+        self.rows = rows
+
+    def __call__(self, rows: Indices, columns: Indices | None) -> ExactRows:
+        return ExactRows(self.rows.numerators[rows], self.rows.denominators).select(columns)
+
+
+def rational_points(numbers: ExactRows | NDArray[Any]) -> Points:
+    """Points from exact rows, or from a (n, d) array of int, float, Fraction or Decimal."""
+    rows = numbers if isinstance(numbers, ExactRows) else ExactRows.from_numbers(numbers)
+    return RoundedPoints(rows.rounded(), _Stored(rows))

@@ -1,0 +1,104 @@
+"""Exact rows, as integers over one denominator a column."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[np.object_]
+"""An array of Python integers, which never overflow."""
+
+
+def to_fraction(number: Any) -> Fraction:
+    """The exact value of an int, float, Fraction, Decimal or NumPy scalar.
+
+    >>> to_fraction(np.int64(2**62)) * 4 == 2**64
+    True
+    """
+    if isinstance(number, np.integer | np.bool_):
+        return Fraction(int(number))
+    top, bottom = number.as_integer_ratio()
+    return Fraction(int(top), int(bottom))
+
+
+def nearest_float(numerator: int, denominator: int) -> float:
+    """The correctly rounded quotient, which is infinite beyond the range of doubles."""
+    try:
+        return numerator / denominator
+    except OverflowError:
+        return math.inf if (numerator > 0) == (denominator > 0) else -math.inf
+
+
+@dataclass(frozen=True)
+class ExactRows:
+    """Entry (i, j) is `numerators[i, j] / denominators[j]`. Denominators are positive."""
+
+    numerators: Integers
+    denominators: Sequence[int]
+
+    @classmethod
+    def from_floats(cls, values: NDArray[np.float64]) -> Self:
+        """The binary values of a finite (k, d) array.
+
+        >>> ExactRows.from_floats(np.array([[0.75, 8.0]])).fractions()
+        [[Fraction(3, 4), Fraction(8, 1)]]
+        """
+        fractions, exponents = np.frexp(values)
+        mantissas = np.ldexp(fractions, 53).astype(np.int64)
+        trailing = np.maximum(np.frexp(mantissas & -mantissas)[1] - 1, 0)
+        lowest_bit = np.where(mantissas == 0, 0, exponents - 53 + trailing)
+        places = -lowest_bit.min(axis=0, initial=0)
+        if (exponents + places).max(initial=0) < 63:
+            numerators = np.ldexp(values, places).astype(np.int64).astype(object)
+        else:
+            odd_parts = (mantissas >> trailing).astype(object)
+            numerators = odd_parts << (lowest_bit + places).astype(object)
+        return cls(numerators, [1 << p for p in places.tolist()])
+
+    @classmethod
+    def from_ratios(cls, rows: Sequence[Sequence[tuple[int, int]]], columns: int) -> Self:
+        """From rows of (numerator, positive denominator) pairs of Python integers."""
+        numerators = np.empty((len(rows), columns), dtype=object)
+        denominators = [1] * columns
+        for j, column in enumerate(zip(*rows, strict=True)):
+            denominators[j] = common = math.lcm(*{bottom for _, bottom in column})
+            numerators[:, j] = [top * (common // bottom) for top, bottom in column]
+        return cls(numerators, denominators)
+
+    @classmethod
+    def from_numbers(cls, numbers: NDArray[Any]) -> Self:
+        """From a (k, d) array of any numeric type, or of objects that `to_fraction` takes."""
+        if numbers.dtype.kind in "iub":
+            whole = numbers.astype(np.int8) if numbers.dtype.kind == "b" else numbers
+            return cls(whole.astype(object), [1] * numbers.shape[1])
+        if numbers.dtype.kind == "f" and numbers.dtype.itemsize <= 8:
+            return cls.from_floats(numbers.astype(np.float64, copy=False))
+        ratios = [[to_fraction(x).as_integer_ratio() for x in row] for row in numbers]
+        return cls.from_ratios(ratios, numbers.shape[1])
+
+    def select(self, columns: NDArray[np.intp] | None) -> "ExactRows":
+        """Only these columns; all of them for None."""
+        if columns is None:
+            return self
+        kept = [self.denominators[j] for j in columns.tolist()]
+        return ExactRows(self.numerators[:, columns], kept)
+
+    def common(self) -> tuple[Integers, int]:
+        """The same rows over one denominator."""
+        common = math.lcm(*set(self.denominators))
+        factors = np.array([common // bottom for bottom in self.denominators], dtype=object)
+        return self.numerators * factors, common
+
+    def fractions(self) -> list[list[Fraction]]:
+        """The entries, one by one. Slow; for a few rows."""
+        return [list(map(Fraction, row, self.denominators)) for row in self.numerators.tolist()]
+
+    def rounded(self) -> NDArray[np.float64]:
+        """The nearest doubles."""
+        bottoms = np.array(self.denominators, dtype=object)
+        with np.errstate(all="ignore"):
+            return np.frompyfunc(nearest_float, 2, 1)(self.numerators, bottoms).astype(np.float64)
