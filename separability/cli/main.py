@@ -1,0 +1,51 @@
+"""The `separability` command. Its modules import nothing heavy until a command runs."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from separability.cli.options import with_option_groups
+from separability.cli.output import say
+from separability.cli.status import Command, guarded
+from separability.version import __version__
+
+COMMANDS: list[Command] = []
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+for _command in COMMANDS:
+    app.command()(guarded(with_option_groups(_command)))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"separability {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Decide exactly whether labelled data is linearly separable, with a proof.
+
+    Start with `separability verify FILE`, or take the tour: `separability demo`.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command line. Always ends in `SystemExit`."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a label need not fit the terminal's encoding
+            stream.reconfigure(errors="backslashreplace")
+    app(arguments, prog_name="separability")

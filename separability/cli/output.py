@@ -1,0 +1,70 @@
+"""Printing. Results go to standard output; warnings and errors go to standard error.
+
+Text from users' files passes through `plain`, so it cannot steer the terminal.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+LISTED = 12
+
+
+def plain(text: str) -> str:
+    r"""Spell out control characters, except the line feed.
+
+    >>> print(plain("\x1b[31mred"))
+    \x1b[31mred
+    """
+    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def say(text: str = "") -> None:
+    """Print a result."""
+    print(plain(text), flush=True)
+
+
+def say_json(fields: Mapping[str, object]) -> None:
+    """Print a result as one line of JSON."""
+    print(json.dumps(fields, allow_nan=False), flush=True)
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: int = 2) -> None:
+    """Print aligned columns."""
+    cells = [[plain(str(cell)).replace("\n", "\\n") for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        say(" " * indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def complain(text: str) -> None:
+    """Print to standard error."""
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def warn(text: str) -> None:
+    """Print a warning."""
+    complain(f"warning: {text}")
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """A number with its noun.
+
+    >>> count(1, "row"), count(1200, "class", "classes")
+    ('1 row', '1,200 classes')
+    """
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(items: Sequence[object], most: int = LISTED) -> str:
+    """Items as part of a sentence, cut short where they are many.
+
+    >>> listing([2, 5, 9]), listing(range(1, 100), most=3)
+    ('2, 5 and 9', '1, 2, 3 and 96 more')
+    """
+    words = [str(item) for item in items[:most]]
+    if len(items) > most:
+        words.append(f"{len(items) - most:,} more")
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
