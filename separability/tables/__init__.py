@@ -1,1 +1,6 @@
 """Files, DataFrames and arrays as labelled Points."""
+
+from separability.tables.options import ReadOptions
+from separability.tables.table import Table, TwoClasses
+
+__all__ = ["ReadOptions", "Table", "TwoClasses"]

@@ -1,0 +1,1 @@
+"""The checker's own view of the data."""

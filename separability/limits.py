@@ -1,0 +1,17 @@
+"""The stated limits on input, for data and certificates alike. Standard library only.
+
+Each is far above what real data needs, and stops a few bytes from costing hours or all memory.
+"""
+
+DIGITS = 10_000
+"""The most characters in one number of the data."""
+EXPONENT = 9_999
+"""The largest decimal exponent, of either sign, that a number of the data may be written with."""
+FIELD_CHARACTERS = 131_072
+"""The longest cell of a text file."""
+DECOMPRESSED_BYTES = 4 << 30
+"""The most that a compressed file, a workbook or an `.npz` archive may unpack to."""
+DENSE_CELLS = 1 << 29
+"""The most cells in a dense table that is built in memory. Streamed files have no such limit."""
+COLUMNS = 1 << 25
+"""The most columns in any table, sparse ones included."""

@@ -1,0 +1,171 @@
+"""From a column of labels to classes and compact codes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separability.errors import InputError
+from separability.tables.numbers import (
+    INFINITE,
+    MISSING,
+    NUMBER_TYPES,
+    is_absent,
+    is_infinite,
+    number_key,
+    plain_number,
+    ratio,
+    tidy,
+)
+from separability.tables.wording import listing, quoted
+
+Codes = NDArray[np.signedinteger[Any]]
+Coded = tuple[Sequence[Any], Codes]
+"""Distinct values, and for each row the index of its value."""
+
+_BLOCK = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Classes in rising order, and the class of each row: -1 where the label is missing."""
+
+    classes: tuple[Any, ...]
+    keys: tuple[str, ...]
+    codes: Codes
+    merged: tuple[str, ...] = ()
+    """Spellings that were taken for another one, from which they differ in letter case."""
+
+    def find(self, label: Any) -> int:
+        """The index of the class that a user means."""
+        text = tidy(str(label))
+        number = plain_number(text)
+        for wanted, known in (
+            (label, self.classes),
+            (number and number_key(number), self.keys),
+            (text.casefold(), [str(name).casefold() for name in self.classes]),
+        ):
+            if known.count(wanted) == 1:
+                return known.index(wanted)
+        raise InputError(
+            f"no row has the label {quoted(label)}; choose one of {listing(self.classes)}"
+        )
+
+    def on(self, rows: NDArray[np.intp]) -> "Labels":
+        """The labels of these rows, without the classes that none of them has."""
+        codes = self.codes[rows]
+        present = np.zeros(len(self.classes), bool)
+        present[codes] = True
+        order = np.flatnonzero(present).tolist()
+        return Labels(
+            tuple(self.classes[i] for i in order),
+            tuple(self.keys[i] for i in order),
+            (np.cumsum(present) - 1).astype(codes.dtype)[codes],
+            self.merged,
+        )
+
+
+def code_type(count: int) -> np.dtype[Any]:
+    """The narrowest signed type for indices below `count`."""
+    return np.min_scalar_type(-max(count, 1))
+
+
+def code_values(values: Sequence[Any]) -> Coded:
+    """Code hashable values, in the order in which they first appear."""
+    index = {value: i for i, value in enumerate(dict.fromkeys(values))}
+    codes = np.fromiter(map(index.__getitem__, values), code_type(len(index)), len(values))
+    return list(index), codes
+
+
+def code_array(values: NDArray[Any]) -> Coded:
+    """Code an array a block at a time, so that a memory map is never copied whole."""
+    if values.dtype.kind not in "biufUS":
+        return code_values(list(values) if values.dtype.kind in "mM" else values.tolist())
+    if two := _code_two(values):
+        return two
+    blocks = [slice(start, start + _BLOCK) for start in range(0, len(values), _BLOCK)]
+    distinct = np.unique(np.concatenate([values[:0], *(np.unique(values[b]) for b in blocks)]))
+    codes = np.empty(len(values), code_type(len(distinct)))
+    for block in blocks:
+        codes[block] = np.searchsorted(distinct, values[block])
+    return distinct.tolist(), codes
+
+
+def _code_two(values: NDArray[Any]) -> Coded | None:
+    """The usual case of exactly two values, by comparisons and without a sort."""
+    if not len(values):
+        return None
+    first = values[0]
+    is_other = values != first
+    other = values[is_other.argmax()]
+    others = np.count_nonzero(is_other)
+    if not others or first != first or np.count_nonzero(values == other) != others:
+        return None
+    if other < first:
+        first, other, is_other = other, first, np.logical_not(is_other, out=is_other)
+    return [first.item(), other.item()], is_other.view(np.int8)
+
+
+def given_labels(values: Sequence[Any], codes: Codes) -> Labels:
+    """Labels in memory are taken as they are."""
+    if len(values) == 2 and type(values[0]) is type(values[1]) is int and values[0] < values[1]:
+        return Labels(tuple(values), (number_key(values[0]), number_key(values[1])), codes)
+    keys: list[str | None] = []
+    for value in values:
+        if is_absent(value) or is_infinite(value):
+            keys.append(None)
+        else:
+            keys.append(number_key(value) if isinstance(value, NUMBER_TYPES) else _text(value))
+    present = [key for key in keys if key is not None]
+    if len(set(present)) < len(present):
+        raise InputError(f"the labels mix types ({listing(values)}); give them all one type")
+    numbers = [value if isinstance(value, NUMBER_TYPES) else None for value in values]
+    return _ordered(values, keys, numbers, codes)
+
+
+def written_labels(values: Sequence[Any], codes: Codes, decimal: str, fold_case: bool) -> Labels:
+    """In a file, `1` and `1.0` are one class, and stray spaces do not count."""
+    names, numbers = [], []
+    keys: list[str | None] = []
+    for value in values:
+        name = "" if is_absent(value) else tidy(_text(value))
+        number = value if isinstance(value, NUMBER_TYPES) else plain_number(name, decimal)
+        if name.lower() in MISSING or INFINITE.fullmatch(name):
+            keys.append(None)
+        elif number is not None:
+            keys.append(number_key(number))
+        else:
+            keys.append(name.casefold() if fold_case else name)
+        names.append(name)
+        numbers.append(number)
+    labels = _ordered(names, keys, numbers, codes)
+    words = {name for name, key, n in zip(names, keys, numbers, strict=True) if key and n is None}
+    merged = tuple(sorted(words - set(labels.classes)))
+    return Labels(labels.classes, labels.keys, labels.codes, merged)
+
+
+def _text(value: Any) -> str:
+    return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
+
+
+def _ordered(
+    names: Sequence[Any], keys: Sequence[str | None], numbers: Sequence[Any], codes: Codes
+) -> Labels:
+    """One class for each key, in numerical order if all are numbers and else in sort order."""
+    first: dict[str, int] = {}
+    for i, key in enumerate(keys):
+        if key is not None:
+            first.setdefault(key, i)
+    if any(numbers[i] is None for i in first.values()):
+        order = sorted(first)
+    elif all(type(numbers[i]) in (int, float, bool) for i in first.values()):
+        order = sorted(first, key=lambda key: numbers[first[key]])
+    else:
+        order = sorted(first, key=lambda key: Fraction(*ratio(numbers[first[key]])))
+    if order != keys:
+        rank: dict[str | None, int] = {key: i for i, key in enumerate(order)}
+        codes = np.array([rank.get(key, -1) for key in keys], code_type(len(order)))[codes]
+    return Labels(tuple(names[first[key]] for key in order), tuple(order), codes)

@@ -1,0 +1,145 @@
+"""Labelled Points, and where they came from."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separability.certificate.data.record import Record
+from separability.errors import InputError
+from separability.points import Indices, Points, Signs, SubsetPoints
+from separability.tables.labels import Labels
+from separability.tables.wording import column_name, listing
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows of exact numbers, each in one of two or more classes."""
+
+    points: Points
+    labels: Labels
+    record: Record
+    """How the data was read, for a certificate."""
+    digest: Callable[[], str]
+    """Hashes the source when it is called."""
+    label: str = "y"
+    """The name of the label column."""
+    header: Sequence[str] = ()
+    """The names of all the source's columns, if they have any."""
+    kept: Indices | None = None
+    """The source's row behind each row; None when no row was left out."""
+    line_of: Callable[[Indices], Indices] | None = None
+    """From the source's rows to the lines of its file; None when it has no lines."""
+    notes: tuple[str, ...] = ()
+    """How the data was read and what was left out, as short phrases."""
+    warnings: tuple[str, ...] = ()
+    rounding: float = 0.0
+    """The relative precision of binary or 17-digit input; 0 where the numbers look typed."""
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """The labels in rising order: the user's own values, or a file's own spelling."""
+        return self.labels.classes
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The classes as a certificate and its checker name them."""
+        return self.labels.keys
+
+    @property
+    def codes(self) -> NDArray[np.integer[Any]]:
+        """For each row, the index of its class. The type is as narrow as int8."""
+        return self.labels.codes
+
+    @cached_property
+    def sources(self) -> list[int]:
+        """For each feature, the position (from 0) of the source column that it came from."""
+        record = self.record
+        if not record.levels:
+            return record.features()
+        return [
+            j
+            for j in record.features()
+            for _ in (record.coded_levels(j) if j in record.levels else [j])
+        ]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """For each feature a name, such as "age", "city=Oslo" or "column 3"."""
+        names = []
+        for j in self.record.features():
+            name = self.source_name(j)
+            if j in self.record.levels:
+                names += [f"{name}={level or '(missing)'}" for level in self.record.coded_levels(j)]
+            else:
+                names.append(name)
+        return names
+
+    def source_name(self, position: int) -> str:
+        """The name of one of the source's columns."""
+        return column_name(self.header, position)
+
+    def source_rows(self, rows: Iterable[int]) -> list[int]:
+        """These rows as the source counts them: from 0, before any were left out."""
+        chosen = np.fromiter(rows, np.intp)
+        return (chosen if self.kept is None else self.kept[chosen]).tolist()
+
+    def lines(self, rows: Iterable[int]) -> list[int] | None:
+        """The file's line numbers of these rows, from 1; None when the source has no lines."""
+        if self.line_of is None:
+            return None
+        return self.line_of(np.array(self.source_rows(rows), np.intp)).tolist()
+
+    def only(self, classes: Sequence[int]) -> "Table":
+        """The rows of these classes alone. Classes, codes and columns keep their meaning."""
+        if len(set(classes)) == len(self.classes):
+            return self
+        rows = np.flatnonzero(np.isin(self.codes, classes))
+        return replace(
+            self,
+            points=SubsetPoints(self.points, rows),
+            labels=replace(self.labels, codes=self.codes[rows]),
+            kept=rows if self.kept is None else self.kept[rows],
+        )
+
+    def split(self, positive: int, negative: int | None = None) -> "TwoClasses":
+        """One class against another, or against all the rest; both by index."""
+        if negative is None and len(self.classes) == 2:
+            negative = 1 - positive
+        table = self if negative is None else self.only((positive, negative))
+        signs = (table.codes == positive).view(np.int8)
+        signs += signs
+        signs -= 1
+        return TwoClasses(table, signs, positive, negative)
+
+    def two_classes(self, positive: Any = None, negative: Any = None) -> "TwoClasses":
+        """The same by label. By default the larger of two labels is positive."""
+        if positive is None and len(self.classes) > 2:
+            raise InputError(
+                f"there are {len(self.classes)} classes ({listing(self.classes)}); name the "
+                "positive one with --positive (positive= in Python)"
+            )
+        against = None if negative is None else self.labels.find(negative)
+        chosen = int(against != 1) if positive is None else self.labels.find(positive)
+        if chosen == against:
+            raise InputError(f"{positive!r} is both the positive and the negative class; name two")
+        return self.split(chosen, against)
+
+
+@dataclass(frozen=True, eq=False)
+class TwoClasses:
+    """A two-class question. Its `table` holds only the rows that take part."""
+
+    table: Table
+    signs: Signs
+    positive: int
+    """An index into `table.classes`."""
+    negative: int | None
+    """The same; None for all the other classes, where there are several."""
+
+    @property
+    def points(self) -> Points:
+        return self.table.points

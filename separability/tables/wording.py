@@ -1,0 +1,47 @@
+"""Users' names and values inside messages."""
+
+from collections.abc import Sequence
+from typing import Any
+
+
+def quoted(value: Any) -> str:
+    """A value for a message: short, and with control characters spelled out.
+
+    >>> quoted("a\\x1b[0m"), quoted(1.5)
+    ("'a\\\\x1b[0m'", '1.5')
+    """
+    text = str(value)
+    short = text if len(text) <= 40 else f"{text[:37]}..."
+    return repr(short) if isinstance(value, str) else short
+
+
+def listing(values: Sequence[Any], most: int = 8) -> str:
+    """The first few values, and how many more there are."""
+    shown = ", ".join(quoted(value) for value in values[:most])
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    """A number with its noun.
+
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def column_name(header: Sequence[str], position: int) -> str:
+    """The name in the header, or else "column 3"."""
+    return (header[position] if header else "") or f"column {position + 1}"
+
+
+def column_phrase(header: Sequence[str], *positions: int) -> str:
+    """Columns inside a sentence: "column 'age'", "columns 3, 4"."""
+    names = [(header[j] if header else "") or j + 1 for j in positions]
+    return f"column{'s' * (len(names) > 1)} {listing(names)}"
+
+
+def flag_value(header: Sequence[str], position: int) -> str:
+    """How to name this column after a flag, in a form that is safe to paste into a shell."""
+    name = header[position] if header else ""
+    return name if name.isidentifier() else str(position + 1)
