@@ -9,10 +9,16 @@ from typing import TYPE_CHECKING, Any
 from separability.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from separability.api.networks import random_network as random_network
+    from separability.certificate.network import Network as Network
     from separability.errors import InputError as InputError
     from separability.errors import InvalidCertificate as InvalidCertificate
+    from separability.networks.stored import load_network as load_network
 
 _HOMES = {
+    "Network": "certificate.network",
+    "load_network": "networks.stored",
+    "random_network": "api.networks",
     "InputError": "errors",
     "InvalidCertificate": "errors",
 }

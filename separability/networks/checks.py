@@ -1,0 +1,75 @@
+"""Checks on the settings of networks and sweeps, made before any work starts."""
+
+import math
+import os
+from collections.abc import Collection
+from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import Any
+
+from separability.errors import InputError
+
+_ASSUMED_MEMORY = 16 << 30
+
+
+def whole(name: str, value: Any, least: int = 1) -> int:
+    """`value` as an int, if it is a whole number and large enough."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} is {value!r:.40}; give a whole number, at least {least}")
+    return int(value)
+
+
+def real(name: str, value: Any, least: float = -math.inf) -> float:
+    """`value` as a float, if it is finite and large enough."""
+    if not isinstance(value, bool) and isinstance(value, Real) and abs(value) < 1e300:  # type: ignore[operator]
+        if float(value) >= least:
+            return float(value) + 0.0  # -0.0 becomes 0.0
+    bound = f", at least {least:g}" if least > -math.inf else ""
+    raise InputError(f"{name} is {value!r:.40}; give a finite number{bound}")
+
+
+def switch(name: str, value: Any) -> bool:
+    """`value`, if it is true or false."""
+    if not isinstance(value, bool):
+        raise InputError(f"{name} is {value!r:.40}; give true or false")
+    return value
+
+
+def choice(name: str, value: Any, known: Collection[str]) -> str:
+    """`value`, if it is known. The refusal suggests the nearest name.
+
+    >>> choice("the key", "widht", ["depth", "width"])
+    Traceback (most recent call last):
+    ...
+    separability.errors.InputError: the key 'widht' is unknown; did you mean 'width'?
+    """
+    if isinstance(value, str) and value in known:
+        return value
+    near = get_close_matches(str(value).lower(), known, n=1)
+    remedy = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(known)}"
+    raise InputError(f"{name} {value!r:.40} is unknown; {remedy}")
+
+
+def usable_memory() -> int:
+    """Bytes that one process may hope for: the machine's memory, or a lower limit set on it."""
+    if os.name != "posix":
+        return _ASSUMED_MEMORY
+    import resource
+
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    try:
+        with open("/sys/fs/cgroup/memory.max") as container_limit:
+            limits.append(int(container_limit.read()))
+    except (OSError, ValueError):  # no container, or one without a limit
+        pass
+    return min(limit for limit in limits if limit > 0)
+
+
+def require_memory(size: int, what: str, remedy: str) -> None:
+    """Refuse work that needs more bytes than there are."""
+    if size > (usable := usable_memory()):
+        raise InputError(
+            f"{what} is too large for memory: it needs about {size >> 20:,} MiB, "
+            f"and there are {usable >> 20:,}; {remedy}"
+        )

@@ -1,0 +1,32 @@
+"""Random numbers that are the same on every machine and in every release.
+
+NumPy promises never to change `SeedSequence`, `PCG64` or the methods of `RandomState`; it makes no
+such promise for `Generator`. Maths libraries still differ in their last bits, so draws are rounded
+to a binary grid. That also keeps exact arithmetic on them short.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+from separability.points import Floats
+
+
+class Purpose(IntEnum):
+    """Each use has streams of its own. The values are part of every stored result."""
+
+    WEIGHTS = 0
+    BIASES = 1
+    LABELS = 2
+    DATA = 3
+
+
+def stream(seed: int, purpose: Purpose, *place: int) -> np.random.RandomState:
+    """An endless stream, independent of that for any other seed, purpose or place."""
+    sequence = np.random.SeedSequence(seed, spawn_key=(int(purpose), *place))
+    return np.random.RandomState(np.random.PCG64(sequence))
+
+
+def on_grid(values: Floats, bits: int = 30) -> Floats:
+    """The nearest multiples of 2^-bits."""
+    return np.rint(values * 2.0**bits) * 2.0**-bits

@@ -1,0 +1,58 @@
+"""Confidence intervals. Unless it says otherwise, each is exact and two-sided at 95%."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+ALPHA = 0.05
+
+
+def binomial_interval(
+    successes: int, trials: int, unknown: int = 0, alpha: float = ALPHA
+) -> tuple[float, float]:
+    """Clopper and Pearson's interval. Unknown trials count as failures below, successes above.
+
+    >>> [round(end, 4) for end in binomial_interval(5, 10)]
+    [0.1871, 0.8129]
+    """
+    most = successes + unknown
+    low = special.betaincinv(successes, trials - successes + 1, alpha / 2) if successes else 0
+    high = special.betaincinv(most + 1, trials - most, 1 - alpha / 2) if most < trials else 1
+    return float(low), float(high)
+
+
+def quantile(values: Sequence[float], share: float) -> float:
+    """The least value that at least this share of the values do not exceed.
+
+    >>> quantile([4, 1, 3, 2], 0.5)
+    2
+    """
+    return sorted(values)[max(math.ceil(share * len(values) - 1e-9), 1) - 1]
+
+
+def quantile_interval(
+    values: Sequence[float], share: float, alpha: float = ALPHA
+) -> tuple[float, float]:
+    """Order statistics that enclose the true quantile, whatever the distribution.
+
+    An end is infinite where the sample is too small to give one.
+
+    >>> quantile_interval(range(1, 101), 0.5)
+    (40, 61)
+    """
+    ordered = [-math.inf, *sorted(values), math.inf]
+    at_most = special.bdtr(np.arange(len(values) + 1), len(values), share)
+    return ordered[(at_most <= alpha / 2).sum()], ordered[(at_most < 1 - alpha / 2).sum() + 1]
+
+
+def mean_interval(
+    total: float, squares: float, count: int, alpha: float = ALPHA
+) -> tuple[float, float]:
+    """Student's interval for a mean, from the sums of the values and their squares. Approximate."""
+    if count < 2:
+        return -math.inf, math.inf
+    variance = max(squares * count - total * total, 0) / (count * (count - 1))
+    reach = float(special.stdtrit(count - 1, 1 - alpha / 2)) * math.sqrt(variance / count)
+    return total / count - reach, total / count + reach

@@ -1,0 +1,28 @@
+"""The study's test of separability: a linear SVM that must classify every point. No proof."""
+
+import warnings
+from importlib.util import find_spec
+
+import numpy as np
+
+from separability.errors import InputError
+from separability.points import Floats, Signs
+
+
+def require_svm() -> None:
+    """Refuse, before any work, to run the SVM without its library."""
+    if find_spec("sklearn") is None:
+        raise InputError("the SVM needs scikit-learn; install separability[sklearn]")
+
+
+def svm_correct(values: Floats, signs: Signs) -> int:
+    """Rows that `LinearSVC` gets right with GS22's settings: primal, C = 0.3, 100,000 iterations."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
+    if (signs == signs[0]).all():
+        return len(signs)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model = LinearSVC(dual=False, C=0.3, max_iter=100_000).fit(values, signs)
+    return int(np.count_nonzero(model.predict(values) == signs))
