@@ -32,7 +32,7 @@ class Inseparable:
 
     @property
     def rows(self) -> Indices:
-        """Rows that cannot be separated: those of `overlap`, in ascending order."""
+        """Rows that already cannot be separated, in ascending order. They hold `overlap`."""
         return self.proof.rows
 
     def overlap(self, budget: Budget | None = None) -> HullPoints:
@@ -53,7 +53,7 @@ Verdict = Separable | Inseparable | Undecided
 
 @dataclass(frozen=True)
 class Bracket:
-    """Proved ends of the maximum margin, as decimals of about 13 digits, rounded outwards.
+    """Proved ends of the maximum margin, as decimals of 11 digits, rounded outwards.
 
     Every row is at least `lower` from `hyperplane`, on its own side, and the two `hull_points` are
     at most `2 * upper` apart. Their rows are the support. `limit` says why the bracket is wider

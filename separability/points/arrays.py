@@ -33,6 +33,9 @@ class ArrayPoints(Points):
         part = self.values[rows]
         return ExactRows.from_numbers(dense(part if columns is None else part[:, columns]))
 
+    def snapshot(self, rows: Indices) -> Points:
+        return ArrayPoints(self.values[rows])
+
 
 class RoundedPoints(Points):
     """Correctly rounded doubles, with a function that gives the exact rows behind them.

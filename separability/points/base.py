@@ -23,7 +23,7 @@ T = TypeVar("T")
 ROUNDING = sys.float_info.epsilon / 2
 """The relative error of one correctly rounded operation."""
 UNDERFLOW = sys.float_info.min
-"""Bounds the absolute error of one operation, even where subnormal results are flushed to zero."""
+"""Far more than the absolute error of one operation that underflows."""
 BLOCK_ENTRIES = 1 << 20
 THREADED_BLOCKS = 8
 
@@ -78,6 +78,12 @@ class Points(ABC):
             return
         with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:
             yield from pool.map(visit, blocks)
+
+    def snapshot(self, rows: Indices) -> "Points":
+        """These rows, numbered from 0, and safe from later changes to a caller's array."""
+        from separability.points.views import SubsetPoints
+
+        return SubsetPoints(self, rows)
 
     def varying_columns(self, rows: Indices) -> Indices:
         """All columns but some that are *exactly* constant on these rows."""

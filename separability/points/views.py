@@ -31,3 +31,7 @@ class SubsetPoints(Points):
         if self.columns is not None:
             columns = self.columns if columns is None else self.columns[columns]
         return self.whole.exact(rows if self.rows is None else self.rows[rows], columns)
+
+    def snapshot(self, rows: Indices) -> Points:
+        kept = self.whole.snapshot(rows if self.rows is None else self.rows[rows])
+        return SubsetPoints(kept, columns=self.columns)

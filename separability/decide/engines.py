@@ -1,0 +1,28 @@
+"""Which engines to try, for a name and a shape."""
+
+from separability.errors import InputError
+from separability.propose.active_set import active_set
+from separability.propose.newton import newton
+from separability.propose.protocol import Engine
+from separability.propose.solvers import cvxpy, highs
+
+_NAMED: dict[str, Engine] = {"active-set": active_set, "highs": highs, "cvxpy": cvxpy}
+ENGINES = ("auto", *_NAMED)
+
+NEWTON_SIZE = 40
+"""From this many rows and columns, factorisations beat pivots."""
+COSTLY_EXACT_SIZE = 150
+"""From this many, high precision costs enough that every float engine deserves a try first."""
+
+
+def choose_engines(engine: str | Engine, shape: tuple[int, int]) -> list[Engine]:
+    """The engines in order; a later one runs only if no proof came of those before."""
+    if not isinstance(engine, str):
+        return [engine]
+    if engine not in ENGINES:
+        raise InputError(f"there is no engine {engine!r}; choose one of {', '.join(ENGINES)}")
+    if engine != "auto":
+        return [_NAMED[engine]]
+    if min(shape) < NEWTON_SIZE:
+        return [active_set]
+    return [newton, active_set, highs] if min(shape) >= COSTLY_EXACT_SIZE else [newton, active_set]

@@ -1,0 +1,142 @@
+"""The maximum margin, as a bracket that is valid at every moment and narrows with time."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from separability.budget import Budget, LimitReached
+from separability.decide.floating import MOST_PASSES, sample_rows
+from separability.decide.precise import working_rows
+from separability.decide.verdicts import Bracket, Separable
+from separability.points import Indices, Points, Signs, dense, nearest_float
+from separability.points.exact import Integers
+from separability.propose.active_set import lowest
+from separability.propose.nearest import nearest_points
+from separability.prove.distance import decimal_root, lower_squared, upper_squared, whole_weights
+from separability.prove.nullvector import hull_points
+from separability.prove.plane import Plane
+from separability.prove.separator import LowRows, exact_scores, low_rows
+from separability.prove.wolfe import Wolfe, with_both_classes
+
+DIGITS = 11
+WIDTH = Fraction(7, 10**10)
+"""The relative width to reach; rounding the ends outwards keeps it below 1e-9."""
+WOLFE_WIDTH = 10**12
+
+
+class _Search:
+    """The best plane and the best hull points so far, with their squared bounds."""
+
+    def __init__(self, points: Points, signs: Signs, plane: Plane, budget: Budget) -> None:
+        self.points, self.signs, self.budget = points, signs, budget
+        self.plane, self.lower = plane, Fraction(0)
+        self.support = with_both_classes(np.empty(0, dtype=np.intp), signs)
+        self.weights = whole_weights(np.ones(2), signs[self.support])
+        self.upper = upper_squared(points, signs, self.support, self.weights)
+
+    @property
+    def narrow(self) -> bool:
+        return self.upper <= self.lower * (1 + WIDTH) ** 2
+
+    def offer_hull_points(self, square: Fraction, support: Indices, weights: Integers) -> None:
+        if square < self.upper:
+            self.upper, self.support, self.weights = square, support, weights
+
+    def offer_plane(self, plane: Plane, near: Indices, reach: float = 1.0) -> LowRows:
+        """Measure a plane. Returns the rows that score below `reach` times the first near row."""
+        points, signs, budget = self.points, self.signs, self.budget
+        _, numerators, denominator = next(exact_scores(points, signs, plane, near[:1], budget))
+        level = np.nextafter(max(nearest_float(numerators[0], denominator), 0.0), np.inf)
+        low = low_rows(points, signs, plane, reach * level, budget)
+        if (square := lower_squared(points, signs, plane, low, budget)) > self.lower:
+            self.lower, self.plane = square, plane
+        return low
+
+    def in_floats(self) -> None:
+        """Solve a pool of rows, and add those that turn out nearer than its support."""
+        points, signs, budget = self.points, self.signs, self.budget
+        batch = max(1000, 8 * points.shape[1])
+        pool = sample_rows(signs, batch)
+        scores = signs[pool] * (points.floats(pool) @ self.plane.coefficients[:-1])
+        scores += signs[pool] * self.plane.coefficients[-1]
+        low = self.offer_plane(self.plane, pool[[np.argmin(scores)]])
+        start = self.plane.coefficients
+        for _ in range(MOST_PASSES):
+            pool = np.union1d(pool, low.rows[lowest(low.scores, batch)])
+            budget.check(f"narrowing the margin on {len(pool):,} rows")
+            found = nearest_points(dense(points.floats(pool)), signs[pool], start, budget)
+            if found is None:
+                return
+            start, used = found.coefficients, found.weights > 0
+            support = pool[found.support[used]]
+            if len(np.unique(signs[support])) < 2:
+                return
+            weights = whole_weights(found.weights[used], signs[support])
+            self.offer_hull_points(upper_squared(points, signs, support, weights), support, weights)
+            low = self.offer_plane(Plane.from_floats(start), support, reach=1.5)
+            if self.narrow or np.isin(low.rows[low.scores < 1], pool).all():
+                return
+
+    def precisely(self) -> None:
+        """Wolfe's method on a working set of exact rows, grown in the same way."""
+        points, signs, budget = self.points, self.signs, self.budget
+        working, batch = working_rows(points, signs, self.support)
+        support = self.support[self.weights > 0]
+        while not self.narrow:
+            columns = points.varying_columns(working)
+            rows, common = points.exact(working, columns).common()
+            search = Wolfe(rows, signs[working], np.searchsorted(working, support), budget)
+            for step in (s for precision in search.precisions() for s in search.steps(precision)):
+                budget.check("narrowing the margin in high precision")
+                length = step.length_squared
+                if (length - (step.floor - step.ceiling) * step.total) * WOLFE_WIDTH <= length:
+                    break
+            support = working[step.support]
+            square = Fraction(length, (2 * common * step.total) ** 2)
+            self.offer_hull_points(square, support, step.weights)
+            integers = np.zeros(points.shape[1] + 1, dtype=object)
+            integers[np.append(columns, -1)] = step.plane(common)
+            plane = Plane.from_integers(integers)
+            low = self.offer_plane(plane, support)
+            if not self.narrow:
+                working = np.union1d(working, self._nearest(plane, low, working, batch))
+
+    def _nearest(self, plane: Plane, low: LowRows, known: Indices, count: int) -> Indices:
+        """Up to `count` of the low rows that are not yet known, with the lowest true scores."""
+        fresh = ~np.isin(low.rows, known)
+        rows, scores, errors = low.rows[fresh], low.scores[fresh], low.errors[fresh]
+        ceiling = (scores + errors)[lowest(scores + errors, count)].max()
+        candidates = rows[scores - errors <= ceiling]
+        batches = exact_scores(self.points, self.signs, plane, candidates, self.budget)
+        ranked = [
+            (Fraction(numerators[i], denominator), batch[i])
+            for batch, numerators, denominator in batches
+            for i in np.argsort(numerators)[:count]
+        ]
+        return np.array([row for _, row in sorted(ranked)[:count]], dtype=np.intp)
+
+
+def bracket_margin(
+    points: Points,
+    signs: Signs,
+    verdict: Separable,
+    budget: Budget | None = None,
+) -> Bracket:
+    """Bracket the maximum margin of two separable classes to a relative width of 1e-9."""
+    limit = None
+    with np.errstate(all="ignore"):
+        search = _Search(points, signs, verdict.plane, budget or Budget())
+        try:
+            search.in_floats()
+            search.precisely()
+        except LimitReached as reached:
+            limit = None if search.narrow else str(reached)
+        except MemoryError:
+            limit = "memory ran out; allow more to go on"
+    return Bracket(
+        decimal_root(search.lower, DIGITS, upward=False),
+        decimal_root(search.upper, DIGITS, upward=True),
+        search.plane.exact,
+        hull_points(search.support, search.weights),
+        limit,
+    )

@@ -1,0 +1,76 @@
+"""Where doubles lack the digits: rebase and propose again, and at last pivot exactly."""
+
+import numpy as np
+
+from separability.budget import Budget
+from separability.decide.floating import sample_rows
+from separability.decide.verdicts import Inseparable, Separable
+from separability.points import ExactRows, Indices, Points, Signs
+from separability.points.exact import Integers
+from separability.propose.active_set import active_set
+from separability.prove.basis import rebase
+from separability.prove.exact import Balance, Direction, solve_exactly
+from separability.prove.integers import bit_length, solve_seconds
+from separability.prove.nullvector import balancing_weights, signed_rows
+from separability.prove.overlap import NEGLIGIBLE, exact_overlap
+from separability.prove.plane import Plane
+from separability.prove.separator import low_rows, wrong_rows
+
+REBASE_ROUNDS = 12
+
+
+def _solve(
+    numerators: Integers, signs: Signs, start: Indices, budget: Budget
+) -> Direction | Balance:
+    rows = signed_rows(numerators, signs)
+    order = np.concatenate([start, np.setdiff1d(np.arange(len(rows)), start)])
+    seconds = 10 * solve_seconds(min(rows.shape), bit_length(rows)) + 1e-6 * rows.size
+    for _ in range(REBASE_ROUNDS):
+        budget.check("changing the basis in high precision")
+        rebased = budget.call(rebase, rows, order, expected_seconds=seconds)
+        proposal = active_set(rebased.coordinates, None, budget)
+        heavy_first = np.argsort(-proposal.weights)
+        start, guess = proposal.support[heavy_first], proposal.weights[heavy_first]
+        if proposal.direction is not None and np.isfinite(proposal.direction).all():
+            exact = ExactRows.from_floats(proposal.direction[:, None]).numerators[:, 0]
+            direction = rebased.transform.dot(exact)
+            if rows.dot(direction).min() > 0:
+                return Direction(start, direction)
+        elif len(start):
+            large = guess > NEGLIGIBLE * guess[0]
+            if (weights := balancing_weights(rows[start[large]], guess[large], budget)) is not None:
+                return Balance(start[large], weights)
+        order = np.concatenate([start, order[~np.isin(order, start)]])
+    return solve_exactly(numerators, signs, start, budget)
+
+
+def working_rows(points: Points, signs: Signs, support: Indices) -> tuple[Indices, int]:
+    """The support and a sample, ascending; and how many rows to add after each pass."""
+    batch = 2 * min(points.shape) + 150
+    return np.union1d(support, sample_rows(signs, batch)), batch
+
+
+def decide_precisely(
+    points: Points, signs: Signs, support: Indices, budget: Budget
+) -> Separable | Inseparable:
+    """Decide a working set exactly, and grow it by the rows that its plane gets wrong."""
+    working, batch = working_rows(points, signs, support)
+    while True:
+        budget.check(f"reading {len(working):,} rows exactly")
+        columns = points.varying_columns(working)
+        exact = points.exact(working, columns)
+        start = np.searchsorted(working, support)
+        found = _solve(exact.numerators, signs[working], start, budget)
+        support = working[found.support]
+        if isinstance(found, Balance):
+            return Inseparable(exact_overlap(support, found.weights))
+        integers = np.zeros(points.shape[1] + 1, dtype=object)
+        integers[columns] = found.coefficients[:-1] * np.array(exact.denominators, dtype=object)
+        integers[-1] = found.coefficients[-1]
+        plane = Plane.from_integers(integers)
+        wrong = wrong_rows(
+            points, signs, plane, low_rows(points, signs, plane, 0.0, budget), budget
+        )
+        if not len(wrong):
+            return Separable(plane)
+        working = np.union1d(working, wrong[:batch])

@@ -1,0 +1,64 @@
+"""Linear algebra on integer matrices, through FLINT."""
+
+from typing import Any
+
+import numpy as np
+from flint import arb_mat, ctx, fmpz_mat, nmod_mat
+
+from separability.points import Indices
+from separability.points.exact import Integers
+
+PRIME = 2**61 - 1
+
+
+def to_flint(matrix: Integers) -> Any:
+    return fmpz_mat(*matrix.shape, matrix.ravel().tolist())
+
+
+def from_flint(matrix: Any) -> Integers:
+    entries = np.array(list(map(int, matrix.entries())), dtype=object)
+    return entries.reshape(matrix.nrows(), matrix.ncols())
+
+
+def bit_length(matrix: Integers) -> int:
+    """Bits of the largest entry."""
+    return max(matrix.max(initial=0), -matrix.min(initial=0)).bit_length()
+
+
+def independent_columns(matrix: Any) -> Indices:
+    """The earliest columns of a FLINT matrix that are independent modulo a large prime.
+
+    They are truly independent. Rarely they are fewer than the rank, so callers check results.
+    """
+    echelon, rank = nmod_mat(matrix, PRIME).rref()
+    pivots: list[int] = []
+    column = 0
+    for row in range(rank):
+        while not int(echelon[row, column]):
+            column += 1
+        pivots.append(column)
+    return np.array(pivots, dtype=np.intp)
+
+
+def solve(matrix: Any, right: Any, precision: int | None = None) -> tuple[Integers, int]:
+    """Solve a square FLINT system: numerators, and a positive denominator.
+
+    With a precision in bits the answer is an approximation, with no bound on its error.
+    Raises ZeroDivisionError where the matrix is singular, or seems so at that precision.
+    """
+    if precision is None:
+        numerators, denominator = matrix.solve(right).numer_denom()
+        return from_flint(numerators), int(denominator)
+    with ctx.workprec(precision):
+        solution = arb_mat(matrix).solve(arb_mat(right), algorithm="approx")
+    fixed = []
+    for entry in solution.entries():
+        mantissa, exponent = map(int, entry.mid().man_exp())
+        shift = exponent + precision
+        fixed.append(mantissa << shift if shift >= 0 else mantissa >> -shift)
+    return np.array(fixed, dtype=object).reshape(right.nrows(), right.ncols()), 1 << precision
+
+
+def solve_seconds(size: int, bits: int) -> float:
+    """Roughly how long a solve takes, to tell which calls must be made interruptible."""
+    return 4e-9 * size**3 * (1 + bits / 40) ** 1.5

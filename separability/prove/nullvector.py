@@ -1,0 +1,71 @@
+"""Exact overlap weights on a given support."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from separability.budget import Budget
+from separability.certificate.evidence import HullPoints
+from separability.points import Floats, Indices, Signs
+from separability.points.exact import Integers
+from separability.prove.integers import (
+    bit_length,
+    from_flint,
+    independent_columns,
+    solve,
+    solve_seconds,
+    to_flint,
+)
+
+SMALL_SUPPORT = 16
+"""Up to this many rows, plain elimination beats the modular route."""
+
+
+def signed_rows(numerators: Integers, signs: Signs) -> Integers:
+    """The rows `sign * (x, 1)`. An overlap is a positive combination of them that is zero."""
+    rows = np.ones((len(signs), numerators.shape[1] + 1), dtype=object)
+    rows[:, :-1] = numerators
+    rows[signs < 0] *= -1
+    return rows
+
+
+def _null_vector(rows: Integers, guess: Floats) -> Integers | None:
+    by_row = to_flint(rows)
+    equations = by_row.transpose()
+    count = len(rows)
+    if count <= SMALL_SUPPORT:
+        basis, nullity = equations.nullspace()
+        if nullity == 0:
+            return None
+        if nullity == 1:
+            vector = np.array([int(basis[i, 0]) for i in range(count)], dtype=object)
+            return vector if vector.sum() > 0 else -vector
+    basic = independent_columns(equations)
+    if len(basic) == count:
+        return None
+    free = np.setdiff1d(np.arange(count), basic)
+    kept = independent_columns(by_row)
+    vector = np.zeros(count, dtype=object)
+    vector[free] = 1 if len(free) == 1 else [int(2**52 * g / guess.max()) + 1 for g in guess[free]]
+    right = -vector[free].dot(rows[np.ix_(free, kept)])
+    solution, denominator = solve(to_flint(rows[np.ix_(basic, kept)].T), to_flint(right[:, None]))
+    vector *= denominator
+    vector[basic] = solution[:, 0]
+    return None if from_flint(equations * to_flint(vector[:, None])).any() else vector
+
+
+def balancing_weights(rows: Integers, guess: Floats, budget: Budget) -> Integers | None:
+    """Integers u >= 0, not all 0, with `u @ rows == 0`, if some lie near the positive guess."""
+    count, columns = rows.shape
+    seconds = 0.0
+    if count * columns > 1000:
+        seconds = solve_seconds(count, bit_length(rows)) + 2e-9 * count**2 * columns
+    vector = budget.call(_null_vector, rows, guess, expected_seconds=seconds)
+    return vector if vector is not None and vector.min() >= 0 and vector.any() else None
+
+
+def hull_points(rows: Indices, weights: Integers) -> HullPoints:
+    """Normalise weights whose sums over the two classes are equal, and drop the zeros."""
+    total = weights.sum() // 2
+    used = [i for i in np.argsort(rows).tolist() if weights[i]]
+    return HullPoints(tuple(rows[used].tolist()), tuple(Fraction(w, total) for w in weights[used]))

@@ -1,0 +1,99 @@
+"""Proof that the hulls meet on a proposed support."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from separability.budget import Budget
+from separability.certificate.evidence import HullPoints
+from separability.points import ExactRows, Floats, Indices, Points, Signs
+from separability.points.base import ROUNDING, UNDERFLOW
+from separability.points.exact import Integers
+from separability.prove.exact import Direction, solve_exactly
+from separability.prove.nullvector import balancing_weights, hull_points, signed_rows
+from separability.prove.verified import has_positive_solution
+
+NEGLIGIBLE = 1e-11
+"""A weight this far below the largest is probably a rounded zero."""
+WORTH_ROUNDING = 24
+"""From this many rows, a second verified solve is much cheaper than an exact one."""
+
+
+@dataclass(frozen=True)
+class ProvedOverlap:
+    """Ascending rows that hold an overlap, and a function that gives its exact weights."""
+
+    rows: Indices
+    weights: Callable[[Budget], HullPoints]
+
+
+class _Weights:
+    """Exact weights on rows that are known to hold an overlap, computed on first use."""
+
+    def __init__(self, exact: Callable[[], ExactRows], signs: Signs, rows: Indices, guess: Floats):
+        self._exact, self._signs, self._rows, self._guess = exact, signs, rows, guess
+        self._result: HullPoints | None = None
+
+    def __call__(self, budget: Budget) -> HullPoints:
+        if self._result is None:
+            budget.check("computing the overlap's exact weights")
+            numerators, rows = self._exact().numerators, self._rows
+            weights = balancing_weights(signed_rows(numerators, self._signs), self._guess, budget)
+            if weights is None:
+                found = solve_exactly(numerators, self._signs, np.arange(len(rows)), budget)
+                if isinstance(found, Direction):
+                    raise AssertionError("a verified overlap cannot be separable")
+                rows, weights = rows[found.support], found.weights
+            self._result = hull_points(rows, weights)
+        return self._result
+
+
+def _known_weights(rows: Indices, weights: Integers, budget: Budget) -> HullPoints:
+    return hull_points(rows, weights)
+
+
+def exact_overlap(rows: Indices, weights: Integers) -> ProvedOverlap:
+    """Wrap weights that are known to balance these rows."""
+    return ProvedOverlap(np.sort(rows[weights > 0]), partial(_known_weights, rows, weights))
+
+
+def _exact_rows(points: Points, rows: Indices) -> ExactRows:
+    return points.exact(rows, points.varying_columns(rows))
+
+
+def _prove_support(
+    points: Points, signs: Signs, rows: Indices, guess: Floats, budget: Budget
+) -> ProvedOverlap | None:
+    signs = signs[rows]
+    if signs.min() == signs.max():
+        return None
+    values, radii = points.equations(rows)
+    square = values.shape[1] + 2 == len(rows)
+    if not (square and has_positive_solution(values, radii, signs)):
+        budget.check()
+        exact = _exact_rows(points, rows)
+        square = exact.numerators.shape[1] + 2 == len(rows) >= WORTH_ROUNDING
+        if square:  # A deep network's error bound is far wider than one rounding.
+            values = exact.rounded()
+            square = has_positive_solution(values, ROUNDING * np.abs(values) + UNDERFLOW, signs)
+        if not square:
+            weights = balancing_weights(signed_rows(exact.numerators, signs), guess, budget)
+            return None if weights is None else exact_overlap(rows, weights)
+    # A copy, so that the evidence outlives later changes to the caller's array.
+    kept = partial(_exact_rows, points.snapshot(rows), np.arange(len(rows)))
+    return ProvedOverlap(np.sort(rows), _Weights(kept, signs, rows, guess))
+
+
+def prove_overlap(
+    points: Points, signs: Signs, rows: Indices, guess: Floats, budget: Budget
+) -> ProvedOverlap | None:
+    """Prove an overlap on these distinct rows, near these positive weights, if there is one."""
+    if len(rows) < 2:
+        return None
+    large = guess > NEGLIGIBLE * guess.max()
+    proof = _prove_support(points, signs, rows[large], guess[large], budget)
+    if proof is None and not large.all():
+        proof = _prove_support(points, signs, rows, guess, budget)
+    return proof
