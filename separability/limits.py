@@ -15,3 +15,7 @@ DENSE_CELLS = 1 << 29
 """The most cells in a dense table that is built in memory. Streamed files have no such limit."""
 COLUMNS = 1 << 25
 """The most columns in any table, sparse ones included."""
+CERTIFICATE_DIGITS = 1_000_000
+"""The most digits in one integer of a certificate, or in the common denominator of one list."""
+CERTIFICATE_BYTES = 2 << 30
+"""The largest certificate file."""

@@ -4,15 +4,12 @@ Python refuses to convert integers of more than 4,300 digits (at its strictest, 
 is global, so long numerals are split here, not allowed there.
 """
 
-import math
 import re
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
 
-MOST_DIGITS = 1_000_000
-"""In one integer of a certificate, and in the common denominator of one list of numbers."""
-MOST_BITS = math.ceil(MOST_DIGITS * math.log2(10))
+from separability.limits import CERTIFICATE_DIGITS
 
 _SHORT = 512
 _RATIONAL = re.compile(r"(-?)([0-9]+)(?:/([0-9]+))?")
@@ -65,8 +62,8 @@ def parse_rational(text: object) -> Fraction:
     if match is None:
         raise ValueError(f'expected a string such as "3" or "-1/2", found {text!r:.40}')
     sign, top, bottom = match.groups("1")
-    if max(len(top), len(bottom)) > MOST_DIGITS:
-        raise ValueError(f"a number has more than {MOST_DIGITS:,} digits, which is the limit")
+    if max(len(top), len(bottom)) > CERTIFICATE_DIGITS:
+        raise ValueError(f"a number has more than {CERTIFICATE_DIGITS:,} digits, the limit")
     if not (denominator := _integer(bottom)):
         raise ValueError("a denominator is 0")
     return Fraction(-_integer(top) if sign else _integer(top), denominator)

@@ -6,12 +6,13 @@ from typing import Any, ClassVar, Self
 
 from separability.certificate import fields as f
 from separability.certificate.arithmetic import common_denominator, heights, weighted_sum
-from separability.certificate.dataset import Dataset
+from separability.certificate.dataset import Dataset, row_name
 from separability.certificate.evidence import HullPoints, Hyperplane
 from separability.certificate.numerals import decimal_text, rational_text
 from separability.errors import InvalidCertificate
 
 MARGIN_DIGITS = 13
+_CLASSES = ("negative", "positive")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class TwoClassClaim:
         return cls(f.read_hyperplane(f.field(fields, "hyperplane", dict)), margin)
 
     def check(self, data: Dataset) -> str:
+        if data.class_count != 2:
+            raise InvalidCertificate(f"expected two classes, found {data.class_count}")
         if isinstance(self.evidence, HullPoints):
             if self.margin is not None:
                 raise InvalidCertificate("an overlap has no margin")
@@ -69,8 +72,8 @@ class TwoClassClaim:
                 f"a weighted average of each class, over {len(self.evidence.rows):,} rows in all, "
                 "gives the same point"
             )
-        nearest, distance_squared = check_separator(self.evidence, data)
-        proved = f"all {len(data.classes):,} rows are strictly on their side of the hyperplane"
+        count, nearest, distance_squared = check_separator(self.evidence, data)
+        proved = f"all {count:,} rows are strictly on their side of the hyperplane"
         if self.margin is None:
             return proved
         _check_margin(self.margin, nearest, distance_squared, data)
@@ -80,24 +83,27 @@ class TwoClassClaim:
         return f"{proved}, and the maximum margin is {ends}"
 
 
-def check_separator(hyperplane: Hyperplane, data: Dataset) -> tuple[int, Fraction]:
-    """Confirm that `y (normal · x + offset) > 0` in every row.
+def check_separator(hyperplane: Hyperplane, data: Dataset) -> tuple[int, int, Fraction]:
+    """Confirm that `y (normal · x + offset) > 0` in every row, and that both classes occur.
 
-    Returns the nearest row and its squared distance from the hyperplane.
+    Returns the number of rows, the nearest row, and its squared distance from the hyperplane.
     """
-    signs = data.signs()
+    sizes = [0, 0]
     nearest, least_top, least_bottom = 0, 1, 0  # 1/0 is larger than any height
-    for number, top, bottom in heights(hyperplane, data):
-        top *= signs[number]
-        if top <= 0:
-            place = "on the hyperplane" if top == 0 else "on the wrong side of the hyperplane"
-            raise InvalidCertificate(f"row {number} (counted from 0) lies {place}")
+    for code, number, height, bottom in heights(hyperplane, data):
+        sizes[code] += 1
+        if (top := height if code else -height) <= 0:
+            place = "on" if top == 0 else "on the wrong side of"
+            raise InvalidCertificate(f"{row_name(number)} lies {place} the hyperplane")
         if top < least_top if bottom == least_bottom else top * least_bottom < least_top * bottom:
             nearest, least_top, least_bottom = number, top, bottom
+    if 0 in sizes:
+        raise InvalidCertificate(f"the {_CLASSES[sizes.index(0)]} class has no rows")
     # The normal is not zero, since the hyperplane took both signs.
     normal, common = common_denominator(hyperplane.normal)
     length_squared = sum(entry * entry for entry in normal)
-    return nearest, Fraction((least_top * common) ** 2, least_bottom**2 * length_squared)
+    distance_squared = Fraction((least_top * common) ** 2, least_bottom**2 * length_squared)
+    return sum(sizes), nearest, distance_squared
 
 
 def check_overlap(points: HullPoints, data: Dataset) -> None:
@@ -106,14 +112,13 @@ def check_overlap(points: HullPoints, data: Dataset) -> None:
     for column, difference in enumerate(gap):
         if difference:
             raise InvalidCertificate(
-                f"the weighted averages of the two classes differ in column {column} "
-                "(counted from 0), so they are no overlap"
+                f"the weighted averages of the two classes differ in feature {column + 1}, "
+                "so they are no overlap"
             )
 
 
 def _hull_gap(points: HullPoints, data: Dataset) -> tuple[list[int], int]:
     """The positive hull point minus the negative one, as numerators over a denominator."""
-    signs = data.signs()
     if len(points.rows) != len(points.weights):
         raise InvalidCertificate(
             f"expected {len(points.rows)} weights, one for each row, found {len(points.weights)}"
@@ -121,19 +126,20 @@ def _hull_gap(points: HullPoints, data: Dataset) -> tuple[list[int], int]:
     if len(set(points.rows)) != len(points.rows):
         raise InvalidCertificate("a row is listed twice")
     weights, common = common_denominator(points.weights)
-    for number, weight in zip(points.rows, weights, strict=True):
-        if number not in signs:
-            raise InvalidCertificate(f"row {number} (counted from 0) is in neither class")
+    sums, rows, signed = [0, 0], [], []
+    for (code, row), weight in zip(data.select(points.rows), weights, strict=True):
         if weight < 0:
-            raise InvalidCertificate(f"row {number} (counted from 0) has a negative weight")
-    signed = [signs[number] * weight for number, weight in zip(points.rows, weights, strict=True)]
-    for name, sign in (("positive", 1), ("negative", -1)):
-        if (total := sum(max(sign * weight, 0) for weight in signed)) != common:
+            raise InvalidCertificate(f"{row_name(row.number)} has a negative weight")
+        sums[code] += weight
+        rows.append(row)
+        signed.append(weight if code else -weight)
+    for name, total in zip(_CLASSES, sums, strict=True):
+        if total != common:
             raise InvalidCertificate(
                 f"the weights of the {name} class sum to "
                 f"{'more' if total > common else 'less'} than 1"
             )
-    gap, denominator = weighted_sum(data, points.rows, signed)
+    gap, denominator = weighted_sum(rows, signed, data.columns)
     return gap, denominator * common
 
 
@@ -144,8 +150,8 @@ def _check_margin(
         raise InvalidCertificate("an end of the margin is negative")
     if distance_squared < claim.lower**2:
         raise InvalidCertificate(
-            f"row {nearest} (counted from 0) is nearer to the hyperplane than the margin's lower "
-            f"end, {decimal_text(claim.lower, MARGIN_DIGITS)}"
+            f"{row_name(nearest)} is nearer to the hyperplane than the margin's lower end, "
+            f"{decimal_text(claim.lower, MARGIN_DIGITS)}"
         )
     gap, denominator = _hull_gap(claim.hull_points, data)
     top, bottom = claim.upper.as_integer_ratio()
