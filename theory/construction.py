@@ -1,0 +1,168 @@
+"""GS22's deterministic layer (Algorithm 1) and its readout (Algorithm 2), in exact rationals."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpz, fmpz_mat
+from numpy.typing import NDArray
+
+from theory.cover import greedy_cover
+from theory.data import Dataset
+from theory.errors import TheoryError
+from theory.rationals import Number, log10, positive, show
+
+
+@dataclass(frozen=True)
+class Layer:
+    """The network Φ(x) = ReLU(Wx + b) of Algorithm 1, with rows of norm at most 1.
+
+    Neuron i belongs to the data row `centres[i]` and serves the rows `clusters[i]`. Before the ReLU
+    it is at least `clearance` on them, and at most -`clearance` on later clusters of the other
+    class. `clearance` is γ on points and γ/2 on a cover.
+    """
+
+    weights: tuple[tuple[Fraction, ...], ...]
+    biases: tuple[Fraction, ...]
+    centres: tuple[int, ...]
+    clusters: tuple[tuple[int, ...], ...]
+    gamma: Fraction
+    clearance: Fraction
+    radius: Fraction
+
+    @property
+    def log10_guaranteed_margin(self) -> float:
+        """log₁₀ of √N·M(clearance, N), the margin of Theorems 2.3 and 2.5, for N neurons."""
+        count = len(self.centres)
+        return math.log10(count) / 2 + log10_margin_bound(self.clearance, count, self.radius)
+
+
+@dataclass(frozen=True)
+class Readout:
+    """Coefficients a with σ(x)·a·Φ(x) ≥ 1 on every point, and the margin that they reach."""
+
+    coefficients: tuple[Fraction, ...]
+    squared_margin: Fraction
+
+    @property
+    def log10_margin(self) -> float:
+        """log₁₀ of min σ(x)·a·Φ(x)/|a|."""
+        return log10(self.squared_margin) / 2
+
+
+def largest_gamma(data: Dataset) -> Fraction:
+    """δ²/(4R): the clearance that Algorithm 1 reaches on every set with this δ and R."""
+    return data.squared_gap / (4 * data.radius)
+
+
+def log10_margin_bound(gamma: Number, count: int, radius: Number) -> float:
+    """log₁₀ of M(γ, N) = √(4R(R + γ) / (N((1 + 2R/γ)^(2N) - 1))), for γ > 0 (GS22, Theorem 2.3).
+
+    >>> round(3**0.5 * 10 ** log10_margin_bound(0.125, 3, 2), 9)
+    0.000114731
+    """
+    gamma, radius = positive(gamma, "γ"), positive(radius, "R")
+    positive(count, "N")
+    if gamma > radius:
+        raise TheoryError(f"γ = {show(gamma)} exceeds R = {show(radius)}; lower it")
+    power = 2 * count * log10(1 + 2 * radius / gamma)
+    return (log10(4 * radius * (radius + gamma) / count) - power - math.log10(1 - 10**-power)) / 2
+
+
+def build_layer(data: Dataset, gamma: Number | None = None, *, cover: bool = False) -> Layer:
+    """Algorithm 1: in order of decreasing norm, cut each point from the later ones of other sign.
+
+    Neuron i has the weights x_i/R, and its kink lies midway between x_i and the nearest of those
+    points along x_i. Any 0 < γ ≤ δ²/(4R) holds; the default is the largest. With `cover`, only the
+    centres of a (δ, 8R²/γ) cover get a neuron (Theorem 2.5).
+
+    >>> layer = build_layer(Dataset([[2, 0], [-2, 0], [1, 0]], [1, 1, -1]))
+    >>> [str(bias) for bias in layer.biases]
+    ['-3/2', '-1/2', '-3/8']
+    """
+    gamma = largest_gamma(data) if gamma is None else positive(gamma, "γ")
+    if gamma > largest_gamma(data):
+        raise TheoryError(
+            f"γ = {show(gamma)} is above δ²/(4R) = {show(largest_gamma(data))}, the most that "
+            "Algorithm 1 guarantees for this data; lower it, or leave it out to get the largest"
+        )
+    clusters = _clusters(data, gamma) if cover else {row: [row] for row in range(data.count)}
+    centres = [row for row in data.order.tolist() if row in clusters]
+    rows, denominator = data.integers(centres)
+    matrix, signs = fmpz_mat(rows), data.signs[centres]
+    unit = 1 / (denominator**2 * data.radius)
+    biases = []
+    for i, row in enumerate(rows):
+        products = _products(matrix, row)
+        later = products[i + 1 :][signs[i + 1 :] != signs[i]]
+        own = int(products[i]) * unit
+        biases.append(-(own + int(later.max()) * unit) / 2 if len(later) else gamma - own)
+    return Layer(
+        weights=tuple(tuple(x / data.radius for x in data.row(row)) for row in centres),
+        biases=tuple(biases),
+        centres=tuple(centres),
+        clusters=tuple(tuple(clusters[row]) for row in centres),
+        gamma=gamma,
+        clearance=gamma / 2 if cover else gamma,
+        radius=data.radius,
+    )
+
+
+def build_readout(data: Dataset, layer: Layer, *, lean: bool = True) -> Readout:
+    """Algorithm 2: from the last neuron to the first, outweigh what the later ones contribute.
+
+    With s = Σ_(j>i) a_j Φ_j(x), the printed form is a_i = σ_i(1 + |s|)/γ. The lean form adds only
+    what is missing: a_i = σ_i·max(0, 1 - σ_i s)/Φ_i(x). Each takes the worst x of cluster i.
+
+    >>> data = Dataset([[2, 0], [-2, 0], [1, 0]], [1, 1, -1])
+    >>> [str(a) for a in build_readout(data, build_layer(data), lean=False).coefficients]
+    ['48', '8', '-8']
+    """
+    rows, denominator = data.integers(range(data.count))
+    matrix = fmpz_mat(rows)
+    # The outputs so far are sums/common: one denominator spares a gcd for each point and neuron.
+    sums, common = np.full(data.count, fmpz(0), dtype=object), fmpz(1)
+    coefficients = [fmpq(0)] * len(layer.centres)
+    for i in reversed(range(len(layer.centres))):
+        sign, cluster = int(data.signs[layer.centres[i]]), layer.clusters[i]
+        if lean and all(sign * sums[row] >= common for row in cluster):
+            continue
+        features, scale = _features(matrix, denominator, layer.weights[i], layer.biases[i])
+        if lean:
+            size = max(fmpq(common - sign * sums[row], features[row]) for row in cluster) * scale
+        else:
+            worst = max(abs(sums[row]) for row in cluster)
+            size = (common + worst) / fmpq(*layer.clearance.as_integer_ratio())
+        coefficients[i] = sign * size / common
+        step = sign * size / scale
+        sums, common = sums * step.q + features * step.p, common * step.q
+    least = fmpq((sums * data.signs.astype(object)).min(), common)
+    squared_margin = least**2 / sum(a * a for a in coefficients)
+    return Readout(tuple(map(_fraction, coefficients)), _fraction(squared_margin))
+
+
+def _clusters(data: Dataset, gamma: Fraction) -> dict[int, list[int]]:
+    cover = greedy_cover(data, 8 * data.radius**2 / gamma)
+    clusters: dict[int, list[int]] = {centre: [] for centre in cover.centres}
+    for row, ball in enumerate(cover.ball_of):
+        clusters[cover.centres[ball]].append(row)
+    return clusters
+
+
+def _products(matrix: Any, vector: list[int]) -> NDArray[np.object_]:
+    return np.fromiter((matrix * fmpz_mat(len(vector), 1, vector)).entries(), dtype=object)
+
+
+def _features(
+    matrix: Any, denominator: int, weights: tuple[Fraction, ...], bias: Fraction
+) -> tuple[NDArray[np.object_], int]:
+    """One neuron's outputs on the points matrix/denominator, as integers over a scale."""
+    scale = math.lcm(bias.denominator, denominator * math.lcm(*(w.denominator for w in weights)))
+    vector = [int(weight * (scale // denominator)) for weight in weights]
+    return np.maximum(_products(matrix, vector) + int(bias * scale), 0), scale
+
+
+def _fraction(value: Any) -> Fraction:
+    return Fraction(int(value.p), int(value.q))

@@ -1,0 +1,153 @@
+"""Covers by balls, whose size bounds the (δ, μ)-mutual complexity (GS22, Definition 1.2)."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from theory.data import Dataset
+from theory.errors import TheoryError
+from theory.neighbours import Floats, Indices, nearest, slack, within
+from theory.rationals import Number, positive, show
+
+ROUND_PAIRS = 10**7  # candidates times uncovered points, which bounds one round's memory
+LEAST_CANDIDATES = 256
+ROUNDING = 2.0**-40  # relative room for the few roundings in a float radius
+
+
+@dataclass(frozen=True)
+class Cover:
+    """Ball b has the data row `centres[b]` as its centre; row i lies in ball `ball_of[i]`."""
+
+    mu: Fraction
+    centres: tuple[int, ...]
+    radii: tuple[Fraction, ...]
+    ball_of: tuple[int, ...]
+
+
+def greedy_cover(data: Dataset, mu: Number) -> Cover:
+    """A cover whose number of centres is an upper bound on the (δ, μ)-mutual complexity.
+
+    Point x may have the radius dist²(x, other class)/μ, and the ball that holds the most uncovered
+    points of its class is taken until none is left. Where more than about 3,000 are uncovered, a
+    round chooses among an even sample of them.
+
+    >>> greedy_cover(Dataset([[0], [1], [2], [11]], [1, 1, 1, -1]), mu=100).centres
+    (1, 3)
+    """
+    mu = positive(mu, "μ")
+    centres: list[int] = []
+    radii: list[Fraction] = []
+    ball_of = np.full(data.count, -1)
+    for sign in (1, -1):
+        balls = _Balls(data, sign, mu)
+        while len(uncovered := balls.rows[ball_of[balls.rows] < 0]):
+            wanted = max(LEAST_CANDIDATES, ROUND_PAIRS // len(uncovered))
+            candidates = uncovered[:: -(-len(uncovered) // wanted)]
+            members = list(balls.members(candidates, uncovered))
+            for choice, fresh in _greedy(candidates, members, ball_of >= 0):
+                centre = int(candidates[choice])
+                ball_of[fresh] = len(centres)
+                centres.append(centre)
+                radii.append(balls.radius(centre) if (fresh != centre).any() else Fraction(0))
+    return Cover(mu, tuple(centres), tuple(radii), tuple(ball_of[data.first_copy].tolist()))
+
+
+def check_cover(data: Dataset, cover: Cover) -> None:
+    """Raise `TheoryError` unless the cover meets the definition, in exact arithmetic.
+
+    Centres are data points, so each lies in the hull of its ball's points, and those of different
+    classes are δ apart. What is left is that each point lies in a ball of its class, and that no
+    radius exceeds dist²(centre, other centres)/μ.
+    """
+    mu = positive(cover.mu, "μ")
+    if len(cover.radii) != len(cover.centres) or len(cover.ball_of) != data.count:
+        raise TheoryError("a cover needs a radius for each centre and a ball for each row")
+    if not all(0 <= centre < data.count for centre in cover.centres):
+        raise TheoryError(f"a cover's centres must be rows from 0 to {data.count - 1}")
+    if any(radius < 0 for radius in cover.radii):
+        raise TheoryError("a cover's radii cannot be negative")
+    for row, ball in enumerate(cover.ball_of):
+        if not 0 <= ball < len(cover.centres) or data.signs[cover.centres[ball]] != data.signs[row]:
+            raise TheoryError(f"row {row} has no ball of its own class")
+        centre = cover.centres[ball]
+        if centre != row and data.squared_distance(row, centre) > cover.radii[ball] ** 2:
+            raise TheoryError(f"row {row} lies outside its ball, whose centre is row {centre}")
+    centres = np.array(cover.centres)
+    for sign in (1, -1):
+        own = data.signs[centres] == sign
+        lower, upper = nearest(data.centred[centres[own]], data.centred[centres[~own]])
+        for ball, low, high in zip(np.flatnonzero(own).tolist(), lower, upper, strict=True):
+            radius = cover.radii[ball]
+            if radius == 0 or radius * mu <= (Fraction(low) * data.spread) ** 2:
+                continue
+            limit = min(data.squared_distances_within(centres[[ball]], centres[~own], high)) / mu
+            if radius > limit:
+                raise TheoryError(
+                    f"the ball around row {centres[ball]} has radius {show(radius)}, above "
+                    f"dist²/μ = {show(limit)}"
+                )
+
+
+class _Balls:
+    """The balls around one class's points. Floats settle most members, and rationals the rest."""
+
+    def __init__(self, data: Dataset, sign: int, mu: Fraction) -> None:
+        self.rows = data.side(sign)
+        self._data, self._mu, self._others = data, mu, data.side(-sign)
+        self._exact: dict[int, Fraction] = {}
+        self._lower: Floats = np.zeros(data.count)
+        self._upper: Floats = np.zeros(data.count)
+        self._lower[self.rows], self._upper[self.rows] = nearest(
+            data.centred[self.rows], data.centred[self._others]
+        )
+
+    def members(self, candidates: Indices, targets: Indices) -> Iterator[Indices]:
+        """The targets in each candidate's ball."""
+        data = self._data
+        factor = float(min(data.spread / self._mu, Fraction(2**200)))  # beyond it, balls hold all
+        outer = self._upper[candidates] ** 2 * factor * (1 + ROUNDING)
+        inner = self._lower[candidates] ** 2 * factor * (1 - 2 * ROUNDING) - slack(data.dimension)
+        near = within(data.centred[candidates], data.centred[targets], outer)
+        for centre, sure, (found, distances) in zip(candidates, inner, near, strict=True):
+            rows = targets[found]
+            inside = (distances <= sure) | (rows == centre)
+            for place in np.flatnonzero(~inside):
+                squared = data.squared_distance(centre, rows[place])
+                inside[place] = squared <= self._exact_radius(centre) ** 2
+            yield rows[inside]
+
+    def radius(self, centre: int) -> Fraction:
+        """An allowed radius that holds every member found for this centre."""
+        if centre in self._exact:
+            return self._exact[centre]
+        return Fraction(self._lower[centre] ** 2 * (1 - ROUNDING)) * self._data.spread**2 / self._mu
+
+    def _exact_radius(self, centre: int) -> Fraction:
+        if centre not in self._exact:
+            squares = self._data.squared_distances_within(
+                np.array([centre]), self._others, self._upper[centre]
+            )
+            self._exact[centre] = min(squares) / self._mu
+        return self._exact[centre]
+
+
+def _greedy(
+    candidates: Indices, members: list[Indices], covered: np.ndarray
+) -> Iterator[tuple[int, Indices]]:
+    """The balls taken until every candidate is covered, each with the rows that it adds."""
+    waiting = set(candidates.tolist())
+    # Gains only fall, so a stale one is an upper bound, and only the top needs refreshing.
+    heap = [(-len(rows), choice) for choice, rows in enumerate(members)]
+    heapq.heapify(heap)
+    while waiting:
+        stale, choice = heapq.heappop(heap)
+        fresh = members[choice][~covered[members[choice]]]
+        if len(fresh) < -stale:
+            heapq.heappush(heap, (-len(fresh), choice))
+            continue
+        covered[fresh] = True
+        waiting.difference_update(fresh.tolist())
+        yield choice, fresh

@@ -1,0 +1,174 @@
+"""Two finite classes of points, with the exact geometry that every bound starts from."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from theory.errors import PointInBothClasses, TheoryError
+from theory.neighbours import Floats, Indices, nearest, slack, within
+from theory.rationals import binary_exponent, exact, root_bounds
+
+
+class Dataset:
+    """N points in d dimensions, each with a sign, and no point in both classes.
+
+    `points` may hold floats, integers, `Fraction`s or `Decimal`s, each taken exactly. `signs` holds
+    ±1, or booleans that are true on the positive class.
+
+    >>> data = Dataset([[2, 0], [-2, 0], [1, 0]], [1, 1, -1])
+    >>> data.radius, data.gap, data.order.tolist()
+    (Fraction(2, 1), Fraction(1, 1), [0, 1, 2])
+    """
+
+    def __init__(self, points: Any, signs: Any) -> None:
+        self._points = _as_matrix(points)
+        self.count: int = self._points.shape[0]
+        self.dimension: int = self._points.shape[1]
+        self.signs = _as_signs(signs, self.count)
+        self.first_copy = _first_copies(self._points)
+        """For each row, the first row that holds the same point."""
+        clashes = np.flatnonzero(self.signs != self.signs[self.first_copy])
+        if len(clashes):
+            raise PointInBothClasses(int(self.first_copy[clashes[0]]), int(clashes[0]))
+        self.distinct: Indices = np.flatnonzero(self.first_copy == np.arange(self.count))
+
+    def row(self, index: int) -> list[Fraction]:
+        """One point, exactly."""
+        return [Fraction(value) for value in self._points[index].tolist()]
+
+    def side(self, sign: int) -> Indices:
+        """The rows of one class, without repeats."""
+        return self.distinct[self.signs[self.distinct] == sign]
+
+    @cached_property
+    def radius(self) -> Fraction:
+        """R: the largest norm, rounded up to 52 bits when it is irrational."""
+        norms = np.linalg.norm(self._scaled[0][self.distinct], axis=1)
+        rivals = self.distinct[norms >= norms.max() - 2 * slack(self.dimension)]
+        return root_bounds(max(map(self._squared_norm, rivals)))[1]
+
+    @cached_property
+    def squared_gap(self) -> Fraction:
+        """δ²: the least squared distance between the classes, exactly."""
+        plus, minus = self.side(1), self.side(-1)
+        lower, upper = nearest(self.centred[plus], self.centred[minus])
+        return min(self.squared_distances_within(plus[lower <= upper.min()], minus, upper.min()))
+
+    @cached_property
+    def gap(self) -> Fraction:
+        """δ, rounded down to 52 bits when it is irrational."""
+        return root_bounds(self.squared_gap)[0]
+
+    @cached_property
+    def order(self) -> Indices:
+        """The rows by decreasing exact norm; rows of equal norm keep their order."""
+        norms = np.linalg.norm(self._scaled[0], axis=1)
+        order = np.argsort(-norms, kind="stable")
+        breaks = np.flatnonzero(-np.diff(norms[order]) > 2 * slack(self.dimension)) + 1
+        for run in np.split(order, breaks):
+            if len(run) > 1:
+                run[:] = sorted(run, key=lambda row: (-self._squared_norm(row), row))
+        return order
+
+    @cached_property
+    def unit(self) -> Floats:
+        """The points divided by R, as doubles: what is sampled does not depend on the scale."""
+        scaled, scale = self._scaled
+        return scaled / float(self.radius / scale)
+
+    @property
+    def centred(self) -> Floats:
+        """The points less the first, in units of `spread`, so that an offset costs no digits."""
+        return self._centred[0]
+
+    @property
+    def spread(self) -> Fraction:
+        """The unit of `centred`."""
+        return self._centred[1]
+
+    def squared_distance(self, first: int, second: int) -> Fraction:
+        """The exact squared distance between two rows."""
+        pair, denominator = self.integers([first, second])
+        return Fraction(sum((a - b) ** 2 for a, b in zip(*pair, strict=True)), denominator**2)
+
+    def squared_distances_within(
+        self, rows: Indices, targets: Indices, reach: float
+    ) -> Iterator[Fraction]:
+        """Exact squared distances, among them those of all pairs within `reach` spreads."""
+        near = within(self.centred[rows], self.centred[targets], np.full(len(rows), reach))
+        for row, (found, _) in zip(rows, near, strict=True):
+            for target in targets[found]:
+                yield self.squared_distance(row, target)
+
+    def integers(self, rows: Sequence[int] | Indices) -> tuple[list[list[int]], int]:
+        """The rows as integers, and their common denominator."""
+        ratios = [[x.as_integer_ratio() for x in row] for row in self._points[list(rows)].tolist()]
+        denominator = math.lcm(*{below for row in ratios for _, below in row})
+        return [[a * (denominator // b) for a, b in row] for row in ratios], denominator
+
+    def _squared_norm(self, index: int) -> Fraction:
+        (row,), denominator = self.integers([index])
+        return Fraction(sum(value * value for value in row), denominator**2)
+
+    @cached_property
+    def _scaled(self) -> tuple[Floats, Fraction]:
+        return _shrink(self._points)
+
+    @cached_property
+    def _centred(self) -> tuple[Floats, Fraction]:
+        return _shrink(self._points - self._points[0])
+
+
+def _shrink(values: NDArray[Any]) -> tuple[Floats, Fraction]:
+    """Doubles of size at most 1, and the power of two that they were divided by."""
+    exponent = binary_exponent(Fraction(max(values.max(), -values.min()))) + 1
+    scale = Fraction(2) ** exponent
+    if values.dtype != object:
+        return np.ldexp(values, -exponent), scale
+    above, below = scale.as_integer_ratio()
+    doubles = [x.numerator * below / (x.denominator * above) for x in values.flat]
+    return np.reshape(doubles, values.shape), scale
+
+
+def _as_matrix(points: Any) -> NDArray[Any]:
+    """Doubles where they hold the numbers and their differences, else `Fraction`s."""
+    # Left to itself NumPy rounds a list that mixes floats with large integers.
+    matrix = points if isinstance(points, np.ndarray) else np.array(points, dtype=object)
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise TheoryError(
+            f"the points must be N rows of d numbers each, not an array of shape {matrix.shape}"
+        )
+    if matrix.dtype.kind in "biuf" and matrix.dtype.itemsize <= 8:
+        doubles = np.asarray(matrix, dtype=np.float64)
+        if np.abs(doubles).max() < (2.0**1000 if matrix.dtype.kind == "f" else 2.0**53):
+            return doubles + 0.0  # a copy, in which -0.0 and 0.0 are one point
+    rationals = np.empty(matrix.shape, dtype=object)
+    for index, row in enumerate(matrix):
+        name = f"each coordinate of row {index}"
+        rationals[index] = [exact(value, name) for value in row]
+    return rationals
+
+
+def _as_signs(signs: Any, count: int) -> NDArray[np.int64]:
+    given = np.asarray(signs)
+    if given.shape != (count,):
+        raise TheoryError(f"{count} points need {count} signs, not an array of shape {given.shape}")
+    if given.dtype != bool and not np.isin(given, [-1, 1]).all():
+        raise TheoryError("signs must be +1 and -1, or booleans; pass `labels == positive_label`")
+    if (given > 0).all() or not (given > 0).any():
+        raise TheoryError("all points have one sign; give at least one point of each class")
+    return np.where(given > 0, 1, -1)
+
+
+def _first_copies(points: NDArray[Any]) -> Indices:
+    seen: dict[object, int] = {}
+    keys = (
+        tuple(x.as_integer_ratio() for x in row) if points.dtype == object else row.tobytes()
+        for row in points
+    )
+    return np.array([seen.setdefault(key, row) for row, key in enumerate(keys)], dtype=np.intp)
