@@ -47,7 +47,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(
-            f"{path} could not be written: {error.strerror}; free some space or choose another place"
+            f"{path} could not be written: {error.strerror}; free space or choose another place"
         ) from None
 
 

@@ -4,11 +4,15 @@ Tall data is seen in a few passes: a sample gives a plane, and each pass either 
 the rows that are on the wrong side or near it.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from separability.budget import Budget
+from separability.decide.overlaps import prove_weights
+from separability.decide.sampling import sample_rows
 from separability.decide.verdicts import Inseparable, Separable
-from separability.points import Floats, Indices, Points, Signs, dense
+from separability.points import Floats, Points, Signs, dense
 from separability.propose.active_set import lowest
 from separability.propose.conditioning import propose_plane
 from separability.propose.peeling import Peeling
@@ -21,18 +25,6 @@ MOST_PASSES = 40
 PEELING_SIZE = 40
 
 
-def sample_rows(signs: Signs, size: int) -> Indices:
-    """About `size` evenly spread rows, with both classes among them."""
-    if len(signs) <= 2 * size:
-        return np.arange(len(signs))
-    rows = np.arange(0, len(signs), len(signs) // size | 1)
-    for sign in (1, -1):
-        if np.count_nonzero(signs[rows] == sign) < size // 16:
-            members = np.flatnonzero(signs == sign)
-            rows = np.union1d(rows, members[:: max(16 * len(members) // size, 1)])
-    return rows
-
-
 def sound(proposal: Proposal, shape: tuple[int, int]) -> Proposal:
     """Drop whatever is malformed, so that the proofs get the inputs that they state."""
     direction = proposal.direction
@@ -43,8 +35,7 @@ def sound(proposal: Proposal, shape: tuple[int, int]) -> Proposal:
     support, first = np.unique(proposal.support, return_index=True)
     weights = proposal.weights[first]
     valid = (support >= 0) & (support < shape[0]) & (weights > 0) & (weights < np.inf)
-    order = np.flatnonzero(valid)[np.argsort(-weights[valid], kind="stable")]
-    return Proposal(direction, support[order], weights[order])
+    return Proposal(direction, support[valid], weights[valid], proposal.at_vertex)
 
 
 def _propose(
@@ -55,13 +46,13 @@ def _propose(
 
     if min(values.shape) < PEELING_SIZE or values[:: len(values) // 8].all():
         return propose_plane(careful, values, signs, start, budget)
-    peeling = Peeling(np.nan_to_num(values, copy=True) if np.isnan(values.sum()) else values, signs)
+    peeling = Peeling(values, signs)
     rest = peeling.rest
     if not len(rest):
         return Proposal(peeling.extend(np.zeros(values.shape[1] + 1)))
     proposal = propose_plane(careful, values[rest], signs[rest], start, budget)
     direction = None if proposal.direction is None else peeling.extend(proposal.direction)
-    return Proposal(direction, rest[proposal.support], proposal.weights)
+    return replace(proposal, direction=direction, support=rest[proposal.support])
 
 
 class FloatSearch:
@@ -85,12 +76,11 @@ class FloatSearch:
             values = dense(points.floats(slice(None) if whole else pool))
             proposal = _propose(engine, values, signs[pool], start, budget)
             if len(proposal.support):
-                self.support = pool[proposal.support]
+                self.support = pool[proposal.support[np.argsort(-proposal.weights)]]
             start = proposal.direction
             if start is None or not np.isfinite(start).all():
-                proof = prove_overlap(
-                    points, signs, pool[proposal.support], proposal.weights, budget
-                )
+                prove = prove_overlap if proposal.at_vertex else prove_weights
+                proof = prove(points, signs, pool[proposal.support], proposal.weights, budget)
                 return proof and Inseparable(proof)
             plane = Plane.from_floats(start)
             level = 0.0 if whole else self._level(signs[pool] * (values @ start[:-1] + start[-1]))

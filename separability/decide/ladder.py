@@ -1,5 +1,7 @@
 """From the cheapest way to a verdict to the one that always ends."""
 
+from functools import partial
+
 import numpy as np
 
 from separability.budget import Budget, LimitReached
@@ -33,7 +35,9 @@ def decide(
     try:
         with np.errstate(all="ignore"):
             if is_large_sparse(points):
-                return decide_sparse(points, signs, engine, budget)
+                return decide_sparse(
+                    points, signs, partial(decide, engine=engine, budget=budget), budget
+                )
             search = FloatSearch(points, signs, budget)
             for candidate in engines:
                 if verdict := search.run(candidate):

@@ -5,8 +5,9 @@ from fractions import Fraction
 import numpy as np
 
 from separability.budget import Budget, LimitReached
-from separability.decide.floating import MOST_PASSES, sample_rows
+from separability.decide.floating import MOST_PASSES
 from separability.decide.precise import working_rows
+from separability.decide.sampling import sample_rows
 from separability.decide.verdicts import Bracket, Separable
 from separability.points import Indices, Points, Signs, dense, nearest_float
 from separability.points.exact import Integers

@@ -3,7 +3,7 @@
 import numpy as np
 
 from separability.budget import Budget
-from separability.decide.floating import sample_rows
+from separability.decide.sampling import sample_rows
 from separability.decide.verdicts import Inseparable, Separable
 from separability.points import ExactRows, Indices, Points, Signs
 from separability.points.exact import Integers

@@ -1,27 +1,76 @@
 """Verdicts on sparse data that is too large to be made dense."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from separability.budget import Budget, LimitReached
-from separability.decide.verdicts import Inseparable, Separable, Undecided, Verdict
-from separability.points import Indices, Points, Signs, SubsetPoints
+from separability.decide.verdicts import Inseparable, Separable, Verdict
+from separability.points import Floats, Indices, Matrix, Points, Signs, SubsetPoints
 from separability.propose.active_set import lowest
-from separability.propose.protocol import Engine
+from separability.propose.peeling import Peeling
 from separability.propose.sparse import descend
 from separability.prove.plane import Plane
 from separability.prove.separator import separates
 
 DENSE_ENTRIES = 20_000_000
+DENSE_COLUMNS = 2000
+"""Up to this many columns, or entries, the dense copy of a pool of rows is affordable."""
+MOST_SUSPECTS = 3000
+STRETCH = 15
+"""Steps between two looks at the loss."""
 
 
 def is_large_sparse(points: Points) -> bool:
-    return points.sparse and points.shape[0] * points.shape[1] > DENSE_ENTRIES
+    count, columns = points.shape
+    return points.sparse and columns > DENSE_COLUMNS and count * columns > DENSE_ENTRIES
 
 
-def decide_sparse(points: Points, signs: Signs, engine: str | Engine, budget: Budget) -> Verdict:
-    for coefficients, slacks in descend(points.floats(slice(None)), signs, budget):
-        if slacks.max() < 0.99 and separates(
-            points, signs, p := Plane.from_floats(coefficients), budget
-        ):
-            return Separable(p)
-    return Undecided("no separator was found")
+def _suspects(values: Matrix, signs: Signs, slacks: Floats) -> Indices:
+    """Rows with much slack, without those that a column of their own keeps out of any overlap."""
+    rows = np.sort(lowest(-slacks, MOST_SUSPECTS))
+    rows = rows[slacks[rows] > 1e-4 * slacks.max()]
+    return rows[Peeling(values[rows], signs[rows]).rest]
+
+
+def decide_sparse(
+    points: Points, signs: Signs, decide: Callable[[Points, Signs], Verdict], budget: Budget
+) -> Separable | Inseparable:
+    """Descend towards a separator. Where the loss stalls, `decide` the rows that carry it."""
+    values = points.floats(slice(None))
+    loss, tried = np.inf, np.empty(0, dtype=np.intp)
+
+    def look_for_overlap(slacks: Floats) -> Inseparable | None:
+        nonlocal tried
+        rows = _suspects(values, signs, slacks)
+        if np.isin(rows, tried).all():
+            return None
+        tried = rows
+        part = SubsetPoints(points, rows, points.varying_columns(rows))
+        verdict = None if is_large_sparse(part) else decide(part, signs[rows])
+        return Inseparable(verdict.proof.among(rows)) if isinstance(verdict, Inseparable) else None
+
+    slacks, next_look = np.ones(len(signs)), 0
+    for step, (coefficients, slacks) in enumerate(descend(values, signs, budget), 1):
+        if slacks.max() < 0.99:
+            plane = Plane.from_floats(coefficients)
+            if np.isfinite(coefficients).all() and separates(points, signs, plane, budget):
+                return Separable(plane)
+            break
+        if step % STRETCH == 0:
+            budget.check(f"{np.count_nonzero(slacks >= 1):,} rows are still on the wrong side")
+            before, loss = loss, float(slacks.clip(0) @ slacks.clip(0))
+            if not loss < (1 - 1e-5) * before:
+                break
+            if loss > 0.8 * before and step >= next_look:
+                next_look = 3 * step // 2
+                if verdict := look_for_overlap(slacks):
+                    return verdict
+    if verdict := look_for_overlap(slacks):
+        return verdict
+    budget.check()
+    raise LimitReached(
+        f"the search on sparse data ended with {np.count_nonzero(slacks >= 1):,} rows on the wrong "
+        f"side and no overlap among the worst {MOST_SUSPECTS:,}; to go on, keep fewer columns or "
+        "give the data as a dense array"
+    )

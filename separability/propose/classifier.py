@@ -17,9 +17,9 @@ def fit_classifier(values: Floats, signs: Signs, start: Floats | None = None) ->
         cone = Cone(values, signs)
         hinge = SquaredHinge(cone.rows, cone.direction(start))
         best, fewest = hinge.direction, np.count_nonzero(hinge.slacks >= 1)
-        for _, changed in zip(range(STEPS), hinge.steps(RIDGE, Budget()), strict=False):
+        for _, hope in zip(range(STEPS), hinge.steps(RIDGE, Budget()), strict=False):
             if (errors := np.count_nonzero(hinge.slacks >= 1)) < fewest:
                 best, fewest = hinge.direction, errors
-            if not errors or changed <= len(signs) // 200:
+            if not errors or hope < 1e-3:
                 break
         return np.nan_to_num(cone.coefficients(best))

@@ -1,5 +1,7 @@
 """From labelled floats to the well-scaled, signed rows that engines take, and back."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 from scipy.linalg.blas import dsyrk
@@ -88,4 +90,4 @@ def propose_plane(
         proposal = engine(cone.rows, cone.direction(start), budget)
         direction = proposal.direction
     coefficients = None if direction is None else cone.coefficients(direction)
-    return Proposal(coefficients, proposal.support, proposal.weights)
+    return replace(proposal, direction=coefficients)

@@ -12,12 +12,14 @@ from scipy.linalg.blas import dsyrk
 
 from separability.budget import Budget
 from separability.points import Floats
+from separability.propose.balance import balance
 from separability.propose.protocol import Proposal
-from separability.propose.vertex import to_vertex
 
 FIRST_RIDGE = 1e-2
 LAST_RIDGE = 1e-13
 STEPS_PER_RIDGE = 60
+WARM_UP_STEPS = 12
+BALANCED_SHARE = 1e-3
 
 
 def step_length(slacks: Floats, change: Floats, slope: float, curvature: float) -> float:
@@ -47,7 +49,31 @@ class SquaredHinge:
         self._active = np.zeros(len(rows), dtype=bool)
         self._gram = np.zeros((rows.shape[1],) * 2, order="F")
 
-    def _update_gram(self, active: np.ndarray) -> None:
+    def warm_up(self, ridge: float) -> None:
+        """A few conjugate gradient steps, which cost less than one Gram matrix of all rows."""
+        step = previous = np.zeros_like(self.direction)
+        for _ in range(WARM_UP_STEPS):
+            descent = self._descent(ridge)
+            if previous.any():
+                step = step * max(descent @ (descent - previous) / (previous @ previous), 0.0)
+            step, previous = step + descent, descent
+            if not step @ descent > 0 or self.slacks.max() < 1:
+                return
+            self._move(step, ridge)
+
+    def _descent(self, ridge: float) -> Floats:
+        return np.maximum(self.slacks, 0.0) @ self.rows - ridge * self.direction
+
+    def _move(self, step: Floats, ridge: float) -> None:
+        change = self.rows @ step
+        slope, curvature = ridge * (step @ self.direction), ridge * (step @ step)
+        length = step_length(self.slacks, change, slope, curvature)
+        self.direction = self.direction + length * step
+        self.slacks -= length * change
+
+    def gram(self) -> Floats:
+        """The upper half of the Gram matrix, brought up to date."""
+        active = self.slacks > 0
         changes = [(1.0, active & ~self._active), (-1.0, self._active & ~active)]
         if np.count_nonzero(active != self._active) >= np.count_nonzero(active):
             self._gram[:] = 0
@@ -56,51 +82,50 @@ class SquaredHinge:
             if which.any():
                 self._gram = dsyrk(sign, self.rows[which].T, 1.0, self._gram, overwrite_c=True)
         self._active = active
+        return self._gram
 
-    def steps(self, ridge: float, budget: Budget) -> Iterator[int]:
-        """Descend at this ridge, and yield how many rows each step gave or took slack."""
-        rows = self.rows
+    def steps(self, ridge: float, budget: Budget) -> Iterator[float]:
+        """Descend at this ridge, and yield the share of the loss that each step set out to shed."""
         for _ in range(STEPS_PER_RIDGE):
             budget.check()
-            active = self.slacks > 0
-            self._update_gram(active)
-            hessian = self._gram.copy(order="F")
+            hessian = self.gram().copy(order="F")
             hessian.flat[:: len(hessian) + 1] += ridge
-            descent = np.maximum(self.slacks, 0.0) @ rows - ridge * self.direction
+            descent = self._descent(ridge)
             _, step, failed = lapack.dposv(hessian, descent, overwrite_a=True)
             if failed or not step.any():
                 return
-            change = rows @ step
-            length = step_length(
-                self.slacks, change, ridge * (step @ self.direction), ridge * (step @ step)
-            )
-            self.direction = self.direction + length * step
-            self.slacks -= length * change
-            changed = int(np.count_nonzero(active != (self.slacks > 0)))
-            yield changed
-            if not changed:
+            loss = sum(self.losses(ridge))
+            self._move(step, ridge)
+            solved = (self._active == (self.slacks > 0)).all()
+            yield 0.0 if solved else float(step @ descent / loss)
+            if solved:
                 return
+
+    def losses(self, ridge: float) -> tuple[float, float]:
+        """The ridge's term and the hinge's."""
+        slacks = np.maximum(self.slacks, 0.0)
+        return ridge * (self.direction @ self.direction), slacks @ slacks
 
 
 def newton(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
-    """Stop at the first separator, or once the slacks reduce to an overlap."""
+    """Stop at the first separator, or once the slacks can be made to balance."""
     hinge = SquaredHinge(rows, start)
     ridge = FIRST_RIDGE
     if start is not None and start.any():
         ridge = min(ridge, max(10 / (start @ start), 1e-8))
-    while ridge >= LAST_RIDGE:
-        balanced = False
-        for changed in hinge.steps(ridge, budget):
+    elif rows.shape[1] > 10 * WARM_UP_STEPS:
+        hinge.warm_up(ridge)
+    while ridge >= LAST_RIDGE and hinge.slacks.max() >= 0.99:
+        # The ridge's share of the loss tends to 0 exactly when there is an overlap.
+        share = 1.0
+        for hope in hinge.steps(ridge, budget):
             if hinge.slacks.max() < 0.99:
-                return Proposal(hinge.direction)
-            slacks = np.maximum(hinge.slacks, 0.0)
-            share = ridge * (hinge.direction @ hinge.direction) / (slacks @ slacks)
-            balanced = share < 1e-3 and ridge < 1e-7
-            if not balanced and changed <= 0.03 * np.count_nonzero(slacks):
                 break
-        if balanced:
-            support = np.flatnonzero(slacks > 10 * share * slacks.max() * 1e-2)
-            if found := to_vertex(rows[support], slacks[support], budget):
-                return Proposal(None, support[found.support], found.weights)
-        ridge *= 0.01 if share < 1e-2 else 0.1
-    return Proposal()
+            size, slack = hinge.losses(ridge)
+            share = size / (size + slack)
+            if hope < (1e-4 if share < BALANCED_SHARE else 0.03):
+                break
+        if share < BALANCED_SHARE and (found := balance(rows, hinge.slacks, budget, hinge.gram())):
+            return found
+        ridge *= 0.01 if share < 0.1 else 0.1
+    return Proposal(hinge.direction if hinge.slacks.max() < 1 else None)

@@ -18,7 +18,7 @@ class Peeling:
         remaining = np.ones(len(signs), dtype=bool)
         pulls, pushes = self._count(np.arange(len(signs)))
         while (leaning := np.sign(pulls) - np.sign(pushes)).any():
-            touched = abs(values[:, np.flatnonzero(leaning)]).sum(axis=1) != 0
+            touched = (values[:, np.flatnonzero(leaning)] != 0).sum(axis=1) > 0
             rows = np.flatnonzero(touched & remaining)
             self._rounds.append((rows, leaning.astype(np.float64)))
             remaining[rows] = False

@@ -14,12 +14,13 @@ class Proposal:
     """A guess at either side of Gordan's alternative, or at both, or at neither.
 
     `direction` seems to be positive on every row. Positive `weights` on the rows in `support`
-    bring their sum as near to zero as the engine could.
+    bring their sum as near to zero as the engine could. At a vertex, no row could be spared.
     """
 
     direction: Floats | None = None
     support: Indices = field(default_factory=lambda: np.empty(0, dtype=np.intp))
     weights: Floats = field(default_factory=lambda: np.empty(0))
+    at_vertex: bool = True
 
 
 class Engine(Protocol):

@@ -1,13 +1,14 @@
 """HiGHS and cvxpy as engines. Both get problems that are always feasible and bounded."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
 from separability.budget import Budget
 from separability.points import Floats
+from separability.propose.balance import balance
 from separability.propose.protocol import Proposal, from_multipliers
-from separability.propose.vertex import to_vertex
 
 Solution = tuple[Floats | None, Floats]
 INTERIOR_ZERO = 1e-6
@@ -76,8 +77,4 @@ def cvxpy(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
     proposal = from_multipliers(direction, rows, multipliers)
     if proposal.direction is not None or not len(proposal.support):
         return proposal
-    if found := to_vertex(rows[proposal.support], proposal.weights, budget):
-        return Proposal(None, proposal.support[found.support], found.weights)
-    # Rows beyond D + 1 would make the exact solve slow, and the certificate long.
-    heavy = np.argsort(-proposal.weights)[: rows.shape[1] + 1]
-    return Proposal(None, proposal.support[heavy], proposal.weights[heavy])
+    return balance(rows, multipliers, budget) or replace(proposal, at_vertex=False)

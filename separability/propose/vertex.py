@@ -2,32 +2,27 @@
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
-from scipy.linalg.blas import dger, dsyrk
+from scipy.linalg.blas import dgemm, dsyrk
 
 from separability.budget import Budget
-from separability.points import Floats
+from separability.points import Floats, Indices
+from separability.propose.balance import independent_equations
 from separability.propose.protocol import Proposal
 
-RANK_TOLERANCE = 1e-13
-SMALLEST_PIVOT = 1e-9
+SMALLEST_PIVOT = 1e-7
+DELAYED_PIVOTS = 48
 
 
-def to_vertex(rows: Floats, weights: Floats, budget: Budget) -> Proposal | None:
-    """Positive weights on at most D + 1 of these rows, from weights that nearly balance all."""
-    gram = dsyrk(1.0, rows.T)
-    _, order, rank, _ = lapack.dpstrf(gram, tol=RANK_TOLERANCE * gram.diagonal().max())
-    if not 0 < rank < len(rows):
-        return None
-    # Scaled by their weights, the rows sum to zero, and pivoting makes the heavy ones basic.
-    scaled = np.asfortranarray(rows[:, order[:rank] - 1] * weights[:, None])
-    factors, swaps, singular = lapack.dgetrf(scaled, overwrite_a=True)
-    if singular:
-        return None
-    names = np.arange(len(rows))
+def _eliminate(rows: Floats) -> tuple[Indices, Floats] | None:
+    """For rows of full column rank that sum to zero: D + 1 at most, with weights that do too."""
+    count, rank = rows.shape
+    # Pivoting makes the long rows basic, and those are the last to leave.
+    factors, swaps, _ = lapack.dgetrf(rows)
+    names = list(range(count))
     for i, j in enumerate(swaps.tolist()):
         names[i], names[j] = names[j], names[i]
     basic, free = names[:rank], names[rank:]
-    # Column j writes free row j in the basic rows.
+    # Column j writes free row j in the basic rows, once the delayed `left @ right` is taken off.
     tableau = solve_triangular(
         factors[:rank],
         factors[rank:].T,
@@ -37,25 +32,48 @@ def to_vertex(rows: Floats, weights: Floats, budget: Budget) -> Proposal | None:
         check_finite=False,
     )
     tableau = np.asfortranarray(tableau)
-    levels = -tableau.sum(axis=1)
-    if not levels.min() > -SMALLEST_PIVOT:
-        return None
-    levels = np.maximum(levels, 0.0)
+    left, right = np.empty((DELAYED_PIVOTS, rank)), np.empty((DELAYED_PIVOTS, len(free)))
+    levels, delayed = np.maximum(-tableau.sum(axis=1), 0.0), 0
     for j in range(len(free) - 1, 0, -1):
-        if j % 64 == 0:
-            budget.check()
         # Lower free row j from 1 towards 0, until it or a basic row gets there.
-        column = tableau[:, j]
-        rates = np.where(column < -SMALLEST_PIVOT, column, 0.0) / np.maximum(levels, 1e-300)
+        column = tableau[:, j] - right[:delayed, j] @ left[:delayed]
+        rates = column / (np.abs(levels) + SMALLEST_PIVOT)
         i = rates.argmin()
-        if rates[i] >= -1:
+        if not rates[i] < -1:
             levels += column
             continue
-        step = -1 / rates[i]
+        step = max(-levels[i] / column[i], 0.0)
         levels += step * column
-        pivot_row = tableau[i, :j] / column[i]
-        dger(-1.0, column, pivot_row, a=tableau[:, :j], overwrite_a=True)
-        tableau[i, :j], levels[i], basic[i] = pivot_row, 1 - step, free[j]
-    support = np.append(basic, free[0])
-    result = np.append(levels, 1.0) * weights[support]
-    return Proposal(None, support[result > 0], result[result > 0])
+        right[delayed, :j] = (tableau[i, :j] - left[:delayed, i] @ right[:delayed, :j]) / column[i]
+        column[i] -= 1
+        left[delayed], levels[i], basic[i] = column, 1 - step, free[j]
+        delayed += 1
+        if delayed == DELAYED_PIVOTS:
+            dgemm(-1.0, left.T, right[:, :j], 1.0, tableau[:, :j], overwrite_c=True)
+            delayed = 0
+    levels = np.append(levels, 1.0)
+    if not np.isfinite(levels).all():
+        return None
+    return np.array([*basic, free[0]])[levels > 0], levels[levels > 0]
+
+
+def to_vertex(rows: Floats, weights: Floats, budget: Budget) -> Proposal | None:
+    """Positive weights on at most D + 1 of these rows, from weights that balance all."""
+    equations, _ = independent_equations(dsyrk(1.0, rows.T))
+    support, rows = np.arange(len(rows)), rows[:, equations]
+    groups = 2 * len(equations) + 50
+    while True:
+        budget.check()
+        # Rows move in groups while they are many, so that each round halves their number.
+        scaled = rows[support] * weights[:, None]
+        if grouped := len(support) > 2 * groups:
+            labels = np.arange(len(support)) * groups // len(support)
+            scaled = np.add.reduceat(scaled, np.searchsorted(labels, np.arange(groups)))
+        if len(scaled) <= len(equations) or (found := _eliminate(scaled)) is None:
+            return None
+        if not grouped:
+            return Proposal(None, support[found[0]], found[1] * weights[found[0]])
+        factors = np.zeros(groups)
+        factors[found[0]] = found[1]
+        weights = weights * factors[labels]
+        support, weights = support[weights > 0], weights[weights > 0]

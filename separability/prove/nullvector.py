@@ -10,7 +10,6 @@ from separability.points import Floats, Indices, Signs
 from separability.points.exact import Integers
 from separability.prove.integers import (
     bit_length,
-    from_flint,
     independent_columns,
     solve,
     solve_seconds,
@@ -51,17 +50,35 @@ def _null_vector(rows: Integers, guess: Floats) -> Integers | None:
     solution, denominator = solve(to_flint(rows[np.ix_(basic, kept)].T), to_flint(right[:, None]))
     vector *= denominator
     vector[basic] = solution[:, 0]
-    return None if from_flint(equations * to_flint(vector[:, None])).any() else vector
+    return vector
+
+
+def _unbalanced(rows: Integers, vector: Integers) -> Indices:
+    """The columns where `vector @ rows` is not zero."""
+    sums = np.zeros(rows.shape[1], dtype=object)
+    for weight, row in zip(vector, rows, strict=True):
+        used = row.nonzero()
+        sums[used] += row[used] * weight
+    return np.flatnonzero(sums)
 
 
 def balancing_weights(rows: Integers, guess: Floats, budget: Budget) -> Integers | None:
     """Integers u >= 0, not all 0, with `u @ rows == 0`, if some lie near the positive guess."""
     count, columns = rows.shape
-    seconds = 0.0
-    if count * columns > 1000:
-        seconds = solve_seconds(count, bit_length(rows)) + 2e-9 * count**2 * columns
-    vector = budget.call(_null_vector, rows, guess, expected_seconds=seconds)
-    return vector if vector is not None and vector.min() >= 0 and vector.any() else None
+    # Of very many equations nearly all follow from a few, so solve a few and test the rest.
+    batch = 2 * count + 50
+    working = np.arange(columns)[:: -max(columns // batch, 1)]
+    while True:
+        part = rows[:, working]
+        seconds = solve_seconds(count, bit_length(part)) if count > SMALL_SUPPORT else 0.0
+        vector = budget.call(_null_vector, part, guess, expected_seconds=seconds)
+        if vector is None:
+            return None
+        if not len(failed := _unbalanced(rows, vector)):
+            return vector if vector.min() >= 0 and vector.any() else None
+        if np.isin(failed, working).any():  # The prime hid part of the rank.
+            return None
+        working = np.union1d(working, failed[:: max(len(failed) // batch, 1)])
 
 
 def hull_points(rows: Indices, weights: Integers) -> HullPoints:

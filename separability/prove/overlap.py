@@ -28,6 +28,15 @@ class ProvedOverlap:
     rows: Indices
     weights: Callable[[Budget], HullPoints]
 
+    def among(self, names: Indices) -> "ProvedOverlap":
+        """The same proof for a larger table, in which row i is row `names[i]`; names ascend."""
+        return ProvedOverlap(names[self.rows], partial(_renamed, self.weights, names))
+
+
+def _renamed(weights: Callable[[Budget], HullPoints], names: Indices, budget: Budget) -> HullPoints:
+    found = weights(budget)
+    return HullPoints(tuple(names[list(found.rows)].tolist()), found.weights)
+
 
 class _Weights:
     """Exact weights on rows that are known to hold an overlap, computed on first use."""

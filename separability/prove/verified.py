@@ -2,13 +2,18 @@
 
 import numpy as np
 from scipy.linalg.lapack import dgetrf, dgetri
+from scipy.sparse import csr_array
 
 from separability.points import Floats, Signs
 from separability.points.base import ROUNDING, UNDERFLOW
 
 
-def has_positive_solution(values: Floats, radii: Floats, signs: Signs) -> bool:
+def has_positive_solution(
+    values: Floats, radii: Floats, signs: Signs, masses: Floats | float = 1.0
+) -> bool:
     """Whether every (k, k - 2) matrix within `radii` of `values` is proved to have an overlap.
+
+    Row i is a point times `masses[i]`.
 
     The weights solve A u = b: one balance for each column, and a sum of 1 in each class. With any
     R and any x > 0, `|R (b - A x)| + |I - R A| x < x` shows that A is regular and u > 0
@@ -18,7 +23,7 @@ def has_positive_solution(values: Floats, radii: Floats, signs: Signs) -> bool:
     system = np.empty((size, size), order="F")
     with np.errstate(all="ignore"):
         np.multiply(values.T, signs, out=system[:-2])
-        system[-2], system[-1] = signs > 0, signs < 0
+        system[-2], system[-1] = masses * (signs > 0), masses * (signs < 0)
         factors, pivots, singular = dgetrf(system)
         if singular:
             return False
@@ -36,3 +41,29 @@ def has_positive_solution(values: Floats, radii: Floats, signs: Signs) -> bool:
         defect.flat[:: size + 1] -= 1
         bound = np.abs(inverse) @ (np.abs(residual) + 2 * spread) + np.abs(defect) @ weights
         return bool((2 * (bound + tiny) < weights).all())
+
+
+def has_grouped_solution(values: Floats, radii: Floats, signs: Signs, guess: Floats) -> bool:
+    """The same for more rows than d + 2: fixed mixtures of them stand in as the d + 2 points."""
+    count, groups = len(signs), values.shape[1] + 2
+    if not groups < count < 2**20:
+        return False
+    # Whole weights below 2**33, so that their sums are exact.
+    weights = np.floor(np.ldexp(guess / guess.max(), 32)) + 1
+    order = np.argsort(signs, kind="stable")
+    negatives = np.count_nonzero(signs < 0)
+    lower = min(max(negatives * groups // count, 1, groups - count + negatives), groups - 1)
+    starts = np.concatenate(
+        [
+            np.arange(lower) * negatives // lower,
+            negatives + np.arange(groups - lower) * (count - negatives) // (groups - lower),
+            [count],
+        ]
+    )
+    mixing = csr_array((weights[order], order, starts), shape=(groups, count))
+    with np.errstate(all="ignore"):
+        slack = radii + (count + 2) * ROUNDING * np.abs(values)
+        spread = 2 * (mixing @ slack) + 2.0**34 * count * UNDERFLOW
+        return has_positive_solution(
+            mixing @ values, spread, signs[order[starts[:-1]]], mixing @ np.ones(count)
+        )
