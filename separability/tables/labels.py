@@ -1,6 +1,6 @@
 """From a column of labels to classes and compact codes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -13,6 +13,7 @@ from separability.tables.numbers import (
     INFINITE,
     MISSING,
     NUMBER_TYPES,
+    as_text,
     is_absent,
     is_infinite,
     number_key,
@@ -75,7 +76,12 @@ def code_type(count: int) -> np.dtype[Any]:
 
 def code_values(values: Sequence[Any]) -> Coded:
     """Code hashable values, in the order in which they first appear."""
-    index = {value: i for i, value in enumerate(dict.fromkeys(values))}
+    try:
+        index = {value: i for i, value in enumerate(dict.fromkeys(values))}
+    except TypeError as error:
+        raise InputError(
+            f"a cell or label is not one number or word ({error}); flatten it"
+        ) from None
     codes = np.fromiter(map(index.__getitem__, values), code_type(len(index)), len(values))
     return list(index), codes
 
@@ -83,7 +89,7 @@ def code_values(values: Sequence[Any]) -> Coded:
 def code_array(values: NDArray[Any]) -> Coded:
     """Code an array a block at a time, so that a memory map is never copied whole."""
     if values.dtype.kind not in "biufUS":
-        return code_values(list(values) if values.dtype.kind in "mM" else values.tolist())
+        return code_values(values.tolist())
     if two := _code_two(values):
         return two
     blocks = [slice(start, start + _BLOCK) for start in range(0, len(values), _BLOCK)]
@@ -92,6 +98,16 @@ def code_array(values: NDArray[Any]) -> Coded:
     for block in blocks:
         codes[block] = np.searchsorted(distinct, values[block])
     return distinct.tolist(), codes
+
+
+def join_coded(parts: Iterable[Coded]) -> Coded:
+    """The coding of a column from the codings of its consecutive parts."""
+    index: dict[Any, int] = {}
+    joined = [np.zeros(0, np.int8)]
+    for values, codes in parts:
+        renumbered = [index.setdefault(value, len(index)) for value in values]
+        joined.append(np.array(renumbered, code_type(len(index)))[codes])
+    return list(index), np.concatenate(joined)
 
 
 def _code_two(values: NDArray[Any]) -> Coded | None:
@@ -118,7 +134,7 @@ def given_labels(values: Sequence[Any], codes: Codes) -> Labels:
         if is_absent(value) or is_infinite(value):
             keys.append(None)
         else:
-            keys.append(number_key(value) if isinstance(value, NUMBER_TYPES) else _text(value))
+            keys.append(number_key(value) if isinstance(value, NUMBER_TYPES) else as_text(value))
     present = [key for key in keys if key is not None]
     if len(set(present)) < len(present):
         raise InputError(f"the labels mix types ({listing(values)}); give them all one type")
@@ -131,7 +147,7 @@ def written_labels(values: Sequence[Any], codes: Codes, decimal: str, fold_case:
     names, numbers = [], []
     keys: list[str | None] = []
     for value in values:
-        name = "" if is_absent(value) else tidy(_text(value))
+        name = "" if is_absent(value) else tidy(as_text(value))
         number = value if isinstance(value, NUMBER_TYPES) else plain_number(name, decimal)
         if name.lower() in MISSING or INFINITE.fullmatch(name):
             keys.append(None)
@@ -145,10 +161,6 @@ def written_labels(values: Sequence[Any], codes: Codes, decimal: str, fold_case:
     words = {name for name, key, n in zip(names, keys, numbers, strict=True) if key and n is None}
     merged = tuple(sorted(words - set(labels.classes)))
     return Labels(labels.classes, labels.keys, labels.codes, merged)
-
-
-def _text(value: Any) -> str:
-    return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
 
 
 def _ordered(

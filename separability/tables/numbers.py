@@ -112,3 +112,24 @@ def is_infinite(value: Any) -> bool:
     if isinstance(value, Decimal):
         return value.is_infinite()
     return isinstance(value, float | np.floating) and bool(np.isinf(value))
+
+
+def as_text(value: Any) -> str:
+    """Any cell as text."""
+    return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
+
+
+def kind(cell: Any) -> str:
+    """Whether a cell looks like a "number", with either decimal mark, a "word" or "nothing"."""
+    if not isinstance(cell, str):
+        if is_absent(cell):
+            return "nothing"
+        return "number" if isinstance(cell, NUMBER_TYPES) else kind(as_text(cell))
+    text = cell.strip()
+    if _PLAIN.fullmatch(text):
+        return "number"
+    if text.lower() in NO_NUMBER:
+        return "nothing"
+    if plain_number(text) or plain_number(text, ",") or INFINITE.fullmatch(text):
+        return "number"
+    return "word"

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from separability.certificate.data.record import Record
 from separability.errors import InputError
-from separability.points import Indices, Points, Signs, SubsetPoints
+from separability.points import Indices, Points, Signs
 from separability.tables.labels import Labels
+from separability.tables.streamed import keep_rows
 from separability.tables.wording import column_name, listing
 
 
@@ -100,7 +101,7 @@ class Table:
         rows = np.flatnonzero(np.isin(self.codes, classes))
         return replace(
             self,
-            points=SubsetPoints(self.points, rows),
+            points=keep_rows(self.points, rows),
             labels=replace(self.labels, codes=self.codes[rows]),
             kept=rows if self.kept is None else self.kept[rows],
         )

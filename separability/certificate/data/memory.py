@@ -1,0 +1,108 @@
+"""The cells of data in memory, through the objects' own methods."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+from separability.errors import InvalidCertificate
+
+Entries = Sequence[Any] | dict[int, Any]
+"""The cells of one row; a dict leaves out zeros."""
+
+BLOCK_CELLS = 1 << 18
+
+
+def _is_row(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes)
+
+
+class Grid:
+    """X as blocks of rows. A vector is one column."""
+
+    def __init__(self, X: Any) -> None:
+        if hasattr(X, "tocsr"):
+            X = X.tocsr(copy=True)
+            X.sum_duplicates()
+        elif hasattr(X, "iloc"):
+            X = X.to_frame() if X.ndim == 1 else X
+        elif hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
+            import pyarrow
+
+            X = pyarrow.table(X)
+        elif hasattr(X, "__array__") and not hasattr(X, "dask"):
+            import numpy
+
+            X = X if hasattr(X, "mask") else numpy.asarray(X)
+        if not (hasattr(X, "shape") or (isinstance(X, Sequence) and _is_row(X))):
+            raise InvalidCertificate("X is not an array, a list or a DataFrame")
+        if not hasattr(X, "shape"):
+            X = [list(row) if _is_row(row) else [row] for row in X]
+        elif len(X.shape) == 1:
+            X = X[:, None]
+        shape = X.shape if hasattr(X, "shape") else (len(X), len(X[0]) if X else 0)
+        if len(shape) != 2:
+            raise InvalidCertificate(f"X has shape {shape}, not rows and columns")
+        self.values, (self.count, self.width) = X, shape
+
+    def spans(self) -> Iterator[tuple[int, int]]:
+        """The first row of each block, and the row after its last."""
+        if hasattr(self.values, "dask"):
+            ends = [sum(self.values.chunks[0][:k]) for k in range(self.values.numblocks[0] + 1)]
+            return pairwise(ends)
+        step = 4096 if hasattr(self.values, "tocsr") else BLOCK_CELLS // max(self.width, 1) + 1
+        return pairwise([*range(0, self.count, step), self.count])
+
+    def block(self, start: int, stop: int) -> Any:
+        block = getattr(self.values, "iloc", self.values)[start:stop]
+        return block.compute() if hasattr(block, "dask") else block
+
+    def blocks(self) -> Iterator[tuple[int, Any]]:
+        return ((start, self.block(start, stop)) for start, stop in self.spans())
+
+
+def block_rows(block: Any) -> Sequence[Entries]:
+    """The rows of a block, with each cell as the Python value that it is."""
+    if hasattr(block, "tocsr"):
+        columns, values = block.indices.tolist(), block.data.tolist()
+        spans = pairwise(block.indptr.tolist())
+        return [dict(zip(columns[a:b], values[a:b], strict=True)) for a, b in spans]
+    if hasattr(block, "iloc"):
+        return list(zip(*(series.tolist() for _, series in block.items()), strict=True))
+    if hasattr(block, "schema"):
+        return list(zip(*(column.to_pylist() for column in block.columns), strict=True))
+    return block if isinstance(block, list) else block.tolist()
+
+
+def nonzero_doubles(block: Any, width: int) -> tuple[Any, Any] | None:
+    """The flat places and values of the cells that are not zero, if all cells are doubles."""
+    types = list(block.dtypes) if hasattr(block, "iloc") else [getattr(block, "dtype", None)]
+    if hasattr(block, "mask") and not hasattr(block, "iloc"):
+        return None
+    if not all(getattr(t, "char", "O") in "?bBhHiIlLqQefd" for t in types):
+        return None
+    import numpy
+
+    if hasattr(block, "tocsr"):
+        entries = block.tocoo()
+        values, places = entries.data.astype(float), entries.row.astype("i8") * width + entries.col
+        stored = values != 0
+        values, places = values[stored], places[stored]
+    else:
+        values = numpy.asarray(block, float).ravel()
+        places = numpy.flatnonzero(values != 0)
+        values = values if len(places) == len(values) else values[places]
+    bound = numpy.inf if all(t.kind == "f" for t in types) else 2.0**53
+    return (places, values) if (numpy.abs(values) < bound).all() else None
+
+
+def label_blocks(y: Any) -> Iterator[list[Any]]:
+    """The labels, some thousands at a time."""
+    y = y.compute() if hasattr(y, "dask") else y
+    if hasattr(y, "__arrow_c_stream__") and not hasattr(y, "iloc"):
+        y = y.__array__()
+    grid = Grid(y)
+    if grid.width != 1:
+        raise InvalidCertificate("y does not hold one label a row")
+    for _, block in grid.blocks():
+        flat = hasattr(block, "ravel")
+        yield block.ravel().tolist() if flat else [row[0] for row in block_rows(block)]

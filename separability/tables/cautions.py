@@ -1,0 +1,73 @@
+"""Warnings about tables that can be read, but may not mean what their owner thinks."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from separability.certificate.data.record import Record
+from separability.tables.choosing import looks_like_id
+from separability.tables.labels import Labels
+from separability.tables.source import Source, Survey
+from separability.tables.wording import column_phrase, counted, flag_value, listing, quoted
+
+_STARTS_WITH_NUMBER = re.compile(r"[<>~≈]? ?[+-]?[.,]?[0-9]")
+
+
+def about_columns(source: Source, record: Record, found: Survey, count: int) -> Iterator[str]:
+    """Ids, and text that may be numbers or one level in several spellings."""
+
+    def leave_out(j: int) -> str:
+        return "leave it out" + f" with --drop {flag_value(source.header, j)}" * (
+            not source.in_memory
+        )
+
+    dropped = {record.label, *record.dropped}
+    ids = [j for j in found.numbers or [0] if j not in dropped and j not in record.levels]
+    ids = [j for j in ids if record.format != "libsvm" and looks_like_id(source, j)]
+    ids += [j for j, levels in record.levels.items() if len(levels) >= max(0.9 * count, 4)]
+    for j in sorted(ids)[:5]:
+        yield (
+            f"{column_phrase(source.header, j)} looks like a row id or an index, which can make "
+            f"anything separable; if so, {leave_out(j)}"
+        )
+    for j, levels in record.levels.items():
+        name = column_phrase(source.header, j)
+        if j in ids:
+            continue
+        numeric = [level for level in levels if _STARTS_WITH_NUMBER.match(level)]
+        if len(numeric) > max(len(levels) / 2, 2) and source.column(j).is_text():
+            yield (
+                f"{name} holds text such as {quoted(numeric[0])}, read as {len(levels):,} "
+                f"categories without order; if it is a date or a quantity, write it as plain "
+                f"numbers or {leave_out(j)}"
+            )
+        elif len(levels) > max(count / 2, 10):
+            yield (
+                f"{name} has {len(levels):,} levels in {count:,} rows, which like an id can make "
+                f"almost anything separable; if that is not meant, {leave_out(j)}"
+            )
+        elif len({level.casefold() for level in levels}) < len(levels):
+            yield (
+                f"{name} has levels that differ only in letter case ({listing(levels)}); they "
+                "are kept apart, so spell them one way if they are the same"
+            )
+
+
+def about_labels(labels: Labels) -> Iterator[str]:
+    """Spellings that were merged, and classes that look like slips."""
+    if labels.merged:
+        yield (
+            f"the labels {listing(labels.merged)} were joined to the classes that differ from "
+            "them only in letter case; pass --match-case to keep them apart"
+        )
+    classes, count = len(labels.classes), len(labels.codes)
+    if classes > max(count / 2, 10):
+        yield (
+            f"there are {classes:,} different labels in {counted(count, 'row')}; check that they "
+            "are classes and not measurements"
+        )
+    elif classes > 2 and 20 <= count < 1 << 22:
+        single = [labels.classes[i] for i in np.flatnonzero(np.bincount(labels.codes) == 1)]
+        if single:
+            yield f"only one row each has the label {listing(single)}; check that it is no slip"

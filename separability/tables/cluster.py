@@ -1,0 +1,96 @@
+"""Passes that run on the workers of a Dask cluster. Only their small results come back."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from separability.certificate.data.record import Record
+from separability.cores import single_threaded_blas
+from separability.errors import InputError
+from separability.tables.matrix import MatrixSource, check_shape, is_native, streamed_matrix
+from separability.tables.opening import optional
+from separability.tables.streamed import Pieces, Task
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 10
+
+
+@cache
+def _connect(address: str) -> Any:
+    distributed = optional("distributed", "dask")
+    if not re.fullmatch(r"(\w+://)?\S+[:/]\d+", address):
+        raise InputError(f"--scheduler is {address!r}; give an address such as tcp://host:8786")
+    try:
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(
+            f"no Dask scheduler answers at {address}; start one, or omit --scheduler"
+        ) from None
+
+
+def _client(address: str) -> Any:
+    if _connect(address).status != "running":
+        _connect.cache_clear()
+    client = _connect(address)
+    try:
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+    except TimeoutError:
+        raise InputError(f"the scheduler at {address} has no workers; start some") from None
+    return client
+
+
+@dataclass(frozen=True)
+class _Call:
+    """Hides a task's arguments from Dask, which would search them for parts of a graph."""
+
+    task: Any
+
+    def __call__(self, content: Any) -> Any:
+        with single_threaded_blas():
+            return self.task(content)
+
+
+class OnCluster(Pieces):
+    """Other pieces, read by Dask. Without an address, its current scheduler does the work."""
+
+    def __init__(self, pieces: Pieces, address: str | None) -> None:
+        self.pieces, self.address, self.sizes = pieces, address, pieces.sizes
+
+    def content(self, index: int) -> Any:
+        return self.pieces.content(index)
+
+    def run(self, tasks: Sequence[Task[T]]) -> Iterator[T]:
+        dask = optional("dask", "dask")
+        scheduler = _client(self.address) if self.address else None
+        calls = [dask.delayed(_Call(task), pure=False)(self.content(i)) for i, task in tasks]
+        return iter(dask.compute(*calls, scheduler=scheduler, optimize_graph=False))
+
+
+class _Chunks(Pieces):
+    """The chunks of a Dask array, each with whole rows."""
+
+    def __init__(self, array: Any) -> None:
+        array = array.rechunk({1: -1})
+        chunks = zip(array.to_delayed()[:, 0], array.chunks[0], strict=True)
+        self.chunks = [chunk for chunk, size in chunks if size]
+        self.sizes = [size for size in array.chunks[0] if size]
+
+    def content(self, index: int) -> Any:
+        return self.chunks[index]
+
+
+def dask_source(array: Any, address: str | None) -> MatrixSource:
+    """A Dask array, whose chunks must give the same values each time they are computed."""
+    array = array[:, None] if array.ndim == 1 else array
+    if np.isnan(array.shape).any():
+        raise InputError("the Dask array's length is unknown; call X.compute_chunk_sizes() first")
+    check_shape(array.shape, "X")
+    if not is_native(array.dtype) or not array.size:
+        raise InputError(f"X has type {array.dtype} and shape {array.shape}; give rows of numbers")
+    pieces = OnCluster(_Chunks(array), address)
+    return streamed_matrix(pieces, Record("arrays", array.shape[1]), array.dtype)

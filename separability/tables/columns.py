@@ -1,0 +1,264 @@
+"""One column of a source, as numbers or as text."""
+
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separability import limits
+from separability.points import Indices, nearest_float
+from separability.tables import numbers as spelling
+from separability.tables.labels import Coded, code_array, code_type, code_values
+from separability.tables.wording import quoted
+
+SAMPLE = 1000
+"""Guesses that are checked later, and warnings, look at this many rows."""
+NO_ROWS: Indices = np.zeros(0, np.intp)
+EXACT_INTEGERS = 2**53
+
+_PLAIN_CHARACTERS = re.compile(r"[0-9eE.+\- \n]*")
+_LONG_EXPONENT = re.compile(r"e[+-]?[0-9]{5}")
+
+
+class BadCell(Exception):
+    """A cell that cannot be a number. Whoever knows its line and column reports it."""
+
+    def __init__(self, row: int, reason: str, is_word: bool = False) -> None:
+        super().__init__(row, reason, is_word)
+        self.row, self.reason, self.is_word = row, reason, is_word
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A numeric column without infinities."""
+
+    values: NDArray[Any]
+    """Becomes the correctly rounded doubles when cast. Arbitrary in missing rows."""
+    missing: Indices
+    exact: Callable[[Indices], Sequence[Any]] | None = None
+    """The numbers in some rows, as `ratio` takes them; None where the doubles are exact."""
+    rounding: float = 0.0
+
+
+class Column(ABC):
+    """Cells of any type."""
+
+    @abstractmethod
+    def sample(self) -> Sequence[Any]:
+        """The first cells."""
+
+    @abstractmethod
+    def coded(self) -> Coded:
+        """The distinct cells, and which one each row has."""
+
+    @abstractmethod
+    def numbers(self) -> Numbers:
+        """The cells as numbers; raises `BadCell`."""
+
+    def is_text(self) -> bool:
+        """Whether the column is meant as categories."""
+        return False
+
+    def levels(self) -> Coded:
+        """The cells as categories, sorted, with "" for missing cells last."""
+        values, codes = self.coded()
+        names = [_level(value) for value in values]
+        levels = sorted(set(names), key=_level_order)
+        rank = {level: i for i, level in enumerate(levels)}
+        return levels, np.array([rank[name] for name in names], code_type(len(levels)))[codes]
+
+
+def _level(value: Any) -> str:
+    if spelling.is_absent(value):
+        return ""
+    if isinstance(value, spelling.NUMBER_TYPES) and not spelling.is_infinite(value):
+        return spelling.number_key(value)
+    text = spelling.tidy(spelling.as_text(value))
+    return "" if text.lower() in spelling.MISSING else text
+
+
+def _level_order(level: str) -> tuple[bool, float, str]:
+    number = spelling.plain_number(level)
+    return not level, math.inf if number is None else float(number), level
+
+
+def binary_rounding(dtype: np.dtype[Any]) -> float:
+    """The relative rounding error of a float type; 0 for other types."""
+    return 2.0 ** -{2: 11, 4: 24}.get(dtype.itemsize, 53) if dtype.kind == "f" else 0.0
+
+
+def written_rounding(cells: Sequence[Any]) -> float:
+    """The precision of numbers that were printed from doubles, which have 15 to 21 digits."""
+    most = 0
+    for cell in cells[:50]:
+        if isinstance(cell, float | np.floating):
+            return binary_rounding(np.result_type(cell))
+        text = str(cell) if isinstance(cell, str | Decimal) else ""
+        if len(text) > 15 and "." in text:
+            most = max(most, len(text.lower().partition("e")[0].replace(".", "").strip(" +-0")))
+    return max(5 * 10.0**-most, 2.0**-53) if 15 <= most <= 21 else 0.0
+
+
+class Native(Column):
+    """A vector of booleans, integers or floats of at most 64 bits. NaN is a missing cell."""
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self.values = values
+
+    def sample(self) -> Sequence[Any]:
+        return self.values[:SAMPLE].tolist()
+
+    def coded(self) -> Coded:
+        return code_array(self.values)
+
+    def numbers(self) -> Numbers:
+        values = self.values
+        if values.dtype.kind != "f":
+            low, high = int(values.min(initial=0)), int(values.max(initial=0))
+            return Numbers(
+                values, NO_ROWS, values.take if max(-low, high) > EXACT_INTEGERS else None
+            )
+        missing = np.flatnonzero(~np.isfinite(values))
+        if len(infinite := missing[np.isinf(values[missing])]):
+            raise infinite_cell(int(infinite[0]))
+        return Numbers(values, missing, rounding=binary_rounding(values.dtype))
+
+
+def infinite_cell(row: int) -> BadCell:
+    return BadCell(row, "is infinite; put a finite number there or remove the row")
+
+
+class Distinct(Column):
+    """Any cells, held as their distinct values. `text` overrules what they look like."""
+
+    def __init__(self, coded: Coded, decimal: str = ".", text: bool | None = None) -> None:
+        self.values, self.codes = coded
+        self.decimal, self.text = decimal, text
+
+    def sample(self) -> Sequence[Any]:
+        return [self.values[code] for code in self.codes[:SAMPLE].tolist()]
+
+    def coded(self) -> Coded:
+        return self.values, self.codes
+
+    def is_text(self) -> bool:
+        if self.text is not None:
+            return self.text
+        counts = np.bincount(self.codes, minlength=len(self.values))
+        kinds = np.array([spelling.kind(value) for value in self.values])
+        numbers, words = (counts[kinds == kind].sum() for kind in ("number", "word"))
+        return bool(words > numbers or (not numbers and self.levels()[0] != [""]))
+
+    def numbers(self) -> Numbers:
+        exact = np.zeros(len(self.values), object)
+        doubles = np.full(len(self.values), np.nan)
+        faults = {}
+        for i, value in enumerate(self.values):
+            try:
+                if (number := self._number(value)) is not None:
+                    exact[i], doubles[i] = number, _nearest(number)
+            except BadCell as fault:
+                faults[i] = fault
+        if faults:
+            row = int(np.isin(self.codes, list(faults)).argmax())
+            first = faults[int(self.codes[row])]
+            raise BadCell(row, first.reason, first.is_word)
+        values = doubles[self.codes]
+        are_doubles = all(map(_is_double, exact))
+        return Numbers(
+            values,
+            np.flatnonzero(np.isnan(values)),
+            None if are_doubles else exact[self.codes].take,
+            written_rounding(exact[self.codes[:50]].tolist()),
+        )
+
+    def _number(self, value: Any) -> Any:
+        if spelling.is_absent(value):
+            return None
+        if spelling.is_infinite(value):
+            raise infinite_cell(0)
+        if not isinstance(value, spelling.NUMBER_TYPES):
+            text = spelling.as_text(value).strip()
+            if (value := spelling.plain_number(text, self.decimal)) is None:
+                if text.lower() in spelling.NO_NUMBER:
+                    return None
+                raise self._word(text)
+        if isinstance(value, str | Decimal) and (reason := spelling.beyond_limits(str(value))):
+            raise BadCell(0, f"is {quoted(str(value))}, which {reason}")
+        return value
+
+    def _word(self, text: str) -> BadCell:
+        if spelling.INFINITE.fullmatch(text):
+            return infinite_cell(0)
+        if spelling.kind(text) == "number":
+            return BadCell(
+                0,
+                f"is {quoted(text)}, but the decimal mark is {self.decimal!r}; write all numbers "
+                "one way, or name the mark with --decimal",
+            )
+        return BadCell(0, f"is {quoted(text)}, among numbers", is_word=True)
+
+
+def _nearest(number: Any) -> float:
+    if isinstance(number, int | Fraction | np.longdouble):
+        return nearest_float(*spelling.ratio(number))
+    return float(number)
+
+
+def _is_double(number: Any) -> bool:
+    if isinstance(number, str):
+        return len(number) < 16 and number.lstrip("+-").rstrip(".").isdigit()
+    return isinstance(number, float) or (isinstance(number, int) and abs(number) <= EXACT_INTEGERS)
+
+
+def _pick(cells: Sequence[Any], rows: Indices) -> list[Any]:
+    return [cells[row] for row in rows.tolist()]
+
+
+class Cells(Column):
+    """Any cells, one by one. Plainly written numbers, the usual case, are converted at once."""
+
+    def __init__(self, cells: Sequence[Any], decimal: str = ".", text: bool | None = None) -> None:
+        self.cells, self.decimal, self.text = cells, decimal, text
+
+    @cached_property
+    def _distinct(self) -> Distinct:
+        return Distinct(code_values(self.cells), self.decimal, self.text)
+
+    @cached_property
+    def _plain(self) -> Numbers | None:
+        cells = self.cells
+        try:
+            joined = "\n".join(cells).lower()
+            if not _PLAIN_CHARACTERS.fullmatch(joined) or _LONG_EXPONENT.search(joined):
+                return None
+            values = np.fromiter(map(float, cells), np.float64, len(cells))
+        except (TypeError, ValueError):
+            return None
+        longest = max(map(len, cells), default=0)
+        if longest > limits.DIGITS or (self.decimal != "." and "." in joined):
+            return None
+        if longest < 16 and "." not in joined and "e" not in joined:
+            return Numbers(values, NO_ROWS)
+        rounding = written_rounding(cells) if longest > 15 else 0.0
+        return Numbers(values, NO_ROWS, partial(_pick, cells), rounding)
+
+    def sample(self) -> Sequence[Any]:
+        return self.cells[:SAMPLE]
+
+    def coded(self) -> Coded:
+        return self._distinct.coded()
+
+    def is_text(self) -> bool:
+        return self.text or (self._plain is None and self._distinct.is_text())
+
+    def numbers(self) -> Numbers:
+        return self._plain or self._distinct.numbers()

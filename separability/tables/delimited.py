@@ -1,0 +1,71 @@
+"""CSV, TSV and their kin."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from separability.certificate.data.record import Record
+from separability.tables.columns import SAMPLE, Cells
+from separability.tables.encoding import check_dense
+from separability.tables.layout import Layout, Line, find_decimal, find_layout, fit
+from separability.tables.opening import text_lines
+from separability.tables.options import ReadOptions
+from separability.tables.source import Source
+from separability.tables.splitting import SEPARATORS, find_separator, named_separator, split_rows
+
+BULK_BYTES = 2 << 20
+"""Larger files repay the time that pyarrow takes to import."""
+_SAMPLE_CELLS = 200_000
+
+
+def read_delimited(data: bytes, options: ReadOptions, spaces: bool = True) -> Source:
+    """Read UTF-8 text. `spaces` says whether they may be what separates the cells."""
+    skip = options.skip or 0
+    top = list(islice(text_lines(data), min(skip, len(data)), min(skip, len(data)) + 45))
+    declared = re.fullmatch(r'"?sep=([^"\r\n])"?[,;\t]*\s*', top[0]) if top else None
+    if options.separator is not None:
+        separator = named_separator(options.separator)
+    else:
+        separator = declared[1] if declared else find_separator(top, spaces)
+    rows = split_rows(text_lines(data), separator, skip + bool(declared))
+    lines = list(islice(rows, 100))
+    widest = max((len(cells) for _, cells in lines), default=1)
+    lines += islice(rows, min(SAMPLE, _SAMPLE_CELLS // widest))
+    layout = find_layout(lines, options)
+    notes = [f"separated by {SEPARATORS.get(separator, repr(separator))}"]
+    record = Record("delimited", layout.width, separator=separator)
+    lines = lines[layout.first :]
+
+    if len(data) >= BULK_BYTES and lines:
+        from separability.tables.bulk import read_in_bulk
+
+        sample = grid_source(record, lines, layout, options, notes)
+        if source := read_in_bulk(data, sample, options):
+            return source
+    lines += rows
+    plain = separator == "," and b'"' not in data
+    options = replace(options, decimal=options.decimal or ("." if plain else None))
+    return grid_source(record, lines, layout, options, notes)
+
+
+def grid_source(
+    record: Record, lines: Sequence[Line], layout: Layout, options: ReadOptions, notes: list[str]
+) -> Source:
+    """The rows of data of a text file or a sheet, as columns."""
+    check_dense(len(lines), layout.width)
+    rows = [line[1] if len(line[1]) == layout.width else fit(line, layout) for line in lines]
+    warnings = list(layout.warnings)
+    decimal = options.decimal or find_decimal(lines, record.separator, warnings)
+    numbers = np.array([number for number, _ in lines], np.intp)
+    return Source(
+        replace(record, decimal=decimal, skip=lines[0][0] - 1 if lines else 0),
+        len(rows),
+        [Cells(cells, decimal) for cells in zip(*rows, strict=True)],
+        layout.header,
+        numbers.take,
+        [*notes, *["decimal commas"] * (decimal == ","), *layout.notes],
+        warnings,
+    )

@@ -1,0 +1,125 @@
+"""Columns as Points: numbers as they are, text as one 0/1 feature a level."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from separability import limits
+from separability.certificate.data.record import Record
+from separability.errors import InputError
+from separability.points import (
+    ArrayPoints,
+    ExactRows,
+    Indices,
+    Matrix,
+    Points,
+    RoundedPoints,
+    dense,
+)
+from separability.tables.columns import Numbers
+from separability.tables.labels import Coded
+from separability.tables.numbers import ratio
+
+SPARSE_CELLS = 1 << 26
+"""One-hot features that would make a dense table larger than this are kept sparse."""
+_STRIPE = 4096
+
+
+class _ExactColumns:
+    """Exact rows: from the doubles, but for the features that have a reader of their own."""
+
+    def __init__(
+        self,
+        values: Matrix,
+        readers: Mapping[int, Callable[[Indices], Sequence[Any]]],
+        kept: Indices | None,
+    ) -> None:
+        self.values, self.readers, self.kept = values, readers, kept
+
+    def __call__(self, rows: Indices, columns: Indices | None) -> ExactRows:
+        features = list(range(self.values.shape[1])) if columns is None else columns.tolist()
+        numerators = np.empty((len(rows), len(features)), object)
+        denominators = [1] * len(features)
+        if doubles := [k for k, j in enumerate(features) if j not in self.readers]:
+            part = ExactRows.from_floats(
+                dense(self.values[rows][:, [features[k] for k in doubles]])
+            )
+            numerators[:, doubles] = part.numerators
+            for k, bottom in zip(doubles, part.denominators, strict=True):
+                denominators[k] = bottom
+        source_rows = rows if self.kept is None else self.kept[rows]
+        for k, j in enumerate(features):
+            if j in self.readers:
+                ratios = list(map(ratio, self.readers[j](source_rows)))
+                denominators[k] = common = math.lcm(*{bottom for _, bottom in ratios})
+                numerators[:, k] = [top * (common // bottom) for top, bottom in ratios]
+        return ExactRows(numerators, denominators)
+
+
+def check_dense(rows: int, columns: int) -> None:
+    """Refuse a dense table beyond the stated limit."""
+    if rows * columns > limits.DENSE_CELLS:
+        raise InputError(
+            f"{rows:,} rows of {columns:,} columns are more than the limit of "
+            f"{limits.DENSE_CELLS:,} cells in memory; leave columns out with --drop, or save the "
+            "numbers as .npy or Parquet, which are streamed"
+        )
+
+
+def feature_count(record: Record) -> int:
+    """The number of features that a record's columns give."""
+    return sum(len(record.coded_levels(j)) if j in record.levels else 1 for j in record.features())
+
+
+def encode(
+    parts: Mapping[int, Numbers | Coded], record: Record, count: int, kept: Indices | None = None
+) -> Points:
+    """The `kept` rows of `count`, from the numbers or the levels of each feature column."""
+    rows = slice(None) if kept is None else kept
+    count = count if kept is None else len(kept)
+    numeric, hot, readers, width = {}, [], {}, 0
+    for j in record.features():
+        part = parts[j]
+        if isinstance(part, Numbers):
+            numeric[width] = part.values[rows]
+            if part.exact:
+                readers[width] = part.exact
+            width += 1
+        else:
+            feature = {level: width + k for k, level in enumerate(record.coded_levels(j))}
+            levels, codes = part
+            hot.append(np.array([feature.get(level, -1) for level in levels])[codes[rows]])
+            width += len(feature)
+    stored = len(numeric) + len(hot)
+    sparse = count * width > SPARSE_CELLS and width > 4 * stored
+    check_dense(count, stored if sparse else width)
+    values = (_sparse if sparse else _dense)(numeric, hot, (count, width))
+    if not readers:
+        return ArrayPoints(values)
+    return RoundedPoints(values, _ExactColumns(values, readers, kept))
+
+
+def _dense(numeric: Mapping[int, Any], hot: Sequence[Indices], shape: tuple[int, int]) -> Matrix:
+    values = np.zeros(shape)
+    # A stripe of rows stays in the cache while all its columns are written.
+    for start in range(0, shape[0], _STRIPE):
+        stripe = values[start : start + _STRIPE]
+        for j, column in numeric.items():
+            stripe[:, j] = column[start : start + _STRIPE]
+    for features in hot:
+        rows = np.flatnonzero(features >= 0)
+        values[rows, features[rows]] = 1
+    return values
+
+
+def _sparse(numeric: Mapping[int, Any], hot: Sequence[Indices], shape: tuple[int, int]) -> Matrix:
+    from scipy.sparse import csr_array
+
+    count = shape[0]
+    columns = np.concatenate([*(np.full(count, j) for j in numeric), *hot])
+    entries = np.concatenate([*numeric.values(), np.ones(count * len(hot))], dtype=np.float64)
+    rows = np.tile(np.arange(count), len(numeric) + len(hot))
+    stored = columns >= 0
+    return csr_array((entries[stored], (rows[stored], columns[stored])), shape)

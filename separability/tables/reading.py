@@ -1,0 +1,158 @@
+"""Any file as a Table: find its format, read it, and join it to its labels."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from separability.certificate.data.digests import bytes_digest, joint_digest, path_digest
+from separability.errors import InputError
+from separability.files import PathLike
+from separability.tables.assembly import assemble
+from separability.tables.delimited import read_delimited
+from separability.tables.opening import ZIP, members, read_bytes, text_lines, to_utf8, unpack
+from separability.tables.options import DEFAULTS, ReadOptions
+from separability.tables.source import Source
+from separability.tables.table import Table
+
+_MAGIC = {b"\x93NUMPY": "npy", b"PAR1": "parquet"}
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_ARFF = re.compile(rb"(?:\s|%[^\r\n]*+)*+@(?:relation|attribute)\s", re.IGNORECASE)
+_LIBSVM_LINE = re.compile(rb"[^\s:;\"]+((?:[ \t]+(?:[0-9]+|qid):[^\s:,;]+)*+)[ \t]*(?:#.*)?")
+
+
+def read_file(path: PathLike, options: ReadOptions = DEFAULTS) -> Table:
+    """Read a file, a folder of Parquet files, or standard input for "-"."""
+    try:
+        source, digest = _read(path, options)
+        if source.label_source and options.labels is None:
+            options = replace(options, label=None)  # the reader has used it
+        if options.labels is not None:
+            source.label_source, second = _read_labels(source, options.labels, options)
+            folder = os.path.dirname(os.path.abspath(path))
+            name = Path(os.path.relpath(options.labels, folder)).as_posix()
+            source.record = replace(source.record, labels_file=name)
+            source.notes.append(f"labels from {os.fspath(options.labels)}")
+            digest = partial(joint_digest, digest, second)
+        return assemble(source, options, digest)
+    except InputError as error:
+        raise InputError(f"{_shown(path)}: {error}") from None
+    except MemoryError:
+        raise InputError(
+            f"{_shown(path)}: it does not fit in memory; save it as .npy or Parquet, which are "
+            "streamed"
+        ) from None
+
+
+def _shown(path: PathLike) -> str:
+    return "standard input" if path == "-" else os.fspath(path)
+
+
+def _read_labels(
+    data: Source, path: PathLike, given: ReadOptions
+) -> tuple[Source, Callable[[], str]]:
+    """Options about text apply to the labels only where the data itself is not text."""
+    options = ReadOptions(label=given.label)
+    if data.line_of is None:
+        options = replace(given, format=None, sheet=None, scheduler=None)
+    try:
+        source, digest = _read(path, options, of_labels=True)
+        if source.header and source.line_of and source.count == data.count - 1:
+            # The first label occurs only once, and so looked like a name.
+            named = source.header[0].casefold() in ("label", "labels", "class", "target", "y")
+            if source.record.width == 1 and options.header is None and not named:
+                return _read(path, replace(options, header=False), of_labels=True)
+    except InputError as error:
+        raise InputError(f"the labels in {_shown(path)}: {error}") from None
+    return source, digest
+
+
+def _read(
+    path: PathLike, options: ReadOptions, of_labels: bool = False
+) -> tuple[Source, Callable[[], str]]:
+    """A source, and a way to its digest. Formats that can be streamed are not loaded here."""
+    if path != "-" and (os.path.isdir(path) or os.path.isfile(path)):
+        kind = "parquet" if os.path.isdir(path) else _by_magic(read_bytes(path, 8))
+        if kind and options.format in (None, kind):
+            whole = os.path.abspath(path)
+            return _binary(kind, whole, options, of_labels), partial(path_digest, whole)
+    stored = read_bytes(path)
+    data = unpack(stored)
+    if data.startswith(_OLD_EXCEL):
+        raise InputError("it is an old .xls workbook, or has a password; save it as .xlsx or CSV")
+    kind = options.format or _by_magic(data) or _by_members(data)
+    if kind in ("parquet", "npy", "npz", "excel"):
+        source = _binary(kind, data, options, of_labels)
+    else:
+        source = _text(kind, data, options, of_labels)
+    return source, partial(bytes_digest, stored)
+
+
+def _by_magic(data: bytes) -> str | None:
+    if data.startswith(b"PAR1") and data[4:5].decode("latin-1").isprintable():
+        return None  # text whose first column is called PAR1
+    return next((kind for magic, kind in _MAGIC.items() if data.startswith(magic)), None)
+
+
+def _by_members(data: bytes) -> str | None:
+    if not data.startswith(ZIP):
+        return None
+    names = members(data)
+    if any(name.startswith("xl/") for name in names):
+        return "excel"
+    if names and all(name.endswith(".npy") for name in names):
+        return "npz"
+    if "content.xml" in names:
+        raise InputError("it is an OpenDocument file; save it as .xlsx or CSV")
+    raise InputError(f"it is an archive of {len(names)} files; unpack it and name one of them")
+
+
+def _binary(kind: str, data: str | bytes, options: ReadOptions, of_labels: bool) -> Source:
+    if kind == "parquet":
+        from separability.tables.parquet import read_parquet
+
+        return read_parquet(data, options)
+    _refuse_scheduler(options)
+    if kind == "excel":
+        from separability.tables.excel import read_excel
+
+        return read_excel(data, options)
+    from separability.tables.npy import read_npy, read_npz
+
+    return (read_npy if kind == "npy" else read_npz)(data, options, of_labels)
+
+
+def _text(kind: str | None, data: bytes, options: ReadOptions, of_labels: bool) -> Source:
+    _refuse_scheduler(options)
+    data, encoding = to_utf8(data, options.encoding)
+    if kind is None and re.match(rb'\s*(?:\{\s*"|\[\s*[\[{]|<[?!]|<html)', data):
+        raise InputError("it looks like JSON, XML or HTML; save the table as CSV")
+    if kind == "arff" or (kind is None and _ARFF.match(data)):
+        from separability.tables.arff import read_arff
+
+        source = read_arff(data)
+    elif kind == "libsvm" or (kind is None and _looks_like_libsvm(data)):
+        from separability.tables.libsvm import read_libsvm
+
+        source = read_libsvm(data, options)
+    else:
+        source = read_delimited(data, options, spaces=not of_labels)
+    source.record = replace(source.record, encoding=encoding)
+    if encoding != "utf-8":
+        source.notes.append(f"{encoding} text")
+    return source
+
+
+def _looks_like_libsvm(data: bytes) -> bool:
+    lines = [line.strip().encode() for line in islice(text_lines(data), 20)]
+    found = [_LIBSVM_LINE.fullmatch(line) for line in lines if line and not line.startswith(b"#")]
+    with_entries = sum(bool(match and match[1]) for match in found)
+    return bool(found and found[0]) and with_entries > found.count(None)
+
+
+def _refuse_scheduler(options: ReadOptions) -> None:
+    if options.scheduler:
+        raise InputError("--scheduler needs a Parquet file or a folder of them; omit it")

@@ -1,0 +1,100 @@
+"""What every reader hands over: columns, before any is chosen as the label or left out."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from separability.certificate.data.record import Record
+from separability.errors import InputError
+from separability.points import Indices, Points
+from separability.tables.columns import BadCell, Column, Numbers
+from separability.tables.encoding import encode
+from separability.tables.labels import Coded
+from separability.tables.wording import column_phrase, flag_value
+
+
+@dataclass
+class Survey:
+    """What the feature columns hold, by position."""
+
+    gaps: dict[int, Indices] = field(default_factory=dict)
+    """The rows that miss a number, for each column that has some."""
+    text: dict[int, Coded] = field(default_factory=dict)
+    numbers: dict[int, Numbers] = field(default_factory=dict)
+    rounding: float = 0.0
+
+
+@dataclass(eq=False)
+class Source:
+    """A table held column by column. Subclasses hold theirs in other ways."""
+
+    record: Record
+    count: int
+    columns: Sequence[Column] = ()
+    header: Sequence[str] = ()
+    line_of: Callable[[Indices], Indices] | None = None
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    usual_label: int | None = None
+    """Where the format puts the label by convention."""
+    label_source: "Source | None" = None
+    """Holds the labels, where they are not among the columns."""
+
+    @property
+    def in_memory(self) -> bool:
+        return self.record.format == "arrays"
+
+    def column(self, position: int) -> Column:
+        return self.columns[position]
+
+    def place(self, row: int) -> str:
+        """A row as a person would look for it."""
+        if self.line_of is None:
+            return f"row {row} (counting from 0)"
+        word = "row" if self.record.format == "excel" else "line"
+        return f"{word} {self.line_of(np.array([row]))[0]}"
+
+    def cell(self, row: int, position: int) -> str:
+        """A cell as a person would look for it."""
+        if self.in_memory and not self.header:
+            return f"row {row}, column {position} (counting from 0)"
+        return f"{self.place(row)}, {column_phrase(self.header, position)}"
+
+    def refusal(self, fault: BadCell, position: int) -> InputError:
+        """The message for a cell that is no number."""
+        remedy, name = "", flag_value(self.header, position)
+        if fault.is_word and self.in_memory:
+            remedy = "; correct it, or give the column pandas' category type"
+        elif fault.is_word:
+            remedy = f"; correct it, or pass --drop {name} or --categorical {name}"
+            if fault.row == 0 and not self.header and self.line_of:
+                remedy += ", or --header if this line names the columns"
+        return InputError(f"{self.cell(fault.row, position)} {fault.reason}{remedy}")
+
+    def survey(self, unused: Collection[int], categorical: Collection[int]) -> Survey:
+        """Look at every cell of the feature columns. Raises on the first that is bad."""
+        found, faults = Survey(), []
+        for j in range(self.record.width):
+            if j in unused:
+                continue
+            column = self.column(j)
+            if j in categorical or column.is_text():
+                found.text[j] = column.levels()
+                continue
+            try:
+                found.numbers[j] = numbers = column.numbers()
+            except BadCell as fault:
+                faults.append((fault.row, j, fault))
+                continue
+            if len(numbers.missing):
+                found.gaps[j] = numbers.missing
+            found.rounding = max(found.rounding, numbers.rounding)
+        if faults:
+            _, j, first = min(faults)
+            raise self.refusal(first, j)
+        return found
+
+    def points(self, record: Record, found: Survey, kept: Indices | None) -> Points:
+        """The features of `record` in the rows that are kept."""
+        return encode({**found.numbers, **found.text}, record, self.count, kept)

@@ -1,0 +1,66 @@
+import json
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from separability.certificate.data import Record, array_data, file_data
+from separability.points import dense, nearest_float
+from separability.tables import ReadOptions, from_arrays, read_file
+
+
+def exact_rows(table):
+    return table.points.exact(np.arange(table.points.shape[0])).fractions()
+
+
+def stored(record):
+    return Record.from_json(json.loads(json.dumps(record.to_json())))
+
+
+def confirm(table, data):
+    """The doubles are the nearest ones, and the checker's reader sees the same table."""
+    rows = exact_rows(table)
+    nearest = [[nearest_float(x.numerator, x.denominator) for x in row] for row in rows]
+    assert dense(table.points.floats(slice(None))).tolist() == nearest
+    if not table.points.relative_error:
+        assert rows == nearest
+    assert data.digest() == table.digest()
+    assert data.columns == table.points.shape[1] == len(table.columns) == len(table.sources)
+    seen = list(data.rows())
+    assert [row.number for row in seen] == table.source_rows(range(len(rows)))
+    assert [row.label for row in seen] == [table.keys[code] for code in table.codes]
+    assert [[Fraction(x, r.denominator) for x in r.dense(data.columns)] for r in seen] == rows
+    assert list(data.rows({seen[-1].number, seen[0].number, 10**9})) == [seen[0], seen[-1]]
+    return table
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Read a path, or text or bytes saved to a file, with both readers."""
+
+    def read_both(content, name="data.csv", **options):
+        path = content
+        if isinstance(content, str | bytes):
+            path = tmp_path / name
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        table = read_file(path, ReadOptions(**options))
+        return confirm(table, file_data(path, stored(table.record)))
+
+    return read_both
+
+
+@pytest.fixture
+def take():
+    """Take data in memory, with both readers."""
+
+    def take_both(X, y, **options):
+        table = from_arrays(X, y, ReadOptions(**options)) if options else from_arrays(X, y)
+        return confirm(table, array_data(X, y, stored(table.record)))
+
+    return take_both
+
+
+@pytest.fixture
+def content():
+    """A table's exact rows and the class of each."""
+    return lambda table: (exact_rows(table), [table.keys[code] for code in table.codes])
