@@ -2,7 +2,9 @@
 
 from typing import Any, ClassVar, Protocol, Self
 
+from separability.certificate.classes import ClassesClaim
 from separability.certificate.dataset import Dataset
+from separability.certificate.diagnosis import DiagnosisClaim
 from separability.certificate.fields import Fields
 from separability.certificate.two_class import TwoClassClaim
 
@@ -29,4 +31,6 @@ class Claim(Protocol):
 
 KINDS: list[type[Claim]] = [
     TwoClassClaim,
+    ClassesClaim,
+    DiagnosisClaim,
 ]
