@@ -45,7 +45,7 @@ def drawing(path: PathLike, size: tuple[float, float] = (7.0, 4.5)) -> Iterator[
     from matplotlib.figure import Figure
 
     check_figure_name(path)
-    style = _STYLE | {"axes.prop_cycle": cycler(color=COLOURS)}
+    style: Any = _STYLE | {"axes.prop_cycle": cycler(color=COLOURS)}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=size, layout="constrained")

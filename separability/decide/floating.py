@@ -81,7 +81,7 @@ class FloatSearch:
             if start is None or not np.isfinite(start).all():
                 prove = prove_overlap if proposal.at_vertex else prove_weights
                 proof = prove(points, signs, pool[proposal.support], proposal.weights, budget)
-                return proof and Inseparable(proof)
+                return Inseparable(proof) if proof else None
             plane = Plane.from_floats(start)
             level = 0.0 if whole else self._level(signs[pool] * (values @ start[:-1] + start[-1]))
             low = low_rows(points, signs, plane, level, budget)

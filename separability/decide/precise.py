@@ -37,7 +37,7 @@ def _solve(
             if rows.dot(direction).min() > 0:
                 return Direction(start, direction)
         elif len(start):
-            large = guess > NEGLIGIBLE * guess[0]
+            large = guess > NEGLIGIBLE[0] * guess[0]
             if (weights := balancing_weights(rows[start[large]], guess[large], budget)) is not None:
                 return Balance(start[large], weights)
         order = np.concatenate([start, order[~np.isin(order, start)]])

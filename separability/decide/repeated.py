@@ -47,7 +47,7 @@ class RepeatedSolver:
         count, columns = points.shape
         if points.sparse or count * columns * min(count, columns) > SMALL_WORK or count > 5000:
             return None
-        values = np.require(points.floats(slice(None)), requirements="CW")
+        values = np.require(points.floats(slice(None)), requirements=["C", "W"])
         found, plane, self._support, weights = compiled.solve(values, self._signs, self._support)
         used = weights > 0
         return Proposal(plane if found else None, self._support[used], weights[used])

@@ -86,7 +86,7 @@ class FeaturePoints(Points):
         if np.count_nonzero(affine) > min(self._inputs.shape[1], 2):
             before, radii = self._equations(rows, depth - 1)
             if before.shape[1] < np.count_nonzero(affine):
-                own = np.broadcast_to(stage.errors[kinked], (len(rows), np.count_nonzero(kinked)))
+                own = np.broadcast_to(stage.errors[kinked], (len(rows), int(kinked.sum())))
                 return np.hstack([values[:, kinked], before]), np.hstack([own, radii])
         values = values[:, kinked | affine]
         return values, np.broadcast_to(stage.errors[kinked | affine], values.shape)

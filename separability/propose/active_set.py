@@ -5,6 +5,7 @@ residual is an overlap; otherwise Σ u_i z_i separates.
 """
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def active_set(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
         support, weights = working[used], multipliers[used]
         if not ZERO_RESIDUAL < distance < np.inf:
             return Proposal(None, support, weights)
-        direction = weights @ rows[support]
+        direction: Any = weights @ rows[support]
         if distance < 1e-6:  # The sum has cancelled; the support's equations keep more digits.
             direction = np.linalg.lstsq(rows[support], np.ones(len(support)), rcond=1e-16)[0]
         scores = rows @ direction

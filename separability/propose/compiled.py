@@ -17,6 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 DEPENDENT = 1e-13
 ZERO_RESIDUAL = 1e-13
+LANES = 16
 
 
 def kernel(function: F) -> F:
@@ -38,7 +39,7 @@ def _dot(a: Floats, b: Floats) -> float:
 
 @kernel
 def _condition(values: Floats, signs: Signs) -> tuple[Floats, Floats, Floats, Indices]:
-    """(n, d), (n,) -> rows `(sign * scaled x, sign, 1)`, centres, scales, and columns kept."""
+    """(n, d), (n,) -> rows `(sign * scaled x, sign, 0, ..., 1)`, centres, scales, and columns kept."""
     count, width = values.shape
     centre, spread = np.zeros(width), np.zeros(width)
     for i in range(count):
@@ -58,35 +59,62 @@ def _condition(values: Floats, signs: Signs) -> tuple[Floats, Floats, Floats, In
     unit = 1 / math.sqrt(size + 1)
     for j in range(size):
         spread[j] = unit * math.sqrt(count / spread[j])
-    rows = np.empty((count, size + 2))
+    # Zeros before the last column spare every vector loop its slow, scalar end.
+    rows = np.zeros((count, (size + 1) // LANES * LANES + LANES))
     for i in range(count):
+        source, target, sign = values[i], rows[i], float(signs[i])
+        if size < width:
+            for j in range(size):
+                target[j] = source[np.uintp(kept[j])]
+            source = target
         for j in range(size):
-            rows[i, j] = signs[i] * (values[i, kept[j]] - centre[j]) * spread[j]
-        rows[i, size], rows[i, size + 1] = signs[i] * unit, 1.0
+            target[j] = sign * (source[j] - centre[j]) * spread[j]
+        rows[i, size], rows[i, -1] = signs[i] * unit, 1.0
     return rows, centre, spread, kept[:size]
 
 
 @kernel
-def _project_out(basis: Floats, count: int, vector: Floats, shares: Floats) -> float:
-    """Remove the first `count` basis rows from the vector, add to `shares`, return its length."""
-    for j in range(count):
-        row = basis[j]
-        share = _dot(row, vector)
-        shares[j] += share
+def _products(matrix: Floats, count: int, vector: Floats, out: Floats) -> None:
+    """`out = matrix[:count] @ vector`. Four rows at a time share each load of the vector."""
+    for j in range(0, count - 3, 4):
+        a = b = c = d = 0.0
         for i in range(len(vector)):
-            vector[i] -= share * row[i]
+            a += matrix[j, i] * vector[i]
+            b += matrix[j + 1, i] * vector[i]
+            c += matrix[j + 2, i] * vector[i]
+            d += matrix[j + 3, i] * vector[i]
+        out[j], out[j + 1], out[j + 2], out[j + 3] = a, b, c, d
+    for j in range(count - count % 4, count):
+        out[j] = _dot(matrix[j], vector)
+
+
+@kernel
+def _project_out(basis: Floats, count: int, vector: Floats, shares: Floats) -> float:
+    """Remove the first `count` basis rows from the vector, note their shares, give its length."""
+    _products(basis, count, vector, shares)
+    for j in range(0, count - 3, 4):
+        a, b, c, d = shares[j], shares[j + 1], shares[j + 2], shares[j + 3]
+        p, q, r, s = basis[j], basis[j + 1], basis[j + 2], basis[j + 3]
+        for i in range(len(vector)):
+            vector[i] -= a * p[i] + b * q[i] + c * r[i] + d * s[i]
+    for j in range(count - count % 4, count):
+        a, p = shares[j], basis[j]
+        for i in range(len(vector)):
+            vector[i] -= a * p[i]
     return math.sqrt(_dot(vector, vector))
 
 
 @kernel
-def _append(basis: Floats, triangle: Floats, count: int, row: Floats, least: float) -> bool:
+def _append(basis: Floats, triangle: Floats, count: int, row: Floats, least: float, scratch: Floats) -> bool:
     """Extend the factorisation, `support row j = Σ triangle[j, i] basis[i]`, unless dependent."""
     vector, shares = basis[count], triangle[count]
     for i in range(len(row)):
-        vector[i], shares[i] = row[i], 0.0
+        vector[i] = row[i]
     length = _project_out(basis, count, vector, shares)
-    if length < 0.05:
-        length = _project_out(basis, count, vector, shares)
+    if length < 0.03:
+        length = _project_out(basis, count, vector, scratch)
+        for i in range(count):
+            shares[i] += scratch[i]
     if not length > least:
         return False
     shares[count] = length
@@ -140,7 +168,7 @@ def _pivot(rows: Floats, start: Indices) -> tuple[bool, Floats, Indices, Floats]
     residual[-1] = 1.0
     count = 0
     for index in start:
-        if count < size and _append(basis, triangle, count, rows[index], 1e-7):
+        if count < size and _append(basis, triangle, count, rows[index], 1e-7, scratch):
             support[count], weights[count] = index, 1.0 / len(start)
             count += 1
     _project_out(basis, count, residual, scratch)
@@ -169,14 +197,14 @@ def _pivot(rows: Floats, start: Indices) -> tuple[bool, Floats, Indices, Floats]
         if not length > ZERO_RESIDUAL or count == size:
             break
         entering = 0
+        _products(rows, len(rows), residual, gains)
         for i in range(len(rows)):
-            gains[i] = _dot(rows[i], residual)
             if gains[i] > gains[entering]:
                 entering = i
         if gains[entering] < 0.9 * residual[-1]:
             separates = True
             break
-        if not _append(basis, triangle, count, rows[entering], DEPENDENT):
+        if not _append(basis, triangle, count, rows[entering], DEPENDENT, scratch):
             break
         support[count], weights[count] = entering, 0.0
         share = _dot(basis[count], residual)

@@ -28,9 +28,9 @@ def step_length(slacks: Floats, change: Floats, slope: float, curvature: float) 
     for _ in range(30):
         remaining = np.maximum(slacks - length * change, 0.0)
         moving = change[remaining > 0]
-        second = curvature + moving @ moving
-        first = slope + curvature * length - remaining @ change
-        if abs(first) <= 1e-4 * second * length:
+        second = curvature + float(moving @ moving)
+        first = slope + curvature * length - float(remaining @ change)
+        if not second > 0 or abs(first) <= 1e-4 * second * length:
             break
         low, high = (low, length) if first > 0 else (length, high)
         length -= first / second
@@ -55,7 +55,7 @@ class SquaredHinge:
         for _ in range(WARM_UP_STEPS):
             descent = self._descent(ridge)
             if previous.any():
-                step = step * max(descent @ (descent - previous) / (previous @ previous), 0.0)
+                step = step * max(float(descent @ (descent - previous) / (previous @ previous)), 0.0)
             step, previous = step + descent, descent
             if not step @ descent > 0 or self.slacks.max() < 1:
                 return
@@ -66,7 +66,7 @@ class SquaredHinge:
 
     def _move(self, step: Floats, ridge: float) -> None:
         change = self.rows @ step
-        slope, curvature = ridge * (step @ self.direction), ridge * (step @ step)
+        slope, curvature = ridge * float(step @ self.direction), ridge * float(step @ step)
         length = step_length(self.slacks, change, slope, curvature)
         self.direction = self.direction + length * step
         self.slacks -= length * change
@@ -104,7 +104,7 @@ class SquaredHinge:
     def losses(self, ridge: float) -> tuple[float, float]:
         """The ridge's term and the hinge's."""
         slacks = np.maximum(self.slacks, 0.0)
-        return ridge * (self.direction @ self.direction), slacks @ slacks
+        return ridge * float(self.direction @ self.direction), float(slacks @ slacks)
 
 
 def newton(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
@@ -112,14 +112,14 @@ def newton(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
     hinge = SquaredHinge(rows, start)
     ridge = FIRST_RIDGE
     if start is not None and start.any():
-        ridge = min(ridge, max(10 / (start @ start), 1e-8))
+        ridge = min(ridge, max(float(10 / (start @ start)), 1e-8))
     elif rows.shape[1] > 10 * WARM_UP_STEPS:
         hinge.warm_up(ridge)
     while ridge >= LAST_RIDGE and hinge.slacks.max() >= 0.99:
         # The ridge's share of the loss tends to 0 exactly when there is an overlap.
         share = 1.0
         for hope in hinge.steps(ridge, budget):
-            if hinge.slacks.max() < 0.99:
+            if not hinge.slacks.max() >= 0.99:
                 break
             size, slack = hinge.losses(ridge)
             share = size / (size + slack)

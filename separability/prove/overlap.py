@@ -15,8 +15,8 @@ from separability.prove.exact import Direction, solve_exactly
 from separability.prove.nullvector import balancing_weights, hull_points, signed_rows
 from separability.prove.verified import has_positive_solution
 
-NEGLIGIBLE = 1e-11
-"""A weight this far below the largest is probably a rounded zero."""
+NEGLIGIBLE = (1e-11, 1e-8, 0.0)
+"""A weight this far below the largest may be a rounded zero. Each cut is tried in turn."""
 WORTH_ROUNDING = 24
 """From this many rows, a second verified solve is much cheaper than an exact one."""
 
@@ -72,37 +72,45 @@ def _exact_rows(points: Points, rows: Indices) -> ExactRows:
     return points.exact(rows, points.varying_columns(rows))
 
 
-def _prove_support(
-    points: Points, signs: Signs, rows: Indices, guess: Floats, budget: Budget
-) -> ProvedOverlap | None:
-    signs = signs[rows]
-    if signs.min() == signs.max():
-        return None
-    values, radii = points.equations(rows)
-    square = values.shape[1] + 2 == len(rows)
-    if not (square and has_positive_solution(values, radii, signs)):
-        budget.check()
-        exact = _exact_rows(points, rows)
-        square = exact.numerators.shape[1] + 2 == len(rows) >= WORTH_ROUNDING
-        if square:  # A deep network's error bound is far wider than one rounding.
-            values = exact.rounded()
-            square = has_positive_solution(values, ROUNDING * np.abs(values) + UNDERFLOW, signs)
-        if not square:
-            weights = balancing_weights(signed_rows(exact.numerators, signs), guess, budget)
-            return None if weights is None else exact_overlap(rows, weights)
+def _later(points: Points, signs: Signs, rows: Indices, guess: Floats) -> ProvedOverlap:
     # A copy, so that the evidence outlives later changes to the caller's array.
     kept = partial(_exact_rows, points.snapshot(rows), np.arange(len(rows)))
     return ProvedOverlap(np.sort(rows), _Weights(kept, signs, rows, guess))
+
+
+def _by_enclosure(points: Points, signs: Signs, rows: Indices, guess: Floats) -> ProvedOverlap | None:
+    values, radii = points.equations(rows)
+    if values.shape[1] + 2 == len(rows) and has_positive_solution(values, radii, signs):
+        return _later(points, signs, rows, guess)
+    return None
+
+
+def _by_exact_rows(
+    points: Points, signs: Signs, rows: Indices, guess: Floats, budget: Budget
+) -> ProvedOverlap | None:
+    exact = _exact_rows(points, rows)
+    if exact.numerators.shape[1] + 2 == len(rows) >= WORTH_ROUNDING:
+        values = exact.rounded()  # A deep network's error bound is far wider than one rounding.
+        if has_positive_solution(values, ROUNDING * np.abs(values) + UNDERFLOW, signs):
+            return _later(points, signs, rows, guess)
+    weights = balancing_weights(signed_rows(exact.numerators, signs), guess, budget)
+    return None if weights is None else exact_overlap(rows, weights)
 
 
 def prove_overlap(
     points: Points, signs: Signs, rows: Indices, guess: Floats, budget: Budget
 ) -> ProvedOverlap | None:
     """Prove an overlap on these distinct rows, near these positive weights, if there is one."""
-    if len(rows) < 2:
-        return None
-    large = guess > NEGLIGIBLE * guess.max()
-    proof = _prove_support(points, signs, rows[large], guess[large], budget)
-    if proof is None and not large.all():
-        proof = _prove_support(points, signs, rows, guess, budget)
-    return proof
+    supports: dict[int, tuple[Signs, Indices, Floats]] = {}
+    for cut in NEGLIGIBLE:
+        large = guess > cut * guess.max(initial=0)
+        kept = rows[large]
+        if len(kept) not in supports and abs(int(signs[kept].sum())) < len(kept):
+            supports[len(kept)] = signs[kept], kept, guess[large]
+            if proof := _by_enclosure(points, *supports[len(kept)]):
+                return proof
+    for support in supports.values():
+        budget.check()
+        if proof := _by_exact_rows(points, *support, budget):
+            return proof
+    return None
