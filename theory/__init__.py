@@ -1,5 +1,6 @@
 """GS22 as pure mathematics: its constructions and bounds, and tighter widths beside them."""
 
+from theory.branching import branching_width
 from theory.construction import (
     Layer,
     Readout,
@@ -11,18 +12,55 @@ from theory.construction import (
 from theory.cover import Cover, check_cover, greedy_cover
 from theory.data import Dataset
 from theory.errors import PointInBothClasses, TheoryError
+from theory.gs22 import (
+    GaussianWidth,
+    Guarantee,
+    dimension_free_guarantee,
+    gaussian_guarantee,
+    gaussian_width,
+    gs22_width,
+    projection_dimension,
+    sphere_guarantee,
+)
+from theory.necessary import necessary_width
+from theory.patterns import pattern_width
+from theory.question import Question, Width, log10_union_width
+from theory.random_labels import random_label_width
+from theory.rank import rank_width
+from theory.union import estimate_probabilities, union_width
+from theory.worst_case import log10_worst_case_probability, worst_case_width
 
 __all__ = [
     "Cover",
     "Dataset",
+    "GaussianWidth",
+    "Guarantee",
     "Layer",
     "PointInBothClasses",
+    "Question",
     "Readout",
     "TheoryError",
+    "Width",
+    "branching_width",
     "build_layer",
     "build_readout",
     "check_cover",
+    "dimension_free_guarantee",
+    "estimate_probabilities",
+    "gaussian_guarantee",
+    "gaussian_width",
     "greedy_cover",
+    "gs22_width",
     "largest_gamma",
     "log10_margin_bound",
+    "log10_union_width",
+    "log10_worst_case_probability",
+    "necessary_width",
+    "pattern_width",
+    "projection_dimension",
+    "random_label_width",
+    "rank_width",
+    "sphere_guarantee",
+    "union_width",
+    "worst_case_width",
 ]

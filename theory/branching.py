@@ -1,0 +1,139 @@
+"""The branching bound: peeling that gets a second try around the point at which it stuck.
+
+A failure leaves a region of the first plan empty, and then also a region of a second plan, which is
+fitted to the neurons outside the first region. Neighbouring regions mostly fall empty together, so,
+as in Hunter's bound, a region counts only when its parent is not empty.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtr
+
+from theory.neighbours import Floats
+from theory.neurons import WORD, Bits, activity, affordable_draws, ones
+from theory.plans import Plan, Sample, hardest
+from theory.question import Question, Width
+from theory.statistics import least_width, lower_limit, missed, upper_limit
+
+MOST_DRAWS = 1 << 20
+PILOT_DRAWS = 1 << 15
+MOST_POINTS = 5000
+WORK = 5e10  # second plans times points times draws
+
+
+@dataclass(frozen=True)
+class _Events:
+    """Events "one region is empty, and each of some others holds a neuron", all of them disjoint.
+
+    `empty` bounds the first region's probability from below, and each of `filled` bounds another's
+    from above; it is 1 where there is no such region.
+    """
+
+    empty: Floats
+    filled: tuple[Floats, ...]
+
+    def chances(self, width: int) -> Floats:
+        """Upper bounds on the events' probabilities, by inclusion and exclusion."""
+        if width < len(self.filled) + 1:
+            return missed(self.empty, width)
+        terms = [(1, self.empty)]
+        for region in self.filled:
+            terms += [(-sign, measure + region) for sign, measure in terms]
+        return np.sum([sign * missed(measure, width) for sign, measure in terms], axis=0)
+
+
+def branching_width(question: Question) -> Width:
+    """The least n at which the chances of all such pairs of empty regions sum to at most η."""
+    data = question.data
+    count, signs = len(data.distinct), data.signs[data.distinct]
+    if count > MOST_POINTS * question.effort:
+        reason = f"too costly at this effort: its work grows as N², and N = {count:,}"
+        return Width.missing("branching", "sufficient", reason)
+    draws = affordable_draws(question, count, MOST_DRAWS)
+    pilot_bits = activity(question, data.distinct, min(PILOT_DRAWS, draws), "branching pilot")
+    everything = ~np.zeros_like(pilot_bits[0])
+    trials = []
+    for two_sided in (False, True):
+        pilot = Sample(pilot_bits, signs, two_sided)
+        if plan := pilot.fit(everything):
+            trials.append((_pilot_width(question, pilot, plan), pilot, plan))
+    if not trials:
+        reason = "gives nothing: peeling sticks, as the sampled neurons seldom cut off one class"
+        return Width.missing("branching", "sufficient", reason)
+    _, pilot, plan = min(trials, key=lambda trial: trial[0])
+    fresh = Sample(activity(question, data.distinct, draws, "branching"), signs, pilot.two_sided)
+    branches = int(question.effort * WORK / (count * (draws / question.effort + 16 * PILOT_DRAWS)))
+    width = _bound(question, pilot, fresh, plan, branches)
+    if width is None:
+        reason = f"gives nothing: too few of {draws:,} sampled neurons cut off some of the points"
+        return Width.missing("branching", "sufficient", reason)
+    note = f"{question.confidence}, from {draws:,} sampled neurons"
+    return Width.of("branching", "sufficient", width, note)
+
+
+def _bound(
+    question: Question, pilot: Sample, fresh: Sample, plan: Plan, branches: int
+) -> int | None:
+    draws = WORD * fresh.active.shape[1]
+    pilot_regions, regions = pilot.regions(plan.rounds), fresh.regions(plan.rounds)
+    # The first plan and the second ones each have half of α. The plans and the choice of branches
+    # depend on the pilot alone.
+    level = question.alpha / 2 / (2 * len(regions) + 1)
+    sizes, beyond = _counts(regions, plan)
+    first = _Events(lower_limit(sizes, draws, level), (_filled(beyond, plan, draws, level),))
+    always = float(lower_limit(ones(np.bitwise_and.reduce(fresh.active)), draws, level))
+    chosen = hardest(ones(pilot_regions), branches)
+    level = question.alpha / 2 / (2 * len(fresh.signs) * max(1, len(chosen)))
+    second: dict[int, _Events] = {}
+    for place in chosen:
+        family = [place] if plan.parents[place] < 0 else [place, plan.parents[place]]
+        if detour := pilot.fit(~np.bitwise_or.reduce(pilot_regions[family])):
+            others = fresh.regions(detour.rounds)
+            others &= ~np.bitwise_or.reduce(regions[family])
+            more, beyond = _counts(others, detour)
+            second[place] = _Events(
+                lower_limit(sizes[place] + more, draws, level),
+                (first.filled[0][[place]], _filled(beyond, detour, draws, level)),
+            )
+
+    def failure(width: int) -> float:
+        chances = first.chances(width)
+        for place, events in second.items():
+            chances[place] = min(chances[place], events.chances(width).sum())
+        return chances.sum() + _no_affine_span(question, fresh, always, width)
+
+    return least_width(failure, question.eta)
+
+
+def _pilot_width(question: Question, pilot: Sample, plan: Plan) -> float:
+    """A rough width for the first plan alone, to choose between one side and two."""
+    draws = WORD * pilot.active.shape[1]
+    sizes = ones(pilot.regions(plan.rounds)) / draws
+    always = float(ones(np.bitwise_and.reduce(pilot.active))) / draws
+    width = least_width(
+        lambda n: missed(sizes, n).sum() + _no_affine_span(question, pilot, always, n // 2),
+        question.eta,
+    )
+    return np.inf if width is None else width
+
+
+def _no_affine_span(question: Question, sample: Sample, always: float, width: int) -> float:
+    """The chance that fewer than d neurons are active everywhere, if the plans need them."""
+    dimension = question.data.dimension
+    if not sample.two_sided:
+        return 0.0
+    return 1.0 if width < dimension else float(bdtr(dimension - 1, min(width, 2**31 - 1), always))
+
+
+def _counts(regions: Bits, plan: Plan) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The neurons in each region, and those in its parent's that it lacks."""
+    beyond = np.zeros(len(regions), dtype=np.int64)
+    for child in np.flatnonzero(plan.parents >= 0):
+        beyond[child] = ones(regions[plan.parents[child]] & ~regions[child])
+    return ones(regions), beyond
+
+
+def _filled(beyond: NDArray[np.int64], plan: Plan, draws: int, level: float) -> Floats:
+    return np.where(plan.parents >= 0, upper_limit(beyond, draws, level), 1.0)

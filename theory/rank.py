@@ -1,0 +1,72 @@
+"""The rank bound: F(n) ≤ N(1 - μ)ⁿ, for every labelling."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import rel_entr
+
+from theory.neighbours import Floats
+from theory.neurons import heights
+from theory.question import Question, Width
+
+DRAWS_PER_POINT = 800
+LEAST_DRAWS_PER_POINT = 40
+WORK = 3e10  # draws times N²
+PILOT_SHARE = 8
+PILOT_ROUNDS = 5
+WORST_CONDITION = 1e9  # a worse T could magnify the features' rounding into rank
+
+
+def rank_width(question: Question) -> Width:
+    """The least n with N(1 - μ)ⁿ ≤ η, where μ bounds the least eigenvalue of E eeᵀ from below.
+
+    e = Tf/|Tf| is the direction of a neuron's outputs f. T is fitted on a pilot sample to even out
+    the eigenvalues, and μ is bounded on a fresh one.
+    """
+    count = len(question.data.distinct)
+    draws = int(question.effort * min(max(DRAWS_PER_POINT * count, 2**15), WORK / count**2))
+    if draws < LEAST_DRAWS_PER_POINT * count:
+        reason = f"too costly at this effort: its work grows as N³, and N = {count:,}"
+        return Width.missing("rank", "sufficient", reason)
+    transform = np.eye(count)
+    for _ in range(PILOT_ROUNDS):
+        moments = _moments(question, transform, draws // PILOT_SHARE, "rank pilot")
+        values, vectors = np.linalg.eigh(moments)
+        floor = max(values[-1], 1 / count) * 1e-12
+        transform = (vectors / np.sqrt(np.maximum(values, floor))).T @ transform
+        transform /= np.abs(transform).max()
+    least = 0.0
+    if np.linalg.cond(transform) < WORST_CONDITION:
+        least = np.linalg.eigvalsh(_moments(question, transform, draws, "rank"))[0]
+    if least * draws < 1:
+        reason = "gives nothing: the sampled neurons do not tell all the points apart"
+        return Width.missing("rank", "sufficient", reason)
+    mu = _chernoff_limit(least, draws, question.alpha)
+    width = math.ceil((math.log(question.eta) - math.log(count)) / math.log1p(-mu))
+    note = f"{question.confidence}, from {draws:,} sampled neurons; Nμ = {count * mu:.2g}"
+    return Width.of("rank", "sufficient", width, note)
+
+
+def _moments(question: Question, transform: Floats, draws: int, purpose: str) -> Floats:
+    """The sample mean of eeᵀ."""
+
+    def directions() -> Iterator[Floats]:
+        points = question.data.unit[question.data.distinct]
+        for block in heights(points, question.bias_ratio, draws, question.generator(purpose)):
+            images = transform @ np.maximum(block, 0, out=block)
+            lengths = np.sqrt(np.einsum("ij,ij->j", images, images))
+            yield images / np.where(lengths > 0, lengths, 1)
+
+    return sum((block @ block.T for block in directions()), np.zeros_like(transform)) / draws
+
+
+def _chernoff_limit(mean: float, draws: int, alpha: float) -> float:
+    """The μ below `mean` with draws·KL(mean ‖ μ) = ln(1/α)."""
+
+    def surplus(log_mu: float) -> float:
+        mu = math.exp(log_mu)
+        return draws * (rel_entr(mean, mu) + rel_entr(1 - mean, 1 - mu)) + math.log(alpha)
+
+    return math.exp(brentq(surplus, math.log(mean) + math.log(alpha) - 2, math.log(mean)))
