@@ -39,7 +39,7 @@ def _dot(a: Floats, b: Floats) -> float:
 
 @kernel
 def _condition(values: Floats, signs: Signs) -> tuple[Floats, Floats, Floats, Indices]:
-    """(n, d), (n,) -> rows `(sign * scaled x, sign, 0, ..., 1)`, centres, scales, and columns kept."""
+    """(n, d), (n,) -> rows `(unit vector, 0, ..., 1)`, centres, scales, and the columns kept."""
     count, width = values.shape
     centre, spread = np.zeros(width), np.zeros(width)
     for i in range(count):
@@ -69,7 +69,12 @@ def _condition(values: Floats, signs: Signs) -> tuple[Floats, Floats, Floats, In
             source = target
         for j in range(size):
             target[j] = sign * (source[j] - centre[j]) * spread[j]
-        rows[i, size], rows[i, -1] = signs[i] * unit, 1.0
+        target[size] = sign * unit
+        # Rows of equal length need a quarter fewer pivots.
+        shrink = 1 / math.sqrt(_dot(target, target))
+        for j in range(size + 1):
+            target[j] *= shrink
+        target[-1] = 1.0
     return rows, centre, spread, kept[:size]
 
 
@@ -105,7 +110,9 @@ def _project_out(basis: Floats, count: int, vector: Floats, shares: Floats) -> f
 
 
 @kernel
-def _append(basis: Floats, triangle: Floats, count: int, row: Floats, least: float, scratch: Floats) -> bool:
+def _append(
+    basis: Floats, triangle: Floats, count: int, row: Floats, least: float, scratch: Floats
+) -> bool:
     """Extend the factorisation, `support row j = Σ triangle[j, i] basis[i]`, unless dependent."""
     vector, shares = basis[count], triangle[count]
     for i in range(len(row)):
@@ -219,6 +226,8 @@ def solve(values: Floats, signs: Signs, start: Indices) -> tuple[bool, Floats, I
     """(n, d), (n,), distinct rows -> seems separable, the plane (d + 1,), support, weights."""
     rows, centre, scale, kept = _condition(values, signs)
     separates, residual, support, weights = _pivot(rows, start)
+    for j in range(len(support)):
+        weights[j] *= abs(rows[support[j], len(kept)])  # undo the row's scaling
     plane = np.zeros(values.shape[1] + 1)
     plane[-1] = -residual[len(kept)] / math.sqrt(len(kept) + 1)
     for j in range(len(kept)):

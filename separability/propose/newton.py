@@ -55,7 +55,9 @@ class SquaredHinge:
         for _ in range(WARM_UP_STEPS):
             descent = self._descent(ridge)
             if previous.any():
-                step = step * max(float(descent @ (descent - previous) / (previous @ previous)), 0.0)
+                step = step * max(
+                    float(descent @ (descent - previous) / (previous @ previous)), 0.0
+                )
             step, previous = step + descent, descent
             if not step @ descent > 0 or self.slacks.max() < 1:
                 return

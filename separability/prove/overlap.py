@@ -78,7 +78,9 @@ def _later(points: Points, signs: Signs, rows: Indices, guess: Floats) -> Proved
     return ProvedOverlap(np.sort(rows), _Weights(kept, signs, rows, guess))
 
 
-def _by_enclosure(points: Points, signs: Signs, rows: Indices, guess: Floats) -> ProvedOverlap | None:
+def _by_enclosure(
+    points: Points, signs: Signs, rows: Indices, guess: Floats
+) -> ProvedOverlap | None:
     values, radii = points.equations(rows)
     if values.shape[1] + 2 == len(rows) and has_positive_solution(values, radii, signs):
         return _later(points, signs, rows, guess)
