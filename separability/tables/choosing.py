@@ -84,7 +84,7 @@ def guess_label(source: Source, candidates: Sequence[int]) -> tuple[int, str]:
         (j,) = named
         if names[j] != "class" or j in (candidates[0], candidates[-1], source.usual_label):
             return j, "by its name"
-    if source.usual_label in candidates and not named:
+    if source.usual_label is not None and source.usual_label in candidates and not named:
         return source.usual_label, "the last attribute"
     looked_at = candidates if len(candidates) <= WIDEST_GUESS else []
     counts = {j: count for j in looked_at if (count := _class_count(source, j))}

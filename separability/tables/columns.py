@@ -3,7 +3,7 @@
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -43,7 +43,7 @@ class Numbers:
     values: NDArray[Any]
     """Becomes the correctly rounded doubles when cast. Arbitrary in missing rows."""
     missing: Indices
-    exact: Callable[[Indices], Sequence[Any]] | None = None
+    exact: Callable[[Indices], Iterable[Any]] | None = None
     """The numbers in some rows, as `ratio` takes them; None where the doubles are exact."""
     rounding: float = 0.0
 

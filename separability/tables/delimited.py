@@ -10,7 +10,8 @@ import numpy as np
 from separability.certificate.data.record import Record
 from separability.tables.columns import SAMPLE, Cells
 from separability.tables.encoding import check_dense
-from separability.tables.layout import Layout, Line, find_decimal, find_layout, fit
+from separability.tables.layout import Layout, Line, find_layout, fit
+from separability.tables.marks import find_decimal
 from separability.tables.opening import text_lines
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source

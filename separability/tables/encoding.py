@@ -1,7 +1,7 @@
 """Columns as Points: numbers as they are, text as one 0/1 feature a level."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ class _ExactColumns:
     def __init__(
         self,
         values: Matrix,
-        readers: Mapping[int, Callable[[Indices], Sequence[Any]]],
+        readers: Mapping[int, Callable[[Indices], Iterable[Any]]],
         kept: Indices | None,
     ) -> None:
         self.values, self.readers, self.kept = values, readers, kept

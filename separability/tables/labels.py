@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,11 +45,12 @@ class Labels:
         """The index of the class that a user means."""
         text = tidy(str(label))
         number = plain_number(text)
-        for wanted, known in (
+        attempts: tuple[tuple[Any, Sequence[Any]], ...] = (
             (label, self.classes),
             (number and number_key(number), self.keys),
             (text.casefold(), [str(name).casefold() for name in self.classes]),
-        ):
+        )
+        for wanted, known in attempts:
             if known.count(wanted) == 1:
                 return known.index(wanted)
         raise InputError(
@@ -154,7 +156,7 @@ def written_labels(values: Sequence[Any], codes: Codes, decimal: str, fold_case:
         elif number is not None:
             keys.append(number_key(number))
         else:
-            keys.append(name.casefold() if fold_case else name)
+            keys.append(normalize("NFKC", name).casefold() if fold_case else name)
         names.append(name)
         numbers.append(number)
     labels = _ordered(names, keys, numbers, codes)

@@ -1,4 +1,4 @@
-"""Where a table starts in a text file or a sheet, whether it has a header, and its decimal mark."""
+"""Where a table starts in a text file or a sheet, and whether it has a header."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from typing import Any
 
 from separability.errors import InputError
 from separability.tables.choosing import LABEL_NAMES, LIKELY_NAMES, plain_name
-from separability.tables.numbers import kind, plain_number, tidy
+from separability.tables.numbers import kind, tidy
 from separability.tables.options import ReadOptions
 from separability.tables.wording import counted, quoted
 
@@ -17,6 +17,7 @@ Line = tuple[int, Sequence[Any]]
 
 _TOP = 60
 _PROBE = 9
+_RULE = re.compile("[-=:–—]*")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ def _texts(cells: Sequence[Any]) -> list[str]:
     return [str(cell).strip() for cell in cells]
 
 
+def _filled(cells: Sequence[Any]) -> int:
+    return sum(map(bool, _texts(cells)))
+
+
 class _Body:
     """What the rows of data look like, judged from the later ones."""
 
@@ -55,7 +60,7 @@ class _Body:
             kinds = [kind(cells[j]) for cells in probe[: 3 if self.length > 50 else None]]
             self.numeric.append(kinds.count("number") >= max(kinds.count("word"), 1))
         self.filled = max(map(filled_length, self.rows))
-        self.used = max(sum(map(bool, _texts(cells))) for cells in probe)
+        self.used = max(_filled(cells) for cells in probe)
         self.label_names = LABEL_NAMES | LIKELY_NAMES | {plain_name(str(options.label))} - {"none"}
 
     def recurs(self, cells: Sequence[Any], j: int) -> bool:
@@ -78,7 +83,7 @@ class _Body:
 
     def is_full(self, cells: Sequence[Any]) -> bool:
         """Titles and notes fill fewer cells than headers and data do."""
-        return 2 * sum(map(bool, _texts(cells))) > self.used or (
+        return 2 * _filled(cells) > self.used or (
             len(cells) == self.length == 2 and bool(_texts(cells)[1])
         )
 
@@ -105,51 +110,59 @@ class _Body:
         return len(counting) > 1 and (words > 0 or not any(self.familiar(cells)))
 
     def is_data(self, cells: Sequence[Any]) -> bool:
-        """For a row below the header: rows of units have neither numbers nor known words."""
-        return self.tally(cells)[0] > 0 or any(self.familiar(cells)) or not any(self.numeric)
+        """Below a header, more names, units and rules of dashes have no numbers or known words."""
+        if all(_RULE.fullmatch(text) for text in _texts(cells)):
+            return False
+        numbers, words = self.tally(cells)
+        if numbers or any(familiar := self.familiar(cells)) or not any(self.numeric):
+            return True
+        # One word alone is more likely a slip in the only numeric column than its unit.
+        is_unit = words > 1 or (words == 1 and (not familiar or len(self.rows) > 3))
+        return not (is_unit or any(text.startswith(("(", "[")) for text in _texts(cells)))
 
-
-def _is_remark(cells: Sequence[Any]) -> bool:
-    return str(cells[0]).lstrip().startswith("#")
+    def is_remark(self, cells: Sequence[Any]) -> bool:
+        """A comment, and not a spreadsheet's error value such as #DIV/0!."""
+        return bool(re.match(r"\s*#(?![A-Z/0]+[!?]|N/A)", str(cells[0])))
 
 
 def _find_header(top: Sequence[Sequence[Any]], body: _Body) -> tuple[int | None, int]:
     """The indices of the header, if any, and of the first row of data."""
-    header, first = None, 0
-    for first, cells in enumerate(top):
-        if header is not None and body.is_data(cells) and not body.tally(cells)[1] > 1:
-            if not (any(body.numeric) and body.tally(cells) == (0, 1) and _is_remark(top[header])):
-                break
-        elif not body.is_full(cells):
-            continue
-        elif not body.is_header(cells):
-            if header is not None or not _is_remark(cells):
-                break
-            continue
-        if header is None or _naming(cells, body) > _naming(top[header], body):
-            header = first
-    else:
-        first = 0 if header is None else header + 1
-    if header is None:
-        # A short or incomplete first row is still data, and is reported as such.
-        while (
-            first
-            and not _is_remark(top[first - 1])
-            and 0 == body.tally(top[first - 1])[1] < sum(body.tally(top[first - 1]))
-        ):
-            first -= 1
+    header, first = None, len(top)
+    # Pairs such as "Rows,40" above a complete header are details of the export.
+    start = next((i for i, cells in enumerate(top) if _filled(cells) > 2), 0)
+    if start and not (_filled(top[start]) >= body.used and body.is_header(top[start])):
+        start = 0
+    for i, cells in enumerate(top[start:], start):
+        is_name = body.is_full(cells) and body.is_header(cells)
+        if header is None:
+            is_data = not is_name and body.is_full(cells) and not body.is_remark(cells)
+        else:
+            is_data = body.is_data(cells) and not (is_name and body.is_remark(top[header]))
+        if is_data:
+            first = i
+            break
+        if is_name and (header is None or _naming(cells, body) > _naming(top[header], body)):
+            header = i
+    if first == len(top):
+        return header, 0 if header is None else header + 1
+    # A short or incomplete first row is still data, and is reported as such.
+    while header is None and first and not body.is_remark(top[first - 1]):
+        numbers, words = body.tally(top[first - 1])
+        if words or not (numbers or any(body.familiar(top[first - 1]))):
+            break
+        first -= 1
     return header, first
 
 
 def _naming(cells: Sequence[Any], body: _Body) -> tuple[bool, bool, int]:
     """How well a row serves as the header, among rows of group names, names and units."""
-    return len(cells) == body.length, not _is_remark(cells), len(set(_texts(cells)) - {""})
+    return len(cells) == body.length, not body.is_remark(cells), len(set(_texts(cells)) - {""})
 
 
 def find_layout(lines: Sequence[Line], options: ReadOptions) -> Layout:
     """Lay out the first rows of a file, none of them blank."""
     if not lines:
-        raise InputError("there are no rows of data; give a table with a row of each class")
+        raise InputError("there are no rows of data; give at least one row of each class")
     body = _Body(lines, options)
     top = [cells for _, cells in lines[:_TOP]]
     if options.header is None:
@@ -212,44 +225,3 @@ def fit(line: Line, layout: Layout) -> Sequence[Any]:
             "line, or name the separator with --separator"
         )
     return cells[: layout.width]
-
-
-_EITHER_WAY = re.compile(r"[^0-9]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*")
-
-
-def find_decimal(lines: Iterable[Line], separator: str, warnings: list[str]) -> str:
-    """The decimal mark that most numbers show. `1,234` and `1.234` show neither."""
-    votes = {".": 0, ",": 0}
-    doubtful: dict[str, tuple[int, str]] = {}
-    marked, bare, ungrouped = set(), set(), False
-    for number, cells in lines:
-        for j, cell in enumerate(cells):
-            if not isinstance(cell, str):
-                continue
-            if "." not in cell and "," not in cell:
-                if (digits := cell.strip(" +-")).isdigit():
-                    bare.add(j)
-                    ungrouped |= len(digits) > 3
-                continue
-            readings = [mark for mark in votes if plain_number(cell, mark)]
-            if len(readings) == 1:
-                votes[readings[0]] += 1
-            elif readings and _EITHER_WAY.fullmatch(cell):
-                doubtful.setdefault("." if "." in cell else ",", (number, cell))
-                marked.add(j)
-        if max(votes.values()) > 50:
-            break
-    if any(votes.values()) or not doubtful:
-        return "," if votes[","] > votes["."] else "."
-    number, cell = doubtful.get(",") or doubtful["."]
-    question = f"line {number} has {quoted(cell)}, whose mark may be decimal or set off thousands"
-    remedy = "--decimal . or --decimal , says which is the decimal mark"
-    if "," in doubtful:
-        if separator != "," or "." in doubtful:
-            raise InputError(f"{question}; {remedy}")
-        warnings.append(f"{question}; it was read as thousands, and {remedy}")
-    elif separator == ";" and not ungrouped:
-        if marked & bare:
-            raise InputError(f"{question}; {remedy}")
-        warnings.append(f"{question}; it was read as decimal, and {remedy}")
-    return "."

@@ -63,7 +63,7 @@ class _MatrixColumn(Native):
 
     def __init__(self, source: "MatrixSource", position: int) -> None:
         first = source.first_rows[:, [position]]
-        super().__init__(dense(first)[:, 0].astype(source.dtype))
+        super().__init__(dense(first)[:, 0])
         self.source, self.position = source, position
 
     def coded(self) -> Coded:

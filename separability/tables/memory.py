@@ -87,7 +87,7 @@ def _source(X: Any, options: ReadOptions) -> Source:
 def _as_array(data: Any, name: str) -> NDArray[Any]:
     """An array with exactly the values given."""
     if hasattr(data, "mask") and isinstance(data, np.ndarray):
-        return np.array(data.tolist(), object) if np.any(data.mask) else np.asarray(data)
+        return np.array(data.tolist(), object) if np.ma.is_masked(data) else np.asarray(data)
     if hasattr(data, "__array__"):
         try:
             return data if isinstance(data, np.memmap) else np.asarray(data)

@@ -12,6 +12,7 @@ from separability.certificate.data.digests import bytes_digest, joint_digest, pa
 from separability.errors import InputError
 from separability.files import PathLike
 from separability.tables.assembly import assemble
+from separability.tables.choosing import LABEL_NAMES, LIKELY_NAMES, plain_name
 from separability.tables.delimited import read_delimited
 from separability.tables.opening import ZIP, members, read_bytes, text_lines, to_utf8, unpack
 from separability.tables.options import DEFAULTS, ReadOptions
@@ -60,11 +61,12 @@ def _read_labels(
         options = replace(given, format=None, sheet=None, scheduler=None)
     try:
         source, digest = _read(path, options, of_labels=True)
-        if source.header and source.line_of and source.count == data.count - 1:
-            # The first label occurs only once, and so looked like a name.
-            named = source.header[0].casefold() in ("label", "labels", "class", "target", "y")
-            if source.record.width == 1 and options.header is None and not named:
-                return _read(path, replace(options, header=False), of_labels=True)
+        # A first label that occurs only once looks like a header, but the lengths tell.
+        guessed = source.record.format == "delimited" and options.header is None
+        if guessed and len(source.header) == 1 and source.count != data.count:
+            if plain_name(source.header[0]) in LABEL_NAMES | LIKELY_NAMES:
+                return source, digest
+            return _read(path, replace(options, header=False), of_labels=True)
     except InputError as error:
         raise InputError(f"the labels in {_shown(path)}: {error}") from None
     return source, digest

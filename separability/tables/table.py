@@ -6,12 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from separability.certificate.data.record import Record
 from separability.errors import InputError
 from separability.points import Indices, Points, Signs
-from separability.tables.labels import Labels
+from separability.tables.labels import Codes, Labels
 from separability.tables.streamed import keep_rows
 from separability.tables.wording import column_name, listing
 
@@ -51,7 +50,7 @@ class Table:
         return self.labels.keys
 
     @property
-    def codes(self) -> NDArray[np.integer[Any]]:
+    def codes(self) -> Codes:
         """For each row, the index of its class. The type is as narrow as int8."""
         return self.labels.codes
 

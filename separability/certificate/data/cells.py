@@ -112,4 +112,4 @@ def written_class(cell: Any, decimal: str, fold_case: bool) -> str | None:
         return None
     if value := number(name, decimal):
         return spelled(value)
-    return name.casefold() if fold_case else name
+    return unicodedata.normalize("NFKC", name).casefold() if fold_case else name

@@ -42,7 +42,7 @@ class Grid:
         shape = X.shape if hasattr(X, "shape") else (len(X), len(X[0]) if X else 0)
         if len(shape) != 2:
             raise InvalidCertificate(f"X has shape {shape}, not rows and columns")
-        self.values, (self.count, self.width) = X, shape
+        self.values, self.count, self.width = X, int(shape[0]), int(shape[1])
 
     def spans(self) -> Iterator[tuple[int, int]]:
         """The first row of each block, and the row after its last."""
@@ -75,7 +75,9 @@ def block_rows(block: Any) -> Sequence[Entries]:
 
 def nonzero_doubles(block: Any, width: int) -> tuple[Any, Any] | None:
     """The flat places and values of the cells that are not zero, if all cells are doubles."""
-    types = list(block.dtypes) if hasattr(block, "iloc") else [getattr(block, "dtype", None)]
+    types: list[Any] = (
+        list(block.dtypes) if hasattr(block, "iloc") else [getattr(block, "dtype", None)]
+    )
     if hasattr(block, "mask") and not hasattr(block, "iloc"):
         return None
     if not all(getattr(t, "char", "O") in "?bBhHiIlLqQefd" for t in types):

@@ -1,0 +1,204 @@
+"""Workbooks, Parquet, NumPy files, LIBSVM and ARFF."""
+
+import datetime
+import gzip
+import shutil
+from decimal import Decimal
+from fractions import Fraction as F
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from separability.certificate.data import file_data
+from separability.errors import InputError
+
+X = np.array([[0.1, 2], [3, -4], [5, 0]])
+BINARY = [[F(0.1), 2], [3, -4], [5, 0]]
+
+
+def workbook(path, **sheets):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_cells_of_a_workbook_are_what_was_typed(read, content, tmp_path):
+    day = datetime.datetime(2024, 1, 5)
+    rows = [
+        ["Trial"],
+        [],
+        [None, "x", "day", "label"],
+        [None, 0.1, day, 1],
+        [None, "2,5", None, "0"],
+    ]
+    table = read(workbook(tmp_path / "a.xlsx", notes=[["Read me"]], data=rows))
+    assert content(table) == ([[F(1, 10), 1, 0], [F(5, 2), 0, 1]], ["1", "0"])
+    assert (table.lines([0, 1]), table.notes[0]) == ([4, 5], "sheet 'data'")
+
+
+def test_two_tables_in_a_workbook_need_the_flag(read, tmp_path):
+    rows = [["x", "label"], [1, 0], [2, 1]]
+    path = workbook(tmp_path / "a.xlsx", train=rows, test=[*rows, [3, 1]])
+    with pytest.raises(InputError, match="'train', 'test' with --sheet"):
+        read(path)
+    assert len(read(path, sheet="Test").codes) == 3
+    with pytest.raises(InputError, match="cannot be read"):
+        read(path.read_bytes()[:-40])
+
+
+def test_parquet_keeps_each_type_exact(read, content, tmp_path):
+    columns = {
+        "double": [0.1, 1.5, 2.0],
+        "big": [2**62 + 1, None, 3],
+        "decimal": [Decimal("0.10"), Decimal("2"), Decimal("-3.25")],
+        "flag": [True, False, False],
+        "code": pa.array(["7", "8", None]).dictionary_encode(),
+        "vector": [[1], [2], [3]],
+        "label": ["a", "b", "b"],
+    }
+    parquet.write_table(pa.table(columns), path := tmp_path / "a.parquet", row_group_size=2)
+    with pytest.raises(InputError, match="'vector' holds lists"):
+        read(path)
+    with pytest.raises(InputError, match=r"row 1 \(counting from 0\), column 'big' is missing"):
+        read(path, drop=["vector"])
+    rows = [[F(0.1), 2**62 + 1, F(1, 10), 1, 1, 0], [2, 3, F(-13, 4), 0, 0, 1]]
+    assert content(read(path, drop=["vector"], missing="drop-rows")) == (rows, ["a", "b"])
+
+
+@pytest.mark.parametrize("name", ["y.npy", "y.txt", "y.csv", "y.npz", "words.npy"])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_embeddings_with_a_file_of_labels(read, content, tmp_path, name, order):
+    np.save(tmp_path / "x.npy", np.asarray(X, order=order))
+    np.save(tmp_path / "y.npy", [0, 1, 1])
+    np.save(tmp_path / "words.npy", ["0", "1", "1"])
+    np.savez(tmp_path / "y.npz", [0, 1, 1])
+    (tmp_path / "y.txt").write_text("0\n1\n1\n")
+    (tmp_path / "y.csv").write_text("file,label\na,0\nb,1\nc,1\n")
+    table = read(tmp_path / "x.npy", labels=tmp_path / name)
+    assert content(table) == (BINARY, ["0", "1", "1"])
+    assert table.rounding == 2**-53
+
+
+def test_the_file_of_labels_is_part_of_the_data(read, tmp_path):
+    (folder := tmp_path / "first").mkdir()
+    np.save(folder / "x.npy", X)
+    (folder / "y.txt").write_text("sea lion\ncat\ncat\n")
+    table = read(folder / "x.npy", labels=folder / "y.txt")
+    assert table.classes == ("cat", "sea lion")
+    moved = shutil.move(folder, tmp_path / "second")
+    before = file_data(moved / "x.npy", table.record).digest()
+    (moved / "y.txt").write_text("cat\ndog\n")
+    assert file_data(moved / "x.npy", table.record).digest() != before
+    with pytest.raises(InputError, match=r"3 rows but 2 labels in y\.txt"):
+        read(moved / "x.npy", labels=moved / "y.txt")
+
+
+def test_a_label_column_in_an_array(read, content, tmp_path):
+    np.save(path := tmp_path / "x.npy", np.column_stack([X, [0, 1, 1]]))
+    assert content(read(path)) == (BINARY, ["0", "1", "1"])
+    assert content(read(gzip.compress(path.read_bytes()), drop=[1]))[0] == [[2], [-4], [0]]
+
+
+def test_archives(read, content, tmp_path):
+    np.savez_compressed(path := tmp_path / "a.npz", X=X, y=[0, 1, 1], fold=[1, 1, 2], Z=2 * X)
+    assert content(read(path)) == (BINARY, ["0", "1", "1"])
+    assert content(read(path, label="fold", sheet="Z"))[1] == ["1", "1", "2"]
+    np.savez(path, a=X, b=X, y=[0, 1, 1])
+    with pytest.raises(InputError, match=r"which array holds the features.*--sheet"):
+        read(path)
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (self.path, "w")
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz"])
+def test_nothing_is_unpickled(read, tmp_path, name):
+    save = np.save if name == "a.npy" else np.savez
+    save(tmp_path / name, np.array([[Trap(str(tmp_path / "sprung"))] * 2] * 2))
+    with pytest.raises(InputError, match="pickled"):
+        read(tmp_path / name)
+    assert not (tmp_path / "sprung").exists()
+
+
+@pytest.mark.parametrize(
+    ("values", "cut", "message"),
+    [
+        (np.zeros((2, 2, 2)), None, r"shape \(2, 2, 2\)"),
+        (X, -1, "shorter than its header"),
+        (X, 20, "cannot be read"),
+        (X.astype(complex), None, "not real numbers"),
+        (np.array([[1, 0], [np.inf, 1]]), None, r"row 1 \(counting from 0\), column 1 is infinite"),
+    ],
+)
+def test_bad_arrays(read, tmp_path, values, cut, message):
+    np.save(tmp_path / "x.npy", values)
+    with pytest.raises(InputError, match=message):
+        read((tmp_path / "x.npy").read_bytes()[:cut], label=-1)
+
+
+def test_libsvm(read, content):
+    table = read("# made here\n+1 qid:4 3:0.1 1:2 # first\n-1\n\n-1 2:1e-400 \n")
+    rows = [[2, 0, F(1, 10)], [0, 0, 0], [0, F(1, 10**400), 0]]
+    assert (content(table), table.lines([2])) == ((rows, ["1", "-1", "-1"]), [5])
+    assert content(read("a 0:1 2:3\nb 1:2\n", drop=[2]))[0] == [[1, 3], [0, 0]]
+
+
+def test_wide_libsvm_stays_sparse(read, monkeypatch):
+    monkeypatch.setattr("separability.tables.libsvm.DENSE_BELOW", 0)
+    table = read("1 90:1e-400 3:1\n0 7:nan\n0 5:0.5\n", missing="drop-rows")
+    assert table.points.floats(slice(None)).nnz == 3
+    exact = table.points.exact(np.array([1, 0]), np.array([89, 4]))
+    assert exact.fractions() == [[0, F(1, 2)], [F(1, 10**400), 0]]
+
+
+ARFF = """% a comment
+@RELATION r
+@attribute 'the size' REAL
+@attribute shade {'dark, very', light}
+@attribute play {no, yes}
+@DATA
+0.1, 'dark, very', yes % why not
+2,?,no
+{0 3, 2 yes}
+{1 light}
+"""
+
+
+def test_arff(read, content):
+    table = read(ARFF)
+    assert table.columns == ["the size", "shade=dark, very", "shade=light", "shade=(missing)"]
+    rows = [[F(1, 10), 1, 0, 0], [2, 0, 0, 1], [3, 1, 0, 0], [0, 0, 1, 0]]
+    assert content(table) == (rows, ["yes", "no", "yes", "no"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1 1:2 1:3\n0 1:1\n", "line 1 has the index 1 twice"),
+        ("1 1:2\n0 1:1\n1 1:3 4\n", "line 3 has '4' where LIBSVM"),
+        ("1 1:2\n0 7:x\n", "line 2, index 7 is 'x'"),
+        ("1 1:2\n0 1:1e999999999\n", "exponent beyond"),
+        ("1 1:2\n0 99999999999:1\n", "more than the limit"),
+        (ARFF + "1,light\n", "line 11 has 2 values"),
+        (ARFF + "big,light,no\n", "line 11, column 'the size' is 'big'"),
+        (ARFF + "1,'light,no\n", "line 11 is not ARFF"),
+        (ARFF + "{3 1}\n", "index 3, beyond"),
+        (ARFF.replace("REAL", "relational"), "line 3"),
+        (ARFF.partition("@DATA")[0], "no @data"),
+    ],
+)
+def test_bad_libsvm_and_arff(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
