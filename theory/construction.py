@@ -71,12 +71,15 @@ def log10_margin_bound(gamma: Number, count: int, radius: Number) -> float:
     return (log10(4 * radius * (radius + gamma) / count) - power - math.log10(1 - 10**-power)) / 2
 
 
-def build_layer(data: Dataset, gamma: Number | None = None, *, cover: bool = False) -> Layer:
+def build_layer(
+    data: Dataset, gamma: Number | None = None, *, cover: bool = False, most: int | None = None
+) -> Layer:
     """Algorithm 1: in order of decreasing norm, cut each point from the later ones of other sign.
 
     Neuron i has the weights x_i/R, and its kink lies midway between x_i and the nearest of those
     points along x_i. Any 0 < γ ≤ δ²/(4R) holds; the default is the largest. With `cover`, only the
-    centres of a (δ, 8R²/γ) cover get a neuron (Theorem 2.5).
+    centres of a (δ, 8R²/γ) cover get a neuron (Theorem 2.5). The work grows with the square of
+    the number of neurons, and more than `most` are refused.
 
     >>> layer = build_layer(Dataset([[2, 0], [-2, 0], [1, 0]], [1, 1, -1]))
     >>> [str(bias) for bias in layer.biases]
@@ -90,6 +93,11 @@ def build_layer(data: Dataset, gamma: Number | None = None, *, cover: bool = Fal
         )
     clusters = _clusters(data, gamma) if cover else {row: [row] for row in range(data.count)}
     centres = [row for row in data.order.tolist() if row in clusters]
+    if most is not None and len(centres) > most:
+        remedy = "use fewer rows" if cover else "use fewer rows, or build it on a cover"
+        raise TheoryError(
+            f"the layer would have {len(centres):,} neurons, above {most:,}; {remedy}"
+        )
     rows, denominator = data.integers(centres)
     matrix, signs = fmpz_mat(rows), data.signs[centres]
     unit = 1 / (denominator**2 * data.radius)

@@ -54,12 +54,12 @@ def root_bounds(square: Fraction) -> tuple[Fraction, Fraction]:
     return steps * step, (steps + 1) * step
 
 
-def binary_exponent(value: Fraction) -> int:
+def binary_exponent(value: Fraction | int) -> int:
     """An integer e with 2^(e-1) < |value| < 2^(e+1)."""
     return value.numerator.bit_length() - value.denominator.bit_length()
 
 
-def log10(value: Fraction) -> float:
+def log10(value: Fraction | int) -> float:
     """The decimal logarithm of a positive rational, however far outside the doubles it lies."""
     exponent = binary_exponent(value)
     if abs(exponent) < 1000:
@@ -67,13 +67,13 @@ def log10(value: Fraction) -> float:
     return math.log10(value / Fraction(2) ** exponent) + exponent * math.log10(2)
 
 
-def show(value: Fraction) -> str:
-    """Six significant digits of a rational of any size.
+def show(value: Fraction, digits: int = 6) -> str:
+    """A rational of any size, to so many significant digits.
 
     >>> show(Fraction(1, 3)), show(Fraction(-2, 10**400))
     ('0.333333', '-2e-400')
     """
     if value == 0 or abs(binary_exponent(value)) < 1000:
-        return f"{float(value):.6g}"
+        return f"{float(value):.{digits}g}"
     exponent = math.floor(log10(abs(value)))
-    return f"{float(value / Fraction(10) ** exponent):.6g}e{exponent:+d}"
+    return f"{float(value / Fraction(10) ** exponent):.{digits}g}e{exponent:+d}"
