@@ -6,14 +6,13 @@ vector w has z_i · w > 0 on every row, or positive weights on some rows give Σ
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
 from separability.analysis.derived import Above, Flipped, constant_points, with_ones
 from separability.budget import Budget, LimitReached
-from separability.certificate.evidence import Hyperplane
 from separability.certificate.vectors import Vector
 from separability.decide import Inseparable, Separable, Undecided, decide
 from separability.points import Indices, Points, Signs, SubsetPoints
@@ -59,6 +58,11 @@ class Balanced:
         pairs = zip(overlap.rows, overlap.weights, strict=True)
         return whole_numbers({int(self.names[i]): w for i, w in pairs if i < len(self.names)})
 
+    def thinned(self, budget: Budget) -> "Balanced":
+        """The same on only the rows that `weights` uses, which for many columns may be fewer."""
+        rows = np.array(self.verdict.overlap(budget).rows)
+        return Balanced(Inseparable(replace(self.verdict.proof, rows=rows)), self.names)
+
 
 def _settled(points: Points, signs: Signs, engine: str, budget: Budget) -> Separable | Inseparable:
     budget.check()
@@ -79,7 +83,7 @@ def through_origin(
     if isinstance(verdict, Inseparable):
         return Balanced(verdict, names)
     # The offset is negative, so the rows stay positive without it.
-    return Strict(whole_numbers(dict(enumerate(verdict.hyperplane.normal))))
+    return Strict(whole_numbers(dict(enumerate(verdict.plane.ratio[0][:-1]))))
 
 
 def signs_along(points: Points, vector: Vector, budget: Budget) -> Signs:
@@ -89,9 +93,8 @@ def signs_along(points: Points, vector: Vector, budget: Budget) -> Signs:
     columns = sorted(vector)
     if len(columns) < points.shape[1]:
         points = SubsetPoints(points, columns=np.array(columns))
-    unit = 1 << max(map(int.bit_length, vector.values()))
-    hyperplane = Hyperplane(tuple(Fraction(vector[j], unit) for j in columns), Fraction(0))
-    return sides(points, Plane.from_exact(hyperplane), budget)
+    plane = Plane.from_integers(np.array([*map(vector.get, columns), 0], dtype=object))
+    return sides(points, plane, budget)
 
 
 class Problem:
@@ -115,8 +118,9 @@ class Problem:
             verdict = _settled(points, self.signs[names], "auto", budget)
             if isinstance(verdict, Inseparable):
                 return Balanced(verdict, names)
-            entries = dict(zip(places, verdict.hyperplane.normal, strict=True))
-            entries[self.points.shape[1]] = verdict.hyperplane.offset
+            entries = dict(
+                zip([*places, self.points.shape[1]], verdict.plane.ratio[0], strict=True)
+            )
             return Strict(whole_numbers(entries))
         outcome = through_origin(Flipped(points, self.signs[names]), names, budget)
         if isinstance(outcome, Balanced):

@@ -54,6 +54,8 @@ class Separation:
         if not self.layers:
             return {}
         parts = [layer.weights(budget) for layer in self.layers]
+        if any(len(part) < len(layer.rows) for part, layer in zip(parts, self.layers, strict=True)):
+            return find_separation(self.problem, budget, thin=True).balance(budget)
         covered = np.concatenate([self.rows, *(layer.rows for layer in self.layers)])
         parts.append(dict.fromkeys(np.setdiff1d(self.problem.all_rows, covered).tolist(), 1))
         # The span's rows are taken from the layers in order, so the weights that complete one
@@ -65,8 +67,11 @@ class Separation:
         return whole_numbers(total)
 
 
-def find_separation(problem: Problem, budget: Budget) -> Separation:
-    """The largest set of rows that a weak separator is strict on. Raises `LimitReached`."""
+def find_separation(problem: Problem, budget: Budget, *, thin: bool = False) -> Separation:
+    """The largest set of rows that a weak separator is strict on. Raises `LimitReached`.
+
+    With `thin`, each layer's exact weights are computed at once, and it keeps only their rows.
+    """
     signed, size = problem.signed, working_size(problem)
     outcome = problem.separate(budget)
     span = Span(signed.shape[1])
@@ -76,6 +81,7 @@ def find_separation(problem: Problem, budget: Budget) -> Separation:
     working = spread_sample(problem.all_rows, size)
     while True:
         if isinstance(outcome, Balanced):
+            outcome = outcome.thinned(budget) if thin else outcome
             layers.append(outcome)
             span = span_of(signed, np.concatenate([span.rows, outcome.rows]), budget)
             if span.is_everything:

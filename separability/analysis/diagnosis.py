@@ -1,0 +1,96 @@
+"""The separation of two classes, and the answers that follow from it."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from separability.analysis.coefficients import Coefficients, judge_coefficients
+from separability.analysis.columns import ColumnSet, separating_columns
+from separability.analysis.problem import Problem
+from separability.analysis.removal import Removal, fewest_rows
+from separability.analysis.separation import Separation, find_separation
+from separability.budget import Budget, LimitReached
+from separability.certificate.diagnosis import DiagnosisClaim
+from separability.certificate.vectors import Vector
+
+FOLLOW_UP_SECONDS = 60.0
+"""Without a time limit: for the coefficients, and again for the columns."""
+NARROWING_SECONDS = 3.0
+"""Without a time limit: for the fewest rows, a search that need never end."""
+
+
+@dataclass
+class Findings:
+    """Everything that was proved. `limit` says why the coefficients or columns are incomplete."""
+
+    separation: Separation
+    coefficients: Coefficients
+    removal: Removal | None = None
+    column_sets: list[ColumnSet] = field(default_factory=list)
+    limit: str | None = None
+
+    def claim(
+        self, source_rows: Callable[[Iterable[int]], list[int]], budget: Budget
+    ) -> DiagnosisClaim:
+        """The exact evidence, on rows as the source counts them. Raises `LimitReached`."""
+        separation = self.separation
+        names = source_rows(range(len(separation.problem.signs)))
+
+        def rows(own: Iterable[int]) -> tuple[int, ...]:
+            return tuple(names[i] for i in own)
+
+        def weights(own: Vector) -> Vector:
+            return {names[i]: weight for i, weight in own.items()}
+
+        fates = self.coefficients.evidence(budget)
+        fates = replace(
+            fates,
+            all_rows=replace(fates.all_rows, rows=rows(fates.all_rows.rows)),
+            other_rows=replace(fates.other_rows, rows=rows(fates.other_rows.rows)),
+            bounds=tuple(replace(bound, weights=weights(bound.weights)) for bound in fates.bounds),
+        )
+        removal = None
+        if self.removal is not None:
+            own = self.removal.evidence(budget)
+            removal = replace(
+                own,
+                rows=rows(own.rows),
+                overlaps=tuple(map(weights, own.overlaps)),
+                cases=tuple(names[case] if isinstance(case, int) else case for case in own.cases),
+                identical=tuple(map(rows, own.identical)),
+            )
+        sets = (each.evidence(budget) for each in self.column_sets)
+        return DiagnosisClaim(
+            intercept=separation.problem.intercept,
+            separated_rows=rows(separation.rows.tolist()),
+            separator=separation.vector,
+            balance=weights(separation.balance(budget)),
+            coefficients=fates,
+            removal=removal,
+            column_sets=tuple(replace(s, overlaps=tuple(map(weights, s.overlaps))) for s in sets),
+        )
+
+
+def examine(problem: Problem, sources: Sequence[int], budget: Budget) -> Findings:
+    """Raises `LimitReached` if the separation itself is undecided; later limits are recorded."""
+
+    def part(share: float, default: float) -> Budget:
+        if math.isinf(budget.seconds):
+            return Budget(default, budget.listener)
+        return Budget(share * budget.remaining, budget.listener)
+
+    separation = find_separation(problem, budget)
+    column_sets, limit = [], None
+    if separation.name == "complete":
+        try:
+            column_sets = separating_columns(
+                problem, separation.vector, sources, part(0.5, FOLLOW_UP_SECONDS)
+            )
+        except LimitReached as reached:
+            limit = str(reached)
+    coefficients = judge_coefficients(separation, part(0.9, FOLLOW_UP_SECONDS))
+    removal = None
+    if separation.layers:
+        # Some time is left over for a certificate.
+        removal = fewest_rows(problem, separation.layers[0], part(0.8, NARROWING_SECONDS))
+    return Findings(separation, coefficients, removal, column_sets, coefficients.limit or limit)

@@ -1,0 +1,129 @@
+"""Branch and cut for the smallest set of rows that meets every overlap.
+
+HiGHS solves the linear relaxation on the overlaps known so far. Its dual values only propose
+shares; the bound that they give is computed in integers, by the checker's own rule.
+"""
+
+import heapq
+import itertools
+from dataclasses import dataclass
+
+import highspy
+import numpy as np
+
+from separability.analysis.problem import Balanced
+from separability.analysis.removal.search import Node, Removal
+from separability.budget import Budget
+from separability.certificate.removal import packing_bound
+from separability.points import Floats
+
+_SMALL = 1e-6
+_SHARE = 1 << 20
+_ROUNDS = 6
+"""Searches for new overlaps in one case, before it is split. The first case gets more."""
+
+
+@dataclass(frozen=True)
+class _Case:
+    node: Node
+    removed: frozenset[int] = frozenset()
+    kept: frozenset[int] = frozenset()
+
+
+class BranchAndCut:
+    """Always works on the open case with the lowest bound, which is the bracket's lower end."""
+
+    def __init__(self, removal: Removal) -> None:
+        self.removal, self.count = removal, len(removal.problem.signs)
+        self.random = np.random.default_rng(0)
+        self.highs = highspy.Highs()
+        self.highs.silent()
+        self.highs.addVars(self.count, np.zeros(self.count), np.full(self.count, np.inf))
+        self.order = itertools.count()
+        self.cases: list[tuple[int | float, int, _Case]] = []
+
+    def run(self, budget: Budget) -> None:
+        """Go on until the bracket closes. Raises `LimitReached`, and can then be run again."""
+        removal = self.removal
+        if not self.cases:
+            self.root = removal.proof = Node(removal.lower, removal.proof.shares)
+            self._open(_Case(self.root))
+        while not removal.is_closed:
+            budget.check(f"between {removal.lower:,} and {removal.upper:,} rows must go")
+            case = self.cases[0][2]
+            row = self._tighten(case, budget)
+            heapq.heappop(self.cases)
+            if row is None:
+                self._open(case)
+            else:
+                self._split(case, row)
+            removal.lower = int(min(self.cases[0][0], removal.upper))
+
+    def _open(self, case: _Case) -> None:
+        heapq.heappush(self.cases, (case.node.bound, -next(self.order), case))
+
+    def _split(self, case: _Case, row: int) -> None:
+        # The children need no shares until they pass this bound: the evidence stops here till then.
+        removed, kept = Node(case.node.bound, {}), Node(case.node.bound, {})
+        case.node.split = row, removed, kept
+        self._open(_Case(kept, case.removed, case.kept | {row}))
+        self._open(_Case(removed, case.removed | {row}, case.kept))
+
+    def _tighten(self, case: _Case, budget: Budget) -> int | None:
+        """Raise the case's bound, or else name a row to split it on."""
+        removal, node = self.removal, case.node
+        costs = np.ones(self.count)
+        costs[list(case.removed)], costs[list(case.kept)] = 0, removal.upper + 1
+        self.highs.changeColsCost(self.count, np.arange(self.count, dtype=np.int32), costs)
+        free = costs == 1
+        rounds = _ROUNDS * (10 if node is self.root else 1)
+        for attempt in itertools.count():
+            levels, duals = self._relax(budget)
+            shares = {int(k): int(duals[k] * _SHARE) for k in np.flatnonzero(duals * _SHARE >= 1)}
+            overlaps = {k: removal.overlaps[k] for k in shares}
+            bound = packing_bound(shares, overlaps, case.removed, case.kept)
+            if bound > node.bound:
+                node.bound, node.shares = bound, shares
+                return None
+            levels[list(case.removed)] = 1
+            if removal.is_closed:
+                return None
+            if attempt >= rounds or not self._cut(levels, budget):
+                break
+        if removal.is_closed:
+            return None
+        return int(np.argmax(np.where(free, np.minimum(levels, 1 - levels / 2), -1)))
+
+    def _relax(self, budget: Budget) -> tuple[Floats, Floats]:
+        """How much of each row goes, and the worth of each overlap."""
+        budget.check()
+        for rows in self.removal.overlaps[self.highs.getNumRow() :]:
+            self.highs.addRow(1, np.inf, len(rows), np.array(rows, np.int32), np.ones(len(rows)))
+        self.highs.setOptionValue("time_limit", self.highs.getRunTime() + min(budget.remaining, 5))
+        self.highs.run()
+        solution = self.highs.getSolution()
+        levels = np.nan_to_num(np.resize(solution.col_value, self.count))
+        return levels, np.nan_to_num(solution.row_dual, posinf=0)
+
+    def _cut(self, levels: Floats, budget: Budget) -> bool:
+        """Look for overlaps whose rows, by these levels, lose less than one row in all."""
+        removal, found = self.removal, False
+        allowed = levels < _SMALL
+        waiting = np.flatnonzero(~allowed & (levels < 1 - _SMALL))
+        waiting = waiting[np.argsort(levels[waiting] * self.random.uniform(0.5, 1, len(waiting)))]
+        step = 1 + len(waiting) // 12
+        for _ in range(12):
+            outcome = removal.problem.separate(budget, np.flatnonzero(allowed))
+            if isinstance(outcome, Balanced):
+                rows = outcome.rows
+                if levels[rows].sum() < 1 - _SMALL:
+                    removal.add(outcome.weights(budget))
+                    found = True
+                # Leaving out one of its rows makes the next overlap a different one.
+                allowed[rows[np.argmax(levels[rows] + _SMALL * self.random.random(len(rows)))]] = 0
+                continue
+            removal.offer(outcome.vector, budget)
+            if not len(waiting):
+                break
+            allowed[waiting[:step]], waiting = True, waiting[step:]
+        return found

@@ -1,0 +1,113 @@
+"""The two ends of the bracket, and the evidence gathered for them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from separability.analysis.problem import Balanced, Problem, Strict, signs_along
+from separability.budget import Budget
+from separability.certificate.removal import Case, RemovalEvidence
+from separability.certificate.vectors import Vector
+from separability.points import Indices
+
+
+@dataclass
+class Node:
+    """A case of the lower bound: `shares` of overlaps prove `bound`, or its two children more."""
+
+    bound: int | float
+    shares: Vector
+    split: "tuple[int, Node, Node] | None" = None
+    """A row, the case where it is removed, and the case where it is kept."""
+
+
+class Removal:
+    """`separator` misses only `rows`, and `proof` shows that at least `lower` rows must go."""
+
+    def __init__(self, problem: Problem, overlap: Balanced) -> None:
+        self.problem = problem
+        self.identical: list[list[int]] = []
+        self.overlaps: list[list[int]] = []
+        self._weights: list[Balanced | Vector] = []
+        self.lower, self.proof = 1, Node(1, {self.add(overlap): 1})
+        self.separator: Vector = {}
+        self.rows = problem.all_rows
+        if problem.intercept:
+            majority = 1 if problem.signs.sum(dtype=int) > 0 else -1
+            self.separator = {problem.points.shape[1]: majority}
+            self.rows = np.flatnonzero(problem.signs != majority)
+
+    @property
+    def upper(self) -> int:
+        return len(self.rows)
+
+    @property
+    def is_closed(self) -> bool:
+        return self.lower == self.upper
+
+    def offer(self, vector: Vector, budget: Budget) -> None:
+        """Keep this vector if it misses fewer rows than the best so far."""
+        missed = np.flatnonzero(signs_along(self.problem.signed, vector, budget) <= 0)
+        if len(missed) < self.upper:
+            self.separator, self.rows = vector, missed
+
+    def add(self, overlap: Balanced | Vector) -> int:
+        """Remember an overlap, and give its number."""
+        self.overlaps.append(overlap.rows.tolist() if isinstance(overlap, Balanced) else [*overlap])
+        self._weights.append(overlap)
+        return len(self.overlaps) - 1
+
+    def pack(self, budget: Budget) -> None:
+        """Find disjoint overlaps, each around a missed row, so that few of those are used up."""
+        problem, shares = self.problem, dict[int, int]()
+        unused = np.ones(len(problem.signs), dtype=bool)
+
+        def take(overlap: Vector) -> None:
+            shares[self.add(overlap)] = 1
+            unused[list(overlap)] = False
+            if len(shares) > self.lower:
+                self.lower, self.proof = len(shares), Node(len(shares), shares)
+
+        for group in self.identical:
+            classes = ([i for i in group if problem.signs[i] == sign] for sign in (1, -1))
+            for pair in zip(*classes, strict=False):
+                take(dict.fromkeys(pair, 1))
+        spare = np.random.default_rng(0).permutation(np.setdiff1d(problem.all_rows, self.rows))
+        spare = spare[unused[spare]]
+        carried: Indices = np.arange(0)
+        for row in self.rows[unused[self.rows]].tolist():
+            carried = np.append(carried[unused[carried]], row)
+            size = 6 * problem.signed.shape[1] + 20
+            outcome = problem.separate(budget, np.concatenate([carried, spare[:size]]))
+            while isinstance(outcome, Strict) and size < min(len(spare), 100 * len(self.rows)):
+                size *= 4
+                outcome = problem.separate(budget, np.concatenate([carried, spare[:size]]))
+            if isinstance(outcome, Balanced):
+                take(outcome.weights(budget))
+                spare = spare[unused[spare]]
+
+    def evidence(self, budget: Budget) -> RemovalEvidence:
+        """The tree is cut off wherever it already proves `lower`."""
+        cases: list[Case] = []
+        numbers: dict[int, int] = {}
+        waiting = [self.proof]
+        while waiting:
+            node = waiting.pop()
+            if node.bound >= self.lower or node.split is None:
+                divisor = math.gcd(*node.shares.values())
+                shares = node.shares.items()
+                cases.append({numbers.setdefault(k, len(numbers)): s // divisor for k, s in shares})
+            else:
+                row, removed, kept = node.split
+                cases.append(row)
+                waiting += [kept, removed]
+        used = (self._weights[k] for k in numbers)
+        return RemovalEvidence(
+            rows=tuple(self.rows.tolist()),
+            separator=self.separator,
+            lower=self.lower,
+            overlaps=tuple(w.weights(budget) if isinstance(w, Balanced) else w for w in used),
+            cases=tuple(cases),
+            identical=tuple(map(tuple, self.identical)),
+        )

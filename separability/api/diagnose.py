@@ -1,0 +1,142 @@
+"""Why a logistic regression diverges, or why data is not separable."""
+
+import warnings
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Literal
+
+from separability.analysis.chance import cover_probability
+from separability.analysis.diagnosis import Findings, examine
+from separability.analysis.problem import Problem
+from separability.api.certificates import certify
+from separability.api.inputs import as_table
+from separability.budget import Budget, LimitReached
+from separability.certificate.container import Certificate
+from separability.certificate.fates import Fate
+from separability.tables import ReadOptions, TwoClasses
+
+
+@dataclass(frozen=True)
+class FewestRows:
+    """Removing `rows` leaves separable data, and removing fewer than `lower` rows never does."""
+
+    lower: int
+    upper: int
+    rows: tuple[int, ...]
+
+
+class Diagnosis:
+    """What `diagnose` proved. Rows count the input's rows from 0.
+
+    - `separation`: "complete", "quasi-complete" or "none"; "undecided" after a limit.
+    - `separated_rows`: the most rows that a hyperplane can have strictly on their side while none
+      is on the wrong side. A logistic regression predicts them perfectly.
+    - `coefficients`, `intercept`: each coefficient's signs over all such hyperplanes: "finite"
+      (always 0), "+inf", "-inf" or "either"; or "unidentified" if its column depends on others.
+    - `fewest_rows`, `identical_rows`: for inseparable data, what must go; and the groups of equal
+      rows that have both labels.
+    - `separating_columns`: for separable data, sets of columns that separate and have none to
+      spare: the columns that do so alone, or else one larger set.
+    - `reason`: the limit that left the separation, a coefficient or the columns undecided.
+    """
+
+    def __init__(self, question: TwoClasses, intercept: bool, budget: Budget) -> None:
+        self._question, self._intercept = question, intercept
+        table = question.table
+        self.rows, self.columns = table.points.shape
+        self.positive: Any = table.classes[question.positive]
+        self.negative: Any = None if question.negative is None else table.classes[question.negative]
+        self.separation: Literal["complete", "quasi-complete", "none", "undecided"] = "undecided"
+        self.separated_rows: tuple[int, ...] = ()
+        self.fewest_rows: FewestRows | None = None
+        self.identical_rows: tuple[tuple[int, ...], ...] = ()
+        self.separating_columns: tuple[tuple[str, ...], ...] = ()
+        self.reason: str | None = None
+        self._findings: Findings | None = None
+        fates: list[Fate] = ["undecided"] * (self.columns + 1)
+        try:
+            found = examine(Problem(table.points, question.signs, intercept), table.sources, budget)
+        except LimitReached as limit:
+            self.reason = str(limit)
+        else:
+            self._adopt(found)
+            fates = found.coefficients.fates
+        self.coefficients: dict[str, Fate] = dict(
+            zip(_distinct(table.columns), fates, strict=False)
+        )
+        self.intercept: Fate | None = fates[-1] if intercept else None
+
+    def _adopt(self, found: Findings) -> None:
+        table, self._findings = self._question.table, found
+        self.separation, self.reason = found.separation.name, found.limit
+        self.separated_rows = tuple(table.source_rows(found.separation.rows))
+        if (removal := found.removal) is not None:
+            rows = tuple(table.source_rows(removal.rows))
+            self.fewest_rows = FewestRows(removal.lower, removal.upper, rows)
+            self.identical_rows = tuple(tuple(table.source_rows(g)) for g in removal.identical)
+        self.separating_columns = tuple(
+            tuple(table.source_name(table.sources[group[0]]) for group in each.groups)
+            for each in found.column_sets
+        )
+
+    @property
+    def chance(self) -> Fraction:
+        """At most this share of all labellings of the rows is separable (Cover's probability)."""
+        return cover_probability(self.rows, self.columns + self._intercept)
+
+    def certificate(self, time_limit: float | None = None) -> Certificate:
+        """Exact evidence, which `check` confirms. Do not change the data before asking for it.
+
+        Raises `LimitReached` if the separation is undecided, or if the time runs out.
+        """
+        if self._findings is None:
+            raise LimitReached(self.reason)
+        claim = self._findings.claim(self._question.table.source_rows, Budget(time_limit))
+        return certify(claim, self._question)
+
+    def __repr__(self) -> str:
+        if self._findings is None:
+            return f"<Diagnosis undecided: {self.reason}>"
+        separated = f"{len(self.separated_rows):,} of {self.rows:,} rows separated"
+        return f"<Diagnosis {self.separation}: {separated}>"
+
+
+def diagnose(
+    X: Any,
+    y: Any = None,
+    *,
+    positive: Any = None,
+    negative: Any = None,
+    intercept: bool = True,
+    time_limit: float | None = None,
+) -> Diagnosis:
+    """Prove complete, quasi-complete or no separation of two classes, and find what causes it.
+
+    The data and the classes are given as in `verify`. A text column is coded against its first
+    level. With a `time_limit`, the search for the fewest rows uses the time that is left, not 3 s.
+
+    >>> found = diagnose([[0], [0], [1], [1]], ["ill", "well", "well", "well"])
+    >>> found, found.separated_rows
+    (<Diagnosis quasi-complete: 2 of 4 rows separated>, (2, 3))
+    >>> found.coefficients, found.intercept
+    ({'column 1': '+inf'}, 'finite')
+    """
+    budget, table = Budget(time_limit), as_table(X, y, ReadOptions(reference_levels=True))
+    for message in table.warnings:
+        warnings.warn(message, stacklevel=2)
+    return Diagnosis(table.two_classes(positive, negative), intercept, budget)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """The names, with a number after each repeat, so that no coefficient hides another.
+
+    >>> _distinct(["a", "a (2)", "a"])
+    ['a', 'a (2)', 'a (3)']
+    """
+    taken: dict[str, None] = {}
+    for name in names:
+        unique, repeat = name, 1
+        while unique in taken:
+            unique = f"{name} ({(repeat := repeat + 1)})"
+        taken[unique] = None
+    return list(taken)
