@@ -23,6 +23,7 @@ WORK = 1.1e10  # groups times N³
 # Patterns in a group, in units of N/(d + 1), the fewest that can reach rank N.
 PLAIN_SIZES = (0.15, 0.33, 0.66, 1, 1.33)
 AFFINE_SIZES = (1, 1.33, 2, 4)
+MOST_POINTS_A_DIMENSION = 50  # beyond it the rank bound is the tighter
 QUANTILES = (0, 0.01, 0.03, 0.1, 0.3)
 LEAST_SINGULAR_VALUE = 1e-5  # weaker directions are dropped, which only lowers the ranks
 
@@ -37,6 +38,9 @@ def pattern_width(question: Question) -> Width:
         return Width.missing("patterns", "sufficient", reason)
     basis = _affine_basis(data)
     unit = count / basis.shape[1]
+    if unit > MOST_POINTS_A_DIMENSION:
+        reason = f"gives nothing of use where N is above {MOST_POINTS_A_DIMENSION}(d + 1)"
+        return Width.missing("patterns", "sufficient", reason)
     plain = sorted({math.ceil(unit * size) for size in PLAIN_SIZES})
     affine = sorted({math.ceil(unit * size) for size in AFFINE_SIZES})
     kernel = basis @ basis.T

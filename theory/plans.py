@@ -70,16 +70,18 @@ class Sample:
     def fit(self, free: Bits) -> Plan | None:
         """A plan whose regions hold many of the neurons in `free`; None if peeling sticks."""
         left = {sign: np.flatnonzero(self.signs == sign) for sign in (1, -1)}
+        sizes = {sign: ones(self.cuts(left[sign], left[-sign]) & free) for sign in left}
         rounds: list[Indices] = []
-        while len(left[1]) and len(left[-1]):
-            sizes = {sign: ones(self.cuts(left[sign], left[-sign]) & free) for sign in left}
+        while True:
             sign = max(sizes, key=lambda side: sizes[side].max())
             if sizes[sign].max() == 0 or len(rounds) == MOST_ROUNDS:
                 return None
             taken = sizes[sign] >= ROUND_SHARE * sizes[sign].max()
             rounds.append(left[sign][taken])
-            left[sign] = left[sign][~taken]
-        return Plan(rounds, _forest(self.regions(rounds) & free))
+            if taken.all():
+                return Plan(rounds, _forest(self.regions(rounds) & free))
+            left[sign], sizes[sign] = left[sign][~taken], sizes[sign][~taken]
+            sizes[-sign] = ones(self.cuts(left[-sign], left[sign]) & free)
 
 
 def hardest(sizes: NDArray[np.int64], most: int) -> Indices:

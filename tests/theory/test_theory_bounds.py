@@ -8,6 +8,7 @@ from scipy import integrate, special
 import theory
 from tests.theory.sets import clumps, even_rings, lattice, noisy_rings, tiny
 from theory import Dataset, Question, TheoryError
+from theory.patterns import _affine_basis
 from theory.statistics import least_width, missed
 from theory.union import planar_probabilities
 
@@ -216,3 +217,47 @@ def test_formulas_refuse_what_they_do_not_cover():
         theory.dimension_free_guarantee(Question(tiny()), Fraction(10**400))
     with pytest.raises(TheoryError, match="C must be above 0"):
         theory.projection_dimension(tiny(), 2, 0)
+
+
+def draw_heights(question, width, rng):
+    weights = rng.normal(size=(question.data.dimension, width))
+    return question.data.unit @ weights + question.bias_ratio * rng.uniform(-1, 1, width)
+
+
+def peels(active, positive):
+    """Whether removing what a neuron cuts from the other class ends with a class gone."""
+    left = np.ones(len(positive), dtype=bool)
+    while (left & positive).any() and (left & ~positive).any():
+        pure = active[left & positive].any(axis=0) ^ active[left & ~positive].any(axis=0)
+        if not (cut := left & active[:, pure].any(axis=1)).any():
+            return False
+        left &= ~cut
+    return True
+
+
+@pytest.mark.parametrize("eta", [0.05, 0.5])
+@pytest.mark.parametrize("data", [lattice(5), lattice(6), clumps(0, each=5), noisy_rings(2, 8)])
+def test_peeling_succeeds_at_the_branching_width(data, eta):
+    """Stricter than separation: it tests the event that the proof is about."""
+    question, rng = Question(data, eta=eta, effort=0.1), np.random.default_rng(1)
+    width = theory.branching_width(question).neurons
+    sides = (draw_heights(question, width, rng) > 0 for _ in range(400))
+    failures = sum(not peels(np.hstack([side, ~side]), data.signs > 0) for side in sides)
+    assert failures <= 400 * eta + 3 * math.sqrt(400 * eta)
+
+
+@pytest.mark.parametrize("bound", [theory.rank_width, theory.pattern_width])
+@pytest.mark.parametrize("dimension", [2, 5, 40])
+def test_features_have_full_rank_at_the_rank_widths(bound, dimension):
+    question, rng = Question(noisy_rings(dimension, 4), effort=0.3), np.random.default_rng(1)
+    width = bound(question).neurons
+    features = (np.maximum(draw_heights(question, width, rng), 0) for _ in range(300))
+    ranks = [np.linalg.matrix_rank(np.column_stack([np.ones(12), f])) for f in features]
+    assert sum(rank < 12 for rank in ranks) <= 25
+
+
+def test_rounding_adds_no_rank_to_dependent_columns():
+    """Points on a line, whose doubles are not: they need the line's width, not the space's."""
+    rows = [[Fraction(k * j, 70) for j in range(1, 10)] for k in range(-2, 3)]
+    question = Question(Dataset(rows, [1, -1, 1, -1, 1]), effort=0.3)
+    assert _affine_basis(question.data).shape == (5, 2)

@@ -38,7 +38,7 @@ class WidthAxis:
         """Where a width lies on the axis."""
         if log10_width <= KNEE:
             return log10_width
-        return KNEE + 1.7 * math.log10(log10_width / KNEE) / self._step
+        return KNEE + 1.9 * math.log10(log10_width / KNEE) / self._step
 
     def ticks(self) -> tuple[list[float], list[str]]:
         """Places and labels."""

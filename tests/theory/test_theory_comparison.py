@@ -1,0 +1,196 @@
+import csv
+import json
+import math
+import re
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import separability as sep
+from separability.decide.repeated import MinimalWidth
+from separability.studies.comparison.ladder import WidthAxis
+from separability.studies.comparison.measured import measured_widths
+from tests.cli.running import run
+from tests.theory.sets import clumps, lattice, noisy_rings
+
+QUICK = ("--effort", 0.1, "--jobs", 1, "--trials", 60)
+XOR = "x,y,label\n0,0,a\n0,1,b\n1,0,b\n1,1,a\n"
+
+
+def arrays(data):
+    return [data.row(row) for row in range(data.count)], data.signs
+
+
+def table(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture
+def xor(tmp_path):
+    (tmp_path / "xor.csv").write_text(XOR)
+    return tmp_path / "xor.csv"
+
+
+@pytest.mark.parametrize(
+    ("data", "ratio"),
+    [
+        (lattice(5), 1),
+        (lattice(6), Fraction(1, 5)),
+        (lattice(9), 3),
+        (clumps(0, each=5), 5),
+        (noisy_rings(2, 10), 1),
+        (noisy_rings(10, 10), 10),
+    ],
+)
+def test_no_bound_that_applies_is_contradicted(data, ratio):
+    found = sep.compare_bounds(
+        *arrays(data), max_bias=ratio * data.radius, trials=100, effort=0.1, jobs=1
+    )
+    low, high = (found.widths[f"measured {end} limit"].log10_width for end in ("lower", "upper"))
+    applying = [width for width in found.widths.values() if width.applies]
+    assert all(w.log10_width >= low for w in applying if w.kind in ("gs22", "sufficient"))
+    assert all(w.log10_width <= high for w in applying if w.kind == "necessary")
+    assert sum(w.kind == "sufficient" for w in applying) >= 3
+    margins = {name: row.log10_margin for name, row in found.margins.items()}
+    for readout in ("Algorithm 2 as printed", "Algorithm 2, lean"):
+        assert margins["guaranteed"] <= margins[readout] <= margins["maximum"] + 1e-9
+    for row in found.probabilities.values():
+        assert row.log10_probability < row.log10_measured_median
+
+
+def test_the_comparison_does_not_change_with_the_scale():
+    points, signs = arrays(noisy_rings(2, 4))
+    first, second = (
+        sep.compare_bounds(
+            [[x * s for x in row] for row in points], signs, trials=20, effort=0.1, jobs=1
+        )
+        for s in (1, Fraction(3, 10**400))
+    )
+    for name, width in first.widths.items():
+        assert second.widths[name].neurons == width.neurons
+    assert second.widths["q"].log10_width == pytest.approx(first.widths["q"].log10_width)
+    assert not re.search(r"\b(inf|nan)", json.dumps(second.to_json(), allow_nan=False))
+
+
+def test_limits_are_the_stated_order_statistics():
+    found = [MinimalWidth(width - 1, width) for width in range(1, 1001)]
+    assert [w.neurons for w in measured_widths(found, 0.05, 0.05)] == [962, 950, 938, 500]
+    assert measured_widths(found[:59], 0.05, 0.05)[0].neurons == 59
+    assert measured_widths(found[:58], 0.05, 0.05)[0].note == "needs at least 59 trials"
+
+
+def test_unsettled_trials_count_against_each_limit():
+    upper, measured, lower, _ = measured_widths([MinimalWidth(30, None)] * 100, 0.05, 0.05)
+    assert (upper.neurons, measured.neurons, lower.neurons) == (None, None, 31)
+    assert "not separated by 30 neurons" in measured.note
+    upper, _, lower, _ = measured_widths([MinimalWidth(10, 20)] * 100, 0.05, 0.05)
+    assert (lower.neurons, upper.neurons) == (11, 20)
+
+
+@pytest.mark.parametrize("largest", [2, 50, 1.4e7, 1e160, 1e292])
+def test_the_axis_keeps_small_and_huge_widths_apart(largest):
+    axis = WidthAxis(largest)
+    places, _ = axis.ticks()
+    assert min(np.diff(places)) > 0.9
+    assert axis.place(math.log10(600)) - axis.place(math.log10(40)) > max(places) / 20
+
+
+def test_theory_writes_its_tables_and_figure(xor, tmp_path):
+    outcome = run("theory", xor, "--out", tmp_path / "out", "--max-bias", 5, *QUICK)
+    assert outcome.status == 0
+    assert "illustrative, C = 1" in outcome.out
+    rows = {row["bound"]: row for row in table(tmp_path / "out/bounds.csv")}
+    assert list(rows["q"])[:5] == ["bound", "kind", "log10_width", "applies", "note"]
+    assert {row["kind"] for row in rows.values()} == {
+        "gs22",
+        "sufficient",
+        "necessary",
+        "empirical",
+        "reference",
+    }
+    assert [rows[name]["applies"] for name in ("q", "p", "p/10")] == ["false"] * 3
+    assert 10 ** float(rows["measured"]["log10_width"]) == pytest.approx(
+        int(rows["measured"]["width"])
+    )
+    assert len(table(tmp_path / "out/margins.csv")) == 5
+    assert len(table(tmp_path / "out/probabilities.csv")) == 4
+    assert (tmp_path / "out/bounds.png").read_bytes().startswith(b"\x89PNG")
+    twin = sep.compare_bounds(xor, max_bias=5, trials=60, effort=0.1, jobs=1)
+    assert json.loads((tmp_path / "out/comparison.json").read_text()) == twin.to_json()
+
+
+def test_theory_takes_a_built_in_set_and_one_dimension(tmp_path):
+    found = run("theory", "rings:1,points=9", "--json", *QUICK).json
+    bounds = {row["bound"]: row for row in found["bounds"]}
+    assert "need d ≥ 2" in bounds["p"]["note"]
+    assert (bounds["p"]["log10_width"], bounds["p"]["applies"]) == (None, False)
+    assert bounds["measured"]["width"] <= bounds["union"]["width"] <= bounds["p*"]["width"]
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "message"),
+    [
+        ("theory", ("--eta", 1), "η must lie strictly between 0 and 1"),
+        ("theory", ("--eta", "nan"), "η must be a finite number"),
+        ("theory", ("--max-bias", 0), "λ must be above 0"),
+        ("theory", ("--constant", -1), "C must be above 0"),
+        ("theory", ("--trials", -1), "trials"),
+        ("construct", ("--gamma", 0.2), "γ = 0.2 is above δ²/(4R) = 0.176777"),
+        ("construct", ("--gamma", 0), "γ must be above 0"),
+    ],
+)
+def test_bad_settings_write_nothing(xor, tmp_path, command, options, message):
+    outcome = run(command, xor, "--out", tmp_path / "out", *options)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert message in outcome.err
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("command", ["theory", "construct"])
+def test_a_point_in_both_classes_is_named_by_its_lines(tmp_path, command):
+    (tmp_path / "clash.csv").write_text(XOR + "0.0,1.00,a\n")
+    outcome = run(command, tmp_path / "clash.csv")
+    assert outcome.status == 2
+    assert "lines 3 and 6 (data rows 1 and 4" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("theory", "bounds.csv"), ("construct", "network.json")]
+)
+def test_other_files_are_not_overwritten(xor, tmp_path, command, name):
+    (tmp_path / name).write_text("mine")
+    assert run(command, xor, "--out", tmp_path).status == 2
+    assert (tmp_path / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize("options", [(), ("--printed",), ("--cover", "--gamma", 0.125)])
+def test_construct_saves_what_check_and_verify_accept(xor, tmp_path, options):
+    out = tmp_path / "out"
+    assert run("construct", xor, "--out", out, *options).status == 0
+    assert run("check", out / "certificate.json", xor).status == 0
+    assert (
+        run("verify", xor, "--network", out / "network.json", "--expect", "separable").status == 0
+    )
+    readout = json.loads((out / "readout.json").read_text())
+    assert readout["rows"] == [3, 1, 2, 0]
+    normal = sep.load_certificate(out / "certificate.json").claim.evidence.normal
+    assert tuple(map(Fraction, readout["coefficients"])) == normal
+    assert (out / "hyperplanes.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_verify_agrees_with_the_construction(seed):
+    points, signs = arrays(lattice(seed))
+    built = sep.construct(points, signs, cover=seed % 2 == 0, lean=seed % 4 < 2)
+    sep.check(built.certificate(), points, signs)
+    margin = sep.max_margin(points, signs, network=built.network)
+    assert margin.upper**2 >= built.readout.squared_margin
+
+
+def test_construct_needs_a_cover_for_many_points():
+    data = clumps(0, each=800)
+    with pytest.raises(sep.InputError, match=r"3,200 neurons, above 3,000; .* on a cover"):
+        sep.construct(data.unit, data.signs)
+    assert len(sep.construct(data.unit, data.signs, cover=True).layer.centres) < 20
