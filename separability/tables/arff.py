@@ -17,10 +17,11 @@ from separability.tables.wording import counted, quoted
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _BARE = r"""[^,%'"\s{}]++(?:[ \t]++[^,%'"\s{}]++|['"][^,%\s{}]*+)*+"""
+_NAME = r"""[^\s{'"][^\s{]*+"""
 _VALUE = re.compile(rf"\s*+({_QUOTED}|{_BARE}|)\s*+(,|%.*|$)")
 _ENTRY = re.compile(rf"\s*+([0-9]{{1,9}})\s++({_QUOTED}|{_BARE})\s*+(,|$)")
 _ATTRIBUTE = re.compile(
-    rf"@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(?:\{{(.*)\}}|(numeric|real|integer)|string|date)",
+    rf"@attribute\s++({_QUOTED}|{_NAME})(?=[\s{{])\s*+(?:\{{(.*)\}}|(numeric|real|integer)|string|date)",
     re.IGNORECASE,
 )
 _SPECIAL = re.compile(r"""['"%{}]""")

@@ -4,201 +4,160 @@ This is only ever a short cut. It gives up on a file that it might read otherwis
 `splitting` does, and hands every cell that it has doubts about to the ordinary rules.
 """
 
+import mmap
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
-from itertools import islice
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
-from separability import limits
 from separability.errors import InputError
-from separability.points import Indices
+from separability.points import Floats, Indices
 from separability.tables.arrow import code_arrow, to_numpy
+from separability.tables.body import TEXT, Body, Irregular
 from separability.tables.choosing import MOST_CLASSES, find_columns
-from separability.tables.columns import BadCell, Cells, Column, Distinct, Native, Numbers
+from separability.tables.columns import EXACT_INTEGERS, BadCell, Cells, Column, Distinct, Numbers
 from separability.tables.encoding import check_dense
-from separability.tables.labels import Coded
+from separability.tables.labels import Coded, join_coded
 from separability.tables.numbers import plain_number
-from separability.tables.opening import text_lines
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
-from separability.tables.splitting import split_rows
 
-_TEXT = pa.dictionary(pa.int32(), pa.string())
-_NULLS = ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?"]
-_CHUNK = 1 << 19
-_WINDOW = limits.DIGITS // 2
 _ATTEMPTS = 6
 
 
-class _Body:
-    """The rows of data as bytes, one on each line that is not empty."""
+class _Part(NamedTuple):
+    """What one piece of the file holds in a numeric column."""
 
-    def __init__(self, data: bytes, sample: Source) -> None:
-        self.data, self.record = data, sample.record
-        above = islice(text_lines(data), self.record.skip)
-        self.origin = sum(len(line.encode()) for line in above)
-        raw = np.frombuffer(data, np.uint8)
-        ends = np.append(self._positions("\n"), len(data))
-        starts = np.append(self.origin, ends[:-1] + 1)
-        returns = (ends > starts) & (raw[ends - 1] == ord("\r"))
-        filled = np.flatnonzero(ends - returns > starts)
-        self.starts, self.ends = starts[filled], ends[filled]
-        self.lines = filled + self.record.skip + 1
-        self.lone_returns = b"\r" in data and len(self._positions("\r")) > returns.sum()
-        self._last: tuple[Indices, list[Sequence[str]]] = (filled[:0], [])
-
-    def _positions(self, character: str, mask: int = 0) -> Indices:
-        raw, found = np.frombuffer(self.data, np.uint8), []
-        for start in range(self.origin, len(raw), _CHUNK):
-            chunk = raw[start : start + _CHUNK]
-            found.append(
-                np.flatnonzero((chunk | mask if mask else chunk) == ord(character)) + start
-            )
-        return np.concatenate(found)
-
-    def cells(self, rows: Indices, position: int) -> list[str]:
-        """One column's cells in some rows. The rows are split once for all columns."""
-        known, split = self._last
-        if not np.array_equal(known, rows):
-            spans = zip(self.starts[rows].tolist(), self.ends[rows].tolist(), strict=True)
-            lines = [self.data[start:end].decode() for start, end in spans]
-            split = [cells for _, cells in split_rows(lines, self.record.separator)]
-            self._last = rows.copy(), split
-        return [cells[position] for cells in split]
-
-    def has_long_field(self) -> bool:
-        """A field beyond the limit on digits covers a whole window."""
-        if (self.ends - self.starts).max() <= limits.DIGITS:
-            return False
-        separator, find = self.record.separator.encode(), self.data.find
-        starts = range(self.origin, len(self.data) - _WINDOW, _WINDOW)
-        return any(find(separator, start, start + _WINDOW) < 0 for start in starts)
-
-    @cached_property
-    def long_exponents(self) -> Indices:
-        """The rows in which an `e` is followed by five digits, or by a sign and five digits."""
-        if self.data.find(b"e", self.origin) < 0 and self.data.find(b"E", self.origin) < 0:
-            return self.starts[:0]
-        raw, places = np.frombuffer(self.data, np.uint8), self._positions("e", mask=32)
-        for offset in (4, 5, 3, 2):
-            places = places[raw.take(places + offset, mode="clip") - np.uint8(ord("0")) < 10]
-        return np.unique(np.searchsorted(self.ends, places))
-
-    def parse(self, types: Sequence[Any], only: int | None = None) -> Any:
-        """An Arrow table whose columns are named by their positions."""
-        separator = self.record.separator
-        (_, first), *_ = split_rows([self.data[self.starts[0] : self.ends[0]].decode()], separator)
-        names = [str(j) for j in range(len(first))]
-        longest = int((self.ends - self.starts).max())
-        return csv.read_csv(
-            pa.BufferReader(pa.py_buffer(self.data).slice(self.origin)),
-            csv.ReadOptions(column_names=names, block_size=max(1 << 22, 256 * longest)),
-            csv.ParseOptions(delimiter=separator),
-            csv.ConvertOptions(
-                column_types=dict.fromkeys(names, _TEXT) | dict(zip(names, types, strict=False)),
-                null_values=_NULLS + [""] * (separator != " "),
-                decimal_point=self.record.decimal,
-                include_columns=None if only is None else [str(only)],
-                check_utf8=False,
-            ),
-        )
+    nulls: Indices
+    not_finite: Indices
+    is_exact: bool
+    has_zero: bool
 
 
+@dataclass(eq=False)
 class _Parsed(Column):
     """A column that Arrow has read as numbers."""
 
-    def __init__(self, body: _Body, position: int, array: Any, sample: Column) -> None:
-        self.body, self.position, self.first = body, position, sample
-        self.values, self.nulls = to_numpy(array)
+    body: Body
+    position: int
+    length: int
+    values: Floats
+    parts: Sequence[_Part]
+    first: Column
 
     def sample(self) -> Sequence[Any]:
         return self.first.sample()
 
     def coded(self) -> Coded:
-        return code_arrow(self.body.parse([], self.position).column(0))
+        types = [TEXT if j == self.position else None for j in range(self.length)]
+        return join_coded(self.body.parse(types, lambda _, table: code_arrow(table.column(0))))
+
+    def nulls(self) -> Indices:
+        return np.concatenate([part.nulls for part in self.parts])
 
     def numbers(self) -> Numbers:
-        values = self.values
-        if values.dtype.kind == "i":
-            return replace(Native(values).numbers(), missing=self.nulls)
-        doubtful = np.flatnonzero(~np.isfinite(values))
-        if not values.all():  # 1e-999999999 has become 0
+        missing = self.nulls()
+        if all(part.is_exact for part in self.parts):
+            return Numbers(self.values, missing)
+        doubtful = np.concatenate([part.not_finite for part in self.parts])
+        if any(part.has_zero for part in self.parts):  # as 1e-999999999 has become
             doubtful = np.union1d(doubtful, self.body.long_exponents)
-        missing = self.nulls
         if len(doubtful):
-            cells = Cells(self.body.cells(doubtful, self.position), self.body.record.decimal)
+            cells = Cells(self._cells(doubtful), self.body.record.decimal)
             try:
                 missing = np.union1d(missing, doubtful[cells.numbers().missing])
             except BadCell as fault:
                 raise BadCell(int(doubtful[fault.row]), fault.reason, fault.is_word) from None
-        return Numbers(values, missing, self.exact, self.first.numbers().rounding)
+        return Numbers(self.values, missing, self._exact, self.first.numbers().rounding)
 
-    def exact(self, rows: Indices) -> list[str | None]:
-        decimal = self.body.record.decimal
-        return [plain_number(cell, decimal) for cell in self.body.cells(rows, self.position)]
+    def _cells(self, rows: Indices) -> list[str]:
+        return [cells[self.position] for cells in self.body.rows(rows)]
+
+    def _exact(self, rows: Indices) -> list[str | None]:
+        return [plain_number(cell, self.body.record.decimal) for cell in self._cells(rows)]
 
 
 def _likely_types(sample: Source, options: ReadOptions) -> list[Any]:
     """Whatever may be the label is kept as text, where `1` and `1.00000000000000001` differ."""
-    width = sample.record.width
+    edges = (0, sample.record.width - 1)
     text = find_columns(sample, options.categorical, "--categorical")
-    if options.label is not None and options.labels is None:
+    if options.labels is None and options.label is not None:
         text |= find_columns(sample, [options.label], "--label")
-    else:
-        text |= {j for j in (0, width - 1) if len(set(sample.column(j).sample())) <= MOST_CLASSES}
+    elif options.labels is None:
+        text |= {j for j in edges if len(set(sample.column(j).sample())) <= MOST_CLASSES}
     types = []
     for j, column in enumerate(sample.columns):
         try:
             numbers = None if j in text or column.is_text() else column.numbers()
         except BadCell:
             numbers = None
-        if numbers is None or len(numbers.missing) == sample.count or _is_dressed(column):
-            types.append(_TEXT)
+        dressed = re.search("[%$€£¥₹()]", "".join(column.sample()))
+        if numbers is None or len(numbers.missing) == sample.count or dressed:
+            types.append(TEXT)
         else:
             types.append(pa.float64() if numbers.exact else pa.int64())
     return types
 
 
-def _is_dressed(column: Column) -> bool:
-    return bool(re.search("[%$€£¥₹()]", "".join(column.sample())))
+def _store(matrix: Floats, start: int, table: Any) -> list[Coded | _Part]:
+    """Write a piece's numbers into their rows of the matrix, and describe each column."""
+    targets, found = iter(matrix[start : start + len(table)].T), list[Coded | _Part]()
+    for array in table.columns:
+        if array.type == TEXT:
+            found.append(code_arrow(array))
+            continue
+        values, nulls = to_numpy(array)
+        next(targets)[:] = values
+        if values.dtype.kind == "i":
+            is_exact = max(-int(values.min()), int(values.max())) <= EXACT_INTEGERS
+            found.append(_Part(nulls + start, nulls[:0], is_exact, has_zero=False))
+        else:
+            not_finite = np.flatnonzero(~np.isfinite(values))
+            found.append(_Part(nulls + start, not_finite + start, False, not values.all()))
+    return found
 
 
-def _parse(body: _Body, types: list[Any]) -> Any:
-    """Parse, and widen the types while some cell does not fit; None if that does not help."""
-    data = body.data
-    # Arrow takes 0x10 for an integer.
-    if any(data.find(x, body.origin) >= 0 and b"0" + x in data for x in (b"x", b"X")):
-        types = [pa.float64() if kind == pa.int64() else kind for kind in types]
+def _widened(types: list[Any]) -> list[Any]:
+    return [pa.float64() if kind == pa.int64() else kind for kind in types]
+
+
+def _parse(body: Body, sample: Source, types: list[Any]) -> list[Column]:
+    """Parse, and widen the types while some cell does not fit."""
+    if body.has(b"0x") or body.has(b"0X"):  # Arrow takes 0x10 for an integer
+        types = _widened(types)
     for _ in range(_ATTEMPTS):
+        matrix = np.empty((len(body.starts), len(types) - types.count(TEXT)))
         try:
-            return body.parse(types)
+            pieces = body.parse(types, partial(_store, matrix))
         except pa.ArrowException as error:
-            if not (culprit := re.match(r"In CSV column #(\d+)", str(error))):
-                return None
-            if types[int(culprit[1])] == pa.int64():
-                types = [pa.float64() if kind == pa.int64() else kind for kind in types]
-            else:
-                types[int(culprit[1])] = _TEXT
-    return None
-
-
-def _is_ordinary(text: Distinct, separator: str) -> bool:
-    """Whether Arrow has split these cells as `splitting` would."""
-    odd = r'^$|[\t"]' if separator == " " else r'^ +"|\n'
-    return not any(map(re.compile(odd).search, text.values))
+            culprit = re.match(r"In CSV column #(\d+)", str(error))
+            if not culprit or types[j := int(culprit[1])] == TEXT:
+                break
+            types = (
+                _widened(types) if types[j] == pa.int64() else [*types[:j], TEXT, *types[j + 1 :]]
+            )
+            continue
+        values = iter(matrix.T)
+        return [
+            Distinct(join_coded(parts), body.record.decimal)
+            if types[j] == TEXT
+            else _Parsed(body, j, len(types), next(values), parts, sample.column(j))
+            for j, parts in enumerate(zip(*pieces, strict=True))
+        ]
+    raise Irregular
 
 
 def _has_blank_row(columns: Sequence[Column], count: int) -> bool:
     blank = np.ones(count, bool)
     for column in columns:
         if isinstance(column, _Parsed):
-            blank &= np.bincount(column.nulls, minlength=count) > 0
+            nulls = column.nulls()
+            blank, before = np.zeros(count, bool), blank
+            blank[nulls] = before[nulls]
         else:
             values, codes = column.coded()
             blank &= np.array([not value.strip() for value in values])[codes]
@@ -207,39 +166,34 @@ def _has_blank_row(columns: Sequence[Column], count: int) -> bool:
     return True
 
 
-def read_in_bulk(data: bytes, sample: Source, options: ReadOptions) -> Source | None:
-    """The whole file, laid out like the sample of its first rows; or None."""
-    record = sample.record
-    if not record.separator.isascii():
-        return None
-    body = _Body(data, sample)
+def _read(data: bytes | mmap.mmap, sample: Source, options: ReadOptions) -> Source:
+    record, spaced = sample.record, sample.record.separator == " "
+    body = Body(data, record)
     check_dense(count := len(body.starts), record.width)
-    if body.lone_returns or body.has_long_field():
-        return None
-    if record.separator == " " and any(mark in data for mark in (b"\t", b"\n#")):
-        return None
-    types = _likely_types(sample, options)
+    if not record.separator.isascii() or (spaced and any(map(body.has, (b"\t", b'"', b"#")))):
+        raise Irregular
     try:
-        table = _parse(body, list(types))
-    except InputError:  # the first row goes on past its line
-        return None
-    if table is None or table.num_rows != count:
-        return None
-    columns = [
-        Distinct(code_arrow(array), record.decimal)
-        if array.type == _TEXT
-        else _Parsed(body, j, array, sample.column(j))
-        for j, array in enumerate(table.columns)
-    ]
-    text = [column for column in columns if isinstance(column, Distinct)]
-    if not all(_is_ordinary(column, record.separator) for column in text):
-        return None
-    # The sample may not have shown which mark is the decimal one.
-    mark_is_known = options.decimal or record.decimal == "," or pa.float64() in types
-    values = (value for column in text for value in column.values)
-    if not mark_is_known and any(re.search("[0-9],[0-9]", value) for value in values):
-        return None
-    surplus = [value for column in columns[record.width :] for value in column.coded()[0]]
-    if any(map(str.strip, surplus)) or _has_blank_row(columns, count):
-        return None
+        first, *_ = body.rows(np.array([0, count - 1]))
+    except (InputError, UnicodeError):  # such as a quote that goes on past its line
+        raise Irregular from None
+    types = _likely_types(sample, options)
+    columns = _parse(body, sample, types + [TEXT] * (len(first) - record.width))
+
+    unsure = ["^$" if spaced else r'^ +"|[\r\n]']
+    if not (options.decimal or record.decimal == "," or pa.float64() in types):
+        unsure.append("[0-9],[0-9]")  # the sample has not shown which mark is the decimal one
+    text = (value for column in columns if isinstance(column, Distinct) for value in column.values)
+    surplus = (value for column in columns[record.width :] for value in column.coded()[0])
+    if any(map(re.compile("|".join(unsure)).search, text)) or any(map(str.strip, surplus)):
+        raise Irregular
+    if _has_blank_row(columns, count):
+        raise Irregular
     return replace(sample, count=count, columns=columns[: record.width], line_of=body.lines.take)
+
+
+def read_in_bulk(data: bytes | mmap.mmap, sample: Source, options: ReadOptions) -> Source | None:
+    """The whole file, laid out like the sample of its first rows; or None."""
+    try:
+        return _read(data, sample, options)
+    except Irregular:
+        return None

@@ -1,9 +1,11 @@
 """CSV, TSV and their kin."""
 
+import mmap
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +24,16 @@ BULK_BYTES = 2 << 20
 _SAMPLE_CELLS = 200_000
 
 
-def read_delimited(data: bytes, options: ReadOptions, spaces: bool = True) -> Source:
-    """Read UTF-8 text. `spaces` says whether they may be what separates the cells."""
+class _Opened(NamedTuple):
+    record: Record
+    layout: Layout
+    lines: list[Line]
+    """The first rows of data."""
+    rest: Iterator[Line]
+    notes: list[str]
+
+
+def _open(data: bytes, options: ReadOptions, spaces: bool) -> _Opened:
     skip = options.skip or 0
     top = list(islice(text_lines(data), min(skip, len(data)), min(skip, len(data)) + 45))
     declared = re.fullmatch(r'"?sep=([^"\r\n])"?[,;\t]*\s*', top[0]) if top else None
@@ -38,18 +48,29 @@ def read_delimited(data: bytes, options: ReadOptions, spaces: bool = True) -> So
     layout = find_layout(lines, options)
     notes = [f"separated by {SEPARATORS.get(separator, repr(separator))}"]
     record = Record("delimited", layout.width, separator=separator)
-    lines = lines[layout.first :]
+    return _Opened(record, layout, lines[layout.first :], rows, notes)
 
-    if len(data) >= BULK_BYTES and lines:
-        from separability.tables.bulk import read_in_bulk
 
-        sample = grid_source(record, lines, layout, options, notes)
-        if source := read_in_bulk(data, sample, options):
-            return source
-    lines += rows
-    plain = separator == "," and b'"' not in data
-    options = replace(options, decimal=options.decimal or ("." if plain else None))
-    return grid_source(record, lines, layout, options, notes)
+def _in_bulk(data: bytes | mmap.mmap, opened: _Opened, options: ReadOptions) -> Source | None:
+    from separability.tables.bulk import read_in_bulk
+
+    sample = grid_source(opened.record, opened.lines, opened.layout, options, opened.notes)
+    return read_in_bulk(data, sample, options) if opened.lines else None
+
+
+def read_delimited(data: bytes, options: ReadOptions, spaces: bool) -> Source:
+    """Read UTF-8 text. `spaces` says whether they may be what separates the cells."""
+    record, layout, lines, rest, notes = opened = _open(data, options, spaces)
+    if len(data) >= BULK_BYTES and (source := _in_bulk(data, opened, options)):
+        return source
+    if record.separator == "," and b'"' not in data:  # so no number has a comma
+        options = replace(options, decimal=options.decimal or ".")
+    return grid_source(record, [*lines, *rest], layout, options, notes)
+
+
+def read_mapped(data: mmap.mmap, top: bytes, options: ReadOptions, spaces: bool) -> Source | None:
+    """The same for a regular file that is never copied into memory; `top` is its first lines."""
+    return _in_bulk(data, _open(top, options, spaces), options)
 
 
 def grid_source(

@@ -101,7 +101,18 @@ def encode(
     return RoundedPoints(values, _ExactColumns(values, readers, kept))
 
 
+def _shared_matrix(columns: Sequence[Any], shape: tuple[int, int]) -> Matrix | None:
+    """The matrix of doubles whose columns these are, if a reader has built it already."""
+    whole = columns[0].base if columns else None
+    if not isinstance(whole, np.ndarray) or whole.shape != shape or whole.dtype != np.float64:
+        return None
+    pairs = zip(columns, whole.T, strict=True)
+    return whole if all(a.__array_interface__ == b.__array_interface__ for a, b in pairs) else None
+
+
 def _dense(numeric: Mapping[int, Any], hot: Sequence[Indices], shape: tuple[int, int]) -> Matrix:
+    if not hot and (whole := _shared_matrix(list(numeric.values()), shape)) is not None:
+        return whole
     values = np.zeros(shape)
     # A stripe of rows stays in the cache while all its columns are written.
     for start in range(0, shape[0], _STRIPE):

@@ -99,8 +99,9 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     for name in [encoding] if encoding else _likely_encodings(data):
         try:
             name = codecs.lookup(name).name
+            text = data
             if name != "utf-8" or not data.isascii():
-                data = data.decode(name).removeprefix("\ufeff").encode()
+                text = data.decode(name).removeprefix("\ufeff").encode()
         except LookupError:
             raise InputError(
                 f"--encoding {name!r} is not known; try utf-8, utf-16, cp1252 or shift_jis"
@@ -109,9 +110,9 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
             line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
             problem = f"line {line} is not {name} text; name the encoding with --encoding"
         else:
-            start = data[:4096]
+            start = text[:4096]
             if 20 * (len(start) - len(start.translate(None, _CONTROLS))) <= len(start):
-                return data, name
+                return text, name
             problem = (
                 "it is neither text nor a known format; save it as CSV, .xlsx, Parquet, .npy, "
                 ".npz, LIBSVM or ARFF"

@@ -1,5 +1,6 @@
 """Any file as a Table: find its format, read it, and join it to its labels."""
 
+import mmap
 import os
 import re
 from collections.abc import Callable
@@ -13,16 +14,20 @@ from separability.errors import InputError
 from separability.files import PathLike
 from separability.tables.assembly import assemble
 from separability.tables.choosing import LABEL_NAMES, LIKELY_NAMES, plain_name
-from separability.tables.delimited import read_delimited
+from separability.tables.delimited import read_delimited, read_mapped
 from separability.tables.opening import ZIP, members, read_bytes, text_lines, to_utf8, unpack
 from separability.tables.options import DEFAULTS, ReadOptions
 from separability.tables.source import Source
 from separability.tables.table import Table
 
+MAPPED_BYTES = 32 << 20
 _MAGIC = {b"\x93NUMPY": "npy", b"PAR1": "parquet"}
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _ARFF = re.compile(rb"(?:\s|%[^\r\n]*+)*+@(?:relation|attribute)\s", re.IGNORECASE)
 _LIBSVM_LINE = re.compile(rb"[^\s:;\"]+((?:[ \t]+(?:[0-9]+|qid):[^\s:,;]+)*+)[ \t]*(?:#.*)?")
+
+Digested = tuple[Source, Callable[[], str]]
+"""A source, and a way to its digest."""
 
 
 def read_file(path: PathLike, options: ReadOptions = DEFAULTS) -> Table:
@@ -52,9 +57,7 @@ def _shown(path: PathLike) -> str:
     return "standard input" if path == "-" else os.fspath(path)
 
 
-def _read_labels(
-    data: Source, path: PathLike, given: ReadOptions
-) -> tuple[Source, Callable[[], str]]:
+def _read_labels(data: Source, path: PathLike, given: ReadOptions) -> Digested:
     """Options about text apply to the labels only where the data itself is not text."""
     options = ReadOptions(label=given.label)
     if data.line_of is None:
@@ -72,15 +75,15 @@ def _read_labels(
     return source, digest
 
 
-def _read(
-    path: PathLike, options: ReadOptions, of_labels: bool = False
-) -> tuple[Source, Callable[[], str]]:
-    """A source, and a way to its digest. Formats that can be streamed are not loaded here."""
+def _read(path: PathLike, options: ReadOptions, of_labels: bool = False) -> Digested:
+    """Formats that can be streamed are not loaded here."""
     if path != "-" and (os.path.isdir(path) or os.path.isfile(path)):
         kind = "parquet" if os.path.isdir(path) else _by_magic(read_bytes(path, 8))
         if kind and options.format in (None, kind):
             whole = os.path.abspath(path)
             return _binary(kind, whole, options, of_labels), partial(path_digest, whole)
+        if mapped := _read_mapped(path, options, of_labels):
+            return mapped
     stored = read_bytes(path)
     data = unpack(stored)
     if data.startswith(_OLD_EXCEL):
@@ -91,6 +94,27 @@ def _read(
     else:
         source = _text(kind, data, options, of_labels)
     return source, partial(bytes_digest, stored)
+
+
+def _read_mapped(path: PathLike, options: ReadOptions, of_labels: bool) -> Digested | None:
+    """Large and regular delimited UTF-8 text, the usual large file; None for any other."""
+    if (
+        options.encoding
+        or options.scheduler
+        or not os.path.isfile(path)
+        or os.path.getsize(path) < MAPPED_BYTES
+    ):
+        return None
+    try:
+        with open(path, "rb") as file:
+            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        top, encoding = to_utf8(data[: data.rfind(b"\n", 0, MAPPED_BYTES // 4) + 1], None)
+        if encoding != "utf-8" or (options.format or _by_content(top)) != "delimited":
+            return None
+        source = read_mapped(data, top, options, spaces=not of_labels)
+    except (OSError, InputError):  # the ordinary way reports it
+        return None
+    return (source, partial(path_digest, os.path.abspath(path))) if source else None
 
 
 def _by_magic(data: bytes) -> str | None:
@@ -130,13 +154,12 @@ def _binary(kind: str, data: str | bytes, options: ReadOptions, of_labels: bool)
 def _text(kind: str | None, data: bytes, options: ReadOptions, of_labels: bool) -> Source:
     _refuse_scheduler(options)
     data, encoding = to_utf8(data, options.encoding)
-    if kind is None and re.match(rb'\s*(?:\{\s*"|\[\s*[\[{]|<[?!]|<html)', data):
-        raise InputError("it looks like JSON, XML or HTML; save the table as CSV")
-    if kind == "arff" or (kind is None and _ARFF.match(data)):
+    kind = kind or _by_content(data)
+    if kind == "arff":
         from separability.tables.arff import read_arff
 
         source = read_arff(data)
-    elif kind == "libsvm" or (kind is None and _looks_like_libsvm(data)):
+    elif kind == "libsvm":
         from separability.tables.libsvm import read_libsvm
 
         source = read_libsvm(data, options)
@@ -146,6 +169,12 @@ def _text(kind: str | None, data: bytes, options: ReadOptions, of_labels: bool) 
     if encoding != "utf-8":
         source.notes.append(f"{encoding} text")
     return source
+
+
+def _by_content(data: bytes) -> str:
+    if re.match(rb'\s*(?:\{\s*"|\[\s*[\[{]|<[?!]|<html)', data):
+        raise InputError("it looks like JSON, XML or HTML; save the table as CSV")
+    return "arff" if _ARFF.match(data) else "libsvm" if _looks_like_libsvm(data) else "delimited"
 
 
 def _looks_like_libsvm(data: bytes) -> bool:

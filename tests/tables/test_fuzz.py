@@ -1,6 +1,7 @@
 """Seeded damage. A file is refused with a message, or else all three readers agree on it."""
 
 import os
+import pickle
 import random
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 
 from separability.certificate.data import cells
 from separability.errors import InputError
-from separability.tables import delimited, numbers
+from separability.tables import body, delimited, numbers, reading
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
 SEEDS = {
@@ -44,6 +45,7 @@ def test_damaged_files(read, content, monkeypatch, kind):
             return str(error)
         return content(table), table.record, table.lines(range(len(table.codes)))
 
+    monkeypatch.setattr(body, "PIECE_BYTES", 30)
     rng, accepted = random.Random(kind), 0
     for _ in range(ROUNDS):
         text = damaged(SEEDS[kind], rng)
@@ -57,6 +59,21 @@ def test_damaged_files(read, content, monkeypatch, kind):
             raise
         accepted += not isinstance(ordinary, str)
     assert ROUNDS / 10 < accepted < ROUNDS
+
+
+@pytest.mark.parametrize("start", ["", "\ufeff", "\ufefftitle\r\n\r\nx,kind\r\n"])
+@pytest.mark.parametrize("last", ["é".encode(), "é".encode("cp1252")])
+def test_a_mapped_file_reads_like_any_other(read, content, monkeypatch, start, last):
+    data = (start + "0.1,a\r\n7,b\r\n" * 200).encode() + b"1e-400," + last + b"\r\n"
+    if last == "é".encode() or not start:
+        expected = content(read(data))
+        monkeypatch.setattr(reading, "MAPPED_BYTES", 800)
+        monkeypatch.setattr(body, "PIECE_BYTES", 500)
+        assert content(pickle.loads(pickle.dumps(read(data)))) == expected
+    else:
+        monkeypatch.setattr(reading, "MAPPED_BYTES", 800)
+        with pytest.raises(InputError, match="is not utf-8 text"):
+            read(data)
 
 
 def test_both_grammars_of_numbers_agree():
