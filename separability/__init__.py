@@ -9,16 +9,40 @@ from typing import TYPE_CHECKING, Any
 from separability.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from separability.api.check import check as check
     from separability.api.networks import random_network as random_network
+    from separability.api.results import Margin as Margin
+    from separability.api.results import MulticlassResult as MulticlassResult
+    from separability.api.results import Result as Result
+    from separability.api.theory import compare_bounds as compare_bounds
+    from separability.api.theory import construct as construct
+    from separability.api.verify import max_margin as max_margin
+    from separability.api.verify import verify as verify
+    from separability.budget import LimitReached as LimitReached
+    from separability.certificate.container import Certificate as Certificate
+    from separability.certificate.container import load_certificate as load_certificate
+    from separability.certificate.evidence import Hyperplane as Hyperplane
     from separability.certificate.network import Network as Network
     from separability.errors import InputError as InputError
     from separability.errors import InvalidCertificate as InvalidCertificate
     from separability.networks.stored import load_network as load_network
 
 _HOMES = {
+    "verify": "api.verify",
+    "max_margin": "api.verify",
+    "check": "api.check",
+    "Result": "api.results",
+    "MulticlassResult": "api.results",
+    "Margin": "api.results",
+    "Certificate": "certificate.container",
+    "load_certificate": "certificate.container",
+    "Hyperplane": "certificate.evidence",
+    "LimitReached": "budget",
     "Network": "certificate.network",
     "load_network": "networks.stored",
     "random_network": "api.networks",
+    "compare_bounds": "api.theory",
+    "construct": "api.theory",
     "InputError": "errors",
     "InvalidCertificate": "errors",
 }

@@ -77,10 +77,23 @@ class TwoClassClaim:
         if self.margin is None:
             return proved
         _check_margin(self.margin, nearest, distance_squared, data)
-        lower = decimal_text(self.margin.lower, MARGIN_DIGITS)
-        upper = decimal_text(self.margin.upper, MARGIN_DIGITS, up=True)
-        ends = f"exactly {lower}" if lower == upper else f"between {lower} and {upper}"
+        ends = margin_text(self.margin.lower, self.margin.upper)
         return f"{proved}, and the maximum margin is {ends}"
+
+
+def margin_ends(lower: Fraction, upper: Fraction) -> tuple[str, str]:
+    """Both ends as decimals, rounded outwards."""
+    return decimal_text(lower, MARGIN_DIGITS), decimal_text(upper, MARGIN_DIGITS, up=True)
+
+
+def margin_text(lower: Fraction, upper: Fraction) -> str:
+    """Both ends inside a sentence.
+
+    >>> margin_text(Fraction(1, 4), Fraction(1, 3))
+    'between 0.25 and 0.3333333333334'
+    """
+    low, high = margin_ends(lower, upper)
+    return f"exactly {low}" if low == high else f"between {low} and {high}"
 
 
 def check_separator(hyperplane: Hyperplane, data: Dataset) -> tuple[int, int, Fraction]:

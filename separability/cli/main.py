@@ -6,12 +6,23 @@ from typing import Annotated
 
 import typer
 
+from separability.cli.check import check
+from separability.cli.construct import construct
+from separability.cli.demo import demo
 from separability.cli.options import with_option_groups
 from separability.cli.output import say
 from separability.cli.status import Command, guarded
+from separability.cli.theory import theory
+from separability.cli.verify import verify
 from separability.version import __version__
 
-COMMANDS: list[Command] = []
+COMMANDS: list[Command] = [
+    verify,
+    check,
+    theory,
+    construct,
+    demo,
+]
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -5,10 +5,13 @@ Text from users' files passes through `plain`, so it cannot steer the terminal.
 
 import json
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_FACT_INDENT = 12
 LISTED = 12
 
 
@@ -29,6 +32,24 @@ def say(text: str = "") -> None:
 def say_json(fields: Mapping[str, object]) -> None:
     """Print a result as one line of JSON."""
     print(json.dumps(fields, allow_nan=False), flush=True)
+
+
+def say_facts(facts: Mapping[str, str]) -> None:
+    """Print each fact beside its name, wrapped to the terminal. Empty facts are left out."""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    for name, fact in facts.items():
+        if fact:
+            lead = f"  {name}:".ljust(_FACT_INDENT - 1) + " "
+            say(
+                textwrap.fill(
+                    plain(fact).replace("\n", "\\n"),
+                    max(width, 40),
+                    initial_indent=lead,
+                    subsequent_indent=" " * _FACT_INDENT,
+                    break_long_words=False,
+                    break_on_hyphens=False,
+                )
+            )
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: int = 2) -> None:

@@ -1,5 +1,7 @@
 """Exit statuses, and the one place where an exception becomes a message."""
 
+import os
+import sys
 from collections.abc import Callable
 from enum import IntEnum
 from functools import wraps
@@ -21,6 +23,7 @@ class Status(IntEnum):
     BAD_INPUT = 2
     UNDECIDED = 3
     INTERRUPTED = 130
+    PIPE_CLOSED = 141
 
 
 Command = Callable[..., Status | None]
@@ -51,6 +54,10 @@ def guarded(command: Command) -> Callable[..., None]:
         except KeyboardInterrupt:
             status = Status.INTERRUPTED
             complain("interrupted")
+        except BrokenPipeError:
+            status = Status.PIPE_CLOSED
+            # Or Python would complain when it flushes the stream at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise typer.Exit(status)
 
     return run

@@ -1,0 +1,165 @@
+"""The options of `verify`, and its loop over the files."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from separability.budget import Budget, LimitReached
+from separability.cli.networks import NetworkOptions
+from separability.cli.options import EngineOption, JsonFlag, TimeLimitOption
+from separability.cli.output import complain, say, say_facts, say_json, warn
+from separability.cli.progress import Progress
+from separability.cli.reading import DataOptions
+from separability.cli.status import FAILURES, Status, explain
+from separability.cli.verify.targets import OutputOptions, Targets
+from separability.errors import InputError
+from separability.files import write_csv
+
+if TYPE_CHECKING:
+    from separability.api.decision import Decision
+    from separability.api.several import Decisions
+
+_WORST_FIRST = (Status.BAD_INPUT, Status.UNDECIDED, Status.REFUTED, Status.ANSWERED)
+
+
+def verify(
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...",
+            help="CSV or other delimited text, Excel, Parquet, .npy, .npz, LIBSVM or ARFF. "
+            "A - is standard input.",
+        ),
+    ],
+    data: DataOptions,
+    outputs: OutputOptions,
+    network: NetworkOptions,
+    as_json: JsonFlag = False,
+    margin: Annotated[
+        bool,
+        typer.Option("--margin/--no-margin", help="The margin can cost more than the verdict."),
+    ] = True,
+    expect: Annotated[
+        Literal["separable", "inseparable"] | None,
+        typer.Option(help="Exit with status 1 on the other verdict."),
+    ] = None,
+    engine: EngineOption = "auto",
+    time_limit: TimeLimitOption = None,
+) -> Status:
+    """Decide whether a hyperplane separates the classes, with the margin or the reason why not.
+
+    With more than two classes: every pair, each against the rest, and all at once.
+
+    The exit status is 0 for an answer, 1 for an unexpected one, 2 for bad input and 3 for
+    undecided.
+    """
+    from separability.cli.verify import records
+
+    Budget(time_limit)  # refuses a bad limit before any file is read
+    data.read_options()
+    if outputs.save_network is not None and network == NetworkOptions():
+        raise InputError("there is no network to save; draw one with --width")
+    planned = outputs.plan(files, [data.labels, network.network])
+    job = _Job(data, network, as_json, margin, expect, engine, time_limit)
+    statuses, report = set(), []
+    for position, (file, targets) in enumerate(zip(files, planned, strict=True)):
+        if position and not as_json:
+            say()
+        try:
+            decision, budget = job.decide(file)
+        except FAILURES as error:
+            if len(files) == 1:
+                raise
+            statuses.add(_failed(file, error))
+            report.append({"file": file, "note": explain(error)[1]})
+            if as_json:
+                say_json({"file": file, "verdict": None, "error": str(error)})
+            continue
+        report += records.report_rows(file, decision)
+        statuses |= {job.judge(file, decision), job.write(file, decision, targets, budget)}
+    if outputs.csv is not None:
+        write_csv(outputs.csv, records.REPORT_COLUMNS, report)
+    return min(statuses, key=_WORST_FIRST.index)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """What is done with each file."""
+
+    data: DataOptions
+    network: NetworkOptions
+    as_json: bool
+    margin: bool
+    expect: str | None
+    engine: str
+    time_limit: float | None
+
+    def decide(self, file: str) -> tuple["Decision | Decisions", Budget]:
+        """Print the answer. The verdict comes first, since the margin may take long."""
+        from separability.api.verify import answer, pose
+        from separability.cli.verify import records, wording
+
+        table = self.data.read(file)
+        question = pose(table, self.data.positive, self.data.negative)
+        with Progress("deciding") as progress:
+            budget = Budget(self.time_limit, progress.note)
+            decision = answer(question, self.network.build(question.points), self.engine, budget)
+        if not self.as_json:
+            say(wording.headline(file, decision))
+        if self.margin:
+            with Progress("finding the margin") as progress:
+                budget.listener = progress.note
+                decision = decision.with_margin(budget)
+        if self.as_json:
+            say_json(records.json_object(file, decision))
+        else:
+            wording.say_details(decision)
+        for warning in decision.warnings:
+            warn(f"{file}: {warning}")
+        return decision, budget
+
+    def judge(self, file: str, decision: "Decision | Decisions") -> Status:
+        if decision.reason is not None:
+            return Status.UNDECIDED
+        if self.expect in (None, decision.verdict.name):
+            return Status.ANSWERED
+        complain(f"{file} is {decision.verdict.name}, but was expected to be {self.expect}")
+        return Status.REFUTED
+
+    def write(
+        self, file: str, decision: "Decision | Decisions", targets: Targets, budget: Budget
+    ) -> Status:
+        """Write the certificate, the picture and the network, as far as they were asked for."""
+        written, status = [], Status.ANSWERED
+        try:
+            with Progress("writing") as progress:
+                budget.listener = progress.note
+                if targets.network is not None and decision.network is not None:
+                    decision.network.save(targets.network)
+                    written.append(targets.network)
+                if targets.certificate is not None:
+                    decision.certificate(budget).save(targets.certificate)
+                    written.append(targets.certificate)
+                if targets.plot is not None:
+                    from separability.cli.verify.picture import draw
+
+                    draw(file, decision, targets.plot, budget)
+                    written.append(targets.plot)
+        except LimitReached as limit:
+            missing = [
+                str(p) for p in (targets.certificate, targets.plot) if p and p not in written
+            ]
+            complain(f"not written: {', '.join(missing)}, since {limit}")
+            status = Status.UNDECIDED
+        except InputError as error:
+            status = _failed(file, error)
+        if not self.as_json:
+            say_facts({"Written": ", ".join(map(str, written))})
+        return status
+
+
+def _failed(file: str, error: BaseException) -> Status:
+    status, message = explain(error)
+    complain(message if file in message else f"{file}: {message}")
+    return status

@@ -1,0 +1,117 @@
+"""Two coordinates for each row of a picture, whatever the size of the numbers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from separability.api.decision import Decision
+from separability.budget import Budget
+from separability.certificate.evidence import Hyperplane
+from separability.certificate.numerals import decimal_text
+from separability.points import Floats, Indices, Points, dense
+from separability.propose.classifier import fit_classifier
+from separability.prove.distance import decimal_root
+from separability.prove.plane import Plane
+from separability.prove.separator import exact_scores
+
+MOST_ROWS = 3000
+MOST_COLUMNS = 1000
+_POWER_STEPS = 30
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The coordinate `(value - origin) / unit` of each row."""
+
+    coordinates: Floats
+    name: str
+    origin: Fraction = Fraction(0)
+    unit: Fraction = Fraction(1)
+
+    @property
+    def label(self) -> str:
+        name = f"{self.name:.60}"
+        if self.origin:
+            name += f" {'-' if self.origin > 0 else '+'} {decimal_text(abs(self.origin), 25)}"
+        return name if self.unit == 1 else f"{name}, in units of {decimal_text(self.unit, 1)}"
+
+
+def chosen_rows(decision: Decision) -> Indices:
+    """The witnesses, and an even sample of each class."""
+    signs = decision.question.signs
+    sides = (np.flatnonzero(signs == sign) for sign in (1, -1))
+    samples = [side[:: -(-2 * len(side) // MOST_ROWS)] for side in sides]
+    return np.unique(np.concatenate([*samples, np.array(decision.witnesses, np.intp)]))
+
+
+def exact_axis(values: Sequence[Fraction], name: str, shift: bool = True) -> Axis:
+    """Shift and scale before rounding, where doubles would lose the differences."""
+    low, high = min(values), max(values)
+    origin = low if shift and abs(low) > 10**6 * (high - low) > 0 else Fraction(0)
+    extent = max(abs(low - origin), abs(high - origin)) or Fraction(1)
+    decades = round(
+        (extent.numerator.bit_length() - extent.denominator.bit_length()) * math.log10(2)
+    )
+    unit = Fraction(10) ** (decades if abs(decades) > 4 else 0)
+    return Axis(np.array([(value - origin) / unit for value in values], float), name, origin, unit)
+
+
+def column_axes(points: Points, rows: Indices, names: Sequence[str]) -> list[Axis]:
+    """The columns themselves."""
+    columns = zip(*points.exact(rows).fractions(), strict=True)
+    return [exact_axis(column, name) for column, name in zip(columns, names, strict=True)]
+
+
+def distance_axis(
+    decision: Decision, hyperplane: Hyperplane, rows: Indices, budget: Budget
+) -> Axis:
+    """The signed distance from the hyperplane, from exact scores, so that no row changes side."""
+    plane, signs = Plane.from_exact(hyperplane), decision.question.signs
+    integers, common = plane.ratio
+    length = decimal_root(Fraction(integers[:-1].dot(integers[:-1]), common**2), 12, upward=False)
+    distances = [
+        Fraction(int(sign) * top, bottom) / length
+        for batch, tops, bottom in exact_scores(decision.points, signs, plane, rows, budget)
+        for sign, top in zip(signs[batch], tops, strict=True)
+    ]
+    return exact_axis(distances, "signed distance from the hyperplane", shift=False)
+
+
+def standardised(points: Points, rows: Indices) -> Floats:
+    """Columns of these rows with mean 0 and deviation 1; an even sample of them, if many."""
+    columns = points.varying_columns(rows)
+    columns = columns[:: max(-(-len(columns) // MOST_COLUMNS), 1)]
+    values = dense(points.floats(rows)[:, columns])
+    with np.errstate(all="ignore"):
+        lost = ~(np.ptp(values, axis=0) > 1e-9 * np.abs(values).max(axis=0, initial=0))
+    values = np.array(values)
+    for place in np.flatnonzero(lost):
+        exact = [row[0] for row in points.exact(rows, columns[[place]]).fractions()]
+        values[:, place] = exact_axis(exact, "").coordinates
+    values /= np.maximum(np.abs(values).max(axis=0, initial=0), np.finfo(float).tiny)
+    values -= values.mean(axis=0)
+    return values / np.maximum(values.std(axis=0), np.finfo(float).tiny)
+
+
+def classifier_axis(values: Floats, decision: Decision, rows: Indices) -> Axis:
+    """The direction in which a good linear classifier tells the classes apart."""
+    normal = fit_classifier(values, decision.question.signs[rows])[:-1]
+    scores = values @ normal
+    return Axis(
+        scores / (scores.std() or 1), "direction of a good linear classifier (standardised)"
+    )
+
+
+def spread_axis(values: Floats, first: Axis) -> Axis:
+    """The first principal component of what the first axis leaves unexplained."""
+    known = first.coordinates - first.coordinates.mean()
+    known /= np.linalg.norm(known) or 1
+    rest = values - np.outer(known, known @ values)
+    scores = np.random.default_rng(0).standard_normal(len(rest))
+    for _ in range(_POWER_STEPS):
+        scores = rest @ (scores @ rest)
+        scores /= scores.std() or 1
+    return Axis(scores, "main direction of the remaining spread (standardised)")

@@ -1,0 +1,111 @@
+"""What only a real process shows: what is imported, standard input, and signals."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from separability.cli import progress
+from separability.cli.main import COMMANDS
+from tests.cli.running import run
+
+pytestmark = pytest.mark.usefixtures("small_files")
+COMMAND = [sys.executable, "-m", "separability"]
+HEAVY = {
+    "pandas",
+    "numba",
+    "matplotlib",
+    "cvxpy",
+    "highspy",
+    "pyarrow",
+    "sklearn",
+    "dask",
+    "joblib",
+}
+
+
+def imported(*arguments):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+
+
+def test_commands_load_only_what_they_use():
+    assert not imported("--version") & (HEAVY | {"numpy", "scipy", "rich"})
+    solving = imported("verify", "apart.csv", "--certificate", "c.json")
+    assert "separability.decide" in solving
+    assert not solving & HEAVY
+    assert not imported("check", "c.json", "apart.csv") & {"numpy", "separability.decide"}
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.__name__)
+def test_every_command_has_help(command):
+    assert command.__name__ in run("--help").out
+    outcome = run(command.__name__, "--help")
+    assert outcome.status == 0
+    assert command.__doc__.split()[0] in outcome.out
+
+
+def test_standard_input_is_read_and_never_replaced():
+    def piped(*arguments):
+        with open("apart.csv") as data:
+            return subprocess.run([*COMMAND, *arguments], stdin=data, capture_output=True)
+
+    assert b"is separable" in piped("verify", "-", "--certificate", "c.json").stdout
+    assert piped("check", "c.json", "-").returncode == 0
+    assert b"is an input" in piped("verify", "-", "--csv", "apart.csv").stderr
+
+
+def test_ctrl_c_ends_the_work_without_a_trace():
+    random = np.random.default_rng(0)
+    np.savez("hard.npz", X=random.standard_normal((3000, 1500)), y=random.integers(2, size=3000))
+    arguments = [*COMMAND, "verify", "apart.csv", "hard.npz", "--json", "--csv", "r.csv"]
+    with subprocess.Popen(
+        arguments,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as child:
+        try:
+            child.stdout.readline()
+            time.sleep(0.3)
+            child.send_signal(signal.SIGINT)
+            _, err = child.communicate(timeout=60)
+        finally:
+            child.kill()
+    assert (child.returncode, err) == (130, b"interrupted\n")
+    assert not Path("r.csv").exists()
+
+
+def test_a_closed_pipe_is_no_error_message():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, "verify", "apart.csv"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_long_work_shows_progress(terminal, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "LOG_SECONDS", 0.01)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    shown, deadline = "", time.monotonic() + 30
+    with progress.Progress("trials", total=8) as bar:
+        bar.note("[red]wide")
+        bar.advance(2)
+        while "left" not in shown and time.monotonic() < deadline:
+            time.sleep(0.02)
+            shown += capsys.readouterr().err
+    assert "trials: [red]wide (2 of 8, " in shown
+    assert "left" in shown

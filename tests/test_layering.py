@@ -1,0 +1,73 @@
+"""Imports point down the layers only, and the checker stands alone."""
+
+import ast
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+LAYERS = [
+    {"__init__", "__main__"},
+    {"cli"},
+    {"api"},
+    {"studies"},
+    {"analysis"},
+    {"tables"},
+    {"networks"},
+    {"decide"},
+    {"propose", "prove"},
+    {"points"},
+    {"certificate"},
+    {"budget", "cores", "figures"},
+    {"files"},
+    {"errors", "limits", "version"},
+]
+DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
+MAY_USE_THEORY = {"cli", "api", "studies"}
+
+
+def part_of(path):
+    return path.relative_to(ROOT / "separability").parts[0].removesuffix(".py")
+
+
+def imports(path, everywhere=True):
+    """The dotted names that a file imports: anywhere, or as soon as it is loaded."""
+    tree = ast.parse(path.read_text(encoding="utf-8"))
+    for node in ast.walk(tree) if everywhere else tree.body:
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def sources(folder):
+    found = sorted((ROOT / folder).rglob("*.py"))
+    assert found
+    return found
+
+
+def test_imports_point_down():
+    upward = [
+        (str(path.relative_to(ROOT)), ".".join(name))
+        for path in sources("separability")
+        for name in imports(path)
+        if name[0] == "separability"
+        and name[1:2] != [part_of(path)]
+        and DEPTH.get("".join(name[1:2]), 0) <= DEPTH[part_of(path)]
+    ]
+    assert upward == []
+
+
+def test_theory_stands_apart():
+    assert not [p for p in sources("theory") for name in imports(p) if name[0] == "separability"]
+    users = {part_of(p) for p in sources("separability") for n in imports(p) if n[0] == "theory"}
+    assert users <= MAY_USE_THEORY
+
+
+@pytest.mark.parametrize("path", sources("separability/certificate"), ids=lambda path: path.name)
+def test_the_checker_uses_the_standard_library(path):
+    """Only the readers of binary formats may load a library, and only once they are used."""
+    used = {name[0] for name in imports(path, everywhere=path.parent.name != "data")}
+    assert used - sys.stdlib_module_names <= {"separability"}
