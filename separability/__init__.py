@@ -10,6 +10,8 @@ from separability.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from separability.api.check import check as check
+    from separability.api.diagnose import Diagnosis as Diagnosis
+    from separability.api.diagnose import diagnose as diagnose
     from separability.api.networks import random_network as random_network
     from separability.api.results import Margin as Margin
     from separability.api.results import MulticlassResult as MulticlassResult
@@ -31,6 +33,8 @@ _HOMES = {
     "verify": "api.verify",
     "max_margin": "api.verify",
     "check": "api.check",
+    "diagnose": "api.diagnose",
+    "Diagnosis": "api.diagnose",
     "Result": "api.results",
     "MulticlassResult": "api.results",
     "Margin": "api.results",

@@ -9,6 +9,7 @@ import typer
 from separability.cli.check import check
 from separability.cli.construct import construct
 from separability.cli.demo import demo
+from separability.cli.diagnose import diagnose
 from separability.cli.options import with_option_groups
 from separability.cli.output import say
 from separability.cli.status import Command, guarded
@@ -19,6 +20,7 @@ from separability.version import __version__
 COMMANDS: list[Command] = [
     verify,
     check,
+    diagnose,
     theory,
     construct,
     demo,

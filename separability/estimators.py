@@ -1,0 +1,228 @@
+"""scikit-learn estimators: the proved hard-margin classifier, and random features."""
+
+import itertools
+import math
+import warnings
+from fractions import Fraction
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+try:
+    from sklearn import base
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.utils import check_random_state
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError(
+        "the estimators need scikit-learn; install it with: pip install 'separability[sklearn]'"
+    ) from error
+
+from separability.analysis.derived import spread_sample
+from separability.api.networks import random_network
+from separability.budget import Budget, LimitReached
+from separability.certificate.evidence import Hyperplane
+from separability.decide import Separable, Undecided, Verdict, bracket_margin, decide
+from separability.errors import InputError
+from separability.networks.checks import choice, require_memory
+from separability.networks.features import FeaturePoints
+from separability.networks.law import data_radius
+from separability.points import ArrayPoints, Floats, Points, Signs, SubsetPoints, dense
+from separability.propose.classifier import fit_classifier
+from separability.prove.plane import Plane
+from separability.prove.separator import sides
+
+__all__ = ["HardMarginClassifier", "RandomFeatures"]
+
+_FALLBACK_ENTRIES = 20_000_000
+
+
+def _points(X: Any) -> Points:
+    if sparse.issparse(X):
+        X = sparse.csr_array(X, copy=True)
+        X.sum_duplicates()
+    return ArrayPoints(X if X.dtype.itemsize <= 8 else X.astype(np.float64))
+
+
+def _unit_normal(hyperplane: Hyperplane) -> Floats:
+    """The normal and the offset as doubles, scaled so that scores are distances."""
+    largest = max(map(abs, hyperplane.normal)) or Fraction(1)
+    values = np.array([entry / largest for entry in (*hyperplane.normal, hyperplane.offset)], float)
+    return values / (np.linalg.norm(values[:-1]) or 1)
+
+
+class HardMarginClassifier(base.ClassifierMixin, base.BaseEstimator):  # type: ignore[misc]
+    """The maximum-margin hyperplane, proved to have every training row on its side.
+
+    More than two classes get a hyperplane for each pair, and vote.
+
+    - `on_failure`: where a pair is inseparable or undecided, `"warn"` and use a squared-hinge fit,
+      do so silently (`"ignore"`), or `"raise"`.
+    - `time_limit`: seconds for all the proofs of one fit.
+
+    After `fit`, `verdict_` is "separable" if every pair is. For each pair of `classes_`, in the
+    order (0, 1), (0, 2), ..., `hyperplanes_` holds the exact plane, positive on the later class,
+    `margins_` the proved ends of its margin (None without a separator), and `coef_` and
+    `intercept_` the plane in doubles with a unit normal. `predict` uses the exact planes.
+
+    >>> model = HardMarginClassifier().fit([[0, 0], [0, 1], [3, 0], [3, 1]], ["a", "a", "b", "b"])
+    >>> model.verdict_, model.predict([[1.4, 9], [1.6, 9]]).tolist()
+    ('separable', ['a', 'b'])
+    """
+
+    def __init__(self, *, on_failure: str = "warn", time_limit: float | None = None) -> None:
+        self.on_failure = on_failure
+        self.time_limit = time_limit
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Decide each pair of classes, and find its hyperplane."""
+        choice("on_failure", self.on_failure, ("warn", "ignore", "raise"))
+        budget = Budget(self.time_limit)
+        X, y = validate_data(self, X, y, accept_sparse="csr")
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError("y has only one class; give rows of at least two")
+        points, planes, verdicts = _points(X), [], set()
+        margins: list[tuple[Fraction, Fraction] | None] = []
+        for low, high in itertools.combinations(range(len(classes)), 2):
+            rows = np.flatnonzero((codes == low) | (codes == high))
+            part = points if len(classes) == 2 else SubsetPoints(points, rows)
+            signs = np.where(codes[rows] == high, 1, -1).astype(np.int8)
+            verdict = decide(part, signs, budget=budget)
+            verdicts.add(verdict.name)
+            if isinstance(verdict, Separable):
+                bracket = bracket_margin(part, signs, verdict, budget)
+                if bracket.limit is not None:
+                    message = f"the hyperplane separates, but may not be the best: {bracket.limit}"
+                    warnings.warn(message, ConvergenceWarning, stacklevel=2)
+                planes.append(bracket.hyperplane)
+                margins.append((bracket.lower, bracket.upper))
+            else:
+                self._report(verdict, classes[[low, high]].tolist())
+                planes.append(_fallback(part, signs))
+                margins.append(None)
+        self.classes_, self.hyperplanes_, self.margins_ = classes, tuple(planes), tuple(margins)
+        self.verdict_ = next(v for v in ("inseparable", "undecided", "separable") if v in verdicts)
+        doubles = np.array(list(map(_unit_normal, planes)))
+        self.coef_, self.intercept_ = doubles[:, :-1], doubles[:, -1]
+        return self
+
+    def _report(self, verdict: Verdict, labels: list[Any]) -> None:
+        message = f"the classes {labels[0]!r} and {labels[1]!r} are {verdict.name}"
+        if isinstance(verdict, Undecided):
+            message += f": {verdict.reason}"
+        if self.on_failure == "raise":
+            if isinstance(verdict, Undecided):
+                raise LimitReached(message)
+            raise InputError(f"{message}; see why with separability.diagnose")
+        if self.on_failure == "warn":
+            warnings.warn(f"{message}; using a soft margin", ConvergenceWarning, stacklevel=3)
+
+    def decision_function(self, X: Any) -> Floats:
+        """For two classes, the signed distance. For more, each class's votes, with ties broken."""
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse="csr", reset=False)
+        points, budget = _points(X), Budget()
+        exact = np.column_stack(
+            [sides(points, Plane.from_exact(p), budget) for p in self.hyperplanes_]
+        )
+        # Rounding may change a distance a little, but never the side.
+        distances = exact * np.maximum(np.abs(X @ self.coef_.T + self.intercept_), math.ulp(0))
+        if len(self.classes_) == 2:
+            return distances[:, 0]
+        votes, leads = np.zeros((2, len(exact), len(self.classes_)))
+        for k, (low, high) in enumerate(itertools.combinations(range(len(self.classes_)), 2)):
+            votes[:, high] += exact[:, k] > 0
+            votes[:, low] += exact[:, k] <= 0
+            leads[:, high] += distances[:, k]
+            leads[:, low] -= distances[:, k]
+        return votes + np.arctan(leads) / 4
+
+    def predict(self, X: Any) -> Any:
+        """The class on whose side each row is. A row on a hyperplane goes to the earlier class."""
+        scores = self.decision_function(X)
+        return self.classes_[
+            (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        ]
+
+
+def _fallback(points: Points, signs: Signs) -> Hyperplane:
+    """A good classifier, about which nothing is proved. Large data is seen through a sample."""
+    rows = spread_sample(np.arange(len(signs)), max(_FALLBACK_ENTRIES // points.shape[1], 100))
+    return Plane.from_floats(fit_classifier(dense(points.floats(rows)), signs[rows])).exact
+
+
+class RandomFeatures(
+    base.ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
+    base.TransformerMixin,  # type: ignore[misc]
+    base.BaseEstimator,  # type: ignore[misc]
+):
+    """The output of a random network, in doubles. The parameters are those of `random_network`.
+
+    `max_bias` defaults to the largest norm of a training row, and an integer `random_state` is the
+    seed. After `fit`, `network_` is the network: `verify(X, y, network=...)` decides on its true
+    features, of which these are the rounded ones.
+
+    >>> RandomFeatures(width=5, random_state=0).fit_transform([[0, 1], [2, 3]]).shape
+    (2, 5)
+    """
+
+    def __init__(
+        self,
+        width: int | tuple[int, ...] = 100,
+        *,
+        depth: int | None = None,
+        max_bias: float | None = None,
+        bias: str = "symmetric",
+        activation: str = "relu",
+        leak: float | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.width = width
+        self.depth = depth
+        self.max_bias = max_bias
+        self.bias = bias
+        self.activation = activation
+        self.leak = leak
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Draw the network. Only the number of columns and the largest norm of `X` are used."""
+        X = validate_data(self, X, accept_sparse="csr")
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        self.network_ = random_network(
+            X.shape[1],
+            self.width,
+            self.depth,
+            max_bias=self.max_bias,
+            radius=data_radius(_points(X)),
+            bias=self.bias,
+            activation=self.activation,
+            leak=self.leak,
+            seed=int(seed),
+        )
+        self._n_features_out = self.network_.widths[-1]
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """The last layer's output on each row."""
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse="csr", reset=False)
+        size = 8 * X.shape[0] * sum(self.network_.widths)
+        require_memory(size, "the network's output", "use fewer rows or a narrower network")
+        return FeaturePoints.of(_points(X), self.network_).floats(slice(None))
