@@ -22,9 +22,9 @@ from separability.tables.choosing import MOST_CLASSES, find_columns
 from separability.tables.columns import EXACT_INTEGERS, BadCell, Cells, Column, Distinct, Numbers
 from separability.tables.encoding import check_dense
 from separability.tables.labels import Coded, join_coded
-from separability.tables.numbers import plain_number
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
+from separability.tables.spelling import plain_number
 
 _ATTEMPTS = 6
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from separability import limits
 from separability.points import Indices, nearest_float
-from separability.tables import numbers as spelling
+from separability.tables import spelling
 from separability.tables.labels import Coded, code_array, code_type, code_values
 from separability.tables.wording import quoted
 

@@ -20,7 +20,7 @@ from separability.points import (
 )
 from separability.tables.columns import Numbers
 from separability.tables.labels import Coded
-from separability.tables.numbers import ratio
+from separability.tables.spelling import ratio
 
 SPARSE_CELLS = 1 << 26
 """One-hot features that would make a dense table larger than this are kept sparse."""

@@ -13,10 +13,10 @@ from separability.tables.columns import SAMPLE
 from separability.tables.delimited import grid_source
 from separability.tables.encoding import check_dense
 from separability.tables.layout import Line, filled_length, find_layout
-from separability.tables.numbers import kind
 from separability.tables.opening import members, optional, reading_as
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
+from separability.tables.spelling import kind
 from separability.tables.wording import listing, quoted
 
 _MOST_ROWS = 1 << 20

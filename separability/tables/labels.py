@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError
-from separability.tables.numbers import (
+from separability.tables.spelling import (
     INFINITE,
     MISSING,
     NUMBER_TYPES,

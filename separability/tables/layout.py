@@ -8,8 +8,8 @@ from typing import Any
 
 from separability.errors import InputError
 from separability.tables.choosing import LABEL_NAMES, LIKELY_NAMES, plain_name
-from separability.tables.numbers import kind, tidy
 from separability.tables.options import ReadOptions
+from separability.tables.spelling import kind, tidy
 from separability.tables.wording import counted, quoted
 
 Line = tuple[int, Sequence[Any]]

@@ -11,10 +11,10 @@ from separability.errors import InputError
 from separability.points import ArrayPoints, ExactRows, Indices, Matrix, Points, RoundedPoints
 from separability.tables.columns import BadCell, Cells, Numbers
 from separability.tables.matrix import MatrixSource, check_shape
-from separability.tables.numbers import ratio
 from separability.tables.opening import text_lines
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
+from separability.tables.spelling import ratio
 from separability.tables.wording import quoted
 
 DENSE_BELOW = 1 << 20

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from separability import limits
 from separability.errors import InputError
 from separability.tables.layout import Line, filled_length
-from separability.tables.numbers import kind
+from separability.tables.spelling import kind
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}

@@ -12,7 +12,7 @@ import pytest
 
 from separability.certificate.data import cells
 from separability.errors import InputError
-from separability.tables import body, delimited, numbers, reading
+from separability.tables import body, delimited, reading, spelling
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
 SEEDS = {
@@ -81,8 +81,8 @@ def test_both_grammars_of_numbers_agree():
     alphabet = [*"0123456789" * 2, *".,.,+-e %$()'", "000", ",000", ".000", "−", "８"]
     for _ in range(60 * ROUNDS):
         text, mark = "".join(rng.choices(alphabet, k=rng.randint(1, 6))), rng.choice(".,")
-        plain = numbers.plain_number(text, mark)
-        if not (plain and numbers.beyond_limits(plain)):
+        plain = spelling.plain_number(text, mark)
+        if not (plain and spelling.beyond_limits(plain)):
             assert cells.number(text, mark) == (plain and Fraction(plain).as_integer_ratio()), text
             found += plain is not None
     assert found > 10 * ROUNDS
