@@ -8,11 +8,13 @@ from separability.budget import Budget, LimitReached
 from separability.decide.floating import MOST_PASSES
 from separability.decide.precise import working_rows
 from separability.decide.sampling import sample_rows
+from separability.decide.sparse import is_large_sparse
 from separability.decide.verdicts import Bracket, Separable
 from separability.points import Indices, Points, Signs, dense, nearest_float
 from separability.points.exact import Integers
 from separability.propose.active_set import lowest
-from separability.propose.nearest import nearest_points
+from separability.propose.nearest import Nearest, nearest_points
+from separability.propose.sparse import approach_margin
 from separability.prove.distance import decimal_root, lower_squared, upper_squared, whole_weights
 from separability.prove.nullvector import hull_points
 from separability.prove.plane import Plane
@@ -53,30 +55,50 @@ class _Search:
             self.lower, self.plane = square, plane
         return low
 
+    def offer_guess(self, guess: Nearest, rows: Indices, reach: float) -> LowRows | None:
+        """Measure both ends of a guess that was made on these rows; None if it is no use."""
+        used = guess.weights > 0
+        support = rows[guess.support[used]]
+        if len(np.unique(self.signs[support])) < 2:
+            return None
+        weights = whole_weights(guess.weights[used], self.signs[support])
+        square = upper_squared(self.points, self.signs, support, weights)
+        self.offer_hull_points(square, support, weights)
+        return self.offer_plane(Plane.from_floats(guess.coefficients), support, reach)
+
     def in_floats(self) -> None:
         """Solve a pool of rows, and add those that turn out nearer than its support."""
         points, signs, budget = self.points, self.signs, self.budget
         batch = max(1000, 8 * points.shape[1])
-        pool = sample_rows(signs, batch)
-        scores = signs[pool] * (points.floats(pool) @ self.plane.coefficients[:-1])
-        scores += signs[pool] * self.plane.coefficients[-1]
-        low = self.offer_plane(self.plane, pool[[np.argmin(scores)]])
-        start = self.plane.coefficients
+        pool, start = sample_rows(signs, batch), self.plane.coefficients
+        scores = signs[pool] * (points.floats(pool) @ start[:-1] + start[-1])
+        low: LowRows | None = self.offer_plane(self.plane, pool[[np.argmin(scores)]])
+        if is_large_sparse(points):
+            self._sparsely()
+            return
         for _ in range(MOST_PASSES):
+            if low is None or self.narrow:
+                return
             pool = np.union1d(pool, low.rows[lowest(low.scores, batch)])
             budget.check(f"narrowing the margin on {len(pool):,} rows")
-            found = nearest_points(dense(points.floats(pool)), signs[pool], start, budget)
-            if found is None:
+            guess = nearest_points(dense(points.floats(pool)), signs[pool], start, budget)
+            if guess is None:
                 return
-            start, used = found.coefficients, found.weights > 0
-            support = pool[found.support[used]]
-            if len(np.unique(signs[support])) < 2:
+            start, low = guess.coefficients, self.offer_guess(guess, pool, reach=1.5)
+            if low is not None and np.isin(low.rows[low.scores < 1], pool).all():
                 return
-            weights = whole_weights(found.weights[used], signs[support])
-            self.offer_hull_points(upper_squared(points, signs, support, weights), support, weights)
-            low = self.offer_plane(Plane.from_floats(start), support, reach=1.5)
-            if self.narrow or np.isin(low.rows[low.scores < 1], pool).all():
+
+    def _sparsely(self) -> None:
+        everything = np.arange(len(self.signs))
+        for guess in approach_margin(self.points.floats(slice(None)), self.signs, self.budget):
+            self.offer_guess(guess, everything, reach=1.0)
+            if self.narrow:
                 return
+            self.budget.check("narrowing the margin on sparse data")
+        raise LimitReached(
+            "the search on sparse data made no more progress; for a narrower bracket, keep fewer "
+            "columns or give the data as a dense array"
+        )
 
     def precisely(self) -> None:
         """Wolfe's method on a working set of exact rows, grown in the same way."""

@@ -23,12 +23,8 @@ def _prove_thinned(
     if signed.shape[1] > 2 * len(rows):
         signed = Span(signed).rows
     if thin := to_vertex(signed, weights, budget):
-        return prove_overlap(points, signs, rows[thin.support], thin.weights, budget)
-    return (
-        prove_overlap(points, signs, rows, weights, budget)
-        if len(rows) <= points.shape[1] + 2
-        else None
-    )
+        rows, weights = rows[thin.support], thin.weights
+    return prove_overlap(points, signs, rows, weights, budget)
 
 
 class _ThinWeights:

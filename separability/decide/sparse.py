@@ -9,7 +9,7 @@ from separability.decide.verdicts import Inseparable, Separable, Verdict
 from separability.points import Floats, Indices, Matrix, Points, Signs, SubsetPoints
 from separability.propose.active_set import lowest
 from separability.propose.peeling import Peeling
-from separability.propose.sparse import descend
+from separability.propose.sparse import SparseHinge
 from separability.prove.plane import Plane
 from separability.prove.separator import separates
 
@@ -50,8 +50,10 @@ def decide_sparse(
         verdict = None if is_large_sparse(part) else decide(part, signs[rows])
         return Inseparable(verdict.proof.among(rows)) if isinstance(verdict, Inseparable) else None
 
-    slacks, next_look = np.ones(len(signs)), 0
-    for step, (coefficients, slacks) in enumerate(descend(values, signs, budget), 1):
+    hinge, next_look = SparseHinge(values, signs), 0
+    slacks = hinge.slacks
+    for step, _ in enumerate(hinge.steps(budget), 1):
+        coefficients, slacks = hinge.coefficients, hinge.slacks
         if slacks.max() < 0.99:
             plane = Plane.from_floats(coefficients)
             if np.isfinite(coefficients).all() and separates(points, signs, plane, budget):

@@ -10,7 +10,7 @@ from separability.points import Floats, Indices, Points, Signs
 from separability.points.base import ROUNDING, UNDERFLOW
 from separability.points.exact import Integers
 from separability.prove.plane import Plane
-from separability.prove.separator import LowRows, exact_scores
+from separability.prove.separator import EXACT_ENTRIES, LowRows, exact_scores
 
 PRECISION = 1e-10
 """An error bound wider than this share of its value is replaced by exact arithmetic."""
@@ -54,7 +54,8 @@ def upper_squared(points: Points, signs: Signs, rows: Indices, weights: Integers
     signed = np.ldexp((weights * signs[rows].astype(object)).astype(np.float64), -WEIGHT_BITS)
     values = points.floats(rows)
     difference = np.abs(signed @ values)
-    relative = (len(rows) + 2) * ROUNDING + points.relative_error
+    terms = np.bincount(values.indices, minlength=values.shape[1]) if points.sparse else len(rows)
+    relative = (terms + 2) * ROUNDING + points.relative_error
     errors = 2 * (relative * (np.abs(signed) @ abs(values)) + 2 * points.absolute_error)
     errors += 4 * len(rows) * UNDERFLOW
     length = math.hypot(*difference.tolist())
@@ -62,9 +63,18 @@ def upper_squared(points: Points, signs: Signs, rows: Indices, weights: Integers
         widest = difference + errors
         square = Fraction(math.fsum((widest * widest).tolist())) + len(widest) * Fraction(UNDERFLOW)
         return square * (1 + 8 * Fraction(ROUNDING)) / 4
-    numerators, common = points.exact(rows, points.varying_columns(rows)).common()
-    exact = (weights * signs[rows].astype(object)).dot(numerators)
-    return Fraction(exact.dot(exact), (common << (WEIGHT_BITS + 1)) ** 2)
+    sums = np.zeros(points.shape[1], dtype=object)
+    step, denominator = max(EXACT_ENTRIES // min(points.shape[1], 5000), 1), 1
+    for first in range(0, len(rows), step):
+        batch = rows[first : first + step]
+        columns = points.varying_columns(batch) if points.sparse else np.arange(len(sums))
+        numerators, common = points.exact(batch, columns).common()
+        shared = math.lcm(denominator, common)
+        sums *= shared // denominator
+        part = (weights[first : first + step] * signs[batch].astype(object)).dot(numerators)
+        sums[columns] += part * (shared // common)
+        denominator = shared
+    return Fraction(sums.dot(sums), (denominator << (WEIGHT_BITS + 1)) ** 2)
 
 
 def decimal_root(square: Fraction, digits: int, upward: bool) -> Fraction:

@@ -107,7 +107,8 @@ def prove_overlap(
     for cut in NEGLIGIBLE:
         large = guess > cut * guess.max(initial=0)
         kept = rows[large]
-        if len(kept) not in supports and abs(int(signs[kept].sum())) < len(kept):
+        both_classes = abs(int(signs[kept].sum())) < len(kept)
+        if both_classes and len(kept) <= points.shape[1] + 2 and len(kept) not in supports:
             supports[len(kept)] = signs[kept], kept, guess[large]
             if proof := _by_enclosure(points, *supports[len(kept)]):
                 return proof

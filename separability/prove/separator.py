@@ -32,20 +32,23 @@ class LowRows:
 
 def _low_rows_of_block(
     coefficients: Floats,
-    relative: float,
-    floor: float,
+    relative_error: float,
+    inherited: float,
     level: float,
     signs: Signs,
     start: int,
     values: Matrix,
 ) -> tuple[Indices, Floats, Floats]:
-    normal = coefficients[:-1]
+    normal, is_dense = coefficients[:-1], isinstance(values, np.ndarray)
+    terms = len(normal) if is_dense else int(np.diff(values.indptr).max(initial=0))
+    relative = 2 * ((terms + 3) * ROUNDING + relative_error)
     with np.errstate(all="ignore"):
+        floor = 2 * inherited + relative * abs(coefficients[-1]) + 4 * (terms + 2) * UNDERFLOW
         scores = values @ normal
         scores += coefficients[-1]
         scores *= signs[start : start + len(scores)]
         shares = relative * np.abs(normal) + 2 * UNDERFLOW
-        entries = values.ravel(order="K") if isinstance(values, np.ndarray) else values.data
+        entries = values.ravel(order="K") if is_dense else values.data
         # One fast pass bounds every entry, which settles nearly every row.
         largest = math.sqrt(entries @ entries + 2 * entries.size * UNDERFLOW)
         error = largest * shares.sum() + floor
@@ -65,13 +68,10 @@ def _low_rows_of_block(
 
 def low_rows(points: Points, signs: Signs, plane: Plane, level: float, budget: Budget) -> LowRows:
     """One pass that proves the score of every row it leaves out to be above `level`."""
-    columns = points.shape[1]
-    relative = 2 * ((columns + 3) * ROUNDING + points.relative_error)
+    coefficients = plane.coefficients
     with np.errstate(all="ignore"):
-        sizes = np.abs(plane.coefficients)
-        inherited = ((sizes[:-1] + UNDERFLOW) * points.absolute_error).sum()
-        floor = float(2 * inherited + relative * sizes[-1] + 4 * (columns + 2) * UNDERFLOW)
-    work = partial(_low_rows_of_block, plane.coefficients, relative, floor, level, signs)
+        inherited = float(((np.abs(coefficients[:-1]) + UNDERFLOW) * points.absolute_error).sum())
+    work = partial(_low_rows_of_block, coefficients, points.relative_error, inherited, level, signs)
     parts = []
     for part in points.scan(work):
         budget.check()

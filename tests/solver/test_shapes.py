@@ -1,0 +1,144 @@
+"""Each shape of data takes its own route to the same kind of evidence."""
+
+import time
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+from benchmarks import problems
+from separability.budget import Budget, LimitReached
+from separability.decide import bracket_margin, decide, overlaps
+from separability.points import ArrayPoints, rational_points
+from tests.solver.support import confirm, confirm_bracket, fractions
+
+
+def decided(values, labels, **options):
+    return decide(ArrayPoints(values), labels.astype(np.int8), **options)
+
+
+def pixels(separable):
+    """Whole numbers, with columns that few rows use."""
+    rng = np.random.default_rng(2)
+    values = rng.integers(0, 256, (400, 60)) * (
+        rng.random((400, 60)) < np.linspace(0.002, 1, 60) ** 3
+    )
+    scores = values @ rng.standard_normal(60) + (0 if separable else 600) * rng.standard_normal(400)
+    return values.astype(np.uint8), np.where(scores > np.median(scores), 1, -1)
+
+
+SHAPES = {
+    "tall": lambda separable: problems.gaussian(12_000, 3, separable),
+    "square": lambda separable: problems.random_labels(80 if separable else 200, 50, 0),
+    "wide": lambda separable: problems.wide(50, 400, separable),
+    "pixels": pixels,
+}
+
+
+@pytest.mark.parametrize("separable", [True, False])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_evidence_holds(shape, separable):
+    values, labels = SHAPES[shape](separable)
+    rows, verdict = fractions(values), decided(values, labels)
+    assert (confirm(rows, labels, verdict) == "separable") == separable
+    if separable:
+        bracket = bracket_margin(ArrayPoints(values), labels.astype(np.int8), verdict)
+        confirm_bracket(rows, labels, bracket)
+        assert bracket.upper - bracket.lower <= bracket.lower / 10**9
+
+
+def test_a_long_overlap_is_thinned_when_its_weights_are_wanted(monkeypatch):
+    monkeypatch.setattr(overlaps, "LONG_LIST", 10)
+    values, labels = problems.random_labels(600, 45, 0)
+    verdict = decided(values, labels)
+    assert len(verdict.rows) > 47
+    assert confirm(fractions(values), labels, verdict) == "inseparable"
+
+
+def test_weights_outlive_a_change_to_the_array():
+    values, labels = problems.random_labels(60, 3, 0)
+    rows, verdict = fractions(values), decided(values, labels)
+    values[:] = np.random.default_rng(5).standard_normal(values.shape)
+    assert confirm(rows, labels, verdict) == "inseparable"
+
+
+@pytest.mark.parametrize("gap", [1, -1])
+def test_tall_data_that_doubles_cannot_see(gap):
+    steps = np.random.default_rng(3).integers(0, 1000, (3000, 2)).tolist()
+    rows = [[Fraction(10**30 + a), Fraction(b, 10**400)] for a, b in steps]
+    labels = [1 if a > b else -1 for a, b in steps]
+    rows.append([Fraction(10**30 + 500 + 300 * gap), Fraction(500, 10**400)])
+    labels.append(1)
+    points, signs = rational_points(np.array(rows, dtype=object)), np.array(labels, np.int8)
+    verdict = decide(points, signs)
+    assert confirm(rows, labels, verdict) == ("separable" if gap > 0 else "inseparable")
+    if gap > 0:
+        bracket = bracket_margin(points, signs, verdict)
+        confirm_bracket(rows, labels, bracket)
+        assert bracket.upper - bracket.lower <= bracket.lower / 10**9
+
+
+@pytest.fixture
+def never_dense(monkeypatch):
+    original = scipy.sparse.csr_array.toarray
+
+    def guarded(matrix):
+        assert matrix.shape[0] * matrix.shape[1] < 3_000_000
+        return original(matrix)
+
+    monkeypatch.setattr(scipy.sparse.csr_array, "toarray", guarded)
+
+
+@pytest.mark.usefixtures("never_dense")
+def test_large_sparse_separator_and_margin():
+    values, labels = problems.sparse(6000, 5000, 10, 0)
+    verdict = decided(values, labels)
+    coefficients = verdict.plane.coefficients
+    assert (labels * (values @ coefficients[:-1] + coefficients[-1])).min() > 0
+    bracket = bracket_margin(ArrayPoints(values), labels.astype(np.int8), verdict)
+    normal = np.array(bracket.hyperplane.normal, dtype=float)
+    distances = (
+        labels * (values @ normal + float(bracket.hyperplane.offset)) / np.linalg.norm(normal)
+    )
+    assert distances.min() == pytest.approx(float(bracket.lower), rel=1e-9)
+    assert bracket.upper - bracket.lower <= bracket.lower / 10**9
+
+
+@pytest.mark.usefixtures("never_dense")
+def test_large_sparse_overlap():
+    values, labels = problems.sparse(6000, 5000, 10, 30)
+    overlap = decided(values, labels).overlap()
+    part = values[list(overlap.rows)]
+    rows = np.array(fractions(part[:, np.unique(part.indices)].toarray()), dtype=object)
+    assert min(overlap.weights) > 0
+    assert not (np.array(overlap.weights) * labels[list(overlap.rows)].tolist()).dot(rows).any()
+
+
+@pytest.mark.usefixtures("never_dense")
+def test_a_huge_sparse_overlap_is_undecided_with_a_reason():
+    values, _ = problems.sparse(20_000, 5000, 10, 0)
+    verdict = decided(values, np.random.default_rng(0).choice([-1, 1], 20_000))
+    assert "dense array" in verdict.reason
+
+
+def test_no_time_means_undecided():
+    assert "time limit" in decided(*problems.gaussian(100, 3, True), budget=Budget(0)).reason
+
+
+def test_a_margin_out_of_time_is_wider_but_true():
+    values, labels = problems.gaussian(100, 3, True)
+    points, signs = ArrayPoints(values), labels.astype(np.int8)
+    verdict = decide(points, signs)
+    wide, narrow = (bracket_margin(points, signs, verdict, b) for b in (Budget(0), None))
+    confirm_bracket(fractions(values), labels, wide)
+    assert "time limit" in wide.limit
+    assert wide.lower <= narrow.lower <= narrow.upper < wide.upper
+
+
+def test_a_long_compiled_call_is_ended_at_the_limit():
+    assert Budget().call(pow, 2, 10, expected_seconds=10) == 1024
+    with pytest.raises(ZeroDivisionError):
+        Budget().call(divmod, 1, 0, expected_seconds=10)
+    with pytest.raises(LimitReached, match="time limit"):
+        Budget(0.2).call(time.sleep, 3600, expected_seconds=10)
