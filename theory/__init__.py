@@ -9,7 +9,7 @@ from theory.construction import (
     largest_gamma,
     log10_margin_bound,
 )
-from theory.cover import Cover, check_cover, greedy_cover
+from theory.cover import Cover, check_cover, cover_for, greedy_cover
 from theory.data import Dataset
 from theory.errors import PointInBothClasses, TheoryError
 from theory.gs22 import (
@@ -45,6 +45,7 @@ __all__ = [
     "build_layer",
     "build_readout",
     "check_cover",
+    "cover_for",
     "dimension_free_guarantee",
     "estimate_probabilities",
     "gaussian_guarantee",

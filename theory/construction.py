@@ -9,7 +9,7 @@ import numpy as np
 from flint import fmpq, fmpz, fmpz_mat
 from numpy.typing import NDArray
 
-from theory.cover import greedy_cover
+from theory.cover import cover_for
 from theory.data import Dataset
 from theory.errors import TheoryError
 from theory.rationals import Number, log10, positive, show
@@ -152,7 +152,7 @@ def build_readout(data: Dataset, layer: Layer, *, lean: bool = True) -> Readout:
 
 
 def _clusters(data: Dataset, gamma: Fraction) -> dict[int, list[int]]:
-    cover = greedy_cover(data, 8 * data.radius**2 / gamma)
+    cover = cover_for(data, gamma)
     clusters: dict[int, list[int]] = {centre: [] for centre in cover.centres}
     for row, ball in enumerate(cover.ball_of):
         clusters[cover.centres[ball]].append(row)

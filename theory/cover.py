@@ -9,7 +9,7 @@ import numpy as np
 
 from theory.data import Dataset
 from theory.errors import TheoryError
-from theory.neighbours import Floats, Indices, nearest, slack, within
+from theory.neighbours import Indices, nearest, slack, within
 from theory.rationals import Number, positive, show
 
 ROUND_PAIRS = 10**7  # candidates times uncovered points, which bounds one round's memory
@@ -55,6 +55,11 @@ def greedy_cover(data: Dataset, mu: Number) -> Cover:
     return Cover(mu, tuple(centres), tuple(radii), tuple(ball_of[data.first_copy].tolist()))
 
 
+def cover_for(data: Dataset, gamma: Fraction) -> Cover:
+    """The (δ, 8R²/γ) cover of Theorem 2.5, whose radii are at most γ/2."""
+    return greedy_cover(data, 8 * data.radius**2 / gamma)
+
+
 def check_cover(data: Dataset, cover: Cover) -> None:
     """Raise `TheoryError` unless the cover meets the definition, in exact arithmetic.
 
@@ -98,11 +103,7 @@ class _Balls:
         self.rows = data.side(sign)
         self._data, self._mu, self._others = data, mu, data.side(-sign)
         self._exact: dict[int, Fraction] = {}
-        self._lower: Floats = np.zeros(data.count)
-        self._upper: Floats = np.zeros(data.count)
-        self._lower[self.rows], self._upper[self.rows] = nearest(
-            data.centred[self.rows], data.centred[self._others]
-        )
+        self._lower, self._upper = data.gaps
 
     def members(self, candidates: Indices, targets: Indices) -> Iterator[Indices]:
         """The targets in each candidate's ball."""

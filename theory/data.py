@@ -55,9 +55,18 @@ class Dataset:
     @cached_property
     def squared_gap(self) -> Fraction:
         """δ²: the least squared distance between the classes, exactly."""
-        plus, minus = self.side(1), self.side(-1)
-        lower, upper = nearest(self.centred[plus], self.centred[minus])
-        return min(self.squared_distances_within(plus[lower <= upper.min()], minus, upper.min()))
+        plus, (lower, upper) = self.side(1), self.gaps
+        reach = upper.min()
+        return min(self.squared_distances_within(plus[lower[plus] <= reach], self.side(-1), reach))
+
+    @cached_property
+    def gaps(self) -> tuple[Floats, Floats]:
+        """Lower and upper bounds on each row's distance to the other class, in units of `spread`."""
+        bounds = np.zeros((2, self.count))
+        for sign in (1, -1):
+            rows = self.side(sign)
+            bounds[:, rows] = nearest(self.centred[rows], self.centred[self.side(-sign)])
+        return bounds[0, self.first_copy], bounds[1, self.first_copy]
 
     @cached_property
     def gap(self) -> Fraction:

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from theory.cover import greedy_cover
+from theory.cover import Cover
 from theory.data import Dataset
 from theory.errors import TheoryError
 from theory.neighbours import Floats
@@ -125,12 +125,14 @@ def dimension_free_guarantee(question: Question, k: Fraction) -> Guarantee:
     )
 
 
-def gs22_width(question: Question, guarantee: Guarantee, *, cover: bool = False) -> Width:
+def gs22_width(question: Question, guarantee: Guarantee, cover: Cover | None = None) -> Width:
     """ln(N/η)/probability. N counts the distinct points, or the centres of a (δ, 8R²/γ) cover."""
     data, name, note = question.data, guarantee.name, guarantee.note
     count = len(data.distinct)
-    if cover:
-        count = len(greedy_cover(data, 8 * data.radius**2 / guarantee.gamma).centres)
+    if cover is not None:
+        if cover.mu * guarantee.gamma < 8 * data.radius**2:
+            raise TheoryError(f"the cover is too coarse for {name}; take `cover_for(data, gamma)`")
+        count = len(cover.centres)
         name, note = f"{name} on a cover", f"mutual complexity at most {count}; {note}"
     log10_width = log10_union_width(guarantee.log10_probability, count, question.eta)
     return Width(name, "gs22", log10_width, not guarantee.unmet, note)

@@ -46,7 +46,7 @@ def union_width(question: Question) -> Width:
         note = f"{question.confidence}, from {draws:,} sampled neurons"
         reason = f"met B_i with none of {draws:,} sampled neurons"
     if not lower.all():
-        unseen = f"{np.count_nonzero(lower == 0)} of {len(rows)} points"
+        unseen = f"{np.count_nonzero(lower == 0):,} of {len(rows):,} points"
         return Width.missing("union", "sufficient", f"gives nothing: {unseen} {reason}")
     width = least_width(lambda n: missed(lower, n).sum(), question.eta)
     if width is None:

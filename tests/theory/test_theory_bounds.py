@@ -83,8 +83,12 @@ def test_hypotheses_are_met_from_the_least_admissible_bias():
 def test_a_cover_lowers_the_count():
     question = Question(clumps(0))
     guarantee = theory.gaussian_guarantee(question)
-    finite, covered = (theory.gs22_width(question, guarantee, cover=c) for c in (False, True))
-    assert covered.log10_width < finite.log10_width
+    covered = theory.gs22_width(
+        question, guarantee, theory.cover_for(question.data, guarantee.gamma)
+    )
+    assert covered.log10_width < theory.gs22_width(question, guarantee).log10_width
+    with pytest.raises(TheoryError, match="too coarse"):
+        theory.gs22_width(question, guarantee, theory.greedy_cover(question.data, 1))
 
 
 def test_sampled_gaussian_width_is_within_its_error():

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 
 import theory
 from separability.budget import Budget
@@ -101,6 +101,7 @@ def _gs22(question: Question, k: Fraction) -> tuple[list[Guarantee], list[Width]
         "p": theory.sphere_guarantee,
     }
     guarantees, widths = [], []
+    cover_for = cache(partial(theory.cover_for, question.data))  # p and p/10 share one
     for name, formula in formulas.items():
         try:
             guarantee = formula(question)
@@ -108,5 +109,8 @@ def _gs22(question: Question, k: Fraction) -> tuple[list[Guarantee], list[Width]
             widths += [Width.missing(name + end, "gs22", str(error)) for end in ("", " on a cover")]
         else:
             guarantees.append(guarantee)
-            widths += [theory.gs22_width(question, guarantee, cover=c) for c in (False, True)]
+            widths += [
+                theory.gs22_width(question, guarantee, cover)
+                for cover in (None, cover_for(guarantee.gamma))
+            ]
     return guarantees, widths

@@ -5,11 +5,10 @@ import numpy as np
 from separability.budget import Budget
 from separability.decide import Inseparable, decide
 from separability.studies.comparison.subject import Subject
-from theory.neighbours import nearest
 
 _CENTRES = 24
 _GROWTH = 1.25
-_LARGEST_NEIGHBOURHOOD = 2000
+_MOST_ROWS = 1000  # a larger neighbourhood is thinned
 
 
 def small_overlaps(subject: Subject, budget: Budget) -> list[list[int]]:
@@ -20,7 +19,7 @@ def small_overlaps(subject: Subject, budget: Budget) -> list[list[int]]:
     data, found = subject.data, [whole.rows.tolist()]
     for sign in (1, -1):
         rows = data.side(sign)
-        gaps = nearest(data.centred[rows], data.centred[data.side(-sign)])[1]
+        gaps = data.gaps[1][rows]
         # Mostly points near the other class, where overlaps are smallest.
         places = np.unique(np.geomspace(1, len(rows), _CENTRES // 2).astype(int)) - 1
         for centre in rows[np.argsort(gaps, kind="stable")[places]]:
@@ -32,8 +31,8 @@ def _around(subject: Subject, centre: int, budget: Budget) -> list[list[int]]:
     data = subject.data
     distances = np.linalg.norm(data.centred[data.distinct] - data.centred[centre], axis=1)
     nearby, size = data.distinct[np.argsort(distances, kind="stable")], 3
-    while size < min(len(nearby), _LARGEST_NEIGHBOURHOOD) and budget.remaining:
-        rows = np.sort(nearby[:size])
+    while size < len(nearby) and budget.remaining:
+        rows = np.sort(nearby[: size : 1 + size // _MOST_ROWS])
         verdict = decide(subject.points.snapshot(rows), subject.signs[rows], budget=budget)
         if isinstance(verdict, Inseparable):
             return [rows[verdict.rows].tolist()]
