@@ -52,8 +52,8 @@ def _apply(layer: _Layer, network: Network, row: Row) -> Row:
     if network.activation == "step":
         values, denominator = [int(value > 0) for value in values], 1
     else:
-        slope = {"relu": 0, "leaky": network.leak, "linear": 1}[network.activation]
-        below, above = slope.as_integer_ratio()
+        slopes = {"relu": (0, 1), "leaky": network.leak.as_integer_ratio(), "linear": (1, 1)}
+        below, above = slopes[network.activation]
         values = [value * (above if value > 0 else below) for value in values]
         denominator = layer.denominator * row.denominator * above
     top, bottom = layer.scale.as_integer_ratio()

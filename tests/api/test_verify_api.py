@@ -124,12 +124,13 @@ def test_several_classes(tmp_path):
 
 
 @pytest.mark.parametrize("activation", ["relu", "leaky", "step", "linear"])
-@pytest.mark.parametrize("labels", [XOR, ["a", "b", "c", "a"]])
+@pytest.mark.parametrize("labels", [[*XOR, 0], [*XOR, 2]])
 def test_networks_are_decided_on_their_true_features(activation, labels, tmp_path):
     network = sep.random_network(2, 30, 2, max_bias=1, activation=activation, seed=7)
-    result = sep.verify(SQUARE, labels, network=network, margin=True)
+    X = [*SQUARE, [2, 2]]
+    result = sep.verify(X, labels, network=network, margin=True)
     assert result.verdict == ("inseparable" if activation == "linear" else "separable")
-    assert saved_and_checked(result, SQUARE, labels, tmp_path).network == network
+    assert saved_and_checked(result, X, labels, tmp_path).network == network
 
 
 def test_a_file_keeps_its_decimals(tmp_path):

@@ -12,6 +12,7 @@ PREPARATION = {
     "bcw": ["--drop", "1", "--missing", "drop-rows"],
     "parkinsons": ["--drop", "name"],
 }
+MISNAMED_LABELS = {"divorce": "Target"}  # TRUTH.csv says "Class", which is not in the header
 
 
 def truths(folder):
@@ -49,7 +50,8 @@ def test_small_cases(shared, tmp_path):
 
 def test_real_data(shared, tmp_path):
     for truth in truths(shared / "data"):
-        flags = ["--label", truth["label_column"], "--positive", truth["positive"]]
+        label = MISNAMED_LABELS.get(truth["problem"], truth["label_column"])
+        flags = ["--label", label, "--positive", truth["positive"]]
         if truth["negative"] != "rest":
             flags += ["--negative", truth["negative"]]
         flags += PREPARATION.get(truth["problem"], [])

@@ -60,7 +60,7 @@ def _decided_space(axes: Any, decision: Decision, rows: Indices, budget: Budget)
     points, hyperplane = decision.points, decision.hyperplane
     if points.shape[1] <= 2 and decision.network is None:
         x, *others = projection.column_axes(points, rows, decision.table.columns)
-        y = others[0] if others else Axis(0.0 + (decision.question.signs[rows] > 0), "class")
+        y = others[0] if others else Axis((decision.question.signs[rows] > 0).astype(float), "class")
         _scatter(axes, decision, rows, x, y)
         if not others:
             axes.set(ylim=(-1, 2), yticks=[])
@@ -126,7 +126,7 @@ def _edge_on(axes: Any, decision: Decision, x: Axis) -> None:
         first = int(np.floor(np.log10(nearest)))
         decades = int(np.log10(farthest) - first) + 1
         axes.set_xscale("symlog", linthresh=10.0**first, linscale=decades / 10)
-        ticks = 10.0 ** np.arange(first + 1, first + decades, -(-decades // 4))
+        ticks = 10.0 ** np.arange(first + decades - 1, first - 1, -decades // 4)
         ticks = np.concatenate([-ticks, [0], ticks])
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.set(xlim=(-2 * farthest, 2 * farthest), xlabel=f"{x.label} (logarithmic)")
@@ -150,7 +150,7 @@ def _overlap(
         for spot in spots[decision.question.signs[members] == sign]:
             alpha = max(min(12 / len(members), 0.9), 0.1)
             axes.plot(*np.column_stack([spot, meeting]), color=colour, linewidth=1, alpha=alpha)
-    label = "an average of either class"
+    label = "a point in both hulls"
     axes.scatter(*meeting, 170, "black", marker="*", edgecolors="white", zorder=5, label=label)
 
 
@@ -159,7 +159,7 @@ def _input_plane(axes: Any, decision: Decision, rows: Indices) -> None:
     x, y = projection.column_axes(decision.table.points, rows, decision.table.columns)
     _scatter(axes, decision, rows, x, y)
     axes.set_title("the data")
-    if decision.hyperplane is None or x.origin or y.origin or (x.unit, y.unit) != (1, 1):
+    if decision.hyperplane is None or x.origin or y.origin or not x.unit == y.unit == 1:
         return
     across, up = _grid(axes, GRID)
     coefficients = Plane.from_exact(decision.hyperplane).coefficients
@@ -176,7 +176,7 @@ def _grid(axes: Any, size: int) -> tuple[Floats, ...]:
     """A grid over the whole view, which then stays as it is."""
     spans = axes.get_xlim(), axes.get_ylim()
     axes.set(xlim=spans[0], ylim=spans[1])
-    return np.meshgrid(*(np.linspace(*span, size) for span in spans))
+    return np.meshgrid(*(np.linspace(low, high, size) for low, high in spans))
 
 
 def _matrix(axes: Any, decisions: "Decisions") -> None:

@@ -52,9 +52,7 @@ def exact_axis(values: Sequence[Fraction], name: str, shift: bool = True) -> Axi
     low, high = min(values), max(values)
     origin = low if shift and abs(low) > 10**6 * (high - low) > 0 else Fraction(0)
     extent = max(abs(low - origin), abs(high - origin)) or Fraction(1)
-    decades = round(
-        (extent.numerator.bit_length() - extent.denominator.bit_length()) * math.log10(2)
-    )
+    decades = math.floor(math.log10(extent.numerator) - math.log10(extent.denominator))
     unit = Fraction(10) ** (decades if abs(decades) > 4 else 0)
     return Axis(np.array([(value - origin) / unit for value in values], float), name, origin, unit)
 

@@ -1,5 +1,6 @@
 """Answers for people: a sentence, then its reasons. Rows are named by the file's lines."""
 
+import re
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
@@ -59,7 +60,9 @@ def say_details(decision: "Decision | Decisions") -> None:
             [f"{quoted(c)} ({n:,})" for c, n in zip(table.classes, sizes, strict=True)]
         )
     rows, columns = table.points.shape
-    shape = f"{count(rows, 'row')}, {count(columns, 'column')}, label {quoted(table.label)}"
+    unnamed = re.fullmatch(r"column \d+", table.label)
+    label = f"label in {table.label}" if unnamed else f"label {quoted(table.label)}"
+    shape = f"{count(rows, 'row')}, {count(columns, 'column')}, {label}"
     say_facts(
         {
             "Classes": classes,
@@ -122,7 +125,8 @@ def _equation(bracket: Bracket, table: Table) -> str:
         if abs(weight) * 10**SHOWN_DIGITS > largest
     ]
     threshold = _rounded(-plane.offset / largest, SHOWN_DIGITS)
-    return f"positive where {' '.join(terms).removeprefix('+ ')} > {threshold} (rounded)"
+    first, _, rest = " ".join(terms).partition(" ")
+    return f"positive where {first.strip('+')}{rest} > {threshold} (rounded)"
 
 
 def _largest_entry(_: int, block: Matrix) -> float:
