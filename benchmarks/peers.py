@@ -127,11 +127,11 @@ def soplex(
 
         try:
             output, seconds = run()
-            if seconds < 1:
-                seconds = min(seconds, *(run()[1] for _ in range(4)))
+            repeats = 40 if seconds < 0.05 else 3
+            seconds = min([seconds, *(run()[1] for _ in range(repeats) if seconds < 1)])
         except subprocess.TimeoutExpired:
             raise TimeoutError from None
-        reading = min(run("-t0")[1] for _ in range(5))
+        reading = min(run("-t0")[1] for _ in range(repeats))
     status = re.search(r"problem is solved \[(\w+)\]", output)
     return status and {"optimal": True, "infeasible": False}.get(status[1]), seconds - reading
 

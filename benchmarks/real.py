@@ -1,0 +1,72 @@
+"""Classic data sets, beside exact SoPlex and LinearSVC. Reading the file is timed for nobody."""
+
+import csv
+import statistics
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import peers
+from benchmarks.shapes import soplex_timing, warm_up
+from benchmarks.timing import RIGHT, SKIPPED, WRONG, Contest, Timing, judge, measure
+from separability.decide import decide
+from separability.points import dense
+from separability.tables import ReadOptions, TwoClasses, read_file
+
+SOPLEX_CAP = 60.0
+PREPARATION: dict[str, dict] = {
+    "wdbc": {"drop": ("1",)},
+    "bcw": {"drop": ("1",), "missing": "drop-rows"},
+    "parkinsons": {"drop": ("name",)},
+}
+
+
+def _read(folder: Path, problem: dict[str, str]) -> TwoClasses:
+    options = ReadOptions(label=problem["label_column"], **PREPARATION.get(problem["problem"], {}))
+    negative = None if problem["negative"] == "rest" else problem["negative"]
+    return read_file(folder / problem["file"], options).two_classes(problem["positive"], negative)
+
+
+def _contest(folder: Path, problem: dict[str, str]) -> Contest:
+    truth, times = problem["verdict"] == "separable", []
+    for _ in range(5):
+        question = _read(folder, problem)  # afresh, so that no exact row is remembered
+        start = time.perf_counter()
+        verdict = decide(question.points, question.signs)
+        times.append(time.perf_counter() - start)
+    answer = {"separable": True, "inseparable": False}.get(verdict.name)
+    ours = Timing("separability", statistics.median(times), judge(answer, truth))
+    points, signs = question.points, question.signs
+    rows = points.exact(np.arange(len(signs))).fractions
+    svm = partial(peers.linear_svc, dense(points.floats(slice(None))), signs)
+    timings = [soplex_timing(rows, signs, truth, SOPLEX_CAP), measure("LinearSVC", svm, truth, 10)]
+    work = f"{problem['problem']}, {points.shape[0]:,} x {points.shape[1]}"
+    return Contest("real data", work, ours, timings, {"SoPlex": 1})
+
+
+def _geometric_mean(timings: list[Timing]) -> Timing:
+    if any(timing.seconds is None for timing in timings):
+        return Timing(timings[0].method, None, SKIPPED)
+    seconds = statistics.geometric_mean(max(timing.seconds, 1e-5) for timing in timings)
+    wrong = sum(timing.outcome == WRONG for timing in timings)
+    return Timing(
+        timings[0].method, seconds, WRONG if wrong else RIGHT, f"on {wrong}" * bool(wrong)
+    )
+
+
+def real_data(folder: Path) -> Iterator[Contest]:
+    """`folder` holds the files, and their problems and answers in TRUTH.csv."""
+    warm_up()
+    contests = []
+    with open(folder / "TRUTH.csv", newline="") as file:
+        for problem in csv.DictReader(file):
+            contests.append(_contest(folder, problem))
+            yield contests[-1]
+    ours = _geometric_mean([contest.ours for contest in contests])
+    theirs = [
+        _geometric_mean(list(same)) for same in zip(*(c.peers for c in contests), strict=True)
+    ]
+    yield Contest("real data", "geometric mean", ours, theirs, {"SoPlex": 10})

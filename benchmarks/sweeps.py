@@ -1,0 +1,95 @@
+"""Whole curves of random networks, against one solve for each trial and width."""
+
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+import separability as sep
+from benchmarks import peers
+from benchmarks.shapes import warm_up
+from benchmarks.timing import COMMAND, NO_ANSWER, RIGHT, WRONG, Contest, Timing, command_seconds
+from separability.decide import decide
+from separability.networks.law import Law, data_radius
+from separability.networks.neurons import Neurons
+from separability.networks.synthetic import rings
+from separability.points import ArrayPoints
+from separability.studies.svm import svm_correct
+
+# dimension, depth, widths, our trials, the peers' trials, the target
+CURVES = [
+    (2, 1, (1, 100), 1000, 4, 200),
+    (2, 2, (1, 80), 100, 4, 10),
+    (100, 2, (101, 150), 50, 2, 30),
+]
+STUDY_SVM = "the study's SVM"
+PEERS = {
+    "HiGHS simplex": peers.highs_simplex,
+    "HiGHS interior point": peers.highs_interior,
+    STUDY_SVM: lambda values, signs: svm_correct(values, signs) == len(signs),
+}
+
+
+def _peer_timings(
+    dimension: int, depth: int, widths: range, trials: int, names: Iterable[str] = PEERS
+) -> list[Timing]:
+    """Seconds for a trial's whole curve. The features are made beforehand, and not timed."""
+    values, signs = rings(dimension)
+    points = ArrayPoints(values)
+    law = Law(data_radius(points), data_radius(points))
+    features = [
+        Neurons(dimension, 0, trial).features(points, [width] * depth, law)
+        for trial in range(trials)
+        for width in widths
+    ]
+    truths = [decide(each, signs).name == "separable" for each in features]
+    arrays = [np.array(each.floats(slice(None))) for each in features]
+    timings = []
+    for name in names:
+        start = time.perf_counter()
+        answers = [PEERS[name](array, signs) for array in arrays]
+        seconds = (time.perf_counter() - start) / trials
+        missed = sum(answer != truth for answer, truth in zip(answers, truths, strict=True))
+        outcome = RIGHT if not missed else NO_ANSWER if missed == answers.count(None) else WRONG
+        timings.append(
+            Timing(name, seconds, outcome, f"on {missed} of {len(truths)}" * bool(missed))
+        )
+    return timings
+
+
+def sweeps() -> Iterator[Contest]:
+    warm_up()
+    for dimension, depth, (first, last), trials, peer_trials, target in CURVES:
+        run = partial(sep.sweep, f"rings:{dimension}", width=f"{first}:{last}", depth=depth, jobs=1)
+        run(trials=1)  # compiles, once after installing
+        start = time.perf_counter()
+        undecided = int(run(trials=trials).summary["undecided"].sum())
+        seconds = (time.perf_counter() - start) / trials
+        ours = Timing("separability", seconds, NO_ANSWER if undecided else RIGHT)
+        timings = _peer_timings(dimension, depth, range(first, last + 1), peer_trials)
+        work = f"{dimension}-D rings, depth {depth}, widths {first}-{last}"
+        yield Contest("sweeps", work, ours, timings, {"HiGHS": target})
+
+
+def workers() -> Iterator[Contest]:
+    timings = []
+    for jobs, name in ((2, "two workers"), (1, "one worker")):
+        with tempfile.TemporaryDirectory() as folder:
+            grid = ["rings:100", "--depth", 2, "--width", "101:150", "--trials", 600]
+            command = [COMMAND, "sweep", *grid, "--jobs", jobs, "--out", f"{folder}/out"]
+            timings.append(Timing(name, command_seconds(*command, runs=1)[0], ""))
+    work = "sweep of 30,000 networks in 100-D, whole command, two workers"
+    yield Contest("workers", work, timings[0], timings[1:], {"one worker": 1.8})
+
+
+def theory() -> Iterator[Contest]:
+    """The whole `theory` command against 100 trials of the SVM, scaled up from 20."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [COMMAND, "theory", "rings", "--trials", 1000, "--jobs", 1, "--out", folder]
+        ours = Timing("separability", command_seconds(*command, runs=1)[0], "")
+    (svm,) = _peer_timings(2, 1, range(1, 81), 20, [STUDY_SVM])
+    svm = replace(svm, method="SVM, 100 trials", seconds=100 * svm.seconds)
+    yield Contest("theory", "2-D rings, 1,000 trials, whole command", ours, [svm], {"SVM": 1})

@@ -1,0 +1,84 @@
+"""Timings, each in a process of its own that a cap can end."""
+
+import multiprocessing
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+RIGHT, WRONG, NO_ANSWER, CAPPED, SKIPPED = "right", "wrong", "no answer", "capped", "skipped"
+COMMAND = str(Path(sys.executable).with_name("separability"))
+
+
+@dataclass(frozen=True)
+class Timing:
+    """For a method that was capped, `seconds` is the cap."""
+
+    method: str
+    seconds: float | None
+    outcome: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Our time on one piece of work, the peers' times, and the targets.
+
+    A target says how many times faster than a peer we are to be; below 1, it allows us to be
+    slower. It holds against the fastest of the methods whose names start with its key.
+    """
+
+    table: str
+    work: str
+    ours: Timing
+    peers: list[Timing]
+    targets: dict[str, float]
+
+
+def judge(answer: object, truth: object) -> str:
+    return NO_ANSWER if answer is None else RIGHT if answer == truth else WRONG
+
+
+def _repeat(work: Callable[[], Any], pipe: Connection) -> None:
+    times: list[float] = []
+    while len(times) < 9 and (sum(times) < 1 or (len(times) < 3 and sum(times) < 3)):
+        start = time.perf_counter()
+        answer = work()
+        times.append(time.perf_counter() - start)
+        pipe.send((answer, statistics.median(times)))
+
+
+def measure(method: str, work: Callable[[], Any], truth: object, cap: float) -> Timing:
+    """The median time of up to nine runs, fewer for slow work, and whether it gave the truth."""
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe(duplex=False)
+    child = context.Process(target=_repeat, args=(work, theirs))
+    child.start()
+    theirs.close()
+    timing = Timing(method, cap, CAPPED)
+    try:
+        while ours.poll(cap):
+            answer, seconds = ours.recv()
+            timing = Timing(method, seconds, judge(answer, truth))
+    except EOFError:
+        if timing.outcome == CAPPED:
+            timing = Timing(method, None, NO_ANSWER, "it crashed")
+    finally:
+        child.kill()
+        child.join()
+    return timing
+
+
+def command_seconds(*command: object, runs: int = 3) -> tuple[float, str]:
+    """The median time of a whole command, and its output."""
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), done.stdout
