@@ -54,7 +54,7 @@ def _alone(problem: Problem, groups: list[Indices], budget: Budget) -> list[Colu
                 high[k] = np.minimum(high[k], -dense(own.max(axis=0)).ravel())
     # A gap that the doubles hide is left to the elimination.
     apart = (low > -high[::-1]).any(axis=0)
-    found = []
+    found: list[ColumnSet] = []
     for group in groups:
         if len(found) < MOST_ALONE and (len(group) > 1 or apart[group[0]]):
             outcome = problem.separate(budget, columns=group)

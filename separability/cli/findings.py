@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from separability.analysis.columns import MOST_ALONE
 from separability.api.diagnose import Diagnosis, FewestRows
 from separability.certificate.numerals import decimal_text
 from separability.cli.output import count, listing, say, say_facts
@@ -20,10 +21,10 @@ NO_SURPRISE = Fraction(1, 100)
 _FATES = {
     "+inf": ("To +inf", ""),
     "-inf": ("To -inf", ""),
-    "either": ("Unbounded", " (either sign is possible)"),
+    "either": ("Either", " (unbounded, in either direction)"),
     "finite": ("Finite", ""),
-    "unidentified": ("Redundant", " (unidentified: constant, or a combination of other columns)"),
-    "undecided": ("Undecided", ""),
+    "unidentified": ("Aliased", " (unidentified: constant, or a combination of other columns)"),
+    "undecided": ("Unknown", ""),
 }
 
 
@@ -58,9 +59,8 @@ def report_rows(file: str, found: Diagnosis, table: Table) -> list[dict[str, Any
         report.append({"file": file, "finding": finding, "value": value, **fields})
 
     def add_rows(finding: str, rows: Sequence[int], values: Sequence[object]) -> None:
-        for row, line, value in zip(
-            rows, _lines(table, rows) or [None] * len(rows), values, strict=True
-        ):
+        lines: Sequence[int | None] = _lines(table, rows) or [None] * len(rows)
+        for row, line, value in zip(rows, lines, values, strict=True):
             add(finding, value, row=row, line=line)
 
     add("separation", found.separation)
@@ -93,7 +93,7 @@ def say_diagnosis(file: str, found: Diagnosis, question: TwoClasses) -> None:
     say(f"{'The input' if file == '-' else file} {_headline(found)}.")
     facts = {}
     if found.separation == "quasi-complete":
-        facts["Separated"] = _places(table, found.separated_rows)
+        facts["Rows"] = _places(table, found.separated_rows)
     if found.separation != "undecided":
         facts |= _coefficients(found)
         facts["Limit"] = found.reason or ""
@@ -108,9 +108,9 @@ def say_diagnosis(file: str, found: Diagnosis, question: TwoClasses) -> None:
     if found.fewest_rows is not None:
         facts["Obstacle"] = _obstacle(found.fewest_rows, table)
     if groups := found.identical_rows:
-        facts["Identical"] = f"{_places(table, groups[0])} have the same values but not one label"
+        facts["Repeats"] = f"{_places(table, groups[0])} are identical but for their labels"
         if len(groups) > 1:
-            facts["Identical"] += f"; there are {len(groups):,} such groups"
+            facts["Repeats"] += f"; there are {len(groups):,} such groups"
     size = int(np.count_nonzero(question.signs > 0))
     facts["Classes"] = (
         f"{quoted(found.positive)} (positive, {count(size, 'row')}) against "
@@ -156,7 +156,8 @@ def _columns(sets: Sequence[Sequence[str]]) -> str:
     if len(sets[0]) > 1:
         return f"{len(names):,} already separate, and none of them can be dropped: {listing(names)}"
     if len(names) > 1:
-        return f"{listing(names)} each separate alone; do they leak the label?"
+        more = " (the search stops at this many)" * (len(names) == MOST_ALONE)
+        return f"{listing(names)}{more} each separate alone; do they leak the label?"
     return f"{names[0]} separates alone; does it leak the label?"
 
 
