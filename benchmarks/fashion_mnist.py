@@ -32,7 +32,7 @@ CLASSES = [
     "Shirt",
     "Sneaker",
     "Bag",
-    "Ankle_boot",
+    "Ankle boot",
 ]
 
 
@@ -64,11 +64,10 @@ def run(folder: Path, problem: tuple[int, int | None]) -> dict[str, object]:
         resource.getrusage(who).ru_maxrss
         for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
     )
-    names = [name.replace("_", " ") for name in CLASSES]
     stages = ("verdict_seconds", "certificate_seconds", "check_seconds")
     return {
-        "positive": names[positive],
-        "negative": "the rest" if negative is None else names[negative],
+        "positive": CLASSES[positive],
+        "negative": "the rest" if negative is None else CLASSES[negative],
         "rows": len(labels),
         "verdict": result.verdict,
         **{name: f"{seconds:.2f}" for name, seconds in zip(stages, np.diff(marks), strict=True)},

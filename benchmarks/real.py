@@ -20,14 +20,17 @@ SOPLEX_CAP = 60.0
 PREPARATION: dict[str, dict] = {
     "wdbc": {"drop": ("1",)},
     "bcw": {"drop": ("1",), "missing": "drop-rows"},
+    "divorce": {"label": "-1"},  # copies of the file name this column differently
     "parkinsons": {"drop": ("name",)},
 }
 
 
 def _read(folder: Path, problem: dict[str, str]) -> TwoClasses:
-    options = ReadOptions(label=problem["label_column"], **PREPARATION.get(problem["problem"], {}))
+    options = {"label": problem["label_column"]} | PREPARATION.get(problem["problem"], {})
     negative = None if problem["negative"] == "rest" else problem["negative"]
-    return read_file(folder / problem["file"], options).two_classes(problem["positive"], negative)
+    return read_file(folder / problem["file"], ReadOptions(**options)).two_classes(
+        problem["positive"], negative
+    )
 
 
 def _contest(folder: Path, problem: dict[str, str]) -> Contest:
