@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from typing import Any
+
+import numpy as np
 
 from separability.errors import InputError
 from separability.tables.labels import written_labels
@@ -60,18 +63,27 @@ def find_columns(source: Source, wanted: Sequence[ColumnName], flag: str) -> set
 def _class_count(source: Source, position: int) -> int | None:
     """How many classes a column holds; None if it looks like measurements or ids."""
     column = source.column(position)
-    if len(set(column.sample())) > 2 * MOST_CLASSES:
+    sample = column.sample()
+    if len(set(sample)) > 2 * MOST_CLASSES or (
+        _has_fractions(source, sample[:3]) and not column.is_text()
+    ):
         return None
-    values, codes = column.coded()
-    if len(values) > 2 * MOST_CLASSES:
+    values, _ = column.coded()
+    if len(values) > 2 * MOST_CLASSES or (_has_fractions(source, values) and not column.is_text()):
         return None
+    count = len(_keys(source, values))
+    return count if 1 < count <= max(2, min(MOST_CLASSES, source.count // 2)) else None
+
+
+def _keys(source: Source, values: Sequence[Any]) -> tuple[str, ...]:
     try:
-        keys = written_labels(values, codes[:0], source.record.decimal, fold_case=True).keys
-    except InputError:
-        return None
-    fractional = not column.is_text() and any("/" in key for key in keys)
-    few = len(keys) <= max(2, min(MOST_CLASSES, source.count // 2))
-    return len(keys) if few and len(keys) > 1 and not fractional else None
+        return written_labels(values, np.zeros(0, np.int8), source.record.decimal, True).keys
+    except InputError:  # a number beyond the limits, which is reported with its line later
+        return ()
+
+
+def _has_fractions(source: Source, values: Sequence[Any]) -> bool:
+    return any("/" in key for key in _keys(source, values))
 
 
 def guess_label(source: Source, candidates: Sequence[int]) -> tuple[int, str]:

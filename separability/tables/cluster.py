@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -68,7 +69,13 @@ class OnCluster(Pieces):
         dask = optional("dask", "dask")
         scheduler = _client(self.address) if self.address else None
         calls = [dask.delayed(_Call(task), pure=False)(self.content(i)) for i, task in tasks]
-        return iter(dask.compute(*calls, scheduler=scheduler, optimize_graph=False))
+        try:
+            return iter(dask.compute(*calls, scheduler=scheduler, optimize_graph=False))
+        except (OSError, ImportError, CancelledError) as error:
+            raise InputError(
+                f"a pass over the data failed ({error!r}); keep the cluster running, with "
+                "separability installed on its workers and the files at the same path"
+            ) from None
 
 
 class _Chunks(Pieces):

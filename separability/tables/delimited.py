@@ -21,6 +21,8 @@ from separability.tables.splitting import SEPARATORS, find_separator, named_sepa
 
 BULK_BYTES = 2 << 20
 """Larger files repay the time that pyarrow takes to import."""
+_WIDEST_BULK = 5000
+"""Arrow spends more on each column of each piece than wider rows can repay."""
 _SAMPLE_CELLS = 200_000
 
 
@@ -42,7 +44,7 @@ def _open(data: bytes, options: ReadOptions, spaces: bool) -> _Opened:
     else:
         separator = declared[1] if declared else find_separator(top, spaces)
     rows = split_rows(text_lines(data), separator, skip + bool(declared))
-    lines = list(islice(rows, 100))
+    lines = list(islice(rows, 70))
     widest = max((len(cells) for _, cells in lines), default=1)
     lines += islice(rows, min(SAMPLE, _SAMPLE_CELLS // widest))
     layout = find_layout(lines, options)
@@ -52,10 +54,12 @@ def _open(data: bytes, options: ReadOptions, spaces: bool) -> _Opened:
 
 
 def _in_bulk(data: bytes | mmap.mmap, opened: _Opened, options: ReadOptions) -> Source | None:
+    if not opened.lines or opened.layout.width > _WIDEST_BULK:
+        return None
     from separability.tables.bulk import read_in_bulk
 
     sample = grid_source(opened.record, opened.lines, opened.layout, options, opened.notes)
-    return read_in_bulk(data, sample, options) if opened.lines else None
+    return read_in_bulk(data, sample, options)
 
 
 def read_delimited(data: bytes, options: ReadOptions, spaces: bool) -> Source:

@@ -97,7 +97,9 @@ class Table:
         """The rows of these classes alone. Classes, codes and columns keep their meaning."""
         if len(set(classes)) == len(self.classes):
             return self
-        rows = np.flatnonzero(np.isin(self.codes, classes))
+        chosen = np.zeros(len(self.classes), bool)
+        chosen[list(classes)] = True
+        rows = np.flatnonzero(chosen[self.codes])
         return replace(
             self,
             points=keep_rows(self.points, rows),

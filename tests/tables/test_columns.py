@@ -64,7 +64,7 @@ def test_a_name_wins_over_a_position(read):
         ({"missing": "skip"}, "--missing is 'skip'"),
         ({"separator": "ab"}, "give one character"),
         ({"encoding": "klingon"}, "--encoding 'klingon'"),
-        ({"scheduler": "tcp://127.0.0.1:1"}, "needs a Parquet file"),
+        ({"scheduler": "unused"}, "needs a Parquet file"),
     ],
 )
 def test_bad_options(read, options, message):

@@ -24,8 +24,8 @@ def test_rows_are_integers_over_one_denominator(path):
     data = file_data(path, RECORD)
     assert data.digest() == "sha256:" + hashlib.sha256(TEXT.encode()).hexdigest()
     (row,) = data.rows([1, 2])
-    assert (row.number, row.label, row.dense(3), row.denominator) == (2, "b", [1, 0, 2], 2)
-    assert row.dot([10, 100, 1000]) == 2010
+    assert (row.number, row.label, row.dense(3), row.denominator) == (2, "b", [5, 0, 10], 10)
+    assert row.dot([1, 10, 100]) == 1005
     assert "incomplete rows left out" in RECORD.describe()
 
 

@@ -1,5 +1,6 @@
 """Data that is read again for each pass, here in blocks of a few rows."""
 
+import os
 import pickle
 from decimal import Decimal
 
@@ -116,8 +117,6 @@ def cluster():
 
 
 def test_passes_run_on_a_cluster(read, take, cluster, tmp_path):
-    import os
-
     import dask.array
 
     address = cluster.scheduler_address
@@ -135,4 +134,4 @@ def test_passes_run_on_a_cluster(read, take, cluster, tmp_path):
 def test_a_malformed_address(tmp_path):
     pytest.importorskip("distributed")
     with pytest.raises(InputError, match="give an address such as"):
-        read_file(save_folder(tmp_path / "parts"), ReadOptions(scheduler="cluster"))
+        read_file(save_folder(tmp_path / "parts"), ReadOptions(scheduler="127.0.0.1:port"))

@@ -1,27 +1,21 @@
 """Exact labelled rows, from cells and the record of how they were read."""
 
-import math
 import os
-import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import lru_cache, partial
 from itertools import chain, repeat
 from operator import itemgetter, mul
 from typing import Any, NamedTuple
 
-from separability import limits
 from separability.certificate.data import cells, digests, formats, memory
+from separability.certificate.data.exact import integers
 from separability.certificate.data.opening import readable
 from separability.certificate.data.record import Record
 from separability.errors import InputError, InvalidCertificate
 
 _EVERY_ROW = range(sys.maxsize)
-_INTEGERS = re.compile(r"[-+0-9,]*")
-_DECIMALS = re.compile(r"[-+0-9.eE,]*")
-_LONG_EXPONENT = re.compile(r"e[-+]?[0-9]{5}")
 
 
 class Row(NamedTuple):
@@ -141,7 +135,7 @@ class _Encoder:
             values = entries[: self.record.width]
         else:
             values = self.pick(entries) if self.pick else [entries[j] for j in self.numeric]
-        exact = _exact(values, self.record.decimal)
+        exact = integers(values, self.record.decimal)
         if exact is None:
             return None
         numerators, denominator = exact
@@ -151,40 +145,6 @@ class _Encoder:
         ones = [feature for feature in hot if feature is not None]
         indices = [*(self.feature_of.values() if indices is None else indices), *ones]
         return [*numerators, *[denominator] * len(ones)], denominator, indices
-
-
-def _exact(values: Sequence[Any], decimal: str) -> tuple[Sequence[int], int] | None:
-    """Numbers over one denominator; None if one is missing. Plain rows take a short cut."""
-    types, ratios = set(map(type, values)), None
-    try:
-        if types <= {int}:
-            return values, 1
-        if types == {float}:
-            ratios = list(map(float.as_integer_ratio, values))
-        elif types == {str}:
-            joined = ",".join(values)
-            if _INTEGERS.fullmatch(joined):
-                return list(map(int, values)), 1
-            plain = decimal == "." and _DECIMALS.fullmatch(joined)
-            short = len(joined) <= limits.DIGITS or max(map(len, values)) <= limits.DIGITS
-            if plain and short and not _LONG_EXPONENT.search(joined.lower()):
-                ratios = list(map(Decimal.as_integer_ratio, map(Decimal, values)))
-    except (ValueError, ArithmeticError):
-        pass
-    if ratios is None:
-        read = [cells.number(value, decimal) for value in values]
-        ratios = [ratio for ratio in read if ratio]
-        for value, ratio in zip(values, read, strict=True):
-            if not (ratio or cells.is_absent(value) or _is_mark(value)):
-                raise ValueError(f"{cells.text(value)[:40]!r} is not a finite number")
-        if len(ratios) < len(values):
-            return None
-    common = math.lcm(*{bottom for _, bottom in ratios})
-    return [top * (common // bottom) for top, bottom in ratios], common
-
-
-def _is_mark(value: Any) -> bool:
-    return cells.text(value).strip().lower() in cells.NOT_A_NUMBER
 
 
 def _content(path: str) -> tuple[str | bytes, Callable[[], str]]:
