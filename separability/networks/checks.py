@@ -21,9 +21,9 @@ def whole(name: str, value: Any, least: int = 1) -> int:
 
 def real(name: str, value: Any, least: float = -math.inf) -> float:
     """`value` as a float, if it is finite and large enough."""
-    if not isinstance(value, bool) and isinstance(value, Real) and abs(value) < 1e300:  # type: ignore[operator]
-        if float(value) >= least:
-            return float(value) + 0.0  # -0.0 becomes 0.0
+    number: Any = value if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if -1e300 < number < 1e300 and number >= least:
+        return float(number) + 0.0  # -0.0 becomes 0.0
     bound = f", at least {least:g}" if least > -math.inf else ""
     raise InputError(f"{name} is {value!r:.40}; give a finite number{bound}")
 

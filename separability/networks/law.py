@@ -78,9 +78,7 @@ def data_radius(points: Points) -> float:
     with np.errstate(all="ignore"):
         radius = float(np.max(list(points.scan(_largest_norm))))
     if not radius < 1e299:
-        raise InputError(
-            "the data's radius is beyond 1e299, too large for a bias; rescale the data"
-        )
+        raise InputError("the data's radius is beyond 1e299, too large for a bias; rescale it")
     return float(Context(9, ROUND_CEILING).create_decimal(f"{radius:.12g}"))
 
 

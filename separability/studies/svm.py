@@ -16,7 +16,7 @@ def require_svm() -> None:
 
 
 def svm_correct(values: Floats, signs: Signs) -> int:
-    """Rows that `LinearSVC` gets right with GS22's settings: primal, C = 0.3, 100,000 iterations."""
+    """Rows that `LinearSVC` gets right with the study's settings."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
 

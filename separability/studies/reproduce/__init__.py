@@ -1,0 +1,1 @@
+"""The study of Cutuli, Miao and Zhu, redone with exact verdicts."""
