@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from separability.api.results import Margin as Margin
     from separability.api.results import MulticlassResult as MulticlassResult
     from separability.api.results import Result as Result
+    from separability.api.sweep import Sweep as Sweep
+    from separability.api.sweep import sweep as sweep
     from separability.api.theory import compare_bounds as compare_bounds
     from separability.api.theory import construct as construct
     from separability.api.verify import max_margin as max_margin
@@ -42,6 +44,8 @@ _HOMES = {
     "load_certificate": "certificate.container",
     "Hyperplane": "certificate.evidence",
     "LimitReached": "budget",
+    "sweep": "api.sweep",
+    "Sweep": "api.sweep",
     "Network": "certificate.network",
     "load_network": "networks.stored",
     "random_network": "api.networks",

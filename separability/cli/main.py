@@ -12,7 +12,9 @@ from separability.cli.demo import demo
 from separability.cli.diagnose import diagnose
 from separability.cli.options import with_option_groups
 from separability.cli.output import say
+from separability.cli.replay import replay
 from separability.cli.status import Command, guarded
+from separability.cli.sweep import sweep
 from separability.cli.theory import theory
 from separability.cli.verify import verify
 from separability.version import __version__
@@ -21,6 +23,8 @@ COMMANDS: list[Command] = [
     verify,
     check,
     diagnose,
+    sweep,
+    replay,
     theory,
     construct,
     demo,

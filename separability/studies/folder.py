@@ -3,6 +3,7 @@
 import json
 import platform
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ def versions() -> dict[str, str]:
     """This release, Python's, and those of the installed libraries that results pass through."""
     found = {"separability": __version__, "python": platform.python_version()}
     for name in _LIBRARIES:
-        found |= {name: each.version for each in metadata.distributions(name=name)}
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
     return found
 
 
