@@ -24,11 +24,12 @@ def assemble(source: Source, options: ReadOptions, digest: Callable[[], str]) ->
     record, width = source.record, source.record.width
     unused = find_columns(source, options.drop, "--drop")
     chosen = find_columns(source, options.columns, "--columns")
+    unused |= set(source.index_columns) - chosen
     categorical = find_columns(source, options.categorical, "--categorical")
 
     holder = source.label_source or source
     position = _label_position(
-        holder, options, unused | chosen if holder is source else set(), notes
+        holder, options, unused | chosen if holder is source else set(holder.index_columns), notes
     )
     fold_case = not (source.in_memory or options.match_case)
     labels = _labels(source, holder, position, fold_case)

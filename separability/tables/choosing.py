@@ -30,7 +30,10 @@ def plain_name(name: str) -> str:
 
 def find_column(source: Source, wanted: ColumnName, flag: str) -> int:
     """The position, from 0, of a column given by name or by position."""
-    header, width, text = source.header, source.record.width, tidy(str(wanted))
+    header, text = source.header, tidy(str(wanted))
+    width = source.record.width
+    while width - 1 in source.index_columns:  # pandas stores its index after the last column
+        width -= 1
     matches = [j for j, name in enumerate(header) if name == text]
     matches = matches or [j for j, name in enumerate(header) if name.casefold() == text.casefold()]
     if len(matches) == 1 and text:
@@ -90,6 +93,8 @@ def guess_label(source: Source, candidates: Sequence[int]) -> tuple[int, str]:
     """The label's position and the reason, where no other column is about as likely."""
     header = source.header
     names = {j: plain_name(header[j]) for j in candidates} if header else {}
+    if "x" in names.values() and len(names) > 2:  # then y is a coordinate
+        names = {j: name for j, name in names.items() if name != "y"}
     named = [j for j, name in names.items() if name in LABEL_NAMES]
     if len(named) == 1:
         # A table of passengers has a `class` too, but not at its edge.

@@ -132,7 +132,10 @@ def _sparse_source(X: Any) -> Source:
 def _frame_source(frame: Any, options: ReadOptions) -> Source:
     count, width = frame.shape
     record, types = Record("arrays", width), set(frame.dtypes)
-    if len(types) == 1 and is_native(dtype := types.pop()) and dtype.kind == "f":
+    dtype = types.pop() if len(types) == 1 else None
+    if getattr(dtype, "fill_value", None) == 0 and not options.categorical:
+        source = _sparse_source(frame.sparse.to_coo())
+    elif dtype is not None and is_native(dtype) and dtype.kind == "f":
         source = array_source(frame.to_numpy(), record, bool(options.categorical))
     else:
         source = Source(record, count, [_series_column(series) for _, series in frame.items()])

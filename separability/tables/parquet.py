@@ -80,24 +80,33 @@ def read_parquet(data: str | bytes, options: ReadOptions) -> Source:
                 if size := file.metadata.row_group(index).num_rows:
                     groups.append((name, index))
                     sizes.append(size)
+        index = (schema.pandas_metadata or {}).get("index_columns", ())
     record = Record("parquet", len(schema))
-    notes = ["Parquet" + f" in {counted(len(files), 'file')}" * folder]
-    large = sum(sizes) * len(schema) > streamed.STREAM_CELLS
-    if not sizes or not (large or options.scheduler):
+    if sizes and (options.scheduler or sum(sizes) * len(schema) > streamed.STREAM_CELLS):
+        source: Source = _stream(record, schema, _Groups(groups, sizes), options.scheduler)
+    else:
         with reading_as("Parquet"):
             source = _columns_source(pa.concat_tables(_open(f).read() for f in files), record)
-        source.notes += notes
-        return source
+    source.index_columns = {j for j, name in enumerate(schema.names) if name in index}
+    source.notes.insert(0, "Parquet" + f" in {counted(len(files), 'file')}" * folder)
+    if folder and any("=" in os.path.dirname(os.path.relpath(str(f), str(data))) for f in files):
+        source.warnings.append(
+            "values in the names of subfolders (name=value) are not read; if they are features, "
+            "save the table without partitioning"
+        )
+    return source
+
+
+def _stream(record: Record, schema: Any, pieces: Pieces, scheduler: str | None) -> Source:
     if len(set(schema.names)) < len(schema):
         raise InputError("two columns have one name, so it cannot be streamed; rename one")
-    pieces: Pieces = _Groups(groups, sizes)
-    if options.scheduler:
+    if scheduler:
         from separability.tables.cluster import OnCluster
 
-        pieces = OnCluster(pieces, options.scheduler)
-    notes.append("streamed" + " on the cluster" * bool(options.scheduler))
+        pieces = OnCluster(pieces, scheduler)
+    notes = ["streamed" + " on the cluster" * bool(scheduler)]
     header = unique_names(schema.names)
-    return _Stream(record, sum(sizes), header=header, notes=notes, pieces=pieces, schema=schema)
+    return _Stream(record, sum(pieces.sizes), (), header, notes=notes, pieces=pieces, schema=schema)
 
 
 @dataclass

@@ -38,6 +38,8 @@ class Source:
     warnings: list[str] = field(default_factory=list)
     usual_label: int | None = None
     """Where the format puts the label by convention."""
+    index_columns: Collection[int] = ()
+    """Columns that the format marks as row labels; they are used only when they are named."""
     label_source: "Source | None" = None
     """Holds the labels, where they are not among the columns."""
 

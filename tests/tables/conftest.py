@@ -1,11 +1,10 @@
 import json
-from fractions import Fraction
 
 import numpy as np
 import pytest
 
 from separability.certificate.data import Record, array_data, file_data
-from separability.points import dense, nearest_float
+from separability.points import ExactRows, dense
 from separability.tables import ReadOptions, from_arrays, read_file
 
 
@@ -17,19 +16,26 @@ def stored(record):
     return Record.from_json(json.loads(json.dumps(record.to_json())))
 
 
+def assert_equal(exact, numerators, denominators):
+    left = exact.numerators * np.array(denominators, object)
+    assert (left == np.array(numerators, object) * np.array(exact.denominators, object)).all()
+
+
 def confirm(table, data):
     """The doubles are the nearest ones, and the checker's reader sees the same table."""
-    rows = exact_rows(table)
-    nearest = [[nearest_float(x.numerator, x.denominator) for x in row] for row in rows]
-    assert dense(table.points.floats(slice(None))).tolist() == nearest
-    if not table.points.relative_error:
-        assert rows == nearest
+    count = table.points.shape[0]
+    exact, doubles = table.points.exact(np.arange(count)), dense(table.points.floats(slice(None)))
+    assert np.array_equal(doubles, exact.rounded())
     assert data.digest() == table.digest()
     assert data.columns == table.points.shape[1] == len(table.columns) == len(table.sources)
     seen = list(data.rows())
-    assert [row.number for row in seen] == table.source_rows(range(len(rows)))
+    assert [row.number for row in seen] == table.source_rows(range(count))
     assert [row.label for row in seen] == [table.keys[code] for code in table.codes]
-    assert [[Fraction(x, r.denominator) for x in r.dense(data.columns)] for r in seen] == rows
+    numerators = [row.dense(data.columns) for row in seen]
+    assert_equal(exact, numerators, [[row.denominator] for row in seen])
+    if not table.points.relative_error:
+        binary = ExactRows.from_floats(doubles)
+        assert_equal(exact, binary.numerators, binary.denominators)
     assert list(data.rows({seen[-1].number, seen[0].number, 10**9})) == [seen[0], seen[-1]]
     return table
 

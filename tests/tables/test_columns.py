@@ -94,6 +94,7 @@ SIZES, TWO, THREE, WORDS = ".1 .2 .3 .4 .5 .6", "0 1 0 1 1 0", "1 2 3 1 2 3", "m
         ({"a": SIZES, "garden": TWO, "price": SIZES}, None),
         ({"survived": TWO, "class": THREE, "age": SIZES}, None),
         ({"x": SIZES, "y": SIZES}, None),
+        ({"kind": TWO, "x": THREE, "y": THREE}, None),
     ],
 )
 def test_the_label_is_guessed_only_where_that_is_safe(read, columns, label):

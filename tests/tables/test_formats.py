@@ -7,6 +7,7 @@ from decimal import Decimal
 from fractions import Fraction as F
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
@@ -70,6 +71,14 @@ def test_parquet_keeps_each_type_exact(read, content, tmp_path):
         read(path, drop=["vector"])
     rows = [[F(0.1), 2**62 + 1, F(1, 10), 1, 1, 0], [2, 3, F(-13, 4), 0, 0, 1]]
     assert content(read(path, drop=["vector"], missing="drop-rows")) == (rows, ["a", "b"])
+
+
+def test_the_index_that_pandas_stores_is_no_feature(read, tmp_path):
+    frame = pd.DataFrame({"x": [0.5, 1, 2], "kind": ["a", "b", "a"]}, index=[9, 2, 4])
+    frame.to_parquet(tmp_path / "a.parquet")
+    table = read(tmp_path / "a.parquet", label=-1)
+    assert (table.columns, table.label) == (["x"], "kind")
+    assert "column '__index_level_0__' left out" in table.notes
 
 
 @pytest.mark.parametrize("name", ["y.npy", "y.txt", "y.csv", "y.npz", "words.npy"])

@@ -36,6 +36,7 @@ FORMS = {
     "mixed frame": pd.DataFrame(X).astype({1: "int8"}),
     "nullable frame": pd.DataFrame(X).astype({0: "Float64", 1: "Int64"}),
     "arrow": pa.table({"a": X[:, 0], "b": X[:, 1]}),
+    "sparse frame": pd.DataFrame(X).astype(pd.SparseDtype(float, 0)),
     "csr": sparse.csr_array(X),
     "csc matrix": sparse.csc_matrix(X),
     "repeated entries": sparse.csr_array(([0.25, 0.25, 3, -1, 2], [0, 0, 1, 1, 0], [0, 2, 3, 5])),
@@ -47,7 +48,7 @@ def test_equal_values_give_one_table_and_one_digest(take, content, form):
     table = take(FORMS[form], y.tolist())
     assert content(table) == (X.tolist(), ["1", "0", "1"])
     assert table.digest() == from_arrays(X, y).digest()
-    assert table.points.sparse == sparse.issparse(FORMS[form])
+    assert table.points.sparse == (sparse.issparse(FORMS[form]) or form == "sparse frame")
 
 
 def test_any_change_changes_the_digest():
