@@ -95,6 +95,13 @@ class Decision:
         bracket = bracket_margin(self.points, self.question.signs, self.verdict, budget)
         return replace(self, bracket=bracket)
 
+    def with_exact_overlap(self, budget: Budget) -> Self:
+        """The same with only the witnesses that carry weight. Raises `LimitReached`."""
+        if not isinstance(self.verdict, Inseparable):
+            return self
+        rows = np.array(sorted(self.verdict.overlap(budget).rows), np.intp)
+        return replace(self, verdict=Inseparable(replace(self.verdict.proof, rows=rows)))
+
     def claim(self, budget: Budget) -> TwoClassClaim:
         """Raises `LimitReached` if there is no verdict, or no time for an overlap's weights."""
         if isinstance(self.verdict, Undecided):

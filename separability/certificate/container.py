@@ -114,7 +114,9 @@ def load_certificate(path: PathLike) -> Certificate:
     except (ValueError, RecursionError) as error:
         if content.lstrip().startswith(b"{"):
             raise InvalidCertificate(f"{path} is cut short or damaged: {error}") from None
-        raise InvalidCertificate(f"{path} is no certificate: it is not JSON") from None
+        raise InvalidCertificate(
+            f"{path} is not JSON; name the certificate, then the data"
+        ) from None
     return Certificate.from_json(stored)
 
 

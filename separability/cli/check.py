@@ -54,10 +54,13 @@ def check(
 def _scope(certificate: "Certificate") -> dict[str, str]:
     """What the claim is, and the choices that limit it."""
     names = ["the rest" if label is None else repr(label) for label in certificate.classes]
-    network = certificate.network
+    network, record = certificate.network, certificate.record
+    classes = f"{names[1]} against {names[0]}" if len(names) == 2 else listing(names)
+    if record.fold_case and any(label and label != label.upper() for label in certificate.classes):
+        classes += ", in any letter case"
     return {
         "Verdict": certificate.verdict,
-        "Classes": f"{names[1]} against {names[0]}" if len(names) == 2 else listing(names),
+        "Classes": classes,
         "Network": "" if network is None else describe_network(network),
-        "Read as": "; ".join(certificate.record.describe()),
+        "Read as": "; ".join(record.describe()),
     }

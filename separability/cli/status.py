@@ -54,10 +54,19 @@ def guarded(command: Command) -> Callable[..., None]:
         except KeyboardInterrupt:
             status = Status.INTERRUPTED
             complain("interrupted")
-        except BrokenPipeError:
-            status = Status.PIPE_CLOSED
-            # Or Python would complain when it flushes the stream at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except OSError as error:
+            status = Status.PIPE_CLOSED if isinstance(error, BrokenPipeError) else Status.BAD_INPUT
+            if status is Status.BAD_INPUT:
+                complain(f"error: reading or writing failed: {error}")
+            _drop_unwritten_output()
         raise typer.Exit(status)
 
     return run
+
+
+def _drop_unwritten_output() -> None:
+    """Or Python would fail on it again, with a traceback, when it exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -94,6 +94,21 @@ def test_a_closed_pipe_is_no_error_message():
     assert (done.returncode, done.stderr) == (141, b"")
 
 
+def test_a_report_never_replaces_the_printed_answer():
+    with open("out.txt", "w") as out:
+        arguments = [*COMMAND, "verify", "apart.csv", "--csv", "out.txt"]
+        done = subprocess.run(arguments, stdout=out, stderr=subprocess.PIPE)
+    assert done.returncode == 2
+    assert b"where the answer is printed" in done.stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_one_message():
+    with open("/dev/full", "w") as out:
+        done = subprocess.run([*COMMAND, "verify", "apart.csv"], stdout=out, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr.count(b"\n")) == (2, 1)
+
+
 @pytest.mark.parametrize("terminal", [False, True])
 def test_long_work_shows_progress(terminal, monkeypatch, capsys):
     monkeypatch.setattr(progress, "LOG_SECONDS", 0.01)

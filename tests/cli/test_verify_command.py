@@ -144,6 +144,7 @@ def test_text_from_the_file_stays_text():
         ("apart.csv --csv out --certificate out", "written twice"),
         ("apart.csv crossed.csv --certificate c.json", "must name a folder"),
         ("apart.csv --certificate absent/c.json", "does not exist"),
+        ("apart.csv --csv -", "name another file"),
         ("apart.csv --plot p.gif", "no figure name"),
         ("apart.csv --save-network n.json", "--width"),
         ("apart.csv --label absent --csv r.csv", "absent"),

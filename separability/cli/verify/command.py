@@ -27,7 +27,7 @@ def verify(
     files: Annotated[
         list[str],
         typer.Argument(
-            metavar="FILE...",
+            metavar="FILE",
             help="CSV or other delimited text, Excel, Parquet, .npy, .npz, LIBSVM or ARFF. "
             "A - is standard input.",
         ),
@@ -67,7 +67,7 @@ def verify(
         if position and not as_json:
             say()
         try:
-            decision, budget = job.decide(file)
+            decision = job.decide(file)
         except FAILURES as error:
             if len(files) == 1:
                 raise
@@ -77,7 +77,7 @@ def verify(
                 say_json({"file": file, "verdict": None, "error": str(error)})
             continue
         report += records.report_rows(file, decision)
-        statuses |= {job.judge(file, decision), job.write(file, decision, targets, budget)}
+        statuses |= {job.judge(file, decision), job.write(file, decision, targets)}
     if outputs.csv is not None:
         write_csv(outputs.csv, records.REPORT_COLUMNS, report)
     return min(statuses, key=_WORST_FIRST.index)
@@ -95,7 +95,7 @@ class _Job:
     engine: str
     time_limit: float | None
 
-    def decide(self, file: str) -> tuple["Decision | Decisions", Budget]:
+    def decide(self, file: str) -> "Decision | Decisions":
         """Print the answer. The verdict comes first, since the margin may take long."""
         from separability.api.verify import answer, pose
         from separability.cli.verify import records, wording
@@ -117,7 +117,7 @@ class _Job:
             wording.say_details(decision)
         for warning in decision.warnings:
             warn(f"{file}: {warning}")
-        return decision, budget
+        return decision
 
     def judge(self, file: str, decision: "Decision | Decisions") -> Status:
         if decision.reason is not None:
@@ -127,14 +127,13 @@ class _Job:
         complain(f"{file} is {decision.verdict.name}, but was expected to be {self.expect}")
         return Status.REFUTED
 
-    def write(
-        self, file: str, decision: "Decision | Decisions", targets: Targets, budget: Budget
-    ) -> Status:
+    def write(self, file: str, decision: "Decision | Decisions", targets: Targets) -> Status:
         """Write the certificate, the picture and the network, as far as they were asked for."""
         written, status = [], Status.ANSWERED
         try:
             with Progress("writing") as progress:
-                budget.listener = progress.note
+                # Afresh, or a margin that used up the time would cost the verdict its certificate.
+                budget = Budget(self.time_limit, progress.note)
                 if targets.network is not None and decision.network is not None:
                     decision.network.save(targets.network)
                     written.append(targets.network)
@@ -161,5 +160,6 @@ class _Job:
 
 def _failed(file: str, error: BaseException) -> Status:
     status, message = explain(error)
-    complain(message if file in message else f"{file}: {message}")
+    kind, _, cause = message.partition(": ")
+    complain(message if file in cause else f"{kind}: {file}: {cause}")
     return status

@@ -42,6 +42,7 @@ def draw(file: str, decision: "Decision | Decisions", path: Path, budget: Budget
         title += f", margin {short_margin(decision.bracket)}"
     if decision.network is not None:
         title += f" (network {describe_network(decision.network)})"
+    decision = decision.with_exact_overlap(budget)
     rows = projection.chosen_rows(decision)
     if len(rows) < decision.points.shape[0]:
         title += f"\n{len(rows):,} of {decision.points.shape[0]:,} rows are drawn"
@@ -60,7 +61,11 @@ def _decided_space(axes: Any, decision: Decision, rows: Indices, budget: Budget)
     points, hyperplane = decision.points, decision.hyperplane
     if points.shape[1] <= 2 and decision.network is None:
         x, *others = projection.column_axes(points, rows, decision.table.columns)
-        y = others[0] if others else Axis((decision.question.signs[rows] > 0).astype(float), "class")
+        y = (
+            others[0]
+            if others
+            else Axis((decision.question.signs[rows] > 0).astype(float), "class")
+        )
         _scatter(axes, decision, rows, x, y)
         if not others:
             axes.set(ylim=(-1, 2), yticks=[])

@@ -158,6 +158,8 @@ def _say_matrix(decisions: "Decisions") -> None:
         f"  Separable: {apart:,} of {len(decisions.pairs):,} pairs, "
         f"and {alone} of {len(names)} classes from the rest."
     )
+    if unknown := sum(each.reason is not None for each in decisions.comparisons):
+        summary += f" Undecided: {unknown:,}, since {decisions.reason}."
     if len(names) > MOST_IN_MATRIX:
         say(f"{summary} --csv and --json list them.")
         return
@@ -170,5 +172,3 @@ def _say_matrix(decisions: "Decisions") -> None:
     say()
     say_table(["", *names, "the rest"], rows, indent=4)
     say()
-    if decisions.reason is not None and decisions.verdict.name != "undecided":
-        say_facts({"Undecided": decisions.reason})
