@@ -85,6 +85,7 @@ def listing(items: Sequence[object], most: int = LISTED) -> str:
     >>> listing([2, 5, 9]), listing(range(1, 100), most=3)
     ('2, 5 and 9', '1, 2, 3 and 96 more')
     """
+    most += len(items) == most + 1  # the item itself is as short as "1 more"
     words = [str(item) for item in items[:most]]
     if len(items) > most:
         words.append(f"{len(items) - most:,} more")

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 from fractions import Fraction
 from pathlib import Path
 
@@ -214,3 +215,15 @@ def test_the_demo_shows_what_its_captions_say():
         assert said in outcome.out
     assert run("check", "tour/fruit.json", "tour/fruit.csv").status == 0
     assert run("demo", "--out", "tour").status == 2
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_boundary_that_is_shown_separates_as_printed(seed):
+    random = np.random.default_rng(seed)
+    rows = random.integers(-50, 50, (12, 3)) + seed * 300
+    labels = rows @ [1, -2, 1] > 0
+    lines = [f"{a},{b},{c},{int(label)}\n" for (a, b, c), label in zip(rows, labels, strict=True)]
+    Path("rows.csv").write_text("a,b,c,label\n" + "".join(lines))
+    terms, level = re.search(r"positive where (.*) > (\S+)", run("verify", "rows.csv").out).groups()
+    weights = {name: w for w, name in re.findall(r"(\S+)\[(\w)\]", re.sub(r"(?<!\]) ", "", terms))}
+    assert ((rows @ [float(weights.get(name, 0)) for name in "abc"] > float(level)) == labels).all()

@@ -124,7 +124,8 @@ def _equation(bracket: Bracket, table: Table) -> str:
         for weight, name in zip(plane.normal, table.columns, strict=True)
         if abs(weight) * 10**SHOWN_DIGITS > largest
     ]
-    threshold = _rounded(-plane.offset / largest, SHOWN_DIGITS)
+    level = -plane.offset / largest
+    threshold = _rounded(level, SHOWN_DIGITS) if abs(level) * 10**SHOWN_DIGITS > size else "0"
     first, _, rest = " ".join(terms).partition(" ")
     return f"positive where {first.strip('+')}{rest} > {threshold} (rounded)"
 
