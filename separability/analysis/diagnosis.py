@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from separability.analysis.coefficients import Coefficients, judge_coefficients
 from separability.analysis.columns import ColumnSet, separating_columns
-from separability.analysis.problem import Problem
+from separability.analysis.problem import Balanced, Problem
 from separability.analysis.removal import Removal, fewest_rows
 from separability.analysis.separation import Separation, find_separation
 from separability.budget import Budget, LimitReached
@@ -49,16 +49,6 @@ class Findings:
             other_rows=replace(fates.other_rows, rows=rows(fates.other_rows.rows)),
             bounds=tuple(replace(bound, weights=weights(bound.weights)) for bound in fates.bounds),
         )
-        removal = None
-        if self.removal is not None:
-            own = self.removal.evidence(budget)
-            removal = replace(
-                own,
-                rows=rows(own.rows),
-                overlaps=tuple(map(weights, own.overlaps)),
-                cases=tuple(names[case] if isinstance(case, int) else case for case in own.cases),
-                identical=tuple(map(rows, own.identical)),
-            )
         sets = (each.evidence(budget) for each in self.column_sets)
         return DiagnosisClaim(
             intercept=separation.problem.intercept,
@@ -66,7 +56,7 @@ class Findings:
             separator=separation.vector,
             balance=weights(separation.balance(budget)),
             coefficients=fates,
-            removal=removal,
+            removal=self.removal.evidence(names, budget) if self.removal else None,
             column_sets=tuple(replace(s, overlaps=tuple(map(weights, s.overlaps))) for s in sets),
         )
 
@@ -90,7 +80,7 @@ def examine(problem: Problem, sources: Sequence[int], budget: Budget) -> Finding
             limit = str(reached)
     coefficients = judge_coefficients(separation, part(0.9, FOLLOW_UP_SECONDS))
     removal = None
-    if separation.layers:
+    if separation.layers and isinstance(overlap := separation.layers[0], Balanced):
         # Some time is left over for a certificate.
-        removal = fewest_rows(problem, separation.layers[0], part(0.8, NARROWING_SECONDS))
+        removal = fewest_rows(separation, overlap, part(0.8, NARROWING_SECONDS))
     return Findings(separation, coefficients, removal, column_sets, coefficients.limit or limit)

@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from separability.analysis.blocks import Block, balanced_blocks
 from separability.analysis.derived import nonzero_rows, spread_sample
 from separability.analysis.problem import (
     Balanced,
@@ -23,6 +24,10 @@ from separability.analysis.spans import Span, cancel, span_of
 from separability.budget import Budget
 from separability.certificate.vectors import Vector, combine
 from separability.points import Indices, SubsetPoints
+
+_SLOW_LAYERS = 3
+_MANY_DIRECTIONS = 8
+"""Shortcuts are tried if that many layers leave more directions than this."""
 
 
 def working_size(problem: Problem) -> int:
@@ -41,7 +46,7 @@ class Separation:
     vector: Vector
     rows: Indices
     span: Span
-    layers: tuple[Balanced, ...] = ()
+    layers: tuple[Balanced | Block, ...] = ()
 
     @property
     def name(self) -> Literal["complete", "quasi-complete", "none"]:
@@ -73,20 +78,26 @@ def find_separation(problem: Problem, budget: Budget, *, thin: bool = False) -> 
     With `thin`, each layer's exact weights are computed at once, and it keeps only their rows.
     """
     signed, size = problem.signed, working_size(problem)
-    outcome = problem.separate(budget)
+    outcome: Strict | Balanced | Block = problem.separate(budget)
     span = Span(signed.shape[1])
     if isinstance(outcome, Strict):
         return Separation(problem, outcome.vector, problem.all_rows, span)
-    layers: list[Balanced] = []
+    layers: list[Balanced | Block] = []
+    shortcuts = balanced_blocks(problem, budget)
     working = spread_sample(problem.all_rows, size)
     while True:
-        if isinstance(outcome, Balanced):
+        if not isinstance(outcome, Strict):
             outcome = outcome.thinned(budget) if thin else outcome
             layers.append(outcome)
-            span = span_of(signed, np.concatenate([span.rows, outcome.rows]), budget)
+            span = span_of(signed, outcome.rows, budget, span)
             if span.is_everything:
                 return Separation(problem, {}, np.arange(0), span, tuple(layers))
-            budget.check(f"{span.dimension - len(span.rows):,} directions left")
+            left = span.dimension - len(span.rows)
+            budget.check(f"{left:,} directions left")
+            is_slow = len(layers) >= _SLOW_LAYERS and left > _MANY_DIRECTIONS
+            if is_slow and (block := next(shortcuts, None)):
+                outcome = block
+                continue
         else:
             vector = span.lift(outcome.vector)
             side = signs_along(signed, vector, budget)

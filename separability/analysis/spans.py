@@ -28,10 +28,11 @@ from separability.points import (
     Points,
     RoundedPoints,
     SubsetPoints,
+    nearest_float,
     rational_points,
 )
 
-MOST_CELLS = 50_000_000
+MOST_CELLS = 20_000_000
 """Of one matrix in exact elimination, which is dense."""
 
 
@@ -85,14 +86,7 @@ class Span:
         if not self.kernel:
             return kept
         _check_size(len(rows), len(self.kernel))
-        exact = self._products(points, rows, budget)
-        products = rational_points(exact)
-        if points.sparse:
-            stored = np.nonzero(exact.numerators)
-            values = sparse.csr_array(
-                (products.floats(slice(None))[stored], stored), products.shape
-            )
-            products = RoundedPoints(values, products.exact)
+        products = _stored(self._products(points, rows, budget), points.sparse)
         return Beside(kept, products) if len(self.untouched) else products
 
     def lift(self, coordinates: Vector) -> Vector:
@@ -128,6 +122,18 @@ class Span:
             entries = np.array(list(vector.values()), dtype=object)
             products[:, k] = numerators[:, [place[j] for j in vector]] @ entries
         return ExactRows(products, [denominator * _unit(vector) for vector in self.kernel])
+
+
+def _stored(exact: ExactRows, as_sparse: bool) -> Points:
+    if not as_sparse:
+        return rational_points(exact)
+    places = np.nonzero(exact.numerators)
+    bottoms = np.array(exact.denominators, dtype=object)[places[1]]
+    values = np.fromiter(map(nearest_float, exact.numerators[places], bottoms), float)
+    return RoundedPoints(
+        sparse.csr_array((values, places), exact.numerators.shape),
+        lambda rows, columns: ExactRows(exact.numerators[rows], exact.denominators).select(columns),
+    )
 
 
 def _check_size(rows: int, columns: int) -> None:
@@ -175,10 +181,15 @@ def _span_within(points: Points, rows: Indices, seed: int, budget: Budget) -> Sp
     return Span(points.shape[1], rows[chosen], touched[pivots], touched, kernel)
 
 
-def span_of(points: Points, rows: Indices, budget: Budget) -> Span:
-    """The span of these rows. Only a sample is eliminated, and grown by the rows it misses."""
+def span_of(points: Points, rows: Indices, budget: Budget, start: Span | None = None) -> Span:
+    """The span of these rows and of `start`, whose rows stay in the basis.
+
+    Only a sample is eliminated, and grown by the rows that it misses.
+    """
     size = 2 * points.shape[1] + 200
     sample = spread_sample(rows, size)
+    if start is not None:
+        sample, rows = np.concatenate([start.rows, sample]), np.concatenate([start.rows, rows])
     seeds = itertools.count()
     while True:
         span = _span_within(points, sample, next(seeds), budget)
@@ -242,9 +253,9 @@ def _weighted_sum(
     total = [Fraction(0)] * len(columns)
     for rows in row_batches(points, np.array(list(weights), dtype=np.intp)):
         budget.check()
-        exact = points.exact(rows, columns)
+        used = np.flatnonzero(np.isin(columns, used_columns(points, rows)))
+        exact = points.exact(rows, columns[used])
         sums = np.array([weights[i] for i in rows.tolist()], dtype=object) @ exact.numerators
-        total = [
-            t + Fraction(s, d) for t, s, d in zip(total, sums, exact.denominators, strict=True)
-        ]
+        for k, top, bottom in zip(used.tolist(), sums, exact.denominators, strict=True):
+            total[k] += Fraction(top, bottom)
     return total

@@ -72,7 +72,7 @@ class Diagnosis:
         self.separated_rows = tuple(table.source_rows(found.separation.rows))
         if (removal := found.removal) is not None:
             rows = tuple(table.source_rows(removal.rows))
-            self.fewest_rows = FewestRows(removal.lower, removal.upper, rows)
+            self.fewest_rows = FewestRows(removal.search.lower, len(rows), rows)
             self.identical_rows = tuple(tuple(table.source_rows(g)) for g in removal.identical)
         self.separating_columns = tuple(
             tuple(table.source_name(table.sources[group[0]]) for group in each.groups)

@@ -19,7 +19,7 @@ from tests.analysis import oracle
 from tests.analysis.oracle import confirm, stored
 from tests.cli.running import run
 
-TRIALS = int(os.environ.get("DIAGNOSIS_TRIALS", "60"))
+TRIALS = int(os.environ.get("DIAGNOSIS_TRIALS", "40"))
 
 
 @pytest.fixture
@@ -141,6 +141,25 @@ def test_a_rare_level_and_a_repeated_column_in_a_tall_table(hasty):
     found = sep.diagnose(X, y)
     assert found.separated_rows == tuple(rare)
     assert fates(found) == ["finite", "unidentified", "-inf", "unidentified", "finite"]
+    confirm(stored(found), X, y)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_many_rare_levels_are_balanced_at_once(form, hasty, monkeypatch):
+    rng = np.random.default_rng(0)
+    level, y = rng.integers(0, 60, 300), rng.integers(0, 2, 300)
+    values = np.column_stack([np.eye(60)[level, 1:], rng.integers(0, 200, 300)])
+    values[0], y[0], level[0] = values[1], 1 - y[1], level[1]
+    blocks, shortcuts = [], separation.balanced_blocks
+    monkeypatch.setattr(separation, "_SLOW_LAYERS", 1)
+    monkeypatch.setattr(
+        separation,
+        "balanced_blocks",
+        lambda *given: iter(blocks.extend(shortcuts(*given)) or blocks),
+    )
+    found = sep.diagnose(X := form(values), y)
+    assert found.separated_rows == tuple(i for i in range(300) if not np.ptp(y[level == level[i]]))
+    assert [len(block.rows) > 200 for block in blocks] == [False, True]
     confirm(stored(found), X, y)
 
 

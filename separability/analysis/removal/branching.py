@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import highspy
 import numpy as np
 
+from separability.analysis.blocks import Block
 from separability.analysis.problem import Balanced
-from separability.analysis.removal.search import Node, Removal
+from separability.analysis.removal.search import Node, Search
 from separability.budget import Budget
 from separability.certificate.removal import packing_bound
 from separability.points import Floats
@@ -33,8 +34,8 @@ class _Case:
 class BranchAndCut:
     """Always works on the open case with the lowest bound, which is the bracket's lower end."""
 
-    def __init__(self, removal: Removal) -> None:
-        self.removal, self.count = removal, len(removal.problem.signs)
+    def __init__(self, search: Search) -> None:
+        self.search, self.count = search, len(search.problem.signs)
         self.random = np.random.default_rng(0)
         self.highs = highspy.Highs()
         self.highs.silent()
@@ -44,12 +45,12 @@ class BranchAndCut:
 
     def run(self, budget: Budget) -> None:
         """Go on until the bracket closes. Raises `LimitReached`, and can then be run again."""
-        removal = self.removal
+        search = self.search
         if not self.cases:
-            self.root = removal.proof = Node(removal.lower, removal.proof.shares)
+            self.root = search.proof = Node(search.lower, search.proof.shares)
             self._open(_Case(self.root))
-        while not removal.is_closed:
-            budget.check(f"between {removal.lower:,} and {removal.upper:,} rows must go")
+        while not search.is_closed:
+            budget.check(f"between {search.lower:,} and {search.upper:,} rows must go")
             case = self.cases[0][2]
             row = self._tighten(case, budget)
             heapq.heappop(self.cases)
@@ -57,7 +58,7 @@ class BranchAndCut:
                 self._open(case)
             else:
                 self._split(case, row)
-            removal.lower = int(min(self.cases[0][0], removal.upper))
+            search.lower = int(min(self.cases[0][0], search.upper))
 
     def _open(self, case: _Case) -> None:
         heapq.heappush(self.cases, (case.node.bound, -next(self.order), case))
@@ -71,33 +72,33 @@ class BranchAndCut:
 
     def _tighten(self, case: _Case, budget: Budget) -> int | None:
         """Raise the case's bound, or else name a row to split it on."""
-        removal, node = self.removal, case.node
+        search, node = self.search, case.node
         costs = np.ones(self.count)
-        costs[list(case.removed)], costs[list(case.kept)] = 0, removal.upper + 1
+        costs[list(case.removed)], costs[list(case.kept)] = 0, search.upper + 1
         self.highs.changeColsCost(self.count, np.arange(self.count, dtype=np.int32), costs)
         free = costs == 1
         rounds = _ROUNDS * (10 if node is self.root else 1)
         for attempt in itertools.count():
             levels, duals = self._relax(budget)
             shares = {int(k): int(duals[k] * _SHARE) for k in np.flatnonzero(duals * _SHARE >= 1)}
-            overlaps = {k: removal.overlaps[k] for k in shares}
+            overlaps = {k: search.overlaps[k] for k in shares}
             bound = packing_bound(shares, overlaps, case.removed, case.kept)
             if bound > node.bound:
                 node.bound, node.shares = bound, shares
                 return None
             levels[list(case.removed)] = 1
-            if removal.is_closed:
+            if search.is_closed:
                 return None
             if attempt >= rounds or not self._cut(levels, budget):
                 break
-        if removal.is_closed:
+        if search.is_closed:
             return None
         return int(np.argmax(np.where(free, np.minimum(levels, 1 - levels / 2), -1)))
 
     def _relax(self, budget: Budget) -> tuple[Floats, Floats]:
         """How much of each row goes, and the worth of each overlap."""
         budget.check()
-        for rows in self.removal.overlaps[self.highs.getNumRow() :]:
+        for rows in self.search.overlaps[self.highs.getNumRow() :]:
             self.highs.addRow(1, np.inf, len(rows), np.array(rows, np.int32), np.ones(len(rows)))
         self.highs.setOptionValue("time_limit", self.highs.getRunTime() + min(budget.remaining, 5))
         self.highs.run()
@@ -107,22 +108,22 @@ class BranchAndCut:
 
     def _cut(self, levels: Floats, budget: Budget) -> bool:
         """Look for overlaps whose rows, by these levels, lose less than one row in all."""
-        removal, found = self.removal, False
+        search, found = self.search, False
         allowed = levels < _SMALL
         waiting = np.flatnonzero(~allowed & (levels < 1 - _SMALL))
         waiting = waiting[np.argsort(levels[waiting] * self.random.uniform(0.5, 1, len(waiting)))]
         step = 1 + len(waiting) // 12
         for _ in range(12):
-            outcome = removal.problem.separate(budget, np.flatnonzero(allowed))
+            outcome = search.problem.separate(budget, np.flatnonzero(allowed))
             if isinstance(outcome, Balanced):
                 rows = outcome.rows
                 if levels[rows].sum() < 1 - _SMALL:
-                    removal.add(outcome.weights(budget))
+                    search.add(Block(outcome.weights(budget)))
                     found = True
                 # Leaving out one of its rows makes the next overlap a different one.
                 allowed[rows[np.argmax(levels[rows] + _SMALL * self.random.random(len(rows)))]] = 0
                 continue
-            removal.offer(outcome.vector, budget)
+            search.offer(outcome.vector, budget)
             if not len(waiting):
                 break
             allowed[waiting[:step]], waiting = True, waiting[step:]

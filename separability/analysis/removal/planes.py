@@ -8,7 +8,7 @@ from scipy import optimize, sparse, special
 
 from separability.analysis.derived import spread_sample
 from separability.analysis.problem import Strict, whole_numbers
-from separability.analysis.removal.search import Removal
+from separability.analysis.removal.search import Search
 from separability.budget import Budget
 from separability.points import Floats, Indices, Matrix, dense
 
@@ -24,8 +24,8 @@ _LONGEST_SECONDS = 30
 class Planes:
     """The signed rows in well-scaled coordinates, and the best direction found in them."""
 
-    def __init__(self, removal: Removal) -> None:
-        self.removal, problem = removal, removal.problem
+    def __init__(self, search: Search) -> None:
+        self.search, problem = search, search.problem
         signed, self.chosen = problem.signed, problem.all_rows
         if not signed.sparse:
             self.chosen = spread_sample(self.chosen, max(MOST_ENTRIES // signed.shape[1], 1000))
@@ -52,7 +52,7 @@ class Planes:
         if misses < self.fewest and np.isfinite(coefficients).all():
             self.best, self.fewest = direction, misses
             entries = dict(enumerate(map(Fraction, coefficients.tolist())))
-            self.removal.offer(whole_numbers(entries), budget)
+            self.search.offer(whole_numbers(entries), budget)
 
     def anneal(self, budget: Budget) -> None:
         """Descend a logistic loss, then ever steeper sigmoids, which tend to the count itself."""
@@ -74,7 +74,7 @@ class Planes:
 
     def exchange(self, budget: Budget) -> None:
         """Let a mixed-integer program choose among the rows near the best plane, while it gains."""
-        while not self.removal.is_closed and self.best.any():
+        while not self.search.is_closed and self.best.any():
             direction = self.best / np.linalg.norm(self.best)
             margins = self.rows @ direction
             order = np.argsort(np.abs(margins))
@@ -91,13 +91,13 @@ class Planes:
 
     def restore(self, budget: Budget) -> None:
         """Put back, one at a time, each missed row that the others can be separated with."""
-        removal = self.removal
-        for row in removal.rows.tolist():
-            if row in removal.rows and not removal.is_closed:
-                kept = np.setdiff1d(removal.problem.all_rows, removal.rows[removal.rows != row])
-                outcome = removal.problem.separate(budget, kept)
+        search = self.search
+        for row in search.rows.tolist():
+            if row in search.rows and not search.is_closed:
+                kept = np.setdiff1d(search.problem.all_rows, search.rows[search.rows != row])
+                outcome = search.problem.separate(budget, kept)
                 if isinstance(outcome, Strict):
-                    removal.offer(outcome.vector, budget)
+                    search.offer(outcome.vector, budget)
 
 
 def _fewest_misses(rows: Matrix, free: int, start: Floats, seconds: float) -> Floats:

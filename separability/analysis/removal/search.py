@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from separability.analysis.blocks import Block
 from separability.analysis.problem import Balanced, Problem, Strict, signs_along
 from separability.budget import Budget
 from separability.certificate.removal import Case, RemovalEvidence
@@ -22,14 +23,14 @@ class Node:
     """A row, the case where it is removed, and the case where it is kept."""
 
 
-class Removal:
+class Search:
     """`separator` misses only `rows`, and `proof` shows that at least `lower` rows must go."""
 
     def __init__(self, problem: Problem, overlap: Balanced) -> None:
         self.problem = problem
         self.identical: list[list[int]] = []
         self.overlaps: list[list[int]] = []
-        self._weights: list[Balanced | Vector] = []
+        self._weights: list[Balanced | Block] = []
         self.lower, self.proof = 1, Node(1, {self.add(overlap): 1})
         self.separator: Vector = {}
         self.rows = problem.all_rows
@@ -52,9 +53,9 @@ class Removal:
         if len(missed) < self.upper:
             self.separator, self.rows = vector, missed
 
-    def add(self, overlap: Balanced | Vector) -> int:
+    def add(self, overlap: Balanced | Block) -> int:
         """Remember an overlap, and give its number."""
-        self.overlaps.append(overlap.rows.tolist() if isinstance(overlap, Balanced) else [*overlap])
+        self.overlaps.append(overlap.rows.tolist())
         self._weights.append(overlap)
         return len(self.overlaps) - 1
 
@@ -64,7 +65,7 @@ class Removal:
         unused = np.ones(len(problem.signs), dtype=bool)
 
         def take(overlap: Vector) -> None:
-            shares[self.add(overlap)] = 1
+            shares[self.add(Block(overlap))] = 1
             unused[list(overlap)] = False
             if len(shares) > self.lower:
                 self.lower, self.proof = len(shares), Node(len(shares), shares)
@@ -76,7 +77,7 @@ class Removal:
         spare = np.random.default_rng(0).permutation(np.setdiff1d(problem.all_rows, self.rows))
         spare = spare[unused[spare]]
         carried: Indices = np.arange(0)
-        for row in self.rows[unused[self.rows]].tolist():
+        for row in self._deepest_first(self.rows[unused[self.rows]]).tolist():
             carried = np.append(carried[unused[carried]], row)
             size = 6 * problem.signed.shape[1] + 20
             outcome = problem.separate(budget, np.concatenate([carried, spare[:size]]))
@@ -86,6 +87,13 @@ class Removal:
             if isinstance(outcome, Balanced):
                 take(outcome.weights(budget))
                 spare = spare[unused[spare]]
+
+    def _deepest_first(self, rows: Indices) -> Indices:
+        """A row far on the wrong side overlaps with almost any few others."""
+        unit = 1 << max(map(int.bit_length, self.separator.values()), default=0)
+        direction = np.zeros(self.problem.signed.shape[1])
+        direction[list(self.separator)] = [value / unit for value in self.separator.values()]
+        return rows[np.argsort(self.problem.signed.floats(rows) @ direction)]
 
     def evidence(self, budget: Budget) -> RemovalEvidence:
         """The tree is cut off wherever it already proves `lower`."""
@@ -102,12 +110,11 @@ class Removal:
                 row, removed, kept = node.split
                 cases.append(row)
                 waiting += [kept, removed]
-        used = (self._weights[k] for k in numbers)
         return RemovalEvidence(
             rows=tuple(self.rows.tolist()),
             separator=self.separator,
             lower=self.lower,
-            overlaps=tuple(w.weights(budget) if isinstance(w, Balanced) else w for w in used),
+            overlaps=tuple(self._weights[k].weights(budget) for k in numbers),
             cases=tuple(cases),
             identical=tuple(map(tuple, self.identical)),
         )
