@@ -111,14 +111,15 @@ class _Body:
 
     def is_data(self, cells: Sequence[Any]) -> bool:
         """Below a header, more names, units and rules of dashes have no numbers or known words."""
-        if all(_RULE.fullmatch(text) for text in _texts(cells)):
+        texts = _texts(cells)
+        if all(map(_RULE.fullmatch, texts)) and (any(self.numeric) or "---" in "".join(texts[:2])):
             return False
         numbers, words = self.tally(cells)
         if numbers or any(familiar := self.familiar(cells)) or not any(self.numeric):
             return True
         # One word alone is more likely a slip in the only numeric column than its unit.
         is_unit = words > 1 or (words == 1 and (not familiar or len(self.rows) > 3))
-        return not (is_unit or any(text.startswith(("(", "[")) for text in _texts(cells)))
+        return not (is_unit or any(text.startswith(("(", "[")) for text in texts))
 
     def is_remark(self, cells: Sequence[Any]) -> bool:
         """A comment, and not a spreadsheet's error value such as #DIV/0!."""
@@ -177,7 +178,8 @@ def find_layout(lines: Sequence[Line], options: ReadOptions) -> Layout:
     if passed := [(n, cells) for i, (n, cells) in enumerate(lines[:first]) if i != at]:
         notes.append(f"{counted(len(passed), 'line')} above the data skipped")
     for number, cells in passed:
-        if (at is not None and number > lines[at][0]) or any(kind(c) == "number" for c in cells):
+        near_data = len(cells) == body.length if at is None else number > lines[at][0]
+        if near_data or any(kind(cell) == "number" for cell in cells):
             text = quoted(" ".join(filter(None, _texts(cells))))
             warnings.append(
                 f"line {number} ({text}) was taken for a note and skipped; --skip N "

@@ -60,7 +60,10 @@ def _malformed(number: int, text: str) -> InputError:
 def read_libsvm(data: bytes, options: ReadOptions) -> Source:
     """Indices count from 1, or from 0 if one of them is 0. An absent index means zero."""
     if options.labels is None and str(options.label).lower() not in ("none", "1", "label"):
-        raise InputError("a LIBSVM file has its label first on each line; omit --label")
+        raise InputError(
+            "it looks like LIBSVM, whose label is first on each line; omit --label, or pass "
+            "--format delimited"
+        )
     labels, lines, sizes = [], [], [0]
     tokens: list[str] = []
     for number, line in enumerate(text_lines(data), 1):

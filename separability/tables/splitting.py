@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 
 from separability import limits
 from separability.errors import InputError
@@ -45,7 +45,7 @@ def split_rows(lines: Iterable[str], separator: str, skip: int = 0) -> Iterator[
             raise _long_field(start)
         if not filled_length(cells):
             continue
-        if separator == " " and cells[0].startswith("#") and start > skip + 1:
+        if separator == " " and text.startswith("# ") and start > skip + 1:
             continue
         if len(cells) > 1 or not cells[0].startswith(_REMARKS):
             yield start, cells
@@ -54,16 +54,27 @@ def split_rows(lines: Iterable[str], separator: str, skip: int = 0) -> Iterator[
 def _quoted(line: str, rest: Iterator[str], separator: str, start: int) -> tuple[list[str], int]:
     """The cells of a row with quotes, and how many lines it takes."""
 
-    def past_the_end() -> Iterator[str]:
-        raise InputError(f"line {start} opens a quote that is never closed; close or remove it")
-        yield
+    unclosed = f"line {start} opens a quote that is never closed; close or remove it"
+    taken = [line]
 
-    lines = chain([line], rest, past_the_end())
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    def lines() -> Iterator[str]:
+        yield line
+        for following in rest:
+            taken.append(following)
+            yield following
+        raise InputError(unclosed)
+
     try:
-        return next(reader), reader.line_num
+        cells = next(csv.reader(lines(), delimiter=separator, skipinitialspace=True))
     except csv.Error:
         raise _long_field(start) from None
+    if len(taken) > 1:
+        # A stray quote would otherwise swallow the rows up to the next quoted field.
+        try:
+            next(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
+        except csv.Error:
+            raise InputError(unclosed) from None
+    return cells, len(taken)
 
 
 def _long_field(line: int) -> InputError:

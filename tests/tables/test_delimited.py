@@ -121,6 +121,7 @@ def test_rows_and_lines_are_counted_apart(read):
         ("red,a\nred,b\nblue,a\n", ["column 1=blue", "column 1=red"], 3),
         ('"x" "kind"\n"1" 5 "a b"\n"2" 6 "c"\n"3" 7 "c"\n', ["column 1", "x"], 3),
         ("x,x,kind\n1,2,a\n3,4,b\n", ["x", "x (column 2)"], 2),
+        ("c,kind\n-,-\na,+\na,-\n", ["c=-", "c=a"], 3),
         ("1,2,x\n3,4,y\n", ["column 1", "column 2"], 2),
         ("1,2,y\n3,4,n\n", ["column 1", "column 2"], 2),
     ],
@@ -128,6 +129,10 @@ def test_rows_and_lines_are_counted_apart(read):
 def test_headers_are_told_from_data(read, text, columns, rows):
     table = read(text, label=-1)
     assert (table.columns, len(table.codes)) == (columns, rows)
+
+
+def test_a_skipped_line_that_may_be_data_gets_a_warning(read):
+    assert "line 1 ('x')" in read(",,x\n1,2,y\n3,4,z\n", label=-1).warnings[0]
 
 
 def test_flags_overrule_guesses(read, content):
@@ -170,6 +175,8 @@ REFUSED = [
     ("a;b;label\n1.5;2,5;0\n2.5;3.5;1\n", "line 2, column 'b' is '2,5'.*--decimal"),
     ("a;label\n1.234;0\n567;1\n", "'1.234'.*--decimal"),
     ('a,label\n1,x\n2,"y\n3,x\n', "line 3 opens a quote"),
+    ('a,label\n1,"x\n2,"y"\n3,z\n', "line 2 opens a quote"),
+    ("a\tb\tlabel\n1\t2\t0\n#N/A\t4\t1\n5\t6\t1\n", "line 3, column 'a' is missing"),
     ("a,label\n1e999999999,0\n2,1\n", "line 2, column 'a'.*exponent beyond the limit"),
     ("a,label\n0e-999999999,0\n2,1\n", "exponent beyond the limit"),
     ("a,label\n1,1e999999999\n2,1\n", "exponent beyond the limit"),

@@ -72,7 +72,7 @@ def _delimited(lines: Iterator[str], record: Record, wanted: Wanted) -> Rows:
                 continue
             if len(cells) == 1 and cells[0].startswith(("#", "```", "\x1a")):
                 continue
-            if separator == " " and cells[0].startswith("#"):
+            if separator == " " and line.startswith("# "):
                 continue
         yield cells
         row += 1
