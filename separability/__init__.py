@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from separability.api.diagnose import Diagnosis as Diagnosis
     from separability.api.diagnose import diagnose as diagnose
     from separability.api.networks import random_network as random_network
+    from separability.api.reproduce import reproduce as reproduce
     from separability.api.results import Margin as Margin
     from separability.api.results import MulticlassResult as MulticlassResult
     from separability.api.results import Result as Result
@@ -46,6 +47,7 @@ _HOMES = {
     "LimitReached": "budget",
     "sweep": "api.sweep",
     "Sweep": "api.sweep",
+    "reproduce": "api.reproduce",
     "Network": "certificate.network",
     "load_network": "networks.stored",
     "random_network": "api.networks",

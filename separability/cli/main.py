@@ -13,6 +13,7 @@ from separability.cli.diagnose import diagnose
 from separability.cli.options import with_option_groups
 from separability.cli.output import say
 from separability.cli.replay import replay
+from separability.cli.reproduce import reproduce
 from separability.cli.status import Command, guarded
 from separability.cli.sweep import sweep
 from separability.cli.theory import theory
@@ -27,6 +28,7 @@ COMMANDS: list[Command] = [
     replay,
     theory,
     construct,
+    reproduce,
     demo,
 ]
 

@@ -39,9 +39,10 @@ def claim(folder: Path, identity: Mapping[str, Any], outputs: Iterable[str]) -> 
     """Make the folder, or accept it if the same `identity` made it. Nothing else is overwritten."""
     if (record := read_record(folder)) is not None:
         if differ := [key for key in identity if record.get(key) != identity[key]]:
+            what = "command" if "command" in differ else " and ".join(differ)
             raise InputError(
-                f"{folder} was made by another spec: it differs in {' and '.join(differ)}. Choose "
-                "another folder, or repeat the command that made this one to resume it"
+                f"{folder} was made by another spec, which differs in its {what}; choose another "
+                "folder, or resume this one with the command that made it"
             )
         for draft in folder.glob(".????????????.part*"):  # left by a kill
             draft.unlink(missing_ok=True)

@@ -36,6 +36,7 @@ class Plan:
         spec = self.spec
         grid = [replace(job.curve, data=job.source.digest) for job in self.jobs]
         return {
+            "command": "sweep",
             "data": [source.digest for source in self.sources.values()],
             "grid": hashlib.sha256(repr(grid).encode()).hexdigest(),
             "metrics": list(spec.metrics),

@@ -13,7 +13,7 @@ from separability.studies.summary import Row
 BANDS = {
     "probability": ("separation probability", "ci_low", "ci_high"),
     "accuracy": ("average accuracy", "accuracy_low", "accuracy_high"),
-    "margin_median": ("margin when separable: median, quartiles", "margin_q25", "margin_q75"),
+    "margin_median": ("margin, if separable (quartiles)", "margin_q25", "margin_q75"),
     "svm_probability": ("separation probability", "svm_ci_low", "svm_ci_high"),
     "svm_accuracy": ("average accuracy", "svm_accuracy_low", "svm_accuracy_high"),
 }

@@ -23,6 +23,8 @@ class Attempt(NamedTuple):
     trained_separable: bool
     trained_seconds: float
     random_seconds: float
+    bias_shift: float
+    """How far training moved the mean bias, in units of the radius."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,7 @@ class TrainingJob:
 
     @property
     def key(self) -> str:
-        return f"training {self.source.digest[:16]} {self.widths} {MOST_STEPS}"
+        return f"trained {self.source.digest[:16]} {self.widths} {MOST_STEPS}"
 
     def run(self, trial: int) -> list[Attempt]:
         """Time a random network, and the training that starts from it, at each width."""
@@ -59,8 +61,9 @@ class TrainingJob:
             start = time.thread_time()
             separable(layer := draw(width))
             drawn = time.thread_time()
-            success = separable(train(values, signs, layer, radius))
-            attempts.append(Attempt(success, time.thread_time() - drawn, drawn - start))
+            success = separable(trained := train(values, signs, layer, radius))
+            shift = float(np.mean(trained.biases - layer.biases)) / radius
+            attempts.append(Attempt(success, time.thread_time() - drawn, drawn - start, shift))
         return attempts
 
 

@@ -1,0 +1,125 @@
+"""Tests of claims. Each gives a statistic, a 95% interval, and the verdict that follows from it.
+
+Comparisons are paired by trial. Where one is made at many settings, Bonferroni's correction makes
+the intervals hold together.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separability.studies.intervals import ALPHA, binomial_interval, mean_interval
+from separability.studies.reproduce.results import Series
+
+LEAST_TRIALS = 20
+"""With fewer, Student's interval is not trusted."""
+
+
+class Estimate(NamedTuple):
+    """A number with its interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Finding(NamedTuple):
+    """What the trials say about a claim: `holds`, `fails` or `unclear`, by the `rule`."""
+
+    statistic: str
+    estimate: Estimate
+    rule: str
+    verdict: str
+
+
+def mean(values: NDArray[Any], alpha: float = ALPHA) -> Estimate:
+    """The mean of numbers, or the probability of booleans."""
+    count = len(values)
+    if values.dtype == bool:
+        ends = binomial_interval(int(values.sum()), count, alpha=alpha)
+    elif count < LEAST_TRIALS:
+        ends = -math.inf, math.inf
+    else:
+        ends = mean_interval(float(values.sum()), float(values @ values), count, alpha)
+    return Estimate(float(values.mean()), *ends)
+
+
+def difference(first: NDArray[Any], second: NDArray[Any], alpha: float = ALPHA) -> Estimate:
+    """The mean of `first - second`. For booleans it is exact: P(first only) - P(second only)."""
+    if first.dtype != bool:
+        return mean(first - second, alpha)
+    gain, loss = mean(first & ~second, alpha / 2), mean(second & ~first, alpha / 2)
+    return Estimate(gain.value - loss.value, gain.low - loss.high, gain.high - loss.low)
+
+
+def within(statistic: str, estimate: Estimate, low: float, high: float = math.inf) -> Finding:
+    """The claim that the statistic lies strictly between these ends.
+
+    >>> [within("x", Estimate(2, 1, 3), low).verdict for low in (0, 2, 3)]
+    ['holds', 'unclear', 'fails']
+    """
+    inside = low < estimate.low and (estimate.high < high or high == math.inf)
+    outside = estimate.high <= low or high <= estimate.low
+    rule = f"above {low:.4g}" if high == math.inf else f"between {low:.4g} and {high:.4g}"
+    return Finding(statistic, estimate, rule, _verdict(inside, outside))
+
+
+def below(statistic: str, estimate: Estimate, high: float) -> Finding:
+    """The claim that the statistic is less than this."""
+    verdict = _verdict(estimate.high < high, high <= estimate.low)
+    return Finding(statistic, estimate, f"below {high:.4g}", verdict)
+
+
+def _verdict(confirmed: bool, refuted: bool) -> str:
+    return "fails" if refuted else "holds" if confirmed else "unclear"
+
+
+def _gaps(first: Series, second: Series, least: float, alpha: float) -> dict[float, Estimate]:
+    places = [place for place in first.places if place in second.places and place >= least]
+    pairs = zip(places, first.at(*places).values.T, second.at(*places).values.T, strict=True)
+    return {place: difference(ours, theirs, alpha / len(places)) for place, ours, theirs in pairs}
+
+
+def dominates(pairs: dict[str, tuple[Series, Series]], least: float = 0) -> Finding:
+    """The claim that in each named pair the first is better, at every shared place from `least`.
+
+    It fails if the first is clearly worse anywhere. Otherwise it holds if in every pair the first
+    is clearly better somewhere. The statistic is the difference that decides.
+    """
+    worst, best = [], []
+    for name, (first, second) in pairs.items():
+        gaps = _gaps(first, second, least, ALPHA / len(pairs))
+        found = [(f"{name} at {first.axis} {place:g}", gap) for place, gap in gaps.items()]
+        worst.append(min(found, key=lambda entry: entry[1].high))
+        best.append(max(found, key=lambda entry: entry[1].low))
+    statistic, gap = min(worst, key=lambda entry: entry[1].high)
+    if gap.high >= 0:
+        statistic, gap = min(best, key=lambda entry: entry[1].low)
+    rule = "above 0 somewhere, below 0 nowhere"
+    return Finding(statistic, gap, rule, _verdict(gap.low > 0, gap.high < 0))
+
+
+def crossing(first: Series, second: Series) -> Estimate:
+    """Where `second` overtakes `first`: after it is last clearly behind, before it clearly leads."""
+    gaps = _gaps(first, second, 0, ALPHA)
+    low = max((place for place, gap in gaps.items() if gap.low > 0), default=-math.inf)
+    later = {place: gap for place, gap in gaps.items() if place > low}
+    high = min((place for place, gap in later.items() if gap.high < 0), default=math.inf)
+    value = min((place for place, gap in later.items() if gap.value < 0), default=math.inf)
+    return Estimate(value, low, high)
+
+
+def best_place(curves: Sequence[Series]) -> Estimate:
+    """Where the curves' average peaks, with the span of the places not clearly below that peak."""
+    places, scores = curves[0].places, np.mean([curve.values for curve in curves], axis=0)
+    peak = int(scores.mean(axis=0).argmax())
+    alpha = ALPHA / (len(places) - 1)
+    plausible = [
+        place
+        for place, column in zip(places, scores.T, strict=True)
+        if difference(scores[:, peak], column, alpha).low <= 0
+    ]
+    return Estimate(places[peak], min(plausible), max(plausible))
