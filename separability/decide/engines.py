@@ -11,8 +11,6 @@ ENGINES = ("auto", *_NAMED)
 
 NEWTON_SIZE = 40
 """From this many rows and columns, factorisations beat pivots."""
-COSTLY_EXACT_SIZE = 150
-"""From this many, high precision costs enough that every float engine deserves a try first."""
 
 
 def choose_engines(engine: str | Engine, shape: tuple[int, int]) -> list[Engine]:
@@ -23,6 +21,4 @@ def choose_engines(engine: str | Engine, shape: tuple[int, int]) -> list[Engine]
         raise InputError(f"there is no engine {engine!r}; choose one of {', '.join(ENGINES)}")
     if engine != "auto":
         return [_NAMED[engine]]
-    if min(shape) < NEWTON_SIZE:
-        return [active_set]
-    return [newton, active_set, highs] if min(shape) >= COSTLY_EXACT_SIZE else [newton, active_set]
+    return [active_set] if min(shape) < NEWTON_SIZE else [newton, active_set]

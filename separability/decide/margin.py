@@ -13,7 +13,7 @@ from separability.decide.verdicts import Bracket, Separable
 from separability.points import Indices, Points, Signs, dense, nearest_float
 from separability.points.exact import Integers
 from separability.propose.active_set import lowest
-from separability.propose.nearest import Nearest, nearest_points
+from separability.propose.nearest import Nearest, nearest_points, nearest_support
 from separability.propose.sparse import approach_margin
 from separability.prove.distance import decimal_root, lower_squared, upper_squared, whole_weights
 from separability.prove.nullvector import hull_points
@@ -36,6 +36,8 @@ class _Search:
         self.support = with_both_classes(np.empty(0, dtype=np.intp), signs)
         self.weights = whole_weights(np.ones(2), signs[self.support])
         self.upper = upper_squared(points, signs, self.support, self.weights)
+        # Rounded weights may miss a thin margin by far, though their rows are the right ones.
+        self.latest = self.support
 
     @property
     def narrow(self) -> bool:
@@ -61,6 +63,7 @@ class _Search:
         support = rows[guess.support[used]]
         if len(np.unique(self.signs[support])) < 2:
             return None
+        self.latest = support
         weights = whole_weights(guess.weights[used], self.signs[support])
         square = upper_squared(self.points, self.signs, support, weights)
         self.offer_hull_points(square, support, weights)
@@ -79,9 +82,10 @@ class _Search:
         for _ in range(MOST_PASSES):
             if low is None or self.narrow:
                 return
-            pool = np.union1d(pool, low.rows[lowest(low.scores, batch)])
+            pool = np.union1d(pool, np.append(low.rows[lowest(low.scores, batch)], self.latest))
             budget.check(f"narrowing the margin on {len(pool):,} rows")
-            guess = nearest_points(dense(points.floats(pool)), signs[pool], start, budget)
+            values, support = dense(points.floats(pool)), np.searchsorted(pool, self.latest)
+            guess = nearest_points(values, signs[pool], start, support, budget)
             if guess is None:
                 return
             start, low = guess.coefficients, self.offer_guess(guess, pool, reach=1.5)
@@ -103,12 +107,16 @@ class _Search:
     def precisely(self) -> None:
         """Wolfe's method on a working set of exact rows, grown in the same way."""
         points, signs, budget = self.points, self.signs, self.budget
-        working, batch = working_rows(points, signs, self.support)
-        support = self.support[self.weights > 0]
+        if self.narrow:
+            return
+        support = self.latest
+        working, batch = working_rows(points, signs, support)
+        low = self.offer_plane(self.plane, support, reach=1.5)
+        working = np.union1d(working, low.rows[lowest(low.scores, batch)])
         while not self.narrow:
             columns = points.varying_columns(working)
             rows, common = points.exact(working, columns).common()
-            search = Wolfe(rows, signs[working], np.searchsorted(working, support), budget)
+            search = Wolfe(rows, signs[working], self._start(working, columns, support), budget)
             for step in (s for precision in search.precisions() for s in search.steps(precision)):
                 budget.check("narrowing the margin in high precision")
                 length = step.length_squared
@@ -123,6 +131,15 @@ class _Search:
             low = self.offer_plane(plane, support)
             if not self.narrow:
                 working = np.union1d(working, self._nearest(plane, low, working, batch))
+
+    def _start(self, working: Indices, columns: Indices, support: Indices) -> Indices:
+        """Positions in `working` of a better support: a pivot in floats saves a far slower one."""
+        points, signs, budget = self.points, self.signs[working], self.budget
+        batches = exact_scores(points, self.signs, self.plane, working, budget)
+        scores = [nearest_float(top, bottom) for _, tops, bottom in batches for top in tops]
+        values, normal = dense(points.floats(working)[:, columns]), self.plane.coefficients[columns]
+        start = np.searchsorted(working, support)
+        return nearest_support(values, signs, normal, signs * np.array(scores), start, budget)
 
     def _nearest(self, plane: Plane, low: LowRows, known: Indices, count: int) -> Indices:
         """Up to `count` of the low rows that are not yet known, with the lowest true scores."""

@@ -8,7 +8,9 @@ from separability.decide.verdicts import Inseparable, Separable
 from separability.points import ExactRows, Indices, Points, Signs
 from separability.points.exact import Integers
 from separability.propose.active_set import active_set
-from separability.prove.basis import rebase
+from separability.propose.protocol import Engine
+from separability.propose.solvers import highs
+from separability.prove.basis import Rebased, rebase, whiten
 from separability.prove.exact import Balance, Direction, solve_exactly
 from separability.prove.integers import bit_length, solve_seconds
 from separability.prove.nullvector import balancing_weights, signed_rows
@@ -17,31 +19,57 @@ from separability.prove.plane import Plane
 from separability.prove.separator import low_rows, wrong_rows
 
 REBASE_ROUNDS = 12
+COSTLY_SIZE = 150
+"""From this many rows and columns, high precision costs enough that HiGHS deserves a try first."""
+
+
+def _attempt(
+    engine: Engine, rows: Integers, rebased: Rebased, budget: Budget
+) -> tuple[Direction | Balance | None, Indices]:
+    """What the engine's proposal proves, if anything; and its support, heaviest row first."""
+    proposal = engine(rebased.coordinates, None, budget)
+    heavy_first = np.argsort(-proposal.weights)
+    support, guess = proposal.support[heavy_first], proposal.weights[heavy_first]
+    if proposal.direction is not None and np.isfinite(proposal.direction).all():
+        exact = ExactRows.from_floats(proposal.direction[:, None]).numerators[:, 0]
+        direction = rebased.transform.dot(exact)
+        if rows.dot(direction).min() > 0:
+            return Direction(support, direction), support
+    elif len(support):
+        large = guess > NEGLIGIBLE[0] * guess[0]
+        if (weights := balancing_weights(rows[support[large]], guess[large], budget)) is not None:
+            return Balance(support[large], weights), support
+    return None, support
+
+
+def _in_new_bases(
+    rows: Integers, start: Indices, budget: Budget
+) -> tuple[Direction | Balance | None, Indices]:
+    """Attempts in the cheap basis that floats find, then in bases taken from each last support."""
+    bits = bit_length(rows)
+    budget.check("taking the columns apart")
+    whitened = budget.call(whiten, rows, expected_seconds=2e-6 * rows.size * (1 + bits / 200))
+    for engine in (active_set, highs) if min(rows.shape) >= COSTLY_SIZE else (active_set,):
+        found, support = _attempt(engine, rows, whitened, budget)
+        if found:
+            return found, support
+    order = np.arange(len(rows))
+    seconds = 10 * solve_seconds(min(rows.shape), bits) + 1e-6 * rows.size
+    for _ in range(REBASE_ROUNDS):
+        budget.check("changing the basis in high precision")
+        order = np.concatenate([start, order[~np.isin(order, start)]])
+        rebased = budget.call(rebase, rows, order, expected_seconds=seconds)
+        found, start = _attempt(active_set, rows, rebased, budget)
+        if found:
+            break
+    return found, start
 
 
 def _solve(
     numerators: Integers, signs: Signs, start: Indices, budget: Budget
 ) -> Direction | Balance:
-    rows = signed_rows(numerators, signs)
-    order = np.concatenate([start, np.setdiff1d(np.arange(len(rows)), start)])
-    seconds = 10 * solve_seconds(min(rows.shape), bit_length(rows)) + 1e-6 * rows.size
-    for _ in range(REBASE_ROUNDS):
-        budget.check("changing the basis in high precision")
-        rebased = budget.call(rebase, rows, order, expected_seconds=seconds)
-        proposal = active_set(rebased.coordinates, None, budget)
-        heavy_first = np.argsort(-proposal.weights)
-        start, guess = proposal.support[heavy_first], proposal.weights[heavy_first]
-        if proposal.direction is not None and np.isfinite(proposal.direction).all():
-            exact = ExactRows.from_floats(proposal.direction[:, None]).numerators[:, 0]
-            direction = rebased.transform.dot(exact)
-            if rows.dot(direction).min() > 0:
-                return Direction(start, direction)
-        elif len(start):
-            large = guess > NEGLIGIBLE[0] * guess[0]
-            if (weights := balancing_weights(rows[start[large]], guess[large], budget)) is not None:
-                return Balance(start[large], weights)
-        order = np.concatenate([start, order[~np.isin(order, start)]])
-    return solve_exactly(numerators, signs, start, budget)
+    found, start = _in_new_bases(signed_rows(numerators, signs), start, budget)
+    return found or solve_exactly(numerators, signs, start, budget)
 
 
 def working_rows(points: Points, signs: Signs, support: Indices) -> tuple[Indices, int]:

@@ -69,6 +69,12 @@ class FeaturePoints(Points):
         layers = [stage.layer for stage in self._stages]
         return exact_forward(self._inputs.exact(rows), layers, neurons, self._activation)
 
+    def snapshot(self, rows: Indices) -> Points:
+        kept = copy.copy(self)
+        kept._inputs = self._inputs.snapshot(rows)
+        kept._use([stage.on(rows) for stage in self._stages])
+        return kept
+
     def varying_columns(self, rows: Indices) -> Indices:
         return self._stages[-1].living(rows, self._activation)
 

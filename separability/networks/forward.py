@@ -90,6 +90,10 @@ class Stage:
             self.errors[:width],
         )
 
+    def on(self, rows: Indices) -> "Stage":
+        """The same for these rows alone."""
+        return Stage(self.layer, self.sums[rows], self.sum_errors, self.values[rows], self.errors)
+
     def shapes(self, rows: Indices, activation: Activation) -> tuple[Mask, Mask]:
         """Neurons that may have a kink among these rows, and those proved to be affine on them.
 

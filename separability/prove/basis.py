@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import qr, solve_triangular
 
 from separability.points import Floats, Indices
 from separability.points.exact import Integers
@@ -10,6 +11,8 @@ from separability.prove.integers import bit_length, from_flint, independent_colu
 
 KEPT_BITS = 900
 """Bits of a row that survive the step to doubles, whose exponents end at 1023."""
+RESOLVED = 1e-13
+"""Doubles know nothing of a column's distance from the others below this share of its length."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,43 @@ class Rebased:
 
     coordinates: Floats
     transform: Integers
+
+
+def _unit_rows(products: Integers) -> Floats:
+    excess = np.array([[max(bit_length(row) - KEPT_BITS, 0)] for row in products], dtype=object)
+    coordinates = (products >> excess).astype(np.float64)
+    coordinates /= np.maximum(np.abs(coordinates).max(axis=1, keepdims=True), 1)
+    coordinates /= np.maximum(np.linalg.norm(coordinates, axis=1, keepdims=True), 1)
+    return coordinates
+
+
+def _levelling_shifts(matrix: Integers) -> Integers:
+    """The left shifts that give every column as many bits as the longest."""
+    bits = np.array([bit_length(column) for column in matrix.T], dtype=object)
+    return bits.max() - bits
+
+
+def whiten(rows: Integers) -> Rebased:
+    """Take nearly orthogonal columns, by a map that floats find and integers apply.
+
+    A column that was computed from others differs from their combination only by its rounding.
+    The exact product brings that difference to full size, for far less than `rebase` costs.
+    """
+    shifts = _levelling_shifts(rows)
+    values = ((rows << shifts) / (1 << bit_length(rows))).astype(np.float64)
+    triangle, order = qr(values, mode="r", pivoting=True, check_finite=False)
+    size = min(rows.shape)
+    triangle, columns = triangle[:size, :size], order[:size]
+    lengths = np.abs(triangle.diagonal())
+    unresolved = lengths < RESOLVED * lengths[0]
+    triangle[unresolved] = np.identity(size)[unresolved]
+    inverse = solve_triangular(triangle, np.identity(size), check_finite=False)
+    whole = np.ldexp(inverse / np.abs(inverse).max(axis=0), 61).astype(np.int64).astype(object)
+    transform = np.zeros((rows.shape[1], size), dtype=object)
+    transform[columns] = whole << shifts[columns, None]
+    products = from_flint(to_flint(rows[:, columns]) * to_flint(transform[columns]))
+    shifts = _levelling_shifts(products)
+    return Rebased(_unit_rows(products << shifts), transform << shifts)
 
 
 def rebase(rows: Integers, order: Indices) -> Rebased:
@@ -40,10 +80,6 @@ def rebase(rows: Integers, order: Indices) -> Rebased:
             pass
         precision *= 2
     products = from_flint(to_flint(rows[:, columns]) * to_flint(inverse))
-    excess = np.array([[max(bit_length(row) - KEPT_BITS, 0)] for row in products], dtype=object)
-    coordinates = (products >> excess).astype(np.float64)
-    coordinates /= np.maximum(np.abs(coordinates).max(axis=1, keepdims=True), 1)
-    coordinates /= np.maximum(np.linalg.norm(coordinates, axis=1, keepdims=True), 1)
     transform = np.zeros((rows.shape[1], len(basis)), dtype=object)
     transform[columns] = inverse
-    return Rebased(coordinates, transform)
+    return Rebased(_unit_rows(products), transform)

@@ -23,7 +23,10 @@ WORTH_ROUNDING = 24
 
 @dataclass(frozen=True)
 class ProvedOverlap:
-    """Ascending rows that hold an overlap, and a function that gives its exact weights."""
+    """Ascending rows that hold an overlap, and a function that gives its exact weights.
+
+    Some overlap has a positive weight on every one of the rows; the weights may use fewer.
+    """
 
     rows: Indices
     weights: Callable[[Budget], HullPoints]

@@ -42,7 +42,7 @@ def test_exact_pivoting_alone_is_complete(family, monkeypatch):
     from separability.propose.protocol import Proposal
     from separability.prove.wolfe import Wolfe
 
-    monkeypatch.setattr(precise, "REBASE_ROUNDS", 0)
+    monkeypatch.setattr(precise, "_in_new_bases", lambda rows, start, budget: (None, start))
     monkeypatch.setattr(Wolfe, "precisions", lambda self: iter([None]))
     for name, case, truth in cases(family, "13"):
         assert checked_verdict(case.points, case.labels, lambda *_: Proposal()) == truth, name
