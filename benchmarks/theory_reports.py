@@ -23,7 +23,7 @@ from separability.studies.comparison.ladder import KNEE, WidthAxis
 from separability.studies.comparison.result import OUTPUTS
 
 COLUMNS = ("series", "value", "bound", "kind", "log10_width", "width", "applies", "note")
-GROWTH = {"trials": 200, "effort": 0.3}
+GROWTH = {"trials": 100, "effort": 0.2, "jobs": 1}
 PANELS = {
     "dimension": ("rings, N = 300", "d"),
     "gap": ("thin rings, d = 2, N = 150", "R/δ"),
@@ -63,13 +63,13 @@ def keep(comparison: Any, folder: Path) -> None:
 
 def comparisons(out: Path) -> Iterator[tuple[str, int, Any]]:
     """Each point of each series. Those that get a folder of their own are saved on the way."""
-    for dimension, trials in ((2, 1000), (10, 1000), (100, 300)):
-        found = sep.compare_bounds(f"rings:{dimension}", trials=trials)
+    for dimension, trials in ((2, 1000), (10, 300), (100, 300)):
+        found = sep.compare_bounds(f"rings:{dimension}", trials=trials, jobs=1)
         keep(found, out / f"rings-{dimension}")
         yield "dimension", dimension, found
         if dimension != 10:
             yield f"points in {dimension}-D", 300, found
-    for ratio in (3, 6, 12, 24):
+    for ratio in (3, 5, 7, 10):
         yield "gap", ratio, sep.compare_bounds(*thin_rings(ratio), **GROWTH)
     for dimension, counts in ((2, (30, 90, 900)), (100, (30, 90, 180))):
         for count in counts:
@@ -88,7 +88,9 @@ def iris(out: Path) -> None:
             for values, target in zip(data.data.tolist(), data.target, strict=True)
         ]
         write_csv(path := Path(scratch, "iris.csv"), columns, rows)
-        found = sep.compare_bounds(path, positive="virginica", negative="versicolor", trials=1000)
+        found = sep.compare_bounds(
+            path, positive="virginica", negative="versicolor", trials=1000, jobs=1
+        )
     keep(found, out / "iris")
 
 

@@ -61,7 +61,7 @@ class Dataset:
 
     @cached_property
     def gaps(self) -> tuple[Floats, Floats]:
-        """Lower and upper bounds on each row's distance to the other class, in units of `spread`."""
+        """Bounds below and above each row's distance to the other class, in units of `spread`."""
         bounds = np.zeros((2, self.count))
         for sign in (1, -1):
             rows = self.side(sign)

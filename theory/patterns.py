@@ -17,14 +17,14 @@ from theory.neurons import heights
 from theory.question import Question, Width
 from theory.statistics import upper_limit
 
-MOST_GROUPS = 400
+MOST_GROUPS = 600
 LEAST_GROUPS = 20
-WORK = 1.1e10  # groups times N³
+WORK = 1.7e10  # groups times N³
 # Patterns in a group, in units of N/(d + 1), the fewest that can reach rank N.
 PLAIN_SIZES = (0.15, 0.33, 0.66, 1, 1.33)
-AFFINE_SIZES = (1, 1.33, 2, 4)
+AFFINE_SIZES = (1.33, 2, 2.66, 3.33, 4)
 MOST_POINTS_A_DIMENSION = 50  # beyond it the rank bound is the tighter
-QUANTILES = (0, 0.01, 0.03, 0.1, 0.3)
+QUANTILES = (0, 0.005, 0.02, 0.05, 0.1, 0.2, 0.35)
 LEAST_SINGULAR_VALUE = 1e-5  # weaker directions are dropped, which only lowers the ranks
 
 

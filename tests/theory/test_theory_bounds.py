@@ -178,7 +178,9 @@ def test_tightest_widths_on_the_rings():
     assert theory.union_width(plane).neurons == 606
     assert theory.random_label_width(plane).neurons == 164
     assert 39 < theory.branching_width(Question(plane.data, 360, effort=0.1)).neurons < 8 * 39
-    assert 300 < theory.pattern_width(Question(noisy_rings(100), 360)).neurons <= 5 * 135
+    assert (
+        300 < theory.pattern_width(Question(noisy_rings(100), 360, effort=0.4)).neurons <= 5 * 135
+    )
 
 
 def test_necessary_width_of_three_points_on_a_line():
