@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from separability.analysis.coefficients import Coefficients, judge_coefficients
 from separability.analysis.columns import ColumnSet, separating_columns
-from separability.analysis.problem import Balanced, Problem
+from separability.analysis.problem import Problem
 from separability.analysis.removal import Removal, fewest_rows
 from separability.analysis.separation import Separation, find_separation
 from separability.budget import Budget, LimitReached
 from separability.certificate.diagnosis import DiagnosisClaim
 from separability.certificate.vectors import Vector
 
-FOLLOW_UP_SECONDS = 60.0
+FOLLOW_UP_SECONDS = 30.0
 """Without a time limit: for the coefficients, and again for the columns."""
 NARROWING_SECONDS = 3.0
 """Without a time limit: for the fewest rows, a search that need never end."""
@@ -70,17 +70,26 @@ def examine(problem: Problem, sources: Sequence[int], budget: Budget) -> Finding
         return Budget(share * budget.remaining, budget.listener)
 
     separation = find_separation(problem, budget)
-    column_sets, limit = [], None
+    column_sets, limits = [], []
     if separation.name == "complete":
+        own = part(0.5, FOLLOW_UP_SECONDS)
         try:
-            column_sets = separating_columns(
-                problem, separation.vector, sources, part(0.5, FOLLOW_UP_SECONDS)
-            )
-        except LimitReached as reached:
-            limit = str(reached)
-    coefficients = judge_coefficients(separation, part(0.9, FOLLOW_UP_SECONDS))
+            column_sets = separating_columns(problem, separation.vector, sources, own)
+        except LimitReached as limit:
+            limits.append(_cause("columns", str(limit), own))
+    own = part(0.9, FOLLOW_UP_SECONDS)
+    coefficients = judge_coefficients(separation, own)
+    if coefficients.limit is not None:
+        limits.append(_cause("coefficients", coefficients.limit, own))
     removal = None
-    if separation.layers and isinstance(overlap := separation.layers[0], Balanced):
+    if separation.overlap is not None:
         # Some time is left over for a certificate.
-        removal = fewest_rows(separation, overlap, part(0.8, NARROWING_SECONDS))
-    return Findings(separation, coefficients, removal, column_sets, coefficients.limit or limit)
+        removal = fewest_rows(separation, separation.overlap, part(0.8, NARROWING_SECONDS))
+    return Findings(separation, coefficients, removal, column_sets, "; ".join(limits) or None)
+
+
+def _cause(subject: str, limit: str, budget: Budget) -> str:
+    """A stage's own share of the time would mean nothing to the user."""
+    if budget.remaining:
+        return f"for the {subject}, {limit}"
+    return f"the {subject} need a longer time limit (--time-limit, or time_limit= in Python)"

@@ -54,6 +54,11 @@ class Separation:
             return "complete"
         return "quasi-complete" if len(self.rows) else "none"
 
+    @property
+    def overlap(self) -> Balanced | None:
+        """The first layer, which is an overlap of the rows as they are."""
+        return next((layer for layer in self.layers if isinstance(layer, Balanced)), None)
+
     def balance(self, budget: Budget) -> Vector:
         """Positive weights on all the rows that are not separated, whose weighted sum is zero."""
         if not self.layers:

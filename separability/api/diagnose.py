@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, Literal
 
 from separability.analysis.chance import cover_probability
@@ -79,7 +80,7 @@ class Diagnosis:
             for each in found.column_sets
         )
 
-    @property
+    @cached_property
     def chance(self) -> Fraction:
         """At most this share of all labellings of the rows is separable (Cover's probability)."""
         return cover_probability(self.rows, self.columns + self._intercept)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from decimal import MIN_EMIN, ROUND_CEILING, Context
 from fractions import Fraction
 from typing import Any
 
@@ -9,7 +10,6 @@ import numpy as np
 
 from separability.analysis.columns import MOST_ALONE
 from separability.api.diagnose import Diagnosis, FewestRows
-from separability.certificate.numerals import decimal_text
 from separability.cli.output import count, listing, say, say_facts
 from separability.tables import Table, TwoClasses
 from separability.tables.wording import quoted
@@ -43,7 +43,7 @@ def json_object(file: str, found: Diagnosis, table: Table) -> dict[str, Any]:
         "fewest_rows": found.fewest_rows and asdict(found.fewest_rows),
         "identical_rows": found.identical_rows,
         "separating_columns": found.separating_columns,
-        "chance": _chance(found),
+        "chance": _chance(found.chance),
         "reason": found.reason,
         "label": table.label,
         "notes": table.notes,
@@ -66,7 +66,7 @@ def report_rows(file: str, found: Diagnosis, table: Table) -> list[dict[str, Any
     add("separation", found.separation)
     if found.reason is not None:
         add("reason", found.reason)
-    add("chance", _chance(found))
+    add("chance", _chance(found.chance))
     # A spreadsheet would take a leading sign for a formula.
     words = {"+inf": "plus-infinity", "-inf": "minus-infinity"}
     for name, fate in found.coefficients.items():
@@ -103,7 +103,7 @@ def say_diagnosis(file: str, found: Diagnosis, question: TwoClasses) -> None:
             facts["Few rows"] = (
                 f"this is no surprise: with {count(found.rows, 'row')} in general position and "
                 f"{count(found.columns, 'column')}, random labels are separable with probability "
-                f"{_chance(found)}"
+                f"{_chance(found.chance)}"
             )
     if found.fewest_rows is not None:
         facts["Obstacle"] = _obstacle(found.fewest_rows, table)
@@ -168,11 +168,18 @@ def _obstacle(fewest: FewestRows, table: Table) -> str:
     return f"{text}; at least {fewest.lower:,} must go (a longer --time-limit may narrow this)"
 
 
-def _chance(found: Diagnosis) -> str:
-    """Three digits, rounded up, since it is an upper bound."""
-    top, bottom = found.chance.as_integer_ratio()
-    spare = max(top.bit_length() - 64, 0)  # long integers are slow to turn into decimals
-    return decimal_text(Fraction(-(-top >> spare), bottom >> spare), 3, up=True)
+def _chance(probability: Fraction) -> str:
+    """Three digits, rounded up, since it is an upper bound. Its denominator is a power of two.
+
+    >>> _chance(Fraction(7, 8)), _chance(Fraction(1)), _chance(Fraction(3, 1 << 10**7))
+    ('0.875', '1', '3.32e-3010300')
+    """
+    # Turning integers of millions of digits into decimals would take minutes.
+    top, bottom = probability.as_integer_ratio()
+    spare = max(top.bit_length() - 64, 0)
+    fine, coarse = (Context(digits, ROUND_CEILING, MIN_EMIN) for digits in (100, 3))
+    scale = fine.power(2, spare + 1 - bottom.bit_length())
+    return format(coarse.normalize(fine.multiply(-(-top >> spare), scale)), "g")
 
 
 def _lines(table: Table, rows: Sequence[int]) -> list[int] | None:

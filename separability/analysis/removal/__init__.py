@@ -75,6 +75,7 @@ def fewest_rows(separation: Separation, overlap: Balanced, budget: Budget) -> Re
         # Each stage may take this share of the time that is left.
         for stage, share in (
             (planes.anneal, 0.4),
+            (search.discard, 0.3),
             (search.pack, 0.6),
             (planes.restore, 0.1),
             (tree.run, 0.2),

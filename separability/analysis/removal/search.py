@@ -12,6 +12,8 @@ from separability.certificate.removal import Case, RemovalEvidence
 from separability.certificate.vectors import Vector
 from separability.points import Indices
 
+_MOST_DISCARDS = 6
+
 
 @dataclass
 class Node:
@@ -58,6 +60,19 @@ class Search:
         self.overlaps.append(overlap.rows.tolist())
         self._weights.append(overlap)
         return len(self.overlaps) - 1
+
+    def discard(self, budget: Budget) -> None:
+        """Drop a few whole overlaps. This finds a plane even where doubles cannot see one."""
+        rows, dropped = self.problem.all_rows, np.array(self.overlaps[0])
+        for _ in range(_MOST_DISCARDS):
+            rows = np.setdiff1d(rows, dropped, assume_unique=True)
+            if len(self.problem.signs) - len(rows) >= self.upper:
+                return
+            outcome = self.problem.separate(budget, rows)
+            if isinstance(outcome, Strict):
+                self.offer(outcome.vector, budget)
+                return
+            dropped = outcome.rows
 
     def pack(self, budget: Budget) -> None:
         """Find disjoint overlaps, each around a missed row, so that few of those are used up."""
