@@ -45,7 +45,7 @@ class Block:
 
 def balanced_blocks(problem: Problem, budget: Budget) -> Iterator[Block]:
     """Identical rows with both labels; then the rows that a logistic fit stays unsure of."""
-    weights = {}
+    weights: Vector = {}
     for group in identical_groups(problem, budget):
         signs = problem.signs[group]
         weights |= {int(group[signs.argmin()]): 1, int(group[signs.argmax()]): 1}

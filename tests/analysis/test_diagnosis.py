@@ -61,7 +61,7 @@ def test_every_answer_matches_brute_force(form, intercept, monkeypatch):
     for _ in range(TRIALS):
         X, y = lattice(rng)
         rows, data = oracle.signed(X, y, intercept), disguised(X, form)
-        found = sep.diagnose(data, y, intercept=intercept)
+        found = sep.diagnose(data, y, intercept=intercept, time_limit=600)
         assert found.separated_rows == oracle.separated_rows(rows), (X, y)
         assert fates(found) == [oracle.fate(rows, j) for j in range(len(rows[0]))], (X, y)
         if found.separation == "complete":
