@@ -11,6 +11,7 @@ from separability.tables.labels import Labels
 from separability.tables.source import Source, Survey
 from separability.tables.wording import column_phrase, counted, flag_value, listing, quoted
 
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _STARTS_WITH_NUMBER = re.compile(r"[<>~≈]? ?[+-]?[.,]?[0-9]")
 
 
@@ -32,6 +33,11 @@ def about_columns(source: Source, record: Record, found: Survey, count: int) -> 
             f"anything separable; if so, {leave_out(j)}"
         )
     for j, levels in record.levels.items():
+        names, codes = found.text[j]
+        last = names[codes[-1]]
+        if last in levels and _TOTAL.fullmatch(last) and np.count_nonzero(codes == codes[-1]) == 1:
+            place = source.place(source.count - 1)
+            yield f"{place} is marked {quoted(last)} but was read as data; remove any summary"
         name = column_phrase(source.header, j)
         if j in ids:
             continue

@@ -74,19 +74,19 @@ def _class_count(source: Source, position: int) -> int | None:
     values, _ = column.coded()
     if len(values) > 2 * MOST_CLASSES or (_has_fractions(source, values) and not column.is_text()):
         return None
-    count = len(_keys(source, values))
+    count = len(_keys(values, source.record.decimal))
     return count if 1 < count <= max(2, min(MOST_CLASSES, source.count // 2)) else None
 
 
-def _keys(source: Source, values: Sequence[Any]) -> tuple[str, ...]:
+def _keys(values: Sequence[Any], decimal: str) -> tuple[str, ...]:
     try:
-        return written_labels(values, np.zeros(0, np.int8), source.record.decimal, True).keys
+        return written_labels(values, np.zeros(0, np.int8), decimal, True).keys
     except InputError:  # a number beyond the limits, which is reported with its line later
         return ()
 
 
 def _has_fractions(source: Source, values: Sequence[Any]) -> bool:
-    return any("/" in key for key in _keys(source, values))
+    return any("/" in key for mark in {".", source.record.decimal} for key in _keys(values, mark))
 
 
 def guess_label(source: Source, candidates: Sequence[int]) -> tuple[int, str]:

@@ -26,6 +26,9 @@ EXACT_INTEGERS = 2**53
 
 _PLAIN_CHARACTERS = re.compile(r"[0-9eE.+\- \n]*")
 _LONG_EXPONENT = re.compile(r"e[+-]?[0-9]{5}")
+_QUANTITY = re.compile(
+    r"[+-]?[0-9]+(?P<fraction>[.,][0-9.,]+)?\s?(?P<unit>(?:[^\W\d_]|[°/²³]){1,12})"
+)
 
 
 class BadCell(Exception):
@@ -136,6 +139,17 @@ def infinite_cell(row: int) -> BadCell:
     return BadCell(row, "is infinite; put a finite number there or remove the row")
 
 
+def _are_quantities(words: Sequence[Any]) -> bool:
+    """Whether distinct words are measurements in one unit, too many or too fine for categories."""
+    found = []
+    for word in words:
+        if not (match := _QUANTITY.fullmatch(str(word).strip())):
+            return False
+        found.append(match)
+    fine = len(found) > 2 and any(match["fraction"] for match in found)
+    return len({match["unit"] for match in found}) == 1 and (fine or len(found) > 10)
+
+
 class Distinct(Column):
     """Any cells, held as their distinct values. `text` overrules what they look like."""
 
@@ -155,7 +169,11 @@ class Distinct(Column):
         counts = np.bincount(self.codes, minlength=len(self.values))
         kinds = np.array([spelling.kind(value) for value in self.values])
         numbers, words = (counts[kinds == kind].sum() for kind in ("number", "word"))
-        return bool(words > numbers or (not numbers and self.levels()[0] != [""]))
+        if words > numbers:
+            return not _are_quantities(
+                [v for v, k in zip(self.values, kinds, strict=True) if k == "word"]
+            )
+        return bool(not numbers and self.levels()[0] != [""])
 
     def numbers(self) -> Numbers:
         exact = np.zeros(len(self.values), object)
@@ -204,7 +222,8 @@ class Distinct(Column):
                 f"is {quoted(text)}, but the decimal mark is {self.decimal!r}; write all numbers "
                 "one way, or name the mark with --decimal",
             )
-        return BadCell(0, f"is {quoted(text)}, among numbers", is_word=True)
+        what = "a number with a unit" if _QUANTITY.fullmatch(text) else "among numbers"
+        return BadCell(0, f"is {quoted(text)}, {what}", is_word=True)
 
 
 def _nearest(number: Any) -> float:

@@ -138,6 +138,7 @@ def test_two_of_several_classes(read):
         ("patient_id", "17 5 99 3 41 8", "row id"),
         ("who", "ann bo cy di ed flo", "row id"),
         ("height", "1cm 2cm 3cm 1cm 2cm 3cm", "a date or a quantity"),
+        ("site", "a b a b a Total", "line 7 is marked 'Total'"),
         ("sex", "m M f f m m", "letter case"),
         ("age", "17 5 99 3 41 8", None),
     ],

@@ -170,6 +170,7 @@ REFUSED = [
     ("a,label\n1,0\n2,inf\n3,1\n", "label of line 3"),
     ("a,label\n1,0\ntwo,1\n3,1\n", "line 3, column 'a' is 'two', among numbers.*--categorical a"),
     ("a,label\none,u\n2,v\n3,u\n", "line 2, column 'a' is 'one'"),
+    ("a,label\n1.5 kg,0\n2 kg,1\n3 kg,1\n", "line 2, column 'a' is '1.5 kg', a number with a unit"),
     ("a,label\n1_000,0\n2,1\n3,1\n", "'1_000', among numbers"),
     ("#DIV/0!,1,a\n2,3,b\n4,5,a\n", "line 1, column 1 is '#DIV/0!'"),
     ("a;b;label\n1.5;2,5;0\n2.5;3.5;1\n", "line 2, column 'b' is '2,5'.*--decimal"),
