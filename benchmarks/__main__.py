@@ -29,7 +29,10 @@ def main() -> None:
         "workers": sweeps.workers,
         "theory": sweeps.theory,
     }
+    cores = os.sched_getaffinity(0)
     for name in options.only:
+        # Parsers start threads of their own, whatever the settings above say.
+        os.sched_setaffinity(0, cores if name == "workers" else {max(cores)})
         if name == "real" and options.data is None:
             print("skipped: the real data sets; pass --data", file=sys.stderr)
             continue
