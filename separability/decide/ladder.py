@@ -35,9 +35,9 @@ def decide(
     try:
         with np.errstate(all="ignore"):
             if is_large_sparse(points):
-                return decide_sparse(
-                    points, signs, partial(decide, engine=engine, budget=budget), budget
-                )
+                decide_part = partial(decide, engine=engine, budget=budget)
+                if verdict := decide_sparse(points, signs, decide_part, budget):
+                    return verdict
             search = FloatSearch(points, signs, budget)
             for candidate in engines:
                 if verdict := search.run(candidate):

@@ -8,7 +8,7 @@ from separability.budget import Budget, LimitReached
 from separability.decide.floating import MOST_PASSES
 from separability.decide.precise import working_rows
 from separability.decide.sampling import sample_rows
-from separability.decide.sparse import is_large_sparse
+from separability.decide.sparse import give_up_unless_small, is_large_sparse
 from separability.decide.verdicts import Bracket, Separable
 from separability.points import Indices, Points, Signs, dense, nearest_float
 from separability.points.exact import Integers
@@ -78,7 +78,7 @@ class _Search:
         low: LowRows | None = self.offer_plane(self.plane, pool[[np.argmin(scores)]])
         if is_large_sparse(points):
             self._sparsely()
-            return
+            start = self.plane.coefficients
         for _ in range(MOST_PASSES):
             if low is None or self.narrow:
                 return
@@ -99,10 +99,7 @@ class _Search:
             if self.narrow:
                 return
             self.budget.check("narrowing the margin on sparse data")
-        raise LimitReached(
-            "the search on sparse data made no more progress; for a narrower bracket, keep fewer "
-            "columns or give the data as a dense array"
-        )
+        give_up_unless_small(self.points, "stopped narrowing the margin")
 
     def precisely(self) -> None:
         """Wolfe's method on a working set of exact rows, grown in the same way."""

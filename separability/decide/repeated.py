@@ -59,10 +59,11 @@ class RepeatedSolver:
             if proposal is not None and proposal.direction is not None:
                 if separates(points, signs, plane := Plane.from_floats(proposal.direction), budget):
                     return Separable(plane)
-            elif proposal is not None and (
-                proof := prove_overlap(points, signs, proposal.support, proposal.weights, budget)
-            ):
-                return Inseparable(proof)
+            elif proposal is not None:
+                with np.errstate(all="ignore"):
+                    proof = prove_overlap(points, signs, proposal.support, proposal.weights, budget)
+                if proof:
+                    return Inseparable(proof)
         except LimitReached as limit:
             return Undecided(str(limit))
         return decide(points, signs, budget=budget)

@@ -16,6 +16,8 @@ from separability.prove.separator import separates
 DENSE_ENTRIES = 20_000_000
 DENSE_COLUMNS = 2000
 """Up to this many columns, or entries, the dense copy of a pool of rows is affordable."""
+LAST_RESORT_ENTRIES = 60_000_000
+"""Up to this many, a slow dense search is better than no answer."""
 MOST_SUSPECTS = 3000
 STRETCH = 15
 """Steps between two looks at the loss."""
@@ -24,6 +26,15 @@ STRETCH = 15
 def is_large_sparse(points: Points) -> bool:
     count, columns = points.shape
     return points.sparse and columns > DENSE_COLUMNS and count * columns > DENSE_ENTRIES
+
+
+def give_up_unless_small(points: Points, reason: str) -> None:
+    """After a sparse search that failed: raise `LimitReached` if a dense one cannot follow."""
+    if points.shape[0] * points.shape[1] > LAST_RESORT_ENTRIES:
+        raise LimitReached(
+            f"the search on sparse data {reason}; to go on, keep fewer columns or give the data "
+            "as a dense array"
+        )
 
 
 def _suspects(values: Matrix, signs: Signs, slacks: Floats) -> Indices:
@@ -35,8 +46,11 @@ def _suspects(values: Matrix, signs: Signs, slacks: Floats) -> Indices:
 
 def decide_sparse(
     points: Points, signs: Signs, decide: Callable[[Points, Signs], Verdict], budget: Budget
-) -> Separable | Inseparable:
-    """Descend towards a separator. Where the loss stalls, `decide` the rows that carry it."""
+) -> Separable | Inseparable | None:
+    """Descend towards a separator. Where the loss stalls, `decide` the rows that carry it.
+
+    None leaves the question to a dense search.
+    """
     values = points.floats(slice(None))
     loss, tried = np.inf, np.empty(0, dtype=np.intp)
 
@@ -71,8 +85,9 @@ def decide_sparse(
     if verdict := look_for_overlap(slacks):
         return verdict
     budget.check()
-    raise LimitReached(
-        f"the search on sparse data ended with {np.count_nonzero(slacks >= 1):,} rows on the wrong "
-        f"side and no overlap among the worst {MOST_SUSPECTS:,}; to go on, keep fewer columns or "
-        "give the data as a dense array"
+    give_up_unless_small(
+        points,
+        f"ended with {np.count_nonzero(slacks >= 1):,} rows on the wrong side and no overlap among "
+        f"the worst {MOST_SUSPECTS:,}",
     )
+    return None

@@ -1,6 +1,6 @@
 """The nearest points of two hulls, in floats: a guess at the maximum margin."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
@@ -29,11 +29,14 @@ class Nearest:
 def _on_support(values: Floats, signs: Signs) -> tuple[Floats, Floats]:
     """The shortest normal, with its offset, that is exactly ±1 on these rows; and their weights.
 
-    Where the rows are dependent, the weights are those of the dependence.
+    Where the rows are dependent, the weights are those of the dependence. With the largest columns
+    first, QR keeps the digits of the small ones too.
     """
     count, width = values.shape
+    differences = values[1:] - values[0]
+    order = np.argsort(-np.einsum("ij,ij->j", differences, differences))
     edges = np.zeros((count - 1, max(width, count - 1)))
-    np.subtract(values[1:], values[0], out=edges[:, :width])
+    edges[:, :width] = differences[:, order]
     targets = signs[1:] - float(signs[0])
     factors, mirrors, _, _ = lapack.dgeqrf(edges.T, lwork=32 * count)
     dependent = np.flatnonzero(factors.diagonal() == 0)
@@ -44,7 +47,7 @@ def _on_support(values: Floats, signs: Signs) -> tuple[Floats, Floats]:
         part[: len(mix)] = lapack.dtrtrs(factors, targets - edges @ normal, trans=1)[0]
         mix += lapack.dtrtrs(factors, part[: len(mix)])[0]
         normal += lapack.dormqr("L", "N", factors, mirrors, part, 1)[0]
-    normal, weights = normal[:width], np.append(-mix.sum(), mix) * signs
+    normal, weights = normal[np.argsort(order)], np.append(-mix.sum(), mix) * signs
     offset = np.mean(signs - values @ normal)
     return np.append(normal, offset), weights / weights[signs > 0].sum()
 
@@ -100,10 +103,8 @@ def _wolfe(values: Floats, signs: Signs, support: Indices, budget: Budget) -> Ne
     """Wolfe's method, for a margin so small beside the data that least squares loses it.
 
     The plane comes from the support's equations, not from the hull points' difference, which
-    cancels. With the largest columns first, QR keeps the digits of the small ones too.
+    cancels.
     """
-    order = np.argsort(-np.abs(values).max(axis=0))
-    values = values[:, order]
     best = _descend(values, signs, support, np.ones(len(support)), budget)
     seen = set()
     for _ in range(PIVOTS_PER_COLUMN * min(values.shape)):
@@ -114,9 +115,7 @@ def _wolfe(values: Floats, signs: Signs, support: Indices, budget: Budget) -> Ne
         seen.add(rows)
         support, weights = np.append(best.support, row), np.append(best.weights, 0.0)
         best = _descend(values, signs, support, weights, budget) or best
-    if best is None:
-        return None
-    return replace(best, coefficients=best.coefficients[np.append(np.argsort(order), -1)])
+    return best
 
 
 def nearest_support(

@@ -10,6 +10,8 @@ from separability.propose.balance import independent_equations
 from separability.propose.protocol import Proposal
 
 SMALLEST_PIVOT = 1e-7
+ZERO_LEVEL = 1e-11
+"""A row that keeps less of its weight is taken to have left."""
 DELAYED_PIVOTS = 48
 
 
@@ -54,14 +56,13 @@ def _eliminate(rows: Floats) -> tuple[Indices, Floats] | None:
     levels = np.append(levels, 1.0)
     if not np.isfinite(levels).all():
         return None
-    return np.array([*basic, free[0]])[levels > 0], levels[levels > 0]
+    kept = levels > ZERO_LEVEL
+    return np.array([*basic, free[0]])[kept], levels[kept]
 
 
 def to_vertex(rows: Floats, weights: Floats, budget: Budget) -> Proposal | None:
     """Positive weights on at most D + 1 of these rows, from weights that balance all."""
-    equations, _ = independent_equations(dsyrk(1.0, rows.T))
-    support, rows = np.arange(len(rows)), rows[:, equations]
-    groups = 2 * len(equations) + 50
+    support, groups = np.arange(len(rows)), 2 * rows.shape[1] + 50
     while True:
         budget.check()
         # Rows move in groups while they are many, so that each round halves their number.
@@ -69,7 +70,12 @@ def to_vertex(rows: Floats, weights: Floats, budget: Budget) -> Proposal | None:
         if grouped := len(support) > 2 * groups:
             labels = np.arange(len(support)) * groups // len(support)
             scaled = np.add.reduceat(scaled, np.searchsorted(labels, np.arange(groups)))
-        if len(scaled) <= len(equations) or (found := _eliminate(scaled)) is None:
+        # The rank falls as the few rows that use a column leave, or cancel within a group.
+        units = scaled / (np.linalg.norm(scaled, axis=1, keepdims=True) + 1e-150)
+        equations, _ = independent_equations(dsyrk(1.0, units.T))
+        if not 0 < len(equations) < len(scaled):
+            return None
+        if (found := _eliminate(scaled[:, equations])) is None:
             return None
         if not grouped:
             return Proposal(None, support[found[0]], found[1] * weights[found[0]])
