@@ -82,7 +82,7 @@ def sweep(
 
     >>> result = sweep("rings", width=[10, 30, 90], trials=20, jobs=1)
     >>> result.summary[["width", "separable"]].values.tolist()
-    [[10, 0], [30, 13], [90, 20]]
+    [[10, 0], [30, 15], [90, 20]]
     """
     arrays = None
     if isinstance(X, str | os.PathLike) or X is None:

@@ -128,10 +128,10 @@ def _measurements(outcome: Outcome, rows: int) -> Iterator[str]:
     least = str(outcome.minimal_width or "")
     columns = [
         [f"{VERDICTS[code]},{least}" for code in outcome.verdicts],
-        [f"{correct / rows:.9g}" for correct in outcome.correct],
+        [f"{round(correct / rows, 9)}" for correct in outcome.correct],
         [",".join(ends or ("", "")) for ends in outcome.margins],
         [
-            f"{VERDICTS['s' if correct == rows else 'i']},{correct / rows:.9g}"
+            f"{VERDICTS['s' if correct == rows else 'i']},{round(correct / rows, 9)}"
             for correct in outcome.svm_correct
         ],
     ]

@@ -41,6 +41,10 @@ _STEP = (
     "positive probability, and these neurons with the offset span all labellings. So the "
     "probability tends to 1. At a finite width it is below 1, as it is for ReLU."
 )
+_STEP_DEPTH = (
+    "A scaled step layer's output has a norm of at most sqrt(2). The next layer's biases have the "
+    "size of the data's radius, so nearly all of its neurons are constant."
+)
 _NORM = "A symmetric z has E relu(z)² = E z² / 2, so the mean is exactly |x|² + λ²/3."
 _ZERO = (
     "Without biases a readout is affine along each ray from the origin, so it cannot follow the "
@@ -76,7 +80,14 @@ def _depth_claims(place: str, name: str) -> Iterator[Claim]:
 def _bias_claims(place: str, name: str, small: float, peak: float) -> Iterator[Claim]:
     tag = place.lower().replace("-", "")
     for key, text, test in (
-        ("best", f"the best λ for all layers is near {peak}", partial(f.best_bias, name, peak)),
+        *(
+            (
+                f"best-depth-{depth}",
+                f"the best λ at depth {depth} is near {peak}",
+                partial(f.best_bias, name, depth, peak),
+            )
+            for depth in (1, 2, 3)
+        ),
         ("rises", "raising a small λ helps", partial(f.bias_gain, name, small, peak)),
         ("drops", "a large λ does harm", partial(f.bias_gain, name, 1000, peak)),
         (
@@ -163,7 +174,8 @@ def _activation_claims() -> Iterator[Claim]:
         "step-depth-worse",
         "3.5",
         "Deeper step networks are worse (a conjecture).",
-        partial(f.beats, "deep-step", "probability", "depth", ((1, 2), (2, 3))),
+        partial(f.beats, "deep-step", "probability", "depth", ((1, 2), (1, 3))),
+        _STEP_DEPTH,
     )
 
 

@@ -85,6 +85,7 @@ def _activations(figure: Any, results: Results) -> None:
         _by_activation(axes, [row for row in results.rows("figure09") if row["width"] >= 4], y)
         axes.set_xscale("log")
         axes.set_xticks(ticks := [5, 10, 20, 50, 100, 200, 500], map(str, ticks))
+        axes.xaxis.set_minor_formatter("")
 
 
 def _more_activations(figure: Any, results: Results) -> None:
@@ -188,6 +189,8 @@ def _training(figure: Any, results: Results) -> None:
                     note = f"{way}: none separated, so at least"
                     axes.plot(x[unseen], low[unseen], "^", color=ink, fillstyle="none", label=note)
             axes.set(title=title, xlabel="width", ylabel=label, yscale="log")
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter("")
 
 
 _DRAWN: dict[str, tuple[str, Callable[[Any, Results], None]]] = {

@@ -94,9 +94,11 @@ def _over_bias(results: Results, name: str, depth: int, rule: str) -> Series:
     return results.series(name, depth=depth, bias_rule=rule if depth > 1 else "layer")
 
 
-def best_bias(name: str, peak: float, results: Results) -> Finding:
-    found = best_place([_over_bias(results, name, depth, "same") for depth in (1, 2, 3)])
-    return within("the λ with the highest probability over depths 1 to 3", found, *_near(peak))
+def best_bias(name: str, depth: int, peak: float, results: Results) -> Finding:
+    found = best_place(_over_bias(results, name, depth, "same"))
+    return within(
+        "the λ, the same in all layers, with the highest probability", found, *_near(peak)
+    )
 
 
 def bias_gain(name: str, other: float, peak: float, results: Results) -> Finding:

@@ -18,9 +18,9 @@ TABLES = ("claims", "widths", "training", "cost")
 _TITLE = "The separation capacity of random networks, measured exactly"
 _INTRODUCTION = (
     "The study of Cutuli, Miao and Zhu asked how often a random network makes two classes linearly "
-    "separable, and counted the networks on which an SVM made no error. Here each verdict is proved "
-    "on the network's true features. An accuracy is that of a good linear classifier, so it is a "
-    "lower bound on the best."
+    "separable, and counted the networks on which an SVM made no error. Here each verdict is "
+    "proved on the network's true features. An accuracy is that of a good linear classifier, so it "
+    "is a lower bound on the best."
 )
 _METHOD = (
     "Each verdict follows from the 95% interval beside it. Comparisons are paired by trial, and "

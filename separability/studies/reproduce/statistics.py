@@ -5,10 +5,8 @@ the intervals hold together.
 """
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from separability.studies.intervals import ALPHA, binomial_interval, mean_interval
@@ -103,7 +101,7 @@ def dominates(pairs: dict[str, tuple[Series, Series]], least: float = 0) -> Find
 
 
 def crossing(first: Series, second: Series) -> Estimate:
-    """Where `second` overtakes `first`: after it is last clearly behind, before it clearly leads."""
+    """Where `second` overtakes: after it is last clearly behind, and before it clearly leads."""
     gaps = _gaps(first, second, 0, ALPHA)
     low = max((place for place, gap in gaps.items() if gap.low > 0), default=-math.inf)
     later = {place: gap for place, gap in gaps.items() if place > low}
@@ -112,9 +110,9 @@ def crossing(first: Series, second: Series) -> Estimate:
     return Estimate(value, low, high)
 
 
-def best_place(curves: Sequence[Series]) -> Estimate:
-    """Where the curves' average peaks, with the span of the places not clearly below that peak."""
-    places, scores = curves[0].places, np.mean([curve.values for curve in curves], axis=0)
+def best_place(curve: Series) -> Estimate:
+    """Where a curve peaks, with the span of the places that are not clearly below that peak."""
+    places, scores = curve.places, curve.values.astype(float)
     peak = int(scores.mean(axis=0).argmax())
     alpha = ALPHA / (len(places) - 1)
     plausible = [
