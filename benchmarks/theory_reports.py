@@ -1,6 +1,6 @@
 """Write reports/theory: every bound beside experiment, and how each grows with d, δ/R and N.
 
-    python benchmarks/theory_reports.py reports/theory
+    python -m benchmarks.theory_reports reports/theory
 
 The iris data comes with scikit-learn.
 """
@@ -24,6 +24,9 @@ from separability.studies.comparison.result import OUTPUTS
 
 COLUMNS = ("series", "value", "bound", "kind", "log10_width", "width", "applies", "note")
 GROWTH = {"trials": 100, "effort": 0.2, "jobs": 1}
+RING_TRIALS = {2: 1000, 10: 300, 100: 300}
+RATIOS = (3, 4, 5, 7)
+COUNTS = {2: (30, 90, 900), 100: (30, 90, 180)}
 PANELS = {
     "dimension": ("rings, N = 300", "d"),
     "gap": ("thin rings, d = 2, N = 150", "R/δ"),
@@ -61,20 +64,24 @@ def keep(comparison: Any, folder: Path) -> None:
             shutil.copyfile(Path(scratch, name), folder / name)
 
 
-def comparisons(out: Path) -> Iterator[tuple[str, int, Any]]:
-    """Each point of each series. Those that get a folder of their own are saved on the way."""
-    for dimension, trials in ((2, 1000), (10, 300), (100, 300)):
-        found = sep.compare_bounds(f"rings:{dimension}", trials=trials, jobs=1)
-        keep(found, out / f"rings-{dimension}")
-        yield "dimension", dimension, found
-        if dimension != 10:
-            yield f"points in {dimension}-D", 300, found
-    for ratio in (3, 5, 7, 10):
-        yield "gap", ratio, sep.compare_bounds(*thin_rings(ratio), **GROWTH)
-    for dimension, counts in ((2, (30, 90, 900)), (100, (30, 90, 180))):
+def read_rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def series(out: Path) -> Iterator[tuple[str, int, list[dict[str, Any]]]]:
+    """The widths at each point of each series. Those for N = 300 come from the folders."""
+    for dimension in RING_TRIALS:
+        rows = read_rows(out / f"rings-{dimension}" / "bounds.csv")
+        yield "dimension", dimension, rows
+        if dimension in COUNTS:
+            yield f"points in {dimension}-D", 300, rows
+    for ratio in RATIOS:
+        yield "gap", ratio, sep.compare_bounds(*thin_rings(ratio), **GROWTH).to_json()["bounds"]
+    for dimension, counts in COUNTS.items():
         for count in counts:
             found = sep.compare_bounds(f"rings:{dimension},points={count}", **GROWTH)
-            yield f"points in {dimension}-D", count, found
+            yield f"points in {dimension}-D", count, found.to_json()["bounds"]
 
 
 def iris(out: Path) -> None:
@@ -95,13 +102,12 @@ def iris(out: Path) -> None:
 
 
 def draw_growth(out: Path) -> None:
-    with (out / "growth.csv").open(encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file) if row["log10_width"]]
+    rows = [row for row in read_rows(out / "growth.csv") if row["log10_width"]]
     axis = WidthAxis(max(float(row["log10_width"]) for row in rows))
     with drawing(out / "growth.png", (12, 7.5)) as figure:
         panels = figure.subplots(1, len(PANELS), sharey=True)
-        for axes, (series, (title, label)) in zip(panels, PANELS.items(), strict=True):
-            own = sorted((r for r in rows if r["series"] == series), key=lambda r: int(r["value"]))
+        for axes, (name, (title, label)) in zip(panels, PANELS.items(), strict=True):
+            own = sorted((r for r in rows if r["series"] == name), key=lambda r: int(r["value"]))
             for bound, style in DRAWN.items():
                 line = [row for row in own if row["bound"] == bound]
                 axes.plot(
@@ -130,14 +136,21 @@ def draw_growth(out: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("out", type=Path)
-    out = parser.parse_args().out
-    iris(out)
-    rows = []
-    for series, value, found in comparisons(out):
-        print(series, value, found, flush=True)
-        rows += [{"series": series, "value": value} | row for row in found.to_json()["bounds"]]
-    write_csv(out / "growth.csv", COLUMNS, rows)
-    draw_growth(out)
+    parser.add_argument("--only", choices=("folders", "growth"), help="growth reads the folders")
+    arguments = parser.parse_args()
+    out = arguments.out
+    if arguments.only != "growth":
+        iris(out)
+        for dimension, trials in RING_TRIALS.items():
+            found = sep.compare_bounds(f"rings:{dimension}", trials=trials, jobs=1)
+            keep(found, out / f"rings-{dimension}")
+    if arguments.only != "folders":
+        rows = []
+        for name, value, bounds in series(out):
+            print(name, value, flush=True)
+            rows += [{"series": name, "value": value} | row for row in bounds]
+        write_csv(out / "growth.csv", COLUMNS, rows)
+        draw_growth(out)
 
 
 if __name__ == "__main__":
