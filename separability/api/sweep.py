@@ -21,7 +21,7 @@ from separability.studies.plan import Plan, make_plan
 from separability.studies.replay import Trial, find_trial, load_plan, recorded_verdict
 from separability.studies.sources import read_problem
 from separability.studies.spec import ARRAYS, make_spec
-from separability.studies.sweep import SUMMARY, TRIALS, run_sweep, write_report
+from separability.studies.sweep import OUTPUTS, SUMMARY, TRIALS, run_sweep, write_report
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -123,7 +123,7 @@ def replay_row(
     plan = load_plan(folder, data)
     trial = find_trial(plan, row)
     name, reading = trial.job.curve.data, plan.spec.reading
-    kept = [path for path in folder.iterdir() if not path.name.startswith("row-")]
+    kept = [folder / output for output in OUTPUTS]
     check_output(certificate, [name, reading.get("labels", name), *kept])
     if is_built_in(name) or plan.spec.random_labels:
         path, text = certificate.with_suffix(".data.csv"), "".join(trial.data_lines())

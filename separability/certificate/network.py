@@ -61,7 +61,7 @@ class Network:
         object.__setattr__(self, "layers", checked)
         object.__setattr__(self, "activation", activation)
         object.__setattr__(self, "leak", leak)
-        object.__setattr__(self, "scales", tuple(map(Fraction, factors)))
+        object.__setattr__(self, "scales", tuple(Fraction(factor) for factor in factors))
 
     @property
     def dimension(self) -> int:

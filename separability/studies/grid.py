@@ -67,7 +67,7 @@ def values(name: str, given: Any) -> list[Any]:
         _require_room(name, (given.stop - given.start) // given.step)
     if isinstance(given, np.ndarray | np.generic):
         given = given.tolist()
-    found = []
+    found: list[Any] = []
     for item in given if isinstance(given, list | tuple | range) else [given]:
         for part in item.split(",") if isinstance(item, str) else [item]:
             found += _parse(name, part.strip()) if isinstance(part, str) else [part]

@@ -11,7 +11,6 @@ from separability.networks.synthetic import is_built_in
 from separability.studies.grid import curves
 from separability.studies.sources import Source, load_source
 from separability.studies.spec import Spec
-from separability.studies.svm import require_svm
 from separability.studies.trials import CurveJob
 from separability.studies.workers import worker_count
 
@@ -49,8 +48,6 @@ class Plan:
 
 def make_plan(spec: Spec, arrays: tuple[Any, Any] | None = None) -> Plan:
     """Load the data, and refuse a sweep that cannot run."""
-    if "svm" in spec.metrics:
-        require_svm()
     if spec.reading and all(map(is_built_in, spec.data)):
         raise InputError(f"{next(iter(spec.reading))} is for data files; leave it out here")
     sources = {name: load_source(name, spec.reading, arrays) for name in spec.data}

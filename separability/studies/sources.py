@@ -3,15 +3,18 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from separability.errors import InputError
 from separability.networks.law import data_radius
 from separability.networks.synthetic import built_in, is_built_in
 from separability.points import ArrayPoints, Points, Signs
 from separability.studies.spec import ARRAYS
+
+if TYPE_CHECKING:
+    from separability.tables import TwoClasses
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +26,8 @@ class Source:
     signs: Signs
     radius: float
     digest: str
-    notes: tuple[str, ...] = field(default=())
-    warnings: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 def load_source(
@@ -52,9 +55,9 @@ def load_source(
 
 def read_problem(
     name: str, reading: Mapping[str, Any], arrays: tuple[Any, Any] | None = None
-) -> Any:
+) -> "TwoClasses":
     """The `TwoClasses` of a file or of arrays, read with a spec's settings."""
-    from separability.tables import ReadOptions, from_arrays, read_file
+    from separability.tables import ReadOptions, from_arrays, read_file  # workers never need them
 
     settings = dict(reading)
     positive, negative = settings.pop("positive", None), settings.pop("negative", None)

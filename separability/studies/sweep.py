@@ -4,16 +4,18 @@ from pathlib import Path
 
 from separability.files import write_csv, write_text
 from separability.studies import page
-from separability.studies.folder import claim, versions
+from separability.studies.folder import RECORD, claim, versions
 from separability.studies.grid import PARAMETERS
 from separability.studies.plan import Plan
 from separability.studies.plots import draw_sweep, varying_parameters
 from separability.studies.store import FILE_NAME, Listener, Store, open_store
 from separability.studies.summary import Row, summarise, write_trials
+from separability.studies.svm import require_svm
 from separability.studies.workers import check_scheduler
 
 SPEC, SUMMARY, TRIALS = "spec.toml", "summary.csv", "trials.csv"
 FIGURE, PAGE = "figure.png", "index.html"
+OUTPUTS = (RECORD, SPEC, SUMMARY, TRIALS, FIGURE, PAGE, FILE_NAME)
 
 
 def run_sweep(
@@ -25,6 +27,8 @@ def run_sweep(
 ) -> list[Row]:
     """Run or resume the trials, write both tables, and return the summary."""
     workers = plan.workers(jobs)
+    if "svm" in plan.spec.metrics:
+        require_svm()
     if scheduler is not None:
         check_scheduler(scheduler)
     claim_folder(plan, folder)
@@ -35,7 +39,7 @@ def run_sweep(
 
 def claim_folder(plan: Plan, folder: Path) -> None:
     """Make the folder this plan's, and write its spec there."""
-    claim(folder, plan.identity, (SPEC, SUMMARY, TRIALS, FIGURE, PAGE, FILE_NAME))
+    claim(folder, plan.identity, OUTPUTS)
     write_text(folder / SPEC, plan.spec.to_toml())
 
 

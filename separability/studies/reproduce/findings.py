@@ -159,7 +159,7 @@ def relu_best(name: str, results: Results) -> Finding:
 
 
 def linear_never(results: Results) -> Finding:
-    separated = results.series("figure09", activation="linear").values.any(axis=1)
+    separated = results.series("figure09", activation="linear").values.max(axis=1)
     return below("the share of trials separable at any width", mean(separated), 1 - ALWAYS)
 
 

@@ -14,7 +14,7 @@ from separability.points import Floats, Signs
 from separability.studies.comparison.hyperplanes import draw_hyperplanes
 from separability.studies.reproduce.experiments import has_sklearn
 
-_SIX_POINTS = [[3, 1], [-2, 2], [1, -2], [-1, -1.5], [0.5, 1], [0, 0]]
+_SIX_POINTS: list[list[float]] = [[3, 1], [-2, 2], [1, -2], [-1, -1.5], [0.5, 1], [0, 0]]
 _SIX_SIGNS = [1, -1, -1, 1, -1, 1]
 
 

@@ -43,8 +43,7 @@ def write_report(folder: Path, figures: list[str], results: Results) -> dict[str
     for name in figures:
         parts += [page.heading(TITLES[name]), page.picture(folder / f"{name}.png", TITLES[name])]
         if name == "training":
-            ways = [f"{w}_{k}" for w in ("random", "trained") for k in ("attempts", "seconds")]
-            parts.append(page.table(["data", "width", *ways, "faster"], tables["training"]))
+            parts.append(_training(tables["training"]))
         elif widths := [row for row in tables["widths"] if row["experiment"] in FIGURES[name]]:
             parts.append(page.folded("Widths that separate in 50% and 95%", _widths(widths)))
     if claims:
@@ -66,6 +65,16 @@ def tally(claims: list[Row]) -> str:
     """How many claims got each verdict, as a clause."""
     counts = Counter(row["verdict"] for row in claims)
     return f"{counts['holds']} hold, {counts['fails']} fail and {counts['unclear']} stay unclear"
+
+
+def _training(rows: list[Row]) -> str:
+    """Where no network separated, only the lower end of an interval is known."""
+    costs = [f"{way}_{cost}" for way in ("random", "trained") for cost in ("attempts", "seconds")]
+    shown = [
+        row | {key: f"{row[key]:g}" if row[key] else f"> {row[f'{key}_low']:g}" for key in costs}
+        for row in rows
+    ]
+    return page.table(["data", "width", *costs, "faster"], shown)
 
 
 def _widths(rows: list[Row]) -> str:
