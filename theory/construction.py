@@ -87,9 +87,10 @@ def build_layer(
     """
     gamma = largest_gamma(data) if gamma is None else positive(gamma, "γ")
     if gamma > largest_gamma(data):
+        digits = 17 if show(gamma) == show(largest_gamma(data)) else 6
         raise TheoryError(
-            f"γ = {show(gamma)} is above δ²/(4R) = {show(largest_gamma(data))}, the most that "
-            "Algorithm 1 guarantees for this data; lower it, or leave it out to get the largest"
+            f"γ = {show(gamma, digits)} is above δ²/(4R) = {show(largest_gamma(data), digits)}, "
+            "the most that Algorithm 1 guarantees here; lower it, or leave it out for the largest"
         )
     clusters = _clusters(data, gamma) if cover else {row: [row] for row in range(data.count)}
     centres = [row for row in data.order.tolist() if row in clusters]

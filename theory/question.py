@@ -12,6 +12,7 @@ from theory.rationals import Number, check_level, log10, positive, show
 
 Kind = Literal["gs22", "sufficient", "necessary", "empirical", "reference"]
 
+MOST_EFFORT = 20
 LOG10_WIDEST_RATIO = 100
 LOG10_COUNTABLE = 11  # a double's logarithm identifies the integers below this
 
@@ -39,6 +40,10 @@ class Question:
             raise TheoryError(f"the seed must be a whole number from 0, not {seed!r}")
         self.data, self.eta, self.alpha, self.seed = data, float(eta), float(alpha), int(seed)
         self.effort = float(positive(effort, "the effort"))
+        if self.effort > MOST_EFFORT:
+            raise TheoryError(
+                f"the effort {effort} would exhaust memory; give at most {MOST_EFFORT}"
+            )
         self.max_bias = (
             data.radius if max_bias is None else positive(max_bias, "the maximal bias λ")
         )

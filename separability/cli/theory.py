@@ -88,14 +88,14 @@ def _load(file: str, options: DataOptions) -> tuple["Subject", tuple[str, ...]]:
 
 
 def _describe(found: "Comparison", notes: tuple[str, ...]) -> None:
-    from separability.studies.comparison.wording import power_text
+    from separability.studies.comparison.wording import power_text, success_text
     from theory import largest_gamma
     from theory.rationals import show
 
     question, data, w = found.question, found.question.data, found.gaussian_width
     measured, best = found.widths["measured"], found.tightest
     sampled = f" ({question.confidence})" if data.dimension > 2 else ""
-    say(f"{found.name}: neurons that separate it with probability {1 - question.eta:.15g}")
+    say(f"{found.name}: neurons that separate it with probability {success_text(question.eta)}")
     say_facts(
         {
             "read": "; ".join(notes),
@@ -105,7 +105,7 @@ def _describe(found: "Comparison", notes: tuple[str, ...]) -> None:
             f"k = {show(found.k)} (illustrative, C = {show(found.constant)})",
             "network": "one ReLU layer, Gaussian weights, biases uniform on [-λ, λ], "
             f"λ = {show(question.max_bias)}",
-            "measured": measured.note if measured.neurons is None else f"{measured.neurons:,}",
+            "measured": power_text(measured.log10_width) if measured.applies else measured.note,
             "suffices": f"{power_text(best.log10_width)}, by the {best.name} bound, the tightest "
             "that runs no trial",
         }
@@ -115,7 +115,8 @@ def _describe(found: "Comparison", notes: tuple[str, ...]) -> None:
 def _list_widths(found: "Comparison") -> None:
     from separability.studies.comparison.wording import power_text, size_text
 
-    measured = found.widths["measured"].log10_width
+    width = found.widths["measured"]
+    measured = width.log10_width if width.applies else None
 
     def ratio(log10_width: float | None) -> str:
         return "" if log10_width is None or measured is None else size_text(log10_width - measured)

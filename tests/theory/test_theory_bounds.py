@@ -202,6 +202,7 @@ def test_necessary_width_of_three_points_on_a_line():
         ({"max_bias": math.inf}, "λ must be a finite number"),
         ({"max_bias": 1e300}, "out of all proportion"),
         ({"effort": 0}, "effort must be above 0"),
+        ({"effort": 1e12}, "at most 20"),
         ({"seed": -1}, "seed must be a whole number"),
     ],
 )

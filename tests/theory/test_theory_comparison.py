@@ -81,6 +81,13 @@ def test_limits_are_the_stated_order_statistics():
     assert measured_widths(found[:58], 0.05, 0.05)[0].note == "needs at least 59 trials"
 
 
+def test_too_few_trials_measure_no_rare_failure():
+    found = [MinimalWidth(width - 1, width) for width in range(1, 21)]
+    assert measured_widths(found, 0.05, 0.05)[1].applies
+    assert not measured_widths(found[:19], 0.05, 0.05)[1].applies
+    assert measured_widths(found, 5e-324, 0.05)[0].note == "needs at least 10^323.8 trials"
+
+
 def test_unsettled_trials_count_against_each_limit():
     upper, measured, lower, _ = measured_widths([MinimalWidth(30, None)] * 100, 0.05, 0.05)
     assert (upper.neurons, measured.neurons, lower.neurons) == (None, None, 31)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from separability.figures import COLOURS, MARKERS, drawing
 from separability.files import PathLike
-from separability.studies.comparison.wording import power_text
+from separability.studies.comparison.wording import power_text, success_text
 from theory import Question, Width
 from theory.rationals import show
 
@@ -87,7 +87,7 @@ def draw_widths(path: PathLike, widths: Sequence[Width], question: Question, nam
         axes.set_xlabel("width (logarithmic; doubly logarithmic where shaded)")
         data = question.data
         axes.set_title(
-            f"Neurons that separate {name!r:.40} with probability {1 - question.eta:g}\n"
+            f"Neurons that separate {name!r:.40} with probability {success_text(question.eta)}\n"
             f"N = {data.count:,}, d = {data.dimension:,}, δ/R = {show(data.gap / data.radius, 3)}, "
             f"λ = {show(question.max_bias, 4)}"
         )

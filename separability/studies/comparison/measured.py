@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -10,6 +11,7 @@ from separability.decide.repeated import MinimalWidth
 from separability.networks.law import Law
 from separability.points import rational_points
 from separability.studies.comparison.subject import Subject
+from separability.studies.comparison.wording import power_text
 from separability.studies.intervals import quantile, quantile_interval
 from separability.studies.widths import minimal_widths
 from theory import Question, Width
@@ -52,7 +54,8 @@ def measured_widths(found: Sequence[MinimalWidth], eta: float, alpha: float) -> 
     upper = [each.separable_from or math.inf for each in found]
     lower = [each.inseparable_up_to + 1 for each in found]
     trials, confidence = f"{len(found):,} trials", f"{100 * (1 - alpha):g}% confidence"
-    enough = math.ceil(math.log(alpha) / math.log1p(-eta))
+    log10_enough = math.log10(-math.log(alpha)) - math.log10(-math.log1p(-eta))
+    too_few = f"needs at least {power_text(log10_enough)} trials"
     unsettled = [each.inseparable_up_to for each in found if each.separable_from is None]
     capped = (
         f"{len(unsettled):,} of {trials} were not separated by {max(unsettled, default=0):,} "
@@ -62,7 +65,7 @@ def measured_widths(found: Sequence[MinimalWidth], eta: float, alpha: float) -> 
         (
             quantile_interval(upper, 1 - eta, 2 * alpha)[1],
             f"suffices with {confidence}, by an order statistic of {trials}",
-            capped if len(found) >= enough else f"needs at least {enough:,} trials",
+            capped if math.log10(len(found)) >= log10_enough else too_few,
         ),
         (quantile(upper, 1 - eta), f"separates in {100 * (1 - eta):g}% of {trials}", capped),
         (
@@ -72,9 +75,13 @@ def measured_widths(found: Sequence[MinimalWidth], eta: float, alpha: float) -> 
         ),
         (quantile(upper, 0.5), f"separates in half of {trials}", capped),
     ]
-    return [
+    widths = [
         Width.of(name, "empirical", int(value), note)
         if math.isfinite(value)
         else Width.missing(name, "empirical", reason)
         for name, (value, note, reason) in zip(NAMES, rows, strict=True)
     ]
+    if widths[1].applies and len(found) * eta < 1:
+        note = f"only the largest of {trials}, which are too few for this η"
+        widths[1] = replace(widths[1], applies=False, note=note)
+    return widths

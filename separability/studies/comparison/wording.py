@@ -27,3 +27,12 @@ def size_text(log10: float | None) -> str:
     if abs(log10) < 1e12:
         return f"10^{log10:,.{int(abs(log10) < 1000)}f}"
     return f"10^({log10:.3g})"
+
+
+def success_text(eta: float) -> str:
+    """The probability 1 - η, never rounded to 1.
+
+    >>> success_text(0.05), success_text(1e-30)
+    ('0.95', '1 - 1e-30')
+    """
+    return f"{1 - eta:.12g}" if eta >= 1e-4 else f"1 - {eta:g}"
