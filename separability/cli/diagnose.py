@@ -1,28 +1,23 @@
 """The options of `diagnose`, and its loop over the files."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from separability.budget import Budget, LimitReached
+from separability.budget import Budget
+from separability.cli.batch import each_file, not_written, worst
 from separability.cli.options import JsonFlag
-from separability.cli.output import complain, say, say_facts, say_json
+from separability.cli.output import say_facts, say_json
 from separability.cli.progress import Progress
 from separability.cli.reading import DataOptions
-from separability.cli.status import FAILURES, Status, explain
-from separability.cli.verify.targets import OutputOptions
+from separability.cli.status import FAILURES, Status
+from separability.cli.targets import OutputOptions, Targets, output_option
 from separability.files import write_csv
-
-_WORST_FIRST = (Status.BAD_INPUT, Status.UNDECIDED, Status.ANSWERED)
-
-
-def _output(text: str) -> Any:
-    return typer.Option(metavar="OUT", help=text, rich_help_panel="Files to write")
 
 
 def diagnose(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Any file that `verify` reads.")
+        list[str], typer.Argument(metavar="FILE", help="Any file that `verify` reads.")
     ],
     data: DataOptions,
     intercept: Annotated[
@@ -38,9 +33,9 @@ def diagnose(
         ),
     ] = None,
     certificate: Annotated[
-        str | None, _output("The proof, for `check`. With several FILEs, name a folder.")
+        str | None, output_option("The proof, for `check`. With several FILEs, name a folder.")
     ] = None,
-    csv: Annotated[str | None, _output("A report, with a row for each finding.")] = None,
+    csv: Annotated[str | None, output_option("A report, with a row for each finding.")] = None,
 ) -> Status:
     """Find complete, quasi-complete or no separation of two classes, and what causes it.
 
@@ -54,46 +49,33 @@ def diagnose(
     Budget(time_limit)  # refuses a bad limit before any file is read
     data.read_options()
     planned = OutputOptions(certificate=certificate, csv=csv).plan(files, [data.labels])
-    statuses, report = {Status.ANSWERED}, []
-    for position, (file, targets) in enumerate(zip(files, planned, strict=True)):
-        if position and not as_json:
-            say()
-        try:
-            table = data.read(file, reference_levels=True)
-            question = table.two_classes(data.positive, data.negative)
-            with Progress("diagnosing") as progress:
-                budget = Budget(time_limit, progress.note)
-                found = Diagnosis(question, intercept, budget)
-        except FAILURES as error:
-            if len(files) == 1:
-                raise
-            status, message = explain(error)
-            statuses.add(status)
-            complain(message if file in message else f"{file}: {message}")
-            report.append({"file": file, "finding": "error", "value": str(error)})
-            if as_json:
-                say_json({"file": file, "separation": None, "error": str(error)})
-            continue
+    report: list[dict[str, object]] = []
+
+    def work(file: str, targets: Targets) -> Status:
+        question = data.read(file, reference_levels=True).two_classes(data.positive, data.negative)
+        with Progress("diagnosing") as progress:
+            found = Diagnosis(question, intercept, Budget(time_limit, progress.note))
         if as_json:
             say_json(findings.json_object(file, found, question.table))
         else:
             findings.say_diagnosis(file, found, question)
         if csv is not None:
-            report += findings.report_rows(file, found, question.table)
-        if found.reason is not None:
-            statuses.add(Status.UNDECIDED)
+            report.extend(findings.report_rows(file, found, question.table))
+        status = Status.ANSWERED if found.reason is None else Status.UNDECIDED
         if targets.certificate is not None:
             try:
                 with Progress("writing the certificate"):
-                    found.certificate(budget.remaining).save(targets.certificate)
+                    found.certificate(time_limit).save(targets.certificate)
             except FAILURES as error:
-                statuses.add(explain(error)[0])
-                late = isinstance(error, LimitReached) and not budget.remaining
-                cause = "the time limit ran out; raise it to go on" if late else error
-                complain(f"not written: {targets.certificate}, since {cause}")
-            else:
-                if not as_json:
-                    say_facts({"Written": str(targets.certificate)})
+                return worst([status, not_written([targets.certificate], error)])
+            if not as_json:
+                say_facts({"Written": str(targets.certificate)})
+        return status
+
+    def record_failure(file: str, cause: str) -> None:
+        report.append({"file": file, "finding": "error", "value": cause})
+
+    status = each_file(planned, work, record_failure, "separation" if as_json else None)
     if csv is not None:
         write_csv(csv, findings.REPORT_COLUMNS, report)
-    return min(statuses, key=_WORST_FIRST.index)
+    return status

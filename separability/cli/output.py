@@ -4,11 +4,13 @@ Text from users' files passes through `plain`, so it cannot steer the terminal.
 """
 
 import json
+import os
 import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TextIO
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _FACT_INDENT = 12
@@ -24,14 +26,25 @@ def plain(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
+def _write(stream: TextIO, line: str) -> None:
+    """A reader that stops early, as `head` does, must not cost the files still to be written."""
+    try:
+        print(line, file=stream, flush=True)
+    except OSError as error:
+        # What is left in the buffer would fail again, with a traceback, when Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise
+
+
 def say(text: str = "") -> None:
     """Print a result."""
-    print(plain(text), flush=True)
+    _write(sys.stdout, plain(text))
 
 
 def say_json(fields: Mapping[str, object]) -> None:
     """Print a result as one line of JSON."""
-    print(json.dumps(fields, allow_nan=False), flush=True)
+    _write(sys.stdout, json.dumps(fields, allow_nan=False))
 
 
 def say_facts(facts: Mapping[str, str]) -> None:
@@ -62,7 +75,7 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: i
 
 def complain(text: str) -> None:
     """Print to standard error."""
-    print(plain(text), file=sys.stderr, flush=True)
+    _write(sys.stderr, plain(text))
 
 
 def warn(text: str) -> None:

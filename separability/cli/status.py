@@ -1,7 +1,5 @@
 """Exit statuses, and the one place where an exception becomes a message."""
 
-import os
-import sys
 from collections.abc import Callable
 from enum import IntEnum
 from functools import wraps
@@ -23,7 +21,6 @@ class Status(IntEnum):
     BAD_INPUT = 2
     UNDECIDED = 3
     INTERRUPTED = 130
-    PIPE_CLOSED = 141
 
 
 Command = Callable[..., Status | None]
@@ -55,18 +52,8 @@ def guarded(command: Command) -> Callable[..., None]:
             status = Status.INTERRUPTED
             complain("interrupted")
         except OSError as error:
-            status = Status.PIPE_CLOSED if isinstance(error, BrokenPipeError) else Status.BAD_INPUT
-            if status is Status.BAD_INPUT:
-                complain(f"error: reading or writing failed: {error}")
-            _drop_unwritten_output()
+            status = Status.BAD_INPUT
+            complain(f"error: reading or writing failed: {error}")
         raise typer.Exit(status)
 
     return run
-
-
-def _drop_unwritten_output() -> None:
-    """Or Python would fail on it again, with a traceback, when it exits."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

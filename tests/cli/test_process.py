@@ -86,12 +86,16 @@ def test_ctrl_c_ends_the_work_without_a_trace():
     assert not Path("r.csv").exists()
 
 
-def test_a_closed_pipe_is_no_error_message():
+@pytest.mark.parametrize("command", ["verify", "diagnose"])
+def test_a_closed_pipe_loses_no_file(command):
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([*COMMAND, "verify", "apart.csv"], stdout=writer, stderr=subprocess.PIPE)
+    arguments = [*COMMAND, command, "apart.csv", "--certificate", "c.json", "--csv", "r.csv"]
+    done = subprocess.run(arguments, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
-    assert (done.returncode, done.stderr) == (141, b"")
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert run("check", "c.json", "apart.csv").status == 0
+    assert "apart.csv" in Path("r.csv").read_text()
 
 
 def test_a_report_never_replaces_the_printed_answer():

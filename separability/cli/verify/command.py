@@ -5,22 +5,21 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from separability.budget import Budget, LimitReached
+from separability.budget import Budget
+from separability.cli.batch import each_file, not_written, worst
 from separability.cli.networks import NetworkOptions
 from separability.cli.options import EngineOption, JsonFlag, TimeLimitOption
 from separability.cli.output import complain, say, say_facts, say_json, warn
 from separability.cli.progress import Progress
 from separability.cli.reading import DataOptions
-from separability.cli.status import FAILURES, Status, explain
-from separability.cli.verify.targets import OutputOptions, Targets
+from separability.cli.status import FAILURES, Status
+from separability.cli.targets import OutputOptions, Targets
 from separability.errors import InputError
 from separability.files import write_csv
 
 if TYPE_CHECKING:
     from separability.api.decision import Decision
     from separability.api.several import Decisions
-
-_WORST_FIRST = (Status.BAD_INPUT, Status.UNDECIDED, Status.REFUTED, Status.ANSWERED)
 
 
 def verify(
@@ -62,25 +61,20 @@ def verify(
         raise InputError("there is no network to save; draw one with --width")
     planned = outputs.plan(files, [data.labels, network.network])
     job = _Job(data, network, as_json, margin, expect, engine, time_limit)
-    statuses, report = set(), []
-    for position, (file, targets) in enumerate(zip(files, planned, strict=True)):
-        if position and not as_json:
-            say()
-        try:
-            decision = job.decide(file)
-        except FAILURES as error:
-            if len(files) == 1:
-                raise
-            statuses.add(_failed(file, error))
-            report.append({"file": file, "note": explain(error)[1]})
-            if as_json:
-                say_json({"file": file, "verdict": None, "error": str(error)})
-            continue
-        report += records.report_rows(file, decision)
-        statuses |= {job.judge(file, decision), job.write(file, decision, targets)}
+    report: list[dict[str, object]] = []
+
+    def work(file: str, targets: Targets) -> Status:
+        decision = job.decide(file)
+        report.extend(records.report_rows(file, decision))
+        return worst([job.judge(file, decision), job.write(file, decision, targets)])
+
+    def record_failure(file: str, cause: str) -> None:
+        report.append({"file": file, "note": cause})
+
+    status = each_file(planned, work, record_failure, "verdict" if as_json else None)
     if outputs.csv is not None:
         write_csv(outputs.csv, records.REPORT_COLUMNS, report)
-    return min(statuses, key=_WORST_FIRST.index)
+    return status
 
 
 @dataclass(frozen=True)
@@ -145,21 +139,10 @@ class _Job:
 
                     draw(file, decision, targets.plot, budget)
                     written.append(targets.plot)
-        except LimitReached as limit:
-            missing = [
-                str(p) for p in (targets.certificate, targets.plot) if p and p not in written
-            ]
-            complain(f"not written: {', '.join(missing)}, since {limit}")
-            status = Status.UNDECIDED
-        except InputError as error:
-            status = _failed(file, error)
+        except FAILURES as error:
+            status = not_written(
+                [p for p in vars(targets).values() if p and p not in written], error
+            )
         if not self.as_json:
             say_facts({"Written": ", ".join(map(str, written))})
         return status
-
-
-def _failed(file: str, error: BaseException) -> Status:
-    status, message = explain(error)
-    kind, _, cause = message.partition(": ")
-    complain(message if file in cause else f"{kind}: {file}: {cause}")
-    return status

@@ -1,4 +1,4 @@
-"""Where the command writes. Every name is settled, and refused if need be, before any work."""
+"""Where a command writes. Every name is settled, and refused if need be, before any work."""
 
 import os
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from separability.figures import check_figure_name
 from separability.files import check_output
 
 
-def _option(text: str) -> Any:
+def output_option(text: str) -> Any:
     return typer.Option(metavar="OUT", help=text, rich_help_panel="Files to write")
 
 
@@ -31,16 +31,19 @@ class OutputOptions:
     """A folder in place of a file's name gets one file for each input, named after it."""
 
     certificate: Annotated[
-        str | None, _option("The proof, for `check`. With several FILEs, name a folder.")
+        str | None, output_option("The proof, for `check`. With several FILEs, name a folder.")
     ] = None
-    csv: Annotated[str | None, _option("A report, with a row for each question.")] = None
+    csv: Annotated[str | None, output_option("A report, with a row for each question.")] = None
     plot: Annotated[
-        str | None, _option("A picture (.png, .svg or .pdf). With several FILEs, name a folder.")
+        str | None,
+        output_option("A picture (.png, .svg or .pdf). With several FILEs, name a folder."),
     ] = None
-    save_network: Annotated[str | None, _option("The network, for `--network`.")] = None
+    save_network: Annotated[str | None, output_option("The network, for `--network`.")] = None
 
-    def plan(self, files: Sequence[str], other_inputs: Sequence[str | None]) -> list[Targets]:
-        """The targets of each file."""
+    def plan(
+        self, files: Sequence[str], other_inputs: Sequence[str | None]
+    ) -> list[tuple[str, Targets]]:
+        """Each file with its targets."""
         planned = [
             Targets(
                 _target("--certificate", self.certificate, file, ".certificate.json", len(files)),
@@ -62,7 +65,7 @@ class OutputOptions:
         for each in planned:
             if each.plot is not None:
                 check_figure_name(each.plot)
-        return planned
+        return list(zip(files, planned, strict=True))
 
 
 def _target(flag: str, given: str | None, file: str, ending: str, files: int) -> Path | None:
