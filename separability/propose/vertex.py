@@ -10,16 +10,21 @@ from separability.propose.balance import independent_equations
 from separability.propose.protocol import Proposal
 
 SMALLEST_PIVOT = 1e-7
+ZERO_PIVOT = 1e-12
 ZERO_LEVEL = 1e-11
 """A row that keeps less of its weight is taken to have left."""
 DELAYED_PIVOTS = 48
 
 
-def _eliminate(rows: Floats) -> tuple[Indices, Floats] | None:
+def _eliminate(rows: Floats, budget: Budget) -> tuple[Indices, Floats] | None:
     """For rows of full column rank that sum to zero: D + 1 at most, with weights that do too."""
     count, rank = rows.shape
     # Pivoting makes the long rows basic, and those are the last to leave.
     factors, swaps, _ = lapack.dgetrf(rows)
+    # A Gram matrix has too few digits to tell every dependent column.
+    pivots = np.abs(factors.diagonal())
+    if (dependent := pivots < ZERO_PIVOT * pivots.max()).any():
+        return _eliminate(rows[:, ~dependent], budget)
     names = list(range(count))
     for i, j in enumerate(swaps.tolist()):
         names[i], names[j] = names[j], names[i]
@@ -51,6 +56,7 @@ def _eliminate(rows: Floats) -> tuple[Indices, Floats] | None:
         left[delayed], levels[i], basic[i] = column, 1 - step, free[j]
         delayed += 1
         if delayed == DELAYED_PIVOTS:
+            budget.check()
             dgemm(-1.0, left.T, right[:, :j], 1.0, tableau[:, :j], overwrite_c=True)
             delayed = 0
     levels = np.append(levels, 1.0)
@@ -75,7 +81,7 @@ def to_vertex(rows: Floats, weights: Floats, budget: Budget) -> Proposal | None:
         equations, _ = independent_equations(dsyrk(1.0, units.T))
         if not 0 < len(equations) < len(scaled):
             return None
-        if (found := _eliminate(scaled[:, equations])) is None:
+        if (found := _eliminate(scaled[:, equations], budget)) is None:
             return None
         if not grouped:
             return Proposal(None, support[found[0]], found[1] * weights[found[0]])

@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 import scipy.sparse
 
+from separability.budget import Budget
 from separability.decide import bracket_margin, decide, margin, precise, sparse
 from separability.networks.features import FeaturePoints, Layer
 from separability.points import ArrayPoints
+from separability.propose import vertex
+from separability.propose.conditioning import Cone
 from separability.prove import overlap, wolfe
 from tests.solver.support import confirm, confirm_bracket, fractions
 
@@ -66,6 +69,16 @@ def test_rarely_active_neurons_need_no_exact_solve(seed, monkeypatch):
     layers = [Layer(rng.standard_normal(s), rng.standard_normal(200), 0.1) for s in shapes]
     points = FeaturePoints(ArrayPoints(rng.standard_normal((1000, 50))), layers)
     assert decide(points, coins(rng, 1000)).name == "inseparable"
+
+
+def test_thinning_keeps_one_hot_rows_balanced(monkeypatch):
+    monkeypatch.setattr(vertex, "independent_equations", lambda gram: (np.arange(len(gram)), None))
+    rng = np.random.default_rng(0)
+    half = np.hstack([np.identity(10)[rng.integers(0, 10, 60)] for _ in range(3)])
+    rows = Cone(np.vstack([half, half]), np.repeat([1, -1], 60)).rows
+    thin = vertex.to_vertex(rows, np.tile(rng.random(60), 2), Budget())
+    assert len(thin.support) <= 29
+    assert np.abs(thin.weights @ rows[thin.support]).max() < 1e-12 * thin.weights.sum()
 
 
 def test_a_networks_overlap_outlives_a_change_to_the_array():
