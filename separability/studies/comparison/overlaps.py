@@ -4,6 +4,7 @@ import numpy as np
 
 from separability.budget import Budget
 from separability.decide import Inseparable, decide
+from separability.points import ArrayPoints, Indices, Points
 from separability.studies.comparison.subject import Subject
 
 _CENTRES = 24
@@ -13,10 +14,9 @@ _MOST_ROWS = 1000  # a larger neighbourhood is thinned
 
 def small_overlaps(subject: Subject, budget: Budget) -> list[list[int]]:
     """An overlap of all the data, and the first in the growing neighbourhood of a few points."""
-    whole = decide(subject.points, subject.signs, budget=budget)
-    if not isinstance(whole, Inseparable):
+    data = subject.data
+    if not (found := _among(subject, data.distinct, budget)):
         return []
-    data, found = subject.data, [whole.rows.tolist()]
     for sign in (1, -1):
         rows = data.side(sign)
         gaps = data.gaps[1][rows]
@@ -33,8 +33,22 @@ def _around(subject: Subject, centre: int, budget: Budget) -> list[list[int]]:
     nearby, size = data.distinct[np.argsort(distances, kind="stable")], 3
     while size < len(nearby) and budget.remaining:
         rows = np.sort(nearby[: size : 1 + size // _MOST_ROWS])
-        verdict = decide(subject.points.snapshot(rows), subject.signs[rows], budget=budget)
-        if isinstance(verdict, Inseparable):
-            return [rows[verdict.rows].tolist()]
+        if found := _among(subject, rows, budget):
+            return found
         size = int(size * _GROWTH) + 1
     return []
+
+
+def _among(subject: Subject, rows: Indices, budget: Budget) -> list[list[int]]:
+    """One overlap of these rows, or none."""
+
+    def support(points: Points, among: Indices) -> Indices | None:
+        verdict = decide(points.snapshot(among), subject.signs[among], budget=budget)
+        return among[verdict.rows] if isinstance(verdict, Inseparable) else None
+
+    if (proved := support(subject.points, rows)) is None:
+        return []
+    # Which overlap the solver finds depends on the unit of length, so it chooses again without one.
+    choice = support(ArrayPoints(subject.data.unit), rows)
+    confirmed = None if choice is None else support(subject.points, choice)
+    return [(proved if confirmed is None else confirmed).tolist()]
