@@ -30,6 +30,7 @@ class FeaturePoints(Points):
         layers: Sequence[Layer],
         activation: str = "relu",
         leak: float | Fraction = 0,
+        products: Sequence[Floats] = (),
     ) -> None:
         if layers[0].weights.shape[1] != points.shape[1]:
             raise InputError(
@@ -38,7 +39,7 @@ class FeaturePoints(Points):
             )
         self._inputs = points
         self._activation = Activation.named(activation, to_fraction(leak))
-        self._use(float_forward(points, layers, self._activation))
+        self._use(float_forward(points, layers, self._activation, products))
 
     def _use(self, stages: list[Stage]) -> None:
         self._stages = stages

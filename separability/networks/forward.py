@@ -148,8 +148,13 @@ def _length(errors: Floats) -> float:
     return 1.001 * math.hypot(*errors.tolist()) + UNDERFLOW
 
 
-def float_forward(points: Points, layers: Sequence[Layer], activation: Activation) -> list[Stage]:
-    """Every layer in floats. docs/trust.md proves the error bounds."""
+def float_forward(
+    points: Points, layers: Sequence[Layer], activation: Activation, products: Sequence[Floats] = ()
+) -> list[Stage]:
+    """Every layer in floats. docs/trust.md proves the error bounds.
+
+    `products` may hold `inputs @ weights.T` for the first layers, from `Widening`.
+    """
     stages: list[Stage] = []
     values = points.floats(slice(None))
     with np.errstate(all="ignore"):
@@ -157,10 +162,9 @@ def float_forward(points: Points, layers: Sequence[Layer], activation: Activatio
         errors = points.relative_error * sizes + points.absolute_error + UNDERFLOW
         # Column errors grow by about √width a layer. The length of a row's error grows far less.
         length = _length(errors) if len(layers) > 3 else math.inf
-        for layer in layers:
+        for depth, layer in enumerate(layers):
             weights, biases = _rounded_array(layer.weights), _rounded_array(layer.biases)
-            sums = values @ weights.T
-            sums += biases
+            sums = (products[depth] if depth < len(products) else values @ weights.T) + biases
             fan_in = weights.shape[1]
             magnitudes = np.abs(weights) + 2 * UNDERFLOW / ROUNDING
             reach = magnitudes @ sizes + np.abs(biases)
@@ -175,7 +179,7 @@ def float_forward(points: Points, layers: Sequence[Layer], activation: Activatio
 
             scale = _rounded(layer.scale)
             if activation.leak is None:
-                values = _steps(points, layers[: len(stages) + 1], sums, sum_errors) * scale
+                values = _steps(points, layers[: depth + 1], sums, sum_errors) * scale
                 sizes = np.full(len(biases), scale)
                 errors, length = ROUNDING * sizes + UNDERFLOW, math.inf
             else:

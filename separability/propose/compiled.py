@@ -18,6 +18,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 DEPENDENT = 1e-13
 ZERO_RESIDUAL = 1e-13
 LANES = 16
+ENTERING = 7
+"""Rows tried after each pricing. They take no more pivots than one at a time would."""
 
 
 def kernel(function: F) -> F:
@@ -35,6 +37,15 @@ def _dot(a: Floats, b: Floats) -> float:
     for i in range(len(a)):
         total += a[i] * b[i]
     return total
+
+
+@kernel
+def _largest(numbers: Floats) -> int:
+    place = 0
+    for i in range(len(numbers)):
+        if numbers[i] > numbers[place]:
+            place = i
+    return place
 
 
 @kernel
@@ -203,21 +214,26 @@ def _pivot(rows: Floats, start: Indices) -> tuple[bool, Floats, Indices, Floats]
             cleaned = length = _project_out(basis, count, residual, scratch)
         if not length > ZERO_RESIDUAL or count == size:
             break
-        entering = 0
         _products(rows, len(rows), residual, gains)
-        for i in range(len(rows)):
-            if gains[i] > gains[entering]:
-                entering = i
-        if gains[entering] < 0.9 * residual[-1]:
+        best = gains[_largest(gains)]
+        if best < 0.9 * residual[-1]:
             separates = True
             break
-        if not _append(basis, triangle, count, rows[entering], DEPENDENT, scratch):
+        before = count
+        for _ in range(ENTERING):
+            entering = _largest(gains)
+            gains[entering] = -1.0
+            if count == size or _dot(rows[entering], residual) < 0.4 * best:
+                continue
+            least = DEPENDENT if count == before else 1e-3
+            if _append(basis, triangle, count, rows[entering], least, scratch):
+                support[count], weights[count] = entering, 0.0
+                share = _dot(basis[count], residual)
+                for i in range(size):
+                    residual[i] -= share * basis[count, i]
+                count += 1
+        if count == before:
             break
-        support[count], weights[count] = entering, 0.0
-        share = _dot(basis[count], residual)
-        for i in range(size):
-            residual[i] -= share * basis[count, i]
-        count += 1
     return separates, residual, support[:count], weights[:count]
 
 

@@ -8,6 +8,7 @@ import pytest
 from separability.decide import decide
 from separability.decide.repeated import MinimalWidth, RepeatedSolver
 from separability.networks.features import FeaturePoints, Layer
+from separability.networks.widening import Widening
 from separability.points import ArrayPoints
 from tests.solver.support import as_problem, confirm, dot, fractions
 
@@ -96,3 +97,30 @@ def test_minimal_width_equals_solving_each_width(activation, leak):
         assert verdicts == ["inseparable"] * failures + ["separable"] * (30 - failures)
         expected = MinimalWidth(failures, failures + 1 if failures < 30 else None)
         assert RepeatedSolver(signs).minimal_width(features) == expected
+
+
+@pytest.mark.parametrize(("activation", "leak"), ACTIVATIONS)
+def test_shared_products_enclose_the_true_features(activation, leak):
+    rng = np.random.default_rng(4)
+    rows, labels = tenths(rng, 8)
+    widest = draw(rng, 2, [9, 9, 9])
+    widening = Widening(as_problem(rows, labels)[0], widest, activation, leak)
+
+    def corners(width, shift=0):
+        return [
+            Layer(layer.weights[:width, :width], layer.biases[:width] + shift, (2 / width) ** 0.5)
+            for layer in widest
+        ]
+
+    for layers in (
+        corners(2),
+        corners(3, 1),
+        corners(6),
+        corners(4),
+        draw(rng, 2, [7] * 3),
+        corners(9),
+    ):
+        features, true = widening.features(layers), forward(rows, layers, activation, leak)
+        assert features.absolute_error.max() < 1e-9
+        for (i, j), value in np.ndenumerate(features.floats(slice(None))):
+            assert abs(true[i][j] - Fraction(value)) <= Fraction(features.absolute_error[j])
