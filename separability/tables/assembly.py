@@ -54,9 +54,12 @@ def assemble(source: Source, options: ReadOptions, digest: Callable[[], str]) ->
     if kept is not None:
         labels = labels.on(kept)
     if len(labels.classes) < 2:
+        where = f" in {column_phrase(source.header, position)}" * (holder is source)
         raise InputError(
-            f"every row has the label {quoted(labels.classes[0])}, so there is only one class; "
-            "give rows of two classes" + ", or another column with --label" * (holder is source)
+            f"every row has the label {quoted(labels.classes[0])}{where}, so there is only one "
+            "class; give rows of two classes"
+            + ", or another column with --label"
+            * (holder is source)
         )
     levels = {
         j: tuple(names if kept is None else (names[i] for i in np.unique(codes[kept])))

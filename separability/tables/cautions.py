@@ -9,6 +9,7 @@ from separability.certificate.data.record import Record
 from separability.tables.choosing import looks_like_id
 from separability.tables.labels import Labels
 from separability.tables.source import Source, Survey
+from separability.tables.spelling import kind
 from separability.tables.wording import column_phrase, counted, flag_value, listing, quoted
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
@@ -72,6 +73,11 @@ def about_labels(labels: Labels) -> Iterator[str]:
         yield (
             f"there are {classes:,} different labels in {counted(count, 'row')}; check that they "
             "are classes and not measurements"
+        )
+    elif len(words := [c for c in labels.classes if kind(c) != "number"]) == 1 and classes > 2:
+        yield (
+            f"the label {quoted(words[0])} is a class of its own among numbers; check that it is "
+            "no column's name, and no mark for a missing label"
         )
     elif classes > 2 and 20 <= count < 1 << 22:
         single = [labels.classes[i] for i in np.flatnonzero(np.bincount(labels.codes) == 1)]

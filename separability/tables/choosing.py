@@ -78,6 +78,13 @@ def _class_count(source: Source, position: int) -> int | None:
     return count if 1 < count <= max(2, min(MOST_CLASSES, source.count // 2)) else None
 
 
+def _is_constant(source: Source, position: int) -> bool:
+    column = source.column(position)
+    if len(set(column.sample())) > MOST_CLASSES:
+        return False
+    return len(_keys(column.coded()[0], source.record.decimal)) == 1
+
+
 def _keys(values: Sequence[Any], decimal: str) -> tuple[str, ...]:
     try:
         return written_labels(values, np.zeros(0, np.int8), decimal, True).keys
@@ -105,8 +112,15 @@ def guess_label(source: Source, candidates: Sequence[int]) -> tuple[int, str]:
         return source.usual_label, "the last attribute"
     looked_at = candidates if len(candidates) <= WIDEST_GUESS else []
     counts = {j: count for j in looked_at if (count := _class_count(source, j))}
+    first, last = candidates[0], candidates[-1]
+    if looked_at and last not in counts and not named and _is_constant(source, last):
+        # A table with one class is reported as such, and does not get a feature for its label.
+        def standing(j: int) -> tuple[bool, bool]:
+            return names.get(j) in LIKELY_NAMES, source.column(j).is_text()
+
+        if all(standing(last) > standing(j) for j in counts):
+            return last, "the last column"
     if counts:
-        first, last = candidates[0], candidates[-1]
         (only, *others) = counts
         if not others and (
             only in (first, last, *named)

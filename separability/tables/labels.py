@@ -31,6 +31,18 @@ Coded = tuple[Sequence[Any], Codes]
 _BLOCK = 1 << 16
 
 
+class NestedCell(InputError):
+    """A list or a mapping where one value belongs. Whoever knows its column can name it."""
+
+    def __init__(self, row: int, kind: str) -> None:
+        super().__init__(row, kind)
+        self.row = row
+        self.reason = f"is of type {kind}, not one number or word; give each value its own column"
+
+    def __str__(self) -> str:
+        return f"a cell or label in row {self.row} (counting from 0) {self.reason}"
+
+
 @dataclass(frozen=True, eq=False)
 class Labels:
     """Classes in rising order, and the class of each row: -1 where the label is missing."""
@@ -43,6 +55,11 @@ class Labels:
 
     def find(self, label: Any) -> int:
         """The index of the class that a user means."""
+        if isinstance(label, list | set) or getattr(label, "shape", ()) != ():
+            raise InputError(
+                f"{quoted(label)} is not one label; choose one of {listing(self.classes)}, or "
+                "join classes in y first"
+            )
         text = tidy(str(label))
         number = plain_number(text)
         attempts: tuple[tuple[Any, Sequence[Any]], ...] = (
@@ -80,10 +97,13 @@ def code_values(values: Sequence[Any]) -> Coded:
     """Code hashable values, in the order in which they first appear."""
     try:
         index = {value: i for i, value in enumerate(dict.fromkeys(values))}
-    except TypeError as error:
-        raise InputError(
-            f"a cell or label is not one number or word ({error}); flatten it"
-        ) from None
+    except TypeError:
+        for row, value in enumerate(values):
+            try:
+                hash(value)
+            except TypeError:
+                raise NestedCell(row, type(value).__name__) from None
+        raise
     codes = np.fromiter(map(index.__getitem__, values), code_type(len(index)), len(values))
     return list(index), codes
 

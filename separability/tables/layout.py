@@ -17,6 +17,8 @@ Line = tuple[int, Sequence[Any]]
 
 _TOP = 60
 _PROBE = 9
+_FEW = 4
+_YEAR = re.compile("(18|19|20)[0-9][0-9]")
 _RULE = re.compile("[-=:–—]*")
 
 
@@ -62,6 +64,7 @@ class _Body:
         self.filled = max(map(filled_length, self.rows))
         self.used = max(_filled(cells) for cells in probe)
         self.label_names = LABEL_NAMES | LIKELY_NAMES | {plain_name(str(options.label))} - {"none"}
+        self.label = str(options.label)
 
     def recurs(self, cells: Sequence[Any], j: int) -> bool:
         """Whether another row has this cell in the same column."""
@@ -94,12 +97,31 @@ class _Body:
         if not numbers:
             familiar = self.familiar(cells)
             return 4 * sum(familiar) < len(familiar)
-        # Years, wavelengths and positions name columns too.
+        return self._numbers_are_names(cells, words)
+
+    def _numbers_are_names(self, cells: Sequence[Any], words: int) -> bool:
+        """Years, wavelengths and positions name columns too. `words` stand above numbers."""
         texts = _texts(cells[: self.length])
+        if len(set(texts) - {""}) < _filled(texts):
+            return False
+        numbers = [j for j, text in enumerate(texts) if kind(text) == "number"]
+        usual = self._is_usual(cells, numbers)
         for j, text in enumerate(texts):
             if kind(text) == "word" and plain_name(text) in self.label_names:
-                unique = len(set(texts)) == len(texts) and not self.recurs(cells, j)
-                return unique and (self.numeric[j] or len(self.rows) > 3 or len(text) > 1)
+                sure = self.numeric[j] or len(text) > 1 or (len(self.rows) > 3 and not usual)
+                return sure and not self.recurs(cells, j)
+        whole = [float(texts[j]) for j in numbers if texts[j].isdecimal()]
+        if len(whole) == len(numbers) and whole == sorted(whole) and not any(self.familiar(cells)):
+            if self.label in texts and self.label.isdecimal():
+                # The label that was asked for is no position, or the row is no data anyway.
+                is_new = not self.recurs(cells, texts.index(self.label))
+                if float(self.label) > self.length and is_new:
+                    return True
+                if words >= len(numbers) or (words and is_new and len(numbers) <= _FEW):
+                    return True
+            if len(whole) > 1 and all(_YEAR.fullmatch(texts[j]) for j in numbers):
+                below = (row[j] for row in self.rows[len(self.rows) // 2 :] for j in numbers)
+                return not any(_YEAR.fullmatch(str(cell).strip()) for cell in below)
         counting = [text for text in texts if text.isdigit()]
         if counting != [str(j) for j in range(len(counting))] or len(counting) < len(texts) - 2:
             return False
@@ -107,7 +129,28 @@ class _Body:
             return (
                 len(counting) > 2 and len(self.rows) > 3 and not self.recurs(cells, len(texts) - 1)
             )
-        return len(counting) > 1 and (words > 0 or not any(self.familiar(cells)))
+        return len(counting) > 1 and (words > 0 or not (usual or any(self.familiar(cells))))
+
+    def _is_usual(self, cells: Sequence[Any], numbers: Sequence[int]) -> bool:
+        """A truth table's first row may be 0, 1 and its own name, or the only one of its class."""
+        sizes = (
+            len({str(row[j]).strip() for row in self.rows})
+            for j, numeric in enumerate(self.numeric)
+            if not numeric
+        )
+        return (
+            len(numbers) < 3
+            and all(self.recurs(cells, j) for j in numbers)
+            and any(size in (2, len(self.rows)) for size in sizes)
+        )
+
+    def could_be_data(self, cells: Sequence[Any]) -> bool:
+        """Whether a header is mostly numbers, and too short for their pattern to settle it."""
+        numbers, words = self.tally(cells)
+        names = [plain_name(text) for text in _texts(cells) if kind(text) != "number"]
+        return (
+            max(words, 1) <= numbers <= _FEW and self.label_names.isdisjoint(names) and all(names)
+        )
 
     def is_data(self, cells: Sequence[Any]) -> bool:
         """Below a header, more names, units and rules of dashes have no numbers or known words."""
@@ -187,6 +230,11 @@ def find_layout(lines: Sequence[Line], options: ReadOptions) -> Layout:
             )
     if at is None:
         return Layout(first, body.filled, (), tuple(notes), tuple(warnings))
+    if options.header is None and body.could_be_data(top[at]):
+        warnings.append(
+            f"line {lines[at][0]} ({quoted(' '.join(_texts(top[at])))}) was taken for the header; "
+            "pass --no-header if it is a row of data"
+        )
     names = _names(top[at], [cells for _, cells in lines[first:]], body)
     width = max(filled_length(names), min(body.filled, len(names)))
     return Layout(first, width, unique_names(names[:width]), tuple(notes), tuple(warnings))

@@ -55,7 +55,9 @@ def _holes(start: int, block: Matrix) -> tuple[Indices, Indices, NDArray[np.bool
 
 
 def _code_column(position: int, dtype: np.dtype[Any], _: int, block: Matrix) -> Coded:
-    return code_array(dense(block[:, [position]])[:, 0].astype(dtype))
+    # Python converts them, since a cast would wrap the double nearest to 2^64 - 1 around to 0.
+    values, codes = code_array(dense(block[:, [position]])[:, 0])
+    return list(map({"b": bool, "f": float}.get(dtype.kind, int), values)), codes
 
 
 class _MatrixColumn(Native):

@@ -146,7 +146,8 @@ def _frame_source(frame: Any, options: ReadOptions) -> Source:
 def _series_column(series: Any) -> Column:
     if is_native(series.dtype) or series.dtype.kind == "c":
         return vector_column(series.to_numpy())
-    if series.dtype == object:
+    # Numbers never pass through `factorize`, which rounds some types to doubles.
+    if series.dtype == object or series.dtype.kind in "iuf":
         return Cells(series.tolist())
     codes, values = series.factorize(use_na_sentinel=False)
     return Distinct((values.tolist(), codes), text=series.dtype.name == "category" or None)

@@ -10,7 +10,7 @@ from separability.errors import InputError
 from separability.points import Indices, Points
 from separability.tables.columns import BadCell, Column, Numbers
 from separability.tables.encoding import encode
-from separability.tables.labels import Coded
+from separability.tables.labels import Coded, NestedCell
 from separability.tables.wording import column_phrase, flag_value
 
 
@@ -81,14 +81,16 @@ class Source:
             if j in unused:
                 continue
             column = self.column(j)
-            if j in categorical or column.is_text():
-                found.text[j] = column.levels()
-                continue
             try:
+                if j in categorical or column.is_text():
+                    found.text[j] = column.levels()
+                    continue
                 found.numbers[j] = numbers = column.numbers()
             except BadCell as fault:
                 faults.append((fault.row, j, fault))
                 continue
+            except NestedCell as fault:
+                raise InputError(f"{self.cell(fault.row, j)} {fault.reason}") from None
             if len(numbers.missing):
                 found.gaps[j] = numbers.missing
             found.rounding = max(found.rounding, numbers.rounding)
