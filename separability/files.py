@@ -5,7 +5,7 @@ import os
 import re
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from separability.errors import InputError
@@ -17,8 +17,10 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    """Refuse, before any work, an output that cannot be written, or whose file is in use."""
     target = Path(path)
+    if str(target) == "-" or _is_printed_to(target):
+        raise InputError(f"{target} is where the answer is printed; name another file")
     if target.is_dir():
         raise InputError(f"{target} is a folder; name a file to write")
     if not target.parent.is_dir():
@@ -28,6 +30,15 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
             raise InputError(f"{target} is an input and would be lost; choose another name")
     if not os.access(target if target.exists() else target.parent, os.W_OK):
         raise InputError(f"{target} cannot be written; choose a place where you may write")
+
+
+def _is_printed_to(target: Path) -> bool:
+    """Whether standard output or error is redirected to this file, which would then lose both."""
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if target.is_file() and os.path.samestat(target.stat(), os.fstat(descriptor)):
+                return True
+    return False
 
 
 @contextmanager

@@ -20,6 +20,8 @@ def check(certificate: Certificate, X: Any, y: Any = None) -> None:
             "get one from result.certificate() or load_certificate(path)"
         )
     if isinstance(X, str | os.PathLike):
+        if y is not None:
+            raise InputError("the certificate says where a file's labels are; omit y")
         check_file(certificate, X)
     elif y is None:
         raise InputError("the labels are missing; pass them as y")

@@ -1,6 +1,5 @@
 """Where a command writes. Every name is settled, and refused if need be, before any work."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,8 +55,6 @@ class OutputOptions:
         outputs = [path for each in planned for path in vars(each).values() if path is not None]
         seen = set()
         for path in outputs if self.csv is None else [*outputs, Path(self.csv)]:
-            if str(path) == "-" or (path.is_file() and _is_standard_output(path)):
-                raise InputError(f"{path} is where the answer is printed; name another file")
             check_output(path, inputs if path.exists() else ())
             if path.resolve() in seen:
                 raise InputError(f"{path} would be written twice; give each output its own name")
@@ -78,10 +75,6 @@ def _target(flag: str, given: str | None, file: str, ending: str, files: int) ->
     if files > 1:
         raise InputError(f"there are {files} files, so {flag} must name a folder that exists")
     return Path(given)
-
-
-def _is_standard_output(path: Path) -> bool:
-    return os.path.samestat(path.stat(), os.fstat(1))
 
 
 def _parts(name: str) -> list[Path]:

@@ -169,7 +169,10 @@ def file_data(
 ) -> Data:
     """The data in a file. `labels` is where its second file is, if not where the record says."""
     if record.format == "arrays":
-        raise InvalidCertificate("the certificate is about arrays in memory, not about a file")
+        raise InvalidCertificate(
+            "it is about arrays in memory, not about a file; check it in Python, with "
+            "check(certificate, X, y)"
+        )
     if record.label is None and record.labels is None and record.format != "libsvm":
         raise InvalidCertificate("the certificate does not say where the labels are")
     content, digest = _content(os.fspath(path))
@@ -188,7 +191,9 @@ def file_data(
 def array_data(X: Any, y: Any, record: Record) -> Data:
     """The data in memory. Where the labels were a column of X, y is its name."""
     if record.format != "arrays":
-        raise InvalidCertificate("the certificate is about a file, not about arrays in memory")
+        raise InvalidCertificate(
+            "it is about a file, not about arrays in memory; pass the file's path in their place"
+        )
     grid, apart = memory.Grid(X), record.label is None
     if grid.width != record.width:
         raise InvalidCertificate(
