@@ -61,15 +61,18 @@ class Findings:
         )
 
 
-def examine(problem: Problem, sources: Sequence[int], budget: Budget) -> Findings:
-    """Raises `LimitReached` if the separation itself is undecided; later limits are recorded."""
+def examine(problem: Problem, sources: Sequence[int], budget: Budget, share: float) -> Findings:
+    """Raises `LimitReached` if the separation itself is undecided; later limits are recorded.
 
-    def part(share: float, default: float) -> Budget:
-        if math.isinf(budget.seconds):
-            return Budget(default, budget.listener)
-        return Budget(share * budget.remaining, budget.listener)
-
+    The separation may take all the time, and the later stages this `share` of what it leaves.
+    """
     separation = find_separation(problem, budget)
+    later = Budget(share * budget.remaining)
+
+    def part(fraction: float, default: float) -> Budget:
+        seconds = default if math.isinf(later.seconds) else fraction * later.remaining
+        return Budget(seconds, budget.listener)
+
     column_sets, limits = [], []
     if separation.name == "complete":
         own = part(0.5, FOLLOW_UP_SECONDS)

@@ -41,7 +41,9 @@ class Diagnosis:
     - `reason`: the limit that left the separation, a coefficient or the columns undecided.
     """
 
-    def __init__(self, question: TwoClasses, intercept: bool, budget: Budget) -> None:
+    def __init__(
+        self, question: TwoClasses, intercept: bool, budget: Budget, share: float = 1.0
+    ) -> None:
         self._question, self._intercept = question, intercept
         table = question.table
         self.rows, self.columns = table.points.shape
@@ -56,7 +58,8 @@ class Diagnosis:
         self._findings: Findings | None = None
         fates: list[Fate] = ["undecided"] * (self.columns + 1)
         try:
-            found = examine(Problem(table.points, question.signs, intercept), table.sources, budget)
+            problem = Problem(table.points, question.signs, intercept)
+            found = examine(problem, table.sources, budget, share)
         except LimitReached as limit:
             self.reason = str(limit)
         else:

@@ -17,26 +17,32 @@ def worst(statuses: Iterable[Status]) -> Status:
 def each_file(
     jobs: Sequence[tuple[str, Targets]],
     work: Callable[[str, Targets], Status],
-    record_failure: Callable[[str, str], None],
-    json_key: str | None,
+    record_failure: Callable[[str, str | None, str], None],
+    json_keys: Sequence[str],
 ) -> Status:
-    """Do the work on each file. With `json_key`, a bad file's object has null under that key."""
+    """Do the work on each file.
+
+    `json_keys` are those of every object, the answer's first; none without `--json`. A failure is
+    recorded with its answer, which is "undecided" after a limit and else None, and its cause.
+    """
     statuses = []
     for position, (file, targets) in enumerate(jobs):
-        if position and json_key is None:
+        if position and not json_keys:
             say()
         try:
             statuses.append(work(file, targets))
         except FAILURES as error:
-            if len(jobs) == 1:
-                raise
             status, message = explain(error)
+            answer = "undecided" if status == Status.UNDECIDED else None
+            if len(jobs) == 1 and answer is None:
+                raise
             kind, _, cause = message.partition(": ")
             complain(message if file in cause else f"{kind}: {file}: {cause}")
             statuses.append(status)
-            record_failure(file, cause)
-            if json_key is not None:
-                say_json({"file": file, json_key: None, "error": cause})
+            record_failure(file, answer, cause)
+            if json_keys:
+                known = {json_keys[0]: answer, "reason" if answer else "error": cause}
+                say_json({"file": file, **dict.fromkeys(json_keys), **known})
     return worst(statuses)
 
 

@@ -19,9 +19,7 @@ EngineOption = Annotated[
 ]
 TimeLimitOption = Annotated[
     float | None,
-    typer.Option(
-        metavar="SECONDS", help="Stop solving after this long, and claim nothing unproved."
-    ),
+    typer.Option(metavar="SECONDS", help="Stop after this long, and claim nothing unproved."),
 ]
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from separability.cli.output import warn
+from separability.cli.progress import Progress
 
 if TYPE_CHECKING:
     from separability.tables import ReadOptions, Table
@@ -74,7 +75,8 @@ class DataOptions:
         """Read a file, and print its warnings."""
         from separability.tables import read_file
 
-        table = read_file(path, self.read_options(**extra))
+        with Progress("reading"):
+            table = read_file(path, self.read_options(**extra))
         for warning in table.warnings:
             warn(warning)
         return table

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from separability.budget import Budget
 from separability.cli.batch import each_file, not_written, worst
+from separability.cli.clock import Clock
 from separability.cli.networks import NetworkOptions
 from separability.cli.options import EngineOption, JsonFlag, TimeLimitOption
 from separability.cli.output import complain, say, say_facts, say_json, warn
@@ -20,6 +20,10 @@ from separability.files import write_csv
 if TYPE_CHECKING:
     from separability.api.decision import Decision
     from separability.api.several import Decisions
+
+_JSON_KEYS = ("verdict", "rows", "columns", "margin")
+_MARGIN_SHARE = 0.9
+"""A margin that is cut short leaves some time for the certificate."""
 
 
 def verify(
@@ -53,14 +57,14 @@ def verify(
     The exit status is 0 for an answer, 1 for an unexpected one, 2 for bad input and 3 for
     undecided.
     """
+    clock = Clock(time_limit, len(files))
     from separability.cli.verify import records
 
-    Budget(time_limit)  # refuses a bad limit before any file is read
     data.read_options()
     if outputs.save_network is not None and network == NetworkOptions():
         raise InputError("there is no network to save; draw one with --width")
     planned = outputs.plan(files, [data.labels, network.network])
-    job = _Job(data, network, as_json, margin, expect, engine, time_limit)
+    job = _Job(data, network, as_json, margin, expect, engine, clock)
     report: list[dict[str, object]] = []
 
     def work(file: str, targets: Targets) -> Status:
@@ -68,10 +72,10 @@ def verify(
         report.extend(records.report_rows(file, decision))
         return worst([job.judge(file, decision), job.write(file, decision, targets)])
 
-    def record_failure(file: str, cause: str) -> None:
-        report.append({"file": file, "note": cause})
+    def record_failure(file: str, verdict: str | None, cause: str) -> None:
+        report.append({"file": file, "verdict": verdict, "note": cause})
 
-    status = each_file(planned, work, record_failure, "verdict" if as_json else None)
+    status = each_file(planned, work, record_failure, _JSON_KEYS if as_json else ())
     if outputs.csv is not None:
         write_csv(outputs.csv, records.REPORT_COLUMNS, report)
     return status
@@ -87,23 +91,24 @@ class _Job:
     margin: bool
     expect: str | None
     engine: str
-    time_limit: float | None
+    clock: Clock
 
     def decide(self, file: str) -> "Decision | Decisions":
         """Print the answer. The verdict comes first, since the margin may take long."""
         from separability.api.verify import answer, pose
         from separability.cli.verify import records, wording
 
-        table = self.data.read(file)
-        question = pose(table, self.data.positive, self.data.negative)
+        share = self.clock.next_share()
+        with self.clock.enforced():
+            question = pose(self.data.read(file), self.data.positive, self.data.negative)
+            network = self.network.build(question.points)
         with Progress("deciding") as progress:
-            budget = Budget(self.time_limit, progress.note)
-            decision = answer(question, self.network.build(question.points), self.engine, budget)
+            decision = answer(question, network, self.engine, self.clock.solving(progress.note))
         if not self.as_json:
             say(wording.headline(file, decision))
         if self.margin:
             with Progress("finding the margin") as progress:
-                budget.listener = progress.note
+                budget = self.clock.solving(progress.note, _MARGIN_SHARE * share)
                 decision = decision.with_margin(budget)
         if self.as_json:
             say_json(records.json_object(file, decision))
@@ -126,13 +131,14 @@ class _Job:
         written, status = [], Status.ANSWERED
         try:
             with Progress("writing") as progress:
-                # Afresh, or a margin that used up the time would cost the verdict its certificate.
-                budget = Budget(self.time_limit, progress.note)
+                budget = self.clock.writing(progress.note)
                 if targets.network is not None and decision.network is not None:
                     decision.network.save(targets.network)
                     written.append(targets.network)
                 if targets.certificate is not None:
-                    decision.certificate(budget).save(targets.certificate)
+                    with self.clock.enforced():
+                        certificate = decision.certificate(budget)
+                    certificate.save(targets.certificate)
                     written.append(targets.certificate)
                 if targets.plot is not None:
                     from separability.cli.verify.picture import draw

@@ -1,0 +1,60 @@
+"""`--time-limit` is one deadline for the whole command."""
+
+import os
+import signal
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from separability import budget
+from separability.cli import clock
+from separability.cli.reading import DataOptions
+from tests.cli.running import run
+
+pytestmark = pytest.mark.usefixtures("small_files")
+COMMANDS = [("verify", "verdict"), ("diagnose", "separation")]
+
+
+@pytest.fixture
+def slow_reading(monkeypatch):
+    """A clock that stands still, but moves on by 100 s whenever a file is read."""
+    now, read = [0.0], DataOptions.read
+
+    def slowly(*arguments, **options):
+        now[0] += 100
+        return read(*arguments, **options)
+
+    monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(DataOptions, "read", slowly)
+
+
+@pytest.mark.usefixtures("slow_reading")
+@pytest.mark.parametrize(("command", "key"), COMMANDS)
+def test_reading_counts_and_files_share_the_limit(command, key):
+    outcome = run(command, *["apart.csv"] * 3, "--time-limit", 150, "--json", "--csv", "r.csv")
+    first, *late = outcome.objects
+    assert outcome.status == 3
+    assert first[key] in ("separable", "complete")
+    assert [each[key] for each in late] == ["undecided"] * 2
+    assert all("limit of 150 s" in each["reason"] for each in late)
+    assert Path("r.csv").read_text().count("limit of 150 s") == 2
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes and alarms")
+@pytest.mark.parametrize(("command", "key"), COMMANDS)
+def test_input_that_never_comes_is_undecided(monkeypatch, command, key):
+    monkeypatch.setattr(clock, "GRACE_SECONDS", 0.1)
+    os.mkfifo("silent.csv")
+    handler = signal.getsignal(signal.SIGALRM)
+    outcome = run(command, "silent.csv", "--time-limit", 0.2, "--json")
+    assert (outcome.status, outcome.json[key]) == (3, "undecided")
+    assert signal.getsignal(signal.SIGALRM) is handler
+
+
+@pytest.mark.usefixtures("slow_reading")
+def test_a_file_leaves_time_for_those_that_wait():
+    shared = clock.Clock(60, files=3)
+    assert [shared.next_share() for _ in range(3)] == [1 / 3, 1 / 2, 1]
+    assert clock.Clock(60, files=1000).next_share() == 1 / 60
+    assert shared.writing().remaining == 60 + clock.GRACE_SECONDS
