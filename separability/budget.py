@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from numbers import Real
 from typing import Any, TypeVar
 
 from separability.errors import InputError
@@ -40,8 +41,8 @@ class Budget:
     def __init__(
         self, seconds: float | None = None, listener: Callable[[str], None] | None = None
     ) -> None:
-        if seconds is not None and not seconds >= 0:
-            raise InputError(f"the time limit is {seconds}; give a number of seconds, at least 0")
+        if seconds is not None and not (isinstance(seconds, Real) and seconds >= 0):
+            raise InputError(f"the time limit is {seconds!r}; give 0 or more seconds")
         self.seconds = math.inf if seconds is None else seconds
         self.listener = listener
         self._deadline = time.monotonic() + self.seconds

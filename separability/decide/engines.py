@@ -15,7 +15,7 @@ NEWTON_SIZE = 40
 
 def choose_engines(engine: str | Engine, shape: tuple[int, int]) -> list[Engine]:
     """The engines in order; a later one runs only if no proof came of those before."""
-    if not isinstance(engine, str):
+    if callable(engine):
         return [engine]
     if engine not in ENGINES:
         raise InputError(f"there is no engine {engine!r}; choose one of {', '.join(ENGINES)}")

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
+import separability as sep
 from benchmarks import problems
 from separability.budget import Budget, LimitReached
 from separability.decide import bracket_margin, decide, overlaps
@@ -142,3 +143,9 @@ def test_a_long_compiled_call_is_ended_at_the_limit():
         Budget().call(divmod, 1, 0, expected_seconds=10)
     with pytest.raises(LimitReached, match="time limit"):
         Budget(0.2).call(time.sleep, 3600, expected_seconds=10)
+
+
+@pytest.mark.parametrize("options", [{"time_limit": "3"}, {"time_limit": -1}, {"engine": None}])
+def test_settings_of_the_wrong_kind_are_refused(options):
+    with pytest.raises(ValueError, match=r"time limit|no engine"):
+        sep.verify([[0], [1]], [0, 1], **options)
