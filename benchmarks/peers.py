@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,6 @@ from typing import Any
 import numpy as np
 import scipy.optimize
 import scipy.sparse
-
-Peer = Callable[[Any, np.ndarray], bool | None]
 
 
 def signed(values: Any, labels: np.ndarray) -> Any:
