@@ -94,7 +94,7 @@ def _more_activations(figure: Any, results: Results) -> None:
     left.set_title("one layer, 100-D")
     _by_depth(right, results.rows("deep-step"), title="step, 2-D")
     for axes in (left, right):
-        axes.legend(loc="lower right")
+        axes.legend(loc="center right")
 
 
 def _fixed_bias(figure: Any, results: Results) -> None:

@@ -176,11 +176,12 @@ def step_never(results: Results) -> Finding:
 def training_shift(results: Results) -> Finding:
     if not results.training:
         raise NotRun("training")
-    shifts = [
-        np.mean([Attempt(*attempt).bias_shift for attempt in trial])
+    # Shifts have heavy tails, since a neuron's scale is free. So only their signs are counted.
+    rose = [
+        np.median([Attempt(*attempt).bias_shift for attempt in trial]) > 0
         for trial in results.store.results(results.training[0])
     ]
-    return within("the shift of the mean bias, over the radius", mean(np.array(shifts)), 0)
+    return within("the share of trials in which the mean bias rose", mean(np.array(rose)), 0.5)
 
 
 def drawing_saves_time(width: int, results: Results) -> Finding:

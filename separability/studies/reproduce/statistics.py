@@ -7,7 +7,9 @@ the intervals hold together.
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from separability.studies.intervals import ALPHA, binomial_interval, mean_interval
 from separability.studies.reproduce.results import Series
@@ -46,11 +48,18 @@ def mean(values: NDArray[Any], alpha: float = ALPHA) -> Estimate:
 
 
 def difference(first: NDArray[Any], second: NDArray[Any], alpha: float = ALPHA) -> Estimate:
-    """The mean of `first - second`. For booleans it is exact: P(first only) - P(second only)."""
+    """The mean of `first - second`.
+
+    For booleans the interval is Agresti and Min's: Wald's, after adding 1/2 to each of the four
+    counts of the paired table.
+    """
     if first.dtype != bool:
         return mean(first - second, alpha)
-    gain, loss = mean(first & ~second, alpha / 2), mean(second & ~first, alpha / 2)
-    return Estimate(gain.value - loss.value, gain.low - loss.high, gain.high - loss.low)
+    gains, losses = int(np.sum(first & ~second)), int(np.sum(second & ~first))
+    count, lead = len(first) + 2, gains - losses
+    reach = float(ndtri(1 - alpha / 2)) * math.sqrt(gains + losses + 1 - lead**2 / count)
+    low, high = max((lead - reach) / count, -1), min((lead + reach) / count, 1)
+    return Estimate(lead / len(first), low, high)
 
 
 def within(statistic: str, estimate: Estimate, low: float, high: float = math.inf) -> Finding:
@@ -90,9 +99,11 @@ def dominates(pairs: dict[str, tuple[Series, Series]], least: float = 0) -> Find
     worst, best = [], []
     for name, (first, second) in pairs.items():
         gaps = _gaps(first, second, least, ALPHA / len(pairs))
-        found = [(f"{name} at {first.axis} {place:g}", gap) for place, gap in gaps.items()]
-        worst.append(min(found, key=lambda entry: entry[1].high))
-        best.append(max(found, key=lambda entry: entry[1].low))
+        bottom, lag = min(gaps.items(), key=lambda entry: entry[1].high)
+        top, lead = max(gaps.items(), key=lambda entry: (entry[1].low > 0, entry[1].value))
+        elsewhere = f" (but {lead.value:+.3g} at {top:g})" if lead.low > 0 else ""
+        worst.append((f"{name} at {first.axis} {bottom:g}{elsewhere}", lag))
+        best.append((f"{name} at {first.axis} {top:g}", lead))
     statistic, gap = min(worst, key=lambda entry: entry[1].high)
     if gap.high >= 0:
         statistic, gap = min(best, key=lambda entry: entry[1].low)
