@@ -70,7 +70,8 @@ def draw_sweep(path: Path, rows: Sequence[Row], title: str) -> None:
     if len(groups) > MOST_CURVES:
         title += f" (the first {MOST_CURVES} of {len(groups):,} curves)"
     shown = list(groups.items())[:MOST_CURVES]
-    panels = [y for y in ("probability", "accuracy", "margin_median") if y in rows[0]]
+    metrics = ("probability", "accuracy", "margin_median")
+    panels = [y for y in metrics if any(row.get(y) is not None for row in rows)]
     width = max(4.6 * len(panels), 7.0)
     entries = len(shown) * (2 if "svm_probability" in rows[0] else 1)
     columns = max(min(int(12 * width / (14 + max(len(label) for label, _ in shown))), 6), 1)
@@ -81,6 +82,8 @@ def draw_sweep(path: Path, rows: Sequence[Row], title: str) -> None:
                 draw_curve(axes, group, x, y, label or "exact", index, LINES[index // len(COLOURS)])
                 if f"svm_{y}" in rows[0]:
                     draw_curve(axes, group, x, f"svm_{y}", f"{label} SVM".strip(), index, LINES[3])
+            for band in axes.collections:  # many bands on top of each other would hide the curves
+                band.set_alpha(band.get_alpha() * min(4 / entries, 1))
         add_legend(figure, columns)
 
 
@@ -117,4 +120,4 @@ def _phrase(name: str, row: Row) -> str:
 
 def varying_parameters(rows: Sequence[Row]) -> list[str]:
     """The columns that a table of these rows needs to tell them apart."""
-    return _telling(rows) or ["width"]
+    return _telling(rows) or ["layers" if rows[0]["layers"] else "width"]

@@ -8,6 +8,9 @@ import numpy as np
 from separability.errors import InputError
 from separability.points import Floats, Signs
 
+_LARGEST = 1e60
+"""LIBLINEAR forms fourth powers of the features, and never returns once those overflow."""
+
 
 def require_svm() -> None:
     """Refuse, before any work, to run the SVM without its library."""
@@ -22,6 +25,11 @@ def svm_correct(values: Floats, signs: Signs) -> int:
 
     if (signs == signs[0]).all():
         return len(signs)
+    if not np.abs(values).max() < _LARGEST:
+        raise InputError(
+            f"a feature exceeds {_LARGEST:g}, too large for the SVM; rescale the data, or leave "
+            "out the metric svm"
+        )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         model = LinearSVC(dual=False, C=0.3, max_iter=100_000).fit(values, signs)

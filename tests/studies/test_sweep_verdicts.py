@@ -142,3 +142,11 @@ def test_the_widths_on_gs22s_files(shared):
     for name, widths, expected in (("check20.csv", "1:80", 26), ("check21.csv", "90:150", 115)):
         trials = sweep(shared / "data" / name, width=widths, trials=60).trials
         assert trials.minimal_width.median() == pytest.approx(expected, abs=3)
+
+
+def test_huge_numbers_are_decided_but_refused_for_the_svm():
+    X, y = [[0.0], [1e250], [2e250]], [1, 0, 1]
+    summary = sweep(X, y, width=[1, 60], trials=2, metrics="accuracy,margin").summary
+    assert summary.separable.tolist() == [0, 2]
+    with pytest.raises(sep.InputError, match="too large for the SVM"):
+        sweep(X, y, width=3, trials=1, metrics="svm")
