@@ -1,7 +1,8 @@
 """The other ways to an answer. Each returns whether it finds the data separable, or None."""
 
-import re
+import os
 import shutil
+import statistics
 import subprocess
 import tempfile
 import time
@@ -95,43 +96,44 @@ def nnls(values: Any, labels: np.ndarray) -> bool | None:
         return None
 
 
+def _soplex_run(path: Path, cap: float) -> tuple[bool | None, float]:
+    """Its own clock counts hundredths, so time the lines that it prints before and after."""
+    exact = ["--readmode=1", "--solvemode=2", "--int:syncmode=1", "--int:checkmode=2", "-f0", "-o0"]
+    command = ["soplex", *exact, f"-t{cap}", str(path)]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as child:
+        os.sched_setaffinity(child.pid, {0})  # so that it does not delay our reading
+        for line in child.stdout:
+            if line.startswith("LP has"):
+                start = time.perf_counter()
+            elif line.startswith("SoPlex status"):
+                seconds, status = time.perf_counter() - start, line
+    if "time limit" in status:
+        raise TimeoutError
+    return True if "[optimal]" in status else False if "[infeasible]" in status else None, seconds
+
+
 def soplex(
     rows: Iterable[Sequence[Fraction]], labels: np.ndarray, cap: float
 ) -> tuple[bool | None, float]:
-    """The feasibility LP in exact mode: the answer, and the seconds it spent solving.
+    """The feasibility LP in exact mode: the answer, and the seconds after it had read the problem.
 
-    The time is that of the whole process, less that of one which reads the file and stops.
     Raises TimeoutError at the cap.
     """
     lines = ["Minimize", " obj: 0 x0", "Subject To"]
     for i, (row, label) in enumerate(zip(rows, labels.tolist(), strict=True)):
         terms = ((label * x, j) for j, x in enumerate([*row, 1]) if x)
-        lines += [
-            f" r{i}:",
-            *(f" {'-' if x < 0 else '+'} {abs(x)} x{j}" for x, j in terms),
-            " >= 1",
-        ]
+        lines.append(f" r{i}:")
+        lines += [f" {'-' if x < 0 else '+'} {abs(x)} x{j}" for x, j in terms]
+        lines.append(" >= 1")
     lines += ["Bounds", *(f" x{j} free" for j in range(len(row) + 1)), "End", ""]
-    exact = ["--readmode=1", "--solvemode=2", "--int:syncmode=1", "--int:checkmode=2", "-f0", "-o0"]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "problem.lp")
         path.write_text("\n".join(lines))
-
-        def run(*flags: str) -> tuple[str, float]:
-            start = time.perf_counter()
-            command = ["soplex", *exact, *flags, str(path)]
-            output = subprocess.run(command, capture_output=True, text=True, timeout=cap).stdout
-            return output, time.perf_counter() - start
-
-        try:
-            output, seconds = run()
-            repeats = 40 if seconds < 0.05 else 3
-            seconds = min([seconds, *(run()[1] for _ in range(repeats) if seconds < 1)])
-        except subprocess.TimeoutExpired:
-            raise TimeoutError from None
-        reading = min(run("-t0")[1] for _ in range(repeats))
-    status = re.search(r"problem is solved \[(\w+)\]", output)
-    return status and {"optimal": True, "infeasible": False}.get(status[1]), seconds - reading
+        runs = [_soplex_run(path, cap)]
+        runs += [_soplex_run(path, cap) for _ in range(4) if runs[0][1] < 1]
+    return runs[0][0], statistics.median(seconds for _, seconds in runs)
 
 
 def has_soplex() -> bool:

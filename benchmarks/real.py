@@ -53,7 +53,7 @@ def _contest(folder: Path, problem: dict[str, str]) -> Contest:
 def _geometric_mean(timings: list[Timing]) -> Timing:
     if any(timing.seconds is None for timing in timings):
         return Timing(timings[0].method, None, SKIPPED)
-    seconds = statistics.geometric_mean(max(timing.seconds, 1e-5) for timing in timings)
+    seconds = statistics.geometric_mean(timing.seconds for timing in timings)
     wrong = sum(timing.outcome == WRONG for timing in timings)
     return Timing(
         timings[0].method, seconds, WRONG if wrong else RIGHT, f"on {wrong}" * bool(wrong)
