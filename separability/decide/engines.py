@@ -9,7 +9,7 @@ from separability.propose.solvers import cvxpy, highs
 _NAMED: dict[str, Engine] = {"active-set": active_set, "highs": highs, "cvxpy": cvxpy}
 ENGINES = ("auto", *_NAMED)
 
-NEWTON_SIZE = 40
+NEWTON_SHAPES = ((40, 40), (5000, 16))
 """From this many rows and columns, factorisations beat pivots."""
 
 
@@ -21,4 +21,5 @@ def choose_engines(engine: str | Engine, shape: tuple[int, int]) -> list[Engine]
         raise InputError(f"there is no engine {engine!r}; choose one of {', '.join(ENGINES)}")
     if engine != "auto":
         return [_NAMED[engine]]
-    return [active_set] if min(shape) < NEWTON_SIZE else [newton, active_set]
+    large = any(shape[0] >= rows and shape[1] >= columns for rows, columns in NEWTON_SHAPES)
+    return [newton, active_set] if large else [active_set]

@@ -12,7 +12,14 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from separability.errors import InputError
-from separability.networks.forward import Activation, Layer, Stage, exact_forward, float_forward
+from separability.networks.forward import (
+    Activation,
+    Layer,
+    Shared,
+    Stage,
+    exact_forward,
+    float_forward,
+)
 from separability.points import ExactRows, Floats, Indices, Points, to_fraction
 
 if TYPE_CHECKING:
@@ -30,7 +37,7 @@ class FeaturePoints(Points):
         layers: Sequence[Layer],
         activation: str = "relu",
         leak: float | Fraction = 0,
-        products: Sequence[Floats] = (),
+        shared: Shared | None = None,
     ) -> None:
         if layers[0].weights.shape[1] != points.shape[1]:
             raise InputError(
@@ -39,7 +46,7 @@ class FeaturePoints(Points):
             )
         self._inputs = points
         self._activation = Activation.named(activation, to_fraction(leak))
-        self._use(float_forward(points, layers, self._activation, products))
+        self._use(float_forward(points, layers, self._activation, shared))
 
     def _use(self, stages: list[Stage]) -> None:
         self._stages = stages

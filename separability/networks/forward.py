@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError
-from separability.points import ExactRows, Floats, Indices, Points, dense, nearest_float
+from separability.points import ExactRows, Floats, Indices, Matrix, Points, dense, nearest_float
 from separability.points.base import ROUNDING, UNDERFLOW
 from separability.points.exact import Integers
 from separability.prove.integers import from_flint, to_flint
@@ -148,17 +148,28 @@ def _length(errors: Floats) -> float:
     return 1.001 * math.hypot(*errors.tolist()) + UNDERFLOW
 
 
-def float_forward(
-    points: Points, layers: Sequence[Layer], activation: Activation, products: Sequence[Floats] = ()
-) -> list[Stage]:
-    """Every layer in floats. docs/trust.md proves the error bounds.
+@dataclass(frozen=True)
+class Shared:
+    """Work already done: `column_sizes`, and `inputs @ weights.T` of the first layers."""
 
-    `products` may hold `inputs @ weights.T` for the first layers, from `Widening`.
-    """
+    sizes: Floats
+    products: Sequence[Floats]
+
+
+def column_sizes(values: Matrix) -> Floats:
+    """The largest magnitude in each column."""
+    return dense(abs(values).max(axis=0)).ravel()
+
+
+def float_forward(
+    points: Points, layers: Sequence[Layer], activation: Activation, shared: Shared | None = None
+) -> list[Stage]:
+    """Every layer in floats. docs/trust.md proves the error bounds."""
+    products = () if shared is None else shared.products
     stages: list[Stage] = []
     values = points.floats(slice(None))
     with np.errstate(all="ignore"):
-        sizes = dense(abs(values).max(axis=0)).ravel()
+        sizes = column_sizes(values) if shared is None else shared.sizes
         errors = points.relative_error * sizes + points.absolute_error + UNDERFLOW
         # Column errors grow by about √width a layer. The length of a row's error grows far less.
         length = _length(errors) if len(layers) > 3 else math.inf

@@ -79,6 +79,8 @@ def data_radius(points: Points) -> float:
         radius = float(np.max(list(points.scan(_largest_norm))))
     if not radius < 1e299:
         raise InputError("the data's radius is beyond 1e299, too large for a bias; rescale it")
+    if radius == 0 and points.exact(np.arange(min(points.shape[0], 100))).numerators.any():
+        raise InputError("the data's radius is below 1e-323, too small for a bias; rescale it")
     return float(Context(9, ROUND_CEILING).create_decimal(f"{radius:.12g}"))
 
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from separability.networks.features import FeaturePoints
-from separability.networks.forward import Activation, Layer
+from separability.networks.forward import Activation, Layer, Shared, column_sizes
 from separability.points import Floats, Points, to_fraction
 
 SCALES = (1e-6, 1e6)
@@ -28,16 +28,19 @@ class Widening:
         slope = Activation.named(activation, to_fraction(leak)).leak
         doubles = all(np.float64 == x.weights.dtype == x.biases.dtype for x in self._widest)
         self._shared = len(widest) > 1 and doubles and slope is not None
+        values = points.floats(slice(None))
+        self._sizes = column_sizes(values)
         if self._shared:
             with np.errstate(all="ignore"):
-                self._first = points.floats(slice(None)) @ widest[0].weights.T
+                self._first = values @ widest[0].weights.T
                 sums = self._first + widest[0].biases
                 self._outputs = np.where(sums > 0, sums, float(slope or 0) * sums)
             self._second, self._summed = np.zeros((len(sums), len(widest[1].biases))), 0
 
     def features(self, layers: Sequence[Layer]) -> FeaturePoints:
         """The true features under these layers, whether or not anything can be shared."""
-        return FeaturePoints(self._points, layers, *self._activation, self._products(layers))
+        shared = Shared(self._sizes, self._products(layers))
+        return FeaturePoints(self._points, layers, *self._activation, shared)
 
     def _products(self, layers: Sequence[Layer]) -> list[Floats]:
         if not (self._shared and len(layers) > 1 and all(map(_is_corner, layers, self._widest))):

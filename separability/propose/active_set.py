@@ -46,8 +46,8 @@ def lowest(scores: Floats, count: int) -> Indices:
 def active_set(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
     """Add the worst rows after each solve and keep those already added."""
     count, size = rows.shape
-    batch = 2 * size + 30
-    if count <= 3 * batch:
+    batch = size + 10
+    if count <= 5 * batch:
         working = np.arange(count)
     elif start is None:
         working = np.arange(0, count, count // (2 * batch))

@@ -12,6 +12,7 @@ from separability.budget import Budget
 from separability.certificate.numerals import decimal_text
 from separability.networks.neurons import Neurons
 from separability.networks.synthetic import random_signs
+from separability.networks.widening import Widening
 from separability.points import Points, Signs, dense
 from separability.studies.grid import Curve
 from separability.studies.sources import Source
@@ -81,16 +82,19 @@ class CurveJob:
             below, above = found.inseparable_up_to, found.separable_from or np.inf
             codes = ["i" if n <= below else "s" if n >= above else "u" for n in curve.widths]
             least = found.separable_from if above == below + 1 else None
-            outcome = outcome._replace(verdicts="".join(codes), minimal_width=least)
-            if len(metrics) == 1:
-                return outcome
+            outcome = outcome._replace(minimal_width=least)
         else:
-            solver, codes = RepeatedSolver(signs, budget), []
-        neurons.layers(curve.shape(curve.widths[-1]), curve.law)  # one draw for all widths
+            solver, law = RepeatedSolver(signs, budget), curve.law
+            widest = neurons.layers(curve.shape(curve.widths[-1]), law)  # one draw for all widths
+            widening = Widening(points, widest, law.activation, law.leak)
+            networks = (neurons.layers(curve.shape(width), law) for width in curve.widths)
+            codes = [solver.decide(widening.features(layers)).name[0] for layers in networks]
+        if len(metrics) == 1:
+            return outcome._replace(verdicts="".join(codes))
+        neurons.layers(curve.shape(curve.widths[-1]), curve.law)
         for index, width in enumerate(curve.widths):
+            # Afresh, since shared products differ in their last bits from grid to grid.
             features = neurons.features(points, curve.shape(width), curve.law)
-            if not self.nested:
-                codes.append(solver.decide(features).name[0])
             separable = codes[index] == "s"
             if "accuracy" in metrics:
                 outcome.correct.append(len(signs) if separable else rows_right(features, signs))

@@ -10,7 +10,7 @@ from scipy import stats
 import separability as sep
 from separability.networks.law import BIASES, data_radius
 from separability.networks.synthetic import built_in
-from separability.points import ArrayPoints
+from separability.points import ArrayPoints, rational_points
 
 
 def arrays(network):
@@ -171,3 +171,9 @@ def test_bad_data_names_are_refused(name):
 @pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
 def test_the_radius_neither_overflows_nor_vanishes(scale):
     assert data_radius(ArrayPoints(np.array([[3.0, 4], [0, 1]]) * scale)) == float(f"{5 * scale:g}")
+
+
+def test_a_radius_below_all_doubles_is_refused():
+    tiny = rational_points(np.array([[Fraction(1, 10**400)], [0]], dtype=object))
+    with pytest.raises(ValueError, match="rescale"):
+        data_radius(tiny)
