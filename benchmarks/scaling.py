@@ -1,7 +1,7 @@
-"""Time and memory as rows grow tenfold, on data that does not fit under the memory cap.
+"""Time and memory as rows or trials grow tenfold, under a memory cap that the data exceeds.
 
 The files take about 7 GB. The cap is RLIMIT_DATA, which Linux applies to all private memory. The
-table goes to docs/performance.md.
+tables go to docs/performance.md.
 """
 
 import argparse
@@ -47,19 +47,30 @@ def write(folder: Path, rows: int) -> None:
     np.save(folder / "inseparable.npy", labels)
 
 
-def run(arguments: list[object], threads: int) -> list[str]:
-    """The verdict, the time and the peak resident memory of the whole command."""
+def run(arguments: list[object], threads: int) -> tuple[bytes, str, str]:
+    """The output, the time and the peak resident memory of the whole command."""
     start = time.perf_counter()
     with subprocess.Popen(
-        [COMMAND, "verify", *map(str, arguments), "--no-margin", "--json"],
+        [COMMAND, *map(str, arguments)],
         stdout=subprocess.PIPE,
         env=os.environ | {"OPENBLAS_NUM_THREADS": str(threads)},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP)),
     ) as child:
         output = child.stdout.read()
-        usage = os.wait4(child.pid, 0)[2]
+        _, status, usage = os.wait4(child.pid, 0)
     seconds = time.perf_counter() - start
-    return [json.loads(output)["verdict"], duration(seconds), f"{usage.ru_maxrss / 1024:.0f} MB"]
+    if status:
+        raise SystemExit(f"{arguments} failed")
+    return output, duration(seconds), f"{usage.ru_maxrss / 1024:.0f} MB"
+
+
+def trials_table() -> str:
+    lines = []
+    for trials in (1000, 10_000):
+        with tempfile.TemporaryDirectory() as name:
+            sweep = ["sweep", "rings", "--width", "1:100", "--jobs", 1, "--out", f"{name}/out"]
+            lines.append([f"{trials:,}", *run([*sweep, "--trials", trials], 1)[1:]])
+    return markdown(["Trials", "Time", "Peak resident memory"], lines)
 
 
 def main() -> None:
@@ -80,10 +91,13 @@ def main() -> None:
                 ("Parquet", [folder / "X.parquet"], 1),
                 ("Parquet", [folder / "X.parquet"], 2),
             ):
-                lines.append([f"{rows:,}", file, str(threads), *run(arguments, threads)])
+                output, *costs = run(["verify", *arguments, "--no-margin", "--json"], threads)
+                verdict = json.loads(output)["verdict"]
+                lines.append([f"{rows:,}", file, str(threads), verdict, *costs])
                 print(*lines[-1], sep="\t", flush=True)
     header = ["Rows", "File", "Threads", "Verdict", "Time", "Peak resident memory"]
     put_table("scaling", markdown(header, lines))
+    put_table("trials", trials_table())
 
 
 if __name__ == "__main__":

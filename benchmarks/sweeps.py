@@ -78,10 +78,10 @@ def workers() -> Iterator[Contest]:
     timings = []
     for jobs, name in ((2, "two workers"), (1, "one worker")):
         with tempfile.TemporaryDirectory() as folder:
-            grid = ["rings:100", "--depth", 2, "--width", "101:150", "--trials", 600]
+            grid = ["rings:100", "--depth", 2, "--width", "101:150", "--trials", 1000]
             command = [COMMAND, "sweep", *grid, "--jobs", jobs, "--out", f"{folder}/out"]
             timings.append(Timing(name, command_seconds(*command, runs=1)[0], ""))
-    work = "sweep of 30,000 networks in 100-D, whole command, two workers"
+    work = "sweep of 50,000 networks in 100-D, whole command, two workers"
     yield Contest("workers", work, timings[0], timings[1:], {"one worker": 1.8})
 
 
