@@ -10,7 +10,7 @@ import numpy as np
 
 from separability.budget import Budget
 from separability.decide.overlaps import prove_weights
-from separability.decide.sampling import sample_rows
+from separability.decide.sampling import merge_rows, sample_rows
 from separability.decide.verdicts import Inseparable, Separable
 from separability.points import Floats, Points, Signs, dense
 from separability.propose.active_set import lowest
@@ -88,10 +88,10 @@ class FloatSearch:
             wrong = wrong_rows(points, signs, plane, low, budget)
             if not len(wrong):
                 return Separable(plane)
-            if np.isin(wrong, pool).all():
+            if len(merge_rows(pool, wrong)) == len(pool):
                 return None
             near = low.rows[lowest(low.scores, 2 * self._batch)]
-            self._pool = np.union1d(pool, np.concatenate([near, wrong[: self._batch]]))
+            self._pool = merge_rows(pool, near, wrong[: self._batch])
         return None
 
     def _level(self, scores: Floats) -> float:
