@@ -96,8 +96,9 @@ class FeaturePoints(Points):
         stage = self._stages[depth]
         kinked, affine = stage.shapes(rows, self._activation)
         values = stage.values[rows]
+        square = np.count_nonzero(kinked | affine) + 2 == len(rows)
         # The layer before stands for at least as many columns as the input, with rare exceptions.
-        if np.count_nonzero(affine) > min(self._inputs.shape[1], 2):
+        if not square and np.count_nonzero(affine) > min(self._inputs.shape[1], 2):
             before, radii = self._equations(rows, depth - 1)
             if before.shape[1] < np.count_nonzero(affine):
                 own = np.broadcast_to(stage.errors[kinked], (len(rows), int(kinked.sum())))

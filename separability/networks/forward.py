@@ -72,7 +72,10 @@ class Activation:
 
 @dataclass(frozen=True)
 class Stage:
-    """A layer on all rows: its inputs to the activation and its outputs, with column errors."""
+    """A layer on all rows: its inputs to the activation and its outputs, with column errors.
+
+    A hidden layer's outputs, and their errors, may be without the layer's scale.
+    """
 
     layer: Layer
     sums: Floats
@@ -150,10 +153,15 @@ def _length(errors: Floats) -> float:
 
 @dataclass(frozen=True)
 class Shared:
-    """Work already done: `column_sizes`, and `inputs @ weights.T` of the first layers."""
+    """Work already done: the first layer, and the second's `inputs @ weights.T` in a fresh array.
 
+    `sizes` and `errors` are those of the second layer's inputs, scale included.
+    """
+
+    first: Stage
     sizes: Floats
-    products: Sequence[Floats]
+    errors: Floats
+    products: Floats
 
 
 def column_sizes(values: Matrix) -> Floats:
@@ -165,17 +173,23 @@ def float_forward(
     points: Points, layers: Sequence[Layer], activation: Activation, shared: Shared | None = None
 ) -> list[Stage]:
     """Every layer in floats. docs/trust.md proves the error bounds."""
-    products = () if shared is None else shared.products
     stages: list[Stage] = []
-    values = points.floats(slice(None))
     with np.errstate(all="ignore"):
-        sizes = column_sizes(values) if shared is None else shared.sizes
-        errors = points.relative_error * sizes + points.absolute_error + UNDERFLOW
+        if shared is None:
+            values = points.floats(slice(None))
+            sizes = column_sizes(values)
+            errors = points.relative_error * sizes + points.absolute_error + UNDERFLOW
+        else:
+            stages, sizes, errors = [shared.first], shared.sizes, shared.errors
         # Column errors grow by about √width a layer. The length of a row's error grows far less.
         length = _length(errors) if len(layers) > 3 else math.inf
-        for depth, layer in enumerate(layers):
+        for depth, layer in enumerate(layers[len(stages) :], len(stages)):
             weights, biases = _rounded_array(layer.weights), _rounded_array(layer.biases)
-            sums = (products[depth] if depth < len(products) else values @ weights.T) + biases
+            if shared is not None and depth == 1:
+                sums = shared.products
+            else:
+                sums = values @ np.ascontiguousarray(weights).T
+            sums += biases
             fan_in = weights.shape[1]
             magnitudes = np.abs(weights) + 2 * UNDERFLOW / ROUNDING
             reach = magnitudes @ sizes + np.abs(biases)
@@ -195,7 +209,8 @@ def float_forward(
                 errors, length = ROUNDING * sizes + UNDERFLOW, math.inf
             else:
                 leak = _rounded(activation.leak)
-                values = np.where(sums > 0, sums, leak * sums) if leak else np.maximum(sums, 0.0)
+                zeros = np.zeros(len(biases))  # twice as fast as a scalar
+                values = np.where(sums > 0, sums, leak * sums) if leak else np.maximum(sums, zeros)
                 values *= scale
                 sizes = (np.abs(values) if leak else values).max(axis=0)
                 gain = 1.001 * (scale + UNDERFLOW) * max(abs(leak), 1.0)

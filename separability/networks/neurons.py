@@ -77,7 +77,7 @@ class Neurons:
                 for k in range(math.ceil(inputs / strip))
             ]
             drawn = self._weights[layer] = on_grid(np.hstack(strips))
-        return np.ascontiguousarray(drawn[:width, :inputs])
+        return drawn[:width, :inputs]
 
     def _uniform(self, layer: int, width: int) -> Floats:
         drawn = self._uniforms.get(layer)

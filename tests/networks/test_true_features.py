@@ -100,27 +100,25 @@ def test_minimal_width_equals_solving_each_width(activation, leak):
 
 
 @pytest.mark.parametrize(("activation", "leak"), ACTIVATIONS)
-def test_shared_products_enclose_the_true_features(activation, leak):
+@pytest.mark.parametrize("unit", [1, Fraction(1, 10**330), 10**305, 10**330])
+@pytest.mark.parametrize(("depth", "gain"), [(2, 1), (2, 1e5), (3, 1e-5), (5, 1)])
+def test_shared_products_enclose_the_true_features(activation, leak, unit, depth, gain):
     rng = np.random.default_rng(4)
     rows, labels = tenths(rng, 8)
-    widest = draw(rng, 2, [9, 9, 9])
+    rows = [[x * unit for x in row] for row in rows]
+    widest = draw(rng, 2, [9] * depth, whole=depth == 3)
     widening = Widening(as_problem(rows, labels)[0], widest, activation, leak)
 
     def corners(width, shift=0):
-        return [
-            Layer(layer.weights[:width, :width], layer.biases[:width] + shift, (2 / width) ** 0.5)
-            for layer in widest
-        ]
+        scale = gain * (2 / width) ** 0.5
+        return [Layer(x.weights[:width, :width], x.biases[:width] + shift, scale) for x in widest]
 
-    for layers in (
-        corners(2),
-        corners(3, 1),
-        corners(6),
-        corners(4),
-        draw(rng, 2, [7] * 3),
-        corners(9),
-    ):
+    strangers = corners(3, 1), corners(4), draw(rng, 2, [7] * depth)
+    for layers in (corners(2), corners(6), corners(6), *strangers, corners(9)):
         features, true = widening.features(layers), forward(rows, layers, activation, leak)
-        assert features.absolute_error.max() < 1e-9
+        assert features.exact(np.arange(8)).fractions() == true
+        if unit == gain == 1:
+            assert features.absolute_error.max() < 1e-9
         for (i, j), value in np.ndenumerate(features.floats(slice(None))):
-            assert abs(true[i][j] - Fraction(value)) <= Fraction(features.absolute_error[j])
+            if np.isfinite(value) and np.isfinite(error := features.absolute_error[j]):
+                assert abs(true[i][j] - Fraction(value)) <= Fraction(error)
