@@ -4,7 +4,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -25,6 +25,7 @@ CURVES = [
     (2, 2, (1, 80), 100, 4, 10),
     (100, 2, (101, 150), 50, 2, 30),
 ]
+ROUNDS = 5
 STUDY_SVM = "the study's SVM"
 PEERS = {
     "HiGHS simplex": peers.highs_simplex,
@@ -60,16 +61,30 @@ def _peer_timings(
     return timings
 
 
+def _our_timing(dimension: int, depth: int, widths: range, trials: int) -> Timing:
+    grid = f"{widths[0]}:{widths[-1]}"
+    start = time.perf_counter()
+    result = sep.sweep(f"rings:{dimension}", width=grid, depth=depth, trials=trials, jobs=1)
+    seconds = (time.perf_counter() - start) / trials
+    return Timing(
+        "separability", seconds, NO_ANSWER if result.summary["undecided"].any() else RIGHT
+    )
+
+
 def sweeps() -> Iterator[Contest]:
+    """We and the peers take turns, so that a change in the machine's speed meets both."""
     warm_up()
     for dimension, depth, (first, last), trials, peer_trials, target in CURVES:
-        run = partial(sep.sweep, f"rings:{dimension}", width=f"{first}:{last}", depth=depth, jobs=1)
-        run(trials=1)  # compiles, once after installing
-        start = time.perf_counter()
-        undecided = int(run(trials=trials).summary["undecided"].sum())
-        seconds = (time.perf_counter() - start) / trials
-        ours = Timing("separability", seconds, NO_ANSWER if undecided else RIGHT)
-        timings = _peer_timings(dimension, depth, range(first, last + 1), peer_trials)
+        curve = dimension, depth, range(first, last + 1)
+        _our_timing(*curve, 1)  # compiles, once after installing
+        rounds = [
+            [_our_timing(*curve, trials), *_peer_timings(*curve, peer_trials)]
+            for _ in range(ROUNDS)
+        ]
+        ours, *timings = (
+            sorted(runs, key=attrgetter("seconds"))[ROUNDS // 2]
+            for runs in zip(*rounds, strict=True)
+        )
         work = f"{dimension}-D rings, depth {depth}, widths {first}-{last}"
         yield Contest("sweeps", work, ours, timings, {"HiGHS": target})
 
