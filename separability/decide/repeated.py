@@ -41,16 +41,18 @@ class RepeatedSolver:
     def __init__(self, signs: Signs, budget: Budget | None = None) -> None:
         self._signs = np.array(signs, dtype=np.int8)
         self._budget = budget or Budget()
-        self._support = np.empty(0, dtype=np.intp)
+        self._start = np.empty(0, dtype=np.intp)
 
     def _propose(self, points: Points) -> Proposal | None:
         count, columns = points.shape
         if points.sparse or count * columns * min(count, columns) > SMALL_WORK or count > 5000:
             return None
         values = np.require(points.floats(slice(None)), requirements=["C", "W"])
-        found, plane, self._support, weights = compiled.solve(values, self._signs, self._support)
+        found, plane, support, weights = compiled.solve(values, self._signs, self._start)
+        # The lightest rows of a large support mostly leave, which costs more than entering again.
+        self._start = support[np.argsort(-weights)[: 8 + 3 * len(support) // 4]]
         used = weights > 0
-        return Proposal(plane if found else None, self._support[used], weights[used])
+        return Proposal(plane if found else None, support[used], weights[used])
 
     def _prove(self, points: Points, proposal: Proposal | None) -> Verdict:
         signs, budget = self._signs, self._budget
