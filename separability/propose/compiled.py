@@ -32,6 +32,14 @@ def kernel(function: F) -> F:
 
 
 @kernel
+def _zeros(count: int, width: int) -> Floats:
+    """A matrix that starts on a cache line, so that no vector load straddles two."""
+    space = np.zeros(count * width + 8)
+    first = -np.intp(space.ctypes.data) // 8 % 8
+    return space[first : first + count * width].reshape(count, width)
+
+
+@kernel
 def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -71,7 +79,7 @@ def _condition(values: Floats, signs: Signs) -> tuple[Floats, Floats, Floats, In
     for j in range(size):
         spread[j] = unit * math.sqrt(count / spread[j])
     # Zeros before the last column spare every vector loop its slow, scalar end.
-    rows = np.zeros((count, (size + 1) // LANES * LANES + LANES))
+    rows = _zeros(count, (size + 1) // LANES * LANES + LANES)
     for i in range(count):
         source, target, sign = values[i], rows[i], float(signs[i])
         if size < width:
@@ -180,9 +188,9 @@ def _least_squares(basis: Floats, triangle: Floats, count: int, solution: Floats
 def _pivot(rows: Floats, start: Indices) -> tuple[bool, Floats, Indices, Floats]:
     """Whether the residual separates, the residual, the support and its weights."""
     size = rows.shape[1]
-    basis, triangle, turns = np.empty((size, size)), np.empty((size, size)), np.empty((2, size))
-    support, weights, target = np.empty(size, np.intp), np.zeros(size), np.empty(size)
-    residual, scratch, gains = np.zeros(size), np.zeros(size), np.empty(len(rows))
+    basis, triangle, turns = _zeros(size, size), _zeros(size, size), _zeros(2, size)
+    support, weights, target = np.empty(size, np.intp), np.zeros(size), _zeros(1, size)[0]
+    residual, scratch, gains = _zeros(1, size)[0], np.zeros(size), np.empty(len(rows))
     residual[-1] = 1.0
     count = 0
     for index in start:
