@@ -114,15 +114,24 @@ def _products(matrix: Floats, count: int, vector: Floats, out: Floats) -> None:
 
 @kernel
 def _project_out(basis: Floats, count: int, vector: Floats, shares: Floats) -> float:
-    """Remove the first `count` basis rows from the vector, note their shares, give its length."""
-    _products(basis, count, vector, shares)
+    """Remove the first `count` basis rows from the vector, note their shares, give its length.
+
+    Four rows are measured and removed together, while they are in the nearest cache.
+    """
     for j in range(0, count - 3, 4):
-        a, b, c, d = shares[j], shares[j + 1], shares[j + 2], shares[j + 3]
         p, q, r, s = basis[j], basis[j + 1], basis[j + 2], basis[j + 3]
+        a = b = c = d = 0.0
+        for i in range(len(vector)):
+            a += p[i] * vector[i]
+            b += q[i] * vector[i]
+            c += r[i] * vector[i]
+            d += s[i] * vector[i]
+        shares[j], shares[j + 1], shares[j + 2], shares[j + 3] = a, b, c, d
         for i in range(len(vector)):
             vector[i] -= a * p[i] + b * q[i] + c * r[i] + d * s[i]
     for j in range(count - count % 4, count):
-        a, p = shares[j], basis[j]
+        p = basis[j]
+        shares[j] = a = _dot(p, vector)
         for i in range(len(vector)):
             vector[i] -= a * p[i]
     return math.sqrt(_dot(vector, vector))
