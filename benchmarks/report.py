@@ -58,7 +58,8 @@ def _verdict(row: Row) -> str:
     if target < 1:
         text = f"{1 / ratio:.2g} times its time (at most {1 / target:.2g})"
     else:
-        text = f"{'> ' * over}{float(f'{ratio:.3g}'):g} x {row['method'].split()[0]} ({target:g})"
+        peer = row["method"].split()[0].rstrip(",")
+        text = f"{'> ' * over}{float(f'{ratio:.3g}'):g} x {peer} ({target:g})"
     return text if row["met"] == "true" else f"**missed**: {text}"
 
 

@@ -4,14 +4,23 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from operator import attrgetter
+from functools import partial
 
 import numpy as np
 
 import separability as sep
 from benchmarks import peers
 from benchmarks.shapes import warm_up
-from benchmarks.timing import COMMAND, NO_ANSWER, RIGHT, WRONG, Contest, Timing, command_seconds
+from benchmarks.timing import (
+    COMMAND,
+    NO_ANSWER,
+    RIGHT,
+    WRONG,
+    Contest,
+    Timing,
+    command_seconds,
+    in_turns,
+)
 from separability.decide import decide
 from separability.networks.law import Law, data_radius
 from separability.networks.neurons import Neurons
@@ -25,7 +34,6 @@ CURVES = [
     (2, 2, (1, 80), 100, 4, 10),
     (100, 2, (101, 150), 50, 2, 30),
 ]
-ROUNDS = 5
 STUDY_SVM = "the study's SVM"
 PEERS = {
     "HiGHS simplex": peers.highs_simplex,
@@ -71,40 +79,43 @@ def _our_timing(dimension: int, depth: int, widths: range, trials: int) -> Timin
     )
 
 
+def _sweep_round(curve: tuple[int, int, range], trials: int, peer_trials: int) -> list[Timing]:
+    return [_our_timing(*curve, trials), *_peer_timings(*curve, peer_trials)]
+
+
 def sweeps() -> Iterator[Contest]:
-    """We and the peers take turns, so that a change in the machine's speed meets both."""
     warm_up()
     for dimension, depth, (first, last), trials, peer_trials, target in CURVES:
         curve = dimension, depth, range(first, last + 1)
         _our_timing(*curve, 1)  # compiles, once after installing
-        rounds = [
-            [_our_timing(*curve, trials), *_peer_timings(*curve, peer_trials)]
-            for _ in range(ROUNDS)
-        ]
-        ours, *timings = (
-            sorted(runs, key=attrgetter("seconds"))[ROUNDS // 2]
-            for runs in zip(*rounds, strict=True)
-        )
+        ours, *timings = in_turns(partial(_sweep_round, curve, trials, peer_trials))
         work = f"{dimension}-D rings, depth {depth}, widths {first}-{last}"
         yield Contest("sweeps", work, ours, timings, {"HiGHS": target})
 
 
+def _command(name: str, *words: object) -> Timing:
+    with tempfile.TemporaryDirectory() as folder:
+        return Timing(name, command_seconds(COMMAND, *words, "--out", f"{folder}/out")[0], "")
+
+
 def workers() -> Iterator[Contest]:
-    timings = []
-    for jobs, name in ((2, "two workers"), (1, "one worker")):
-        with tempfile.TemporaryDirectory() as folder:
-            grid = ["rings:100", "--depth", 2, "--width", "101:150", "--trials", 1000]
-            command = [COMMAND, "sweep", *grid, "--jobs", jobs, "--out", f"{folder}/out"]
-            timings.append(Timing(name, command_seconds(*command, runs=1)[0], ""))
+    sweep = ["sweep", "rings:100", "--depth", 2, "--width", "101:150", "--trials", 1000, "--jobs"]
+    two, one = in_turns(
+        lambda: [_command("two workers", *sweep, 2), _command("one worker", *sweep, 1)]
+    )
     work = "sweep of 50,000 networks in 100-D, whole command, two workers"
-    yield Contest("workers", work, timings[0], timings[1:], {"one worker": 1.8})
+    yield Contest("workers", work, two, [one], {"one worker": 1.8})
 
 
 def theory() -> Iterator[Contest]:
     """The whole `theory` command against 100 trials of the SVM, scaled up from 20."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = [COMMAND, "theory", "rings", "--trials", 1000, "--jobs", 1, "--out", folder]
-        ours = Timing("separability", command_seconds(*command, runs=1)[0], "")
-    (svm,) = _peer_timings(2, 1, range(1, 81), 20, [STUDY_SVM])
+    command = ["theory", "rings", "--trials", 1000, "--jobs", 1]
+    ours, svm = in_turns(
+        lambda: [
+            _command("separability", *command),
+            *_peer_timings(2, 1, range(1, 81), 20, [STUDY_SVM]),
+        ],
+        rounds=3,
+    )
     svm = replace(svm, method="SVM, 100 trials", seconds=100 * svm.seconds)
     yield Contest("theory", "2-D rings, 1,000 trials, whole command", ours, [svm], {"SVM": 1})

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -74,11 +75,14 @@ def measure(method: str, work: Callable[[], Any], truth: object, cap: float) -> 
     return timing
 
 
-def command_seconds(*command: object, runs: int = 3) -> tuple[float, str]:
-    """The median time of a whole command, and its output."""
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times), done.stdout
+def command_seconds(*command: object) -> tuple[float, str]:
+    """The time of a whole command, and its output."""
+    start = time.perf_counter()
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
+    return time.perf_counter() - start, done.stdout
+
+
+def in_turns(play: Callable[[], list[Timing]], rounds: int = 5) -> list[Timing]:
+    """Each method's median. They take turns, so that a change in the machine's speed meets all."""
+    runs = zip(*(play() for _ in range(rounds)), strict=True)
+    return [sorted(each, key=attrgetter("seconds"))[rounds // 2] for each in runs]
