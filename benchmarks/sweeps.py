@@ -1,5 +1,6 @@
 """Whole curves of random networks, against one solve for each trial and width."""
 
+import os
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
@@ -94,8 +95,14 @@ def sweeps() -> Iterator[Contest]:
 
 
 def _command(name: str, *words: object) -> Timing:
+    """Notes CPU time over wall time, which a change in the machine's speed leaves alone."""
     with tempfile.TemporaryDirectory() as folder:
-        return Timing(name, command_seconds(COMMAND, *words, "--out", f"{folder}/out")[0], "")
+        before = os.times()
+        seconds, _ = command_seconds(COMMAND, *words, "--out", f"{folder}/out")
+        after = os.times()
+    used = after.children_user + after.children_system
+    used -= before.children_user + before.children_system
+    return Timing(name, seconds, "", f"{used / seconds:.2f} cores busy")
 
 
 def workers() -> Iterator[Contest]:
