@@ -8,9 +8,9 @@ from separability.decide.verdicts import Inseparable, Separable
 from separability.points import ExactRows, Indices, Points, Signs
 from separability.points.exact import Integers
 from separability.propose.active_set import active_set
-from separability.propose.protocol import Engine
+from separability.propose.protocol import Engine, Proposal
 from separability.propose.solvers import highs
-from separability.prove.basis import Rebased, rebase, whiten
+from separability.prove.basis import Rebased, rebase, stretch, whiten
 from separability.prove.exact import Balance, Direction, solve_exactly
 from separability.prove.integers import bit_length, solve_seconds
 from separability.prove.nullvector import balancing_weights, signed_rows
@@ -18,48 +18,57 @@ from separability.prove.overlap import NEGLIGIBLE, exact_overlap
 from separability.prove.plane import Plane
 from separability.prove.separator import low_rows, wrong_rows
 
-REBASE_ROUNDS = 12
+ROUNDS = 12
+ROUNDS_A_BASIS = 4
+"""A fresh basis opens a gap of any thinness at once, but fresh bases alone can cycle."""
 COSTLY_SIZE = 150
 """From this many rows and columns, high precision costs enough that HiGHS deserves a try first."""
 
 
 def _attempt(
     engine: Engine, rows: Integers, rebased: Rebased, budget: Budget
-) -> tuple[Direction | Balance | None, Indices]:
-    """What the engine's proposal proves, if anything; and its support, heaviest row first."""
+) -> tuple[Direction | Balance | None, Proposal]:
+    """What the engine's proposal proves, if anything; and its weights, heaviest row first."""
     proposal = engine(rebased.coordinates, None, budget)
     heavy_first = np.argsort(-proposal.weights)
     support, guess = proposal.support[heavy_first], proposal.weights[heavy_first]
+    tried = Proposal(None, support, guess)
     if proposal.direction is not None and np.isfinite(proposal.direction).all():
         exact = ExactRows.from_floats(proposal.direction[:, None]).numerators[:, 0]
         direction = rebased.transform.dot(exact)
         if rows.dot(direction).min() > 0:
-            return Direction(support, direction), support
+            return Direction(support, direction), tried
     elif len(support):
         large = guess > NEGLIGIBLE[0] * guess[0]
         if (weights := balancing_weights(rows[support[large]], guess[large], budget)) is not None:
-            return Balance(support[large], weights), support
-    return None, support
+            return Balance(support[large], weights), tried
+    return None, tried
 
 
 def _in_new_bases(
     rows: Integers, start: Indices, budget: Budget
 ) -> tuple[Direction | Balance | None, Indices]:
-    """Attempts in the cheap basis that floats find, then in bases taken from each last support."""
+    """Attempts in the cheap basis that floats find, then in those that each support suggests."""
     bits = bit_length(rows)
     budget.check("taking the columns apart")
-    whitened = budget.call(whiten, rows, expected_seconds=2e-6 * rows.size * (1 + bits / 200))
+    rebased = budget.call(whiten, rows, expected_seconds=2e-6 * rows.size * (1 + bits / 200))
     for engine in (active_set, highs) if min(rows.shape) >= COSTLY_SIZE else (active_set,):
-        found, support = _attempt(engine, rows, whitened, budget)
+        found, tried = _attempt(engine, rows, rebased, budget)
         if found:
-            return found, support
+            return found, tried.support
     order = np.arange(len(rows))
     seconds = 10 * solve_seconds(min(rows.shape), bits) + 1e-6 * rows.size
-    for _ in range(REBASE_ROUNDS):
+    for attempt in range(ROUNDS):
         budget.check("changing the basis in high precision")
-        order = np.concatenate([start, order[~np.isin(order, start)]])
-        rebased = budget.call(rebase, rows, order, expected_seconds=seconds)
-        found, start = _attempt(active_set, rows, rebased, budget)
+        if attempt % ROUNDS_A_BASIS and len(start):
+            rebased = budget.call(
+                stretch, rows, rebased, start, tried.weights, expected_seconds=seconds
+            )
+        else:
+            order = np.concatenate([start, order[~np.isin(order, start)]])
+            rebased = budget.call(rebase, rows, order, expected_seconds=seconds)
+        found, tried = _attempt(active_set, rows, rebased, budget)
+        start = tried.support
         if found:
             break
     return found, start

@@ -37,6 +37,11 @@ def _levelling_shifts(matrix: Integers) -> Integers:
     return bits.max() - bits
 
 
+def _whole(numbers: Floats) -> Integers:
+    """Numbers of at most 1 in size, as integers of 61 bits."""
+    return np.ldexp(numbers, 61).astype(np.int64).astype(object)
+
+
 def whiten(rows: Integers) -> Rebased:
     """Take nearly orthogonal columns, by a map that floats find and integers apply.
 
@@ -52,7 +57,7 @@ def whiten(rows: Integers) -> Rebased:
     unresolved = lengths < RESOLVED * lengths[0]
     triangle[unresolved] = np.identity(size)[unresolved]
     inverse = solve_triangular(triangle, np.identity(size), check_finite=False)
-    whole = np.ldexp(inverse / np.abs(inverse).max(axis=0), 61).astype(np.int64).astype(object)
+    whole = _whole(inverse / np.abs(inverse).max(axis=0))
     transform = np.zeros((rows.shape[1], size), dtype=object)
     transform[columns] = whole << shifts[columns, None]
     products = from_flint(to_flint(rows[:, columns]) * to_flint(transform[columns]))
@@ -83,3 +88,17 @@ def rebase(rows: Integers, order: Indices) -> Rebased:
     transform = np.zeros((rows.shape[1], len(basis)), dtype=object)
     transform[columns] = inverse
     return Rebased(_unit_rows(products), transform)
+
+
+def stretch(rows: Integers, rebased: Rebased, support: Indices, weights: Floats) -> Rebased:
+    """Magnify the directions in which these weights only seem to balance their rows.
+
+    Any separator is then nearly orthogonal to the heavy rows, so shrinking their span widens the
+    cone of separators. Unlike a fresh basis, this keeps what earlier rounds have gained.
+    """
+    identity = np.identity(rebased.coordinates.shape[1])
+    heavy = rebased.coordinates[support] * (weights / weights.max())[:, None]
+    triangle = np.linalg.qr(np.vstack([heavy, RESOLVED * identity]), mode="r")
+    inverse = solve_triangular(triangle, identity, check_finite=False)
+    transform = to_flint(rebased.transform) * to_flint(_whole(inverse / np.abs(inverse).max()))
+    return Rebased(_unit_rows(from_flint(to_flint(rows) * transform)), from_flint(transform))

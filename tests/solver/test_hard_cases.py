@@ -46,3 +46,12 @@ def test_exact_pivoting_alone_is_complete(family, monkeypatch):
     monkeypatch.setattr(Wolfe, "precisions", lambda self: iter([None]))
     for name, case, truth in cases(family, "13"):
         assert checked_verdict(case.points, case.labels, lambda *_: Proposal()) == truth, name
+
+
+@pytest.mark.parametrize("seed", ["4", "11", "14", "18"])
+def test_new_bases_settle_curves_without_exact_pivoting(seed, monkeypatch):
+    from separability.decide import precise
+
+    monkeypatch.setattr(precise, "solve_exactly", lambda *_: pytest.fail("the bases led nowhere"))
+    for name, case, truth in cases("curves", seed):
+        assert checked_verdict(case.points, case.labels) == truth, name
