@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, Self
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -49,12 +50,6 @@ class Decision:
         return self.question.table
 
     @property
-    def labels(self) -> tuple[Any, Any]:
-        """The positive label, and the negative one or None for all the rest."""
-        classes, negative = self.table.classes, self.question.negative
-        return classes[self.question.positive], None if negative is None else classes[negative]
-
-    @property
     def reason(self) -> str | None:
         """The limit that left the verdict undecided."""
         return self.verdict.reason if isinstance(self.verdict, Undecided) else None
@@ -72,7 +67,7 @@ class Decision:
             return self.verdict.rows.tolist()
         return [] if self.bracket is None else sorted(self.bracket.hull_points.rows)
 
-    @property
+    @cached_property
     def warnings(self) -> list[str]:
         """Why the margin may not mean what it seems to."""
         if self.bracket is None:

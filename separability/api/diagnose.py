@@ -47,8 +47,7 @@ class Diagnosis:
         self._question, self._intercept = question, intercept
         table = question.table
         self.rows, self.columns = table.points.shape
-        self.positive: Any = table.classes[question.positive]
-        self.negative: Any = None if question.negative is None else table.classes[question.negative]
+        self.positive, self.negative = question.labels
         self.separation: Literal["complete", "quasi-complete", "none", "undecided"] = "undecided"
         self.separated_rows: tuple[int, ...] = ()
         self.fewest_rows: FewestRows | None = None

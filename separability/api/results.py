@@ -85,7 +85,7 @@ class Result(_Answer):
         super().__init__(decision)
         self._decision = decision
         self.rows, self.columns = decision.question.points.shape
-        self.positive, self.negative = decision.labels
+        self.positive, self.negative = decision.question.labels
 
     @property
     def hyperplane(self) -> Hyperplane | None:

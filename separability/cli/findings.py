@@ -111,12 +111,7 @@ def say_diagnosis(file: str, found: Diagnosis, question: TwoClasses) -> None:
         facts["Repeats"] = f"{_places(table, groups[0])} are identical but for their labels"
         if len(groups) > 1:
             facts["Repeats"] += f"; there are {len(groups):,} such groups"
-    size = int(np.count_nonzero(question.signs > 0))
-    facts["Classes"] = (
-        f"{quoted(found.positive)} (positive, {count(size, 'row')}) against "
-        f"{'the rest' if found.negative is None else quoted(found.negative)} "
-        f"({count(found.rows - size, 'row')})"
-    )
+    facts["Classes"] = question.describe()
     shape = f"{count(found.rows, 'row')}, {count(found.columns, 'column')}"
     model = ["no intercept"] if found.intercept is None else []
     facts["Read as"] = "; ".join([f"{shape}, label {quoted(table.label)}", *model, *table.notes])

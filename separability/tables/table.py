@@ -12,7 +12,7 @@ from separability.errors import InputError
 from separability.points import Indices, Points, Signs
 from separability.tables.labels import Codes, Labels
 from separability.tables.streamed import keep_rows
-from separability.tables.wording import column_name, listing
+from separability.tables.wording import column_name, counted, listing, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,3 +145,18 @@ class TwoClasses:
     @property
     def points(self) -> Points:
         return self.table.points
+
+    @property
+    def labels(self) -> tuple[Any, Any]:
+        """The positive label, and the negative one or None for all the rest."""
+        classes = self.table.classes
+        return classes[self.positive], None if self.negative is None else classes[self.negative]
+
+    def describe(self) -> str:
+        """Both classes with their sizes, as part of a sentence."""
+        (positive, negative), size = self.labels, int(np.count_nonzero(self.signs > 0))
+        return (
+            f"{quoted(positive)} (positive, {counted(size, 'row')}) against "
+            f"{'the rest' if negative is None else quoted(negative)} "
+            f"({counted(len(self.signs) - size, 'row')})"
+        )

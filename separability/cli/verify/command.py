@@ -69,7 +69,8 @@ def verify(
 
     def work(file: str, targets: Targets) -> Status:
         decision = job.decide(file)
-        report.extend(records.report_rows(file, decision))
+        if outputs.csv is not None:
+            report.extend(records.report_rows(file, decision))
         return worst([job.judge(file, decision), job.write(file, decision, targets)])
 
     def record_failure(file: str, verdict: str | None, cause: str) -> None:

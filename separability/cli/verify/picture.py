@@ -88,7 +88,7 @@ def _decided_space(axes: Any, decision: Decision, rows: Indices, budget: Budget)
 def _scatter(axes: Any, decision: Decision, rows: Indices, x: Axis, y: Axis) -> None:
     spots = np.column_stack([x.coordinates, y.coordinates])
     signs, size = decision.question.signs[rows], np.clip(4000 / len(rows), 7, 36)
-    for (sign, colour, marker), label in zip(_CLASS_STYLES, decision.labels, strict=True):
+    for (sign, colour, marker), label in zip(_CLASS_STYLES, decision.question.labels, strict=True):
         name = "the rest" if label is None else plain(f"class {label!s:.30}")
         own = spots[signs == sign].T
         axes.scatter(*own, size, colour, marker=marker, alpha=0.8, linewidths=0, label=name)

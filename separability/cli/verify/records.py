@@ -64,7 +64,7 @@ def _answer(decision: "Decision | Decisions") -> dict[str, Any]:
     fields["margin"] = None
     witnesses = table.source_rows(decision.witnesses)
     if isinstance(decision, Decision):
-        positive, negative = decision.labels
+        positive, negative = decision.question.labels
         fields["positive"] = str(positive)
         fields["negative"] = None if negative is None else str(negative)
         if decision.bracket is not None:

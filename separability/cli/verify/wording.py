@@ -52,7 +52,7 @@ def say_details(decision: "Decision | Decisions") -> None:
     table = decision.table
     if isinstance(decision, Decision):
         say_facts(_evidence(decision))
-        classes = _two_classes(decision)
+        classes = decision.question.describe()
     else:
         _say_matrix(decision)
         sizes = np.bincount(table.codes)
@@ -132,16 +132,6 @@ def _equation(bracket: Bracket, table: Table) -> str:
 
 def _largest_entry(_: int, block: Matrix) -> float:
     return float(abs(block).max())
-
-
-def _two_classes(decision: Decision) -> str:
-    positive, negative = decision.labels
-    size = int(np.count_nonzero(decision.question.signs > 0))
-    return (
-        f"{quoted(positive)} (positive, {count(size, 'row')}) against "
-        f"{'the rest' if negative is None else quoted(negative)} "
-        f"({count(len(decision.question.signs) - size, 'row')})"
-    )
 
 
 def cell(decision: Decision) -> str:
