@@ -21,13 +21,13 @@ except ImportError as error:
     ) from error
 
 from separability.analysis.derived import spread_sample
+from separability.api.decision import features
 from separability.api.networks import random_network
 from separability.budget import Budget, LimitReached
 from separability.certificate.evidence import Hyperplane
 from separability.decide import Separable, Undecided, Verdict, bracket_margin, decide
 from separability.errors import InputError
-from separability.networks.checks import choice, require_memory
-from separability.networks.features import FeaturePoints
+from separability.networks.checks import choice
 from separability.networks.law import data_radius
 from separability.points import ArrayPoints, Floats, Points, Signs, SubsetPoints, dense
 from separability.propose.classifier import fit_classifier
@@ -223,6 +223,4 @@ class RandomFeatures(
         """The last layer's output on each row."""
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", reset=False)
-        size = 8 * X.shape[0] * sum(self.network_.widths)
-        require_memory(size, "the network's output", "use fewer rows or a narrower network")
-        return FeaturePoints.of(_points(X), self.network_).floats(slice(None))
+        return features(_points(X), self.network_).floats(slice(None))

@@ -9,7 +9,6 @@ from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from separability.analysis import algebra
 from separability.analysis.derived import (
@@ -26,9 +25,7 @@ from separability.points import (
     ExactRows,
     Indices,
     Points,
-    RoundedPoints,
     SubsetPoints,
-    nearest_float,
     rational_points,
 )
 
@@ -86,7 +83,7 @@ class Span:
         if not self.kernel:
             return kept
         _check_size(len(rows), len(self.kernel))
-        products = _stored(self._products(points, rows, budget), points.sparse)
+        products = rational_points(self._products(points, rows, budget), sparse=points.sparse)
         return Beside(kept, products) if len(self.untouched) else products
 
     def lift(self, coordinates: Vector) -> Vector:
@@ -122,18 +119,6 @@ class Span:
             entries = np.array(list(vector.values()), dtype=object)
             products[:, k] = numerators[:, [place[j] for j in vector]] @ entries
         return ExactRows(products, [denominator * _unit(vector) for vector in self.kernel])
-
-
-def _stored(exact: ExactRows, as_sparse: bool) -> Points:
-    if not as_sparse:
-        return rational_points(exact)
-    places = np.nonzero(exact.numerators)
-    bottoms = np.array(exact.denominators, dtype=object)[places[1]]
-    values = np.fromiter(map(nearest_float, exact.numerators[places], bottoms), float)
-    return RoundedPoints(
-        sparse.csr_array((values, places), exact.numerators.shape),
-        lambda rows, columns: ExactRows(exact.numerators[rows], exact.denominators).select(columns),
-    )
 
 
 def _check_size(rows: int, columns: int) -> None:

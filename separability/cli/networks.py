@@ -1,10 +1,10 @@
 """The options that put a network in front of the data."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
+from separability.cli.options import panel_option
 from separability.errors import InputError
 
 if TYPE_CHECKING:
@@ -12,9 +12,7 @@ if TYPE_CHECKING:
     from separability.points import Points
 
 
-def _option(metavar: str | None, text: str, *names: str) -> Any:
-    panel = "Decide on a network's true features"
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
+_option = partial(panel_option, "Decide on a network's true features")
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,18 @@ EngineOption = Annotated[
         help="Which float solver proposes. All give the same verdict.",
     ),
 ]
+JobsOption = Annotated[
+    int | None, typer.Option(metavar="N", help="Processes to use; one for each core by default.")
+]
 TimeLimitOption = Annotated[
     float | None,
     typer.Option(metavar="SECONDS", help="Stop after this long, and claim nothing unproved."),
 ]
+
+
+def panel_option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+    """An option that `--help` shows under this heading."""
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
 
 
 def with_option_groups(command: Command) -> Command:

@@ -1,10 +1,10 @@
 """The options of every command that reads data."""
 
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
+from separability.cli.options import panel_option
 from separability.cli.output import warn
 from separability.cli.progress import Progress
 
@@ -12,15 +12,8 @@ if TYPE_CHECKING:
     from separability.tables import ReadOptions, Table
 
 _LISTS = ("columns", "drop", "categorical")
-
-
-def _what(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="What to compare")
-
-
-def _how(metavar: str | None, text: str, *names: str) -> Any:
-    panel = "How to read the file (found from the file, unless given)"
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
+_what = partial(panel_option, "What to compare")
+_how = partial(panel_option, "How to read the file (found from the file, unless given)")
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ from typing import Annotated
 
 import typer
 
-from separability.cli.options import JsonFlag
+from separability.cli.options import JobsOption, JsonFlag
 from separability.cli.output import count, say, say_json, say_table, warn
 from separability.cli.progress import Progress
 from separability.cli.status import Status
-from separability.cli.sweep import JobsOption
 
 
 def reproduce(

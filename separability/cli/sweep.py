@@ -1,26 +1,20 @@
 """`separability sweep`."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from separability.cli.options import JsonFlag
+from separability.cli.options import JobsOption, JsonFlag, panel_option
 from separability.cli.output import count, say, say_json, say_table, warn
 from separability.cli.progress import Progress
 from separability.cli.reading import DataOptions
 from separability.cli.status import Status
 
-JobsOption = Annotated[
-    int | None, typer.Option(metavar="N", help="Processes to use; one for each core by default.")
-]
 _MOST_ROWS = 40
-
-
-def _axis(metavar: str | None, text: str, *names: str) -> Any:
-    panel = "The grid (lists are crossed)"
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
+_axis = partial(panel_option, "The grid (lists are crossed)")
 
 
 @dataclass(frozen=True)

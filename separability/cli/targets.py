@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-
+from separability.cli.options import panel_option
 from separability.errors import InputError
 from separability.figures import check_figure_name
 from separability.files import check_output
 
-
-def output_option(text: str) -> Any:
-    return typer.Option(metavar="OUT", help=text, rich_help_panel="Files to write")
+output_option = partial(panel_option, "Files to write", "OUT")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from separability.budget import Budget, LimitReached
 from separability.decide.floating import MOST_PASSES
 from separability.decide.precise import working_rows
-from separability.decide.sampling import sample_rows
+from separability.decide.sampling import merge_rows, sample_rows
 from separability.decide.sparse import give_up_unless_small, is_large_sparse
 from separability.decide.verdicts import Bracket, Separable
 from separability.points import Indices, Points, Signs, dense, nearest_float
@@ -82,7 +82,7 @@ class _Search:
         for _ in range(MOST_PASSES):
             if low is None or self.narrow:
                 return
-            pool = np.union1d(pool, np.append(low.rows[lowest(low.scores, batch)], self.latest))
+            pool = merge_rows(pool, low.rows[lowest(low.scores, batch)], self.latest)
             budget.check(f"narrowing the margin on {len(pool):,} rows")
             values, support = dense(points.floats(pool)), np.searchsorted(pool, self.latest)
             guess = nearest_points(values, signs[pool], start, support, budget)
@@ -109,7 +109,7 @@ class _Search:
         support = self.latest
         working, batch = working_rows(points, signs, support)
         low = self.offer_plane(self.plane, support, reach=1.5)
-        working = np.union1d(working, low.rows[lowest(low.scores, batch)])
+        working = merge_rows(working, low.rows[lowest(low.scores, batch)])
         while not self.narrow:
             columns = points.varying_columns(working)
             rows, common = points.exact(working, columns).common()
@@ -127,7 +127,7 @@ class _Search:
             plane = Plane.from_integers(integers)
             low = self.offer_plane(plane, support)
             if not self.narrow:
-                working = np.union1d(working, self._nearest(plane, low, working, batch))
+                working = merge_rows(working, self._nearest(plane, low, working, batch))
 
     def _start(self, working: Indices, columns: Indices, support: Indices) -> Indices:
         """Positions in `working` of a better support: a pivot in floats saves a far slower one."""

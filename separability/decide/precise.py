@@ -3,7 +3,7 @@
 import numpy as np
 
 from separability.budget import Budget
-from separability.decide.sampling import sample_rows
+from separability.decide.sampling import merge_rows, sample_rows
 from separability.decide.verdicts import Inseparable, Separable
 from separability.points import ExactRows, Indices, Points, Signs
 from separability.points.exact import Integers
@@ -84,7 +84,7 @@ def _solve(
 def working_rows(points: Points, signs: Signs, support: Indices) -> tuple[Indices, int]:
     """The support and a sample, ascending; and how many rows to add after each pass."""
     batch = 2 * min(points.shape) + 150
-    return np.union1d(support, sample_rows(signs, batch)), batch
+    return merge_rows(support, sample_rows(signs, batch)), batch
 
 
 def decide_precisely(
@@ -110,4 +110,4 @@ def decide_precisely(
         )
         if not len(wrong):
             return Separable(plane)
-        working = np.union1d(working, wrong[:batch])
+        working = merge_rows(working, wrong[:batch])

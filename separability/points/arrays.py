@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.points.base import ROUNDING, UNDERFLOW, Indices, Matrix, Points, dense
-from separability.points.exact import ExactRows
+from separability.points.exact import ExactRows, nearest_float
 
 
 class ArrayPoints(Points):
@@ -72,7 +72,16 @@ class _Stored:
         return ExactRows(self.rows.numerators[rows], self.rows.denominators).select(columns)
 
 
-def rational_points(numbers: ExactRows | NDArray[Any]) -> Points:
+def rational_points(numbers: ExactRows | NDArray[Any], *, sparse: bool = False) -> Points:
     """Points from exact rows, or from a (n, d) array of int, float, Fraction or Decimal."""
     rows = numbers if isinstance(numbers, ExactRows) else ExactRows.from_numbers(numbers)
-    return RoundedPoints(rows.rounded(), _Stored(rows))
+    return RoundedPoints(_rounded_sparsely(rows) if sparse else rows.rounded(), _Stored(rows))
+
+
+def _rounded_sparsely(rows: ExactRows) -> Matrix:
+    from scipy.sparse import csr_array
+
+    places = np.nonzero(rows.numerators)
+    bottoms = np.array(rows.denominators, dtype=object)[places[1]]
+    values = np.fromiter(map(nearest_float, rows.numerators[places], bottoms), float)
+    return csr_array((values, places), rows.numerators.shape)

@@ -26,6 +26,11 @@ def versions() -> dict[str, str]:
     return found
 
 
+def versions_text() -> str:
+    """The same, for the foot of a page."""
+    return ", ".join(f"{name} {number}" for name, number in versions().items())
+
+
 def read_record(folder: Path) -> dict[str, Any] | None:
     """What made this folder; None if it holds no record of ours."""
     try:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from separability.files import write_csv, write_text
 from separability.studies import page
-from separability.studies.folder import RECORD, claim, versions
+from separability.studies.folder import RECORD, claim, versions_text
 from separability.studies.grid import PARAMETERS
 from separability.studies.plan import Plan
 from separability.studies.plots import draw_sweep, varying_parameters
@@ -71,6 +71,6 @@ def write_report(plan: Plan, folder: Path, rows: list[Row]) -> None:
         page.table([*varying_parameters(rows), *measured], rows),
         page.heading("Spec"),
         page.listing(spec.to_toml()),
-        page.paragraph(", ".join(f"{name} {number}" for name, number in versions().items())),
+        page.paragraph(versions_text()),
     ]
     page.write_page(folder / PAGE, title, parts)

@@ -76,21 +76,21 @@ class CurveJob:
 
         points, curve, metrics = self.source.points, self.curve, self.spec.metrics
         signs, neurons = self.signs(trial), _neurons(points.shape[1], self.spec.seed, trial)
-        budget, outcome = Budget(self.spec.time_limit), Outcome("", None, [], [], [])
+        budget, least = Budget(self.spec.time_limit), None
         if self.nested:
             found = minimal_width(points, signs, neurons, curve.law, curve.widths[-1], budget)
             below, above = found.inseparable_up_to, found.separable_from or np.inf
             codes = ["i" if n <= below else "s" if n >= above else "u" for n in curve.widths]
             least = found.separable_from if above == below + 1 else None
-            outcome = outcome._replace(minimal_width=least)
         else:
             solver, law = RepeatedSolver(signs, budget), curve.law
             widest = neurons.layers(curve.shape(curve.widths[-1]), law)  # one draw for all widths
             widening = Widening(points, widest, law.activation, law.leak)
             networks = (neurons.layers(curve.shape(width), law) for width in curve.widths)
             codes = [solver.decide(widening.features(layers)).name[0] for layers in networks]
+        outcome = Outcome("".join(codes), least, [], [], [])
         if len(metrics) == 1:
-            return outcome._replace(verdicts="".join(codes))
+            return outcome
         neurons.layers(curve.shape(curve.widths[-1]), curve.law)
         for index, width in enumerate(curve.widths):
             # Afresh, since shared products differ in their last bits from grid to grid.
@@ -102,7 +102,7 @@ class CurveJob:
                 outcome.margins.append(self._margin(features, signs) if separable else None)
             if "svm" in metrics:
                 outcome.svm_correct.append(svm_correct(dense(features.floats(slice(None))), signs))
-        return outcome._replace(verdicts="".join(codes))
+        return outcome
 
     def _margin(self, features: Points, signs: Signs) -> tuple[str, str] | None:
         from separability.decide import Separable, bracket_margin

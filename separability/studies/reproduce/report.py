@@ -5,7 +5,7 @@ from pathlib import Path
 
 from separability.files import write_csv
 from separability.studies import page
-from separability.studies.folder import versions
+from separability.studies.folder import versions_text
 from separability.studies.reproduce.claims import claim_rows
 from separability.studies.reproduce.experiments import FIGURES
 from separability.studies.reproduce.figures import TITLES
@@ -56,7 +56,7 @@ def write_report(folder: Path, figures: list[str], results: Results) -> dict[str
             parts.append(page.table(["claim", "argument"], list(argued.values())[::-1]))
     if cost := tables["cost"]:
         parts += [page.heading("Cost"), page.table(list(cost[0]), cost)]
-    parts.append(page.paragraph(", ".join(map(" ".join, versions().items()))))
+    parts.append(page.paragraph(versions_text()))
     page.write_page(folder / PAGE, _TITLE, parts)
     return tables
 
