@@ -22,7 +22,9 @@ LABELS = {
     "crossed": list("abbaab"),
     "three": list("aabbcc"),
     "mixed": list("abbacc"),
+    "touching": list("abbabb"),
 }
+FILE_SWEEP = {"width": [4, 20], "trials": 3, "metrics": ["accuracy", "margin", "svm"]}
 
 COMMANDS = [
     "verify apart.csv --csv report.csv --certificate proof.json",
@@ -44,17 +46,21 @@ COMMANDS = [
 ]
 
 
+def rows_of(labels):
+    return [[0, 0], [0, 1], [0, 2], [0, 3], *X[4:]] if labels == "touching" else X
+
+
 def in_memory(labels):
     """The same rows, as each kind of object that holds data."""
-    y = LABELS[labels]
-    frame = pd.DataFrame(X, columns=["u", "v"])
+    rows, y = rows_of(labels), LABELS[labels]
+    frame = pd.DataFrame(rows, columns=["u", "v"])
     return {
-        "lists": (X, y),
-        "array": (np.array(X, np.float32), np.unique(y, return_inverse=True)[1]),
-        "fractions": ([[Fraction(x) / 3 for x in row] for row in X], y),
+        "lists": (rows, y),
+        "array": (np.array(rows, np.float32), np.unique(y, return_inverse=True)[1]),
+        "fractions": ([[Fraction(x) / 3 for x in row] for row in rows], y),
         "frame": (frame, pd.Series(y)),
         "text": (frame.assign(site=list("pppqqq")), y),
-        "sparse": (sparse.csr_array(np.array(X)), np.array(y)),
+        "sparse": (sparse.csr_array(np.array(rows)), np.array(y)),
     }
 
 

@@ -25,7 +25,15 @@ import theory
 from separability import estimators
 from separability.cli.main import app
 from tests.cli.running import run
-from tests.release.examples import COMMANDS, LABELS, X, in_memory, printed_keys, returned_objects
+from tests.release.examples import (
+    COMMANDS,
+    FILE_SWEEP,
+    LABELS,
+    in_memory,
+    printed_keys,
+    returned_objects,
+    rows_of,
+)
 
 HERE = Path(__file__).resolve().parent
 NOT_BUILT_BY_USERS = ("Certificate", "Diagnosis", "Margin", "MulticlassResult", "Result", "Sweep")
@@ -40,7 +48,7 @@ KINDS = {
     "complete": ("apart", "diagnose"),
     "quasi-complete": ("touching", "diagnose"),
     "none": ("crossed", "diagnose"),
-    "network": ("crossed", "verify --width 8 --seed 1"),
+    "network": ("crossed", "verify --width 24 --seed 1"),
     "network-overlap": ("crossed", "verify --width 1"),
 }
 FORMATS = {
@@ -100,12 +108,13 @@ LAWS = [
     {"activation": "step", "depth": 2},
     {"activation": "linear", "bias": "positive"},
     {"depth": 2, "bias_rule": "same", "max_bias": 5},
+    *({"bias": bias} for bias in ("negative", "zero", "fixed-positive", "fixed-negative")),
 ]
 
 
 def write_data():
-    for name, y in (LABELS | {"touching": list("abbabb")}).items():
-        rows = [[0, 0], [0, 1], [0, 2], [0, 3], *X[4:]] if name == "touching" else X
+    for name, y in LABELS.items():
+        rows = rows_of(name)
         frame, points = pd.DataFrame(rows, columns=["u", "v"]).assign(y=y), np.array(rows)
         frame.to_csv(f"{name}.csv", index=False)
         text = frame.to_csv(index=False, sep="\t")
@@ -170,7 +179,9 @@ def memory_certificates():
                 answers.append(sep.diagnose(rows, y))
             else:
                 answers.append(sep.diagnose(rows, y, positive=y[0]))
-                answers.append(sep.verify(rows, y, positive=y[-1] if holder != "frame" else "c"))
+                answers.append(sep.verify(rows, y, positive=y[5]))
+            if labels == "crossed":
+                answers.append(sep.diagnose(rows, y, intercept=False))
             if labels == "crossed" and holder != "text":
                 answers.append(sep.verify(rows, y, network=network))
             for proof in (answer.certificate() for answer in answers):
@@ -185,7 +196,7 @@ def networks():
 
 
 def stop_halfway(done, total):
-    if 0 < done < total:
+    if total <= 2 * done < 2 * total:
         raise KeyboardInterrupt
 
 
@@ -195,6 +206,10 @@ def write_folders():
     sep.sweep(spec="spec.toml", out="finished", jobs=1)
     with suppress(KeyboardInterrupt):
         sep.sweep(spec="spec.toml", out="half-finished", jobs=1, progress=stop_halfway)
+    sep.sweep("crossed.csv", out="of-a-file", jobs=1, **FILE_SWEEP)
+    spec = Path("of-a-file/spec.toml")  # it names the data by its full path
+    spec.write_text(spec.read_text().replace(str(Path.cwd()), "/moved"))
+    run("reproduce", "--figure", 3, "--trials", 1, "--no-svm", "--jobs", 1, "--out", "reproduced")
     for figure in [*Path().glob("*/*.png"), *Path().glob("*/*.html")]:
         figure.unlink()  # they are large, and nothing reads them
 

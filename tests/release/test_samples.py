@@ -1,13 +1,15 @@
 """What the release stored opens whole, for ever. `record.py` wrote the samples."""
 
 import json
+import sqlite3
+from contextlib import closing
 from fractions import Fraction
 
 import pytest
 
 import separability as sep
 from tests.cli.running import run
-from tests.release.examples import LABELS, SAMPLES, X, in_memory, recorded, table
+from tests.release.examples import FILE_SWEEP, LABELS, SAMPLES, X, in_memory, recorded, table
 
 
 @pytest.mark.parametrize("entry", recorded("file-certificates"), ids=lambda e: e["command"])
@@ -70,10 +72,10 @@ def test_a_readout_separates_the_features_of_its_network(samples):
     assert readout.items() <= json.loads((samples / "built/readout.json").read_text()).items()
 
 
-def assert_same_trials(folder):
+def assert_same_trials(folder, sample="finished"):
     """Margins are brackets, which a later solver may place differently."""
-    released, today = table(SAMPLES / "finished/trials.csv"), table(folder / "trials.csv")
-    exact = [key for key in released[0] if not key.startswith(("margin", "seconds"))]
+    released, today = table(SAMPLES / sample / "trials.csv"), table(folder / "trials.csv")
+    exact = [key for key in released[0] if key != "data" and not key.startswith("margin")]
     for old, new in zip(released, today, strict=True):
         assert {key: new[key] for key in exact} == {key: old[key] for key in exact}
         for key in (key for key in old if key.startswith("margin")):
@@ -93,6 +95,26 @@ def test_a_results_folder_resumes(folder, samples):
     kept, total = counts[0]
     assert kept == total if folder == "finished" else 0 < kept < total
     assert_same_trials(samples / folder)
+
+
+def test_a_results_folder_whose_data_has_moved(samples):
+    verdict = table(samples / "of-a-file/trials.csv")[1]["verdict"]
+    replayed = run("replay", "of-a-file", 1, "--data", "crossed.csv", "--json").json
+    assert replayed["verdict"] == replayed["recorded"] == verdict
+    assert run("check", replayed["certificate"], "crossed.csv").status == 0
+    counts = []
+    sep.sweep(
+        "crossed.csv", out="of-a-file", jobs=1, progress=lambda *p: counts.append(p), **FILE_SWEEP
+    )
+    assert counts[0] == (3, 3)
+    assert_same_trials(samples / "of-a-file", "of-a-file")
+
+
+def test_a_folder_of_reproduce_resumes(samples):
+    sep.reproduce("reproduced", 3, trials=1, svm=False, jobs=1)
+    assert_same_trials(samples / "reproduced/runs/figure03", "reproduced/runs/figure03")
+    with closing(sqlite3.connect("reproduced/.trials.sqlite")) as store:
+        assert store.execute("SELECT count(*) FROM trials").fetchone() == (1,)  # none was rerun
 
 
 def test_replay(samples):

@@ -79,6 +79,7 @@ def test_json_keys_and_table_columns(samples):
             assert not lost, f"{entry['command']}: {output} lost {sorted(lost)}"
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     "settings",
     [
