@@ -1,12 +1,14 @@
-"""The shared files, untouched, through the command: verdict, margin and a checked certificate."""
+"""Files with known answers, through the command: verdict, margin and a checked certificate."""
 
 import csv
 import subprocess
 import sys
 from fractions import Fraction
+from pathlib import Path
 
 from tests.cli.running import run
 
+TESTS = Path(__file__).resolve().parents[1]
 PREPARATION = {
     "wdbc": ["--drop", "1"],
     "bcw": ["--drop", "1", "--missing", "drop-rows"],
@@ -42,9 +44,9 @@ def confirm(path, flags, truth, separable, proof):
     assert (checked.status, checked.json["verdict"]) == (0, answer["verdict"]), path
 
 
-def test_small_cases(shared, tmp_path):
-    for truth in truths(shared / "cases"):
-        path = shared / "cases" / truth["file"]
+def test_small_cases(tmp_path):
+    for truth in truths(TESTS / "cases"):
+        path = TESTS / "cases" / truth["file"]
         confirm(path, [], truth, truth["verdict"] == "separable", tmp_path / "proof.json")
 
 
@@ -59,9 +61,9 @@ def test_real_data(shared, tmp_path):
         confirm(path, flags, truth, truth["verdict"] == "separable", tmp_path / "proof.json")
 
 
-def test_hard_cases(shared, tmp_path):
+def test_hard_cases(tmp_path):
     subprocess.run(
-        [sys.executable, "-B", shared / "hard_cases.py", tmp_path, "--seed", "5"], check=True
+        [sys.executable, "-B", TESTS / "hard_cases.py", tmp_path, "--seed", "5"], check=True
     )
     for truth in truths(tmp_path):
         path = tmp_path / truth["file"]
