@@ -20,7 +20,7 @@ import numpy as np
 
 import separability as sep
 from benchmarks.report import ROOT
-from separability.files import write_csv
+from separability.support.files import write_csv
 
 CLASSES = [
     "T-shirt/top",

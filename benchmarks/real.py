@@ -12,8 +12,8 @@ import numpy as np
 from benchmarks import peers
 from benchmarks.shapes import soplex_timing, warm_up
 from benchmarks.timing import RIGHT, SKIPPED, WRONG, Contest, Timing, judge, measure
-from separability.decide import decide
 from separability.points import dense
+from separability.solver import decide
 from separability.tables import ReadOptions, TwoClasses, read_file
 
 SOPLEX_CAP = 60.0

@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from benchmarks.timing import CAPPED, RIGHT, SKIPPED, Contest
-from separability.files import write_csv, write_text
+from separability.support.files import write_csv, write_text
 
 ROOT = Path(__file__).parents[1]
 REPORT, PAGE = ROOT / "reports" / "benchmark.csv", ROOT / "docs" / "performance.md"

@@ -22,12 +22,12 @@ from benchmarks.timing import (
     command_seconds,
     in_turns,
 )
-from separability.decide import decide
-from separability.networks.law import Law, data_radius
-from separability.networks.neurons import Neurons
-from separability.networks.synthetic import rings
+from separability.features.networks.distribution import Law, data_radius
+from separability.features.networks.neurons import Neurons
 from separability.points import ArrayPoints
-from separability.studies.svm import svm_correct
+from separability.solver import decide
+from separability.studies.sweep.svm import svm_correct
+from separability.studies.synthetic import rings
 
 # dimension, depth, widths, our trials, the peers' trials, the target
 CURVES = [

@@ -17,10 +17,10 @@ import numpy as np
 from sklearn.datasets import load_iris
 
 import separability as sep
-from separability.figures import COLOURS, MARKERS, drawing
-from separability.files import write_csv
-from separability.studies.comparison.ladder import KNEE, WidthAxis
-from separability.studies.comparison.result import OUTPUTS
+from separability.studies.bounds.ladder import KNEE, WidthAxis
+from separability.studies.bounds.result import OUTPUTS
+from separability.support.figures import COLOURS, MARKERS, drawing
+from separability.support.files import write_csv
 
 COLUMNS = ("series", "value", "bound", "kind", "log10_width", "width", "applies", "note")
 GROWTH = {"trials": 100, "effort": 0.2, "jobs": 1}

@@ -23,14 +23,14 @@ if TYPE_CHECKING:
     from separability.api.theory import construct as construct
     from separability.api.verify import max_margin as max_margin
     from separability.api.verify import verify as verify
-    from separability.budget import LimitReached as LimitReached
-    from separability.certificate.container import Certificate as Certificate
-    from separability.certificate.container import load_certificate as load_certificate
-    from separability.certificate.evidence import Hyperplane as Hyperplane
-    from separability.certificate.network import Network as Network
     from separability.errors import InputError as InputError
     from separability.errors import InvalidCertificate as InvalidCertificate
-    from separability.networks.stored import load_network as load_network
+    from separability.evidence.certificate import Certificate as Certificate
+    from separability.evidence.certificate import load_certificate as load_certificate
+    from separability.evidence.geometry import Hyperplane as Hyperplane
+    from separability.evidence.network import Network as Network
+    from separability.features.networks.stored import load_network as load_network
+    from separability.support.budget import LimitReached as LimitReached
 
 _HOMES = {
     "verify": "api.verify",
@@ -41,15 +41,15 @@ _HOMES = {
     "Result": "api.results",
     "MulticlassResult": "api.results",
     "Margin": "api.results",
-    "Certificate": "certificate.container",
-    "load_certificate": "certificate.container",
-    "Hyperplane": "certificate.evidence",
-    "LimitReached": "budget",
+    "Certificate": "evidence.certificate",
+    "load_certificate": "evidence.certificate",
+    "Hyperplane": "evidence.geometry",
+    "LimitReached": "support.budget",
     "sweep": "api.sweep",
     "Sweep": "api.sweep",
     "reproduce": "api.reproduce",
-    "Network": "certificate.network",
-    "load_network": "networks.stored",
+    "Network": "evidence.network",
+    "load_network": "features.networks.stored",
     "random_network": "api.networks",
     "compare_bounds": "api.theory",
     "construct": "api.theory",

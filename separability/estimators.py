@@ -20,19 +20,19 @@ except ImportError as error:
         "the estimators need scikit-learn; install it with: pip install 'separability[sklearn]'"
     ) from error
 
-from separability.analysis.derived import spread_sample
 from separability.api.decision import features
 from separability.api.networks import random_network
-from separability.budget import Budget, LimitReached
-from separability.certificate.evidence import Hyperplane
-from separability.decide import Separable, Undecided, Verdict, bracket_margin, decide
 from separability.errors import InputError
-from separability.networks.checks import choice
-from separability.networks.law import data_radius
+from separability.evidence.geometry import Hyperplane
+from separability.features.networks.distribution import data_radius
 from separability.points import ArrayPoints, Floats, Points, Signs, SubsetPoints, dense
-from separability.propose.classifier import fit_classifier
-from separability.prove.plane import Plane
-from separability.prove.separator import sides
+from separability.points.derived import spread_sample
+from separability.solver import Separable, Undecided, Verdict, bracket_margin, decide
+from separability.solver.propose.classifier import fit_classifier
+from separability.solver.prove.plane import Plane
+from separability.solver.prove.separator import sides
+from separability.support.budget import Budget, LimitReached
+from separability.support.validation import choice
 
 __all__ = ["HardMarginClassifier", "RandomFeatures"]
 

@@ -1,8 +1,8 @@
 """From a claim about a table to a certificate."""
 
-from separability.certificate.container import Certificate
-from separability.certificate.kinds import Claim
-from separability.certificate.network import Network
+from separability.evidence.certificate import Certificate
+from separability.evidence.kinds import Claim
+from separability.evidence.network import Network
 from separability.tables import Table, TwoClasses
 
 

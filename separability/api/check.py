@@ -3,9 +3,9 @@
 import os
 from typing import Any
 
-from separability.certificate.checker import check_arrays, check_file
-from separability.certificate.container import Certificate
+from separability.checker.check import check_arrays, check_file
 from separability.errors import InputError
+from separability.evidence.certificate import Certificate
 
 
 def check(certificate: Certificate, X: Any, y: Any = None) -> None:

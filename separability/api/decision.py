@@ -9,13 +9,14 @@ from typing import Self
 import numpy as np
 
 from separability.api.certificates import certify
-from separability.budget import Budget, LimitReached
-from separability.certificate.container import Certificate
-from separability.certificate.evidence import HullPoints, Hyperplane
-from separability.certificate.network import Network
-from separability.certificate.numerals import decimal_text
-from separability.certificate.two_class import MarginClaim, TwoClassClaim
-from separability.decide import (
+from separability.errors import InputError
+from separability.evidence.certificate import Certificate
+from separability.evidence.geometry import HullPoints, Hyperplane
+from separability.evidence.network import Network
+from separability.evidence.numerals import decimal_text
+from separability.evidence.two_class import MarginClaim, TwoClassClaim
+from separability.points import Points
+from separability.solver import (
     Bracket,
     Inseparable,
     Separable,
@@ -24,8 +25,7 @@ from separability.decide import (
     bracket_margin,
     decide,
 )
-from separability.errors import InputError
-from separability.points import Points
+from separability.support.budget import Budget, LimitReached
 from separability.tables import Table, TwoClasses
 
 ROUNDINGS = 8
@@ -135,8 +135,8 @@ def features(points: Points, network: Network | None) -> Points:
             f"the network is a {type(network).__name__}; make one with Network, random_network "
             "or load_network"
         )
-    from separability.networks.checks import require_memory
-    from separability.networks.features import FeaturePoints
+    from separability.features.networks.points import FeaturePoints
+    from separability.support.validation import require_memory
 
     size = 8 * points.shape[0] * sum(network.widths)
     require_memory(size, "the network's output", "use fewer rows or a narrower network")

@@ -6,14 +6,14 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal
 
-from separability.analysis.chance import cover_probability
-from separability.analysis.diagnosis import Findings, examine
-from separability.analysis.problem import Problem
 from separability.api.certificates import certify
 from separability.api.inputs import as_table
-from separability.budget import Budget, LimitReached
-from separability.certificate.container import Certificate
-from separability.certificate.fates import Fate
+from separability.diagnosis.chance import cover_probability
+from separability.diagnosis.findings import Findings, examine
+from separability.evidence.certificate import Certificate
+from separability.evidence.coefficients import Fate
+from separability.families.signed import Problem
+from separability.support.budget import Budget, LimitReached
 from separability.tables import ReadOptions, TwoClasses
 
 

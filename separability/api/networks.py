@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from separability.certificate.network import DEFAULT_LEAK, Network
 from separability.errors import InputError
-from separability.networks.checks import require_memory, whole
-from separability.networks.law import Law
-from separability.networks.neurons import Neurons
+from separability.evidence.network import DEFAULT_LEAK, Network
+from separability.features.networks.distribution import Law
+from separability.features.networks.neurons import Neurons
+from separability.support.validation import require_memory, whole
 
 _BYTES_A_LAYER = 1000
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from separability.files import PathLike
 from separability.studies.reproduce.claims import COLUMNS
 from separability.studies.reproduce.experiments import FULL_TRIALS, WITHOUT_SKLEARN, has_sklearn
 from separability.studies.reproduce.run import run_study
+from separability.support.files import PathLike
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -4,10 +4,10 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from separability.api.decision import Decision
-from separability.budget import Budget
-from separability.certificate.container import Certificate
-from separability.certificate.evidence import Hyperplane
-from separability.certificate.two_class import margin_text
+from separability.evidence.certificate import Certificate
+from separability.evidence.geometry import Hyperplane
+from separability.evidence.two_class import margin_text
+from separability.support.budget import Budget
 
 if TYPE_CHECKING:
     from separability.api.several import Decisions

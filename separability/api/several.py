@@ -3,21 +3,21 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from separability.analysis.classes import (
+from separability.api.certificates import certify
+from separability.api.decision import Decision, features
+from separability.errors import InputError
+from separability.evidence.certificate import Certificate
+from separability.evidence.geometry import Hyperplane
+from separability.evidence.multiclass import ClassesClaim
+from separability.evidence.network import Network
+from separability.families.multiclass import (
     Comparison,
     JointInseparable,
     JointSeparable,
     decide_classes,
 )
-from separability.api.certificates import certify
-from separability.api.decision import Decision, features
-from separability.budget import Budget, LimitReached
-from separability.certificate.classes import ClassesClaim
-from separability.certificate.container import Certificate
-from separability.certificate.evidence import Hyperplane
-from separability.certificate.network import Network
-from separability.decide import Undecided
-from separability.errors import InputError
+from separability.solver import Undecided
+from separability.support.budget import Budget, LimitReached
 from separability.tables import Table
 
 MOST_CLASSES = 200

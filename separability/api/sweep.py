@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from separability.api.decision import decide_two
-from separability.budget import Budget
-from separability.certificate.network import Network
 from separability.errors import InputError
-from separability.files import PathLike, check_output, write_text
-from separability.networks.synthetic import is_built_in
-from separability.studies.plan import Plan, make_plan
-from separability.studies.replay import Trial, find_trial, load_plan, recorded_verdict
-from separability.studies.sources import read_problem
-from separability.studies.spec import ARRAYS, make_spec
-from separability.studies.sweep import OUTPUTS, SUMMARY, TRIALS, run_sweep, write_report
+from separability.evidence.network import Network
+from separability.studies.sweep.plan import Plan, make_plan
+from separability.studies.sweep.replay import Trial, find_trial, load_plan, recorded_verdict
+from separability.studies.sweep.run import OUTPUTS, SUMMARY, TRIALS, run_sweep, write_report
+from separability.studies.sweep.sources import read_problem
+from separability.studies.sweep.spec import ARRAYS, make_spec
+from separability.studies.synthetic import is_built_in
+from separability.support.budget import Budget
+from separability.support.files import PathLike, check_output, write_text
 
 if TYPE_CHECKING:
     from pandas import DataFrame

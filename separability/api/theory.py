@@ -9,15 +9,15 @@ from typing import Any
 
 from separability.api.certificates import certify
 from separability.api.inputs import as_table
-from separability.certificate.evidence import Hyperplane
-from separability.certificate.two_class import TwoClassClaim
 from separability.errors import InputError
-from separability.networks.synthetic import is_built_in
-from separability.studies.comparison.bounds import Settings, compare
-from separability.studies.comparison.construction import Construction
-from separability.studies.comparison.margins import as_network
-from separability.studies.comparison.result import Comparison
-from separability.studies.comparison.subject import Subject, as_input_errors
+from separability.evidence.geometry import Hyperplane
+from separability.evidence.two_class import TwoClassClaim
+from separability.studies.bounds.compare import Settings, compare
+from separability.studies.bounds.construction import Construction
+from separability.studies.bounds.margins import as_network
+from separability.studies.bounds.result import Comparison
+from separability.studies.bounds.subject import Subject, as_input_errors
+from separability.studies.synthetic import is_built_in
 from separability.tables import TwoClasses
 from theory import build_layer, build_readout
 from theory.rationals import Number

@@ -10,10 +10,10 @@ import numpy as np
 from separability.api.decision import Decision, decide_two
 from separability.api.inputs import as_table
 from separability.api.results import Margin, MulticlassResult, Result
-from separability.budget import Budget
-from separability.certificate.network import Network
-from separability.decide import Inseparable
-from separability.prove.distance import decimal_root
+from separability.evidence.network import Network
+from separability.solver import Inseparable
+from separability.solver.prove.distance import decimal_root
+from separability.support.budget import Budget
 from separability.tables import Table, TwoClasses
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from separability.cli.status import Status
 from separability.errors import InvalidCertificate
 
 if TYPE_CHECKING:
-    from separability.certificate.container import Certificate
+    from separability.evidence.certificate import Certificate
 
 
 def check(
@@ -29,8 +29,8 @@ def check(
 
     The exit status is 0 for a valid certificate and 1 for an invalid one.
     """
-    from separability.certificate.checker import check_file
-    from separability.certificate.container import load_certificate
+    from separability.checker.check import check_file
+    from separability.evidence.certificate import load_certificate
 
     try:
         with Progress(f"checking {certificate}"):

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from separability.budget import Budget
+from separability.support.budget import Budget
 
 GRACE_SECONDS = 2.0
 """Reading and writing may pass the limit by this much, so that a late answer keeps its proof."""

@@ -38,9 +38,9 @@ def construct(
     Any two classes without a common point become separable in its one ReLU layer.
     """
     from separability.api.theory import construct_for
-    from separability.files import check_output
-    from separability.studies.comparison.construction import OUTPUTS, claim_folder
-    from separability.studies.comparison.wording import size_text
+    from separability.studies.bounds.construction import OUTPUTS, claim_folder
+    from separability.studies.bounds.wording import size_text
+    from separability.support.files import check_output
     from theory.rationals import show
 
     question = data.read(file).two_classes(data.positive, data.negative)

@@ -13,7 +13,7 @@ import typer
 from separability.cli.output import say
 from separability.cli.status import Status
 from separability.errors import InputError
-from separability.files import write_text
+from separability.support.files import write_text
 
 _FRUIT = [
     ("mass", "width", "fruit"),
@@ -46,7 +46,7 @@ def demo(
 
 
 def _tour() -> None:
-    from separability.networks.synthetic import rings
+    from separability.studies.synthetic import rings
 
     _write("fruit.csv", _FRUIT)
     _step(

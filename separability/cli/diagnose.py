@@ -12,7 +12,7 @@ from separability.cli.progress import Progress
 from separability.cli.reading import DataOptions
 from separability.cli.status import FAILURES, Status
 from separability.cli.targets import OutputOptions, Targets, output_option
-from separability.files import write_csv
+from separability.support.files import write_csv
 
 _JSON_KEYS = ("separation", "separated_rows", "coefficients", "intercept")
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from separability.analysis.columns import MOST_ALONE
 from separability.api.diagnose import Diagnosis, FewestRows
 from separability.cli.output import count, listing, say, say_facts
+from separability.diagnosis.columns import MOST_ALONE
+from separability.support.text import quoted
 from separability.tables import Table, TwoClasses
-from separability.tables.wording import quoted
 
 REPORT_COLUMNS = ("file", "finding", "name", "row", "line", "value")
 NO_SURPRISE = Fraction(1, 100)

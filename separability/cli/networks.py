@@ -8,7 +8,7 @@ from separability.cli.options import panel_option
 from separability.errors import InputError
 
 if TYPE_CHECKING:
-    from separability.certificate.network import Network
+    from separability.evidence.network import Network
     from separability.points import Points
 
 
@@ -63,13 +63,13 @@ class NetworkOptions:
     def build(self, points: "Points") -> "Network | None":
         """The network for these points, if one was asked for."""
         if self.network is not None:
-            from separability.networks.stored import load_network
+            from separability.features.networks.stored import load_network
 
             return load_network(self.network)
         if not (arguments := self._drawing()):
             return None
         from separability.api.networks import random_network
-        from separability.networks.law import data_radius
+        from separability.features.networks.distribution import data_radius
 
         if "layers" in arguments:
             arguments["width"] = _widths(arguments.pop("layers"))

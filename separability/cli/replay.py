@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from separability.budget import Budget
 from separability.cli.options import JsonFlag, TimeLimitOption
 from separability.cli.output import complain, say, say_json
 from separability.cli.progress import Progress
 from separability.cli.status import Status
+from separability.support.budget import Budget
 
 
 def replay(

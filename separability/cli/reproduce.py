@@ -41,7 +41,7 @@ def reproduce(
     from separability.studies.reproduce.experiments import WITHOUT_SKLEARN, has_sklearn
     from separability.studies.reproduce.report import tally
     from separability.studies.reproduce.run import run_study
-    from separability.studies.sweep import PAGE
+    from separability.studies.sweep.run import PAGE
 
     if not has_sklearn():
         warn(WITHOUT_SKLEARN)

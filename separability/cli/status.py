@@ -7,9 +7,9 @@ from typing import Any
 
 import typer
 
-from separability.budget import LimitReached
 from separability.cli.output import complain
 from separability.errors import InputError, InvalidCertificate
+from separability.support.budget import LimitReached
 
 
 class Status(IntEnum):

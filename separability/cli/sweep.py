@@ -86,9 +86,16 @@ def sweep(
 
     Every verdict is proved. Repeat the command to resume a run that was stopped.
     """
-    from separability.studies.plan import make_plan
-    from separability.studies.spec import make_spec
-    from separability.studies.sweep import FIGURE, PAGE, SUMMARY, TRIALS, run_sweep, write_report
+    from separability.studies.sweep.plan import make_plan
+    from separability.studies.sweep.run import (
+        FIGURE,
+        PAGE,
+        SUMMARY,
+        TRIALS,
+        run_sweep,
+        write_report,
+    )
+    from separability.studies.sweep.spec import make_spec
 
     settings = asdict(grid) | _reading(data)
     settings |= {"data": file, "trials": trials, "seed": seed, "metrics": metrics}
@@ -127,7 +134,7 @@ def _reading(data: DataOptions) -> dict[str, Any]:
 
 
 def _say_summary(rows: list[dict[str, Any]]) -> None:
-    from separability.studies.plots import varying_parameters
+    from separability.studies.sweep.plots import varying_parameters
 
     extra = [name for name in ("accuracy", "margin_median", "svm_probability") if name in rows[0]]
     names = [*varying_parameters(rows), "separable", "undecided", "probability"]

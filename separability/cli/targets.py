@@ -8,8 +8,8 @@ from typing import Annotated
 
 from separability.cli.options import panel_option
 from separability.errors import InputError
-from separability.figures import check_figure_name
-from separability.files import check_output
+from separability.support.figures import check_figure_name
+from separability.support.files import check_output
 
 output_option = partial(panel_option, "Files to write", "OUT")
 

@@ -12,8 +12,8 @@ from separability.cli.reading import DataOptions
 from separability.errors import InputError
 
 if TYPE_CHECKING:
-    from separability.studies.comparison.result import Comparison
-    from separability.studies.comparison.subject import Subject
+    from separability.studies.bounds.result import Comparison
+    from separability.studies.bounds.subject import Subject
 
 
 def theory(
@@ -48,9 +48,9 @@ def theory(
 
     The question: how many random ReLU neurons separate the data with probability 1 - η?
     """
-    from separability.files import check_output
-    from separability.studies.comparison.bounds import Settings, compare
-    from separability.studies.comparison.result import OUTPUTS, claim_folder
+    from separability.studies.bounds.compare import Settings, compare
+    from separability.studies.bounds.result import OUTPUTS, claim_folder
+    from separability.support.files import check_output
 
     settings = Settings(eta, max_bias, constant, trials, max_width, effort, seed, jobs)
     subject, notes = _load(file, data)
@@ -74,8 +74,8 @@ def theory(
 
 
 def _load(file: str, options: DataOptions) -> tuple["Subject", tuple[str, ...]]:
-    from separability.networks.synthetic import is_built_in
-    from separability.studies.comparison.subject import Subject
+    from separability.studies.bounds.subject import Subject
+    from separability.studies.synthetic import is_built_in
 
     if not is_built_in(file):
         question = options.read(file).two_classes(options.positive, options.negative)
@@ -88,7 +88,7 @@ def _load(file: str, options: DataOptions) -> tuple["Subject", tuple[str, ...]]:
 
 
 def _describe(found: "Comparison", notes: tuple[str, ...]) -> None:
-    from separability.studies.comparison.wording import power_text, success_text
+    from separability.studies.bounds.wording import power_text, success_text
     from theory import largest_gamma
     from theory.rationals import show
 
@@ -113,7 +113,7 @@ def _describe(found: "Comparison", notes: tuple[str, ...]) -> None:
 
 
 def _list_widths(found: "Comparison") -> None:
-    from separability.studies.comparison.wording import power_text, size_text
+    from separability.studies.bounds.wording import power_text, size_text
 
     width = found.widths["measured"]
     measured = width.log10_width if width.applies else None
@@ -140,7 +140,7 @@ def _list_widths(found: "Comparison") -> None:
 
 
 def _list_the_rest(found: "Comparison") -> None:
-    from separability.studies.comparison.wording import size_text
+    from separability.studies.bounds.wording import size_text
     from theory.rationals import show
 
     def estimate(log10: float | None) -> str:

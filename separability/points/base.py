@@ -9,8 +9,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.cores import scan_threads, single_threaded_blas
 from separability.points.exact import ExactRows
+from separability.support.cores import scan_threads, single_threaded_blas
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

@@ -7,13 +7,13 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.points import Indices
+from separability.support.text import column_name, column_phrase, counted, listing, quoted
 from separability.tables import cautions
 from separability.tables.choosing import find_column, find_columns, guess_label
 from separability.tables.labels import Labels, given_labels, written_labels
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source, Survey
 from separability.tables.table import Table
-from separability.tables.wording import column_name, column_phrase, counted, listing, quoted
 
 
 def assemble(source: Source, options: ReadOptions, digest: Callable[[], str]) -> Table:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from separability.certificate.data.record import Record
+from separability.evidence.reading import Record
+from separability.support.text import column_phrase, counted, flag_value, listing, quoted
 from separability.tables.choosing import looks_like_id
 from separability.tables.labels import Labels
+from separability.tables.numbers import kind
 from separability.tables.source import Source, Survey
-from separability.tables.spelling import kind
-from separability.tables.wording import column_phrase, counted, flag_value, listing, quoted
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _STARTS_WITH_NUMBER = re.compile(r"[<>~≈]? ?[+-]?[.,]?[0-9]")

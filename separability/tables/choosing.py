@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from separability.errors import InputError
+from separability.support.text import column_phrase, flag_value, listing, quoted
 from separability.tables.labels import written_labels
+from separability.tables.numbers import tidy
 from separability.tables.options import ColumnName
 from separability.tables.source import Source
-from separability.tables.spelling import tidy
-from separability.tables.wording import column_phrase, flag_value, listing, quoted
 
 LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "class label", "target"})
 LIKELY_NAMES = frozenset(

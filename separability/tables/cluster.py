@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from separability.certificate.data.record import Record
-from separability.cores import single_threaded_blas
 from separability.errors import InputError
+from separability.evidence.reading import Record
+from separability.support.cores import single_threaded_blas
 from separability.tables.matrix import MatrixSource, check_shape, is_native, streamed_matrix
 from separability.tables.opening import optional
 from separability.tables.streamed import Pieces, Task

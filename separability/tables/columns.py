@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from separability import limits
 from separability.points import Indices, nearest_float
-from separability.tables import spelling
+from separability.support import limits
+from separability.support.text import quoted
+from separability.tables import numbers as spelling
 from separability.tables.labels import Coded, code_array, code_type, code_values
-from separability.tables.wording import quoted
 
 SAMPLE = 1000
 """Guesses that are checked later, and warnings, look at this many rows."""

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from separability import limits
-from separability.certificate.data.record import Record
 from separability.errors import InputError
+from separability.evidence.reading import Record
 from separability.points import (
     ArrayPoints,
     ExactRows,
@@ -18,9 +17,10 @@ from separability.points import (
     RoundedPoints,
     dense,
 )
+from separability.support import limits
 from separability.tables.columns import Numbers
 from separability.tables.labels import Coded
-from separability.tables.spelling import ratio
+from separability.tables.numbers import ratio
 
 SPARSE_CELLS = 1 << 26
 """One-hot features that would make a dense table larger than this are kept sparse."""

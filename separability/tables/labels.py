@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError
-from separability.tables.spelling import (
+from separability.support.text import listing, quoted
+from separability.tables.numbers import (
     INFINITE,
     MISSING,
     NUMBER_TYPES,
@@ -22,7 +23,6 @@ from separability.tables.spelling import (
     ratio,
     tidy,
 )
-from separability.tables.wording import listing, quoted
 
 Codes = NDArray[np.signedinteger[Any]]
 Coded = tuple[Sequence[Any], Codes]

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from separability.errors import InputError
+from separability.support.text import counted, quoted
 from separability.tables.choosing import LABEL_NAMES, LIKELY_NAMES, plain_name
+from separability.tables.numbers import kind, tidy
 from separability.tables.options import ReadOptions
-from separability.tables.spelling import kind, tidy
-from separability.tables.wording import counted, quoted
 
 Line = tuple[int, Sequence[Any]]
 """The number of the line on which a row starts, and its cells. A blank cell is a string."""

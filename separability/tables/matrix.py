@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from separability import limits
-from separability.certificate.data.record import Record
 from separability.errors import InputError
+from separability.evidence.reading import Record
 from separability.points import ArrayPoints, Indices, Matrix, Points, dense
+from separability.support import limits
 from separability.tables.columns import (
     SAMPLE,
     Cells,

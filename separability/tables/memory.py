@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.certificate.data.digests import values_digest
-from separability.certificate.data.record import Record
 from separability.errors import InputError
+from separability.evidence.digests import values_digest
+from separability.evidence.reading import Record
 from separability.points import ArrayPoints
+from separability.support.text import counted
 from separability.tables.assembly import assemble
 from separability.tables.columns import EXACT_INTEGERS, Cells, Column, Distinct, binary_rounding
 from separability.tables.labels import code_array, given_labels
@@ -27,7 +28,6 @@ from separability.tables.matrix import (
 from separability.tables.options import DEFAULTS, ReadOptions
 from separability.tables.source import Source
 from separability.tables.table import Table
-from separability.tables.wording import counted
 
 
 def from_arrays(X: Any, y: Any, options: ReadOptions = DEFAULTS) -> Table:
@@ -75,7 +75,7 @@ def _source(X: Any, options: ReadOptions) -> Source:
 
         return dask_source(X, options.scheduler)
     if hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
-        from separability.tables.parquet import arrow_source
+        from separability.tables.formats.parquet import arrow_source
 
         return arrow_source(X)
     values = _as_array(X, "X")

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import IO, Any
 
-from separability import limits
 from separability.errors import InputError
-from separability.files import PathLike
+from separability.support import limits
+from separability.support.files import PathLike
 
 _PACKERS = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2", b"\xfd7zXZ\0": "lzma"}
 _MARKS = {

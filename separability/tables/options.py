@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from separability.certificate.data.record import FILE_FORMATS
 from separability.errors import InputError
-from separability.files import PathLike
+from separability.evidence.reading import FILE_FORMATS
+from separability.support.files import PathLike
 
 MISSING = ("error", "drop-rows", "drop-columns")
 

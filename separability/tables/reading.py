@@ -9,12 +9,12 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from separability.certificate.data.digests import bytes_digest, joint_digest, path_digest
 from separability.errors import InputError
-from separability.files import PathLike
+from separability.evidence.digests import bytes_digest, joint_digest, path_digest
+from separability.support.files import PathLike
 from separability.tables.assembly import assemble
 from separability.tables.choosing import LABEL_NAMES, LIKELY_NAMES, plain_name
-from separability.tables.delimited import read_delimited, read_mapped
+from separability.tables.csv.reader import read_delimited, read_mapped
 from separability.tables.opening import ZIP, members, read_bytes, text_lines, to_utf8, unpack
 from separability.tables.options import DEFAULTS, ReadOptions
 from separability.tables.source import Source
@@ -138,15 +138,15 @@ def _by_members(data: bytes) -> str | None:
 
 def _binary(kind: str, data: str | bytes, options: ReadOptions, of_labels: bool) -> Source:
     if kind == "parquet":
-        from separability.tables.parquet import read_parquet
+        from separability.tables.formats.parquet import read_parquet
 
         return read_parquet(data, options)
     _refuse_scheduler(options)
     if kind == "excel":
-        from separability.tables.excel import read_excel
+        from separability.tables.formats.excel import read_excel
 
         return read_excel(data, options)
-    from separability.tables.npy import read_npy, read_npz
+    from separability.tables.formats.npy import read_npy, read_npz
 
     return (read_npy if kind == "npy" else read_npz)(data, options, of_labels)
 
@@ -156,11 +156,11 @@ def _text(kind: str | None, data: bytes, options: ReadOptions, of_labels: bool) 
     data, encoding = to_utf8(data, options.encoding)
     kind = kind or _by_content(data)
     if kind == "arff":
-        from separability.tables.arff import read_arff
+        from separability.tables.formats.arff import read_arff
 
         source = read_arff(data)
     elif kind == "libsvm":
-        from separability.tables.libsvm import read_libsvm
+        from separability.tables.formats.libsvm import read_libsvm
 
         source = read_libsvm(data, options)
     else:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from separability.certificate.data.record import Record
 from separability.errors import InputError
+from separability.evidence.reading import Record
 from separability.points import Indices, Points
+from separability.support.text import column_phrase, flag_value
 from separability.tables.columns import BadCell, Column, Numbers
 from separability.tables.encoding import encode
 from separability.tables.labels import Coded, NestedCell
-from separability.tables.wording import column_phrase, flag_value
 
 
 @dataclass

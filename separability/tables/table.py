@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from separability.certificate.data.record import Record
 from separability.errors import InputError
+from separability.evidence.reading import Record
 from separability.points import Indices, Points, Signs
+from separability.support.text import column_name, counted, listing, quoted
 from separability.tables.labels import Codes, Labels
 from separability.tables.streamed import keep_rows
-from separability.tables.wording import column_name, counted, listing, quoted
 
 
 @dataclass(frozen=True, eq=False)

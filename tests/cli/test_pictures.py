@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from separability.api.decision import decide_two
-from separability.budget import Budget
 from separability.cli.verify import projection
+from separability.support.budget import Budget
 from separability.tables import from_arrays
 from tests.cli.running import run
 

@@ -42,9 +42,9 @@ def imported(*arguments):
 def test_commands_load_only_what_they_use():
     assert not imported("--version") & (HEAVY | {"numpy", "scipy", "rich"})
     solving = imported("verify", "apart.csv", "--certificate", "c.json")
-    assert "separability.decide" in solving
+    assert "separability.solver" in solving
     assert not solving & HEAVY
-    assert not imported("check", "c.json", "apart.csv") & {"numpy", "separability.decide"}
+    assert not imported("check", "c.json", "apart.csv") & {"numpy", "separability.solver"}
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.__name__)

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from separability import budget
 from separability.cli import clock
 from separability.cli.reading import DataOptions
+from separability.support import budget
 from tests.cli.running import run
 
 pytestmark = pytest.mark.usefixtures("small_files")

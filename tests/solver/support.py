@@ -4,8 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from separability.decide import bracket_margin, decide
 from separability.points import rational_points
+from separability.solver import bracket_margin, decide
 
 
 def dot(u, v):

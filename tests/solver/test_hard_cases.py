@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from separability.decide import ENGINES
+from separability.solver import ENGINES
 from tests import hard_cases
 from tests.solver.support import checked_margin, checked_verdict
 
@@ -38,9 +38,9 @@ def test_every_engine_gives_the_true_verdict(family, engine):
 
 @pytest.mark.parametrize("family", ["rounding", "redundancy", "minimal"])
 def test_exact_pivoting_alone_is_complete(family, monkeypatch):
-    from separability.decide import precise
-    from separability.propose.protocol import Proposal
-    from separability.prove.wolfe import Wolfe
+    from separability.solver import precise
+    from separability.solver.propose.protocol import Proposal
+    from separability.solver.prove.wolfe import Wolfe
 
     monkeypatch.setattr(precise, "_in_new_bases", lambda rows, start, budget: (None, start))
     monkeypatch.setattr(Wolfe, "precisions", lambda self: iter([None]))
@@ -50,7 +50,7 @@ def test_exact_pivoting_alone_is_complete(family, monkeypatch):
 
 @pytest.mark.parametrize("seed", ["4", "11", "14", "18"])
 def test_new_bases_settle_curves_without_exact_pivoting(seed, monkeypatch):
-    from separability.decide import precise
+    from separability.solver import precise
 
     monkeypatch.setattr(precise, "solve_exactly", lambda *_: pytest.fail("the bases led nowhere"))
     for name, case, truth in cases("curves", seed):

@@ -6,8 +6,8 @@ import math
 import numpy as np
 import pytest
 
-from separability.decide import decide
 from separability.points import ArrayPoints
+from separability.solver import decide
 
 
 def is_separable(points, labelling):

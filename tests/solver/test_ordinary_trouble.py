@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from separability.budget import Budget
-from separability.decide import bracket_margin, decide, margin, precise, sparse
-from separability.networks.features import FeaturePoints, Layer
+from separability.features.networks.points import FeaturePoints, Layer
 from separability.points import ArrayPoints
-from separability.propose import vertex
-from separability.propose.conditioning import Cone
-from separability.prove import overlap, wolfe
+from separability.solver import bracket_margin, decide, margin, precise, sparse
+from separability.solver.propose import vertex
+from separability.solver.propose.conditioning import Cone
+from separability.solver.prove import overlap, wolfe
+from separability.support.budget import Budget
 from tests.solver.support import confirm, confirm_bracket, fractions
 
 

@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from separability.budget import Budget
-from separability.certificate.evidence import Hyperplane
-from separability.decide import decide
+from separability.evidence.geometry import Hyperplane
 from separability.points import ArrayPoints, ExactRows
-from separability.prove.distance import decimal_root
-from separability.prove.integers import PRIME
-from separability.prove.plane import Plane
-from separability.prove.separator import low_rows, sides
-from separability.prove.verified import has_grouped_solution, has_positive_solution
+from separability.solver import decide
+from separability.solver.prove.distance import decimal_root
+from separability.solver.prove.integers import PRIME
+from separability.solver.prove.plane import Plane
+from separability.solver.prove.separator import low_rows, sides
+from separability.solver.prove.verified import has_grouped_solution, has_positive_solution
+from separability.support.budget import Budget
 from tests.solver.support import as_problem, confirm, dot, fractions
 
 DOUBLES = st.floats(allow_nan=False, allow_infinity=False)

@@ -9,9 +9,9 @@ import scipy.sparse
 
 import separability as sep
 from benchmarks import problems
-from separability.budget import Budget, LimitReached
-from separability.decide import bracket_margin, decide, overlaps
 from separability.points import ArrayPoints, rational_points
+from separability.solver import bracket_margin, decide, overlaps
+from separability.support.budget import Budget, LimitReached
 from tests.solver.support import confirm, confirm_bracket, fractions
 
 

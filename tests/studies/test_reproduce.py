@@ -11,8 +11,8 @@ from separability.studies.reproduce import statistics
 from separability.studies.reproduce.claims import CLAIMS
 from separability.studies.reproduce.experiments import FIGURES, SPECS
 from separability.studies.reproduce.results import Series
-from separability.studies.spec import make_spec
-from separability.studies.trials import CurveJob
+from separability.studies.sweep.spec import make_spec
+from separability.studies.sweep.trials import CurveJob
 from tests.cli.running import run
 
 

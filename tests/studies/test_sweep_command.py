@@ -5,8 +5,8 @@ import tomllib
 
 import pytest
 
-from separability.studies.plan import make_plan
-from separability.studies.spec import make_spec
+from separability.studies.sweep.plan import make_plan
+from separability.studies.sweep.spec import make_spec
 from tests.cli.running import run
 
 SMALL = "rings:2,points=24"

@@ -8,8 +8,8 @@ import pytest
 from scipy import sparse, stats
 
 import separability as sep
-from separability.networks.synthetic import built_in
 from separability.studies.intervals import binomial_interval, quantile_interval
+from separability.studies.synthetic import built_in
 
 SMALL = "rings:2,points=24"
 

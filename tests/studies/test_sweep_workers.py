@@ -10,10 +10,10 @@ from contextlib import closing, suppress
 import pytest
 
 import separability as sep
-from separability.studies.plan import make_plan
-from separability.studies.spec import make_spec
-from separability.studies.store import FILE_NAME
-from separability.studies.sweep import run_sweep
+from separability.studies.sweep.plan import make_plan
+from separability.studies.sweep.run import run_sweep
+from separability.studies.sweep.spec import make_spec
+from separability.studies.sweep.store import FILE_NAME
 
 DATA = "rings:2,points=60"
 SETTINGS = {"width": "8:32:8", "depth": "1,2", "metrics": "accuracy", "trials": 150}
@@ -74,7 +74,7 @@ def test_a_malformed_scheduler_address_is_refused(tmp_path):
 
 
 def test_memory_stays_flat_as_trials_grow(tmp_path, monkeypatch):
-    monkeypatch.setattr("separability.studies.workers.CHUNK_SECONDS", 0.01)
+    monkeypatch.setattr("separability.studies.sweep.workers.CHUNK_SECONDS", 0.01)
 
     def peak(trials):
         plan = make_plan(

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from separability.certificate.data import Record, array_data, file_data
+from separability.checker.readers import Record, array_data, file_data
 from separability.points import ExactRows, dense
 from separability.tables import ReadOptions, from_arrays, read_file
 

@@ -203,13 +203,13 @@ def test_a_missing_file(tmp_path):
 
 @pytest.mark.parametrize("form", ["gzip", "zip"])
 def test_unpacking_stops_at_the_limit(read, monkeypatch, form):
-    monkeypatch.setattr("separability.limits.DECOMPRESSED_BYTES", 20)
+    monkeypatch.setattr("separability.support.limits.DECOMPRESSED_BYTES", 20)
     with pytest.raises(InputError, match="unpacks to more than the limit"):
         read(SAME[form])
 
 
 def test_dense_tables_stop_at_the_limit(read, monkeypatch):
-    monkeypatch.setattr("separability.limits.DENSE_CELLS", 11)
+    monkeypatch.setattr("separability.support.limits.DENSE_CELLS", 11)
     with pytest.raises(InputError, match="limit of 11 cells"):
         read(CLEAN)
 

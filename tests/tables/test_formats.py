@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from separability.certificate.data import file_data
+from separability.checker.readers import file_data
 from separability.errors import InputError
 
 X = np.array([[0.1, 2], [3, -4], [5, 0]])
@@ -165,7 +165,7 @@ def test_libsvm(read, content):
 
 
 def test_wide_libsvm_stays_sparse(read, monkeypatch):
-    monkeypatch.setattr("separability.tables.libsvm.DENSE_BELOW", 0)
+    monkeypatch.setattr("separability.tables.formats.libsvm.DENSE_BELOW", 0)
     table = read("1 90:1e-400 3:1\n0 7:nan\n0 5:0.5\n", missing="drop-rows")
     assert table.points.floats(slice(None)).nnz == 3
     exact = table.points.exact(np.array([1, 0]), np.array([89, 4]))

@@ -10,9 +10,12 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from separability.certificate.data import cells
+from separability.checker.readers import cells
 from separability.errors import InputError
-from separability.tables import body, delimited, reading, spelling
+from separability.tables import numbers as spelling
+from separability.tables import reading
+from separability.tables.csv import arrow as body
+from separability.tables.csv import reader as delimited
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
 SEEDS = {

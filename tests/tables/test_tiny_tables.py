@@ -6,7 +6,7 @@ import pytest
 
 import separability as sep
 from separability.errors import InputError
-from separability.tables import libsvm
+from separability.tables.formats import libsvm
 
 BODY = "1,2,0\n3,4,1\n5,7,1\n0,0,0\n"
 

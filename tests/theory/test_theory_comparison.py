@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import separability as sep
-from separability.decide.repeated import MinimalWidth
-from separability.studies.comparison.ladder import WidthAxis
-from separability.studies.comparison.measured import measured_widths
+from separability.solver.repeated import MinimalWidth
+from separability.studies.bounds.ladder import WidthAxis
+from separability.studies.bounds.measured import measured_widths
 from tests.cli.running import run
 from tests.theory.sets import clumps, lattice, noisy_rings
 

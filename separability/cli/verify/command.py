@@ -15,7 +15,7 @@ from separability.cli.reading import DataOptions
 from separability.cli.status import FAILURES, Status
 from separability.cli.targets import OutputOptions, Targets
 from separability.errors import InputError
-from separability.files import write_csv
+from separability.support.files import write_csv
 
 if TYPE_CHECKING:
     from separability.api.decision import Decision

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from separability.api.decision import Decision, features
-from separability.budget import Budget, LimitReached
-from separability.certificate.evidence import Hyperplane
 from separability.cli.networks import describe_network
 from separability.cli.output import plain
 from separability.cli.verify import projection
 from separability.cli.verify.projection import Axis
 from separability.cli.verify.wording import cell, short_margin
-from separability.decide import Inseparable
-from separability.figures import COLOURS, MARKERS, drawing
+from separability.evidence.geometry import Hyperplane
 from separability.points import ArrayPoints, Floats, Indices
-from separability.prove.distance import decimal_root
-from separability.prove.plane import Plane
+from separability.solver import Inseparable
+from separability.solver.prove.distance import decimal_root
+from separability.solver.prove.plane import Plane
+from separability.support.budget import Budget, LimitReached
+from separability.support.figures import COLOURS, MARKERS, drawing
 
 if TYPE_CHECKING:
     from separability.api.several import Decisions

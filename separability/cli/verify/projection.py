@@ -8,14 +8,14 @@ from fractions import Fraction
 import numpy as np
 
 from separability.api.decision import Decision
-from separability.budget import Budget
-from separability.certificate.evidence import Hyperplane
-from separability.certificate.numerals import decimal_text
+from separability.evidence.geometry import Hyperplane
+from separability.evidence.numerals import decimal_text
 from separability.points import Floats, Indices, Points, dense
-from separability.propose.classifier import fit_classifier
-from separability.prove.distance import decimal_root
-from separability.prove.plane import Plane
-from separability.prove.separator import exact_scores
+from separability.solver.propose.classifier import fit_classifier
+from separability.solver.prove.distance import decimal_root
+from separability.solver.prove.plane import Plane
+from separability.solver.prove.separator import exact_scores
+from separability.support.budget import Budget
 
 MOST_ROWS = 3000
 MOST_COLUMNS = 1000

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from separability.api.decision import Decision
-from separability.certificate.network import Network
-from separability.certificate.two_class import margin_ends
 from separability.cli.networks import describe_network
+from separability.evidence.network import Network
+from separability.evidence.two_class import margin_ends
 from separability.tables import Table
 
 if TYPE_CHECKING:

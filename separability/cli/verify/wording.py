@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from separability.api.decision import Decision
-from separability.certificate.numerals import decimal_text
-from separability.certificate.two_class import margin_text
 from separability.cli.networks import describe_network
 from separability.cli.output import count, listing, say, say_facts, say_table
-from separability.decide import Bracket
+from separability.evidence.numerals import decimal_text
+from separability.evidence.two_class import margin_text
 from separability.points import Matrix
+from separability.solver import Bracket
+from separability.support.text import quoted
 from separability.tables import Table
-from separability.tables.wording import quoted
 
 if TYPE_CHECKING:
     from separability.api.several import Decisions

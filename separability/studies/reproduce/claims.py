@@ -9,7 +9,7 @@ from typing import NamedTuple
 from separability.studies.reproduce import findings as f
 from separability.studies.reproduce.results import NotRun, Results
 from separability.studies.reproduce.statistics import Finding
-from separability.studies.summary import Row
+from separability.studies.sweep.summary import Row
 
 COLUMNS = (
     *("id", "section", "claim", "statistic", "estimate", "ci_low", "ci_high"),

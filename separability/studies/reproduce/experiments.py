@@ -6,10 +6,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from separability.errors import InputError
-from separability.files import write_csv
-from separability.networks.checks import choice
-from separability.studies.plan import Plan, make_plan
-from separability.studies.spec import make_spec
+from separability.studies.sweep.plan import Plan, make_plan
+from separability.studies.sweep.spec import make_spec
+from separability.support.files import write_csv
+from separability.support.validation import choice
 
 SPECS = Path(__file__).with_name("specs")
 FULL_TRIALS = 1000

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from separability.figures import COLOURS, MARKERS, drawing
-from separability.networks.synthetic import built_in
-from separability.studies.plots import add_legend, draw_curve
 from separability.studies.reproduce.experiments import FIGURES
 from separability.studies.reproduce.pictures import draw_algorithm, draw_data, scatter_classes
 from separability.studies.reproduce.results import Results, matching
 from separability.studies.reproduce.tables import PUBLISHED, SHARES, training_rows
-from separability.studies.summary import Row
+from separability.studies.sweep.plots import add_legend, draw_curve
+from separability.studies.sweep.summary import Row
+from separability.studies.synthetic import built_in
+from separability.support.figures import COLOURS, MARKERS, drawing
 
 METRICS = ("probability", "accuracy")
 DEPTHS = (1, 2, 3)

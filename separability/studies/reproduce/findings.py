@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from separability.networks.neurons import Neurons
+from separability.features.networks.neurons import Neurons
 from separability.points import Floats
 from separability.studies.intervals import ALPHA
 from separability.studies.reproduce.results import NotRun, Results, Series

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 import theory
-from separability.cores import single_threaded_blas
-from separability.figures import COLOURS, MARKERS, drawing
-from separability.files import write_csv
-from separability.networks.synthetic import built_in
 from separability.points import Floats, Signs
-from separability.studies.comparison.hyperplanes import draw_hyperplanes
+from separability.studies.bounds.hyperplanes import draw_hyperplanes
 from separability.studies.reproduce.experiments import has_sklearn
+from separability.studies.synthetic import built_in
+from separability.support.cores import single_threaded_blas
+from separability.support.figures import COLOURS, MARKERS, drawing
+from separability.support.files import write_csv
 
 _SIX_POINTS: list[list[float]] = [[3, 1], [-2, 2], [1, -2], [-1, -1.5], [0.5, 1], [0, 0]]
 _SIX_SIGNS = [1, -1, -1, 1, -1, 1]

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.points import Floats
-from separability.studies.plan import Plan
 from separability.studies.reproduce.training import TrainingJob
-from separability.studies.store import Store
-from separability.studies.summary import Row, outcomes
-from separability.studies.trials import CurveJob
+from separability.studies.sweep.plan import Plan
+from separability.studies.sweep.store import Store
+from separability.studies.sweep.summary import Row, outcomes
+from separability.studies.sweep.trials import CurveJob
 
 
 class NotRun(LookupError):

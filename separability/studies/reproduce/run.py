@@ -3,9 +3,6 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from separability.files import write_csv
-from separability.networks.checks import require_memory, whole
-from separability.studies.folder import claim
 from separability.studies.reproduce import training
 from separability.studies.reproduce.experiments import (
     FIGURES,
@@ -17,10 +14,13 @@ from separability.studies.reproduce.experiments import (
 from separability.studies.reproduce.figures import draw_figure
 from separability.studies.reproduce.report import TABLES, write_report
 from separability.studies.reproduce.results import Results
-from separability.studies.store import FILE_NAME, Job, Listener, open_store
-from separability.studies.summary import Row
-from separability.studies.sweep import PAGE, SUMMARY, claim_folder, write_tables
-from separability.studies.workers import check_scheduler, worker_count
+from separability.studies.sweep.folder import claim
+from separability.studies.sweep.run import PAGE, SUMMARY, claim_folder, write_tables
+from separability.studies.sweep.store import FILE_NAME, Job, Listener, open_store
+from separability.studies.sweep.summary import Row
+from separability.studies.sweep.workers import check_scheduler, worker_count
+from separability.support.files import write_csv
+from separability.support.validation import require_memory, whole
 
 RUNS = "runs"
 _BYTES_A_TRIAL = 20_000

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from separability.studies.grid import PARAMETERS
 from separability.studies.intervals import quantile, quantile_interval
 from separability.studies.reproduce.results import Results
 from separability.studies.reproduce.statistics import Estimate, mean
 from separability.studies.reproduce.training import Attempt
-from separability.studies.store import Job, distinct
-from separability.studies.summary import Row
-from separability.studies.trials import CurveJob
+from separability.studies.sweep.grid import PARAMETERS
+from separability.studies.sweep.store import Job, distinct
+from separability.studies.sweep.summary import Row
+from separability.studies.sweep.trials import CurveJob
 
 SHARES = {"width50": 0.5, "width95": 0.95}
 PUBLISHED = {

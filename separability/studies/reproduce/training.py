@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from separability.networks.features import FeaturePoints, Layer
-from separability.networks.law import Law
-from separability.networks.neurons import Neurons
+from separability.features.networks.distribution import Law
+from separability.features.networks.neurons import Neurons
+from separability.features.networks.points import FeaturePoints, Layer
 from separability.points import Floats, Signs, dense
-from separability.studies.sources import Source
+from separability.studies.sweep.sources import Source
 
 MOST_STEPS = 500
 WIDTHS = {"rings": (4, 6, 8, 12, 16, 24, 32, 48), "rings:100": (4, 8, 16, 32, 64, 96, 112, 128)}
@@ -44,7 +44,7 @@ class TrainingJob:
 
     def run(self, trial: int) -> list[Attempt]:
         """Time a random network, and the training that starts from it, at each width."""
-        from separability.decide.repeated import RepeatedSolver
+        from separability.solver.repeated import RepeatedSolver
 
         points, signs, radius = self.source.points, self.source.signs, self.source.radius
 

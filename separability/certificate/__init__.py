@@ -1,1 +1,0 @@
-"""Evidence, its file format and its checker. Standard library only."""

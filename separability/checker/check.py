@@ -1,0 +1,32 @@
+"""Check a certificate against data. Nothing here uses the solver, or a float."""
+
+from typing import Any
+
+from separability.checker.dataset import Dataset
+from separability.checker.maps.network import features
+from separability.checker.readers import Data, array_data, file_data
+from separability.errors import InvalidCertificate
+from separability.evidence.certificate import Certificate
+from separability.support.files import PathLike
+
+
+def check_file(certificate: Certificate, path: PathLike, labels: PathLike | None = None) -> str:
+    """Raise `InvalidCertificate`, or say what was confirmed about this file."""
+    return _check(certificate, file_data(path, certificate.record, labels))
+
+
+def check_arrays(certificate: Certificate, X: Any, y: Any) -> str:
+    """Raise `InvalidCertificate`, or say what was confirmed about these rows and labels."""
+    return _check(certificate, array_data(X, y, certificate.record))
+
+
+def _check(certificate: Certificate, data: Data) -> str:
+    if (found := data.digest()) != certificate.digest:
+        raise InvalidCertificate(
+            f"it was made for other data: expected the digest {certificate.digest:.23}..., "
+            f"found {found:.23}..."
+        )
+    dataset = Dataset.of(data, certificate.classes)
+    if certificate.network is not None:
+        dataset = features(certificate.network, dataset)
+    return certificate.claim.check(dataset)

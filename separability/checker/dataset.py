@@ -1,0 +1,63 @@
+"""Labelled data as every check sees it: rows of integers, streamed, each with its class."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from separability.checker.readers import Data, Row
+from separability.errors import InvalidCertificate
+
+Wanted = Collection[int] | None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Classes count from 0. Of two classes, 1 is the positive one."""
+
+    columns: int
+    class_count: int
+    stream: Callable[[Wanted], Iterator[tuple[int, Row]]]
+
+    @classmethod
+    def of(cls, data: Data, classes: Sequence[str | None]) -> Self:
+        """The rows with these labels. None stands for every label that is not named.
+
+        Only a question about two classes may leave other classes out.
+        """
+        codes = {label: code for code, label in enumerate(classes)}
+
+        def stream(wanted: Wanted) -> Iterator[tuple[int, Row]]:
+            for row in data.rows(wanted):
+                if (code := codes.get(row.label, codes.get(None))) is not None:
+                    yield code, row
+                elif len(classes) > 2:
+                    raise InvalidCertificate(f"the class {row.label!r:.40} is not accounted for")
+
+        return cls(data.columns, len(classes), stream)
+
+    def rows(self, wanted: Wanted = None) -> Iterator[tuple[int, Row]]:
+        """The class and the numbers of each row, or of those wanted, in the input's order."""
+        return self.stream(wanted)
+
+    def select(self, numbers: Sequence[int]) -> list[tuple[int, Row]]:
+        """Exactly these rows, in this order."""
+        found = {row.number: (code, row) for code, row in self.rows(set(numbers))}
+        for number in numbers:
+            if number not in found:
+                raise InvalidCertificate(f"{row_name(number)} is not among the rows compared")
+        return [found[number] for number in numbers]
+
+    def versus(self, positive: int, negative: int | None = None) -> Self:
+        """One class against another, or against all the rest."""
+
+        def stream(wanted: Wanted) -> Iterator[tuple[int, Row]]:
+            for code, row in self.rows(wanted):
+                if negative is None or code in (positive, negative):
+                    yield int(code == positive), row
+
+        return replace(self, class_count=2, stream=stream)
+
+
+def row_name(number: int) -> str:
+    """A row as a certificate counts it."""
+    return f"row {number} (data rows count from 0)"

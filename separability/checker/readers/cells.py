@@ -1,0 +1,115 @@
+"""What one cell means: an exact number, a level, or a class."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from numbers import Integral
+from typing import Any
+
+from separability.errors import InvalidCertificate
+from separability.support import limits
+
+Ratio = tuple[int, int]
+
+MISSING = {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"}
+NOT_A_NUMBER = MISSING | {"-", "--", "–", "—", ".", "none"}
+_ASCII = str.maketrans("０１２３４５６７８９．，＋－−\u00a0\u202f\u2009’", "0123456789.,+--   '")
+_INFINITY = re.compile(r"[-+−]?(?:∞|inf|infinity)", re.IGNORECASE)
+_NUMBER = re.compile(
+    r"(?:(?P<sign>[-+]?)(?:[$€£¥₹] ?)?|[$€£¥₹] ?(?P<late_sign>[-+]))"
+    r"(?P<whole>\d*|[1-9]\d{0,2}(?P<gap>[, '])\d{3}(?:(?P=gap)\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})"
+    r"(?:\.(?P<part>\d*))?(?:[eE](?P<power>[-+]?\d+))?(?: ?(?P<unit>[%$€£¥₹]))?",
+    re.ASCII,
+)
+
+
+def _written(cell: str, decimal: str) -> Ratio | None:
+    text = cell.strip().translate(_ASCII)
+    if decimal == ",":
+        text = text.translate(str.maketrans(".,", ",."))
+    if text[:1] + text[-1:] == "()":
+        text = "-" + text[1:-1]
+    elif text[-1:] == "-":
+        text = "-" + text[:-1]
+    match = _NUMBER.fullmatch(text)
+    if match is None:
+        return None
+    part, power = match["part"] or "", match["power"] or "0"
+    digits = re.sub(r"\D", "", match["whole"]) + part
+    if not digits:
+        return None
+    if len(digits) > limits.DIGITS or Decimal(power).copy_abs() > limits.EXPONENT:
+        raise InvalidCertificate(f"the number {cell[:40]!r} is beyond the limits on input")
+    shift = int(Decimal(power)) - len(part) - 2 * (match["unit"] == "%")
+    return Decimal(
+        f"{match['sign'] or match['late_sign'] or ''}{digits}e{shift}"
+    ).as_integer_ratio()
+
+
+def is_number(cell: Any) -> bool:
+    """Whether a cell is of a numeric type, NumPy's included."""
+    return hasattr(cell, "as_integer_ratio") or isinstance(cell, Integral) or _is_boolean(cell)
+
+
+def _is_boolean(cell: Any) -> bool:
+    return type(cell).__name__ == "bool"
+
+
+def is_absent(cell: Any) -> bool:
+    """None, NaN, and the missing values of pandas."""
+    if isinstance(cell, Decimal):
+        return cell.is_nan()
+    return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)
+
+
+def text(cell: Any) -> str:
+    return cell.decode("utf-8", "replace") if isinstance(cell, bytes) else str(cell)
+
+
+def number(cell: Any, decimal: str = ".") -> Ratio | None:
+    """The exact value of a cell; None unless it is a finite number."""
+    if isinstance(cell, Decimal):
+        return _written(str(cell), ".")
+    if not is_number(cell):
+        return None if is_absent(cell) else _written(text(cell), decimal)
+    if isinstance(cell, Integral) or _is_boolean(cell):
+        return int(cell), 1
+    try:
+        top, bottom = cell.as_integer_ratio()
+    except (OverflowError, ValueError):
+        return None
+    return int(top), int(bottom)
+
+
+def spelled(value: Ratio) -> str:
+    """`p` or `p/q`. Decimal prints integers of any length."""
+    return str(Decimal(value[0])) + (f"/{Decimal(value[1])}" if value[1] > 1 else "")
+
+
+def level(cell: Any) -> str:
+    """A cell as a category; "" if it is missing."""
+    if is_absent(cell):
+        return ""
+    if is_number(cell) and (value := number(cell)):
+        return spelled(value)
+    name = unicodedata.normalize("NFC", text(cell).strip())
+    return "" if name.lower() in MISSING else name
+
+
+def given_class(cell: Any) -> str | None:
+    """The class of a label in memory; None if it is missing."""
+    if is_number(cell):
+        return spelled(value) if (value := number(cell)) else None
+    return None if is_absent(cell) else text(cell)
+
+
+def written_class(cell: Any, decimal: str, fold_case: bool) -> str | None:
+    """The class of a label in a file; None if it is missing."""
+    if is_number(cell):
+        return given_class(cell)
+    name = level(cell)
+    if not name or _INFINITY.fullmatch(name):
+        return None
+    if value := number(name, decimal):
+        return spelled(value)
+    return unicodedata.normalize("NFKC", name).casefold() if fold_case else name

@@ -1,0 +1,153 @@
+"""What becomes of each logistic coefficient: its signs over the cone of weak separators."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+
+from separability.diagnosis.separation import Separation, working_size
+from separability.diagnosis.spans import Span, full_dependency, span_of
+from separability.evidence.coefficients import Bound, Fate, FatesEvidence, SpanEvidence
+from separability.evidence.vectors import Vector
+from separability.families.signed import Balanced, signs_along, through_origin
+from separability.points import Points, SubsetPoints
+from separability.points.derived import Above, constant_points, spread_sample
+from separability.support.budget import Budget, LimitReached
+
+Goal = tuple[int, int]
+"""A column, and the sign that its coefficient might take."""
+
+
+@dataclass
+class Coefficients:
+    """The fate of each column of the signed rows, and what proves it so far."""
+
+    separation: Separation
+    fates: list[Fate]
+    dependency: Vector = field(default_factory=dict)
+    span: Span | None = None
+    witnesses: list[Vector] = field(default_factory=list)
+    obstacles: dict[Goal, Balanced] = field(default_factory=dict)
+    limit: str | None = None
+
+    def evidence(self, budget: Budget) -> FatesEvidence:
+        bounds = []
+        for (column, sign), obstacle in self.obstacles.items():
+            weights = obstacle.weights(budget)
+            own = weights.pop(_goal_row(self.separation, column))
+            bounds.append(Bound(column, sign * own, weights))
+        return FatesEvidence(
+            fates=tuple(self.fates),
+            dependency=self.dependency,
+            all_rows=_span_evidence(self.span),
+            other_rows=_span_evidence(self.separation.span),
+            separators=tuple(self.witnesses),
+            bounds=tuple(bounds),
+        )
+
+
+def _span_evidence(span: Span | None) -> SpanEvidence:
+    return SpanEvidence(tuple(span.rows.tolist()), tuple(span.kernel)) if span else SpanEvidence()
+
+
+def _goal_row(separation: Separation, column: int) -> int:
+    """What the unit row of a column is called among the rows of the data."""
+    return len(separation.problem.signs) + column
+
+
+class _Cone:
+    """The separated rows, seen in the directions that the other rows leave free."""
+
+    def __init__(self, separation: Separation, budget: Budget) -> None:
+        self.separation, self.budget = separation, budget
+        self.signed, self.span = separation.problem.signed, separation.span
+        self.size = working_size(separation.problem) if self.span.kernel else len(separation.rows)
+        self.working = spread_sample(separation.rows, self.size)
+        self.projected: Points = self.span.project(self.signed, self.working, budget)
+
+    def reach(self, goals: list[Goal]) -> Vector | Balanced:
+        """A weak separator with all these signs, or the rows and goals that rule it out.
+
+        The cone has an interior in these coordinates, so strict inequalities lose nothing.
+        """
+        columns, signs = zip(*goals, strict=True)
+        order = np.arange(len(goals))
+        units = sparse.csr_array((signs, (order, columns)), (len(goals), self.span.dimension))
+        wanted = self.span.project(constant_points(units, self.signed), order, self.budget)
+        names = [_goal_row(self.separation, column) for column in columns]
+        while True:
+            rows = np.concatenate([self.working, names])
+            outcome = through_origin(Above(self.projected, wanted), rows, self.budget)
+            if isinstance(outcome, Balanced):
+                return outcome
+            vector = self.span.lift(outcome.vector)
+            others = np.setdiff1d(self.separation.rows, self.working, assume_unique=True)
+            if len(others):
+                side = signs_along(SubsetPoints(self.signed, others), vector, self.budget)
+                others = others[side < 0]
+            if not len(others):
+                return vector
+            self.working = np.union1d(self.working, spread_sample(others, self.size))
+            self.projected = self.span.project(self.signed, self.working, self.budget)
+
+
+def judge_coefficients(separation: Separation, budget: Budget) -> Coefficients:
+    """Judge every coefficient. Those that a limit leaves open are `undecided`."""
+    result = Coefficients(separation, ["undecided"] * separation.span.dimension)
+    for column in separation.span.pinned:
+        result.fates[column] = "finite"
+    try:
+        _find_dependencies(result, budget)
+        _find_signs(result, budget)
+    except LimitReached as limit:
+        result.limit = str(limit)
+    return result
+
+
+def _find_dependencies(result: Coefficients, budget: Budget) -> None:
+    separation = result.separation
+    signed = separation.problem.signed
+    if separation.name == "none":
+        result.dependency = separation.span.generic_vector()
+    elif signed.shape[0] < signed.shape[1] and (vector := full_dependency(signed, budget)):
+        result.dependency = vector
+    else:
+        result.span = span_of(signed, separation.problem.all_rows, budget)
+        result.dependency = result.span.generic_vector()
+    for column in result.dependency:
+        result.fates[column] = "unidentified"
+
+
+def _find_signs(result: Coefficients, budget: Budget) -> None:
+    columns = [j for j, fate in enumerate(result.fates) if fate == "undecided"]
+    if not columns:
+        return
+    cone = _Cone(result.separation, budget)
+    reached = _signs_of(result.separation.vector)
+    # Where the cone is wide one separator reaches many goals, so ask for more after each success.
+    batch = 1
+    while columns:
+        budget.check(f"{len(columns):,} coefficients left")
+        goals = [(j, -1 if (j, 1) in reached else 1) for j in columns[:batch]]
+        outcome = cone.reach(goals)
+        if isinstance(outcome, Balanced):
+            blocked = [
+                goal for goal in goals if _goal_row(cone.separation, goal[0]) in outcome.rows
+            ]
+            if len(blocked) == 1:
+                # The first separator is inside the cone, so it has the sign that remains.
+                result.obstacles[blocked[0]] = outcome
+                result.fates[blocked[0][0]] = "-inf" if blocked[0][1] > 0 else "+inf"
+            batch = max(batch // 4, 1)
+        else:
+            result.witnesses.append(outcome)
+            reached |= _signs_of(outcome)
+            batch *= 2
+        for j in columns:
+            if (j, 1) in reached and (j, -1) in reached:
+                result.fates[j] = "either"
+        columns = [j for j in columns if result.fates[j] == "undecided"]
+
+
+def _signs_of(vector: Vector) -> set[Goal]:
+    return {(j, 1 if value > 0 else -1) for j, value in vector.items()}

@@ -1,0 +1,89 @@
+"""The fewest rows whose removal leaves separable data, as a proved bracket.
+
+The problem is NP-hard. A hyperplane gives the upper end: the rows that it misses. Overlaps give the
+lower end, since each must lose a row. Separated rows are in no overlap, and take no part.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from separability.diagnosis.identical import identical_groups
+from separability.diagnosis.removal.branching import BranchAndCut
+from separability.diagnosis.removal.planes import Planes
+from separability.diagnosis.removal.search import Search
+from separability.diagnosis.separation import Separation
+from separability.evidence.removal import RemovalEvidence
+from separability.evidence.vectors import Vector, combine
+from separability.families.signed import Balanced, Problem, signs_along
+from separability.points import Indices, SubsetPoints
+from separability.support.budget import Budget, LimitReached
+
+
+@dataclass(frozen=True)
+class Removal:
+    """A finished search, whose row i is row `others[i]` of the whole problem."""
+
+    separation: Separation
+    others: Indices
+    search: Search
+
+    @property
+    def rows(self) -> Indices:
+        return self.others[self.search.rows]
+
+    @property
+    def identical(self) -> list[Indices]:
+        return [self.others[group] for group in self.search.identical]
+
+    def evidence(self, source_rows: Sequence[int], budget: Budget) -> RemovalEvidence:
+        own, names = self.search.evidence(budget), [source_rows[i] for i in self.others.tolist()]
+        return replace(
+            own,
+            rows=tuple(names[i] for i in own.rows),
+            separator=self._whole_separator(budget),
+            overlaps=tuple({names[i]: w for i, w in each.items()} for each in own.overlaps),
+            cases=tuple(names[case] if isinstance(case, int) else case for case in own.cases),
+            identical=tuple(tuple(names[i] for i in group) for group in own.identical),
+        )
+
+    def _whole_separator(self, budget: Budget) -> Vector:
+        """Add enough of the weak separator for the separated rows; it is zero on the others."""
+        vector, factor = self.search.separator, 1 << 64
+        if len(self.separation.rows):
+            separated = SubsetPoints(self.separation.problem.signed, self.separation.rows)
+            while signs_along(separated, vector, budget).min() <= 0:
+                vector = combine([(1, self.search.separator), (factor, self.separation.vector)])
+                factor *= factor
+        return vector
+
+
+def fewest_rows(separation: Separation, overlap: Balanced, budget: Budget) -> Removal:
+    """Narrow the bracket until it closes or the budget, which must be finite, runs out."""
+    problem = separation.problem
+    others = np.setdiff1d(problem.all_rows, separation.rows, assume_unique=True)
+    if len(separation.rows):
+        points = SubsetPoints(problem.points, others)
+        problem = Problem(points, problem.signs[others], problem.intercept)
+    search = Search(problem, replace(overlap, names=np.searchsorted(others, overlap.names)))
+    # This is no search but one pass, and its result is promised whatever the time.
+    search.identical = identical_groups(problem, Budget())
+    with np.errstate(all="ignore"):
+        planes, tree = Planes(search), BranchAndCut(search)
+        # Each stage may take this share of the time that is left.
+        for stage, share in (
+            (planes.anneal, 0.4),
+            (search.discard, 0.3),
+            (search.pack, 0.6),
+            (planes.restore, 0.1),
+            (tree.run, 0.2),
+            (planes.exchange, 0.35),
+            (tree.run, 1),
+        ):
+            if not search.is_closed:
+                with suppress(LimitReached):
+                    budget.check(f"between {search.lower:,} and {search.upper:,} rows must go")
+                    stage(Budget(share * budget.remaining, budget.listener))
+    return Removal(separation, others, search)

@@ -1,0 +1,130 @@
+"""Branch and cut for the smallest set of rows that meets every overlap.
+
+HiGHS solves the linear relaxation on the overlaps known so far. Its dual values only propose
+shares; the bound that they give is computed in integers, by the checker's own rule.
+"""
+
+import heapq
+import itertools
+from dataclasses import dataclass
+
+import highspy
+import numpy as np
+
+from separability.diagnosis.blocks import Block
+from separability.diagnosis.removal.search import Node, Search
+from separability.evidence.removal import packing_bound
+from separability.families.signed import Balanced
+from separability.points import Floats
+from separability.support.budget import Budget
+
+_SMALL = 1e-6
+_SHARE = 1 << 20
+_ROUNDS = 6
+"""Searches for new overlaps in one case, before it is split. The first case gets more."""
+
+
+@dataclass(frozen=True)
+class _Case:
+    node: Node
+    removed: frozenset[int] = frozenset()
+    kept: frozenset[int] = frozenset()
+
+
+class BranchAndCut:
+    """Always works on the open case with the lowest bound, which is the bracket's lower end."""
+
+    def __init__(self, search: Search) -> None:
+        self.search, self.count = search, len(search.problem.signs)
+        self.random = np.random.default_rng(0)
+        self.highs = highspy.Highs()
+        self.highs.silent()
+        self.highs.addVars(self.count, np.zeros(self.count), np.full(self.count, np.inf))
+        self.order = itertools.count()
+        self.cases: list[tuple[int | float, int, _Case]] = []
+
+    def run(self, budget: Budget) -> None:
+        """Go on until the bracket closes. Raises `LimitReached`, and can then be run again."""
+        search = self.search
+        if not self.cases:
+            self.root = search.proof = Node(search.lower, search.proof.shares)
+            self._open(_Case(self.root))
+        while not search.is_closed:
+            budget.check(f"between {search.lower:,} and {search.upper:,} rows must go")
+            case = self.cases[0][2]
+            row = self._tighten(case, budget)
+            heapq.heappop(self.cases)
+            if row is None:
+                self._open(case)
+            else:
+                self._split(case, row)
+            search.lower = int(min(self.cases[0][0], search.upper))
+
+    def _open(self, case: _Case) -> None:
+        heapq.heappush(self.cases, (case.node.bound, -next(self.order), case))
+
+    def _split(self, case: _Case, row: int) -> None:
+        # The children need no shares until they pass this bound: the evidence stops here till then.
+        removed, kept = Node(case.node.bound, {}), Node(case.node.bound, {})
+        case.node.split = row, removed, kept
+        self._open(_Case(kept, case.removed, case.kept | {row}))
+        self._open(_Case(removed, case.removed | {row}, case.kept))
+
+    def _tighten(self, case: _Case, budget: Budget) -> int | None:
+        """Raise the case's bound, or else name a row to split it on."""
+        search, node = self.search, case.node
+        costs = np.ones(self.count)
+        costs[list(case.removed)], costs[list(case.kept)] = 0, search.upper + 1
+        self.highs.changeColsCost(self.count, np.arange(self.count, dtype=np.int32), costs)
+        free = costs == 1
+        rounds = _ROUNDS * (10 if node is self.root else 1)
+        for attempt in itertools.count():
+            levels, duals = self._relax(budget)
+            shares = {int(k): int(duals[k] * _SHARE) for k in np.flatnonzero(duals * _SHARE >= 1)}
+            overlaps = {k: search.overlaps[k] for k in shares}
+            bound = packing_bound(shares, overlaps, case.removed, case.kept)
+            if bound > node.bound:
+                node.bound, node.shares = bound, shares
+                return None
+            levels[list(case.removed)] = 1
+            if search.is_closed:
+                return None
+            if attempt >= rounds or not self._cut(levels, budget):
+                break
+        if search.is_closed:
+            return None
+        return int(np.argmax(np.where(free, np.minimum(levels, 1 - levels / 2), -1)))
+
+    def _relax(self, budget: Budget) -> tuple[Floats, Floats]:
+        """How much of each row goes, and the worth of each overlap."""
+        budget.check()
+        for rows in self.search.overlaps[self.highs.getNumRow() :]:
+            self.highs.addRow(1, np.inf, len(rows), np.array(rows, np.int32), np.ones(len(rows)))
+        self.highs.setOptionValue("time_limit", self.highs.getRunTime() + min(budget.remaining, 5))
+        self.highs.run()
+        solution = self.highs.getSolution()
+        levels = np.nan_to_num(np.resize(solution.col_value, self.count))
+        return levels, np.nan_to_num(solution.row_dual, posinf=0)
+
+    def _cut(self, levels: Floats, budget: Budget) -> bool:
+        """Look for overlaps whose rows, by these levels, lose less than one row in all."""
+        search, found = self.search, False
+        allowed = levels < _SMALL
+        waiting = np.flatnonzero(~allowed & (levels < 1 - _SMALL))
+        waiting = waiting[np.argsort(levels[waiting] * self.random.uniform(0.5, 1, len(waiting)))]
+        step = 1 + len(waiting) // 12
+        for _ in range(12):
+            outcome = search.problem.separate(budget, np.flatnonzero(allowed))
+            if isinstance(outcome, Balanced):
+                rows = outcome.rows
+                if levels[rows].sum() < 1 - _SMALL:
+                    search.add(Block(outcome.weights(budget)))
+                    found = True
+                # Leaving out one of its rows makes the next overlap a different one.
+                allowed[rows[np.argmax(levels[rows] + _SMALL * self.random.random(len(rows)))]] = 0
+                continue
+            search.offer(outcome.vector, budget)
+            if not len(waiting):
+                break
+            allowed[waiting[:step]], waiting = True, waiting[step:]
+        return found

@@ -1,0 +1,123 @@
+"""Hyperplanes that miss few rows, proposed in floats. Only the exact count of misses is kept."""
+
+from fractions import Fraction
+
+import highspy
+import numpy as np
+from scipy import optimize, sparse, special
+
+from separability.diagnosis.removal.search import Search
+from separability.families.signed import Strict, whole_numbers
+from separability.points import Floats, Indices, Matrix, dense
+from separability.points.derived import spread_sample
+from separability.support.budget import Budget
+
+MOST_ENTRIES = 20_000_000
+"""Larger dense data is seen through a sample."""
+_WHITENED_COLUMNS = 500
+_FREE_ROWS = 250
+_FIXED_ROWS = 750
+_CLEARANCE = 1e-4
+_LONGEST_SECONDS = 30
+
+
+class Planes:
+    """The signed rows in well-scaled coordinates, and the best direction found in them."""
+
+    def __init__(self, search: Search) -> None:
+        self.search, problem = search, search.problem
+        signed, self.chosen = problem.signed, problem.all_rows
+        if not signed.sparse:
+            self.chosen = spread_sample(self.chosen, max(MOST_ENTRIES // signed.shape[1], 1000))
+        rows = signed.floats(self.chosen)
+        if signed.sparse:
+            rows = rows.copy()
+            rows.data = np.nan_to_num(rows.data, posinf=0, neginf=0)
+        else:
+            rows = np.nan_to_num(rows, posinf=0, neginf=0)
+        sizes = dense(abs(rows).max(axis=0)).ravel()
+        self.basis: Matrix = sparse.diags_array(1 / np.where(sizes > 1e-300, sizes, 1))
+        self.rows: Matrix = rows @ self.basis
+        if signed.shape[1] <= _WHITENED_COLUMNS:
+            variances, axes = np.linalg.eigh(dense(self.rows.T @ self.rows) / len(self.chosen))
+            axes /= np.sqrt(np.maximum(variances, 1e-14))
+            if not signed.sparse or len(self.chosen) * signed.shape[1] <= MOST_ENTRIES:
+                self.rows, self.basis = self.rows @ axes, self.basis @ axes
+        self.best = np.zeros(signed.shape[1])
+        self.fewest = len(self.chosen)
+
+    def _consider(self, direction: Floats, budget: Budget) -> None:
+        misses = int(np.count_nonzero(~(self.rows @ direction > 0)))
+        coefficients = self.basis @ direction
+        if misses < self.fewest and np.isfinite(coefficients).all():
+            self.best, self.fewest = direction, misses
+            entries = dict(enumerate(map(Fraction, coefficients.tolist())))
+            self.search.offer(whole_numbers(entries), budget)
+
+    def anneal(self, budget: Budget) -> None:
+        """Descend a logistic loss, then ever steeper sigmoids, which tend to the count itself."""
+
+        def loss(direction: Floats, bounded: bool, ridge: float) -> tuple[float, Floats]:
+            budget.check()
+            margins = self.rows @ direction
+            wrong = special.expit(-margins)
+            total = wrong.sum() if bounded else -special.log_expit(margins).sum()
+            slopes = wrong * (1 - wrong) if bounded else wrong
+            return total + ridge / 2 * direction @ direction, ridge * direction - slopes @ self.rows
+
+        direction = self.best
+        for stage, ridge in enumerate((1e-2, 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5)):
+            direction = optimize.minimize(
+                loss, direction, (stage > 0, ridge), "L-BFGS-B", True, options={"maxiter": 30}
+            ).x
+            self._consider(direction, budget)
+
+    def exchange(self, budget: Budget) -> None:
+        """Let a mixed-integer program choose among the rows near the best plane, while it gains."""
+        while not self.search.is_closed and self.best.any():
+            direction = self.best / np.linalg.norm(self.best)
+            margins = self.rows @ direction
+            order = np.argsort(np.abs(margins))
+            free, far = order[:_FREE_ROWS], order[_FREE_ROWS:]
+            near: Indices = np.concatenate([free, far[margins[far] > 0][:_FIXED_ROWS]])
+            seconds = min(0.8 * budget.remaining, _LONGEST_SECONDS)
+            arguments = sparse.csr_array(self.rows[near]), len(free), direction, seconds
+            before = self.fewest
+            self._consider(
+                budget.call(_fewest_misses, *arguments, expected_seconds=seconds), budget
+            )
+            if self.fewest == before:
+                return
+
+    def restore(self, budget: Budget) -> None:
+        """Put back, one at a time, each missed row that the others can be separated with."""
+        search = self.search
+        for row in search.rows.tolist():
+            if row in search.rows and not search.is_closed:
+                kept = np.setdiff1d(search.problem.all_rows, search.rows[search.rows != row])
+                outcome = search.problem.separate(budget, kept)
+                if isinstance(outcome, Strict):
+                    search.offer(outcome.vector, budget)
+
+
+def _fewest_misses(rows: Matrix, free: int, start: Floats, seconds: float) -> Floats:
+    """A direction near `start` that misses few of the first `free` rows, and none of the others."""
+    count, size = rows.shape
+    reach, margins = 1 / np.sqrt(size), rows @ start
+    worst = np.maximum(_CLEARANCE - margins + reach * abs(rows).sum(axis=1), 0)[:free]
+    switches = sparse.diags_array(worst, shape=(count, free))
+    matrix = sparse.hstack([rows, switches], format="csr")
+    highs = highspy.Highs()
+    highs.silent()
+    highs.setOptionValue("time_limit", seconds)
+    highs.addVars(size, start - reach, start + reach)
+    highs.addVars(free, np.zeros(free), np.ones(free))
+    binaries = np.arange(size, size + free, dtype=np.int32)
+    highs.changeColsCost(free, binaries, np.ones(free))
+    highs.changeColsIntegrality(free, binaries, np.ones(free, np.uint8))
+    ends = np.full(count, _CLEARANCE), np.full(count, np.inf)
+    highs.addRows(count, *ends, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data)
+    known = np.append(start, margins[:free] < _CLEARANCE)
+    highs.setSolution(len(known), np.arange(len(known), dtype=np.int32), known)
+    highs.run()
+    return np.resize(highs.getSolution().col_value, size)

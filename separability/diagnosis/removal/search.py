@@ -1,0 +1,135 @@
+"""The two ends of the bracket, and the evidence gathered for them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from separability.diagnosis.blocks import Block
+from separability.evidence.removal import Case, RemovalEvidence
+from separability.evidence.vectors import Vector
+from separability.families.signed import Balanced, Problem, Strict, signs_along
+from separability.points import Indices
+from separability.support.budget import Budget
+
+_MOST_DISCARDS = 6
+
+
+@dataclass
+class Node:
+    """A case of the lower bound: `shares` of overlaps prove `bound`, or its two children more."""
+
+    bound: int | float
+    shares: Vector
+    split: "tuple[int, Node, Node] | None" = None
+    """A row, the case where it is removed, and the case where it is kept."""
+
+
+class Search:
+    """`separator` misses only `rows`, and `proof` shows that at least `lower` rows must go."""
+
+    def __init__(self, problem: Problem, overlap: Balanced) -> None:
+        self.problem = problem
+        self.identical: list[list[int]] = []
+        self.overlaps: list[list[int]] = []
+        self._weights: list[Balanced | Block] = []
+        self.lower, self.proof = 1, Node(1, {self.add(overlap): 1})
+        self.separator: Vector = {}
+        self.rows = problem.all_rows
+        if problem.intercept:
+            majority = 1 if problem.signs.sum(dtype=int) > 0 else -1
+            self.separator = {problem.points.shape[1]: majority}
+            self.rows = np.flatnonzero(problem.signs != majority)
+
+    @property
+    def upper(self) -> int:
+        return len(self.rows)
+
+    @property
+    def is_closed(self) -> bool:
+        return self.lower == self.upper
+
+    def offer(self, vector: Vector, budget: Budget) -> None:
+        """Keep this vector if it misses fewer rows than the best so far."""
+        missed = np.flatnonzero(signs_along(self.problem.signed, vector, budget) <= 0)
+        if len(missed) < self.upper:
+            self.separator, self.rows = vector, missed
+
+    def add(self, overlap: Balanced | Block) -> int:
+        """Remember an overlap, and give its number."""
+        self.overlaps.append(overlap.rows.tolist())
+        self._weights.append(overlap)
+        return len(self.overlaps) - 1
+
+    def discard(self, budget: Budget) -> None:
+        """Drop a few whole overlaps. This finds a plane even where doubles cannot see one."""
+        rows, dropped = self.problem.all_rows, np.array(self.overlaps[0])
+        for _ in range(_MOST_DISCARDS):
+            rows = np.setdiff1d(rows, dropped, assume_unique=True)
+            if len(self.problem.signs) - len(rows) >= self.upper:
+                return
+            outcome = self.problem.separate(budget, rows)
+            if isinstance(outcome, Strict):
+                self.offer(outcome.vector, budget)
+                return
+            dropped = outcome.rows
+
+    def pack(self, budget: Budget) -> None:
+        """Find disjoint overlaps, each around a missed row, so that few of those are used up."""
+        problem, shares = self.problem, dict[int, int]()
+        unused = np.ones(len(problem.signs), dtype=bool)
+
+        def take(overlap: Vector) -> None:
+            shares[self.add(Block(overlap))] = 1
+            unused[list(overlap)] = False
+            if len(shares) > self.lower:
+                self.lower, self.proof = len(shares), Node(len(shares), shares)
+
+        for group in self.identical:
+            classes = ([i for i in group if problem.signs[i] == sign] for sign in (1, -1))
+            for pair in zip(*classes, strict=False):
+                take(dict.fromkeys(pair, 1))
+        spare = np.random.default_rng(0).permutation(np.setdiff1d(problem.all_rows, self.rows))
+        spare = spare[unused[spare]]
+        carried: Indices = np.arange(0)
+        for row in self._deepest_first(self.rows[unused[self.rows]]).tolist():
+            carried = np.append(carried[unused[carried]], row)
+            size = 6 * problem.signed.shape[1] + 20
+            outcome = problem.separate(budget, np.concatenate([carried, spare[:size]]))
+            while isinstance(outcome, Strict) and size < min(len(spare), 100 * len(self.rows)):
+                size *= 4
+                outcome = problem.separate(budget, np.concatenate([carried, spare[:size]]))
+            if isinstance(outcome, Balanced):
+                take(outcome.weights(budget))
+                spare = spare[unused[spare]]
+
+    def _deepest_first(self, rows: Indices) -> Indices:
+        """A row far on the wrong side overlaps with almost any few others."""
+        unit = 1 << max(map(int.bit_length, self.separator.values()), default=0)
+        direction = np.zeros(self.problem.signed.shape[1])
+        direction[list(self.separator)] = [value / unit for value in self.separator.values()]
+        return rows[np.argsort(self.problem.signed.floats(rows) @ direction)]
+
+    def evidence(self, budget: Budget) -> RemovalEvidence:
+        """The tree is cut off wherever it already proves `lower`."""
+        cases: list[Case] = []
+        numbers: dict[int, int] = {}
+        waiting = [self.proof]
+        while waiting:
+            node = waiting.pop()
+            if node.bound >= self.lower or node.split is None:
+                divisor = math.gcd(*node.shares.values())
+                shares = node.shares.items()
+                cases.append({numbers.setdefault(k, len(numbers)): s // divisor for k, s in shares})
+            else:
+                row, removed, kept = node.split
+                cases.append(row)
+                waiting += [kept, removed]
+        return RemovalEvidence(
+            rows=tuple(self.rows.tolist()),
+            separator=self.separator,
+            lower=self.lower,
+            overlaps=tuple(self._weights[k].weights(budget) for k in numbers),
+            cases=tuple(cases),
+            identical=tuple(map(tuple, self.identical)),
+        )

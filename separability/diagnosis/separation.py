@@ -1,0 +1,121 @@
+"""Complete, quasi-complete or no separation (Albert and Anderson, 1984).
+
+The weak separators form a cone {w : z_i · w >= 0}. Where positive weights balance some rows, the
+whole cone is orthogonal to those rows. So project them out and ask again, until the remaining rows
+are strictly separable or none remains. Each step lowers the dimension.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from separability.diagnosis.blocks import Block, balanced_blocks
+from separability.diagnosis.spans import Span, cancel, span_of
+from separability.evidence.vectors import Vector, combine
+from separability.families.signed import (
+    Balanced,
+    Problem,
+    Strict,
+    signs_along,
+    through_origin,
+    whole_numbers,
+)
+from separability.points import Indices, SubsetPoints
+from separability.points.derived import nonzero_rows, spread_sample
+from separability.support.budget import Budget
+
+_SLOW_LAYERS = 3
+_MANY_DIRECTIONS = 8
+"""Shortcuts are tried if that many layers leave more directions than this."""
+
+
+def working_size(problem: Problem) -> int:
+    """How many rows to project exactly at a time. The others are only tested."""
+    return 1000 + 4 * problem.signed.shape[1]
+
+
+@dataclass(frozen=True)
+class Separation:
+    """`vector` is positive on `rows` and zero on the others, which all lie in `span`.
+
+    Each of `layers` is balanced up to the span of the layers before it.
+    """
+
+    problem: Problem
+    vector: Vector
+    rows: Indices
+    span: Span
+    layers: tuple[Balanced | Block, ...] = ()
+
+    @property
+    def name(self) -> Literal["complete", "quasi-complete", "none"]:
+        if not self.layers:
+            return "complete"
+        return "quasi-complete" if len(self.rows) else "none"
+
+    @property
+    def overlap(self) -> Balanced | None:
+        """The first layer, which is an overlap of the rows as they are."""
+        return next((layer for layer in self.layers if isinstance(layer, Balanced)), None)
+
+    def balance(self, budget: Budget) -> Vector:
+        """Positive weights on all the rows that are not separated, whose weighted sum is zero."""
+        if not self.layers:
+            return {}
+        parts = [layer.weights(budget) for layer in self.layers]
+        if any(len(part) < len(layer.rows) for part, layer in zip(parts, self.layers, strict=True)):
+            return find_separation(self.problem, budget, thin=True).balance(budget)
+        covered = np.concatenate([self.rows, *(layer.rows for layer in self.layers)])
+        parts.append(dict.fromkeys(np.setdiff1d(self.problem.all_rows, covered).tolist(), 1))
+        # The span's rows are taken from the layers in order, so the weights that complete one
+        # part fall on rows that the parts before it, or it itself, already hold.
+        total = parts[0]
+        for part in cancel(self.span, self.problem.signed, parts[1:], budget):
+            factor = max((-v // total[i] + 1 for i, v in part.items() if v < 0), default=1)
+            total = combine([(factor, total), (1, part)])
+        return whole_numbers(total)
+
+
+def find_separation(problem: Problem, budget: Budget, *, thin: bool = False) -> Separation:
+    """The largest set of rows that a weak separator is strict on. Raises `LimitReached`.
+
+    With `thin`, each layer's exact weights are computed at once, and it keeps only their rows.
+    """
+    signed, size = problem.signed, working_size(problem)
+    outcome: Strict | Balanced | Block = problem.separate(budget)
+    span = Span(signed.shape[1])
+    if isinstance(outcome, Strict):
+        return Separation(problem, outcome.vector, problem.all_rows, span)
+    layers: list[Balanced | Block] = []
+    shortcuts = balanced_blocks(problem, budget)
+    working = spread_sample(problem.all_rows, size)
+    while True:
+        if not isinstance(outcome, Strict):
+            outcome = outcome.thinned(budget) if thin else outcome
+            layers.append(outcome)
+            span = span_of(signed, outcome.rows, budget, span)
+            if span.is_everything:
+                return Separation(problem, {}, np.arange(0), span, tuple(layers))
+            left = span.dimension - len(span.rows)
+            budget.check(f"{left:,} directions left")
+            is_slow = len(layers) >= _SLOW_LAYERS and left > _MANY_DIRECTIONS
+            if is_slow and (block := next(shortcuts, None)):
+                outcome = block
+                continue
+        else:
+            vector = span.lift(outcome.vector)
+            side = signs_along(signed, vector, budget)
+            missed = np.flatnonzero(side < 0)
+            if not len(missed):
+                missed = span.outside(signed, np.flatnonzero(side == 0), budget)
+            if not len(missed):
+                return Separation(problem, vector, np.flatnonzero(side), span, tuple(layers))
+            working = np.union1d(working, spread_sample(missed, max(size, len(working))))
+        outcome = Strict({})
+        if len(working):
+            projected = span.project(signed, working, budget)
+            live = nonzero_rows(projected)
+            working = working[live]
+            if len(live):
+                outcome = through_origin(SubsetPoints(projected, live), working, budget)

@@ -1,0 +1,246 @@
+"""The exact span of some rows, and coordinates for the vectors orthogonal to it."""
+
+import itertools
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from separability.diagnosis import algebra
+from separability.evidence.vectors import Vector, combine
+from separability.families.signed import signs_along, whole_numbers
+from separability.points import (
+    ExactRows,
+    Indices,
+    Points,
+    SubsetPoints,
+    rational_points,
+)
+from separability.points.derived import (
+    Beside,
+    nonzero_rows,
+    row_batches,
+    spread_sample,
+    used_columns,
+)
+from separability.support.budget import Budget, LimitReached
+
+MOST_CELLS = 20_000_000
+"""Of one matrix in exact elimination, which is dense."""
+
+
+def _no_indices() -> Indices:
+    return np.arange(0)
+
+
+def _unit(vector: Vector) -> int:
+    """A power of two that brings the vector's entries into the range of doubles."""
+    return 1 << max(map(int.bit_length, vector.values()))
+
+
+@dataclass(frozen=True)
+class Span:
+    """The span of independent `rows`, which are non-singular on the `pivots` columns.
+
+    The vectors orthogonal to it have this basis: a unit vector for each column that is not
+    `touched`, because all the rows are zero there, and then the `kernel`.
+    """
+
+    dimension: int
+    rows: Indices = field(default_factory=_no_indices)
+    pivots: Indices = field(default_factory=_no_indices)
+    touched: Indices = field(default_factory=_no_indices)
+    kernel: Sequence[Vector] = ()
+
+    @property
+    def is_everything(self) -> bool:
+        return len(self.rows) == self.dimension
+
+    @cached_property
+    def untouched(self) -> Indices:
+        return np.setdiff1d(np.arange(self.dimension), self.touched)
+
+    @cached_property
+    def pinned(self) -> set[int]:
+        """The columns at which every orthogonal vector is zero."""
+        return set(self.touched.tolist()).difference(*self.kernel)
+
+    def generic_vector(self) -> Vector:
+        """An orthogonal vector that is zero only at the pinned columns."""
+        draw = random.Random(0)
+        while True:
+            vector = combine((draw.getrandbits(24), member) for member in self.kernel)
+            if len(vector) + len(self.pinned) == len(self.touched):
+                return vector | dict.fromkeys(self.untouched.tolist(), 1)
+
+    def project(self, points: Points, rows: Indices, budget: Budget) -> Points:
+        """The products of these rows with the orthogonal basis."""
+        kept = SubsetPoints(points, rows, self.untouched if len(self.touched) else None)
+        if not self.kernel:
+            return kept
+        _check_size(len(rows), len(self.kernel))
+        products = rational_points(self._products(points, rows, budget), sparse=points.sparse)
+        return Beside(kept, products) if len(self.untouched) else products
+
+    def lift(self, coordinates: Vector) -> Vector:
+        """The vector that acts on rows as `coordinates` does on their projections."""
+        count = len(self.untouched)
+        scale = max(map(_unit, self.kernel), default=1)
+        return whole_numbers(
+            combine(
+                (value * scale, {int(self.untouched[k]): 1})
+                if k < count
+                else (value * scale // _unit(self.kernel[k - count]), self.kernel[k - count])
+                for k, value in coordinates.items()
+            )
+        )
+
+    def outside(self, points: Points, rows: Indices, budget: Budget) -> Indices:
+        """Some of these rows that are not in the span; none only if all are in it."""
+        found = rows[nonzero_rows(SubsetPoints(points, rows, self.untouched))]
+        if len(found) or not self.kernel:
+            return found
+        batches = row_batches(points, rows)
+        masks = [self._products(points, batch, budget).numerators.any(axis=1) for batch in batches]
+        return rows[np.concatenate(masks).astype(bool)] if masks else found
+
+    def _products(self, points: Points, rows: Indices, budget: Budget) -> ExactRows:
+        columns = sorted(set().union(*self.kernel))
+        place = {j: k for k, j in enumerate(columns)}
+        budget.check()
+        numerators, denominator = points.exact(rows, np.array(columns)).common()
+        products = np.empty((len(rows), len(self.kernel)), dtype=object)
+        for k, vector in enumerate(self.kernel):
+            budget.check()
+            entries = np.array(list(vector.values()), dtype=object)
+            products[:, k] = numerators[:, [place[j] for j in vector]] @ entries
+        return ExactRows(products, [denominator * _unit(vector) for vector in self.kernel])
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if rows * columns > MOST_CELLS:
+        raise LimitReached(
+            f"exact elimination on {rows:,} rows and {columns:,} columns passes the limit of "
+            f"{MOST_CELLS:,} cells; use fewer columns"
+        )
+
+
+def _touched_part(points: Points, rows: Indices) -> tuple[Indices, ExactRows]:
+    columns = used_columns(points, rows)
+    _check_size(len(rows), len(columns))
+    exact = points.exact(rows, columns)
+    touched = np.flatnonzero((exact.numerators != 0).any(axis=0))
+    return columns[touched], exact.select(touched)
+
+
+def _regular_minor(matrix: algebra.Rows, seed: int, budget: Budget) -> tuple[list[int], list[int]]:
+    cost = 1e-9 * len(matrix) * len(matrix[0]) * min(len(matrix), len(matrix[0]))
+    return budget.call(algebra.regular_minor, matrix, seed, expected_seconds=cost)
+
+
+def _null_vectors(matrix: algebra.Rows, pivots: list[int], budget: Budget) -> list[Vector]:
+    cost = algebra.expected_seconds(len(pivots), len(matrix[0]) - len(pivots), matrix)
+    return budget.call(algebra.null_vectors, matrix, pivots, expected_seconds=cost)
+
+
+def _in_units(vector: Vector, columns: Indices, exact: ExactRows) -> Vector:
+    """Turn a null vector of the numerators into one of the rows."""
+    return whole_numbers({int(columns[k]): v * exact.denominators[k] for k, v in vector.items()})
+
+
+def _span_within(points: Points, rows: Indices, seed: int, budget: Budget) -> Span:
+    """The span of some of these few rows: of all, but for an unlucky seed."""
+    touched, exact = _touched_part(points, rows)
+    if not len(touched):
+        return Span(points.shape[1])
+    chosen, pivots = _regular_minor(exact.numerators.tolist(), seed, budget)
+    basis = exact.numerators[chosen]
+    if not (basis != 0).any(axis=0).all():
+        return _span_within(points, rows[chosen], seed, budget)
+    kernel = _null_vectors(basis.tolist(), pivots, budget) if len(pivots) < len(touched) else []
+    kernel = [_in_units(vector, touched, exact) for vector in kernel]
+    return Span(points.shape[1], rows[chosen], touched[pivots], touched, kernel)
+
+
+def span_of(points: Points, rows: Indices, budget: Budget, start: Span | None = None) -> Span:
+    """The span of these rows and of `start`, whose rows stay in the basis.
+
+    Only a sample is eliminated, and grown by the rows that it misses.
+    """
+    size = 2 * points.shape[1] + 200
+    sample = spread_sample(rows, size)
+    if start is not None:
+        sample, rows = np.concatenate([start.rows, sample]), np.concatenate([start.rows, rows])
+    seeds = itertools.count()
+    while True:
+        span = _span_within(points, sample, next(seeds), budget)
+        if span.is_everything:
+            return span
+        missed = span.outside(points, np.setdiff1d(rows, span.rows), budget)
+        if not len(missed):
+            return span
+        sample = np.concatenate([span.rows, spread_sample(missed, size)])
+
+
+def full_dependency(points: Points, budget: Budget) -> Vector | None:
+    """A vector without zeros that is orthogonal to every row, if one solve finds it.
+
+    With more columns than rows there usually is one, and a whole kernel would be enormous.
+    """
+    touched, exact = _touched_part(points, np.arange(points.shape[0]))
+    if not len(touched):
+        return None
+    chosen, pivots = _regular_minor(exact.numerators.tolist(), 0, budget)
+    free = np.setdiff1d(np.arange(len(touched)), pivots)
+    mixture = np.random.default_rng(0).integers(1, 1 << 24, len(free)).astype(object)
+    basis = exact.numerators[chosen]
+    folded = np.column_stack([basis[:, pivots], basis[:, free] @ mixture])
+    (solution,) = _null_vectors(folded.tolist(), list(range(len(pivots))), budget)
+    scale = solution.pop(len(pivots))
+    entries = {pivots[k]: value for k, value in solution.items()}
+    entries |= dict(zip(free.tolist(), (scale * mixture).tolist(), strict=True))
+    if len(entries) < len(touched):
+        return None
+    vector = dict.fromkeys(range(points.shape[1]), 1) | _in_units(entries, touched, exact)
+    all_chosen = len(chosen) == points.shape[0]
+    return vector if all_chosen or not signs_along(points, vector, budget).any() else None
+
+
+def cancel(span: Span, points: Points, sums: Sequence[Vector], budget: Budget) -> list[Vector]:
+    """Complete weights on rows, whose sum lies in the span, to weights whose sum is zero.
+
+    Each result is a positive multiple of the given weights, plus weights on the span's rows.
+    """
+    if not len(span.rows):
+        return list(sums)
+    basis = points.exact(span.rows, span.pivots)
+    totals = [_weighted_sum(points, weights, span.pivots, budget) for weights in sums]
+    scaled = [[x * d for x, d in zip(total, basis.denominators, strict=True)] for total in totals]
+    common = math.lcm(*(x.denominator for total in scaled for x in total))
+    right = [[int(x * common) for x in row] for row in zip(*scaled, strict=True)]
+    square = basis.numerators.T.tolist()
+    cost = algebra.expected_seconds(len(square), len(sums), square)
+    solution, scale = budget.call(algebra.solve, square, right, expected_seconds=cost)
+    rows = span.rows.tolist()
+    return [
+        whole_numbers(combine([(scale * common, own), (-1, dict(zip(rows, column, strict=True)))]))
+        for own, column in zip(sums, zip(*solution, strict=True), strict=True)
+    ]
+
+
+def _weighted_sum(
+    points: Points, weights: Vector, columns: Indices, budget: Budget
+) -> list[Fraction]:
+    total = [Fraction(0)] * len(columns)
+    for rows in row_batches(points, np.array(list(weights), dtype=np.intp)):
+        budget.check()
+        used = np.flatnonzero(np.isin(columns, used_columns(points, rows)))
+        exact = points.exact(rows, columns[used])
+        sums = np.array([weights[i] for i in rows.tolist()], dtype=object) @ exact.numerators
+        for k, top, bottom in zip(used.tolist(), sums, exact.denominators, strict=True):
+            total[k] += Fraction(top, bottom)
+    return total

@@ -1,0 +1,36 @@
+"""The kinds of claim that a certificate can make. A new kind is one file and one line here."""
+
+from typing import Any, ClassVar, Protocol, Self
+
+from separability.checker.dataset import Dataset
+from separability.evidence.diagnosis import DiagnosisClaim
+from separability.evidence.fields import Fields
+from separability.evidence.multiclass import ClassesClaim
+from separability.evidence.two_class import TwoClassClaim
+
+
+class Claim(Protocol):
+    """A verdict with its evidence. Rows are numbered as in the input."""
+
+    kind: ClassVar[str]
+
+    @property
+    def verdict(self) -> str:
+        """What the evidence shows, if it is valid. It follows from the evidence's form."""
+
+    def to_json(self) -> dict[str, Any]:
+        """The keys that this kind adds to a certificate."""
+
+    @classmethod
+    def from_json(cls, fields: Fields) -> Self:
+        """Read those keys from the whole certificate, or raise `InvalidCertificate`."""
+
+    def check(self, data: Dataset) -> str:
+        """Raise `InvalidCertificate`, or say in a clause what was confirmed."""
+
+
+KINDS: list[type[Claim]] = [
+    TwoClassClaim,
+    ClassesClaim,
+    DiagnosisClaim,
+]

@@ -1,0 +1,201 @@
+"""A feed-forward network that stores only rationals, and its file format."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Self
+
+from separability.errors import InputError
+from separability.evidence.numerals import parse_rational, rational_text
+from separability.support.files import PathLike, write_text
+
+FORMAT = 1
+ACTIVATIONS = ("relu", "leaky", "step", "linear")
+DEFAULT_LEAK = 0.01
+
+Number = int | float | Fraction
+Vector = tuple[Number, ...]
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Network:
+    """Layers `x -> scale * f(W x + b)`, with `W` of shape (outputs, inputs).
+
+    For a positive `h`, `f(h)` is `h`, or 1 for `step`. Otherwise it is 0 for `relu` and `step`,
+    `leak * h` for `leaky` (0.01 unless given) and `h` for `linear`. Every number stands for its
+    exact value, and the features are the exact output of the last layer.
+
+    >>> Network([([[1, 0], [0.5, -2], [0, 1]], [0, 1, 2])], activation="leaky", leak=0.25)
+    <Network 2 -> 3, leaky 0.25>
+    """
+
+    layers: tuple[tuple[tuple[Vector, ...], Vector], ...]
+    activation: str
+    leak: Fraction
+    scales: tuple[Fraction, ...]
+
+    def __init__(
+        self,
+        layers: Iterable[tuple[Any, Any]],
+        activation: str = "relu",
+        *,
+        leak: Any = None,
+        scales: Iterable[Any] | None = None,
+    ) -> None:
+        if activation not in ACTIVATIONS:
+            raise InputError(
+                f"the activation {activation!r:.40} is unknown; choose {', '.join(ACTIVATIONS)}"
+            )
+        if leak is None:
+            leak = DEFAULT_LEAK if activation == "leaky" else 0
+        leak = Fraction(_number(leak, "the leak rate"))
+        if leak and activation != "leaky":
+            raise InputError(f"{activation} has no leak rate; leave it out, or choose leaky")
+        checked = _layers(layers)
+        factors = (1,) * len(checked) if scales is None else _vector(scales, "the scales")
+        if len(factors) != len(checked) or min(factors) <= 0:
+            raise InputError(f"give one positive scale a layer, which makes {len(checked)}")
+        object.__setattr__(self, "layers", checked)
+        object.__setattr__(self, "activation", activation)
+        object.__setattr__(self, "leak", leak)
+        object.__setattr__(self, "scales", tuple(Fraction(factor) for factor in factors))
+
+    @property
+    def dimension(self) -> int:
+        """The number of inputs."""
+        return len(self.layers[0][0][0])
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        """The number of neurons in each layer."""
+        return tuple(len(biases) for _, biases in self.layers)
+
+    def __repr__(self) -> str:
+        shape = " -> ".join(map(str, (self.dimension, *self.widths)))
+        leak = f" {float(self.leak):g}" if self.activation == "leaky" else ""
+        return f"<Network {shape}, {self.activation}{leak}>"
+
+    def to_json(self) -> dict[str, Any]:
+        """The stored form, in which numbers are strings: integers or `p/q`."""
+        return {
+            "format": FORMAT,
+            "kind": "network",
+            "activation": self.activation,
+            "leak": rational_text(self.leak),
+            "layers": [
+                {
+                    "weights": [list(map(rational_text, row)) for row in weights],
+                    "biases": list(map(rational_text, biases)),
+                    "scale": rational_text(scale),
+                }
+                for (weights, biases), scale in zip(self.layers, self.scales, strict=True)
+            ],
+        }
+
+    @classmethod
+    def from_json(cls, stored: Any) -> Self:
+        """The inverse of `to_json`. Raises `InputError` for anything else."""
+        if not isinstance(stored, dict) or stored.get("kind") != "network":
+            raise InputError('this is no saved network: it lacks "kind": "network"')
+        if type(stored.get("format")) is not int or stored["format"] != FORMAT:
+            raise InputError(
+                f"the network has format {stored.get('format')!r:.20}, and this release reads "
+                f"format {FORMAT}; upgrade separability"
+            )
+        try:
+            layers = [
+                ([_parse(row) for row in layer["weights"]], _parse(layer["biases"]))
+                for layer in stored["layers"]
+            ]
+            scales = _parse([layer["scale"] for layer in stored["layers"]])
+            activation, leak = stored["activation"], parse_rational(stored["leak"])
+        except KeyError as error:
+            raise InputError(f"the network lacks {error}; save it again") from None
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the network is damaged: {error}; save it again") from None
+        return cls(layers, activation, leak=leak, scales=scales)
+
+    def save(self, path: PathLike) -> None:
+        """Write the network as JSON, exactly."""
+        write_text(path, json.dumps(self.to_json()) + "\n")
+
+
+def load_network(path: PathLike) -> Network:
+    """Read a file that `Network.save` wrote."""
+    try:
+        return Network.from_json(json.loads(Path(path).read_bytes()))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{path} is not JSON; name a file that Network.save wrote") from None
+
+
+def _parse(texts: Any) -> list[Number]:
+    """Rationals from text; as doubles where that is exact, since those compute faster."""
+    if not isinstance(texts, list):
+        raise TypeError(f"expected a list of numbers, found {texts!r:.40}")
+    numbers: list[Number] = []
+    for number in map(parse_rational, texts):
+        top, bottom = number.as_integer_ratio()
+        double = abs(top) < 2**53 and bottom.bit_count() == 1 and bottom.bit_length() < 1000
+        numbers.append(top / bottom if double else number)
+    return numbers
+
+
+def _number(value: Any, place: str) -> Number:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return value
+    try:
+        top, bottom = value.as_integer_ratio()
+    except (AttributeError, OverflowError, ValueError):
+        raise InputError(f"{place}: {value!r:.40} is not a finite number") from None
+    return Fraction(int(top), int(bottom))
+
+
+def _items(values: Any, place: str, wanted: str) -> Sequence[Any]:
+    if hasattr(values, "tolist"):
+        values = values.tolist()
+    if isinstance(values, str | bytes | dict) or not isinstance(values, Iterable):
+        raise InputError(f"{place} must be {wanted}, not {values!r:.40}")
+    return list(values)
+
+
+def _vector(values: Any, place: str, wanted: str = "a list of numbers") -> Vector:
+    return tuple(_number(value, place) for value in _items(values, place, wanted))
+
+
+def _layers(given: Any) -> tuple[tuple[tuple[Vector, ...], Vector], ...]:
+    layers: list[tuple[tuple[Vector, ...], Vector]] = []
+    for count, layer in enumerate(_items(given, "the layers", "a list of pairs (W, b)"), 1):
+        name, matrix = f"layer {count}", "a matrix of shape (outputs, inputs)"
+        if len(pair := _items(layer, name, "a pair (W, b)")) != 2:
+            raise InputError(f"{name} has {len(pair)} parts; give a pair (W, b)")
+        place = f"the weights of {name}"
+        weights = tuple(_vector(row, place, matrix) for row in _items(pair[0], place, matrix))
+        biases = _vector(pair[1], f"the biases of {name}")
+        if not weights or not weights[0]:
+            raise InputError(f"{name} has a width of 0; give it at least one neuron and one input")
+        if len(set(map(len, weights))) > 1:
+            raise InputError(f"{place} have rows of different lengths; give {matrix}")
+        shape = len(weights), len(weights[0])
+        if len(biases) != shape[0]:
+            raise InputError(
+                f"{place} have shape {shape}, but there are {len(biases)} biases; "
+                f"give {matrix} and one bias an output"
+            )
+        if layers and shape[1] != len(layers[-1][1]):
+            raise InputError(
+                f"{place} have shape {shape}, but layer {count - 1} has "
+                f"{len(layers[-1][1])} outputs; give {matrix}"
+            )
+        layers.append((weights, biases))
+    if not layers:
+        raise InputError("the network has no layers; give at least one pair (W, b)")
+    return tuple(layers)

@@ -1,0 +1,1 @@
+"""Families: each takes features and outcomes to signed rows, and maps the findings back."""

@@ -1,0 +1,1 @@
+"""Feature maps: each takes Points to Points."""

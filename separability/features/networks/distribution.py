@@ -1,0 +1,92 @@
+"""The distribution that a random network is drawn from."""
+
+import math
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
+
+import numpy as np
+
+from separability.errors import InputError
+from separability.evidence.network import ACTIVATIONS
+from separability.points import Matrix, Points
+from separability.support.validation import choice, real, switch
+
+BIASES = {
+    "symmetric": (-1, 1),
+    "positive": (0, 2),
+    "negative": (-2, 0),
+    "zero": (0, 0),
+    "fixed-positive": (1, 1),
+    "fixed-negative": (-1, -1),
+}
+"""The ends of each support, in units of λ."""
+BIAS_RULES = ("layer", "same")
+WEIGHTS = ("gaussian", "sphere")
+
+
+@dataclass(frozen=True)
+class Law:
+    """Everything about a random network but its shape.
+
+    `max_bias` is λ in the first layer. `radius` is the largest norm R of the data, which only the
+    layer rule uses.
+    """
+
+    max_bias: float
+    radius: float
+    bias: str = "symmetric"
+    bias_rule: str = "layer"
+    weights: str = "gaussian"
+    scaled: bool = True
+    tied: bool = False
+    activation: str = "relu"
+    leak: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name, least in (("max_bias", 0.0), ("radius", 0.0), ("leak", -math.inf)):
+            object.__setattr__(self, name, real(name, getattr(self, name), least))
+        choice("the bias", self.bias, BIASES)
+        choice("the bias rule", self.bias_rule, BIAS_RULES)
+        choice("the kind of weights", self.weights, WEIGHTS)
+        choice("the activation", self.activation, ACTIVATIONS)
+        switch("scaled", self.scaled)
+        switch("tied", self.tied)
+        if self.leak and self.activation != "leaky":
+            raise InputError(f"{self.activation} has no leak rate; leave it out, or choose leaky")
+
+    def max_biases(self, depth: int) -> list[float]:
+        """λ for each layer.
+
+        A scaled ReLU layer with symmetric biases has E|Φ(x)|² = |x|² + λ²/3. The layer rule gives
+        each layer the radius that this predicts for its input: R_l² = R_(l-1)² + λ_l²/3, and
+        λ_(l+1) = R_l.
+
+        >>> [round(limit, 2) for limit in Law(max_bias=360, radius=360).max_biases(3)]
+        [360.0, 415.69, 480.0]
+        """
+        limits, radius = [self.max_bias], self.radius
+        while len(limits) < depth:
+            radius = math.hypot(radius, limits[-1] / math.sqrt(3))
+            limits.append(radius if self.bias_rule == "layer" else self.max_bias)
+        if not limits[-1] < 1e300:
+            raise InputError(f"the layer rule overflows at depth {depth}; use the bias rule 'same'")
+        return limits
+
+
+def data_radius(points: Points) -> float:
+    """The largest norm of a row, rounded up to nine digits so that every machine gets the same."""
+    with np.errstate(all="ignore"):
+        radius = float(np.max(list(points.scan(_largest_norm))))
+    if not radius < 1e299:
+        raise InputError("the data's radius is beyond 1e299, too large for a bias; rescale it")
+    if radius == 0 and points.exact(np.arange(min(points.shape[0], 100))).numerators.any():
+        raise InputError("the data's radius is below 1e-323, too small for a bias; rescale it")
+    return float(Context(9, ROUND_CEILING).create_decimal(f"{radius:.12g}"))
+
+
+def _largest_norm(_: int, block: Matrix) -> float:
+    largest = float(abs(block).max()) if block.size else 0.0
+    if largest == 0:
+        return 0.0
+    unit = block / largest  # or the squares might overflow or vanish
+    return largest * math.sqrt((unit * unit).sum(axis=1).max())

@@ -1,0 +1,75 @@
+"""The features of one network at rising widths, without multiplying the same matrices again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+from scipy.linalg.blas import dgemm
+
+from separability.features.networks.forward import (
+    Activation,
+    Layer,
+    Shared,
+    column_sizes,
+    float_forward,
+)
+from separability.features.networks.points import FeaturePoints
+from separability.points import Floats, Points, to_fraction
+from separability.points.base import UNDERFLOW
+
+SCALES = (1e-6, 1e6)
+"""Within these, scaling a product afterwards neither overflows nor magnifies an underflow."""
+
+
+class Widening:
+    """Where narrower layers are corners of the widest, the first layer is computed once, without
+    its scale, and each new neuron adds one term to the second layer's products.
+
+    The terms are summed in an order that depends on the widths asked for. That can change a float's
+    last bits, which the error bound covers, so it never changes a verdict.
+    """
+
+    def __init__(
+        self, points: Points, widest: Sequence[Layer], activation: str, leak: float | Fraction
+    ) -> None:
+        self._points, self._widest, self._activation = points, widest[:2], (activation, leak)
+        doubles = all(np.float64 == x.weights.dtype == x.biases.dtype for x in self._widest)
+        self._shares = len(widest) > 1 and doubles
+        if self._shares:
+            function = Activation.named(activation, to_fraction(leak))
+            (self._first,) = float_forward(points, [replace(widest[0], scale=1.0)], function)
+            self._sizes = column_sizes(self._first.values)
+            self._products, self._summed = np.zeros((points.shape[0], len(widest[1].biases))), 0
+
+    def features(self, layers: Sequence[Layer]) -> FeaturePoints:
+        """The true features under these layers, whether or not anything can be shared."""
+        return FeaturePoints(self._points, layers, *self._activation, self._shared(layers))
+
+    def _shared(self, layers: Sequence[Layer]) -> Shared | None:
+        if not (self._shares and len(layers) > 1):
+            return None
+        first, second = layers[:2]
+        width, scale = len(first.biases), float(first.scale)
+        if width < self._summed or not SCALES[0] < scale < SCALES[1]:
+            return None
+        if not (
+            _is_corner(first.weights, self._widest[0].weights)
+            and _is_corner(first.biases, self._widest[0].biases)
+            and _is_corner(second.weights, self._widest[1].weights)
+        ):
+            return None
+        if width > self._summed:
+            new, self._summed = slice(self._summed, width), width
+            weights, outputs = self._widest[1].weights[:, new], self._first.values[:, new]
+            self._products = dgemm(1, weights, outputs.T, 1, self._products.T, overwrite_c=True).T
+        stage = replace(self._first.first(width), layer=first)
+        with np.errstate(all="ignore"):
+            errors = 1.001 * scale * stage.errors + UNDERFLOW
+            products = scale * self._products[:, : len(second.biases)]
+            return Shared(stage, scale * self._sizes[:width], errors, products)
+
+
+def _is_corner(part: Floats, whole: Floats) -> bool:
+    corner = whole[tuple(map(slice, part.shape))]
+    return part.__array_interface__ == corner.__array_interface__ or np.array_equal(part, corner)

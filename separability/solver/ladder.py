@@ -1,0 +1,49 @@
+"""From the cheapest way to a verdict to the one that always ends."""
+
+from functools import partial
+
+import numpy as np
+
+from separability.points import Points, Signs
+from separability.solver.engines import choose_engines
+from separability.solver.floating import FloatSearch
+from separability.solver.precise import decide_precisely
+from separability.solver.propose.protocol import Engine
+from separability.solver.prove.plane import Plane
+from separability.solver.sparse import decide_sparse, is_large_sparse
+from separability.solver.verdicts import Separable, Undecided, Verdict
+from separability.support.budget import Budget, LimitReached
+
+
+def decide(
+    points: Points, signs: Signs, engine: str | Engine = "auto", budget: Budget | None = None
+) -> Verdict:
+    """Decide whether some hyperplane has every row strictly on the side of its sign.
+
+    The engine only proposes, so it can change the time and the evidence but never the verdict.
+
+    >>> from separability.points import ArrayPoints
+    >>> square = ArrayPoints(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]))
+    >>> decide(square, np.array([-1, 1, 1, -1], dtype=np.int8)).name
+    'inseparable'
+    """
+    engines = choose_engines(engine, points.shape)
+    budget = budget or Budget()
+    if not len(signs) or signs.min() == signs.max():
+        offset = float(signs[0]) if len(signs) else 1.0
+        return Separable(Plane.from_floats(np.append(np.zeros(points.shape[1]), offset)))
+    try:
+        with np.errstate(all="ignore"):
+            if is_large_sparse(points):
+                decide_part = partial(decide, engine=engine, budget=budget)
+                if verdict := decide_sparse(points, signs, decide_part, budget):
+                    return verdict
+            search = FloatSearch(points, signs, budget)
+            for candidate in engines:
+                if verdict := search.run(candidate):
+                    return verdict
+            return decide_precisely(points, signs, search.support, budget)
+    except LimitReached as limit:
+        return Undecided(str(limit))
+    except MemoryError:
+        return Undecided("memory ran out; allow more to go on")

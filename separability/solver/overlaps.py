@@ -1,0 +1,60 @@
+"""From an engine's weights, on however many rows, to a proved overlap on few."""
+
+import numpy as np
+
+from separability.evidence.geometry import HullPoints
+from separability.points import Floats, Indices, Points, Signs, dense
+from separability.solver.precise import decide_precisely
+from separability.solver.propose.conditioning import Cone, Span
+from separability.solver.propose.vertex import to_vertex
+from separability.solver.prove.overlap import ProvedOverlap, prove_overlap
+from separability.solver.prove.verified import has_grouped_solution
+from separability.solver.verdicts import Inseparable
+from separability.support.budget import Budget
+
+LONG_LIST = 200
+"""No one reads an overlap of more rows, so thinning it can wait until its weights are wanted."""
+
+
+def _prove_thinned(
+    points: Points, signs: Signs, rows: Indices, weights: Floats, budget: Budget
+) -> ProvedOverlap | None:
+    signed = Cone(dense(points.floats(rows)), signs[rows]).rows
+    if signed.shape[1] > 2 * len(rows):
+        signed = Span(signed).rows
+    if thin := to_vertex(signed, weights, budget):
+        rows, weights = rows[thin.support], thin.weights
+    return prove_overlap(points, signs, rows, weights, budget)
+
+
+class _ThinWeights:
+    """Exact weights on at most d + 2 of some rows that are known to hold an overlap."""
+
+    def __init__(self, points: Points, signs: Signs, guess: Floats) -> None:
+        self._points, self._signs, self._guess = points, signs, guess
+        self._proof: ProvedOverlap | None = None
+
+    def __call__(self, budget: Budget) -> HullPoints:
+        points, signs, rows = self._points, self._signs, np.arange(len(self._signs))
+        with np.errstate(all="ignore"):
+            self._proof = self._proof or _prove_thinned(points, signs, rows, self._guess, budget)
+            if self._proof is None:
+                verdict = decide_precisely(points, signs, rows, budget)
+                if not isinstance(verdict, Inseparable):
+                    raise AssertionError("a verified overlap cannot be separable")
+                self._proof = verdict.proof
+        return self._proof.weights(budget)
+
+
+def prove_weights(
+    points: Points, signs: Signs, rows: Indices, weights: Floats, budget: Budget
+) -> ProvedOverlap | None:
+    """Prove an overlap among these ascending rows, whose weights are at no vertex."""
+    if len(rows) < 2 or signs[rows].min() == signs[rows].max():
+        return None
+    if LONG_LIST < points.shape[1] < len(rows) / 1.2 and has_grouped_solution(
+        *points.equations(rows), signs[rows], weights
+    ):
+        later = _ThinWeights(points.snapshot(rows), signs[rows], weights)
+        return ProvedOverlap(np.arange(len(rows)), later).among(rows)
+    return _prove_thinned(points, signs, rows, weights, budget)

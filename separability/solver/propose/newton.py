@@ -1,0 +1,133 @@
+"""Newton's method on the squared hinge, for problems with many columns.
+
+It minimises `ridge |w|² + Σ max(0, 1 - z_i·w)²` for a falling ridge. Either w comes to separate,
+or the slacks come to balance the rows. A few factorisations replace thousands of pivots.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.linalg.blas import dsyrk
+
+from separability.points import Floats
+from separability.solver.propose.balance import balance
+from separability.solver.propose.protocol import Proposal
+from separability.support.budget import Budget
+
+FIRST_RIDGE = 1e-2
+LAST_RIDGE = 1e-13
+STEPS_PER_RIDGE = 60
+WARM_UP_STEPS = 12
+BALANCED_SHARE = 1e-3
+
+
+def step_length(slacks: Floats, change: Floats, slope: float, curvature: float) -> float:
+    """Minimise `2 slope t + curvature t² + Σ max(0, slack - t change)²` by safeguarded Newton."""
+    length, low, high = 1.0, 0.0, np.inf
+    for _ in range(30):
+        remaining = np.maximum(slacks - length * change, 0.0)
+        moving = change[remaining > 0]
+        second = curvature + float(moving @ moving)
+        first = slope + curvature * length - float(remaining @ change)
+        if not second > 0 or abs(first) <= 1e-4 * second * length:
+            break
+        low, high = (low, length) if first > 0 else (length, high)
+        length -= first / second
+        if not low < length < high:
+            length = (low + high) / 2
+    return length
+
+
+class SquaredHinge:
+    """The iterate, and the Gram matrix of the rows that have slack."""
+
+    def __init__(self, rows: Floats, start: Floats | None) -> None:
+        self.rows = rows
+        self.direction = np.zeros(rows.shape[1]) if start is None else start
+        self.slacks = 1 - rows @ self.direction
+        self._active = np.zeros(len(rows), dtype=bool)
+        self._gram = np.zeros((rows.shape[1],) * 2, order="F")
+
+    def warm_up(self, ridge: float) -> None:
+        """A few conjugate gradient steps, which cost less than one Gram matrix of all rows."""
+        step = previous = np.zeros_like(self.direction)
+        for _ in range(WARM_UP_STEPS):
+            descent = self._descent(ridge)
+            if previous.any():
+                step = step * max(
+                    float(descent @ (descent - previous) / (previous @ previous)), 0.0
+                )
+            step, previous = step + descent, descent
+            if not step @ descent > 0 or self.slacks.max() < 1:
+                return
+            self._move(step, ridge)
+
+    def _descent(self, ridge: float) -> Floats:
+        return np.maximum(self.slacks, 0.0) @ self.rows - ridge * self.direction
+
+    def _move(self, step: Floats, ridge: float) -> None:
+        change = self.rows @ step
+        slope, curvature = ridge * float(step @ self.direction), ridge * float(step @ step)
+        length = step_length(self.slacks, change, slope, curvature)
+        self.direction = self.direction + length * step
+        self.slacks -= length * change
+
+    def gram(self) -> Floats:
+        """The upper half of the Gram matrix, brought up to date."""
+        active = self.slacks > 0
+        changes = [(1.0, active & ~self._active), (-1.0, self._active & ~active)]
+        if np.count_nonzero(active != self._active) >= np.count_nonzero(active):
+            self._gram[:] = 0
+            changes = [(1.0, active)]
+        for sign, which in changes:
+            if which.any():
+                self._gram = dsyrk(sign, self.rows[which].T, 1.0, self._gram, overwrite_c=True)
+        self._active = active
+        return self._gram
+
+    def steps(self, ridge: float, budget: Budget) -> Iterator[float]:
+        """Descend at this ridge, and yield the share of the loss that each step set out to shed."""
+        for _ in range(STEPS_PER_RIDGE):
+            budget.check()
+            hessian = self.gram().copy(order="F")
+            hessian.flat[:: len(hessian) + 1] += ridge
+            descent = self._descent(ridge)
+            _, step, failed = lapack.dposv(hessian, descent, overwrite_a=True)
+            if failed or not step.any():
+                return
+            loss = sum(self.losses(ridge))
+            self._move(step, ridge)
+            solved = (self._active == (self.slacks > 0)).all()
+            yield 0.0 if solved else float(step @ descent / loss)
+            if solved:
+                return
+
+    def losses(self, ridge: float) -> tuple[float, float]:
+        """The ridge's term and the hinge's."""
+        slacks = np.maximum(self.slacks, 0.0)
+        return ridge * float(self.direction @ self.direction), float(slacks @ slacks)
+
+
+def newton(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
+    """Stop at the first separator, or once the slacks can be made to balance."""
+    hinge = SquaredHinge(rows, start)
+    ridge = FIRST_RIDGE
+    if start is not None and start.any():
+        ridge = min(ridge, max(float(10 / (start @ start)), 1e-8))
+    elif rows.shape[1] > 10 * WARM_UP_STEPS:
+        hinge.warm_up(ridge)
+    while ridge >= LAST_RIDGE and hinge.slacks.max() >= 0.99:
+        # The ridge's share of the loss tends to 0 exactly when there is an overlap.
+        share = 1.0
+        for hope in hinge.steps(ridge, budget):
+            if not hinge.slacks.max() >= 0.99:
+                break
+            size, slack = hinge.losses(ridge)
+            share = size / (size + slack)
+            if hope < (1e-4 if share < BALANCED_SHARE else 0.03):
+                break
+        if share < BALANCED_SHARE and (found := balance(rows, hinge.slacks, budget, hinge.gram())):
+            return found
+        ridge *= 0.01 if share < 0.1 else 0.1
+    return Proposal(hinge.direction if hinge.slacks.max() < 1 else None)

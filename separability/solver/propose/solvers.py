@@ -1,0 +1,80 @@
+"""HiGHS and cvxpy as engines. Both get problems that are always feasible and bounded."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from separability.points import Floats
+from separability.solver.propose.balance import balance
+from separability.solver.propose.protocol import Proposal, from_multipliers
+from separability.support.budget import Budget
+
+Solution = tuple[Floats | None, Floats]
+INTERIOR_ZERO = 1e-6
+"""An interior-point method leaves multipliers about this small on rows that play no part."""
+
+
+def _solve_lp(rows: Floats) -> Solution:
+    """Maximise t subject to `rows @ w >= t` and |w| <= 1 in each entry."""
+    import highspy
+
+    count, size = rows.shape
+    solver = highspy.Highs()
+    solver.setOptionValue("output_flag", False)
+    solver.setOptionValue("simplex_iteration_limit", 100 * (count + size))
+    solver.addVars(size + 1, np.append(-np.ones(size), -np.inf), np.append(np.ones(size), np.inf))
+    solver.changeColCost(size, -1.0)
+    entries = np.column_stack([rows, -np.ones(count)]).ravel()
+    solver.addRows(
+        count,
+        np.zeros(count),
+        np.full(count, np.inf),
+        entries.size,
+        np.arange(count, dtype=np.int32) * (size + 1),
+        np.tile(np.arange(size + 1, dtype=np.int32), count),
+        entries,
+    )
+    solver.run()
+    solution = solver.getSolution()
+    if not (solution.value_valid and solution.dual_valid):
+        return None, np.zeros(count)
+    return np.array(solution.col_value[:size]), np.array(solution.row_dual)
+
+
+def _solve_qp(rows: Floats) -> Solution:
+    """Maximise `t - |w|² / 2` subject to `rows @ w >= t`: the dual of the nearest point."""
+    import cvxpy
+
+    direction, level = cvxpy.Variable(rows.shape[1]), cvxpy.Variable()
+    sides = rows @ direction >= level
+    problem = cvxpy.Problem(cvxpy.Maximize(level - cvxpy.sum_squares(direction) / 2), [sides])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that the solution may be inaccurate, as any may
+        try:
+            problem.solve(solver=cvxpy.CLARABEL, tol_gap_abs=1e-12, tol_feas=1e-12)
+        except cvxpy.SolverError:
+            return None, np.zeros(len(rows))
+    if sides.dual_value is None:
+        return None, np.zeros(len(rows))
+    return direction.value, np.asarray(sides.dual_value, dtype=np.float64).reshape(-1)
+
+
+def _seconds(rows: Floats) -> float:
+    return 2e-8 * rows.size * (min(rows.shape) + 50)
+
+
+def highs(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
+    """The linear program, by HiGHS."""
+    direction, multipliers = budget.call(_solve_lp, rows, expected_seconds=_seconds(rows))
+    return from_multipliers(direction, rows, multipliers)
+
+
+def cvxpy(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
+    """The quadratic program, by cvxpy and Clarabel."""
+    direction, multipliers = budget.call(_solve_qp, rows, expected_seconds=_seconds(rows))
+    multipliers = np.where(multipliers > INTERIOR_ZERO * multipliers.max(), multipliers, 0.0)
+    proposal = from_multipliers(direction, rows, multipliers)
+    if proposal.direction is not None or not len(proposal.support):
+        return proposal
+    return balance(rows, multipliers, budget) or replace(proposal, at_vertex=False)

@@ -1,0 +1,122 @@
+"""Proof that the hulls meet on a proposed support."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from separability.evidence.geometry import HullPoints
+from separability.points import ExactRows, Floats, Indices, Points, Signs
+from separability.points.base import ROUNDING, UNDERFLOW
+from separability.points.exact import Integers
+from separability.solver.prove.exact import Direction, solve_exactly
+from separability.solver.prove.nullvector import balancing_weights, hull_points, signed_rows
+from separability.solver.prove.verified import has_positive_solution
+from separability.support.budget import Budget
+
+NEGLIGIBLE = (1e-11, 1e-8, 0.0)
+"""A weight this far below the largest may be a rounded zero. Each cut is tried in turn."""
+WORTH_ROUNDING = 24
+"""From this many rows, a second verified solve is much cheaper than an exact one."""
+
+
+@dataclass(frozen=True)
+class ProvedOverlap:
+    """Ascending rows that hold an overlap, and a function that gives its exact weights.
+
+    Some overlap has a positive weight on every one of the rows; the weights may use fewer.
+    """
+
+    rows: Indices
+    weights: Callable[[Budget], HullPoints]
+
+    def among(self, names: Indices) -> "ProvedOverlap":
+        """The same proof for a larger table, in which row i is row `names[i]`; names ascend."""
+        return ProvedOverlap(names[self.rows], partial(_renamed, self.weights, names))
+
+
+def _renamed(weights: Callable[[Budget], HullPoints], names: Indices, budget: Budget) -> HullPoints:
+    found = weights(budget)
+    return HullPoints(tuple(names[list(found.rows)].tolist()), found.weights)
+
+
+class _Weights:
+    """Exact weights on rows that are known to hold an overlap, computed on first use."""
+
+    def __init__(self, exact: Callable[[], ExactRows], signs: Signs, rows: Indices, guess: Floats):
+        self._exact, self._signs, self._rows, self._guess = exact, signs, rows, guess
+        self._result: HullPoints | None = None
+
+    def __call__(self, budget: Budget) -> HullPoints:
+        if self._result is None:
+            budget.check("computing the overlap's exact weights")
+            numerators, rows = self._exact().numerators, self._rows
+            weights = balancing_weights(signed_rows(numerators, self._signs), self._guess, budget)
+            if weights is None:
+                found = solve_exactly(numerators, self._signs, np.arange(len(rows)), budget)
+                if isinstance(found, Direction):
+                    raise AssertionError("a verified overlap cannot be separable")
+                rows, weights = rows[found.support], found.weights
+            self._result = hull_points(rows, weights)
+        return self._result
+
+
+def _known_weights(rows: Indices, weights: Integers, budget: Budget) -> HullPoints:
+    return hull_points(rows, weights)
+
+
+def exact_overlap(rows: Indices, weights: Integers) -> ProvedOverlap:
+    """Wrap weights that are known to balance these rows."""
+    return ProvedOverlap(np.sort(rows[weights > 0]), partial(_known_weights, rows, weights))
+
+
+def _exact_rows(points: Points, rows: Indices) -> ExactRows:
+    return points.exact(rows, points.varying_columns(rows))
+
+
+def _later(points: Points, signs: Signs, rows: Indices, guess: Floats) -> ProvedOverlap:
+    # A copy, so that the evidence outlives later changes to the caller's array.
+    kept = partial(_exact_rows, points.snapshot(rows), np.arange(len(rows)))
+    return ProvedOverlap(np.sort(rows), _Weights(kept, signs, rows, guess))
+
+
+def _by_enclosure(
+    points: Points, signs: Signs, rows: Indices, guess: Floats
+) -> ProvedOverlap | None:
+    values, radii = points.equations(rows)
+    if values.shape[1] + 2 == len(rows) and has_positive_solution(values, radii, signs):
+        return _later(points, signs, rows, guess)
+    return None
+
+
+def _by_exact_rows(
+    points: Points, signs: Signs, rows: Indices, guess: Floats, budget: Budget
+) -> ProvedOverlap | None:
+    exact = _exact_rows(points, rows)
+    if exact.numerators.shape[1] + 2 == len(rows) >= WORTH_ROUNDING:
+        values = exact.rounded()  # A deep network's error bound is far wider than one rounding.
+        if has_positive_solution(values, ROUNDING * np.abs(values) + UNDERFLOW, signs):
+            return _later(points, signs, rows, guess)
+    weights = balancing_weights(signed_rows(exact.numerators, signs), guess, budget)
+    return None if weights is None else exact_overlap(rows, weights)
+
+
+def prove_overlap(
+    points: Points, signs: Signs, rows: Indices, guess: Floats, budget: Budget
+) -> ProvedOverlap | None:
+    """Prove an overlap on these distinct rows, near these positive weights, if there is one."""
+    supports: dict[int, tuple[Signs, Indices, Floats]] = {}
+    for cut in NEGLIGIBLE:
+        large = guess > cut * guess.max(initial=0)
+        kept = rows[large]
+        both_classes = abs(int(signs[kept].sum())) < len(kept)
+        if both_classes and len(kept) <= points.shape[1] + 2 and len(kept) not in supports:
+            supports[len(kept)] = signs[kept], kept, guess[large]
+            if proof := _by_enclosure(points, *supports[len(kept)]):
+                return proof
+    for support in supports.values():
+        budget.check()
+        if proof := _by_exact_rows(points, *support, budget):
+            return proof
+    return None

@@ -1,0 +1,133 @@
+"""On which side of a plane each row lies: by an error bound, or exactly where that is too wide.
+
+A row's score is its sign times the plane's value there. docs/trust.md proves the bounds.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from separability.points import Floats, Indices, Matrix, Points, Signs
+from separability.points.base import ROUNDING, UNDERFLOW
+from separability.points.exact import Integers
+from separability.solver.prove.plane import Plane
+from separability.support.budget import Budget
+
+EXACT_ENTRIES = 100_000
+"""Entries that are made exact between two looks at the clock."""
+SAFE_MAGNITUDE = 1e300
+
+
+@dataclass(frozen=True)
+class LowRows:
+    """Rows whose true score may be at or below some level. Each is within `errors` of `scores`."""
+
+    rows: Indices
+    scores: Floats
+    errors: Floats
+
+
+def _low_rows_of_block(
+    coefficients: Floats,
+    relative_error: float,
+    inherited: float,
+    level: float,
+    signs: Signs,
+    start: int,
+    values: Matrix,
+) -> tuple[Indices, Floats, Floats]:
+    normal, is_dense = coefficients[:-1], isinstance(values, np.ndarray)
+    terms = len(normal) if is_dense else int(np.diff(values.indptr).max(initial=0))
+    relative = 2 * ((terms + 3) * ROUNDING + relative_error)
+    with np.errstate(all="ignore"):
+        floor = 2 * inherited + relative * abs(coefficients[-1]) + 4 * (terms + 2) * UNDERFLOW
+        scores = values @ normal
+        scores += coefficients[-1]
+        scores *= signs[start : start + len(scores)]
+        shares = relative * np.abs(normal) + 2 * UNDERFLOW
+        entries = values.ravel(order="K") if is_dense else values.data
+        # One fast pass bounds every entry, which settles nearly every row.
+        largest = math.sqrt(entries @ entries + 2 * entries.size * UNDERFLOW)
+        error = largest * shares.sum() + floor
+        if error < relative * SAFE_MAGNITUDE:
+            rows = np.flatnonzero(scores <= np.nextafter(level + error, np.inf))
+            scores = scores[rows]
+        else:
+            rows = np.arange(len(scores))
+        if not len(rows):
+            return rows, scores, scores
+        errors = abs(values[rows]) @ shares + floor
+        unknown = ~(np.isfinite(scores) & np.isfinite(errors))
+        scores[unknown], errors[unknown] = 0.0, np.inf
+        low = scores <= np.nextafter(level + errors, np.inf)
+    return start + rows[low], scores[low], errors[low]
+
+
+def low_rows(points: Points, signs: Signs, plane: Plane, level: float, budget: Budget) -> LowRows:
+    """One pass that proves the score of every row it leaves out to be above `level`."""
+    coefficients = plane.coefficients
+    with np.errstate(all="ignore"):
+        inherited = float(((np.abs(coefficients[:-1]) + UNDERFLOW) * points.absolute_error).sum())
+    work = partial(_low_rows_of_block, coefficients, points.relative_error, inherited, level, signs)
+    parts = []
+    for part in points.scan(work):
+        budget.check()
+        parts.append(part)
+    return LowRows(
+        *(parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True)))
+    )
+
+
+def exact_scores(
+    points: Points, signs: Signs, plane: Plane, rows: Indices, budget: Budget
+) -> Iterator[tuple[Indices, Integers, int]]:
+    """Yield (rows, numerators, positive denominator) of the true scores, a batch at a time."""
+    if not len(rows):
+        return
+    integers, denominator = plane.ratio
+    used = np.flatnonzero(integers[:-1])
+    step = max(EXACT_ENTRIES // max(len(used), 1), 1)
+    for first in range(0, len(rows), step):
+        budget.check()
+        batch = rows[first : first + step]
+        columns = np.intersect1d(used, points.varying_columns(batch)) if points.sparse else used
+        numerators, common = points.exact(batch, columns).common()
+        values = numerators.dot(integers[columns]) + integers[-1] * common
+        yield batch, values * signs[batch].astype(object), common * denominator
+
+
+def wrong_rows(points: Points, signs: Signs, plane: Plane, low: LowRows, budget: Budget) -> Indices:
+    """Some rows that are not strictly on their side, worst first; none only if there are none.
+
+    `low` comes from `low_rows` at a level of 0 or more.
+    """
+    wrong = low.scores < -low.errors
+    if wrong.any():
+        return low.rows[wrong][np.argsort(low.scores[wrong])]
+    doubtful = low.rows[low.scores <= low.errors]
+    for batch, numerators, _ in exact_scores(points, signs, plane, doubtful, budget):
+        if (wrong := numerators <= 0).any():
+            return batch[wrong][np.argsort(numerators[wrong])]
+    return low.rows[:0]
+
+
+def separates(points: Points, signs: Signs, plane: Plane, budget: Budget) -> bool:
+    """Whether every row is strictly on its side."""
+    low = low_rows(points, signs, plane, 0.0, budget)
+    return not (len(low.rows) and len(wrong_rows(points, signs, plane, low, budget)))
+
+
+def sides(points: Points, plane: Plane, budget: Budget | None = None) -> Signs:
+    """The exact sign of the plane's value at every row: -1, 0 or 1."""
+    budget = budget or Budget()
+    ones = np.ones(points.shape[0], dtype=np.int8)
+    low = low_rows(points, ones, plane, 0.0, budget)
+    result = ones.copy()
+    result[low.rows] = -1
+    doubtful = low.rows[low.scores >= -low.errors]
+    for batch, numerators, _ in exact_scores(points, ones, plane, doubtful, budget):
+        result[batch] = np.sign(numerators)
+    return result

@@ -1,0 +1,1 @@
+"""Sweeps: many random networks at each point of a grid."""

@@ -1,0 +1,150 @@
+"""Grids of networks. A grid is cut into curves: networks that differ in width alone."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from separability.errors import InputError
+from separability.evidence.network import ACTIVATIONS, DEFAULT_LEAK
+from separability.features.networks.distribution import BIAS_RULES, BIASES, WEIGHTS, Law
+from separability.support.validation import choice, real, require_memory, switch, whole
+
+_BYTES_A_POINT = 2000
+_SMALLER = "give fewer values, or a range with a step, such as 10:1000:10"
+
+_AXES: dict[str, tuple[Callable[[str, Any], Any], Any]] = {
+    "depth": (whole, 1),
+    "max_bias": (partial(real, least=0.0), None),
+    "bias": (partial(choice, known=BIASES), "symmetric"),
+    "bias_rule": (partial(choice, known=BIAS_RULES), "layer"),
+    "weights": (partial(choice, known=WEIGHTS), "gaussian"),
+    "scaled": (switch, True),
+    "tied": (switch, False),
+    "activation": (partial(choice, known=ACTIVATIONS), "relu"),
+    "leak": (real, DEFAULT_LEAK),
+}
+"""For each setting that is crossed: the check of one value, and the default."""
+GRID_KEYS = ("data", "width", "layers", *_AXES)
+PARAMETERS = ("data", "depth", "width", "layers", *list(_AXES)[1:])
+"""The columns that name a grid point."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Networks on one data set at ascending `widths`, or one network with these `layers`."""
+
+    data: str
+    depth: int
+    widths: tuple[int, ...]
+    layers: tuple[int, ...] | None
+    law: Law
+
+    def shape(self, width: int) -> tuple[int, ...]:
+        """The width of each layer at this point of the curve."""
+        return self.layers or (width,) * self.depth
+
+    def parameters(self, width: int) -> dict[str, Any]:
+        """The values of `PARAMETERS`. With `layers`, the width is that of the last."""
+        own = {"data": self.data, "depth": self.depth, "width": width}
+        own["layers"] = " ".join(map(str, self.layers)) if self.layers else None
+        return own | {name: getattr(self.law, name) for name in PARAMETERS[len(own) :]}
+
+
+def values(name: str, given: Any) -> list[Any]:
+    """The values of a setting: one, a list, or text with commas and ranges `FIRST:LAST[:STEP]`.
+
+    >>> values("width", "1:3,10:30:10"), values("leak", ["0:0.3:0.1", 0.9])
+    ([1, 2, 3, 10, 20, 30], [0.0, 0.1, 0.2, 0.3, 0.9])
+    """
+    check = _AXES[name][0] if name in _AXES else whole
+    if isinstance(given, range):
+        _require_room(name, (given.stop - given.start) // given.step)
+    if isinstance(given, np.ndarray | np.generic):
+        given = given.tolist()
+    found: list[Any] = []
+    for item in given if isinstance(given, list | tuple | range) else [given]:
+        for part in item.split(",") if isinstance(item, str) else [item]:
+            found += _parse(name, part.strip()) if isinstance(part, str) else [part]
+    if not found:
+        raise InputError(f"{name} is empty; give at least one value")
+    return [check(name, value) for value in found]
+
+
+def _parse(name: str, text: str) -> list[Any]:
+    if name not in ("width", "layers", "depth", "max_bias", "leak"):
+        return [{"true": True, "false": False}.get(text, text)]
+    number = float if name in ("max_bias", "leak") else int
+    try:
+        ends = [Decimal(repr(number(part))) for part in text.split(":", 2)]
+    except ValueError:
+        ends = []
+    if not ends or not all(end.is_finite() for end in ends):
+        kind = "whole numbers" if number is int else "finite numbers"
+        raise InputError(f"{name} is {text!r:.40}; give {kind}, as in 10,20,40 or 1:100 or 0:50:5")
+    if len(ends) == 1:
+        return [number(ends[0])]
+    first, last, step = (*ends, Decimal(1))[:3]
+    if last < first or step <= 0:
+        raise InputError(
+            f"the {name} range {text} is empty; give FIRST:LAST or FIRST:LAST:STEP, ascending"
+        )
+    count = int((last - first) / step) + 1
+    _require_room(name, count)
+    return [number(first + k * step) for k in range(count)]
+
+
+def _require_room(name: str, count: int) -> None:
+    require_memory(count * _BYTES_A_POINT, f"the {name} range", _SMALLER)
+
+
+def check_grid(grid: Mapping[str, Any]) -> None:
+    """Refuse a grid that is wrong whatever its data."""
+    for name, given in grid.items():
+        if name != "data":
+            values(name, given)
+    if "layers" in grid and ("width" in grid or "depth" in grid):
+        raise InputError("layers fixes the width and the depth; give layers, or width and depth")
+    if "layers" not in grid and "width" not in grid:
+        raise InputError("no width was given; give width, such as 1:100 or 10,20,40, or layers")
+    leaky = "leaky" in values("activation", grid.get("activation", "relu"))
+    if "leak" in grid and not leaky:
+        raise InputError("leak is given, but no activation is leaky; add leaky, or leave leak out")
+
+
+def curves(grids: Sequence[Mapping[str, Any]], radii: Mapping[str, float]) -> list[Curve]:
+    """The union of the grids, each point once, in order of first mention. `radii` is by data."""
+    merged: dict[tuple[str, int, tuple[int, ...] | None, Law], set[int]] = {}
+    for grid in grids:
+        for curve in _cross(grid, radii):
+            key = curve.data, curve.depth, curve.layers, curve.law
+            merged.setdefault(key, set()).update(curve.widths)
+    return [
+        Curve(data, depth, tuple(sorted(widths)), layers, law)
+        for (data, depth, layers, law), widths in merged.items()
+    ]
+
+
+def _cross(grid: Mapping[str, Any], radii: Mapping[str, float]) -> Iterator[Curve]:
+    axes = {"data": grid["data"]} | {
+        name: values(name, grid[name]) if name in grid else [default]
+        for name, (_, default) in _AXES.items()
+    }
+    layers = tuple(values("layers", grid["layers"])) if "layers" in grid else None
+    widths = layers[-1:] if layers else tuple(values("width", grid["width"]))
+    size = len(widths) * math.prod(map(len, axes.values())) * _BYTES_A_POINT
+    require_memory(size, "the grid", _SMALLER)
+    for combination in product(*axes.values()):
+        point = dict(zip(axes, combination, strict=True))
+        data, depth = point.pop("data"), point.pop("depth")
+        if point["max_bias"] is None:
+            point["max_bias"] = radii[data]
+        if point["activation"] != "leaky":
+            point["leak"] = 0.0
+        law = Law(radius=radii[data], **point)
+        yield Curve(data, len(layers) if layers else depth, widths, layers, law)

@@ -1,0 +1,75 @@
+"""From a spec to its jobs, with every refusal that needs the data."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+from separability.errors import InputError
+from separability.features.networks.neurons import weight_count
+from separability.studies.sweep.grid import curves
+from separability.studies.sweep.sources import Source, load_source
+from separability.studies.sweep.spec import Spec
+from separability.studies.sweep.trials import CurveJob
+from separability.studies.sweep.workers import worker_count
+from separability.studies.synthetic import is_built_in
+from separability.support.validation import require_memory, usable_memory
+
+_BYTES_A_WEIGHT = 40
+_BYTES_A_FEATURE = 64
+_BYTES_A_LAYER = 1000
+_BYTES_A_MARGIN = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A spec with its data loaded: a job for each curve."""
+
+    spec: Spec
+    sources: dict[str, Source]
+    jobs: list[CurveJob]
+    bytes_a_worker: int
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """Equal for specs that give the same results, however they are worded."""
+        spec = self.spec
+        grid = [replace(job.curve, data=job.source.digest) for job in self.jobs]
+        return {
+            "command": "sweep",
+            "data": [source.digest for source in self.sources.values()],
+            "grid": hashlib.sha256(repr(grid).encode()).hexdigest(),
+            "metrics": list(spec.metrics),
+        } | {key: getattr(spec, key) for key in ("trials", "seed", "random_labels", "time_limit")}
+
+    def workers(self, jobs: int | None) -> int:
+        """The processes asked for, or fewer where memory holds no more."""
+        return max(min(worker_count(jobs), usable_memory() // self.bytes_a_worker), 1)
+
+
+def make_plan(spec: Spec, arrays: tuple[Any, Any] | None = None) -> Plan:
+    """Load the data, and refuse a sweep that cannot run."""
+    if spec.reading and all(map(is_built_in, spec.data)):
+        raise InputError(f"{next(iter(spec.reading))} is for data files; leave it out here")
+    sources = {name: load_source(name, spec.reading, arrays) for name in spec.data}
+    if len({source.name for source in sources.values()}) < len(sources):
+        sources = {name: replace(source, name=name) for name, source in sources.items()}
+    found = curves(spec.grids, {name: source.radius for name, source in sources.items()})
+    jobs = [CurveJob(sources[curve.data], curve, spec) for curve in found]
+    margins = max(len(curve.widths) for curve in found) if "margin" in spec.metrics else 0
+    size = spec.trials * (len(jobs) + margins * _BYTES_A_MARGIN)
+    require_memory(size, "the grid", "choose fewer trials or grid points")
+    return Plan(spec, sources, jobs, max(map(_working_memory, jobs)))
+
+
+def _working_memory(job: CurveJob) -> int:
+    curve, (rows, dimension) = job.curve, job.source.points.shape
+    require_memory(curve.depth * _BYTES_A_LAYER, "the network", "choose a smaller depth")
+    shape = curve.shape(curve.widths[-1])
+    size = weight_count(dimension, shape) * _BYTES_A_WEIGHT + rows * sum(shape) * _BYTES_A_FEATURE
+    require_memory(
+        size,
+        f"a network of width {max(shape):,} and depth {len(shape):,} on {rows:,} rows",
+        "choose a smaller width or depth",
+    )
+    curve.law.max_biases(curve.depth)  # refuses a layer rule that overflows
+    return size

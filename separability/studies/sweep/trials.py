@@ -1,0 +1,132 @@
+"""One trial of one curve: draw the neurons once, then measure every width."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from separability.evidence.numerals import decimal_text
+from separability.features.networks.neurons import Neurons
+from separability.features.networks.widening import Widening
+from separability.points import Points, Signs, dense
+from separability.studies.sweep.grid import Curve
+from separability.studies.sweep.sources import Source
+from separability.studies.sweep.spec import Spec
+from separability.studies.sweep.svm import svm_correct
+from separability.studies.sweep.widths import minimal_width
+from separability.studies.synthetic import random_signs
+from separability.support.budget import Budget
+
+VERDICTS = {"s": "separable", "i": "inseparable", "u": "undecided"}
+_MARGIN_DIGITS = 6
+
+# Neighbouring units of work are curves of one trial, which share their draws.
+_neurons = lru_cache(maxsize=2)(Neurons)
+
+
+class Outcome(NamedTuple):
+    """What one trial gave at each width. A metric that was not asked for is an empty list."""
+
+    verdicts: str
+    """One key of `VERDICTS` for each width."""
+    minimal_width: int | None
+    """Proved, where widths nest and it is at most the widest."""
+    correct: list[int]
+    margins: list[tuple[str, str] | None]
+    svm_correct: list[int]
+
+
+@dataclass(frozen=True, eq=False)
+class CurveJob:
+    """The trials of one curve. A trial depends on nothing but its number and this job's `key`."""
+
+    source: Source
+    curve: Curve
+    spec: Spec
+
+    @property
+    def trials(self) -> int:
+        return self.spec.trials
+
+    @property
+    def nested(self) -> bool:
+        """Whether one search for the minimal width settles all widths."""
+        return self.curve.depth == 1 and len(self.curve.widths) > 1
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for jobs whose trials are equal, so that they share their results."""
+        curve, spec = self.curve, self.spec
+        law = curve.law if curve.depth > 1 else replace(curve.law, bias_rule="layer", tied=False)
+        facts = [self.source.digest, curve.depth, curve.widths, curve.layers, asdict(law)]
+        facts += [spec.seed, spec.metrics, spec.random_labels, spec.time_limit]
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]
+
+    def signs(self, trial: int) -> Signs:
+        """The labels of this trial."""
+        given = self.source.signs
+        return random_signs(len(given), self.spec.seed, trial) if self.spec.random_labels else given
+
+    def run(self, trial: int) -> Outcome:
+        """Measure this trial at every width."""
+        from separability.solver.repeated import RepeatedSolver
+
+        points, curve, metrics = self.source.points, self.curve, self.spec.metrics
+        signs, neurons = self.signs(trial), _neurons(points.shape[1], self.spec.seed, trial)
+        budget, least = Budget(self.spec.time_limit), None
+        if self.nested:
+            found = minimal_width(points, signs, neurons, curve.law, curve.widths[-1], budget)
+            below, above = found.inseparable_up_to, found.separable_from or np.inf
+            codes = ["i" if n <= below else "s" if n >= above else "u" for n in curve.widths]
+            least = found.separable_from if above == below + 1 else None
+        else:
+            solver, law = RepeatedSolver(signs, budget), curve.law
+            widest = neurons.layers(curve.shape(curve.widths[-1]), law)  # one draw for all widths
+            widening = Widening(points, widest, law.activation, law.leak)
+            networks = (neurons.layers(curve.shape(width), law) for width in curve.widths)
+            codes = [solver.decide(widening.features(layers)).name[0] for layers in networks]
+        outcome = Outcome("".join(codes), least, [], [], [])
+        if len(metrics) == 1:
+            return outcome
+        neurons.layers(curve.shape(curve.widths[-1]), curve.law)
+        for index, width in enumerate(curve.widths):
+            # Afresh, since shared products differ in their last bits from grid to grid.
+            features = neurons.features(points, curve.shape(width), curve.law)
+            separable = codes[index] == "s"
+            if "accuracy" in metrics:
+                outcome.correct.append(len(signs) if separable else rows_right(features, signs))
+            if "margin" in metrics:
+                outcome.margins.append(self._margin(features, signs) if separable else None)
+            if "svm" in metrics:
+                outcome.svm_correct.append(svm_correct(dense(features.floats(slice(None))), signs))
+        return outcome
+
+    def _margin(self, features: Points, signs: Signs) -> tuple[str, str] | None:
+        from separability.solver import Separable, bracket_margin
+        from separability.solver.repeated import RepeatedSolver
+
+        # A cold start, or the last digits would depend on the other widths of the grid.
+        budget = Budget(self.spec.time_limit)
+        verdict = RepeatedSolver(signs, budget).decide(features)
+        if not isinstance(verdict, Separable) or (signs == signs[0]).all():
+            return None
+        bracket = bracket_margin(features, signs, verdict, budget=budget)
+        lower = decimal_text(bracket.lower, _MARGIN_DIGITS)
+        return lower, decimal_text(bracket.upper, _MARGIN_DIGITS, up=True)
+
+
+def rows_right(features: Points, signs: Signs) -> int:
+    """Rows that a good hyperplane, or the constant classifier, gets right; counted exactly."""
+    from separability.solver.propose.classifier import fit_classifier
+    from separability.solver.prove.plane import Plane
+    from separability.solver.prove.separator import sides
+
+    larger_class = (len(signs) + abs(int(signs.sum(dtype=np.int64)))) // 2
+    values = dense(features.floats(slice(None)))
+    if not np.isfinite(values).all() or not np.isfinite(fit := fit_classifier(values, signs)).all():
+        return larger_class
+    right = np.count_nonzero(sides(features, Plane.from_floats(fit)) == signs)
+    return max(int(right), larger_class)

@@ -1,0 +1,63 @@
+"""Minimal widths. In one layer more neurons never hurt, so one search gives a whole curve."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from separability.features.networks.distribution import Law
+from separability.features.networks.neurons import Neurons
+from separability.points import Points, Signs
+from separability.studies.sweep.workers import spread
+
+if TYPE_CHECKING:
+    from separability.solver.repeated import MinimalWidth
+    from separability.support.budget import Budget
+
+_FIRST_DRAW = 256
+
+
+def minimal_width(
+    points: Points,
+    signs: Signs,
+    neurons: Neurons,
+    law: Law,
+    widest: int,
+    budget: "Budget | None" = None,
+) -> "MinimalWidth":
+    """The minimal width of one trial, up to `widest`. Neurons are drawn as they are needed."""
+    from separability.solver.repeated import RepeatedSolver
+
+    solver, width = RepeatedSolver(signs, budget), min(widest, _FIRST_DRAW)
+    while True:
+        found = solver.minimal_width(neurons.features(points, [width], law))
+        if found.inseparable_up_to < width or width == widest:
+            return found
+        width = min(4 * width, widest)
+
+
+def minimal_widths(
+    points: Points,
+    signs: Signs,
+    law: Law,
+    widest: int,
+    trials: int,
+    *,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> list["MinimalWidth"]:
+    """The minimal width of each trial, in order. `progress` is told the trials done and wanted."""
+    found: dict[int, MinimalWidth] = {}
+    work = partial(_one_trial, points, signs, law, widest, seed)
+    report = progress or (lambda done, total: None)
+    report(0, trials)
+    for chunk in spread(work, iter(range(trials)), trials, jobs):
+        found.update((trial, width) for trial, width, _ in chunk)
+        report(len(found), trials)
+    return [found[trial] for trial in range(trials)]
+
+
+def _one_trial(
+    points: Points, signs: Signs, law: Law, widest: int, seed: int, trial: int
+) -> "MinimalWidth":
+    return minimal_width(points, signs, Neurons(points.shape[1], seed, trial), law, widest)

@@ -1,0 +1,164 @@
+"""Spread small units of work over cores or a Dask cluster, in chunks."""
+
+import os
+import pickle
+import secrets
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from itertools import islice
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from separability.errors import InputError
+from separability.support.budget import LimitReached
+from separability.support.cores import single_threaded_blas
+from separability.support.validation import whole
+
+Finished: TypeAlias = list[tuple[Any, Any, float]]
+"""Units, each with its result and its CPU seconds."""
+
+CHUNK_SECONDS = 0.25
+"""Long enough to hide the cost of a message, and short enough to lose little to a kill."""
+_CONNECT_SECONDS = 10
+_unpacked: dict[str, Callable[[Any], Any]] = {}
+
+
+def worker_count(jobs: int | None) -> int:
+    """How many processes to use: `jobs`, or for None and -1 one for each core that is ours."""
+    if jobs is None or jobs == -1:
+        from joblib import cpu_count
+
+        return int(cpu_count())
+    return whole("jobs", jobs)
+
+
+def check_scheduler(address: str) -> None:
+    """Refuse, before any work, a cluster that cannot be reached."""
+    _connect(address).close()
+
+
+def spread(
+    work: Callable[[Any], Any],
+    units: Iterator[Any],
+    count: int,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[Finished]:
+    """Call the picklable `work` on `count` units, and yield chunks as they finish, in any order."""
+    workers = min(worker_count(jobs), count)
+    chunks = _Chunks(units, count, workers)
+    if scheduler is not None:
+        results = _on_cluster(work, chunks, scheduler)
+    elif workers > 1:
+        results = _on_cores(work, chunks, workers)
+    else:
+        results = (_run(work, chunk) for chunk in chunks)
+    for finished in results:
+        chunks.learn(finished)
+        yield finished
+
+
+class _Chunks:
+    """Cuts units into chunks that take about `CHUNK_SECONDS`, and less towards the end."""
+
+    def __init__(self, units: Iterator[Any], count: int, workers: int) -> None:
+        self.units, self.left, self.workers = units, count, workers
+        self._done, self._seconds = 0.0, 1e-9
+
+    def learn(self, finished: Finished) -> None:
+        # Old chunks fade, since the first ones pay for imports and compilation.
+        self._done = 0.8 * self._done + len(finished)
+        self._seconds = 0.8 * self._seconds + sum(seconds for _, _, seconds in finished)
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        while self.left:
+            size = min(CHUNK_SECONDS * self._done / self._seconds, self.left / 2 / self.workers)
+            chunk = list(islice(self.units, max(int(min(size, 2 * self._done)), 1)))
+            self.left -= len(chunk)
+            yield chunk
+
+
+def _run(work: Callable[[Any], Any], chunk: list[Any]) -> Finished:
+    finished = []
+    with single_threaded_blas():
+        for unit in chunk:
+            start = time.thread_time()
+            finished.append((unit, work(unit), time.thread_time() - start))
+    return finished
+
+
+def _run_packed(token: str, packed: Any, chunk: list[Any]) -> Finished:
+    """Unpickle the work once a worker, so that what its data caches outlives a chunk."""
+    if (work := _unpacked.get(token)) is None:
+        _unpacked.clear()
+        work = _unpacked[token] = pickle.loads(packed)
+    return _run(work, chunk)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end with it: a killed parent cannot end its workers."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_cores(work: Callable[[Any], Any], chunks: _Chunks, workers: int) -> Iterator[Finished]:
+    from concurrent.futures import BrokenExecutor
+
+    from joblib import Parallel, delayed, parallel_config
+
+    # joblib hands a large array to its workers as one memory-mapped file.
+    token, packed = secrets.token_hex(), np.frombuffer(pickle.dumps(work), np.uint8)
+    parent = os.getpid()
+    with parallel_config("loky", inner_max_num_threads=1, initializer=_follow, initargs=(parent,)):
+        pool = Parallel(workers, return_as="generator_unordered", batch_size=1)
+    try:
+        yield from pool(delayed(_run_packed)(token, packed, chunk) for chunk in chunks)
+    except BrokenExecutor:
+        raise LimitReached(
+            "a worker was killed, most often for lack of memory; run again with fewer jobs"
+        ) from None
+
+
+def _connect(address: str) -> Any:
+    if find_spec("distributed") is None:
+        raise InputError("a cluster needs Dask; install separability[dask]")
+    from distributed import Client
+
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"no Dask scheduler answers at {address} ({error}); "
+            "start one, and give its address as tcp://HOST:PORT"
+        ) from None
+
+
+def _on_cluster(work: Callable[[Any], Any], chunks: _Chunks, address: str) -> Iterator[Finished]:
+    with _connect(address) as client:
+        from distributed import KilledWorker, as_completed
+
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            # A task, unlike scattered data, is made again when the worker that holds it dies.
+            token, packed = secrets.token_hex(), client.submit(bytes, pickle.dumps(work))
+        waiting, running = iter(chunks), as_completed(loop=client.loop)
+        try:
+            while chunks.left or not running.is_empty():
+                chunks.workers = max(sum(client.nthreads().values()), 1)
+                for chunk in islice(waiting, max(2 * chunks.workers - running.count(), 0)):
+                    running.add(client.submit(_run_packed, token, packed, chunk, pure=False))
+                yield next(running).result()
+        except (KilledWorker, OSError) as error:
+            raise LimitReached(f"the cluster failed ({error}); run again to resume") from None

@@ -1,0 +1,110 @@
+"""Built-in data sets, named like `rings`, `rings:100` or `rings:2,rings=5,seed=3`.
+
+Coordinates are multiples of 2^-20, so a text file can hold them exactly.
+"""
+
+import math
+from collections.abc import Callable
+from inspect import signature
+from typing import TypeAlias
+
+import numpy as np
+
+from separability.errors import InputError
+from separability.features.networks.streams import Purpose, on_grid, stream
+from separability.points import Floats, Signs
+from separability.support.validation import choice, require_memory, whole
+
+Sample: TypeAlias = tuple[Floats, Signs]
+_RADIUS = 360
+
+
+def rings(dimension: int = 2, *, points: int = 300, rings: int = 3, seed: int = 0) -> Sample:
+    """GS22's shells: uniform directions, and radii uniform on [100, 120], [200, 240], [300, 360].
+
+    Labels alternate, and the innermost shell is positive. Shell k > 3 is [100 k, 100 k + 60].
+    """
+    whole("rings", rings, 2)
+    whole("points", points, rings)
+    draws = stream(seed, Purpose.DATA)
+    shell = 1 + np.arange(points) * rings // points
+    radii = 100 * shell + 20 * np.minimum(shell, 3) * draws.random_sample(points)
+    directions = draws.randn(points, dimension)
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    return _sample(radii[:, None] * directions, shell % 2 == 1)
+
+
+def spirals(*, points: int = 300, turns: int = 2, seed: int = 0) -> Sample:
+    """Two interleaved arms in the plane, out to radius 360, each a third as wide as its lane."""
+    draws = stream(seed, Purpose.DATA)
+    positive = np.arange(points) < points // 2
+    lane = _RADIUS / (2 * whole("turns", turns) + 1)
+    along = np.sqrt(draws.random_sample(points))  # even along the arm
+    radii = lane * (1 + 2 * turns * along - draws.random_sample(points) / 3)
+    angles = 2 * math.pi * turns * along + math.pi * positive
+    return _sample(radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)]), positive)
+
+
+def checkerboard(*, points: int = 300, cells: int = 4, seed: int = 0) -> Sample:
+    """A square of cells by cells in the plane, within radius 360. Points fill 80% of each side."""
+    whole("cells", cells, 2)
+    whole("points", points, cells**2)
+    corners = np.column_stack(np.divmod(np.arange(points) * cells**2 // points, cells))
+    inside = 0.1 + 0.8 * stream(seed, Purpose.DATA).random_sample((points, 2))
+    values = ((corners + inside) / cells - 0.5) * _RADIUS * math.sqrt(2)
+    return _sample(values, corners.sum(axis=1) % 2 == 0)
+
+
+def gaussian(dimension: int = 2, *, points: int = 300, seed: int = 0) -> Sample:
+    """Standard normal points, of which a random half is positive."""
+    draws = stream(seed, Purpose.DATA)
+    return _sample(draws.randn(points, dimension), draws.permutation(points) % 2 == 0)
+
+
+def random_signs(count: int, seed: int, trial: int) -> Signs:
+    """A fair coin for each row, tossed afresh in each trial. One class may be empty."""
+    return _signs(stream(seed, Purpose.LABELS, trial).random_sample(count) < 0.5)
+
+
+GENERATORS: dict[str, Callable[..., Sample]] = {
+    generator.__name__: generator for generator in (rings, spirals, checkerboard, gaussian)
+}
+
+
+def is_built_in(name: str) -> bool:
+    """Whether this is meant as the name of a built-in data set, valid or not."""
+    return name.partition(":")[0] in GENERATORS
+
+
+def built_in(name: str) -> Sample:
+    """The points and signs of `NAME`, or of `NAME:DIMENSION,KEY=VALUE,...`.
+
+    >>> built_in("rings:100,points=60")[0].shape
+    (60, 100)
+    """
+    kind, colon, rest = name.partition(":")
+    generator = GENERATORS[choice("the data set", kind, GENERATORS)]
+    settings = {key: entry.default for key, entry in signature(generator).parameters.items()}
+    for part in rest.split(",") if colon else ():
+        key, _, text = part.strip().rpartition("=")
+        key = key or "dimension"
+        if not (text.isascii() and text.isdigit() and len(text) < 20):
+            raise InputError(f"in {name!r}, {key} is {text!r}; give a whole number")
+        if key == "dimension" and key not in settings:
+            if int(text) != 2:
+                raise InputError(f"{kind} lies in the plane; leave out the dimension")
+            continue
+        choice(f"in {name!r}, the setting", key, settings)
+        least = {"seed": 0, "points": 2}.get(key, 1)
+        settings[key] = whole(f"in {name!r}, {key}", int(text), least)
+    size = 32 * settings["points"] * (settings.get("dimension", 2) + 1)
+    require_memory(size, name, "choose fewer points or dimensions")
+    return generator(**settings)
+
+
+def _signs(positive: np.ndarray) -> Signs:
+    return np.where(positive, 1, -1).astype(np.int8)
+
+
+def _sample(values: Floats, positive: np.ndarray) -> Sample:
+    return on_grid(values, 20), _signs(positive)

@@ -1,0 +1,1 @@
+"""What every part uses: time limits, files, validation, text and figures."""

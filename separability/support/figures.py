@@ -1,0 +1,54 @@
+"""One legible, colour-blind-safe style for every figure."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from separability.errors import InputError
+from separability.support.files import PathLike, replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777")
+"""Okabe and Ito's palette, with grey in place of its yellow."""
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+FORMATS = (".png", ".svg", ".pdf")
+
+_STYLE: dict[Any, Any] = {
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 10,
+    "grid.color": "#E6E6E6",
+    "legend.frameon": False,
+    "savefig.dpi": 130,
+    "svg.hashsalt": "separability",
+    "text.parse_math": False,  # users' column names stay text
+}
+
+
+def check_figure_name(path: PathLike) -> None:
+    """Refuse, before any work, a name whose ending is no figure format."""
+    if Path(path).suffix.lower() not in FORMATS:
+        raise InputError(f"{path} is no figure name; end it in one of {', '.join(FORMATS)}")
+
+
+@contextmanager
+def drawing(path: PathLike, size: tuple[float, float] = (7.0, 4.5)) -> Iterator["Figure"]:
+    """Yield an empty figure of this size in inches, and save it whole when the block ends."""
+    import matplotlib
+    from cycler import cycler
+    from matplotlib.figure import Figure
+
+    check_figure_name(path)
+    style: Any = _STYLE | {"axes.prop_cycle": cycler(color=COLOURS)}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=size, layout="constrained")
+        yield figure
+        with replacing(path) as draft:
+            figure.savefig(draft)

@@ -1,0 +1,102 @@
+"""CSV, TSV and their kin."""
+
+import mmap
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from separability.evidence.reading import Record
+from separability.tables.columns import SAMPLE, Cells
+from separability.tables.csv.dialect import find_decimal
+from separability.tables.csv.splitting import (
+    SEPARATORS,
+    find_separator,
+    named_separator,
+    split_rows,
+)
+from separability.tables.encoding import check_dense
+from separability.tables.layout import Layout, Line, find_layout, fit
+from separability.tables.opening import text_lines
+from separability.tables.options import ReadOptions
+from separability.tables.source import Source
+
+BULK_BYTES = 2 << 20
+"""Larger files repay the time that pyarrow takes to import."""
+_WIDEST_BULK = 5000
+"""Arrow spends more on each column of each piece than wider rows can repay."""
+_SAMPLE_CELLS = 200_000
+
+
+class _Opened(NamedTuple):
+    record: Record
+    layout: Layout
+    lines: list[Line]
+    """The first rows of data."""
+    rest: Iterator[Line]
+    notes: list[str]
+
+
+def _open(data: bytes, options: ReadOptions, spaces: bool) -> _Opened:
+    skip = options.skip or 0
+    top = list(islice(text_lines(data), min(skip, len(data)), min(skip, len(data)) + 45))
+    declared = re.fullmatch(r'"?sep=([^"\r\n])"?[,;\t]*\s*', top[0]) if top else None
+    if options.separator is not None:
+        separator = named_separator(options.separator)
+    else:
+        separator = declared[1] if declared else find_separator(top, spaces)
+    rows = split_rows(text_lines(data), separator, skip + bool(declared))
+    lines = list(islice(rows, 70))
+    widest = max((len(cells) for _, cells in lines), default=1)
+    lines += islice(rows, min(SAMPLE, _SAMPLE_CELLS // widest))
+    layout = find_layout(lines, options)
+    notes = [f"separated by {SEPARATORS.get(separator, repr(separator))}"]
+    record = Record("delimited", layout.width, separator=separator)
+    return _Opened(record, layout, lines[layout.first :], rows, notes)
+
+
+def _in_bulk(data: bytes | mmap.mmap, opened: _Opened, options: ReadOptions) -> Source | None:
+    if not opened.lines or opened.layout.width > _WIDEST_BULK:
+        return None
+    from separability.tables.csv.bulk import read_in_bulk
+
+    sample = grid_source(opened.record, opened.lines, opened.layout, options, opened.notes)
+    return read_in_bulk(data, sample, options)
+
+
+def read_delimited(data: bytes, options: ReadOptions, spaces: bool) -> Source:
+    """Read UTF-8 text. `spaces` says whether they may be what separates the cells."""
+    record, layout, lines, rest, notes = opened = _open(data, options, spaces)
+    if len(data) >= BULK_BYTES and (source := _in_bulk(data, opened, options)):
+        return source
+    if record.separator == "," and b'"' not in data:  # so no number has a comma
+        options = replace(options, decimal=options.decimal or ".")
+    return grid_source(record, [*lines, *rest], layout, options, notes)
+
+
+def read_mapped(data: mmap.mmap, top: bytes, options: ReadOptions, spaces: bool) -> Source | None:
+    """The same for a regular file that is never copied into memory; `top` is its first lines."""
+    return _in_bulk(data, _open(top, options, spaces), options)
+
+
+def grid_source(
+    record: Record, lines: Sequence[Line], layout: Layout, options: ReadOptions, notes: list[str]
+) -> Source:
+    """The rows of data of a text file or a sheet, as columns."""
+    check_dense(len(lines), layout.width)
+    rows = [line[1] if len(line[1]) == layout.width else fit(line, layout) for line in lines]
+    warnings = list(layout.warnings)
+    decimal = options.decimal or find_decimal(lines, record.separator, warnings)
+    numbers = np.array([number for number, _ in lines], np.intp)
+    return Source(
+        replace(record, decimal=decimal, skip=lines[0][0] - 1 if lines else 0),
+        len(rows),
+        [Cells(cells, decimal) for cells in zip(*rows, strict=True)],
+        layout.header,
+        numbers.take,
+        [*notes, *["decimal commas"] * (decimal == ","), *layout.notes],
+        warnings,
+    )

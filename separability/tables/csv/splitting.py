@@ -1,0 +1,120 @@
+"""From lines of delimited text to rows of cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from separability.errors import InputError
+from separability.support import limits
+from separability.tables.layout import Line, filled_length
+from separability.tables.numbers import kind
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_WORD = re.compile(r'"((?:[^"]|"")*)"(?=[ \t]|$)|([^ \t]+)')
+_REMARKS = ("#", "```", "\x1a")
+
+
+def named_separator(name: str) -> str:
+    """The character that a user means."""
+    separator = _NAMES.get(name.lower(), name)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise InputError(f"--separator is {name!r}; give one character, 'tab' or 'space'")
+    return separator
+
+
+def split_rows(lines: Iterable[str], separator: str, skip: int = 0) -> Iterator[Line]:
+    """The rows after `skip` lines, without blank ones and remarks."""
+    lines = iter(lines)
+    number = skip
+    for _ in islice(lines, min(skip, 1 << 62)):
+        pass
+    for line in lines:
+        number += 1
+        start, text = number, line.rstrip("\r\n")
+        if separator == " ":
+            cells = [bare or inner.replace('""', '"') for inner, bare in _WORD.findall(text)]
+        elif '"' not in text:
+            cells = text.split(separator)
+        else:
+            cells, spanned = _quoted(line, lines, separator, start)
+            number += spanned - 1
+        if len(text) > limits.FIELD_CHARACTERS < max(map(len, cells), default=0):
+            raise _long_field(start)
+        if not filled_length(cells):
+            continue
+        if separator == " " and text.startswith("# ") and start > skip + 1:
+            continue
+        if len(cells) > 1 or not cells[0].startswith(_REMARKS):
+            yield start, cells
+
+
+def _quoted(line: str, rest: Iterator[str], separator: str, start: int) -> tuple[list[str], int]:
+    """The cells of a row with quotes, and how many lines it takes."""
+
+    unclosed = f"line {start} opens a quote that is never closed; close or remove it"
+    taken = [line]
+
+    def lines() -> Iterator[str]:
+        yield line
+        for following in rest:
+            taken.append(following)
+            yield following
+        raise InputError(unclosed)
+
+    try:
+        cells = next(csv.reader(lines(), delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        raise _long_field(start) from None
+    if len(taken) > 1:
+        # A stray quote would otherwise swallow the rows up to the next quoted field.
+        try:
+            next(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
+        except csv.Error:
+            raise InputError(unclosed) from None
+    return cells, len(taken)
+
+
+def _long_field(line: int) -> InputError:
+    return InputError(
+        f"line {line} has a field of more than the limit of {limits.FIELD_CHARACTERS:,} "
+        "characters; shorten it, or close its quote"
+    )
+
+
+def find_separator(lines: list[str], spaces: bool) -> str:
+    """The separator that gives rows of one length, the most numbers, and no other separators."""
+    text = "".join(lines)
+    present = [mark for mark in SEPARATORS if mark in text and mark != " "]
+    if spaces and (" " in text or "\t" in text):
+        present.append(" ")
+    if len(present) < 2:
+        return present[0] if present else ","
+    return max(present, key=lambda mark: _score(lines, mark))
+
+
+def _score(lines: list[str], separator: str) -> float:
+    rows = []
+    try:
+        for _, cells in split_rows(lines, separator):
+            rows.append(cells)
+    except InputError:  # the sample may end inside quotes
+        pass
+    rows = rows[len(rows) // 3 :]
+    lengths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    if 2 * lengths.total() <= len(rows):
+        return -2.0
+    cells = [cell for row in rows[-10:] for cell in (*row[:10], *row[10:][-10:])]
+    others = re.compile("[" + "\t;|,".replace(separator, "") + "]")
+    # "1," passes for a number with a decimal comma, but is what splitting "1, 2" at spaces leaves.
+    numbers = [kind(cell) == "number" and not cell.endswith(",") for cell in cells]
+    mixed = [
+        not number and bool(others.search(cell)) and (separator == " " or ", " not in cell)
+        for cell, number in zip(cells, numbers, strict=True)
+    ]
+    # Splitting at spaces hides empty cells, so it must do clearly better than a true separator.
+    handicap = 0.001 if separator != " " else 0.0
+    regular = max(lengths.values()) / len(rows)
+    return 2 * regular + (sum(numbers) - sum(mixed)) / len(cells) + handicap

@@ -1,0 +1,1 @@
+"""The readers of file formats, a module for each."""

@@ -1,0 +1,116 @@
+"""LIBSVM's sparse text: a label and then `index:value` pairs on each line."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from separability.errors import InputError
+from separability.evidence.reading import Record
+from separability.points import ArrayPoints, ExactRows, Indices, Matrix, Points, RoundedPoints
+from separability.support.text import quoted
+from separability.tables.columns import BadCell, Cells, Numbers
+from separability.tables.matrix import MatrixSource, check_shape
+from separability.tables.numbers import ratio
+from separability.tables.opening import text_lines
+from separability.tables.options import ReadOptions
+from separability.tables.source import Source
+
+DENSE_BELOW = 1 << 20
+"""A table with fewer cells than this, or a quarter of them filled, is made dense."""
+_PAIR = r"[0-9]{1,18}:[^\s:]++"
+_LINE = re.compile(rf"([^\s:,]++)(?:\s++qid:[0-9]+)?((?:\s++{_PAIR})*+)")
+
+
+@dataclass(frozen=True)
+class _ExactEntries:
+    starts: Indices
+    indices: Indices
+    numbers: Numbers
+    width: int
+
+    def __call__(self, rows: Indices, columns: Indices | None) -> ExactRows:
+        assert self.numbers.exact
+        entries = np.concatenate([rows[:0], *(np.arange(*self.starts[i : i + 2]) for i in rows)])
+        owners = np.repeat(np.arange(len(rows)), self.starts[rows + 1] - self.starts[rows])
+        wanted, back = np.unique(
+            np.arange(self.width) if columns is None else columns, return_inverse=True
+        )
+        chosen = np.isin(self.indices[entries], wanted)
+        entries, owners = entries[chosen], owners[chosen]
+        places = np.searchsorted(wanted, self.indices[entries])
+        ratios = np.array([*map(ratio, self.numbers.exact(entries)), (0, 1)], object)[:-1]
+        denominators = np.ones(len(wanted), object)
+        np.lcm.at(denominators, places, ratios[:, 1])
+        numerators = np.zeros((len(rows), len(wanted)), object)
+        numerators[owners, places] = ratios[:, 0] * (denominators[places] // ratios[:, 1])
+        return ExactRows(numerators[:, back], denominators[back].tolist())
+
+
+def _malformed(number: int, text: str) -> InputError:
+    label, *pairs = text.split()
+    odd = next((pair for pair in pairs if not re.fullmatch(rf"{_PAIR}|qid:\d+", pair)), label)
+    return InputError(
+        f"line {number} has {quoted(odd)} where LIBSVM has one label and then index:value pairs; "
+        "correct it, or name another format with --format"
+    )
+
+
+def read_libsvm(data: bytes, options: ReadOptions) -> Source:
+    """Indices count from 1, or from 0 if one of them is 0. An absent index means zero."""
+    if options.labels is None and str(options.label).lower() not in ("none", "1", "label"):
+        raise InputError(
+            "it looks like LIBSVM, whose label is first on each line; omit --label, or pass "
+            "--format delimited"
+        )
+    labels, lines, sizes = [], [], [0]
+    tokens: list[str] = []
+    for number, line in enumerate(text_lines(data), 1):
+        if text := line.partition("#")[0].strip():
+            if not (match := _LINE.fullmatch(text)):
+                raise _malformed(number, text)
+            labels.append(match[1])
+            lines.append(number)
+            tokens += match[2].replace(":", " ").split()
+            sizes.append(len(tokens) // 2)
+    count, starts, line_of = len(labels), np.array(sizes), np.array(lines, np.intp).take
+    indices = np.fromiter(map(int, tokens[::2]), np.intp, sizes[-1])
+    first = int(indices.min(initial=1))
+    width = int(indices.max(initial=0)) + 1 - first
+    check_shape((count, width), "it")
+    owners = np.repeat(np.arange(count), np.diff(starts))
+    indices -= first
+    places = np.sort(owners * width + indices)
+    if len(twice := places[1:][places[1:] == places[:-1]]):
+        row, index = divmod(int(twice[0]), width)
+        raise InputError(f"line {lines[row]} has the index {index + first} twice; remove one")
+    try:
+        numbers = Cells(tokens[1::2]).numbers()
+    except BadCell as fault:
+        where = f"line {lines[owners[fault.row]]}, index {indices[fault.row] + first}"
+        raise InputError(f"{where} {fault.reason}{'; correct it' * fault.is_word}") from None
+    values = _matrix(numbers, owners, indices, (count, width))
+    points: Points = ArrayPoints(values)
+    if numbers.exact:
+        points = RoundedPoints(values, _ExactEntries(starts, indices, numbers, width))
+    return MatrixSource(
+        Record("libsvm", width, first_index=first),
+        count,
+        line_of=line_of,
+        notes=["LIBSVM" + ", with index 0 as column 1" * (first == 0)],
+        label_source=Source(Record("libsvm", 1), count, [Cells(labels)], ["label"], line_of),
+        whole=points,
+        dtype=np.dtype(float),
+        rounding=numbers.rounding,
+    )
+
+
+def _matrix(numbers: Numbers, rows: Indices, columns: Indices, shape: Sequence[int]) -> Matrix:
+    if shape[0] * shape[1] < max(DENSE_BELOW, 4 * len(rows)):
+        values = np.zeros(shape)
+        values[rows, columns] = numbers.values
+        return values
+    from scipy.sparse import csr_array
+
+    return csr_array((numbers.values, (rows, columns)), tuple(shape))

@@ -1,0 +1,135 @@
+"""Numbers as people write them."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from separability.errors import InputError
+from separability.support import limits
+from separability.support.text import quoted
+
+MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"})
+"""In any letter case, these are missing cells."""
+NO_NUMBER = MISSING | {"-", "--", "–", "—", ".", "none"}
+"""Among numbers these are missing too; among words they may be meant."""
+INFINITE = re.compile(r"[+\-−]?(inf|infinity|∞)", re.IGNORECASE)
+NUMBER_TYPES = (int, float, Fraction, Decimal, np.integer, np.floating, np.bool_)
+
+_PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_LOOKALIKES = str.maketrans(
+    "０１２３４５６７８９．，＋－−\u00a0\u202f\u2009’", "0123456789.,+--   '"
+)
+
+
+def _dressed(mark: str, groups: str) -> re.Pattern[str]:
+    whole = (
+        rf"[0-9]*|[1-9][0-9]{{0,2}}(?P<group>[{groups} '])[0-9]{{3}}(?:(?P=group)[0-9]{{3}})*"
+        rf"|[1-9][0-9]?(?:[{groups}][0-9]{{2}})+[{groups}][0-9]{{3}}"  # lakhs and crores
+    )
+    return re.compile(
+        rf"(?P<before>[+-]?(?:[$€£¥₹] ?)?|[$€£¥₹] ?[+-])(?P<whole>{whole})"
+        rf"(?:[{mark}](?P<part>[0-9]*))?(?P<exponent>[eE][+-]?[0-9]+)?(?: ?(?P<unit>[%$€£¥₹]))?"
+    )
+
+
+_DRESSED = {".": _dressed(".", ","), ",": _dressed(",", ".")}
+
+
+def tidy(cell: str) -> str:
+    """Text without stray spaces, and with accents stored in one way."""
+    return unicodedata.normalize("NFC", cell.strip())
+
+
+def plain_number(cell: str, decimal: str = ".") -> str | None:
+    """The number in a cell, spelled as `float` and `Decimal` read it; None if there is none.
+
+    >>> [plain_number(cell, ",") for cell in ("1.234,5", "(7)", "12,5 %", "1.5")]
+    ['1234.5', '-7.', '0.125', None]
+    """
+    text = cell.strip()
+    if decimal == "." and _PLAIN.fullmatch(text):
+        return text
+    text = text.translate(_LOOKALIKES)
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    found = _DRESSED[decimal].fullmatch(text)
+    if not found or not (found["whole"] or found["part"]):
+        return None
+    whole, part = re.sub("[^0-9]", "", found["whole"]), found["part"] or ""
+    if found["unit"] == "%":
+        whole = whole.zfill(3)
+        whole, part = whole[:-2], whole[-2:] + part
+    return f"{'-' * ('-' in found['before'])}{whole}.{part}{found['exponent'] or ''}"
+
+
+def beyond_limits(number: str) -> str | None:
+    """Why a plain number is refused, if it is."""
+    if len(number) > limits.DIGITS:
+        return f"has more than the limit of {limits.DIGITS:,} digits; round it"
+    exponent = number.lower().partition("e")[2].lstrip("+-0")
+    if len(exponent) > 9 or int(exponent or 0) > limits.EXPONENT:
+        return f"has an exponent beyond the limit of ±{limits.EXPONENT:,}; change the units"
+    return None
+
+
+def ratio(number: Any) -> tuple[int, int]:
+    """The numerator and denominator of a finite number, or of a plain number's text."""
+    if isinstance(number, str | Decimal):
+        if reason := beyond_limits(str(number)):
+            raise InputError(f"{quoted(number)} {reason}")
+        return Decimal(number).as_integer_ratio()
+    if isinstance(number, np.integer | np.bool_):
+        return int(number), 1
+    top, bottom = number.as_integer_ratio()
+    return int(top), int(bottom)
+
+
+def number_key(number: Any) -> str:
+    """One spelling for each value.
+
+    >>> number_key("+1.0"), number_key(True), number_key(0.5)
+    ('1', '1', '1/2')
+    """
+    top, bottom = map(Decimal, ratio(number))  # unlike int, Decimal prints at any length
+    return f"{top}" if bottom == 1 else f"{top}/{bottom}"
+
+
+def is_absent(value: Any) -> bool:
+    """Whether a value in memory is None, NaN, or the missing value of pandas."""
+    if isinstance(value, Decimal):
+        return value.is_nan()
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def is_infinite(value: Any) -> bool:
+    """Whether a number in memory is infinite."""
+    if isinstance(value, Decimal):
+        return value.is_infinite()
+    return isinstance(value, float | np.floating) and bool(np.isinf(value))
+
+
+def as_text(value: Any) -> str:
+    """Any cell as text."""
+    return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
+
+
+def kind(cell: Any) -> str:
+    """Whether a cell looks like a "number", with either decimal mark, a "word" or "nothing"."""
+    if not isinstance(cell, str):
+        if is_absent(cell):
+            return "nothing"
+        return "number" if isinstance(cell, NUMBER_TYPES) else kind(as_text(cell))
+    text = cell.strip()
+    if _PLAIN.fullmatch(text):
+        return "number"
+    if text.lower() in NO_NUMBER:
+        return "nothing"
+    if plain_number(text) or plain_number(text, ",") or INFINITE.fullmatch(text):
+        return "number"
+    return "word"
