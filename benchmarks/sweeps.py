@@ -22,7 +22,7 @@ from benchmarks.timing import (
     command_seconds,
     in_turns,
 )
-from separability.features.networks.distribution import Law, data_radius
+from separability.features.networks.distribution import NetworkDistribution, data_radius
 from separability.features.networks.neurons import Neurons
 from separability.points import ArrayPoints
 from separability.solver import decide
@@ -49,9 +49,9 @@ def _peer_timings(
     """Seconds for a trial's whole curve. The features are made beforehand, and not timed."""
     values, signs = rings(dimension)
     points = ArrayPoints(values)
-    law = Law(data_radius(points), data_radius(points))
+    distribution = NetworkDistribution(data_radius(points), data_radius(points))
     features = [
-        Neurons(dimension, 0, trial).features(points, [width] * depth, law)
+        Neurons(dimension, 0, trial).features(points, [width] * depth, distribution)
         for trial in range(trials)
         for width in widths
     ]

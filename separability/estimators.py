@@ -32,7 +32,7 @@ from separability.solver.propose.classifier import fit_classifier
 from separability.solver.prove.plane import Plane
 from separability.solver.prove.separator import sides
 from separability.support.budget import Budget, LimitReached
-from separability.support.validation import choice
+from separability.support.validation import require_choice
 
 __all__ = ["HardMarginClassifier", "RandomFeatures"]
 
@@ -83,7 +83,7 @@ class HardMarginClassifier(base.ClassifierMixin, base.BaseEstimator):  # type: i
 
     def fit(self, X: Any, y: Any) -> Self:
         """Decide each pair of classes, and find its hyperplane."""
-        choice("on_failure", self.on_failure, ("warn", "ignore", "raise"))
+        require_choice("on_failure", self.on_failure, ("warn", "ignore", "raise"))
         budget = Budget(self.time_limit)
         X, y = validate_data(self, X, y, accept_sparse="csr")
         check_classification_targets(y)

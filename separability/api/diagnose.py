@@ -11,7 +11,7 @@ from separability.api.inputs import as_table
 from separability.diagnosis.chance import cover_probability
 from separability.diagnosis.findings import Findings, examine
 from separability.evidence.certificate import Certificate
-from separability.evidence.coefficients import Fate
+from separability.evidence.coefficients import CoefficientStatus
 from separability.families.signed import Problem
 from separability.support.budget import Budget, LimitReached
 from separability.tables import ReadOptions, TwoClasses
@@ -55,7 +55,7 @@ class Diagnosis:
         self.separating_columns: tuple[tuple[str, ...], ...] = ()
         self.reason: str | None = None
         self._findings: Findings | None = None
-        fates: list[Fate] = ["undecided"] * (self.columns + 1)
+        statuses: list[CoefficientStatus] = ["undecided"] * (self.columns + 1)
         try:
             problem = Problem(table.points, question.signs, intercept)
             found = examine(problem, table.sources, budget, share)
@@ -63,11 +63,11 @@ class Diagnosis:
             self.reason = str(limit)
         else:
             self._adopt(found)
-            fates = found.coefficients.fates
-        self.coefficients: dict[str, Fate] = dict(
-            zip(_distinct(table.columns), fates, strict=False)
+            statuses = found.coefficients.statuses
+        self.coefficients: dict[str, CoefficientStatus] = dict(
+            zip(_distinct(table.columns), statuses, strict=False)
         )
-        self.intercept: Fate | None = fates[-1] if intercept else None
+        self.intercept: CoefficientStatus | None = statuses[-1] if intercept else None
 
     def _adopt(self, found: Findings) -> None:
         table, self._findings = self._question.table, found

@@ -6,9 +6,9 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.evidence.network import DEFAULT_LEAK, Network
-from separability.features.networks.distribution import Law
+from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.neurons import Neurons
-from separability.support.validation import require_memory, whole
+from separability.support.validation import require_int, require_memory
 
 _BYTES_A_LAYER = 1000
 
@@ -46,21 +46,25 @@ def random_network(
     <Network 2 -> 40 -> 40, relu>
     """
     if isinstance(width, list | tuple | range | np.ndarray):
-        widths = [whole("a width", each) for each in width]
+        widths = [require_int("a width", each) for each in width]
         if not widths or depth not in (None, len(widths)):
             raise InputError(f"{len(widths)} widths were given; give one for each layer")
     else:
-        depth = whole("the depth", 1 if depth is None else depth)
+        depth = require_int("the depth", 1 if depth is None else depth)
         require_memory(depth * _BYTES_A_LAYER, "the network", "choose a smaller depth")
-        widths = [whole("the width", width)] * depth
+        widths = [require_int("the width", width)] * depth
     max_bias = radius if max_bias is None else max_bias
     if max_bias is None:
         raise InputError("the biases have no size; give max_bias, or the data's radius")
     if leak is None:
         leak = DEFAULT_LEAK if activation == "leaky" else 0.0
     radius = max_bias if radius is None else radius
-    law = Law(max_bias, radius, bias, bias_rule, weights, scaled, tied, activation, leak)
-    neurons = Neurons(
-        whole("the dimension", dimension), whole("the seed", seed, 0), whole("the trial", trial, 0)
+    distribution = NetworkDistribution(
+        max_bias, radius, bias, bias_rule, weights, scaled, tied, activation, leak
     )
-    return neurons.network(widths, law)
+    neurons = Neurons(
+        require_int("the dimension", dimension),
+        require_int("the seed", seed, 0),
+        require_int("the trial", trial, 0),
+    )
+    return neurons.network(widths, distribution)

@@ -11,7 +11,7 @@ from separability.evidence.geometry import Hyperplane
 from separability.evidence.multiclass import ClassesClaim
 from separability.evidence.network import Network
 from separability.families.multiclass import (
-    Comparison,
+    ClassComparison,
     JointInseparable,
     JointSeparable,
     decide_classes,
@@ -99,7 +99,7 @@ def decide_several(table: Table, network: Network | None, engine: str, budget: B
         )
     found = decide_classes(features(table.points, network), table.codes, engine, budget)
 
-    def joined(comparison: Comparison) -> Decision:
+    def joined(comparison: ClassComparison) -> Decision:
         question = table.split(comparison.positive, comparison.negative)
         return Decision(question, comparison.points, comparison.verdict, network)
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from separability.api.decision import decide_two
 from separability.errors import InputError
 from separability.evidence.network import Network
-from separability.studies.sweep.plan import Plan, make_plan
+from separability.studies.sweep.plan import SweepPlan, make_plan
 from separability.studies.sweep.replay import Trial, find_trial, load_plan, recorded_verdict
 from separability.studies.sweep.run import OUTPUTS, SUMMARY, TRIALS, run_sweep, write_report
 from separability.studies.sweep.sources import read_problem
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 class Sweep:
     """The results of `sweep`. Its tables are those of the CSV files, and load on first use."""
 
-    def __init__(self, plan: Plan, folder: Path) -> None:
+    def __init__(self, plan: SweepPlan, folder: Path) -> None:
         self._plan, self._folder = plan, folder.absolute()
 
     @cached_property

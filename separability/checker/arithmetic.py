@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
-from separability.checker.dataset import Dataset
+from separability.checker.dataset import LabelledRows
 from separability.checker.readers import Row
 from separability.errors import InvalidCertificate
 from separability.evidence.geometry import Hyperplane
@@ -32,7 +32,7 @@ def common_denominator(numbers: Iterable[Fraction | int | float]) -> tuple[list[
     return [top * scale[bottom] for top, bottom in ratios], common
 
 
-def heights(hyperplane: Hyperplane, data: Dataset) -> Iterator[tuple[int, int, int, int]]:
+def heights(hyperplane: Hyperplane, data: LabelledRows) -> Iterator[tuple[int, int, int, int]]:
     """Each row's class, its number, and `normal · x + offset` over a positive denominator."""
     if len(hyperplane.normal) != data.columns:
         raise InvalidCertificate(

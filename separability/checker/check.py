@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from separability.checker.dataset import Dataset
+from separability.checker.dataset import LabelledRows
 from separability.checker.maps.network import features
 from separability.checker.readers import Data, array_data, file_data
 from separability.errors import InvalidCertificate
@@ -26,7 +26,7 @@ def _check(certificate: Certificate, data: Data) -> str:
             f"it was made for other data: expected the digest {certificate.digest:.23}..., "
             f"found {found:.23}..."
         )
-    dataset = Dataset.of(data, certificate.classes)
+    dataset = LabelledRows.of(data, certificate.classes)
     if certificate.network is not None:
         dataset = features(certificate.network, dataset)
     return certificate.claim.check(dataset)

@@ -11,7 +11,7 @@ Wanted = Collection[int] | None
 
 
 @dataclass(frozen=True)
-class Dataset:
+class LabelledRows:
     """Classes count from 0. Of two classes, 1 is the positive one."""
 
     columns: int

@@ -69,8 +69,8 @@ def report_rows(file: str, found: Diagnosis, table: Table) -> list[dict[str, Any
     add("chance", _chance(found.chance))
     # A spreadsheet would take a leading sign for a formula.
     words = {"+inf": "plus-infinity", "-inf": "minus-infinity"}
-    for name, fate in found.coefficients.items():
-        add("coefficient", words.get(fate, fate), name=name)
+    for name, status in found.coefficients.items():
+        add("coefficient", words.get(status, status), name=name)
     if found.intercept is not None:
         add("intercept", words.get(found.intercept, found.intercept))
     for number, names in enumerate(found.separating_columns, 1):
@@ -131,12 +131,12 @@ def _headline(found: Diagnosis) -> str:
 
 
 def _coefficients(found: Diagnosis) -> dict[str, str]:
-    named = [(quoted(name), fate) for name, fate in found.coefficients.items()]
+    named = [(quoted(name), status) for name, status in found.coefficients.items()]
     if found.intercept is not None:
         named.insert(0, ("the intercept", found.intercept))
     facts = {}
-    for fate, (title, remark) in _FATES.items():
-        if names := [name for name, own in named if own == fate]:
+    for status, (title, remark) in _FATES.items():
+        if names := [name for name, own in named if own == status]:
             every = len(names) == len(named) > 2
             facts[title] = (
                 f"all {len(names):,} coefficients" if every else listing(names)

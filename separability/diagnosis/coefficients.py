@@ -7,11 +7,16 @@ from scipy import sparse
 
 from separability.diagnosis.separation import Separation, working_size
 from separability.diagnosis.spans import Span, full_dependency, span_of
-from separability.evidence.coefficients import Bound, Fate, FatesEvidence, SpanEvidence
+from separability.evidence.coefficients import (
+    Bound,
+    CoefficientEvidence,
+    CoefficientStatus,
+    SpanEvidence,
+)
 from separability.evidence.vectors import Vector
-from separability.families.signed import Balanced, signs_along, through_origin
+from separability.families.signed import FarkasMultipliers, signs_along, through_origin
 from separability.points import Points, SubsetPoints
-from separability.points.derived import Above, constant_points, spread_sample
+from separability.points.derived import VStack, constant_points, spread_sample
 from separability.support.budget import Budget, LimitReached
 
 Goal = tuple[int, int]
@@ -20,24 +25,24 @@ Goal = tuple[int, int]
 
 @dataclass
 class Coefficients:
-    """The fate of each column of the signed rows, and what proves it so far."""
+    """The status of each column of the signed rows, and what proves it so far."""
 
     separation: Separation
-    fates: list[Fate]
+    statuses: list[CoefficientStatus]
     dependency: Vector = field(default_factory=dict)
     span: Span | None = None
     witnesses: list[Vector] = field(default_factory=list)
-    obstacles: dict[Goal, Balanced] = field(default_factory=dict)
+    obstacles: dict[Goal, FarkasMultipliers] = field(default_factory=dict)
     limit: str | None = None
 
-    def evidence(self, budget: Budget) -> FatesEvidence:
+    def evidence(self, budget: Budget) -> CoefficientEvidence:
         bounds = []
         for (column, sign), obstacle in self.obstacles.items():
             weights = obstacle.weights(budget)
             own = weights.pop(_goal_row(self.separation, column))
             bounds.append(Bound(column, sign * own, weights))
-        return FatesEvidence(
-            fates=tuple(self.fates),
+        return CoefficientEvidence(
+            statuses=tuple(self.statuses),
             dependency=self.dependency,
             all_rows=_span_evidence(self.span),
             other_rows=_span_evidence(self.separation.span),
@@ -65,7 +70,7 @@ class _Cone:
         self.working = spread_sample(separation.rows, self.size)
         self.projected: Points = self.span.project(self.signed, self.working, budget)
 
-    def reach(self, goals: list[Goal]) -> Vector | Balanced:
+    def reach(self, goals: list[Goal]) -> Vector | FarkasMultipliers:
         """A weak separator with all these signs, or the rows and goals that rule it out.
 
         The cone has an interior in these coordinates, so strict inequalities lose nothing.
@@ -77,8 +82,8 @@ class _Cone:
         names = [_goal_row(self.separation, column) for column in columns]
         while True:
             rows = np.concatenate([self.working, names])
-            outcome = through_origin(Above(self.projected, wanted), rows, self.budget)
-            if isinstance(outcome, Balanced):
+            outcome = through_origin(VStack(self.projected, wanted), rows, self.budget)
+            if isinstance(outcome, FarkasMultipliers):
                 return outcome
             vector = self.span.lift(outcome.vector)
             others = np.setdiff1d(self.separation.rows, self.working, assume_unique=True)
@@ -91,11 +96,11 @@ class _Cone:
             self.projected = self.span.project(self.signed, self.working, self.budget)
 
 
-def judge_coefficients(separation: Separation, budget: Budget) -> Coefficients:
-    """Judge every coefficient. Those that a limit leaves open are `undecided`."""
+def classify_coefficients(separation: Separation, budget: Budget) -> Coefficients:
+    """Classify every coefficient. Those that a limit leaves open are `undecided`."""
     result = Coefficients(separation, ["undecided"] * separation.span.dimension)
     for column in separation.span.pinned:
-        result.fates[column] = "finite"
+        result.statuses[column] = "finite"
     try:
         _find_dependencies(result, budget)
         _find_signs(result, budget)
@@ -115,11 +120,11 @@ def _find_dependencies(result: Coefficients, budget: Budget) -> None:
         result.span = span_of(signed, separation.problem.all_rows, budget)
         result.dependency = result.span.generic_vector()
     for column in result.dependency:
-        result.fates[column] = "unidentified"
+        result.statuses[column] = "unidentified"
 
 
 def _find_signs(result: Coefficients, budget: Budget) -> None:
-    columns = [j for j, fate in enumerate(result.fates) if fate == "undecided"]
+    columns = [j for j, status in enumerate(result.statuses) if status == "undecided"]
     if not columns:
         return
     cone = _Cone(result.separation, budget)
@@ -130,14 +135,14 @@ def _find_signs(result: Coefficients, budget: Budget) -> None:
         budget.check(f"{len(columns):,} coefficients left")
         goals = [(j, -1 if (j, 1) in reached else 1) for j in columns[:batch]]
         outcome = cone.reach(goals)
-        if isinstance(outcome, Balanced):
+        if isinstance(outcome, FarkasMultipliers):
             blocked = [
                 goal for goal in goals if _goal_row(cone.separation, goal[0]) in outcome.rows
             ]
             if len(blocked) == 1:
                 # The first separator is inside the cone, so it has the sign that remains.
                 result.obstacles[blocked[0]] = outcome
-                result.fates[blocked[0][0]] = "-inf" if blocked[0][1] > 0 else "+inf"
+                result.statuses[blocked[0][0]] = "-inf" if blocked[0][1] > 0 else "+inf"
             batch = max(batch // 4, 1)
         else:
             result.witnesses.append(outcome)
@@ -145,8 +150,8 @@ def _find_signs(result: Coefficients, budget: Budget) -> None:
             batch *= 2
         for j in columns:
             if (j, 1) in reached and (j, -1) in reached:
-                result.fates[j] = "either"
-        columns = [j for j in columns if result.fates[j] == "undecided"]
+                result.statuses[j] = "either"
+        columns = [j for j in columns if result.statuses[j] == "undecided"]
 
 
 def _signs_of(vector: Vector) -> set[Goal]:

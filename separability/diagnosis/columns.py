@@ -8,7 +8,7 @@ import numpy as np
 
 from separability.evidence.columns import ColumnsEvidence
 from separability.evidence.vectors import Vector
-from separability.families.signed import Balanced, Problem, Strict
+from separability.families.signed import FarkasMultipliers, Problem, Strict
 from separability.points import Floats, Indices, dense
 from separability.points.derived import spread_sample
 from separability.support.budget import Budget
@@ -24,7 +24,7 @@ class ColumnSet:
 
     groups: tuple[Indices, ...]
     separator: Vector
-    needed: tuple[Balanced, ...] = ()
+    needed: tuple[FarkasMultipliers, ...] = ()
 
     def evidence(self, budget: Budget) -> ColumnsEvidence:
         groups = tuple(tuple(group.tolist()) for group in self.groups)
@@ -83,7 +83,7 @@ def _eliminate(
         terms = (math.log(abs(separator[j])) + spreads[j] for j in groups[k] if j in separator)
         return max(terms, default=-math.inf)
 
-    needed: dict[int, Balanced] = {}
+    needed: dict[int, FarkasMultipliers] = {}
     open_groups = list(range(len(groups)))
     step = len(groups)
     while open_groups and len(open_groups) + len(needed) > 1:

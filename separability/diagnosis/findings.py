@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from separability.diagnosis.coefficients import Coefficients, judge_coefficients
+from separability.diagnosis.coefficients import Coefficients, classify_coefficients
 from separability.diagnosis.columns import ColumnSet, separating_columns
 from separability.diagnosis.removal import Removal, fewest_rows
 from separability.diagnosis.separation import Separation, find_separation
@@ -42,12 +42,14 @@ class Findings:
         def weights(own: Vector) -> Vector:
             return {names[i]: weight for i, weight in own.items()}
 
-        fates = self.coefficients.evidence(budget)
-        fates = replace(
-            fates,
-            all_rows=replace(fates.all_rows, rows=rows(fates.all_rows.rows)),
-            other_rows=replace(fates.other_rows, rows=rows(fates.other_rows.rows)),
-            bounds=tuple(replace(bound, weights=weights(bound.weights)) for bound in fates.bounds),
+        statuses = self.coefficients.evidence(budget)
+        statuses = replace(
+            statuses,
+            all_rows=replace(statuses.all_rows, rows=rows(statuses.all_rows.rows)),
+            other_rows=replace(statuses.other_rows, rows=rows(statuses.other_rows.rows)),
+            bounds=tuple(
+                replace(bound, weights=weights(bound.weights)) for bound in statuses.bounds
+            ),
         )
         sets = (each.evidence(budget) for each in self.column_sets)
         return DiagnosisClaim(
@@ -55,7 +57,7 @@ class Findings:
             separated_rows=rows(separation.rows.tolist()),
             separator=separation.vector,
             balance=weights(separation.balance(budget)),
-            coefficients=fates,
+            coefficients=statuses,
             removal=self.removal.evidence(names, budget) if self.removal else None,
             column_sets=tuple(replace(s, overlaps=tuple(map(weights, s.overlaps))) for s in sets),
         )
@@ -81,7 +83,7 @@ def examine(problem: Problem, sources: Sequence[int], budget: Budget, share: flo
         except LimitReached as limit:
             limits.append(_cause("columns", str(limit), own))
     own = part(0.9, FOLLOW_UP_SECONDS)
-    coefficients = judge_coefficients(separation, own)
+    coefficients = classify_coefficients(separation, own)
     if coefficients.limit is not None:
         limits.append(_cause("coefficients", coefficients.limit, own))
     removal = None

@@ -14,7 +14,7 @@ from separability.diagnosis.blocks import Block, balanced_blocks
 from separability.diagnosis.spans import Span, cancel, span_of
 from separability.evidence.vectors import Vector, combine
 from separability.families.signed import (
-    Balanced,
+    FarkasMultipliers,
     Problem,
     Strict,
     signs_along,
@@ -46,7 +46,7 @@ class Separation:
     vector: Vector
     rows: Indices
     span: Span
-    layers: tuple[Balanced | Block, ...] = ()
+    layers: tuple[FarkasMultipliers | Block, ...] = ()
 
     @property
     def name(self) -> Literal["complete", "quasi-complete", "none"]:
@@ -55,9 +55,9 @@ class Separation:
         return "quasi-complete" if len(self.rows) else "none"
 
     @property
-    def overlap(self) -> Balanced | None:
+    def overlap(self) -> FarkasMultipliers | None:
         """The first layer, which is an overlap of the rows as they are."""
-        return next((layer for layer in self.layers if isinstance(layer, Balanced)), None)
+        return next((layer for layer in self.layers if isinstance(layer, FarkasMultipliers)), None)
 
     def balance(self, budget: Budget) -> Vector:
         """Positive weights on all the rows that are not separated, whose weighted sum is zero."""
@@ -83,11 +83,11 @@ def find_separation(problem: Problem, budget: Budget, *, thin: bool = False) -> 
     With `thin`, each layer's exact weights are computed at once, and it keeps only their rows.
     """
     signed, size = problem.signed, working_size(problem)
-    outcome: Strict | Balanced | Block = problem.separate(budget)
+    outcome: Strict | FarkasMultipliers | Block = problem.separate(budget)
     span = Span(signed.shape[1])
     if isinstance(outcome, Strict):
         return Separation(problem, outcome.vector, problem.all_rows, span)
-    layers: list[Balanced | Block] = []
+    layers: list[FarkasMultipliers | Block] = []
     shortcuts = balanced_blocks(problem, budget)
     working = spread_sample(problem.all_rows, size)
     while True:

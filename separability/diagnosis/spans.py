@@ -21,7 +21,7 @@ from separability.points import (
     rational_points,
 )
 from separability.points.derived import (
-    Beside,
+    HStack,
     nonzero_rows,
     row_batches,
     spread_sample,
@@ -84,7 +84,7 @@ class Span:
             return kept
         _check_size(len(rows), len(self.kernel))
         products = rational_points(self._products(points, rows, budget), sparse=points.sparse)
-        return Beside(kept, products) if len(self.untouched) else products
+        return HStack(kept, products) if len(self.untouched) else products
 
     def lift(self, coordinates: Vector) -> Vector:
         """The vector that acts on rows as `coordinates` does on their projections."""

@@ -8,7 +8,7 @@ from separability.errors import InputError, InvalidCertificate
 from separability.evidence.fields import field
 from separability.evidence.kinds import KINDS, Claim
 from separability.evidence.network import Network
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.support.files import PathLike, write_text
 from separability.support.limits import CERTIFICATE_BYTES
 from separability.version import __version__
@@ -22,7 +22,7 @@ class Certificate:
 
     claim: Claim
     digest: str
-    record: Record
+    record: ReadSpec
     """How the data was read."""
     classes: tuple[str | None, ...]
     """The label of each class; of two, the negative one first. None stands for all the rest."""
@@ -84,7 +84,7 @@ class Certificate:
             network = Network.from_json(stored["network"]) if "network" in stored else None
         except InputError as error:
             raise InvalidCertificate(str(error)) from None
-        record = Record.from_json(field(stored, "reading", dict))
+        record = ReadSpec.from_json(field(stored, "reading", dict))
         return cls(claim, field(stored, "digest", str), record, tuple(classes), network)
 
     def save(self, path: PathLike) -> None:

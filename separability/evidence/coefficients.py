@@ -20,7 +20,7 @@ from separability.evidence.vectors import (
     vector_json,
 )
 
-Fate = Literal["finite", "+inf", "-inf", "either", "unidentified", "undecided"]
+CoefficientStatus = Literal["finite", "+inf", "-inf", "either", "unidentified", "undecided"]
 
 _PRIMES = (2**61 - 31, 2**89 - 1, 2**127 - 1)
 """Rows that are independent modulo any one prime are independent."""
@@ -64,10 +64,10 @@ class Bound:
 
 
 @dataclass(frozen=True)
-class FatesEvidence:
-    """A fate for each column, the intercept last. Nothing is claimed about an `undecided` one."""
+class CoefficientEvidence:
+    """A status for each column, the intercept last. Nothing is claimed about an `undecided` one."""
 
-    fates: tuple[Fate, ...]
+    statuses: tuple[CoefficientStatus, ...]
     dependency: Vector
     """Orthogonal to every row: the columns where it is not zero depend on each other."""
     all_rows: SpanEvidence
@@ -79,7 +79,7 @@ class FatesEvidence:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "fates": list(self.fates),
+            "fates": list(self.statuses),
             "dependency": vector_json(self.dependency, COLUMNS),
             "all_rows": self.all_rows.to_json(),
             "other_rows": self.other_rows.to_json(),
@@ -89,11 +89,13 @@ class FatesEvidence:
 
     @classmethod
     def from_json(cls, fields: f.Fields) -> Self:
-        fates = f.items(fields, "fates", str)
-        if not set(fates) <= set(get_args(Fate)):
-            raise InvalidCertificate(f"'fates': expected each to be one of {get_args(Fate)}")
+        statuses = f.items(fields, "fates", str)
+        if not set(statuses) <= set(get_args(CoefficientStatus)):
+            raise InvalidCertificate(
+                f"'fates': expected each to be one of {get_args(CoefficientStatus)}"
+            )
         return cls(
-            cast(tuple[Fate, ...], fates),
+            cast(tuple[CoefficientStatus, ...], statuses),
             read_vector(f.field(fields, "dependency", dict), COLUMNS),
             SpanEvidence.from_json(f.field(fields, "all_rows", dict)),
             SpanEvidence.from_json(f.field(fields, "other_rows", dict)),
@@ -102,9 +104,11 @@ class FatesEvidence:
         )
 
     def check(self, data: SignedRows, separator: Vector, separated: set[int]) -> None:
-        """Confirm the fates, given a weak separator and the rows that any can be strict on."""
-        if len(self.fates) != data.dimension:
-            raise InvalidCertificate(f"expected {data.dimension} fates, found {len(self.fates)}")
+        """Confirm the statuses, given a weak separator and the rows that any can be strict on."""
+        if len(self.statuses) != data.dimension:
+            raise InvalidCertificate(
+                f"expected {data.dimension} statuses, found {len(self.statuses)}"
+            )
         if data.weakly_separated(self.dependency):
             raise InvalidCertificate("the columns of the dependency do not cancel")
         if not separated.isdisjoint(self.other_rows.rows):
@@ -119,7 +123,7 @@ class FatesEvidence:
             if not others.holds(combine([(1, total), (common, {bound.column: bound.entry})])):
                 raise InvalidCertificate(f"the bound on coefficient {bound.column} does not hold")
             barred.add((bound.column, bound.entry > 0))
-        for j, fate in enumerate(self.fates):
+        for j, status in enumerate(self.statuses):
             shown = {
                 "undecided": True,
                 "unidentified": j in self.dependency,
@@ -128,9 +132,9 @@ class FatesEvidence:
                 "+inf": (j, True) in seen and (j, False) in barred,
                 "-inf": (j, False) in seen and (j, True) in barred,
             }
-            if not shown[fate]:
+            if not shown[status]:
                 raise InvalidCertificate(
-                    f"nothing shows that coefficient {j} (counting from 0) is {fate}"
+                    f"nothing shows that coefficient {j} (counting from 0) is {status}"
                 )
 
 

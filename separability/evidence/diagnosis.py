@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from separability.checker.dataset import Dataset, row_name
+from separability.checker.dataset import LabelledRows, row_name
 from separability.errors import InvalidCertificate
 from separability.evidence import fields as f
-from separability.evidence.coefficients import FatesEvidence
+from separability.evidence.coefficients import CoefficientEvidence
 from separability.evidence.columns import ColumnsEvidence
 from separability.evidence.removal import RemovalEvidence
 from separability.evidence.vectors import (
@@ -31,7 +31,7 @@ class DiagnosisClaim:
     separated_rows: tuple[int, ...]
     separator: Vector
     balance: Vector
-    coefficients: FatesEvidence
+    coefficients: CoefficientEvidence
     removal: RemovalEvidence | None = None
     column_sets: tuple[ColumnsEvidence, ...] = ()
 
@@ -62,12 +62,12 @@ class DiagnosisClaim:
             f.items(fields, "separated_rows", int),
             read_vector(f.field(fields, "separator", dict), COLUMNS),
             read_vector(f.field(fields, "balance", dict), ROWS),
-            FatesEvidence.from_json(f.field(fields, "coefficients", dict)),
+            CoefficientEvidence.from_json(f.field(fields, "coefficients", dict)),
             removal,
             tuple(map(ColumnsEvidence.from_json, f.items(fields, "column_sets", dict))),
         )
 
-    def check(self, data: Dataset) -> str:
+    def check(self, data: LabelledRows) -> str:
         rows = SignedRows(data, self.intercept)
         separated = rows.weakly_separated(self.separator)
         if sorted(separated) != list(self.separated_rows):
@@ -80,7 +80,7 @@ class DiagnosisClaim:
         if self.balance:
             rows.check_balance(self.balance)
         self.coefficients.check(rows, self.separator, separated)
-        judged = sum(fate != "undecided" for fate in self.coefficients.fates)
+        judged = sum(status != "undecided" for status in self.coefficients.statuses)
         proved = [
             f"{'with' if self.intercept else 'without'} an intercept, exactly {len(separated):,} "
             f"of the {len(rows.signs):,} rows are separated",

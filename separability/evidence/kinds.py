@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, Protocol, Self
 
-from separability.checker.dataset import Dataset
+from separability.checker.dataset import LabelledRows
 from separability.evidence.diagnosis import DiagnosisClaim
 from separability.evidence.fields import Fields
 from separability.evidence.multiclass import ClassesClaim
@@ -25,7 +25,7 @@ class Claim(Protocol):
     def from_json(cls, fields: Fields) -> Self:
         """Read those keys from the whole certificate, or raise `InvalidCertificate`."""
 
-    def check(self, data: Dataset) -> str:
+    def check(self, data: LabelledRows) -> str:
         """Raise `InvalidCertificate`, or say in a clause what was confirmed."""
 
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any, ClassVar, Self
 
 from separability.checker.arithmetic import common_denominator, weighted_sum
-from separability.checker.dataset import Dataset, row_name
+from separability.checker.dataset import LabelledRows, row_name
 from separability.errors import InvalidCertificate
 from separability.evidence import fields as f
 from separability.evidence.geometry import Hyperplane
@@ -15,7 +15,7 @@ from separability.evidence.two_class import TwoClassClaim
 
 
 @dataclass(frozen=True)
-class Conflict:
+class KeslerMultipliers:
     """Positive weights on demands "`rows[k]` scores more for its own class than for `rivals[k]`".
 
     The weighted sum of those differences is zero whatever the scores, so not all are positive.
@@ -31,17 +31,17 @@ class ClassesClaim:
     """`pairs` are in the order (0, 1), (0, 2), ..., (1, 2), ...; the later class is positive."""
 
     kind: ClassVar[str] = "several-classes"
-    joint: tuple[Hyperplane, ...] | Conflict
+    joint: tuple[Hyperplane, ...] | KeslerMultipliers
     pairs: tuple[TwoClassClaim, ...]
     one_vs_rest: tuple[TwoClassClaim, ...]
 
     @property
     def verdict(self) -> str:
-        return "inseparable" if isinstance(self.joint, Conflict) else "separable"
+        return "inseparable" if isinstance(self.joint, KeslerMultipliers) else "separable"
 
     def to_json(self) -> dict[str, Any]:
         fields: dict[str, Any] = {}
-        if isinstance(self.joint, Conflict):
+        if isinstance(self.joint, KeslerMultipliers):
             fields["conflict"] = {
                 "rows": list(self.joint.rows),
                 "rivals": list(self.joint.rivals),
@@ -57,17 +57,17 @@ class ClassesClaim:
     def from_json(cls, fields: f.Fields) -> Self:
         if ("scores" in fields) == ("conflict" in fields):
             raise InvalidCertificate("expected exactly one of the keys 'scores' and 'conflict'")
-        joint: tuple[Hyperplane, ...] | Conflict
+        joint: tuple[Hyperplane, ...] | KeslerMultipliers
         if "scores" in fields:
             joint = tuple(map(f.read_hyperplane, f.items(fields, "scores", dict)))
         else:
             part = f.field(fields, "conflict", dict)
             rows, rivals = f.items(part, "rows", int), f.items(part, "rivals", int)
-            joint = Conflict(rows, rivals, f.numbers(part, "weights"))
+            joint = KeslerMultipliers(rows, rivals, f.numbers(part, "weights"))
         pairs = tuple(map(_read_comparison, f.items(fields, "pairs", dict)))
         return cls(joint, pairs, tuple(map(_read_comparison, f.items(fields, "one_vs_rest", dict))))
 
-    def check(self, data: Dataset) -> str:
+    def check(self, data: LabelledRows) -> str:
         count = data.class_count
         if (len(self.pairs), len(self.one_vs_rest)) != (count * (count - 1) // 2, count):
             raise InvalidCertificate(
@@ -75,7 +75,7 @@ class ClassesClaim:
                 f"found {len(self.pairs)} and {len(self.one_vs_rest)}"
             )
         data = _held(data)
-        if isinstance(self.joint, Conflict):
+        if isinstance(self.joint, KeslerMultipliers):
             _check_conflict(self.joint, data)
             proved = f"no linear classifier gets {len(set(self.joint.rows)):,} of the rows right"
         else:
@@ -105,24 +105,24 @@ def _read_comparison(fields: f.Fields) -> TwoClassClaim:
     return claim
 
 
-def _held(data: Dataset) -> Dataset:
+def _held(data: LabelledRows) -> LabelledRows:
     """The same rows from memory, since every comparison makes a pass."""
     rows = list(data.rows())
-    return Dataset(
+    return LabelledRows(
         data.columns,
         data.class_count,
         lambda wanted: (pair for pair in rows if wanted is None or pair[1].number in wanted),
     )
 
 
-def _check_comparison(claim: TwoClassClaim, data: Dataset, name: str) -> None:
+def _check_comparison(claim: TwoClassClaim, data: LabelledRows, name: str) -> None:
     try:
         claim.check(data)
     except InvalidCertificate as error:
         raise InvalidCertificate(f"{name} (classes count from 0): {error}") from None
 
 
-def _check_scores(scores: tuple[Hyperplane, ...], data: Dataset) -> int:
+def _check_scores(scores: tuple[Hyperplane, ...], data: LabelledRows) -> int:
     if [len(score.normal) for score in scores] != [data.columns] * data.class_count:
         raise InvalidCertificate(
             f"expected {data.class_count} scores, each with a normal of {data.columns} numbers"
@@ -141,7 +141,7 @@ def _check_scores(scores: tuple[Hyperplane, ...], data: Dataset) -> int:
     return count
 
 
-def _check_conflict(conflict: Conflict, data: Dataset) -> None:
+def _check_conflict(conflict: KeslerMultipliers, data: LabelledRows) -> None:
     if not 0 < len(conflict.rows) == len(conflict.rivals) == len(conflict.weights):
         raise InvalidCertificate("a conflict needs rows, and a rival and a weight for each")
     weights, _ = common_denominator(conflict.weights)

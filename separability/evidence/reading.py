@@ -12,7 +12,7 @@ FILE_FORMATS = ("delimited", "excel", "parquet", "npy", "npz", "libsvm", "arff")
 
 
 @dataclass(frozen=True)
-class Record:
+class ReadSpec:
     """Positions count the source's columns from 0.
 
     Every column but the label and those `dropped` is a feature, in the source's order. A column
@@ -45,16 +45,16 @@ class Record:
     """The sheet of a workbook, or the array of an archive."""
     labels_file: str = ""
     """The second file that holds the labels, from the data's folder."""
-    labels: "Record | None" = None
+    labels: "ReadSpec | None" = None
     """How the labels were read, from `labels_file` or else from another array of the archive."""
 
     def to_json(self) -> dict[str, Any]:
         """Plain JSON values. What has its default value is left out.
 
-        >>> Record("delimited", 3, label=2).to_json()
+        >>> ReadSpec("delimited", 3, label=2).to_json()
         {'version': 1, 'format': 'delimited', 'width': 3, 'label': 2}
         """
-        usual = vars(Record("", -1))
+        usual = vars(ReadSpec("", -1))
         stated = {name: value for name, value in vars(self).items() if value != usual[name]}
         if self.dropped:
             stated["dropped"] = list(self.dropped)
@@ -65,7 +65,7 @@ class Record:
         return {"version": VERSION} | stated
 
     @classmethod
-    def from_json(cls, stored: object) -> "Record":
+    def from_json(cls, stored: object) -> "ReadSpec":
         """The inverse of `to_json`; raises `InvalidCertificate` on anything else."""
         if not isinstance(stored, dict) or stored.get("version") != VERSION:
             raise InvalidCertificate(
@@ -157,4 +157,4 @@ def _fits(name: str, value: Any, width: int) -> bool:
             return value in (".", ",")
         case "labels":
             return isinstance(value, dict) and "labels" not in value
-    return type(value) is type(getattr(Record, name))
+    return type(value) is type(getattr(ReadSpec, name))

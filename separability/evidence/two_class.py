@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any, ClassVar, Self
 
 from separability.checker.arithmetic import common_denominator, heights, weighted_sum
-from separability.checker.dataset import Dataset, row_name
+from separability.checker.dataset import LabelledRows, row_name
 from separability.errors import InvalidCertificate
 from separability.evidence import fields as f
 from separability.evidence.geometry import HullPoints, Hyperplane
@@ -61,7 +61,7 @@ class TwoClassClaim:
             return cls(f.read_hull_points(f.field(fields, "overlap", dict)), margin)
         return cls(f.read_hyperplane(f.field(fields, "hyperplane", dict)), margin)
 
-    def check(self, data: Dataset) -> str:
+    def check(self, data: LabelledRows) -> str:
         if data.class_count != 2:
             raise InvalidCertificate(f"expected two classes, found {data.class_count}")
         if isinstance(self.evidence, HullPoints):
@@ -96,7 +96,7 @@ def margin_text(lower: Fraction, upper: Fraction) -> str:
     return f"exactly {low}" if low == high else f"between {low} and {high}"
 
 
-def check_separator(hyperplane: Hyperplane, data: Dataset) -> tuple[int, int, Fraction]:
+def check_separator(hyperplane: Hyperplane, data: LabelledRows) -> tuple[int, int, Fraction]:
     """Confirm that `y (normal · x + offset) > 0` in every row, and that both classes occur.
 
     Returns the number of rows, the nearest row, and its squared distance from the hyperplane.
@@ -119,7 +119,7 @@ def check_separator(hyperplane: Hyperplane, data: Dataset) -> tuple[int, int, Fr
     return sum(sizes), nearest, distance_squared
 
 
-def check_overlap(points: HullPoints, data: Dataset) -> None:
+def check_overlap(points: HullPoints, data: LabelledRows) -> None:
     """Confirm that the two hull points are one. No hyperplane has it strictly on both sides."""
     gap, _ = _hull_gap(points, data)
     for column, difference in enumerate(gap):
@@ -130,7 +130,7 @@ def check_overlap(points: HullPoints, data: Dataset) -> None:
             )
 
 
-def _hull_gap(points: HullPoints, data: Dataset) -> tuple[list[int], int]:
+def _hull_gap(points: HullPoints, data: LabelledRows) -> tuple[list[int], int]:
     """The positive hull point minus the negative one, as numerators over a denominator."""
     if len(points.rows) != len(points.weights):
         raise InvalidCertificate(
@@ -157,7 +157,7 @@ def _hull_gap(points: HullPoints, data: Dataset) -> tuple[list[int], int]:
 
 
 def _check_margin(
-    claim: MarginClaim, nearest: int, distance_squared: Fraction, data: Dataset
+    claim: MarginClaim, nearest: int, distance_squared: Fraction, data: LabelledRows
 ) -> None:
     if min(claim.lower, claim.upper) < 0:
         raise InvalidCertificate("an end of the margin is negative")

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from separability.checker.dataset import Dataset, row_name
+from separability.checker.dataset import LabelledRows, row_name
 from separability.errors import InvalidCertificate
 from separability.evidence import fields as f
 from separability.evidence.numerals import rational_text
@@ -62,7 +62,7 @@ def combine(terms: Iterable[tuple[int, Vector]]) -> Vector:
 class SignedRows:
     """z_i is `numerators[i]` over `denominators[i]`, by the input's row numbers."""
 
-    def __init__(self, data: Dataset, intercept: bool) -> None:
+    def __init__(self, data: LabelledRows, intercept: bool) -> None:
         if data.class_count != 2:
             raise InvalidCertificate(f"expected two classes, found {data.class_count}")
         self.features, self.dimension = data.columns, data.columns + intercept

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from separability.evidence.geometry import Hyperplane
-from separability.evidence.multiclass import Conflict
-from separability.families.signed import Balanced, through_origin
+from separability.evidence.multiclass import KeslerMultipliers
+from separability.families.signed import FarkasMultipliers, through_origin
 from separability.points import ExactRows, Indices, Matrix, Points, Signs, SubsetPoints
 from separability.points.derived import row_numbers, with_ones
 from separability.solver import Inseparable, Separable, Undecided, Verdict, decide
@@ -19,7 +19,7 @@ from separability.support.budget import Budget, LimitReached
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ClassComparison:
     """One class against another, or against the rest where `negative` is None.
 
     `verdict` is about `points` and `signs`, which are these `rows` of the whole data.
@@ -49,7 +49,7 @@ class JointInseparable:
     """
 
     name: ClassVar[Literal["inseparable"]] = "inseparable"
-    proof: Balanced
+    proof: FarkasMultipliers
     classes: int
 
     @property
@@ -58,11 +58,13 @@ class JointInseparable:
 
     def conflict(
         self, source_rows: Callable[[Iterable[int]], list[int]], budget: Budget
-    ) -> Conflict:
+    ) -> KeslerMultipliers:
         """The exact weights, on rows as the source counts them. Raises `LimitReached`."""
         weights = self.proof.weights(budget)
         rows, rivals = zip(*(divmod(name, self.classes) for name in weights), strict=True)
-        return Conflict(tuple(source_rows(rows)), rivals, tuple(map(Fraction, weights.values())))
+        return KeslerMultipliers(
+            tuple(source_rows(rows)), rivals, tuple(map(Fraction, weights.values()))
+        )
 
 
 @dataclass(frozen=True)
@@ -70,11 +72,11 @@ class ClassVerdicts:
     """The three answers. In each pair the positive class is the one with the larger code."""
 
     joint: JointSeparable | JointInseparable | Undecided
-    pairs: tuple[Comparison, ...]
-    one_vs_rest: tuple[Comparison, ...]
+    pairs: tuple[ClassComparison, ...]
+    one_vs_rest: tuple[ClassComparison, ...]
 
 
-class _Demands(Points):
+class KeslerRows(Points):
     """Kesler's construction: a row for each data row and rival class, a block of columns a class.
 
     It holds (x, 1) in the block of the row's own class and -(x, 1) in the rival's. The last class
@@ -126,7 +128,7 @@ def decide_classes(
     budget = budget or Budget()
     classes = int(codes.max()) + 1
 
-    def compare(positive: int, negative: int | None, *known: Comparison) -> Comparison:
+    def compare(positive: int, negative: int | None, *known: ClassComparison) -> ClassComparison:
         rows, part = np.arange(len(codes)), points
         if negative is not None:
             rows = np.flatnonzero((codes == positive) | (codes == negative))
@@ -134,8 +136,8 @@ def decide_classes(
         signs = np.where(codes[rows] == positive, 1, -1).astype(np.int8)
         for other in known:
             if isinstance(other.verdict, Separable):
-                return Comparison(positive, negative, rows, part, signs, other.verdict)
-        return Comparison(
+                return ClassComparison(positive, negative, rows, part, signs, other.verdict)
+        return ClassComparison(
             positive, negative, rows, part, signs, decide(part, signs, engine, budget)
         )
 
@@ -149,14 +151,16 @@ def decide_classes(
 
 
 def _implied(
-    pairs: tuple[Comparison, ...], one_vs_rest: tuple[Comparison, ...]
+    pairs: tuple[ClassComparison, ...], one_vs_rest: tuple[ClassComparison, ...]
 ) -> JointSeparable | JointInseparable | None:
     """One overlapping pair rules out a joint classifier; a plane for every class is one."""
     classes = len(one_vs_rest)
     for pair in pairs:
         if isinstance(pair.verdict, Inseparable) and pair.negative is not None:
             rivals = np.where(pair.signs > 0, pair.negative, pair.positive)
-            return JointInseparable(Balanced(pair.verdict, pair.rows * classes + rivals), classes)
+            return JointInseparable(
+                FarkasMultipliers(pair.verdict, pair.rows * classes + rivals), classes
+            )
     planes = [c.verdict.hyperplane for c in one_vs_rest if isinstance(c.verdict, Separable)]
     return JointSeparable(tuple(planes)) if len(planes) == classes else None
 
@@ -166,12 +170,12 @@ def decide_jointly(
 ) -> JointSeparable | JointInseparable | Undecided:
     """Whether one linear classifier gets all classes right."""
     classes = int(codes.max()) + 1
-    demands = _Demands(points, codes, classes)
+    demands = KeslerRows(points, codes, classes)
     try:
         outcome = through_origin(demands, demands.names, budget, engine)
     except LimitReached as limit:
         return Undecided(str(limit))
-    if isinstance(outcome, Balanced):
+    if isinstance(outcome, FarkasMultipliers):
         return JointInseparable(outcome, classes)
     unit = 1 << max(map(int.bit_length, outcome.vector.values()))
     blocks = [

@@ -13,7 +13,7 @@ import numpy as np
 
 from separability.evidence.vectors import Vector
 from separability.points import Indices, Points, Signs, SubsetPoints
-from separability.points.derived import Above, Flipped, constant_points, with_ones
+from separability.points.derived import Signed, VStack, constant_points, with_ones
 from separability.solver import Inseparable, Separable, Undecided, decide
 from separability.solver.prove.plane import Plane
 from separability.solver.prove.separator import sides
@@ -40,7 +40,7 @@ class Strict:
 
 
 @dataclass(frozen=True)
-class Balanced:
+class FarkasMultipliers:
     """Rows of which a positive combination is zero."""
 
     verdict: Inseparable
@@ -58,10 +58,10 @@ class Balanced:
         pairs = zip(overlap.rows, overlap.weights, strict=True)
         return whole_numbers({int(self.names[i]): w for i, w in pairs if i < len(self.names)})
 
-    def thinned(self, budget: Budget) -> "Balanced":
+    def thinned(self, budget: Budget) -> "FarkasMultipliers":
         """The same on only the rows that `weights` uses, which for many columns may be fewer."""
         rows = np.array(self.verdict.overlap(budget).rows)
-        return Balanced(Inseparable(replace(self.verdict.proof, rows=rows)), self.names)
+        return FarkasMultipliers(Inseparable(replace(self.verdict.proof, rows=rows)), self.names)
 
 
 def _settled(points: Points, signs: Signs, engine: str, budget: Budget) -> Separable | Inseparable:
@@ -74,14 +74,14 @@ def _settled(points: Points, signs: Signs, engine: str, budget: Budget) -> Separ
 
 def through_origin(
     signed: Points, names: Indices, budget: Budget, engine: str = "auto"
-) -> Strict | Balanced:
+) -> Strict | FarkasMultipliers:
     """Gordan's alternative for these rows: separate them from the origin."""
     count, columns = signed.shape
     origin = constant_points(np.zeros((1, columns), np.int8), signed)
     signs = np.append(np.ones(count, np.int8), np.int8(-1))
-    verdict = _settled(Above(signed, origin), signs, engine, budget)
+    verdict = _settled(VStack(signed, origin), signs, engine, budget)
     if isinstance(verdict, Inseparable):
-        return Balanced(verdict, names)
+        return FarkasMultipliers(verdict, names)
     # The offset is negative, so the rows stay positive without it.
     return Strict(whole_numbers(dict(enumerate(verdict.plane.ratio[0][:-1]))))
 
@@ -102,12 +102,12 @@ class Problem:
 
     def __init__(self, points: Points, signs: Signs, intercept: bool = True) -> None:
         self.points, self.signs, self.intercept = points, signs, intercept
-        self.signed = Flipped(with_ones(points) if intercept else points, signs)
+        self.signed = Signed(with_ones(points) if intercept else points, signs)
         self.all_rows = np.arange(len(signs))
 
     def separate(
         self, budget: Budget, rows: Indices | None = None, columns: Indices | None = None
-    ) -> Strict | Balanced:
+    ) -> Strict | FarkasMultipliers:
         """Gordan's alternative on some rows and features. None keeps all."""
         whole = rows is None and columns is None
         points = self.points if whole else SubsetPoints(self.points, rows, columns)
@@ -117,12 +117,12 @@ class Problem:
             # The affine form lets the solver centre the columns.
             verdict = _settled(points, self.signs[names], "auto", budget)
             if isinstance(verdict, Inseparable):
-                return Balanced(verdict, names)
+                return FarkasMultipliers(verdict, names)
             entries = dict(
                 zip([*places, self.points.shape[1]], verdict.plane.ratio[0], strict=True)
             )
             return Strict(whole_numbers(entries))
-        outcome = through_origin(Flipped(points, self.signs[names]), names, budget)
-        if isinstance(outcome, Balanced):
+        outcome = through_origin(Signed(points, self.signs[names]), names, budget)
+        if isinstance(outcome, FarkasMultipliers):
             return outcome
         return Strict({places[j]: value for j, value in outcome.vector.items()})

@@ -30,7 +30,7 @@ def _errors(points: Points) -> Matrix:
     return np.broadcast_to(points.absolute_error, points.shape[1])
 
 
-class Flipped(Points):
+class Signed(Points):
     """Each row times its sign."""
 
     def __init__(self, points: Points, signs: Signs) -> None:
@@ -51,7 +51,7 @@ class Flipped(Points):
         return ExactRows(part.numerators * self.signs[rows, None].astype(object), part.denominators)
 
 
-class Beside(Points):
+class HStack(Points):
     """The columns of `left`, then those of `right`. Both are sparse, or neither."""
 
     def __init__(self, left: Points, right: Points) -> None:
@@ -80,7 +80,7 @@ class Beside(Points):
         return ExactRows(numerators, denominators.tolist())
 
 
-class Above(Points):
+class VStack(Points):
     """The rows of `top`, then those of `bottom`. Both are sparse, or neither."""
 
     def __init__(self, top: Points, bottom: Points) -> None:
@@ -119,7 +119,7 @@ class Above(Points):
 
 def with_ones(points: Points) -> Points:
     """The points with a last column of ones, whose coefficient is the intercept."""
-    return Beside(points, constant_points(np.ones((points.shape[0], 1), np.int8), points))
+    return HStack(points, constant_points(np.ones((points.shape[0], 1), np.int8), points))
 
 
 def used_columns(points: Points, rows: Indices) -> Indices:

@@ -5,7 +5,7 @@ import numpy as np
 from separability.evidence.geometry import HullPoints
 from separability.points import Floats, Indices, Points, Signs, dense
 from separability.solver.precise import decide_precisely
-from separability.solver.propose.conditioning import Cone, Span
+from separability.solver.propose.conditioning import Cone, RowSpace
 from separability.solver.propose.vertex import to_vertex
 from separability.solver.prove.overlap import ProvedOverlap, prove_overlap
 from separability.solver.prove.verified import has_grouped_solution
@@ -21,7 +21,7 @@ def _prove_thinned(
 ) -> ProvedOverlap | None:
     signed = Cone(dense(points.floats(rows)), signs[rows]).rows
     if signed.shape[1] > 2 * len(rows):
-        signed = Span(signed).rows
+        signed = RowSpace(signed).rows
     if thin := to_vertex(signed, weights, budget):
         rows, weights = rows[thin.support], thin.weights
     return prove_overlap(points, signs, rows, weights, budget)

@@ -13,7 +13,7 @@ import numpy as np
 from separability.errors import InputError
 from separability.features.networks.streams import Purpose, on_grid, stream
 from separability.points import Floats, Signs
-from separability.support.validation import choice, require_memory, whole
+from separability.support.validation import require_choice, require_int, require_memory
 
 Sample: TypeAlias = tuple[Floats, Signs]
 _RADIUS = 360
@@ -24,8 +24,8 @@ def rings(dimension: int = 2, *, points: int = 300, rings: int = 3, seed: int = 
 
     Labels alternate, and the innermost shell is positive. Shell k > 3 is [100 k, 100 k + 60].
     """
-    whole("rings", rings, 2)
-    whole("points", points, rings)
+    require_int("rings", rings, 2)
+    require_int("points", points, rings)
     draws = stream(seed, Purpose.DATA)
     shell = 1 + np.arange(points) * rings // points
     radii = 100 * shell + 20 * np.minimum(shell, 3) * draws.random_sample(points)
@@ -38,7 +38,7 @@ def spirals(*, points: int = 300, turns: int = 2, seed: int = 0) -> Sample:
     """Two interleaved arms in the plane, out to radius 360, each a third as wide as its lane."""
     draws = stream(seed, Purpose.DATA)
     positive = np.arange(points) < points // 2
-    lane = _RADIUS / (2 * whole("turns", turns) + 1)
+    lane = _RADIUS / (2 * require_int("turns", turns) + 1)
     along = np.sqrt(draws.random_sample(points))  # even along the arm
     radii = lane * (1 + 2 * turns * along - draws.random_sample(points) / 3)
     angles = 2 * math.pi * turns * along + math.pi * positive
@@ -47,8 +47,8 @@ def spirals(*, points: int = 300, turns: int = 2, seed: int = 0) -> Sample:
 
 def checkerboard(*, points: int = 300, cells: int = 4, seed: int = 0) -> Sample:
     """A square of cells by cells in the plane, within radius 360. Points fill 80% of each side."""
-    whole("cells", cells, 2)
-    whole("points", points, cells**2)
+    require_int("cells", cells, 2)
+    require_int("points", points, cells**2)
     corners = np.column_stack(np.divmod(np.arange(points) * cells**2 // points, cells))
     inside = 0.1 + 0.8 * stream(seed, Purpose.DATA).random_sample((points, 2))
     values = ((corners + inside) / cells - 0.5) * _RADIUS * math.sqrt(2)
@@ -83,7 +83,7 @@ def built_in(name: str) -> Sample:
     (60, 100)
     """
     kind, colon, rest = name.partition(":")
-    generator = GENERATORS[choice("the data set", kind, GENERATORS)]
+    generator = GENERATORS[require_choice("the data set", kind, GENERATORS)]
     settings = {key: entry.default for key, entry in signature(generator).parameters.items()}
     for part in rest.split(",") if colon else ():
         key, _, text = part.strip().rpartition("=")
@@ -94,9 +94,9 @@ def built_in(name: str) -> Sample:
             if int(text) != 2:
                 raise InputError(f"{kind} lies in the plane; leave out the dimension")
             continue
-        choice(f"in {name!r}, the setting", key, settings)
+        require_choice(f"in {name!r}, the setting", key, settings)
         least = {"seed": 0, "points": 2}.get(key, 1)
-        settings[key] = whole(f"in {name!r}, {key}", int(text), least)
+        settings[key] = require_int(f"in {name!r}, {key}", int(text), least)
     size = 32 * settings["points"] * (settings.get("dimension", 2) + 1)
     require_memory(size, name, "choose fewer points or dimensions")
     return generator(**settings)

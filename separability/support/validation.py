@@ -12,14 +12,14 @@ from separability.errors import InputError
 _ASSUMED_MEMORY = 16 << 30
 
 
-def whole(name: str, value: Any, least: int = 1) -> int:
+def require_int(name: str, value: Any, least: int = 1) -> int:
     """`value` as an int, if it is a whole number and large enough."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} is {value!r:.40}; give a whole number, at least {least}")
     return int(value)
 
 
-def real(name: str, value: Any, least: float = -math.inf) -> float:
+def require_float(name: str, value: Any, least: float = -math.inf) -> float:
     """`value` as a float, if it is finite and large enough."""
     number: Any = value if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if -1e300 < number < 1e300 and number >= least:
@@ -28,17 +28,17 @@ def real(name: str, value: Any, least: float = -math.inf) -> float:
     raise InputError(f"{name} is {value!r:.40}; give a finite number{bound}")
 
 
-def switch(name: str, value: Any) -> bool:
+def require_bool(name: str, value: Any) -> bool:
     """`value`, if it is true or false."""
     if not isinstance(value, bool):
         raise InputError(f"{name} is {value!r:.40}; give true or false")
     return value
 
 
-def choice(name: str, value: Any, known: Collection[str]) -> str:
+def require_choice(name: str, value: Any, known: Collection[str]) -> str:
     """`value`, if it is known. The refusal suggests the nearest name.
 
-    >>> choice("the key", "widht", ["depth", "width"])
+    >>> require_choice("the key", "widht", ["depth", "width"])
     Traceback (most recent call last):
     ...
     separability.errors.InputError: the key 'widht' is unknown; did you mean 'width'?

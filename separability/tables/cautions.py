@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.support.text import column_phrase, counted, flag_value, listing, quoted
 from separability.tables.choosing import looks_like_id
 from separability.tables.labels import Labels
@@ -16,7 +16,7 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _STARTS_WITH_NUMBER = re.compile(r"[<>~≈]? ?[+-]?[.,]?[0-9]")
 
 
-def about_columns(source: Source, record: Record, found: Survey, count: int) -> Iterator[str]:
+def about_columns(source: Source, record: ReadSpec, found: Survey, count: int) -> Iterator[str]:
     """Ids, and text that may be numbers or one level in several spellings."""
 
     def leave_out(j: int) -> str:

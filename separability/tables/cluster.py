@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.support.cores import single_threaded_blas
 from separability.tables.matrix import MatrixSource, check_shape, is_native, streamed_matrix
 from separability.tables.opening import optional
@@ -100,4 +100,4 @@ def dask_source(array: Any, address: str | None) -> MatrixSource:
     if not is_native(array.dtype) or not array.size:
         raise InputError(f"X has type {array.dtype} and shape {array.shape}; give rows of numbers")
     pieces = OnCluster(_Chunks(array), address)
-    return streamed_matrix(pieces, Record("arrays", array.shape[1]), array.dtype)
+    return streamed_matrix(pieces, ReadSpec("arrays", array.shape[1]), array.dtype)

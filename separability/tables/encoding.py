@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.points import (
     ArrayPoints,
     ExactRows,
@@ -68,13 +68,13 @@ def check_dense(rows: int, columns: int) -> None:
         )
 
 
-def feature_count(record: Record) -> int:
+def feature_count(record: ReadSpec) -> int:
     """The number of features that a record's columns give."""
     return sum(len(record.coded_levels(j)) if j in record.levels else 1 for j in record.features())
 
 
 def encode(
-    parts: Mapping[int, Numbers | Coded], record: Record, count: int, kept: Indices | None = None
+    parts: Mapping[int, Numbers | Coded], record: ReadSpec, count: int, kept: Indices | None = None
 ) -> Points:
     """The `kept` rows of `count`, from the numbers or the levels of each feature column."""
     rows = slice(None) if kept is None else kept

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints, Indices, Matrix, Points, dense
 from separability.support import limits
 from separability.tables.columns import (
@@ -109,7 +109,7 @@ class MatrixSource(Source):
         found.gaps = dict(zip(positions.tolist(), np.split(rows[order], starts[1:]), strict=False))
         return found
 
-    def points(self, record: Record, found: Survey, kept: Indices | None) -> Points:
+    def points(self, record: ReadSpec, found: Survey, kept: Indices | None) -> Points:
         points = self.whole
         if record.label is None and not record.dropped:
             return keep_rows(points, kept)
@@ -132,7 +132,7 @@ def check_shape(shape: tuple[int, ...], name: str) -> None:
         )
 
 
-def array_source(values: NDArray[Any], record: Record, by_column: bool = False) -> Source:
+def array_source(values: NDArray[Any], record: ReadSpec, by_column: bool = False) -> Source:
     """A two-dimensional array of any type. Numbers are not copied unless it is read `by_column`."""
     count, width = values.shape
     if is_native(values.dtype) and not by_column:
@@ -159,7 +159,7 @@ def _read_blocks(content: Any, step: int, rows: Indices | None) -> Iterator[Poin
         yield ArrayPoints(values[start : start + step])
 
 
-def streamed_matrix(pieces: Pieces, record: Record, dtype: np.dtype[Any]) -> MatrixSource:
+def streamed_matrix(pieces: Pieces, record: ReadSpec, dtype: np.dtype[Any]) -> MatrixSource:
     """A matrix of native numbers, each of whose pieces can be made an array."""
     rounded = dtype.kind in "iu" and dtype.itemsize == 8
     points = StreamedPoints(pieces, _read_blocks, record.width, rounded)

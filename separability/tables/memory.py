@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from separability.errors import InputError
 from separability.evidence.digests import values_digest
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints
 from separability.support.text import counted
 from separability.tables.assembly import assemble
@@ -56,7 +56,7 @@ def _clean_arrays(X: Any, y: Any) -> Table | None:
     values, codes = code_array(y)
     if len(values) != 2 or len((labels := given_labels(values, codes)).classes) != 2:
         return None
-    record = Record("arrays", X.shape[1])
+    record = ReadSpec("arrays", X.shape[1])
     digest = partial(values_digest, X, y)
     return Table(ArrayPoints(X), labels, record, digest, rounding=binary_rounding(X.dtype))
 
@@ -81,7 +81,7 @@ def _source(X: Any, options: ReadOptions) -> Source:
     values = _as_array(X, "X")
     values = values[:, None] if values.ndim == 1 else values
     check_shape(values.shape, "X")
-    return array_source(values, Record("arrays", values.shape[1]), bool(options.categorical))
+    return array_source(values, ReadSpec("arrays", values.shape[1]), bool(options.categorical))
 
 
 def _as_array(data: Any, name: str) -> NDArray[Any]:
@@ -125,13 +125,13 @@ def _sparse_source(X: Any) -> Source:
     if not values.has_canonical_format:
         values = values.copy()
         values.sum_duplicates()
-    record = Record("arrays", X.shape[1])
+    record = ReadSpec("arrays", X.shape[1])
     return MatrixSource(record, X.shape[0], whole=ArrayPoints(values), dtype=values.dtype)
 
 
 def _frame_source(frame: Any, options: ReadOptions) -> Source:
     count, width = frame.shape
-    record, types = Record("arrays", width), set(frame.dtypes)
+    record, types = ReadSpec("arrays", width), set(frame.dtypes)
     dtype = types.pop() if len(types) == 1 else None
     if getattr(dtype, "fill_value", None) == 0 and not options.categorical:
         source = _sparse_source(frame.sparse.to_coo())
@@ -154,7 +154,7 @@ def _series_column(series: Any) -> Column:
 
 
 def _label_source(y: Any) -> Source:
-    record = Record("arrays", 1)
+    record = ReadSpec("arrays", 1)
     if hasattr(y, "dask"):
         y = y.compute()
     if hasattr(y, "iloc") and y.shape[1:] in ((), (1,)):

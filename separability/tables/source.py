@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points
 from separability.support.text import column_phrase, flag_value
 from separability.tables.columns import BadCell, Column, Numbers
@@ -29,7 +29,7 @@ class Survey:
 class Source:
     """A table held column by column. Subclasses hold theirs in other ways."""
 
-    record: Record
+    record: ReadSpec
     count: int
     columns: Sequence[Column] = ()
     header: Sequence[str] = ()
@@ -99,6 +99,6 @@ class Source:
             raise self.refusal(first, j)
         return found
 
-    def points(self, record: Record, found: Survey, kept: Indices | None) -> Points:
+    def points(self, record: ReadSpec, found: Survey, kept: Indices | None) -> Points:
         """The features of `record` in the rows that are kept."""
         return encode({**found.numbers, **found.text}, record, self.count, kept)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points, Signs
 from separability.support.text import column_name, counted, listing, quoted
 from separability.tables.labels import Codes, Labels
@@ -21,7 +21,7 @@ class Table:
 
     points: Points
     labels: Labels
-    record: Record
+    record: ReadSpec
     """How the data was read, for a certificate."""
     digest: Callable[[], str]
     """Hashes the source when it is called."""

@@ -33,7 +33,7 @@ def separated_rows(rows):
     return tuple(i for i, row in enumerate(rows) if feasible([row], rows))
 
 
-def fate(rows, column):
+def status(rows, column):
     up, down = ([sign * (j == column) for j in range(len(rows[0]))] for sign in (1, -1))
     if feasible([up], rows + [[-x for x in row] for row in rows]):
         return "unidentified"

@@ -38,7 +38,7 @@ def lattice(rng):
     return (X, y) if len(set(y)) == 2 else lattice(rng)
 
 
-def fates(found):
+def statuses(found):
     return [*found.coefficients.values(), *filter(None, [found.intercept])]
 
 
@@ -64,7 +64,7 @@ def test_every_answer_matches_brute_force(form, intercept, monkeypatch):
         rows, data = oracle.signed(X, y, intercept), disguised(X, form)
         found = sep.diagnose(data, y, intercept=intercept, time_limit=600)
         assert found.separated_rows == oracle.separated_rows(rows), (X, y)
-        assert fates(found) == [oracle.fate(rows, j) for j in range(len(rows[0]))], (X, y)
+        assert statuses(found) == [oracle.status(rows, j) for j in range(len(rows[0]))], (X, y)
         if found.separation == "complete":
             assert found.separating_columns
             for names in found.separating_columns:
@@ -80,7 +80,7 @@ def test_every_answer_matches_brute_force(form, intercept, monkeypatch):
         mixed = sorted(group for group in groups if len({y[i] for i in group}) == 2)
         assert list(found.identical_rows) == mixed
         confirm(stored(found), data, y)
-        seen |= {found.separation, *fates(found)}
+        seen |= {found.separation, *statuses(found)}
     assert seen >= {"complete", "quasi-complete", "none", "finite", "+inf", "-inf"}
 
 
@@ -141,7 +141,7 @@ def test_a_rare_level_and_a_repeated_column_in_a_tall_table(hasty):
     X[:, 2], X[:, 3] = np.isin(np.arange(6000), rare), 2 * X[:, 1]
     found = sep.diagnose(X, y)
     assert found.separated_rows == tuple(rare)
-    assert fates(found) == ["finite", "unidentified", "-inf", "unidentified", "finite"]
+    assert statuses(found) == ["finite", "unidentified", "-inf", "unidentified", "finite"]
     confirm(stored(found), X, y)
 
 
@@ -194,7 +194,7 @@ def test_rows_that_only_round_alike_are_not_identical():
 def test_an_unlucky_prime_changes_nothing():
     X = [[algebra._prime(0) * x, z] for x, z in [(1, 0), (1, 0), (2, 0), (2, 0), (1, 1)]]
     found = sep.diagnose(X, y := [0, 1, 0, 1, 1])
-    assert fates(found) == ["finite", "+inf", "finite"]
+    assert statuses(found) == ["finite", "+inf", "finite"]
     confirm(stored(found), X, y)
 
 
@@ -208,7 +208,7 @@ def test_cover_probability_counts_the_separable_labellings():
 def test_out_of_time_claims_nothing():
     found = sep.diagnose([[0], [1]], [0, 1], time_limit=0)
     assert (found.separation, found.separated_rows) == ("undecided", ())
-    assert fates(found) == ["undecided"] * 2
+    assert statuses(found) == ["undecided"] * 2
     with pytest.raises(sep.LimitReached, match="time limit"):
         found.certificate()
 

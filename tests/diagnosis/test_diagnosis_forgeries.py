@@ -41,10 +41,10 @@ def test_each_wrong_fate_is_refused():
     truth = fields["coefficients"]["fates"]
     assert truth == [*FATES, "unidentified", "finite"]
     confirm(fields, *QUASI)
-    for column, fate in itertools.product(range(7), FATES):
-        if fate != truth[column]:
+    for column, status in itertools.product(range(7), FATES):
+        if status != truth[column]:
             with pytest.raises(sep.InvalidCertificate, match=f"coefficient {column}"):
-                confirm(changed(fields, ("coefficients", "fates", column), fate), *QUASI)
+                confirm(changed(fields, ("coefficients", "fates", column), status), *QUASI)
 
 
 EMPTY = {"columns": [], "values": []}

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from separability.features.networks.points import FeaturePoints, Layer
+from separability.features.networks.points import FeaturePoints, LayerWeights
 from separability.features.networks.widening import Widening
 from separability.points import ArrayPoints
 from separability.solver import decide
@@ -33,7 +33,8 @@ def draw(rng, dimension, widths, whole=False):
     sample = (lambda *s: rng.integers(-1, 2, s) * 1.0) if whole else lambda *s: rng.normal(size=s)
     fans = [dimension, *widths]
     return [
-        Layer(sample(n, m), sample(n), (2 / n) ** 0.5) for m, n in zip(fans, widths, strict=False)
+        LayerWeights(sample(n, m), sample(n), (2 / n) ** 0.5)
+        for m, n in zip(fans, widths, strict=False)
     ]
 
 
@@ -111,7 +112,9 @@ def test_shared_products_enclose_the_true_features(activation, leak, unit, depth
 
     def corners(width, shift=0):
         scale = gain * (2 / width) ** 0.5
-        return [Layer(x.weights[:width, :width], x.biases[:width] + shift, scale) for x in widest]
+        return [
+            LayerWeights(x.weights[:width, :width], x.biases[:width] + shift, scale) for x in widest
+        ]
 
     strangers = corners(3, 1), corners(4), draw(rng, 2, [7] * depth)
     for layers in (corners(2), corners(6), corners(6), *strangers, corners(9)):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from separability.features.networks.points import FeaturePoints, Layer
+from separability.features.networks.points import FeaturePoints, LayerWeights
 from separability.points import ArrayPoints
 from separability.solver import bracket_margin, decide, margin, precise, sparse
 from separability.solver.propose import vertex
@@ -66,7 +66,7 @@ def test_rarely_active_neurons_need_no_exact_solve(seed, monkeypatch):
     monkeypatch.setattr(overlap, "balancing_weights", forbidden)
     rng = np.random.default_rng(seed)
     shapes = [(200, 50)] + [(200, 200)] * 4
-    layers = [Layer(rng.standard_normal(s), rng.standard_normal(200), 0.1) for s in shapes]
+    layers = [LayerWeights(rng.standard_normal(s), rng.standard_normal(200), 0.1) for s in shapes]
     points = FeaturePoints(ArrayPoints(rng.standard_normal((1000, 50))), layers)
     assert decide(points, coins(rng, 1000)).name == "inseparable"
 
@@ -84,7 +84,9 @@ def test_thinning_keeps_one_hot_rows_balanced(monkeypatch):
 def test_a_networks_overlap_outlives_a_change_to_the_array():
     rng = np.random.default_rng(2)
     values, labels = rng.standard_normal((80, 6)), coins(rng, 80)
-    points = FeaturePoints(ArrayPoints(values), [Layer(rng.standard_normal((5, 6)), np.ones(5))])
+    points = FeaturePoints(
+        ArrayPoints(values), [LayerWeights(rng.standard_normal((5, 6)), np.ones(5))]
+    )
     rows, verdict = points.exact(np.arange(80)).fractions(), decide(points, labels)
     values[:] = rng.standard_normal(values.shape)
     assert confirm(rows, labels, verdict) == "inseparable"

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from separability.checker.readers import Record, array_data, file_data
+from separability.checker.readers import ReadSpec, array_data, file_data
 from separability.points import ExactRows, dense
 from separability.tables import ReadOptions, from_arrays, read_file
 
@@ -13,7 +13,7 @@ def exact_rows(table):
 
 
 def stored(record):
-    return Record.from_json(json.loads(json.dumps(record.to_json())))
+    return ReadSpec.from_json(json.loads(json.dumps(record.to_json())))
 
 
 def assert_equal(exact, numerators, denominators):

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 
-from separability.checker.readers import Record, array_data, file_data
+from separability.checker.readers import ReadSpec, array_data, file_data
 from separability.errors import InputError, InvalidCertificate
 
 TEXT = "x,city,label\n1,Oslo,a\n?,Rome,b\n0.5,Rome,b\n"
-RECORD = Record("delimited", 3, 2, levels={1: ("Oslo", "Rome")}, drop_rows=True, skip=1)
+RECORD = ReadSpec("delimited", 3, 2, levels={1: ("Oslo", "Rome")}, drop_rows=True, skip=1)
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_rows_are_integers_over_one_denominator(path):
 )
 def test_malformed_records(change):
     with pytest.raises(InvalidCertificate, match="how the data was read"):
-        Record.from_json(RECORD.to_json() | change)
+        ReadSpec.from_json(RECORD.to_json() | change)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_huge_exponents_are_refused_at_once(path):
 )
 def test_arrays_that_do_not_fit(X, y):
     with pytest.raises(InvalidCertificate):
-        list(array_data(X, y, Record("arrays", 1)).rows())
+        list(array_data(X, y, ReadSpec("arrays", 1)).rows())
 
 
 def test_an_absent_file_is_bad_input(tmp_path):
@@ -98,7 +98,7 @@ def test_text_and_lists_need_only_the_standard_library(path):
     script = f"""
 import sys
 from separability.checker.readers import Record, array_data, file_data
-for data in file_data(sys.argv[1], {RECORD!r}), array_data([[0.5]], [1], Record("arrays", 1)):
+for data in file_data(sys.argv[1], {RECORD!r}), array_data([[0.5]], [1], ReadSpec("arrays", 1)):
     print(len(list(data.rows())), data.digest())
 print("numpy" in sys.modules)
 """

@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import chain
 
 from separability.checker.arithmetic import common_denominator
-from separability.checker.dataset import Dataset, Wanted
+from separability.checker.dataset import LabelledRows, Wanted
 from separability.checker.readers import Row
 from separability.errors import InvalidCertificate
 from separability.evidence.network import Network
@@ -22,7 +22,7 @@ class _Layer:
     scale: Fraction
 
 
-def features(network: Network, data: Dataset) -> Dataset:
+def features(network: Network, data: LabelledRows) -> LabelledRows:
     """The data after each layer's `x -> scale * activation(W x + b)`."""
     if network.dimension != data.columns:
         raise InvalidCertificate(
@@ -41,7 +41,7 @@ def features(network: Network, data: Dataset) -> Dataset:
                 row = _apply(layer, network, row)
             yield code, row
 
-    return Dataset(network.widths[-1], data.class_count, stream)
+    return LabelledRows(network.widths[-1], data.class_count, stream)
 
 
 def _apply(layer: _Layer, network: Network, row: Row) -> Row:

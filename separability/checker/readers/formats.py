@@ -18,7 +18,7 @@ from typing import IO, Any
 from separability.checker.readers.memory import BLOCK_CELLS, Entries, Grid, block_rows
 from separability.checker.readers.opening import parquet_files, unpacked
 from separability.errors import InputError
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 
 Rows = Iterator[Entries | None]
 Wanted = Container[int]
@@ -26,7 +26,7 @@ LABEL = -1
 """The key under which a LIBSVM row holds its label."""
 
 
-def file_rows(content: str | bytes, record: Record, wanted: Wanted) -> Rows:
+def file_rows(content: str | bytes, record: ReadSpec, wanted: Wanted) -> Rows:
     """The rows of a path, or of these bytes."""
     if isinstance(content, str) and os.path.isdir(content):
         yield from _parquet(parquet_files(content), wanted)
@@ -47,7 +47,7 @@ def file_rows(content: str | bytes, record: Record, wanted: Wanted) -> Rows:
             yield from _TEXT[record.format](islice(lines, record.skip, None), record, wanted)
 
 
-def _delimited(lines: Iterator[str], record: Record, wanted: Wanted) -> Rows:
+def _delimited(lines: Iterator[str], record: ReadSpec, wanted: Wanted) -> Rows:
     separator, row = record.separator, 0
     for line in lines:
         cells: list[str] | None
@@ -81,7 +81,7 @@ def _delimited(lines: Iterator[str], record: Record, wanted: Wanted) -> Rows:
 _DIGITS = frozenset("0123456789+-")
 
 
-def _libsvm(lines: Iterator[str], record: Record, wanted: Wanted) -> Rows:
+def _libsvm(lines: Iterator[str], record: ReadSpec, wanted: Wanted) -> Rows:
     filled = filter(None, (line.partition("#")[0].strip() for line in lines))
     for row, line in enumerate(filled):
         if row not in wanted:
@@ -115,7 +115,7 @@ def _unquoted(value: str) -> str:
     return re.sub(r"\\(.)", r"\1", value[1:-1]) if re.fullmatch(_ARFF_QUOTED, value) else value
 
 
-def _arff(lines: Iterator[str], record: Record, wanted: Wanted) -> Rows:
+def _arff(lines: Iterator[str], record: ReadSpec, wanted: Wanted) -> Rows:
     zeros = []
     for line in map(str.strip, lines):
         if line.lower().startswith("@data"):
@@ -133,14 +133,14 @@ def _arff(lines: Iterator[str], record: Record, wanted: Wanted) -> Rows:
             yield [_unquoted(value) for value in _arff_values(line)]
 
 
-_TEXT: dict[str, Callable[[Iterator[str], Record, Wanted], Rows]] = {
+_TEXT: dict[str, Callable[[Iterator[str], ReadSpec, Wanted], Rows]] = {
     "delimited": _delimited,
     "libsvm": _libsvm,
     "arff": _arff,
 }
 
 
-def _excel(file: IO[bytes], record: Record) -> Rows:
+def _excel(file: IO[bytes], record: ReadSpec) -> Rows:
     try:
         import openpyxl
     except ImportError:

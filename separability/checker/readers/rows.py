@@ -14,7 +14,7 @@ from separability.checker.readers.exact import integers
 from separability.checker.readers.opening import readable
 from separability.errors import InputError, InvalidCertificate
 from separability.evidence import digests
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 
 _EVERY_ROW = range(sys.maxsize)
 
@@ -47,7 +47,7 @@ class Row(NamedTuple):
 class Data:
     """Data as a record says to read it."""
 
-    record: Record
+    record: ReadSpec
     digest: Callable[[], str]
     cell_rows: Callable[[formats.Wanted], formats.Rows]
     label_rows: Callable[[formats.Wanted], Iterator[Any]] | None
@@ -104,7 +104,7 @@ def _has_width(entries: Sequence[Any], width: int) -> bool:
 class _Encoder:
     """From the cells of a row to its features."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: ReadSpec) -> None:
         self.record = record
         self.plain = record.label is None and not record.dropped and not record.levels
         self.numeric: list[int] = []
@@ -160,13 +160,13 @@ def _content(path: str) -> tuple[str | bytes, Callable[[], str]]:
     return data, partial(digests.bytes_digest, data)
 
 
-def _label_cells(content: str | bytes, record: Record, wanted: formats.Wanted) -> Iterator[Any]:
+def _label_cells(content: str | bytes, record: ReadSpec, wanted: formats.Wanted) -> Iterator[Any]:
     for entries in formats.file_rows(content, record, wanted):
         yield None if entries is None else entries[record.label or 0]
 
 
 def file_data(
-    path: str | os.PathLike[str], record: Record, labels: str | os.PathLike[str] | None = None
+    path: str | os.PathLike[str], record: ReadSpec, labels: str | os.PathLike[str] | None = None
 ) -> Data:
     """The data in a file. `labels` is where its second file is, if not where the record says."""
     if record.format == "arrays":
@@ -189,7 +189,7 @@ def file_data(
     return Data(record, digest, partial(formats.file_rows, content, record), label_rows)
 
 
-def array_data(X: Any, y: Any, record: Record) -> Data:
+def array_data(X: Any, y: Any, record: ReadSpec) -> Data:
     """The data in memory. Where the labels were a column of X, y is its name."""
     if record.format != "arrays":
         raise InvalidCertificate(

@@ -17,7 +17,7 @@ from separability.diagnosis.removal.search import Search
 from separability.diagnosis.separation import Separation
 from separability.evidence.removal import RemovalEvidence
 from separability.evidence.vectors import Vector, combine
-from separability.families.signed import Balanced, Problem, signs_along
+from separability.families.signed import FarkasMultipliers, Problem, signs_along
 from separability.points import Indices, SubsetPoints
 from separability.support.budget import Budget, LimitReached
 
@@ -60,7 +60,7 @@ class Removal:
         return vector
 
 
-def fewest_rows(separation: Separation, overlap: Balanced, budget: Budget) -> Removal:
+def fewest_rows(separation: Separation, overlap: FarkasMultipliers, budget: Budget) -> Removal:
     """Narrow the bracket until it closes or the budget, which must be finite, runs out."""
     problem = separation.problem
     others = np.setdiff1d(problem.all_rows, separation.rows, assume_unique=True)

@@ -14,7 +14,7 @@ import numpy as np
 from separability.diagnosis.blocks import Block
 from separability.diagnosis.removal.search import Node, Search
 from separability.evidence.removal import packing_bound
-from separability.families.signed import Balanced
+from separability.families.signed import FarkasMultipliers
 from separability.points import Floats
 from separability.support.budget import Budget
 
@@ -115,7 +115,7 @@ class BranchAndCut:
         step = 1 + len(waiting) // 12
         for _ in range(12):
             outcome = search.problem.separate(budget, np.flatnonzero(allowed))
-            if isinstance(outcome, Balanced):
+            if isinstance(outcome, FarkasMultipliers):
                 rows = outcome.rows
                 if levels[rows].sum() < 1 - _SMALL:
                     search.add(Block(outcome.weights(budget)))

@@ -8,7 +8,7 @@ import numpy as np
 from separability.diagnosis.blocks import Block
 from separability.evidence.removal import Case, RemovalEvidence
 from separability.evidence.vectors import Vector
-from separability.families.signed import Balanced, Problem, Strict, signs_along
+from separability.families.signed import FarkasMultipliers, Problem, Strict, signs_along
 from separability.points import Indices
 from separability.support.budget import Budget
 
@@ -28,11 +28,11 @@ class Node:
 class Search:
     """`separator` misses only `rows`, and `proof` shows that at least `lower` rows must go."""
 
-    def __init__(self, problem: Problem, overlap: Balanced) -> None:
+    def __init__(self, problem: Problem, overlap: FarkasMultipliers) -> None:
         self.problem = problem
         self.identical: list[list[int]] = []
         self.overlaps: list[list[int]] = []
-        self._weights: list[Balanced | Block] = []
+        self._weights: list[FarkasMultipliers | Block] = []
         self.lower, self.proof = 1, Node(1, {self.add(overlap): 1})
         self.separator: Vector = {}
         self.rows = problem.all_rows
@@ -55,7 +55,7 @@ class Search:
         if len(missed) < self.upper:
             self.separator, self.rows = vector, missed
 
-    def add(self, overlap: Balanced | Block) -> int:
+    def add(self, overlap: FarkasMultipliers | Block) -> int:
         """Remember an overlap, and give its number."""
         self.overlaps.append(overlap.rows.tolist())
         self._weights.append(overlap)
@@ -99,7 +99,7 @@ class Search:
             while isinstance(outcome, Strict) and size < min(len(spare), 100 * len(self.rows)):
                 size *= 4
                 outcome = problem.separate(budget, np.concatenate([carried, spare[:size]]))
-            if isinstance(outcome, Balanced):
+            if isinstance(outcome, FarkasMultipliers):
                 take(outcome.weights(budget))
                 spare = spare[unused[spare]]
 

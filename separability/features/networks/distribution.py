@@ -9,7 +9,7 @@ import numpy as np
 from separability.errors import InputError
 from separability.evidence.network import ACTIVATIONS
 from separability.points import Matrix, Points
-from separability.support.validation import choice, real, switch
+from separability.support.validation import require_bool, require_choice, require_float
 
 BIASES = {
     "symmetric": (-1, 1),
@@ -25,7 +25,7 @@ WEIGHTS = ("gaussian", "sphere")
 
 
 @dataclass(frozen=True)
-class Law:
+class NetworkDistribution:
     """Everything about a random network but its shape.
 
     `max_bias` is λ in the first layer. `radius` is the largest norm R of the data, which only the
@@ -44,13 +44,13 @@ class Law:
 
     def __post_init__(self) -> None:
         for name, least in (("max_bias", 0.0), ("radius", 0.0), ("leak", -math.inf)):
-            object.__setattr__(self, name, real(name, getattr(self, name), least))
-        choice("the bias", self.bias, BIASES)
-        choice("the bias rule", self.bias_rule, BIAS_RULES)
-        choice("the kind of weights", self.weights, WEIGHTS)
-        choice("the activation", self.activation, ACTIVATIONS)
-        switch("scaled", self.scaled)
-        switch("tied", self.tied)
+            object.__setattr__(self, name, require_float(name, getattr(self, name), least))
+        require_choice("the bias", self.bias, BIASES)
+        require_choice("the bias rule", self.bias_rule, BIAS_RULES)
+        require_choice("the kind of weights", self.weights, WEIGHTS)
+        require_choice("the activation", self.activation, ACTIVATIONS)
+        require_bool("scaled", self.scaled)
+        require_bool("tied", self.tied)
         if self.leak and self.activation != "leaky":
             raise InputError(f"{self.activation} has no leak rate; leave it out, or choose leaky")
 
@@ -61,7 +61,8 @@ class Law:
         each layer the radius that this predicts for its input: R_l² = R_(l-1)² + λ_l²/3, and
         λ_(l+1) = R_l.
 
-        >>> [round(limit, 2) for limit in Law(max_bias=360, radius=360).max_biases(3)]
+        >>> limits = NetworkDistribution(max_bias=360, radius=360).max_biases(3)
+        >>> [round(limit, 2) for limit in limits]
         [360.0, 415.69, 480.0]
         """
         limits, radius = [self.max_bias], self.radius

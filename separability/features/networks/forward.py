@@ -35,7 +35,7 @@ def _over_one_denominator(numbers: NDArray[Any]) -> tuple[Integers, int]:
 
 
 @dataclass(frozen=True)
-class Layer:
+class LayerWeights:
     """`scale * activation(weights @ x + biases)`, in arrays of doubles or of exact objects."""
 
     weights: NDArray[Any]
@@ -77,7 +77,7 @@ class Stage:
     A hidden layer's outputs, and their errors, may be without the layer's scale.
     """
 
-    layer: Layer
+    layer: LayerWeights
     sums: Floats
     sum_errors: Floats
     values: Floats
@@ -86,7 +86,7 @@ class Stage:
     def first(self, width: int) -> "Stage":
         """The same for the first neurons alone."""
         return Stage(
-            Layer(self.layer.weights[:width], self.layer.biases[:width], self.layer.scale),
+            LayerWeights(self.layer.weights[:width], self.layer.biases[:width], self.layer.scale),
             self.sums[:, :width],
             self.sum_errors[:width],
             self.values[:, :width],
@@ -110,7 +110,7 @@ class Stage:
             return ~(on | off), np.zeros_like(on)
         return ~(on | off), on | off if activation.leak else on
 
-    def living(self, rows: Indices, activation: Activation) -> Indices:
+    def active(self, rows: Indices, activation: Activation) -> Indices:
         """All neurons but some that are proved to be exactly zero on these rows."""
         if activation.leak:
             return np.arange(len(self.errors))
@@ -118,7 +118,10 @@ class Stage:
 
 
 def exact_forward(
-    inputs: ExactRows, layers: Sequence[Layer], neurons: Sequence[Indices], activation: Activation
+    inputs: ExactRows,
+    layers: Sequence[LayerWeights],
+    neurons: Sequence[Indices],
+    activation: Activation,
 ) -> ExactRows:
     """The outputs of the last layer's `neurons`. Hidden neurons that are left out must be zero."""
     values, denominator = inputs.common()
@@ -152,7 +155,7 @@ def _length(errors: Floats) -> float:
 
 
 @dataclass(frozen=True)
-class Shared:
+class CachedProducts:
     """Work already done: the first layer, and the second's `inputs @ weights.T` in a fresh array.
 
     `sizes` and `errors` are those of the second layer's inputs, scale included.
@@ -170,7 +173,10 @@ def column_sizes(values: Matrix) -> Floats:
 
 
 def float_forward(
-    points: Points, layers: Sequence[Layer], activation: Activation, shared: Shared | None = None
+    points: Points,
+    layers: Sequence[LayerWeights],
+    activation: Activation,
+    shared: CachedProducts | None = None,
 ) -> list[Stage]:
     """Every layer in floats. docs/trust.md proves the error bounds."""
     stages: list[Stage] = []
@@ -222,7 +228,7 @@ def float_forward(
     return stages
 
 
-def _steps(points: Points, layers: Sequence[Layer], sums: Floats, errors: Floats) -> Mask:
+def _steps(points: Points, layers: Sequence[LayerWeights], sums: Floats, errors: Floats) -> Mask:
     """Whether each true sum of the last layer is positive, by an exact pass where it is near 0."""
     positive = sums > 0
     doubtful = ~(np.abs(sums) > errors)

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from separability.evidence.network import Network
-from separability.features.networks.distribution import BIASES, Law
-from separability.features.networks.points import FeaturePoints, Layer
+from separability.features.networks.distribution import BIASES, NetworkDistribution
+from separability.features.networks.points import FeaturePoints, LayerWeights
 from separability.features.networks.streams import Purpose, on_grid, stream
 from separability.points import Floats, Points
 from separability.support.validation import require_memory
@@ -35,35 +35,43 @@ class Neurons:
         self._weights: dict[int, Floats] = {}
         self._uniforms: dict[int, Floats] = {}
 
-    def layers(self, widths: Sequence[int], law: Law) -> list[Layer]:
+    def layers(
+        self, widths: Sequence[int], distribution: NetworkDistribution
+    ) -> list[LayerWeights]:
         """The layers of the network with these widths."""
         shapes = list(zip(widths, (self.dimension, *widths), strict=False))
-        low, high = BIASES[law.bias]
+        low, high = BIASES[distribution.bias]
         layers = []
-        for index, limit in enumerate(law.max_biases(len(widths))):
+        for index, limit in enumerate(distribution.max_biases(len(widths))):
             width, inputs = shapes[index]
-            source = shapes.index(shapes[index]) if law.tied else index
+            source = shapes.index(shapes[index]) if distribution.tied else index
             weights = self._normal(source, width, inputs)
-            if law.weights == "sphere":
+            if distribution.weights == "sphere":
                 norms = np.linalg.norm(weights, axis=1, keepdims=True)
                 weights = on_grid(weights / np.where(norms > 0, norms, 1))
             biases = (low + (high - low) * self._uniform(index, width)) * limit
-            layers.append(Layer(weights, biases, math.sqrt(2 / width) if law.scaled else 1.0))
+            layers.append(
+                LayerWeights(weights, biases, math.sqrt(2 / width) if distribution.scaled else 1.0)
+            )
         return layers
 
-    def features(self, points: Points, widths: Sequence[int], law: Law) -> FeaturePoints:
+    def features(
+        self, points: Points, widths: Sequence[int], distribution: NetworkDistribution
+    ) -> FeaturePoints:
         """The true features of the points under that network."""
-        return FeaturePoints(points, self.layers(widths, law), law.activation, law.leak)
+        return FeaturePoints(
+            points, self.layers(widths, distribution), distribution.activation, distribution.leak
+        )
 
-    def network(self, widths: Sequence[int], law: Law) -> Network:
+    def network(self, widths: Sequence[int], distribution: NetworkDistribution) -> Network:
         """That network, in the form that is saved and certified."""
         size = weight_count(self.dimension, widths) * _BYTES_A_STORED_WEIGHT
         require_memory(size, "the network", "choose a smaller width or depth")
-        layers = self.layers(widths, law)
+        layers = self.layers(widths, distribution)
         return Network(
             [(layer.weights, layer.biases) for layer in layers],
-            law.activation,
-            leak=law.leak,
+            distribution.activation,
+            leak=distribution.leak,
             scales=[layer.scale for layer in layers],
         )
 

@@ -14,8 +14,8 @@ import numpy as np
 from separability.errors import InputError
 from separability.features.networks.forward import (
     Activation,
-    Layer,
-    Shared,
+    CachedProducts,
+    LayerWeights,
     Stage,
     exact_forward,
     float_forward,
@@ -25,7 +25,7 @@ from separability.points import ExactRows, Floats, Indices, Points, to_fraction
 if TYPE_CHECKING:
     from separability.evidence.network import Network
 
-__all__ = ["FeaturePoints", "Layer"]
+__all__ = ["FeaturePoints", "LayerWeights"]
 
 
 class FeaturePoints(Points):
@@ -34,10 +34,10 @@ class FeaturePoints(Points):
     def __init__(
         self,
         points: Points,
-        layers: Sequence[Layer],
+        layers: Sequence[LayerWeights],
         activation: str = "relu",
         leak: float | Fraction = 0,
-        shared: Shared | None = None,
+        shared: CachedProducts | None = None,
     ) -> None:
         if layers[0].weights.shape[1] != points.shape[1]:
             raise InputError(
@@ -57,7 +57,7 @@ class FeaturePoints(Points):
     def of(cls, points: Points, network: "Network") -> Self:
         """The features under a saved or user-made network."""
         layers = [
-            Layer.from_numbers(weights, biases, scale)
+            LayerWeights.from_numbers(weights, biases, scale)
             for (weights, biases), scale in zip(network.layers, network.scales, strict=True)
         ]
         return cls(points, layers, network.activation, network.leak)
@@ -72,7 +72,7 @@ class FeaturePoints(Points):
         return self._stages[-1].values[rows]
 
     def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
-        neurons = [stage.living(rows, self._activation) for stage in self._stages[:-1]]
+        neurons = [stage.active(rows, self._activation) for stage in self._stages[:-1]]
         neurons.append(np.arange(self.shape[1]) if columns is None else columns)
         layers = [stage.layer for stage in self._stages]
         return exact_forward(self._inputs.exact(rows), layers, neurons, self._activation)
@@ -84,7 +84,7 @@ class FeaturePoints(Points):
         return kept
 
     def varying_columns(self, rows: Indices) -> Indices:
-        return self._stages[-1].living(rows, self._activation)
+        return self._stages[-1].active(rows, self._activation)
 
     def equations(self, rows: Indices) -> tuple[Floats, Floats]:
         return self._equations(rows, len(self._stages) - 1)

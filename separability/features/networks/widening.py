@@ -9,8 +9,8 @@ from scipy.linalg.blas import dgemm
 
 from separability.features.networks.forward import (
     Activation,
-    Layer,
-    Shared,
+    CachedProducts,
+    LayerWeights,
     column_sizes,
     float_forward,
 )
@@ -31,7 +31,11 @@ class Widening:
     """
 
     def __init__(
-        self, points: Points, widest: Sequence[Layer], activation: str, leak: float | Fraction
+        self,
+        points: Points,
+        widest: Sequence[LayerWeights],
+        activation: str,
+        leak: float | Fraction,
     ) -> None:
         self._points, self._widest, self._activation = points, widest[:2], (activation, leak)
         doubles = all(np.float64 == x.weights.dtype == x.biases.dtype for x in self._widest)
@@ -42,11 +46,11 @@ class Widening:
             self._sizes = column_sizes(self._first.values)
             self._products, self._summed = np.zeros((points.shape[0], len(widest[1].biases))), 0
 
-    def features(self, layers: Sequence[Layer]) -> FeaturePoints:
+    def features(self, layers: Sequence[LayerWeights]) -> FeaturePoints:
         """The true features under these layers, whether or not anything can be shared."""
         return FeaturePoints(self._points, layers, *self._activation, self._shared(layers))
 
-    def _shared(self, layers: Sequence[Layer]) -> Shared | None:
+    def _shared(self, layers: Sequence[LayerWeights]) -> CachedProducts | None:
         if not (self._shares and len(layers) > 1):
             return None
         first, second = layers[:2]
@@ -67,7 +71,7 @@ class Widening:
         with np.errstate(all="ignore"):
             errors = 1.001 * scale * stage.errors + UNDERFLOW
             products = scale * self._products[:, : len(second.biases)]
-            return Shared(stage, scale * self._sizes[:width], errors, products)
+            return CachedProducts(stage, scale * self._sizes[:width], errors, products)
 
 
 def _is_corner(part: Floats, whole: Floats) -> bool:

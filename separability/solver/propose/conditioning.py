@@ -57,7 +57,7 @@ class Cone:
         return coefficients
 
 
-class Span:
+class RowSpace:
     """Rows in an orthonormal basis of their own span: few columns, the same inner products."""
 
     def __init__(self, rows: Floats) -> None:
@@ -83,7 +83,7 @@ def propose_plane(
     cone = Cone(values, signs)
     count, size = cone.rows.shape
     if size > 2 * count + 100:
-        span = Span(cone.rows)
+        span = RowSpace(cone.rows)
         proposal = engine(span.rows, None, budget)
         direction = None if proposal.direction is None else span.lift(proposal.direction)
     else:

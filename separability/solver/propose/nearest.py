@@ -7,7 +7,7 @@ from scipy.linalg import lapack
 
 from separability.points import Floats, Indices, Signs
 from separability.solver.propose.active_set import lowest, nearest_combination
-from separability.solver.propose.conditioning import Span
+from separability.solver.propose.conditioning import RowSpace
 from separability.support.budget import Budget
 
 BALANCE = 30.0
@@ -151,7 +151,7 @@ def nearest_points(
     centred /= largest
     radius = np.sqrt(np.einsum("ij,ij->i", centred, centred).max())
     centred /= radius
-    span = Span(centred) if values.shape[1] > 2 * len(values) + 100 else None
+    span = RowSpace(centred) if values.shape[1] > 2 * len(values) + 100 else None
     scores = signs * (values @ start[:-1] + start[-1])
     batch = min(values.shape) + 30
     working = np.concatenate(

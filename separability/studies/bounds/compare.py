@@ -14,7 +14,7 @@ from separability.studies.bounds.result import Comparison
 from separability.studies.bounds.subject import Subject, as_input_errors
 from separability.studies.sweep.workers import worker_count
 from separability.support.budget import Budget
-from separability.support.validation import whole
+from separability.support.validation import require_int
 from theory import Guarantee, Question, TheoryError, Width
 from theory.rationals import Number, positive
 
@@ -43,12 +43,12 @@ class Settings:
 
     def pose(self, subject: Subject) -> Question:
         """The question that they ask about this data. Raises `InputError` for a bad setting."""
-        whole("the number of trials", self.trials, 0)
-        whole("the maximal width", self.max_width)
+        require_int("the number of trials", self.trials, 0)
+        require_int("the maximal width", self.max_width)
         worker_count(self.jobs)
         with as_input_errors():
             positive(self.constant, "the constant C")
-            seed = whole("the seed", self.seed, 0)
+            seed = require_int("the seed", self.seed, 0)
             return Question(
                 subject.data, self.max_bias, eta=self.eta, effort=self.effort, seed=seed
             )

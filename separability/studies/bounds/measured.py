@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from separability.features.networks.distribution import Law
+from separability.features.networks.distribution import NetworkDistribution
 from separability.points import rational_points
 from separability.solver.repeated import MinimalWidth
 from separability.studies.bounds.subject import Subject
@@ -37,9 +37,16 @@ def run_trials(
         # A bias is a double, and scaling it together with the data changes no verdict.
         scale = Fraction(2) ** -exponent
         points = rational_points(np.array([data.row(i) for i in range(data.count)]) * scale)
-    law = Law(float(question.max_bias * scale), float(data.radius * scale))
+    distribution = NetworkDistribution(float(question.max_bias * scale), float(data.radius * scale))
     return minimal_widths(
-        points, subject.signs, law, widest, trials, seed=question.seed, jobs=jobs, progress=progress
+        points,
+        subject.signs,
+        distribution,
+        widest,
+        trials,
+        seed=question.seed,
+        jobs=jobs,
+        progress=progress,
     )
 
 

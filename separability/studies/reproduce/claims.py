@@ -17,7 +17,7 @@ COLUMNS = (
 )
 
 
-class Claim(NamedTuple):
+class PublishedClaim(NamedTuple):
     """A claim in our words, its test, and an exact argument where there is one."""
 
     id: str
@@ -52,24 +52,24 @@ _ZERO = (
 )
 
 
-def _depth_claims(place: str, name: str) -> Iterator[Claim]:
+def _depth_claims(place: str, name: str) -> Iterator[PublishedClaim]:
     def better(metric: str, *pairs: tuple[int, int]) -> Callable[[Results], Finding]:
         return partial(f.beats, name, metric, "depth", pairs)
 
     tag = place.lower().replace("-", "")
-    yield Claim(
+    yield PublishedClaim(
         f"one-layer-best-{tag}",
         "3, 3.2",
         f"In {place}, one layer separates most often, at every width.",
         better("probability", (1, 2), (1, 3)),
     )
-    yield Claim(
+    yield PublishedClaim(
         f"one-layer-accuracy-{tag}",
         "3.2",
         f"In {place}, one layer is more accurate than two, at every width.",
         better("accuracy", (1, 2)),
     )
-    yield Claim(
+    yield PublishedClaim(
         f"three-layers-worst-{tag}",
         "3.2",
         f"In {place}, three layers separate less often than one or two.",
@@ -77,7 +77,7 @@ def _depth_claims(place: str, name: str) -> Iterator[Claim]:
     )
 
 
-def _bias_claims(place: str, name: str, small: float, peak: float) -> Iterator[Claim]:
+def _bias_claims(place: str, name: str, small: float, peak: float) -> Iterator[PublishedClaim]:
     tag = place.lower().replace("-", "")
     for key, text, test in (
         *(
@@ -102,12 +102,12 @@ def _bias_claims(place: str, name: str, small: float, peak: float) -> Iterator[C
             partial(f.depth_order_over_bias, name),
         ),
     ):
-        yield Claim(f"bias-{key}-{tag}", "3.3", f"In {place}, {text}.", test)
+        yield PublishedClaim(f"bias-{key}-{tag}", "3.3", f"In {place}, {text}.", test)
 
 
-def _support_claims() -> Iterator[Claim]:
+def _support_claims() -> Iterator[PublishedClaim]:
     supports = partial(f.beats, "figure08")
-    yield Claim(
+    yield PublishedClaim(
         "positive-bias-helps-depth",
         "3.4, 4",
         "With positive biases, two and three layers separate more often than one.",
@@ -115,19 +115,19 @@ def _support_claims() -> Iterator[Claim]:
     )
     for depth in (2, 3):
         for metric in ("probability", "accuracy"):
-            yield Claim(
+            yield PublishedClaim(
                 f"positive-bias-{metric}-depth-{depth}",
                 "3.4",
                 f"At depth {depth}, positive biases give a higher {metric} than symmetric ones.",
                 partial(supports, metric, "bias", (("positive", "symmetric"),), depth=depth),
             )
-        yield Claim(
+        yield PublishedClaim(
             f"negative-bias-depth-{depth}",
             "3.4",
             f"At depth {depth}, negative biases separate less often than symmetric ones.",
             partial(supports, "probability", "bias", (("symmetric", "negative"),), depth=depth),
         )
-    yield Claim(
+    yield PublishedClaim(
         "training-raises-biases",
         "3.4, 4",
         "Training moves the biases upwards (a conjecture; tested on one layer in 2-D).",
@@ -135,42 +135,46 @@ def _support_claims() -> Iterator[Claim]:
     )
 
 
-def _activation_claims() -> Iterator[Claim]:
+def _activation_claims() -> Iterator[PublishedClaim]:
     for place, name in (("2-D", "figure09"), ("100-D", "activations-100d")):
         tag, argument = place.lower().replace("-", ""), _LEAK if place == "2-D" else None
-        yield Claim(
+        yield PublishedClaim(
             f"leak-competitive-{tag}",
             "3.5",
             f"In {place}, a leak rate of 0.7 is competitive with ReLU.",
             partial(f.leak_competitive, name),
             argument,
         )
-        yield Claim(
+        yield PublishedClaim(
             f"leak-hurts-{tag}",
             "3.5",
             f"In {place}, leaky ReLU gets worse as it gets more linear.",
             partial(f.leak_hurts, name),
             argument,
         )
-        yield Claim(
+        yield PublishedClaim(
             f"relu-best-{tag}",
             "4",
             f"In {place}, ReLU separates more often than leaky ReLU and step.",
             partial(f.relu_best, name),
             argument,
         )
-    yield Claim("linear-never", "3.5", "A linear network never separates.", f.linear_never, _LINEAR)
-    yield Claim(
+    yield PublishedClaim(
+        "linear-never", "3.5", "A linear network never separates.", f.linear_never, _LINEAR
+    )
+    yield PublishedClaim(
         "linear-accuracy", "3.5", "A linear network's accuracy rests at 2/3.", f.linear_accuracy
     )
-    yield Claim("step-never", "3.5", "Step never reaches 100%, at any width.", f.step_never, _STEP)
-    yield Claim(
+    yield PublishedClaim(
+        "step-never", "3.5", "Step never reaches 100%, at any width.", f.step_never, _STEP
+    )
+    yield PublishedClaim(
         "step-beats-linear",
         "3.5",
         "Step is more accurate than a linear activation.",
         partial(f.beats, "figure09", "accuracy", "activation", (("step", "linear"),)),
     )
-    yield Claim(
+    yield PublishedClaim(
         "step-depth-worse",
         "3.5",
         "Deeper step networks are worse (a conjecture).",
@@ -179,18 +183,18 @@ def _activation_claims() -> Iterator[Claim]:
     )
 
 
-def _randomness_claims() -> Iterator[Claim]:
+def _randomness_claims() -> Iterator[PublishedClaim]:
     fixed = (("symmetric", "zero"), ("positive", "fixed-positive"), ("negative", "fixed-negative"))
     for metric in ("probability", "accuracy"):
         for pair in fixed:
-            yield Claim(
+            yield PublishedClaim(
                 f"random-beats-{pair[1]}-{metric}",
                 "3.6",
                 f"Random {pair[0]} biases give a higher {metric} than their fixed mean.",
                 partial(f.beats, "figure10", metric, "bias", (pair,)),
             )
     above_zero = (("fixed-positive", "zero"), ("fixed-negative", "zero"))
-    yield Claim(
+    yield PublishedClaim(
         "zero-bias-worst",
         "3.6",
         "A bias of 0 is the worst fixed bias.",
@@ -198,7 +202,7 @@ def _randomness_claims() -> Iterator[Claim]:
         _ZERO,
     )
     for width in (12, 32):
-        yield Claim(
+        yield PublishedClaim(
             f"drawing-saves-time-{width}",
             "3.6, 4",
             f"Drawing networks of width {width} finds a separating one sooner than training (2-D).",
@@ -207,38 +211,40 @@ def _randomness_claims() -> Iterator[Claim]:
 
 
 CLAIMS = (
-    Claim(
+    PublishedClaim(
         "svm-measures-separability",
         "3.1",
         "The SVM's rate of success is the separation probability.",
         f.svm_undercount,
     ),
-    Claim(
+    PublishedClaim(
         "accuracy-floor",
         "3.1",
         "The SVM's average accuracy is at least 2/3.",
         f.accuracy_floor,
         "The constant classifier gets 2/3 right, so the best one does; an SVM need not.",
     ),
-    Claim(
+    PublishedClaim(
         "two-layers-from-33",
         "3.2",
         "In 2-D, two layers separate more often than one from width 33 on.",
         partial(f.beats, "figure04", "probability", "depth", ((2, 1),), least=33),
     ),
-    Claim(
+    PublishedClaim(
         "crossing-near-33", "3.2", "In 2-D, two layers overtake one near width 33.", f.overtaking
     ),
     *_depth_claims("2-D", "figure04"),
     *_depth_claims("100-D", "figure05"),
-    Claim("layer-norm", "3.3", "A layer adds about λ²/3 to the squared norm.", f.layer_norm, _NORM),
+    PublishedClaim(
+        "layer-norm", "3.3", "A layer adds about λ²/3 to the squared norm.", f.layer_norm, _NORM
+    ),
     *_bias_claims("2-D", "figure06", 100, 350),
     *_bias_claims("100-D", "figure07", 100, 500),
     *_support_claims(),
     *_activation_claims(),
     *_randomness_claims(),
     *(
-        Claim(
+        PublishedClaim(
             f"depth-helps-{tag}",
             "4",
             f"On harder 2-D data ({tag}), two layers beat one (a conjecture).",

@@ -6,10 +6,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from separability.errors import InputError
-from separability.studies.sweep.plan import Plan, make_plan
+from separability.studies.sweep.plan import SweepPlan, make_plan
 from separability.studies.sweep.spec import make_spec
 from separability.support.files import write_csv
-from separability.support.validation import choice
+from separability.support.validation import require_choice
 
 SPECS = Path(__file__).with_name("specs")
 FULL_TRIALS = 1000
@@ -41,7 +41,7 @@ def choose_figures(given: Iterable[str | int], gs22: Path | None) -> list[str]:
     """The names of these figures, which may be numbers; all that can be made if none is given."""
     words = [word.strip() for item in given for word in str(item).split(",")]
     known = {name.removeprefix("figure").lstrip("0"): name for name in FIGURES}
-    wanted = {known[choice("the figure", word, known)] for word in words}
+    wanted = {known[require_choice("the figure", word, known)] for word in words}
     if gs22 is None and "gs22" in wanted:
         raise InputError(f"the figure gs22 needs --gs22, a folder with {' and '.join(GS22_FILES)}")
     if gs22 is not None and (absent := [n for n in GS22_FILES if not (gs22 / n).is_file()]):
@@ -71,7 +71,7 @@ def scaled_trials(shipped: int, trials: int) -> int:
     return max(math.ceil(shipped * trials / FULL_TRIALS), min(trials, 2))
 
 
-def plan_experiment(name: str, trials: int, runs: Path, gs22: Path | None) -> Plan:
+def plan_experiment(name: str, trials: int, runs: Path, gs22: Path | None) -> SweepPlan:
     """The plan of a shipped spec. Data that has to be written first goes into `runs`."""
     if name == "digits":
         _write_digits(runs / "digits.csv")

@@ -81,11 +81,13 @@ def _near(value: float) -> tuple[float, float]:
 
 def layer_norm(results: Results) -> Finding:
     job = results.jobs("figure06", depth=1, max_bias=350)[0]
-    points, law, everything = job.source.points, job.curve.law, slice(None)
-    predicted = (points.floats(everything) ** 2).sum(axis=1).mean() + law.max_bias**2 / 3
+    points, distribution, everything = job.source.points, job.curve.distribution, slice(None)
+    predicted = (points.floats(everything) ** 2).sum(axis=1).mean() + distribution.max_bias**2 / 3
     ratios = []
     for trial in range(job.trials):
-        features = Neurons(points.shape[1], job.spec.seed, trial).features(points, [30], law)
+        features = Neurons(points.shape[1], job.spec.seed, trial).features(
+            points, [30], distribution
+        )
         ratios.append((features.floats(everything) ** 2).sum(axis=1).mean() / predicted)
     return within("mean squared norm over its prediction", mean(np.array(ratios)), 0.95, 1.05)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from separability.points import Floats
 from separability.studies.reproduce.training import TrainingJob
-from separability.studies.sweep.plan import Plan
+from separability.studies.sweep.plan import SweepPlan
 from separability.studies.sweep.store import Store
 from separability.studies.sweep.summary import Row, outcomes
 from separability.studies.sweep.trials import CurveJob
@@ -42,7 +42,7 @@ class Results:
     """The finished experiments, by name."""
 
     store: Store
-    plans: dict[str, Plan]
+    plans: dict[str, SweepPlan]
     summaries: dict[str, list[Row]]
     training: list[TrainingJob]
 
@@ -66,7 +66,7 @@ class Results:
         values = np.hstack([self._values(job, metric) for job in jobs])
         if len(jobs) == 1:
             return Series("width", jobs[0].curve.widths, values)
-        return Series("λ", tuple(job.curve.law.max_bias for job in jobs), values)
+        return Series("λ", tuple(job.curve.distribution.max_bias for job in jobs), values)
 
     def minimal_widths(self, job: CurveJob) -> Floats:
         """Each trial's minimal width; infinite beyond the widest."""

@@ -20,7 +20,7 @@ from separability.studies.sweep.store import FILE_NAME, Job, Listener, open_stor
 from separability.studies.sweep.summary import Row
 from separability.studies.sweep.workers import check_scheduler, worker_count
 from separability.support.files import write_csv
-from separability.support.validation import require_memory, whole
+from separability.support.validation import require_int, require_memory
 
 RUNS = "runs"
 _BYTES_A_TRIAL = 20_000
@@ -43,7 +43,9 @@ def run_study(
     What an earlier call finished in this folder stays on the page and among the claims.
     """
     wanted, workers = choose_figures(figures, gs22), worker_count(jobs)
-    require_memory(whole("trials", trials) * _BYTES_A_TRIAL, "the study", "choose fewer trials")
+    require_memory(
+        require_int("trials", trials) * _BYTES_A_TRIAL, "the study", "choose fewer trials"
+    )
     if scheduler is not None:
         check_scheduler(scheduler)
     every = [name for names in FIGURES.values() for name in names]

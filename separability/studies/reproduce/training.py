@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from separability.features.networks.distribution import Law
+from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.neurons import Neurons
-from separability.features.networks.points import FeaturePoints, Layer
+from separability.features.networks.points import FeaturePoints, LayerWeights
 from separability.points import Floats, Signs, dense
-from separability.studies.sweep.sources import Source
+from separability.studies.sweep.sources import SweepData
 
 MOST_STEPS = 500
 WIDTHS = {"rings": (4, 6, 8, 12, 16, 24, 32, 48), "rings:100": (4, 8, 16, 32, 64, 96, 112, 128)}
@@ -31,7 +31,7 @@ class Attempt(NamedTuple):
 class TrainingJob:
     """Each trial trains the network that the same trial of a sweep draws."""
 
-    source: Source
+    source: SweepData
     trials: int
 
     @property
@@ -48,11 +48,13 @@ class TrainingJob:
 
         points, signs, radius = self.source.points, self.source.signs, self.source.radius
 
-        def separable(layer: Layer) -> bool:
+        def separable(layer: LayerWeights) -> bool:
             return RepeatedSolver(signs).decide(FeaturePoints(points, [layer])).name == "separable"
 
-        def draw(width: int) -> Layer:
-            return Neurons(points.shape[1], 0, trial).layers([width], Law(radius, radius))[0]
+        def draw(width: int) -> LayerWeights:
+            return Neurons(points.shape[1], 0, trial).layers(
+                [width], NetworkDistribution(radius, radius)
+            )[0]
 
         values = dense(points.floats(slice(None)))
         separable(train(values, signs, draw(2), radius, steps=1))  # loading code is not timed
@@ -68,8 +70,8 @@ class TrainingJob:
 
 
 def train(
-    values: Floats, signs: Signs, start: Layer, radius: float, steps: int = MOST_STEPS
-) -> Layer:
+    values: Floats, signs: Signs, start: LayerWeights, radius: float, steps: int = MOST_STEPS
+) -> LayerWeights:
     """L-BFGS on the squared hinge of a ReLU layer and its readout, until no row is wrong."""
     from scipy.optimize import minimize
 
@@ -94,4 +96,4 @@ def train(
         loss, guess, jac=True, method="L-BFGS-B", callback=stop_when_right, options=options
     )
     layer = fit.x[: first.size].reshape(first.shape)
-    return Layer(np.ascontiguousarray(layer[:, :-1]), layer[:, -1] * radius)
+    return LayerWeights(np.ascontiguousarray(layer[:, :-1]), layer[:, -1] * radius)

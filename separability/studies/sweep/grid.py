@@ -12,22 +12,33 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.evidence.network import ACTIVATIONS, DEFAULT_LEAK
-from separability.features.networks.distribution import BIAS_RULES, BIASES, WEIGHTS, Law
-from separability.support.validation import choice, real, require_memory, switch, whole
+from separability.features.networks.distribution import (
+    BIAS_RULES,
+    BIASES,
+    WEIGHTS,
+    NetworkDistribution,
+)
+from separability.support.validation import (
+    require_bool,
+    require_choice,
+    require_float,
+    require_int,
+    require_memory,
+)
 
 _BYTES_A_POINT = 2000
 _SMALLER = "give fewer values, or a range with a step, such as 10:1000:10"
 
 _AXES: dict[str, tuple[Callable[[str, Any], Any], Any]] = {
-    "depth": (whole, 1),
-    "max_bias": (partial(real, least=0.0), None),
-    "bias": (partial(choice, known=BIASES), "symmetric"),
-    "bias_rule": (partial(choice, known=BIAS_RULES), "layer"),
-    "weights": (partial(choice, known=WEIGHTS), "gaussian"),
-    "scaled": (switch, True),
-    "tied": (switch, False),
-    "activation": (partial(choice, known=ACTIVATIONS), "relu"),
-    "leak": (real, DEFAULT_LEAK),
+    "depth": (require_int, 1),
+    "max_bias": (partial(require_float, least=0.0), None),
+    "bias": (partial(require_choice, known=BIASES), "symmetric"),
+    "bias_rule": (partial(require_choice, known=BIAS_RULES), "layer"),
+    "weights": (partial(require_choice, known=WEIGHTS), "gaussian"),
+    "scaled": (require_bool, True),
+    "tied": (require_bool, False),
+    "activation": (partial(require_choice, known=ACTIVATIONS), "relu"),
+    "leak": (require_float, DEFAULT_LEAK),
 }
 """For each setting that is crossed: the check of one value, and the default."""
 GRID_KEYS = ("data", "width", "layers", *_AXES)
@@ -43,7 +54,7 @@ class Curve:
     depth: int
     widths: tuple[int, ...]
     layers: tuple[int, ...] | None
-    law: Law
+    distribution: NetworkDistribution
 
     def shape(self, width: int) -> tuple[int, ...]:
         """The width of each layer at this point of the curve."""
@@ -53,7 +64,7 @@ class Curve:
         """The values of `PARAMETERS`. With `layers`, the width is that of the last."""
         own = {"data": self.data, "depth": self.depth, "width": width}
         own["layers"] = " ".join(map(str, self.layers)) if self.layers else None
-        return own | {name: getattr(self.law, name) for name in PARAMETERS[len(own) :]}
+        return own | {name: getattr(self.distribution, name) for name in PARAMETERS[len(own) :]}
 
 
 def values(name: str, given: Any) -> list[Any]:
@@ -62,7 +73,7 @@ def values(name: str, given: Any) -> list[Any]:
     >>> values("width", "1:3,10:30:10"), values("leak", ["0:0.3:0.1", 0.9])
     ([1, 2, 3, 10, 20, 30], [0.0, 0.1, 0.2, 0.3, 0.9])
     """
-    check = _AXES[name][0] if name in _AXES else whole
+    check = _AXES[name][0] if name in _AXES else require_int
     if isinstance(given, range):
         _require_room(name, (given.stop - given.start) // given.step)
     if isinstance(given, np.ndarray | np.generic):
@@ -119,14 +130,14 @@ def check_grid(grid: Mapping[str, Any]) -> None:
 
 def curves(grids: Sequence[Mapping[str, Any]], radii: Mapping[str, float]) -> list[Curve]:
     """The union of the grids, each point once, in order of first mention. `radii` is by data."""
-    merged: dict[tuple[str, int, tuple[int, ...] | None, Law], set[int]] = {}
+    merged: dict[tuple[str, int, tuple[int, ...] | None, NetworkDistribution], set[int]] = {}
     for grid in grids:
         for curve in _cross(grid, radii):
-            key = curve.data, curve.depth, curve.layers, curve.law
+            key = curve.data, curve.depth, curve.layers, curve.distribution
             merged.setdefault(key, set()).update(curve.widths)
     return [
-        Curve(data, depth, tuple(sorted(widths)), layers, law)
-        for (data, depth, layers, law), widths in merged.items()
+        Curve(data, depth, tuple(sorted(widths)), layers, distribution)
+        for (data, depth, layers, distribution), widths in merged.items()
     ]
 
 
@@ -146,5 +157,5 @@ def _cross(grid: Mapping[str, Any], radii: Mapping[str, float]) -> Iterator[Curv
             point["max_bias"] = radii[data]
         if point["activation"] != "leaky":
             point["leak"] = 0.0
-        law = Law(radius=radii[data], **point)
-        yield Curve(data, len(layers) if layers else depth, widths, layers, law)
+        distribution = NetworkDistribution(radius=radii[data], **point)
+        yield Curve(data, len(layers) if layers else depth, widths, layers, distribution)

@@ -7,7 +7,7 @@ from typing import Any
 from separability.errors import InputError
 from separability.features.networks.neurons import weight_count
 from separability.studies.sweep.grid import curves
-from separability.studies.sweep.sources import Source, load_source
+from separability.studies.sweep.sources import SweepData, load_source
 from separability.studies.sweep.spec import Spec
 from separability.studies.sweep.trials import CurveJob
 from separability.studies.sweep.workers import worker_count
@@ -21,11 +21,11 @@ _BYTES_A_MARGIN = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class SweepPlan:
     """A spec with its data loaded: a job for each curve."""
 
     spec: Spec
-    sources: dict[str, Source]
+    sources: dict[str, SweepData]
     jobs: list[CurveJob]
     bytes_a_worker: int
 
@@ -46,7 +46,7 @@ class Plan:
         return max(min(worker_count(jobs), usable_memory() // self.bytes_a_worker), 1)
 
 
-def make_plan(spec: Spec, arrays: tuple[Any, Any] | None = None) -> Plan:
+def make_plan(spec: Spec, arrays: tuple[Any, Any] | None = None) -> SweepPlan:
     """Load the data, and refuse a sweep that cannot run."""
     if spec.reading and all(map(is_built_in, spec.data)):
         raise InputError(f"{next(iter(spec.reading))} is for data files; leave it out here")
@@ -58,7 +58,7 @@ def make_plan(spec: Spec, arrays: tuple[Any, Any] | None = None) -> Plan:
     margins = max(len(curve.widths) for curve in found) if "margin" in spec.metrics else 0
     size = spec.trials * (len(jobs) + margins * _BYTES_A_MARGIN)
     require_memory(size, "the grid", "choose fewer trials or grid points")
-    return Plan(spec, sources, jobs, max(map(_working_memory, jobs)))
+    return SweepPlan(spec, sources, jobs, max(map(_working_memory, jobs)))
 
 
 def _working_memory(job: CurveJob) -> int:
@@ -71,5 +71,5 @@ def _working_memory(job: CurveJob) -> int:
         f"a network of width {max(shape):,} and depth {len(shape):,} on {rows:,} rows",
         "choose a smaller width or depth",
     )
-    curve.law.max_biases(curve.depth)  # refuses a layer rule that overflows
+    curve.distribution.max_biases(curve.depth)  # refuses a layer rule that overflows
     return size

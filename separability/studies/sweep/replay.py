@@ -12,11 +12,11 @@ from separability.evidence.network import Network
 from separability.evidence.numerals import decimal_text
 from separability.features.networks.neurons import Neurons
 from separability.studies.sweep.folder import read_record
-from separability.studies.sweep.plan import Plan, make_plan
+from separability.studies.sweep.plan import SweepPlan, make_plan
 from separability.studies.sweep.run import SPEC, TRIALS
 from separability.studies.sweep.spec import ARRAYS, make_spec
 from separability.studies.sweep.trials import CurveJob
-from separability.support.validation import whole
+from separability.support.validation import require_int
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Trial:
         """The network that was drawn."""
         job = self.job
         neurons = Neurons(job.source.points.shape[1], job.spec.seed, self.trial)
-        return neurons.network(job.curve.shape(self.width), job.curve.law)
+        return neurons.network(job.curve.shape(self.width), job.curve.distribution)
 
     def data_lines(self) -> Iterator[str]:
         """The points and this trial's labels as CSV, in decimals that are exact."""
@@ -43,9 +43,9 @@ class Trial:
             yield ",".join([*map(decimal_text, row, digits), str(sign)]) + "\n"
 
 
-def find_trial(plan: Plan, row: int) -> Trial:
+def find_trial(plan: SweepPlan, row: int) -> Trial:
     """Rows count from 0, by curve, then trial, then width."""
-    rest = whole("the row", row, 0)
+    rest = require_int("the row", row, 0)
     for job in plan.jobs:
         trial, index = divmod(rest, len(job.curve.widths))
         if trial < job.trials:
@@ -54,7 +54,7 @@ def find_trial(plan: Plan, row: int) -> Trial:
     raise InputError(f"there is no row {row}; {TRIALS} has rows 0 to {row - rest - 1}")
 
 
-def load_plan(folder: Path, data: str | None = None) -> Plan:
+def load_plan(folder: Path, data: str | None = None) -> SweepPlan:
     """The plan that made this folder; with `data`, on a file that has moved since."""
     record = read_record(folder)
     if record is None or not (folder / SPEC).exists():

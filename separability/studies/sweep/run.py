@@ -5,7 +5,7 @@ from pathlib import Path
 from separability.studies.sweep import page
 from separability.studies.sweep.folder import RECORD, claim, versions_text
 from separability.studies.sweep.grid import PARAMETERS
-from separability.studies.sweep.plan import Plan
+from separability.studies.sweep.plan import SweepPlan
 from separability.studies.sweep.plots import draw_sweep, varying_parameters
 from separability.studies.sweep.store import FILE_NAME, Listener, Store, open_store
 from separability.studies.sweep.summary import Row, summarise, write_trials
@@ -19,7 +19,7 @@ OUTPUTS = (RECORD, SPEC, SUMMARY, TRIALS, FIGURE, PAGE, FILE_NAME)
 
 
 def run_sweep(
-    plan: Plan,
+    plan: SweepPlan,
     folder: Path,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -37,13 +37,13 @@ def run_sweep(
         return write_tables(plan, folder, store)
 
 
-def claim_folder(plan: Plan, folder: Path) -> None:
+def claim_folder(plan: SweepPlan, folder: Path) -> None:
     """Make the folder this plan's, and write its spec there."""
     claim(folder, plan.identity, OUTPUTS)
     write_text(folder / SPEC, plan.spec.to_toml())
 
 
-def write_tables(plan: Plan, folder: Path, store: Store) -> list[Row]:
+def write_tables(plan: SweepPlan, folder: Path, store: Store) -> list[Row]:
     """Write `trials.csv` and `summary.csv` from stored trials, and return the summary."""
     rows = summarise(store, plan)
     write_trials(folder / TRIALS, store, plan)
@@ -51,7 +51,7 @@ def write_tables(plan: Plan, folder: Path, store: Store) -> list[Row]:
     return rows
 
 
-def write_report(plan: Plan, folder: Path, rows: list[Row]) -> None:
+def write_report(plan: SweepPlan, folder: Path, rows: list[Row]) -> None:
     """Draw the figure, and write the page that holds it with the summary and the spec."""
     spec = plan.spec
     title = spec.title

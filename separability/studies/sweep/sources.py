@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class SweepData:
     """Two classes of points. `digest` changes with the data and with how it was read."""
 
     name: str
@@ -32,17 +32,17 @@ class Source:
 
 def load_source(
     name: str, reading: Mapping[str, Any], arrays: tuple[Any, Any] | None = None
-) -> Source:
+) -> SweepData:
     """A built-in data set, the file of this name, or for `ARRAYS` the given features and labels."""
     if is_built_in(name):
         values, signs = built_in(name)
         points = ArrayPoints(values)
         digest = hashlib.sha256(values.astype("<f8").tobytes() + signs.tobytes()).hexdigest()
-        return Source(name, points, signs, data_radius(points), digest)
+        return SweepData(name, points, signs, data_radius(points), digest)
     problem = read_problem(name, reading, arrays)
     table = problem.table
     facts = [table.digest(), table.record.to_json(), problem.positive, problem.negative]
-    return Source(
+    return SweepData(
         Path(name).name,
         problem.points,
         problem.signs,

@@ -14,7 +14,7 @@ from separability.errors import InputError
 from separability.studies.sweep.grid import GRID_KEYS, check_grid
 from separability.studies.synthetic import is_built_in
 from separability.support.files import PathLike
-from separability.support.validation import choice, real, switch, whole
+from separability.support.validation import require_bool, require_choice, require_float, require_int
 
 FORMAT = 1
 METRICS = ("probability", "accuracy", "margin", "svm")
@@ -83,11 +83,11 @@ def make_spec(
         grids=tuple(grids),
         reading={key: _reading(key, settings[key]) for key in _READING if key in settings},
         title=str(settings.get("title", "Separation by random networks")),
-        trials=whole("trials", settings.get("trials", 100)),
-        seed=whole("seed", settings.get("seed", 0), 0),
+        trials=require_int("trials", settings.get("trials", 100)),
+        seed=require_int("seed", settings.get("seed", 0), 0),
         metrics=_metrics(settings.get("metrics", ())),
-        random_labels=switch("random_labels", settings.get("random_labels", False)),
-        time_limit=None if limit is None else real("time_limit", limit, 0),
+        random_labels=require_bool("random_labels", settings.get("random_labels", False)),
+        time_limit=None if limit is None else require_float("time_limit", limit, 0),
     )
 
 
@@ -107,7 +107,7 @@ def _read(file: PathLike, folder: PathLike) -> dict[str, Any]:
 
 def _checked(table: Mapping[str, Any], keys: tuple[str, ...], folder: PathLike) -> dict[str, Any]:
     """The table with known keys only, and with paths that hold in any working directory."""
-    settings = {choice("the key", key, keys): value for key, value in table.items()}
+    settings = {require_choice("the key", key, keys): value for key, value in table.items()}
     if "data" in settings:
         names = settings["data"]
         names = names if isinstance(names, list | tuple) and names else [names]
@@ -149,7 +149,7 @@ def _reading(key: str, value: Any) -> Any:
 
 def _metrics(given: Any) -> tuple[str, ...]:
     names = given if isinstance(given, list | tuple) else str(given).split(",")
-    wanted = {choice("the metric", str(name).strip(), METRICS) for name in names}
+    wanted = {require_choice("the metric", str(name).strip(), METRICS) for name in names}
     return tuple(name for name in METRICS if name in wanted or name == "probability")
 
 

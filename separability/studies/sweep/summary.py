@@ -11,7 +11,7 @@ import numpy as np
 
 from separability.studies.intervals import binomial_interval, mean_interval, quantile
 from separability.studies.sweep.grid import PARAMETERS
-from separability.studies.sweep.plan import Plan
+from separability.studies.sweep.plan import SweepPlan
 from separability.studies.sweep.store import Store
 from separability.studies.sweep.trials import VERDICTS, CurveJob, Outcome
 from separability.support.files import csv_cell, replacing
@@ -31,7 +31,7 @@ def outcomes(store: Store, job: CurveJob) -> Iterator[Outcome]:
     return map(Outcome._make, store.results(job))
 
 
-def summarise(store: Store, plan: Plan) -> list[Row]:
+def summarise(store: Store, plan: SweepPlan) -> list[Row]:
     """A row for each grid point."""
     return [row for job in plan.jobs for row in _curve_rows(job, outcomes(store, job))]
 
@@ -95,7 +95,7 @@ def _parameters(job: CurveJob, width: int) -> Row:
     return job.curve.parameters(width) | {"data": job.source.name, "seed": job.spec.seed}
 
 
-def write_trials(path: Path, store: Store, plan: Plan) -> None:
+def write_trials(path: Path, store: Store, plan: SweepPlan) -> None:
     """Write a row for each curve, trial and width, in that order, one trial in memory at a time."""
     measured = [name for metric in plan.spec.metrics for name in _TRIAL_COLUMNS[metric]]
     with (

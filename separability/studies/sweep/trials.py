@@ -13,7 +13,7 @@ from separability.features.networks.neurons import Neurons
 from separability.features.networks.widening import Widening
 from separability.points import Points, Signs, dense
 from separability.studies.sweep.grid import Curve
-from separability.studies.sweep.sources import Source
+from separability.studies.sweep.sources import SweepData
 from separability.studies.sweep.spec import Spec
 from separability.studies.sweep.svm import svm_correct
 from separability.studies.sweep.widths import minimal_width
@@ -43,7 +43,7 @@ class Outcome(NamedTuple):
 class CurveJob:
     """The trials of one curve. A trial depends on nothing but its number and this job's `key`."""
 
-    source: Source
+    source: SweepData
     curve: Curve
     spec: Spec
 
@@ -60,8 +60,12 @@ class CurveJob:
     def key(self) -> str:
         """Equal for jobs whose trials are equal, so that they share their results."""
         curve, spec = self.curve, self.spec
-        law = curve.law if curve.depth > 1 else replace(curve.law, bias_rule="layer", tied=False)
-        facts = [self.source.digest, curve.depth, curve.widths, curve.layers, asdict(law)]
+        distribution = (
+            curve.distribution
+            if curve.depth > 1
+            else replace(curve.distribution, bias_rule="layer", tied=False)
+        )
+        facts = [self.source.digest, curve.depth, curve.widths, curve.layers, asdict(distribution)]
         facts += [spec.seed, spec.metrics, spec.random_labels, spec.time_limit]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]
 
@@ -78,23 +82,27 @@ class CurveJob:
         signs, neurons = self.signs(trial), _neurons(points.shape[1], self.spec.seed, trial)
         budget, least = Budget(self.spec.time_limit), None
         if self.nested:
-            found = minimal_width(points, signs, neurons, curve.law, curve.widths[-1], budget)
+            found = minimal_width(
+                points, signs, neurons, curve.distribution, curve.widths[-1], budget
+            )
             below, above = found.inseparable_up_to, found.separable_from or np.inf
             codes = ["i" if n <= below else "s" if n >= above else "u" for n in curve.widths]
             least = found.separable_from if above == below + 1 else None
         else:
-            solver, law = RepeatedSolver(signs, budget), curve.law
-            widest = neurons.layers(curve.shape(curve.widths[-1]), law)  # one draw for all widths
-            widening = Widening(points, widest, law.activation, law.leak)
-            networks = (neurons.layers(curve.shape(width), law) for width in curve.widths)
+            solver, distribution = RepeatedSolver(signs, budget), curve.distribution
+            widest = neurons.layers(
+                curve.shape(curve.widths[-1]), distribution
+            )  # one draw for all widths
+            widening = Widening(points, widest, distribution.activation, distribution.leak)
+            networks = (neurons.layers(curve.shape(width), distribution) for width in curve.widths)
             codes = [solver.decide(widening.features(layers)).name[0] for layers in networks]
         outcome = Outcome("".join(codes), least, [], [], [])
         if len(metrics) == 1:
             return outcome
-        neurons.layers(curve.shape(curve.widths[-1]), curve.law)
+        neurons.layers(curve.shape(curve.widths[-1]), curve.distribution)
         for index, width in enumerate(curve.widths):
             # Afresh, since shared products differ in their last bits from grid to grid.
-            features = neurons.features(points, curve.shape(width), curve.law)
+            features = neurons.features(points, curve.shape(width), curve.distribution)
             separable = codes[index] == "s"
             if "accuracy" in metrics:
                 outcome.correct.append(len(signs) if separable else rows_right(features, signs))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from separability.features.networks.distribution import Law
+from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.neurons import Neurons
 from separability.points import Points, Signs
 from separability.studies.sweep.workers import spread
@@ -20,7 +20,7 @@ def minimal_width(
     points: Points,
     signs: Signs,
     neurons: Neurons,
-    law: Law,
+    distribution: NetworkDistribution,
     widest: int,
     budget: "Budget | None" = None,
 ) -> "MinimalWidth":
@@ -29,7 +29,7 @@ def minimal_width(
 
     solver, width = RepeatedSolver(signs, budget), min(widest, _FIRST_DRAW)
     while True:
-        found = solver.minimal_width(neurons.features(points, [width], law))
+        found = solver.minimal_width(neurons.features(points, [width], distribution))
         if found.inseparable_up_to < width or width == widest:
             return found
         width = min(4 * width, widest)
@@ -38,7 +38,7 @@ def minimal_width(
 def minimal_widths(
     points: Points,
     signs: Signs,
-    law: Law,
+    distribution: NetworkDistribution,
     widest: int,
     trials: int,
     *,
@@ -48,7 +48,7 @@ def minimal_widths(
 ) -> list["MinimalWidth"]:
     """The minimal width of each trial, in order. `progress` is told the trials done and wanted."""
     found: dict[int, MinimalWidth] = {}
-    work = partial(_one_trial, points, signs, law, widest, seed)
+    work = partial(_one_trial, points, signs, distribution, widest, seed)
     report = progress or (lambda done, total: None)
     report(0, trials)
     for chunk in spread(work, iter(range(trials)), trials, jobs):
@@ -58,6 +58,11 @@ def minimal_widths(
 
 
 def _one_trial(
-    points: Points, signs: Signs, law: Law, widest: int, seed: int, trial: int
+    points: Points,
+    signs: Signs,
+    distribution: NetworkDistribution,
+    widest: int,
+    seed: int,
+    trial: int,
 ) -> "MinimalWidth":
-    return minimal_width(points, signs, Neurons(points.shape[1], seed, trial), law, widest)
+    return minimal_width(points, signs, Neurons(points.shape[1], seed, trial), distribution, widest)

@@ -17,7 +17,7 @@ import numpy as np
 from separability.errors import InputError
 from separability.support.budget import LimitReached
 from separability.support.cores import single_threaded_blas
-from separability.support.validation import whole
+from separability.support.validation import require_int
 
 Finished: TypeAlias = list[tuple[Any, Any, float]]
 """Units, each with its result and its CPU seconds."""
@@ -34,7 +34,7 @@ def worker_count(jobs: int | None) -> int:
         from joblib import cpu_count
 
         return int(cpu_count())
-    return whole("jobs", jobs)
+    return require_int("jobs", jobs)
 
 
 def check_scheduler(address: str) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.points import Indices
 from separability.support import limits
 from separability.tables.csv.splitting import split_rows
@@ -43,7 +43,7 @@ def _in_threads(work: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
 class Body:
     """One row on each line that is not empty, from the first row of data on."""
 
-    def __init__(self, data: bytes | mmap.mmap, record: Record) -> None:
+    def __init__(self, data: bytes | mmap.mmap, record: ReadSpec) -> None:
         self.data, self.record = data, record
         self.origin = 3 if isinstance(data, mmap.mmap) and data[:3] == codecs.BOM_UTF8 else 0
         for _, line in zip(range(record.skip), _LINE.finditer(data), strict=False):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.tables.columns import SAMPLE, Cells
 from separability.tables.csv.dialect import find_decimal
 from separability.tables.csv.splitting import (
@@ -32,7 +32,7 @@ _SAMPLE_CELLS = 200_000
 
 
 class _Opened(NamedTuple):
-    record: Record
+    record: ReadSpec
     layout: Layout
     lines: list[Line]
     """The first rows of data."""
@@ -54,7 +54,7 @@ def _open(data: bytes, options: ReadOptions, spaces: bool) -> _Opened:
     lines += islice(rows, min(SAMPLE, _SAMPLE_CELLS // widest))
     layout = find_layout(lines, options)
     notes = [f"separated by {SEPARATORS.get(separator, repr(separator))}"]
-    record = Record("delimited", layout.width, separator=separator)
+    record = ReadSpec("delimited", layout.width, separator=separator)
     return _Opened(record, layout, lines[layout.first :], rows, notes)
 
 
@@ -83,7 +83,7 @@ def read_mapped(data: mmap.mmap, top: bytes, options: ReadOptions, spaces: bool)
 
 
 def grid_source(
-    record: Record, lines: Sequence[Line], layout: Layout, options: ReadOptions, notes: list[str]
+    record: ReadSpec, lines: Sequence[Line], layout: Layout, options: ReadOptions, notes: list[str]
 ) -> Source:
     """The rows of data of a text file or a sheet, as columns."""
     check_dense(len(lines), layout.width)

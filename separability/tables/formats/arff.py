@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.support.text import counted, quoted
 from separability.tables.columns import Cells
 from separability.tables.encoding import check_dense
@@ -106,7 +106,7 @@ def read_arff(data: bytes) -> Source:
         check_dense(len(rows), len(attributes))
     columns = zip(attributes, zip(*rows, strict=True), strict=False)
     return Source(
-        Record("arff", len(attributes)),
+        ReadSpec("arff", len(attributes)),
         len(rows),
         [Cells(cells, text=attribute.is_text) for attribute, cells in columns],
         unique_names(attribute.name for attribute in attributes),

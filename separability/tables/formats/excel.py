@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from separability.errors import InputError
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.support.text import listing, quoted
 from separability.tables.columns import SAMPLE
 from separability.tables.csv.reader import grid_source
@@ -80,7 +80,7 @@ def read_excel(data: str | bytes, options: ReadOptions) -> Source:
     check_dense(len(lines), width)
     lines = [(number, [*cells, *[""] * (width - len(cells))]) for number, cells in lines]
     layout = find_layout(lines[:SAMPLE], options)
-    record = Record("excel", layout.width, sheet=sheet.title)
+    record = ReadSpec("excel", layout.width, sheet=sheet.title)
     return grid_source(
         record, lines[layout.first :], layout, options, [f"sheet {quoted(sheet.title)}"]
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints, ExactRows, Indices, Matrix, Points, RoundedPoints
 from separability.support.text import quoted
 from separability.tables.columns import BadCell, Cells, Numbers
@@ -95,11 +95,11 @@ def read_libsvm(data: bytes, options: ReadOptions) -> Source:
     if numbers.exact:
         points = RoundedPoints(values, _ExactEntries(starts, indices, numbers, width))
     return MatrixSource(
-        Record("libsvm", width, first_index=first),
+        ReadSpec("libsvm", width, first_index=first),
         count,
         line_of=line_of,
         notes=["LIBSVM" + ", with index 0 as column 1" * (first == 0)],
-        label_source=Source(Record("libsvm", 1), count, [Cells(labels)], ["label"], line_of),
+        label_source=Source(ReadSpec("libsvm", 1), count, [Cells(labels)], ["label"], line_of),
         whole=points,
         dtype=np.dtype(float),
         rounding=numbers.rounding,

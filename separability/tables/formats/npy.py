@@ -12,7 +12,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from separability.errors import InputError
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.support.text import listing, quoted
 from separability.tables import streamed
 from separability.tables.matrix import array_source, check_shape, is_native, streamed_matrix
@@ -66,13 +66,13 @@ def _matrix_header(header: _Header) -> _Header:
     return replace(header, shape=shape)
 
 
-def _loaded(data: bytes, record: Record, options: ReadOptions) -> Source:
+def _loaded(data: bytes, record: ReadSpec, options: ReadOptions) -> Source:
     header = _matrix_header(_header(io.BytesIO(data), len(data)))
     flat = np.frombuffer(data, header.dtype, header.size, header.origin)
     return _source(flat.reshape(header.shape, order=header.order), record, options)
 
 
-def _source(values: NDArray[Any], record: Record, options: ReadOptions) -> Source:
+def _source(values: NDArray[Any], record: ReadSpec, options: ReadOptions) -> Source:
     by_column = bool(options.categorical) or values.shape[1] == 1
     return array_source(values, replace(record, width=values.shape[1]), by_column)
 
@@ -112,7 +112,7 @@ class _Windows(Pieces):
 
 def read_npy(data: str | bytes, options: ReadOptions, of_labels: bool) -> Source:
     """Read a path, or a file's bytes."""
-    record = Record("npy", 0)
+    record = ReadSpec("npy", 0)
     if isinstance(data, bytes):
         source = _loaded(data, record, options)
     else:
@@ -162,7 +162,7 @@ def read_npz(data: str | bytes, options: ReadOptions, of_labels: bool) -> Source
         with reading_as("a NumPy archive"):
             content = archive.read(f"{name}.npy")
         try:
-            return _loaded(content, Record("npz", 0, sheet=name), options)
+            return _loaded(content, ReadSpec("npz", 0, sheet=name), options)
         except InputError as error:
             raise InputError(f"array {quoted(name)}: {error}") from None
 

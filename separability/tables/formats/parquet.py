@@ -12,7 +12,7 @@ from pyarrow import parquet
 
 from separability.checker.readers.opening import parquet_files
 from separability.errors import InputError
-from separability.evidence.reading import Record
+from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points
 from separability.support.text import counted
 from separability.tables import streamed
@@ -50,7 +50,7 @@ def _batches(group: Group, step: int, names: Sequence[str]) -> Iterator[Any]:
             yield rest
 
 
-def _columns_source(table: Any, record: Record) -> Source:
+def _columns_source(table: Any, record: ReadSpec) -> Source:
     columns = list(map(arrow_column, table.columns, table.column_names))
     return Source(record, table.num_rows, columns, unique_names(table.column_names))
 
@@ -58,7 +58,7 @@ def _columns_source(table: Any, record: Record) -> Source:
 def arrow_source(frame: Any) -> Source:
     """A table of pyarrow or polars in memory."""
     table = pa.table(frame)
-    return _columns_source(table, Record("arrays", table.num_columns))
+    return _columns_source(table, ReadSpec("arrays", table.num_columns))
 
 
 def read_parquet(data: str | bytes, options: ReadOptions) -> Source:
@@ -81,7 +81,7 @@ def read_parquet(data: str | bytes, options: ReadOptions) -> Source:
                     groups.append((name, index))
                     sizes.append(size)
         index = (schema.pandas_metadata or {}).get("index_columns", ())
-    record = Record("parquet", len(schema))
+    record = ReadSpec("parquet", len(schema))
     if sizes and (options.scheduler or sum(sizes) * len(schema) > streamed.STREAM_CELLS):
         source: Source = _stream(record, schema, _Groups(groups, sizes), options.scheduler)
     else:
@@ -97,7 +97,7 @@ def read_parquet(data: str | bytes, options: ReadOptions) -> Source:
     return source
 
 
-def _stream(record: Record, schema: Any, pieces: Pieces, scheduler: str | None) -> Source:
+def _stream(record: ReadSpec, schema: Any, pieces: Pieces, scheduler: str | None) -> Source:
     if len(set(schema.names)) < len(schema):
         raise InputError("two columns have one name, so it cannot be streamed; rename one")
     if scheduler:
@@ -149,7 +149,7 @@ def _tally(names: Sequence[str], group: Group) -> list[tuple[int, list[_Tally]]]
 
 
 def _read_blocks(
-    record: Record, names: Sequence[str], group: Group, step: int, rows: Indices | None
+    record: ReadSpec, names: Sequence[str], group: Group, step: int, rows: Indices | None
 ) -> Iterator[Points]:
     features, start = record.features(), 0
     for batch in _batches(group, step, [names[j] for j in features]):
@@ -233,7 +233,7 @@ class _Stream(Source):
                 start += size
         return super().survey(unused, categorical)
 
-    def points(self, record: Record, found: Survey, kept: Indices | None) -> Points:
+    def points(self, record: ReadSpec, found: Survey, kept: Indices | None) -> Points:
         columns = feature_count(record)
         check_dense(SAMPLE, columns)
         rounded = self.rounded or any(numbers.exact for numbers in found.numbers.values())
