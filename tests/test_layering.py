@@ -12,16 +12,16 @@ LAYERS = [
     {"cli", "estimators"},
     {"api"},
     {"studies"},
-    {"analysis"},
+    {"diagnosis"},
+    {"families"},
+    {"features"},
     {"tables"},
-    {"networks"},
-    {"decide"},
-    {"propose", "prove"},
+    {"solver"},
     {"points"},
-    {"certificate"},
-    {"budget", "cores", "figures"},
-    {"files"},
-    {"errors", "limits", "version"},
+    {"checker"},
+    {"evidence"},
+    {"support"},
+    {"errors", "version"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 MAY_USE_THEORY = {"cli", "api", "studies"}
@@ -60,14 +60,24 @@ def test_imports_point_down():
     assert upward == []
 
 
+def test_proposing_and_proving_do_not_know_each_other():
+    for own, other in ("propose", "prove"), ("prove", "propose"):
+        for path in sources(f"separability/solver/{own}"):
+            assert ["solver", other] not in [name[1:3] for name in imports(path)], path
+
+
 def test_theory_stands_apart():
     assert not [p for p in sources("theory") for name in imports(p) if name[0] == "separability"]
     users = {part_of(p) for p in sources("separability") for n in imports(p) if n[0] == "theory"}
     assert users <= MAY_USE_THEORY
 
 
-@pytest.mark.parametrize("path", sources("separability/certificate"), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path",
+    sources("separability/checker") + sources("separability/evidence"),
+    ids=lambda path: path.name,
+)
 def test_the_checker_uses_the_standard_library(path):
     """Only the readers of binary formats may load a library, and only once they are used."""
-    used = {name[0] for name in imports(path, everywhere=path.parent.name != "data")}
+    used = {name[0] for name in imports(path, everywhere="readers" not in path.parts)}
     assert used - sys.stdlib_module_names <= {"separability"}

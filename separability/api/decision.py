@@ -15,6 +15,7 @@ from separability.evidence.geometry import HullPoints, Hyperplane
 from separability.evidence.network import Network
 from separability.evidence.numerals import decimal_text
 from separability.evidence.two_class import MarginClaim, TwoClassClaim
+from separability.features.maps import apply_maps
 from separability.points import Points
 from separability.solver import (
     Bracket,
@@ -135,12 +136,7 @@ def features(points: Points, network: Network | None) -> Points:
             f"the network is a {type(network).__name__}; make one with Network, random_network "
             "or load_network"
         )
-    from separability.features.networks.points import FeaturePoints
-    from separability.support.validation import require_memory
-
-    size = 8 * points.shape[0] * sum(network.widths)
-    require_memory(size, "the network's output", "use fewer rows or a narrower network")
-    return FeaturePoints.of(points, network)
+    return apply_maps(points, [network])
 
 
 def decide_two(

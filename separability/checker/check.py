@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from separability.checker.claims import CHECKS
 from separability.checker.dataset import LabelledRows
-from separability.checker.maps.network import features
+from separability.checker.maps import MAPS
 from separability.checker.readers import Data, array_data, file_data
 from separability.errors import InvalidCertificate
 from separability.evidence.certificate import Certificate
@@ -27,6 +28,6 @@ def _check(certificate: Certificate, data: Data) -> str:
             f"found {found:.23}..."
         )
     dataset = LabelledRows.of(data, certificate.classes)
-    if certificate.network is not None:
-        dataset = features(certificate.network, dataset)
-    return certificate.claim.check(dataset)
+    for feature_map in certificate.maps:
+        dataset = MAPS[feature_map.kind](feature_map, dataset)
+    return CHECKS[certificate.kind](certificate.claim, dataset)

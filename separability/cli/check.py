@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from separability.cli.networks import describe_network
 from separability.cli.options import JsonFlag
-from separability.cli.output import listing, say, say_facts, say_json
+from separability.cli.output import say, say_facts, say_json
 from separability.cli.progress import Progress
 from separability.cli.status import Status
 from separability.errors import InvalidCertificate
+from separability.support.text import listing
 
 if TYPE_CHECKING:
     from separability.evidence.certificate import Certificate
@@ -61,6 +61,6 @@ def _scope(certificate: "Certificate") -> dict[str, str]:
     return {
         "Verdict": certificate.verdict,
         "Classes": classes,
-        "Network": "" if network is None else describe_network(network),
+        "Network": "" if network is None else network.describe(),
         "Read as": "; ".join(record.describe()),
     }

@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from separability.cli.options import JsonFlag
-from separability.cli.output import count, say, say_facts, say_json
+from separability.cli.output import say, say_facts, say_json
 from separability.cli.progress import Progress
 from separability.cli.reading import DataOptions
+from separability.support.text import counted
 
 
 def construct(
@@ -58,7 +59,7 @@ def construct(
         say_json(summary)
         return
     theorem = "2.5" if cover else "2.3"
-    say(f"{Path(file).name}: separable by {count(summary['neurons'], 'ReLU neuron')}")
+    say(f"{Path(file).name}: separable by {counted(summary['neurons'], 'ReLU neuron')}")
     say_facts(
         {
             "read": "; ".join(question.table.notes),
@@ -67,7 +68,7 @@ def construct(
             "layer": f"Algorithm 1 on {'a cover' if cover else 'the points'}, with "
             f"γ = {show(built.layer.gamma)}",
             "readout": f"Algorithm 2 in its {summary['readout']} form, which uses "
-            f"{count(summary['neurons_used'], 'neuron')}",
+            f"{counted(summary['neurons_used'], 'neuron')}",
             "margin": f"{size_text(built.readout.log10_margin)}, where Theorem {theorem} "
             f"guarantees {size_text(built.layer.log10_guaranteed_margin)}",
             "wrote": ", ".join(map(str, written)) or "nothing; --out DIR saves it all",

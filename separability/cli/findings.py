@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from separability.api.diagnose import Diagnosis, FewestRows
-from separability.cli.output import count, listing, say, say_facts
+from separability.cli.output import say, say_facts
 from separability.diagnosis.columns import MOST_ALONE
-from separability.support.text import quoted
+from separability.support.text import counted, listing, quoted
 from separability.tables import Table, TwoClasses
 
 REPORT_COLUMNS = ("file", "finding", "name", "row", "line", "value")
@@ -101,8 +101,8 @@ def say_diagnosis(file: str, found: Diagnosis, question: TwoClasses) -> None:
         facts["Columns"] = _columns(found.separating_columns)
         if found.chance >= NO_SURPRISE:
             facts["Few rows"] = (
-                f"this is no surprise: with {count(found.rows, 'row')} in general position and "
-                f"{count(found.columns, 'column')}, random labels are separable with probability "
+                f"this is no surprise: with {counted(found.rows, 'row')} in general position and "
+                f"{counted(found.columns, 'column')}, random labels are separable with probability "
                 f"{_chance(found.chance)}"
             )
     if found.fewest_rows is not None:
@@ -112,7 +112,7 @@ def say_diagnosis(file: str, found: Diagnosis, question: TwoClasses) -> None:
         if len(groups) > 1:
             facts["Repeats"] += f"; there are {len(groups):,} such groups"
     facts["Classes"] = question.describe()
-    shape = f"{count(found.rows, 'row')}, {count(found.columns, 'column')}"
+    shape = f"{counted(found.rows, 'row')}, {counted(found.columns, 'column')}"
     model = ["no intercept"] if found.intercept is None else []
     facts["Read as"] = "; ".join([f"{shape}, label {quoted(table.label)}", *model, *table.notes])
     say_facts(facts)
@@ -157,7 +157,7 @@ def _columns(sets: Sequence[Sequence[str]]) -> str:
 
 
 def _obstacle(fewest: FewestRows, table: Table) -> str:
-    text = f"without {count(fewest.upper, 'row')} ({_places(table, fewest.rows)}) it is separable"
+    text = f"without {counted(fewest.upper, 'row')} ({_places(table, fewest.rows)}) it is separable"
     if fewest.lower == fewest.upper:
         return f"{text}, and no fewer will do"
     return f"{text}; at least {fewest.lower:,} must go (a longer --time-limit may narrow this)"

@@ -81,13 +81,6 @@ class NetworkOptions:
         return given
 
 
-def describe_network(network: "Network") -> str:
-    """Its shape and activation, such as "34 -> 200, relu"."""
-    shape = " -> ".join(map(str, (network.dimension, *network.widths)))
-    leak = f" {float(network.leak):g}" if network.activation == "leaky" else ""
-    return f"{shape}, {network.activation}{leak}"
-
-
 def _widths(text: str) -> list[int]:
     try:
         return [int(part) for part in text.split(",")]

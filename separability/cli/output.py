@@ -14,7 +14,6 @@ from typing import TextIO
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _FACT_INDENT = 12
-LISTED = 12
 
 
 def plain(text: str) -> str:
@@ -81,25 +80,3 @@ def complain(text: str) -> None:
 def warn(text: str) -> None:
     """Print a warning."""
     complain(f"warning: {text}")
-
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    """A number with its noun.
-
-    >>> count(1, "row"), count(1200, "class", "classes")
-    ('1 row', '1,200 classes')
-    """
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def listing(items: Sequence[object], most: int = LISTED) -> str:
-    """Items as part of a sentence, cut short where they are many.
-
-    >>> listing([2, 5, 9]), listing(range(1, 100), most=3)
-    ('2, 5 and 9', '1, 2, 3 and 96 more')
-    """
-    most += len(items) == most + 1  # the item itself is as short as "1 more"
-    words = [str(item) for item in items[:most]]
-    if len(items) > most:
-        words.append(f"{len(items) - most:,} more")
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from separability.cli.options import JobsOption, JsonFlag
-from separability.cli.output import count, say, say_json, say_table, warn
+from separability.cli.output import say, say_json, say_table, warn
 from separability.cli.progress import Progress
 from separability.cli.status import Status
+from separability.support.text import counted
 
 
 def reproduce(
@@ -62,9 +63,9 @@ def reproduce(
         say_json({"out": str(out), "undecided": undecided, "claims": claims})
     else:
         if claims:
-            say(f"Of {count(len(claims), 'claim')} tested, {tally(claims)}:")
+            say(f"Of {counted(len(claims), 'claim')} tested, {tally(claims)}:")
             say_table(("verdict", "claim"), ((row["verdict"], row["claim"]) for row in claims))
         say(f"Wrote the figures and their tables; open {out / PAGE}")
     if undecided:
-        warn(f"{count(undecided, 'network')} stayed undecided")
+        warn(f"{counted(undecided, 'network')} stayed undecided")
     return Status.UNDECIDED if undecided else Status.ANSWERED

@@ -8,10 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from separability.cli.options import JobsOption, JsonFlag, panel_option
-from separability.cli.output import count, say, say_json, say_table, warn
+from separability.cli.output import say, say_json, say_table, warn
 from separability.cli.progress import Progress
 from separability.cli.reading import DataOptions
 from separability.cli.status import Status
+from separability.support.text import counted
 
 _MOST_ROWS = 40
 _axis = partial(panel_option, "The grid (lists are crossed)")
@@ -114,15 +115,17 @@ def sweep(
     else:
         for source in plan.sources.values():
             height, columns = source.points.shape
-            shape = f"{count(height, 'row')} x {count(columns, 'column')}"
+            shape = f"{counted(height, 'row')} x {counted(columns, 'column')}"
             say(
                 f"{source.name}: {'; '.join([shape, f'radius {source.radius:.6g}', *source.notes])}"
             )
-        say(f"{count(len(rows), 'grid point')}, {count(plan.spec.trials, 'trial')} each")
+        say(f"{counted(len(rows), 'grid point')}, {counted(plan.spec.trials, 'trial')} each")
         _say_summary(rows)
         say(f"Wrote {SUMMARY}, {TRIALS}, {FIGURE} and {PAGE} in {out}")
     if undecided:
-        warn(f"{count(undecided, 'network')} stayed undecided; raise --time-limit in a new folder")
+        warn(
+            f"{counted(undecided, 'network')} stayed undecided; raise --time-limit in a new folder"
+        )
     return Status.UNDECIDED if undecided else Status.ANSWERED
 
 

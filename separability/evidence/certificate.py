@@ -7,6 +7,7 @@ from typing import Any, Self
 from separability.errors import InputError, InvalidCertificate
 from separability.evidence.fields import field
 from separability.evidence.kinds import KINDS, Claim
+from separability.evidence.maps import FeatureMap
 from separability.evidence.network import Network
 from separability.evidence.reading import ReadSpec
 from separability.support.files import PathLike, write_text
@@ -28,6 +29,11 @@ class Certificate:
     """The label of each class; of two, the negative one first. None stands for all the rest."""
     network: Network | None = None
     """If there is one, the claim is about its features."""
+
+    @property
+    def maps(self) -> tuple[FeatureMap, ...]:
+        """What takes the data's rows to those of the claim, in order."""
+        return () if self.network is None else (self.network,)
 
     @property
     def kind(self) -> str:

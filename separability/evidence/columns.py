@@ -1,14 +1,12 @@
-"""The claim that a set of columns separates and none can be dropped, and its check."""
+"""The claim that a set of columns separates and none can be dropped."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
-from separability.errors import InvalidCertificate
 from separability.evidence import fields as f
 from separability.evidence.vectors import (
     COLUMNS,
     ROWS,
-    SignedRows,
     Vector,
     read_vector,
     read_vectors,
@@ -42,20 +40,3 @@ class ColumnsEvidence:
             read_vector(f.field(fields, "separator", dict), COLUMNS),
             read_vectors(fields, "overlaps", ROWS),
         )
-
-    def check(self, data: SignedRows) -> None:
-        features = [j for group in self.groups for j in group]
-        if len(set(features)) < len(features) or not all(0 <= j < data.features for j in features):
-            raise InvalidCertificate("expected groups of different features of the data")
-        allowed = {*features, *range(data.features, data.dimension)}
-        if not allowed.issuperset(self.separator):
-            raise InvalidCertificate("the separator of a set of columns uses other columns")
-        if len(data.weakly_separated(self.separator)) < len(data.signs):
-            raise InvalidCertificate("the separator of a set of columns passes through a row")
-        needed = self.groups if len(self.groups) > 1 else ()
-        if len(self.overlaps) != len(needed):
-            raise InvalidCertificate(
-                f"expected {len(needed)} overlaps, one for each column, found {len(self.overlaps)}"
-            )
-        for group, overlap in zip(needed, self.overlaps, strict=True):
-            data.check_balance(overlap, allowed.difference(group))

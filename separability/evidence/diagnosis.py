@@ -1,10 +1,8 @@
-"""The claim of complete, quasi-complete or no separation, with all that follows; and its check."""
+"""The claim of complete, quasi-complete or no separation, with all that follows."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from separability.checker.dataset import LabelledRows, row_name
-from separability.errors import InvalidCertificate
 from separability.evidence import fields as f
 from separability.evidence.coefficients import CoefficientEvidence
 from separability.evidence.columns import ColumnsEvidence
@@ -12,7 +10,6 @@ from separability.evidence.removal import RemovalEvidence
 from separability.evidence.vectors import (
     COLUMNS,
     ROWS,
-    SignedRows,
     Vector,
     read_vector,
     vector_json,
@@ -66,30 +63,3 @@ class DiagnosisClaim:
             removal,
             tuple(map(ColumnsEvidence.from_json, f.items(fields, "column_sets", dict))),
         )
-
-    def check(self, data: LabelledRows) -> str:
-        rows = SignedRows(data, self.intercept)
-        separated = rows.weakly_separated(self.separator)
-        if sorted(separated) != list(self.separated_rows):
-            raise InvalidCertificate(
-                f"expected the {len(separated):,} rows that the separator is strict on, in order, "
-                f"found another list of {len(self.separated_rows):,}"
-            )
-        if missing := rows.signs.keys() - separated - self.balance.keys():
-            raise InvalidCertificate(f"{row_name(min(missing))} is neither separated nor balanced")
-        if self.balance:
-            rows.check_balance(self.balance)
-        self.coefficients.check(rows, self.separator, separated)
-        judged = sum(status != "undecided" for status in self.coefficients.statuses)
-        proved = [
-            f"{'with' if self.intercept else 'without'} an intercept, exactly {len(separated):,} "
-            f"of the {len(rows.signs):,} rows are separated",
-            f"{judged:,} of the {rows.dimension:,} coefficients are judged, each rightly",
-        ]
-        if self.removal is not None:
-            proved.append(self.removal.check(rows))
-        for each in self.column_sets:
-            each.check(rows)
-        if self.column_sets:
-            proved.append("each set of columns separates, and has none to spare")
-        return "; ".join(proved)

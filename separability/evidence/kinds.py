@@ -1,8 +1,7 @@
-"""The kinds of claim that a certificate can make. A new kind is one file and one line here."""
+"""The kinds of claim that a certificate can make. `checker/claims` checks each."""
 
 from typing import Any, ClassVar, Protocol, Self
 
-from separability.checker.dataset import LabelledRows
 from separability.evidence.diagnosis import DiagnosisClaim
 from separability.evidence.fields import Fields
 from separability.evidence.multiclass import ClassesClaim
@@ -24,9 +23,6 @@ class Claim(Protocol):
     @classmethod
     def from_json(cls, fields: Fields) -> Self:
         """Read those keys from the whole certificate, or raise `InvalidCertificate`."""
-
-    def check(self, data: LabelledRows) -> str:
-        """Raise `InvalidCertificate`, or say in a clause what was confirmed."""
 
 
 KINDS: list[type[Claim]] = [

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from separability.errors import InputError
 from separability.evidence.numerals import parse_rational, rational_text
@@ -32,6 +32,7 @@ class Network:
     <Network 2 -> 3, leaky 0.25>
     """
 
+    kind: ClassVar[str] = "network"
     layers: tuple[tuple[tuple[Vector, ...], Vector], ...]
     activation: str
     leak: Fraction
@@ -74,9 +75,13 @@ class Network:
         return tuple(len(biases) for _, biases in self.layers)
 
     def __repr__(self) -> str:
+        return f"<Network {self.describe()}>"
+
+    def describe(self) -> str:
+        """Its shape and activation, such as "34 -> 200, relu"."""
         shape = " -> ".join(map(str, (self.dimension, *self.widths)))
         leak = f" {float(self.leak):g}" if self.activation == "leaky" else ""
-        return f"<Network {shape}, {self.activation}{leak}>"
+        return f"{shape}, {self.activation}{leak}"
 
     def to_json(self) -> dict[str, Any]:
         """The stored form, in which numbers are strings: integers or `p/q`."""

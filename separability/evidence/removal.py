@@ -1,4 +1,4 @@
-"""The claim about the fewest rows whose removal leaves separable data, and its check."""
+"""The claim about the fewest rows whose removal leaves separable data."""
 
 import math
 from collections import Counter
@@ -7,13 +7,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Self
 
-from separability.checker.dataset import row_name
-from separability.errors import InvalidCertificate
 from separability.evidence import fields as f
 from separability.evidence.vectors import (
     COLUMNS,
     ROWS,
-    SignedRows,
     Vector,
     read_vector,
     read_vectors,
@@ -90,48 +87,3 @@ class RemovalEvidence:
             ),
             tuple(f.items(group, "rows", int) for group in f.items(fields, "identical", dict)),
         )
-
-    def check(self, data: SignedRows) -> str:
-        left = data.signs.keys() - data.sides(self.separator)[0]
-        if sorted(left) != list(self.rows):
-            raise InvalidCertificate("the rows to remove are not those that their separator misses")
-        for overlap in self.overlaps:
-            data.check_balance(overlap)
-        self._check_cases()
-        for group in self.identical:
-            _check_identical(group, data)
-        upper = len(self.rows)
-        ends = f"{upper:,}" if self.lower == upper else f"between {self.lower:,} and {upper:,}"
-        return f"the fewest rows to remove are {ends}"
-
-    def _check_cases(self) -> None:
-        overlaps = dict(enumerate(self.overlaps))
-        waiting: list[tuple[frozenset[int], frozenset[int]]] = [(frozenset(), frozenset())]
-        for case in self.cases:
-            if not waiting:
-                raise InvalidCertificate("the lower bound has more cases than its splits make")
-            removed, kept = waiting.pop()
-            if isinstance(case, int):
-                waiting += [(removed, kept | {case}), (removed | {case}, kept)]
-            elif not all(name in overlaps and share > 0 for name, share in case.items()):
-                raise InvalidCertificate("expected positive shares of overlaps that are listed")
-            elif (bound := packing_bound(case, overlaps, removed, kept)) < self.lower:
-                raise InvalidCertificate(
-                    f"expected overlaps that take {self.lower} rows to break, found {bound}"
-                )
-        if waiting:
-            raise InvalidCertificate("the lower bound leaves a case open")
-
-
-def _check_identical(group: tuple[int, ...], data: SignedRows) -> None:
-    data.require(group)
-    if len({data.signs[i] for i in group}) < 2:
-        raise InvalidCertificate("a group of identical rows lacks one of the labels")
-    first = group[0]
-    for i in group[1:]:
-        left, right = (
-            {j: x * data.signs[a] * data.denominators[b] for j, x in data.numerators[a].items()}
-            for a, b in ((first, i), (i, first))
-        )
-        if left != right:
-            raise InvalidCertificate(f"{row_name(i)} differs from row {first}")

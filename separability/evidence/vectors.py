@@ -1,14 +1,9 @@
-"""Signed rows and sparse integer vectors: what every check of a diagnosis is made of.
+"""Sparse integer vectors, of which the evidence of a diagnosis is made."""
 
-Row i stands as z_i = y_i (x_i, 1), or as y_i x_i without an intercept.
-"""
-
-import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from separability.checker.dataset import LabelledRows, row_name
 from separability.errors import InvalidCertificate
 from separability.evidence import fields as f
 from separability.evidence.numerals import rational_text
@@ -57,72 +52,3 @@ def combine(terms: Iterable[tuple[int, Vector]]) -> Vector:
         for j, value in vector.items():
             total[j] += factor * value
     return {j: value for j, value in total.items() if value}
-
-
-class SignedRows:
-    """z_i is `numerators[i]` over `denominators[i]`, by the input's row numbers."""
-
-    def __init__(self, data: LabelledRows, intercept: bool) -> None:
-        if data.class_count != 2:
-            raise InvalidCertificate(f"expected two classes, found {data.class_count}")
-        self.features, self.dimension = data.columns, data.columns + intercept
-        self.numerators: dict[int, Vector] = {}
-        self.denominators: dict[int, int] = {}
-        self.signs: dict[int, int] = {}
-        for code, row in data.rows():
-            sign = self.signs[row.number] = 1 if code else -1
-            places = range(data.columns) if row.indices is None else row.indices
-            entries = {j: sign * x for j, x in zip(places, row.numerators, strict=True) if x}
-            if intercept:
-                entries[data.columns] = sign * row.denominator
-            self.numerators[row.number], self.denominators[row.number] = entries, row.denominator
-        if len(set(self.signs.values())) < 2:
-            raise InvalidCertificate("one of the two classes has no rows")
-
-    def require(self, rows: Iterable[int]) -> None:
-        """Confirm that these rows take part."""
-        for number in rows:
-            if number not in self.signs:
-                raise InvalidCertificate(f"{row_name(number)} is not among the rows compared")
-
-    def sides(self, vector: Vector) -> tuple[set[int], set[int]]:
-        """The rows whose product with the vector is positive, and those where it is negative."""
-        if not all(0 <= j < self.dimension for j in vector):
-            raise InvalidCertificate(f"a vector has a column outside 0 to {self.dimension - 1}")
-        right, wrong = set(), set()
-        for number, row in self.numerators.items():
-            if (product := dot(row, vector)) > 0:
-                right.add(number)
-            elif product < 0:
-                wrong.add(number)
-        return right, wrong
-
-    def weakly_separated(self, vector: Vector) -> set[int]:
-        """Confirm that no row is on the wrong side, and give those strictly on their own."""
-        right, wrong = self.sides(vector)
-        if wrong:
-            raise InvalidCertificate(f"{row_name(min(wrong))} is on the wrong side of a separator")
-        return right
-
-    def weighted_sum(self, weights: Vector) -> tuple[Vector, int]:
-        """Σ λ_i z_i over a positive denominator, for weights that must be positive."""
-        self.require(weights)
-        for number, weight in weights.items():
-            if weight <= 0:
-                raise InvalidCertificate(f"the weight of {row_name(number)} is not positive")
-        common = math.lcm(*{self.denominators[i] for i in weights})
-        terms = (
-            (weight * (common // self.denominators[i]), self.numerators[i])
-            for i, weight in weights.items()
-        )
-        return combine(terms), common
-
-    def check_balance(self, weights: Vector, columns: set[int] | None = None) -> None:
-        """Confirm Σ λ_i z_i = 0 on these columns, so that no vector on them is strict on all."""
-        if not weights:
-            raise InvalidCertificate("an overlap has no rows")
-        for column in self.weighted_sum(weights)[0]:
-            if columns is None or column in columns:
-                raise InvalidCertificate(
-                    f"the weighted rows do not cancel in column {column} (columns count from 0)"
-                )

@@ -16,6 +16,28 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?(/\d+)?")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 
 
+@contextmanager
+def readable(path: str) -> Iterator[None]:
+    """A file that cannot be opened is bad input, and says nothing about the certificate."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or "unreadable"
+        raise InputError(f"{path}: {reason.lower()}; check the path") from None
+
+
+def parquet_files(folder: str) -> list[str]:
+    """The data files in and below a folder, with `part.2` before `part.10`."""
+    found = []
+    for file in Path(folder).rglob("*"):
+        parts = file.relative_to(folder).parts
+        hidden = any(part.startswith(("_", ".")) for part in parts)
+        if file.suffix.lower() in (".parquet", ".parq", ".pq") and file.is_file() and not hidden:
+            order = re.sub("[0-9]+", lambda digits: digits[0].zfill(20), "/".join(parts))
+            found.append((order, os.fspath(file)))
+    return [file for _, file in sorted(found)]
+
+
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse, before any work, an output that cannot be written, or whose file is in use."""
     target = Path(path)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+LISTED = 12
+
 
 def quoted(value: Any) -> str:
     """A value for a message: short, and with control characters spelled out.
@@ -15,19 +17,32 @@ def quoted(value: Any) -> str:
     return repr(short) if isinstance(value, str) else short
 
 
-def listing(values: Sequence[Any], most: int = 8) -> str:
-    """The first few values, and how many more there are."""
-    shown = ", ".join(quoted(value) for value in values[:most])
-    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
-
-
-def counted(count: int, noun: str) -> str:
+def counted(number: int, noun: str, plural: str | None = None) -> str:
     """A number with its noun.
 
-    >>> counted(1, "row"), counted(1200, "row")
-    ('1 row', '1,200 rows')
+    >>> counted(1, "row"), counted(1200, "class", "classes")
+    ('1 row', '1,200 classes')
     """
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(items: Sequence[object], most: int = LISTED) -> str:
+    """Items as part of a sentence, cut short where they are many.
+
+    >>> listing([2, 5, 9]), listing(range(1, 100), most=3)
+    ('2, 5 and 9', '1, 2, 3 and 96 more')
+    """
+    most += len(items) == most + 1  # the item itself is as short as "1 more"
+    words = [str(item) for item in items[:most]]
+    if len(items) > most:
+        words.append(f"{len(items) - most:,} more")
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def quoted_list(values: Sequence[Any], most: int = 8) -> str:
+    """The first few of users' values, and how many more there are."""
+    shown = ", ".join(quoted(value) for value in values[:most])
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
 def column_name(header: Sequence[str], position: int) -> str:
@@ -38,7 +53,7 @@ def column_name(header: Sequence[str], position: int) -> str:
 def column_phrase(header: Sequence[str], *positions: int) -> str:
     """Columns inside a sentence: "column 'age'", "columns 3, 4"."""
     names = [(header[j] if header else "") or j + 1 for j in positions]
-    return f"column{'s' * (len(names) > 1)} {listing(names)}"
+    return f"column{'s' * (len(names) > 1)} {quoted_list(names)}"
 
 
 def flag_value(header: Sequence[str], position: int) -> str:

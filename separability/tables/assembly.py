@@ -7,7 +7,7 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.points import Indices
-from separability.support.text import column_name, column_phrase, counted, listing, quoted
+from separability.support.text import column_name, column_phrase, counted, quoted, quoted_list
 from separability.tables import cautions
 from separability.tables.choosing import find_column, find_columns, guess_label
 from separability.tables.labels import Labels, given_labels, written_labels
@@ -173,6 +173,6 @@ def _complete_rows(
     shown = lost if source.line_of is None else source.line_of(lost)
     word = source.place(0).split()[0] + "s" * (len(lost) > 1)
     notes.append(
-        f"{counted(len(lost), 'incomplete row')} left out ({word} {listing(shown.tolist())})"
+        f"{counted(len(lost), 'incomplete row')} left out ({word} {quoted_list(shown.tolist())})"
     )
     return np.flatnonzero(~incomplete)

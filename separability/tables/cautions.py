@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from separability.evidence.reading import ReadSpec
-from separability.support.text import column_phrase, counted, flag_value, listing, quoted
+from separability.support.text import column_phrase, counted, flag_value, quoted, quoted_list
 from separability.tables.choosing import looks_like_id
 from separability.tables.labels import Labels
 from separability.tables.numbers import kind
@@ -56,7 +56,7 @@ def about_columns(source: Source, record: ReadSpec, found: Survey, count: int) -
             )
         elif len({level.casefold() for level in levels}) < len(levels):
             yield (
-                f"{name} has levels that differ only in letter case ({listing(levels)}); they "
+                f"{name} has levels that differ only in letter case ({quoted_list(levels)}); they "
                 "are kept apart, so spell them one way if they are the same"
             )
 
@@ -65,7 +65,7 @@ def about_labels(labels: Labels) -> Iterator[str]:
     """Spellings that were merged, and classes that look like slips."""
     if labels.merged:
         yield (
-            f"the labels {listing(labels.merged)} were joined to the classes that differ from "
+            f"the labels {quoted_list(labels.merged)} were joined to the classes that differ from "
             "them only in letter case; pass --match-case to keep them apart"
         )
     classes, count = len(labels.classes), len(labels.codes)
@@ -82,4 +82,4 @@ def about_labels(labels: Labels) -> Iterator[str]:
     elif classes > 2 and 20 <= count < 1 << 22:
         single = [labels.classes[i] for i in np.flatnonzero(np.bincount(labels.codes) == 1)]
         if single:
-            yield f"only one row each has the label {listing(single)}; check that it is no slip"
+            yield f"only one row each has the label {quoted_list(single)}; check that it is no slip"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from separability.errors import InputError
-from separability.support.text import column_phrase, flag_value, listing, quoted
+from separability.support.text import column_phrase, flag_value, quoted, quoted_list
 from separability.tables.labels import written_labels
 from separability.tables.numbers import tidy
 from separability.tables.options import ColumnName
@@ -50,7 +50,7 @@ def find_column(source: Source, wanted: ColumnName, flag: str) -> int:
 
         close = get_close_matches(text, header, n=1)
         hint = f"did you mean {quoted(close[0])}? The" if close else "the"
-        remedy = f"{hint} columns are {listing(header, 12)}"
+        remedy = f"{hint} columns are {quoted_list(header, 12)}"
     else:
         remedy = f"the columns have no names, so give a position from 1 to {width}"
         remedy += ", or pass --header if the first line names them" * bool(source.line_of)

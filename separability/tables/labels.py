@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError
-from separability.support.text import listing, quoted
+from separability.support.text import quoted, quoted_list
 from separability.tables.numbers import (
     INFINITE,
     MISSING,
@@ -57,7 +57,7 @@ class Labels:
         """The index of the class that a user means."""
         if isinstance(label, list | set) or getattr(label, "shape", ()) != ():
             raise InputError(
-                f"{quoted(label)} is not one label; choose one of {listing(self.classes)}, or "
+                f"{quoted(label)} is not one label; choose one of {quoted_list(self.classes)}, or "
                 "join classes in y first"
             )
         text = tidy(str(label))
@@ -71,7 +71,7 @@ class Labels:
             if known.count(wanted) == 1:
                 return known.index(wanted)
         raise InputError(
-            f"no row has the label {quoted(label)}; choose one of {listing(self.classes)}"
+            f"no row has the label {quoted(label)}; choose one of {quoted_list(self.classes)}"
         )
 
     def on(self, rows: NDArray[np.intp]) -> "Labels":
@@ -159,7 +159,7 @@ def given_labels(values: Sequence[Any], codes: Codes) -> Labels:
             keys.append(number_key(value) if isinstance(value, NUMBER_TYPES) else as_text(value))
     present = [key for key in keys if key is not None]
     if len(set(present)) < len(present):
-        raise InputError(f"the labels mix types ({listing(values)}); give them all one type")
+        raise InputError(f"the labels mix types ({quoted_list(values)}); give them all one type")
     numbers = [value if isinstance(value, NUMBER_TYPES) else None for value in values]
     return _ordered(values, keys, numbers, codes)
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from separability.checker.readers.digest import values_digest
 from separability.errors import InputError
-from separability.evidence.digests import values_digest
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints
 from separability.support.text import counted

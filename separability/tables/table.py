@@ -10,7 +10,7 @@ import numpy as np
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points, Signs
-from separability.support.text import column_name, counted, listing, quoted
+from separability.support.text import column_name, counted, quoted, quoted_list
 from separability.tables.labels import Codes, Labels
 from separability.tables.streamed import keep_rows
 
@@ -121,7 +121,7 @@ class Table:
         """The same by label. By default the larger of two labels is positive."""
         if positive is None and len(self.classes) > 2:
             raise InputError(
-                f"there are {len(self.classes)} classes ({listing(self.classes)}); name the "
+                f"there are {len(self.classes)} classes ({quoted_list(self.classes)}); name the "
                 "positive one with --positive (positive= in Python)"
             )
         against = None if negative is None else self.labels.find(negative)

@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 
 from separability.checker.dataset import LabelledRows
-from separability.checker.maps.network import features
+from separability.checker.maps.network import network_features
 from separability.checker.readers import Row
 from separability.evidence.network import ACTIVATIONS, Network
 
@@ -42,7 +42,7 @@ def test_features_are_exact(activation, seed):
     )
     rows = [Row(i, "a", [draw.randint(-2, 2) for _ in range(3)], 1 + i, None) for i in range(9)]
     rows += [Row(9, "a", [5], 2, [1]), Row(10, "a", [], 1, [])]
-    data = features(network, LabelledRows(3, 2, lambda wanted: ((0, row) for row in rows)))
+    data = network_features(network, LabelledRows(3, 2, lambda wanted: ((0, row) for row in rows)))
     assert data.columns == shapes[-1][0]
     for row, (_, output) in zip(rows, data.rows(), strict=True):
         expected = by_definition(network, [Fraction(top, row.denominator) for top in row.dense(3)])

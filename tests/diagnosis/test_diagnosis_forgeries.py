@@ -55,7 +55,7 @@ EMPTY = {"columns": [], "values": []}
     [
         (QUASI, ("separated_rows",), lambda rows: rows[1:], "strict on"),
         (QUASI, ("verdict",), "none", "its evidence is for"),
-        (QUASI, ("intercept",), False, "cancel|fates"),
+        (QUASI, ("intercept",), False, "cancel|statuses"),
         (QUASI, ("separator",), {"columns": [0], "values": ["1"]}, "wrong side"),
         (QUASI, ("separator",), {"columns": [-1], "values": ["1"]}, "outside"),
         (QUASI, ("balance",), {"rows": [0, 1], "weights": ["1", "1"]}, "neither"),

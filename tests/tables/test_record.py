@@ -97,7 +97,7 @@ def test_an_absent_file_is_bad_input(tmp_path):
 def test_text_and_lists_need_only_the_standard_library(path):
     script = f"""
 import sys
-from separability.checker.readers import Record, array_data, file_data
+from separability.checker.readers import ReadSpec, array_data, file_data
 for data in file_data(sys.argv[1], {RECORD!r}), array_data([[0.5]], [1], ReadSpec("arrays", 1)):
     print(len(list(data.rows())), data.digest())
 print("numpy" in sys.modules)

@@ -1,1 +1,11 @@
-"""The checker's own feature maps."""
+"""The checker's own feature maps, one for each kind in `evidence/maps.py`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from separability.checker.dataset import LabelledRows
+from separability.checker.maps.network import network_features
+
+MAPS: dict[str, Callable[[Any, LabelledRows], LabelledRows]] = {
+    "network": network_features,
+}

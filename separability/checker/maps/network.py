@@ -22,7 +22,7 @@ class _Layer:
     scale: Fraction
 
 
-def features(network: Network, data: LabelledRows) -> LabelledRows:
+def network_features(network: Network, data: LabelledRows) -> LabelledRows:
     """The data after each layer's `x -> scale * activation(W x + b)`."""
     if network.dimension != data.columns:
         raise InvalidCertificate(

@@ -16,9 +16,10 @@ from itertools import chain, islice, repeat
 from typing import IO, Any
 
 from separability.checker.readers.memory import BLOCK_CELLS, Entries, Grid, block_rows
-from separability.checker.readers.opening import parquet_files, unpacked
+from separability.checker.readers.opening import unpacked
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
+from separability.support.files import parquet_files
 
 Rows = Iterator[Entries | None]
 Wanted = Container[int]

@@ -4,38 +4,11 @@ import bz2
 import gzip
 import io
 import lzma
-import os
-import re
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import IO, Any
 
-from separability.errors import InputError, InvalidCertificate
+from separability.errors import InvalidCertificate
 from separability.support import limits
-
-
-@contextmanager
-def readable(path: str) -> Iterator[None]:
-    """A file that cannot be opened is bad input, and says nothing about the certificate."""
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or "unreadable"
-        raise InputError(f"{path}: {reason.lower()}; check the path") from None
-
-
-def parquet_files(folder: str) -> list[str]:
-    """The data files in and below a folder, with `part.2` before `part.10`."""
-    found = []
-    for file in Path(folder).rglob("*"):
-        parts = file.relative_to(folder).parts
-        hidden = any(part.startswith(("_", ".")) for part in parts)
-        if file.suffix.lower() in (".parquet", ".parq", ".pq") and file.is_file() and not hidden:
-            order = re.sub("[0-9]+", lambda digits: digits[0].zfill(20), "/".join(parts))
-            found.append((order, os.fspath(file)))
-    return [file for _, file in sorted(found)]
 
 
 def check_archive(archive: zipfile.ZipFile) -> None:

@@ -10,11 +10,12 @@ from operator import itemgetter, mul
 from typing import Any, NamedTuple
 
 from separability.checker.readers import cells, formats, memory
+from separability.checker.readers.digest import values_digest
 from separability.checker.readers.exact import integers
-from separability.checker.readers.opening import readable
 from separability.errors import InputError, InvalidCertificate
 from separability.evidence import digests
 from separability.evidence.reading import ReadSpec
+from separability.support.files import readable
 
 _EVERY_ROW = range(sys.maxsize)
 
@@ -210,5 +211,5 @@ def array_data(X: Any, y: Any, record: ReadSpec) -> Data:
     def label_rows(_: formats.Wanted) -> Iterator[Any]:
         return chain.from_iterable(memory.label_blocks(y))
 
-    digest = partial(digests.values_digest, X, y if apart else None)
+    digest = partial(values_digest, X, y if apart else None)
     return Data(record, digest, partial(formats.grid_rows, grid), label_rows if apart else None)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from separability.api.decision import Decision, features
-from separability.cli.networks import describe_network
 from separability.cli.output import plain
 from separability.cli.verify import projection
 from separability.cli.verify.projection import Axis
@@ -41,7 +40,7 @@ def draw(file: str, decision: "Decision | Decisions", path: Path, budget: Budget
     if decision.bracket is not None:
         title += f", margin {short_margin(decision.bracket)}"
     if decision.network is not None:
-        title += f" (network {describe_network(decision.network)})"
+        title += f" (network {decision.network.describe()})"
     decision = decision.with_exact_overlap(budget)
     rows = projection.chosen_rows(decision)
     if len(rows) < decision.points.shape[0]:

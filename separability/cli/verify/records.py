@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 from separability.api.decision import Decision
-from separability.cli.networks import describe_network
 from separability.evidence.network import Network
 from separability.evidence.two_class import margin_ends
 from separability.tables import Table
@@ -92,6 +91,6 @@ def _row(file: str, question: str, decision: "Decision | Decisions") -> dict[str
         "support_size": len(fields["support_rows"] or ()) or None,
         "overlap_size": len(fields["overlap_rows"] or ()) or None,
         "label": decision.table.label,
-        "network": decision.network and describe_network(decision.network),
+        "network": decision.network and decision.network.describe(),
         "note": decision.reason or "; ".join([*decision.table.warnings, *decision.warnings]),
     }

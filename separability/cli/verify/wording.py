@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from separability.api.decision import Decision
-from separability.cli.networks import describe_network
-from separability.cli.output import count, listing, say, say_facts, say_table
+from separability.cli.output import say, say_facts, say_table
 from separability.evidence.numerals import decimal_text
 from separability.evidence.two_class import margin_text
 from separability.points import Matrix
 from separability.solver import Bracket
-from separability.support.text import quoted
+from separability.support.text import counted, listing, quoted
 from separability.tables import Table
 
 if TYPE_CHECKING:
@@ -62,11 +61,11 @@ def say_details(decision: "Decision | Decisions") -> None:
     rows, columns = table.points.shape
     unnamed = re.fullmatch(r"column \d+", table.label)
     label = f"label in {table.label}" if unnamed else f"label {quoted(table.label)}"
-    shape = f"{count(rows, 'row')}, {count(columns, 'column')}, {label}"
+    shape = f"{counted(rows, 'row')}, {counted(columns, 'column')}, {label}"
     say_facts(
         {
             "Classes": classes,
-            "Network": "" if decision.network is None else describe_network(decision.network),
+            "Network": "" if decision.network is None else decision.network.describe(),
             "Read as": "; ".join([shape, *table.notes]),
         }
     )

@@ -21,6 +21,7 @@ from separability.features.networks.forward import (
     float_forward,
 )
 from separability.points import ExactRows, Floats, Indices, Points, to_fraction
+from separability.support.validation import require_memory
 
 if TYPE_CHECKING:
     from separability.evidence.network import Network
@@ -105,3 +106,10 @@ class FeaturePoints(Points):
                 return np.hstack([values[:, kinked], before]), np.hstack([own, radii])
         values = values[:, kinked | affine]
         return values, np.broadcast_to(stage.errors[kinked | affine], values.shape)
+
+
+def mapped(points: Points, network: "Network") -> Points:
+    """The network's true features of these points, if they fit in memory."""
+    size = 8 * points.shape[0] * sum(network.widths)
+    require_memory(size, "the network's output", "use fewer rows or a narrower network")
+    return FeaturePoints.of(points, network)

@@ -9,7 +9,7 @@ from typing import Any
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
-from separability.support.text import listing, quoted
+from separability.support.text import quoted, quoted_list
 from separability.tables.columns import SAMPLE
 from separability.tables.csv.reader import grid_source
 from separability.tables.encoding import check_dense
@@ -63,7 +63,9 @@ def _choose_sheet(book: Any, wanted: str | None) -> Any:
             if wanted.casefold() in names:
                 return sheets[names.index(wanted.casefold())]
         problem = f"no sheet is named {quoted(wanted)}"
-    raise InputError(f"{problem}; name one of {listing([s.title for s in sheets])} with --sheet")
+    raise InputError(
+        f"{problem}; name one of {quoted_list([s.title for s in sheets])} with --sheet"
+    )
 
 
 def read_excel(data: str | bytes, options: ReadOptions) -> Source:

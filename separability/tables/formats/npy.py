@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
-from separability.support.text import listing, quoted
+from separability.support.text import quoted, quoted_list
 from separability.tables import streamed
 from separability.tables.matrix import array_source, check_shape, is_native, streamed_matrix
 from separability.tables.opening import members, reading_as
@@ -147,7 +147,7 @@ def _choose(
             return likely[0]
         what = "labels" if flag == "--label" else "features"
         problem = f"it is not clear which array holds the {what}"
-    raise InputError(f"{problem}; name one of {listing(names)} with {flag}")
+    raise InputError(f"{problem}; name one of {quoted_list(names)} with {flag}")
 
 
 def read_npz(data: str | bytes, options: ReadOptions, of_labels: bool) -> Source:

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from separability.checker.readers.opening import parquet_files
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points
+from separability.support.files import parquet_files
 from separability.support.text import counted
 from separability.tables import streamed
 from separability.tables.arrow import Nested, arrow_column, code_arrow, native_type

@@ -1,0 +1,15 @@
+"""The check of each kind of claim. It raises `InvalidCertificate`, or says what it confirmed."""
+
+from collections.abc import Callable
+from typing import Any
+
+from separability.checker.claims.diagnosis import check_diagnosis
+from separability.checker.claims.multiclass import check_classes
+from separability.checker.claims.two_class import check_two_class
+from separability.checker.dataset import LabelledRows
+
+CHECKS: dict[str, Callable[[Any, LabelledRows], str]] = {
+    "two-class": check_two_class,
+    "several-classes": check_classes,
+    "diagnosis": check_diagnosis,
+}

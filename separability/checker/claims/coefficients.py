@@ -1,0 +1,89 @@
+"""The check of each coefficient's signs over the cone of weak separators."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from separability.checker.signed import SignedRows
+from separability.errors import InvalidCertificate
+from separability.evidence.coefficients import CoefficientEvidence, SpanEvidence
+from separability.evidence.vectors import Vector, combine, dot
+
+_PRIMES = (2**61 - 31, 2**89 - 1, 2**127 - 1)
+"""Rows that are independent modulo any one prime are independent."""
+
+
+def check_coefficients(
+    evidence: CoefficientEvidence, data: SignedRows, separator: Vector, separated: set[int]
+) -> None:
+    """Confirm the statuses, given a weak separator and the rows that any can be strict on."""
+    if len(evidence.statuses) != data.dimension:
+        raise InvalidCertificate(
+            f"expected {data.dimension} statuses, found {len(evidence.statuses)}"
+        )
+    if data.weakly_separated(evidence.dependency):
+        raise InvalidCertificate("the columns of the dependency do not cancel")
+    if not separated.isdisjoint(evidence.other_rows.rows):
+        raise InvalidCertificate("a separated row is listed among the other rows")
+    everything, others = _Span(evidence.all_rows, data), _Span(evidence.other_rows, data)
+    for vector in evidence.separators:
+        data.weakly_separated(vector)
+    seen = {(j, x > 0) for vector in (separator, *evidence.separators) for j, x in vector.items()}
+    barred = set()
+    for bound in evidence.bounds:
+        total, common = data.weighted_sum(bound.weights)
+        if not others.holds(combine([(1, total), (common, {bound.column: bound.entry})])):
+            raise InvalidCertificate(f"the bound on coefficient {bound.column} does not hold")
+        barred.add((bound.column, bound.entry > 0))
+    for j, status in enumerate(evidence.statuses):
+        shown = {
+            "undecided": True,
+            "unidentified": j in evidence.dependency,
+            "finite": j in others.pinned,
+            "either": j in everything.pinned and {(j, True), (j, False)} <= seen,
+            "+inf": (j, True) in seen and (j, False) in barred,
+            "-inf": (j, False) in seen and (j, True) in barred,
+        }
+        if not shown[status]:
+            raise InvalidCertificate(
+                f"nothing shows that coefficient {j} (counting from 0) is {status}"
+            )
+
+
+class _Span:
+    """A span that is confirmed: its rows and its kernel are independent, and fill the space."""
+
+    def __init__(self, evidence: SpanEvidence, data: SignedRows) -> None:
+        data.require(evidence.rows)
+        rows, self.kernel = [data.numerators[i] for i in evidence.rows], evidence.kernel
+        self.touched: set[int] = set().union(*rows)
+        uses = Counter(j for vector in self.kernel for j in vector)
+        if not (
+            len(rows) + len(self.kernel) == len(self.touched)
+            and self.touched.issuperset(uses)
+            # A column of its own makes each vector independent of the others.
+            and all(any(uses[j] == 1 for j in vector) for vector in self.kernel)
+            and not any(dot(row, vector) for row in rows for vector in self.kernel)
+            and any(_independent(rows, sorted(self.touched), prime) for prime in _PRIMES)
+        ):
+            raise InvalidCertificate(
+                "the rows and the kernel of a span are not complementary bases"
+            )
+        self.pinned = self.touched.difference(uses)
+
+    def holds(self, vector: Vector) -> bool:
+        return self.touched.issuperset(vector) and not any(dot(vector, v) for v in self.kernel)
+
+
+def _independent(rows: Sequence[Vector], columns: Sequence[int], prime: int) -> bool:
+    """Gaussian elimination modulo a prime."""
+    matrix = [[row.get(j, 0) % prime for j in columns] for row in rows]
+    while matrix:
+        top = matrix.pop()
+        place = next((k for k, x in enumerate(top) if x), None)
+        if place is None:
+            return False
+        inverse = pow(top.pop(place), -1, prime)
+        for i, row in enumerate(matrix):
+            if factor := row.pop(place) * inverse % prime:
+                matrix[i] = [(x - factor * t) % prime for x, t in zip(row, top, strict=True)]
+    return True

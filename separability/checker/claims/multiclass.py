@@ -1,0 +1,92 @@
+"""The checks of the claims about several classes."""
+
+import itertools
+
+from separability.checker.arithmetic import common_denominator, weighted_sum
+from separability.checker.claims.two_class import check_two_class
+from separability.checker.dataset import LabelledRows, row_name
+from separability.errors import InvalidCertificate
+from separability.evidence.geometry import Hyperplane
+from separability.evidence.multiclass import ClassesClaim, KeslerMultipliers
+from separability.evidence.two_class import TwoClassClaim
+
+
+def check_classes(claim: ClassesClaim, data: LabelledRows) -> str:
+    count = data.class_count
+    if (len(claim.pairs), len(claim.one_vs_rest)) != (count * (count - 1) // 2, count):
+        raise InvalidCertificate(
+            f"expected a claim for every pair and every one of {count} classes, "
+            f"found {len(claim.pairs)} and {len(claim.one_vs_rest)}"
+        )
+    data = _held(data)
+    if isinstance(claim.joint, KeslerMultipliers):
+        _check_conflict(claim.joint, data)
+        proved = f"no linear classifier gets {len(set(claim.joint.rows)):,} of the rows right"
+    else:
+        proved = f"one linear classifier gets all {_check_scores(claim.joint, data):,} rows right"
+    for (low, high), pair in zip(itertools.combinations(range(count), 2), claim.pairs, strict=True):
+        _check_comparison(pair, data.versus(high, low), f"class {high} against class {low}")
+    for code, alone in enumerate(claim.one_vs_rest):
+        _check_comparison(alone, data.versus(code), f"class {code} against the rest")
+    pairs, rest = (
+        sum(each.verdict == "separable" for each in claims)
+        for claims in (claim.pairs, claim.one_vs_rest)
+    )
+    return (
+        f"{proved}; exactly {pairs} of the {len(claim.pairs)} pairs are separable, "
+        f"and {rest} of the {count} classes from the rest"
+    )
+
+
+def _held(data: LabelledRows) -> LabelledRows:
+    """The same rows from memory, since every comparison makes a pass."""
+    rows = list(data.rows())
+    return LabelledRows(
+        data.columns,
+        data.class_count,
+        lambda wanted: (pair for pair in rows if wanted is None or pair[1].number in wanted),
+    )
+
+
+def _check_comparison(claim: TwoClassClaim, data: LabelledRows, name: str) -> None:
+    try:
+        check_two_class(claim, data)
+    except InvalidCertificate as error:
+        raise InvalidCertificate(f"{name} (classes count from 0): {error}") from None
+
+
+def _check_scores(scores: tuple[Hyperplane, ...], data: LabelledRows) -> int:
+    if [len(score.normal) for score in scores] != [data.columns] * data.class_count:
+        raise InvalidCertificate(
+            f"expected {data.class_count} scores, each with a normal of {data.columns} numbers"
+        )
+    numbers, _ = common_denominator(x for score in scores for x in (*score.normal, score.offset))
+    width = data.columns + 1
+    blocks = [numbers[start : start + width] for start in range(0, len(numbers), width)]
+    affine = [(block[:-1], block[-1]) for block in blocks]
+    count = 0
+    for code, row in data.rows():
+        values = [row.dot(normal) + offset * row.denominator for normal, offset in affine]
+        own = values.pop(code)
+        if own <= max(values):
+            raise InvalidCertificate(f"{row_name(row.number)} does not score most for its class")
+        count += 1
+    return count
+
+
+def _check_conflict(conflict: KeslerMultipliers, data: LabelledRows) -> None:
+    if not 0 < len(conflict.rows) == len(conflict.rivals) == len(conflict.weights):
+        raise InvalidCertificate("a conflict needs rows, and a rival and a weight for each")
+    weights, _ = common_denominator(conflict.weights)
+    chosen = data.select(conflict.rows)
+    factors = [[0] * len(chosen) for _ in range(data.class_count)]
+    for k, ((code, row), rival) in enumerate(zip(chosen, conflict.rivals, strict=True)):
+        if weights[k] <= 0 or rival == code or not 0 <= rival < data.class_count:
+            raise InvalidCertificate(
+                f"{row_name(row.number)} needs a positive weight, and another class as its rival"
+            )
+        factors[code][k], factors[rival][k] = weights[k], -weights[k]
+    rows = [row for _, row in chosen]
+    for code, own in enumerate(factors):
+        if sum(own) or (any(own) and any(weighted_sum(rows, own, data.columns)[0])):
+            raise InvalidCertificate(f"the conflict's weights do not cancel for class {code}")

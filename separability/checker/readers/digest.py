@@ -1,0 +1,59 @@
+"""The digest of data in memory."""
+
+import hashlib
+import json
+import sys
+from array import array
+from typing import Any
+
+from separability.checker.readers import cells, memory
+from separability.evidence.digests import bytes_digest
+
+_LARGEST = int(sys.float_info.max)
+
+
+def values_digest(X: Any, y: Any) -> str:
+    """A digest of the values alone: the same for a list, an array of any type, or a sparse matrix.
+
+    It covers the place and value of each cell that is not zero, and the class of each row.
+    """
+    places, doubles, others, classes = (hashlib.sha256() for _ in range(4))
+    grid = memory.Grid(X)
+    for start, block in grid.blocks():
+        if (found := memory.nonzero_doubles(block, grid.width)) is not None:
+            places.update((found[0] + start * grid.width).astype("<i8"))
+            doubles.update(found[1].astype("<f8", copy=False))
+            continue
+        at, values = array("q"), array("d")
+        for row, entries in enumerate(memory.block_rows(block), start):
+            for column, cell in (
+                entries.items() if isinstance(entries, dict) else enumerate(entries)
+            ):
+                place, value = row * grid.width + column, _double_or_text(cell)
+                if isinstance(value, str):
+                    others.update(json.dumps([place, value]).encode())
+                elif value:
+                    at.append(place)
+                    values.append(value)
+        places.update(at)
+        doubles.update(values)
+    spelled: dict[Any, bytes] = {}
+    for labels in memory.label_blocks(y) if y is not None else ():
+        for label in set(labels).difference(spelled):
+            spelled[label] = json.dumps(cells.given_class(label)).encode()
+        classes.update(b"".join(map(spelled.__getitem__, labels)))
+    parts = [part.hexdigest() for part in (places, doubles, others, classes)]
+    return bytes_digest(json.dumps([grid.count, grid.width, *parts]).encode())
+
+
+def _double_or_text(cell: Any) -> float | str:
+    if type(cell) is float and cell - cell == 0:
+        return cell
+    if not cells.is_number(cell) or (value := cells.number(cell)) is None:
+        return "missing" if cells.is_absent(cell) else f"text {cells.text(cell)}"
+    top, bottom = value
+    if abs(top) <= bottom * _LARGEST:
+        double = top / bottom
+        if double.as_integer_ratio() == value:
+            return double
+    return f"{top:x}/{bottom:x}"
