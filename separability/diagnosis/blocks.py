@@ -11,12 +11,12 @@ from typing import Self
 import numpy as np
 from scipy import linalg, sparse, special
 
-from separability.diagnosis.identical import identical_groups
 from separability.diagnosis.spans import cancel, span_of
 from separability.evidence.vectors import Vector
 from separability.families.signed import Problem
 from separability.points import Floats, Indices, Matrix, dense
 from separability.points.derived import spread_sample
+from separability.points.identical import identical_groups
 from separability.support.budget import Budget
 
 MOST_COLUMNS = 3000
@@ -46,7 +46,7 @@ class Block:
 def balanced_blocks(problem: Problem, budget: Budget) -> Iterator[Block]:
     """Identical rows with both labels; then the rows that a logistic fit stays unsure of."""
     weights: Vector = {}
-    for group in identical_groups(problem, budget):
+    for group in identical_groups(problem.points, problem.signs, budget):
         signs = problem.signs[group]
         weights |= {int(group[signs.argmin()]): 1, int(group[signs.argmax()]): 1}
     if weights:

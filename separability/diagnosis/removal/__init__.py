@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from separability.diagnosis.identical import identical_groups
 from separability.diagnosis.removal.branching import BranchAndCut
 from separability.diagnosis.removal.planes import Planes
 from separability.diagnosis.removal.search import Search
@@ -19,6 +18,7 @@ from separability.evidence.removal import RemovalEvidence
 from separability.evidence.vectors import Vector, combine
 from separability.families.signed import FarkasMultipliers, Problem, signs_along
 from separability.points import Indices, SubsetPoints
+from separability.points.identical import identical_groups
 from separability.support.budget import Budget, LimitReached
 
 
@@ -69,7 +69,7 @@ def fewest_rows(separation: Separation, overlap: FarkasMultipliers, budget: Budg
         problem = Problem(points, problem.signs[others], problem.intercept)
     search = Search(problem, replace(overlap, names=np.searchsorted(others, overlap.names)))
     # This is no search but one pass, and its result is promised whatever the time.
-    search.identical = identical_groups(problem, Budget())
+    search.identical = identical_groups(problem.points, problem.signs, Budget())
     with np.errstate(all="ignore"):
         planes, tree = Planes(search), BranchAndCut(search)
         # Each stage may take this share of the time that is left.

@@ -1,11 +1,11 @@
 """Identical rows with different labels."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.families.signed import Problem
 from separability.points import Matrix, Points
 from separability.points.derived import row_batches, used_columns
 from separability.support.budget import Budget
@@ -30,12 +30,13 @@ def _fingerprints(points: Points) -> NDArray[np.uint64]:
     return np.concatenate(parts)
 
 
-def identical_groups(problem: Problem, budget: Budget) -> list[list[int]]:
-    """Each largest group of exactly equal rows in which both labels occur, by first row."""
-    points, signs = problem.points, problem.signs
+def identical_groups(points: Points, labels: NDArray[Any], budget: Budget) -> list[list[int]]:
+    """Each largest group of exactly equal rows with more than one label, by first row."""
     prints = _fingerprints(points)
-    suspects = np.flatnonzero(np.isin(prints, np.intersect1d(prints[signs > 0], prints[signs < 0])))
-    suspects = suspects[np.argsort(prints[suspects], kind="stable")]
+    order = np.argsort(prints, kind="stable")
+    same = prints[order[1:]] == prints[order[:-1]]
+    mixed = prints[order[1:][same & (labels[order[1:]] != labels[order[:-1]])]]
+    suspects = order[np.isin(prints[order], mixed)]
     # Numerators compare only within one batch, so a batch starts where a fingerprint does.
     firsts = [batch[0] for batch in row_batches(points, suspects)]
     cuts = np.unique(np.searchsorted(prints[suspects], prints[firsts]))
@@ -46,5 +47,5 @@ def identical_groups(problem: Problem, budget: Budget) -> list[list[int]]:
         numerators = points.exact(rows, used_columns(points, rows)).numerators
         for row, entries in zip(rows.tolist(), numerators.tolist(), strict=True):
             equal[tuple(entries)].append(row)
-        groups += [group for group in equal.values() if np.ptp(signs[group])]
+        groups += [group for group in equal.values() if np.ptp(labels[group])]
     return sorted(groups)
