@@ -1,0 +1,89 @@
+"""Two classes, by any hyperplane or by one through the origin.
+
+The solver's hyperplanes have a free offset. One through the origin separates the classes exactly
+when some hyperplane separates the rows y x from the origin, and its margin is twice that one's.
+"""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property, partial
+
+import numpy as np
+
+from separability.evidence.geometry import HullPoints, Hyperplane
+from separability.families.family import Family
+from separability.points import Points, Signs
+from separability.points.derived import Signed, VStack, constant_points, with_ones
+from separability.solver import Bracket, Inseparable, Separable, Verdict, bracket_margin, decide
+from separability.solver.prove.overlap import ProvedOverlap
+from separability.solver.prove.plane import Plane
+from separability.support.budget import Budget
+
+
+@dataclass(eq=False)
+class TwoClass(Family):
+    """Through the origin, offsets are 0, and the weights λ of `HullPoints` sum to 1 over all rows.
+
+    The point Σ λ y x is then the origin in an overlap, and within `upper` of it in a margin.
+    """
+
+    points: Points
+    signs: Signs
+    intercept: bool = True
+
+    @cached_property
+    def signed(self) -> Points:
+        """The rows y (x, 1), or y x without an intercept."""
+        return Signed(with_ones(self.points) if self.intercept else self.points, self.signs)
+
+    def decide(self, engine: str, budget: Budget) -> Verdict:
+        """Whether a hyperplane has every row strictly on the side of its sign."""
+        if self.intercept:
+            return decide(self.points, self.signs, engine, budget)
+        verdict = decide(*self._against_origin(), engine, budget)
+        if isinstance(verdict, Separable):
+            # The offset is negative, so the rows stay positive without it.
+            return Separable(Plane.from_integers(np.append(verdict.plane.ratio[0][:-1], 0)))
+        if isinstance(verdict, Inseparable):
+            weights = partial(self._multipliers, verdict)
+            return Inseparable(ProvedOverlap(verdict.rows[:-1], weights))
+        return verdict
+
+    def bracket(self, verdict: Separable, budget: Budget) -> Bracket:
+        """Proved ends of the maximum margin."""
+        if self.intercept:
+            return bracket_margin(self.points, self.signs, verdict, budget)
+        start = Separable(self._halfway(verdict.plane))
+        half = bracket_margin(*self._against_origin(), start, budget)
+        return replace(
+            half,
+            lower=2 * half.lower,
+            upper=2 * half.upper,
+            hyperplane=(
+                Hyperplane(half.hyperplane.normal, Fraction(0))
+                if half.lower
+                else verdict.hyperplane
+            ),
+            hull_points=self._without_origin(half.hull_points),
+        )
+
+    def _against_origin(self) -> tuple[Points, Signs]:
+        """The signed rows as one class, and the origin, which comes last, as the other."""
+        count, columns = self.points.shape
+        origin = constant_points(np.zeros((1, columns), np.int8), self.points)
+        return VStack(self.signed, origin), np.append(np.ones(count, np.int8), np.int8(-1))
+
+    def _halfway(self, plane: Plane) -> Plane:
+        """A start for the margin: the plane, moved about halfway to the nearest signed row."""
+        normal, signed = plane.coefficients[:-1], self.signed
+        with np.errstate(all="ignore"):
+            least = np.min([(signed.floats(block) @ normal).min() for block in signed.blocks()])
+        return Plane.from_floats(np.append(normal, -least / 2)) if 0 < least < np.inf else plane
+
+    def _multipliers(self, verdict: Inseparable, budget: Budget) -> HullPoints:
+        return self._without_origin(verdict.overlap(budget))
+
+    def _without_origin(self, points: HullPoints) -> HullPoints:
+        pairs = zip(points.rows, points.weights, strict=True)
+        rows, weights = zip(*(pair for pair in pairs if pair[0] < len(self.signs)), strict=True)
+        return HullPoints(rows, weights)
