@@ -25,12 +25,13 @@ if TYPE_CHECKING:
     from separability.api.verify import verify as verify
     from separability.errors import InputError as InputError
     from separability.errors import InvalidCertificate as InvalidCertificate
+    from separability.errors import LimitReached as LimitReached
+    from separability.errors import SeparabilityError as SeparabilityError
     from separability.evidence.certificate import Certificate as Certificate
     from separability.evidence.certificate import load_certificate as load_certificate
     from separability.evidence.geometry import Hyperplane as Hyperplane
     from separability.evidence.network import Network as Network
     from separability.features.networks.stored import load_network as load_network
-    from separability.support.budget import LimitReached as LimitReached
 
 _HOMES = {
     "verify": "api.verify",
@@ -44,7 +45,6 @@ _HOMES = {
     "Certificate": "evidence.certificate",
     "load_certificate": "evidence.certificate",
     "Hyperplane": "evidence.geometry",
-    "LimitReached": "support.budget",
     "sweep": "api.sweep",
     "Sweep": "api.sweep",
     "reproduce": "api.reproduce",
@@ -53,7 +53,9 @@ _HOMES = {
     "random_network": "api.networks",
     "compare_bounds": "api.theory",
     "construct": "api.theory",
+    "SeparabilityError": "errors",
     "InputError": "errors",
+    "LimitReached": "errors",
     "InvalidCertificate": "errors",
 }
 __all__ = sorted(_HOMES)

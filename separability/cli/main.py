@@ -18,6 +18,7 @@ from separability.cli.status import Command, guarded
 from separability.cli.sweep import sweep
 from separability.cli.theory import theory
 from separability.cli.verify import verify
+from separability.errors import in_shell
 from separability.version import __version__
 
 COMMANDS: list[Command] = [
@@ -67,4 +68,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a label need not fit the terminal's encoding
             stream.reconfigure(errors="backslashreplace")
-    app(arguments, prog_name="separability")
+    with in_shell():
+        app(arguments, prog_name="separability")

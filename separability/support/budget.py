@@ -11,6 +11,7 @@ from numbers import Real
 from typing import Any, TypeVar
 
 from separability.errors import InputError
+from separability.errors import LimitReached as LimitReached
 
 T = TypeVar("T")
 
@@ -29,10 +30,6 @@ except Exception as error:
 pickle.dump(outcome, answers)
 answers.close()
 """
-
-
-class LimitReached(Exception):
-    """Work stopped at a limit. The message says which, and how to raise it."""
 
 
 class Budget:

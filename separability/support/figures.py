@@ -38,16 +38,24 @@ def check_figure_name(path: PathLike) -> None:
 
 
 @contextmanager
-def drawing(path: PathLike, size: tuple[float, float] = (7.0, 4.5)) -> Iterator["Figure"]:
-    """Yield an empty figure of this size in inches, and save it whole when the block ends."""
+def styled() -> Iterator[None]:
+    """What is drawn inside this block has the style."""
     import matplotlib
     from cycler import cycler
-    from matplotlib.figure import Figure
 
-    check_figure_name(path)
     style: Any = _STYLE | {"axes.prop_cycle": cycler(color=COLOURS)}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+@contextmanager
+def drawing(path: PathLike, size: tuple[float, float] = (7.0, 4.5)) -> Iterator["Figure"]:
+    """Yield an empty figure of this size in inches, and save it whole when the block ends."""
+    from matplotlib.figure import Figure
+
+    check_figure_name(path)
+    with styled():
         figure = Figure(figsize=size, layout="constrained")
         yield figure
         with replacing(path) as draft:

@@ -4,8 +4,15 @@ import numpy as np
 import pytest
 
 from separability.checker.readers import ReadSpec, array_data, file_data
+from separability.errors import in_shell
 from separability.points import ExactRows, dense
 from separability.tables import ReadOptions, from_arrays, read_file
+
+
+@pytest.fixture(autouse=True)
+def flags_in_messages():
+    with in_shell():
+        yield
 
 
 def exact_rows(table):
