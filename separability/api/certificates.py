@@ -1,15 +1,20 @@
 """From a claim about a table to a certificate."""
 
+from collections.abc import Sequence
+
 from separability.evidence.certificate import Certificate
 from separability.evidence.kinds import Claim
-from separability.evidence.network import Network
+from separability.evidence.maps import FeatureMap
 from separability.tables import Table, TwoClasses
 
 
 def certify(
-    claim: Claim, question: Table | TwoClasses, network: Network | None = None
+    claim: Claim, question: Table | TwoClasses, maps: Sequence[FeatureMap | None] = ()
 ) -> Certificate:
-    """Tie a claim, whose rows count the source's rows, to its data and its classes."""
+    """Tie a claim, whose rows count the source's rows, to its data and its classes.
+
+    `maps` take the table's rows to those of the claim, in order. None among them does nothing.
+    """
     classes: tuple[str | None, ...]
     if isinstance(question, Table):
         table, classes = question, question.keys
@@ -17,4 +22,5 @@ def certify(
         table = question.table
         negative = None if question.negative is None else table.keys[question.negative]
         classes = negative, table.keys[question.positive]
-    return Certificate(claim, table.digest(), table.record, classes, network)
+    certificate = Certificate(claim, table.digest(), table.record, classes)
+    return certificate.with_maps([each for each in maps if each is not None])

@@ -110,7 +110,7 @@ class Decision:
         return TwoClassClaim(bracket.hyperplane, margin)
 
     def certificate(self, budget: Budget) -> Certificate:
-        return certify(self.claim(budget), self.question, self.network)
+        return certify(self.claim(budget), self.question, [self.network])
 
     def _in_source(self, points: HullPoints) -> HullPoints:
         return replace(points, rows=tuple(self.table.source_rows(points.rows)))

@@ -86,7 +86,7 @@ class Decisions:
             tuple(each.claim(budget) for each in self.pairs),
             tuple(each.claim(budget) for each in self.one_vs_rest),
         )
-        return certify(claim, self.table, self.network)
+        return certify(claim, self.table, [self.network])
 
 
 def decide_several(table: Table, network: Network | None, engine: str, budget: Budget) -> Decisions:

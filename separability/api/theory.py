@@ -108,7 +108,7 @@ def construct_for(
     note("Algorithm 2")
     readout = build_readout(data, layer, lean=lean)
     network, hyperplane = as_network(layer), Hyperplane(readout.coefficients, Fraction(0))
-    certificate = certify(TwoClassClaim(hyperplane), question, network)
+    certificate = certify(TwoClassClaim(hyperplane), question, [network])
     return Construction(question, data, layer, readout, lean, network, hyperplane, certificate)
 
 

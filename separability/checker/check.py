@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from separability.checker.claims import CHECKS
+from separability.checker.claims import CHECKS, TABLE_CHECKS
 from separability.checker.dataset import LabelledRows
 from separability.checker.maps import MAPS
 from separability.checker.readers import Data, array_data, file_data
@@ -27,6 +27,10 @@ def _check(certificate: Certificate, data: Data) -> str:
             f"it was made for other data: expected the digest {certificate.digest:.23}..., "
             f"found {found:.23}..."
         )
+    if certificate.kind in TABLE_CHECKS:
+        return TABLE_CHECKS[certificate.kind](certificate, data)[0]
+    if not certificate.classes:
+        raise InvalidCertificate("'classes': expected two or more different labels")
     dataset = LabelledRows.of(data, certificate.classes)
     for feature_map in certificate.maps:
         dataset = MAPS[feature_map.kind](feature_map, dataset)

@@ -24,6 +24,7 @@ class DiagnosisClaim:
     """
 
     kind: ClassVar[str] = "diagnosis"
+    format: ClassVar[int] = 1
     intercept: bool
     separated_rows: tuple[int, ...]
     separator: Vector

@@ -49,6 +49,26 @@ def numbers(fields: Fields, key: str) -> tuple[Fraction, ...]:
     return tuple(_number(text, key) for text in field(fields, key, list))
 
 
+def read_intercept(fields: Fields) -> bool:
+    """Hyperplanes have an intercept, unless the claim says otherwise."""
+    return field(fields, "intercept", bool) if "intercept" in fields else True
+
+
+def refuse_unknown_keys(stored: object, understood: object) -> None:
+    """Refuse a key, at any depth, that is lost when what was understood is written again."""
+    if isinstance(stored, dict) and isinstance(understood, dict):
+        for key, part in stored.items():
+            if key not in understood:
+                raise InvalidCertificate(
+                    f"the key {key!r:.40} is unknown here; a newer separability may read it"
+                )
+            refuse_unknown_keys(part, understood[key])
+    elif isinstance(stored, list) and isinstance(understood, list):
+        for part, again in zip(stored, understood, strict=False):
+            if isinstance(part, dict | list):
+                refuse_unknown_keys(part, again)
+
+
 def read_hyperplane(fields: Fields) -> Hyperplane:
     return Hyperplane(numbers(fields, "normal"), number(fields, "offset"))
 

@@ -17,7 +17,8 @@ class HullPoints:
     """A point in each class's convex hull: positive weights on rows, summing to 1 in each class.
 
     Where the two points are equal, this is an overlap. Otherwise half their distance bounds the
-    margin from above.
+    margin from above. Without an intercept all the weights sum to 1, and give one point of the hull
+    of the signed rows y x: the origin, or a point whose length bounds the margin.
     """
 
     rows: tuple[int, ...]

@@ -17,6 +17,10 @@ class Claim(Protocol):
     def verdict(self) -> str:
         """What the evidence shows, if it is valid. It follows from the evidence's form."""
 
+    @property
+    def format(self) -> int:
+        """2 if a reader of format 1, which ignores unknown keys, could misjudge it; else 1."""
+
     def to_json(self) -> dict[str, Any]:
         """The keys that this kind adds to a certificate."""
 

@@ -25,19 +25,29 @@ class KeslerMultipliers:
 
 @dataclass(frozen=True)
 class ClassesClaim:
-    """`pairs` are in the order (0, 1), (0, 2), ..., (1, 2), ...; the later class is positive."""
+    """`pairs` are in the order (0, 1), (0, 2), ..., (1, 2), ...; the later class is positive.
+
+    Where `joint` separates, `pairs` may be empty: the difference of two scores separates each pair.
+    """
 
     kind: ClassVar[str] = "several-classes"
     joint: tuple[Hyperplane, ...] | KeslerMultipliers
     pairs: tuple[TwoClassClaim, ...]
     one_vs_rest: tuple[TwoClassClaim, ...]
+    intercept: bool = True
+    """False if the scores, and every comparison, are through the origin."""
+
+    @property
+    def format(self) -> int:
+        parts = (*self.pairs, *self.one_vs_rest)
+        return max([1 if self.intercept and self.pairs else 2, *(part.format for part in parts)])
 
     @property
     def verdict(self) -> str:
         return "inseparable" if isinstance(self.joint, KeslerMultipliers) else "separable"
 
     def to_json(self) -> dict[str, Any]:
-        fields: dict[str, Any] = {}
+        fields: dict[str, Any] = {} if self.intercept else {"intercept": False}
         if isinstance(self.joint, KeslerMultipliers):
             fields["conflict"] = {
                 "rows": list(self.joint.rows),
@@ -62,7 +72,8 @@ class ClassesClaim:
             rows, rivals = f.items(part, "rows", int), f.items(part, "rivals", int)
             joint = KeslerMultipliers(rows, rivals, f.numbers(part, "weights"))
         pairs = tuple(map(_read_comparison, f.items(fields, "pairs", dict)))
-        return cls(joint, pairs, tuple(map(_read_comparison, f.items(fields, "one_vs_rest", dict))))
+        rest = tuple(map(_read_comparison, f.items(fields, "one_vs_rest", dict)))
+        return cls(joint, pairs, rest, f.read_intercept(fields))
 
 
 def _read_comparison(fields: f.Fields) -> TwoClassClaim:

@@ -28,15 +28,22 @@ class TwoClassClaim:
     kind: ClassVar[str] = "two-class"
     evidence: Hyperplane | HullPoints
     margin: MarginClaim | None = None
+    intercept: bool = True
+    """False if the claim is about hyperplanes through the origin."""
+
+    @property
+    def format(self) -> int:
+        return 1 if self.intercept else 2
 
     @property
     def verdict(self) -> str:
         return "separable" if isinstance(self.evidence, Hyperplane) else "inseparable"
 
     def to_json(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {} if self.intercept else {"intercept": False}
         if isinstance(self.evidence, HullPoints):
-            return {"overlap": f.hull_points_json(self.evidence)}
-        fields = {"hyperplane": f.hyperplane_json(self.evidence)}
+            return fields | {"overlap": f.hull_points_json(self.evidence)}
+        fields["hyperplane"] = f.hyperplane_json(self.evidence)
         if self.margin is not None:
             fields["margin"] = {
                 "lower": rational_text(self.margin.lower),
@@ -49,14 +56,14 @@ class TwoClassClaim:
     def from_json(cls, fields: f.Fields) -> Self:
         if ("hyperplane" in fields) == ("overlap" in fields):
             raise InvalidCertificate("expected exactly one of the keys 'hyperplane' and 'overlap'")
-        margin = None
+        margin, intercept = None, f.read_intercept(fields)
         if fields.get("margin") is not None:
             ends = f.field(fields, "margin", dict)
             points = f.read_hull_points(f.field(ends, "hull_points", dict))
             margin = MarginClaim(f.number(ends, "lower"), f.number(ends, "upper"), points)
         if "overlap" in fields:
-            return cls(f.read_hull_points(f.field(fields, "overlap", dict)), margin)
-        return cls(f.read_hyperplane(f.field(fields, "hyperplane", dict)), margin)
+            return cls(f.read_hull_points(f.field(fields, "overlap", dict)), margin, intercept)
+        return cls(f.read_hyperplane(f.field(fields, "hyperplane", dict)), margin, intercept)
 
 
 def margin_ends(lower: Fraction, upper: Fraction) -> tuple[str, str]:

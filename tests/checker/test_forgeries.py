@@ -102,7 +102,12 @@ HAIR = Fraction(1, 10**5000)
         ({"classes": ["a", ["b"]]}, "different labels"),
         ({"classes": ["a", "b", "c"]}, "expected two classes"),
         ({"digest": "sha256:0"}, "made for other data"),
-        ({"format": 2}, "format 2"),
+        ({"format": 3}, "format 3"),
+        ({"format": 2, "note": "x"}, "'note' is unknown"),
+        ({"format": 2, "margin.hull_points.note": "x"}, "'note' is unknown"),
+        ({"format": 2, "intercept": False}, "does not pass through the origin"),
+        ({"intercept": False}, "only format 2"),
+        ({"maps": []}, "only format 2"),
         ({"format": True}, "expected an integer"),
         ({"kind": "riddle"}, "expected a kind"),
         ({"network": {}}, "no saved network"),
@@ -138,6 +143,23 @@ NEARLY_HALF = [rational_text(Fraction(1, 2) + sign * HAIR) for sign in (1, -1)]
 def test_forged_overlaps_fail(check, changes, reason):
     with pytest.raises(sep.InvalidCertificate, match=reason):
         check(CROSSED, changed(stored(CROSSED, OVERLAP), changes))
+
+
+def test_claims_through_the_origin(check):
+    text = "x,y,label\n1,0,a\n2,0,b\n"
+    overlap = {"rows": [0, 1], "weights": ["2/3", "1/3"]}
+    claim = {"format": 2, "verdict": "inseparable", "intercept": False, "overlap": overlap}
+    assert check(text, stored(text, claim)).to_json()["format"] == 2
+    with pytest.raises(sep.InvalidCertificate, match="sum to less than 1"):
+        check(text, changed(stored(text, claim), {"intercept": GONE}))
+
+    text = "x,y,label\n-1,0,a\n3,0,b\n"
+    margin = {"lower": "1", "upper": "1", "hull_points": {"rows": [0], "weights": ["1"]}}
+    plane = {"normal": ["1", "0"], "offset": "0"}
+    claim = {"format": 2, "verdict": "separable", "intercept": False, "hyperplane": plane}
+    check(text, stored(text, claim | {"margin": margin}))
+    with pytest.raises(sep.InvalidCertificate, match="more than the margin's upper"):
+        check(text, stored(text, claim | {"margin": margin | {"lower": "0", "upper": "9/10"}}))
 
 
 def test_a_negative_weight_makes_no_overlap(check):

@@ -13,18 +13,27 @@ from separability.evidence.two_class import TwoClassClaim
 
 def check_classes(claim: ClassesClaim, data: LabelledRows) -> str:
     count = data.class_count
-    if (len(claim.pairs), len(claim.one_vs_rest)) != (count * (count - 1) // 2, count):
+    pair_count = count * (count - 1) // 2
+    implied = not claim.pairs and claim.verdict == "separable"
+    if len(claim.one_vs_rest) != count or not (implied or len(claim.pairs) == pair_count):
         raise InvalidCertificate(
             f"expected a claim for every pair and every one of {count} classes, "
             f"found {len(claim.pairs)} and {len(claim.one_vs_rest)}"
         )
+    if any(each.intercept != claim.intercept for each in (*claim.pairs, *claim.one_vs_rest)):
+        raise InvalidCertificate("some comparisons have an intercept, and some have none")
     data = _held(data)
     if isinstance(claim.joint, KeslerMultipliers):
-        _check_conflict(claim.joint, data)
+        _check_conflict(claim.joint, data, claim.intercept)
         proved = f"no linear classifier gets {len(set(claim.joint.rows)):,} of the rows right"
     else:
+        if not claim.intercept and any(score.offset for score in claim.joint):
+            raise InvalidCertificate("a score does not pass through the origin")
         proved = f"one linear classifier gets all {_check_scores(claim.joint, data):,} rows right"
-    for (low, high), pair in zip(itertools.combinations(range(count), 2), claim.pairs, strict=True):
+    proved = proved if claim.intercept else f"through the origin, {proved}"
+    for pair, (low, high) in zip(
+        claim.pairs, itertools.combinations(range(count), 2), strict=False
+    ):
         _check_comparison(pair, data.versus(high, low), f"class {high} against class {low}")
     for code, alone in enumerate(claim.one_vs_rest):
         _check_comparison(alone, data.versus(code), f"class {code} against the rest")
@@ -33,8 +42,8 @@ def check_classes(claim: ClassesClaim, data: LabelledRows) -> str:
         for claims in (claim.pairs, claim.one_vs_rest)
     )
     return (
-        f"{proved}; exactly {pairs} of the {len(claim.pairs)} pairs are separable, "
-        f"and {rest} of the {count} classes from the rest"
+        f"{proved}; exactly {pair_count if implied else pairs} of the {pair_count} pairs are "
+        f"separable, and {rest} of the {count} classes from the rest"
     )
 
 
@@ -74,7 +83,7 @@ def _check_scores(scores: tuple[Hyperplane, ...], data: LabelledRows) -> int:
     return count
 
 
-def _check_conflict(conflict: KeslerMultipliers, data: LabelledRows) -> None:
+def _check_conflict(conflict: KeslerMultipliers, data: LabelledRows, intercept: bool) -> None:
     if not 0 < len(conflict.rows) == len(conflict.rivals) == len(conflict.weights):
         raise InvalidCertificate("a conflict needs rows, and a rival and a weight for each")
     weights, _ = common_denominator(conflict.weights)
@@ -88,5 +97,5 @@ def _check_conflict(conflict: KeslerMultipliers, data: LabelledRows) -> None:
         factors[code][k], factors[rival][k] = weights[k], -weights[k]
     rows = [row for _, row in chosen]
     for code, own in enumerate(factors):
-        if sum(own) or (any(own) and any(weighted_sum(rows, own, data.columns)[0])):
+        if (intercept and sum(own)) or (any(own) and any(weighted_sum(rows, own, data.columns)[0])):
             raise InvalidCertificate(f"the conflict's weights do not cancel for class {code}")

@@ -18,16 +18,24 @@ def check_two_class(claim: TwoClassClaim, data: LabelledRows) -> str:
     if isinstance(claim.evidence, HullPoints):
         if claim.margin is not None:
             raise InvalidCertificate("an overlap has no margin")
-        check_overlap(claim.evidence, data)
+        check_overlap(claim.evidence, data, claim.intercept)
+        if not claim.intercept:
+            return (
+                f"a weighted average of {len(claim.evidence.rows):,} rows, those of the negative "
+                "class negated, is zero, so no hyperplane through the origin separates"
+            )
         return (
             f"a weighted average of each class, over {len(claim.evidence.rows):,} rows in all, "
             "gives the same point"
         )
+    if claim.evidence.offset and not claim.intercept:
+        raise InvalidCertificate("the hyperplane does not pass through the origin")
     count, nearest, distance_squared = check_separator(claim.evidence, data)
     proved = f"all {count:,} rows are strictly on their side of the hyperplane"
+    proved += "" if claim.intercept else " through the origin"
     if claim.margin is None:
         return proved
-    _check_margin(claim.margin, nearest, distance_squared, data)
+    _check_margin(claim.margin, nearest, distance_squared, data, claim.intercept)
     ends = margin_text(claim.margin.lower, claim.margin.upper)
     return f"{proved}, and the maximum margin is {ends}"
 
@@ -55,9 +63,9 @@ def check_separator(hyperplane: Hyperplane, data: LabelledRows) -> tuple[int, in
     return sum(sizes), nearest, distance_squared
 
 
-def check_overlap(points: HullPoints, data: LabelledRows) -> None:
+def check_overlap(points: HullPoints, data: LabelledRows, intercept: bool) -> None:
     """Confirm that the two hull points are one. No hyperplane has it strictly on both sides."""
-    gap, _ = _hull_gap(points, data)
+    gap, _ = _hull_gap(points, data, intercept)
     for column, difference in enumerate(gap):
         if difference:
             raise InvalidCertificate(
@@ -66,8 +74,8 @@ def check_overlap(points: HullPoints, data: LabelledRows) -> None:
             )
 
 
-def _hull_gap(points: HullPoints, data: LabelledRows) -> tuple[list[int], int]:
-    """The positive hull point minus the negative one, as numerators over a denominator."""
+def _hull_gap(points: HullPoints, data: LabelledRows, intercept: bool) -> tuple[list[int], int]:
+    """Σ λ y x, the positive hull point minus the negative one, over a denominator."""
     if len(points.rows) != len(points.weights):
         raise InvalidCertificate(
             f"expected {len(points.rows)} weights, one for each row, found {len(points.weights)}"
@@ -82,18 +90,22 @@ def _hull_gap(points: HullPoints, data: LabelledRows) -> tuple[list[int], int]:
         sums[code] += weight
         rows.append(row)
         signed.append(weight if code else -weight)
-    for name, total in zip(_CLASSES, sums, strict=True):
+    totals = {f"the {name} class": total for name, total in zip(_CLASSES, sums, strict=True)}
+    for name, total in totals.items() if intercept else [("all rows", sum(sums))]:
         if total != common:
             raise InvalidCertificate(
-                f"the weights of the {name} class sum to "
-                f"{'more' if total > common else 'less'} than 1"
+                f"the weights of {name} sum to {'more' if total > common else 'less'} than 1"
             )
     gap, denominator = weighted_sum(rows, signed, data.columns)
     return gap, denominator * common
 
 
 def _check_margin(
-    claim: MarginClaim, nearest: int, distance_squared: Fraction, data: LabelledRows
+    claim: MarginClaim,
+    nearest: int,
+    distance_squared: Fraction,
+    data: LabelledRows,
+    intercept: bool,
 ) -> None:
     if min(claim.lower, claim.upper) < 0:
         raise InvalidCertificate("an end of the margin is negative")
@@ -102,10 +114,11 @@ def _check_margin(
             f"{row_name(nearest)} is nearer to the hyperplane than the margin's lower end, "
             f"{decimal_text(claim.lower, MARGIN_DIGITS)}"
         )
-    gap, denominator = _hull_gap(claim.hull_points, data)
+    gap, denominator = _hull_gap(claim.hull_points, data, intercept)
     top, bottom = claim.upper.as_integer_ratio()
-    if sum(entry * entry for entry in gap) * bottom**2 > (2 * top * denominator) ** 2:
+    reach = top * denominator * (2 if intercept else 1)
+    if sum(entry * entry for entry in gap) * bottom**2 > reach**2:
         raise InvalidCertificate(
-            "half the distance between the hull points is more than the margin's upper end, "
+            "the bound that the hull points give is more than the margin's upper end, "
             f"{decimal_text(claim.upper, MARGIN_DIGITS, up=True)}"
         )
