@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from decimal import Decimal
 from functools import partial
 from itertools import product
@@ -59,6 +59,12 @@ class Curve:
     def shape(self, width: int) -> tuple[int, ...]:
         """The width of each layer at this point of the curve."""
         return self.layers or (width,) * self.depth
+
+    def stored(self, digest: str) -> str:
+        """The text whose hash identifies the curve in a results folder. It must never change."""
+        settings = ", ".join(f"{k}={v!r}" for k, v in asdict(self.distribution).items())
+        shape = f"depth={self.depth}, widths={self.widths}, layers={self.layers}"
+        return f"Curve(data={digest!r}, {shape}, law=Law({settings}))"
 
     def parameters(self, width: int) -> dict[str, Any]:
         """The values of `PARAMETERS`. With `layers`, the width is that of the last."""

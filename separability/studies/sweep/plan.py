@@ -33,11 +33,11 @@ class SweepPlan:
     def identity(self) -> dict[str, Any]:
         """Equal for specs that give the same results, however they are worded."""
         spec = self.spec
-        grid = [replace(job.curve, data=job.source.digest) for job in self.jobs]
+        grid = ", ".join(job.curve.stored(job.source.digest) for job in self.jobs)
         return {
             "command": "sweep",
             "data": [source.digest for source in self.sources.values()],
-            "grid": hashlib.sha256(repr(grid).encode()).hexdigest(),
+            "grid": hashlib.sha256(f"[{grid}]".encode()).hexdigest(),
             "metrics": list(spec.metrics),
         } | {key: getattr(spec, key) for key in ("trials", "seed", "random_labels", "time_limit")}
 
