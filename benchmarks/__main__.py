@@ -5,30 +5,29 @@ import os
 import sys
 from pathlib import Path
 
-PARTS = ("verdicts", "margins", "real", "commands", "sweeps", "workers", "theory")
-
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--cap", type=float, default=5, help="least seconds that a peer is given")
-    parser.add_argument("--data", type=Path, help="folder of classic data sets, with TRUTH.csv")
-    options = parser.parse_args()
     # One thread for everyone. This must be set before NumPy loads.
     os.environ |= dict.fromkeys(
         ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"), "1"
     )
-    from benchmarks import commands, real, report, shapes, sweeps
+    from benchmarks import commands, real, report, shapes, sweeps, workloads
 
     parts = {
         "verdicts": lambda: shapes.verdicts(options.cap),
         "margins": lambda: shapes.margins(options.cap),
+        **workloads.SECTIONS,
         "real": lambda: real.real_data(options.data),
         "commands": commands.commands,
         "sweeps": sweeps.sweeps,
         "workers": sweeps.workers,
         "theory": sweeps.theory,
     }
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
+    parser.add_argument("--cap", type=float, default=5, help="least seconds that a peer is given")
+    parser.add_argument("--data", type=Path, help="folder of classic data sets, with TRUTH.csv")
+    options = parser.parse_args()
     cores = os.sched_getaffinity(0)
     for name in options.only:
         # Parsers start threads of their own, whatever the settings above say.

@@ -79,6 +79,13 @@ def linear_svc(values: Any, labels: np.ndarray) -> bool:
     return _fits(LinearSVC(random_state=0), values, labels)
 
 
+def logistic(values: Any, labels: np.ndarray) -> bool:
+    """Without a penalty, and otherwise with its defaults, which is how people run it."""
+    from sklearn.linear_model import LogisticRegression
+
+    return _fits(LogisticRegression(C=np.inf), values, labels)
+
+
 def kernel_svc(values: Any, labels: np.ndarray) -> bool:
     """With a large C, the usual stand-in for a hard margin."""
     from sklearn.svm import SVC

@@ -1,4 +1,4 @@
-"""Classic data sets, beside exact SoPlex and LinearSVC. Reading the file is timed for nobody."""
+"""Classic data sets, beside exact SoPlex and scikit-learn. Reading the file is not timed."""
 
 import csv
 import statistics
@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import peers
-from benchmarks.shapes import soplex_timing, warm_up
+from benchmarks.shapes import PEERS, soplex_timing, warm_up
 from benchmarks.timing import RIGHT, SKIPPED, WRONG, Contest, Timing, judge, measure
 from separability.points import dense
 from separability.solver import decide
@@ -44,8 +43,10 @@ def _contest(folder: Path, problem: dict[str, str]) -> Contest:
     ours = Timing("separability", statistics.median(times), judge(answer, truth))
     points, signs = question.points, question.signs
     rows = points.exact(np.arange(len(signs))).fractions
-    svm = partial(peers.linear_svc, dense(points.floats(slice(None))), signs)
-    timings = [soplex_timing(rows, signs, truth, SOPLEX_CAP), measure("LinearSVC", svm, truth, 10)]
+    values = dense(points.floats(slice(None)))
+    timings = [soplex_timing(rows, signs, truth, SOPLEX_CAP)]
+    for peer in ("LogisticRegression", "LinearSVC"):
+        timings.append(measure(peer, partial(PEERS[peer], values, signs), truth, 10))
     work = f"{problem['problem']}, {points.shape[0]:,} x {points.shape[1]}"
     return Contest("real data", work, ours, timings, {"SoPlex": 1})
 

@@ -11,7 +11,10 @@ from separability.support.files import write_csv, write_text
 
 ROOT = Path(__file__).parents[1]
 REPORT, PAGE = ROOT / "reports" / "benchmark.csv", ROOT / "docs" / "performance.md"
-COLUMNS = ("table", "work", "method", "seconds", "outcome", "ratio", "target", "met", "note")
+COLUMNS = (
+    *("table", "work", "method", "seconds", "outcome", "ratio", "target", "met", "note"),
+    *("peak_mb", "target_mb"),
+)
 
 Row = dict[str, str]
 
@@ -28,6 +31,11 @@ def rows_of(contest: Contest) -> Iterator[Row]:
         row |= {"method": timing.method, "outcome": timing.outcome, "note": timing.note}
         if timing.seconds is not None:
             row["seconds"] = f"{timing.seconds:.4g}"
+        if timing is contest.ours and timing.peak:
+            row["peak_mb"] = f"{timing.peak / 1e6:.0f}"
+            if contest.most_memory:
+                met = timing.peak <= contest.most_memory
+                row |= {"target_mb": f"{contest.most_memory / 1e6:.0f}", "met": str(met).lower()}
         if timing in timed and contest.ours.seconds:
             ratio = timing.seconds / contest.ours.seconds
             row["ratio"] = f"{ratio:.4g}"
@@ -53,13 +61,18 @@ def _cell(row: Row | None) -> str:
     return f"{time} ({remark})" if remark else time
 
 
-def _verdict(row: Row) -> str:
+def _against_target(row: Row) -> str:
+    if not row["target"]:
+        return f"{row['peak_mb']} MB (at most {row['target_mb']})"
     ratio, target, over = float(row["ratio"]), float(row["target"]), row["outcome"] == CAPPED
     if target < 1:
-        text = f"{1 / ratio:.2g} times its time (at most {1 / target:.2g})"
-    else:
-        peer = row["method"].split()[0].rstrip(",")
-        text = f"{'> ' * over}{float(f'{ratio:.3g}'):g} x {peer} ({target:g})"
+        return f"{1 / ratio:.2g} times the time of {row['method']} (at most {1 / target:.2g})"
+    peer = row["method"].split()[0].rstrip(",")
+    return f"{'> ' * over}{float(f'{ratio:.3g}'):g} x {peer} ({target:g})"
+
+
+def _verdict(row: Row) -> str:
+    text = _against_target(row)
     return text if row["met"] == "true" else f"**missed**: {text}"
 
 
@@ -73,7 +86,7 @@ def _table(rows: list[Row]) -> str:
     lines = []
     for work, group in groupby(rows, lambda row: row["work"]):
         own = {row["method"]: row for row in group}
-        result = "; ".join(_verdict(row) for row in own.values() if row["target"])
+        result = "; ".join(_verdict(row) for row in own.values() if row["met"])
         lines.append([work, *(_cell(own.get(method)) for method in methods), result])
     return markdown(["Work", *methods, "Result (target)"], lines)
 

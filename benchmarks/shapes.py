@@ -19,6 +19,7 @@ PEERS = {
     "HiGHS simplex": peers.highs_simplex,
     "HiGHS interior point": peers.highs_interior,
     "Clarabel": peers.clarabel,
+    "LogisticRegression": peers.logistic,
     "LinearSVC": peers.linear_svc,
     "SVC": peers.kernel_svc,
     "nnls": peers.nnls,
@@ -63,7 +64,7 @@ def warm_up() -> None:
 
 
 def _absence(peer: str, values: Any) -> str | None:
-    if "SVC" in peer and find_spec("sklearn") is None:
+    if peer.endswith(("SVC", "Regression")) and find_spec("sklearn") is None:
         return "scikit-learn is not installed"
     if peer == "nnls" and scipy.sparse.issparse(values):
         return "it takes no sparse matrix"

@@ -1,6 +1,7 @@
 """Timings, each in a process of its own that a cap can end."""
 
 import multiprocessing
+import resource
 import statistics
 import subprocess
 import sys
@@ -18,12 +19,13 @@ COMMAND = str(Path(sys.executable).with_name("separability"))
 
 @dataclass(frozen=True)
 class Timing:
-    """For a method that was capped, `seconds` is the cap."""
+    """For a method that was capped, `seconds` is the cap. `peak` is resident memory, in bytes."""
 
     method: str
     seconds: float | None
     outcome: str
     note: str = ""
+    peak: int | None = None
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Contest:
 
     A target says how many times faster than a peer we are to be; below 1, it allows us to be
     slower. It holds against the fastest of the methods whose names start with its key.
+    `most_memory` is a target for our peak, in bytes.
     """
 
     table: str
@@ -39,23 +42,32 @@ class Contest:
     ours: Timing
     peers: list[Timing]
     targets: dict[str, float]
+    most_memory: float | None = None
 
 
 def judge(answer: object, truth: object) -> str:
     return NO_ANSWER if answer is None else RIGHT if answer == truth else WRONG
 
 
+def _usage() -> tuple[float, int]:
+    """CPU seconds and peak resident bytes so far, of this process and its finished children."""
+    own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    seconds = time.process_time() + children.ru_utime + children.ru_stime
+    return seconds, 1024 * max(own.ru_maxrss, children.ru_maxrss)
+
+
 def _repeat(work: Callable[[], Any], pipe: Connection) -> None:
     times: list[float] = []
     while len(times) < 9 and (sum(times) < 1 or (len(times) < 3 and sum(times) < 3)):
-        start = time.perf_counter()
+        start, _ = _usage()
         answer = work()
-        times.append(time.perf_counter() - start)
-        pipe.send((answer, statistics.median(times)))
+        end, peak = _usage()
+        times.append(end - start)
+        pipe.send((answer, statistics.median(times), peak))
 
 
 def measure(method: str, work: Callable[[], Any], truth: object, cap: float) -> Timing:
-    """The median time of up to nine runs, fewer for slow work, and whether it gave the truth."""
+    """The median CPU time of up to nine runs, fewer for slow work, and whether it was right."""
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe(duplex=False)
     child = context.Process(target=_repeat, args=(work, theirs))
@@ -64,8 +76,8 @@ def measure(method: str, work: Callable[[], Any], truth: object, cap: float) -> 
     timing = Timing(method, cap, CAPPED)
     try:
         while ours.poll(cap):
-            answer, seconds = ours.recv()
-            timing = Timing(method, seconds, judge(answer, truth))
+            answer, seconds, peak = ours.recv()
+            timing = Timing(method, seconds, judge(answer, truth), peak=peak)
     except EOFError:
         if timing.outcome == CAPPED:
             timing = Timing(method, None, NO_ANSWER, "it crashed")

@@ -1,0 +1,41 @@
+"""Ordinary data with structure, beside the fit that people would run on it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from benchmarks import peers
+from benchmarks.shapes import is_separable, warm_up
+from benchmarks.timing import Contest, Timing, measure
+from tests import workloads
+
+CAP = 60.0
+LOGISTIC = "LogisticRegression"
+
+
+def beside_logistic(
+    table: str, work: str, data: tuple[Any, Any], truth: bool, fits: float | None = None
+) -> Contest:
+    """Our verdict, which is to take at most the time of this many logistic fits."""
+    ours = measure("separability", partial(is_separable, *data), truth, CAP)
+    theirs = measure(LOGISTIC, partial(peers.logistic, *data), truth, CAP)
+    return Contest(table, work, ours, [theirs], {LOGISTIC: 1 / fits} if fits else {})
+
+
+def _beside_twin(contest: Contest, twin: Timing, times: float) -> Contest:
+    timings = [*contest.peers, replace(twin, method="unit_length")]
+    return replace(contest, peers=timings, targets={"unit_length": 1 / times})
+
+
+def dense() -> Iterator[Contest]:
+    warm_up()
+    twin = beside_logistic("dense", "unit_length", workloads.unit_length(0), False)
+    yield twin
+    for name, times in {"layer_norm": 3, "layer_norm_doubles": 3, "low_rank": 1}.items():
+        contest = beside_logistic("dense", name, workloads.WORKLOADS[name](0), False)
+        yield _beside_twin(contest, twin.ours, times)
+
+
+SECTIONS: dict[str, Callable[[], Iterator[Contest]]] = {"dense": dense}
+"""Each fills the table of its name."""
