@@ -1,4 +1,4 @@
-"""GS22 as pure mathematics: its constructions and bounds, and tighter widths beside them."""
+"""Pure mathematics: GS22's constructions and bounds, tighter widths, and a prediction."""
 
 from theory.branching import branching_width
 from theory.construction import (
@@ -22,8 +22,10 @@ from theory.gs22 import (
     projection_dimension,
     sphere_guarantee,
 )
+from theory.layers import RandomLayer
 from theory.necessary import necessary_width
 from theory.patterns import pattern_width
+from theory.prediction import Prediction, predict_dimension, predict_width
 from theory.question import Question, Width, log10_union_width
 from theory.random_labels import random_label_width
 from theory.rank import rank_width
@@ -37,7 +39,9 @@ __all__ = [
     "Guarantee",
     "Layer",
     "PointInBothClasses",
+    "Prediction",
     "Question",
+    "RandomLayer",
     "Readout",
     "TheoryError",
     "Width",
@@ -58,6 +62,8 @@ __all__ = [
     "log10_worst_case_probability",
     "necessary_width",
     "pattern_width",
+    "predict_dimension",
+    "predict_width",
     "projection_dimension",
     "random_label_width",
     "rank_width",

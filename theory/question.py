@@ -17,6 +17,14 @@ LOG10_WIDEST_RATIO = 100
 LOG10_COUNTABLE = 11  # a double's logarithm identifies the integers below this
 
 
+def check_sampling(seed: int, effort: float) -> None:
+    """Refuse a seed or an effort that no sample can be drawn with."""
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise TheoryError(f"the seed must be a whole number from 0, not {seed!r}")
+    if positive(effort, "the effort") > MOST_EFFORT:
+        raise TheoryError(f"the effort {effort} would exhaust memory; give at most {MOST_EFFORT}")
+
+
 class Question:
     """How many neurons ReLU(v·x + t) separate `data` with probability 1 - η?
 
@@ -36,14 +44,9 @@ class Question:
     ) -> None:
         check_level(eta, "η")
         check_level(alpha, "α")
-        if not isinstance(seed, int | np.integer) or seed < 0:
-            raise TheoryError(f"the seed must be a whole number from 0, not {seed!r}")
+        check_sampling(seed, effort)
         self.data, self.eta, self.alpha, self.seed = data, float(eta), float(alpha), int(seed)
-        self.effort = float(positive(effort, "the effort"))
-        if self.effort > MOST_EFFORT:
-            raise TheoryError(
-                f"the effort {effort} would exhaust memory; give at most {MOST_EFFORT}"
-            )
+        self.effort = float(effort)
         self.max_bias = (
             data.radius if max_bias is None else positive(max_bias, "the maximal bias λ")
         )

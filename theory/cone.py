@@ -1,0 +1,134 @@
+"""The cone of overlaps under a kernel, and the faces on which Gaussian vectors project.
+
+Features fail to separate when some u ≠ 0 of D = {u: σ_i u_i ≥ 0, Σu_i = 0} is orthogonal to them
+all. For n features drawn from N(0, K), Crofton's formula gives that the probability
+2·P(V - n is positive and odd), where V is the dimension of the face of K^½D on which a standard
+Gaussian vector projects.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dposv, dpstrf, dtrtri
+from scipy.optimize import nnls
+
+from theory.neighbours import Floats, Indices
+
+BALANCE = 30.0  # the weight of the equation Σu_i = 0, beside a kernel of trace 1
+LEAST_SQUARED_MARGIN = 1e-14  # in the same units, with rows of mean square 1
+MOST_EXCHANGES = 60
+LEAST_BATCH = 64
+CALL_WORK = 2e6  # what a step costs in Python, in floating-point operations
+
+
+@dataclass(frozen=True)
+class Face:
+    """The points that span a face, and their multipliers |u_i|."""
+
+    rows: Indices
+    multipliers: Floats
+
+    @property
+    def dimension(self) -> int:
+        """V, which is one less than the points because the multipliers balance."""
+        return max(len(self.rows) - 1, 0)
+
+
+class Cone:
+    """K^½D for a centred `kernel`, which is overwritten. `work` counts the operations spent."""
+
+    def __init__(self, kernel: Floats, signs: NDArray[np.int64]) -> None:
+        kernel *= len(kernel) / np.trace(kernel)
+        kernel += BALANCE
+        kernel *= signs
+        kernel *= signs[:, None]
+        self.signs, self._gram = signs, kernel
+        self.work = 0.0
+        self._batch = LEAST_BATCH
+        self._cycles = 0
+
+    def is_pointed(self) -> bool:
+        """Whether the kernel itself separates the classes, as far as doubles can tell."""
+        face = self._descend(np.ones(len(self.signs)), shift=1.0)
+        gram = self._gram[np.ix_(face.rows, face.rows)]
+        return bool(face.multipliers @ gram @ face.multipliers > LEAST_SQUARED_MARGIN)
+
+    def project(self, field: Floats) -> Face:
+        """The u of D that minimises ½uᵀKu - u·field. For V, draw the field from N(0, K)."""
+        products = field * self.signs
+        face = self._exchange(products) if self._cycles < 3 else None
+        self._cycles = 0 if face else self._cycles + 1
+        face = face or self._descend(products)
+        self._batch = max(LEAST_BATCH, len(face.rows) // 2)
+        return face
+
+    def response(self, face: Face) -> tuple[Indices, Floats]:
+        """The face's rows, and on them the matrix χ by which u answers a change of the field."""
+        lower, order = _cholesky(self._gram[np.ix_(face.rows, face.rows)])
+        rows = face.rows[order[: lower.shape[1]]]
+        inverse = dtrtri(lower[: len(rows)], lower=True)[0] * self.signs[rows]
+        return rows, inverse.T @ inverse
+
+    def _exchange(self, products: Floats) -> Face | None:
+        """Block principal pivoting, which is quick but may cycle; then None."""
+        rows = _largest(products, self._batch)
+        for _ in range(MOST_EXCHANGES):
+            if not len(rows):
+                return None
+            block = self._gram[rows]
+            self.work += CALL_WORK + len(rows) ** 3 / 3 + 50 * block.size
+            _, weights, failed = dposv(block[:, rows].T, products[rows], overwrite_a=True)
+            if failed:
+                return None
+            gains = products - weights @ block
+            gains[rows] = 0
+            entering = _largest(gains, self._batch)
+            if not len(entering) and weights.min() > 0:
+                return Face(rows, weights)
+            rows = np.concatenate([rows[weights > 0], entering])
+        return None
+
+    def _descend(self, products: Floats, shift: float = 0.0) -> Face:
+        """Lawson and Hanson's method on a working set, with `shift` added to the Gram matrix."""
+        face, best = Face(np.empty(0, dtype=np.intp), np.empty(0)), 0.0
+        rows = np.arange(0, len(products), max(1, len(products) // (2 * self._batch)))
+        while True:
+            lower, order = _cholesky(self._gram[np.ix_(rows, rows)] + shift)
+            rows, rank = rows[order], lower.shape[1]
+            target = solve_triangular(lower[:rank], products[rows[:rank]], lower=True)
+            weights = nnls(lower.T, target, maxiter=100 * len(rows))[0]
+            self.work += 4 * CALL_WORK + 12 * lower.size * np.count_nonzero(weights)
+            # Each round lowers the objective, until rounding is all that is left to gain.
+            if (reached := weights @ products[rows]) <= best and len(face.rows):
+                return face
+            face, best = Face(rows[weights > 0], weights[weights > 0]), reached
+            gains = products - face.multipliers @ self._gram[face.rows] - shift * weights.sum()
+            gains[face.rows] = 0
+            entering = _largest(gains, max(self._batch, len(face.rows) // 2))
+            if np.isin(entering, rows).all():
+                return face
+            rows = np.concatenate([face.rows, entering])
+
+
+def _largest(values: Floats, most: int) -> Indices:
+    """The places of the largest positive values."""
+    places = np.flatnonzero(values > 0)
+    return places if len(places) <= most else places[np.argpartition(-values[places], most)[:most]]
+
+
+def _cholesky(gram: Floats) -> tuple[Floats, Indices]:
+    """A factor with as many columns as the numerical rank, and the order of its rows."""
+    lower, order, rank, _ = dpstrf(gram.T, lower=True, overwrite_a=True)
+    return np.tril(lower[:, :rank]), order - 1
+
+
+def square_root(rows: Floats) -> Floats:
+    """Rows with the same inner products, and no more columns than their numerical rank."""
+    size = np.abs(rows).max()
+    if size == 0:
+        return rows[:, :1]
+    rows = rows / size
+    lower, order = _cholesky(rows @ rows.T)
+    return size * lower[np.argsort(order)]

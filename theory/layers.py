@@ -1,0 +1,73 @@
+"""Random layers of any activation, and samples of their neurons at infinite width."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from theory.cone import square_root
+from theory.errors import TheoryError
+from theory.neighbours import Floats
+
+
+def relu(heights: Floats) -> Floats:
+    """max(h, 0)."""
+    return np.maximum(heights, 0)
+
+
+@dataclass(frozen=True)
+class RandomLayer:
+    """Neurons activation(gain·(w·x + t)), with t uniform between the two `biases`.
+
+    w is standard normal, or with `unit_weights` uniform on the unit sphere. `activation` is any
+    function that acts on each entry of an array. A layer of n neurons passes its outputs on
+    multiplied by √(2/n).
+    """
+
+    biases: tuple[float, float]
+    activation: Callable[[Floats], Floats] = relu
+    gain: float = 1.0
+    unit_weights: bool = False
+
+    def __post_init__(self) -> None:
+        low, high = self.biases
+        if not (math.isfinite(high - low) and low <= high):
+            raise TheoryError(f"the biases must be two finite ends in order, not {self.biases}")
+        if not 0 < self.gain < math.inf:
+            raise TheoryError(f"the gain must be a finite number above 0, not {self.gain}")
+
+    @property
+    def slopes(self) -> tuple[float, float] | None:
+        """The activation's slopes below and above 0, or None unless it is affine on each side."""
+        probes = np.array([[-2, -1.5, -1, -0.5], [0.5, 1, 1.5, 2]])
+        rises = 2 * np.diff(np.asarray(self.activation(probes), dtype=float))
+        if np.ptp(rises, axis=1).max() > 1e-12 * np.abs(rises).max():
+            return None
+        return float(rises[0, 0]), float(rises[1, 0])
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the activation is one affine function on the whole line."""
+        slopes = self.slopes
+        return slopes is not None and slopes[0] == slopes[1] != 0
+
+    def heights(self, inputs: Floats, neurons: int, generator: np.random.Generator) -> Floats:
+        """The pre-activations of fresh neurons, of shape (points, neurons)."""
+        weights = generator.standard_normal((inputs.shape[1], neurons))
+        if self.unit_weights:
+            weights /= np.linalg.norm(weights, axis=0)
+        heights = inputs @ weights
+        heights += generator.uniform(*self.biases, neurons)
+        heights *= self.gain
+        return heights
+
+
+def last_inputs(
+    points: Floats, layers: Sequence[RandomLayer], neurons: int, generator: np.random.Generator
+) -> Floats:
+    """Rows with the inner products of the last layer's inputs, at infinite width before it."""
+    for layer in layers[:-1]:
+        outputs = layer.activation(layer.heights(points, neurons, generator))
+        points = square_root(outputs * math.sqrt(2 / neurons))
+    return points

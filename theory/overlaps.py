@@ -1,0 +1,177 @@
+"""Small overlaps, and how long they last: the first width T at which a kink has split them all."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import nnls
+
+from theory.layers import RandomLayer
+from theory.neighbours import Floats, Indices
+from theory.neurons import BLOCK_ENTRIES, WORD, Bits, ones
+
+MOST_PILOTS = 500
+MOST_NEURONS = 1 << 14
+WORK = 1e6  # in cuts of a cell by a kink
+TEST_WORK = 25
+FIRST_PILOTS = 20
+MOST_OVERLAPS = 400
+MOST_RUNS = 4000
+MOST_WORDS = 1 << 14
+SAMPLING_WORK = 6e7  # words times points times (d + 30)
+
+
+class _Cells:
+    """Sets of points as the bits of integers, and the overlap that doubles find in each."""
+
+    def __init__(self, points: Floats, signs: NDArray[np.int64], pairs: bool) -> None:
+        self.points, self.signs, self.pairs = points, signs, pairs
+        self.positive, self.negative = _as_sets(np.column_stack([signs > 0, signs < 0]))
+        self.work = 0.0
+        self._known: dict[int, int] = {}
+
+    def rows(self, cell: int) -> Indices:
+        packed = np.frombuffer(cell.to_bytes(len(self.signs) // 8 + 1, "little"), dtype=np.uint8)
+        return np.unpackbits(packed, bitorder="little").nonzero()[0]
+
+    def overlap(self, cell: int) -> int:
+        """Points of the cell whose classes' hulls meet, or 0."""
+        plus, minus = cell & self.positive, cell & self.negative
+        if self.pairs:
+            return (plus & -plus) | (minus & -minus)
+        if cell not in self._known:
+            self._known[cell] = self._search(self.rows(cell))
+        return self._known[cell]
+
+    def _search(self, rows: Indices) -> int:
+        count, dimension = len(rows), self.points.shape[1]
+        self.work += TEST_WORK + count * dimension * min(count, dimension) / 500
+        offsets = self.points[rows] - self.points[rows[0]]
+        system = np.ones((dimension + 2, count))
+        system[2:] = offsets.T / (np.abs(offsets).max() or 1)
+        system[1:] *= self.signs[rows]
+        try:
+            weights, distance = nnls(system, np.eye(1, dimension + 2)[0])
+        except RuntimeError:  # the step limit
+            return 0
+        return sum(1 << row for row in rows[weights > 1e-12].tolist()) if distance < 1e-11 else 0
+
+    def cut(self, cells: list[tuple[int, int]], side: int, test: bool) -> list[tuple[int, int]]:
+        """The parts with both classes, each with an overlap. Without `test` that may be left 0."""
+        self.work += len(cells) * (1 + len(self.signs) / 2000) + 1
+        parts, least = [], 2 if self.pairs else 3
+        for cell, overlap in cells:
+            inside = cell & side
+            for part in (inside, cell ^ inside):
+                if part & self.positive and part & self.negative and part.bit_count() >= least:
+                    kept = overlap if overlap & part == overlap else 0
+                    if not test or (kept := kept or self.overlap(part)):
+                        parts.append((part, kept))
+        return parts
+
+
+def lasting_overlaps(
+    points: Floats,
+    signs: NDArray[np.int64],
+    layer: RandomLayer,
+    generator: np.random.Generator,
+    effort: float = 1.0,
+    negligible: float = 0,
+) -> list[Indices]:
+    """The overlaps that outlast all others in pilot networks. Doubles propose them, unproved.
+
+    Each pilot cuts the data into cells by one kink after another, until no cell's classes meet.
+    Under a step, any two points of different classes in one cell are an overlap. The search ends
+    early if the first pilots all end within `negligible` neurons.
+    """
+    cells = _Cells(points, signs, pairs=layer.slopes == (0, 0))
+    everything = cells.positive | cells.negative
+    if not (first := cells.overlap(everything)):
+        return []
+    found, lives = {first}, [0]
+    while len(lives) <= MOST_PILOTS * effort and cells.work < WORK * effort:
+        # Large cells nearly always overlap, so the tests start where short pilots have ended.
+        untested = sorted(lives)[len(lives) // 4] - 1
+        alive, width = [(everything, first)], 0
+        while alive and width < MOST_NEURONS:
+            for side in _as_sets(layer.heights(points, WORD, generator) > 0):
+                last, alive = alive, cells.cut(alive, side, test=width >= untested)
+                width += 1
+                if not alive:
+                    break
+        found.update(overlap for _, overlap in (alive or last)[:WORD] if overlap)
+        lives.append(width if width > untested + 1 else width - 1)
+        if len(lives) == FIRST_PILOTS and max(lives) <= negligible:
+            break
+    return [cells.rows(overlap) for overlap in sorted(found)]
+
+
+def split_bits(
+    points: Floats,
+    overlaps: Sequence[Indices],
+    layer: RandomLayer,
+    words: int,
+    generator: np.random.Generator,
+) -> Bits:
+    """For each overlap, which of so many words of fresh neurons split it with their kinks."""
+    rows = np.unique(np.concatenate(overlaps))
+    step, points = max(1, BLOCK_ENTRIES // (WORD * len(rows))), points[rows]
+    blocks = (
+        layer.heights(points, WORD * min(step, words - start), generator) > 0
+        for start in range(0, words, step)
+    )
+    active = np.hstack([np.packbits(block, axis=1) for block in blocks]).view(np.uint64)
+    members = (active[np.searchsorted(rows, overlap)] for overlap in overlaps)
+    return np.array([np.bitwise_or.reduce(bits) & ~np.bitwise_and.reduce(bits) for bits in members])
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """A sample of T, capped at `length` + 1, and the splits of the overlap that is split least."""
+
+    widths: NDArray[np.int64]
+    length: int
+    least_splits: int
+    neurons: int
+
+
+def sample_splitting(
+    points: Floats,
+    overlaps: Sequence[Indices],
+    layer: RandomLayer,
+    eta: float,
+    generator: np.random.Generator,
+    effort: float = 1.0,
+) -> Splitting:
+    """T for independent runs of neurons, each long enough to hold T's (1 - η)-quantile.
+
+    A pilot sample chooses the overlaps that matter and the runs' length, so the runs are fresh.
+    """
+    rows = len(np.unique(np.concatenate(overlaps)))
+    words = max(8, int(effort * min(MOST_WORDS, SAMPLING_WORK / (rows * (points.shape[1] + 30)))))
+    splits = ones(split_bits(points, overlaps, layer, words // 8, generator))
+    chosen = [overlaps[place] for place in np.argsort(splits, kind="stable")[:MOST_OVERLAPS]]
+    mean_wait = WORD * (words // 8) / max(int(splits.min()), 1)
+    run = min(words, math.ceil((24 - 2 * math.log(eta) * mean_wait) / WORD))
+    runs = min(words // run, math.ceil(MOST_RUNS * effort))
+    bits = split_bits(points, chosen, layer, runs * run, generator)
+    widths = np.zeros(runs, dtype=np.int64)
+    for row in bits:
+        np.maximum(widths, _first_bits(row.reshape(runs, run)), out=widths)
+    return Splitting(widths, WORD * run, int(ones(bits[0])), WORD * runs * run)
+
+
+def _first_bits(runs: Bits) -> NDArray[np.int64]:
+    """The place of each row's lowest set bit, from 1; one past the end where there is none."""
+    first = (runs != 0).argmax(axis=1)
+    word = runs[np.arange(len(runs)), first]
+    places = WORD * first + np.bitwise_count(word ^ (word - np.uint64(1)))
+    return np.where(word > 0, places, WORD * runs.shape[1] + 1)
+
+
+def _as_sets(members: NDArray[np.bool_]) -> list[int]:
+    """Each column as the bits of an integer."""
+    packed = np.packbits(members.T, axis=1, bitorder="little")
+    return [int.from_bytes(row.tobytes(), "little") for row in packed]
