@@ -12,13 +12,13 @@ _OWN_CHOICES = {
     "delimited": {"encoding", "separator", "decimal", "skip"},
     "excel": {"sheet", "decimal", "skip"},
     "parquet": set(),
-    "npy": set(),
-    "npz": {"sheet"},
+    "npy": {"one_hot"},
+    "npz": {"sheet", "one_hot"},
     "libsvm": {"encoding", "first_index"},
-    "arff": {"encoding"},
+    "arff": {"encoding", "verbatim"},
     "arrow": set(),
     "jsonl": {"encoding"},
-    "safetensors": {"sheet"},
+    "safetensors": {"sheet", "one_hot"},
     "stata": set(),
 }
 """Each file format, with the choices that apply to it and not to every format."""
@@ -29,6 +29,10 @@ _SHAPE = {"version", "format", "width", "label", "ids"}
 _TABLE_CHOICES = {"dropped", "levels", "reference_levels", "drop_rows"}
 _TABLE_CHOICES |= {"na_values", "counts", "vectors"}
 _FILE_CHOICES = {"fold_case", "labels_file", "labels"}
+
+
+class Verbatim(str):
+    """A category that its file declares: never a number, a missing mark or another's spelling."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,9 @@ class ReadSpec:
     ids: int | None = None
     """The column of ids by which rows and labels are matched; `labels` then has one too."""
     one_hot: bool = False
-    """In `labels`: each row holds one 1 among zeros, whose position is the label."""
+    """In `labels`: the array counts as one column, the position of each row's 1 among zeros."""
+    verbatim: tuple[int, ...] = ()
+    """The columns whose values are `Verbatim`."""
     version: int = 1
     """Which rules of reading apply. A reader states 2 where those of 1 would give other rows.
 
@@ -89,7 +95,7 @@ class ReadSpec:
             self.format not in _VERSION_1_FORMATS
             or self.counts is not None
             or self.ids is not None
-            or (self.na_values or self.vectors or self.one_hot)
+            or (self.na_values or self.vectors or self.one_hot or self.verbatim)
             or (self.labels and self.labels.version > 1)
         ):
             object.__setattr__(self, "version", 2)
@@ -118,7 +124,7 @@ class ReadSpec:
         for name in ["width", "format", *given]:
             if not _fits(name, given.get(name), given.get("width", 0)):
                 raise _refusal(f"has a missing or malformed {name!r}")
-        for name in ("dropped", "na_values"):
+        for name in ("dropped", "na_values", "verbatim"):
             given[name] = tuple(given.get(name, ()))
         given["levels"] = {int(j): tuple(names) for j, names in given.get("levels", {}).items()}
         given["vectors"] = {int(j): length for j, length in given.get("vectors", {}).items()}
@@ -144,6 +150,8 @@ class ReadSpec:
         roles += [*self.dropped, *self.levels, *self.vectors]
         if len(set(roles)) < len(roles):
             yield "gives one column two roles"
+        if self.one_hot:
+            yield "reads the features as one-hot labels"
         if self.reference_levels and not self.levels:
             yield "has reference levels but no text column"
         if self.format == "libsvm" and (self.label is not None or self.levels or self.vectors):
@@ -152,12 +160,12 @@ class ReadSpec:
             if self.labels_file or self.ids is not None:
                 yield "does not say how the labels were read"
             return
-        yield from labels._foreign({"one_hot"})
+        yield from labels._foreign(set())
         if self.label is not None:
             yield "has both a label column and labels from elsewhere"
         if not self.labels_file and not (labels.format == self.format in _ARCHIVES):
             yield "has labels from neither a second file nor another array of an archive"
-        if labels.format == "arrays" or (labels.label is None) != labels.one_hot:
+        if labels.format == "arrays" or labels.label is None:
             yield "does not say which column holds the labels"
         if (labels.ids is None) != (self.ids is None):
             yield "has ids for only one of the rows and the labels"
@@ -188,7 +196,7 @@ class ReadSpec:
         if self.label is not None:
             said.append(f"label in column {self.label + 1}")
         if labels := self.labels:
-            column = "one-hot" if labels.label is None else f"column {labels.label + 1}"
+            column = "one-hot" if labels.one_hot else f"column {(labels.label or 0) + 1}"
             how = ", ".join([*labels._place(), column])
             said.append(f"labels from {self.labels_file or labels.sheet!r} ({how})")
         if self.counts is not None:
@@ -220,6 +228,7 @@ class ReadSpec:
             f"data from {self.sheet!r}": self.sheet,
             f"data from {line} {self.skip + 1}": self.skip,
             f"ids in column {(self.ids or 0) + 1}": self.ids is not None,
+            f"values of {_columns(self.verbatim)} exactly as declared": self.verbatim,
             "version 2 of the reading rules": self.version == 2,
         }
         return [words for words, holds in choices.items() if holds]
@@ -281,7 +290,7 @@ def _fits(name: str, value: Any, width: int) -> bool:
             return _below(value, 1 << 62)
         case "first_index":
             return _below(value, 2)
-        case "dropped":
+        case "dropped" | "verbatim":
             return isinstance(value, list) and all(_below(j, width) for j in value)
         case "levels":
             return _is_by_position(value, width) and all(map(_are_names, value.values()))

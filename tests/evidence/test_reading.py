@@ -21,7 +21,7 @@ IMPOSSIBLE = {
     "labels with columns left out": replace(APART, labels=replace(COLUMN, dropped=(1,))),
     "labels in memory": replace(APART, labels=ReadSpec("arrays", 1, label=0)),
     "ids on one side": replace(APART, ids=0),
-    "one-hot data": replace(CSV, one_hot=True),
+    "one-hot data": ReadSpec("npy", 2, label=0, one_hot=True),
     "an archive's labels as text": ReadSpec("npz", 2, sheet="X", labels=COLUMN),
     "an archive without an array": ReadSpec("npz", 2, labels=ARRAY),
     "a LIBSVM feature as label": ReadSpec("libsvm", 2, label=0),
@@ -53,7 +53,7 @@ def test_a_reading_that_no_reader_writes_is_refused(name):
         replace(CSV, counts=0),
         replace(CSV, vectors={0: 384}),
         replace(APART, ids=0, labels=replace(COLUMN, ids=1)),
-        ReadSpec("npz", 2, sheet="X", labels=ReadSpec("npz", 3, sheet="y", one_hot=True)),
+        ReadSpec("npz", 2, sheet="X", labels=replace(ARRAY, one_hot=True)),
         ReadSpec("stata", 2, label=0),
     ],
 )
@@ -70,7 +70,7 @@ def test_every_choice_changes_the_description():
         "drop_rows": True, "fold_case": True, "encoding": "cp1252", "separator": ";",
         "decimal": ",", "skip": 2, "first_index": 0, "sheet": "S", "labels_file": "z.csv",
         "labels": replace(COLUMN, label=1), "na_values": ("9",), "counts": 0, "vectors": {0: 2},
-        "ids": 0, "version": 1,
+        "ids": 0, "verbatim": (0,), "version": 1,
     }  # fmt: skip
     assert {item.name for item in fields(ReadSpec)} - others.keys() == {"width", "one_hot"}
     spec = replace(APART, levels={1: ("a", "b")}, version=2)
