@@ -1,8 +1,9 @@
 """Run the commands and the Python of the README and the docs, each page in a fresh folder.
 
-`sh` blocks are run line by line. In `console` blocks, the commands follow "$ ", and the first line
-shown after one must be printed, up to its first colon. A command exits with 0 unless it ends in
-"# exit status N". A block after the line "<!-- not run: REASON -->" is left out.
+`sh` blocks are run line by line. In `console` blocks, the commands follow "$ ", and what is shown
+after one must be all that it prints, but for white space; "..." stands for anything left out. A
+command exits with 0 unless it ends in "# exit status N". A block after the line
+"<!-- not run: REASON -->" is left out.
 """
 
 import doctest
@@ -58,9 +59,16 @@ def run_commands(language, text):
         outcome = shell(line)
         stated = re.search(r"# exit status (\d+)", line)
         assert outcome.status == (int(stated[1]) if stated else 0), f"{line}\n{outcome.err}"
-        if shown and shown[0] != "...":
-            printed = " ".join((outcome.out + outcome.err).split())
-            assert " ".join(shown[0].split(":")[0].split()) in printed, line
+        if any(shown):
+            printed = [outcome.out, outcome.out + outcome.err, outcome.err + outcome.out]
+            assert any(matches("\n".join(shown), each) for each in printed), (
+                f"$ {line}\n{printed[-1]}"
+            )
+
+
+def matches(shown, printed):
+    pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("..."))
+    return re.fullmatch(pattern, " ".join(printed.split()))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -97,3 +105,10 @@ def test_a_failing_command_or_a_wrong_answer_is_noticed(monkeypatch):
         run_commands("sh", "separability verify absent.csv\n")
     with pytest.raises(AssertionError):
         run_commands("console", "$ separability verify examples/parts.csv\nIt is inseparable:\n")
+
+
+def test_all_that_is_shown_is_compared():
+    printed = "a.csv is separable:\n  Margin:   0.25\n  Read as:  4 rows\n"
+    assert matches("a.csv is separable:\n  Margin: 0.2...\n...", printed)
+    assert not matches("a.csv is separable:\n  Margin: 0.26\n...", printed)
+    assert not matches("a.csv is separable:\n  Margin: 0.25", printed)
