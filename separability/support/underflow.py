@@ -1,0 +1,55 @@
+"""Subnormal numbers, on a processor that some library has told to flush them to zero."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from separability.errors import LimitReached
+
+_ENVIRONMENT_BYTES = 256
+_STUCK = (
+    "the processor flushes tiny numbers to zero, and cannot be told otherwise; "
+    "try again in a process without the library that set this mode"
+)
+
+
+def flushes_to_zero() -> bool:
+    """Whether this thread takes subnormal results, or subnormal operands, for zero."""
+    return sys.float_info.min / 4 * 4 != sys.float_info.min
+
+
+@contextmanager
+def gradual_underflow() -> Iterator[None]:
+    """Within this block the thread keeps subnormal numbers. Afterwards its mode is as it was.
+
+    Otherwise even converting or comparing 1e-310 would give the answer for 0.
+    """
+    if not flushes_to_zero():
+        yield
+        return
+    if os.name != "posix":
+        raise LimitReached(_STUCK)
+    import ctypes
+
+    before = ctypes.create_string_buffer(_ENVIRONMENT_BYTES)
+    library = ctypes.CDLL(None)
+    library.fegetenv(before)
+    try:
+        library.fesetenv(_default_environment(library))
+        if flushes_to_zero():
+            raise LimitReached(_STUCK)
+        yield
+    finally:
+        library.fesetenv(before)
+
+
+def _default_environment(library: Any) -> Any:
+    """C's FE_DFL_ENV: a symbol on macOS and BSD, and the address -1 on Linux."""
+    import ctypes
+
+    for name in ("_FE_DFL_ENV", "__fe_dfl_env"):
+        if hasattr(library, name):
+            return getattr(library, name)
+    return ctypes.c_void_p(-1)
