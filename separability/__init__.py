@@ -3,12 +3,12 @@
 Names load on first use, so that the checker runs on the standard library alone.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
 from separability.version import __version__ as __version__
 
+TYPE_CHECKING = False  # importing typing would delay the moment from which Ctrl-C is handled
 if TYPE_CHECKING:
+    from typing import Any
+
     from separability.api.check import check as check
     from separability.api.diagnose import Diagnosis as Diagnosis
     from separability.api.diagnose import diagnose as diagnose
@@ -61,7 +61,9 @@ _HOMES = {
 __all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
+    from importlib import import_module
+
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

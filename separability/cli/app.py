@@ -1,8 +1,9 @@
 """The `separability` command. Its modules import nothing heavy until a command runs."""
 
+import re
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -32,6 +33,7 @@ COMMANDS: list[Command] = [
     reproduce,
     demo,
 ]
+_MARKUP = re.compile(r"[\\`*_:<>&~\[\]]")
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -63,10 +65,21 @@ def _root(
     """
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    """Run the command line. Always ends in `SystemExit`."""
+def _show_help_as_written(command: Any) -> None:
+    """Help is laid out as Markdown, which would make an emoji of `10:100:5` and lose a `*`."""
+    for part in (command, *command.params):
+        if getattr(part, "help", None):
+            part.help = _MARKUP.sub(r"\\\g<0>", part.help)
+    for subcommand in getattr(command, "commands", {}).values():
+        _show_help_as_written(subcommand)
+
+
+def run(arguments: Sequence[str] | None) -> None:
+    """Parse the arguments and run their command. Always ends in `SystemExit`."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a label need not fit the terminal's encoding
             stream.reconfigure(errors="backslashreplace")
+    command = typer.main.get_command(app)
+    _show_help_as_written(command)
     with in_shell():
-        app(arguments, prog_name="separability")
+        command(arguments, prog_name="separability")

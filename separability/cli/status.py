@@ -48,7 +48,7 @@ def guarded(command: Command) -> Callable[..., None]:
         except FAILURES as error:
             status, message = explain(error)
             complain(message)
-        except KeyboardInterrupt:
+        except KeyboardInterrupt:  # Typer would end without a word
             status = Status.INTERRUPTED
             complain("interrupted")
         except OSError as error:

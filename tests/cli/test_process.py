@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from separability.cli import progress
-from separability.cli.main import COMMANDS
+from separability.cli.app import COMMANDS
 from tests.cli.running import run
 
 pytestmark = pytest.mark.usefixtures("small_files")
@@ -128,3 +128,18 @@ def test_long_work_shows_progress(terminal, monkeypatch, capsys):
             shown += capsys.readouterr().err
     assert "trials: [red]wide (2 of 8, " in shown
     assert "left" in shown
+
+
+@pytest.mark.parametrize("module", ["typer", "separability.cli.app", "numpy"])
+def test_ctrl_c_during_start_up_leaves_no_trace(module):
+    script = f"""
+import sys
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] == {module!r}:
+        raise KeyboardInterrupt
+sys.addaudithook(interrupt)
+from separability.cli.main import main
+main(["verify", "apart.csv"])
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"interrupted\n")

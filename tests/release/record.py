@@ -23,7 +23,7 @@ import typer
 import separability as sep
 import theory
 from separability import estimators
-from separability.cli.main import app
+from separability.cli.app import app
 from tests.cli.running import run
 from tests.release.examples import (
     COMMANDS,
