@@ -5,24 +5,15 @@ Text from users' files passes through `plain`, so it cannot steer the terminal.
 
 import json
 import os
-import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from separability.support.text import plain
+
 _FACT_INDENT = 12
-
-
-def plain(text: str) -> str:
-    r"""Spell out control characters, except the line feed.
-
-    >>> print(plain("\x1b[31mred"))
-    \x1b[31mred
-    """
-    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
 def _write(stream: TextIO, line: str) -> None:

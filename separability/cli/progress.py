@@ -6,7 +6,8 @@ import time
 from types import TracebackType
 from typing import Any, Self
 
-from separability.cli.output import complain, plain
+from separability.cli.output import complain
+from separability.support.text import plain
 
 QUIET_SECONDS = 0.7
 LOG_SECONDS = 10.0

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from separability.errors import for_caller
-from separability.support.figures import drawing, styled
+from separability.support.figures import drawing, keep_text_as_text, styled
 from separability.support.files import PathLike
 
 if TYPE_CHECKING:
@@ -27,12 +27,15 @@ class Answer(ABC):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the result on these matplotlib axes, or on a new figure, and return the axes."""
         with styled():
-            if ax is not None:
-                self._draw(ax)
-                return ax
-            from matplotlib import pyplot
+            if ax is None:
+                from matplotlib import pyplot
 
-            return self._fill(pyplot.figure(figsize=self._figure_size(), layout="constrained"))
+                ax = self._fill(pyplot.figure(figsize=self._figure_size(), layout="constrained"))
+                keep_text_as_text(ax.figure)
+            else:
+                self._draw(ax)
+                keep_text_as_text(ax)
+        return ax
 
     def save_plot(self, path: PathLike, title: str | None = None) -> None:
         """Write the picture as .png, .svg or .pdf, whole or not at all."""

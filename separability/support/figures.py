@@ -1,5 +1,6 @@
 """One legible, colour-blind-safe style for every figure."""
 
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,14 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from separability.errors import InputError
 from separability.support.files import PathLike, replacing
+from separability.support.text import plain
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.figure import Figure
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777")
 """Okabe and Ito's palette, with grey in place of its yellow."""
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 FORMATS = (".png", ".svg", ".pdf")
+_CHARACTERS_AN_INCH = 10
 
 _STYLE: dict[Any, Any] = {
     "axes.grid": True,
@@ -49,6 +53,22 @@ def styled() -> Iterator[None]:
         yield
 
 
+def keep_text_as_text(drawn: "Artist") -> None:
+    """Spell out control characters, and wrap long lines here.
+
+    Matplotlib's own wrapping reads what lies between two dollar signs as a formula.
+    """
+    from matplotlib.text import Text
+
+    texts: list[Any] = drawn.findobj(Text)
+    for text in texts:
+        lines = plain(text.get_text()).split("\n")
+        if text.get_wrap():
+            width = int(text.figure.bbox.width / text.figure.dpi * _CHARACTERS_AN_INCH)
+            lines = [textwrap.fill(line, width) for line in lines]
+        text.set(text="\n".join(lines), wrap=False)
+
+
 @contextmanager
 def drawing(path: PathLike, size: tuple[float, float] = (7.0, 4.5)) -> Iterator["Figure"]:
     """Yield an empty figure of this size in inches, and save it whole when the block ends."""
@@ -58,5 +78,6 @@ def drawing(path: PathLike, size: tuple[float, float] = (7.0, 4.5)) -> Iterator[
     with styled():
         figure = Figure(figsize=size, layout="constrained")
         yield figure
+        keep_text_as_text(figure)
         with replacing(path) as draft:
             figure.savefig(draft)

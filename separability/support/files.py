@@ -9,11 +9,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from separability.errors import InputError
+from separability.support.text import plain
 
 PathLike = str | os.PathLike[str]
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?(/\d+)?")
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
+_FORMULA = re.compile(r"\n|\s*[=+\-@]")
 
 
 @contextmanager
@@ -91,14 +92,14 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 def csv_cell(value: object) -> str:
-    """A value as CSV text that no spreadsheet runs as a formula.
+    """A value as CSV text that no spreadsheet runs as a formula, and no terminal as an escape.
 
     >>> [csv_cell(value) for value in ("=1+1", "-2.5e-3", None, True)]
     ["'=1+1", '-2.5e-3', '', 'true']
     """
     if value is None:
         return ""
-    text = str(value).lower() if isinstance(value, bool) else str(value)
+    text = str(value).lower() if isinstance(value, bool) else plain(str(value))
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 

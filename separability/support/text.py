@@ -1,9 +1,20 @@
 """Users' names and values inside messages."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 LISTED = 12
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def plain(text: str) -> str:
+    r"""Spell out control characters, except the line feed.
+
+    >>> print(plain("\x1b[31mred"))
+    \x1b[31mred
+    """
+    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
 def quoted(value: Any) -> str:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from separability.api.decision import Decision, features
-from separability.cli.output import plain
 from separability.cli.verify import projection
 from separability.cli.verify.projection import Axis
 from separability.cli.verify.wording import cell, short_margin
@@ -17,6 +16,7 @@ from separability.solver.prove.distance import decimal_root
 from separability.solver.prove.plane import Plane
 from separability.support.budget import Budget, LimitReached
 from separability.support.figures import COLOURS, MARKERS, drawing
+from separability.support.text import plain
 
 if TYPE_CHECKING:
     from separability.api.several import Decisions
