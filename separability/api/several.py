@@ -12,11 +12,10 @@ from separability.evidence.multiclass import ClassesClaim
 from separability.evidence.network import Network
 from separability.families.multiclass import (
     ClassComparison,
-    JointInseparable,
-    JointSeparable,
+    ClassVerdicts,
     decide_classes,
 )
-from separability.solver import Undecided
+from separability.solver import Undecided, Verdict
 from separability.support.budget import Budget, LimitReached
 from separability.tables import Table
 
@@ -29,10 +28,11 @@ class Decisions:
     """`verdict` is that of one linear classifier for all classes."""
 
     table: Table
-    verdict: JointSeparable | JointInseparable | Undecided
+    verdict: Verdict
     pairs: tuple[Decision, ...]
     one_vs_rest: tuple[Decision, ...]
     network: Network | None
+    found: ClassVerdicts
 
     @property
     def comparisons(self) -> tuple[Decision, ...]:
@@ -46,12 +46,12 @@ class Decisions:
 
     @property
     def scores(self) -> tuple[Hyperplane, ...] | None:
-        return self.verdict.scores if isinstance(self.verdict, JointSeparable) else None
+        return self.found.scores
 
     @property
     def witnesses(self) -> list[int]:
         """The table's rows that already admit no one classifier."""
-        return self.verdict.rows.tolist() if isinstance(self.verdict, JointInseparable) else []
+        return self.found.overlap_rows.tolist()
 
     @property
     def warnings(self) -> list[str]:
@@ -80,9 +80,7 @@ class Decisions:
         if self.reason is not None or isinstance(self.verdict, Undecided):
             raise LimitReached(self.reason)
         claim = ClassesClaim(
-            self.verdict.scores
-            if isinstance(self.verdict, JointSeparable)
-            else self.verdict.conflict(self.table.source_rows, budget),
+            self.found.scores or self.found.conflict(self.table.source_rows, budget),
             tuple(each.claim(budget) for each in self.pairs),
             tuple(each.claim(budget) for each in self.one_vs_rest),
         )
@@ -104,4 +102,4 @@ def decide_several(table: Table, network: Network | None, engine: str, budget: B
         return Decision(question, comparison.points, comparison.verdict, network)
 
     pairs, rest = tuple(map(joined, found.pairs)), tuple(map(joined, found.one_vs_rest))
-    return Decisions(table, found.joint, pairs, rest, network)
+    return Decisions(table, found.joint, pairs, rest, network, found)

@@ -1,188 +1,309 @@
-"""Several classes: every pair, each against the rest, and one linear classifier for all."""
+"""Several classes: one linear classifier for all, every pair, and each against the rest."""
 
-import itertools
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import ClassVar, Literal
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
-from scipy import sparse
+from numpy.typing import NDArray
 
 from separability.evidence.geometry import Hyperplane
 from separability.evidence.multiclass import KeslerMultipliers
-from separability.families.signed import FarkasMultipliers, through_origin
-from separability.points import ExactRows, Indices, Matrix, Points, Signs, SubsetPoints
-from separability.points.derived import row_numbers, with_ones
-from separability.solver import Inseparable, Separable, Undecided, Verdict, decide
+from separability.families.joint import JointSearch
+from separability.families.signed import whole_numbers
+from separability.families.two_class import TwoClass
+from separability.points import ArrayPoints, Floats, Indices, Points, Signs, SubsetPoints
+from separability.points.identical import identical_groups
+from separability.solver import Inseparable, Separable, Undecided, Verdict
+from separability.solver.prove.plane import Plane
 from separability.support.budget import Budget, LimitReached
 
+T = TypeVar("T")
 
-@dataclass(frozen=True)
+QUICK_STEPS = 40
+"""The longest round of the first descent, after which a pair may give the verdict sooner."""
+
+
+class LazySequence(Sequence[T]):
+    """Items that are made when they are asked for, and not kept."""
+
+    def __init__(self, length: int, getter: Callable[[int], T]) -> None:
+        self._places, self._getter = range(length), getter
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return tuple(map(self._getter, self._places[index]))
+        return self._getter(self._places[index])
+
+    def __add__(self, other: Iterable[T]) -> tuple[T, ...]:
+        return (*self, *other)
+
+
+class _Part(SubsetPoints):
+    """Rows whose overlaps keep no copy of them: thousands of copies would outgrow the data."""
+
+    snapshot = Points.snapshot
+
+
+@dataclass(frozen=True, eq=False)
 class ClassComparison:
     """One class against another, or against the rest where `negative` is None.
 
     `verdict` is about `points` and `signs`, which are these `rows` of the whole data.
     """
 
+    whole: "ClassVerdicts"
     positive: int
     negative: int | None
-    rows: Indices
-    points: Points
-    signs: Signs
-    verdict: Verdict
-
-
-@dataclass(frozen=True)
-class JointSeparable:
-    """An affine score for each class. Every row's own class scores strictly highest."""
-
-    name: ClassVar[Literal["separable"]] = "separable"
-    scores: tuple[Hyperplane, ...]
-
-
-@dataclass(frozen=True)
-class JointInseparable:
-    """Demands of the form "row i scores higher for its class than for class c" that conflict.
-
-    The proof calls that demand `i * classes + c`.
-    """
-
-    name: ClassVar[Literal["inseparable"]] = "inseparable"
-    proof: FarkasMultipliers
-    classes: int
 
     @property
     def rows(self) -> Indices:
-        return np.unique(self.proof.rows // self.classes)
+        if self.negative is None:
+            return np.arange(len(self.whole.codes))
+        members = self.whole.members
+        return np.sort(np.append(members[self.positive], members[self.negative]))
+
+    @property
+    def points(self) -> Points:
+        points = self.whole.points
+        if self.negative is not None:
+            return _Part(points, self.rows)
+        return _Part(points) if isinstance(points, ArrayPoints) else points
+
+    @property
+    def signs(self) -> Signs:
+        return np.where(self.whole.codes[self.rows] == self.positive, 1, -1).astype(np.int8)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return self.whole.verdict_of(self.positive, self.negative)
+
+
+@dataclass(eq=False)
+class ClassVerdicts:
+    """The three answers. In each pair the positive class is the one with the larger code.
+
+    A pair that the classes' scores separate takes no memory: its plane is their difference.
+    """
+
+    points: Points
+    codes: Indices
+    intercept: bool
+    joint: Verdict
+    """Its plane holds the scores in turn, and the rows of its overlap are `KeslerRows`' demands."""
+    decided: dict[tuple[int, int | None], Verdict] = field(default_factory=dict)
+    """The comparisons that have evidence of their own, by (positive, negative)."""
+    fitted: tuple[Floats, Floats] | None = None
+    """The `planes` and `leads` of the best scores that were found, where they prove no verdict."""
+    limit: str | None = None
+    """Why the comparisons that nothing settles are undecided."""
+    identical_rows: list[list[int]] = field(default_factory=list)
+    """Each largest group of exactly equal rows with more than one label."""
+
+    @cached_property
+    def members(self) -> list[Indices]:
+        """The rows of each class."""
+        return np.split(
+            np.argsort(self.codes, kind="stable"), np.bincount(self.codes).cumsum()[:-1]
+        )
+
+    @property
+    def classes(self) -> int:
+        return len(self.members)
+
+    def pair(self, first: int, second: int) -> ClassComparison:
+        return ClassComparison(self, max(first, second), min(first, second))
+
+    @cached_property
+    def pairs(self) -> LazySequence[ClassComparison]:
+        """In the order (0, 1), (0, 2), ..., (1, 2), ..."""
+        low, high = np.triu_indices(self.classes, 1)
+        return LazySequence(len(low), lambda k: self.pair(int(low[k]), int(high[k])))
+
+    @property
+    def one_vs_rest(self) -> LazySequence[ClassComparison]:
+        return LazySequence(self.classes, lambda code: ClassComparison(self, code, None))
+
+    def apart(self) -> NDArray[np.bool_]:
+        """For every two classes, whether the difference of their scores separates them."""
+        if isinstance(self.joint, Separable) or self.fitted is None:
+            return np.full((self.classes,) * 2, isinstance(self.joint, Separable))
+        leads = self.fitted[1]
+        return leads > -leads.T if self.intercept else (leads > 0) & (leads.T > 0)
+
+    @cached_property
+    def pair_names(self) -> NDArray[np.object_]:
+        """The name of the verdict on every two classes; the diagonal means nothing."""
+        names = np.array([Undecided.name, Separable.name], object)[self.apart().astype(np.int8)]
+        for (positive, negative), verdict in self.decided.items():
+            if negative is not None and not isinstance(verdict, Undecided):
+                names[positive, negative] = names[negative, positive] = verdict.name
+        return names
+
+    @property
+    def separable_pairs(self) -> int:
+        return int(np.triu(self.pair_names == Separable.name, 1).sum())
+
+    @property
+    def reason(self) -> str | None:
+        """The limit that left any of the questions undecided."""
+        verdicts = (self.joint, *self.decided.values())
+        return next((v.reason for v in verdicts if isinstance(v, Undecided)), self.limit)
+
+    def verdict_of(self, positive: int, negative: int | None) -> Verdict:
+        if (positive, negative) in self.decided:
+            return self.decided[positive, negative]
+        if negative is None or self.pair_names[positive, negative] != Separable.name:
+            return Undecided(str(self.limit))
+        if isinstance(self.joint, Separable):
+            scores = self.joint.plane.ratio[0].reshape(self.classes, -1)
+            return Separable(Plane.from_integers(scores[positive] - scores[negative]))
+        assert self.fitted is not None
+        planes, leads = self.fitted
+        # Move the offset to the middle of the gap, which may lie to one side of zero.
+        ends = [leads[negative, positive], leads[positive, negative]] if self.intercept else [0, 0]
+        integers = Plane.from_floats(np.append(planes[[positive, negative]], ends)).ratio[0]
+        difference = 2 * np.subtract(*integers[:-2].reshape(2, -1))
+        difference[-1] += integers[-2] - integers[-1]
+        return Separable(Plane.from_integers(difference))
+
+    @cached_property
+    def scores(self) -> tuple[Hyperplane, ...] | None:
+        """An affine score for each class. Every row's own class scores strictly highest."""
+        if not isinstance(self.joint, Separable):
+            return None
+        integers, unit = self.joint.plane.ratio
+        blocks = [[Fraction(x, unit) for x in row] for row in integers.reshape(self.classes, -1)]
+        return tuple(Hyperplane(tuple(block[:-1]), block[-1]) for block in blocks)
+
+    @property
+    def overlap_rows(self) -> Indices:
+        """Rows that no one classifier gets right."""
+        demands = self.joint.rows if isinstance(self.joint, Inseparable) else self.codes[:0]
+        return np.unique(demands // self.classes)
 
     def conflict(
         self, source_rows: Callable[[Iterable[int]], list[int]], budget: Budget
     ) -> KeslerMultipliers:
         """The exact weights, on rows as the source counts them. Raises `LimitReached`."""
-        weights = self.proof.weights(budget)
-        rows, rivals = zip(*(divmod(name, self.classes) for name in weights), strict=True)
+        assert isinstance(self.joint, Inseparable)
+        overlap = self.joint.overlap(budget)
+        weights = whole_numbers(dict(zip(overlap.rows, overlap.weights, strict=True)))
+        rows, rivals = zip(*(divmod(demand, self.classes) for demand in weights), strict=True)
         return KeslerMultipliers(
             tuple(source_rows(rows)), rivals, tuple(map(Fraction, weights.values()))
         )
 
 
-@dataclass(frozen=True)
-class ClassVerdicts:
-    """The three answers. In each pair the positive class is the one with the larger code."""
+class _Search:
+    """Fills in the answers: the verdict first, so that a time limit takes only the details."""
 
-    joint: JointSeparable | JointInseparable | Undecided
-    pairs: tuple[ClassComparison, ...]
-    one_vs_rest: tuple[ClassComparison, ...]
+    def __init__(self, found: ClassVerdicts, engine: str, budget: Budget) -> None:
+        self._found, self._engine, self._budget = found, engine, budget
+        self._overlapping: dict[int, ClassComparison] = {}
 
+    def run(self) -> None:
+        found = self._found
+        search = JointSearch(found.points, found.codes, found.intercept, self._budget)
+        with suppress(LimitReached):
+            search.descend(QUICK_STEPS)
+        found.fitted = search.planes, search.leads
+        if not search.separates:
+            self._identical_rows()
+        order = np.argsort(search.leads.min(axis=1)).tolist()
+        for pair in self._open_pairs():
+            if self._overlapping:
+                break
+            self._decide(pair)
+        if self._overlapping:
+            found.joint = self._from_pair(next(iter(self._overlapping.values())))
+        elif not search.separates and all(isinstance(self._alone(k), Separable) for k in order):
+            found.joint = self._from_one_vs_rest()
+        else:
+            found.joint = search.settle(self._engine)
+        for pair in self._open_pairs():
+            self._decide(pair)
+        for code in order:
+            self._alone(code)
 
-class KeslerRows(Points):
-    """Kesler's construction: a row for each data row and rival class, a block of columns a class.
+    def _open_pairs(self) -> Iterator[ClassComparison]:
+        """The pairs that nothing settles yet, from the most confused."""
+        found = self._found
+        assert found.fitted is not None
+        high, low = np.nonzero(np.tril(~found.apart(), -1))
+        order = np.argsort(found.fitted[1][high, low] + found.fitted[1][low, high])
+        for pair in zip(high[order].tolist(), low[order].tolist(), strict=True):
+            if pair not in found.decided:
+                yield ClassComparison(found, *pair)
 
-    It holds (x, 1) in the block of the row's own class and -(x, 1) in the rival's. The last class
-    has no block, since only differences of scores matter.
-    """
+    def _identical_rows(self) -> None:
+        found = self._found
+        found.identical_rows = identical_groups(found.points, found.codes, self._budget)
+        for group in found.identical_rows:
+            other = next(row for row in group if found.codes[row] != found.codes[group[0]])
+            pair = found.pair(*found.codes[[group[0], other]].tolist())
+            if (pair.positive, pair.negative) not in found.decided:
+                self._decide(pair, np.searchsorted(pair.rows, [group[0], other]))
 
-    def __init__(self, points: Points, codes: Indices, classes: int) -> None:
-        self.base, self.codes, self.classes = with_ones(points), codes, classes
-        self.names = np.flatnonzero(codes[:, None] != np.arange(classes))
-        self.width = self.base.shape[1]
-        self.shape, self.sparse = (len(self.names), (classes - 1) * self.width), points.sparse
-        self.relative_error = points.relative_error
-        self.absolute_error = np.tile(self.base.absolute_error, classes - 1)
+    def _decide(self, question: ClassComparison, witnesses: Indices | None = None) -> None:
+        """Decide a comparison, on only the `witnesses` among its rows if they hold an overlap."""
+        self._budget.check(f"{len(self._found.decided):,} comparisons of classes are made")
+        points, signs = question.points, question.signs
+        if witnesses is not None:
+            points, signs = SubsetPoints(points, witnesses), signs[witnesses]
+        verdict = TwoClass(points, signs, self._found.intercept).decide(self._engine, self._budget)
+        if isinstance(verdict, Inseparable):
+            verdict = verdict if witnesses is None else Inseparable(verdict.proof.among(witnesses))
+            if question.negative is not None:
+                self._overlapping.setdefault(question.positive, question)
+                self._overlapping.setdefault(question.negative, question)
+        self._found.decided[question.positive, question.negative] = verdict
 
-    def _factors(self, rows: Indices) -> tuple[Indices, Matrix]:
-        """The data rows behind these rows, and their factor (1, -1 or 0) in each block."""
-        sources, rivals = np.divmod(self.names[rows], self.classes)
-        blocks = np.arange(self.classes - 1)
-        own = self.codes[sources, None] == blocks
-        return sources, own.astype(np.int8) - (rivals[:, None] == blocks)
+    def _alone(self, code: int) -> Verdict:
+        """One class against the rest, with which it overlaps if it does with any other class."""
+        found = self._found
+        if (pair := self._overlapping.get(code)) and isinstance(pair.verdict, Inseparable):
+            found.decided[code, None] = Inseparable(pair.verdict.proof.among(pair.rows))
+        elif (code, None) not in found.decided:
+            self._decide(found.one_vs_rest[code])
+        return found.decided[code, None]
 
-    def floats(self, rows: slice | Indices) -> Matrix:
-        sources, factors = self._factors(row_numbers(rows, self.shape[0]))
-        values = self.base.floats(sources)
-        row, block = np.nonzero(factors)
-        if not self.sparse:
-            result = np.zeros((len(sources), self.classes - 1, self.width))
-            result[row, block] = values[row] * factors[row, block, None]
-            return result.reshape(len(sources), self.shape[1])
-        copies = values[row].tocoo()
-        row, block = row[copies.row], block[copies.row]
-        entries = copies.data * factors[row, block], (row, block * self.width + copies.col)
-        return sparse.csr_array(entries, (len(sources), self.shape[1]))
+    def _from_pair(self, pair: ClassComparison) -> Inseparable:
+        """One overlapping pair rules out a joint classifier."""
+        assert isinstance(pair.verdict, Inseparable)
+        rivals = np.where(pair.signs > 0, pair.negative or 0, pair.positive)
+        return Inseparable(pair.verdict.proof.among(pair.rows * self._found.classes + rivals))
 
-    def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
-        sources, factors = self._factors(rows)
-        blocks, features = np.divmod(
-            np.arange(self.shape[1]) if columns is None else columns, self.width
-        )
-        distinct, places = np.unique(features, return_inverse=True)
-        part = self.base.exact(sources, distinct).select(places)
-        return ExactRows(part.numerators * factors[:, blocks].astype(object), part.denominators)
+    def _from_one_vs_rest(self) -> Separable:
+        """A plane for every class is a joint classifier."""
+        verdicts = (each.verdict for each in self._found.one_vs_rest)
+        blocks = [v.plane.ratio[0] for v in verdicts if isinstance(v, Separable)]
+        return Separable(Plane.from_integers(np.concatenate(blocks)))
 
 
 def decide_classes(
-    points: Points, codes: Indices, engine: str = "auto", budget: Budget | None = None
+    points: Points,
+    codes: Indices,
+    engine: str = "auto",
+    budget: Budget | None = None,
+    *,
+    intercept: bool = True,
 ) -> ClassVerdicts:
     """Decide all three questions. `codes` numbers each row's class from 0, and none is absent."""
-    budget = budget or Budget()
-    classes = int(codes.max()) + 1
-
-    def compare(positive: int, negative: int | None, *known: ClassComparison) -> ClassComparison:
-        rows, part = np.arange(len(codes)), points
-        if negative is not None:
-            rows = np.flatnonzero((codes == positive) | (codes == negative))
-            part = SubsetPoints(points, rows)
-        signs = np.where(codes[rows] == positive, 1, -1).astype(np.int8)
-        for other in known:
-            if isinstance(other.verdict, Separable):
-                return ClassComparison(positive, negative, rows, part, signs, other.verdict)
-        return ClassComparison(
-            positive, negative, rows, part, signs, decide(part, signs, engine, budget)
-        )
-
-    one_vs_rest = tuple(compare(code, None) for code in range(classes))
-    pairs = tuple(
-        compare(high, low, one_vs_rest[high])
-        for low, high in itertools.combinations(range(classes), 2)
-    )
-    joint = _implied(pairs, one_vs_rest) or decide_jointly(points, codes, engine, budget)
-    return ClassVerdicts(joint, pairs, one_vs_rest)
-
-
-def _implied(
-    pairs: tuple[ClassComparison, ...], one_vs_rest: tuple[ClassComparison, ...]
-) -> JointSeparable | JointInseparable | None:
-    """One overlapping pair rules out a joint classifier; a plane for every class is one."""
-    classes = len(one_vs_rest)
-    for pair in pairs:
-        if isinstance(pair.verdict, Inseparable) and pair.negative is not None:
-            rivals = np.where(pair.signs > 0, pair.negative, pair.positive)
-            return JointInseparable(
-                FarkasMultipliers(pair.verdict, pair.rows * classes + rivals), classes
-            )
-    planes = [c.verdict.hyperplane for c in one_vs_rest if isinstance(c.verdict, Separable)]
-    return JointSeparable(tuple(planes)) if len(planes) == classes else None
-
-
-def decide_jointly(
-    points: Points, codes: Indices, engine: str, budget: Budget
-) -> JointSeparable | JointInseparable | Undecided:
-    """Whether one linear classifier gets all classes right."""
-    classes = int(codes.max()) + 1
-    demands = KeslerRows(points, codes, classes)
+    found = ClassVerdicts(points, codes.astype(np.intp), intercept, Undecided(""))
     try:
-        outcome = through_origin(demands, demands.names, budget, engine)
+        with np.errstate(all="ignore"):
+            _Search(found, engine, budget or Budget()).run()
     except LimitReached as limit:
-        return Undecided(str(limit))
-    if isinstance(outcome, FarkasMultipliers):
-        return JointInseparable(outcome, classes)
-    unit = 1 << max(map(int.bit_length, outcome.vector.values()))
-    blocks = [
-        [
-            Fraction(outcome.vector.get(code * demands.width + j, 0), unit)
-            for j in range(demands.width)
-        ]
-        for code in range(classes)
-    ]
-    return JointSeparable(tuple(Hyperplane(tuple(block[:-1]), block[-1]) for block in blocks))
+        found.limit = str(limit)
+    except MemoryError:
+        found.limit = "memory ran out; allow more to go on"
+    if found.joint == Undecided(""):
+        found.joint = Undecided(str(found.limit))
+    return found
