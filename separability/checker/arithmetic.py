@@ -1,16 +1,24 @@
-"""The checker's two sums, in integers over a common denominator."""
+"""The checker's sums, in integers over a common denominator."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
-from separability.checker.dataset import LabelledRows
 from separability.checker.readers import Row
 from separability.errors import InvalidCertificate
-from separability.evidence.geometry import Hyperplane
-from separability.support.limits import CERTIFICATE_DIGITS
+from separability.support import limits
 
-_MOST_BITS = math.ceil(CERTIFICATE_DIGITS * math.log2(10))
+_BITS_PER_DIGIT = math.log2(10)
+
+
+def require_affordable(count: int, bits: int) -> None:
+    """Refuse to make `count` integers of so many bits, if a few bytes could cost hours that way."""
+    if bits > limits.CERTIFICATE_DIGITS * _BITS_PER_DIGIT or count * bits > limits.GROWTH_BITS:
+        raise InvalidCertificate(
+            f"checking it would take numbers of {bits / _BITS_PER_DIGIT:,.0f} digits, {count:,} "
+            "at a time, which is beyond the limit"
+        )
 
 
 def common_denominator(numbers: Iterable[Fraction | int | float]) -> tuple[list[int], int]:
@@ -21,38 +29,27 @@ def common_denominator(numbers: Iterable[Fraction | int | float]) -> tuple[list[
     """
     ratios = [number.as_integer_ratio() for number in numbers]
     bottoms = {bottom for _, bottom in ratios}
-    common = 1
+    common = max(bottoms, default=1)
+    # The weights of each class share one determinant, so two denominators cover a real proof.
+    most_bits = 2 * common.bit_length() + limits.SHORT_DIGITS * _BITS_PER_DIGIT
     for bottom in bottoms:
         common = math.lcm(common, bottom)
-        if common.bit_length() > _MOST_BITS:
-            raise InvalidCertificate(
-                f"a common denominator has more than {CERTIFICATE_DIGITS:,} digits, the limit"
-            )
+        if common.bit_length() > most_bits:
+            raise InvalidCertificate("a common denominator is far longer than any of its parts")
+    if (bits := common.bit_length()) * len(ratios) > limits.GROWTH_BITS:
+        count = sum(top != 0 and 8 * bottom.bit_length() < bits for top, bottom in ratios)
+        require_affordable(count, bits)
     scale = {bottom: common // bottom for bottom in bottoms}
     return [top * scale[bottom] for top, bottom in ratios], common
 
 
-def heights(hyperplane: Hyperplane, data: LabelledRows) -> Iterator[tuple[int, int, int, int]]:
-    """Each row's class, its number, and `normal · x + offset` over a positive denominator."""
-    if len(hyperplane.normal) != data.columns:
-        raise InvalidCertificate(
-            f"expected a normal of {data.columns} numbers, one for each column, "
-            f"found {len(hyperplane.normal)}"
-        )
-    (*normal, offset), common = common_denominator([*hyperplane.normal, hyperplane.offset])
-    for code, row in data.rows():
-        yield code, row.number, row.dot(normal) + offset * row.denominator, common * row.denominator
-
-
-def weighted_sum(
-    rows: Sequence[Row], weights: Sequence[int], columns: int
-) -> tuple[list[int], int]:
-    """The sum of `weights[k] * rows[k]`, as numerators over a positive denominator."""
+def weighted_sum(rows: Sequence[Row], weights: Sequence[int]) -> tuple[dict[int, int], int]:
+    """The sum of `weights[k] * rows[k]`: numerators by column, over a positive denominator."""
     common = math.lcm(*{row.denominator for row in rows})
-    total = [0] * columns
+    total: dict[int, int] = defaultdict(int)
     for row, weight in zip(rows, weights, strict=True):
         factor = weight * (common // row.denominator)
-        places = range(columns) if row.indices is None else row.indices
+        places = range(len(row.numerators)) if row.indices is None else row.indices
         for column, value in zip(places, row.numerators, strict=True):
             if value:
                 total[column] += factor * value

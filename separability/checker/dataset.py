@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Self
 
 from separability.checker.readers import Data, Row
@@ -36,7 +37,7 @@ class LabelledRows:
         return cls(data.columns, len(classes), stream)
 
     def rows(self, wanted: Wanted = None) -> Iterator[tuple[int, Row]]:
-        """The class and the numbers of each row, or of those wanted, in the input's order."""
+        """The class and the numbers of each row, or of those wanted."""
         return self.stream(wanted)
 
     def select(self, numbers: Sequence[int]) -> list[tuple[int, Row]]:
@@ -47,15 +48,36 @@ class LabelledRows:
                 raise InvalidCertificate(f"{row_name(number)} is not among the rows compared")
         return [found[number] for number in numbers]
 
-    def versus(self, positive: int, negative: int | None = None) -> Self:
+
+class HeldRows:
+    """The rows in memory and by class, so that a comparison costs only the rows that it needs."""
+
+    def __init__(self, data: LabelledRows) -> None:
+        self._data = data
+        self._by_number = {row.number: (code, row) for code, row in data.rows()}
+        self._by_class: list[list[Row]] = [[] for _ in range(data.class_count)]
+        for code, row in self._by_number.values():
+            self._by_class[code].append(row)
+
+    def all(self) -> LabelledRows:
+        """The data as it was given."""
+        return self._recoded({code: code for code in range(self._data.class_count)})
+
+    def versus(self, positive: int, negative: int | None = None) -> LabelledRows:
         """One class against another, or against all the rest."""
+        others = range(self._data.class_count) if negative is None else [negative]
+        return self._recoded(dict.fromkeys(others, 0) | {positive: 1})
 
+    def _recoded(self, codes: dict[int, int]) -> LabelledRows:
         def stream(wanted: Wanted) -> Iterator[tuple[int, Row]]:
-            for code, row in self.rows(wanted):
-                if negative is None or code in (positive, negative):
-                    yield int(code == positive), row
+            if wanted is None:
+                for old, new in codes.items():
+                    yield from zip(repeat(new), self._by_class[old])
+            else:
+                found = (self._by_number[i] for i in wanted if i in self._by_number)
+                yield from ((codes[old], row) for old, row in found if old in codes)
 
-        return replace(self, class_count=2, stream=stream)
+        return replace(self._data, class_count=max(codes.values()) + 1, stream=stream)
 
 
 def row_name(number: int) -> str:

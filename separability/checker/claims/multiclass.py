@@ -1,10 +1,12 @@
 """The checks of the claims about several classes."""
 
 import itertools
+from collections import defaultdict
 
 from separability.checker.arithmetic import common_denominator, weighted_sum
 from separability.checker.claims.two_class import check_two_class
-from separability.checker.dataset import LabelledRows, row_name
+from separability.checker.dataset import HeldRows, LabelledRows, row_name
+from separability.checker.readers import Row
 from separability.errors import InvalidCertificate
 from separability.evidence.geometry import Hyperplane
 from separability.evidence.multiclass import ClassesClaim, KeslerMultipliers
@@ -22,7 +24,8 @@ def check_classes(claim: ClassesClaim, data: LabelledRows) -> str:
         )
     if any(each.intercept != claim.intercept for each in (*claim.pairs, *claim.one_vs_rest)):
         raise InvalidCertificate("some comparisons have an intercept, and some have none")
-    data = _held(data)
+    held = HeldRows(data)
+    data = held.all()
     if isinstance(claim.joint, KeslerMultipliers):
         _check_conflict(claim.joint, data, claim.intercept)
         proved = f"no linear classifier gets {len(set(claim.joint.rows)):,} of the rows right"
@@ -34,9 +37,9 @@ def check_classes(claim: ClassesClaim, data: LabelledRows) -> str:
     for pair, (low, high) in zip(
         claim.pairs, itertools.combinations(range(count), 2), strict=False
     ):
-        _check_comparison(pair, data.versus(high, low), f"class {high} against class {low}")
+        _check_comparison(pair, held.versus(high, low), f"class {high} against class {low}")
     for code, alone in enumerate(claim.one_vs_rest):
-        _check_comparison(alone, data.versus(code), f"class {code} against the rest")
+        _check_comparison(alone, held.versus(code), f"class {code} against the rest")
     pairs, rest = (
         sum(each.verdict == "separable" for each in claims)
         for claims in (claim.pairs, claim.one_vs_rest)
@@ -44,16 +47,6 @@ def check_classes(claim: ClassesClaim, data: LabelledRows) -> str:
     return (
         f"{proved}; exactly {pair_count if implied else pairs} of the {pair_count} pairs are "
         f"separable, and {rest} of the {count} classes from the rest"
-    )
-
-
-def _held(data: LabelledRows) -> LabelledRows:
-    """The same rows from memory, since every comparison makes a pass."""
-    rows = list(data.rows())
-    return LabelledRows(
-        data.columns,
-        data.class_count,
-        lambda wanted: (pair for pair in rows if wanted is None or pair[1].number in wanted),
     )
 
 
@@ -88,14 +81,15 @@ def _check_conflict(conflict: KeslerMultipliers, data: LabelledRows, intercept: 
         raise InvalidCertificate("a conflict needs rows, and a rival and a weight for each")
     weights, _ = common_denominator(conflict.weights)
     chosen = data.select(conflict.rows)
-    factors = [[0] * len(chosen) for _ in range(data.class_count)]
-    for k, ((code, row), rival) in enumerate(zip(chosen, conflict.rivals, strict=True)):
-        if weights[k] <= 0 or rival == code or not 0 <= rival < data.class_count:
+    terms: dict[int, list[tuple[Row, int]]] = defaultdict(list)
+    for (code, row), rival, weight in zip(chosen, conflict.rivals, weights, strict=True):
+        if weight <= 0 or rival == code or not 0 <= rival < data.class_count:
             raise InvalidCertificate(
                 f"{row_name(row.number)} needs a positive weight, and another class as its rival"
             )
-        factors[code][k], factors[rival][k] = weights[k], -weights[k]
-    rows = [row for _, row in chosen]
-    for code, own in enumerate(factors):
-        if (intercept and sum(own)) or (any(own) and any(weighted_sum(rows, own, data.columns)[0])):
+        terms[code].append((row, weight))
+        terms[rival].append((row, -weight))
+    for code, own in terms.items():
+        rows, factors = zip(*own, strict=True)
+        if (intercept and sum(factors)) or any(weighted_sum(rows, factors)[0].values()):
             raise InvalidCertificate(f"the conflict's weights do not cancel for class {code}")

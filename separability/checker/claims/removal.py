@@ -5,6 +5,9 @@ from separability.checker.signed import SignedRows
 from separability.errors import InvalidCertificate
 from separability.evidence.removal import RemovalEvidence, packing_bound
 
+_DEEPEST = 2000
+"""Open cases take memory as the square of their depth. A search goes a few dozen deep."""
+
 
 def check_removal(evidence: RemovalEvidence, data: SignedRows) -> str:
     left = data.signs.keys() - data.sides(evidence.separator)[0]
@@ -27,6 +30,8 @@ def _check_cases(evidence: RemovalEvidence) -> None:
         if not waiting:
             raise InvalidCertificate("the lower bound has more cases than its splits make")
         removed, kept = waiting.pop()
+        if len(removed) + len(kept) > _DEEPEST:
+            raise InvalidCertificate(f"the lower bound splits more than {_DEEPEST:,} times over")
         if isinstance(case, int):
             waiting += [(removed, kept | {case}), (removed | {case}, kept)]
         elif not all(name in overlaps and share > 0 for name, share in case.items()):

@@ -1,8 +1,9 @@
 """The checks of a separator, an overlap and a margin."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 
-from separability.checker.arithmetic import common_denominator, heights, weighted_sum
+from separability.checker.arithmetic import common_denominator, weighted_sum
 from separability.checker.dataset import LabelledRows, row_name
 from separability.errors import InvalidCertificate
 from separability.evidence.geometry import HullPoints, Hyperplane
@@ -10,6 +11,7 @@ from separability.evidence.numerals import decimal_text
 from separability.evidence.two_class import MARGIN_DIGITS, MarginClaim, TwoClassClaim, margin_text
 
 _CLASSES = ("negative", "positive")
+_ZERO = Fraction(0)
 
 
 def check_two_class(claim: TwoClassClaim, data: LabelledRows) -> str:
@@ -30,51 +32,67 @@ def check_two_class(claim: TwoClassClaim, data: LabelledRows) -> str:
         )
     if claim.evidence.offset and not claim.intercept:
         raise InvalidCertificate("the hyperplane does not pass through the origin")
-    count, nearest, distance_squared = check_separator(claim.evidence, data)
+    if claim.margin is not None and min(claim.margin.lower, claim.margin.upper) < 0:
+        raise InvalidCertificate("an end of the margin is negative")
+    count = check_separator(claim.evidence, data, claim.margin.lower if claim.margin else _ZERO)
     proved = f"all {count:,} rows are strictly on their side of the hyperplane"
     proved += "" if claim.intercept else " through the origin"
     if claim.margin is None:
         return proved
-    _check_margin(claim.margin, nearest, distance_squared, data, claim.intercept)
+    _check_upper_end(claim.margin, data, claim.intercept)
     ends = margin_text(claim.margin.lower, claim.margin.upper)
     return f"{proved}, and the maximum margin is {ends}"
 
 
-def check_separator(hyperplane: Hyperplane, data: LabelledRows) -> tuple[int, int, Fraction]:
-    """Confirm that `y (normal · x + offset) > 0` in every row, and that both classes occur.
+def check_separator(hyperplane: Hyperplane, data: LabelledRows, margin: Fraction = _ZERO) -> int:
+    """Confirm that `y (normal · x + offset) > 0` in every row, and count the rows.
 
-    Returns the number of rows, the nearest row, and its squared distance from the hyperplane.
+    Both classes must occur, and no row may be nearer to the hyperplane than `margin`.
     """
+    if len(hyperplane.normal) != data.columns:
+        raise InvalidCertificate(
+            f"expected a normal of {data.columns} numbers, one for each column, "
+            f"found {len(hyperplane.normal)}"
+        )
+    (*normal, offset), _ = common_denominator([*hyperplane.normal, hyperplane.offset])
     sizes = [0, 0]
     nearest, least_top, least_bottom = 0, 1, 0  # 1/0 is larger than any height
-    for code, number, height, bottom in heights(hyperplane, data):
+    for code, row in data.rows():
         sizes[code] += 1
+        height = row.dot(normal) + offset * row.denominator
         if (top := height if code else -height) <= 0:
             place = "on" if top == 0 else "on the wrong side of"
-            raise InvalidCertificate(f"{row_name(number)} lies {place} the hyperplane")
-        if top < least_top if bottom == least_bottom else top * least_bottom < least_top * bottom:
-            nearest, least_top, least_bottom = number, top, bottom
+            raise InvalidCertificate(f"{row_name(row.number)} lies {place} the hyperplane")
+        if margin and top * least_bottom < least_top * row.denominator:
+            nearest, least_top, least_bottom = row.number, top, row.denominator
     if 0 in sizes:
         raise InvalidCertificate(f"the {_CLASSES[sizes.index(0)]} class has no rows")
-    # The normal is not zero, since the hyperplane took both signs.
-    normal, common = common_denominator(hyperplane.normal)
-    length_squared = sum(entry * entry for entry in normal)
-    distance_squared = Fraction((least_top * common) ** 2, least_bottom**2 * length_squared)
-    return sum(sizes), nearest, distance_squared
+    top, bottom = margin.as_integer_ratio()
+    if top and (least_top * bottom) ** 2 < (least_bottom * top) ** 2 * _squared_length(normal):
+        raise InvalidCertificate(
+            f"{row_name(nearest)} is nearer to the hyperplane than the margin's lower end, "
+            f"{decimal_text(margin, MARGIN_DIGITS)}"
+        )
+    return sum(sizes)
 
 
 def check_overlap(points: HullPoints, data: LabelledRows, intercept: bool) -> None:
     """Confirm that the two hull points are one. No hyperplane has it strictly on both sides."""
     gap, _ = _hull_gap(points, data, intercept)
-    for column, difference in enumerate(gap):
-        if difference:
-            raise InvalidCertificate(
-                f"the weighted averages of the two classes differ in feature {column + 1}, "
-                "so they are no overlap"
-            )
+    if columns := [column for column, difference in gap.items() if difference]:
+        raise InvalidCertificate(
+            f"the weighted averages of the two classes differ in feature {min(columns) + 1}, "
+            "so they are no overlap"
+        )
 
 
-def _hull_gap(points: HullPoints, data: LabelledRows, intercept: bool) -> tuple[list[int], int]:
+def _squared_length(entries: Iterable[int]) -> int:
+    return sum(entry * entry for entry in entries)
+
+
+def _hull_gap(
+    points: HullPoints, data: LabelledRows, intercept: bool
+) -> tuple[dict[int, int], int]:
     """Σ λ y x, the positive hull point minus the negative one, over a denominator."""
     if len(points.rows) != len(points.weights):
         raise InvalidCertificate(
@@ -96,28 +114,15 @@ def _hull_gap(points: HullPoints, data: LabelledRows, intercept: bool) -> tuple[
             raise InvalidCertificate(
                 f"the weights of {name} sum to {'more' if total > common else 'less'} than 1"
             )
-    gap, denominator = weighted_sum(rows, signed, data.columns)
+    gap, denominator = weighted_sum(rows, signed)
     return gap, denominator * common
 
 
-def _check_margin(
-    claim: MarginClaim,
-    nearest: int,
-    distance_squared: Fraction,
-    data: LabelledRows,
-    intercept: bool,
-) -> None:
-    if min(claim.lower, claim.upper) < 0:
-        raise InvalidCertificate("an end of the margin is negative")
-    if distance_squared < claim.lower**2:
-        raise InvalidCertificate(
-            f"{row_name(nearest)} is nearer to the hyperplane than the margin's lower end, "
-            f"{decimal_text(claim.lower, MARGIN_DIGITS)}"
-        )
+def _check_upper_end(claim: MarginClaim, data: LabelledRows, intercept: bool) -> None:
     gap, denominator = _hull_gap(claim.hull_points, data, intercept)
     top, bottom = claim.upper.as_integer_ratio()
     reach = top * denominator * (2 if intercept else 1)
-    if sum(entry * entry for entry in gap) * bottom**2 > reach**2:
+    if _squared_length(gap.values()) * bottom**2 > reach**2:
         raise InvalidCertificate(
             "the bound that the hull points give is more than the margin's upper end, "
             f"{decimal_text(claim.upper, MARGIN_DIGITS, up=True)}"
