@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import repeat
 from typing import Self
 
+from separability.checker.packed import PackedRows
 from separability.checker.readers import Data, Row
 from separability.errors import InvalidCertificate
 
@@ -53,11 +55,20 @@ class HeldRows:
     """The rows in memory and by class, so that a comparison costs only the rows that it needs."""
 
     def __init__(self, data: LabelledRows) -> None:
-        self._data = data
+        self._data, self.columns = data, data.columns
         self._by_number = {row.number: (code, row) for code, row in data.rows()}
-        self._by_class: list[list[Row]] = [[] for _ in range(data.class_count)]
+        self.by_class: list[list[Row]] = [[] for _ in range(data.class_count)]
         for code, row in self._by_number.values():
-            self._by_class[code].append(row)
+            self.by_class[code].append(row)
+        if [] in self.by_class:
+            raise InvalidCertificate(
+                f"class {self.by_class.index([])} (counting from 0) has no rows"
+            )
+
+    @cached_property
+    def packed(self) -> list[PackedRows]:
+        """The rows of each class."""
+        return list(map(PackedRows, self.by_class))
 
     def all(self) -> LabelledRows:
         """The data as it was given."""
@@ -72,7 +83,7 @@ class HeldRows:
         def stream(wanted: Wanted) -> Iterator[tuple[int, Row]]:
             if wanted is None:
                 for old, new in codes.items():
-                    yield from zip(repeat(new), self._by_class[old])
+                    yield from zip(repeat(new), self.by_class[old])
             else:
                 found = (self._by_number[i] for i in wanted if i in self._by_number)
                 yield from ((codes[old], row) for old, row in found if old in codes)

@@ -58,13 +58,14 @@ def read_intercept(fields: Fields) -> bool:
 
 def refuse_long_numbers(stored: Fields) -> None:
     """Reducing a fraction takes quadratic time, so refuse numbers that no proof so short needs."""
-    longest, total, waiting = 0, 0, [part for key, part in stored.items() if key not in _TEXTS]
+    lengths, waiting = [0], [part for key, part in stored.items() if key not in _TEXTS]
     while waiting:
         if isinstance(part := waiting.pop(), str):
-            longest, total = max(longest, len(part)), total + len(part)
+            lengths.append(len(part))
         elif isinstance(part, dict | list):
             waiting += part.values() if isinstance(part, dict) else part
-    if longest > limits.SHORT_DIGITS and longest**2 > limits.DIGITS_PER_NUMBER * total:
+    longest = max(lengths)
+    if longest > limits.SHORT_DIGITS and longest**2 > limits.DIGITS_PER_NUMBER * sum(lengths):
         raise InvalidCertificate(
             f"a number has {longest:,} digits, more than the limit for a certificate of this size"
         )

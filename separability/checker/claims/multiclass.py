@@ -1,11 +1,14 @@
 """The checks of the claims about several classes."""
 
-import itertools
+import math
 from collections import defaultdict
+from itertools import combinations, permutations
+from operator import sub
 
 from separability.checker.arithmetic import common_denominator, weighted_sum
 from separability.checker.claims.two_class import check_two_class
 from separability.checker.dataset import HeldRows, LabelledRows, row_name
+from separability.checker.packed import PackedRows
 from separability.checker.readers import Row
 from separability.errors import InvalidCertificate
 from separability.evidence.geometry import Hyperplane
@@ -14,8 +17,7 @@ from separability.evidence.two_class import TwoClassClaim
 
 
 def check_classes(claim: ClassesClaim, data: LabelledRows) -> str:
-    count = data.class_count
-    pair_count = count * (count - 1) // 2
+    count, pair_count = data.class_count, math.comb(data.class_count, 2)
     implied = not claim.pairs and claim.verdict == "separable"
     if len(claim.one_vs_rest) != count or not (implied or len(claim.pairs) == pair_count):
         raise InvalidCertificate(
@@ -25,21 +27,11 @@ def check_classes(claim: ClassesClaim, data: LabelledRows) -> str:
     if any(each.intercept != claim.intercept for each in (*claim.pairs, *claim.one_vs_rest)):
         raise InvalidCertificate("some comparisons have an intercept, and some have none")
     held = HeldRows(data)
-    data = held.all()
-    if isinstance(claim.joint, KeslerMultipliers):
-        _check_conflict(claim.joint, data, claim.intercept)
-        proved = f"no linear classifier gets {len(set(claim.joint.rows)):,} of the rows right"
-    else:
-        if not claim.intercept and any(score.offset for score in claim.joint):
-            raise InvalidCertificate("a score does not pass through the origin")
-        proved = f"one linear classifier gets all {_check_scores(claim.joint, data):,} rows right"
-    proved = proved if claim.intercept else f"through the origin, {proved}"
-    for pair, (low, high) in zip(
-        claim.pairs, itertools.combinations(range(count), 2), strict=False
-    ):
-        _check_comparison(pair, held.versus(high, low), f"class {high} against class {low}")
+    proved = _check_joint(claim, held)
+    for pair, (low, high) in zip(claim.pairs, combinations(range(count), 2), strict=False):
+        _check_comparison(pair, held, high, low)
     for code, alone in enumerate(claim.one_vs_rest):
-        _check_comparison(alone, held.versus(code), f"class {code} against the rest")
+        _check_comparison(alone, held, code, None)
     pairs, rest = (
         sum(each.verdict == "separable" for each in claims)
         for claims in (claim.pairs, claim.one_vs_rest)
@@ -50,30 +42,57 @@ def check_classes(claim: ClassesClaim, data: LabelledRows) -> str:
     )
 
 
-def _check_comparison(claim: TwoClassClaim, data: LabelledRows, name: str) -> None:
+def _check_joint(claim: ClassesClaim, held: HeldRows) -> str:
+    classifier = "linear classifier" + ("" if claim.intercept else " through the origin")
+    if isinstance(claim.joint, KeslerMultipliers):
+        _check_conflict(claim.joint, held.all(), claim.intercept)
+        return f"no {classifier} gets {len(set(claim.joint.rows)):,} of the rows right"
+    if not claim.intercept and any(score.offset for score in claim.joint):
+        raise InvalidCertificate("a score does not pass through the origin")
+    _check_scores(claim.joint, held)
+    return f"one {classifier} gets all {sum(map(len, held.by_class)):,} rows right"
+
+
+def _check_comparison(claim: TwoClassClaim, held: HeldRows, high: int, low: int | None) -> None:
+    if _plainly_separates(claim, held, high, low):
+        return
     try:
-        check_two_class(claim, data)
+        check_two_class(claim, held.versus(high, low))
     except InvalidCertificate as error:
-        raise InvalidCertificate(f"{name} (classes count from 0): {error}") from None
-
-
-def _check_scores(scores: tuple[Hyperplane, ...], data: LabelledRows) -> int:
-    if [len(score.normal) for score in scores] != [data.columns] * data.class_count:
+        other = "the rest" if low is None else f"class {low}"
         raise InvalidCertificate(
-            f"expected {data.class_count} scores, each with a normal of {data.columns} numbers"
+            f"class {high} against {other} (classes count from 0): {error}"
+        ) from None
+
+
+def _plainly_separates(claim: TwoClassClaim, held: HeldRows, high: int, low: int | None) -> bool:
+    """The quick way to accept a bare separator. The slow way then names any row at fault."""
+    found = claim.evidence
+    if not isinstance(found, Hyperplane) or claim.margin or len(found.normal) != held.columns:
+        return False
+    plane, _ = common_denominator([*found.normal, found.offset])
+    negated = [-entry for entry in plane]
+    others = [*held.packed[:high], *held.packed[high + 1 :]] if low is None else [held.packed[low]]
+    return (
+        (claim.intercept or not found.offset)
+        and held.packed[high].all_positive(plane)
+        and all(rows.all_positive(negated) for rows in others)
+    )
+
+
+def _check_scores(scores: tuple[Hyperplane, ...], held: HeldRows) -> None:
+    if [len(score.normal) for score in scores] != [held.columns] * len(held.packed):
+        raise InvalidCertificate(
+            f"expected {len(held.packed)} scores, each with a normal of {held.columns} numbers"
         )
     numbers, _ = common_denominator(x for score in scores for x in (*score.normal, score.offset))
-    width = data.columns + 1
-    blocks = [numbers[start : start + width] for start in range(0, len(numbers), width)]
-    affine = [(block[:-1], block[-1]) for block in blocks]
-    count = 0
-    for code, row in data.rows():
-        values = [row.dot(normal) + offset * row.denominator for normal, offset in affine]
-        own = values.pop(code)
-        if own <= max(values):
+    width = held.columns + 1
+    planes = [numbers[start : start + width] for start in range(0, len(numbers), width)]
+    for code, rival in permutations(range(len(planes)), 2):
+        lead = list(map(sub, planes[code], planes[rival]))
+        if not held.packed[code].all_positive(lead):
+            row = next(x for x in held.by_class[code] if not PackedRows([x]).all_positive(lead))
             raise InvalidCertificate(f"{row_name(row.number)} does not score most for its class")
-        count += 1
-    return count
 
 
 def _check_conflict(conflict: KeslerMultipliers, data: LabelledRows, intercept: bool) -> None:
