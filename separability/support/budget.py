@@ -1,35 +1,20 @@
 """The time limit, progress notes, and a way to stop compiled code."""
 
 import math
-import os
-import pickle
-import subprocess
-import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any, TypeVar
 
 from separability.errors import InputError
 from separability.errors import LimitReached as LimitReached
+from separability.support.child import CAN_FORK, in_child
 
 T = TypeVar("T")
 
-PROMPT_SECONDS = 1.0
+PROMPT_SECONDS = 0.5 if CAN_FORK else 1.0
 """A compiled call that is expected to take longer runs in a process that can be ended."""
-
-_WORKER = """\
-import os, pickle, sys
-answers = os.fdopen(os.dup(1), "wb")
-os.dup2(2, 1)
-function, arguments = pickle.load(sys.stdin.buffer)
-try:
-    outcome = function(*arguments), None
-except Exception as error:
-    outcome = None, error
-pickle.dump(outcome, answers)
-answers.close()
-"""
 
 
 class Budget:
@@ -64,30 +49,16 @@ class Budget:
         self.check()
         if expected_seconds < PROMPT_SECONDS:
             return function(*arguments)
-        request = pickle.dumps((function, arguments))
-        with subprocess.Popen(
-            [sys.executable, "-P", "-c", _WORKER],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-        ) as child:
-            try:
-                timeout = self.remaining if self.remaining < 1e6 else None
-                answer, _ = child.communicate(request, timeout=timeout)
-            except subprocess.TimeoutExpired:
-                raise self._expired() from None
-            finally:
-                child.kill()
-        if child.returncode:
+        timeout = self.remaining if self.remaining < 1e6 else None
+        try:
+            return in_child(partial(function, *arguments), timeout)
+        except TimeoutError:
+            raise self._expired() from None
+        except ChildProcessError:
             raise LimitReached(
-                f"a solver process ended with status {child.returncode}, most often for lack of "
-                "memory; free some and try again"
-            )
-        result, error = pickle.loads(answer)
-        if error is not None:
-            raise error
-        return result
+                "a solver process ended without an answer, most often for lack of memory; free "
+                "some and try again"
+            ) from None
 
     def _expired(self) -> LimitReached:
         return LimitReached(f"the time limit of {self.seconds:g} s ran out; raise it to go on")

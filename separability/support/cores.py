@@ -1,9 +1,28 @@
 """How many cores the work may use."""
 
+import math
 import os
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
+
+_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
+
+
+def core_count() -> int:
+    """The cores that this process may use, within its affinity and its container's quota.
+
+    joblib knows this too, but importing it would slow down the reading of every small file.
+    """
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    for files in _QUOTA_FILES:
+        with suppress(OSError, ValueError):  # no such file, or a quota of "max"
+            words = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files).split()
+            quota, period = map(int, words)
+            if quota > 0:
+                return min(cores or 1, math.ceil(quota / period))
+    return cores or 1
 
 
 @cache
@@ -17,7 +36,7 @@ def _controller() -> Any:
 def scan_threads() -> int:
     """Threads for a pass over the data: as many as BLAS may use, so one setting limits both."""
     limits = [library["num_threads"] for library in _controller().info()]
-    return max(min(limits, default=os.cpu_count() or 1), 1)
+    return max(min(limits, default=core_count()), 1)
 
 
 def single_threaded_blas() -> AbstractContextManager[Any]:

@@ -1,6 +1,5 @@
 """Each shape of data takes its own route to the same kind of evidence."""
 
-import time
 from fractions import Fraction
 
 import numpy as np
@@ -11,7 +10,7 @@ import separability as sep
 from benchmarks import problems
 from separability.points import ArrayPoints, rational_points
 from separability.solver import bracket_margin, decide, overlaps
-from separability.support.budget import Budget, LimitReached
+from separability.support.budget import Budget
 from tests.solver.support import confirm, confirm_bracket, fractions
 
 
@@ -135,14 +134,6 @@ def test_a_margin_out_of_time_is_wider_but_true():
     confirm_bracket(fractions(values), labels, wide)
     assert "time limit" in wide.limit
     assert wide.lower <= narrow.lower <= narrow.upper < wide.upper
-
-
-def test_a_long_compiled_call_is_ended_at_the_limit():
-    assert Budget().call(pow, 2, 10, expected_seconds=10) == 1024
-    with pytest.raises(ZeroDivisionError):
-        Budget().call(divmod, 1, 0, expected_seconds=10)
-    with pytest.raises(LimitReached, match="time limit"):
-        Budget(0.2).call(time.sleep, 3600, expected_seconds=10)
 
 
 @pytest.mark.parametrize("options", [{"time_limit": "3"}, {"time_limit": -1}, {"engine": None}])

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 
@@ -72,6 +73,7 @@ def highs(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
 
 def cvxpy(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
     """The quadratic program, by cvxpy and Clarabel."""
+    import_module("cvxpy")  # once, and not again in each child process
     direction, multipliers = budget.call(_solve_qp, rows, expected_seconds=_seconds(rows))
     multipliers = np.where(multipliers > INTERIOR_ZERO * multipliers.max(), multipliers, 0.0)
     proposal = from_multipliers(direction, rows, multipliers)

@@ -1,0 +1,71 @@
+"""A long compiled call can be ended, and leaves no process behind."""
+
+import os
+import signal
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+
+from separability.support import child
+from separability.support.budget import Budget, LimitReached
+
+linux = pytest.mark.skipif(not child.CAN_FORK, reason="needs a fork")
+
+
+def call(function, *arguments, seconds=None):
+    return Budget(seconds).call(function, *arguments, expected_seconds=10)
+
+
+@pytest.mark.parametrize("fork", [pytest.param(True, marks=linux), False])
+def test_results_errors_deaths_and_the_limit(fork, monkeypatch):
+    monkeypatch.setattr(child, "CAN_FORK", fork)
+    assert call(bytes, 1_000_000) == bytes(1_000_000)
+    with pytest.raises(ZeroDivisionError):
+        call(divmod, 1, 0)
+    with pytest.raises(LimitReached, match="without an answer"):
+        call(os._exit, 1)
+    with pytest.raises(LimitReached, match="time limit"):
+        call(time.sleep, 3600, seconds=0.1)
+
+
+@linux
+def test_the_child_imports_nothing_again():
+    assert call(lambda: set(sys.modules)) >= set(sys.modules)
+
+
+@linux
+def test_ctrl_c_ends_the_child(tmp_path):
+    def interrupt_and_go_on():
+        (tmp_path / "pid").write_text(str(os.getpid()))
+        time.sleep(0.1)
+        os.kill(os.getppid(), signal.SIGINT)
+        threading.Event().wait(60)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        call(interrupt_and_go_on)
+    signal.signal(signal.SIGINT, previous)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((tmp_path / "pid").read_text()), 0)
+
+
+@linux
+def test_a_solver_whose_threads_ran_in_the_parent_works_in_the_child():
+    import highspy
+
+    def knapsack():
+        weights, solver = np.random.default_rng(0).integers(10, 99, (3, 20)), highspy.Highs()
+        solver.setOptionValue("output_flag", False)
+        solver.setOptionValue("threads", 4)
+        taken = solver.addBinaries(20)
+        for row in weights[1:]:
+            solver.addConstr((row * taken).sum() <= 400)
+        solver.maximize((weights[0] * taken).sum())
+        return solver.getObjectiveValue()
+
+    highspy.Highs.resetGlobalScheduler(True)
+    assert knapsack() == call(knapsack, seconds=20) > 0
+    highspy.Highs.resetGlobalScheduler(True)
