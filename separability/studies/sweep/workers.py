@@ -16,7 +16,7 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.support.budget import LimitReached
-from separability.support.cores import single_threaded_blas
+from separability.support.cores import core_count, single_threaded_blas
 from separability.support.validation import require_int
 
 Finished: TypeAlias = list[tuple[Any, Any, float]]
@@ -31,9 +31,7 @@ _unpacked: dict[str, Callable[[Any], Any]] = {}
 def worker_count(jobs: int | None) -> int:
     """How many processes to use: `jobs`, or for None and -1 one for each core that is ours."""
     if jobs is None or jobs == -1:
-        from joblib import cpu_count
-
-        return int(cpu_count())
+        return core_count()
     return require_int("jobs", jobs)
 
 

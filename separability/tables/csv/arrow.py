@@ -2,7 +2,6 @@
 
 import codecs
 import mmap
-import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from pyarrow import csv
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices
 from separability.support import limits
+from separability.support.cores import core_count
 from separability.tables.csv.splitting import split_rows
 
 T = TypeVar("T")
@@ -35,8 +35,7 @@ class Irregular(Exception):
 
 
 def _in_threads(work: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with ThreadPoolExecutor(min(cores or 1, _MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(min(core_count(), _MOST_THREADS)) as pool:
         return list(pool.map(work, items))
 
 
