@@ -1,13 +1,16 @@
-"""Random networks."""
+"""Random networks, and the output of any network."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from separability.errors import InputError
 from separability.evidence.network import DEFAULT_LEAK, Network
-from separability.features.networks.distribution import NetworkDistribution
+from separability.features.maps import apply_maps
+from separability.features.networks.distribution import NetworkDistribution, default_gain
 from separability.features.networks.neurons import Neurons
+from separability.points import ArrayPoints, Floats
 from separability.support.validation import require_int, require_memory
 
 _BYTES_A_LAYER = 1000
@@ -27,6 +30,7 @@ def random_network(
     tied: bool = False,
     activation: str = "relu",
     leak: float | None = None,
+    gain: float | None = None,
     seed: int = 0,
     trial: int = 0,
 ) -> Network:
@@ -40,7 +44,10 @@ def random_network(
     - `bias_rule`: λ follows the predicted radius of each layer's input (`layer`), or is the `same`.
     - `weights`: `gaussian`, or uniform on the unit `sphere`. With `tied`, layers of one shape
       share them. With `scaled`, a layer of n neurons is multiplied by sqrt(2/n).
-    - `activation`: `relu`, `leaky` (with the rate `leak`), `step` or `linear`.
+    - `activation`: `relu`, `leaky` (with the rate `leak`), `step` or `linear`; or the smooth
+      `tanh`, `sigmoid`, `gelu` or `cos`.
+    - `gain`: multiplies the first layer's weights and biases. It is 1 by default, but for a smooth
+      activation the power of two nearest 1 / `radius`.
 
     >>> random_network(dimension=2, width=40, depth=2, max_bias=360, seed=7)
     <Network 2 -> 40 -> 40, relu>
@@ -59,8 +66,9 @@ def random_network(
     if leak is None:
         leak = DEFAULT_LEAK if activation == "leaky" else 0.0
     radius = max_bias if radius is None else radius
+    gain = default_gain(activation, radius) if gain is None else gain
     distribution = NetworkDistribution(
-        max_bias, radius, bias, bias_rule, weights, scaled, tied, activation, leak
+        max_bias, radius, bias, bias_rule, weights, scaled, tied, activation, leak, gain
     )
     neurons = Neurons(
         require_int("the dimension", dimension),
@@ -68,3 +76,34 @@ def random_network(
         require_int("the trial", trial, 0),
     )
     return neurons.network(widths, distribution)
+
+
+def rounded_features(network: Network, X: Any) -> Floats:
+    """The network's output on these rows, or on this one row, in doubles.
+
+    >>> Network([([[1, -1], [2, 0]], [0, 1])])([[3, 1], [0, 5]]).tolist()
+    [[2.0, 7.0], [0.0, 1.0]]
+    """
+    from scipy import sparse
+
+    values: Any
+    try:
+        values = (
+            sparse.csr_array(X, dtype=float, copy=True)
+            if sparse.issparse(X)
+            else np.asarray(X, float)
+        )
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"a network takes rows of numbers, all of one length: {error}") from None
+    if sparse.issparse(values):
+        values.sum_duplicates()
+    elif values.ndim == 1:
+        return rounded_features(network, values[None])[0]
+    if (
+        values.ndim != 2
+        or not np.isfinite(values.data if sparse.issparse(values) else values).all()
+    ):
+        raise InputError("a network takes rows of finite numbers; drop or fill the others")
+    if not values.shape[0]:
+        return np.empty((0, network.widths[-1]))
+    return apply_maps(ArrayPoints(values), [network]).floats(slice(None))

@@ -3,11 +3,13 @@
 from typing import Any
 
 from separability.checker.claims import CHECKS, TABLE_CHECKS
+from separability.checker.claims.irrational import check_irrational
 from separability.checker.dataset import LabelledRows
 from separability.checker.maps import MAPS
 from separability.checker.readers import Data, array_data, file_data
 from separability.errors import InvalidCertificate
 from separability.evidence.certificate import Certificate
+from separability.evidence.network import Network
 from separability.support.files import PathLike
 
 
@@ -32,6 +34,9 @@ def _check(certificate: Certificate, data: Data) -> str:
     if not certificate.classes:
         raise InvalidCertificate("'classes': expected two or more different labels")
     dataset = LabelledRows.of(data, certificate.classes)
-    for feature_map in certificate.maps:
+    for place, feature_map in enumerate(certificate.maps, 1):
+        last = place == len(certificate.maps)
+        if last and isinstance(feature_map, Network) and feature_map.irrational:
+            return check_irrational(certificate.claim, feature_map, dataset)
         dataset = MAPS[feature_map.kind](feature_map, dataset)
     return CHECKS[certificate.kind](certificate.claim, dataset)

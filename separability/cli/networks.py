@@ -26,9 +26,14 @@ class NetworkOptions:
     seed: Annotated[int | None, _option("N", "0 by default.")] = None
     trial: Annotated[int | None, _option("N", "Draw this trial of a sweep; 0 by default.")] = None
     activation: Annotated[
-        str | None, _option("NAME", "relu (the default), leaky, step or linear.")
+        str | None,
+        _option("NAME", "relu (the default), leaky, step, linear, tanh, sigmoid, gelu or cos."),
     ] = None
     leak: Annotated[float | None, _option("RATE", "Of leaky; 0.01 by default.")] = None
+    gain: Annotated[
+        float | None,
+        _option("G", "Multiplies the first layer; 1, or about 1/radius for a smooth activation."),
+    ] = None
     max_bias: Annotated[
         float | None, _option("λ", "The size of the biases; the data's radius by default.")
     ] = None

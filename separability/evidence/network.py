@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -12,9 +13,12 @@ from separability.errors import InputError
 from separability.evidence.numerals import parse_rational, rational_text
 from separability.support.files import PathLike, write_text
 
-FORMAT = 1
-ACTIVATIONS = ("relu", "leaky", "step", "linear")
+RATIONAL_ACTIVATIONS = ("relu", "leaky", "step", "linear")
+SMOOTH_ACTIVATIONS = ("tanh", "sigmoid", "gelu", "cos")
+ACTIVATIONS = RATIONAL_ACTIVATIONS + SMOOTH_ACTIVATIONS
 DEFAULT_LEAK = 0.01
+PRECISION_BITS = 4096
+"""The most bits to which irrational features are computed before a tie is left undecided."""
 
 Number = int | float | Fraction
 Vector = tuple[Number, ...]
@@ -24,9 +28,9 @@ Vector = tuple[Number, ...]
 class Network:
     """Layers `x -> scale * f(W x + b)`, with `W` of shape (outputs, inputs).
 
-    For a positive `h`, `f(h)` is `h`, or 1 for `step`. Otherwise it is 0 for `relu` and `step`,
-    `leak * h` for `leaky` (0.01 unless given) and `h` for `linear`. Every number stands for its
-    exact value, and the features are the exact output of the last layer.
+    `activation` names `f`, once or for each layer: `relu`, `leaky` (with the rate `leak`, 0.01
+    unless given), `step`, `linear`, `tanh`, `sigmoid`, `gelu` (`h Φ(h)`) or `cos`. Every number
+    stands for its exact value, and the features are the true output of the last layer.
 
     >>> Network([([[1, 0], [0.5, -2], [0, 1]], [0, 1, 2])], activation="leaky", leak=0.25)
     <Network 2 -> 3, leaky 0.25>
@@ -34,35 +38,64 @@ class Network:
 
     kind: ClassVar[str] = "network"
     layers: tuple[tuple[tuple[Vector, ...], Vector], ...]
-    activation: str
+    activation: str | tuple[str, ...]
+    """One name where all layers share it."""
     leak: Fraction
     scales: tuple[Fraction, ...]
 
     def __init__(
         self,
         layers: Iterable[tuple[Any, Any]],
-        activation: str = "relu",
+        activation: str | Sequence[str] = "relu",
         *,
         leak: Any = None,
         scales: Iterable[Any] | None = None,
     ) -> None:
-        if activation not in ACTIVATIONS:
-            raise InputError(
-                f"the activation {activation!r:.40} is unknown; choose {', '.join(ACTIVATIONS)}"
-            )
-        if leak is None:
-            leak = DEFAULT_LEAK if activation == "leaky" else 0
-        leak = Fraction(_number(leak, "the leak rate"))
-        if leak and activation != "leaky":
-            raise InputError(f"{activation} has no leak rate; leave it out, or choose leaky")
         checked = _layers(layers)
+        names = _activations(activation, len(checked))
+        if leak is None:
+            leak = DEFAULT_LEAK if "leaky" in names else 0
+        leak = Fraction(_number(leak, "the leak rate"))
+        if leak and "leaky" not in names:
+            raise InputError(f"{names[0]} has no leak rate; leave it out, or choose leaky")
         factors = (1,) * len(checked) if scales is None else _vector(scales, "the scales")
         if len(factors) != len(checked) or min(factors) <= 0:
             raise InputError(f"give one positive scale a layer, which makes {len(checked)}")
         object.__setattr__(self, "layers", checked)
-        object.__setattr__(self, "activation", activation)
+        object.__setattr__(self, "activation", names[0] if len(set(names)) == 1 else names)
         object.__setattr__(self, "leak", leak)
         object.__setattr__(self, "scales", tuple(Fraction(factor) for factor in factors))
+
+    @classmethod
+    def from_sklearn(cls, model: Any) -> Self:
+        """The hidden layers of a fitted `MLPClassifier` or `MLPRegressor`, without its readout."""
+        if len(getattr(model, "coefs_", ())) < 2:
+            raise InputError(
+                f"this {type(model).__name__} has no fitted hidden layer; pass an MLPClassifier "
+                "after calling its fit"
+            )
+        pairs = zip(model.coefs_[:-1], model.intercepts_[:-1], strict=True)
+        name = {"identity": "linear", "logistic": "sigmoid"}.get(model.activation, model.activation)
+        return cls([(weights.T, biases) for weights, biases in pairs], name)
+
+    def __call__(self, X: Any) -> Any:
+        """The features of these rows, or of this one row, as an array of doubles.
+
+        They are rounded. To decide on the true features, pass the network to `verify`.
+        """
+        # Loaded by name, since the checker must be able to load this module without NumPy.
+        return import_module("separability.api.networks").rounded_features(self, X)
+
+    @property
+    def activations(self) -> tuple[str, ...]:
+        """The activation of each layer."""
+        shared = self.activation
+        return (shared,) * len(self.layers) if isinstance(shared, str) else shared
+
+    @property
+    def irrational(self) -> bool:
+        """Whether some layer is smooth, so that the features have no exact form."""
+        return any(name in SMOOTH_ACTIVATIONS for name in self.activations)
 
     @property
     def dimension(self) -> int:
@@ -80,15 +113,18 @@ class Network:
     def describe(self) -> str:
         """Its shape and activation, such as "34 -> 200, relu"."""
         shape = " -> ".join(map(str, (self.dimension, *self.widths)))
-        leak = f" {float(self.leak):g}" if self.activation == "leaky" else ""
-        return f"{shape}, {self.activation}{leak}"
+        leak = f" {float(self.leak):g}"
+        names = (self.activation,) if isinstance(self.activation, str) else self.activation
+        return f"{shape}, " + " then ".join(name + leak * (name == "leaky") for name in names)
 
     def to_json(self) -> dict[str, Any]:
         """The stored form, in which numbers are strings: integers or `p/q`."""
         return {
-            "format": FORMAT,
+            "format": 1 if self.activation in RATIONAL_ACTIVATIONS else 2,
             "kind": "network",
-            "activation": self.activation,
+            "activation": self.activation
+            if isinstance(self.activation, str)
+            else list(self.activation),
             "leak": rational_text(self.leak),
             "layers": [
                 {
@@ -105,10 +141,10 @@ class Network:
         """The inverse of `to_json`. Raises `InputError` for anything else."""
         if not isinstance(stored, dict) or stored.get("kind") != "network":
             raise InputError('this is no saved network: it lacks "kind": "network"')
-        if type(stored.get("format")) is not int or stored["format"] != FORMAT:
+        if type(stored.get("format")) is not int or stored["format"] not in (1, 2):
             raise InputError(
                 f"the network has format {stored.get('format')!r:.20}, and this release reads "
-                f"format {FORMAT}; upgrade separability"
+                "formats 1 and 2; upgrade separability"
             )
         try:
             layers = [
@@ -121,6 +157,14 @@ class Network:
             raise InputError(f"the network lacks {error}; save it again") from None
         except (TypeError, ValueError) as error:
             raise InputError(f"the network is damaged: {error}; save it again") from None
+        if stored["format"] == 1 and activation not in RATIONAL_ACTIVATIONS:
+            raise InputError(f"format 1 has no activation {activation!r:.40}; save it again")
+        unknown = stored.keys() - {"format", "kind", "activation", "leak", "layers"}
+        unknown = unknown.union(
+            *(x.keys() - {"weights", "biases", "scale"} for x in stored["layers"])
+        )
+        if stored["format"] == 2 and unknown:
+            raise InputError(f"the network has the unknown key {min(unknown)!r:.40}; remove it")
         return cls(layers, activation, leak=leak, scales=scales)
 
     def save(self, path: PathLike) -> None:
@@ -174,6 +218,19 @@ def _items(values: Any, place: str, wanted: str) -> Sequence[Any]:
 
 def _vector(values: Any, place: str, wanted: str = "a list of numbers") -> Vector:
     return tuple(_number(value, place) for value in _items(values, place, wanted))
+
+
+def _activations(given: Any, depth: int) -> tuple[str, ...]:
+    wanted = "a name, or a list with one for each layer"
+    names = [given] * depth if isinstance(given, str) else _items(given, "the activation", wanted)
+    if len(names) != depth:
+        raise InputError(f"there are {len(names)} activations for {depth} layers; give {wanted}")
+    for name in names:
+        if name not in ACTIVATIONS:
+            raise InputError(
+                f"the activation {name!r:.40} is unknown; choose {', '.join(ACTIVATIONS)}"
+            )
+    return tuple(map(str, names))
 
 
 def _layers(given: Any) -> tuple[tuple[tuple[Vector, ...], Vector], ...]:

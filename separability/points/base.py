@@ -48,6 +48,8 @@ class Points(ABC):
     relative_error: float = 0.0
     absolute_error: float | Floats = 0.0
     sparse: bool = False
+    irrational: bool = False
+    """If so, `exact` raises `NoExactRows`; see `points/irrational.py`."""
 
     @abstractmethod
     def floats(self, rows: slice | Indices) -> Matrix:

@@ -14,6 +14,7 @@ from separability.points import (
     Signs,
     dense,
 )
+from separability.points.views import View
 
 
 def row_numbers(rows: slice | Indices, count: int) -> Indices:
@@ -30,7 +31,7 @@ def _errors(points: Points) -> Matrix:
     return np.broadcast_to(points.absolute_error, points.shape[1])
 
 
-class Signed(Points):
+class Signed(View):
     """Each row times its sign."""
 
     def __init__(self, points: Points, signs: Signs) -> None:
@@ -51,7 +52,7 @@ class Signed(Points):
         return ExactRows(part.numerators * self.signs[rows, None].astype(object), part.denominators)
 
 
-class HStack(Points):
+class HStack(View):
     """The columns of `left`, then those of `right`. Both are sparse, or neither."""
 
     def __init__(self, left: Points, right: Points) -> None:
@@ -80,7 +81,7 @@ class HStack(Points):
         return ExactRows(numerators, denominators.tolist())
 
 
-class VStack(Points):
+class VStack(View):
     """The rows of `top`, then those of `bottom`. Both are sparse, or neither."""
 
     def __init__(self, top: Points, bottom: Points) -> None:

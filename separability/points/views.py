@@ -6,7 +6,18 @@ from separability.points.base import Indices, Matrix, Points
 from separability.points.exact import ExactRows
 
 
-class SubsetPoints(Points):
+class View(Points):
+    """Points in which each entry is an entry of other points, its negative, or a constant.
+
+    Those other points are its attributes, so whatever stands in for them stands in for it.
+    """
+
+    @property
+    def irrational(self) -> bool:  # type: ignore[override]
+        return any(part.irrational for part in vars(self).values() if isinstance(part, Points))
+
+
+class SubsetPoints(View):
     """Some rows and columns of other points, numbered afresh from 0. None keeps all."""
 
     def __init__(

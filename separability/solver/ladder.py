@@ -7,6 +7,7 @@ import numpy as np
 from separability.points import Points, Signs
 from separability.solver.engines import choose_engines
 from separability.solver.floating import FloatSearch
+from separability.solver.irrational import decide_irrational
 from separability.solver.precise import decide_precisely
 from separability.solver.propose.protocol import Engine
 from separability.solver.prove.plane import Plane
@@ -34,6 +35,8 @@ def decide(
         return Separable(Plane.from_floats(np.append(np.zeros(points.shape[1]), offset)))
     try:
         with np.errstate(all="ignore"):
+            if points.irrational:
+                return decide_irrational(points, signs, engines[0], budget)
             if is_large_sparse(points):
                 decide_part = partial(decide, engine=engine, budget=budget)
                 if verdict := decide_sparse(points, signs, decide_part, budget):

@@ -7,6 +7,7 @@ import numpy as np
 from separability.points import Indices, Points, Signs, dense, nearest_float
 from separability.points.exact import Integers
 from separability.solver.floating import MOST_PASSES
+from separability.solver.irrational import bracket_irrational
 from separability.solver.precise import working_rows
 from separability.solver.propose.active_set import lowest
 from separability.solver.propose.nearest import Nearest, nearest_points, nearest_support
@@ -165,6 +166,10 @@ def bracket_margin(
     budget: Budget | None = None,
 ) -> Bracket:
     """Bracket the maximum margin of two separable classes to a relative width of 1e-9."""
+    if points.irrational:
+        return bracket_irrational(
+            points, signs, verdict, lambda near: bracket_margin(near, signs, verdict, budget)
+        )
     limit = None
     with np.errstate(all="ignore"):
         search = _Search(points, signs, verdict.plane, budget or Budget())

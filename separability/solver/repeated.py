@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from separability.points import Points, Signs
+from separability.points.irrational import NoExactRows
 from separability.solver.ladder import decide
 from separability.solver.propose import compiled
 from separability.solver.propose.protocol import Proposal
@@ -66,6 +67,8 @@ class RepeatedSolver:
                     proof = prove_overlap(points, signs, proposal.support, proposal.weights, budget)
                 if proof:
                     return Inseparable(proof)
+        except NoExactRows:
+            pass
         except LimitReached as limit:
             return Undecided(str(limit))
         return decide(points, signs, budget=budget)

@@ -8,7 +8,7 @@ import pytest
 from separability.checker.dataset import LabelledRows
 from separability.checker.maps.network import network_features
 from separability.checker.readers import Row
-from separability.evidence.network import ACTIVATIONS, Network
+from separability.evidence.network import RATIONAL_ACTIVATIONS, Network
 
 
 def by_definition(network, x):
@@ -24,7 +24,7 @@ def by_definition(network, x):
     return x
 
 
-@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("activation", RATIONAL_ACTIVATIONS)
 @pytest.mark.parametrize("seed", range(8))
 def test_features_are_exact(activation, seed):
     draw = random.Random(seed)

@@ -1,11 +1,14 @@
 """Features against a forward pass in plain fractions."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
-from separability.features.networks.points import FeaturePoints, LayerWeights
+from separability.features.networks.activations import named_activation
+from separability.features.networks.forward import LayerWeights
+from separability.features.networks.points import FeaturePoints
 from separability.features.networks.widening import Widening
 from separability.points import ArrayPoints
 from separability.solver import decide
@@ -38,6 +41,10 @@ def draw(rng, dimension, widths, whole=False):
     ]
 
 
+def using(layers, name, leak=0):
+    return [replace(layer, activation=named_activation(name, leak)) for layer in layers]
+
+
 def tenths(rng, count):
     rows = [[Fraction(x, 10) for x in row] for row in rng.integers(-20, 21, (count, 2)).tolist()]
     return rows, [1, -1, *rng.choice([1, -1], count - 2).tolist()]
@@ -51,7 +58,7 @@ def test_floats_enclose_the_true_features(activation, leak, unit):
         rows, labels = tenths(rng, 8)
         rows = [[x * unit for x in row] for row in rows]
         layers = draw(rng, 2, [5] * depth, whole=depth % 2 == 0)
-        features = FeaturePoints(as_problem(rows, labels)[0], layers, activation, leak)
+        features = FeaturePoints(as_problem(rows, labels)[0], using(layers, activation, leak))
         true = forward(rows, layers, activation, leak)
         assert features.exact(np.arange(8)).fractions() == true
         if unit == 1:
@@ -68,7 +75,7 @@ def test_verdicts_equal_those_on_fraction_features(activation, leak):
         rows, labels = tenths(rng, 4 + trial % 12)
         points, signs = as_problem(rows, labels)
         layers = draw(rng, 2, rng.integers(1, 14, 1 + trial % 3).tolist(), whole=trial % 4 == 0)
-        features = FeaturePoints(points, layers, activation, leak)
+        features = FeaturePoints(points, using(layers, activation, leak))
         true = forward(rows, layers, activation, leak)
         expected = decide(*as_problem(true, labels)).name
         assert confirm(true, labels, decide(features, signs)) == expected
@@ -83,7 +90,8 @@ def test_a_linear_network_never_separates_inseparable_data(widths):
     points, signs = ArrayPoints(rng.normal(size=(30, 2))), np.tile([1, -1], 15).astype(np.int8)
     assert decide(points, signs).name == "inseparable"
     assert (
-        decide(FeaturePoints(points, draw(rng, 2, widths), "linear"), signs).name == "inseparable"
+        decide(FeaturePoints(points, using(draw(rng, 2, widths), "linear")), signs).name
+        == "inseparable"
     )
 
 
@@ -92,7 +100,7 @@ def test_minimal_width_equals_solving_each_width(activation, leak):
     rng = np.random.default_rng(3)
     for count in (2, 6, 10, 14, 30):
         points, signs = as_problem(*tenths(rng, count))
-        features = FeaturePoints(points, draw(rng, 2, [30]), activation, leak)
+        features = FeaturePoints(points, using(draw(rng, 2, [30]), activation, leak))
         verdicts = [decide(features.first(width), signs).name for width in range(1, 31)]
         failures = verdicts.count("inseparable")
         assert verdicts == ["inseparable"] * failures + ["separable"] * (30 - failures)
@@ -108,7 +116,7 @@ def test_shared_products_enclose_the_true_features(activation, leak, unit, depth
     rows, labels = tenths(rng, 8)
     rows = [[x * unit for x in row] for row in rows]
     widest = draw(rng, 2, [9] * depth, whole=depth == 3)
-    widening = Widening(as_problem(rows, labels)[0], widest, activation, leak)
+    widening = Widening(as_problem(rows, labels)[0], using(widest, activation, leak))
 
     def corners(width, shift=0):
         scale = gain * (2 / width) ** 0.5
@@ -118,7 +126,8 @@ def test_shared_products_enclose_the_true_features(activation, leak, unit, depth
 
     strangers = corners(3, 1), corners(4), draw(rng, 2, [7] * depth)
     for layers in (corners(2), corners(6), corners(6), *strangers, corners(9)):
-        features, true = widening.features(layers), forward(rows, layers, activation, leak)
+        features = widening.features(using(layers, activation, leak))
+        true = forward(rows, layers, activation, leak)
         assert features.exact(np.arange(8)).fractions() == true
         if unit == gain == 1:
             assert features.absolute_error.max() < 1e-9

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from separability.features.networks.points import FeaturePoints, LayerWeights
+from separability.features.networks.forward import LayerWeights
+from separability.features.networks.points import FeaturePoints
 from separability.points import ArrayPoints
 from separability.solver import bracket_margin, decide, margin, precise, sparse
 from separability.solver.propose import vertex

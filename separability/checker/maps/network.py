@@ -1,61 +1,107 @@
-"""The checker's own forward pass: a network's true features, in integers."""
+"""The checker's own forward pass: a network's true features in integers, or enclosures of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
+from operator import mul
+from typing import NamedTuple
 
 from separability.checker.arithmetic import common_denominator
 from separability.checker.dataset import LabelledRows, Wanted
+from separability.checker.maps.smooth import SLOPE, SMOOTH
 from separability.checker.readers import Row
 from separability.errors import InvalidCertificate
 from separability.evidence.network import Network
 
 
+class Ball(NamedTuple):
+    """Feature j is within `radii[j]` of that of `centre`, in units of the centre's denominator."""
+
+    centre: Row
+    radii: Sequence[int]
+
+    def spread(self, vector: Sequence[int]) -> int:
+        """How far the true row's product with the vector can be from the centre's."""
+        return sum(map(mul, self.radii, map(abs, vector)))
+
+
 @dataclass(frozen=True)
-class _Layer:
+class Layer:
     """Weights and biases over one denominator."""
 
     weights: list[list[int]]
     biases: list[int]
     denominator: int
     scale: Fraction
+    activation: str
+    leak: Fraction
+
+    def exactly(self, row: Row) -> Row:
+        """The outputs, for an activation that is not smooth."""
+        values, denominator = self._piecewise(self._sums(row), self.denominator * row.denominator)
+        return self._scaled(row, values, denominator)
+
+    def enclosed(self, ball: Ball, bits: int) -> Ball:
+        """A ball that holds the outputs at every point of this one."""
+        sums, bottom = self._sums(ball.centre), self.denominator * ball.centre.denominator
+        spreads = list(map(ball.spread, self.weights))
+        ends: list[Sequence[int]] = []
+        for value, spread in zip(sums, spreads, strict=True):
+            if self.activation in SMOOTH:
+                low, high = SMOOTH[self.activation](value, bottom, bits)
+                moved = -(-(SLOPE * spread << bits) // bottom)
+                outputs, denominator = [low - moved, high + moved], 1 << bits
+            else:
+                extremes = [value - spread, value + spread, *[0] * (abs(value) < spread)]
+                outputs, denominator = self._piecewise(extremes, bottom)
+            ends.append((min(outputs), max(outputs)))
+        centre = self._scaled(ball.centre, [low + high for low, high in ends], 2 * denominator)
+        return Ball(centre, [(high - low) * self.scale.numerator for low, high in ends])
+
+    def _sums(self, row: Row) -> list[int]:
+        pairs = zip(self.weights, self.biases, strict=True)
+        return [row.dot(weights) + bias * row.denominator for weights, bias in pairs]
+
+    def _piecewise(self, sums: list[int], denominator: int) -> tuple[list[int], int]:
+        if self.activation == "step":
+            return [int(value > 0) for value in sums], 1
+        slopes = {"relu": (0, 1), "leaky": self.leak.as_integer_ratio(), "linear": (1, 1)}
+        below, above = slopes[self.activation]
+        return [value * (above if value > 0 else below) for value in sums], denominator * above
+
+    def _scaled(self, row: Row, values: list[int], denominator: int) -> Row:
+        top, bottom = self.scale.as_integer_ratio()
+        values = [value * top for value in values]
+        return row._replace(numerators=values, denominator=denominator * bottom, indices=None)
+
+
+def integer_layers(network: Network, columns: int) -> list[Layer]:
+    """The layers of a network that is given rows of this many columns."""
+    if network.dimension != columns:
+        raise InvalidCertificate(
+            f"the network takes {network.dimension} columns, but the data has {columns}"
+        )
+    layers = []
+    parts = zip(network.layers, network.scales, network.activations, strict=True)
+    for (weights, biases), scale, activation in parts:
+        flat, common = common_denominator(chain(biases, *weights))
+        width, inputs = len(biases), len(weights[0])
+        rows = [flat[start : start + inputs] for start in range(width, len(flat), inputs)]
+        layers.append(Layer(rows, flat[:width], common, scale, activation, network.leak))
+    return layers
 
 
 def network_features(network: Network, data: LabelledRows) -> LabelledRows:
     """The data after each layer's `x -> scale * activation(W x + b)`."""
-    if network.dimension != data.columns:
-        raise InvalidCertificate(
-            f"the network takes {network.dimension} columns, but the data has {data.columns}"
-        )
-    layers = []
-    for (weights, biases), scale in zip(network.layers, network.scales, strict=True):
-        flat, common = common_denominator(chain(biases, *weights))
-        width, inputs = len(biases), len(weights[0])
-        rows = [flat[start : start + inputs] for start in range(width, len(flat), inputs)]
-        layers.append(_Layer(rows, flat[:width], common, scale))
+    if network.irrational:
+        raise InvalidCertificate("this claim needs exact features, and a smooth network has none")
+    layers = integer_layers(network, data.columns)
 
     def stream(wanted: Wanted) -> Iterator[tuple[int, Row]]:
         for code, row in data.rows(wanted):
             for layer in layers:
-                row = _apply(layer, network, row)
+                row = layer.exactly(row)
             yield code, row
 
     return LabelledRows(network.widths[-1], data.class_count, stream)
-
-
-def _apply(layer: _Layer, network: Network, row: Row) -> Row:
-    values = [
-        row.dot(weights) + bias * row.denominator
-        for weights, bias in zip(layer.weights, layer.biases, strict=True)
-    ]
-    if network.activation == "step":
-        values, denominator = [int(value > 0) for value in values], 1
-    else:
-        slopes = {"relu": (0, 1), "leaky": network.leak.as_integer_ratio(), "linear": (1, 1)}
-        below, above = slopes[network.activation]
-        values = [value * (above if value > 0 else below) for value in values]
-        denominator = layer.denominator * row.denominator * above
-    top, bottom = layer.scale.as_integer_ratio()
-    values = [value * top for value in values]
-    return row._replace(numerators=values, denominator=denominator * bottom, indices=None)

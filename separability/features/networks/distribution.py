@@ -1,13 +1,13 @@
 """The distribution that a random network is drawn from."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from decimal import ROUND_CEILING, Context
 
 import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.network import ACTIVATIONS
+from separability.evidence.network import ACTIVATIONS, SMOOTH_ACTIVATIONS
 from separability.points import Matrix, Points
 from separability.support.validation import require_bool, require_choice, require_float
 
@@ -22,6 +22,8 @@ BIASES = {
 """The ends of each support, in units of λ."""
 BIAS_RULES = ("layer", "same")
 WEIGHTS = ("gaussian", "sphere")
+MOST_GAIN = 1e150
+"""The largest gain, and the reciprocal of the smallest."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class NetworkDistribution:
     """Everything about a random network but its shape.
 
     `max_bias` is λ in the first layer. `radius` is the largest norm R of the data, which only the
-    layer rule uses.
+    layer rule uses. `gain` multiplies the first layer's weights and biases, and with them both.
     """
 
     max_bias: float
@@ -41,37 +43,64 @@ class NetworkDistribution:
     tied: bool = False
     activation: str = "relu"
     leak: float = 0.0
+    gain: float = 1.0
 
     def __post_init__(self) -> None:
-        for name, least in (("max_bias", 0.0), ("radius", 0.0), ("leak", -math.inf)):
+        for name, least in (("max_bias", 0.0), ("radius", 0.0), ("leak", -math.inf), ("gain", 0.0)):
             object.__setattr__(self, name, require_float(name, getattr(self, name), least))
         require_choice("the bias", self.bias, BIASES)
         require_choice("the bias rule", self.bias_rule, BIAS_RULES)
         require_choice("the kind of weights", self.weights, WEIGHTS)
         require_choice("the activation", self.activation, ACTIVATIONS)
+        if not 1 / MOST_GAIN <= self.gain <= MOST_GAIN:
+            raise InputError(
+                f"the gain is {self.gain:g}; give one from {1 / MOST_GAIN:g} to {MOST_GAIN:g}"
+            )
         require_bool("scaled", self.scaled)
         require_bool("tied", self.tied)
         if self.leak and self.activation != "leaky":
             raise InputError(f"{self.activation} has no leak rate; leave it out, or choose leaky")
+
+    def stored(self) -> dict[str, object]:
+        """The settings that identify stored trials. Folders from before the gain have none."""
+        return {k: value for k, value in asdict(self).items() if (k, value) != ("gain", 1)}
 
     def max_biases(self, depth: int) -> list[float]:
         """λ for each layer.
 
         A scaled ReLU layer with symmetric biases has E|Φ(x)|² = |x|² + λ²/3. The layer rule gives
         each layer the radius that this predicts for its input: R_l² = R_(l-1)² + λ_l²/3, and
-        λ_(l+1) = R_l.
+        λ_(l+1) = R_l. After a smooth layer it takes the radius 1.
 
         >>> limits = NetworkDistribution(max_bias=360, radius=360).max_biases(3)
         >>> [round(limit, 2) for limit in limits]
         [360.0, 415.69, 480.0]
         """
-        limits, radius = [self.max_bias], self.radius
+        limits, radius = [self.gain * self.max_bias], self.gain * self.radius
         while len(limits) < depth:
             radius = math.hypot(radius, limits[-1] / math.sqrt(3))
-            limits.append(radius if self.bias_rule == "layer" else self.max_bias)
+            if self.activation in SMOOTH_ACTIVATIONS:
+                radius = 1.0
+            limits.append(radius if self.bias_rule == "layer" else limits[0])
+        if not limits[0] < 1e300:
+            raise InputError("the gain makes the biases overflow; give a smaller one")
         if not limits[-1] < 1e300:
             raise InputError(f"the layer rule overflows at depth {depth}; use the bias rule 'same'")
         return limits
+
+
+def default_gain(activation: str, radius: float) -> float:
+    """1; or for a smooth activation, which would saturate, the power of two nearest 1 / `radius`.
+
+    >>> default_gain("relu", 360), default_gain("tanh", 360), default_gain("cos", 0.3)
+    (1.0, 0.00390625, 4.0)
+    """
+    if activation not in SMOOTH_ACTIVATIONS or not require_float("radius", radius, 0.0):
+        return 1.0
+    fraction, exponent = math.frexp(radius)  # Nearest in ratio, and with no logarithm to round.
+    if abs(exponent) >= math.log2(MOST_GAIN):
+        raise InputError(f"the radius {radius:g} is too extreme for any gain; rescale the data")
+    return 2.0 ** ((2 * fraction * fraction < 1) - exponent)
 
 
 def data_radius(points: Points) -> float:

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.errors import InputError
+from separability.features.networks.activations import RELU, Activation, Smooth
 from separability.points import ExactRows, Floats, Indices, Matrix, Points, dense, nearest_float
 from separability.points.base import ROUNDING, UNDERFLOW
 from separability.points.exact import Integers
+from separability.points.irrational import NoExactRows
 from separability.solver.prove.integers import from_flint, to_flint
 
 Mask = NDArray[np.bool_]
@@ -29,11 +30,6 @@ def _rounded_array(numbers: NDArray[Any]) -> Floats:
     return np.frompyfunc(_rounded, 1, 1)(numbers).astype(np.float64)
 
 
-def _over_one_denominator(numbers: NDArray[Any]) -> tuple[Integers, int]:
-    column = ExactRows.from_numbers(numbers.reshape(-1, 1))
-    return column.numerators.reshape(numbers.shape), column.denominators[0]
-
-
 @dataclass(frozen=True)
 class LayerWeights:
     """`scale * activation(weights @ x + biases)`, in arrays of doubles or of exact objects."""
@@ -41,10 +37,15 @@ class LayerWeights:
     weights: NDArray[Any]
     biases: NDArray[Any]
     scale: float | Fraction = 1.0
+    activation: Activation = RELU
 
     @classmethod
     def from_numbers(
-        cls, weights: Sequence[Sequence[Any]], biases: Sequence[Any], scale: Fraction
+        cls,
+        weights: Sequence[Sequence[Any]],
+        biases: Sequence[Any],
+        scale: Fraction,
+        activation: Activation,
     ) -> Self:
         """From nested sequences of int, float and Fraction."""
 
@@ -53,21 +54,17 @@ class LayerWeights:
             doubles = set(map(type, objects.flat)) <= {float}
             return objects.astype(np.float64) if doubles else objects
 
-        return cls(array(weights), array(biases), scale)
+        return cls(array(weights), array(biases), scale, activation)
 
+    def part(self, neurons: Indices | slice, inputs: Indices | slice = slice(None)) -> Self:
+        """Only these neurons, with only these inputs."""
+        return replace(self, weights=self.weights[neurons][:, inputs], biases=self.biases[neurons])
 
-@dataclass(frozen=True)
-class Activation:
-    """The step function for a `leak` of None; else z where z > 0, and `leak * z` elsewhere."""
-
-    leak: Fraction | None
-
-    @classmethod
-    def named(cls, name: str, leak: Fraction) -> Self:
-        leaks = {"relu": Fraction(0), "leaky": leak, "linear": Fraction(1), "step": None}
-        if name not in leaks:
-            raise InputError(f"there is no activation {name!r}; choose one of {', '.join(leaks)}")
-        return cls(leaks[name])
+    def integers(self) -> tuple[Integers, int]:
+        """The weights with the biases as a last column, over one denominator."""
+        terms = np.column_stack([self.weights, self.biases])
+        column = ExactRows.from_numbers(terms.reshape(-1, 1))
+        return column.numerators.reshape(terms.shape), column.denominators[0]
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ class Stage:
     def first(self, width: int) -> "Stage":
         """The same for the first neurons alone."""
         return Stage(
-            LayerWeights(self.layer.weights[:width], self.layer.biases[:width], self.layer.scale),
+            self.layer.part(slice(width)),
             self.sums[:, :width],
             self.sum_errors[:width],
             self.values[:, :width],
@@ -97,42 +94,43 @@ class Stage:
         """The same for these rows alone."""
         return Stage(self.layer, self.sums[rows], self.sum_errors, self.values[rows], self.errors)
 
-    def shapes(self, rows: Indices, activation: Activation) -> tuple[Mask, Mask]:
-        """Neurons that may have a kink among these rows, and those proved to be affine on them.
+    def shapes(self, rows: Indices) -> tuple[Mask, Mask]:
+        """Neurons that may bend among these rows, and those proved to be affine on them.
 
         The others are proved constant.
         """
+        activation, every = self.layer.activation, np.ones(len(self.errors), dtype=bool)
+        if isinstance(activation, Smooth):
+            return every, ~every
         if activation.leak == 1:
-            return np.zeros(len(self.errors), dtype=bool), np.ones(len(self.errors), dtype=bool)
+            return ~every, every
         sums = self.sums[rows]
         on, off = sums.min(axis=0) > self.sum_errors, sums.max(axis=0) < -self.sum_errors
         if activation.leak is None:
             return ~(on | off), np.zeros_like(on)
         return ~(on | off), on | off if activation.leak else on
 
-    def active(self, rows: Indices, activation: Activation) -> Indices:
+    def active(self, rows: Indices) -> Indices:
         """All neurons but some that are proved to be exactly zero on these rows."""
-        if activation.leak:
+        if isinstance(activation := self.layer.activation, Smooth) or activation.leak:
             return np.arange(len(self.errors))
         return np.flatnonzero(~(self.sums[rows].max(axis=0, initial=-np.inf) < -self.sum_errors))
 
 
 def exact_forward(
-    inputs: ExactRows,
-    layers: Sequence[LayerWeights],
-    neurons: Sequence[Indices],
-    activation: Activation,
+    inputs: ExactRows, layers: Sequence[LayerWeights], neurons: Sequence[Indices]
 ) -> ExactRows:
     """The outputs of the last layer's `neurons`. Hidden neurons that are left out must be zero."""
     values, denominator = inputs.common()
     before = np.arange(values.shape[1])
     for layer, used in zip(layers, neurons, strict=True):
-        terms = np.column_stack([layer.weights[used][:, before], layer.biases[used]])
-        weights, unit = _over_one_denominator(terms)
+        if isinstance(layer.activation, Smooth):
+            raise NoExactRows
+        weights, unit = layer.part(used, before).integers()
         extended = np.column_stack([values, np.full(len(values), denominator, dtype=object)])
         values = from_flint(to_flint(extended) * to_flint(weights.T))
         top, bottom = layer.scale.as_integer_ratio()
-        if (leak := activation.leak) is None:
+        if (leak := layer.activation.leak) is None:
             values, denominator = (values > 0).astype(int).astype(object) * top, bottom
         else:
             slopes = np.array([top * leak.numerator, top * leak.denominator], dtype=object)
@@ -173,12 +171,9 @@ def column_sizes(values: Matrix) -> Floats:
 
 
 def float_forward(
-    points: Points,
-    layers: Sequence[LayerWeights],
-    activation: Activation,
-    shared: CachedProducts | None = None,
+    points: Points, layers: Sequence[LayerWeights], shared: CachedProducts | None = None
 ) -> list[Stage]:
-    """Every layer in floats. docs/trust.md proves the error bounds."""
+    """Every layer in floats. docs/proofs/networks.md proves the error bounds."""
     stages: list[Stage] = []
     with np.errstate(all="ignore"):
         if shared is None:
@@ -206,37 +201,63 @@ def float_forward(
                 inherited = np.minimum(inherited, norms * length)
                 length = _spectral_bound(weights) * length + _length(fresh)
             sum_errors = 1.001 * inherited + fresh
-            sum_errors[~(reach < 1e300)] = np.inf
+            if not (safe := reach < 1e300).all():
+                sum_errors[~safe], length = np.inf, math.inf
 
-            scale = _rounded(layer.scale)
-            if activation.leak is None:
-                values = _steps(points, layers[: depth + 1], sums, sum_errors) * scale
-                sizes = np.full(len(biases), scale)
-                errors, length = ROUNDING * sizes + UNDERFLOW, math.inf
+            if isinstance(layer.activation, Smooth):
+                values, gain, fresh = _smooth(layer.activation, layer.scale, sums, reach)
+            elif (leak := layer.activation.leak) is not None:
+                values, gain, fresh = _kinked(leak, layer.scale, sums, reach)
             else:
-                leak = _rounded(activation.leak)
-                zeros = np.zeros(len(biases))  # twice as fast as a scalar
-                values = np.where(sums > 0, sums, leak * sums) if leak else np.maximum(sums, zeros)
-                values *= scale
-                sizes = (np.abs(values) if leak else values).max(axis=0)
-                gain = 1.001 * (scale + UNDERFLOW) * max(abs(leak), 1.0)
-                fresh = 8 * ROUNDING * gain * reach + UNDERFLOW * (2 + gain) * (1 + reach)
-                errors = gain * sum_errors + fresh
-                errors[~(sizes < np.inf)] = np.inf
-                length = gain * length + _length(fresh) if length < math.inf else length
+                values, fresh = _steps(points, layers[: depth + 1], sums, sum_errors)
+                gain, length = 0.0, math.inf
+            sizes = (values if layer.activation == RELU else np.abs(values)).max(axis=0)
+            errors = gain * sum_errors + fresh if gain else fresh
+            errors[~(sizes < np.inf)] = np.inf
+            length = gain * length + _length(fresh) if length < math.inf else length
             stages.append(Stage(layer, sums, sum_errors, values, errors))
     return stages
 
 
-def _steps(points: Points, layers: Sequence[LayerWeights], sums: Floats, errors: Floats) -> Mask:
-    """Whether each true sum of the last layer is positive, by an exact pass where it is near 0."""
-    positive = sums > 0
+def _kinked(
+    leak: Fraction, scale: float | Fraction, sums: Floats, reach: Floats
+) -> tuple[Floats, float, Floats]:
+    """The outputs; how much they magnify an error of the sums; and the error that they add."""
+    rate, factor = _rounded(leak), _rounded(scale)
+    zeros = np.zeros(sums.shape[1])  # twice as fast as a scalar
+    values = np.where(sums > 0, sums, rate * sums) if rate else np.maximum(sums, zeros)
+    values *= factor
+    gain = 1.001 * (factor + UNDERFLOW) * max(abs(rate), 1.0)
+    return values, gain, 8 * ROUNDING * gain * reach + UNDERFLOW * (2 + gain) * (1 + reach)
+
+
+def _smooth(
+    activation: Smooth, scale: float | Fraction, sums: Floats, reach: Floats
+) -> tuple[Floats, float, Floats]:
+    """The same for a smooth activation."""
+    # A sum that is not finite has an infinite error already.
+    values = activation.approximate(sums if reach.max() < 1e300 else np.nan_to_num(sums))
+    sizes, factor = np.abs(values).max(axis=0), _rounded(scale)
+    own = activation.error + activation.growth * reach + 2 * ROUNDING * sizes + UNDERFLOW
+    values *= factor
+    factor = 1.001 * (factor + UNDERFLOW)
+    return values, factor * activation.slope, factor * own + UNDERFLOW * (2 + sizes)
+
+
+def _steps(
+    points: Points, layers: Sequence[LayerWeights], sums: Floats, errors: Floats
+) -> tuple[Floats, Floats]:
+    """The outputs of a last layer of steps, and their errors. Sums near 0 get an exact pass."""
+    positive, scale = sums > 0, _rounded(layers[-1].scale)
     doubtful = ~(np.abs(sums) > errors)
+    rounding = np.full(sums.shape[1], ROUNDING * scale + UNDERFLOW)
+    if any(isinstance(layer.activation, Smooth) for layer in layers):
+        return np.where(positive, scale, 0.0), rounding + 2 * scale * doubtful.any(axis=0)
     rows = np.flatnonzero(doubtful.any(axis=1))
     for first in range(0, len(rows), EXACT_ROWS):
         batch = rows[first : first + EXACT_ROWS]
         columns = np.flatnonzero(doubtful[batch].any(axis=0))
         neurons = [*(np.arange(len(layer.biases)) for layer in layers[:-1]), columns]
-        exact = exact_forward(points.exact(batch), layers, neurons, Activation(None))
+        exact = exact_forward(points.exact(batch), layers, neurons)
         positive[np.ix_(batch, columns)] = exact.numerators != 0
-    return positive
+    return np.where(positive, scale, 0.0), rounding

@@ -7,8 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from separability.evidence.network import Network
+from separability.features.networks.activations import named_activation
 from separability.features.networks.distribution import BIASES, NetworkDistribution
-from separability.features.networks.points import FeaturePoints, LayerWeights
+from separability.features.networks.forward import LayerWeights
+from separability.features.networks.points import FeaturePoints
 from separability.features.networks.streams import Purpose, on_grid, stream
 from separability.points import Floats, Points
 from separability.support.validation import require_memory
@@ -41,7 +43,7 @@ class Neurons:
         """The layers of the network with these widths."""
         shapes = list(zip(widths, (self.dimension, *widths), strict=False))
         low, high = BIASES[distribution.bias]
-        layers = []
+        activation, layers = named_activation(distribution.activation, distribution.leak), []
         for index, limit in enumerate(distribution.max_biases(len(widths))):
             width, inputs = shapes[index]
             source = shapes.index(shapes[index]) if distribution.tied else index
@@ -50,18 +52,17 @@ class Neurons:
                 norms = np.linalg.norm(weights, axis=1, keepdims=True)
                 weights = on_grid(weights / np.where(norms > 0, norms, 1))
             biases = (low + (high - low) * self._uniform(index, width)) * limit
-            layers.append(
-                LayerWeights(weights, biases, math.sqrt(2 / width) if distribution.scaled else 1.0)
-            )
+            if index == 0 and distribution.gain != 1:
+                weights = weights * distribution.gain
+            scale = math.sqrt(2 / width) if distribution.scaled else 1.0
+            layers.append(LayerWeights(weights, biases, scale, activation))
         return layers
 
     def features(
         self, points: Points, widths: Sequence[int], distribution: NetworkDistribution
     ) -> FeaturePoints:
         """The true features of the points under that network."""
-        return FeaturePoints(
-            points, self.layers(widths, distribution), distribution.activation, distribution.leak
-        )
+        return FeaturePoints(points, self.layers(widths, distribution))
 
     def network(self, widths: Sequence[int], distribution: NetworkDistribution) -> Network:
         """That network, in the form that is saved and certified."""

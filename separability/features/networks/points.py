@@ -1,67 +1,67 @@
 """The true features of a network, as Points.
 
 Rounded features lie: rounding destroys the exact dependences that decide separability. So the
-floats come with an error bound, and exact rows come from an exact forward pass.
+floats come with an error bound, and exact rows come from an exact forward pass. After a smooth
+activation there are no exact rows, but enclosures to any precision.
 """
 
 import copy
 from collections.abc import Sequence
-from fractions import Fraction
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from separability.errors import InputError
+from separability.evidence.network import Network
+from separability.features.networks.activations import Smooth, named_activation
+from separability.features.networks.enclosures import enclose_forward
 from separability.features.networks.forward import (
-    Activation,
     CachedProducts,
     LayerWeights,
     Stage,
     exact_forward,
     float_forward,
 )
-from separability.points import ExactRows, Floats, Indices, Points, to_fraction
+from separability.points import ExactRows, Floats, Indices, Points
+from separability.points.irrational import Enclosable, Enclosure, NoExactRows
+from separability.support.budget import Budget
 from separability.support.validation import require_memory
 
-if TYPE_CHECKING:
-    from separability.evidence.network import Network
-
-__all__ = ["FeaturePoints", "LayerWeights"]
+_ENCLOSED_ENTRIES = 20_000
+"""Features that are enclosed between two looks at the clock."""
 
 
-class FeaturePoints(Points):
+class FeaturePoints(Enclosable):
     """The outputs of the last layer on each row of `points`."""
 
     def __init__(
-        self,
-        points: Points,
-        layers: Sequence[LayerWeights],
-        activation: str = "relu",
-        leak: float | Fraction = 0,
-        shared: CachedProducts | None = None,
+        self, points: Points, layers: Sequence[LayerWeights], shared: CachedProducts | None = None
     ) -> None:
         if layers[0].weights.shape[1] != points.shape[1]:
             raise InputError(
                 f"the network takes {layers[0].weights.shape[1]} columns but the data has "
                 f"{points.shape[1]}; choose the columns that it was made for"
             )
-        self._inputs = points
-        self._activation = Activation.named(activation, to_fraction(leak))
-        self._use(float_forward(points, layers, self._activation, shared))
+        smooth = [isinstance(layer.activation, Smooth) for layer in layers]
+        self._inputs, self.irrational = points, any(smooth)
+        self._rational_depth = [*smooth, True].index(True)
+        self._use(float_forward(points, layers, shared))
 
     def _use(self, stages: list[Stage]) -> None:
         self._stages = stages
         self.shape = stages[-1].values.shape
         self.absolute_error = stages[-1].errors
+        self._enclosed: tuple[int, dict[int, Enclosure]] = 0, {}
 
     @classmethod
-    def of(cls, points: Points, network: "Network") -> Self:
+    def of(cls, points: Points, network: Network) -> Self:
         """The features under a saved or user-made network."""
+        parts = zip(network.layers, network.scales, network.activations, strict=True)
         layers = [
-            LayerWeights.from_numbers(weights, biases, scale)
-            for (weights, biases), scale in zip(network.layers, network.scales, strict=True)
+            LayerWeights.from_numbers(weights, biases, scale, named_activation(name, network.leak))
+            for (weights, biases), scale, name in parts
         ]
-        return cls(points, layers, network.activation, network.leak)
+        return cls(points, layers)
 
     def first(self, width: int) -> Self:
         """The first neurons of the last layer, at the same scale, without a new forward pass."""
@@ -73,10 +73,40 @@ class FeaturePoints(Points):
         return self._stages[-1].values[rows]
 
     def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
-        neurons = [stage.active(rows, self._activation) for stage in self._stages[:-1]]
+        if self.irrational:
+            raise NoExactRows
+        neurons = [stage.active(rows) for stage in self._stages[:-1]]
         neurons.append(np.arange(self.shape[1]) if columns is None else columns)
         layers = [stage.layer for stage in self._stages]
-        return exact_forward(self._inputs.exact(rows), layers, neurons, self._activation)
+        return exact_forward(self._inputs.exact(rows), layers, neurons)
+
+    def enclose(self, rows: Indices, bits: int, budget: Budget) -> Enclosure:
+        if self._enclosed[0] != bits:
+            self._enclosed = bits, {}
+        known = self._enclosed[1]
+        layers = [stage.layer for stage in self._stages[self._rational_depth :]]
+        fresh = np.array([row for row in dict.fromkeys(rows.tolist()) if row not in known], np.intp)
+        step = max(_ENCLOSED_ENTRIES * 64 // bits // sum(len(x.biases) for x in layers), 1)
+        for first in range(0, len(fresh), step):
+            batch = fresh[first : first + step]
+            found = enclose_forward(self._last_rational(batch), layers, bits, budget)
+            known.update(
+                zip(batch.tolist(), map(Enclosure, found.units, found.inexact), strict=True)
+            )
+        parts, shape = [known[row] for row in rows.tolist()], (len(rows), self.shape[1])
+        units = np.array([part.units for part in parts], dtype=object).reshape(shape)
+        return Enclosure(units, np.array([part.inexact for part in parts], bool).reshape(shape))
+
+    def identities(self, rows: Indices) -> list[int]:
+        names: dict[tuple[int, ...], int] = {}
+        inputs = self._last_rational(rows).numerators.tolist()
+        return [names.setdefault(tuple(row), len(names)) for row in inputs]
+
+    def _last_rational(self, rows: Indices) -> ExactRows:
+        """What the first smooth layer is given."""
+        layers = [stage.layer for stage in self._stages[: self._rational_depth]]
+        neurons = [np.arange(len(layer.biases)) for layer in layers]
+        return exact_forward(self._inputs.exact(rows), layers, neurons)
 
     def snapshot(self, rows: Indices) -> Points:
         kept = copy.copy(self)
@@ -85,7 +115,7 @@ class FeaturePoints(Points):
         return kept
 
     def varying_columns(self, rows: Indices) -> Indices:
-        return self._stages[-1].active(rows, self._activation)
+        return self._stages[-1].active(rows)
 
     def equations(self, rows: Indices) -> tuple[Floats, Floats]:
         return self._equations(rows, len(self._stages) - 1)
@@ -95,11 +125,12 @@ class FeaturePoints(Points):
         if depth < 0:
             return self._inputs.equations(rows)
         stage = self._stages[depth]
-        kinked, affine = stage.shapes(rows, self._activation)
+        kinked, affine = stage.shapes(rows)
         values = stage.values[rows]
         square = np.count_nonzero(kinked | affine) + 2 == len(rows)
         # The layer before stands for at least as many columns as the input, with rare exceptions.
-        if not square and np.count_nonzero(affine) > min(self._inputs.shape[1], 2):
+        # The checker of irrational features knows the last layer's equations alone.
+        if not (square or self.irrational) and affine.sum() > min(self._inputs.shape[1], 2):
             before, radii = self._equations(rows, depth - 1)
             if before.shape[1] < np.count_nonzero(affine):
                 own = np.broadcast_to(stage.errors[kinked], (len(rows), int(kinked.sum())))
@@ -108,7 +139,7 @@ class FeaturePoints(Points):
         return values, np.broadcast_to(stage.errors[kinked | affine], values.shape)
 
 
-def mapped(points: Points, network: "Network") -> Points:
+def mapped(points: Points, network: Network) -> Points:
     """The network's true features of these points, if they fit in memory."""
     size = 8 * points.shape[0] * sum(network.widths)
     require_memory(size, "the network's output", "use fewer rows or a narrower network")

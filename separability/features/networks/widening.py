@@ -2,20 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 from scipy.linalg.blas import dgemm
 
 from separability.features.networks.forward import (
-    Activation,
     CachedProducts,
     LayerWeights,
     column_sizes,
     float_forward,
 )
 from separability.features.networks.points import FeaturePoints
-from separability.points import Floats, Points, to_fraction
+from separability.points import Floats, Points
 from separability.points.base import UNDERFLOW
 
 SCALES = (1e-6, 1e6)
@@ -30,25 +28,18 @@ class Widening:
     last bits, which the error bound covers, so it never changes a verdict.
     """
 
-    def __init__(
-        self,
-        points: Points,
-        widest: Sequence[LayerWeights],
-        activation: str,
-        leak: float | Fraction,
-    ) -> None:
-        self._points, self._widest, self._activation = points, widest[:2], (activation, leak)
+    def __init__(self, points: Points, widest: Sequence[LayerWeights]) -> None:
+        self._points, self._widest = points, widest[:2]
         doubles = all(np.float64 == x.weights.dtype == x.biases.dtype for x in self._widest)
         self._shares = len(widest) > 1 and doubles
         if self._shares:
-            function = Activation.named(activation, to_fraction(leak))
-            (self._first,) = float_forward(points, [replace(widest[0], scale=1.0)], function)
+            (self._first,) = float_forward(points, [replace(widest[0], scale=1.0)])
             self._sizes = column_sizes(self._first.values)
             self._products, self._summed = np.zeros((points.shape[0], len(widest[1].biases))), 0
 
     def features(self, layers: Sequence[LayerWeights]) -> FeaturePoints:
         """The true features under these layers, whether or not anything can be shared."""
-        return FeaturePoints(self._points, layers, *self._activation, self._shared(layers))
+        return FeaturePoints(self._points, layers, self._shared(layers))
 
     def _shared(self, layers: Sequence[LayerWeights]) -> CachedProducts | None:
         if not (self._shares and len(layers) > 1):
@@ -58,7 +49,8 @@ class Widening:
         if width < self._summed or not SCALES[0] < scale < SCALES[1]:
             return None
         if not (
-            _is_corner(first.weights, self._widest[0].weights)
+            first.activation == self._widest[0].activation
+            and _is_corner(first.weights, self._widest[0].weights)
             and _is_corner(first.biases, self._widest[0].biases)
             and _is_corner(second.weights, self._widest[1].weights)
         ):

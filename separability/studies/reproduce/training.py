@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separability.features.networks.distribution import NetworkDistribution
+from separability.features.networks.forward import LayerWeights
 from separability.features.networks.neurons import Neurons
-from separability.features.networks.points import FeaturePoints, LayerWeights
+from separability.features.networks.points import FeaturePoints
 from separability.points import Floats, Signs, dense
 from separability.studies.sweep.sources import SweepData
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
 from itertools import product
@@ -17,6 +17,7 @@ from separability.features.networks.distribution import (
     BIASES,
     WEIGHTS,
     NetworkDistribution,
+    default_gain,
 )
 from separability.support.validation import (
     require_bool,
@@ -62,7 +63,7 @@ class Curve:
 
     def stored(self, digest: str) -> str:
         """The text whose hash identifies the curve in a results folder. It must never change."""
-        settings = ", ".join(f"{k}={v!r}" for k, v in asdict(self.distribution).items())
+        settings = ", ".join(f"{k}={v!r}" for k, v in self.distribution.stored().items())
         shape = f"depth={self.depth}, widths={self.widths}, layers={self.layers}"
         return f"Curve(data={digest!r}, {shape}, law=Law({settings}))"
 
@@ -163,5 +164,6 @@ def _cross(grid: Mapping[str, Any], radii: Mapping[str, float]) -> Iterator[Curv
             point["max_bias"] = radii[data]
         if point["activation"] != "leaky":
             point["leak"] = 0.0
-        distribution = NetworkDistribution(radius=radii[data], **point)
+        gain = default_gain(point["activation"], radii[data])
+        distribution = NetworkDistribution(radius=radii[data], gain=gain, **point)
         yield Curve(data, len(layers) if layers else depth, widths, layers, distribution)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -65,7 +65,7 @@ class CurveJob:
             if curve.depth > 1
             else replace(curve.distribution, bias_rule="layer", tied=False)
         )
-        facts = [self.source.digest, curve.depth, curve.widths, curve.layers, asdict(distribution)]
+        facts = [self.source.digest, curve.depth, curve.widths, curve.layers, distribution.stored()]
         facts += [spec.seed, spec.metrics, spec.random_labels, spec.time_limit]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]
 
@@ -93,7 +93,7 @@ class CurveJob:
             widest = neurons.layers(
                 curve.shape(curve.widths[-1]), distribution
             )  # one draw for all widths
-            widening = Widening(points, widest, distribution.activation, distribution.leak)
+            widening = Widening(points, widest)
             networks = (neurons.layers(curve.shape(width), distribution) for width in curve.widths)
             codes = [solver.decide(widening.features(layers)).name[0] for layers in networks]
         outcome = Outcome("".join(codes), least, [], [], [])
