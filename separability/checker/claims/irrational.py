@@ -11,8 +11,8 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import partial
 
-from separability.checker.arithmetic import common_denominator
-from separability.checker.dataset import LabelledRows, row_name
+from separability.checker.arithmetic import common_denominator, require_affordable
+from separability.checker.dataset import HeldRows, LabelledRows, row_name
 from separability.checker.intervals import has_positive_solution
 from separability.checker.maps.network import Ball, integer_layers
 from separability.checker.maps.smooth import SMOOTH
@@ -105,10 +105,10 @@ def _check_two_class(claim: TwoClassClaim, features: _Features, data: LabelledRo
 
 
 def _check_classes(claim: ClassesClaim, features: _Features, data: LabelledRows) -> str:
-    classes = range(data.class_count)
-    pairs = [data.versus(high, low) for low, high in itertools.combinations(classes, 2)]
+    classes, held = range(data.class_count), HeldRows(data)
+    pairs = [held.versus(high, low) for low, high in itertools.combinations(classes, 2)]
     implied = not claim.pairs and claim.verdict == "separable"
-    questions = [*map(data.versus, classes), *([] if implied else pairs)]
+    questions = [*map(held.versus, classes), *([] if implied else pairs)]
     claims = (*claim.one_vs_rest, *claim.pairs)
     if len(claim.one_vs_rest) != len(classes) or len(claims) != len(questions):
         raise InvalidCertificate(
@@ -119,12 +119,12 @@ def _check_classes(claim: ClassesClaim, features: _Features, data: LabelledRows)
     if isinstance(joint := claim.joint, KeslerMultipliers):
         if len(joint.rows) != len(joint.rivals) or not set(joint.rivals) <= set(classes):
             raise InvalidCertificate("expected a class as the rival of each row")
-        chosen = zip(data.select(joint.rows), joint.rivals, strict=True)
+        chosen = zip(held.all().select(joint.rows), joint.rivals, strict=True)
         terms = [(row, code, rival) for (code, row), rival in chosen]
         _check_multipliers(terms, joint.weights, features, claim.intercept)
         proved = f"no linear classifier gets {len(set(joint.rows)):,} of the rows right"
     else:
-        count = _check_scores(joint, Fraction(0), features, data, claim.intercept)
+        count = _check_scores(joint, Fraction(0), features, held.all(), claim.intercept)
         proved = f"one linear classifier gets all {count:,} rows right"
     for each, question in zip(claims, questions, strict=True):
         _check_two_class(each, features, question)
@@ -263,6 +263,7 @@ def _check_multipliers(
         if len(system) + 1 != len(terms):
             # More bits may show that a ReLU or a step is exactly constant on these rows.
             return None if len(system) >= len(terms) and features.may_be_exact else False
+        require_affordable(len(terms) ** 2, features.bits)
         return has_positive_solution(
             [c for c, _ in system], [r for _, r in system], weights, features.bits
         )

@@ -7,7 +7,7 @@ from itertools import chain
 from operator import mul
 from typing import NamedTuple
 
-from separability.checker.arithmetic import common_denominator
+from separability.checker.arithmetic import common_denominator, require_affordable
 from separability.checker.dataset import LabelledRows, Wanted
 from separability.checker.maps.smooth import SLOPE, SMOOTH
 from separability.checker.readers import Row
@@ -72,6 +72,7 @@ class Layer:
 
     def _scaled(self, row: Row, values: list[int], denominator: int) -> Row:
         top, bottom = self.scale.as_integer_ratio()
+        require_affordable(len(values), max(map(abs, [denominator, *values])).bit_length())
         values = [value * top for value in values]
         return row._replace(numerators=values, denominator=denominator * bottom, indices=None)
 

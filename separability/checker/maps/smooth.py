@@ -10,6 +10,9 @@ from math import isqrt
 
 Interval = tuple[int, int]
 
+_MOST_ANGLE_BITS = 1 << 14
+"""A larger angle, for which π would take too long, gets the enclosure [-1, 1]."""
+
 
 def _series(top: int, bottom: int, divisor: Callable[[int], int], bits: int) -> Interval:
     """1 + x/d(1) + x²/(d(1) d(2)) + ..., for x = top / bottom >= 0 and a rising divisor d."""
@@ -73,6 +76,8 @@ def gelu(top: int, bottom: int, bits: int) -> Interval:
 
 def cos(top: int, bottom: int, bits: int) -> Interval:
     """The positive terms of its series, less the negative ones, after whole turns are taken off."""
+    if (top // bottom).bit_length() > _MOST_ANGLE_BITS:
+        return -1 << bits, 1 << bits
     spare = 32 * (1 + abs(top // bottom).bit_length() // 32) + bits.bit_length()
     low_pi, high_pi = _pi(bits + spare)
     turns, angle = divmod((top << bits + spare) // bottom, 2 * low_pi)
