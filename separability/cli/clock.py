@@ -1,22 +1,16 @@
 """One time limit for a whole command."""
 
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
+from separability.support.alarm import enforced
 from separability.support.budget import Budget
 
 GRACE_SECONDS = 2.0
 """Reading and writing may pass the limit by this much, so that a late answer keeps its proof."""
 _LEAST_SECONDS = 1.0
-_LONGEST_TIMER = 1e6
 
 Listener = Callable[[str], None]
-
-
-class _Alarm(BaseException):
-    """No `Exception`, which the readers would report as a damaged file."""
 
 
 class Clock:
@@ -45,29 +39,6 @@ class Clock:
         budget.seconds = self._solving.seconds  # messages name the limit that the user gave
         return budget
 
-    @contextmanager
-    def enforced(self) -> Iterator[None]:
-        """Stop work that takes no `Budget` as Ctrl-C would, but with `LimitReached`."""
-        budget = self.writing()
-        budget.check()
-        can_ring = hasattr(signal, "setitimer") and (
-            threading.current_thread() is threading.main_thread()
-        )
-        if budget.remaining > _LONGEST_TIMER or not can_ring:
-            yield
-            return
-
-        def ring(*_: object) -> None:
-            raise _Alarm
-
-        handler = signal.signal(signal.SIGALRM, ring)
-        try:
-            try:
-                signal.setitimer(signal.ITIMER_REAL, max(budget.remaining, 1e-3))
-                yield
-            finally:
-                signal.setitimer(signal.ITIMER_REAL, 0)
-        except _Alarm:
-            self._budget(0, None).check()
-        finally:
-            signal.signal(signal.SIGALRM, handler)
+    def enforced(self) -> AbstractContextManager[None]:
+        """Stop work that takes no `Budget` when the grace is over."""
+        return enforced(self.writing())
