@@ -186,6 +186,13 @@ class ReadSpec:
         """The levels of a text column that have a feature."""
         return self.levels[position][self.reference_levels :]
 
+    def choices(self) -> dict[str, Any]:
+        """Every choice that applies to the format, as plain JSON values, with the defaults."""
+        foreign = set().union(*_OWN_CHOICES.values()) - _OWN_CHOICES.get(self.format, set())
+        foreign |= _FILE_CHOICES if self.format == "arrays" else set()
+        made = {name: _plain(value) for name, value in vars(self).items() if name not in foreign}
+        return made | ({"labels": self.labels.choices()} if self.labels else {})
+
     def describe(self) -> list[str]:
         """Every choice, in words.
 
