@@ -87,6 +87,10 @@ class Points(ABC):
 
         return SubsetPoints(self, rows)
 
+    def original(self) -> "Points":
+        """The points before any change of basis: the same overlaps, in shorter exact numbers."""
+        return self
+
     def varying_columns(self, rows: Indices) -> Indices:
         """All columns but some that are *exactly* constant on these rows."""
         values = self.floats(rows)

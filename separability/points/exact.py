@@ -101,4 +101,8 @@ class ExactRows:
         """The nearest doubles."""
         bottoms = np.array(self.denominators, dtype=object)
         with np.errstate(all="ignore"):
-            return np.frompyfunc(nearest_float, 2, 1)(self.numerators, bottoms).astype(np.float64)
+            try:
+                quotients = self.numerators / bottoms
+            except OverflowError:
+                quotients = np.frompyfunc(nearest_float, 2, 1)(self.numerators, bottoms)
+        return quotients.astype(np.float64)

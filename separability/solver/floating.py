@@ -5,17 +5,21 @@ the rows that are on the wrong side or near it.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from separability.points import Floats, Points, Signs, dense
+from separability.points import Floats, Points, Signs, SubsetPoints, dense
+from separability.solver.dependent import with_residuals
 from separability.solver.overlaps import prove_weights
 from separability.solver.propose.active_set import lowest
 from separability.solver.propose.conditioning import propose_plane
+from separability.solver.propose.newton import newton
 from separability.solver.propose.peeling import Peeling
 from separability.solver.propose.protocol import Engine, Proposal
 from separability.solver.prove.overlap import prove_overlap
 from separability.solver.prove.plane import Plane
+from separability.solver.prove.residuals import ResidualPoints
 from separability.solver.prove.separator import low_rows, wrong_rows
 from separability.solver.sampling import merge_rows, sample_rows
 from separability.solver.verdicts import Inseparable, Separable
@@ -23,6 +27,8 @@ from separability.support.budget import Budget
 
 MOST_PASSES = 40
 PEELING_SIZE = 40
+SUBSTITUTION_COLUMNS = 32
+"""With fewer columns, exact arithmetic deals with dependent ones as quickly."""
 
 
 def sound(proposal: Proposal, shape: tuple[int, int]) -> Proposal:
@@ -55,18 +61,63 @@ def _propose(
     return replace(proposal, direction=direction, support=rest[proposal.support])
 
 
+class _NearlyDependent(Exception):
+    """An engine was stopped, because some columns are dependent but for rounding."""
+
+
 class FloatSearch:
     """The pool and the last support outlive an engine that fails, for the next to start from."""
 
     def __init__(self, points: Points, signs: Signs, budget: Budget) -> None:
         self._points, self._signs, self._budget = points, signs, budget
+        self._may_substitute = (
+            points.shape[1] >= SUBSTITUTION_COLUMNS and points.original() is points
+        )
+        self._residuals: ResidualPoints | None = None
         count, columns = points.shape
         self._batch = max(1000, 3 * columns, int(2 * np.sqrt(count * columns)))
         self._sample = self._pool = sample_rows(signs, self._batch)
         self.support = self._pool[:0]
 
-    def run(self, engine: Engine) -> Separable | Inseparable | None:
-        """A proved verdict, or None when this engine's proposals lead to none."""
+    def decide(self, engines: list[Engine]) -> Separable | Inseparable | None:
+        """A proved verdict, or None when no engine's proposals lead to one."""
+        for engine in engines:
+            try:
+                watched = partial(newton, if_dependent=self._look_for_residuals)
+                if verdict := self._run(watched if engine is newton else engine):
+                    return verdict
+                self._look_for_residuals()
+            except _NearlyDependent:
+                return self._with_residuals(engines) or self.decide(engines)
+        return None
+
+    def _look_for_residuals(self) -> None:
+        """Once only: raise `_NearlyDependent` if the pool has such columns."""
+        if self._may_substitute:
+            self._may_substitute = False
+            self._budget.check("looking for columns that are dependent but for rounding")
+            self._residuals = with_residuals(SubsetPoints(self._points, self._pool), self._budget)
+            if self._residuals is not None:
+                raise _NearlyDependent
+
+    def _with_residuals(self, engines: list[Engine]) -> Separable | Inseparable | None:
+        """Decide the pool in the new basis, and add rows while its plane gets some wrong."""
+        points, signs, budget = self._points, self._signs, self._budget
+        rows, part = self._pool, self._residuals
+        while part and (verdict := FloatSearch(part, signs[rows], budget).decide(engines)):
+            if isinstance(verdict, Inseparable):
+                return Inseparable(verdict.proof.among(rows))
+            plane = part.substitution.original_plane(verdict.plane)
+            if len(rows) == len(signs):
+                return Separable(plane)
+            low = low_rows(points, signs, plane, 0.0, budget)
+            if not len(wrong := wrong_rows(points, signs, plane, low, budget)):
+                return Separable(plane)
+            rows = merge_rows(rows, wrong[: len(rows)], sample_rows(signs, len(rows)))
+            part = with_residuals(SubsetPoints(points, rows), budget)
+        return None
+
+    def _run(self, engine: Engine) -> Separable | Inseparable | None:
         points, signs, budget = self._points, self._signs, self._budget
         start = None
         for _ in range(MOST_PASSES):

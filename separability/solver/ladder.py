@@ -42,10 +42,7 @@ def decide(
                 if verdict := decide_sparse(points, signs, decide_part, budget):
                     return verdict
             search = FloatSearch(points, signs, budget)
-            for candidate in engines:
-                if verdict := search.run(candidate):
-                    return verdict
-            return decide_precisely(points, signs, search.support, budget)
+            return search.decide(engines) or decide_precisely(points, signs, search.support, budget)
     except LimitReached as limit:
         return Undecided(str(limit))
     except MemoryError:

@@ -8,6 +8,10 @@ from separability.points import rational_points
 from separability.solver import bracket_margin, decide
 
 
+def forbidden(*arguments):
+    raise AssertionError("a cheaper step should have settled this")
+
+
 def dot(u, v):
     return sum(a * b for a, b in zip(u, v, strict=True))
 

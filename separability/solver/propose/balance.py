@@ -1,10 +1,13 @@
 """From weights that nearly balance some rows to weights that do, as far as floats can tell."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import lapack
 from scipy.linalg.blas import dsyrk
 
 from separability.points import Floats, Indices
+from separability.points.dependence import NEARLY_DEPENDENT
 from separability.solver.propose.protocol import Proposal
 from separability.support.budget import Budget
 
@@ -19,11 +22,16 @@ def independent_equations(gram: Floats) -> tuple[Indices, Floats]:
 
 
 def balance(
-    rows: Floats, weights: Floats, budget: Budget, gram: Floats | None = None
+    rows: Floats,
+    weights: Floats,
+    budget: Budget,
+    gram: Floats | None = None,
+    if_dependent: Callable[[], None] | None = None,
 ) -> Proposal | None:
     """Project the positive weights on those that balance, dropping rows that are left with none.
 
-    `gram` is that of the rows with positive weight, if it is at hand.
+    `gram` is that of the rows with positive weight, if it is at hand. `if_dependent` is told when
+    the columns look dependent on those rows, and may raise.
     """
     support = np.flatnonzero(weights > 0)
     weights = weights[support]
@@ -33,6 +41,11 @@ def balance(
             break
         part = rows[support]
         equations, factor = independent_equations(dsyrk(1.0, part.T) if gram is None else gram)
+        pivots = factor.diagonal()
+        if if_dependent and (
+            len(pivots) < part.shape[1] or pivots[-1] < 3 * NEARLY_DEPENDENT * pivots[0]
+        ):
+            if_dependent()
         if not 0 < len(equations) < len(part):
             break
         heaviest = weights.max()

@@ -4,7 +4,7 @@ It minimises `ridge |w|² + Σ max(0, 1 - z_i·w)²` for a falling ridge. Either
 or the slacks come to balance the rows. A few factorisations replace thousands of pivots.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.linalg import lapack
@@ -109,7 +109,12 @@ class SquaredHinge:
         return ridge * float(self.direction @ self.direction), float(slacks @ slacks)
 
 
-def newton(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
+def newton(
+    rows: Floats,
+    start: Floats | None,
+    budget: Budget,
+    if_dependent: Callable[[], None] | None = None,
+) -> Proposal:
     """Stop at the first separator, or once the slacks can be made to balance."""
     hinge = SquaredHinge(rows, start)
     ridge = FIRST_RIDGE
@@ -127,7 +132,9 @@ def newton(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
             share = size / (size + slack)
             if hope < (1e-4 if share < BALANCED_SHARE else 0.03):
                 break
-        if share < BALANCED_SHARE and (found := balance(rows, hinge.slacks, budget, hinge.gram())):
+        if share < BALANCED_SHARE and (
+            found := balance(rows, hinge.slacks, budget, hinge.gram(), if_dependent)
+        ):
             return found
         ridge *= 0.01 if share < 0.1 else 0.1
     return Proposal(hinge.direction if hinge.slacks.max() < 1 else None)

@@ -11,6 +11,7 @@ from separability.solver.prove.integers import (
     bit_length,
     from_flint,
     independent_columns,
+    product,
     solve,
     to_flint,
 )
@@ -66,7 +67,7 @@ def whiten(rows: Integers) -> Rebased:
     whole = _whole(inverse / np.abs(inverse).max(axis=0))
     transform = np.zeros((rows.shape[1], size), dtype=object)
     transform[columns] = whole << shifts[columns, None]
-    products = from_flint(to_flint(rows[:, columns]) * to_flint(transform[columns]))
+    products = product(rows[:, columns], transform[columns])
     shifts = _levelling_shifts(products)
     return Rebased(_unit_rows(products << shifts), transform << shifts)
 
@@ -90,7 +91,7 @@ def rebase(rows: Integers, order: Indices) -> Rebased:
         except ZeroDivisionError:
             pass
         precision *= 2
-    products = from_flint(to_flint(rows[:, columns]) * to_flint(inverse))
+    products = product(rows[:, columns], inverse)
     transform = np.zeros((rows.shape[1], len(basis)), dtype=object)
     transform[columns] = inverse
     return Rebased(_unit_rows(products), transform)

@@ -20,6 +20,19 @@ def from_flint(matrix: Any) -> Integers:
     return entries.reshape(matrix.nrows(), matrix.ncols())
 
 
+def product(left: Integers, right: Integers) -> Integers:
+    """`left @ right`. FLINT repays its conversions only where each entry is used many times."""
+    if min(*left.shape, right.shape[1]) < 8:
+        return left.dot(right)
+    return from_flint(to_flint(left) * to_flint(right))
+
+
+def spans_last_column(matrix: Integers) -> bool:
+    """Whether the last column is exactly a combination of the others."""
+    echelon, _, rank = to_flint(matrix).rref()
+    return not rank or any(echelon[rank - 1, j] for j in range(matrix.shape[1] - 1))
+
+
 def bit_length(matrix: Integers) -> int:
     """Bits of the largest entry."""
     return max(matrix.max(initial=0), -matrix.min(initial=0)).bit_length()
@@ -30,10 +43,10 @@ def independent_columns(matrix: Any) -> Indices:
 
     They are truly independent. Rarely they are fewer than the rank, so callers check results.
     """
-    echelon, rank = nmod_mat(matrix, PRIME).rref()
+    echelon, count = nmod_mat(matrix, PRIME).rref()
     pivots: list[int] = []
     column = 0
-    for row in range(rank):
+    for row in range(count):
         while not int(echelon[row, column]):
             column += 1
         pivots.append(column)

@@ -9,8 +9,10 @@ import numpy as np
 from separability.evidence.geometry import HullPoints
 from separability.points import ExactRows, Floats, Indices, Points, Signs
 from separability.points.base import ROUNDING, UNDERFLOW
+from separability.points.dependence import Dependence
 from separability.points.exact import Integers
 from separability.solver.prove.exact import Direction, solve_exactly
+from separability.solver.prove.integers import solve_seconds, spans_last_column
 from separability.solver.prove.nullvector import balancing_weights, hull_points, signed_rows
 from separability.solver.prove.verified import has_positive_solution
 from separability.support.budget import Budget
@@ -19,6 +21,8 @@ NEGLIGIBLE = (1e-11, 1e-8, 0.0)
 """A weight this far below the largest may be a rounded zero. Each cut is tried in turn."""
 WORTH_ROUNDING = 24
 """From this many rows, a second verified solve is much cheaper than an exact one."""
+WORTH_RANKS = 100
+"""From this many rows, so is a proof that the surplus equations follow from the others."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ def _exact_rows(points: Points, rows: Indices) -> ExactRows:
 
 def _later(points: Points, signs: Signs, rows: Indices, guess: Floats) -> ProvedOverlap:
     # A copy, so that the evidence outlives later changes to the caller's array.
-    kept = partial(_exact_rows, points.snapshot(rows), np.arange(len(rows)))
+    kept = partial(_exact_rows, points.original().snapshot(rows), np.arange(len(rows)))
     return ProvedOverlap(np.sort(rows), _Weights(kept, signs, rows, guess))
 
 
@@ -90,13 +94,32 @@ def _by_enclosure(
     return None
 
 
+def _needed_columns(numerators: Integers, values: Floats, budget: Budget) -> Indices:
+    """All columns, or all but some that are exactly affine functions of a few that stay."""
+    count, columns = values.shape
+    found = Dependence(values)
+    sources = [found.sources(position) for position in range(len(found.dependent))]
+    if columns - len(sources) + 2 != count or sum(len(s) ** 3 for s in sources) > 2 * count**3:
+        return np.arange(columns)
+    for column, others in zip(found.dependent, sources, strict=True):
+        edges = numerators[1:, np.append(others, column)] - numerators[0, np.append(others, column)]
+        seconds = solve_seconds(len(others), 0)
+        if not budget.call(spans_last_column, edges, expected_seconds=seconds):
+            return np.arange(columns)
+    return np.delete(np.arange(columns), found.dependent)
+
+
 def _by_exact_rows(
     points: Points, signs: Signs, rows: Indices, guess: Floats, budget: Budget
 ) -> ProvedOverlap | None:
     exact = _exact_rows(points, rows)
-    if exact.numerators.shape[1] + 2 == len(rows) >= WORTH_ROUNDING:
+    surplus = exact.numerators.shape[1] + 2 - len(rows)
+    if (surplus == 0 and len(rows) >= WORTH_ROUNDING) or 0 < surplus < len(rows) >= WORTH_RANKS:
         values = exact.rounded()  # A deep network's error bound is far wider than one rounding.
-        if has_positive_solution(values, ROUNDING * np.abs(values) + UNDERFLOW, signs):
+        if surplus:
+            values = values[:, _needed_columns(exact.numerators, values, budget)]
+        radii = ROUNDING * np.abs(values) + UNDERFLOW
+        if values.shape[1] + 2 == len(rows) and has_positive_solution(values, radii, signs):
             return _later(points, signs, rows, guess)
     weights = balancing_weights(signed_rows(exact.numerators, signs), guess, budget)
     return None if weights is None else exact_overlap(rows, weights)
