@@ -106,7 +106,8 @@ class JointSearch:
 
     def settle(self, engine: str) -> Verdict:
         """The verdict. A plane holds the scores in turn, and an overlap's rows are demands."""
-        if self._size > SMALL_COLUMNS:
+        # Enclosures cannot prove a conflict among the equations of classes that take no part in it.
+        if self._size > SMALL_COLUMNS or self._points.irrational:
             self.descend(np.inf)
             for kept in () if self.separates else self._confused_classes():
                 if verdict := self._conflict_among(kept, engine):

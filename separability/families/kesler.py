@@ -5,12 +5,13 @@ from scipy import sparse
 
 from separability.points import ExactRows, Indices, Matrix, Points
 from separability.points.derived import with_ones
+from separability.points.views import View
 
 SPARSE_COLUMNS = 400
 """From this many columns, the zeros of the other classes' blocks are worth leaving out."""
 
 
-class KeslerRows(Points):
+class KeslerRows(View):
     """A row for each of `demands`, and a block of columns for each class.
 
     Demand `i * classes + k` is that data row i scores more for its own class than for class k. Its

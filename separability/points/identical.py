@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from separability.points import Matrix, Points
 from separability.points.derived import row_batches, used_columns
+from separability.points.irrational import as_symbols
 from separability.support.budget import Budget
 
 
@@ -44,7 +45,10 @@ def identical_groups(points: Points, labels: NDArray[Any], budget: Budget) -> li
     for rows in np.split(suspects, cuts)[1:]:
         budget.check()
         equal = defaultdict(list)
-        numerators = points.exact(rows, used_columns(points, rows)).numerators
+        if points.irrational:
+            numerators = as_symbols(points, rows, 2)
+        else:
+            numerators = points.exact(rows, used_columns(points, rows)).numerators
         for row, entries in zip(rows.tolist(), numerators.tolist(), strict=True):
             equal[tuple(entries)].append(row)
         groups += [group for group in equal.values() if np.ptp(labels[group])]

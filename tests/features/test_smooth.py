@@ -167,6 +167,30 @@ def test_the_margin_is_that_of_the_true_features(name, gain, tmp_path):
     assert checked(margin, X, y, tmp_path) == "separable"
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(("width", "gain"), [(2, None), (5, None), (9, 2.0**-30), (12, 2.0**-30)])
+def test_several_classes(intercept, width, gain, tmp_path):
+    X, y = sample(width, 12)[0], np.arange(12) % 3
+    network = sep.random_network(2, width, radius=2, activation="sigmoid", gain=gain)
+    result = sep.verify(X, y, network=network, intercept=intercept, margin=True)
+    expected = sep.verify(long_features(network, X), y, intercept=intercept)
+    assert checked(result, X, y, tmp_path) == expected.verdict
+    assert [pair.verdict for pair in result.pairs] == [pair.verdict for pair in expected.pairs]
+
+
+@pytest.mark.parametrize("classes", [3, 4])
+def test_classes_that_conflict_though_every_pair_is_apart(classes, tmp_path):
+    """Three bars in a pinwheel, and perhaps a fourth class far from them."""
+    bar = np.array([0.6 - 0.5j, -4 - 0.52j, -1.7 - 0.6j])
+    turns = np.exp(2j * np.pi * np.arange(3) / 3)
+    places = np.append(np.outer(turns, bar).ravel(), [30, 31j + 30, 33])[: 3 * classes]
+    X, y = np.column_stack([places.real, places.imag]), np.arange(3 * classes) // 3
+    network = sep.Network([([[0.01, 0.002], [-0.001, 0.01]], [0, 0.01])], "tanh")
+    result = sep.verify(X, y, network=network)
+    assert {pair.verdict for pair in result.pairs} == {"separable"}
+    assert checked(result, X, y, tmp_path) == "inseparable"
+
+
 def test_equal_inputs_are_an_exact_overlap(tmp_path):
     X, y = [[0, 1], [2, 3], [0, 1], [5, 1]], [0, 0, 1, 1]
     result = sep.verify(X, y, network=sep.random_network(2, 9, radius=5, activation="tanh"))
@@ -236,6 +260,8 @@ def test_evidence_that_rests_on_the_checker_s_rounding_is_refused():
         X = [[0], [sign]]
         stored = sep.max_margin(X, y, network=network).certificate().to_json()
         refused(stored | {"margin": stored["margin"] | {"upper": str(below / 2)}}, X, y)
+        true = stored | {"margin": stored["margin"] | {"upper": str(above / 2)}}
+        sep.check(sep.Certificate.from_json(true), X, y)
     for labels, level, sign in (([0, 1, 1], above, 1), ([0, 0, 1], below, 1)):
         X = [[0], [1], [2]]
         stored = sep.verify(X, labels, network=network).certificate().to_json()

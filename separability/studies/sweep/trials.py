@@ -130,11 +130,15 @@ def rows_right(features: Points, signs: Signs) -> int:
     """Rows that a good hyperplane, or the constant classifier, gets right; counted exactly."""
     from separability.solver.propose.classifier import fit_classifier
     from separability.solver.prove.plane import Plane
-    from separability.solver.prove.separator import sides
+    from separability.solver.prove.separator import low_rows, sides
 
     larger_class = (len(signs) + abs(int(signs.sum(dtype=np.int64)))) // 2
     values = dense(features.floats(slice(None)))
     if not np.isfinite(values).all() or not np.isfinite(fit := fit_classifier(values, signs)).all():
         return larger_class
-    right = np.count_nonzero(sides(features, Plane.from_floats(fit)) == signs)
-    return max(int(right), larger_class)
+    plane = Plane.from_floats(fit)
+    if features.irrational:  # Only the rows that the error bound proves right.
+        right = len(signs) - len(low_rows(features, signs, plane, 0.0, Budget()).rows)
+    else:
+        right = int(np.count_nonzero(sides(features, plane) == signs))
+    return max(right, larger_class)
