@@ -17,7 +17,7 @@ from separability.points.irrational import rounded
 from separability.solver.prove import enclosed
 from separability.solver.prove.plane import Plane
 from separability.support.budget import Budget
-from tests.features.test_smooth import MP, real, true_features
+from tests.features.test_smooth import MP, true_features
 
 ALL = slice(None)
 
@@ -95,10 +95,11 @@ def test_the_verified_solves_cover_the_radii(radius, holds):
     assert bool(intervals.has_positive_solution(system, spreads, [99, 100, 1], 96)) == holds
 
 
-def test_a_margin_just_below_a_short_decimal():
-    """tanh(200) rounds to 1, which would make the margin exactly 1."""
-    margin = sep.max_margin([[-200], [200]], [0, 1], network=sep.Network([([[1]], [0])], "tanh"))
-    assert real(margin.lower) <= MP.tanh(200) <= real(margin.upper)
+def test_a_margin_just_above_a_short_decimal():
+    """GELU(-100) is negative but rounds to 0, which would make the margin exactly 10^202."""
+    network = sep.Network([([[1]], [0])], "gelu", scales=[10**200])
+    margin = sep.max_margin([[-100], [200]], [0, 1], network=network)
+    assert margin.lower <= 10**202 < margin.upper
 
 
 def test_the_checker_covers_the_rounding_of_an_angle():

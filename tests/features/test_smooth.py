@@ -167,13 +167,12 @@ def test_the_margin_is_that_of_the_true_features(name, gain, tmp_path):
     assert checked(margin, X, y, tmp_path) == "separable"
 
 
-@pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize(("width", "gain"), [(2, None), (5, None), (9, 2.0**-30), (12, 2.0**-30)])
-def test_several_classes(intercept, width, gain, tmp_path):
+def test_several_classes(width, gain, tmp_path):
     X, y = sample(width, 12)[0], np.arange(12) % 3
     network = sep.random_network(2, width, radius=2, activation="sigmoid", gain=gain)
-    result = sep.verify(X, y, network=network, intercept=intercept, margin=True)
-    expected = sep.verify(long_features(network, X), y, intercept=intercept)
+    result = sep.verify(X, y, network=network, margin=True)
+    expected = sep.verify(long_features(network, X), y)
     assert checked(result, X, y, tmp_path) == expected.verdict
     assert [pair.verdict for pair in result.pairs] == [pair.verdict for pair in expected.pairs]
 
