@@ -1,20 +1,67 @@
 """What the public functions take as data."""
 
 import os
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from separability.errors import InputError
-from separability.tables import ReadOptions, Table, from_arrays, read_file
-from separability.tables.options import DEFAULTS
+from separability.tables import Table, from_arrays, read_file
+from separability.tables.memory import memory_source
+from separability.tables.options import (
+    DEFAULTS,
+    FLAGS,
+    ReadKeywords,
+    ReadOptions,
+    with_read_options,
+)
+from separability.tables.reading import read_with
+from separability.tables.variables import Variables, Wanted, read_variables
+
+__all__ = ["ReadKeywords", "as_table", "as_variables", "with_read_options"]
 
 
-def as_table(X: Any, y: Any, options: ReadOptions = DEFAULTS) -> Table:
-    """Rows and their labels; or a file's path and, unless it can be found, its label column."""
-    if not isinstance(X, str | os.PathLike):
-        if y is None:
-            raise InputError("the labels are missing; pass them as y")
-        return from_arrays(X, y, options)
-    if y is not None and not isinstance(y, str | int):
-        raise InputError("X is a file, so y is the name or position of its label column")
-    return read_file(X, replace(options, label=y))
+def as_table(X: Any, y: Any, options: ReadOptions = DEFAULTS, **reading: Any) -> Table:
+    """Rows and their labels, or a file's path. `y` may also name the label column."""
+    if isinstance(X, Table):
+        return X
+    options, is_file = _options(options, reading), isinstance(X, str | os.PathLike)
+    if y is not None and options.label is not None:
+        raise InputError("the label is given both as y and with --label; give it once")
+    if is_file:
+        if y is not None and not isinstance(y, str | int):
+            raise InputError("X is a file, so y is the name or position of its label column")
+        return read_file(X, options if y is None else replace(options, label=y))
+    if y is None and options.label is None:
+        raise InputError("the labels are missing; pass them as y, or name their column")
+    return from_arrays(X, y, options, partial(_digest, X, None if isinstance(y, str) else y))
+
+
+def as_variables(
+    X: Any,
+    choose: Callable[[Sequence[str]], Wanted],
+    options: ReadOptions = DEFAULTS,
+    **reading: Any,
+) -> Variables:
+    """The columns that `choose` picks from the header of a table or a file, without a label."""
+    options, build = _options(options, reading), partial(read_variables, choose)
+    if isinstance(X, str | os.PathLike):
+        return read_with(build, X, options)
+    return build(memory_source(X, options), options, partial(_digest, X, None))
+
+
+def _options(options: ReadOptions, reading: dict[str, Any]) -> ReadOptions:
+    for name in reading:
+        if not hasattr(DEFAULTS, name):
+            from difflib import get_close_matches
+
+            hint = "".join(f"; did you mean {n!r}?" for n in get_close_matches(name, FLAGS, 1))
+            raise TypeError(f"got an unexpected keyword argument {name!r}{hint}")
+    return replace(options, **reading) if reading else options
+
+
+def _digest(X: Any, y: Any) -> str:
+    from separability.checker.readers.digest import values_digest
+
+    return values_digest(X, y)

@@ -7,11 +7,12 @@ import warnings
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from separability.api.decision import decide_two
+from separability.api.inputs import as_table
 from separability.errors import InputError
 from separability.evidence.network import Network
 from separability.studies.sweep.plan import SweepPlan, make_plan
@@ -92,7 +93,7 @@ def sweep(
     elif y is None:
         raise InputError("the labels are missing; pass them as y")
     else:
-        arrays, settings = (X, y), settings | {"data": ARRAYS}
+        arrays, settings = partial(as_table, X, y), settings | {"data": ARRAYS}
     plan = make_plan(make_spec(spec, settings), arrays)
     for source in plan.sources.values():
         for warning in source.warnings:

@@ -13,6 +13,7 @@ from separability.cli.progress import Progress
 from separability.cli.reading import DataOptions
 from separability.cli.status import Status
 from separability.support.text import counted
+from separability.tables.options import DEFAULTS
 
 _MOST_ROWS = 40
 _axis = partial(panel_option, "The grid (lists are crossed)")
@@ -131,9 +132,9 @@ def sweep(
 
 def _reading(data: DataOptions) -> dict[str, Any]:
     """The reading flags that were given, as keys of a spec."""
-    parsed = {"positive": data.positive, "negative": data.negative} | asdict(data.read_options())
-    given = [name for name, value in asdict(data).items() if value != getattr(DataOptions, name)]
-    return {name: parsed[name] for name in given if name != "scheduler"}
+    given = {"positive": data.positive, "negative": data.negative} | data.keywords()
+    given.pop("scheduler", None)
+    return {name: value for name, value in given.items() if value != getattr(DEFAULTS, name, None)}
 
 
 def _say_summary(rows: list[dict[str, Any]]) -> None:

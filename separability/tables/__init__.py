@@ -1,8 +1,28 @@
-"""Files, DataFrames and arrays as labelled Points."""
+"""Files, DataFrames and arrays as labelled Points.
 
-from separability.tables.memory import from_arrays
-from separability.tables.options import ReadOptions
-from separability.tables.reading import read_file
-from separability.tables.table import Table, TwoClasses
+Names load on first use, so that the command can declare its flags without importing NumPy.
+"""
 
-__all__ = ["ReadOptions", "Table", "TwoClasses", "from_arrays", "read_file"]
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from separability.tables.memory import from_arrays as from_arrays
+    from separability.tables.options import ReadOptions as ReadOptions
+    from separability.tables.reading import read_file as read_file
+    from separability.tables.table import Table as Table
+    from separability.tables.table import TwoClasses as TwoClasses
+
+_HOMES = {
+    "ReadOptions": "options",
+    "Table": "table",
+    "TwoClasses": "table",
+    "from_arrays": "memory",
+    "read_file": "reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,7 +1,9 @@
 """Warnings about tables that can be read, but may not mean what their owner thinks."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -14,18 +16,22 @@ from separability.tables.source import Source, Survey
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _STARTS_WITH_NUMBER = re.compile(r"[<>~≈]? ?[+-]?[.,]?[0-9]")
+_MOST_COMPARED = 10_000
+_LOOSER_SPELLINGS: tuple[tuple[str, Callable[[str], str]], ...] = (
+    ("in letter case", str.casefold),
+    ("in character width", lambda name: normalize("NFKC", name).casefold()),
+    ("by a full stop", lambda name: normalize("NFKC", name).casefold().rstrip(".。") or name),
+)
 
 
 def about_columns(source: Source, record: ReadSpec, found: Survey, count: int) -> Iterator[str]:
     """Ids, and text that may be numbers or one level in several spellings."""
 
     def leave_out(j: int) -> str:
-        return "leave it out" + f" with --drop {flag_value(source.header, j)}" * (
-            not source.in_memory
-        )
+        return f"leave it out with --drop {flag_value(source.header, j)}"
 
-    dropped = {record.label, *record.dropped}
-    ids = [j for j in found.numbers or [0] if j not in dropped and j not in record.levels]
+    taken = {record.label, record.counts, record.ids, *record.dropped, *record.vectors}
+    ids = [j for j in found.numbers or [0] if j not in taken and j not in record.levels]
     ids = [j for j in ids if record.format != "libsvm" and looks_like_id(source, j)]
     ids += [j for j, levels in record.levels.items() if len(levels) >= max(0.9 * count, 4)]
     for j in sorted(ids)[:5]:
@@ -54,10 +60,28 @@ def about_columns(source: Source, record: ReadSpec, found: Survey, count: int) -
                 f"{name} has {len(levels):,} levels in {count:,} rows, which like an id can make "
                 f"almost anything separable; if that is not meant, {leave_out(j)}"
             )
-        elif len({level.casefold() for level in levels}) < len(levels):
+    yield from about_spellings(source, record)
+
+
+def _twins(names: Sequence[str]) -> tuple[str, list[str]] | None:
+    """In what some of these names alone differ, and those names."""
+    for difference, key in _LOOSER_SPELLINGS:
+        groups = defaultdict(list)
+        for name in names:
+            groups[key(name)].append(name)
+        if len(groups) < len(names):
+            return difference, [name for same in groups.values() if same[1:] for name in same]
+    return None
+
+
+def about_spellings(source: Source, record: ReadSpec) -> Iterator[str]:
+    """Levels that may be one level in several spellings."""
+    for j, levels in record.levels.items():
+        if len(levels) <= _MOST_COMPARED and (twins := _twins(levels)):
             yield (
-                f"{name} has levels that differ only in letter case ({quoted_list(levels)}); they "
-                "are kept apart, so spell them one way if they are the same"
+                f"{column_phrase(source.header, j)} has levels that differ only {twins[0]} "
+                f"({quoted_list(twins[1])}); they are kept apart, so spell them one way if they "
+                "are the same"
             )
 
 

@@ -65,7 +65,9 @@ def find_columns(source: Source, wanted: Sequence[ColumnName], flag: str) -> set
 
 def _class_count(source: Source, position: int) -> int | None:
     """How many classes a column holds; None if it looks like measurements or ids."""
-    column = source.column(position)
+    column = source.read_column(position)
+    if column.holds_vectors:
+        return None
     sample = column.sample()
     if len(set(sample)) > 2 * MOST_CLASSES or (
         _has_fractions(source, sample[:3]) and not column.is_text()
@@ -79,7 +81,7 @@ def _class_count(source: Source, position: int) -> int | None:
 
 
 def _is_constant(source: Source, position: int) -> bool:
-    column = source.column(position)
+    column = source.read_column(position)
     if len(set(column.sample())) > MOST_CLASSES:
         return False
     return len(_keys(column.coded()[0], source.record.decimal)) == 1

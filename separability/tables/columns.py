@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from separability.evidence.reading import Verbatim
 from separability.points import Indices, nearest_float
 from separability.support import limits
 from separability.support.text import quoted
@@ -41,10 +42,13 @@ class BadCell(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    """A numeric column without infinities."""
+    """A column of numbers, or of vectors of one length, without infinities."""
 
     values: NDArray[Any]
-    """Becomes the correctly rounded doubles when cast. Arbitrary in missing rows."""
+    """Becomes the correctly rounded doubles when cast. Arbitrary in missing rows.
+
+    A column of vectors has a matrix here, and a sequence for each row from `exact`.
+    """
     missing: Indices
     exact: Callable[[Indices], Iterable[Any]] | None = None
     """The numbers in some rows, as `ratio` takes them; None where the doubles are exact."""
@@ -53,6 +57,12 @@ class Numbers:
 
 class Column(ABC):
     """Cells of any type."""
+
+    holds_vectors = False
+    categories: Sequence[Any] = ()
+    """The values in the order in which the source declares them, if it does."""
+    ordered = False
+    """Whether that order is declared to be a ranking."""
 
     @abstractmethod
     def sample(self) -> Sequence[Any]:
@@ -70,16 +80,22 @@ class Column(ABC):
         """Whether the column is meant as categories."""
         return False
 
-    def levels(self) -> Coded:
-        """The cells as categories, sorted, with "" for missing cells last."""
+    def levels(self, declared: bool = False) -> Coded:
+        """The cells as categories, sorted or in the `declared` order, with "" for missing last."""
         values, codes = self.coded()
+        spelling.require_distinct_text(values)
         names = [_level(value) for value in values]
         levels = sorted(set(names), key=_level_order)
+        if declared:
+            place = {_level(value): i for i, value in enumerate(self.categories)}
+            levels.sort(key=lambda level: place.get(level, len(place)))
         rank = {level: i for i, level in enumerate(levels)}
         return levels, np.array([rank[name] for name in names], code_type(len(levels)))[codes]
 
 
 def _level(value: Any) -> str:
+    if isinstance(value, Verbatim):
+        return str(value)
     if spelling.is_absent(value):
         return ""
     if isinstance(value, spelling.NUMBER_TYPES) and not spelling.is_infinite(value):
@@ -91,6 +107,21 @@ def _level(value: Any) -> str:
 def _level_order(level: str) -> tuple[bool, float, str]:
     number = spelling.plain_number(level)
     return not level, math.inf if number is None else float(number), level
+
+
+def is_native(dtype: Any) -> bool:
+    """Whether NumPy holds these numbers in at most 64 bits."""
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8
+
+
+def surely_finite(values: NDArray[Any]) -> bool:
+    """A sum of squares is finite only if every entry is, and BLAS takes it in one quick pass."""
+    if values.dtype.kind != "f":
+        return True
+    if values.dtype.char not in "fd" or not (values.flags.forc and values.dtype.isnative):
+        return False
+    flat = values.ravel("K")
+    return bool(np.vdot(flat, flat) < np.inf)
 
 
 def binary_rounding(dtype: np.dtype[Any]) -> float:
@@ -182,7 +213,7 @@ class Distinct(Column):
         for i, value in enumerate(self.values):
             try:
                 if (number := self._number(value)) is not None:
-                    exact[i], doubles[i] = number, _nearest(number)
+                    exact[i], doubles[i] = number, nearest_double(number)
             except BadCell as fault:
                 faults[i] = fault
         if faults:
@@ -226,7 +257,7 @@ class Distinct(Column):
         return BadCell(0, f"is {quoted(text)}, {what}", is_word=True)
 
 
-def _nearest(number: Any) -> float:
+def nearest_double(number: Any) -> float:
     if isinstance(number, int | Fraction | np.longdouble):
         return nearest_float(*spelling.ratio(number))
     return float(number)
@@ -255,6 +286,8 @@ class Cells(Column):
     @cached_property
     def _plain(self) -> Numbers | None:
         cells = self.cells
+        if len(cells) and type(cells[0]) is float and set(map(type, cells)) == {float}:
+            return Native(np.array(cells)).numbers() if math.inf not in map(abs, cells) else None
         try:
             joined = "\n".join(cells).lower()
             if not _PLAIN_CHARACTERS.fullmatch(joined) or _LONG_EXPONENT.search(joined):

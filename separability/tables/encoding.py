@@ -1,7 +1,8 @@
 """Columns as Points: numbers as they are, text as one 0/1 feature a level."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -28,21 +29,22 @@ _STRIPE = 4096
 
 
 class _ExactColumns:
-    """Exact rows: from the doubles, but for the features that have a reader of their own."""
+    """Exact rows: from the doubles, but for the columns that have a reader of their own."""
 
-    def __init__(
-        self,
-        values: Matrix,
-        readers: Mapping[int, Callable[[Indices], Iterable[Any]]],
-        kept: Indices | None,
-    ) -> None:
-        self.values, self.readers, self.kept = values, readers, kept
+    def __init__(self, values: Matrix, parts: Mapping[int, Numbers], kept: Indices | None) -> None:
+        """`parts` are those columns, by their first feature."""
+        self.values, self.kept = values, kept
+        self.readers = {first: part.exact for first, part in parts.items() if part.exact}
+        self.is_vector = {first: part.values.ndim > 1 for first, part in parts.items()}
+        self.first_of = {
+            first + k: first for first, part in parts.items() for k in range(_length(part.values))
+        }
 
     def __call__(self, rows: Indices, columns: Indices | None) -> ExactRows:
         features = list(range(self.values.shape[1])) if columns is None else columns.tolist()
         numerators = np.empty((len(rows), len(features)), object)
         denominators = [1] * len(features)
-        if doubles := [k for k, j in enumerate(features) if j not in self.readers]:
+        if doubles := [k for k, j in enumerate(features) if j not in self.first_of]:
             part = ExactRows.from_floats(
                 dense(self.values[rows][:, [features[k] for k in doubles]])
             )
@@ -50,12 +52,22 @@ class _ExactColumns:
             for k, bottom in zip(doubles, part.denominators, strict=True):
                 denominators[k] = bottom
         source_rows = rows if self.kept is None else self.kept[rows]
+        vectors = cache(lambda first: list(self.readers[first](source_rows)))
         for k, j in enumerate(features):
-            if j in self.readers:
+            if (first := self.first_of.get(j)) is None:
+                continue
+            if self.is_vector[first]:
+                ratios = [ratio(vector[j - first]) for vector in vectors(first)]
+            else:
                 ratios = list(map(ratio, self.readers[j](source_rows)))
-                denominators[k] = common = math.lcm(*{bottom for _, bottom in ratios})
-                numerators[:, k] = [top * (common // bottom) for top, bottom in ratios]
+            denominators[k] = common = math.lcm(*{bottom for _, bottom in ratios})
+            numerators[:, k] = [top * (common // bottom) for top, bottom in ratios]
         return ExactRows(numerators, denominators)
+
+
+def _length(values: Any) -> int:
+    """The number of features that a column of numbers or of vectors gives."""
+    return int(values.shape[1]) if values.ndim > 1 else 1
 
 
 def check_dense(rows: int, columns: int) -> None:
@@ -70,7 +82,14 @@ def check_dense(rows: int, columns: int) -> None:
 
 def feature_count(record: ReadSpec) -> int:
     """The number of features that a record's columns give."""
-    return sum(len(record.coded_levels(j)) if j in record.levels else 1 for j in record.features())
+    return sum(features_of(record, j) for j in record.features())
+
+
+def features_of(record: ReadSpec, position: int) -> int:
+    """The number of features that one column gives."""
+    if position in record.levels:
+        return len(record.coded_levels(position))
+    return record.vectors.get(position, 1)
 
 
 def encode(
@@ -85,16 +104,18 @@ def encode(
         if isinstance(part, Numbers):
             numeric[width] = part.values[rows]
             if part.exact:
-                readers[width] = part.exact
-            width += 1
+                readers[width] = part
+            width += _length(part.values)
         else:
             feature = {level: width + k for k, level in enumerate(record.coded_levels(j))}
             levels, codes = part
             hot.append(np.array([feature.get(level, -1) for level in levels])[codes[rows]])
             width += len(feature)
-    stored = len(numeric) + len(hot)
+    stored = sum(map(_length, numeric.values())) + len(hot)
     sparse = count * width > SPARSE_CELLS and width > 4 * stored
     check_dense(count, stored if sparse else width)
+    if not (hot or readers) and len(numeric) == 1 and numeric[0].ndim > 1:
+        return ArrayPoints(numeric[0])
     values = (_sparse if sparse else _dense)(numeric, hot, (count, width))
     if not readers:
         return ArrayPoints(values)
@@ -103,7 +124,9 @@ def encode(
 
 def _shared_matrix(columns: Sequence[Any], shape: tuple[int, int]) -> Matrix | None:
     """The matrix of doubles whose columns these are, if a reader has built it already."""
-    whole = columns[0].base if columns else None
+    if len(columns) == 1 and columns[0].shape == shape and columns[0].dtype == np.float64:
+        return columns[0]
+    whole = columns[0].base if len(columns) == shape[1] > 0 else None
     if not isinstance(whole, np.ndarray) or whole.shape != shape or whole.dtype != np.float64:
         return None
     pairs = zip(columns, whole.T, strict=True)
@@ -118,7 +141,8 @@ def _dense(numeric: Mapping[int, Any], hot: Sequence[Indices], shape: tuple[int,
     for start in range(0, shape[0], _STRIPE):
         stripe = values[start : start + _STRIPE]
         for j, column in numeric.items():
-            stripe[:, j] = column[start : start + _STRIPE]
+            place = slice(j, j + column.shape[1]) if column.ndim > 1 else j
+            stripe[:, place] = column[start : start + _STRIPE]
     for features in hot:
         rows = np.flatnonzero(features >= 0)
         values[rows, features[rows]] = 1
@@ -129,6 +153,11 @@ def _sparse(numeric: Mapping[int, Any], hot: Sequence[Indices], shape: tuple[int
     from scipy.sparse import csr_array
 
     count = shape[0]
+    numeric = {
+        first + k: column
+        for first, values in numeric.items()
+        for k, column in enumerate(values.reshape(count, -1).T)
+    }
     columns = np.concatenate([*(np.full(count, j) for j in numeric), *hot])
     entries = np.concatenate([*numeric.values(), np.ones(count * len(hot))], dtype=np.float64)
     rows = np.tile(np.arange(count), len(numeric) + len(hot))

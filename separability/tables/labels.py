@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError
+from separability.evidence.reading import Verbatim
 from separability.support.text import quoted, quoted_list
 from separability.tables.numbers import (
     INFINITE,
@@ -21,6 +22,7 @@ from separability.tables.numbers import (
     number_key,
     plain_number,
     ratio,
+    require_distinct_text,
     tidy,
 )
 
@@ -64,6 +66,7 @@ class Labels:
         number = plain_number(text)
         attempts: tuple[tuple[Any, Sequence[Any]], ...] = (
             (label, self.classes),
+            (str(label), self.classes),
             (number and number_key(number), self.keys),
             (text.casefold(), [str(name).casefold() for name in self.classes]),
         )
@@ -95,6 +98,10 @@ def code_type(count: int) -> np.dtype[Any]:
 
 def code_values(values: Sequence[Any]) -> Coded:
     """Code hashable values, in the order in which they first appear."""
+    types = set(map(type, values))
+    if len(types) > 1 and any(issubclass(kind, np.generic) for kind in types):
+        # NumPy compares its scalars with other numbers after rounding those to its own type.
+        values = [_python_number(value) for value in values]
     try:
         index = {value: i for i, value in enumerate(dict.fromkeys(values))}
     except TypeError:
@@ -106,6 +113,14 @@ def code_values(values: Sequence[Any]) -> Coded:
         raise
     codes = np.fromiter(map(index.__getitem__, values), code_type(len(index)), len(values))
     return list(index), codes
+
+
+def _python_number(value: Any) -> Any:
+    if not isinstance(value, np.number | np.bool_):
+        return value
+    if isinstance(value, np.longdouble):
+        return Fraction(*ratio(value)) if np.isfinite(value) else float(value)
+    return value.item()
 
 
 def code_array(values: NDArray[Any]) -> Coded:
@@ -151,6 +166,7 @@ def given_labels(values: Sequence[Any], codes: Codes) -> Labels:
     """Labels in memory are taken as they are."""
     if len(values) == 2 and type(values[0]) is type(values[1]) is int and values[0] < values[1]:
         return Labels(tuple(values), (number_key(values[0]), number_key(values[1])), codes)
+    require_distinct_text(values)
     keys: list[str | None] = []
     for value in values:
         if is_absent(value) or is_infinite(value):
@@ -166,9 +182,16 @@ def given_labels(values: Sequence[Any], codes: Codes) -> Labels:
 
 def written_labels(values: Sequence[Any], codes: Codes, decimal: str, fold_case: bool) -> Labels:
     """In a file, `1` and `1.0` are one class, and stray spaces do not count."""
-    names, numbers = [], []
+    require_distinct_text(values)
+    names: list[str] = []
+    numbers: list[Any] = []
     keys: list[str | None] = []
     for value in values:
+        if isinstance(value, Verbatim):
+            names.append(str(value))
+            keys.append(str(value))
+            numbers.append(plain_number(value))
+            continue
         name = "" if is_absent(value) else tidy(as_text(value))
         number = value if isinstance(value, NUMBER_TYPES) else plain_number(name, decimal)
         if name.lower() in MISSING or INFINITE.fullmatch(name):
@@ -198,7 +221,7 @@ def _ordered(
     elif all(type(numbers[i]) in (int, float, bool) for i in first.values()):
         order = sorted(first, key=lambda key: numbers[first[key]])
     else:
-        order = sorted(first, key=lambda key: Fraction(*ratio(numbers[first[key]])))
+        order = sorted(first, key=lambda key: (Fraction(*ratio(numbers[first[key]])), key))
     if order != keys:
         rank: dict[str | None, int] = {key: i for i, key in enumerate(order)}
         codes = np.array([rank.get(key, -1) for key in keys], code_type(len(order)))[codes]

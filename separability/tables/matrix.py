@@ -19,39 +19,32 @@ from separability.tables.columns import (
     Native,
     binary_rounding,
     infinite_cell,
+    surely_finite,
 )
+from separability.tables.columns import is_native as is_native
 from separability.tables.encoding import check_dense
 from separability.tables.labels import Coded, code_array, join_coded
+from separability.tables.missing import MissingCodes
 from separability.tables.source import Source, Survey
 from separability.tables.streamed import Pieces, StreamedPoints, keep_rows
 
 
-def is_native(dtype: Any) -> bool:
-    """Whether NumPy holds these numbers in at most 64 bits."""
-    return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8
-
-
-def surely_finite(values: NDArray[Any]) -> bool:
-    """A sum of squares is finite only if every entry is, and BLAS takes it in one quick pass."""
-    if values.dtype.kind != "f":
-        return True
-    if values.dtype.char not in "fd" or not (values.flags.forc and values.dtype.isnative):
-        return False
-    flat = values.ravel("K")
-    return bool(np.vdot(flat, flat) < np.inf)
-
-
-def _holes(start: int, block: Matrix) -> tuple[Indices, Indices, NDArray[np.bool_]] | None:
-    """The rows and columns of the entries that are not finite, and which of them are infinite."""
+def _holes(
+    codes: list[float], start: int, block: Matrix
+) -> tuple[Indices, Indices, NDArray[np.bool_]] | None:
+    """The rows and columns of the `codes` and entries not finite, and which are infinite."""
     stored = block if isinstance(block, np.ndarray) else block.data
-    if surely_finite(stored) or not (bad := ~np.isfinite(stored)).any():
+    if not codes and surely_finite(stored):
+        return None
+    coded = np.isin(stored, codes)
+    if not (bad := coded | ~np.isfinite(stored)).any():
         return None
     if stored is block:
         rows, columns = np.nonzero(bad)
     else:
         rows = np.searchsorted(block.indptr, np.flatnonzero(bad), "right") - 1
         columns = block.indices[bad]
-    return rows + start, columns, np.isinf(stored[bad])
+    return rows + start, columns, np.isinf(stored[bad]) & ~coded[bad]
 
 
 def _code_column(position: int, dtype: np.dtype[Any], _: int, block: Matrix) -> Coded:
@@ -95,7 +88,12 @@ class MatrixSource(Source):
         found = Survey(
             rounding=binary_rounding(self.dtype) if self.rounding is None else self.rounding
         )
-        if self.dtype.kind != "f" or not (holes := list(filter(None, self.whole.scan(_holes)))):
+        codes = MissingCodes(self.record.na_values).doubles
+        if self.whole.sparse and 0 in codes:
+            raise InputError("--na-values cannot make the zeros of sparse data missing; omit the 0")
+        if self.dtype.kind != "f" and not codes:
+            return found
+        if not (holes := list(filter(None, self.whole.scan(partial(_holes, codes))))):
             return found
         rows, columns, infinite = map(np.concatenate, zip(*holes, strict=True))
         used = ~np.isin(columns, list(unused))
@@ -111,7 +109,7 @@ class MatrixSource(Source):
 
     def points(self, record: ReadSpec, found: Survey, kept: Indices | None) -> Points:
         points = self.whole
-        if record.label is None and not record.dropped:
+        if not record.dropped and record.label is record.counts is record.ids is None:
             return keep_rows(points, kept)
         features = np.array(record.features(), np.intp)
         if type(points) is ArrayPoints and not isinstance(points.values, np.memmap):

@@ -1,53 +1,57 @@
 """Data in memory: arrays, lists, DataFrames and sparse matrices."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from separability.checker.readers.digest import values_digest
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints
-from separability.support.text import counted
 from separability.tables.assembly import assemble
-from separability.tables.columns import EXACT_INTEGERS, Cells, Column, Distinct, binary_rounding
-from separability.tables.labels import code_array, given_labels
-from separability.tables.layout import unique_names
-from separability.tables.matrix import (
-    MatrixSource,
-    array_source,
-    check_shape,
+from separability.tables.columns import (
+    Cells,
+    Column,
+    Distinct,
+    binary_rounding,
     is_native,
     surely_finite,
-    vector_column,
 )
-from separability.tables.options import DEFAULTS, ReadOptions
+from separability.tables.containers import exact_array, library
+from separability.tables.labels import code_array, given_labels
+from separability.tables.layout import unique_names
+from separability.tables.matrix import MatrixSource, array_source, check_shape, vector_column
+from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
 from separability.tables.source import Source
 from separability.tables.table import Table
 
 
-def from_arrays(X: Any, y: Any, options: ReadOptions = DEFAULTS) -> Table:
+def _no_digest() -> str:
+    raise RuntimeError("this table was read without a digest, which a certificate needs")
+
+
+def from_arrays(
+    X: Any, y: Any, options: ReadOptions = DEFAULTS, digest: Callable[[], str] = _no_digest
+) -> Table:
     """Label the rows of X. Where X has named columns, y may be the name of one.
 
     >>> table = from_arrays([[1, "a"], [2.5, "b"]], ["yes", "no"])
     >>> table.columns, table.classes
     (['column 1', 'column 2=a', 'column 2=b'], ('no', 'yes'))
     """
-    if options is DEFAULTS and (table := _clean_arrays(X, y)):
+    if options is DEFAULTS and (table := _clean_arrays(X, y, digest)):
         return table
-    source = _source(X, options)
+    source = memory_source(X, options)
     if isinstance(y, str) and source.header:
-        options, y = replace(options, label=y), None
-    else:
+        options = replace(options, label=y)
+    elif y is not None or options.label is None:
         source.label_source = _label_source(y)
-    return assemble(source, options, partial(values_digest, X, y))
+        source.warnings += _about_index(X, y)
+    return assemble(source, options, digest)
 
 
-def _clean_arrays(X: Any, y: Any) -> Table | None:
+def _clean_arrays(X: Any, y: Any, digest: Callable[[], str]) -> Table | None:
     """The table of two NumPy arrays with nothing to report, in a few microseconds and one pass."""
     if not (type(X) is type(y) is np.ndarray and X.ndim == 2 and y.shape == X.shape[:1]):
         return None
@@ -57,62 +61,55 @@ def _clean_arrays(X: Any, y: Any) -> Table | None:
     if len(values) != 2 or len((labels := given_labels(values, codes)).classes) != 2:
         return None
     record = ReadSpec("arrays", X.shape[1])
-    digest = partial(values_digest, X, y)
     return Table(ArrayPoints(X), labels, record, digest, rounding=binary_rounding(X.dtype))
 
 
-def _library(value: Any) -> str:
-    return type(value).__module__.partition(".")[0]
+def _about_index(X: Any, y: Any) -> list[str]:
+    """Labels are matched by position, which is likely a slip if their index is shuffled."""
+    if not all(hasattr(data, "iloc") and not hasattr(data, "dask") for data in (X, y)):
+        return []
+    rows, labels = X.index, y.index
+    if len(rows) != len(labels) or rows.equals(labels) or rows.nlevels != labels.nlevels:
+        return []
+    if not (rows.isin(labels).all() and labels.isin(rows).all()):
+        return []
+    return [
+        "X and y have the same index in another order, and are matched by position; pass "
+        "y.loc[X.index] to match them by the index, or y.to_numpy() if the positions are right"
+    ]
 
 
-def _source(X: Any, options: ReadOptions) -> Source:
-    if hasattr(X, "tocsr"):
-        return _sparse_source(X)
-    if hasattr(X, "iloc") and not hasattr(X, "dask"):
-        return _frame_source(X.to_frame() if X.ndim == 1 else X, options)
-    if _library(X) == "dask" and hasattr(X, "chunks"):
+def memory_source(X: Any, options: ReadOptions) -> Source:
+    """The columns of any container."""
+    for name, flag in FLAGS.items() if options is not DEFAULTS else ():
+        if (flag.about_file or name == "labels") and getattr(options, name) is not None:
+            raise InputError(f"--{name} is for files, and X is in memory; omit it")
+    if library(X) == "dask" and hasattr(X, "chunks") and not hasattr(X._meta, "mask"):
         from separability.tables.cluster import dask_source
 
-        return dask_source(X, options.scheduler)
+        return dask_source(X.map_blocks(_as_declared, X.dtype, meta=X._meta), options.scheduler)
+    if hasattr(X, "dask") and hasattr(X, "compute"):
+        X = X.compute()
+    if hasattr(X, "tocsr"):
+        return _sparse_source(X)
+    if hasattr(X, "iloc"):
+        return _frame_source(X.to_frame() if X.ndim == 1 else X, options)
     if hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
         from separability.tables.formats.parquet import arrow_source
 
         return arrow_source(X)
-    values = _as_array(X, "X")
+    values = exact_array(X, "X")
     values = values[:, None] if values.ndim == 1 else values
     check_shape(values.shape, "X")
     return array_source(values, ReadSpec("arrays", values.shape[1]), bool(options.categorical))
 
 
-def _as_array(data: Any, name: str) -> NDArray[Any]:
-    """An array with exactly the values given."""
-    if hasattr(data, "mask") and isinstance(data, np.ndarray):
-        return np.array(data.tolist(), object) if np.ma.is_masked(data) else np.asarray(data)
-    if hasattr(data, "__array__"):
-        try:
-            return data if isinstance(data, np.memmap) else np.asarray(data)
-        except (TypeError, RuntimeError) as error:
-            raise InputError(f"{name} cannot be made a NumPy array: {error}") from None
-    if isinstance(data, str | bytes | Mapping | set) or not hasattr(data, "__len__"):
-        kind = "an iterator" if isinstance(data, Iterable) and iter(data) is data else None
-        raise InputError(
-            f"{name} is {kind or f'of type {type(data).__name__}'}; give an array, a list or a "
-            "DataFrame"
-        )
-    try:
-        values = np.array(data)
-    except ValueError:
-        lengths = [len(row) if hasattr(row, "__len__") else 1 for row in data]
-        row = next((i for i, length in enumerate(lengths) if length != lengths[0]), None)
-        if row is None:
-            raise InputError(f"{name} is nested too deeply; give one number a cell") from None
-        raise InputError(
-            f"row {row} of {name} has {counted(lengths[row], 'value')} but row 0 has "
-            f"{lengths[0]}; give every row the same length"
-        ) from None
-    # NumPy rounds large integers beside floats, and prints numbers beside text.
-    rounded = values.dtype.kind == "f" and (np.abs(values, dtype=float) >= EXACT_INTEGERS).any()
-    return np.array(data, object) if rounded or values.dtype.kind in "US" else values
+def _as_declared(chunk: Any, dtype: np.dtype[Any]) -> Any:
+    """Dask does not hold a chunk to the type of its array."""
+    if np.ma.is_masked(chunk) or not np.can_cast(chunk.dtype, dtype, "equiv"):
+        what = "masked values" if np.ma.is_masked(chunk) else f"values of type {chunk.dtype}"
+        raise InputError(f"a chunk of X holds {what}, which X does not declare; pass X.compute()")
+    return chunk
 
 
 def _sparse_source(X: Any) -> Source:
@@ -140,6 +137,9 @@ def _frame_source(frame: Any, options: ReadOptions) -> Source:
     else:
         source = Source(record, count, [_series_column(series) for _, series in frame.items()])
     source.header = unique_names(frame.columns)
+    source.index_columns = {
+        j for j, n in enumerate(source.header) if n.startswith("__index_level_")
+    }
     return source
 
 
@@ -147,10 +147,17 @@ def _series_column(series: Any) -> Column:
     if is_native(series.dtype) or series.dtype.kind == "c":
         return vector_column(series.to_numpy())
     # Numbers never pass through `factorize`, which rounds some types to doubles.
-    if series.dtype == object or series.dtype.kind in "iuf":
+    if series.dtype == object or series.dtype.kind in "iuf" or "list<" in str(series.dtype):
         return Cells(series.tolist())
     codes, values = series.factorize(use_na_sentinel=False)
-    return Distinct((values.tolist(), codes), text=series.dtype.name == "category" or None)
+    column = Distinct((values.tolist(), codes), text=series.dtype.name == "category" or None)
+    if column.text:
+        column.categories, column.ordered = series.dtype.categories.tolist(), series.dtype.ordered
+    return column
+
+
+def _is_array(value: Any) -> bool:
+    return hasattr(value, "shape") and not isinstance(value, np.generic)
 
 
 def _label_source(y: Any) -> Source:
@@ -161,9 +168,10 @@ def _label_source(y: Any) -> Source:
         series = y if y.ndim == 1 else y.iloc[:, 0]
         name = [series.name] if isinstance(series.name, str) else []
         return Source(record, len(series), [_series_column(series)], name)
-    if isinstance(y, list | tuple) and not (y and hasattr(y[0], "__len__") and np.ndim(y[0])):
+    is_list = isinstance(y, list | tuple)
+    if is_list and not (y and (isinstance(y[0], list | tuple) or _is_array(y[0]))):
         return Source(record, len(y), [Cells(y)])
-    values = _as_array(y, "y")
+    values = exact_array(y, "y")
     if values.ndim == 0 or values.shape[1:] not in ((), (1,)):
         raise InputError(
             f"y has shape {values.shape}; give one label a row, such as y.argmax(axis=1) for "

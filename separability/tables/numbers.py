@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -19,7 +20,7 @@ NO_NUMBER = MISSING | {"-", "--", "–", "—", ".", "none"}
 INFINITE = re.compile(r"[+\-−]?(inf|infinity|∞)", re.IGNORECASE)
 NUMBER_TYPES = (int, float, Fraction, Decimal, np.integer, np.floating, np.bool_)
 
-_PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _LOOKALIKES = str.maketrans(
     "０１２３４５６７８９．，＋－−\u00a0\u202f\u2009’", "0123456789.,+--   '"
 )
@@ -51,7 +52,7 @@ def plain_number(cell: str, decimal: str = ".") -> str | None:
     ['1234.5', '-7.', '0.125', None]
     """
     text = cell.strip()
-    if decimal == "." and _PLAIN.fullmatch(text):
+    if decimal == "." and PLAIN.fullmatch(text):
         return text
     text = text.translate(_LOOKALIKES)
     if text.startswith("(") and text.endswith(")"):
@@ -104,7 +105,9 @@ def is_absent(value: Any) -> bool:
     """Whether a value in memory is None, NaN, or the missing value of pandas."""
     if isinstance(value, Decimal):
         return value.is_nan()
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+    if value is None or type(value).__name__ in ("NAType", "MaskedConstant"):
+        return True
+    return not getattr(value, "ndim", 0) and bool(value != value)
 
 
 def is_infinite(value: Any) -> bool:
@@ -119,6 +122,17 @@ def as_text(value: Any) -> str:
     return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
 
 
+def require_distinct_text(values: Sequence[Any]) -> None:
+    """Refuse distinct bytes that `as_text` would merge, because they are not UTF-8."""
+    raw = [value for value in values if isinstance(value, bytes)]
+    if len(set(map(as_text, raw))) < len(set(raw)):
+        example = next(value for value in raw if "\ufffd" in as_text(value))
+        raise InputError(
+            f"some values are bytes that are not UTF-8 text, such as {quoted(example)}; decode "
+            "them first, such as with .decode('latin-1')"
+        )
+
+
 def kind(cell: Any) -> str:
     """Whether a cell looks like a "number", with either decimal mark, a "word" or "nothing"."""
     if not isinstance(cell, str):
@@ -126,7 +140,7 @@ def kind(cell: Any) -> str:
             return "nothing"
         return "number" if isinstance(cell, NUMBER_TYPES) else kind(as_text(cell))
     text = cell.strip()
-    if _PLAIN.fullmatch(text):
+    if PLAIN.fullmatch(text):
         return "number"
     if text.lower() in NO_NUMBER:
         return "nothing"

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from separability.errors import InputError
 from separability.evidence.digests import bytes_digest, joint_digest, path_digest
@@ -19,6 +20,8 @@ from separability.tables.opening import ZIP, members, read_bytes, text_lines, to
 from separability.tables.options import DEFAULTS, ReadOptions
 from separability.tables.source import Source
 from separability.tables.table import Table
+
+T = TypeVar("T")
 
 MAPPED_BYTES = 32 << 20
 _MAGIC = {b"\x93NUMPY": "npy", b"PAR1": "parquet"}
@@ -32,6 +35,15 @@ Digested = tuple[Source, Callable[[], str]]
 
 def read_file(path: PathLike, options: ReadOptions = DEFAULTS) -> Table:
     """Read a file, a folder of Parquet files, or standard input for "-"."""
+    return read_with(assemble, path, options)
+
+
+def read_with(
+    build: Callable[[Source, ReadOptions, Callable[[], str]], T],
+    path: PathLike,
+    options: ReadOptions,
+) -> T:
+    """What `build` makes of a file's columns. An error names the file."""
     try:
         source, digest = _read(path, options)
         if source.label_source and options.labels is None:
@@ -43,7 +55,7 @@ def read_file(path: PathLike, options: ReadOptions = DEFAULTS) -> Table:
             source.record = replace(source.record, labels_file=name)
             source.notes.append(f"labels from {os.fspath(options.labels)}")
             digest = partial(joint_digest, digest, second)
-        return assemble(source, options, digest)
+        return build(source, options, digest)
     except InputError as error:
         raise InputError(f"{_shown(path)}: {error}") from None
     except MemoryError:

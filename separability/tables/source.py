@@ -12,6 +12,16 @@ from separability.support.text import column_phrase, flag_value
 from separability.tables.columns import BadCell, Column, Numbers
 from separability.tables.encoding import encode
 from separability.tables.labels import Coded, NestedCell
+from separability.tables.missing import MissingCodes, WithCodes
+from separability.tables.vectors import with_vectors
+
+
+def interpreted(column: Column, record: ReadSpec, vectors: bool = True) -> Column:
+    """A column with its `vectors` found, and with the record's codes as missing cells."""
+    codes = MissingCodes(record.na_values, record.decimal) if record.na_values else None
+    if vectors:
+        column = with_vectors(column, codes.matches if codes else None)
+    return WithCodes(column, codes) if codes else column
 
 
 @dataclass
@@ -50,6 +60,10 @@ class Source:
     def column(self, position: int) -> Column:
         return self.columns[position]
 
+    def read_column(self, position: int) -> Column:
+        """A column with its vectors found, and with the user's codes as missing cells."""
+        return interpreted(self.column(position), self.record)
+
     def place(self, row: int) -> str:
         """A row as a person would look for it."""
         if self.line_of is None:
@@ -66,10 +80,9 @@ class Source:
     def refusal(self, fault: BadCell, position: int) -> InputError:
         """The message for a cell that is no number."""
         remedy, name = "", flag_value(self.header, position)
-        if fault.is_word and self.in_memory:
-            remedy = "; correct it, or give the column pandas' category type"
-        elif fault.is_word:
+        if fault.is_word:
             remedy = f"; correct it, or pass --drop {name} or --categorical {name}"
+            remedy += ", or --na-values if it means a missing value"
             if fault.row == 0 and not self.header and self.line_of:
                 remedy += ", or --header if this line names the columns"
         return InputError(f"{self.cell(fault.row, position)} {fault.reason}{remedy}")
@@ -80,7 +93,7 @@ class Source:
         for j in range(self.record.width):
             if j in unused:
                 continue
-            column = self.column(j)
+            column = interpreted(self.column(j), self.record, vectors=j not in categorical)
             try:
                 if j in categorical or column.is_text():
                     found.text[j] = column.levels()

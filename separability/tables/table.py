@@ -6,17 +6,38 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points, Signs
 from separability.support.text import column_name, counted, quoted, quoted_list
+from separability.tables.encoding import features_of
 from separability.tables.labels import Codes, Labels
+from separability.tables.source import Source
 from separability.tables.streamed import keep_rows
 
 
+class SourceRows:
+    """Finds rows in their source, where some may have been left out."""
+
+    kept: Indices | None
+    line_of: Callable[[Indices], Indices] | None
+
+    def source_rows(self, rows: Iterable[int]) -> list[int]:
+        """These rows as the source counts them: from 0, before any were left out."""
+        chosen = np.fromiter(rows, np.intp)
+        return (chosen if self.kept is None else self.kept[chosen]).tolist()
+
+    def lines(self, rows: Iterable[int]) -> list[int] | None:
+        """The file's line numbers of these rows, from 1; None when the source has no lines."""
+        if self.line_of is None:
+            return None
+        return self.line_of(np.array(self.source_rows(rows), np.intp)).tolist()
+
+
 @dataclass(frozen=True, eq=False)
-class Table:
+class Table(SourceRows):
     """Rows of exact numbers, each in one of two or more classes."""
 
     points: Points
@@ -38,6 +59,10 @@ class Table:
     warnings: tuple[str, ...] = ()
     rounding: float = 0.0
     """The relative precision of binary or 17-digit input; 0 where the numbers look typed."""
+    counts: NDArray[np.int64] | None = None
+    """How many observations each row stands for, at least 1; None unless a column says so."""
+    source: Source | None = None
+    """All the columns, also those left out; None for plain arrays, of which none is."""
 
     @property
     def classes(self) -> tuple[Any, ...]:
@@ -58,22 +83,20 @@ class Table:
     def sources(self) -> list[int]:
         """For each feature, the position (from 0) of the source column that it came from."""
         record = self.record
-        if not record.levels:
+        if not (record.levels or record.vectors):
             return record.features()
-        return [
-            j
-            for j in record.features()
-            for _ in (record.coded_levels(j) if j in record.levels else [j])
-        ]
+        return [j for j in record.features() for _ in range(features_of(record, j))]
 
     @cached_property
     def columns(self) -> list[str]:
-        """For each feature a name, such as "age", "city=Oslo" or "column 3"."""
+        """For each feature a name, such as "age", "city=Oslo", "embedding[0]" or "column 3"."""
         names = []
         for j in self.record.features():
             name = self.source_name(j)
             if j in self.record.levels:
                 names += [f"{name}={level or '(missing)'}" for level in self.record.coded_levels(j)]
+            elif j in self.record.vectors:
+                names += [f"{name}[{k}]" for k in range(self.record.vectors[j])]
             else:
                 names.append(name)
         return names
@@ -81,17 +104,6 @@ class Table:
     def source_name(self, position: int) -> str:
         """The name of one of the source's columns."""
         return column_name(self.header, position)
-
-    def source_rows(self, rows: Iterable[int]) -> list[int]:
-        """These rows as the source counts them: from 0, before any were left out."""
-        chosen = np.fromiter(rows, np.intp)
-        return (chosen if self.kept is None else self.kept[chosen]).tolist()
-
-    def lines(self, rows: Iterable[int]) -> list[int] | None:
-        """The file's line numbers of these rows, from 1; None when the source has no lines."""
-        if self.line_of is None:
-            return None
-        return self.line_of(np.array(self.source_rows(rows), np.intp)).tolist()
 
     def only(self, classes: Sequence[int]) -> "Table":
         """The rows of these classes alone. Classes, codes and columns keep their meaning."""
@@ -105,6 +117,7 @@ class Table:
             points=keep_rows(self.points, rows),
             labels=replace(self.labels, codes=self.codes[rows]),
             kept=rows if self.kept is None else self.kept[rows],
+            counts=None if self.counts is None else self.counts[rows],
         )
 
     def split(self, positive: int, negative: int | None = None) -> "TwoClasses":
@@ -122,7 +135,7 @@ class Table:
         if positive is None and len(self.classes) > 2:
             raise InputError(
                 f"there are {len(self.classes)} classes ({quoted_list(self.classes)}); name the "
-                "positive one with --positive (positive= in Python)"
+                "positive one with --positive"
             )
         against = None if negative is None else self.labels.find(negative)
         chosen = int(against != 1) if positive is None else self.labels.find(positive)

@@ -3,10 +3,11 @@ import json
 import numpy as np
 import pytest
 
+from separability.api.inputs import as_table
 from separability.checker.readers import ReadSpec, array_data, file_data
 from separability.errors import in_shell
 from separability.points import ExactRows, dense
-from separability.tables import ReadOptions, from_arrays, read_file
+from separability.tables import ReadOptions, read_file
 
 
 @pytest.fixture(autouse=True)
@@ -67,7 +68,7 @@ def take():
     """Take data in memory, with both readers."""
 
     def take_both(X, y, **options):
-        table = from_arrays(X, y, ReadOptions(**options)) if options else from_arrays(X, y)
+        table = as_table(X, y, **options)
         return confirm(table, array_data(X, y, stored(table.record)))
 
     return take_both

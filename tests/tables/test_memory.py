@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
+from separability.api.inputs import as_table
 from separability.errors import InputError
 from separability.tables import from_arrays
 
@@ -47,7 +48,7 @@ FORMS = {
 def test_equal_values_give_one_table_and_one_digest(take, content, form):
     table = take(FORMS[form], y.tolist())
     assert content(table) == (X.tolist(), ["1", "0", "1"])
-    assert table.digest() == from_arrays(X, y).digest()
+    assert table.digest() == as_table(X, y).digest()
     assert table.points.sparse == (sparse.issparse(FORMS[form]) or form == "sparse frame")
 
 
@@ -64,7 +65,7 @@ def test_any_change_changes_the_digest():
         (np.array(tenth, float), y),
     ]
     pairs += [(np.array([2**60 + k, 1, 2]), y) for k in (0, 1)]
-    assert len({from_arrays(*pair).digest() for pair in pairs}) == len(pairs)
+    assert len({as_table(*pair).digest() for pair in pairs}) == len(pairs)
 
 
 @pytest.mark.parametrize(

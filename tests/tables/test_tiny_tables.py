@@ -88,7 +88,7 @@ def test_a_frame_keeps_digits_that_doubles_lack(take, column):
 
 
 def test_a_nested_cell_is_named():
-    with pytest.raises(InputError, match=r"row 1 .*column 'v' is of type list"):
+    with pytest.raises(InputError, match=r"row 1 .*column 'v' has 2 values"):
         sep.verify(pd.DataFrame({"u": [1, 2], "v": [3, [4, 5]]}), [0, 1])
 
 

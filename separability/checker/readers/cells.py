@@ -1,12 +1,15 @@
 """What one cell means: an exact number, a level, or a class."""
 
+import math
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from numbers import Integral
 from typing import Any
 
 from separability.errors import InvalidCertificate
+from separability.evidence.reading import Verbatim
 from separability.support import limits
 
 Ratio = tuple[int, int]
@@ -59,7 +62,9 @@ def is_absent(cell: Any) -> bool:
     """None, NaN, and the missing values of pandas."""
     if isinstance(cell, Decimal):
         return cell.is_nan()
-    return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)
+    if cell is None or type(cell).__name__ in ("NAType", "MaskedConstant"):
+        return True
+    return not getattr(cell, "ndim", 0) and bool(cell != cell)
 
 
 def text(cell: Any) -> str:
@@ -88,6 +93,8 @@ def spelled(value: Ratio) -> str:
 
 def level(cell: Any) -> str:
     """A cell as a category; "" if it is missing."""
+    if isinstance(cell, Verbatim):
+        return str(cell)
     if is_absent(cell):
         return ""
     if is_number(cell) and (value := number(cell)):
@@ -105,7 +112,7 @@ def given_class(cell: Any) -> str | None:
 
 def written_class(cell: Any, decimal: str, fold_case: bool) -> str | None:
     """The class of a label in a file; None if it is missing."""
-    if is_number(cell):
+    if is_number(cell) or isinstance(cell, Verbatim):
         return given_class(cell)
     name = level(cell)
     if not name or _INFINITY.fullmatch(name):
@@ -113,3 +120,51 @@ def written_class(cell: Any, decimal: str, fold_case: bool) -> str | None:
     if value := number(name, decimal):
         return spelled(value)
     return unicodedata.normalize("NFKC", name).casefold() if fold_case else name
+
+
+def _nearest(value: Ratio) -> float:
+    try:
+        return value[0] / value[1]
+    except OverflowError:
+        return math.inf if value[0] > 0 else -math.inf
+
+
+def without_codes(codes: Sequence[str], decimal: str) -> Callable[[Any], Any]:
+    """Turns a cell into None if it is one of these words, or has one of these nearest doubles."""
+    values = {code: number(code) or number(code, ",") for code in codes}
+    words = {code.casefold() for code, value in values.items() if value is None}
+    doubles = {_nearest(value) for value in values.values() if value}
+
+    def read(cell: Any) -> Any:
+        if is_absent(cell) or is_sequence(cell):
+            return cell
+        if value := number(cell, decimal):
+            return None if _nearest(value) in doubles else cell
+        return (
+            None if unicodedata.normalize("NFC", text(cell).strip()).casefold() in words else cell
+        )
+
+    return read
+
+
+def is_sequence(cell: Any) -> bool:
+    """Whether a cell is a list, a tuple, an array or a tensor."""
+    return isinstance(cell, list | tuple) or bool(getattr(cell, "ndim", 0))
+
+
+def vector(cell: Any) -> Sequence[Any] | None:
+    """The entries of a vector, or of its text; None if the cell is missing."""
+    if is_sequence(cell):
+        entries = cell.tolist() if hasattr(cell, "tolist") else cell
+        return vector(entries[0]) if len(entries) == 1 and is_sequence(entries[0]) else entries
+    if not isinstance(cell, str):
+        return None if is_absent(cell) else [cell]
+    if (inner := cell.strip()).lower() in NOT_A_NUMBER:
+        return None
+    if inner.startswith(("array([", "tensor([")):
+        inner = inner[inner.index("[") : inner.rindex("]") + 1]
+    while inner[:1] + inner[-1:] in ("[]", "()", "{}"):
+        inner = inner[1:-1].strip()
+    inner = re.sub(r"np\.\w+\((.*?)\)", r"\1", inner)
+    mark = "," if "," in inner else ";" if ";" in inner else None
+    return [entry.strip() for entry in inner.removesuffix(mark or "").split(mark)]

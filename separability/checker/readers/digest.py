@@ -4,6 +4,8 @@ import hashlib
 import json
 import sys
 from array import array
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from separability.checker.readers import cells, memory
@@ -37,18 +39,26 @@ def values_digest(X: Any, y: Any) -> str:
                     values.append(value)
         places.update(at)
         doubles.update(values)
-    spelled: dict[Any, bytes] = {}
+    spelled = lru_cache(1024, typed=True)(lambda cell: json.dumps(cells.given_class(cell)).encode())
     for labels in memory.label_blocks(y) if y is not None else ():
-        for label in set(labels).difference(spelled):
-            spelled[label] = json.dumps(cells.given_class(label)).encode()
-        classes.update(b"".join(map(spelled.__getitem__, labels)))
+        classes.update(b"".join(map(spelled, labels)))
     parts = [part.hexdigest() for part in (places, doubles, others, classes)]
     return bytes_digest(json.dumps([grid.count, grid.width, *parts]).encode())
+
+
+def _vector_digest(entries: Sequence[Any]) -> str:
+    if set(map(type, entries)) != {float}:
+        entries = list(map(_double_or_text, entries))
+    if set(map(type, entries)) == {float}:
+        return f"doubles {hashlib.sha256(array('d', entries)).hexdigest()}"
+    return f"vector {entries}"
 
 
 def _double_or_text(cell: Any) -> float | str:
     if type(cell) is float and cell - cell == 0:
         return cell
+    if cells.is_sequence(cell) and not isinstance(cell, tuple):
+        return _vector_digest(cells.vector(cell) or ())
     if not cells.is_number(cell) or (value := cells.number(cell)) is None:
         return "missing" if cells.is_absent(cell) else f"text {cells.text(cell)}"
     top, bottom = value

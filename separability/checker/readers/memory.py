@@ -1,5 +1,6 @@
 """The cells of data in memory, through the objects' own methods."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -16,10 +17,48 @@ def _is_row(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes)
 
 
+def _plain(data: Any) -> Any:
+    """A NumPy array or a list with exactly the values of a tensor or another container."""
+    if hasattr(data, "detach"):
+        data = data.detach()
+        data = data.cpu() if hasattr(data, "cpu") else data
+        data = data.to_dense() if "sparse" in str(getattr(data, "layout", "")) else data
+        data = data.float() if re.search("bfloat16|float8", str(data.dtype)) else data
+        data = data.numpy() if hasattr(data, "numpy") else data
+    if not hasattr(data, "__array__"):
+        return data
+    import numpy
+
+    values, mask = numpy.asanyarray(data), getattr(data, "mask", None)
+    if isinstance(mask, numpy.ndarray) and mask.shape == values.shape and mask.dtype == bool:
+        return numpy.ma.masked_array(values, mask)
+    declared = getattr(data, "dtype", None)
+    if values.dtype.kind == "f" and not (
+        isinstance(declared, numpy.dtype) and declared.kind == "f"
+    ):
+        for method in ("to_pylist", "to_list", "tolist"):  # the conversion may have rounded
+            if hasattr(data, method):
+                return getattr(data, method)()
+    if values.dtype.type.__module__ == "ml_dtypes":
+        return values.astype("f4")
+    return values if hasattr(values, "mask") else numpy.asarray(values)
+
+
+def _cells(row: Any) -> list[Any]:
+    if type(row) not in (list, tuple) and (hasattr(row, "shape") or hasattr(row, "__array__")):
+        row = _plain(row)
+        row = row.tolist() if hasattr(row, "tolist") else row
+    if not _is_row(row):
+        return [row]
+    return [cell.item() if hasattr(cell, "detach") else cell for cell in row]
+
+
 class Grid:
     """X as blocks of rows. A vector is one column."""
 
     def __init__(self, X: Any) -> None:
+        if hasattr(X, "dask") and not hasattr(X, "numblocks"):
+            X = X.compute()
         if hasattr(X, "tocsr"):
             X = X.tocsr(copy=True)
             X.sum_duplicates()
@@ -29,14 +68,12 @@ class Grid:
             import pyarrow
 
             X = pyarrow.table(X)
-        elif hasattr(X, "__array__") and not hasattr(X, "dask"):
-            import numpy
-
-            X = X if hasattr(X, "mask") else numpy.asarray(X)
+        elif not hasattr(X, "dask"):
+            X = _plain(X)
         if not (hasattr(X, "shape") or (isinstance(X, Sequence) and _is_row(X))):
             raise InvalidCertificate("X is not an array, a list or a DataFrame")
         if not hasattr(X, "shape"):
-            X = [list(row) if _is_row(row) else [row] for row in X]
+            X = list(map(_cells, X))
         elif len(X.shape) == 1:
             X = X[:, None]
         shape = X.shape if hasattr(X, "shape") else (len(X), len(X[0]) if X else 0)
@@ -100,8 +137,6 @@ def nonzero_doubles(block: Any, width: int) -> tuple[Any, Any] | None:
 def label_blocks(y: Any) -> Iterator[list[Any]]:
     """The labels, some thousands at a time."""
     y = y.compute() if hasattr(y, "dask") else y
-    if hasattr(y, "__arrow_c_stream__") and not hasattr(y, "iloc"):
-        y = y.__array__()
     grid = Grid(y)
     if grid.width != 1:
         raise InvalidCertificate("y does not hold one label a row")

@@ -2,17 +2,20 @@
 
 import os
 import sys
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import chain, repeat
-from operator import itemgetter, mul
+from operator import mul
 from typing import Any, NamedTuple
 
 from separability.checker.readers import cells, formats, memory
 from separability.checker.readers.digest import values_digest
+from separability.checker.readers.encoding import Encoder, cell_at, features_of
 from separability.checker.readers.exact import integers
-from separability.errors import InputError, InvalidCertificate
+from separability.errors import InputError, InvalidCertificate, SeparabilityError
 from separability.evidence import digests
 from separability.evidence.reading import ReadSpec
 from separability.support.files import readable
@@ -30,6 +33,8 @@ class Row(NamedTuple):
     denominator: int
     indices: Sequence[int] | None = None
     """None stands for all features in order."""
+    count: int = 1  # type: ignore[assignment]  # hides tuple.count
+    """How many observations the row stands for."""
 
     def dot(self, vector: Sequence[int]) -> int:
         """The numerators times a vector with one entry for each feature."""
@@ -44,6 +49,27 @@ class Row(NamedTuple):
         return [entries.get(j, 0) for j in range(columns)]
 
 
+@dataclass
+class Tally:
+    """What became of the rows of data."""
+
+    total: int = 0
+    classes: Counter[str] = field(default_factory=Counter)
+    """The rows that take part, by their class."""
+    incomplete: int = 0
+    zero_count: int = 0
+
+
+class Variables(NamedTuple):
+    """A table without a label, column by column."""
+
+    numbers: list[int]
+    """The source's row, from 0, of each row that takes part."""
+    columns: dict[int, list[Any]]
+    """By position: a level, a numerator with its denominator, or a list of those for a vector."""
+    counts: list[int]
+
+
 @dataclass(frozen=True)
 class Data:
     """Data as a record says to read it."""
@@ -53,100 +79,151 @@ class Data:
     cell_rows: Callable[[formats.Wanted], formats.Rows]
     label_rows: Callable[[formats.Wanted], Iterator[Any]] | None
     """The label of each row, where the labels are not among its cells."""
+    content: Any = None
+    """A path, a file's bytes, or the data in memory."""
+    label_content: Any = None
+    _tallies: list[Tally] = field(default_factory=list, init=False, repr=False)
 
     @property
     def columns(self) -> int:
         """The number of features."""
         record = self.record
-        unused = {record.label, *record.dropped} - {None}
-        extra = sum(len(record.coded_levels(j)) - 1 for j in record.levels if j not in unused)
-        return record.width - len(unused) + extra
+        unused = {record.label, record.counts, record.ids, *record.dropped} - {None}
+        several = {*record.levels, *record.vectors} - unused
+        return record.width - len(unused) + sum(features_of(record, j) - 1 for j in several)
+
+    def feature_columns(self) -> list[int]:
+        """The source's column behind each feature."""
+        return [j for j in self.record.features() for _ in range(features_of(self.record, j))]
 
     def rows(self, wanted: Collection[int] | None = None) -> Iterator[Row]:
-        """All rows in order, or only those wanted; without any left out as incomplete."""
-        try:
+        """All rows in order, or only those wanted; without the incomplete or uncounted ones."""
+        with _reading():
             yield from self._rows(_EVERY_ROW if wanted is None else frozenset(wanted))
-        except (InputError, InvalidCertificate, MemoryError):
-            raise
-        except Exception as error:  # each format's library has exceptions of its own
-            raise InvalidCertificate(
-                f"the data cannot be read as the certificate says: {str(error)[:200]!r}"
-            ) from None
 
-    def _rows(self, wanted: formats.Wanted) -> Iterator[Row]:
-        record, encoder = self.record, _Encoder(self.record)
-        read_class: Callable[[Any], str | None] = cells.given_class
+    def tally(self) -> Tally:
+        """The count of all rows. It takes a pass over the data, unless one has been made."""
+        if not self._tallies:
+            with _reading():
+                deque(self._rows(_EVERY_ROW, convert=self.record.drop_rows), 0)
+        return self._tallies[0]
+
+    def variables(self) -> Variables:
+        """All columns that are not left out, for a record without a label."""
+        record, tally, encoder = self.record, Tally(), Encoder(self.record)
+        found = Variables([], {j: [] for j in record.features()}, [])
+        with _reading():
+            for number, entries, _, count in self._counted(_EVERY_ROW, tally):
+                if count is None or (values := encoder.variables(entries)) is None:
+                    self._leave_out(number, tally)
+                    continue
+                found.numbers.append(number)
+                found.counts.append(count)
+                for column, value in zip(found.columns.values(), values, strict=True):
+                    column.append(value)
+        self._tallies[:] = [tally]
+        return found
+
+    def _rows(self, wanted: formats.Wanted, convert: bool = True) -> Iterator[Row]:
+        tally, encoder, read_class = Tally(), Encoder(self.record), self._class_reader()
+        for number, entries, label, count in self._counted(wanted, tally, self._labelled(wanted)):
+            key = None if count is None else read_class(label)
+            features = (
+                None if key is None else encoder.features(entries) if convert else ((), 1, None)
+            )
+            if key is None or count is None or features is None:
+                self._leave_out(number, tally)
+            else:
+                tally.classes[key] += 1
+                yield Row(number, key, *features, count)
+        if wanted is _EVERY_ROW:
+            self._tallies[:] = [tally]
+
+    def _class_reader(self) -> Callable[[Any], str | None]:
+        record, read = self.record, cells.given_class
+        decimal = (record.labels or record).decimal
         if record.format != "arrays":
-            decimal = (record.labels or record).decimal
-            read_class = partial(cells.written_class, decimal=decimal, fold_case=record.fold_case)
-        read_class = lru_cache(1024, typed=True)(read_class)
+            read = partial(cells.written_class, decimal=decimal, fold_case=record.fold_case)
+        clean = cells.without_codes(record.na_values, decimal) if record.na_values else None
+        return lru_cache(1024, typed=True)(lambda cell: read(clean(cell) if clean else cell))
+
+    def _labelled(self, wanted: formats.Wanted) -> Iterator[tuple[Any, Any]]:
+        """The cells of each row with its label; None for the cells of a row that is not wanted."""
+        record, rows = self.record, self.cell_rows(wanted)
+        if record.ids is not None and record.labels:
+            by_id = _labels_by_id(self.label_content, record.labels)
+            return ((row, row and by_id[cells.level(row[record.ids])]) for row in rows)
+        if self.label_rows:
+            return zip(rows, self.label_rows(wanted), strict=True)
+        if record.label is None and record.format != "libsvm":
+            in_memory = record.format == "arrays"
+            raise InvalidCertificate(
+                "the labels are missing; pass them as y"
+                if in_memory
+                else "the certificate does not say where the labels are"
+            )
         own = formats.LABEL if record.label is None else record.label
-        labels = self.label_rows(wanted) if self.label_rows else repeat(None)
-        pairs = zip(self.cell_rows(wanted), labels, strict=bool(self.label_rows))
-        for number, (entries, label) in enumerate(pairs):
+        return ((row, None if row is None else cell_at(row, own)) for row in rows)
+
+    def _counted(
+        self, wanted: formats.Wanted, tally: Tally, rows: Iterator[tuple[Any, Any]] | None = None
+    ) -> Iterator[tuple[int, memory.Entries, Any, int | None]]:
+        """Number, cells, label and count of each wanted row whose count is not 0."""
+        record = self.record
+        clean = cells.without_codes(record.na_values, record.decimal)
+        for number, (entries, label) in enumerate(
+            rows or zip(self.cell_rows(wanted), repeat(None))
+        ):
+            tally.total += 1
             if entries is None or number not in wanted:
                 continue
             if not (isinstance(entries, dict) or _has_width(entries, record.width)):
                 raise ValueError(f"row {number} does not have {record.width} columns")
-            if not self.label_rows:
-                label = entries.get(own, 0) if isinstance(entries, dict) else entries[own]
-            key = read_class(label)
-            features = None if key is None else encoder.features(entries)
-            if key is not None and features is not None:
-                yield Row(number, key, *features)
-            elif not record.drop_rows:
-                raise ValueError(f"row {number} misses its label or a number")
+            count: int | None = 1
+            if record.counts is not None:
+                count = _count(clean(cell_at(entries, record.counts)), record.decimal)
+            if count == 0:
+                tally.zero_count += 1
+            else:
+                yield number, entries, label, count
+
+    def _leave_out(self, number: int, tally: Tally) -> None:
+        if not self.record.drop_rows:
+            raise ValueError(f"row {number} misses its label or a number")
+        tally.incomplete += 1
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (SeparabilityError, MemoryError):
+        raise
+    except Exception as error:  # each format's library has exceptions of its own
+        raise InvalidCertificate(
+            f"the data cannot be read as the certificate says: {str(error)[:200]!r}"
+        ) from None
 
 
 def _has_width(entries: Sequence[Any], width: int) -> bool:
     return len(entries) >= width and not any(str(cell).strip() for cell in entries[width:])
 
 
-class _Encoder:
-    """From the cells of a row to its features."""
+def _count(cell: Any, decimal: str) -> int | None:
+    if (exact := integers([cell], decimal)) is None:
+        return None
+    count, rest = divmod(exact[0][0], exact[1])
+    if rest or count < 0:
+        raise ValueError(f"{cells.text(cell)[:40]!r} is not a count")
+    return count
 
-    def __init__(self, record: ReadSpec) -> None:
-        self.record = record
-        self.plain = record.label is None and not record.dropped and not record.levels
-        self.numeric: list[int] = []
-        self.feature_of: dict[int, int] = {}
-        self.levels: dict[int, dict[str, int | None]] = {}
-        count = 0
-        for j in () if self.plain else record.features():
-            if j in record.levels:
-                coded = record.coded_levels(j)
-                self.levels[j] = dict.fromkeys(record.levels[j])
-                self.levels[j].update({name: count + k for k, name in enumerate(coded)})
-                count += len(coded)
-            else:
-                self.numeric.append(j)
-                self.feature_of[j] = count
-                count += 1
-        self.pick = itemgetter(*self.numeric) if len(self.numeric) > 1 else None
 
-    def features(
-        self, entries: memory.Entries
-    ) -> tuple[Sequence[int], int, list[int] | None] | None:
-        """Numerators, denominator and indices; None if a number is missing."""
-        indices: list[int] | None = None
-        if isinstance(entries, dict):
-            used = [j for j in entries if j in self.feature_of or (self.plain and j >= 0)]
-            values: Sequence[Any] = [entries[j] for j in used]
-            indices = used if self.plain else [self.feature_of[j] for j in used]
-        elif self.plain:
-            values = entries[: self.record.width]
-        else:
-            values = self.pick(entries) if self.pick else [entries[j] for j in self.numeric]
-        exact = integers(values, self.record.decimal)
-        if exact is None:
-            return None
-        numerators, denominator = exact
-        if not self.levels:
-            return numerators, denominator, indices
-        hot = [features[cells.level(entries[j])] for j, features in self.levels.items()]
-        ones = [feature for feature in hot if feature is not None]
-        indices = [*(self.feature_of.values() if indices is None else indices), *ones]
-        return [*numerators, *[denominator] * len(ones)], denominator, indices
+def _labels_by_id(content: str | bytes, record: ReadSpec) -> dict[str, Any]:
+    rows = list(filter(None, formats.file_rows(content, record, _EVERY_ROW)))
+    labels = {cells.level(row[record.ids or 0]): row[record.label or 0] for row in rows}
+    if len(labels) < len(rows):
+        raise ValueError("two labels have one id")
+    return labels
 
 
 def _content(path: str) -> tuple[str | bytes, Callable[[], str]]:
@@ -175,8 +252,6 @@ def file_data(
             "it is about arrays in memory, not about a file; check it in Python, with "
             "check(certificate, X, y)"
         )
-    if record.label is None and record.labels is None and record.format != "libsvm":
-        raise InvalidCertificate("the certificate does not say where the labels are")
     content, digest = _content(os.fspath(path))
     label_content = content
     if record.labels_file:
@@ -187,22 +262,23 @@ def file_data(
         label_content, second = _content(os.fspath(labels))
         digest = partial(digests.joint_digest, digest, second)
     label_rows = partial(_label_cells, label_content, record.labels) if record.labels else None
-    return Data(record, digest, partial(formats.file_rows, content, record), label_rows)
+    cell_rows = partial(formats.file_rows, content, record)
+    return Data(record, digest, cell_rows, label_rows, content, label_content)
 
 
 def array_data(X: Any, y: Any, record: ReadSpec) -> Data:
-    """The data in memory. Where the labels were a column of X, y is its name."""
+    """The data in memory. Where the labels were a column of X, y is its name or None."""
     if record.format != "arrays":
         raise InvalidCertificate(
             "it is about a file, not about arrays in memory; pass the file's path in their place"
         )
-    grid, apart = memory.Grid(X), record.label is None
+    grid, apart = memory.Grid(X), not (y is None or isinstance(y, str))
     if grid.width != record.width:
         raise InvalidCertificate(
             f"X has {grid.width} columns, but the certificate's had {record.width}"
         )
-    if apart == (y is None or isinstance(y, str)):
-        expected = "apart from X" if apart else "as the name of a column of X"
+    if y is not None and apart != (record.label is None):
+        expected = "as the name of a column of X" if apart else "apart from X"
         raise InvalidCertificate(f"the certificate's labels were given {expected}; give them so")
     names = [] if apart else [str(name).strip() for name in getattr(X, "columns", ())]
     if not apart and y in names and names.index(y) != record.label:
@@ -212,4 +288,5 @@ def array_data(X: Any, y: Any, record: ReadSpec) -> Data:
         return chain.from_iterable(memory.label_blocks(y))
 
     digest = partial(values_digest, X, y if apart else None)
-    return Data(record, digest, partial(formats.grid_rows, grid), label_rows if apart else None)
+    cell_rows = partial(formats.grid_rows, grid)
+    return Data(record, digest, cell_rows, label_rows if apart else None, X, y)

@@ -7,7 +7,7 @@ from typing import Any
 from separability.errors import InputError
 from separability.features.networks.neurons import weight_count
 from separability.studies.sweep.grid import curves
-from separability.studies.sweep.sources import SweepData, load_source
+from separability.studies.sweep.sources import Arrays, SweepData, load_source
 from separability.studies.sweep.spec import Spec
 from separability.studies.sweep.trials import CurveJob
 from separability.studies.sweep.workers import worker_count
@@ -46,7 +46,7 @@ class SweepPlan:
         return max(min(worker_count(jobs), usable_memory() // self.bytes_a_worker), 1)
 
 
-def make_plan(spec: Spec, arrays: tuple[Any, Any] | None = None) -> SweepPlan:
+def make_plan(spec: Spec, arrays: Arrays | None = None) -> SweepPlan:
     """Load the data, and refuse a sweep that cannot run."""
     if spec.reading and all(map(is_built_in, spec.data)):
         raise InputError(f"{next(iter(spec.reading))} is for data files; leave it out here")

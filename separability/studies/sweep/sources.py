@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,10 @@ from separability.studies.sweep.spec import ARRAYS
 from separability.studies.synthetic import built_in, is_built_in
 
 if TYPE_CHECKING:
-    from separability.tables import TwoClasses
+    from separability.tables import ReadOptions, Table, TwoClasses
+
+Arrays = Callable[["ReadOptions"], "Table"]
+"""Reads the data that was passed in memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +33,7 @@ class SweepData:
     warnings: tuple[str, ...] = ()
 
 
-def load_source(
-    name: str, reading: Mapping[str, Any], arrays: tuple[Any, Any] | None = None
-) -> SweepData:
+def load_source(name: str, reading: Mapping[str, Any], arrays: Arrays | None = None) -> SweepData:
     """A built-in data set, the file of this name, or for `ARRAYS` the given features and labels."""
     if is_built_in(name):
         values, signs = built_in(name)
@@ -54,10 +55,10 @@ def load_source(
 
 
 def read_problem(
-    name: str, reading: Mapping[str, Any], arrays: tuple[Any, Any] | None = None
+    name: str, reading: Mapping[str, Any], arrays: Arrays | None = None
 ) -> "TwoClasses":
     """The `TwoClasses` of a file or of arrays, read with a spec's settings."""
-    from separability.tables import ReadOptions, from_arrays, read_file  # workers never need them
+    from separability.tables import ReadOptions, read_file  # workers never need them
 
     settings = dict(reading)
     positive, negative = settings.pop("positive", None), settings.pop("negative", None)
@@ -66,4 +67,4 @@ def read_problem(
         return read_file(name, options).two_classes(positive, negative)
     if arrays is None:
         raise InputError("this spec was made from arrays in Python; name a data file to use")
-    return from_arrays(*arrays, options).two_classes(positive, negative)
+    return arrays(options).two_classes(positive, negative)

@@ -15,20 +15,14 @@ from separability.studies.sweep.grid import GRID_KEYS, check_grid
 from separability.studies.synthetic import is_built_in
 from separability.support.files import PathLike
 from separability.support.validation import require_bool, require_choice, require_float, require_int
+from separability.tables.options import FLAGS, ReadOptions
 
 FORMAT = 1
 METRICS = ("probability", "accuracy", "margin", "svm")
 ARRAYS = "<arrays>"
 """Stands for data that was passed in memory."""
 
-_NAME = (str, int)
-_READING: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(("positive", "negative"), (object,)),
-    **dict.fromkeys(("columns", "drop", "categorical"), (*_NAME, list)),
-    **dict.fromkeys(("labels", "missing", "format", "separator", "decimal", "encoding"), (str,)),
-    **dict.fromkeys(("match_case", "header"), (bool,)),
-    **{"label": _NAME, "sheet": (str,), "skip": (int,)},
-}
+_READING = ("positive", "negative", *(name for name in FLAGS if name != "scheduler"))
 _RUN_KEYS = ("title", "trials", "seed", "metrics", "random_labels", "time_limit")
 KEYS = ("spec_format", *_RUN_KEYS, *GRID_KEYS, *_READING, "grid")
 
@@ -139,12 +133,13 @@ def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
 
 
 def _reading(key: str, value: Any) -> Any:
-    value = list(value) if isinstance(value, tuple) else value
-    if not isinstance(value, _READING[key]):
-        raise InputError(f"{key} cannot be {value!r:.40}; give it as you would give its flag")
-    if list in _READING[key] and not isinstance(value, list):
-        return str(value).split(",")
-    return value
+    if key not in FLAGS:
+        return value
+    is_list = FLAGS[key].kind is list
+    if is_list and isinstance(value, str | int):
+        value = str(value).split(",")
+    value = getattr(ReadOptions(**{key: value}), key)
+    return list(value) if is_list else os.fspath(value) if isinstance(value, Path) else value
 
 
 def _metrics(given: Any) -> tuple[str, ...]:

@@ -3,17 +3,19 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from separability.errors import InputError
 from separability.support import limits
 from separability.tables.layout import Line, filled_length
 from separability.tables.numbers import kind
+from separability.tables.vectors import are_vectors
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?=[ \t]|$)|([^ \t]+)')
+_NAME = re.compile(r"[^\W\d][\w.-]*")
 _REMARKS = ("#", "```", "\x1a")
 
 
@@ -92,16 +94,35 @@ def find_separator(lines: list[str], spaces: bool) -> str:
         present.append(" ")
     if len(present) < 2:
         return present[0] if present else ","
-    return max(present, key=lambda mark: _score(lines, mark))
+    samples = {mark: _sample(lines, mark) for mark in present}
+    for mark, rows in samples.items():
+        if mark != " " and _sets_off_vectors(rows):
+            return mark
+    return max(present, key=lambda mark: _score(samples[mark], mark))
 
 
-def _score(lines: list[str], separator: str) -> float:
+def _sample(lines: list[str], separator: str) -> list[Sequence[str]]:
     rows = []
     try:
         for _, cells in split_rows(lines, separator):
             rows.append(cells)
     except InputError:  # the sample may end inside quotes
         pass
+    return rows
+
+
+def _sets_off_vectors(rows: Sequence[Sequence[str]]) -> bool:
+    """The marks between the entries of a vector would otherwise outvote the true separator."""
+    rows = [cells for cells in rows if len(cells) > 1]
+    if not rows or any(len(cells) != len(rows[0]) for cells in rows) or len(rows[0]) > 1000:
+        return False
+    has_words = any(_NAME.fullmatch(cell.strip()) for cell in rows[0])
+    columns = zip(*rows[bool(rows[1:]) : 6], strict=True)
+    # Without a word, "1,5 2 0" may as well be three numbers with a decimal comma.
+    return any(are_vectors(cells) and (has_words or "[" in cells[0]) for cells in columns)
+
+
+def _score(rows: Sequence[Sequence[str]], separator: str) -> float:
     rows = rows[len(rows) // 3 :]
     lengths = Counter(len(cells) for cells in rows if len(cells) > 1)
     if 2 * lengths.total() <= len(rows):

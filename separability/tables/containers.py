@@ -1,0 +1,120 @@
+"""From the containers of other libraries to NumPy arrays, without losing a digit or a mask."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separability.errors import InputError
+from separability.support.text import counted
+from separability.tables.columns import EXACT_INTEGERS
+
+_PLAIN_ROWS = {list, tuple, np.ndarray, int, float, bool, str}
+
+
+def library(value: Any) -> str:
+    """The package that defines a value's type."""
+    return type(value).__module__.partition(".")[0]
+
+
+def exact_array(data: Any, name: str) -> NDArray[Any]:
+    """An array with exactly the values given, and None for those that are masked."""
+    if hasattr(data, "dask") and hasattr(data, "compute"):
+        data = data.compute()
+    if isinstance(data, np.ndarray):
+        return _unmasked(data)
+    if hasattr(data, "detach"):
+        return _from_tensor(data, name)
+    if hasattr(data, "__array__"):
+        return _converted(data, name)
+    if isinstance(data, str | bytes | Mapping | set) or not hasattr(data, "__len__"):
+        kind = "an iterator" if isinstance(data, Iterable) and iter(data) is data else None
+        raise InputError(
+            f"{name} is {kind or f'of type {type(data).__name__}'}; give an array, a list or a "
+            "DataFrame"
+        )
+    return _from_rows(data, name)
+
+
+def _unmasked(values: NDArray[Any]) -> NDArray[Any]:
+    if hasattr(values, "mask") and np.ma.is_masked(values):
+        if values.dtype.kind == "f":
+            return np.asarray(np.ma.filled(values, np.nan))
+        return np.array(values.tolist(), object)
+    if library(values.dtype.type(0) if values.dtype.isbuiltin == 2 else None) == "ml_dtypes":
+        return values.astype(np.float32)  # bfloat16 and narrower types, as JAX holds them
+    return values if isinstance(values, np.memmap) else np.asarray(values)
+
+
+def _from_tensor(tensor: Any, name: str) -> NDArray[Any]:
+    """A PyTorch tensor. A 32-bit float holds every bfloat16 and 8-bit float exactly."""
+    try:
+        tensor = tensor.detach()
+        tensor = tensor.cpu() if hasattr(tensor, "cpu") else tensor
+        if "sparse" in str(getattr(tensor, "layout", "")):
+            tensor = tensor.to_dense()
+        if "bfloat16" in str(tensor.dtype) or "float8" in str(tensor.dtype):
+            tensor = tensor.float()
+        return np.asarray(tensor.numpy() if hasattr(tensor, "numpy") else tensor)
+    except (TypeError, RuntimeError, AttributeError) as error:
+        raise InputError(f"{name} cannot be made a NumPy array: {error}") from None
+
+
+def _may_be_rounded(values: NDArray[Any]) -> bool:
+    """NumPy rounds large integers when it puts them beside floats or missing values."""
+    return values.dtype.kind == "f" and bool((np.abs(values, dtype=float) >= EXACT_INTEGERS).any())
+
+
+def _converted(data: Any, name: str) -> NDArray[Any]:
+    """A container that converts itself, and may round or drop its mask as it does."""
+    try:
+        values = np.asanyarray(data)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{name} cannot be made a NumPy array: {error}") from None
+    mask = getattr(data, "mask", None)
+    if isinstance(mask, np.ndarray) and mask.shape == values.shape and mask.dtype == bool:
+        values = np.ma.masked_array(values, mask)
+    declared = getattr(data, "dtype", None)
+    if not (isinstance(declared, np.dtype) and declared == values.dtype) and _may_be_rounded(
+        values
+    ):
+        for method in ("to_pylist", "to_list", "tolist"):
+            if hasattr(data, method):
+                return np.array(getattr(data, method)(), object)
+        raise InputError(
+            f"{name} is of type {type(data).__name__}, whose conversion to floats may round its "
+            "numbers past 2^53; give a NumPy array, a list or a pandas DataFrame"
+        )
+    return _unmasked(values)
+
+
+def _from_rows(rows: Sequence[Any], name: str) -> NDArray[Any]:
+    if not _PLAIN_ROWS.issuperset(map(type, rows)):
+        rows = [_plain(row, name) for row in rows]
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # a masked entry becomes NaN, which is as missing
+            values = np.array(rows)
+    except (ValueError, TypeError, RuntimeError, np.ma.MaskError):
+        lengths = [len(row) if hasattr(row, "__len__") else 1 for row in rows]
+        row = next((i for i, length in enumerate(lengths) if length != lengths[0]), None)
+        if row is None:
+            raise InputError(f"{name} is nested too deeply; give one number a cell") from None
+        raise InputError(
+            f"row {row} of {name} has {counted(lengths[row], 'value')} but row 0 has "
+            f"{lengths[0]}; give every row the same length"
+        ) from None
+    # NumPy also prints numbers beside text.
+    return (
+        np.array(rows, object) if _may_be_rounded(values) or values.dtype.kind in "US" else values
+    )
+
+
+def _plain(row: Any, name: str) -> Any:
+    is_container = hasattr(row, "__array__") or hasattr(row, "detach")
+    if not is_container or isinstance(row, np.generic):
+        return row
+    values = exact_array(row, f"a row of {name}")
+    return values if values.ndim else values.item()

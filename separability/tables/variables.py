@@ -1,0 +1,131 @@
+"""A table read without a label: named columns as exact numbers or as levels, for a formula."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separability.evidence.reading import ReadSpec
+from separability.points import Indices, Points
+from separability.tables import cautions
+from separability.tables.choosing import find_column, find_columns
+from separability.tables.labels import Coded
+from separability.tables.options import ColumnName, ReadOptions
+from separability.tables.selection import Selection
+from separability.tables.source import Source
+from separability.tables.streamed import keep_rows
+from separability.tables.table import SourceRows
+
+
+class Wanted(NamedTuple):
+    """The columns to read."""
+
+    columns: Sequence[ColumnName] | None
+    """None stands for all that the options do not leave out."""
+    categorical: Sequence[ColumnName] = ()
+    required: Sequence[ColumnName] = ()
+    """Text columns in which a missing cell makes its row incomplete, and is not the level ""."""
+
+
+@dataclass(frozen=True, eq=False)
+class Variables(SourceRows):
+    """Columns by their position in the source. Each holds only the rows that are kept."""
+
+    source: Source
+    record: ReadSpec
+    digest: Callable[[], str]
+    numbers: Mapping[int, Points]
+    """One feature each, or several for a column of vectors."""
+    levels: Mapping[int, Coded]
+    """In the order that the source declares, or else sorted."""
+    ordered: frozenset[int]
+    """The columns whose levels the source declares to be ranked."""
+    counts: NDArray[np.int64] | None
+    kept: Indices | None
+    line_of: Callable[[Indices], Indices] | None
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    rounding: float
+
+    @property
+    def header(self) -> Sequence[str]:
+        return self.source.header
+
+    @property
+    def count(self) -> int:
+        return self.source.count if self.kept is None else len(self.kept)
+
+    def find(self, name: ColumnName) -> int:
+        """The position of a column."""
+        return find_column(self.source, name, "the formula")
+
+
+def read_variables(
+    choose: Callable[[Sequence[str]], Wanted],
+    source: Source,
+    options: ReadOptions,
+    digest: Callable[[], str],
+) -> Variables:
+    """Read the columns that `choose` picks from the header."""
+    wanted, selection = choose(source.header), Selection(source, options)
+    find = partial(find_columns, source, flag="the formula")
+    required = find(wanted.required)
+    if wanted.columns is not None:
+        selection.chosen = find(wanted.columns)
+    if selection.chosen:
+        selection.chosen |= required
+    selection.unused -= selection.chosen | required
+    selection.categorical |= find(wanted.categorical)
+    selection.survey()
+    found = selection.found
+    for j in found.text:
+        if (column := source.read_column(j)).categories:
+            found.text[j] = column.levels(declared=True)
+    for j in required:
+        names, codes = found.text.get(j, ((), np.zeros(0)))
+        missing = (
+            np.flatnonzero(codes == names.index("")) if "" in names else found.gaps.pop(j, None)
+        )
+        if missing is not None:
+            selection.require(missing, partial(source.cell, position=j))
+    if wanted.columns is None:
+        selection.drop_columns()
+    selection.drop_rows()
+    record, kept = selection.record, selection.kept
+    return Variables(
+        source,
+        record,
+        digest,
+        _numbers(selection),
+        {j: _on(found.text[j], kept) for j in record.levels},
+        frozenset(j for j in record.levels if source.column(j).ordered),
+        selection.counts,
+        kept,
+        source.line_of,
+        tuple(selection.notes),
+        (*selection.warnings, *cautions.about_spellings(source, record)),
+        found.rounding,
+    )
+
+
+def _numbers(selection: Selection) -> dict[int, Points]:
+    record = selection.record
+    record = replace(record, levels={}, dropped=(*record.dropped, *record.levels))
+    if not (positions := record.features()):
+        return {}
+    points = selection.source.points(record, selection.found, selection.kept)
+    ends = np.cumsum([record.vectors.get(j, 1) for j in positions]).tolist()
+    return {
+        j: keep_rows(points, None, np.arange(start, end))
+        for j, start, end in zip(positions, [0, *ends], ends, strict=False)
+    }
+
+
+def _on(coded: Coded, kept: Indices | None) -> Coded:
+    if kept is None:
+        return coded
+    present, codes = np.unique(coded[1][kept], return_inverse=True)
+    return [coded[0][i] for i in present], codes

@@ -1,0 +1,239 @@
+"""Columns whose cells are vectors of one length, such as embeddings."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separability.points import Indices
+from separability.support.text import counted, quoted
+from separability.tables import numbers as spelling
+from separability.tables.columns import (
+    EXACT_INTEGERS,
+    NO_ROWS,
+    SAMPLE,
+    BadCell,
+    Cells,
+    Column,
+    Native,
+    Numbers,
+    binary_rounding,
+    infinite_cell,
+    is_native,
+    surely_finite,
+)
+from separability.tables.containers import exact_array
+from separability.tables.encoding import check_dense
+from separability.tables.labels import Coded, NestedCell
+
+_BLOCK_CELLS = 1 << 16
+_PROBE = 30
+_WRAPPED = re.compile(r"(?:array|tensor)\((\[.*\])(?:,[^\[\]]*)?\)", re.DOTALL)
+_SCALAR = re.compile(r"np\.(?:float|u?int)[0-9]+\(([^()]*)\)")
+_HALF_OPEN = re.compile(r"\([^,]+,[^,]+\]|\[[^,]+,[^,]+[)\[]|\][^,]+,[^,]+[\[\]]")
+_PADDED = re.compile(r"0[0-9]")
+
+
+class _Vectors(Column):
+    holds_vectors = True
+
+    def sample(self) -> Sequence[Any]:
+        return [f"vector {row}" for row in range(SAMPLE)]  # neither classes nor ids
+
+    def coded(self) -> Coded:
+        raise NestedCell(0, "vector")
+
+
+class VectorColumn(_Vectors):
+    """A matrix of native numbers, a row for each cell. A NaN makes its whole cell missing."""
+
+    def __init__(self, values: NDArray[Any], missing: Indices = NO_ROWS) -> None:
+        self.values, self.missing = values, missing
+
+    def numbers(self) -> Numbers:
+        values, missing = self.values, self.missing
+        if values.dtype.kind != "f":
+            largest = max(-int(values.min(initial=0)), int(values.max(initial=0)))
+            return Numbers(
+                values, missing, values.__getitem__ if largest > EXACT_INTEGERS else None
+            )
+        if not surely_finite(values):
+            holes = np.setdiff1d(np.flatnonzero(~np.isfinite(values).all(axis=1)), missing)
+            if len(infinite := holes[np.isinf(values[holes]).any(axis=1)]):
+                raise infinite_cell(int(infinite[0]))
+            missing = np.union1d(missing, holes)
+        return Numbers(values, missing, rounding=binary_rounding(values.dtype))
+
+
+def _is_container(cell: Any) -> bool:
+    return isinstance(cell, list | tuple) or bool(getattr(cell, "ndim", 0))
+
+
+def _split(text: str) -> tuple[list[str], bool]:
+    """The entries of a vector as text, and whether brackets enclose them.
+
+    >>> _split("array([ 1. , -2.5], dtype=float32)"), _split("3 4")
+    ((['1.', '-2.5'], True), (['3', '4'], False))
+    """
+    text = text.strip()
+    if wrapped := _WRAPPED.fullmatch(text):
+        text = wrapped[1]
+    enclosed = False
+    while text[:1] + text[-1:] in ("[]", "()", "{}"):
+        text, enclosed = text[1:-1].strip(), True
+    if "np." in text:
+        text = _SCALAR.sub(r"\1", text)
+    for mark in ",;":
+        if mark in text:
+            return list(map(str.strip, text.removesuffix(mark).split(mark))), enclosed
+    return text.split(), enclosed
+
+
+def _entries(cell: Any) -> Sequence[Any] | None:
+    """The entries of a cell; None if it is missing."""
+    if isinstance(cell, str):
+        return None if cell.strip().lower() in spelling.NO_NUMBER else _split(cell)[0]
+    if not _is_container(cell):
+        return None if spelling.is_absent(cell) else [cell]
+    entries: Any = cell if isinstance(cell, list | tuple) else exact_array(cell, "a cell")
+    return _entries(entries[0]) if len(entries) == 1 and _is_container(entries[0]) else entries
+
+
+def _is_numeric(entries: Sequence[Any]) -> bool:
+    return any(spelling.kind(entry) == "number" for entry in entries[:_PROBE])
+
+
+def are_vectors(cells: Sequence[Any]) -> bool:
+    """Whether most of these cells, of which none is missing, are vectors of numbers."""
+    lengths, enclosed, all_numbers = Counter[int](), 0, True
+    for cell in cells:
+        if _is_container(cell):
+            # A tuple of words is a category, as it is to pandas.
+            if not isinstance(cell, tuple) or _is_numeric(cell):
+                return True
+        elif not isinstance(cell, str):
+            continue
+        elif _HALF_OPEN.fullmatch(cell.strip()):  # bands such as (0, 10] are categories
+            return False
+        else:
+            entries, has_brackets = _split(cell)
+            is_number = spelling.kind(cell) == "number"
+            if has_brackets:
+                enclosed += not is_number and _is_numeric(entries)
+            elif (
+                len(entries) > 1 and ";" not in cell and all(map(_is_bare_entry, entries[:_PROBE]))
+            ):
+                lengths[len(entries)] += 1
+                all_numbers &= is_number
+    bare = 0 if all_numbers else max(lengths.values())
+    return 2 * max(enclosed, bare) > len(cells)
+
+
+def _is_bare_entry(entry: str) -> bool:
+    return bool(spelling.PLAIN.fullmatch(entry)) and not _PADDED.match(entry)
+
+
+class _VectorCells(_Vectors):
+    """Lists, arrays or their text, one to a cell."""
+
+    def __init__(self, cells: Sequence[Any]) -> None:
+        self.cells = cells
+
+    def numbers(self) -> Numbers:
+        return self._numbers
+
+    @cached_property
+    def _numbers(self) -> Numbers:
+        first = self.cells[0]
+        if type(first) is np.ndarray and first.ndim == 1 and first.size and is_native(first.dtype):
+            form = np.ndarray, first.dtype, first.shape
+            if all(
+                type(c) is np.ndarray and (type(c), c.dtype, c.shape) == form for c in self.cells
+            ):
+                return VectorColumn(np.array(self.cells)).numbers()
+        check_dense(len(self.cells), self.length)
+        values = np.empty((len(self.cells), self.length))
+        missing, rounded, rounding = [], False, 0.0
+        step = _BLOCK_CELLS // self.length + 1
+        for start in range(0, len(values), step):
+            block = values[start : start + step]
+            part = self._block(start, len(block))
+            block[:] = part.values.reshape(block.shape)
+            missing.append(start + np.unique(part.missing // self.length))
+            rounded, rounding = rounded or bool(part.exact), max(rounding, part.rounding)
+        return Numbers(values, np.concatenate(missing), self._exact if rounded else None, rounding)
+
+    @cached_property
+    def length(self) -> int:
+        """The usual length among the first cells that are not missing."""
+        found = (len(e) for e in map(_entries, self.cells) if e is not None and len(e))
+        lengths = Counter(length for length, _ in zip(found, range(_PROBE), strict=False))
+        return max(lengths, key=lengths.__getitem__, default=1)
+
+    def _row(self, row: int) -> Sequence[Any]:
+        if (entries := _entries(self.cells[row])) is None:
+            return [None] * self.length
+        if isinstance(self.cells[row], str) and ("..." in entries or "…" in entries):
+            raise BadCell(
+                row,
+                "was shortened with '...' when it was printed, so numbers are lost; save the "
+                "vectors again as lists (.tolist()), or as Parquet or .npy",
+            )
+        if len(entries) != self.length:
+            raise BadCell(
+                row,
+                f"has {counted(len(entries), 'value')} but other rows have {self.length:,}; give "
+                "every vector the same length",
+            )
+        return entries.tolist() if isinstance(entries, np.ndarray) else entries
+
+    def _block(self, start: int, count: int) -> Numbers:
+        flat = list(chain.from_iterable(map(self._row, range(start, start + count))))
+        try:
+            return Cells(flat).numbers()
+        except NestedCell as fault:
+            reason = "holds more than one dimension; flatten it, such as with .ravel()"
+            raise BadCell(start + fault.row // self.length, reason) from None
+        except BadCell as fault:
+            reason = f"holds {quoted(flat[fault.row])}, which is no finite number; correct it"
+            raise BadCell(start + fault.row // self.length, reason) from None
+
+    def _exact(self, rows: Indices) -> list[list[Any]]:
+        return [
+            [spelling.plain_number(e) if isinstance(e, str) else e for e in self._row(row)]
+            for row in rows.tolist()
+        ]
+
+
+def with_vectors(column: Column, is_code: Callable[[Any], bool] | None = None) -> Column:
+    """The column as vectors if its cells are such, else as it is. `is_code` finds missing cells."""
+    if isinstance(column, Native) or column.holds_vectors or column.categories:
+        return column
+
+    def is_missing(cell: Any) -> bool:
+        if _is_container(cell):
+            return False
+        return spelling.kind(cell) == "nothing" or bool(is_code and is_code(cell))
+
+    cells = column.cells if isinstance(column, Cells) else column.sample()
+    present = (cell for cell in cells if not is_missing(cell))
+    probe = [cell for cell, _ in zip(present, range(2), strict=False)]
+    if all(isinstance(c, spelling.NUMBER_TYPES) or _is_plain(c) for c in probe):
+        return column
+    if not are_vectors(probe + [c for c, _ in zip(present, range(_PROBE), strict=False)]):
+        return column
+    if not isinstance(column, Cells):
+        values, codes = column.coded()
+        cells = [values[code] for code in codes.tolist()]
+    return _VectorCells(
+        [None if is_missing(cell) else cell for cell in cells] if is_code else cells
+    )
+
+
+def _is_plain(cell: Any) -> bool:
+    return isinstance(cell, str) and (cell.isalnum() or bool(spelling.PLAIN.fullmatch(cell)))
