@@ -35,7 +35,7 @@ def decide_irrational(
     """The verdict on the true points. Raises `LimitReached` at a tie that no precision settles."""
     search, verdict = FloatSearch(points, signs, budget), None
     with suppress(NoExactRows):  # Its error bounds hold for the true points, and often suffice.
-        verdict = search.run(engine)
+        verdict = search.decide([engine])
     if verdict is None:
         return _by_enclosures(points, signs, search.support, budget)
     if isinstance(verdict, Separable):
