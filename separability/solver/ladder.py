@@ -16,6 +16,12 @@ from separability.solver.verdicts import Separable, Undecided, Verdict
 from separability.support.budget import Budget, LimitReached
 
 
+def _decide_densely(points: Points, signs: Signs, engine: str | Engine, budget: Budget) -> Verdict:
+    search = FloatSearch(points, signs, budget)
+    verdict = search.decide(choose_engines(engine, points.shape))
+    return verdict or decide_precisely(points, signs, search.support, budget)
+
+
 def decide(
     points: Points, signs: Signs, engine: str | Engine = "auto", budget: Budget | None = None
 ) -> Verdict:
@@ -37,12 +43,10 @@ def decide(
         with np.errstate(all="ignore"):
             if points.irrational:
                 return decide_irrational(points, signs, engines[0], budget)
-            if is_large_sparse(points):
-                decide_part = partial(decide, engine=engine, budget=budget)
-                if verdict := decide_sparse(points, signs, decide_part, budget):
-                    return verdict
-            search = FloatSearch(points, signs, budget)
-            return search.decide(engines) or decide_precisely(points, signs, search.support, budget)
+            densely = partial(_decide_densely, engine=engine, budget=budget)
+            if is_large_sparse(points) and (found := decide_sparse(points, signs, densely, budget)):
+                return found
+            return densely(points, signs)
     except LimitReached as limit:
         return Undecided(str(limit))
     except MemoryError:

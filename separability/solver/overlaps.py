@@ -46,6 +46,12 @@ class _ThinWeights:
         return self._proof.weights(budget)
 
 
+def deferred_overlap(points: Points, signs: Signs, rows: Indices, guess: Floats) -> ProvedOverlap:
+    """Wrap ascending rows that are proved to have an overlap near these weights."""
+    later = _ThinWeights(points.snapshot(rows), signs[rows], guess)
+    return ProvedOverlap(np.arange(len(rows)), later).among(rows)
+
+
 def prove_weights(
     points: Points, signs: Signs, rows: Indices, weights: Floats, budget: Budget
 ) -> ProvedOverlap | None:
@@ -55,6 +61,5 @@ def prove_weights(
     if LONG_LIST < points.shape[1] < len(rows) / 1.2 and has_grouped_solution(
         *points.equations(rows), signs[rows], weights
     ):
-        later = _ThinWeights(points.snapshot(rows), signs[rows], weights)
-        return ProvedOverlap(np.arange(len(rows)), later).among(rows)
+        return deferred_overlap(points, signs, rows, weights)
     return _prove_thinned(points, signs, rows, weights, budget)
