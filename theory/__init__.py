@@ -23,8 +23,9 @@ from theory.gs22 import (
     sphere_guarantee,
 )
 from theory.layers import RandomLayer
-from theory.necessary import necessary_width
+from theory.necessary import necessary_width, propose_overlaps
 from theory.patterns import pattern_width
+from theory.peeling import peeling_width
 from theory.prediction import Prediction, predict_dimension, predict_width
 from theory.question import Question, Width, log10_union_width
 from theory.random_labels import random_label_width
@@ -62,9 +63,11 @@ __all__ = [
     "log10_worst_case_probability",
     "necessary_width",
     "pattern_width",
+    "peeling_width",
     "predict_dimension",
     "predict_width",
     "projection_dimension",
+    "propose_overlaps",
     "random_label_width",
     "rank_width",
     "sphere_guarantee",

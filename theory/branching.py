@@ -13,9 +13,10 @@ from scipy.special import bdtr
 
 from theory.neighbours import Floats
 from theory.neurons import WORD, Bits, activity, affordable_draws, ones
-from theory.plans import Plan, Sample, hardest
+from theory.plans import PeelingPlan, Sample, hardest
 from theory.question import Question, Width
 from theory.statistics import least_width, lower_limit, missed, upper_limit
+from theory.union import peeling_order
 
 MOST_DRAWS = 1 << 20
 PILOT_DRAWS = 1 << 15
@@ -49,38 +50,43 @@ def branching_width(question: Question) -> Width:
     data = question.data
     count, signs = len(data.distinct), data.signs[data.distinct]
     if count > MOST_POINTS * question.effort:
-        reason = f"too costly at this effort: its work grows as N², and N = {count:,}"
-        return Width.missing("branching", "sufficient", reason)
+        return Width.too_costly(
+            "branching", "sufficient", f"its work grows as N², and N = {count:,}"
+        )
     draws = affordable_draws(question, count, MOST_DRAWS)
     pilot_bits = activity(question, data.distinct, min(PILOT_DRAWS, draws), "branching pilot")
-    everything = ~np.zeros_like(pilot_bits[0])
-    trials = []
-    for two_sided in (False, True):
-        pilot = Sample(pilot_bits, signs, two_sided)
-        if plan := pilot.fit(everything):
-            trials.append((_pilot_width(question, pilot, plan), pilot, plan))
-    if not trials:
-        reason = "gives nothing: peeling sticks, as the sampled neurons seldom cut off one class"
-        return Width.missing("branching", "sufficient", reason)
-    _, pilot, plan = min(trials, key=lambda trial: trial[0])
-    fresh = Sample(activity(question, data.distinct, draws, "branching"), signs, pilot.two_sided)
-    branches = int(question.effort * WORK / (count * (draws / question.effort + 16 * PILOT_DRAWS)))
-    width = _bound(question, pilot, fresh, plan, branches)
-    if width is None:
+    pilots = [Sample(pilot_bits, signs, two_sided) for two_sided in (False, True)]
+    fitted = [
+        (pilot, plan) for pilot in pilots if (plan := pilot.fit(~np.zeros_like(pilot_bits[0])))
+    ]
+    # Where cuts are rare a fitted plan follows the pilot's accidents, and Algorithm 1's wins.
+    order = np.searchsorted(data.distinct, peeling_order(data))
+    candidates = [(pilots[0], pilots[0].following(order), 0)]
+    if fitted:
+        branches = question.effort * WORK / (count * (draws / question.effort + 16 * PILOT_DRAWS))
+        best = min(fitted, key=lambda pair: _pilot_width(question, *pair))
+        candidates.append((*best, int(branches)))
+    bits = activity(question, data.distinct, draws, "union")  # so that luck favours neither bound
+    each = question.sharing(len(candidates))
+    widths = [
+        _bound(each, pilot, Sample(bits, signs, pilot.two_sided), plan, most)
+        for pilot, plan, most in candidates
+    ]
+    if not any(widths):
         reason = f"gives nothing: too few of {draws:,} sampled neurons cut off some of the points"
         return Width.missing("branching", "sufficient", reason)
     note = f"{question.confidence}, from {draws:,} sampled neurons"
-    return Width.of("branching", "sufficient", width, note)
+    return Width.of("branching", "sufficient", min(filter(None, widths)), note, "sampled")
 
 
 def _bound(
-    question: Question, pilot: Sample, fresh: Sample, plan: Plan, branches: int
+    question: Question, pilot: Sample, fresh: Sample, plan: PeelingPlan, branches: int
 ) -> int | None:
     draws = WORD * fresh.active.shape[1]
     pilot_regions, regions = pilot.regions(plan.rounds), fresh.regions(plan.rounds)
     # The first plan and the second ones each have half of α. The plans and the choice of branches
     # depend on the pilot alone.
-    level = question.alpha / 2 / (2 * len(regions) + 1)
+    level = question.alpha / (2 if branches else 1) / (2 * len(regions) + 1)
     sizes, beyond = _counts(regions, plan)
     first = _Events(lower_limit(sizes, draws, level), (_filled(beyond, plan, draws, level),))
     always = float(lower_limit(ones(np.bitwise_and.reduce(fresh.active)), draws, level))
@@ -107,7 +113,7 @@ def _bound(
     return least_width(failure, question.eta)
 
 
-def _pilot_width(question: Question, pilot: Sample, plan: Plan) -> float:
+def _pilot_width(question: Question, pilot: Sample, plan: PeelingPlan) -> float:
     """A rough width for the first plan alone, to choose between one side and two."""
     draws = WORD * pilot.active.shape[1]
     sizes = ones(pilot.regions(plan.rounds)) / draws
@@ -127,7 +133,7 @@ def _no_affine_span(question: Question, sample: Sample, always: float, width: in
     return 1.0 if width < dimension else float(bdtr(dimension - 1, min(width, 2**31 - 1), always))
 
 
-def _counts(regions: Bits, plan: Plan) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _counts(regions: Bits, plan: PeelingPlan) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The neurons in each region, and those in its parent's that it lacks."""
     beyond = np.zeros(len(regions), dtype=np.int64)
     for child in np.flatnonzero(plan.parents >= 0):
@@ -135,5 +141,5 @@ def _counts(regions: Bits, plan: Plan) -> tuple[NDArray[np.int64], NDArray[np.in
     return ones(regions), beyond
 
 
-def _filled(beyond: NDArray[np.int64], plan: Plan, draws: int, level: float) -> Floats:
+def _filled(beyond: NDArray[np.int64], plan: PeelingPlan, draws: int, level: float) -> Floats:
     return np.where(plan.parents >= 0, upper_limit(beyond, draws, level), 1.0)

@@ -9,9 +9,10 @@ import numpy as np
 from theory.cover import Cover
 from theory.data import Dataset
 from theory.errors import TheoryError
+from theory.layers import RandomLayer
 from theory.neighbours import Floats
 from theory.neurons import affordable_angles, affordable_draws, heights, projections
-from theory.question import Question, Width, log10_union_width
+from theory.question import Question, Status, Width, log10_union_width
 from theory.rationals import Number, log10, positive, root_bounds, show
 
 MOST_DRAWS = 1 << 17
@@ -61,7 +62,8 @@ def gaussian_width(question: Question) -> GaussianWidth:
         error = math.pi * length / count
     else:
         count = affordable_draws(question, len(points), MOST_DRAWS)
-        blocks, length = heights(points, 0.0, count, question.generator("gaussian width")), 1.0
+        generator, length = question.generator("gaussian width"), 1.0
+        blocks = heights(points, RandomLayer((0, 0)), count, generator)
         error = 2 * math.sqrt(2 * math.log(2 / question.alpha) / count)
 
     def suprema(block: Floats) -> Floats:
@@ -135,7 +137,8 @@ def gs22_width(question: Question, guarantee: Guarantee, cover: Cover | None = N
         count = len(cover.centres)
         name, note = f"{name} on a cover", f"mutual complexity at most {count}; {note}"
     log10_width = log10_union_width(guarantee.log10_probability, count, question.eta)
-    return Width(name, "gs22", log10_width, not guarantee.unmet, note)
+    status: Status = "illustrative" if guarantee.illustrative else "formula"
+    return Width(name, "gs22", log10_width, not guarantee.unmet, note, status)
 
 
 def _log10_p(data: Dataset, max_bias: Fraction) -> float:

@@ -54,13 +54,12 @@ class RandomLayer:
 
     def heights(self, inputs: Floats, neurons: int, generator: np.random.Generator) -> Floats:
         """The pre-activations of fresh neurons, of shape (points, neurons)."""
-        weights = generator.standard_normal((inputs.shape[1], neurons))
+        weights = np.empty((inputs.shape[1] + 1, neurons))
+        generator.standard_normal(out=weights[:-1])
         if self.unit_weights:
-            weights /= np.linalg.norm(weights, axis=0)
-        heights = inputs @ weights
-        heights += generator.uniform(*self.biases, neurons)
-        heights *= self.gain
-        return heights
+            weights[:-1] /= np.linalg.norm(weights[:-1], axis=0)
+        weights[-1] = generator.uniform(*self.biases, neurons)
+        return np.column_stack([self.gain * inputs, np.full(len(inputs), self.gain)]) @ weights
 
 
 def last_inputs(

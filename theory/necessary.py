@@ -5,35 +5,51 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from theory.neurons import activity, affordable_draws, ones
+from theory.overlaps import lasting_overlaps, sample_splitting
 from theory.question import Question, Width
-from theory.statistics import upper_limit
+from theory.statistics import surprising_counts, upper_limit
 
-MOST_DRAWS = 1 << 19
+NAME = "unsplit overlap"
+NEGLIGIBLE = 10  # a necessary width below this is not worth a long search
+
+
+def propose_overlaps(question: Question) -> list[list[int]]:
+    """Sets of rows that kinks seldom split, and whose classes' hulls meet in floating point.
+
+    Prove that they meet before passing them to `necessary_width`.
+    """
+    data, generator = question.data, question.generator("overlaps")
+    points, signs = data.unit[data.distinct], data.signs[data.distinct]
+    found = lasting_overlaps(points, signs, question.layer, generator, question.effort, NEGLIGIBLE)
+    return [data.distinct[rows].tolist() for rows in found]
 
 
 def necessary_width(question: Question, overlaps: Sequence[Sequence[int]]) -> Width:
-    """The least n with (1 - κ)ⁿ ≤ η, where κ is the chance that a kink splits an overlap.
+    """A lower limit on the width by which kinks have split all `overlaps` with probability 1 - η.
 
     Each of `overlaps` must be rows whose two classes' hulls meet. Neurons that do not split them
     are affine on them, and cannot separate them.
     """
     if not overlaps:
         reason = "gives nothing: it needs rows whose hulls meet, and none are known"
-        return Width.missing("unsplit overlap", "necessary", reason)
-    rows = np.unique(np.concatenate(overlaps))
-    draws = affordable_draws(question, len(rows), MOST_DRAWS)
-    active = activity(question, rows, draws, "necessary")
-    splits = []
-    for overlap in overlaps:
-        bits = active[np.searchsorted(rows, overlap)]
-        splits.append(ones(np.bitwise_or.reduce(bits) & ~np.bitwise_and.reduce(bits)))
-    kappa = float(upper_limit(min(splits), draws, question.alpha / len(overlaps)))
-    if 1 - kappa <= question.eta:
-        reason = "gives nothing: almost every neuron splits each overlap that was found"
-        return Width.missing("unsplit overlap", "necessary", reason)
-    width = math.ceil(math.log(question.eta) / math.log1p(-kappa))
-    note = (
-        f"{question.confidence}; a neuron splits one overlap with probability at most {kappa:.3g}"
+        return Width.missing(NAME, "necessary", reason)
+    eta, level, generator = question.eta, question.alpha / 2, question.generator("necessary")
+    family = [np.asarray(rows, dtype=np.intp) for rows in overlaps]
+    found = sample_splitting(
+        question.data.unit, family, question.layer, eta, generator, question.effort
     )
-    return Width.of("unsplit overlap", "necessary", width, note)
+    runs = len(found.widths)
+    many = surprising_counts(runs, eta, level)[1]
+    together = int(np.sort(found.widths)[-many]) if many <= runs else 1
+    # One overlap needs single neurons only, so it serves where the runs are too few for this η.
+    kappa = float(upper_limit(found.least_splits, found.neurons, level))
+    alone = math.ceil(math.log(eta) / math.log1p(-kappa)) if kappa < 1 else 1
+    if max(together, alone) == 1:
+        reason = "gives nothing: almost every neuron splits each overlap that was found"
+        return Width.missing(NAME, "necessary", reason)
+    note = (
+        f"{question.confidence}, from the sign patterns of {runs:,} sampled networks on "
+        f"{len(overlaps):,} proved overlaps; a neuron splits one of them with probability at most "
+        f"{kappa:.3g}"
+    )
+    return Width.of(NAME, "necessary", max(together, alone), note, "sampled")

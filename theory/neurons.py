@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from theory.layers import RandomLayer
 from theory.neighbours import Floats, Indices
 from theory.question import Question
 
@@ -31,23 +32,25 @@ def affordable_draws(question: Question, points: int, most: int) -> int:
 
 
 def heights(
-    points: Floats, max_bias: float, draws: int, generator: np.random.Generator
+    points: Floats, layer: RandomLayer, draws: int, generator: np.random.Generator
 ) -> Iterator[Floats]:
     """v·x + t for `draws` neurons, in blocks of shape (points, neurons)."""
-    padded = np.column_stack([points, np.ones(len(points))])
-    step = WORD * max(1, BLOCK_ENTRIES // (WORD * max(padded.shape)))
+    step = WORD * max(1, BLOCK_ENTRIES // (WORD * max(points.shape)))
     for start in range(0, draws, step):
-        neurons = np.empty((padded.shape[1], min(step, draws - start)))
-        generator.standard_normal(out=neurons[:-1])
-        neurons[-1] = generator.uniform(-max_bias, max_bias, neurons.shape[1])
-        yield padded @ neurons
+        yield layer.heights(points, min(step, draws - start), generator)
+
+
+def active_bits(
+    points: Floats, layer: RandomLayer, draws: int, generator: np.random.Generator
+) -> Bits:
+    """A row of bits for each point, set where the neuron is active on it. Draw whole words."""
+    blocks = heights(points, layer, draws, generator)
+    return np.hstack([np.packbits(block > 0, axis=1) for block in blocks]).view(np.uint64)
 
 
 def activity(question: Question, rows: Indices, draws: int, purpose: str) -> Bits:
-    """A row of bits for each point, set where the sampled neuron is active on it."""
-    points, generator = question.data.unit[rows], question.generator(purpose)
-    blocks = heights(points, question.bias_ratio, draws, generator)
-    return np.hstack([np.packbits(block > 0, axis=1) for block in blocks]).view(np.uint64)
+    """The same for rows of the question's data, from the stream of this purpose."""
+    return active_bits(question.data.unit[rows], question.layer, draws, question.generator(purpose))
 
 
 def ones(bits: Bits) -> NDArray[np.int64]:

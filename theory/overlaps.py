@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 
 from theory.layers import RandomLayer
 from theory.neighbours import Floats, Indices
-from theory.neurons import BLOCK_ENTRIES, WORD, Bits, ones
+from theory.neurons import WORD, Bits, active_bits, ones
 
 MOST_PILOTS = 500
 MOST_NEURONS = 1 << 14
@@ -19,7 +19,7 @@ TEST_WORK = 25
 FIRST_PILOTS = 20
 MOST_OVERLAPS = 400
 MOST_RUNS = 4000
-MOST_WORDS = 1 << 14
+MOST_WORDS = 1 << 16
 SAMPLING_WORK = 6e7  # words times points times (d + 30)
 
 
@@ -117,12 +117,7 @@ def split_bits(
 ) -> Bits:
     """For each overlap, which of so many words of fresh neurons split it with their kinks."""
     rows = np.unique(np.concatenate(overlaps))
-    step, points = max(1, BLOCK_ENTRIES // (WORD * len(rows))), points[rows]
-    blocks = (
-        layer.heights(points, WORD * min(step, words - start), generator) > 0
-        for start in range(0, words, step)
-    )
-    active = np.hstack([np.packbits(block, axis=1) for block in blocks]).view(np.uint64)
+    active = active_bits(points[rows], layer, WORD * words, generator)
     members = (active[np.searchsorted(rows, overlap)] for overlap in overlaps)
     return np.array([np.bitwise_or.reduce(bits) & ~np.bitwise_and.reduce(bits) for bits in members])
 

@@ -1,31 +1,29 @@
-"""The pattern bound: the features' rank grows with almost every neuron, for every labelling.
+"""The pattern bound: by Rado's theorem the features reach rank N, which separates any labels.
 
-A neuron that is active on the set A of points is a generic member of V_A, the affine functions cut
-off outside A. So it adds to the span S of the earlier neurons unless V_A ⊂ S. If that has the
-probability φ, then φ^k ≤ P(the spaces of k random patterns span at most dim S dimensions).
+Given its pattern A, a neuron is a generic member of V_A. So n neurons and the constant miss rank N
+only if some subspace U ∋ 1, of dimension m < N, has at most N - 1 - m of their spaces outside it.
 """
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.lapack import dpstrf
+from scipy import fft
+from scipy.special import gammaln, rel_entr
 
-from theory.data import Dataset
+from theory.gains import AffineBasis, pattern_gains
 from theory.neighbours import Floats
-from theory.neurons import heights
 from theory.question import Question, Width
-from theory.statistics import upper_limit
+from theory.statistics import least_width, upper_limit
 
-MOST_GROUPS = 600
-LEAST_GROUPS = 20
-WORK = 1.7e10  # groups times N³
-# Patterns in a group, in units of N/(d + 1), the fewest that can reach rank N.
-PLAIN_SIZES = (0.15, 0.33, 0.66, 1, 1.33)
-AFFINE_SIZES = (1.33, 2, 2.66, 3.33, 4)
-MOST_POINTS_A_DIMENSION = 50  # beyond it the rank bound is the tighter
-QUANTILES = (0, 0.005, 0.02, 0.05, 0.1, 0.2, 0.35)
-LEAST_SINGULAR_VALUE = 1e-5  # weaker directions are dropped, which only lowers the ranks
+MOST_GROUPS = 800
+LEAST_GROUPS = 40
+PILOT_GROUPS = 21
+MOST_PATTERNS = 256
+WORK = 2.2e10  # groups times N³
+MOST_SUBSET = 12  # the largest k in Hoeffding's bound
+BLOCK_COUNTS = 16  # how many ways of cutting the neurons into larger blocks are tried
+CONVOLUTION_ERROR = 1e-11  # far above what the Fourier transforms round away
 
 
 def pattern_width(question: Question) -> Width:
@@ -34,87 +32,82 @@ def pattern_width(question: Question) -> Width:
     count = len(data.distinct)
     groups = int(question.effort * min(MOST_GROUPS, WORK / count**3))
     if groups < LEAST_GROUPS:
-        reason = f"too costly at this effort: its work grows as N³, and N = {count:,}"
-        return Width.missing("patterns", "sufficient", reason)
-    basis = _affine_basis(data)
-    unit = count / basis.shape[1]
-    if unit > MOST_POINTS_A_DIMENSION:
-        reason = f"gives nothing of use where N is above {MOST_POINTS_A_DIMENSION}(d + 1)"
-        return Width.missing("patterns", "sufficient", reason)
-    plain = sorted({math.ceil(unit * size) for size in PLAIN_SIZES})
-    affine = sorted({math.ceil(unit * size) for size in AFFINE_SIZES})
-    kernel = basis @ basis.T
-    generator, points = question.generator("patterns"), data.unit[data.distinct]
-    ranks = np.empty((groups, len(plain) + len(affine)), dtype=np.int64)
-    for group in range(groups):
-        blocks = heights(points, question.bias_ratio, affine[-1], generator)
-        active = (np.hstack(list(blocks)) > 0).astype(float)
-        # The Gram matrix of the spaces V_A is the kernel times the counts of shared patterns.
-        grams = {k: kernel * (active[:, :k] @ active[:, :k].T) for k in {*plain, *affine}}
-        ranks[group] = [_rank(grams[k] + 1 / count) for k in plain] + [
-            _rank(grams[k] + kernel) for k in affine
-        ]
-        if group + 1 == LEAST_GROUPS and ranks[: group + 1, -1].max() < count:
-            return _nothing(affine[-1])
-    level = question.alpha / (ranks.shape[1] * len(QUANTILES))
-    # If S lacks some affine function, then one of a neuron and its negative adds to S.
-    stalls = np.minimum(
-        _stall_limits(ranks[:, : len(plain)], plain, count, level),
-        np.maximum(0.5, _stall_limits(ranks[:, len(plain) :], affine, count, level)),
-    )
-    if stalls.max() >= 1:
-        return _nothing(affine[-1])
-    note = f"{question.confidence}, from {groups} groups of {affine[-1]} activation patterns"
-    return Width.of("patterns", "sufficient", _steps_to_climb(stalls, question.eta), note)
+        return Width.too_costly(
+            "patterns", "sufficient", f"its work grows as N³, and N = {count:,}"
+        )
+    basis, points = AffineBasis.of(data), data.unit[data.distinct]
+    generator = question.generator("patterns")
 
+    def sample(groups: int, size: int) -> NDArray[np.int64]:
+        drawn = (question.layer.heights(points, size, generator) for _ in range(groups))
+        return np.array([pattern_gains(basis, heights.T > 0) for heights in drawn])
 
-def _nothing(size: int) -> Width:
-    reason = f"gives nothing: {size} sampled activation patterns seldom tell all the points apart"
+    spanning = (sample(PILOT_GROUPS, MOST_PATTERNS).cumsum(axis=1) < count - 1).sum(axis=1) + 1
+    size = int(np.median(spanning)) + 2
+    if size <= MOST_PATTERNS + 2 and (
+        width := rado_width(sample(groups, size), count, question.eta, question.alpha)
+    ):
+        note = f"{question.confidence}, from {groups} groups of {size} activation patterns"
+        return Width.of("patterns", "sufficient", width, note, "sampled")
+    reason = f"gives nothing: {size - 3} activation patterns too seldom tell all the points apart"
     return Width.missing("patterns", "sufficient", reason)
 
 
-def _affine_basis(data: Dataset) -> Floats:
-    """Orthonormal columns, each within about 1e-10 of an affine function of the exact points."""
-    columns = np.column_stack([np.ones(len(data.distinct)), data.centred[data.distinct]])
-    lengths = np.linalg.norm(columns, axis=0)
-    vectors, values, _ = np.linalg.svd(
-        columns[:, lengths > 0] / lengths[lengths > 0], full_matrices=False
-    )
-    return vectors[:, values > LEAST_SINGULAR_VALUE * values[0]]
+def rado_width(gains: NDArray[np.int64], count: int, eta: float, alpha: float) -> int | None:
+    """The width for N = `count` points, from the gains of shape (groups, patterns).
 
-
-def _rank(gram: Floats) -> int:
-    """A lower bound on the rank of the exact Gram matrix, which this overwrites.
-
-    The shift is far above the rounding of the matrix and of Cholesky's method, so the rows that the
-    factorisation gets through are independent.
+    >>> rado_width(np.tile([2, 2, 2, 2, 1], (600, 1)), 10, 0.05, 0.05)
+    14
     """
-    count = len(gram)
-    gram[np.diag_indices(count)] -= 2.0**-46 * (count + 8) * np.trace(gram)
-    return int(dpstrf(gram.T, tol=0.0, overwrite_a=True)[2])
+    groups, size = gains.shape
+    level = alpha / ((count - 1) * size * (size + 1) / 2)
+    limits = upper_limit(np.arange(groups + 1), groups, level)
+    tables: dict[int, Floats] = {}
+
+    def failure(width: int) -> float:
+        blocks = np.geomspace(max(width // size, 1), max(width // MOST_SUBSET, 1), BLOCK_COUNTS)
+        sizes = {*range(1, MOST_SUBSET + 1), size, *(width // blocks.astype(int)).tolist()}
+        bounds = np.ones((count - 1, count - 1))
+        for k in (k for k in sizes if k <= min(size, width)):
+            if k not in tables:
+                tables[k] = limits[_few_outside(gains[:, :k], count)]
+            np.minimum(bounds, _by_convolution(tables[k], width), out=bounds)
+            if k <= MOST_SUBSET:
+                np.minimum(bounds, _by_subsets(tables[k][:, 0], k, width), out=bounds)
+        return _union_over_dimensions(bounds)
+
+    return least_width(failure, eta, least=count - 1, most=max(16 * count, 4096))
 
 
-def _stall_limits(ranks: NDArray[np.int64], sizes: list[int], count: int, level: float) -> Floats:
-    """Upper limits on φ for dim S = 1, ..., N - 1, from `ranks` of shape (groups, sizes)."""
-    places = [int(share * len(ranks)) for share in QUANTILES]
-    # A rank falls below the sorted sample's entry at a place with at most this probability.
-    limits = upper_limit(places, len(ranks), level)
-    stalls = np.ones(count)
-    for size, sample in zip(sizes, np.sort(ranks, axis=0).T, strict=True):
-        for rank, limit in zip(sample[places], limits, strict=True):
-            stalls[:rank] = np.minimum(stalls[:rank], limit ** (1 / size))
-    return stalls[1:]
+def _few_outside(gains: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+    """At [m - 1, j], the groups whose gains allow a U of dimension m with at most j outside it."""
+    inside = np.sort(np.sort(gains, axis=1).cumsum(axis=1)[:, ::-1], axis=0)
+    return np.column_stack([np.searchsorted(sums, range(count - 1), "right") for sums in inside.T])
 
 
-def _steps_to_climb(stalls: Floats, eta: float) -> int:
-    """The least n after which a chain that stays on each level with `stalls` has left them all."""
-    mass = np.zeros(len(stalls))
-    mass[0], log_mass, steps = 1.0, 0.0, 0
-    while log_mass > math.log(eta):
-        rising = mass * (1 - stalls)
-        mass -= rising
-        mass[1:] += rising[:-1]
-        log_mass += math.log(mass.sum())
-        mass /= mass.sum()
-        steps += 1
-    return steps
+def _by_convolution(distribution: Floats, width: int) -> Floats:
+    """At [m - 1, t], the chance that ⌊n/k⌋ independent blocks have at most t outside in all."""
+    dimensions, k = distribution.shape
+    masses = np.diff(distribution, prepend=0, append=1)
+    length = fft.next_fast_len(width + 1, real=True)
+    sums = fft.irfft(fft.rfft(masses, length) ** (width // k), length)
+    return sums[:, :dimensions].cumsum(axis=1) + CONVOLUTION_ERROR
+
+
+def _by_subsets(all_inside: Floats, k: int, width: int) -> Floats:
+    """The same by Hoeffding's bound on the share of k-subsets that span at most m dimensions."""
+    inside = np.maximum(width - np.arange(len(all_inside)), k - 1)
+    log_share = gammaln(inside + 1) - gammaln(inside - k + 1)
+    share = np.minimum(np.exp(log_share - math.log(math.perm(width, k))), 1)
+    chance = all_inside[:, None]
+    divergence = rel_entr(share, chance) + rel_entr(1 - share, 1 - chance)
+    return np.where(share > chance, np.exp(-(width // k) * divergence), 1.0)
+
+
+def _union_over_dimensions(bounds: Floats) -> float:
+    """The cheapest way to cover m = 1, ..., N - 1 by ranges, each charged one of `bounds`."""
+    last = len(bounds)
+    costs = np.zeros(last + 1)
+    for start in reversed(range(last)):
+        costs[start] = (bounds[start:, last - 1 - start] + costs[start + 1 :]).min()
+    return float(costs[0])

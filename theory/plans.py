@@ -21,7 +21,7 @@ MOST_IN_TREE = 400
 
 
 @dataclass(frozen=True)
-class Plan:
+class PeelingPlan:
     """Regions come in the order of `rounds`; `parents` holds places in that order, or -1."""
 
     rounds: list[Indices]
@@ -67,7 +67,12 @@ class Sample:
             end -= len(points)
         return found[: len(order)]
 
-    def fit(self, free: Bits) -> Plan | None:
+    def following(self, order: Indices) -> PeelingPlan:
+        """The plan that takes the points in this order."""
+        rounds = np.split(order, np.flatnonzero(np.diff(self.signs[order])) + 1)[:-1]
+        return PeelingPlan(rounds, _forest(self.regions(rounds)))
+
+    def fit(self, free: Bits) -> PeelingPlan | None:
         """A plan whose regions hold many of the neurons in `free`; None if peeling sticks."""
         left = {sign: np.flatnonzero(self.signs == sign) for sign in (1, -1)}
         sizes = {sign: ones(self.cuts(left[sign], left[-sign]) & free) for sign in left}
@@ -79,7 +84,7 @@ class Sample:
             taken = sizes[sign] >= ROUND_SHARE * sizes[sign].max()
             rounds.append(left[sign][taken])
             if taken.all():
-                return Plan(rounds, _forest(self.regions(rounds) & free))
+                return PeelingPlan(rounds, _forest(self.regions(rounds) & free))
             left[sign], sizes[sign] = left[sign][~taken], sizes[sign][~taken]
             sizes[-sign] = ones(self.cuts(left[-sign], left[sign]) & free)
 

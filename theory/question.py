@@ -1,5 +1,6 @@
 """What a width bound is asked, and what it answers."""
 
+import copy
 import math
 from dataclasses import dataclass
 from typing import Literal
@@ -8,9 +9,11 @@ import numpy as np
 
 from theory.data import Dataset
 from theory.errors import TheoryError
+from theory.layers import RandomLayer
 from theory.rationals import Number, check_level, log10, positive, show
 
-Kind = Literal["gs22", "sufficient", "necessary", "empirical", "reference"]
+Kind = Literal["gs22", "sufficient", "necessary", "empirical", "reference", "predicted"]
+Status = Literal["formula", "sampled", "illustrative", "model", "too costly", "none"]
 
 MOST_EFFORT = 20
 LOG10_WIDEST_RATIO = 100
@@ -62,9 +65,21 @@ class Question:
         return float(self.max_bias / self.data.radius)
 
     @property
+    def layer(self) -> RandomLayer:
+        """The random layer, for the points `data.unit`."""
+        return RandomLayer((-self.bias_ratio, self.bias_ratio))
+
+    def sharing(self, bounds: int) -> "Question":
+        """The question for each of so many sampled bounds that are to hold together with 1 - α."""
+        shared = copy.copy(self)
+        shared.alpha = self.alpha / bounds
+        return shared
+
+    @property
     def confidence(self) -> str:
         """The words with which a sampled bound states its confidence."""
-        return f"{100 * (1 - self.alpha):.10g}% confidence"
+        digits = 2 + max(1, -math.floor(math.log10(self.alpha)))
+        return f"{100 * (1 - self.alpha):.{min(digits, 15)}g}% confidence"
 
     def generator(self, purpose: str) -> np.random.Generator:
         """A stream fixed by the seed and the purpose alone, and independent of the others."""
@@ -76,6 +91,8 @@ class Width:
     """One bound's answer. Without a `log10_width` it gives nothing, and `note` says why.
 
     `applies` is true when the bound's hypotheses hold for the data and network asked about.
+    `status` says what the width rests on, or why there is none. A `sampled` one holds with the
+    confidence in its note.
     """
 
     name: str
@@ -83,16 +100,24 @@ class Width:
     log10_width: float | None
     applies: bool
     note: str
+    status: Status = "formula"
 
     @classmethod
-    def of(cls, name: str, kind: Kind, neurons: int, note: str) -> "Width":
+    def of(
+        cls, name: str, kind: Kind, neurons: int, note: str, status: Status = "formula"
+    ) -> "Width":
         """A whole number of neurons, from a bound that applies."""
-        return cls(name, kind, math.log10(neurons), True, note)
+        return cls(name, kind, math.log10(neurons), True, note, status)
 
     @classmethod
     def missing(cls, name: str, kind: Kind, reason: str) -> "Width":
         """No width, for this reason."""
-        return cls(name, kind, None, False, reason)
+        return cls(name, kind, None, False, reason, "none")
+
+    @classmethod
+    def too_costly(cls, name: str, kind: Kind, reason: str) -> "Width":
+        """No width, because it would take more work than the effort allows."""
+        return cls(name, kind, None, False, f"too costly at this effort: {reason}", "too costly")
 
     @property
     def neurons(self) -> int | None:

@@ -28,8 +28,7 @@ def rank_width(question: Question) -> Width:
     count = len(question.data.distinct)
     draws = int(question.effort * min(max(DRAWS_PER_POINT * count, 2**15), WORK / count**2))
     if draws < LEAST_DRAWS_PER_POINT * count:
-        reason = f"too costly at this effort: its work grows as N³, and N = {count:,}"
-        return Width.missing("rank", "sufficient", reason)
+        return Width.too_costly("rank", "sufficient", f"its work grows as N³, and N = {count:,}")
     transform = np.eye(count)
     for _ in range(PILOT_ROUNDS):
         moments = _moments(question, transform, draws // PILOT_SHARE, "rank pilot")
@@ -46,7 +45,7 @@ def rank_width(question: Question) -> Width:
     mu = _chernoff_limit(least, draws, question.alpha)
     width = math.ceil((math.log(question.eta) - math.log(count)) / math.log1p(-mu))
     note = f"{question.confidence}, from {draws:,} sampled neurons; Nμ = {count * mu:.2g}"
-    return Width.of("rank", "sufficient", width, note)
+    return Width.of("rank", "sufficient", width, note, "sampled")
 
 
 def _moments(question: Question, transform: Floats, draws: int, purpose: str) -> Floats:
@@ -54,7 +53,7 @@ def _moments(question: Question, transform: Floats, draws: int, purpose: str) ->
 
     def directions() -> Iterator[Floats]:
         points = question.data.unit[question.data.distinct]
-        for block in heights(points, question.bias_ratio, draws, question.generator(purpose)):
+        for block in heights(points, question.layer, draws, question.generator(purpose)):
             images = transform @ np.maximum(block, 0, out=block)
             lengths = np.sqrt(np.einsum("ij,ij->j", images, images))
             yield images / np.where(lengths > 0, lengths, 1)

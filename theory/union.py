@@ -51,7 +51,9 @@ def union_width(question: Question) -> Width:
     width = least_width(lambda n: missed(lower, n).sum(), question.eta)
     if width is None:
         return Width.missing("union", "sufficient", "gives nothing below 1e11 neurons")
-    return Width.of("union", "sufficient", width, note)
+    return Width.of(
+        "union", "sufficient", width, note, "sampled" if data.dimension > 2 else "formula"
+    )
 
 
 def peeling_order(data: Dataset) -> Indices:
