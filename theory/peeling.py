@@ -4,6 +4,8 @@ A neuron that is active on some remaining points of one class, and on none of th
 no overlap holds those points. A network whose neurons remove a whole class in this way separates.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -87,7 +89,7 @@ def peeling_width(question: Question) -> Width:
     """An upper limit on the width at which peeling removes a class with probability 1 - η."""
     data = question.data
     neurons = question.effort * WORK / (len(data.distinct) * (data.dimension + 30))
-    fewest = -np.log(question.alpha) / question.eta
+    fewest = -math.log(question.alpha) / question.eta
     most = int(min(MOST_NEURONS, neurons / fewest))
     typical = _Networks(question, PILOT_NETWORKS, "peeling pilot").least_width(
         PILOT_NETWORKS // 2, most
@@ -100,5 +102,5 @@ def peeling_width(question: Question) -> Width:
         if failures >= 0 and (width := networks.least_width(failures, 32 * typical)):
             note = f"{question.confidence}, from the sign patterns of {count:,} sampled networks"
             return Width.of("peeling", "sufficient", width, note, "sampled")
-    reason = f"it needs {fewest:,.0f} sampled networks that are wide enough to be peeled"
+    reason = "the networks that peel are too wide to sample enough of them for this η"
     return Width.too_costly("peeling", "sufficient", reason)

@@ -8,7 +8,6 @@ from scipy import integrate, special
 import theory
 from tests.theory.sets import clumps, even_rings, lattice, noisy_rings, tiny
 from theory import Dataset, Question, TheoryError
-from theory.patterns import _affine_basis
 from theory.statistics import least_width, missed
 from theory.union import planar_probabilities
 
@@ -169,7 +168,7 @@ def test_bounds_that_see_no_gap_give_nothing():
 def test_costly_bounds_say_so():
     question = Question(noisy_rings(3, each=2000))
     for bound in (theory.branching_width, theory.rank_width, theory.pattern_width):
-        assert bound(question).note.startswith("too costly")
+        assert bound(question).status == "too costly"
 
 
 def test_tightest_widths_on_the_rings():
@@ -178,9 +177,8 @@ def test_tightest_widths_on_the_rings():
     assert theory.union_width(plane).neurons == 606
     assert theory.random_label_width(plane).neurons == 164
     assert 39 < theory.branching_width(Question(plane.data, 360, effort=0.1)).neurons < 8 * 39
-    assert (
-        300 < theory.pattern_width(Question(noisy_rings(100), 360, effort=0.4)).neurons <= 5 * 135
-    )
+    assert 39 < theory.peeling_width(Question(plane.data, 360, effort=0.2)).neurons < 5 * 39
+    assert 299 < theory.pattern_width(Question(noisy_rings(100), 360, effort=0.2)).neurons < 4 * 135
 
 
 def test_necessary_width_of_three_points_on_a_line():
@@ -244,10 +242,11 @@ def peels(active, positive):
 
 @pytest.mark.parametrize("eta", [0.05, 0.5])
 @pytest.mark.parametrize("data", [lattice(5), lattice(6), clumps(0, each=5), noisy_rings(2, 8)])
-def test_peeling_succeeds_at_the_branching_width(data, eta):
+@pytest.mark.parametrize("bound", [theory.branching_width, theory.peeling_width])
+def test_peeling_succeeds_at_the_peeling_widths(bound, data, eta):
     """Stricter than separation: it tests the event that the proof is about."""
     question, rng = Question(data, eta=eta, effort=0.1), np.random.default_rng(1)
-    width = theory.branching_width(question).neurons
+    width = bound(question).neurons
     sides = (draw_heights(question, width, rng) > 0 for _ in range(400))
     failures = sum(not peels(np.hstack([side, ~side]), data.signs > 0) for side in sides)
     assert failures <= 400 * eta + 3 * math.sqrt(400 * eta)
@@ -261,10 +260,3 @@ def test_features_have_full_rank_at_the_rank_widths(bound, dimension):
     features = (np.maximum(draw_heights(question, width, rng), 0) for _ in range(300))
     ranks = [np.linalg.matrix_rank(np.column_stack([np.ones(12), f])) for f in features]
     assert sum(rank < 12 for rank in ranks) <= 25
-
-
-def test_rounding_adds_no_rank_to_dependent_columns():
-    """Points on a line, whose doubles are not: they need the line's width, not the space's."""
-    rows = [[Fraction(k * j, 70) for j in range(1, 10)] for k in range(-2, 3)]
-    question = Question(Dataset(rows, [1, -1, 1, -1, 1]), effort=0.3)
-    assert _affine_basis(question.data).shape == (5, 2)

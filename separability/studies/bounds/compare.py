@@ -8,17 +8,15 @@ from functools import cache, partial
 import theory
 from separability.studies.bounds.margins import compare_margins
 from separability.studies.bounds.measured import measured_widths, run_trials
-from separability.studies.bounds.overlaps import small_overlaps
+from separability.studies.bounds.overlaps import proved_overlaps
 from separability.studies.bounds.probabilities import compare_probabilities
 from separability.studies.bounds.result import Comparison
 from separability.studies.bounds.subject import Subject, as_input_errors
 from separability.studies.sweep.workers import worker_count
-from separability.support.budget import Budget
 from separability.support.validation import require_int
 from theory import Guarantee, Question, TheoryError, Width
 from theory.rationals import Number, positive
 
-_OVERLAP_SECONDS = 30
 _SUFFICIENT = {
     "p*": theory.worst_case_width,
     "union": theory.union_width,
@@ -71,7 +69,7 @@ def compare(
         note(f"the {name} bound")
         widths.append(bound(question))
     note("the necessary width")
-    overlaps = small_overlaps(subject, Budget(_OVERLAP_SECONDS * question.effort))
+    overlaps = proved_overlaps(subject, question)
     last = [theory.necessary_width(question, overlaps), theory.random_label_width(question)]
     note("margins")
     margins = compare_margins(subject, question.effort)
