@@ -60,6 +60,16 @@ def test_imports_point_down():
     assert upward == []
 
 
+def test_only_the_api_imports_the_checker():
+    users = {
+        part_of(path)
+        for path in sources("separability")
+        for name in imports(path)
+        if name[:2] == ["separability", "checker"]
+    }
+    assert users == {"api", "checker"}
+
+
 def test_proposing_and_proving_do_not_know_each_other():
     for own, other in ("propose", "prove"), ("prove", "propose"):
         for path in sources(f"separability/solver/{own}"):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from separability.evidence.certificate import Certificate
 from separability.evidence.kinds import Claim
 from separability.evidence.maps import FeatureMap
+from separability.support.underflow import gradual_underflow
 from separability.tables import Table, TwoClasses
 
 
@@ -22,5 +23,6 @@ def certify(
         table = question.table
         negative = None if question.negative is None else table.keys[question.negative]
         classes = negative, table.keys[question.positive]
-    certificate = Certificate(claim, table.digest(), table.record, classes)
+    with gradual_underflow():
+        certificate = Certificate(claim, table.digest(), table.record, classes)
     return certificate.with_maps([each for each in maps if each is not None])

@@ -9,6 +9,7 @@ from typing import Self
 from separability.checker.packed import PackedRows
 from separability.checker.readers import Data, Row
 from separability.errors import InvalidCertificate
+from separability.support.budget import Budget
 
 Wanted = Collection[int] | None
 
@@ -20,23 +21,28 @@ class LabelledRows:
     columns: int
     class_count: int
     stream: Callable[[Wanted], Iterator[tuple[int, Row]]]
+    sources: Callable[[], Sequence[int]] | None = None
+    """The table's column behind each feature. None where each feature is a column of its own."""
 
     @classmethod
-    def of(cls, data: Data, classes: Sequence[str | None]) -> Self:
+    def of(cls, data: Data, classes: Sequence[str | None], budget: Budget) -> Self:
         """The rows with these labels. None stands for every label that is not named.
 
         Only a question about two classes may leave other classes out.
         """
+        if not classes:
+            raise InvalidCertificate("'classes': expected two or more different labels")
         codes = {label: code for code, label in enumerate(classes)}
 
         def stream(wanted: Wanted) -> Iterator[tuple[int, Row]]:
             for row in data.rows(wanted):
+                budget.check()
                 if (code := codes.get(row.label, codes.get(None))) is not None:
                     yield code, row
                 elif len(classes) > 2:
                     raise InvalidCertificate(f"the class {row.label!r:.40} is not accounted for")
 
-        return cls(data.columns, len(classes), stream)
+        return cls(data.columns, len(classes), stream, data.feature_columns)
 
     def rows(self, wanted: Wanted = None) -> Iterator[tuple[int, Row]]:
         """The class and the numbers of each row, or of those wanted."""

@@ -58,11 +58,12 @@ def signed_rows(lines: list[Any], classes: list[str | None]) -> Rows:
 
 def through_network(network: Any, rows: Rows, columns: int) -> tuple[Rows, int]:
     """Each layer takes x to scale * f(W x + b). For h > 0, f(h) is h, or 1 for a step."""
-    require(network["format"] == 1 and network["layers"], "the network is not of format 1")
-    name, leak = network["activation"], number(network["leak"])
-    require(name in ("relu", "leaky", "step", "linear"), "the activation is unknown")
-    slope = {"leaky": leak, "linear": 1}.get(name, 0)  # f(h) is slope * h for h <= 0
-    for layer in network["layers"]:
+    require(network["format"] in (1, 2), "the network's format is unknown")
+    names, layers = network["activation"], network["layers"]
+    names = [names] * len(layers) if isinstance(names, str) else names
+    slopes: Any = {"relu": 0, "step": 0, "linear": 1, "leaky": number(network["leak"])}
+    for name, layer in zip(names, layers, strict=True):
+        slope = slopes[name]  # f(h) is slope * h for h <= 0
         weights = [vector(neuron, columns) for neuron in layer["weights"]]
         columns = len(weights)
         biases, scale = vector(layer["biases"], columns), number(layer["scale"])

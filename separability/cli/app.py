@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from separability.cli.check import check
+from separability.cli.check import check, export
 from separability.cli.construct import construct
 from separability.cli.demo import demo
 from separability.cli.diagnose import diagnose
@@ -25,6 +25,7 @@ from separability.version import __version__
 COMMANDS: list[Command] = [
     verify,
     check,
+    export,
     diagnose,
     sweep,
     replay,

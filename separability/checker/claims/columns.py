@@ -1,14 +1,23 @@
 """The check that a set of columns separates, and that none can be dropped."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 from separability.checker.signed import SignedRows
 from separability.errors import InvalidCertificate
 from separability.evidence.columns import ColumnsEvidence
 
 
-def check_columns(evidence: ColumnsEvidence, data: SignedRows) -> None:
+def check_columns(evidence: ColumnsEvidence, data: SignedRows, sources: Sequence[int]) -> None:
+    """`sources` gives the table's column behind each feature."""
     features = [j for group in evidence.groups for j in group]
     if len(set(features)) < len(features) or not all(0 <= j < data.features for j in features):
         raise InvalidCertificate("expected groups of different features of the data")
+    sizes = Counter(sources)
+    for group in evidence.groups:
+        columns = {sources[j] for j in group}
+        if len(columns) != 1 or len(group) != sizes[columns.pop()]:
+            raise InvalidCertificate("a group is not the features of one column of the data")
     allowed = {*features, *range(data.features, data.dimension)}
     if not allowed.issuperset(evidence.separator):
         raise InvalidCertificate("the separator of a set of columns uses other columns")

@@ -22,16 +22,16 @@ def check_diagnosis(claim: DiagnosisClaim, data: LabelledRows) -> str:
     if claim.balance:
         rows.check_balance(claim.balance)
     check_coefficients(claim.coefficients, rows, claim.separator, separated)
-    judged = sum(status != "undecided" for status in claim.coefficients.statuses)
+    shown = sum(status != "undecided" for status in claim.coefficients.statuses)
     proved = [
         f"{'with' if claim.intercept else 'without'} an intercept, exactly {len(separated):,} "
         f"of the {len(rows.signs):,} rows are separated",
-        f"{judged:,} of the {rows.dimension:,} coefficients are judged, each rightly",
+        f"the status of {shown:,} of the {rows.dimension:,} coefficients is proved",
     ]
     if claim.removal is not None:
         proved.append(check_removal(claim.removal, rows))
     for each in claim.column_sets:
-        check_columns(each, rows)
+        check_columns(each, rows, data.sources() if data.sources else range(data.columns))
     if claim.column_sets:
-        proved.append("each set of columns separates, and has none to spare")
+        proved.append("each set of columns separates, and no column can be dropped from it")
     return "; ".join(proved)

@@ -1,0 +1,102 @@
+"""What stands above the data: the columns' names, and any rows of data that `skip` hides."""
+
+import io
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from separability.checker.readers import cells, formats
+from separability.checker.readers.opening import unpacked
+from separability.checker.readers.rows import Data
+from separability.evidence.reading import ReadSpec
+
+Cells = Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Heading:
+    """Names only describe: a claim rests on positions. Either list may be empty."""
+
+    names: Sequence[str]
+    label_names: Sequence[str]
+    """The names of the columns of the table that holds the labels."""
+    hidden_rows: int
+
+
+def read_heading(data: Data) -> Heading:
+    record = data.record
+    if record.format == "arrays":
+        own = getattr(data.content, "column_names", getattr(data.content, "columns", ()))
+        names = _fitted([name if isinstance(name, str) else "" for name in own], record.width)
+        return Heading(names, names, 0)
+    names, hidden = _above(data.content, record, data, record.features())
+    if record.labels is None:
+        return Heading(names, names, hidden)
+    label_names, hidden_labels = _above(data.label_content, record.labels, data, [])
+    return Heading(names, label_names, max(hidden, hidden_labels))
+
+
+def _above(
+    content: str | bytes, record: ReadSpec, data: Data, features: list[int]
+) -> tuple[list[str], int]:
+    """The header is the skipped row with the most different names that is no row of data."""
+    if not record.skip:
+        return [], 0
+    header: list[str] = []
+    hidden = 0
+    for row in _skipped_rows(content, record, data.tally().total):
+        full = len(row) >= record.width
+        named = len(header) >= record.width
+        if full and (hidden or _is_data(row, record, features, data, named)):
+            hidden += 1
+        elif _variety(names := _names(row, record.width)) > _variety(header):
+            header = names
+    return _fitted(header, record.width), hidden
+
+
+def _skipped_rows(content: str | bytes, record: ReadSpec, kept: int) -> list[Cells]:
+    whole = replace(record, skip=0)
+    if record.format == "delimited":
+        with unpacked(content) as file:
+            text = "".join(
+                islice(io.TextIOWrapper(file, record.encoding, newline=""), record.skip)
+            ).removeprefix("\ufeff")
+        content, whole, kept = f"\n{text}".encode(), replace(whole, encoding="utf-8"), 0
+    rows: list[Any] = list(formats.file_rows(content, whole, range(record.skip + kept)))
+    return rows[: len(rows) - kept]
+
+
+def _is_data(row: Cells, record: ReadSpec, features: list[int], data: Data, named: bool) -> bool:
+    """A header can be made of numbers, so the first full row needs a label of the data as well."""
+    numeric = [row[j] for j in features if j not in record.levels and j not in record.vectors]
+    given = [x for x in numeric if cells.text(x).strip().lower() not in cells.NOT_A_NUMBER]
+    given = [x for x in given if cells.text(x).strip() not in record.na_values]
+    if not all(cells.number(cell, record.decimal) for cell in given):
+        return False
+    if given and named:
+        return True
+    if record.label is None:
+        return bool(given) and record.labels is None
+    classes: Collection[str | None] = data.tally().classes
+    familiar = (
+        cells.written_class(row[record.label], record.decimal, data.record.fold_case) in classes
+    )
+    known = (cells.level(row[j]) in levels for j, levels in record.levels.items())
+    return familiar and (bool(given) or named or all(known))
+
+
+def _names(row: Cells, width: int) -> list[str]:
+    names = [cells.text(cell).strip() for cell in row]
+    if names[0] == "#" and len(names) > width:  # as numpy.savetxt writes it
+        return names[1:]
+    unnamed_first = [""] * (len(names) == width - 1 > 1)  # as R writes it, above its row names
+    return [*unnamed_first, names[0].removeprefix("# "), *names[1:]]
+
+
+def _variety(names: list[str]) -> int:
+    return len(set(names) - {""})
+
+
+def _fitted(names: list[str], width: int) -> list[str]:
+    return [" ".join(name.split()) for name in names[:width]] if len(names) >= width else []
