@@ -19,7 +19,7 @@ _OWN_CHOICES = {
     "arrow": set(),
     "jsonl": {"encoding"},
     "safetensors": {"sheet", "one_hot"},
-    "stata": set(),
+    "stata": {"verbatim"},
 }
 """Each file format, with the choices that apply to it and not to every format."""
 FILE_FORMATS = tuple(_OWN_CHOICES)
@@ -165,7 +165,7 @@ class ReadSpec:
             yield "has both a label column and labels from elsewhere"
         if not self.labels_file and not (labels.format == self.format in _ARCHIVES):
             yield "has labels from neither a second file nor another array of an archive"
-        if labels.format == "arrays" or labels.label is None:
+        if labels.format == "arrays" or (labels.label is None) != labels.one_hot:
             yield "does not say which column holds the labels"
         if (labels.ids is None) != (self.ids is None):
             yield "has ids for only one of the rows and the labels"

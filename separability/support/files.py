@@ -7,8 +7,10 @@ import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 from separability.errors import InputError
+from separability.support import limits
 from separability.support.text import plain
 
 PathLike = str | os.PathLike[str]
@@ -37,6 +39,21 @@ def parquet_files(folder: str) -> list[str]:
             order = re.sub("[0-9]+", lambda digits: digits[0].zfill(20), "/".join(parts))
             found.append((order, os.fspath(file)))
     return [file for _, file in sorted(found)]
+
+
+def partition_values(folder: str, file: str) -> dict[str, str | None]:
+    """The `name=value` subfolders between a folder and its file, as Hive and Spark write them.
+
+    >>> partition_values("data", "data/city=New%20York/y=__HIVE_DEFAULT_PARTITION__/0.parquet")
+    {'city': 'New York', 'y': None}
+    """
+    pairs = [
+        part.split("=", 1) for part in Path(file).relative_to(folder).parts[:-1] if "=" in part
+    ]
+    return {
+        unquote(name): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for name, value in pairs
+    }
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
@@ -112,3 +129,11 @@ def write_csv(path: PathLike, columns: Sequence[str], rows: Iterable[Mapping[str
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(csv_cell, columns))
         writer.writerows([csv_cell(row.get(name)) for name in columns] for row in rows)
+
+
+def most_unpacked(packed_bytes: int) -> int:
+    """The most that a compressed file may unpack to.
+
+    Only long runs of one value shrink 2,000 times, and bzip2 would take many seconds over them.
+    """
+    return min(limits.DECOMPRESSED_BYTES, max(1 << 29, 2000 * packed_bytes))

@@ -53,7 +53,7 @@ def test_a_reading_that_no_reader_writes_is_refused(name):
         replace(CSV, counts=0),
         replace(CSV, vectors={0: 384}),
         replace(APART, ids=0, labels=replace(COLUMN, ids=1)),
-        ReadSpec("npz", 2, sheet="X", labels=replace(ARRAY, one_hot=True)),
+        ReadSpec("npz", 2, sheet="X", labels=replace(ARRAY, label=None, one_hot=True)),
         ReadSpec("stata", 2, label=0),
     ],
 )

@@ -1,47 +1,61 @@
-"""The bytes of a file, unpacked."""
+"""The bytes of a file, unpacked, and its lines."""
 
 import bz2
 import gzip
 import io
 import lzma
 import zipfile
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import IO, Any
 
 from separability.errors import InvalidCertificate
+from separability.evidence.reading import ReadSpec
 from separability.support import limits
+from separability.support.files import most_unpacked
+
+_TOO_LARGE = "the data unpacks to more than the limit on input"
 
 
-def check_archive(archive: zipfile.ZipFile) -> None:
-    if sum(member.file_size for member in archive.infolist()) > limits.DECOMPRESSED_BYTES:
-        raise InvalidCertificate("the data unpacks to more than the limit on input")
+def archive(file: IO[bytes]) -> zipfile.ZipFile:
+    """A zip archive whose members are within the limit."""
+    opened = zipfile.ZipFile(file)
+    if sum(member.file_size for member in opened.infolist()) > limits.DECOMPRESSED_BYTES:
+        raise InvalidCertificate(_TOO_LARGE)
+    return opened
 
 
 def unpacked(content: str | bytes) -> IO[bytes]:
     """The bytes of a path, or these bytes, without a layer of gzip, bzip2, xz or zip."""
     file: IO[bytes] = open(content, "rb") if isinstance(content, str) else io.BytesIO(content)  # noqa: SIM115
     start = file.read(10)
+    packed_size = file.seek(0, io.SEEK_END)
     file.seek(0)
     inner: Any = None
-    if start[:2] == b"\x1f\x8b":
+    if start[:3] == b"\x1f\x8b\x08":
         inner = gzip.GzipFile(fileobj=file)
     elif start[:3] + start[4:] == b"BZh1AY&SY":
         inner = bz2.BZ2File(file)
     elif start[:6] == b"\xfd7zXZ\0":
         inner = lzma.LZMAFile(file)  # noqa: SIM115
     elif start[:4] == b"PK\3\4":
-        archive = zipfile.ZipFile(file)
-        check_archive(archive)
-        names = [n for n in archive.namelist() if n[-1:] != "/" and n[:9] != "__MACOSX/"]
+        members = archive(file)
+        names = [n for n in members.namelist() if n[-1:] != "/" and n[:9] != "__MACOSX/"]
         if len(names) == 1 and not names[0].endswith(".npy"):
-            inner = archive.open(names[0])
+            inner = members.open(names[0])
         file.seek(0)
     if inner is None:
         return file
     with file, inner:
-        plain = io.BytesIO()
-        while piece := inner.read(1 << 24):
-            plain.write(piece)
-            if plain.tell() > limits.DECOMPRESSED_BYTES:
-                raise InvalidCertificate("the data unpacks to more than the limit on input")
-    plain.seek(0)
-    return plain
+        size = 0
+        while piece := inner.read(1 << 20):  # measured first, so that a refusal takes no memory
+            if (size := size + len(piece)) > most_unpacked(packed_size):
+                raise InvalidCertificate(_TOO_LARGE)
+        inner.seek(0)
+        return io.BytesIO(inner.read(size))
+
+
+def text_lines(file: IO[bytes], record: ReadSpec) -> Iterator[str]:
+    """The lines from the first row of data on, each with its own line end."""
+    text = io.TextIOWrapper(file, record.encoding, newline="")
+    return islice(chain([text.readline().removeprefix("\ufeff")], text), record.skip, None)

@@ -226,10 +226,10 @@ def _labels_by_id(content: str | bytes, record: ReadSpec) -> dict[str, Any]:
     return labels
 
 
-def _content(path: str) -> tuple[str | bytes, Callable[[], str]]:
+def _content(path: str, version: int) -> tuple[str | bytes, Callable[[], str]]:
     """A path that can be read again, or else the bytes of a pipe; and their digest."""
     if path != "-" and (os.path.isfile(path) or os.path.isdir(path)):
-        return path, partial(digests.path_digest, path)
+        return path, partial(digests.path_digest, path, version)
     with (
         readable(path),
         open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as pipe,
@@ -252,14 +252,14 @@ def file_data(
             "it is about arrays in memory, not about a file; check it in Python, with "
             "check(certificate, X, y)"
         )
-    content, digest = _content(os.fspath(path))
+    content, digest = _content(os.fspath(path), record.version)
     label_content = content
     if record.labels_file:
         if labels is None:
             labels = os.path.normpath(os.path.join(os.path.dirname(path), record.labels_file))
             if not os.path.isfile(labels):
                 raise InputError(f"the labels were in {labels!r}; name their file with --labels")
-        label_content, second = _content(os.fspath(labels))
+        label_content, second = _content(os.fspath(labels), (record.labels or record).version)
         digest = partial(digests.joint_digest, digest, second)
     label_rows = partial(_label_cells, label_content, record.labels) if record.labels else None
     cell_rows = partial(formats.file_rows, content, record)

@@ -1,0 +1,92 @@
+"""Weka's ARFF. Version 1 of the rules parts values at commas alone, and version 2 as Weka does."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import IO, Any
+
+from separability.checker.readers.formats.blocks import Rows, Wanted
+from separability.checker.readers.opening import text_lines
+from separability.evidence.reading import ReadSpec, Verbatim
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*" """.strip()
+_DECLARATION = rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}})?"
+
+
+def _pieces(text: str) -> list[str]:
+    """Quoted values, words and single other characters, up to a comment."""
+    pieces = re.findall(rf"(?<![^\s,{{])(?:{_QUOTED})|[^,%\s{{}}]+|.", text)
+    return pieces[: pieces.index("%")] if "%" in pieces else pieces
+
+
+def _fields(pieces: list[str]) -> list[str]:
+    """What stands between the commas."""
+    fields = [""]
+    for piece in pieces:
+        if piece == ",":
+            fields.append("")
+        else:
+            fields[-1] += piece
+    return [field.strip() for field in fields]
+
+
+def _words(pieces: list[str]) -> list[str]:
+    """What stands between any commas, spaces and tabs."""
+    return [piece for piece in pieces if piece != "," and not piece.isspace()]
+
+
+def _up_to(brace: str, pieces: list[str]) -> list[str]:
+    return pieces[: pieces.index(brace)] if brace in pieces else pieces
+
+
+def _unquoted(value: str) -> str:
+    return re.sub(r"\\(.)", r"\1", value[1:-1]) if re.fullmatch(_QUOTED, value) else value
+
+
+def _first_declared(declared: str, version: int) -> str:
+    if version == 1:
+        return _fields(_pieces(declared[1:-1]))[0]
+    pieces = _up_to("}", _pieces(declared[1:]))
+    return (_fields(pieces) if "," in pieces else [*_words(pieces), ""])[0]
+
+
+def _dense(line: str, record: ReadSpec) -> list[str]:
+    if record.version == 1:
+        return _fields(_pieces(line))
+    pieces = _up_to("{", _pieces(line))  # a weight may follow
+    return words if len(words := _words(pieces)) == record.width else _fields(pieces)
+
+
+def _sparse(line: str, zeros: list[str], version: int) -> list[str]:
+    pieces = _pieces(line[1 : line.rindex("}")]) if version == 1 else _up_to("}", _pieces(line[1:]))
+    words, cells = _words(pieces), list(zeros)
+    if version > 1 and len(words) % 2 == 0 and all(map(str.isdecimal, words[::2])):
+        pairs: Any = zip(words[::2], words[1::2], strict=True)
+    else:
+        pairs = (field.split(None, 1) for field in _fields(pieces) if field)
+    for index, value in pairs:
+        cells[int(index)] = value
+    return cells
+
+
+def _declarations(lines: Iterator[str]) -> list[re.Match[str]]:
+    header = takewhile(lambda line: not line.lower().startswith("@data"), lines)
+    return [match for line in header if (match := re.match(_DECLARATION, line))]
+
+
+def names(file: IO[bytes], record: ReadSpec) -> list[str]:
+    lines = map(str.strip, text_lines(file, record))
+    return [_unquoted(match[1]) for match in _declarations(lines)]
+
+
+def rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    lines = map(str.strip, text_lines(file, record))
+    zeros = [_first_declared(m[2], record.version) if m[2] else "0" for m in _declarations(lines)]
+    for line in lines:
+        if not line or line.startswith("%"):
+            continue
+        written = _sparse(line, zeros, record.version) if line[0] == "{" else _dense(line, record)
+        cells: list[Any] = list(map(_unquoted, written))
+        for j in record.verbatim:
+            cells[j] = None if written[j] == "?" or not cells[j] else Verbatim(cells[j])
+        yield cells

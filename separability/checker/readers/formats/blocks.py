@@ -1,0 +1,50 @@
+"""Rows from formats that are read a block at a time."""
+
+from collections.abc import Callable, Container, Iterator
+from functools import partial
+from itertools import repeat
+from typing import Any
+
+from separability.checker.readers.memory import BLOCK_CELLS, Entries, Grid, block_rows
+
+Rows = Iterator[Entries | None]
+Wanted = Container[int]
+
+
+def block(first: int, count: int, wanted: Wanted, load: Callable[[], Any]) -> Rows:
+    """The rows of one block, which is converted only as far as it is wanted."""
+    if not isinstance(wanted, frozenset):
+        yield from block_rows(load())
+    elif wanted.isdisjoint(range(first, first + count)):
+        yield from repeat(None, count)
+    else:
+        loaded = load()
+        loaded = getattr(loaded, "iloc", loaded)
+        for i in range(count):
+            yield block_rows(loaded[i : i + 1])[0] if first + i in wanted else None
+
+
+def grid_rows(grid: Grid, wanted: Wanted) -> Rows:
+    """The rows of data in memory."""
+    for start, stop in grid.spans():
+        yield from block(start, stop - start, wanted, partial(grid.block, start, stop))
+
+
+def array_rows(
+    shape: tuple[int, ...], load: Callable[[int, int], Any], one_hot: bool, wanted: Wanted
+) -> Rows:
+    """The rows of a stored array, of which `load(start, count)` gives some."""
+    if len(shape) not in (1, 2):
+        raise ValueError("the array is not rows by columns")
+    count, width = (*shape, 1)[:2]
+    step = BLOCK_CELLS // max(width, 1) + 1
+    for start in range(0, count, step):
+        size = min(step, count - start)
+        for row in block(start, size, wanted, partial(load, start, size)):
+            yield [_hot_position(row)] if one_hot and row is not None else row
+
+
+def _hot_position(row: Any) -> int:
+    if row.count(1) != 1 or row.count(0) != len(row) - 1:
+        raise ValueError("the labels are not one-hot")
+    return int(row.index(1))

@@ -1,0 +1,65 @@
+"""Workbooks. Version 1 of the rules sees cells as openpyxl does, and version 2 as calamine does."""
+
+import datetime
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from itertools import islice
+from typing import IO, Any
+
+from separability.checker.readers.formats.blocks import Rows, Wanted
+from separability.checker.readers.opening import archive
+from separability.errors import InputError
+from separability.evidence.reading import ReadSpec
+
+
+def rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    if zipfile.is_zipfile(file):
+        archive(file)
+    values = None
+    if record.version == 1:
+        # Where openpyxl is absent or cannot open the workbook, calamine stands in for it.
+        with suppress(Exception):
+            values = _by_openpyxl(file, record)
+    for row in islice(values or _by_calamine(file, record), record.skip, None):
+        if _has_values(row):
+            yield [*map(_cell, row), *[""] * (record.width - len(row))]
+
+
+def _has_values(row: Sequence[Any]) -> bool:
+    return any(cell is not None and str(cell).strip() for cell in row)
+
+
+def _cell(value: Any) -> str | Decimal:
+    if type(value) in (int, float):
+        return Decimal(repr(float(value)))
+    if type(value) is datetime.date:
+        return f"{value} 00:00:00"
+    return "" if value is None else str(value)
+
+
+def _by_openpyxl(file: IO[bytes], record: ReadSpec) -> Iterator[Sequence[Any]]:
+    import openpyxl
+
+    sheet = openpyxl.load_workbook(file, read_only=True, data_only=True)[record.sheet]
+    sheet.reset_dimensions()
+    return iter(sheet.iter_rows(values_only=True))
+
+
+def _by_calamine(file: IO[bytes], record: ReadSpec) -> Iterable[Sequence[Any]]:
+    try:
+        from python_calamine import CalamineWorkbook
+    except ImportError:
+        raise InputError("checking this workbook needs python-calamine; install it") from None
+
+    file.seek(0)
+    sheet = CalamineWorkbook.from_filelike(file).get_sheet_by_name(record.sheet)
+    grid = sheet.to_python(skip_empty_area=False)
+    merged = sheet.merged_cell_ranges if record.version > 1 else None
+    for (top, left), (bottom, right) in merged or ():
+        if record.skip <= top < len(grid) and left < min(record.width, len(grid[top])):
+            for row in filter(_has_values, grid[top : bottom + 1]):
+                for j in range(left, min(right + 1, record.width, len(row))):
+                    row[j] = grid[top][left] if row[j] == "" else row[j]
+    return grid

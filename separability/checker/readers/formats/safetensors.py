@@ -1,0 +1,66 @@
+"""One tensor of a safetensors file, decoded from its bits with the standard library."""
+
+import json
+import math
+import struct
+from functools import cache
+from typing import IO, Any
+
+from separability.checker.readers.formats.blocks import Rows, Wanted, array_rows
+from separability.evidence.reading import ReadSpec
+
+_LONGEST_HEADER = 100_000_000
+_STRUCT = {"BOOL": "?", "F16": "e", "F32": "f", "F64": "d", "BF16": "H"}
+_STRUCT |= {"I8": "b", "I16": "h", "I32": "i", "I64": "q"}
+_STRUCT |= {"U8": "B", "U16": "H", "U32": "I", "U64": "Q"}
+_SMALL_FLOATS = {
+    # Bits of exponent, bits of fraction, bias, and the codes that are no finite number.
+    "BF16": (8, 7, 127, {*range(0x7F80, 0x8000), *range(0xFF80, 0x10000)}),
+    "F8_E4M3": (4, 3, 7, {0x7F, 0xFF}),
+    "F8_E5M2": (5, 2, 15, {*range(0x7C, 0x80), *range(0xFC, 0x100)}),
+    "F8_E4M3FNUZ": (4, 3, 8, {0x80}),
+    "F8_E5M2FNUZ": (5, 2, 16, {0x80}),
+    "F4": (2, 1, 1, set()),
+}
+_INFINITIES = {"BF16": (0x7F80, 0xFF80), "F8_E5M2": (0x7C, 0xFC)}
+
+
+@cache
+def _values(kind: str) -> list[float]:
+    """The value of every code of a small float type."""
+    if kind == "F8_E8M0":
+        return [*(2.0 ** (code - 127) for code in range(255)), math.nan]
+    exponent_bits, fraction_bits, bias, special = _SMALL_FLOATS[kind]
+    values = [
+        sign * math.ldexp(fraction / 2**fraction_bits + (exponent > 0), max(exponent, 1) - bias)
+        for sign in (1, -1)
+        for exponent in range(2**exponent_bits)
+        for fraction in range(2**fraction_bits)
+    ]
+    for code in special:
+        values[code] = math.inf if code in _INFINITIES.get(kind, ()) else math.nan
+    return values
+
+
+def rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    length = int.from_bytes(file.read(8), "little")
+    tensor = json.loads(file.read(min(length, _LONGEST_HEADER)))[record.sheet]
+    kind, shape, (begin, end) = tensor["dtype"], tensor["shape"], tensor["data_offsets"]
+    width, letter = math.prod(shape[1:]), _STRUCT.get(kind, "B")
+    bits = 4 if kind == "F4" else 8 * struct.calcsize(letter)
+    if min(begin, *shape) < 0 or 8 * (end - begin) != bits * math.prod(shape) or not width:
+        raise ValueError("the tensor's bytes do not fit its shape")
+
+    def load(start: int, size: int) -> list[Any]:
+        first, count = start * width, size * width
+        file.seek(8 + length + begin + first * bits // 8)
+        if kind == "F4":  # two values a byte, the first in its low half
+            halves = [half for byte in file.read(count // 2 + 1) for half in (byte & 15, byte >> 4)]
+            flat: Any = halves[first % 2 :]
+        else:
+            flat = struct.unpack(f"<{count}{letter}", file.read(count * bits // 8))
+        if kind == "BF16" or kind not in _STRUCT:
+            flat = list(map(_values(kind).__getitem__, flat))
+        return [flat[at : at + width] for at in range(0, count, width)]
+
+    return array_rows(tuple(shape), load, record.one_hot, wanted)
