@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from separability.tables.memory import from_arrays as from_arrays
     from separability.tables.options import ReadOptions as ReadOptions
+    from separability.tables.reading import array_shapes as array_shapes
     from separability.tables.reading import read_file as read_file
     from separability.tables.table import Table as Table
     from separability.tables.table import TwoClasses as TwoClasses
@@ -17,6 +18,7 @@ _HOMES = {
     "ReadOptions": "options",
     "Table": "table",
     "TwoClasses": "table",
+    "array_shapes": "reading",
     "from_arrays": "memory",
     "read_file": "reading",
 }

@@ -3,16 +3,23 @@
 Arrow's own conversions to NumPy import pandas, which takes longer than reading most files.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from separability.errors import InputError
+from separability.evidence.reading import ReadSpec
 from separability.points import Indices
-from separability.tables.columns import Column, Distinct, Native, Numbers
+from separability.support.text import counted
+from separability.tables.columns import NO_ROWS, BadCell, Cells, Column, Distinct, Native, Numbers
+from separability.tables.encoding import check_dense
 from separability.tables.labels import Coded, code_array, code_values, join_coded
+from separability.tables.layout import unique_names
+from separability.tables.opening import reading_as
+from separability.tables.source import Source, Unusable
+from separability.tables.vectors import VectorColumn, with_vectors
 
 
 def chunks(array: Any) -> list[Any]:
@@ -102,33 +109,122 @@ class Nullable(Native):
         return Numbers(numbers.values, missing, numbers.exact, numbers.rounding)
 
 
-class Nested(Column):
-    """Lists or structures in cells. Such a column can only be left out."""
+def _storage(kind: Any) -> Any:
+    """The type in which an extension type, such as a tensor, is stored."""
+    return getattr(kind, "storage_type", kind)
 
-    def __init__(self, name: str) -> None:
-        self.name = name
 
-    def sample(self) -> list[Any]:
-        return list(range(1000))  # so that it is never guessed to be the label
+def is_nested(kind: Any) -> bool:
+    return bool(pa.types.is_nested(_storage(kind)))
 
-    def coded(self) -> Coded:
-        raise self._refusal()
+
+def is_binary(kind: Any) -> bool:
+    return "binary" in str(kind) and not is_nested(kind)
+
+
+def is_vector(kind: Any) -> bool:
+    """Whether this is a type of lists of numbers."""
+    kind = _storage(kind)
+    if not isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+        return False
+    return bool(native_type(kind.value_type) or pa.types.is_decimal(kind.value_type))
+
+
+def _spans(chunk: Any) -> tuple[Indices, NDArray[np.bool_]]:
+    """Where each list starts in `chunk.values` and the last ends, and which are not null."""
+    if isinstance(chunk.type, pa.FixedSizeListType):
+        starts = (chunk.offset + np.arange(len(chunk) + 1)) * chunk.type.list_size
+    else:
+        offsets = np.dtype(np.int64 if isinstance(chunk.type, pa.LargeListType) else np.int32)
+        place = len(chunk) + 1, chunk.offset * offsets.itemsize
+        starts = np.frombuffer(chunk.buffers()[1], offsets, *place).astype(np.intp)
+    return starts, _bits(chunk.buffers()[0], chunk) if chunk.null_count else np.ones(
+        len(chunk), bool
+    )
+
+
+class Lists(VectorColumn):
+    """Lists of numbers, which become a matrix only if the column is used."""
+
+    def __init__(self, array: Any, length: int | None = None) -> None:
+        self.chunks = [getattr(chunk, "storage", chunk) for chunk in chunks(array)]
+        lengths = (np.diff(starts)[valid] for starts, valid in map(_spans, self.chunks))
+        self.length = length or next((int(n[n > 0][0]) for n in lengths if n.any()), 1)
 
     def numbers(self) -> Numbers:
-        raise self._refusal()
+        return self._numbers
 
-    def _refusal(self) -> InputError:
-        return InputError(
-            f"column {self.name!r} holds lists or structures; give each number a column of its "
-            "own, save the vectors as .npy, or leave the column out with --drop"
-        )
+    @cached_property
+    def _numbers(self) -> Numbers:
+        count = sum(map(len, self.chunks))
+        check_dense(count, self.length)
+        dtype = native_type(self.chunks[0].type.value_type) or np.dtype(object)
+        values, missing, first = np.zeros((count, self.length), dtype), np.zeros(count, bool), 0
+        for chunk in self.chunks:
+            rows = slice(first, first := first + len(chunk))
+            self._fill(chunk, values[rows], missing[rows], rows.start)
+        if dtype.kind == "O":
+            return with_vectors(Cells(np.where(missing[:, None], None, values).tolist())).numbers()
+        return VectorColumn(values, np.flatnonzero(missing)).numbers()
+
+    def _fill(self, chunk: Any, values: NDArray[Any], missing: NDArray[Any], first: int) -> None:
+        """A null, as a list or in one, makes the cell missing."""
+        starts, valid = _spans(chunk)
+        lengths = np.diff(starts)
+        if len(odd := np.flatnonzero(valid & (lengths != self.length))):
+            raise BadCell(
+                first + int(odd[0]),
+                f"has {counted(int(lengths[odd[0]]), 'value')} but other rows have "
+                f"{self.length:,}; give every vector the same length, or leave the column out "
+                "with --drop",
+            )
+        entries = chunk.values.slice(starts[0], starts[-1] - starts[0])
+        starts = starts - starts[0]
+        if values.dtype.kind == "O":
+            flat, nulls = np.array(entries.to_pylist(), object), NO_ROWS
+        else:
+            flat, nulls = to_numpy(entries)
+        if valid.all():
+            values[:] = flat.reshape(values.shape)
+        else:
+            values[valid] = flat[starts[:-1][valid, None] + np.arange(self.length)]
+        missing[:] = ~valid
+        missing[np.searchsorted(starts, nulls, "right") - 1] = True
 
 
 def arrow_column(array: Any, name: str) -> Column:
     """Dictionary-encoded columns are categories, whatever their values."""
-    if pa.types.is_nested(array.type):
-        return Nested(name)
+    if is_vector(array.type):
+        return Lists(array)
+    if is_nested(array.type):
+        return Unusable(
+            f"column {name!r} holds lists or structures that are not plain vectors of numbers; "
+            "flatten them to such vectors, or leave the column out with --drop"
+        )
     if native_type(array.type):
         values, nulls = to_numpy(array)
         return Nullable(values, nulls) if len(nulls) else Native(values)
-    return Distinct(code_arrow(array), text=pa.types.is_dictionary(array.type) or None)
+    column = Distinct(code_arrow(array), text=pa.types.is_dictionary(array.type) or None)
+    if column.text:
+        declared = (value for chunk in chunks(array) for value in chunk.dictionary.to_pylist())
+        column.categories, column.ordered = list(dict.fromkeys(declared)), array.type.ordered
+    return column
+
+
+def index_columns(schema: Any) -> set[int]:
+    """The columns that pandas has marked as its index."""
+    with reading_as("a table of pandas"):
+        index = (schema.pandas_metadata or {}).get("index_columns", ())
+    return {j for j, name in enumerate(schema.names) if name in index}
+
+
+def table_source(table: Any, record: ReadSpec) -> Source:
+    """An Arrow table as columns."""
+    columns = list(map(arrow_column, table.columns, table.column_names))
+    return Source(record, table.num_rows, columns, unique_names(table.column_names))
+
+
+def arrow_source(frame: Any) -> Source:
+    """A table of pyarrow or polars in memory."""
+    table = pa.table(frame)
+    return table_source(table, ReadSpec("arrays", table.num_columns))

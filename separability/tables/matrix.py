@@ -75,6 +75,8 @@ class MatrixSource(Source):
     dtype: np.dtype[Any]
     rounding: float | None = None
     """Given where the matrix was parsed, and has been checked, already."""
+    precision: float = 0.0
+    """The rounding of a coarser type of float, from which the matrix was widened."""
 
     def __post_init__(self) -> None:
         self.first_rows = self.whole.floats(slice(0, min(self.count, SAMPLE)))
@@ -85,9 +87,8 @@ class MatrixSource(Source):
     def survey(self, unused: Collection[int], categorical: Collection[int]) -> Survey:
         if categorical:
             raise InputError("--categorical does not apply to sparse or streamed numbers; omit it")
-        found = Survey(
-            rounding=binary_rounding(self.dtype) if self.rounding is None else self.rounding
-        )
+        own = self.precision or binary_rounding(self.dtype)
+        found = Survey(rounding=own if self.rounding is None else self.rounding)
         codes = MissingCodes(self.record.na_values).doubles
         if self.whole.sparse and 0 in codes:
             raise InputError("--na-values cannot make the zeros of sparse data missing; omit the 0")
@@ -137,6 +138,20 @@ def array_source(values: NDArray[Any], record: ReadSpec, by_column: bool = False
         return MatrixSource(record, count, whole=ArrayPoints(values), dtype=values.dtype)
     check_dense(count, width)
     return Source(record, count, [vector_column(values[:, j]) for j in range(width)])
+
+
+def sparse_source(X: Any, record: ReadSpec) -> Source:
+    """A sparse matrix of SciPy. Repeated entries count as their sum."""
+    from scipy.sparse import csr_array
+
+    check_shape(X.shape, "X")
+    if not is_native(X.dtype):
+        raise InputError(f"the sparse matrix has type {X.dtype}; convert it with .astype(float)")
+    values = csr_array(X)
+    if not values.has_canonical_format:
+        values = values.copy()
+        values.sum_duplicates()
+    return MatrixSource(record, X.shape[0], whole=ArrayPoints(values), dtype=values.dtype)
 
 
 def vector_column(values: NDArray[Any]) -> Column:

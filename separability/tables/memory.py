@@ -21,7 +21,7 @@ from separability.tables.columns import (
 from separability.tables.containers import exact_array, library
 from separability.tables.labels import code_array, given_labels
 from separability.tables.layout import unique_names
-from separability.tables.matrix import MatrixSource, array_source, check_shape, vector_column
+from separability.tables.matrix import array_source, check_shape, sparse_source, vector_column
 from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
 from separability.tables.source import Source
 from separability.tables.table import Table
@@ -91,11 +91,11 @@ def memory_source(X: Any, options: ReadOptions) -> Source:
     if hasattr(X, "dask") and hasattr(X, "compute"):
         X = X.compute()
     if hasattr(X, "tocsr"):
-        return _sparse_source(X)
+        return sparse_source(X, ReadSpec("arrays", X.shape[-1]))
     if hasattr(X, "iloc"):
         return _frame_source(X.to_frame() if X.ndim == 1 else X, options)
     if hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
-        from separability.tables.formats.parquet import arrow_source
+        from separability.tables.arrow import arrow_source
 
         return arrow_source(X)
     values = exact_array(X, "X")
@@ -112,26 +112,12 @@ def _as_declared(chunk: Any, dtype: np.dtype[Any]) -> Any:
     return chunk
 
 
-def _sparse_source(X: Any) -> Source:
-    from scipy.sparse import csr_array
-
-    check_shape(X.shape, "X")
-    if not is_native(X.dtype):
-        raise InputError(f"the sparse matrix has type {X.dtype}; convert it with .astype(float)")
-    values = csr_array(X)
-    if not values.has_canonical_format:
-        values = values.copy()
-        values.sum_duplicates()
-    record = ReadSpec("arrays", X.shape[1])
-    return MatrixSource(record, X.shape[0], whole=ArrayPoints(values), dtype=values.dtype)
-
-
 def _frame_source(frame: Any, options: ReadOptions) -> Source:
     count, width = frame.shape
     record, types = ReadSpec("arrays", width), set(frame.dtypes)
     dtype = types.pop() if len(types) == 1 else None
     if getattr(dtype, "fill_value", None) == 0 and not options.categorical:
-        source = _sparse_source(frame.sparse.to_coo())
+        source = sparse_source(frame.sparse.to_coo(), record)
     elif dtype is not None and is_native(dtype) and dtype.kind == "f":
         source = array_source(frame.to_numpy(), record, bool(options.categorical))
     else:

@@ -2,18 +2,23 @@
 
 import codecs
 import io
+import re
 import sys
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import IO, Any
+from zipfile import ZipFile
 
 from separability.errors import InputError
 from separability.support import limits
-from separability.support.files import PathLike
+from separability.support.files import PathLike, most_unpacked
 
-_PACKERS = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2", b"\xfd7zXZ\0": "lzma"}
+Content = str | bytes
+"""The path of a file, or its bytes."""
+
+_KEPT_UNMEASURED = 1 << 27
+_PACKERS = {b"\x1f\x8b\x08": "gzip", b"BZh.1AY&SY": "bz2", b"\xfd7zXZ\0": "lzma"}
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -21,19 +26,21 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
-ZIP = b"PK\3\4"
+_ZIP = b"PK\3\4"
 
 
 @contextmanager
-def reading_as(kind: str) -> Iterator[None]:
+def reading_as(kind: str, remedy: str = "save it again") -> Iterator[None]:
     """Libraries report damaged files by many kinds of exception; users get one."""
     try:
         yield
     except (InputError, MemoryError):
         raise
-    except Exception as error:
+    except BaseException as error:
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise  # a library written in Rust reports a panic as no ordinary exception
         reason = repr(str(error).partition("\n")[0][:200] or type(error).__name__)
-        raise InputError(f"it cannot be read as {kind} ({reason}); save it again") from None
+        raise InputError(f"it cannot be read as {kind} ({reason}); {remedy}") from None
 
 
 def optional(module: str, extra: str) -> Any:
@@ -57,41 +64,62 @@ def read_bytes(path: PathLike, size: int = -1) -> bytes:
         raise InputError(f"{(error.strerror or 'unreadable').lower()}; check the path") from None
 
 
-def _too_large() -> InputError:
+def read_start(data: Content) -> bytes:
+    """Bytes as they are, and of a path enough to tell a binary format by."""
+    return read_bytes(data, 64) if isinstance(data, str) else data
+
+
+def open_content(data: Content) -> IO[bytes]:
+    return open(data, "rb") if isinstance(data, str) else io.BytesIO(data)
+
+
+def _too_large(limit: int) -> InputError:
     return InputError(
-        f"it unpacks to more than the limit of {limits.DECOMPRESSED_BYTES:,} bytes; unpack it "
+        f"it unpacks to more than the limit of {limit:,} bytes; unpack it "
         "yourself, or save it as .npy or Parquet, which are streamed"
     )
 
 
-def members(data: bytes) -> list[str]:
-    """The files in a zip archive, which is refused if it unpacks beyond the limit."""
-    with reading_as("a zip archive"), zipfile.ZipFile(io.BytesIO(data)) as archive:
+def members(data: Content) -> list[str]:
+    """The files in a zip archive, and none for anything else. Refuses one beyond the limit."""
+    if not read_start(data).startswith(_ZIP):
+        return []
+    with reading_as("a zip archive"), open_content(data) as file, ZipFile(file) as archive:
         entries = [entry for entry in archive.infolist() if not entry.is_dir()]
     if sum(entry.file_size for entry in entries) > limits.DECOMPRESSED_BYTES:
-        raise _too_large()
+        raise _too_large(limits.DECOMPRESSED_BYTES)
     return [entry.filename for entry in entries if not entry.filename.startswith("__MACOSX/")]
+
+
+def member(data: Content, name: str) -> bytes:
+    """One file of a zip archive, unpacked no further than the archive says that it goes."""
+    with reading_as("a zip archive"), open_content(data) as file, ZipFile(file) as archive:
+        return archive.open(name).read(archive.getinfo(name).file_size + 1)
 
 
 def unpack(data: bytes) -> bytes:
     """The content of a gzip, bzip2 or xz file, or of a zip file around one table."""
-    start = data[:3] + b"9" + data[4:10] if data.startswith(b"BZh") else data[:10]
     for magic, module in _PACKERS.items():
-        if start.startswith(magic):
+        if re.match(magic, data):
             with reading_as(f"a compressed file ({module})"):
-                return _bounded(import_module(module).open(io.BytesIO(data)))
-    if data.startswith(ZIP) and len(names := members(data)) == 1 and not names[0].endswith(".npy"):
-        with reading_as("a zip archive"):
-            return zipfile.ZipFile(io.BytesIO(data)).read(names[0])
-    return data
+                stream = import_module(module).open(io.BytesIO(data))
+                return _bounded(stream, most_unpacked(len(data)))
+    names = members(data)
+    return member(data, names[0]) if len(names) == 1 and not names[0].endswith(".npy") else data
 
 
-def _bounded(stream: IO[bytes]) -> bytes:
-    content = io.BytesIO()
-    while piece := stream.read(1 << 24):
-        if content.tell() + content.write(piece) > limits.DECOMPRESSED_BYTES:
-            raise _too_large()
-    return content.getvalue()
+def _bounded(stream: IO[bytes], limit: int) -> bytes:
+    """Large content is measured before it is kept, so that a refusal takes little memory."""
+    content = stream.read(_KEPT_UNMEASURED)
+    size = len(content)
+    while size <= limit and (piece := stream.read(1 << 20)):
+        size += len(piece)
+    if size > limit:
+        raise _too_large(limit)
+    if size == len(content):
+        return content
+    stream.seek(0)
+    return stream.read(size)
 
 
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
@@ -115,7 +143,7 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
                 return text, name
             problem = (
                 "it is neither text nor a known format; save it as CSV, .xlsx, Parquet, .npy, "
-                ".npz, LIBSVM or ARFF"
+                ".npz or safetensors"
             )
     raise InputError(problem)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points
 from separability.support.text import column_phrase, flag_value
-from separability.tables.columns import BadCell, Column, Numbers
+from separability.tables.columns import SAMPLE, BadCell, Column, Numbers
 from separability.tables.encoding import encode
 from separability.tables.labels import Coded, NestedCell
 from separability.tables.missing import MissingCodes, WithCodes
@@ -22,6 +23,22 @@ def interpreted(column: Column, record: ReadSpec, vectors: bool = True) -> Colum
     if vectors:
         column = with_vectors(column, codes.matches if codes else None)
     return WithCodes(column, codes) if codes else column
+
+
+class Unusable(Column):
+    """A column that can only be left out."""
+
+    def __init__(self, message: str) -> None:
+        self.message = message
+
+    def sample(self) -> list[Any]:
+        return list(range(SAMPLE))  # so that it is never guessed to be the label
+
+    def coded(self) -> Coded:
+        raise InputError(self.message)
+
+    def numbers(self) -> Numbers:
+        raise InputError(self.message)
 
 
 @dataclass

@@ -1,6 +1,5 @@
-"""Workbooks, Parquet, NumPy files, LIBSVM and ARFF."""
+"""Parquet, NumPy files, LIBSVM and ARFF."""
 
-import datetime
 import gzip
 import shutil
 from decimal import Decimal
@@ -19,41 +18,6 @@ X = np.array([[0.1, 2], [3, -4], [5, 0]])
 BINARY = [[F(0.1), 2], [3, -4], [5, 0]]
 
 
-def workbook(path, **sheets):
-    book = pytest.importorskip("openpyxl").Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
-
-
-def test_cells_of_a_workbook_are_what_was_typed(read, content, tmp_path):
-    day = datetime.datetime(2024, 1, 5)
-    rows = [
-        ["Trial"],
-        [],
-        [None, "x", "day", "label"],
-        [None, 0.1, day, 1],
-        [None, "2,5", None, "0"],
-    ]
-    table = read(workbook(tmp_path / "a.xlsx", notes=[["Read me"]], data=rows))
-    assert content(table) == ([[F(1, 10), 1, 0], [F(5, 2), 0, 1]], ["1", "0"])
-    assert (table.lines([0, 1]), table.notes[0]) == ([4, 5], "sheet 'data'")
-
-
-def test_two_tables_in_a_workbook_need_the_flag(read, tmp_path):
-    rows = [["x", "label"], [1, 0], [2, 1]]
-    path = workbook(tmp_path / "a.xlsx", train=rows, test=[*rows, [3, 1]])
-    with pytest.raises(InputError, match="'train', 'test' with --sheet"):
-        read(path)
-    assert len(read(path, sheet="Test").codes) == 3
-    with pytest.raises(InputError, match="cannot be read"):
-        read(path.read_bytes()[:-40])
-
-
 def test_parquet_keeps_each_type_exact(read, content, tmp_path):
     columns = {
         "double": [0.1, 1.5, 2.0],
@@ -61,7 +25,7 @@ def test_parquet_keeps_each_type_exact(read, content, tmp_path):
         "decimal": [Decimal("0.10"), Decimal("2"), Decimal("-3.25")],
         "flag": [True, False, False],
         "code": pa.array(["7", "8", None]).dictionary_encode(),
-        "vector": [[1], [2], [3]],
+        "vector": [["a"], ["b"], ["c"]],
         "label": ["a", "b", "b"],
     }
     parquet.write_table(pa.table(columns), path := tmp_path / "a.parquet", row_group_size=2)
@@ -161,6 +125,7 @@ def test_libsvm(read, content):
     table = read("# made here\n+1 qid:4 3:0.1 1:2 # first\n-1\n\n-1 2:1e-400 \n")
     rows = [[2, 0, F(1, 10)], [0, 0, 0], [0, F(1, 10**400), 0]]
     assert (content(table), table.lines([2])) == ((rows, ["1", "-1", "-1"]), [5])
+    assert read("# c, d\n" * 200 + "1 1:1\n0 2:1\n").record.format == "libsvm"
     assert content(read("a 0:1 2:3\nb 1:2\n", drop=[2]))[0] == [[1, 3], [0, 0]]
 
 
@@ -190,6 +155,40 @@ def test_arff(read, content):
     assert table.columns == ["the size", "shade=dark, very", "shade=light", "shade=(missing)"]
     rows = [[F(1, 10), 1, 0, 0], [2, 0, 0, 1], [3, 1, 0, 0], [0, 0, 1, 0]]
     assert content(table) == (rows, ["yes", "no", "yes", "no"])
+    assert (table.record.version, table.warnings) == (1, ())
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "2\tlight\tyes",
+        "2 'light'  yes % so, {it is}",
+        "2,light,yes,",
+        "2 light,yes,",
+        "2,light,yes,{0.5}",
+        "2, light, yes {3} % weighted",
+        "{0 2, 1 light, 2 yes}, {5}",
+        "{0 2 1 light\t2 yes,} % was {0 3}",
+    ],
+)
+def test_arff_rows_as_weka_reads_them(read, content, row):
+    rows, labels = content(read(ARFF.replace("{no, yes}", "{no yes} % was {a,b}") + row))
+    assert (rows[-1], labels[-2:]) == ([2, 0, 1, 0], ["no", "yes"])
+
+
+def test_arff_values_are_as_declared(read, content):
+    head = "@relation r\n@attribute a {NA, '?', 'x ', x}\n@attribute class {1.1, 1.10, No, no}\n"
+    table = read(head + "@data\nNA,1.1\n'?',1.10\n?,No\n'x ',no\nx,no\n")
+    assert table.columns == ["a=?", "a=NA", "a=x", "a=x ", "a=(missing)"]
+    assert content(table)[1] == ["1.1", "1.10", "No", "no", "no"]
+
+
+def test_arff_with_bare_spaces_and_empty_cells(read):
+    head = "@relation r\n@attribute a real\n@attribute class {sea lion, cat}\n@data\n"
+    table = read(head + "1,sea lion\n,cat\n3,cat\n4,dog,{0}\n", missing="drop-rows")
+    assert table.classes == ("cat", "dog", "sea lion")
+    assert "does not declare ('dog')" in table.warnings[0]
+    assert "weight 0" in table.warnings[1]
 
 
 @pytest.mark.parametrize(
@@ -200,6 +199,8 @@ def test_arff(read, content):
         ("1 1:2\n0 7:x\n", "line 2, index 7 is 'x'"),
         ("1 1:2\n0 1:1e999999999\n", "exponent beyond"),
         ("1 1:2\n0 99999999999:1\n", "more than the limit"),
+        ("1,2 1:1 2:3\n2 1:2 2:1\n", "multilabel LIBSVM: line 1"),
+        ("3 2 4\n 1:1 2:3\n0,3 1:2 2:1\n1 1:1 2:2\n", "multilabel LIBSVM: line 3"),
         (ARFF + "1,light\n", "line 11 has 2 values"),
         (ARFF + "big,light,no\n", "line 11, column 'the size' is 'big'"),
         (ARFF + "1,'light,no\n", "line 11 is not ARFF"),

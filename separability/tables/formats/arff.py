@@ -1,116 +1,189 @@
-"""Weka's ARFF, with dense or sparse rows."""
+"""Weka's ARFF, with dense or sparse rows.
+
+Weka parts values at any commas, spaces and tabs. Where that does not give one value for each
+attribute, commas alone part them, as programs write that leave spaces unquoted or cells empty.
+"""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from unicodedata import normalize
 
 import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.reading import ReadSpec
-from separability.support.text import counted, quoted
+from separability.evidence.reading import ReadSpec, Verbatim
+from separability.support.text import counted, quoted, quoted_list
 from separability.tables.columns import Cells
 from separability.tables.encoding import check_dense
 from separability.tables.layout import unique_names
+from separability.tables.numbers import INFINITE, MISSING, number_key, plain_number, tidy
 from separability.tables.opening import text_lines
+from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_BARE = r"""[^,%'"\s{}]++(?:[ \t]++[^,%'"\s{}]++|['"][^,%\s{}]*+)*+"""
-_NAME = r"""[^\s{'"][^\s{]*+"""
-_VALUE = re.compile(rf"\s*+({_QUOTED}|{_BARE}|)\s*+(,|%.*|$)")
-_ENTRY = re.compile(rf"\s*+([0-9]{{1,9}})\s++({_QUOTED}|{_BARE})\s*+(,|$)")
+_WORD = re.compile(rf"""{_QUOTED}|[^,%'"\s{{}}][^,%\s{{}}]*+""")
+_LIST = rf"(?:[\s,]++|(?:{_WORD.pattern})(?![^\s,%{{}}]))*+"
+_FIELD = re.compile(rf"((?:\s++|{_WORD.pattern})*+),")
+_END = r"\s*+(?:\{([^{}]*+)\}[\s,]*+)?(?:%.*)?"
+_DENSE = re.compile(rf"({_LIST}){_END}")
+_SPARSE = re.compile(rf"\{{({_LIST})\}}[\s,]*+{_END}")
 _ATTRIBUTE = re.compile(
-    rf"@attribute\s++({_QUOTED}|{_NAME})(?=[\s{{])\s*+(?:\{{(.*)\}}|(numeric|real|integer)|string|date)",
+    rf"""@attribute\s++({_QUOTED}|[^\s{{'"][^\s{{]*+)(?=[\s{{])\s*+"""
+    rf"(?:\{{({_LIST})\}}|(numeric|real|integer)|string|date)",
     re.IGNORECASE,
 )
-_SPECIAL = re.compile(r"""['"%{}]""")
+_SPECIAL = re.compile(r"""['"%{}\s]|,,|^,|,$""")
 
 
 @dataclass(frozen=True)
 class _Attribute:
     name: str
     is_text: bool
+    declared: tuple[str, ...]
     zero: str
     """What a sparse row leaves out."""
 
 
 def _unquote(value: str) -> str:
-    return re.sub(r"\\(.)", r"\1", value[1:-1]) if value.startswith(("'", '"')) else value
+    return re.sub(r"\\(.)", r"\1", value[1:-1]) if re.fullmatch(_QUOTED, value) else value
 
 
-def _items(pattern: re.Pattern[str], text: str, number: int) -> Iterator[re.Match[str]]:
-    position = 0
-    while match := pattern.match(text, position):
-        yield match
-        if match.groups()[-1] != ",":
-            return
-        position = match.end()
-    raise InputError(
-        f"line {number} is not ARFF from {quoted(text[position:])}; close its quotes and braces, "
-        "and remove any row weight"
-    )
+def _fields(text: str) -> list[str]:
+    return [value.strip() for value in _FIELD.findall(f"{text},")]
 
 
-def _values(text: str, number: int) -> list[str]:
-    if not _SPECIAL.search(text):
-        return text.split(",")
-    return [_unquote(match[1]) for match in _items(_VALUE, text, number)]
+@dataclass
+class _Parser:
+    """Gives values as they are written, with their quotes."""
+
+    attributes: list[_Attribute] = field(default_factory=list)
+    weights: dict[int, str] = field(default_factory=dict)
+    version: int = 1
+    """Becomes 2 at anything but values between commas, which is all that version 1 knows."""
+
+    def read_header(self, lines: Iterator[tuple[int, str]]) -> None:
+        for number, line in lines:
+            if line.lower().startswith("@data") and self.attributes:
+                return
+            if match := _ATTRIBUTE.match(line):
+                self._declare(match)
+            elif not line.lower().startswith("@relation"):
+                raise InputError(
+                    f"line {number} ({quoted(line)}) does not declare a numeric, nominal, string "
+                    "or date attribute; correct it"
+                )
+        raise InputError("there is no @data line, so there are no rows; add the data")
+
+    def _declare(self, match: re.Match[str]) -> None:
+        declared, zero = [], "0"
+        if match[2] is not None:
+            fields, words = _fields(match[2]), _WORD.findall(match[2])
+            declared, zero = fields + words, (fields if len(fields) > 1 else [*words, ""])[0]
+            if zero != fields[0] or "}" in match.string[match.end() :]:
+                self.version = 2
+        values = tuple(dict.fromkeys(map(_unquote, declared)))
+        self.attributes.append(_Attribute(_unquote(match[1]), not match[3], values, zero))
+
+    def row(self, number: int, line: str) -> list[str]:
+        if not _SPECIAL.search(line):
+            return line.split(",")
+        if not (match := (_SPARSE if line[0] == "{" else _DENSE).fullmatch(line)):
+            raise InputError(f"line {number} is not ARFF; close its quotes and braces")
+        if match[2] is not None:
+            self.weights[number] = match[2]
+        if "}" in line[match.end(1) + 1 :]:
+            self.version = 2
+        fields, words = _fields(match[1]), _WORD.findall(match[1])
+        if line[0] == "{":
+            return self._sparse(number, fields, words)
+        if len(words) != len(self.attributes):
+            return fields
+        if words != fields:
+            self.version = 2
+        return words
+
+    def _sparse(self, number: int, fields: list[str], words: list[str]) -> list[str]:
+        entries = [tuple(entry.split(None, 1)) for entry in fields if entry]
+        if len(words) % 2 == 0 and all(map(str.isdecimal, words[::2])):
+            pairs: list[tuple[str, ...]] = list(zip(words[::2], words[1::2], strict=True))
+            if pairs != entries:
+                entries, self.version = pairs, 2
+        cells = [attribute.zero for attribute in self.attributes]
+        for index, *value in entries:
+            if not (value and index.isdecimal() and len(index) < 10):
+                raise InputError(f"line {number} is not pairs of an index and a value; correct it")
+            if int(index) >= len(cells):
+                raise InputError(
+                    f"line {number} has the index {index}, beyond the attributes; correct it"
+                )
+            cells[int(index)] = value[0]
+        return cells
 
 
-def _attributes(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
-    attributes: list[_Attribute] = []
-    for number, line in lines:
-        if line.lower().startswith("@data") and attributes:
-            return attributes
-        if match := _ATTRIBUTE.match(line):
-            zero = "0" if match[2] is None else _values(match[2], number)[0]
-            attributes.append(_Attribute(_unquote(match[1]), not match[3], zero))
-        elif not line.lower().startswith("@relation"):
-            raise InputError(
-                f"line {number} ({quoted(line)}) does not declare a numeric, nominal, string or "
-                "date attribute; correct it"
+def _usual_key(value: str) -> str | None:
+    """What the rules of delimited text make of a label: equal keys are one class."""
+    if (name := tidy(value)).lower() in MISSING or INFINITE.fullmatch(name):
+        return None
+    number = plain_number(name)
+    return number_key(number) if number else normalize("NFKC", name).casefold()
+
+
+def _column(attribute: _Attribute, written: Sequence[str], source: Source) -> tuple[Cells, bool]:
+    """A column, and whether it is verbatim: where the usual rules would merge or lose values."""
+    if not attribute.is_text:
+        has_quotes = re.search("['\"]", "".join(written))
+        return Cells([*map(_unquote, written)] if has_quotes else written, text=False), False
+    values: dict[str, str | None] = {text: _unquote(text) for text in set(written)}
+    present = {value for text, value in values.items() if value and text != "?"}
+    if attribute.declared:
+        odd = sorted(value for value in present.difference(attribute.declared) if _usual_key(value))
+        if odd:
+            source.warnings.append(
+                f"attribute {quoted(attribute.name)} has values that it does not declare "
+                f"({quoted_list(odd)}); correct them, or declare them"
             )
-    raise InputError("there is no @data line, so there are no rows; add the data")
+        present &= set(attribute.declared)
+    if verbatim := len(set(map(_usual_key, present)) - {None}) < len(present):
+        values = {t: Verbatim(v) if v and t != "?" else None for t, v in values.items()}
+    column = Cells([values[text] for text in written], text=True)
+    column.categories = [*map(Verbatim if verbatim else str, attribute.declared)]
+    return column, verbatim
 
 
-def _sparse_row(line: str, number: int, attributes: list[_Attribute]) -> list[str]:
-    cells = [attribute.zero for attribute in attributes]
-    inner, brace, rest = line[1:].rpartition("}")
-    if not brace or rest.strip()[:1] not in ("", "%"):
-        raise InputError(f"line {number} is not one row in braces; correct it")
-    for entry in _items(_ENTRY, inner, number) if inner.strip() else ():
-        if int(entry[1]) >= len(cells):
-            raise InputError(
-                f"line {number} has the index {entry[1]}, beyond the attributes; correct it"
-            )
-        cells[int(entry[1])] = _unquote(entry[2])
-    return cells
-
-
-def read_arff(data: bytes) -> Source:
+def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
     """Nominal attributes are categories even where their values are numbers."""
     stripped = enumerate(map(str.strip, text_lines(data)), 1)
     lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
-    attributes = _attributes(lines)
-    rows, numbers = [], []
+    parser = _Parser()
+    parser.read_header(lines)
+    attributes, rows, numbers = parser.attributes, [], []
     for number, line in lines:
-        cells = _sparse_row(line, number, attributes) if line[0] == "{" else _values(line, number)
+        rows.append(cells := parser.row(number, line))
+        numbers.append(number)
         if len(cells) != len(attributes):
             raise InputError(
                 f"line {number} has {counted(len(cells), 'value')} but there are "
                 f"{counted(len(attributes), 'attribute')}; correct the line"
             )
-        rows.append(cells)
-        numbers.append(number)
         check_dense(len(rows), len(attributes))
-    columns = zip(attributes, zip(*rows, strict=True), strict=False)
-    return Source(
+    source = Source(
         ReadSpec("arff", len(attributes)),
         len(rows),
-        [Cells(cells, text=attribute.is_text) for attribute, cells in columns],
-        unique_names(attribute.name for attribute in attributes),
-        np.array(numbers, np.intp).take,
-        ["ARFF"],
+        header=unique_names(attribute.name for attribute in attributes),
+        line_of=np.array(numbers, np.intp).take,
+        notes=["ARFF" + ", without its row weights" * bool(parser.weights)],
         usual_label=len(attributes) - 1 if attributes[-1].is_text else None,
     )
+    pairs = zip(attributes, zip(*rows, strict=True), strict=False)
+    built = [_column(attribute, written, source) for attribute, written in pairs]
+    source.columns = [column for column, _ in built]
+    verbatim = tuple(j for j, (_, is_verbatim) in enumerate(built) if is_verbatim)
+    source.record = ReadSpec("arff", len(attributes), verbatim=verbatim, version=parser.version)
+    if zero := [n for n, weight in parser.weights.items() if not float(plain_number(weight) or 1)]:
+        source.warnings.append(
+            f"rows of weight 0 count like any other (line {quoted_list(zero)}); remove them if "
+            "they should not"
+        )
+    return source

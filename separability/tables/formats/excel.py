@@ -1,88 +1,143 @@
 """Workbooks. A number is the shortest decimal that gives the stored double: what was typed."""
 
-import io
-import warnings
+import datetime
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
+from functools import cache
 from itertools import islice
 from typing import Any
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
-from separability.support.text import quoted, quoted_list
+from separability.support.text import column_phrase, flag_value, quoted, quoted_list
 from separability.tables.columns import SAMPLE
 from separability.tables.csv.reader import grid_source
 from separability.tables.encoding import check_dense
 from separability.tables.layout import Line, filled_length, find_layout
 from separability.tables.numbers import kind
-from separability.tables.opening import members, optional, reading_as
+from separability.tables.opening import Content, open_content, optional, reading_as
 from separability.tables.options import ReadOptions
-from separability.tables.source import Source
+from separability.tables.source import Source, Unusable
+from separability.tables.workbook_xml import Markup, cell_name, sheet_markup
 
-_MOST_ROWS = 1 << 20
-"""No spreadsheet program writes more."""
+_RECALCULATE = "open the workbook in a spreadsheet program and save it"
 
 
 def _cell(value: Any) -> str | Decimal:
     if type(value) in (int, float):
         return Decimal(repr(float(value)).removesuffix(".0"))
-    return "" if value is None else str(value)
+    return f"{value} 00:00:00" if type(value) is datetime.date else str(value)
 
 
-def _lines(sheet: Any, skip: int = 0) -> Iterator[Line]:
-    sheet.reset_dimensions()  # some programs state them wrongly
-    cells_read = 0
-    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        check_dense(1, cells_read := cells_read + len(values))
-        if number > _MOST_ROWS:
-            raise InputError(f"the sheet has more than {_MOST_ROWS:,} rows; save it as CSV")
-        cells = list(map(_cell, values))
-        if number > skip and (length := filled_length(cells)):
-            yield number, cells[:length]
+def _lines(grid: list[list[Any]], skip: int = 0) -> Iterator[Line]:
+    for number, values in enumerate(grid[skip:], skip + 1):
+        if length := filled_length(values):
+            yield number, [*map(_cell, values[:length])]
 
 
-def _likeness(sheet: Any) -> int:
+def _likeness(grid: list[list[Any]]) -> int:
     """2 for a table with numbers, 1 for a table of words, 0 for notes."""
-    rows = [cells for _, cells in islice(_lines(sheet), 50) if sum(c != "" for c in cells) > 1]
+    rows = [cells for _, cells in islice(_lines(grid), 50) if sum(c != "" for c in cells) > 1]
     with_numbers = sum(any(kind(cell) == "number" for cell in cells) for cells in rows)
     return 2 if with_numbers > 1 else int(len(rows) > 1)
 
 
-def _choose_sheet(book: Any, wanted: str | None) -> Any:
-    sheets = book.worksheets
-    if wanted is None:
-        shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
-        scores = list(map(_likeness, shown))
-        sheets = [sheet for sheet, score in zip(shown, scores, strict=True) if score == max(scores)]
-        if len(sheets) == 1 or not max(scores):
-            return sheets[0]
-        problem = "several sheets hold tables"
-    else:
-        titles = [sheet.title.casefold() for sheet in sheets]
-        for names in (titles, [str(k + 1) for k in range(len(sheets))]):
-            if wanted.casefold() in names:
-                return sheets[names.index(wanted.casefold())]
-        problem = f"no sheet is named {quoted(wanted)}"
-    raise InputError(
-        f"{problem}; name one of {quoted_list([s.title for s in sheets])} with --sheet"
-    )
+class _Book:
+    def __init__(self, data: Content) -> None:
+        calamine = optional("python_calamine", "excel")
+        self.markup = cache(lambda name: sheet_markup(data, name))
+        try:
+            with open_content(data) as file:
+                self.book = calamine.CalamineWorkbook.from_filelike(file)
+        except calamine.PasswordError:
+            raise InputError("it has a password; save it without one") from None
+        sheets = [s for s in self.book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+        self.names = [sheet.name for sheet in sheets]
+        self.shown = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
+        self.sheet = cache(self._sheet)
+
+    def _sheet(self, name: str) -> tuple[list[list[Any]], Any]:
+        """The values from A1 on, and the merged ranges."""
+        self.markup(name)  # refuses a sheet whose grid would not fit in memory
+        sheet = self.book.get_sheet_by_name(name)
+        check_dense(*(end + 1 for end in sheet.end or (0, 0)))
+        return sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges or []
+
+    def choose(self, wanted: str | None) -> str:
+        names = self.names
+        if wanted is None:
+            scores = {name: _likeness(self.sheet(name)[0]) for name in self.shown or names}
+            best = max(scores.values())
+            names = [name for name, score in scores.items() if score == best]
+            if len(names) == 1 or not best:
+                return str(names[0])
+            problem = "several sheets hold tables"
+        else:
+            for keys in ([n.casefold() for n in names], [str(k + 1) for k in range(len(names))]):
+                if wanted.casefold() in keys:
+                    return str(names[keys.index(wanted.casefold())])
+            problem = f"no sheet is named {quoted(wanted)}"
+        raise InputError(f"{problem}; name one of {quoted_list(names)} with --sheet")
 
 
-def read_excel(data: str | bytes, options: ReadOptions) -> Source:
+def _fill_merged(lines: list[Line], merged: Any, width: int) -> list[str]:
+    """Give the blank cells of a merged range among the data its value; return where it did."""
+    rows: dict[int, Any] = {number - 1: cells for number, cells in lines}
+    filled = []
+    for (top, left), (bottom, right) in sorted(merged):
+        if top in rows and left < width and rows[top][left] != "":
+            for cells in filter(None, map(rows.get, range(top, min(bottom + 1, lines[-1][0])))):
+                for j in range(left, min(right + 1, width)):
+                    cells[j] = rows[top][left] if cells[j] == "" else cells[j]
+            filled.append(cell_name(top, left))
+    return filled
+
+
+def _mark_unknown(source: Source, markup: Markup) -> None:
+    """Say which cells look empty, and are not."""
+    first = source.record.skip
+    unsaved: dict[int, str] = {}
+    for row, j in markup.unsaved:
+        if row >= first:
+            unsaved.setdefault(j, f"formulas without saved values (from {cell_name(row, j)})")
+    columns = source.columns = list(source.columns)
+    for j, what in unsaved.items():
+        if j >= len(columns):
+            raise InputError(f"it holds {what}; {_RECALCULATE}")
+        columns[j] = Unusable(
+            f"{column_phrase(source.header, j)} holds {what}; {_RECALCULATE}, or pass "
+            f"--drop {flag_value(source.header, j)}"
+        )
+    if errors := [cell_name(row, j) for row, j in markup.errors if row >= first]:
+        source.warnings.append(f"cells with errors are read as missing ({quoted_list(errors)})")
+    blank = [j for j, column in enumerate(columns) if "" in column.sample()]
+    if markup.unseen and blank:
+        source.warnings.append(
+            f"the blanks in {column_phrase(source.header, *blank)} may be {markup.unseen}, which "
+            "are read as missing in this format; if so, open the workbook and save it as .xlsx"
+        )
+
+
+def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
     """Read one sheet. A formula counts as the value that was saved with it."""
-    assert isinstance(data, bytes)
-    members(data)
-    openpyxl = optional("openpyxl", "excel")
-    with reading_as("an Excel workbook"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # they are about styles
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        sheet = _choose_sheet(book, options.sheet)
-        lines = list(_lines(sheet, options.skip or 0))
+    with reading_as("a workbook", "save it as .xlsx or CSV"):
+        book = _Book(data)
+        name = book.choose(options.sheet)
+        (grid, merged), markup = book.sheet(name), book.markup(name)
+    lines = list(_lines(grid, options.skip or 0))
+    if markup.unsaved and len(lines) < 2:
+        raise InputError(f"it holds formulas without saved values; {_RECALCULATE}")
     width = max((len(cells) for _, cells in lines), default=0)
-    check_dense(len(lines), width)
     lines = [(number, [*cells, *[""] * (width - len(cells))]) for number, cells in lines]
     layout = find_layout(lines[:SAMPLE], options)
-    record = ReadSpec("excel", layout.width, sheet=sheet.title)
-    return grid_source(
-        record, lines[layout.first :], layout, options, [f"sheet {quoted(sheet.title)}"]
-    )
+    lines, notes = lines[layout.first :], [f"sheet {quoted(name)}"]
+    if filled := _fill_merged(lines, merged, layout.width):
+        notes.append(f"merged cells filled with their value (from {quoted_list(filled)})")
+    source = grid_source(ReadSpec("excel", layout.width, sheet=name), lines, layout, options, notes)
+    _mark_unknown(source, markup)
+    # Version 1 is read by openpyxl, which is relied on to agree about numbers and words only.
+    types = {type(value) for row in grid[source.record.skip :] for value in row}
+    if filled or not markup.ordinary or not types <= {str, int, float, bool}:
+        source.record = replace(source.record, version=2)
+    return source

@@ -1,8 +1,9 @@
 """LIBSVM's sparse text: a label and then `index:value` pairs on each line."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -21,6 +22,8 @@ DENSE_BELOW = 1 << 20
 """A table with fewer cells than this, or a quarter of them filled, is made dense."""
 _PAIR = r"[0-9]{1,18}:[^\s:]++"
 _LINE = re.compile(rf"([^\s:,]++)(?:\s++qid:[0-9]+)?((?:\s++{_PAIR})*+)")
+_ANY_LINE = re.compile(r'[^\s:;"]+((?:[ \t]+(?:[0-9]+|qid):[^\s:,;]+)*+)')
+_MULTILABEL = re.compile(rf"[0-9]++(?:, ?[0-9]++)++,?(?:\s++{_PAIR})++")
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,31 @@ class _ExactEntries:
         return ExactRows(numerators[:, back], denominators[back].tolist())
 
 
-def _malformed(number: int, text: str) -> InputError:
+def _filled_lines(data: bytes) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(text_lines(data), 1):
+        if text := line.partition("#")[0].strip():
+            yield number, text
+
+
+def looks_like_libsvm(data: bytes) -> bool:
+    """Judged by the first lines that are not comments."""
+    lines = [text for _, text in islice(_filled_lines(data), 20)]
+    found = [_ANY_LINE.fullmatch(text) for text in lines]
+    with_entries = sum(bool(match and match[1]) for match in found)
+    if found and found[0] and with_entries > found.count(None):
+        return True
+    # Rows of a multilabel file may have no label, and a line of sizes may stand above them.
+    with_pairs = [text for text in lines if re.search(rf"\s{_PAIR}$", text)]
+    return len(with_pairs) > len(lines) / 2 and any(map(_MULTILABEL.fullmatch, with_pairs))
+
+
+def _malformed(data: bytes, number: int, text: str) -> InputError:
+    for several, line in _filled_lines(data):
+        if _MULTILABEL.fullmatch(line):
+            return InputError(
+                f"it is multilabel LIBSVM: line {several} has several labels; ask about one label "
+                "at a time, with 1 on the lines that have it and 0 on the others"
+            )
     label, *pairs = text.split()
     odd = next((pair for pair in pairs if not re.fullmatch(rf"{_PAIR}|qid:\d+", pair)), label)
     return InputError(
@@ -57,7 +84,7 @@ def _malformed(number: int, text: str) -> InputError:
     )
 
 
-def read_libsvm(data: bytes, options: ReadOptions) -> Source:
+def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
     """Indices count from 1, or from 0 if one of them is 0. An absent index means zero."""
     if options.labels is None and str(options.label).lower() not in ("none", "1", "label"):
         raise InputError(
@@ -66,14 +93,13 @@ def read_libsvm(data: bytes, options: ReadOptions) -> Source:
         )
     labels, lines, sizes = [], [], [0]
     tokens: list[str] = []
-    for number, line in enumerate(text_lines(data), 1):
-        if text := line.partition("#")[0].strip():
-            if not (match := _LINE.fullmatch(text)):
-                raise _malformed(number, text)
-            labels.append(match[1])
-            lines.append(number)
-            tokens += match[2].replace(":", " ").split()
-            sizes.append(len(tokens) // 2)
+    for number, text in _filled_lines(data):
+        if not (match := _LINE.fullmatch(text)):
+            raise _malformed(data, number, text)
+        labels.append(match[1])
+        lines.append(number)
+        tokens += match[2].replace(":", " ").split()
+        sizes.append(len(tokens) // 2)
     count, starts, line_of = len(labels), np.array(sizes), np.array(lines, np.intp).take
     indices = np.fromiter(map(int, tokens[::2]), np.intp, sizes[-1])
     first = int(indices.min(initial=1))

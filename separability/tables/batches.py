@@ -1,0 +1,263 @@
+"""Files of Arrow batches, as Parquet and Feather are: loaded if small, and otherwise streamed."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from separability.errors import InputError
+from separability.evidence.reading import ReadSpec
+from separability.points import Indices, Points
+from separability.tables import streamed
+from separability.tables.arrow import (
+    Lists,
+    arrow_column,
+    code_arrow,
+    index_columns,
+    is_binary,
+    is_nested,
+    is_vector,
+    native_type,
+    table_source,
+)
+from separability.tables.columns import NO_ROWS, SAMPLE, BadCell, Column, Distinct, Numbers
+from separability.tables.encoding import check_dense, encode, feature_count
+from separability.tables.labels import Coded, join_coded
+from separability.tables.layout import unique_names
+from separability.tables.source import Source, Survey, interpreted
+from separability.tables.streamed import Pieces, StreamedPoints, block_rows, keep_rows
+
+VECTOR_SHARE = 4
+"""This many numbers of a vector count as one cell: they are slow to decode, and stay compact."""
+
+
+class Group(ABC):
+    """Consecutive rows of a file that can be read without the others."""
+
+    size: int
+
+    @abstractmethod
+    def tables(self, step: int, names: Sequence[str] | None) -> Iterator[Any]:
+        """The named columns, or all, in Arrow tables of about `step` rows."""
+
+    def batches(self, step: int, names: Sequence[str] | None) -> Iterator[Any]:
+        """The same in exactly `step` rows, but for the last."""
+        rest = None
+        for table in map(_without_bytes, self.tables(step, names)):
+            rest = pa.concat_tables([rest, table]) if rest else table
+            while len(rest) >= step:
+                yield rest.slice(0, step)
+                rest = rest.slice(step)
+        if rest:
+            yield rest
+
+
+def _spelled(value: bytes | None) -> str | None:
+    """Bytes that are plain text count as that text, and any others as their hexadecimal digits."""
+    if value is None:
+        return None
+    text = value.decode("utf-8", "surrogateescape")
+    is_plain = text.isprintable() and text == text.strip() and not text.lower().startswith("0x")
+    return text if is_plain else f"0x{value.hex()}"
+
+
+def _without_bytes(table: Any) -> Any:
+    for j, column in enumerate(table.schema):
+        if is_binary(column.type):
+            texts = pa.array(map(_spelled, table.column(j).to_pylist()), pa.string())
+            if pa.types.is_dictionary(column.type):
+                texts = texts.dictionary_encode()
+            table = table.set_column(j, column.name, texts)
+    return table
+
+
+@dataclass
+class _Groups(Pieces):
+    groups: Sequence[Group]
+    sizes: Sequence[int]
+
+    def content(self, index: int) -> Group:
+        return self.groups[index]
+
+
+def batch_source(
+    record: ReadSpec, schema: Any, groups: Sequence[Group], scheduler: str | None
+) -> Source:
+    """The table that these groups hold together."""
+    if any(map(is_binary, schema.types)):
+        record = replace(record, version=2)
+    groups = [group for group in groups if group.size]
+    sizes, width = [group.size for group in groups], float(len(schema))
+    if groups and any(map(is_vector, schema.types)):
+        width += sum(_lengths(_first_rows(groups[0])).values()) / VECTOR_SHARE
+    if not groups or not (scheduler or sum(sizes) * width > streamed.STREAM_CELLS):
+        step = block_rows(math.ceil(width) * VECTOR_SHARE) if width > len(schema) else 1 << 20
+        tables = [_without_bytes(table) for group in groups for table in group.tables(step, None)]
+        source = table_source(pa.concat_tables(tables or [schema.empty_table()]), record)
+    else:
+        source = _stream(record, schema, _Groups(groups, sizes), scheduler)
+    source.index_columns = index_columns(schema)
+    return source
+
+
+def _stream(record: ReadSpec, schema: Any, pieces: Pieces, scheduler: str | None) -> Source:
+    if len(set(schema.names)) < len(schema):
+        raise InputError("two columns have one name, so it cannot be streamed; rename one")
+    if scheduler:
+        from separability.tables.cluster import OnCluster
+
+        pieces = OnCluster(pieces, scheduler)
+    notes = ["streamed" + " on the cluster" * bool(scheduler)]
+    header = unique_names(schema.names)
+    return _Stream(record, sum(pieces.sizes), (), header, notes=notes, pieces=pieces, schema=schema)
+
+
+def _first_rows(group: Group) -> Any:
+    return next(group.batches(SAMPLE, None))
+
+
+def _lengths(table: Any) -> dict[str, int]:
+    """The length of the vectors in each column that has them."""
+    pairs = zip(table.column_names, table.columns, strict=True)
+    return {name: Lists(array).length for name, array in pairs if is_vector(array.type)}
+
+
+def _code(name: str, group: Group) -> Coded:
+    return join_coded(code_arrow(batch.column(0)) for batch in group.batches(1 << 20, [name]))
+
+
+def _column(record: ReadSpec, batch: Any, name: str, length: int | None) -> Column:
+    array = batch.column(name)
+    column = Lists(array, length) if is_vector(array.type) else arrow_column(array, name)
+    return interpreted(column, record, vectors=bool(length))
+
+
+@dataclass
+class _Tally:
+    """What one column holds in one batch. Rows count from the batch's first."""
+
+    missing: Indices
+    rounded: bool = False
+    rounding: float = 0.0
+    fault: BadCell | None = None
+
+
+def _tally(
+    record: ReadSpec, lengths: Mapping[str, int | None], group: Group
+) -> list[tuple[int, list[_Tally]]]:
+    def tally(batch: Any, name: str) -> _Tally:
+        try:
+            numbers = _column(record, batch, name, lengths[name]).numbers()
+        except BadCell as fault:
+            return _Tally(NO_ROWS, fault=fault)
+        return _Tally(numbers.missing, numbers.exact is not None, numbers.rounding)
+
+    batches = group.batches(block_rows(sum(n or 1 for n in lengths.values())), list(lengths))
+    return [(len(batch), [tally(batch, name) for name in lengths]) for batch in batches]
+
+
+def _read_blocks(
+    record: ReadSpec, names: Sequence[str], group: Group, step: int, rows: Indices | None
+) -> Iterator[Points]:
+    features, start = record.features(), 0
+    for batch in group.batches(step, [names[j] for j in features]):
+        kept, end = None, start + len(batch)
+        if rows is not None:
+            kept = rows[np.searchsorted(rows, start) : np.searchsorted(rows, end)] - start
+        if kept is None or len(kept):
+            columns = {j: _column(record, batch, names[j], record.vectors.get(j)) for j in features}
+            parts = {
+                j: c.levels() if j in record.levels else c.numbers() for j, c in columns.items()
+            }
+            yield encode(parts, record, len(batch), kept)
+        if rows is not None and end > rows[-1]:
+            return
+        start = end
+
+
+class _StreamedColumn(Column):
+    """Only labels and text are ever held in memory, as one small code a row."""
+
+    def __init__(self, stream: "_Stream", position: int) -> None:
+        self.stream, self.field = stream, stream.schema.field(position)
+        kind, self.first = self.field.type, stream.first_rows.column(position)
+        self.holds_vectors = is_vector(kind)
+        self.length = Lists(self.first).length if self.holds_vectors else None
+        if pa.types.is_dictionary(kind):
+            declared = arrow_column(self.first, self.field.name)
+            self.categories, self.ordered = declared.categories, declared.ordered
+        self.is_numeric = bool(self.length or native_type(kind) or pa.types.is_decimal(kind))
+
+    @cached_property
+    def _held(self) -> Distinct:
+        coded = join_coded(self.stream.each(partial(_code, self.field.name)))
+        return Distinct(coded, text=pa.types.is_dictionary(self.field.type) or None)
+
+    def sample(self) -> Sequence[Any]:
+        return arrow_column(self.first, self.field.name).sample()
+
+    def coded(self) -> Coded:
+        return Lists(self.first).coded() if self.length else self._held.coded()
+
+    def is_text(self) -> bool:
+        return not self.is_numeric and self._held.is_text()
+
+    def numbers(self) -> Numbers:
+        if not self.is_numeric:
+            return self._held.numbers()
+        tallies = self.stream.tallies[self.field.name]
+        for start, tally in tallies:
+            if tally.fault:
+                raise BadCell(start + tally.fault.row, tally.fault.reason)
+        self.stream.rounded |= any(tally.rounded for _, tally in tallies)
+        missing = np.concatenate([start + tally.missing for start, tally in tallies])
+        no_values = np.zeros((0, self.length) if self.length else 0)
+        return Numbers(no_values, missing, rounding=tallies[0][1].rounding)
+
+
+@dataclass(eq=False, kw_only=True)
+class _Stream(Source):
+    pieces: Pieces
+    schema: Any
+    rounded: bool = False
+
+    def __post_init__(self) -> None:
+        (self.first_rows,) = self.pieces.run([(0, _first_rows)])
+        self.columns = [
+            arrow_column(self.first_rows.column(j), field.name)
+            if is_nested(field.type) and not is_vector(field.type)
+            else _StreamedColumn(self, j)
+            for j, field in enumerate(self.schema)
+        ]
+        self.tallies: dict[str, list[tuple[int, _Tally]]] = {}
+
+    def each(self, task: Any) -> Iterator[Any]:
+        """One pass: the task's result for every group."""
+        return self.pieces.run([(i, task) for i in range(len(self.pieces.sizes))])
+
+    def survey(self, unused: Collection[int], categorical: Collection[int]) -> Survey:
+        lengths = {
+            column.field.name: column.length
+            for j, column in enumerate(self.columns)
+            if isinstance(column, _StreamedColumn) and column.is_numeric
+            if j not in unused and j not in categorical
+        }
+        self.tallies, start = {name: [] for name in lengths}, 0
+        for batches in self.each(partial(_tally, self.record, lengths)) if lengths else ():
+            for size, tallies in batches:
+                for name, tally in zip(lengths, tallies, strict=True):
+                    self.tallies[name].append((start, tally))
+                start += size
+        return super().survey(unused, categorical)
+
+    def points(self, record: ReadSpec, found: Survey, kept: Indices | None) -> Points:
+        columns = feature_count(record)
+        check_dense(SAMPLE, columns)
+        rounded = self.rounded or any(numbers.exact for numbers in found.numbers.values())
+        reader = partial(_read_blocks, record, self.schema.names)
+        return keep_rows(StreamedPoints(self.pieces, reader, columns, rounded), kept)

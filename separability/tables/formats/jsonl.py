@@ -1,0 +1,64 @@
+"""JSON objects, one a line or all in one list. Their numbers are the decimals as written."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from separability.errors import InputError
+from separability.evidence.reading import ReadSpec
+from separability.tables.columns import Cells
+from separability.tables.encoding import check_dense
+from separability.tables.layout import unique_names
+from separability.tables.opening import text_lines
+from separability.tables.options import ReadOptions
+from separability.tables.source import Source
+
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+_REMEDY = "write one object a row, as DataFrame.to_json(orient='records', lines=True) does"
+Path = tuple[str, ...]
+
+
+def _parsed(text: str, first_line: int) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except (json.JSONDecodeError, RecursionError) as error:
+        line = first_line + getattr(error, "lineno", 1) - 1
+        reason = getattr(error, "msg", "nested too deeply")
+        raise InputError(f"line {line} is not JSON ({reason}); {_REMEDY}") from None
+
+
+def _leaves(item: dict[str, Any], path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """The keys of an object within an object are columns too."""
+    for key, value in item.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, (*path, key))
+        else:
+            yield (*path, key), value
+
+
+def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
+    """The keys are the columns, in the order in which they first appear."""
+    source = Source(ReadSpec("jsonl", 0), 0, notes=["JSON records"])
+    if data[:4096].lstrip().startswith(b"["):
+        items = _parsed(data.decode(), 1)
+    else:
+        lines = [number for number, line in enumerate(text_lines(data), 1) if line.strip()]
+        source.line_of = np.array(lines, np.intp).take
+        texts = filter(None, (line.rstrip() for line in text_lines(data)))
+        items = map(_parsed, texts, lines)
+    columns: dict[Path, dict[int, Any]] = {}
+    for row, item in enumerate(items):
+        if not isinstance(item, dict):
+            raise InputError(f"{source.place(row)} is not a JSON object; {_REMEDY}")
+        for path, value in _leaves(item):
+            columns.setdefault(path, {})[row] = value
+        source.count += 1
+    if source.count == 1:
+        raise InputError(f"it is a single JSON object; {_REMEDY}")
+    check_dense(source.count, len(columns))
+    source.record = ReadSpec("jsonl", len(columns))
+    source.columns = [Cells([*map(cells.get, range(source.count))]) for cells in columns.values()]
+    source.header = unique_names(map(".".join, columns))
+    return source

@@ -1,0 +1,63 @@
+"""Stata's `.dta`. Dates are the numbers that Stata stores, and `.` and `.a` to `.z` are missing."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from separability.evidence.reading import ReadSpec, Verbatim
+from separability.support.text import quoted, quoted_list
+from separability.tables.columns import Distinct
+from separability.tables.labels import code_array
+from separability.tables.layout import unique_names
+from separability.tables.matrix import vector_column
+from separability.tables.opening import Content, open_content, reading_as
+from separability.tables.options import ReadOptions
+from separability.tables.source import Source
+
+
+def _load(data: Content) -> tuple[Any, list[Mapping[int, str]]]:
+    """The stored values, and the value labels of each column."""
+    from pandas.io.stata import StataReader
+
+    with reading_as("a Stata file"), open_content(data) as file:
+        reader: Any = StataReader(file, convert_dates=False, convert_categoricals=False)
+        with reader, warnings.catch_warnings(action="ignore"):  # they are about encodings
+            frame, sets = reader.read(), reader.value_labels()
+            # No public method says which set of labels a column has.
+            labels = [sets.get(name, {}) for name in reader._lbllist]
+    return frame, [{int(code): text for code, text in each.items()} for each in labels]
+
+
+def _categories(values: Any, labels: Mapping[int, str]) -> Distinct:
+    """Where two codes share a label, or one has an empty label, each starts with its code."""
+    if len(set(labels.values()) - {""}) < len(labels):
+        labels = {code: f"{code} {text}".strip() for code, text in labels.items()}
+    codes, rows = code_array(values)
+    names = [None if code != code else Verbatim(labels[code]) for code in codes]
+    column = Distinct((names, rows), text=True)
+    column.categories = [Verbatim(labels[code]) for code in sorted(labels)]
+    return column
+
+
+def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
+    """A column of which every value has a label is text, and any other keeps its numbers."""
+    frame, value_labels = _load(data)
+    header, columns, labelled, cautions = unique_names(frame.columns), [], [], []
+    for j, labels in enumerate(value_labels):
+        values = frame.iloc[:, j].to_numpy()
+        columns.append(vector_column(values))
+        if not labels or values.dtype.kind not in "iuf":
+            continue
+        present = set(np.unique(values[values == values]).tolist())
+        if present and present <= labels.keys():
+            columns[j] = _categories(values, labels)
+            labelled.append(j)
+        elif codes := [f"{code:g} = {labels[code]}" for code in sorted(present & labels.keys())]:
+            cautions.append(
+                f"column {quoted(header[j])} is read as numbers, though some have value labels "
+                f"({quoted_list(codes)}); name any that mean missing with --na-values"
+            )
+    record = ReadSpec("stata", len(columns), verbatim=tuple(labelled))
+    return Source(record, len(frame), columns, header, notes=["Stata"], warnings=cautions)

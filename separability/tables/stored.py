@@ -1,0 +1,189 @@
+"""Arrays as files store them, alone or by name in an archive: which is which, and their rows."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separability.errors import InputError
+from separability.evidence.reading import ReadSpec
+from separability.support.text import quoted, quoted_list
+from separability.tables import streamed
+from separability.tables.columns import Native, is_native
+from separability.tables.matrix import MatrixSource, array_source, check_shape, streamed_matrix
+from separability.tables.opening import Content, reading_as
+from separability.tables.options import ReadOptions
+from separability.tables.source import Source
+from separability.tables.streamed import Pieces, block_rows
+
+_DATA_NAMES = ("x|data|features|embeddings",)
+_LABEL_NAMES = ("y|labels?|targets?|classes", r"(.*[\W_])?(y|labels?|targets?)([\W_].*)?")
+"""Each pattern is tried only where the one before it names no array."""
+Shapes = Mapping[str, tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Where an array lies in a file or in its bytes."""
+
+    data: Content
+    origin: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    by_column: bool = False
+    meanings: NDArray[Any] | None = None
+    """The value of each code, for a type of float that NumPy lacks."""
+
+    def source(self, record: ReadSpec, options: ReadOptions) -> Source:
+        """A vector is one column. A large matrix in a file is streamed."""
+        matrix = self._as_matrix()
+        count, width = matrix.shape
+        record = replace(record, width=width)
+        large = isinstance(self.data, str) and count * width > streamed.STREAM_CELLS
+        if large and is_native(self.dtype):
+            dtype = self.dtype if self.meanings is None else self.meanings.dtype
+            source: Source = streamed_matrix(_Windows(matrix), record, dtype)
+            source.notes.append("streamed")
+        else:
+            source = array_source(matrix.values(), record, bool(options.categorical) or width == 1)
+        if self.meanings is not None and isinstance(source, MatrixSource):
+            source.precision = float(self.meanings[self.meanings > 1].min() - 1) / 2
+        return source
+
+    def labels(self, record: ReadSpec) -> Source:
+        """One label a row, or one-hot rows, whose label is the position of the 1."""
+        values = self._as_matrix().values()
+        if values.shape[1] == 1:
+            return array_source(values, replace(record, width=1), by_column=True)
+        ones = values == 1
+        if not ((ones | (values == 0)).all() and (ones.sum(axis=1) == 1).all()):
+            raise InputError(
+                f"it has {values.shape[1]:,} columns that are not one-hot; save one label a row, "
+                "such as y.argmax(axis=1) of scores, or y[:, 0] for the first of several labels"
+            )
+        spec = replace(record, width=1, one_hot=True)
+        return Source(spec, len(values), [Native(ones.argmax(axis=1))], notes=["one-hot labels"])
+
+    def values(self) -> NDArray[Any]:
+        """All of it, in memory."""
+        load: Any = np.fromfile if isinstance(self.data, str) else np.frombuffer
+        flat = load(self.data, self.dtype, math.prod(self.shape), offset=self.origin)
+        return self.decoded(flat).reshape(self.shape, order="F" if self.by_column else "C")
+
+    def decoded(self, codes: NDArray[Any]) -> NDArray[Any]:
+        return codes if self.meanings is None else self.meanings[codes]
+
+    def _as_matrix(self) -> "Stored":
+        if self.dtype.hasobject:
+            raise InputError(
+                "it holds pickled Python objects, which are never loaded; save the array after "
+                ".astype(float), or labels after .astype(str)"
+            )
+        shape = (*self.shape, 1) if len(self.shape) == 1 else self.shape
+        check_shape(shape, "it")
+        return replace(self, shape=shape)
+
+
+@dataclass(frozen=True)
+class _Window:
+    """Some rows of a file. Only they are mapped, so address space and memory both stay small."""
+
+    matrix: Stored
+    start: int
+    count: int
+
+    def __array__(self, *_: Any, **__: Any) -> NDArray[Any]:
+        matrix, (height, width) = self.matrix, self.matrix.shape
+        size = matrix.dtype.itemsize
+        with reading_as("an array"), open(matrix.data, "rb") as file:
+            if not matrix.by_column:
+                offset = matrix.origin + self.start * width * size
+                rows = np.memmap(file, matrix.dtype, "r", offset, (self.count, width))
+                return matrix.decoded(np.asarray(rows))
+            columns = np.empty((width, self.count), matrix.dtype)
+            for j in range(width):
+                file.seek(matrix.origin + (j * height + self.start) * size)
+                columns[j] = np.frombuffer(file.read(self.count * size), matrix.dtype)
+            return columns.T
+
+
+class _Windows(Pieces):
+    def __init__(self, matrix: Stored) -> None:
+        count, width = matrix.shape
+        self.matrix, self.step = matrix, block_rows(width)
+        self.sizes = [min(self.step, count - start) for start in range(0, count, self.step)]
+
+    def content(self, index: int) -> _Window:
+        return _Window(self.matrix, index * self.step, self.sizes[index])
+
+
+@dataclass(frozen=True)
+class Archive:
+    """Named arrays, of which one holds the features and another may hold the labels."""
+
+    format: str
+    shapes: Shapes
+    locate: Callable[[str], Stored]
+
+    def read(self, options: ReadOptions, of_labels: bool) -> Source:
+        if of_labels:
+            return self._labels(options.label, list(self.shapes))
+        matrices = [name for name, shape in self.shapes.items() if math.prod(shape[1:]) > 1]
+        fitting = [name for name in matrices if not _named([name], _LABEL_NAMES)]
+        fitting = fitting or matrices or list(self.shapes)
+        name = self._choose(options.sheet, _named(fitting, _DATA_NAMES) or fitting, "--sheet")
+        source = self._source(name, lambda array, record: array.source(record, options))
+        source.notes.insert(0, f"array {quoted(name)}")
+        return self.with_labels(source, [other for other in self.shapes if other != name], options)
+
+    def with_labels(self, source: Source, others: list[str], options: ReadOptions) -> Source:
+        """Add the labels, if one of the other arrays holds them."""
+        wanted = None if options.label is None else str(options.label)
+        by_position = wanted and wanted.lstrip("-").isdigit() and wanted not in self.shapes
+        as_long = [name for name in others if self.shapes[name][:1] == (source.count,)]
+        likely = self._likely_labels(as_long) or self._likely_labels(others)
+        if options.labels is None and not by_position and (likely or wanted is not None):
+            source.label_source = self._labels(wanted, likely)
+            source.notes += source.label_source.notes
+        return source
+
+    def _likely_labels(self, names: list[str]) -> list[str]:
+        """An array that is named like labels wins, whatever its shape."""
+        arrays = [name for name in names if self.shapes[name]]
+        vectors = [name for name in arrays if self.shapes[name][1:] in ((), (1,))]
+        return _named(arrays, _LABEL_NAMES) or vectors
+
+    def _labels(self, wanted: Any, names: list[str]) -> Source:
+        name = self._choose(wanted, self._likely_labels(names), "--label")
+        source = self._source(name, Stored.labels)
+        source.header = [name]
+        return source
+
+    def _source(self, name: str, read: Callable[[Stored, ReadSpec], Source]) -> Source:
+        try:
+            return read(self.locate(name), ReadSpec(self.format, 0, sheet=name))
+        except InputError as error:
+            raise InputError(f"array {quoted(name)}: {error}") from None
+
+    def _choose(self, wanted: Any, likely: list[str], flag: str) -> str:
+        if not self.shapes:
+            raise InputError("it holds no arrays; save the features and the labels in it")
+        if wanted is None and len(likely) == 1:
+            return likely[0]
+        if wanted is None:
+            what = "labels" if flag == "--label" else "features"
+            problem = f"it is not clear which array holds the {what}"
+        elif str(wanted) in self.shapes:
+            return str(wanted)
+        else:
+            problem = f"{flag}: no array is named {quoted(str(wanted))}"
+        raise InputError(f"{problem}; name one of {quoted_list(list(self.shapes))} with {flag}")
+
+
+def _named(names: list[str], patterns: tuple[str, ...]) -> list[str]:
+    found = ([name for name in names if re.fullmatch(p, name.lower())] for p in patterns)
+    return next(filter(None, found), [])

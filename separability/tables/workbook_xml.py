@@ -1,0 +1,111 @@
+"""What a sheet's XML says that its values do not: which cells look empty, and are not."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+from functools import reduce
+from xml.etree import ElementTree
+
+from separability.errors import InputError
+from separability.tables.opening import Content, member, members
+
+Place = tuple[int, int]
+"""A row and a column, from 0."""
+
+_LARGEST_GRID = 1 << 24
+"""A sheet that spans more cells than this must fill a hundredth of them."""
+_CELL = rb'<(?:\w+:)?c\s(?=[^>]*?\br="([A-Z]{1,3})([0-9]{1,9})")'
+_FILLED = re.compile(_CELL + rb"[^>]*+(?<!/)>(?!</)")
+_ERROR = re.compile(_CELL + rb'[^>]*?\bt="e"')
+_FORMULA = re.compile(
+    _CELL
+    + rb"([^>]*+)>\s*<(?:\w+:)?f\b[^>]*+>(?:[^<]*</(?:\w+:)?f>)?\s*(<(?:\w+:)?v\b[^>]*>[^<]*)?"
+)
+_ODS_UNSAVED = re.compile(rb"<table:table-cell(?![^>]*office:value-type)[^>]*table:formula=")
+_ODS_MERGED = re.compile(rb'number-rows-spanned="(?!1")')
+
+
+@dataclass(frozen=True)
+class Markup:
+    unsaved: list[Place] = field(default_factory=list)
+    """The formulas that were saved without their values."""
+    errors: list[Place] = field(default_factory=list)
+    unseen: str = ""
+    """What else an empty cell may be, in a format whose cells are not looked at one by one."""
+    ordinary: bool = False
+    """Whether this is an `.xlsx` of the usual kind, without errors or escaped characters."""
+
+
+def cell_name(row: int, column: int) -> str:
+    """
+    >>> cell_name(0, 0), cell_name(9, 27)
+    ('A1', 'AB10')
+    """
+    letters = ""
+    while column >= 0:
+        column, letters = column // 26 - 1, chr(65 + column % 26) + letters
+    return f"{letters}{row + 1}"
+
+
+def _place(letters: bytes, number: bytes) -> Place:
+    return int(number) - 1, reduce(lambda total, letter: 26 * total + letter - 64, letters, 0) - 1
+
+
+def sheet_markup(data: Content, name: str) -> Markup:
+    parts = members(data)
+    if "content.xml" in parts:
+        content = member(data, "content.xml")
+        kinds = {"merged cells": _ODS_MERGED, "formulas without saved values": _ODS_UNSAVED}
+        return Markup(
+            unseen=" or ".join(k for k, pattern in kinds.items() if pattern.search(content))
+        )
+    books = [part for part in parts if part.lower().endswith("workbook.xml")]
+    if not books:
+        return Markup(unseen="merged cells" if parts else "formulas without saved values")
+    book = member(data, books[0])
+    sheet = member(data, _sheet_part(data, books[0], book, name))
+    _refuse_far_cells(sheet)
+    errors = [_place(*found) for found in _ERROR.findall(sheet)] if b't="e"' in sheet else []
+    strings = b"".join(member(data, part) for part in parts if "sharedStrings" in part)
+    usual = books[0] == "xl/workbook.xml" and b"purl.oclc.org" not in book
+    ordinary = usual and not errors and b"_x0" not in strings and b"_x0" not in sheet
+    return Markup(_unsaved(sheet, book), errors, ordinary=ordinary)
+
+
+def _sheet_part(data: Content, book_part: str, book: bytes, name: str) -> str:
+    """The member that holds a sheet, which the workbook's relationships name."""
+    folder, file = posixpath.split(book_part)
+    sheets = ElementTree.fromstring(book).findall("{*}sheets/{*}sheet")
+    sheet = next(sheet for sheet in sheets if sheet.get("name") == name)
+    key = next(value for attribute, value in sheet.items() if attribute.endswith("}id"))
+    links = ElementTree.fromstring(member(data, posixpath.join(folder, "_rels", f"{file}.rels")))
+    target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
+    return posixpath.normpath(posixpath.join(folder, target)).lstrip("/")
+
+
+def _unsaved(sheet: bytes, book: bytes) -> list[Place]:
+    """Libraries that cannot compute write no value, or 0 for all and a request to recompute."""
+    if not re.search(rb"[<:]f[\s>]", sheet):
+        return []
+    formulas = _FORMULA.findall(sheet)
+    values = [value.partition(b">")[2].strip() for *_, value in formulas]
+    stand_ins = re.search(rb'fullCalcOnLoad="(1|true)"', book) and set(values) <= {b"", b"0"}
+    return [
+        _place(letters, number)
+        for (letters, number, attributes, tag), value in zip(formulas, values, strict=True)
+        if stand_ins or not (value or (tag and b't="str"' in attributes))
+    ]
+
+
+def _refuse_far_cells(sheet: bytes) -> None:
+    """Calamine holds the whole rectangle around a sheet's values."""
+    columns, last_row, count = set(), 0, 0
+    for letters, number in (match.groups() for match in _FILLED.finditer(sheet)):
+        columns.add(letters)
+        last_row, count = max(last_row, int(number)), count + 1
+    width = max((_place(letters, b"1")[1] + 1 for letters in columns), default=0)
+    if last_row * width > max(_LARGEST_GRID, 100 * count):
+        raise InputError(
+            f"a sheet reaches as far as {cell_name(last_row - 1, width - 1)} but is nearly empty; "
+            "clear the cells that stand apart from the table"
+        )

@@ -1,0 +1,64 @@
+"""A small file that unpacks past the limit is refused by both readers, in little memory."""
+
+import bz2
+import gzip
+import io
+import lzma
+import tracemalloc
+import zipfile
+
+import pytest
+
+from separability.checker.readers import ReadSpec, file_data
+from separability.errors import InputError, InvalidCertificate
+from separability.support import limits
+from separability.support.files import most_unpacked
+from separability.tables import opening
+
+PIECE = b"1,a\n2,b\n" * (1 << 17)
+
+
+def zipped(*names):
+    with zipfile.ZipFile(
+        data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1
+    ) as archive:
+        for name in names:
+            archive.writestr(name, PIECE * (20 // len(names)))
+    return data.getvalue()
+
+
+BOMBS = {
+    "gzip": lambda: gzip.compress(PIECE) * 20,
+    "bzip2": lambda: bz2.compress(bytes(1 << 20)) * 20,
+    "xz": lambda: lzma.compress(PIECE, preset=0) * 20,
+    "zip": lambda: zipped("a.csv"),
+    "npz": lambda: zipped("X.npy", "y.npy"),
+    "workbook in gzip": lambda: gzip.compress(zipped("xl/workbook.xml", "xl/sheet1.xml")),
+}
+
+
+@pytest.mark.parametrize("kind", BOMBS)
+def test_a_refusal_takes_little_memory(read, tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(limits, "DECOMPRESSED_BYTES", 16 << 20)
+    monkeypatch.setattr(opening, "_KEPT_UNMEASURED", 1 << 20)
+    (path := tmp_path / "bomb").write_bytes(BOMBS[kind]())
+    record = ReadSpec("excel", 2, 1, sheet="S", version=2)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="unpacks to more than the limit"):
+            read(path)
+        with pytest.raises(InvalidCertificate, match="unpacks to more than the limit"):
+            list(file_data(path, record).rows())
+        assert tracemalloc.get_traced_memory()[1] < 10 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_content_that_was_measured_first_is_read_whole(read, monkeypatch):
+    monkeypatch.setattr(opening, "_KEPT_UNMEASURED", 5)
+    assert len(read(gzip.compress(b"x,label\n1,a\n2,b\n3,b\n")).codes) == 3
+
+
+def test_no_table_packs_as_tightly_as_a_run_of_zeros():
+    assert most_unpacked(5_000) == 1 << 29
+    assert most_unpacked(5_000_000) == limits.DECOMPRESSED_BYTES
