@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from separability.checker.claims import CHECKS, TABLE_CHECKS
 from separability.checker.claims.irrational import check_irrational
+from separability.checker.claims.least_degree import check_least_degree
 from separability.checker.dataset import LabelledRows
 from separability.checker.maps import MAPS
 from separability.checker.readers import Data
@@ -12,6 +13,7 @@ from separability.checker.scope import Scope, labelled_scope
 from separability.errors import InvalidCertificate
 from separability.evidence.certificate import Certificate
 from separability.evidence.network import Network
+from separability.evidence.polynomial import LeastDegreeClaim
 from separability.support.budget import Budget
 
 
@@ -34,6 +36,8 @@ def confirm(certificate: Certificate, data: Data, budget: Budget) -> tuple[str, 
 
 
 def _check_labelled(certificate: Certificate, rows: LabelledRows) -> str:
+    if isinstance(certificate.claim, LeastDegreeClaim):
+        return check_least_degree(certificate.claim, certificate.maps, rows)
     for place, feature_map in enumerate(certificate.maps, 1):
         last = place == len(certificate.maps)
         if last and isinstance(feature_map, Network) and feature_map.irrational:

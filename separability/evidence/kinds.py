@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Protocol, Self
 from separability.evidence.diagnosis import DiagnosisClaim
 from separability.evidence.fields import Fields
 from separability.evidence.multiclass import ClassesClaim
+from separability.evidence.polynomial import LeastDegreeClaim
 from separability.evidence.two_class import TwoClassClaim
 
 
@@ -32,5 +33,6 @@ class Claim(Protocol):
 KINDS: list[type[Claim]] = [
     TwoClassClaim,
     ClassesClaim,
+    LeastDegreeClaim,
     DiagnosisClaim,
 ]

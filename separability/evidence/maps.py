@@ -3,6 +3,7 @@
 from typing import Any, ClassVar, Protocol, Self
 
 from separability.evidence.network import Network
+from separability.evidence.polynomial import Polynomial
 
 
 class FeatureMap(Protocol):
@@ -23,4 +24,5 @@ class FeatureMap(Protocol):
 
 MAP_KINDS: list[type[FeatureMap]] = [
     Network,
+    Polynomial,
 ]

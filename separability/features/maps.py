@@ -8,6 +8,7 @@ from separability.points import Points
 
 _MODULES = {
     "network": "separability.features.networks.points",
+    "polynomial": "separability.features.polynomial",
 }
 """Each has `mapped(points, feature_map)`, and is loaded on first use."""
 

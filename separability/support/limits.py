@@ -15,6 +15,10 @@ DENSE_CELLS = 1 << 29
 """The most cells in a dense table that is built in memory. Streamed files have no such limit."""
 COLUMNS = 1 << 25
 """The most columns in any table, sparse ones included."""
+DEGREE = 100
+"""The highest degree of a polynomial."""
+MONOMIALS = 100_000
+"""The most monomials in a polynomial of degree 2 or more."""
 CERTIFICATE_DIGITS = 1_000_000
 """The most digits in one integer of a certificate."""
 SHORT_DIGITS = 100_000

@@ -5,7 +5,9 @@ from typing import Any
 
 from separability.checker.dataset import LabelledRows
 from separability.checker.maps.network import network_features
+from separability.checker.maps.polynomial import polynomial_features
 
 MAPS: dict[str, Callable[[Any, LabelledRows], LabelledRows]] = {
     "network": network_features,
+    "polynomial": polynomial_features,
 }
