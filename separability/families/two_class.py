@@ -14,10 +14,16 @@ from separability.evidence.geometry import HullPoints, Hyperplane
 from separability.families.family import Family
 from separability.points import Points, Signs
 from separability.points.derived import Signed, VStack, constant_points, with_ones
+from separability.points.irrational import rounded
 from separability.solver import Bracket, Inseparable, Separable, Verdict, bracket_margin, decide
+from separability.solver.prove.distance import decimal_root
 from separability.solver.prove.overlap import ProvedOverlap
 from separability.solver.prove.plane import Plane
+from separability.solver.rounding import RoundedColumn, rests_on_rounding
+from separability.solver.short import with_whole_weights
 from separability.support.budget import Budget
+
+_BITS = 64
 
 
 @dataclass(eq=False)
@@ -50,7 +56,25 @@ class TwoClass(Family):
         return verdict
 
     def bracket(self, verdict: Separable, budget: Budget) -> Bracket:
-        """Proved ends of the maximum margin."""
+        """Proved ends of the maximum margin, with small whole weights if they attain it."""
+        return with_whole_weights(self.points, self.signs, self._bracket(verdict, budget))
+
+    def rounded_columns(self, verdict: Verdict, budget: Budget) -> list[RoundedColumn]:
+        """The columns that depend on others but for rounding, if a separation rests on them."""
+        if not isinstance(verdict, Separable):
+            return []
+        posed = (self.points, self.signs) if self.intercept else self._against_origin()
+        return rests_on_rounding(*posed, verdict, budget, self.intercept)
+
+    def any_gap(self) -> Fraction:
+        """A bound on the margin that needs no verdict: from one row of each class."""
+        rows = np.array([self.signs.argmax(), self.signs.argmin()])
+        ends, common = rounded(self.points, _BITS, Budget()).exact(rows).common()
+        gap = ends[0] - ends[1]
+        slack = Fraction(len(gap), 1 << _BITS) if self.points.irrational else 0
+        return decimal_root(Fraction(gap.dot(gap), 4 * common**2), 3, upward=True) + slack
+
+    def _bracket(self, verdict: Separable, budget: Budget) -> Bracket:
         if self.intercept:
             return bracket_margin(self.points, self.signs, verdict, budget)
         start = Separable(self._halfway(verdict.plane))
