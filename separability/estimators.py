@@ -20,19 +20,20 @@ except ImportError as error:
         "the estimators need scikit-learn; install it with: pip install 'separability[sklearn]'"
     ) from error
 
-from separability.api.decision import features
 from separability.api.networks import random_network
 from separability.errors import InputError
 from separability.evidence.geometry import Hyperplane
+from separability.families.two_class import TwoClass
+from separability.features.maps import apply_maps
 from separability.features.networks.distribution import data_radius
-from separability.points import ArrayPoints, Floats, Points, Signs, SubsetPoints, dense
+from separability.points import ArrayPoints, Floats, Points, SubsetPoints, dense
 from separability.points.derived import spread_sample
-from separability.solver import Separable, Undecided, Verdict, bracket_margin, decide
+from separability.solver import Separable, Undecided, Verdict
 from separability.solver.propose.classifier import fit_classifier
 from separability.solver.prove.plane import Plane
 from separability.solver.prove.separator import sides
 from separability.support.budget import Budget, LimitReached
-from separability.support.validation import require_choice
+from separability.support.validation import require_bool, require_choice
 
 __all__ = ["HardMarginClassifier", "RandomFeatures"]
 
@@ -58,6 +59,7 @@ class HardMarginClassifier(base.ClassifierMixin, base.BaseEstimator):  # type: i
 
     More than two classes get a hyperplane for each pair, and vote.
 
+    - `intercept`: if false, each hyperplane passes through the origin.
     - `on_failure`: where a pair is inseparable or undecided, `"warn"` and use a squared-hinge fit,
       do so silently (`"ignore"`), or `"raise"`.
     - `time_limit`: seconds for all the proofs of one fit.
@@ -72,7 +74,10 @@ class HardMarginClassifier(base.ClassifierMixin, base.BaseEstimator):  # type: i
     ('separable', ['a', 'b'])
     """
 
-    def __init__(self, *, on_failure: str = "warn", time_limit: float | None = None) -> None:
+    def __init__(
+        self, *, intercept: bool = True, on_failure: str = "warn", time_limit: float | None = None
+    ) -> None:
+        self.intercept = intercept
         self.on_failure = on_failure
         self.time_limit = time_limit
 
@@ -84,7 +89,7 @@ class HardMarginClassifier(base.ClassifierMixin, base.BaseEstimator):  # type: i
     def fit(self, X: Any, y: Any) -> Self:
         """Decide each pair of classes, and find its hyperplane."""
         require_choice("on_failure", self.on_failure, ("warn", "ignore", "raise"))
-        budget = Budget(self.time_limit)
+        intercept, budget = require_bool("intercept", self.intercept), Budget(self.time_limit)
         X, y = validate_data(self, X, y, accept_sparse="csr")
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
@@ -96,10 +101,11 @@ class HardMarginClassifier(base.ClassifierMixin, base.BaseEstimator):  # type: i
             rows = np.flatnonzero((codes == low) | (codes == high))
             part = points if len(classes) == 2 else SubsetPoints(points, rows)
             signs = np.where(codes[rows] == high, 1, -1).astype(np.int8)
-            verdict = decide(part, signs, budget=budget)
+            family = TwoClass(part, signs, intercept)
+            verdict = family.decide("auto", budget)
             verdicts.add(verdict.name)
             if isinstance(verdict, Separable):
-                bracket = bracket_margin(part, signs, verdict, budget)
+                bracket = family.bracket(verdict, budget)
                 if bracket.limit is not None:
                     message = f"the hyperplane separates, but may not be the best: {bracket.limit}"
                     warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -107,7 +113,7 @@ class HardMarginClassifier(base.ClassifierMixin, base.BaseEstimator):  # type: i
                 margins.append((bracket.lower, bracket.upper))
             else:
                 self._report(verdict, classes[[low, high]].tolist())
-                planes.append(_fallback(part, signs))
+                planes.append(_fallback(family))
                 margins.append(None)
         self.classes_, self.hyperplanes_, self.margins_ = classes, tuple(planes), tuple(margins)
         self.verdict_ = next(v for v in ("inseparable", "undecided", "separable") if v in verdicts)
@@ -154,10 +160,16 @@ class HardMarginClassifier(base.ClassifierMixin, base.BaseEstimator):  # type: i
         ]
 
 
-def _fallback(points: Points, signs: Signs) -> Hyperplane:
+def _fallback(family: TwoClass) -> Hyperplane:
     """A good classifier, about which nothing is proved. Large data is seen through a sample."""
-    rows = spread_sample(np.arange(len(signs)), max(_FALLBACK_ENTRIES // points.shape[1], 100))
-    return Plane.from_floats(fit_classifier(dense(points.floats(rows)), signs[rows])).exact
+    count, columns = family.points.shape
+    rows = spread_sample(np.arange(count), max(_FALLBACK_ENTRIES // columns, 100))
+    values, signs = dense(family.points.floats(rows)), family.signs[rows]
+    if family.intercept:
+        return Plane.from_floats(fit_classifier(values, signs)).exact
+    # On the rows and their mirror images, the best offset is 0.
+    fit = fit_classifier(np.vstack([values, -values]), np.append(signs, -signs))
+    return Plane.from_floats(np.append(fit[:-1], 0.0)).exact
 
 
 class RandomFeatures(
@@ -182,16 +194,26 @@ class RandomFeatures(
         depth: int | None = None,
         max_bias: float | None = None,
         bias: str = "symmetric",
+        bias_rule: str = "layer",
+        weights: str = "gaussian",
+        scaled: bool = True,
+        tied: bool = False,
         activation: str = "relu",
         leak: float | None = None,
+        gain: float | None = None,
         random_state: Any = None,
     ) -> None:
         self.width = width
         self.depth = depth
         self.max_bias = max_bias
         self.bias = bias
+        self.bias_rule = bias_rule
+        self.weights = weights
+        self.scaled = scaled
+        self.tied = tied
         self.activation = activation
         self.leak = leak
+        self.gain = gain
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
@@ -205,17 +227,10 @@ class RandomFeatures(
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        self.network_ = random_network(
-            X.shape[1],
-            self.width,
-            self.depth,
-            max_bias=self.max_bias,
-            radius=data_radius(_points(X)),
-            bias=self.bias,
-            activation=self.activation,
-            leak=self.leak,
-            seed=int(seed),
-        )
+        settings = self.get_params()
+        del settings["random_state"]
+        radius = data_radius(_points(X))
+        self.network_ = random_network(X.shape[1], radius=radius, seed=int(seed), **settings)
         self._n_features_out = self.network_.widths[-1]
         return self
 
@@ -223,4 +238,4 @@ class RandomFeatures(
         """The last layer's output on each row."""
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", reset=False)
-        return features(_points(X), self.network_).floats(slice(None))
+        return apply_maps(_points(X), [self.network_]).floats(slice(None))

@@ -52,3 +52,12 @@ def test_a_pipeline_learns_xor_with_the_seeded_network():
     ((weights, biases),) = features.network_.layers
     expected = np.maximum(XOR[0] @ np.array(weights).T + biases, 0) * np.sqrt(2 / 30)
     assert features.transform(XOR[0]) == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_without_an_intercept_the_plane_passes_through_the_origin():
+    model = HardMarginClassifier(intercept=False).fit([[3, 4], [-30, -40]], [1, 0])
+    assert model.coef_[0] == pytest.approx([0.6, 0.8])
+    assert model.margins_[0][0] <= 5 <= model.margins_[0][1]
+    soft = HardMarginClassifier(intercept=False).fit([[1], [2]], [0, 1])
+    assert (model.intercept_[0], soft.intercept_[0], soft.verdict_) == (0, 0, "inseparable")
