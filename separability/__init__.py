@@ -9,14 +9,16 @@ TYPE_CHECKING = False  # importing typing would delay the moment from which Ctrl
 if TYPE_CHECKING:
     from typing import Any
 
+    from separability.api.check import CheckResult as CheckResult
     from separability.api.check import check as check
+    from separability.api.check import export as export
     from separability.api.diagnose import Diagnosis as Diagnosis
     from separability.api.diagnose import diagnose as diagnose
     from separability.api.networks import random_network as random_network
     from separability.api.reproduce import reproduce as reproduce
-    from separability.api.results import Margin as Margin
-    from separability.api.results import MulticlassResult as MulticlassResult
-    from separability.api.results import Result as Result
+    from separability.api.results.multiclass import MulticlassResult as MulticlassResult
+    from separability.api.results.two_class import Margin as Margin
+    from separability.api.results.two_class import Result as Result
     from separability.api.sweep import Sweep as Sweep
     from separability.api.sweep import sweep as sweep
     from separability.api.theory import compare_bounds as compare_bounds
@@ -32,19 +34,23 @@ if TYPE_CHECKING:
     from separability.evidence.geometry import Hyperplane as Hyperplane
     from separability.evidence.network import Network as Network
     from separability.features.networks.stored import load_network as load_network
+    from separability.support.budget import Budget as Budget
 
 _HOMES = {
     "verify": "api.verify",
     "max_margin": "api.verify",
     "check": "api.check",
+    "CheckResult": "api.check",
+    "export": "api.check",
     "diagnose": "api.diagnose",
     "Diagnosis": "api.diagnose",
-    "Result": "api.results",
-    "MulticlassResult": "api.results",
-    "Margin": "api.results",
+    "Result": "api.results.two_class",
+    "MulticlassResult": "api.results.multiclass",
+    "Margin": "api.results.two_class",
     "Certificate": "evidence.certificate",
     "load_certificate": "evidence.certificate",
     "Hyperplane": "evidence.geometry",
+    "Budget": "support.budget",
     "sweep": "api.sweep",
     "Sweep": "api.sweep",
     "reproduce": "api.reproduce",

@@ -55,6 +55,7 @@ def test_imports_point_down():
         for name in imports(path)
         if name[0] == "separability"
         and name[1:2] != [part_of(path)]
+        and (part_of(path), name) != ("cli", ["separability"])  # the public API
         and DEPTH.get("".join(name[1:2]), 0) <= DEPTH[part_of(path)]
     ]
     assert upward == []

@@ -6,13 +6,13 @@ import tempfile
 import warnings
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from separability.api.decision import decide_two
 from separability.api.inputs import as_table
+from separability.api.verify import verify
 from separability.errors import InputError
 from separability.evidence.network import Network
 from separability.studies.sweep.plan import SweepPlan, make_plan
@@ -134,6 +134,11 @@ def replay_row(
         name, reading = os.path.abspath(path), {"label": "label"}
     else:
         path = Path(name)
-    decision = decide_two(read_problem(name, reading), trial.network(), "auto", budget)
-    decision.certificate(budget).save(certificate)
-    return Replay(trial, decision.verdict.name, recorded_verdict(folder, row), path)
+    problem = read_problem(name, reading)
+    positive, negative = problem.labels
+    table = replace(problem.table, warnings=())  # the sweep gave them
+    result = verify(
+        table, positive=positive, negative=negative, network=trial.network(), time_limit=budget
+    )
+    result.certificate(budget).save(certificate)
+    return Replay(trial, result.verdict, recorded_verdict(folder, row), path)

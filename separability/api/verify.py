@@ -1,35 +1,51 @@
 """The verdict and the maximum margin."""
 
-import warnings
-from collections.abc import Iterable
-from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any, Unpack
 
 import numpy as np
 
-from separability.api.decision import Decision, decide_two
-from separability.api.inputs import as_table
-from separability.api.results import Margin, MulticlassResult, Result
+from separability.api.degrees import Degree, at_degree, hopeless_rows
+from separability.api.inputs import ReadKeywords, as_table, with_read_options
+from separability.api.question import (
+    NetworkKeywords,
+    Question,
+    check_features,
+    network_for,
+    with_network_options,
+)
+from separability.api.results.multiclass import MulticlassResult
+from separability.api.results.two_class import Margin, Result
 from separability.evidence.network import Network
+from separability.families.two_class import TwoClass
+from separability.points import SubsetPoints
 from separability.solver import Inseparable
-from separability.solver.prove.distance import decimal_root
+from separability.support.answer import TimeLimit, as_budget, warn_caller
 from separability.support.budget import Budget
+from separability.support.files import PathLike
+from separability.support.validation import require_bool
 from separability.tables import Table, TwoClasses
 
-if TYPE_CHECKING:
-    from separability.api.several import Decisions
+
+class Keywords(ReadKeywords, NetworkKeywords, total=False):
+    """How to read the data, and which random network to draw."""
 
 
+@with_network_options
+@with_read_options
 def verify(
     X: Any,
     y: Any = None,
     *,
     positive: Any = None,
     negative: Any = None,
-    network: Network | None = None,
+    intercept: bool = True,
+    degree: Degree = None,
+    network: Network | PathLike | None = None,
     margin: bool = False,
     engine: str = "auto",
-    time_limit: float | None = None,
+    time_limit: TimeLimit = None,
+    **keywords: Unpack[Keywords],
 ) -> Result | MulticlassResult:
     """Decide whether some `a, c` has `y_i (a · x_i + c) > 0` in every row, and prove the answer.
 
@@ -38,79 +54,110 @@ def verify(
 
     - `positive`: this class against all the rest, or against `negative`. By default it is the
       larger of two labels, and more than two classes give a `MulticlassResult`.
-    - `network`: decide on its true features instead.
+    - `intercept`: if false, `c` is 0 and the hyperplane passes through the origin.
+    - `degree`: decide on the monomials up to this degree; `"auto"` finds the least that separates.
+    - `network`: decide on the true features of this network, or of the one saved at this path.
     - `margin`: also bracket the maximum margin, which can cost far more than the verdict.
     - `engine`: the float solver that proposes: `auto`, `active-set`, `highs` or `cvxpy`.
-    - `time_limit`: after this many seconds, the verdict is "undecided".
+    - `time_limit`: after this many seconds, or when this `Budget` ends, the verdict is "undecided".
+
+    The other keywords are the command's flags. `width` or `layers` draws a random network for the
+    data, as `random_network` does, and the rest say how the data is read.
 
     >>> square = [[0, 0], [0, 1], [1, 0], [1, 1]]
-    >>> verify(square, [0, 0, 0, 1]).verdict
-    'separable'
+    >>> verify(square, [0, 0, 0, 1]).hyperplane
+    <Hyperplane normal (1, 1), offset -1.5>
     >>> verify(square, [0, 1, 1, 0])
     <Result inseparable: 4 x 2, already on 4 rows>
+    >>> verify(square, [0, 1, 1, 0], degree="auto")
+    <Result separable: 4 x 2, degree 2>
     """
-    budget, table = Budget(time_limit), as_table(X, y)
-    decision = answer(pose(table, positive, negative), network, engine, budget)
-    if margin:
-        decision = decision.with_margin(budget)
-    _warn([*table.warnings, *decision.warnings])
-    return Result(decision) if isinstance(decision, Decision) else MulticlassResult(decision)
+    budget = as_budget(time_limit)
+    table, drawing = _read(X, y, network, degree, dict(keywords))
+    result: Result | MulticlassResult
+    if len(table.classes) > 2 and positive is None and negative is None:
+        question = _pose(table, intercept, network, drawing, budget)
+        result = _several(question, degree, engine, budget)
+    else:
+        split = table.two_classes(positive, negative)
+        question = _pose(split.table, intercept, network, drawing, budget)
+        result = _two(question, split, degree, engine, budget)
+    result = result.with_margin(budget) if margin else result
+    warn_caller(result.warnings)
+    return result
 
 
+@with_network_options
+@with_read_options
 def max_margin(
     X: Any,
     y: Any = None,
     *,
     positive: Any = None,
     negative: Any = None,
-    network: Network | None = None,
+    intercept: bool = True,
+    degree: Degree = None,
+    network: Network | PathLike | None = None,
     engine: str = "auto",
-    time_limit: float | None = None,
+    time_limit: TimeLimit = None,
+    **keywords: Unpack[Keywords],
 ) -> Margin:
     """Bracket the largest Euclidean distance from a separating hyperplane to its nearest row.
 
-    The offset is free, and the ends are within a relative 1e-9. The arguments are as in `verify`.
+    The ends are within a relative 1e-9. The arguments are as in `verify`, for two classes.
 
     >>> margin = max_margin([[0, 0], [0, 1], [3, 0], [5, 7]], ["a", "a", "b", "b"])
     >>> margin.lower <= 1.5 <= margin.upper
     True
     """
-    budget, table = Budget(time_limit), as_table(X, y)
-    question = table.two_classes(positive, negative)
-    decision = decide_two(question, network, engine, budget).with_margin(budget)
-    _warn([*table.warnings, *decision.warnings])
-    if decision.bracket is not None:
-        return Margin(decision, decision.bracket.lower, decision.bracket.upper)
-    upper = Fraction(0) if isinstance(decision.verdict, Inseparable) else _any_gap(decision)
-    return Margin(decision, Fraction(0), upper)
+    budget = as_budget(time_limit)
+    table, drawing = _read(X, y, network, degree, dict(keywords))
+    split = table.two_classes(positive, negative)
+    question = _pose(split.table, intercept, network, drawing, budget)
+    result = _two(question, split, degree, engine, budget).with_margin(budget)
+    warn_caller(result.warnings)
+    return Margin._of(result)
 
 
-def pose(table: Table, positive: Any, negative: Any) -> TwoClasses | Table:
-    """The two classes that are meant, or else the whole table of several."""
-    if len(table.classes) > 2 and positive is None and negative is None:
-        return table
-    return table.two_classes(positive, negative)
+def _read(
+    X: Any, y: Any, network: object, degree: Degree, keywords: dict[str, Any]
+) -> tuple[Table, dict[str, Any]]:
+    """The table, and the keywords that are for a random network."""
+    given = {name: keywords.pop(name, None) for name in NetworkKeywords.__annotations__}
+    drawing = {name: value for name, value in given.items() if value is not None}
+    check_features(network, drawing, degree)
+    return as_table(X, y, **keywords), drawing
 
 
-def answer(
-    question: TwoClasses | Table, network: Network | None, engine: str, budget: Budget
-) -> "Decision | Decisions":
-    """Every verdict on the question, without margins."""
-    if isinstance(question, TwoClasses):
-        return decide_two(question, network, engine, budget)
-    from separability.api.several import decide_several
-
-    return decide_several(question, network, engine, budget)
-
-
-def _any_gap(decision: Decision) -> Fraction:
-    """Half the distance between a row of each class, which bounds the margin without a verdict."""
-    signs = decision.question.signs
-    ends, common = decision.points.exact(np.array([signs.argmax(), signs.argmin()])).common()
-    gap = ends[0] - ends[1]
-    return decimal_root(Fraction(gap.dot(gap), 4 * common**2), 3, upward=True)
+def _pose(
+    table: Table, intercept: bool, network: object, drawing: dict[str, Any], budget: Budget
+) -> Question:
+    if budget.listener is not None:
+        budget.listener("deciding")
+    question = Question.of(table, require_bool("intercept", intercept))
+    found = network_for(table.points, network, drawing)
+    return question if found is None else question.after(found)
 
 
-def _warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        warnings.warn(message, stacklevel=3)
+def _two(
+    question: Question, split: TwoClasses, degree: Degree, engine: str, budget: Budget
+) -> Result:
+    def decide(asked: Question) -> Result:
+        return Result._decide(asked, split, engine, budget)
+
+    if degree == "auto" and (rows := hopeless_rows(question, split.signs, budget)):
+        pair = SubsetPoints(question.points, np.array(rows))
+        few = TwoClass(pair, split.signs[rows], question.intercept)
+        if isinstance(verdict := few.decide(engine, budget), Inseparable):
+            verdict = Inseparable(verdict.proof.among(np.array(rows)))
+        return Result(replace(question, least=True), verdict, split)
+    return at_degree(degree, question, decide)
+
+
+def _several(question: Question, degree: Degree, engine: str, budget: Budget) -> MulticlassResult:
+    def decide(asked: Question) -> MulticlassResult:
+        return MulticlassResult._decide(asked, engine, budget)
+
+    if degree == "auto" and hopeless_rows(question, question.table.codes, budget):
+        return decide(replace(question, least=True))
+    return at_degree(degree, question, decide)

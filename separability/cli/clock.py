@@ -6,8 +6,10 @@ from contextlib import AbstractContextManager
 from separability.support.alarm import enforced
 from separability.support.budget import Budget
 
-GRACE_SECONDS = 2.0
-"""Reading and writing may pass the limit by this much, so that a late answer keeps its proof."""
+GRACE_SECONDS = 1.3
+"""Work may pass the limit by this much, so that a late answer keeps its proof and its picture.
+
+With the start and the end of the process, that stays within 2 s."""
 _LEAST_SECONDS = 1.0
 
 Listener = Callable[[str], None]

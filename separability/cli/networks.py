@@ -2,15 +2,10 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from separability.cli.options import panel_option
 from separability.errors import InputError
-
-if TYPE_CHECKING:
-    from separability.evidence.network import Network
-    from separability.points import Points
-
 
 _option = partial(panel_option, "Decide on a network's true features")
 
@@ -56,34 +51,10 @@ class NetworkOptions:
         bool | None, _option(None, "Share weights between layers of one shape.", "--tied/--untied")
     ] = None
 
-    def __post_init__(self) -> None:
-        flags = [f"--{name.replace('_', '-')}" for name in self._drawing()]
-        if flags and self.network is not None:
-            raise InputError(f"{flags[0]} is for a random network; leave it or --network out")
-        if self.width is not None and self.layers is not None:
-            raise InputError("--width and --layers both give the widths; leave one out")
-        if flags and self.width is None and self.layers is None:
-            raise InputError(f"{flags[0]} is for a random network; give its --width too")
-
-    def build(self, points: "Points") -> "Network | None":
-        """The network for these points, if one was asked for."""
-        if self.network is not None:
-            from separability.features.networks.stored import load_network
-
-            return load_network(self.network)
-        if not (arguments := self._drawing()):
-            return None
-        from separability.api.networks import random_network
-        from separability.features.networks.distribution import data_radius
-
-        if "layers" in arguments:
-            arguments["width"] = _widths(arguments.pop("layers"))
-        return random_network(points.shape[1], radius=data_radius(points), **arguments)
-
-    def _drawing(self) -> dict[str, Any]:
+    def keywords(self) -> dict[str, Any]:
+        """The flags that were given, as keywords of the Python functions."""
         given = {name: value for name, value in vars(self).items() if value is not None}
-        given.pop("network", None)
-        return given
+        return given if self.layers is None else given | {"layers": _widths(self.layers)}
 
 
 def _widths(text: str) -> list[int]:

@@ -1,29 +1,32 @@
 """The options of `verify`, and its loop over the files."""
 
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias
 
 import typer
 
+import separability as sep
 from separability.cli.batch import each_file, not_written, worst
 from separability.cli.clock import Clock
 from separability.cli.networks import NetworkOptions
-from separability.cli.options import EngineOption, JsonFlag, TimeLimitOption
-from separability.cli.output import complain, say, say_facts, say_json, warn
+from separability.cli.options import EngineOption, JsonFlag, TimeLimitOption, panel_option
+from separability.cli.output import complain, say, say_facts, say_json, say_table, warn
 from separability.cli.progress import Progress
 from separability.cli.reading import DataOptions
 from separability.cli.status import FAILURES, Status
 from separability.cli.targets import OutputOptions, Targets
-from separability.errors import InputError
+from separability.errors import InputError, LimitReached
 from separability.support.files import write_csv
 
-if TYPE_CHECKING:
-    from separability.api.decision import Decision
-    from separability.api.several import Decisions
+AnyResult: TypeAlias = "sep.Result | sep.MulticlassResult"
 
-_JSON_KEYS = ("verdict", "rows", "columns", "margin")
+_JSON_KEYS = ("verdict", "rows", "columns", "margin", "hyperplane")
 _MARGIN_SHARE = 0.9
-"""A margin that is cut short leaves some time for the certificate."""
+"""A margin that is cut short leaves some time for the output."""
+_MOST_IN_MATRIX = 20
 
 
 def verify(
@@ -38,6 +41,21 @@ def verify(
     data: DataOptions,
     outputs: OutputOptions,
     network: NetworkOptions,
+    intercept: Annotated[
+        bool,
+        panel_option(
+            "What to compare",
+            None,
+            "Without it, the hyperplane passes through the origin.",
+            "--intercept/--no-intercept",
+        ),
+    ] = True,
+    degree: Annotated[
+        str | None,
+        panel_option(
+            "What to compare", "N|auto", "By a polynomial of this degree, or of the least that can."
+        ),
+    ] = None,
     as_json: JsonFlag = False,
     margin: Annotated[
         bool,
@@ -58,98 +76,120 @@ def verify(
     undecided.
     """
     clock = Clock(time_limit, len(files))
-    from separability.cli.verify import records
-
-    data.read_options()
     if outputs.save_network is not None and network == NetworkOptions():
         raise InputError("there is no network to save; draw one with --width")
+    data.read_options()
+    keywords = data.keywords() | network.keywords()
+    keywords |= {"positive": data.positive, "negative": data.negative, "engine": engine}
+    keywords |= {"intercept": intercept, "degree": _degree(degree)}
     planned = outputs.plan(files, [data.labels, network.network])
-    job = _Job(data, network, as_json, margin, expect, engine, clock)
+    all_margins = as_json or outputs.csv is not None or outputs.certificate is not None
+    job = _Job(keywords, as_json, margin, all_margins, expect, clock)
     report: list[dict[str, object]] = []
 
     def work(file: str, targets: Targets) -> Status:
-        decision = job.decide(file)
+        result = job.decide(file)
         if outputs.csv is not None:
-            report.extend(records.report_rows(file, decision))
-        return worst([job.judge(file, decision), job.write(file, decision, targets)])
+            report.extend({"file": file, **record} for record in result.records())
+        return worst([job.judge(file, result), job.write(file, result, targets)])
 
     def record_failure(file: str, verdict: str | None, cause: str) -> None:
         report.append({"file": file, "verdict": verdict, "note": cause})
 
     status = each_file(planned, work, record_failure, _JSON_KEYS if as_json else ())
     if outputs.csv is not None:
-        write_csv(outputs.csv, records.REPORT_COLUMNS, report)
+        write_csv(outputs.csv, ("file", *sep.Result.REPORT_COLUMNS), report)
     return status
+
+
+def _degree(text: str | None) -> int | str | None:
+    with suppress(TypeError, ValueError):
+        return int(text)  # type: ignore[arg-type]
+    return text
 
 
 @dataclass(frozen=True)
 class _Job:
-    """What is done with each file."""
+    """What is done with each file. `all_margins` is false where many classes' would go unseen."""
 
-    data: DataOptions
-    network: NetworkOptions
+    keywords: dict[str, Any]
     as_json: bool
     margin: bool
+    all_margins: bool
     expect: str | None
-    engine: str
     clock: Clock
 
-    def decide(self, file: str) -> "Decision | Decisions":
+    def decide(self, file: str) -> AnyResult:
         """Print the answer. The verdict comes first, since the margin may take long."""
-        from separability.api.verify import answer, pose
-        from separability.cli.verify import records, wording
-
-        share = self.clock.next_share()
-        with self.clock.enforced():
-            question = pose(self.data.read(file), self.data.positive, self.data.negative)
-            network = self.network.build(question.points)
-        with Progress("deciding") as progress:
-            decision = answer(question, network, self.engine, self.clock.solving(progress.note))
+        share, verify = self.clock.next_share(), sep.verify
+        with Progress("") as progress, self.clock.enforced(), warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # they are printed from the result
+            progress.note("reading")
+            result = verify(file, **self.keywords, time_limit=self.clock.solving(progress.note))
         if not self.as_json:
-            say(wording.headline(file, decision))
-        if self.margin:
-            with Progress("finding the margin") as progress:
-                budget = self.clock.solving(progress.note, _MARGIN_SHARE * share)
-                decision = decision.with_margin(budget)
+            say(result.headline("The input" if file == "-" else file))
+        classes = getattr(result, "classes", ())
+        if self.margin and (self.all_margins or len(classes) <= _MOST_IN_MATRIX):
+            result = self._with_margin(file, result, share)
         if self.as_json:
-            say_json(records.json_object(file, decision))
+            say_json({"file": file, **result.to_json()})
         else:
-            wording.say_details(decision)
-        for warning in decision.warnings:
-            warn(f"{file}: {warning}")
-        return decision
+            if isinstance(result, sep.MulticlassResult):
+                _say_matrix(result)
+            say_facts(result.facts())
+        for warning in result.warnings:
+            warn(warning if file in warning else f"{file}: {warning}")
+        return result
 
-    def judge(self, file: str, decision: "Decision | Decisions") -> Status:
-        if decision.reason is not None:
+    def _with_margin(self, file: str, result: AnyResult, share: float) -> AnyResult:
+        try:
+            with Progress("finding the margin") as progress, self.clock.enforced():
+                return result.with_margin(self.clock.solving(progress.note, _MARGIN_SHARE * share))
+        except LimitReached as limit:
+            if result.verdict == "separable":
+                warn(f"{file}: the margin is unknown: {limit}")
+            return result
+
+    def judge(self, file: str, result: AnyResult) -> Status:
+        if result.reason is not None:
             return Status.UNDECIDED
-        if self.expect in (None, decision.verdict.name):
+        if self.expect in (None, result.verdict):
             return Status.ANSWERED
-        complain(f"{file} is {decision.verdict.name}, but was expected to be {self.expect}")
+        complain(f"{file} is {result.verdict}, but was expected to be {self.expect}")
         return Status.REFUTED
 
-    def write(self, file: str, decision: "Decision | Decisions", targets: Targets) -> Status:
-        """Write the certificate, the picture and the network, as far as they were asked for."""
+    def write(self, file: str, result: AnyResult, targets: Targets) -> Status:
+        """Write the network, the certificate and the picture, as far as they were asked for."""
+        wanted = [path for path in vars(targets).values() if path is not None]
         written, status = [], Status.ANSWERED
+        if not wanted:
+            return status
         try:
-            with Progress("writing") as progress:
-                budget = self.clock.writing(progress.note)
-                if targets.network is not None and decision.network is not None:
-                    decision.network.save(targets.network)
+            with Progress("writing") as progress, self.clock.enforced():
+                if targets.network is not None and result.network is not None:
+                    result.network.save(targets.network)
                     written.append(targets.network)
                 if targets.certificate is not None:
-                    with self.clock.enforced():
-                        certificate = decision.certificate(budget)
-                    certificate.save(targets.certificate)
+                    result.certificate(self.clock.writing(progress.note)).save(targets.certificate)
                     written.append(targets.certificate)
                 if targets.plot is not None:
-                    from separability.cli.verify.picture import draw
-
-                    draw(file, decision, targets.plot, budget)
+                    result.save_plot(targets.plot, f"{Path(file).name:.60}")
                     written.append(targets.plot)
         except FAILURES as error:
-            status = not_written(
-                [p for p in vars(targets).values() if p and p not in written], error
-            )
+            status = not_written([path for path in wanted if path not in written], error)
         if not self.as_json:
             say_facts({"Written": ", ".join(map(str, written))})
         return status
+
+
+def _say_matrix(result: "sep.MulticlassResult") -> None:
+    names = [f"{label!s:.20}" for label in result.classes]
+    if len(names) > _MOST_IN_MATRIX:
+        say_facts({"Pairs": "--csv and --json list each comparison"})
+        return
+    cells = result.matrix()
+    say()
+    rows = [[name, *row] for name, row in zip(names, cells, strict=True)]
+    has_margins = any(cell[0].isdigit() for row in cells for cell in row)
+    say_table(["margin" if has_margins else "separable", *names, "the rest"], rows, indent=4)
+    say()

@@ -6,12 +6,16 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from separability.errors import for_caller
+from separability.support.budget import Budget
 from separability.support.figures import drawing, keep_text_as_text, styled
 from separability.support.files import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+TimeLimit = float | Budget | None
+"""Seconds, or a deadline that several calls share and that passes on progress notes."""
 
 
 class Answer(ABC):
@@ -56,6 +60,11 @@ class Answer(ABC):
 
     def _figure_size(self) -> tuple[float, float]:
         return 7.0, 4.5
+
+
+def as_budget(time_limit: TimeLimit) -> Budget:
+    """The deadline of a public function, which starts now unless it is given as a `Budget`."""
+    return time_limit if isinstance(time_limit, Budget) else Budget(time_limit)
 
 
 def warn_caller(messages: Iterable[str]) -> None:

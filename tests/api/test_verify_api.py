@@ -163,11 +163,11 @@ def test_a_certificate_fits_no_other_data(X, y):
         (lambda: sep.verify(SQUARE, AND, positive=2), "label 2"),
         (lambda: sep.verify(SQUARE, AND, engine="svm"), "no engine"),
         (lambda: sep.verify(SQUARE, AND, time_limit=-1), "time limit"),
-        (lambda: sep.verify(SQUARE, AND, network="net.json"), "load_network"),
+        (lambda: sep.verify(SQUARE, AND, network=[[1, 0]]), "load_network"),
         (lambda: sep.verify(LINE, THREE, network=sep.Network([([[1, 2]], [0])])), "2 columns"),
         (lambda: sep.verify(np.arange(300)[:, None], np.arange(300)), "300 values"),
         (lambda: sep.max_margin(LINE, THREE), "positive="),
-        (lambda: sep.check("proof.json", SQUARE, AND), "load_certificate"),
+        (lambda: sep.check({}, SQUARE, AND), "load_certificate"),
         (lambda: sep.load_certificate("absent.json"), "cannot be read"),
     ],
 )

@@ -2,13 +2,10 @@ from fractions import Fraction
 from pathlib import Path
 
 import matplotlib
-import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
-from separability.api.decision import decide_two
-from separability.cli.verify import projection
-from separability.support.budget import Budget
-from separability.tables import from_arrays
+import separability as sep
 from tests.cli.running import run
 
 pytestmark = pytest.mark.usefixtures("small_files")
@@ -21,6 +18,8 @@ pytestmark = pytest.mark.usefixtures("small_files")
         ("crossed.csv", ["inseparable", "4 rows that cannot be separated"]),
         ("crossed.csv --width 20", ["the data", "signed distance"]),
         ("crossed.csv --width 20 --activation linear", ["good linear classifier"]),
+        ("crossed.csv --degree auto", ["the data", "at degree 2"]),
+        ("crossed.csv --width 20 --activation tanh", ["the data", "signed distance"]),
         ("three.csv", ["the rest", "1.5"]),
         ("three.csv --positive top --no-margin", ["hyperplane", "the rest"]),
         ("tiny.csv", ["in units of 1e-400"]),
@@ -36,8 +35,20 @@ def test_the_picture_is_labelled(line, words):
 
 def test_no_row_changes_side_in_the_projection():
     X = [[1, 1, 1], [3, 3, 3], [2, 2, 2 + Fraction(1, 10**40)], [0, 0, 5]]
-    question = from_arrays(X, [0, 0, 1, 1]).two_classes()
-    decision = decide_two(question, None, "auto", Budget()).with_margin(Budget())
-    axis = projection.distance_axis(decision, decision.hyperplane, np.arange(4), Budget())
-    assert np.sign(axis.coordinates).tolist() == [-1, -1, 1, 1]
-    assert np.abs(axis.coordinates).min() / float(decision.bracket.lower) == pytest.approx(1)
+    margin = sep.max_margin(X, [0, 0, 1, 1])
+    ax = margin.plot(Figure().subplots())
+    positive, negative = (each.get_offsets()[:, 0] for each in ax.collections[:2])
+    assert (positive > 0).all()
+    assert (negative < 0).all()
+    assert positive.min() / float(margin) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("options", [{}, {"degree": 2}, {"width": 9}, {"intercept": False}])
+@pytest.mark.parametrize("labels", [[0, 0, 0, 1], [0, 1, 1, 0], [0, 1, 2, 2]])
+def test_a_result_draws_on_the_given_axes_alone(labels, options):
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    result = sep.verify([[1, 1], [1, 2], [2, 1], [2, 2]], labels, **options)
+    assert result.plot(ax=right) is right
+    assert right.get_title().startswith(result.verdict)
+    assert (figure.axes, figure.legends, left.has_data()) == ([left, right], [], False)

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from separability.cli import clock
-from separability.cli.reading import DataOptions
 from separability.support import budget
+from separability.tables import reading
 from tests.cli.running import run
 
 pytestmark = pytest.mark.usefixtures("small_files")
@@ -19,14 +19,14 @@ COMMANDS = [("verify", "verdict"), ("diagnose", "separation")]
 @pytest.fixture
 def slow_reading(monkeypatch):
     """A clock that stands still, but moves on by 100 s whenever a file is read."""
-    now, read = [0.0], DataOptions.read
+    now, read = [0.0], reading.read_with
 
     def slowly(*arguments, **options):
         now[0] += 100
         return read(*arguments, **options)
 
     monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    monkeypatch.setattr(DataOptions, "read", slowly)
+    monkeypatch.setattr(reading, "read_with", slowly)
 
 
 @pytest.mark.usefixtures("slow_reading")

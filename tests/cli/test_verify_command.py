@@ -159,7 +159,7 @@ def test_text_from_the_file_stays_text():
         ("apart.csv --width 3 --layers 3,4", "leave one out"),
         ("apart.csv --layers 3;4", "10,20"),
         ("apart.csv --width 3 --network n.json", "--network"),
-        ("apart.csv --width 3 --activation tanh", "tanh"),
+        ("apart.csv --width 3 --activation swish", "swish"),
         ("apart.csv --network three.csv", "not JSON"),
     ],
 )

@@ -7,10 +7,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from separability.api.decision import Decision
 from separability.evidence.geometry import Hyperplane
 from separability.evidence.numerals import decimal_text
-from separability.points import Floats, Indices, Points, dense
+from separability.points import Floats, Indices, Points, Signs, dense
 from separability.solver.propose.classifier import fit_classifier
 from separability.solver.prove.distance import decimal_root
 from separability.solver.prove.plane import Plane
@@ -39,12 +38,11 @@ class Axis:
         return name if self.unit == 1 else f"{name}, in units of {decimal_text(self.unit, 1)}"
 
 
-def chosen_rows(decision: Decision) -> Indices:
+def chosen_rows(signs: Signs, witnesses: list[int]) -> Indices:
     """The witnesses, and an even sample of each class."""
-    signs = decision.question.signs
     sides = (np.flatnonzero(signs == sign) for sign in (1, -1))
     samples = [side[:: -(-2 * len(side) // MOST_ROWS)] for side in sides]
-    return np.unique(np.concatenate([*samples, np.array(decision.witnesses, np.intp)]))
+    return np.unique(np.concatenate([*samples, np.array(witnesses, np.intp)]))
 
 
 def exact_axis(values: Sequence[Fraction], name: str, shift: bool = True) -> Axis:
@@ -63,16 +61,14 @@ def column_axes(points: Points, rows: Indices, names: Sequence[str]) -> list[Axi
     return [exact_axis(column, name) for column, name in zip(columns, names, strict=True)]
 
 
-def distance_axis(
-    decision: Decision, hyperplane: Hyperplane, rows: Indices, budget: Budget
-) -> Axis:
+def distance_axis(points: Points, signs: Signs, hyperplane: Hyperplane, rows: Indices) -> Axis:
     """The signed distance from the hyperplane, from exact scores, so that no row changes side."""
-    plane, signs = Plane.from_exact(hyperplane), decision.question.signs
+    plane = Plane.from_exact(hyperplane)
     integers, common = plane.ratio
     length = decimal_root(Fraction(integers[:-1].dot(integers[:-1]), common**2), 12, upward=False)
     distances = [
         Fraction(int(sign) * top, bottom) / length
-        for batch, tops, bottom in exact_scores(decision.points, signs, plane, rows, budget)
+        for batch, tops, bottom in exact_scores(points, signs, plane, rows, Budget())
         for sign, top in zip(signs[batch], tops, strict=True)
     ]
     return exact_axis(distances, "signed distance from the hyperplane", shift=False)
@@ -94,9 +90,9 @@ def standardised(points: Points, rows: Indices) -> Floats:
     return values / np.maximum(values.std(axis=0), np.finfo(float).tiny)
 
 
-def classifier_axis(values: Floats, decision: Decision, rows: Indices) -> Axis:
+def classifier_axis(values: Floats, signs: Signs) -> Axis:
     """The direction in which a good linear classifier tells the classes apart."""
-    normal = fit_classifier(values, decision.question.signs[rows])[:-1]
+    normal = fit_classifier(values, signs)[:-1]
     scores = values @ normal
     return Axis(
         scores / (scores.std() or 1), "direction of a good linear classifier (standardised)"

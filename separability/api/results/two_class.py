@@ -1,148 +1,249 @@
-"""What `verify` and `max_margin` return. Rows count the input's rows from 0."""
+"""The result for two classes, and its margin."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, Literal, NoReturn
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
-from separability.api.decision import Decision
+from separability.api.question import Question
+from separability.api.results import rounding, wording
+from separability.api.results.base import VerdictName, Verified
+from separability.errors import for_caller
 from separability.evidence.certificate import Certificate
-from separability.evidence.geometry import Hyperplane
-from separability.evidence.two_class import margin_text
+from separability.evidence.fields import hyperplane_json
+from separability.evidence.geometry import HullPoints, Hyperplane
+from separability.evidence.two_class import MarginClaim, TwoClassClaim, margin_ends, margin_text
+from separability.families.two_class import TwoClass
+from separability.solver import Bracket, Inseparable, Separable
+from separability.solver.prove.plane import Plane
+from separability.solver.short import short_separator
+from separability.support.answer import Answer, TimeLimit, as_budget
 from separability.support.budget import Budget
+from separability.tables import TwoClasses
 
 if TYPE_CHECKING:
-    from separability.api.several import Decisions
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-VerdictName = Literal["separable", "inseparable", "undecided"]
+    from separability.api.results.picture import Scene
 
 
-class _Answer:
-    """What every result has."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Verified):
+    """Whether a hyperplane has every row of two classes strictly on its own side."""
 
-    def __init__(self, decision: "Decision | Decisions") -> None:
-        self._answer = decision
+    _split: TwoClasses
+    _bracket: Bracket | None = None
+
+    @classmethod
+    def _decide(cls, question: Question, split: TwoClasses, engine: str, budget: Budget) -> Self:
+        family = TwoClass(question.points, split.signs, question.intercept)
+        verdict = family.decide(engine, budget)
+        cautions = rounding.of_verdict(question, family, verdict, budget)
+        return cls(question, verdict, split, _cautions=cautions)
 
     @property
-    def verdict(self) -> VerdictName:
-        """Proved, unless it is "undecided"."""
-        return self._answer.verdict.name
+    def positive(self) -> Any:
+        """The label on which the hyperplane is positive."""
+        return self._split.labels[0]
 
     @property
-    def reason(self) -> str | None:
-        """The limit that left something undecided."""
-        return self._answer.reason
+    def negative(self) -> Any:
+        """The other label, or None for all the rest."""
+        return self._split.labels[1]
 
-    def certificate(self, time_limit: float | None = None) -> Certificate:
-        """Exact evidence, which `check` confirms. Do not change the data before asking for it.
+    @property
+    def hyperplane(self) -> Hyperplane | None:
+        """An exact separator, if there is one. With the margin, it is the margin's."""
+        if self._bracket is not None:
+            return self._bracket.hyperplane
+        if not isinstance(self._verdict, Separable):
+            return None
+        return (self._question.is_small and self.short_hyperplane) or self._verdict.hyperplane
 
-        An overlap's weights are computed only now. Raises `LimitReached` if the verdict is
-        undecided, or if the time runs out.
+    @cached_property
+    def short_hyperplane(self) -> Hyperplane | None:
+        """A separator in small whole numbers or a few digits, if one is found and proved.
+
+        It is sought on first use, for up to 100 features and 2 million numbers.
         """
-        return self._answer.certificate(Budget(time_limit))
-
-    def __bool__(self) -> NoReturn:
-        raise TypeError('there are three outcomes; test result.verdict == "separable"')
-
-
-class Margin(_Answer):
-    """Proved ends of the largest distance from a separating hyperplane to its nearest row.
-
-    Both are 0 for inseparable data. A time limit leaves them valid, but further apart.
-    """
-
-    def __init__(self, decision: Decision, lower: Fraction, upper: Fraction) -> None:
-        super().__init__(decision)
-        self._decision = decision
-        self.lower, self.upper = lower, upper
+        if not isinstance(self._verdict, Separable) or self.network is not None:
+            return None
+        points, signs, bracket = self._question.points, self._split.signs, self._bracket
+        plane = self._verdict.plane if bracket is None else Plane.from_exact(bracket.hyperplane)
+        short = short_separator(points, signs, plane, self.intercept)
+        if short is None or bracket is not None or not self._has_few_whole_numbers():
+            return short
+        # The widest separator leaves the most room for rounding, and here it is quick to find.
+        return self.with_margin().short_hyperplane or short
 
     @property
-    def reason(self) -> str | None:
-        """The limit that kept the ends from coming within a relative 1e-9 of each other."""
-        bracket = self._decision.bracket
-        return self._decision.reason if bracket is None else bracket.limit
-
-    @property
-    def hyperplane(self) -> Hyperplane | None:
-        """No row is nearer to it than `lower`. None unless the data is separable."""
-        return self._decision.hyperplane
-
-    @property
-    def support_rows(self) -> tuple[int, ...]:
-        """The rows that pin the margin down: they alone have no margin above `upper`."""
-        return _witnesses(self._decision)
-
-    def __repr__(self) -> str:
-        return f"<Margin {margin_text(self.lower, self.upper)}>"
-
-
-class Result(_Answer):
-    """Whether a hyperplane has every row of two classes strictly on its own side.
-
-    `positive` is the label on which the hyperplane is positive. `negative` is the other label, or
-    None for all the rest. `columns` counts the data's features, before any network.
-    """
-
-    def __init__(self, decision: Decision) -> None:
-        super().__init__(decision)
-        self._decision = decision
-        self.rows, self.columns = decision.question.points.shape
-        self.positive, self.negative = decision.question.labels
-
-    @property
-    def hyperplane(self) -> Hyperplane | None:
-        """An exact separator, if there is one."""
-        return self._decision.hyperplane
-
-    @property
-    def overlap_rows(self) -> tuple[int, ...]:
-        """Rows that already cannot be separated; none unless the verdict is inseparable."""
-        return _witnesses(self._decision) if self.verdict == "inseparable" else ()
-
-    @property
-    def margin(self) -> Margin | None:
+    def margin(self) -> "Margin | None":
         """The maximum margin, where the data is separable and it was asked for."""
-        bracket = self._decision.bracket
-        return None if bracket is None else Margin(self._decision, bracket.lower, bracket.upper)
+        bracket = self._bracket
+        return None if bracket is None else Margin(bracket.lower, bracket.upper, self)
+
+    def with_margin(self, time_limit: TimeLimit = None) -> Self:
+        """The same result with the maximum margin, if the data is separable."""
+        if not isinstance(self._verdict, Separable):
+            return self
+        bracket = self._family.bracket(self._verdict, as_budget(time_limit))
+        cautions = rounding.with_margin(self._question, bracket, self._cautions)
+        return replace(self, _bracket=bracket, _cautions=cautions)
+
+    def headline(self, subject: str = "The data") -> str:
+        """The verdict as a sentence. Rows are named by a file's lines."""
+        return wording.headline(subject, self._question, self._verdict, self._witnesses)
+
+    def facts(self) -> dict[str, str]:
+        """What the command prints under the headline, each fact under its name."""
+        facts = wording.margin_facts(self._question, self._bracket)
+        facts["Boundary"] = wording.equation(self._question, self.short_hyperplane)
+        return facts | wording.context(self._question, self._split.describe(), self.chance)
 
     def __repr__(self) -> str:
         facts = f"{self.rows:,} x {self.columns:,}"
-        if (bracket := self._decision.bracket) is not None:
-            facts += f", margin {margin_text(bracket.lower, bracket.upper)}"
+        facts += f", degree {self.degree}" * (self.degree is not None)
+        facts += ", through the origin" * (not self.intercept)
+        if self._bracket is not None:
+            facts += f", margin {margin_text(self._bracket.lower, self._bracket.upper)}"
         if self.overlap_rows:
             facts += f", already on {len(self.overlap_rows):,} rows"
         return f"<Result {self.verdict}: {self.reason or facts}>"
 
+    @property
+    def _classes(self) -> TwoClasses:
+        return self._split
 
-class MulticlassResult(_Answer):
-    """Whether one linear classifier gets all of several classes right.
+    @property
+    def _family(self) -> TwoClass:
+        return TwoClass(self._question.points, self._split.signs, self.intercept)
 
-    `pairs` holds a `Result` for every two classes, and `one_vs_rest` one for each class.
+    @property
+    def _witnesses(self) -> list[int]:
+        if isinstance(self._verdict, Inseparable):
+            return self._verdict.rows.tolist()
+        return [] if self._bracket is None else sorted(self._bracket.hull_points.rows)
+
+    def _has_few_whole_numbers(self) -> bool:
+        points = self._question.points
+        if not self._question.is_small or points.sparse:
+            return False
+        return not (points.floats(slice(None)) % 1).any()
+
+    def _claim(self, budget: Budget) -> TwoClassClaim:
+        self._require_answer()
+        if isinstance(self._verdict, Inseparable):
+            overlap = self._in_source(self._verdict.overlap(budget))
+            return TwoClassClaim(overlap, None, self.intercept)
+        if (bracket := self._bracket) is None:
+            assert isinstance(self._verdict, Separable)
+            separator = self.short_hyperplane or self._verdict.hyperplane
+            return TwoClassClaim(separator, None, self.intercept)
+        margin = MarginClaim(bracket.lower, bracket.upper, self._in_source(bracket.hull_points))
+        return TwoClassClaim(bracket.hyperplane, margin, self.intercept)
+
+    def _in_source(self, points: HullPoints) -> HullPoints:
+        return replace(points, rows=self._source_rows(points.rows))
+
+    def _summary(self) -> dict[str, Any]:
+        fields = super()._summary()
+        fields["positive"] = str(self.positive)
+        fields["negative"] = None if self._split.negative is None else str(self.negative)
+        if self._bracket is not None:
+            lower, upper = margin_ends(self._bracket.lower, self._bracket.upper)
+            fields["margin"] = {"lower": lower, "upper": upper}
+            fields["support_rows"] = list(self._source_rows(self._witnesses))
+        return fields
+
+    def _summaries(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        yield "two-class", self._summary()
+
+    def _json(self) -> dict[str, Any]:
+        fields, plane = self._summary(), self.short_hyperplane or self.hyperplane
+        if self._bracket is not None:
+            fields["margin"]["hyperplane"] = hyperplane_json(self._bracket.hyperplane)
+        return fields | {"hyperplane": plane and hyperplane_json(plane)}
+
+    def _scene(self) -> "Scene":
+        from separability.api.results.picture import Scene
+
+        self._require_answer()
+        verdict, bracket = self._verdict, self._bracket
+        overlap = verdict.overlap() if isinstance(verdict, Inseparable) else None
+        witnesses = self._witnesses if overlap is None else sorted(overlap.rows)
+        return Scene(self._question, self._split, self.hyperplane, bracket, overlap, witnesses)
+
+    def _draw(self, ax: "Axes") -> None:
+        self._scene().draw(ax)
+
+    def _fill(self, figure: "Figure") -> "Axes":
+        return self._scene().fill(figure)
+
+    def _figure_size(self) -> tuple[float, float]:
+        return 11.0 if self._question.maps and self.columns == 2 else 7.0, 5.6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Margin(Answer):
+    """Proved ends of the largest distance from a separating hyperplane to its nearest row.
+
+    Both are 0 for inseparable data. A time limit leaves them valid, but further apart.
+    `float(margin)` is the lower end.
     """
 
-    def __init__(self, decisions: "Decisions") -> None:
-        super().__init__(decisions)
-        self._decisions = decisions
-        self.rows, self.columns = decisions.table.points.shape
-        self.classes: tuple[Any, ...] = decisions.table.classes
-        self.pairs = tuple(map(Result, decisions.pairs))
-        self.one_vs_rest = tuple(map(Result, decisions.one_vs_rest))
+    lower: Fraction
+    """No row is nearer to `hyperplane` than this."""
+    upper: Fraction
+    """No hyperplane has a larger margin than this."""
+    _result: Result
+
+    @classmethod
+    def _of(cls, result: Result) -> "Margin":
+        """The result's margin; without a separator, what is known of it."""
+        if result.margin is not None:
+            return result.margin
+        upper = Fraction(0) if result.verdict == "inseparable" else result._family.any_gap()
+        return cls(Fraction(0), upper, result)
 
     @property
-    def scores(self) -> tuple[Hyperplane, ...] | None:
-        """An affine score for each class, highest for each row's own class, if there is one."""
-        return self._decisions.scores
+    def verdict(self) -> VerdictName:
+        """One of "separable" and "inseparable", which are proved, or else "undecided"."""
+        return self._result.verdict
 
     @property
-    def overlap_rows(self) -> tuple[int, ...]:
-        """Rows that no one classifier gets right; none unless the verdict is inseparable."""
-        return tuple(self._decisions.table.source_rows(self._decisions.witnesses))
+    def reason(self) -> str | None:
+        """The limit that kept the ends from coming within a relative 1e-9 of each other."""
+        bracket = self._result._bracket
+        return bracket.limit and for_caller(bracket.limit) if bracket else self._result.reason
+
+    @property
+    def hyperplane(self) -> Hyperplane | None:
+        """The separator that attains `lower`, if the data is separable."""
+        return self._result.hyperplane
+
+    @property
+    def support_rows(self) -> tuple[int, ...]:
+        """The rows that pin the margin down: they alone have no margin above `upper`."""
+        return self._result._source_rows(self._result._witnesses)
+
+    def certificate(self, time_limit: TimeLimit = None) -> Certificate:
+        """Exact evidence for both ends, as from `Result.certificate`."""
+        return self._result.certificate(time_limit)
+
+    def to_json(self) -> dict[str, Any]:
+        """What the command prints with `--json`, but for the name of the file."""
+        return self._result.to_json()
+
+    def __float__(self) -> float:
+        return float(self.lower)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError('there are three outcomes; test margin.verdict == "separable"')
 
     def __repr__(self) -> str:
-        apart = sum(pair.verdict == "separable" for pair in self.pairs)
-        return (
-            f"<MulticlassResult {self.verdict}: {len(self.classes)} classes, "
-            f"{apart} of {len(self.pairs)} pairs separable>"
-        )
+        return f"<Margin {margin_text(self.lower, self.upper)}>"
 
-
-def _witnesses(decision: Decision) -> tuple[int, ...]:
-    return tuple(decision.table.source_rows(decision.witnesses))
+    def _draw(self, ax: "Axes") -> None:
+        self._result._draw(ax)
