@@ -6,14 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from separability.errors import InputError
+from separability.points import Indices
 from separability.support.text import column_name, column_phrase, counted, quoted
 from separability.tables import cautions
 from separability.tables.choosing import find_column, guess_label
+from separability.tables.ids import match_ids
 from separability.tables.labels import Labels, given_labels, written_labels
+from separability.tables.missing import MissingCodes, WithCodes
 from separability.tables.options import ReadOptions
 from separability.tables.selection import Selection
-from separability.tables.source import Source, interpreted
+from separability.tables.source import Source
+from separability.tables.suspects import Suspects
 from separability.tables.table import Table
+from separability.tables.transposed import has_row_names, transposed
 
 
 def assemble(source: Source, options: ReadOptions, digest: Callable[[], str]) -> Table:
@@ -35,10 +40,16 @@ def assemble(source: Source, options: ReadOptions, digest: Callable[[], str]) ->
             + ", or name the separator with --separator"
             * (record.width == 1 and bool(source.line_of))
         )
+    suspects = Suspects(selection, points, record)
     warnings = [
         *selection.warnings,
-        *cautions.about_columns(source, record, found, points.shape[0]),
-        *cautions.about_labels(labels),
+        *cautions.about_columns(selection),
+        *cautions.about_spellings(selection),
+        *suspects.codes(),
+        *suspects.copies(labels, name),
+        *suspects.counts(labels),
+        *suspects.unused_counts(),
+        *cautions.about_labels(labels, source),
     ]
     return Table(
         points,
@@ -59,33 +70,51 @@ def assemble(source: Source, options: ReadOptions, digest: Callable[[], str]) ->
 
 def _labels(selection: Selection) -> tuple[Labels, str]:
     """The label of each row of the source, and the name of their column."""
-    source, record = selection.source, selection.record
+    source = selection.source
     holder = source.label_source or source
     position = _label_position(selection, holder)
     fold_case = not (source.in_memory or selection.options.match_case)
-    record = replace(record, fold_case=fold_case)
+    selection.record = replace(selection.record, fold_case=fold_case)
+    order = None
     if holder is source:
-        record = replace(record, label=position)
-    elif record.format not in ("arrays", "libsvm") or record.labels_file:
-        label = None if holder.record.one_hot else position
-        record = replace(record, labels=replace(holder.record, label=label))
-    selection.record = record
-
-    _require_one_label_a_row(source, holder)
-    reading = (
-        replace(holder.record, na_values=record.na_values) if record.na_values else holder.record
-    )
-    values, codes = interpreted(holder.column(position), reading, vectors=False).coded()
+        selection.record = replace(selection.record, label=position)
+    else:
+        order = _join_labels(selection, holder, position)
+    record, column = selection.record, holder.column(position)
+    if record.na_values:
+        column = WithCodes(column, MissingCodes(record.na_values, holder.record.decimal))
+    values, codes = column.coded()
     if source.in_memory:
         labels = given_labels(values, codes)
     else:
         labels = written_labels(values, codes, holder.record.decimal, fold_case)
+    labels = labels if order is None else labels.on(order)
     if labels.codes.min() < 0:
         where = f" of {record.labels_file}" * bool(record.labels_file)
-        missing = np.flatnonzero(labels.codes < 0)
-        selection.require(missing, lambda row: f"the label of {holder.place(row)}{where}")
+        selection.require(
+            np.flatnonzero(labels.codes < 0),
+            lambda row: f"the label of {holder.place(row if order is None else order[row])}{where}",
+        )
     is_named = holder is source or holder.header
     return labels, column_name(holder.header, position) if is_named else record.labels_file or "y"
+
+
+def _join_labels(selection: Selection, holder: Source, position: int) -> Indices | None:
+    """Record where the labels are. The result is the row of each row's label, if not its own."""
+    source, record = selection.source, selection.record
+    match = record.labels_file and match_ids(source, holder, position)
+    if match:
+        selection.warnings.append(match.warning)
+    if record.labels_file or record.format not in ("arrays", "libsvm"):
+        labels = replace(holder.record, label=None if holder.record.one_hot else position)
+        if match and match.order is not None:
+            selection.record = replace(
+                record, ids=match.own, labels=replace(labels, ids=match.other)
+            )
+            return match.order
+        selection.record = replace(record, labels=labels)
+    _require_one_label_a_row(source, holder)
+    return None
 
 
 def _label_position(selection: Selection, holder: Source) -> int:
@@ -104,14 +133,18 @@ def _label_position(selection: Selection, holder: Source) -> int:
 
 
 def _require_one_label_a_row(source: Source, holder: Source) -> None:
-    if holder.count != source.count:
-        where = source.record.labels_file or holder.record.sheet or "y"
-        raise InputError(
-            f"there are {counted(source.count, 'row')} but {counted(holder.count, 'label')} in "
-            f"{where}, so the lengths differ; give one label a row"
-            + ", or pass --header if the first line is a name"
-            * (holder.count == source.count + 1 and bool(holder.line_of))
-        )
+    if holder.count == source.count:
+        return
+    remedy = "give one label a row"
+    if holder.count == source.count + 1 and holder.line_of:
+        remedy += ", or pass --header if the first line is a name"
+    if holder.count == source.record.width - has_row_names(source.column(0).sample()):
+        remedy = transposed(source)
+    where = source.record.labels_file or holder.record.sheet or "y"
+    raise InputError(
+        f"there are {counted(source.count, 'row')} but {counted(holder.count, 'label')} in "
+        f"{where}, so the lengths differ; {remedy}"
+    )
 
 
 def _require_two_classes(selection: Selection, labels: Labels) -> None:

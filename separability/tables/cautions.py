@@ -7,29 +7,35 @@ from unicodedata import normalize
 
 import numpy as np
 
-from separability.evidence.reading import ReadSpec
 from separability.support.text import column_phrase, counted, flag_value, quoted, quoted_list
 from separability.tables.choosing import looks_like_id
 from separability.tables.labels import Labels
 from separability.tables.numbers import kind
-from separability.tables.source import Source, Survey
+from separability.tables.selection import Selection
+from separability.tables.source import Source
+from separability.tables.transposed import has_row_names, transposed
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _STARTS_WITH_NUMBER = re.compile(r"[<>~≈]? ?[+-]?[.,]?[0-9]")
-_MOST_COMPARED = 10_000
-_LOOSER_SPELLINGS: tuple[tuple[str, Callable[[str], str]], ...] = (
-    ("in letter case", str.casefold),
-    ("in character width", lambda name: normalize("NFKC", name).casefold()),
-    ("by a full stop", lambda name: normalize("NFKC", name).casefold().rstrip(".。") or name),
-)
+_LOOSER_SPELLINGS: dict[str, Callable[[str], str]] = {
+    "in character width": lambda name: normalize("NFKC", name),
+    "by a full stop": lambda name: normalize("NFKC", name).rstrip(".。") or name,
+    "in letter case": str.casefold,
+}
 
 
-def about_columns(source: Source, record: ReadSpec, found: Survey, count: int) -> Iterator[str]:
-    """Ids, and text that may be numbers or one level in several spellings."""
+def leave_out(source: Source, position: int) -> str:
+    return f"leave it out with --drop {flag_value(source.header, position)}"
 
-    def leave_out(j: int) -> str:
-        return f"leave it out with --drop {flag_value(source.header, j)}"
 
+def about_columns(selection: Selection) -> Iterator[str]:
+    """Ids, a row of totals, and text that may be numbers."""
+    source, record, found, count = (
+        selection.source,
+        selection.record,
+        selection.found,
+        selection.count,
+    )
     taken = {record.label, record.counts, record.ids, *record.dropped, *record.vectors}
     ids = [j for j in found.numbers or [0] if j not in taken and j not in record.levels]
     ids = [j for j in ids if record.format != "libsvm" and looks_like_id(source, j)]
@@ -37,7 +43,7 @@ def about_columns(source: Source, record: ReadSpec, found: Survey, count: int) -
     for j in sorted(ids)[:5]:
         yield (
             f"{column_phrase(source.header, j)} looks like a row id or an index, which can make "
-            f"anything separable; if so, {leave_out(j)}"
+            f"anything separable; if so, {leave_out(source, j)}"
         )
     for j, levels in record.levels.items():
         names, codes = found.text[j]
@@ -53,51 +59,66 @@ def about_columns(source: Source, record: ReadSpec, found: Survey, count: int) -
             yield (
                 f"{name} holds text such as {quoted(numeric[0])}, read as {len(levels):,} "
                 f"categories without order; if it is a date or a quantity, write it as plain "
-                f"numbers or {leave_out(j)}"
+                f"numbers or {leave_out(source, j)}"
             )
         elif len(levels) > max(count / 2, 10):
             yield (
                 f"{name} has {len(levels):,} levels in {count:,} rows, which like an id can make "
-                f"almost anything separable; if that is not meant, {leave_out(j)}"
+                f"almost anything separable; if that is not meant, {leave_out(source, j)}"
             )
-    yield from about_spellings(source, record)
 
 
-def _twins(names: Sequence[str]) -> tuple[str, list[str]] | None:
-    """In what some of these names alone differ, and those names."""
-    for difference, key in _LOOSER_SPELLINGS:
+def about_spellings(selection: Selection) -> Iterator[str]:
+    """Numbers that may be something else, and one level in several spellings."""
+    header = selection.source.header
+    for j, numbers in selection.found.numbers.items():
+        if numbers.doubt:
+            yield (
+                f"{column_phrase(header, j)} holds {numbers.doubt}; if these are categories, pass "
+                f"--categorical {flag_value(header, j)}"
+            )
+    for j, levels in selection.record.levels.items():
+        if len(levels) <= max(selection.count / 2, 10) and (
+            twins := _twins(levels, list(_LOOSER_SPELLINGS))
+        ):
+            yield f"{column_phrase(header, j)} has levels that {twins}"
+
+
+def _twins(names: Sequence[str], differences: Sequence[str]) -> str | None:
+    """The end of a sentence about the names that have only one of these differences."""
+    for difference in differences:
         groups = defaultdict(list)
         for name in names:
-            groups[key(name)].append(name)
-        if len(groups) < len(names):
-            return difference, [name for same in groups.values() if same[1:] for name in same]
+            groups[_LOOSER_SPELLINGS[difference](name)].append(name)
+        if twins := [name for group in groups.values() if group[1:] for name in group]:
+            return (
+                f"differ only {difference} ({quoted_list(twins)}); they are kept apart, so spell "
+                "them one way if they are the same"
+            )
     return None
 
 
-def about_spellings(source: Source, record: ReadSpec) -> Iterator[str]:
-    """Levels that may be one level in several spellings."""
-    for j, levels in record.levels.items():
-        if len(levels) <= _MOST_COMPARED and (twins := _twins(levels)):
-            yield (
-                f"{column_phrase(source.header, j)} has levels that differ only {twins[0]} "
-                f"({quoted_list(twins[1])}); they are kept apart, so spell them one way if they "
-                "are the same"
-            )
-
-
-def about_labels(labels: Labels) -> Iterator[str]:
+def about_labels(labels: Labels, source: Source) -> Iterator[str]:
     """Spellings that were merged, and classes that look like slips."""
     if labels.merged:
+        is_wide = any(normalize("NFKC", name) != name for name in (*labels.merged, *labels.classes))
         yield (
-            f"the labels {quoted_list(labels.merged)} were joined to the classes that differ from "
-            "them only in letter case; pass --match-case to keep them apart"
+            f"the labels {quoted_list(labels.merged)} were joined to the classes that differ "
+            f"only in {'character width or ' * is_wide}letter case; pass --match-case to keep "
+            "them apart"
         )
     classes, count = len(labels.classes), len(labels.codes)
-    if classes > max(count / 2, 10):
+    if 2 < classes == count < source.record.width and has_row_names(source.column(0).sample()):
+        yield f"every row is a class of its own, so {transposed(source)}"
+    elif classes > max(count / 2, 10):
         yield (
             f"there are {classes:,} different labels in {counted(count, 'row')}; check that they "
             "are classes and not measurements"
         )
+    elif twins := _twins(
+        [c for c in labels.classes if isinstance(c, str)], list(_LOOSER_SPELLINGS)[:2]
+    ):
+        yield f"some labels {twins}"
     elif len(words := [c for c in labels.classes if kind(c) != "number"]) == 1 and classes > 2:
         yield (
             f"the label {quoted(words[0])} is a class of its own among numbers; check that it is "

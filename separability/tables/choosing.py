@@ -13,6 +13,7 @@ from separability.tables.labels import written_labels
 from separability.tables.numbers import tidy
 from separability.tables.options import ColumnName
 from separability.tables.source import Source
+from separability.tables.transposed import has_row_names, transposed
 
 LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "class label", "target"})
 LIKELY_NAMES = frozenset(
@@ -45,7 +46,9 @@ def find_column(source: Source, wanted: ColumnName, flag: str) -> int:
             f"{flag} {text}: there is no such column; give a position from 1 to {width}, or -1 "
             "for the last"
         )
-    if header:
+    if flag == "--label" and text.casefold() in _row_names(source):
+        remedy = f"a row is, so {transposed(source)}"
+    elif header:
         from difflib import get_close_matches
 
         close = get_close_matches(text, header, n=1)
@@ -55,6 +58,11 @@ def find_column(source: Source, wanted: ColumnName, flag: str) -> int:
         remedy = f"the columns have no names, so give a position from 1 to {width}"
         remedy += ", or pass --header if the first line names them" * bool(source.line_of)
     raise InputError(f"{flag}: no column is named {quoted(text)}; {remedy}")
+
+
+def _row_names(source: Source) -> set[str]:
+    names = source.column(0).sample()
+    return {tidy(str(name)).casefold() for name in names} if has_row_names(names) else set()
 
 
 def find_columns(source: Source, wanted: Sequence[ColumnName], flag: str) -> set[int]:
@@ -141,11 +149,17 @@ def guess_label(source: Source, candidates: Sequence[int]) -> tuple[int, str]:
             if text == [last] and not likely and not (header and set(two_valued) - {last}):
                 return last, "the last column, and the only one with text"
     likely = named or sorted(counts, key=lambda j: (counts[j], -j))
-    hint = f" ({column_phrase(header, *likely)} could be)" if likely else ""
-    example = flag_value(header, likely[0]) if likely else "-1"
+    if likely:
+        raise InputError(
+            f"it is not clear which column is the label ({column_phrase(header, *likely)} could "
+            f"be); name it with --label, such as --label {flag_value(header, likely[0])}, or give "
+            "a file of labels with --labels"
+        )
+    is_wide = source.record.width > source.count and _row_names(source)
     raise InputError(
-        f"it is not clear which column is the label{hint}; name it with --label, such as "
-        f"--label {example}, or give a file of labels with --labels"
+        "it is not clear which column is the label, since none looks like classes; name it with "
+        "--label, or give a file of labels with --labels"
+        + (f"; or {transposed(source)}" if is_wide else "")
     )
 
 

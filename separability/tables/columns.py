@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from separability.evidence.reading import Verbatim
 from separability.points import Indices, nearest_float
 from separability.support import limits
-from separability.support.text import quoted
+from separability.support.text import quoted, quoted_list
 from separability.tables import numbers as spelling
 from separability.tables.labels import Coded, code_array, code_type, code_values
 
@@ -27,6 +27,8 @@ EXACT_INTEGERS = 2**53
 
 _PLAIN_CHARACTERS = re.compile(r"[0-9eE.+\- \n]*")
 _LONG_EXPONENT = re.compile(r"e[+-]?[0-9]{5}")
+_BAND = re.compile(r"[0-9]+ ?[-−－]")
+_GROUPS = re.compile(r"[0-9]{1,3}( [0-9]{3}){3,}|[0-9]{3}( [0-9]{3}){2}")
 _QUANTITY = re.compile(
     r"[+-]?[0-9]+(?P<fraction>[.,][0-9.,]+)?\s?(?P<unit>(?:[^\W\d_]|[°/²³]){1,12})"
 )
@@ -53,6 +55,8 @@ class Numbers:
     exact: Callable[[Indices], Iterable[Any]] | None = None
     """The numbers in some rows, as `ratio` takes them; None where the doubles are exact."""
     rounding: float = 0.0
+    doubt: str = ""
+    """Why the cells may not be numbers after all, as the end of a sentence."""
 
 
 class Column(ABC):
@@ -84,16 +88,17 @@ class Column(ABC):
         """The cells as categories, sorted or in the `declared` order, with "" for missing last."""
         values, codes = self.coded()
         spelling.require_distinct_text(values)
-        names = [_level(value) for value in values]
+        names = [level_name(value) for value in values]
         levels = sorted(set(names), key=_level_order)
         if declared:
-            place = {_level(value): i for i, value in enumerate(self.categories)}
+            place = {level_name(value): i for i, value in enumerate(self.categories)}
             levels.sort(key=lambda level: place.get(level, len(place)))
         rank = {level: i for i, level in enumerate(levels)}
         return levels, np.array([rank[name] for name in names], code_type(len(levels)))[codes]
 
 
-def _level(value: Any) -> str:
+def level_name(value: Any) -> str:
+    """A cell as a category; "" if it is missing."""
     if isinstance(value, Verbatim):
         return str(value)
     if spelling.is_absent(value):
@@ -227,6 +232,7 @@ class Distinct(Column):
             np.flatnonzero(np.isnan(values)),
             None if are_doubles else exact[self.codes].take,
             written_rounding(exact[self.codes[:50]].tolist()),
+            _doubt(self.values, doubles),
         )
 
     def _number(self, value: Any) -> Any:
@@ -255,6 +261,20 @@ class Distinct(Column):
             )
         what = "a number with a unit" if _QUANTITY.fullmatch(text) else "among numbers"
         return BadCell(0, f"is {quoted(text)}, {what}", is_word=True)
+
+
+def _doubt(cells: Sequence[Any], doubles: NDArray[np.float64]) -> str:
+    """Age bands look like numbers with a trailing minus, and short vectors like thousands."""
+    present = np.flatnonzero(~np.isnan(doubles)).tolist()
+    if not present or not isinstance(top := cells[np.nanargmax(np.abs(doubles))], str):
+        return ""
+    texts = [str(cells[i]).strip() for i in present[:SAMPLE]]
+    if _BAND.fullmatch(top.strip()) and (len(texts) <= 30 or all(map(_BAND.fullmatch, texts))):
+        bands = quoted_list([text for text in texts if _BAND.fullmatch(text)] or [top])
+        return f"{bands}, read as negative and not as bands"
+    if all(map(_GROUPS.fullmatch, texts)) and len({text.count(" ") for text in texts}) == 1:
+        return f"{quoted(top)}, read as one number, since it has no brackets as a vector has"
+    return ""
 
 
 def nearest_double(number: Any) -> float:

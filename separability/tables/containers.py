@@ -91,6 +91,9 @@ def _converted(data: Any, name: str) -> NDArray[Any]:
 
 
 def _from_rows(rows: Sequence[Any], name: str) -> NDArray[Any]:
+    first = next(iter(rows), None)
+    if isinstance(first, list | tuple) and any(hasattr(cell, "detach") for cell in first):
+        rows = [[_plain(cell, name) for cell in row] for row in rows]
     if not _PLAIN_ROWS.issuperset(map(type, rows)):
         rows = [_plain(row, name) for row in rows]
     try:

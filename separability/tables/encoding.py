@@ -23,8 +23,9 @@ from separability.tables.columns import Numbers
 from separability.tables.labels import Coded
 from separability.tables.numbers import ratio
 
-SPARSE_CELLS = 1 << 26
-"""One-hot features that would make a dense table larger than this are kept sparse."""
+SPARSE_CELLS = 1 << 21
+"""One-hot features that would make a dense table larger than this may be kept sparse."""
+_SPARSE_WIDTH = 300
 _STRIPE = 4096
 
 
@@ -112,7 +113,9 @@ def encode(
             hot.append(np.array([feature.get(level, -1) for level in levels])[codes[rows]])
             width += len(feature)
     stored = sum(map(_length, numeric.values())) + len(hot)
-    sparse = count * width > SPARSE_CELLS and width > 4 * stored
+    # Dense tables are solved faster, unless they are mostly zeros and wide, or very large.
+    sparse = count * width > SPARSE_CELLS and width > max(8 * stored, _SPARSE_WIDTH)
+    sparse |= count * width > 32 * SPARSE_CELLS and width > 4 * stored
     check_dense(count, stored if sparse else width)
     if not (hot or readers) and len(numeric) == 1 and numeric[0].ndim > 1:
         return ArrayPoints(numeric[0])

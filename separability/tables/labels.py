@@ -80,13 +80,14 @@ class Labels:
     def on(self, rows: NDArray[np.intp]) -> "Labels":
         """The labels of these rows, without the classes that none of them has."""
         codes = self.codes[rows]
-        present = np.zeros(len(self.classes), bool)
+        present = np.zeros(len(self.classes) + 1, bool)  # the last stands for a missing label
         present[codes] = True
-        order = np.flatnonzero(present).tolist()
+        order = np.flatnonzero(present[:-1]).tolist()
+        renumbered = np.append(np.cumsum(present[:-1]) - 1, -1).astype(codes.dtype)
         return Labels(
             tuple(self.classes[i] for i in order),
             tuple(self.keys[i] for i in order),
-            (np.cumsum(present) - 1).astype(codes.dtype)[codes],
+            renumbered[codes],
             self.merged,
         )
 

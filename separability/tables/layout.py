@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from separability.errors import InputError
 from separability.support.text import counted, quoted
-from separability.tables.choosing import LABEL_NAMES, LIKELY_NAMES, plain_name
-from separability.tables.numbers import kind, tidy
+from separability.tables.choosing import LABEL_NAMES, LIKELY_NAMES, MOST_CLASSES, plain_name
+from separability.tables.numbers import PLAIN, kind, tidy
 from separability.tables.options import ReadOptions
+from separability.tables.transposed import has_row_names
 
 Line = tuple[int, Sequence[Any]]
 """The number of the line on which a row starts, and its cells. A blank cell is a string."""
@@ -18,7 +19,8 @@ Line = tuple[int, Sequence[Any]]
 _TOP = 60
 _PROBE = 9
 _FEW = 4
-_YEAR = re.compile("(18|19|20)[0-9][0-9]")
+_YEAR = re.compile(r"(18|19|20)[0-9][0-9](\.0)?")
+_GROUP_NAMES = {"group", "condition", "phenotype", "type"}
 _RULE = re.compile("[-=:–—]*")
 
 
@@ -30,6 +32,15 @@ class Layout:
     header: tuple[str, ...]
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    label_row: "LabelRow | None" = None
+
+
+class LabelRow(NamedTuple):
+    """A row that is named and filled like a column of labels, as in a transposed table."""
+
+    line: int
+    name: str
+    below_header: bool
 
 
 def filled_length(cells: Sequence[Any]) -> int:
@@ -46,6 +57,11 @@ def _texts(cells: Sequence[Any]) -> list[str]:
 
 def _filled(cells: Sequence[Any]) -> int:
     return sum(map(bool, _texts(cells)))
+
+
+def _are_monotone(texts: Sequence[str]) -> bool:
+    values = list(map(float, texts))
+    return sorted(set(values)) in (values, values[::-1])
 
 
 class _Body:
@@ -84,6 +100,24 @@ class _Body:
             if not numeric and kind(cells[j]) == "word"
         ]
 
+    def stray_word(self, cells: Sequence[Any]) -> str | None:
+        """A word of this row that no other has, in a column whose other words all come again."""
+        for j, numeric in enumerate(self.numeric[: len(cells)]):
+            if not numeric and kind(cells[j]) == "word" and not self.recurs(cells, j):
+                others = Counter(str(row[j]).strip() for row in self.rows if row is not cells)
+                if len(others) > 1 and min(others.values()) > 1:
+                    return str(cells[j]).strip()
+        return None
+
+    def could_be_header(self, cells: Sequence[Any]) -> bool:
+        """Whether a first row of data has a stray word beside a new series, such as doses."""
+        numbers = [j for j, numeric in enumerate(self.numeric[: len(cells)]) if numeric]
+        texts = [str(cells[j]).strip() for j in numbers]
+        if not (self.stray_word(cells) and all(map(PLAIN.fullmatch, texts))):
+            return False
+        is_series = len(texts) > 2 or (texts and all(map(_YEAR.fullmatch, texts)))
+        return bool(is_series) and _are_monotone(texts) and not self.recurs(cells, numbers[-1])
+
     def is_full(self, cells: Sequence[Any]) -> bool:
         """Titles and notes fill fewer cells than headers and data do."""
         return 2 * _filled(cells) > self.used or (
@@ -111,17 +145,31 @@ class _Body:
                 sure = self.numeric[j] or len(text) > 1 or (len(self.rows) > 3 and not usual)
                 return sure and not self.recurs(cells, j)
         whole = [float(texts[j]) for j in numbers if texts[j].isdecimal()]
-        if len(whole) == len(numbers) and whole == sorted(whole) and not any(self.familiar(cells)):
-            if self.label in texts and self.label.isdecimal():
-                # The label that was asked for is no position, or the row is no data anyway.
-                is_new = not self.recurs(cells, texts.index(self.label))
-                if float(self.label) > self.length and is_new:
-                    return True
-                if words >= len(numbers) or (words and is_new and len(numbers) <= _FEW):
-                    return True
-            if len(whole) > 1 and all(_YEAR.fullmatch(texts[j]) for j in numbers):
-                below = (row[j] for row in self.rows[len(self.rows) // 2 :] for j in numbers)
-                return not any(_YEAR.fullmatch(str(cell).strip()) for cell in below)
+        rising = len(whole) == len(numbers) and whole == sorted(whole)
+        if (
+            rising
+            and self.label in texts
+            and self.label.isdecimal()
+            and not any(self.familiar(cells))
+        ):
+            # The label that was asked for is no position, or the row is no data anyway.
+            is_new = not self.recurs(cells, texts.index(self.label))
+            if float(self.label) > self.length and is_new:
+                return True
+            if words >= len(numbers) or (words and is_new and len(numbers) <= _FEW):
+                return True
+        years = [texts[j] for j in numbers]
+        if (
+            all(map(_YEAR.fullmatch, years))
+            and _are_monotone(years)
+            and not any(self.familiar(cells))
+        ):
+            below = [row[j] for row in self.rows[len(self.rows) // 2 :] for j in numbers]
+            again = sum(bool(_YEAR.fullmatch(str(cell).strip())) for cell in below)
+            if len(self.rows) > 3 and (words or self.stray_word(cells)):
+                return 2 * again < len(below)
+            if len(years) > 1:
+                return not again
         counting = [text for text in texts if text.isdigit()]
         if counting != [str(j) for j in range(len(counting))] or len(counting) < len(texts) - 2:
             return False
@@ -218,6 +266,7 @@ def find_layout(lines: Sequence[Line], options: ReadOptions) -> Layout:
         start %= len(top)
         at, first = (start, start + 1) if options.header else (None, start)
     notes, warnings = ["no header" if at is None else f"header on line {lines[at][0]}"], []
+    label_row = _label_row(lines, at, body) if options.labels is None else None
     if passed := [(n, cells) for i, (n, cells) in enumerate(lines[:first]) if i != at]:
         notes.append(f"{counted(len(passed), 'line')} above the data skipped")
     for number, cells in passed:
@@ -229,7 +278,12 @@ def find_layout(lines: Sequence[Line], options: ReadOptions) -> Layout:
                 "says how many lines stand above the table"
             )
     if at is None:
-        return Layout(first, body.filled, (), tuple(notes), tuple(warnings))
+        if options.header is None and first < len(top) and body.could_be_header(top[first]):
+            warnings.append(
+                f"line {lines[first][0]} ({quoted(' '.join(_texts(top[first])))}) was read as "
+                "data; pass --header if it names the columns"
+            )
+        return Layout(first, body.filled, (), tuple(notes), tuple(warnings), label_row)
     if options.header is None and body.could_be_data(top[at]):
         warnings.append(
             f"line {lines[at][0]} ({quoted(' '.join(_texts(top[at])))}) was taken for the header; "
@@ -237,7 +291,24 @@ def find_layout(lines: Sequence[Line], options: ReadOptions) -> Layout:
         )
     names = _names(top[at], [cells for _, cells in lines[first:]], body)
     width = max(filled_length(names), min(body.filled, len(names)))
-    return Layout(first, width, unique_names(names[:width]), tuple(notes), tuple(warnings))
+    return Layout(
+        first, width, unique_names(names[:width]), tuple(notes), tuple(warnings), label_row
+    )
+
+
+def _label_row(lines: Sequence[Line], header: int | None, body: _Body) -> LabelRow | None:
+    names = [plain_name(str(cells[0])) for _, cells in lines]
+    found = [i for i, name in enumerate(names) if name in body.label_names | _GROUP_NAMES]
+    for i in found:
+        number, cells = lines[i]
+        values = _texts(cells[1 : filled_length(cells)])
+        if not 1 < len(set(values)) <= min(len(values) / 2, MOST_CLASSES):
+            continue
+        columns = [] if header is None or header == i else _texts(lines[header][1][1:])
+        others = [row[0] for row in body.rows[bool(columns) :]]
+        if body.label_names.isdisjoint(map(plain_name, columns)) and has_row_names(others):
+            return LabelRow(number, str(cells[0]).strip(), bool(columns))
+    return None
 
 
 def _names(cells: Sequence[Any], rows: Sequence[Sequence[Any]], body: _Body) -> list[str]:

@@ -43,6 +43,18 @@ class Selection:
             self.require(np.flatnonzero(self.counts < 0), lambda row: source.cell(row, position))
             self.notes.append(f"counts in {column_phrase(source.header, position)}")
 
+    @property
+    def count(self) -> int:
+        """The number of rows that are kept."""
+        return self.source.count if self.kept is None else len(self.kept)
+
+    def zeros(self, position: int) -> int:
+        """How many rows have a count of 0 in this column; 0 if it holds no counts."""
+        try:
+            return int(np.count_nonzero(_read_counts(self.source, position) == 0))
+        except InputError:
+            return 0
+
     def require(self, missing: Indices, place: Callable[[int], str]) -> None:
         """These rows miss a cell that they cannot do without, and `place` names it."""
         self._required.append((missing, place))

@@ -17,6 +17,7 @@ from separability.tables.options import ColumnName, ReadOptions
 from separability.tables.selection import Selection
 from separability.tables.source import Source
 from separability.tables.streamed import keep_rows
+from separability.tables.suspects import Suspects
 from separability.tables.table import SourceRows
 
 
@@ -95,28 +96,28 @@ def read_variables(
         selection.drop_columns()
     selection.drop_rows()
     record, kept = selection.record, selection.kept
+    numeric = replace(record, levels={}, dropped=(*record.dropped, *record.levels))
+    points = source.points(numeric, found, kept) if numeric.features() else None
+    suspects = Suspects(selection, points, numeric)
+    warnings = [*cautions.about_spellings(selection), *suspects.codes(), *suspects.unused_counts()]
     return Variables(
         source,
         record,
         digest,
-        _numbers(selection),
+        _by_column(points, numeric) if points else {},
         {j: _on(found.text[j], kept) for j in record.levels},
         frozenset(j for j in record.levels if source.column(j).ordered),
         selection.counts,
         kept,
         source.line_of,
         tuple(selection.notes),
-        (*selection.warnings, *cautions.about_spellings(source, record)),
+        (*selection.warnings, *warnings),
         found.rounding,
     )
 
 
-def _numbers(selection: Selection) -> dict[int, Points]:
-    record = selection.record
-    record = replace(record, levels={}, dropped=(*record.dropped, *record.levels))
-    if not (positions := record.features()):
-        return {}
-    points = selection.source.points(record, selection.found, selection.kept)
+def _by_column(points: Points, record: ReadSpec) -> dict[int, Points]:
+    positions = record.features()
     ends = np.cumsum([record.vectors.get(j, 1) for j in positions]).tolist()
     return {
         j: keep_rows(points, None, np.arange(start, end))

@@ -50,7 +50,7 @@ def _cells(row: Any) -> list[Any]:
         row = row.tolist() if hasattr(row, "tolist") else row
     if not _is_row(row):
         return [row]
-    return [cell.item() if hasattr(cell, "detach") else cell for cell in row]
+    return [cell.tolist() if hasattr(cell, "detach") else cell for cell in row]
 
 
 class Grid:

@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
+from separability.support.text import quoted
+from separability.tables.choosing import plain_name
 from separability.tables.columns import SAMPLE, Cells
 from separability.tables.csv.dialect import find_decimal
 from separability.tables.csv.splitting import (
@@ -23,6 +26,7 @@ from separability.tables.layout import Layout, Line, find_layout, fit
 from separability.tables.opening import text_lines
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
+from separability.tables.transposed import transposed_as
 
 BULK_BYTES = 2 << 20
 """Larger files repay the time that pyarrow takes to import."""
@@ -89,6 +93,14 @@ def grid_source(
     check_dense(len(lines), layout.width)
     rows = [line[1] if len(line[1]) == layout.width else fit(line, layout) for line in lines]
     warnings = list(layout.warnings)
+    if row := layout.label_row:
+        cause = transposed_as(record, row.below_header, row_names=True)
+        warnings.append(f"line {row.line} ({quoted(row.name)}) may hold the labels: {cause}")
+        has_classes = 2 * len({cells[-1] for cells in rows}) <= len(rows)
+        if plain_name(str(options.label or ("" if has_classes else row.name))) == plain_name(
+            row.name
+        ):
+            raise InputError(warnings[-1])
     decimal = options.decimal or find_decimal(lines, record.separator, warnings)
     numbers = np.array([number for number, _ in lines], np.intp)
     return Source(

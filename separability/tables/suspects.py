@@ -1,0 +1,194 @@
+"""Warnings about columns that are no features: copies of the label, counts, and codes for gaps."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separability.evidence.reading import ReadSpec
+from separability.points import ArrayPoints, Points
+from separability.support.text import column_phrase, counted, flag_value
+from separability.tables import streamed
+from separability.tables.cautions import leave_out
+from separability.tables.choosing import MOST_CLASSES, plain_name
+from separability.tables.encoding import features_of
+from separability.tables.labels import Codes, Labels
+from separability.tables.selection import Selection
+
+_COUNT_NAMES = {"count", "counts", "freq", "frequency"}
+_LIKELY_COUNT_NAMES = {"n", "num", "number", "cases", "weight", "weights", "wt", "w"}
+_CODE = re.compile(r"(-9|-?99+)(\.9+)?")
+_FEWEST_ROWS = 8
+"""In fewer rows, a feature often agrees with the label by chance."""
+_PROBE = 64
+_MOST_COUNTED_ROWS = 100_000
+
+
+class Suspects:
+    """The features of a table that is named or in a file, and that memory holds as one array."""
+
+    def __init__(self, selection: Selection, points: Points | None, record: ReadSpec) -> None:
+        """`record` says which columns `points` has."""
+        self.selection, self.source, self.record = selection, selection.source, selection.record
+        source = self.source
+        self.values: NDArray[Any] = np.zeros((selection.count, 0))
+        self.positions: dict[int, int] = {}
+        """The column behind each feature that is a plain number."""
+        if points is None or points.sparse or (source.in_memory and not source.header):
+            return
+        if (
+            not source.line_of
+            and source.count * max(record.width, points.shape[1]) > streamed.STREAM_CELLS
+        ):
+            return
+        feature = 0
+        for j in record.features():
+            if j not in record.levels and j not in record.vectors:
+                self.positions[feature] = j
+            feature += features_of(record, j)
+        if self.positions:
+            whole = points.values if isinstance(points, ArrayPoints) else points.floats(slice(None))
+            self.values = np.asarray(whole)
+
+    def codes(self) -> Iterator[str]:
+        """Runs of nines that lie far outside the rest of their column."""
+        found: dict[str, list[int]] = {}
+        if self.positions and (self.values.min() <= -9 or self.values.max() >= 99):
+            for ends in _extremes(self.values):
+                for feature in np.flatnonzero(_are_nines(ends)).tolist():
+                    if feature in self.positions and (
+                        code := _far_code(self.values[:, feature], ends[feature])
+                    ):
+                        found.setdefault(code, []).append(self.positions[feature])
+        for code, positions in found.items():
+            yield (
+                f"{code} lies far from the other numbers in "
+                f"{column_phrase(self.source.header, *positions)}; if it stands for a missing "
+                f"value, pass --na-values {code} and --missing drop-rows"
+            )
+
+    def copies(self, labels: Labels, label_name: str) -> Iterator[str]:
+        """Columns with one value for each class, or that are one-hot together with the label."""
+        source, codes, kept = self.source, labels.codes, self.selection.kept
+        if len(self.record.features()) < 2 or (source.in_memory and not source.header):
+            return
+        same = [self.positions[k] for k in _tell_classes(self.values, codes) if k in self.positions]
+        for j, levels in self.record.levels.items():
+            if len(levels) == len(labels.classes):
+                column = self.selection.found.text[j][1]
+                same += [j] * len(
+                    _tell_classes((column if kept is None else column[kept])[:, None], codes)
+                )
+        stem = _stem(label_name)
+        if len(codes) < max(_FEWEST_ROWS, 2 * len(labels.classes)):
+            same = [j for j in same if source.header and _stem(source.header[j]) == stem]
+        if not same and labels.keys == ("0", "1") and source.header:
+            group = [k for k, j in self.positions.items() if _stem(source.header[j]) == stem]
+            block = self.values[:, group]
+            if group and np.isin(block, (0, 1)).all() and (block.sum(axis=1) + codes == 1).all():
+                same = [self.positions[k] for k in group]
+        if len(same) == 1:
+            yield (
+                f"{column_phrase(source.header, *same)} copies or complements the label, which "
+                f"makes any table separable; if it is no feature, {leave_out(source, same[0])}"
+            )
+        elif same:
+            names = ",".join(flag_value(source.header, j) for j in sorted(same)[:MOST_CLASSES])
+            yield (
+                f"{column_phrase(source.header, *sorted(same))} copy or complement the label, "
+                f"which makes any table separable; if they are no features, pass --drop {names}"
+            )
+
+    def counts(self, labels: Labels) -> Iterator[str]:
+        """A column that is named like counts, in a table with one row for each combination."""
+        header = self.source.header
+        if self.record.counts is not None or not header or len(labels.codes) > _MOST_COUNTED_ROWS:
+            return
+        for feature, j in self.positions.items():
+            name = plain_name(header[j])
+            if name in _COUNT_NAMES | _LIKELY_COUNT_NAMES and _are_counts(self.values[:, feature]):
+                rest = np.delete(self.values, feature, axis=1)
+                if _is_tabulated(rest, labels.codes, name in _COUNT_NAMES):
+                    yield (
+                        f"{column_phrase(header, j)} looks like counts of observations, but was "
+                        f"read as a feature; if it is, pass --counts {flag_value(header, j)}"
+                    )
+
+    def unused_counts(self) -> Iterator[str]:
+        """Counts that take no part, so that rows which were never observed do."""
+        selection, header = self.selection, self.source.header
+        for j in self.record.dropped if header and self.record.counts is None else ():
+            if plain_name(header[j]) in _COUNT_NAMES and (zeros := selection.zeros(j)):
+                yield (
+                    f"{column_phrase(header, j)} is 0 in {counted(zeros, 'row')}, which still take "
+                    f"part; if it counts observations, pass --counts {flag_value(header, j)}"
+                )
+
+
+def _stem(name: str) -> str:
+    """What the one-hot columns of a variable share: "label" of "label_spam"."""
+    return re.sub(r"[_=.: ][^_=.: ]*$", "", name).casefold()
+
+
+def _extremes(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The least and the largest of each column. Short rows are joined, which is far quicker."""
+    count, width = values.shape
+    fold = 1024 // width
+    if values.flags.c_contiguous and count > 4 * fold > 4:
+        whole = values[: count - count % fold].reshape(-1, fold * width)
+        ends = np.concatenate([whole.min(axis=0), whole.max(axis=0)]).reshape(-1, width)
+        values = np.concatenate([ends, values[-fold:]])
+    return values.min(axis=0), values.max(axis=0)
+
+
+def _are_nines(numbers: NDArray[Any]) -> NDArray[np.bool_]:
+    above = np.floor(np.minimum(np.abs(numbers.astype(float)), 1e15)) + 1
+    return np.isin(above, 10.0 ** np.arange(1, 13))
+
+
+def _far_code(column: NDArray[Any], end: Any) -> str | None:
+    """The spelling of a column's least or largest number, if that is likely a code."""
+    code = str(end).removesuffix(".0")
+    rest = column[column != end].astype(float)
+    rest = rest[~(_are_nines(rest) & (np.abs(rest) > 900))]
+    if not _CODE.fullmatch(code) or not len(rest) or not np.isfinite(rest).all():
+        return None
+    low, high, value = float(rest.min()), float(rest.max()), float(end)
+    if abs(value) < 900:
+        is_far = high > low and max(low - value, value - high) > 5 * (high - low)
+        return code if is_far or (value <= -99 and low >= 0 and high > low) else None
+    return code if max(low - value, value - high) > 2 * (high - low) or value < 0 <= low else None
+
+
+def _tell_classes(values: NDArray[Any], codes: Codes) -> Sequence[int]:
+    """The columns that have one value in each class, and another in every other class."""
+    first = np.zeros(int(codes.max()) + 1, np.intp)
+    probe = np.arange(0, len(codes), len(codes) // _PROBE + 1)
+    first[codes[probe]] = probe
+    likely = np.flatnonzero((values[probe] == values[first[codes[probe]]]).all(axis=0))
+    found = []
+    for k in likely.tolist():
+        typical = np.zeros(len(first), values.dtype)
+        typical[codes] = values[:, k]
+        if len(np.unique(typical)) == len(first) and (typical[codes] == values[:, k]).all():
+            found.append(k)
+    return found
+
+
+def _are_counts(column: NDArray[Any]) -> bool:
+    return bool(1 < column.max() < np.inf and column.min() >= 0 and not (column % 1).any())
+
+
+def _is_tabulated(features: NDArray[Any], codes: Codes, well_named: bool) -> bool:
+    """Whether no row recurs in its class, while rows recur across classes or have few values."""
+    if not features.shape[1]:
+        return False
+    patterns = np.unique(features, axis=0, return_inverse=True)[1].ravel()
+    if len(np.unique(np.column_stack([patterns, codes]), axis=0)) < len(codes):
+        return False
+    shared = np.count_nonzero(np.bincount(patterns)[patterns] > 1)
+    most = min(MOST_CLASSES, len(codes) // 2)
+    few_values = all(len(np.unique(column)) <= most for column in features.T)
+    return bool(2 * shared >= len(codes) or (well_named and (shared or few_values)))

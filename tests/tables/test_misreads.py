@@ -1,0 +1,222 @@
+"""Tables that are easily misread. Each remedy that a message names is followed."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from separability.api.inputs import as_table, as_variables
+from separability.errors import InputError
+from separability.tables.variables import Wanted
+
+INPUTS = Path(__file__).parents[1] / "inputs"
+X = [1.5, 8.5, 2.0, 7.0, 2.5, 9.0, 1.0, 7.5]
+Y = [0, 1] * 4
+
+
+def advice(table, cause):
+    """The keywords that the only warning, which is about this cause, advises."""
+    (warning,) = table.warnings
+    assert cause in warning
+    return {
+        name.replace("-", "_"): value.split(",") if name in ("drop", "na-values") else value
+        for name, value in re.findall(r"--([a-z-]+) ([^\s;]+)", warning)
+    }
+
+
+def csv(**columns):
+    return pd.DataFrame(columns).to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    "copy", [Y, [1 - y for y in Y], [2.5 * y - 1 for y in Y], [["no", "yes"][y] for y in Y]]
+)
+def test_a_copy_of_the_label(read, take, copy):
+    text = csv(x=X, leak=copy, label=Y)
+    table = read(text, **advice(read(text), "'leak' copies or complements the label"))
+    assert (table.columns, table.warnings) == (["x"], ())
+    assert advice(take(pd.DataFrame({"x": X, "leak": copy}), Y), "'leak'") == {"drop": ["leak"]}
+
+
+def test_the_other_one_hot_columns_of_the_label(read):
+    text = pd.get_dummies(pd.DataFrame({"x": X, "kind": [*"abcabcab"]}), dtype=int).to_csv(
+        index=False
+    )
+    remedy = advice(read(text, label="kind_a"), "'kind_b', 'kind_c' copy or complement")
+    assert read(text, label="kind_a", **remedy).columns == ["x"]
+
+
+def test_one_row_in_many_makes_a_column_no_copy(read):
+    labels = np.arange(1000) % 2
+    assert not read(csv(x=labels % 1, z=labels ^ (np.arange(1000) == 777), label=labels)).warnings
+
+
+@pytest.mark.parametrize("code", [-999, -9999, 9999, 999, -99, 99, -99.9, 99999])
+def test_a_code_far_outside_its_column(read, take, code):
+    frame = pd.DataFrame({"x": [*X * 300, code], "z": [*X * 300, 1], "label": [*Y * 300, 0]})
+    text = frame.to_csv(index=False)
+    table = read(
+        text, **advice(read(text), f"{code} lies far from the other numbers in column 'x'")
+    )
+    assert (table.points.shape, table.warnings) == ((2400, 2), ())
+    assert advice(take(frame, "label"), str(code))["na_values"] == [str(code)]
+
+
+def test_two_codes_in_one_column(read):
+    warnings = read(csv(x=[*X, -999, 9999], label=[*Y, 0, 1])).warnings
+    assert [warning.split()[0] for warning in warnings] == ["-999", "9999"]
+
+
+@pytest.mark.parametrize(
+    "values", [[40, 70, 99, 55], [0, 41310, 99999, 500], [-9, 3, -4, 1], [0, 0, 99, 0]]
+)
+def test_nines_among_their_like(read, values):
+    assert not read(csv(x=values, label=Y[:4])).warnings
+
+
+@pytest.mark.parametrize("name", ["Freq", "count", "n"])
+def test_a_column_of_counts(read, name):
+    text = csv(dose=[1, 1, 2, 2], label=[0, 1, 0, 1], **{name: [9, 0, 0, 7]})
+    table = read(text, **advice(read(text), "looks like counts"))
+    assert (table.columns, table.counts.tolist(), table.warnings) == (["dose"], [9, 7], ())
+
+
+def test_counts_that_take_no_part(take):
+    frame = pd.DataFrame({"dose": [1, 1, 2, 2], "y": [0, 1, 0, 1], "Freq": [9, 0, 0, 7]})
+    assert advice(take(frame, "y", columns="dose"), "is 0 in 2 rows") == {"counts": "Freq"}
+    assert advice(as_variables(frame, lambda _: Wanted(["y", "dose"])), "is 0") == {
+        "counts": "Freq"
+    }
+
+
+def test_measurements_named_like_counts(read):
+    assert not read(csv(x=X, weight=[60, 72, 81, 55] * 2, count=[3, 5, 5, 9] * 2, label=Y)).warnings
+
+
+@pytest.mark.parametrize("ages", [["50-", "55-", "60-", "65-"], ["20", "30", "40", "50-"]])
+def test_age_bands(read, ages):
+    text = csv(age=ages * 2, label=Y)
+    assert "age=50-" in read(text, **advice(read(text), "'50-'")).columns
+
+
+def test_a_trailing_minus_in_accounts(read):
+    assert not read(csv(sum=["12.50-", "3.00", "7.25-", "1.10"], label=Y[:4])).warnings
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["no", "no.", "yes", "yes"], "by a full stop"),
+        (["A1", "Ａ１", "B", "B"], "in character width"),
+    ],
+)
+def test_spellings_that_nearly_agree(read, take, words, cause):
+    for table in (
+        read(csv(x=X, g=words * 2, label=Y)),
+        read(csv(x=X, label=words * 2)),
+        take(X, words * 2),
+    ):
+        assert [f"differ only {cause}" in warning for warning in table.warnings] == [True]
+
+
+@pytest.mark.parametrize("years", [["2022"], ["2019", "2020"], ["2021", "2020", "2019"]])
+def test_a_header_of_years(read, years):
+    rows = [
+        [party, *[str(x)] * len(years)]
+        for party, x in zip("ddrrdr", [1, 2, 3, 1950, 5, 6], strict=True)
+    ]
+    text = "\n".join(map(",".join, [["party", *years], *rows]))
+    assert read(text, label=1).columns == years
+    assert read(text, label=1, header=False).points.shape == (7, len(years))
+
+
+def test_a_header_of_wavelengths_is_remarked_on(read):
+    text = "variety,400,410.5,420\n" + "a,1,3,2\nb,4,2,6\n" * 2
+    assert "pass --header" in read(text, label=1).warnings[0]
+    assert read(text, label=1, header=True).columns == ["400", "410.5", "420"]
+
+
+def with_labels(read, tmp_path, rows, labels, **options):
+    (tmp_path / "labels.csv").write_text(labels)
+    return read(rows, labels=tmp_path / "labels.csv", **options)
+
+
+@pytest.mark.parametrize("names", [("sample", "sample"), ("", ""), ("well", "Sample ID")])
+def test_labels_are_matched_by_their_ids(read, tmp_path, content, names):
+    rows = f"{names[0]},x\ns1,1\ns2,2\ns3,3\ns4,4\n"
+    labels = f"{names[1]},label\ns3,c\ns9,z\ns1,a\ns4,\ns2,b\n"
+    table = with_labels(read, tmp_path, rows, labels, missing="drop-rows")
+    assert content(table) == ([[1], [2], [3]], ["a", "b", "c"])
+    assert (table.classes, "order" in table.warnings[0]) == (("a", "b", "c"), True)
+    with pytest.raises(InputError, match="the label of line 5 of labels"):
+        with_labels(read, tmp_path, rows, labels)
+
+
+@pytest.mark.parametrize(
+    ("name", "ids", "theirs"),
+    [("", "0123", "1032"), ("id", "aabb", "abab"), ("id", "abcd", "abce")],
+)
+def test_ids_that_cannot_settle_the_order(read, tmp_path, name, ids, theirs):
+    rows, labels = csv(**{name: [*ids]}, x=X[:4]), csv(**{name: [*theirs]}, label=Y[:4])
+    table = with_labels(read, tmp_path, rows, labels, drop=[1])
+    assert table.codes.tolist() == Y[:4]
+    assert "put both files in one order" in table.warnings[0]
+
+
+def test_ids_in_the_same_order(read, tmp_path):
+    rows, labels = csv(id=[*"abcd"], x=X[:4]), csv(id=[*"abcd"], label=Y[:4])
+    table = with_labels(read, tmp_path, rows, labels, drop="id")
+    assert (table.warnings, table.record.version) == ((), 1)
+
+
+def test_an_index_in_another_order(take):
+    frame, y = pd.DataFrame({"x": X}), pd.Series(Y).sort_values()
+    table = take(frame, y)
+    assert table.codes.tolist() == y.tolist()
+    assert "y.loc[X.index]" in table.warnings[0]
+    assert (take(frame, y.loc[frame.index]).warnings, take(frame, y.to_numpy()).warnings) == (
+        (),
+        (),
+    )
+
+
+SAMPLES = pd.DataFrame({"a": X, "b": X[::-1], "c": np.square(X)}, [f"S{i}" for i in range(8)])
+CLASSES = ["ctrl", "case"] * 4
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("labels", [CLASSES, Y, "file"], ids=["words", "numbers", "file"])
+@pytest.mark.parametrize(("name", "options"), [("Label", {}), ("arm", {"label": "arm"})])
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_transposed_table(read, tmp_path, monkeypatch, header, labels, name, options, separator):
+    monkeypatch.chdir(tmp_path)
+    frame = SAMPLES.copy()
+    if labels == "file":
+        Path("labels.txt").write_text("\n".join(CLASSES))
+        options = {"labels": "labels.txt"}
+    else:
+        frame.insert(0, name, labels)
+    frame.T.to_csv("columns.txt", sep=separator, header=header)
+    with pytest.raises(InputError, match="transposed") as refusal:
+        read(Path("columns.txt"), **options)
+    eval(str(refusal.value).split("`")[1], {"pandas": pd, "FILE": "columns.txt"})
+    table = read(Path("rows.csv"), **options)
+    assert (table.columns, table.warnings) == (["a", "b", "c"], ())
+    assert table.points.floats(slice(None)).tolist() == SAMPLES.to_numpy().tolist()
+
+
+def test_a_transposed_table_is_not_told_to_take_its_last_column(read):
+    with pytest.raises(InputError, match="transposed") as refusal:
+        read(INPUTS / "genes_in_rows.tsv")
+    assert "-1" not in str(refusal.value)
+    assert "transposed" in read(INPUTS / "genes_in_rows.tsv", label=-1).warnings[-1]
+
+
+@pytest.mark.parametrize("data", [SAMPLES.T, SAMPLES.T.reset_index(), SAMPLES.to_numpy().T])
+def test_a_transposed_table_in_memory(data):
+    with pytest.raises(InputError, match="transposed") as refusal:
+        as_table(data, Y)
+    table = as_table(eval(str(refusal.value).split("`")[1], {"X": data}), Y)
+    assert table.points.floats(slice(None)).tolist() == SAMPLES.to_numpy().tolist()
