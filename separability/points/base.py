@@ -14,6 +14,7 @@ from separability.support.cores import scan_threads, single_threaded_blas
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
 Signs = NDArray[np.int8]
 """+1 for each row of the positive class, -1 for each row of the negative class."""
 Matrix: TypeAlias = Any

@@ -11,6 +11,7 @@ from scipy.linalg import lapack
 from scipy.linalg.blas import dsyrk
 
 from separability.points import Floats
+from separability.points.base import Flags
 from separability.solver.propose.balance import balance
 from separability.solver.propose.protocol import Proposal
 from separability.support.budget import Budget
@@ -20,6 +21,10 @@ LAST_RIDGE = 1e-13
 STEPS_PER_RIDGE = 60
 WARM_UP_STEPS = 12
 BALANCED_SHARE = 1e-3
+DUAL_COLUMNS, DUAL_SHARE = 200, 0.6
+"""From so many columns, a step on fewer rows than this share of them solves for the rows."""
+PROMPT_FLOPS = 2e10
+"""What a slow core does in a second of matrix products."""
 
 
 def step_length(slacks: Floats, change: Floats, slope: float, curvature: float) -> float:
@@ -39,6 +44,19 @@ def step_length(slacks: Floats, change: Floats, slope: float, curvature: float) 
     return length
 
 
+def _solve(gram: Floats, ridge: float, right: Floats) -> Floats:
+    """With the upper half of a Gram matrix and a ridge; zeros if that is singular."""
+    matrix = gram.copy(order="F")
+    matrix.flat[:: len(matrix) + 1] += ridge
+    _, solution, failed = lapack.dposv(matrix, right, overwrite_a=True)
+    return np.zeros_like(right) if failed else solution
+
+
+def _ridge_fit(rows: Floats, ridge: float) -> Floats:
+    """Minimise `ridge |w|² + |1 - rows @ w|²` for few rows, through their inner products."""
+    return _solve(dsyrk(1.0, rows.T, trans=1), ridge, np.ones(len(rows))) @ rows
+
+
 class SquaredHinge:
     """The iterate, and the Gram matrix of the rows that have slack."""
 
@@ -49,10 +67,13 @@ class SquaredHinge:
         self._active = np.zeros(len(rows), dtype=bool)
         self._gram = np.zeros((rows.shape[1],) * 2, order="F")
 
-    def warm_up(self, ridge: float) -> None:
+    def warm_up(self, ridge: float, budget: Budget) -> None:
         """A few conjugate gradient steps, which cost less than one Gram matrix of all rows."""
         step = previous = np.zeros_like(self.direction)
-        for _ in range(WARM_UP_STEPS):
+        for count in range(max(WARM_UP_STEPS, len(step) // 80)):
+            if count >= WARM_UP_STEPS and np.count_nonzero(self.slacks > 0) < len(step) / 4:
+                return
+            budget.check()
             descent = self._descent(ridge)
             if previous.any():
                 step = step * max(
@@ -73,32 +94,42 @@ class SquaredHinge:
         self.direction = self.direction + length * step
         self.slacks -= length * change
 
-    def gram(self) -> Floats:
+    def gram(self, budget: Budget) -> Floats:
         """The upper half of the Gram matrix, brought up to date."""
         active = self.slacks > 0
         changes = [(1.0, active & ~self._active), (-1.0, self._active & ~active)]
         if np.count_nonzero(active != self._active) >= np.count_nonzero(active):
             self._gram[:] = 0
             changes = [(1.0, active)]
+        step = max(int(PROMPT_FLOPS / self._gram.size), 64)
         for sign, which in changes:
-            if which.any():
-                self._gram = dsyrk(sign, self.rows[which].T, 1.0, self._gram, overwrite_c=True)
+            changed = np.flatnonzero(which)
+            for first in range(0, len(changed), step):
+                budget.check()
+                part = self.rows[changed[first : first + step]]
+                self._gram = dsyrk(sign, part.T, 1.0, self._gram, overwrite_c=True)
         self._active = active
         return self._gram
+
+    def _newton_step(self, active: Flags, descent: Floats, ridge: float, budget: Budget) -> Floats:
+        count, size = np.count_nonzero(active), len(descent)
+        if size >= DUAL_COLUMNS and 0 < count < DUAL_SHARE * size:
+            seconds = count**2 * size / PROMPT_FLOPS
+            target = budget.call(_ridge_fit, self.rows[active], ridge, expected_seconds=seconds)
+            return target - self.direction if target.any() else target
+        seconds = size**3 / 3 / PROMPT_FLOPS
+        return budget.call(_solve, self.gram(budget), ridge, descent, expected_seconds=seconds)
 
     def steps(self, ridge: float, budget: Budget) -> Iterator[float]:
         """Descend at this ridge, and yield the share of the loss that each step set out to shed."""
         for _ in range(STEPS_PER_RIDGE):
-            budget.check()
-            hessian = self.gram().copy(order="F")
-            hessian.flat[:: len(hessian) + 1] += ridge
-            descent = self._descent(ridge)
-            _, step, failed = lapack.dposv(hessian, descent, overwrite_a=True)
-            if failed or not step.any():
+            active, descent = self.slacks > 0, self._descent(ridge)
+            step = self._newton_step(active, descent, ridge, budget)
+            if not step.any():
                 return
             loss = sum(self.losses(ridge))
             self._move(step, ridge)
-            solved = (self._active == (self.slacks > 0)).all()
+            solved = (active == (self.slacks > 0)).all()
             yield 0.0 if solved else float(step @ descent / loss)
             if solved:
                 return
@@ -121,7 +152,7 @@ def newton(
     if start is not None and start.any():
         ridge = min(ridge, max(float(10 / (start @ start)), 1e-8))
     elif rows.shape[1] > 10 * WARM_UP_STEPS:
-        hinge.warm_up(ridge)
+        hinge.warm_up(ridge, budget)
     while ridge >= LAST_RIDGE and hinge.slacks.max() >= 0.99:
         # The ridge's share of the loss tends to 0 exactly when there is an overlap.
         share = 1.0
@@ -133,7 +164,7 @@ def newton(
             if hope < (1e-4 if share < BALANCED_SHARE else 0.03):
                 break
         if share < BALANCED_SHARE and (
-            found := balance(rows, hinge.slacks, budget, hinge.gram(), if_dependent)
+            found := balance(rows, hinge.slacks, budget, hinge.gram(budget), if_dependent)
         ):
             return found
         ridge *= 0.01 if share < 0.1 else 0.1
