@@ -5,12 +5,22 @@ import numpy as np
 from separability.points import Floats, Points, dense
 from separability.points.base import ROUNDING, UNDERFLOW
 from separability.points.dependence import Dependence
+from separability.solver.prove.plane import Plane
 from separability.solver.prove.residuals import ResidualPoints, Substitution, accurate_residuals
 from separability.solver.prove.separator import EXACT_ENTRIES
 from separability.support.budget import Budget
 
+CANCELLATION = 1e-4
 ENOUGH_DIGITS = 1e-6
 """A residual that the data's floats give less precisely than this is taken from exact rows."""
+
+
+def has_cancellation(points: Points, plane: Plane) -> bool:
+    """Whether the plane's terms cancel on most rows, as they do where it leans on rounding."""
+    values, normal = points.floats(slice(0, min(points.shape[0], 32))), plane.coefficients[:-1]
+    with np.errstate(all="ignore"):
+        scores = np.abs(values @ normal + plane.coefficients[-1])
+        return bool((scores < CANCELLATION * (abs(values) @ np.abs(normal))).mean() > 0.5)
 
 
 def _first_residuals(

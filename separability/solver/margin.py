@@ -6,7 +6,8 @@ import numpy as np
 
 from separability.points import Indices, Points, Signs, dense, nearest_float
 from separability.points.exact import Integers
-from separability.solver.floating import MOST_PASSES
+from separability.solver.dependent import has_cancellation
+from separability.solver.floating import MOST_PASSES, SUBSTITUTION_COLUMNS
 from separability.solver.irrational import bracket_irrational
 from separability.solver.precise import working_rows
 from separability.solver.propose.active_set import lowest
@@ -24,6 +25,7 @@ from separability.solver.prove.separator import LowRows, exact_scores, low_rows
 from separability.solver.prove.wolfe import Wolfe, with_both_classes
 from separability.solver.sampling import merge_rows, sample_rows
 from separability.solver.sparse import give_up_unless_small, is_large_sparse
+from separability.solver.thin import thin_margin
 from separability.solver.verdicts import Bracket, Separable
 from separability.support.budget import Budget, LimitReached
 
@@ -85,6 +87,8 @@ class _Search:
         if is_large_sparse(points):
             self._sparsely()
             start = self.plane.coefficients
+        elif min(points.shape) >= SUBSTITUTION_COLUMNS and has_cancellation(points, self.plane):
+            self._thinly(pool)
         for _ in range(MOST_PASSES):
             if low is None or self.narrow:
                 return
@@ -106,6 +110,15 @@ class _Search:
                 return
             self.budget.check("narrowing the margin on sparse data")
         give_up_unless_small(self.points, "stopped narrowing the margin")
+
+    def _thinly(self, pool: Indices) -> None:
+        self.budget.check("narrowing a margin that rests on rounding")
+        if found := thin_margin(self.points, self.signs, pool, self.budget):
+            plane, support, weights = found
+            square = upper_squared(self.points, self.signs, support, weights)
+            self.offer_hull_points(square, support, weights)
+            self.offer_plane(plane, support)
+            self.latest = support
 
     def precisely(self) -> None:
         """Wolfe's method on a working set of exact rows, grown in the same way."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from separability.points import Floats, Indices, Points, Signs, SubsetPoints, dense
-from separability.solver.dependent import with_residuals
+from separability.solver.dependent import has_cancellation, with_residuals
 from separability.solver.ladder import decide
 from separability.solver.verdicts import Inseparable, Separable, Verdict
 from separability.support.budget import Budget, LimitReached
@@ -17,7 +17,6 @@ from separability.support.budget import Budget, LimitReached
 SINGLE, DOUBLE = 2.0**-24, 2e-15
 """The relative size of one rounding. Doubles are often printed with only 15 digits."""
 ROUNDINGS = 8
-CANCELLATION = 1e-4
 MOST_ENTRIES = 20_000_000
 """Only so many entries are looked at."""
 MOST_NAMES = 5
@@ -91,14 +90,8 @@ def rests_on_rounding(
 
     Without an intercept, pass the problem that the solver was given.
     """
-    if not isinstance(verdict, Separable):
+    if not (isinstance(verdict, Separable) and has_cancellation(points, verdict.plane)):
         return []
-    # A hyperplane that leans on rounding has huge terms that cancel, on almost every row.
-    values, plane = points.floats(slice(0, min(len(signs), 32))), verdict.plane.coefficients
-    with np.errstate(all="ignore"):
-        terms = abs(values) @ np.abs(plane[:-1])
-        if not (np.abs(values @ plane[:-1] + plane[-1]) < CANCELLATION * terms).mean() > 0.5:
-            return []
     try:
         found = rounded_columns(points, None, intercept, budget)
     except LimitReached:

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from separability.points import ArrayPoints, rational_points
-from separability.solver import decide, ladder, overlaps
+from separability.solver import bracket_margin, decide, ladder, margin, overlaps
 from separability.solver.prove import overlap
 from separability.solver.prove.integers import spans_last_column
 from separability.support.budget import Budget
 from tests import workloads
-from tests.solver.support import confirm, forbidden, fractions
+from tests.solver.support import confirm, confirm_bracket, forbidden, fractions
 
 KINDS = {
     "layer norm": lambda rows, dtype: workloads.layer_norm(1, rows, 48, dtype=dtype),
@@ -86,3 +86,15 @@ def test_an_equation_that_only_nearly_follows_is_not_dropped(monkeypatch):
 )
 def test_spans(rows, spans):
     assert spans_last_column(np.array(rows, dtype=object)) is spans
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("count", "noise"), [(70, 0.3), (300, 0.0)], ids=["thin", "wide"])
+def test_margins(count, noise, dtype, monkeypatch):
+    monkeypatch.setattr(margin, "Wolfe", forbidden)
+    values, signs = signed(workloads.widened(2, count, 48, 6, noise, dtype))
+    points = ArrayPoints(values)
+    bracket = bracket_margin(points, signs, decide(points, signs))
+    confirm_bracket(fractions(values), signs, bracket)
+    assert bracket.upper - bracket.lower <= bracket.lower / 10**9
+    assert (bracket.upper < 1e-5) == (noise > 0)

@@ -10,8 +10,10 @@ import separability as sep
 from benchmarks import problems
 from separability.points import ArrayPoints, rational_points
 from separability.solver import bracket_margin, decide, overlaps
+from separability.solver.propose import interior, nearest
 from separability.support.budget import Budget
-from tests.solver.support import confirm, confirm_bracket, fractions
+from tests import workloads
+from tests.solver.support import confirm, confirm_bracket, forbidden, fractions
 
 
 def decided(values, labels, **options):
@@ -140,3 +142,14 @@ def test_a_margin_out_of_time_is_wider_but_true():
 def test_settings_of_the_wrong_kind_are_refused(options):
     with pytest.raises(ValueError, match=r"time limit|no engine"):
         sep.verify([[0], [1]], [0, 1], **options)
+
+
+@pytest.mark.parametrize(("count", "columns"), [(160, 240), (400, 150)])
+def test_many_columns_need_no_pivots(count, columns, monkeypatch):
+    monkeypatch.setattr(nearest, "_pivot", forbidden)
+    monkeypatch.setattr(interior, "FIRST_ROWS", 60)
+    values, labels = workloads.unit_length(0, count, columns, noise=0)
+    points, signs = ArrayPoints(values), (2 * labels - 1).astype(np.int8)
+    bracket = bracket_margin(points, signs, decide(points, signs))
+    confirm_bracket(fractions(values), signs, bracket)
+    assert bracket.upper - bracket.lower <= bracket.lower / 10**9

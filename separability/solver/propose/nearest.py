@@ -8,11 +8,13 @@ from scipy.linalg import lapack
 from separability.points import Floats, Indices, Signs
 from separability.solver.propose.active_set import lowest, nearest_combination
 from separability.solver.propose.conditioning import RowSpace
+from separability.solver.propose.interior import interior_support
 from separability.support.budget import Budget
 
 BALANCE = 30.0
 """How much more an imbalance between the classes costs than a distance of the data's radius."""
 TOLERANCE = 1e-11
+INTERIOR_SIZE = 150
 MOST_ROUNDS = 60
 PIVOTS_PER_COLUMN = 30
 
@@ -99,7 +101,9 @@ def _descend(
     return None
 
 
-def _wolfe(values: Floats, signs: Signs, support: Indices, budget: Budget) -> Nearest | None:
+def improve_support(
+    values: Floats, signs: Signs, support: Indices, budget: Budget
+) -> Nearest | None:
     """Wolfe's method, for a margin so small beside the data that least squares loses it.
 
     The plane comes from the support's equations, not from the hull points' difference, which
@@ -132,7 +136,7 @@ def nearest_support(
     turned = values - values[support[0]]
     turned -= np.outer(turned @ mirror, mirror / abs(mirror[axis]))
     turned[:, axis] = heights / length
-    found = _wolfe(turned / np.abs(turned).max(), signs, support, budget)
+    found = improve_support(turned / np.abs(turned).max(), signs, support, budget)
     return support if found is None else found.support
 
 
@@ -158,11 +162,17 @@ def nearest_points(
         [side[lowest(scores[side], batch)] for side in map(np.flatnonzero, (signs > 0, signs < 0))]
     )
     rows = centred if span is None else span.rows
-    found = _pivot(rows, signs, working, budget)
+    found = None
+    if min(values.shape) >= INTERIOR_SIZE:
+        signed = rows * signs[:, None]
+        guess = interior_support(signed, signs[:, None].astype(float), scores, budget)
+        if len(guess) <= rows.shape[1] + 1:
+            found = improve_support(rows, signs, guess, budget)
+    found = found or _pivot(rows, signs, working, budget)
     if found is None or not found.weights.min() >= 0 or _entering(rows, signs, found) is not None:
         if found is not None and len(support) == 2:
             support = found.support
-        found, span = _wolfe(centred, signs, support, budget), None
+        found, span = improve_support(centred, signs, support, budget), None
     if found is None:
         return None
     normal = found.coefficients[:-1] if span is None else span.lift(found.coefficients[:-1])

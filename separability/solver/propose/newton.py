@@ -7,7 +7,7 @@ or the slacks come to balance the rows. A few factorisations replace thousands o
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import get_blas_funcs, get_lapack_funcs
 from scipy.linalg.blas import dsyrk
 
 from separability.points import Floats
@@ -48,13 +48,14 @@ def _solve(gram: Floats, ridge: float, right: Floats) -> Floats:
     """With the upper half of a Gram matrix and a ridge; zeros if that is singular."""
     matrix = gram.copy(order="F")
     matrix.flat[:: len(matrix) + 1] += ridge
-    _, solution, failed = lapack.dposv(matrix, right, overwrite_a=True)
+    _, solution, failed = get_lapack_funcs("posv", [matrix])(matrix, right, overwrite_a=True)
     return np.zeros_like(right) if failed else solution
 
 
 def _ridge_fit(rows: Floats, ridge: float) -> Floats:
     """Minimise `ridge |w|² + |1 - rows @ w|²` for few rows, through their inner products."""
-    return _solve(dsyrk(1.0, rows.T, trans=1), ridge, np.ones(len(rows))) @ rows
+    gram = get_blas_funcs("syrk", [rows.T])(1.0, rows.T, trans=1)
+    return _solve(gram, ridge, np.ones(len(rows), rows.dtype)) @ rows
 
 
 class SquaredHinge:
@@ -63,9 +64,12 @@ class SquaredHinge:
     def __init__(self, rows: Floats, start: Floats | None) -> None:
         self.rows = rows
         self.direction = np.zeros(rows.shape[1]) if start is None else start
-        self.slacks = 1 - rows @ self.direction
+        self.slacks = 1 - self._products(self.direction)
         self._active = np.zeros(len(rows), dtype=bool)
         self._gram = np.zeros((rows.shape[1],) * 2, order="F")
+
+    def _products(self, direction: Floats) -> Floats:
+        return (self.rows @ direction.astype(self.rows.dtype, copy=False)).astype(float, copy=False)
 
     def warm_up(self, ridge: float, budget: Budget) -> None:
         """A few conjugate gradient steps, which cost less than one Gram matrix of all rows."""
@@ -85,10 +89,11 @@ class SquaredHinge:
             self._move(step, ridge)
 
     def _descent(self, ridge: float) -> Floats:
-        return np.maximum(self.slacks, 0.0) @ self.rows - ridge * self.direction
+        forces = np.maximum(self.slacks, 0.0, dtype=self.rows.dtype)
+        return forces @ self.rows - ridge * self.direction
 
     def _move(self, step: Floats, ridge: float) -> None:
-        change = self.rows @ step
+        change = self._products(step)
         slope, curvature = ridge * float(step @ self.direction), ridge * float(step @ step)
         length = step_length(self.slacks, change, slope, curvature)
         self.direction = self.direction + length * step
@@ -111,9 +116,14 @@ class SquaredHinge:
         self._active = active
         return self._gram
 
+    @property
+    def has_few_active(self) -> bool:
+        size = len(self.direction)
+        return size >= DUAL_COLUMNS and 0 < np.count_nonzero(self.slacks > 0) < DUAL_SHARE * size
+
     def _newton_step(self, active: Flags, descent: Floats, ridge: float, budget: Budget) -> Floats:
         count, size = np.count_nonzero(active), len(descent)
-        if size >= DUAL_COLUMNS and 0 < count < DUAL_SHARE * size:
+        if self.has_few_active:
             seconds = count**2 * size / PROMPT_FLOPS
             target = budget.call(_ridge_fit, self.rows[active], ridge, expected_seconds=seconds)
             return target - self.direction if target.any() else target
@@ -140,6 +150,16 @@ class SquaredHinge:
         return ridge * float(self.direction @ self.direction), float(slacks @ slacks)
 
 
+def _in_single_precision(rows: Floats, budget: Budget) -> Floats:
+    """A start, from the steps that need few digits and take half the time without them."""
+    hinge = SquaredHinge(rows.astype(np.float32), None)
+    hinge.warm_up(FIRST_RIDGE, budget)
+    steps = hinge.steps(FIRST_RIDGE / 10, budget)
+    while hinge.slacks.max() >= 0.99 and hinge.has_few_active and next(steps, 0) > 0.03:
+        pass
+    return hinge.direction
+
+
 def newton(
     rows: Floats,
     start: Floats | None,
@@ -147,12 +167,12 @@ def newton(
     if_dependent: Callable[[], None] | None = None,
 ) -> Proposal:
     """Stop at the first separator, or once the slacks can be made to balance."""
-    hinge = SquaredHinge(rows, start)
     ridge = FIRST_RIDGE
     if start is not None and start.any():
         ridge = min(ridge, max(float(10 / (start @ start)), 1e-8))
     elif rows.shape[1] > 10 * WARM_UP_STEPS:
-        hinge.warm_up(ridge, budget)
+        start = _in_single_precision(rows, budget)
+    hinge = SquaredHinge(rows, start)
     while ridge >= LAST_RIDGE and hinge.slacks.max() >= 0.99:
         # The ridge's share of the loss tends to 0 exactly when there is an overlap.
         share = 1.0

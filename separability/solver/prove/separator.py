@@ -1,6 +1,6 @@
 """On which side of a plane each row lies: by an error bound, or exactly where that is too wide.
 
-A row's score is its sign times the plane's value there. docs/trust.md proves the bounds.
+A row's score is its sign times the plane's value there. docs/proofs/solver.md proves the bounds.
 """
 
 import math
@@ -30,10 +30,20 @@ class LowRows:
     errors: Floats
 
 
+def score_errors(
+    coefficients: Floats, relative_error: float, absolute_error: float | Floats, terms: int
+) -> tuple[Floats, float]:
+    """`|row| @ shares + floor` bounds the error of a score that is a sum of so many products."""
+    sizes, relative = np.abs(coefficients), 2 * ((terms + 3) * ROUNDING + relative_error)
+    inherited = float(((sizes[:-1] + UNDERFLOW) * absolute_error).sum())
+    floor = 2 * inherited + relative * sizes[-1] + 4 * (len(sizes) + 1) * UNDERFLOW
+    return relative * sizes[:-1] + 2 * UNDERFLOW, floor
+
+
 def _low_rows_of_block(
     coefficients: Floats,
     relative_error: float,
-    inherited: float,
+    absolute_error: float | Floats,
     level: float,
     signs: Signs,
     start: int,
@@ -41,18 +51,16 @@ def _low_rows_of_block(
 ) -> tuple[Indices, Floats, Floats]:
     normal, is_dense = coefficients[:-1], isinstance(values, np.ndarray)
     terms = len(normal) if is_dense else int(np.diff(values.indptr).max(initial=0))
-    relative = 2 * ((terms + 3) * ROUNDING + relative_error)
     with np.errstate(all="ignore"):
-        floor = 2 * inherited + relative * abs(coefficients[-1]) + 4 * (terms + 2) * UNDERFLOW
+        shares, floor = score_errors(coefficients, relative_error, absolute_error, terms)
         scores = values @ normal
         scores += coefficients[-1]
         scores *= signs[start : start + len(scores)]
-        shares = relative * np.abs(normal) + 2 * UNDERFLOW
         entries = values.ravel(order="K") if is_dense else values.data
         # One fast pass bounds every entry, which settles nearly every row.
         largest = math.sqrt(entries @ entries + 2 * entries.size * UNDERFLOW)
         error = largest * shares.sum() + floor
-        if error < relative * SAFE_MAGNITUDE:
+        if error < ROUNDING * SAFE_MAGNITUDE:
             rows = np.flatnonzero(scores <= np.nextafter(level + error, np.inf))
             scores = scores[rows]
         else:
@@ -68,10 +76,8 @@ def _low_rows_of_block(
 
 def low_rows(points: Points, signs: Signs, plane: Plane, level: float, budget: Budget) -> LowRows:
     """One pass that proves the score of every row it leaves out to be above `level`."""
-    coefficients = plane.coefficients
-    with np.errstate(all="ignore"):
-        inherited = float(((np.abs(coefficients[:-1]) + UNDERFLOW) * points.absolute_error).sum())
-    work = partial(_low_rows_of_block, coefficients, points.relative_error, inherited, level, signs)
+    errors = points.relative_error, points.absolute_error
+    work = partial(_low_rows_of_block, plane.coefficients, *errors, level, signs)
     parts = []
     for part in points.scan(work):
         budget.check()
