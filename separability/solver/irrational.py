@@ -26,7 +26,8 @@ _FIRST_BITS = 64
 _DETOURS = 8
 _MARGIN_BITS = 44
 """Rounding may move the margin by this many bits less than the margin itself."""
-_MARGIN_DIGITS = 13
+_MARGIN_DIGITS = (11, 13)
+"""The usual digits; or more, where rounding outwards again would leave the ends too far apart."""
 
 
 def decide_irrational(
@@ -123,6 +124,9 @@ def bracket_irrational(
     found = bracket(near)
     # Twice the distance, so that the checker's own enclosures have room.
     moved = Fraction(2 * (isqrt(points.shape[1]) + 1), 1 << bits)
-    lower = decimal_root(max(found.lower - moved, Fraction(0)) ** 2, _MARGIN_DIGITS, upward=False)
-    upper = decimal_root((found.upper + moved) ** 2, _MARGIN_DIGITS, upward=True)
+    ends = max(found.lower - moved, Fraction(0)), found.upper + moved
+    for digits in _MARGIN_DIGITS:
+        lower, upper = (decimal_root(end**2, digits, upward=bool(k)) for k, end in enumerate(ends))
+        if (upper - lower) * 10**9 <= lower:
+            break
     return replace(found, lower=lower, upper=upper)
