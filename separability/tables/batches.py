@@ -25,10 +25,10 @@ from separability.tables.arrow import (
     native_type,
     table_source,
 )
+from separability.tables.choosing import unique_names
 from separability.tables.columns import NO_ROWS, SAMPLE, BadCell, Column, Distinct, Numbers
 from separability.tables.encoding import check_dense, encode, feature_count
 from separability.tables.labels import Coded, join_coded
-from separability.tables.layout import unique_names
 from separability.tables.source import Source, Survey, interpreted
 from separability.tables.streamed import Pieces, StreamedPoints, block_rows, keep_rows
 

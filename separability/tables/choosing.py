@@ -1,7 +1,7 @@
 """Which columns a user means, and which one is safely taken for the label."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -27,6 +27,17 @@ WIDEST_GUESS = 5000
 def plain_name(name: str) -> str:
     """A column name without letter case or underscores."""
     return tidy(name).casefold().replace("_", " ")
+
+
+def unique_names(names: Iterable[Any]) -> tuple[str, ...]:
+    """Tidy column names; one that is used again gets its position."""
+    seen: set[str] = set()
+    unique = []
+    for position, name in enumerate(names, 1):
+        text = tidy(str(name))
+        unique.append(f"{text} (column {position})" if text and text in seen else text)
+        seen.add(text)
+    return tuple(unique)
 
 
 def find_column(source: Source, wanted: ColumnName, flag: str) -> int:

@@ -10,6 +10,7 @@ from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints
 from separability.tables.assembly import assemble
+from separability.tables.choosing import unique_names
 from separability.tables.columns import (
     Cells,
     Column,
@@ -20,7 +21,6 @@ from separability.tables.columns import (
 )
 from separability.tables.containers import exact_array, library
 from separability.tables.labels import code_array, given_labels
-from separability.tables.layout import unique_names
 from separability.tables.matrix import array_source, check_shape, sparse_source, vector_column
 from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
 from separability.tables.source import Source

@@ -1,1 +1,1 @@
-"""The parser of delimited text."""
+"""The parser of delimited text, whose rules for finding a table also serve for sheets."""

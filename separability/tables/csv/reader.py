@@ -15,6 +15,8 @@ from separability.support.text import quoted
 from separability.tables.choosing import plain_name
 from separability.tables.columns import SAMPLE, Cells
 from separability.tables.csv.dialect import find_decimal
+from separability.tables.csv.header import Line
+from separability.tables.csv.layout import Layout, find_layout, fit
 from separability.tables.csv.splitting import (
     SEPARATORS,
     find_separator,
@@ -22,7 +24,6 @@ from separability.tables.csv.splitting import (
     split_rows,
 )
 from separability.tables.encoding import check_dense
-from separability.tables.layout import Layout, Line, find_layout, fit
 from separability.tables.opening import text_lines
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source

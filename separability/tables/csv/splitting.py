@@ -8,7 +8,7 @@ from itertools import islice
 
 from separability.errors import InputError
 from separability.support import limits
-from separability.tables.layout import Line, filled_length
+from separability.tables.csv.header import Line, filled_length
 from separability.tables.numbers import kind
 from separability.tables.vectors import are_vectors
 

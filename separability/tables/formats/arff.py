@@ -14,9 +14,9 @@ import numpy as np
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec, Verbatim
 from separability.support.text import counted, quoted, quoted_list
+from separability.tables.choosing import unique_names
 from separability.tables.columns import Cells
 from separability.tables.encoding import check_dense
-from separability.tables.layout import unique_names
 from separability.tables.numbers import INFINITE, MISSING, number_key, plain_number, tidy
 from separability.tables.opening import text_lines
 from separability.tables.options import ReadOptions

@@ -12,9 +12,10 @@ from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.support.text import column_phrase, flag_value, quoted, quoted_list
 from separability.tables.columns import SAMPLE
+from separability.tables.csv.header import Line, filled_length
+from separability.tables.csv.layout import find_layout
 from separability.tables.csv.reader import grid_source
 from separability.tables.encoding import check_dense
-from separability.tables.layout import Line, filled_length, find_layout
 from separability.tables.numbers import kind
 from separability.tables.opening import Content, open_content, optional, reading_as
 from separability.tables.options import ReadOptions

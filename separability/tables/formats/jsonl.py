@@ -8,9 +8,9 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
+from separability.tables.choosing import unique_names
 from separability.tables.columns import Cells
 from separability.tables.encoding import check_dense
-from separability.tables.layout import unique_names
 from separability.tables.opening import text_lines
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source

@@ -8,9 +8,9 @@ import numpy as np
 
 from separability.evidence.reading import ReadSpec, Verbatim
 from separability.support.text import quoted, quoted_list
+from separability.tables.choosing import unique_names
 from separability.tables.columns import Distinct
 from separability.tables.labels import code_array
-from separability.tables.layout import unique_names
 from separability.tables.matrix import vector_column
 from separability.tables.opening import Content, open_content, reading_as
 from separability.tables.options import ReadOptions
