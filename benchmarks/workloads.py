@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks import peers
+from benchmarks.checking import checking
 from benchmarks.shapes import is_separable, warm_up
 from benchmarks.timing import Contest, Timing, measure
 from tests import workloads
@@ -37,5 +38,5 @@ def dense() -> Iterator[Contest]:
         yield _beside_twin(contest, twin.ours, times)
 
 
-SECTIONS: dict[str, Callable[[], Iterator[Contest]]] = {"dense": dense}
+SECTIONS: dict[str, Callable[[], Iterator[Contest]]] = {"dense": dense, "checking": checking}
 """Each fills the table of its name."""

@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 
 from separability.checker.readers import Row
+from separability.checker.readers.doubles import ScaledRow
 from separability.errors import InvalidCertificate
 from separability.support import limits
 
@@ -41,6 +42,22 @@ def common_denominator(numbers: Iterable[Fraction | int | float]) -> tuple[list[
         require_affordable(count, bits)
     scale = {bottom: common // bottom for bottom in bottoms}
     return [top * scale[bottom] for top, bottom in ratios], common
+
+
+def times(vector: Sequence[int]) -> Callable[[Row], int]:
+    """`Row.dot` with one vector, which is found for a whole block of doubles at once."""
+    block: object = None
+    products: list[int] = []
+
+    def product(row: Row) -> int:
+        nonlocal block, products
+        if type(numerators := row.numerators) is not ScaledRow:
+            return row.dot(vector)
+        if numerators.block is not block:
+            block, products = numerators.block, numerators.block.products(vector)
+        return products[numerators.number]
+
+    return product
 
 
 def weighted_sum(rows: Sequence[Row], weights: Sequence[int]) -> tuple[dict[int, int], int]:

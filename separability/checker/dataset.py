@@ -62,7 +62,10 @@ class HeldRows:
 
     def __init__(self, data: LabelledRows) -> None:
         self._data, self.columns = data, data.columns
-        self._by_number = {row.number: (code, row) for code, row in data.rows()}
+        self._by_number = {
+            row.number: (code, row._replace(numerators=list(row.numerators)))
+            for code, row in data.rows()
+        }
         self.by_class: list[list[Row]] = [[] for _ in range(data.class_count)]
         for code, row in self._by_number.values():
             self.by_class[code].append(row)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from fractions import Fraction
 
-from separability.checker.arithmetic import common_denominator, weighted_sum
+from separability.checker.arithmetic import common_denominator, times, weighted_sum
 from separability.checker.dataset import LabelledRows, row_name
 from separability.errors import InvalidCertificate
 from separability.evidence.geometry import HullPoints, Hyperplane
@@ -55,11 +55,11 @@ def check_separator(hyperplane: Hyperplane, data: LabelledRows, margin: Fraction
             f"found {len(hyperplane.normal)}"
         )
     (*normal, offset), _ = common_denominator([*hyperplane.normal, hyperplane.offset])
-    sizes = [0, 0]
+    sizes, product = [0, 0], times(normal)
     nearest, least_top, least_bottom = 0, 1, 0  # 1/0 is larger than any height
     for code, row in data.rows():
         sizes[code] += 1
-        height = row.dot(normal) + offset * row.denominator
+        height = product(row) + offset * row.denominator
         if (top := height if code else -height) <= 0:
             place = "on" if top == 0 else "on the wrong side of"
             raise InvalidCertificate(f"{row_name(row.number)} lies {place} the hyperplane")

@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from separability.checker.readers import cells
+from separability.checker.readers.doubles import LazyCells
 from separability.checker.readers.exact import integers
 from separability.checker.readers.memory import Entries
 from separability.evidence.reading import ReadSpec
@@ -52,6 +53,11 @@ class Encoder:
     def features(self, entries: Entries) -> tuple[Sequence[int], int, list[int] | None] | None:
         """Numerators, denominator and indices; None if a number is missing."""
         record = self.record
+        if type(entries) is LazyCells:
+            only_numbers = not (record.levels or record.vectors or record.na_values)
+            if only_numbers and (scaled := entries.integers(self.positions)):
+                return *scaled, None
+            entries = entries[:]
         indices: list[int] | None = None
         if isinstance(entries, dict):
             if record.vectors or (record.na_values and self.clean(0) is None):

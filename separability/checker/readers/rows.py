@@ -206,7 +206,9 @@ def _reading() -> Iterator[None]:
 
 
 def _has_width(entries: Sequence[Any], width: int) -> bool:
-    return len(entries) >= width and not any(str(cell).strip() for cell in entries[width:])
+    if (length := len(entries)) <= width:
+        return length == width
+    return not any(str(cell).strip() for cell in entries[width:])
 
 
 def _count(cell: Any, decimal: str) -> int | None:

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import repeat
 from typing import Any
 
+from separability.checker.readers.doubles import lazy_rows
 from separability.checker.readers.memory import BLOCK_CELLS, Entries, Grid, block_rows
 
 Rows = Iterator[Entries | None]
@@ -14,7 +15,7 @@ Wanted = Container[int]
 def block(first: int, count: int, wanted: Wanted, load: Callable[[], Any]) -> Rows:
     """The rows of one block, which is converted only as far as it is wanted."""
     if not isinstance(wanted, frozenset):
-        yield from block_rows(load())
+        yield from lazy_rows(load())
     elif wanted.isdisjoint(range(first, first + count)):
         yield from repeat(None, count)
     else:
