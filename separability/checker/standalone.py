@@ -58,15 +58,16 @@ def signed_rows(lines: list[Any], classes: list[str | None]) -> Rows:
 
 def through_network(network: Any, rows: Rows, columns: int) -> tuple[Rows, int]:
     """Each layer takes x to scale * f(W x + b). For h > 0, f(h) is h, or 1 for a step."""
-    require(network["format"] in (1, 2), "the network's format is unknown")
     names, layers = network["activation"], network["layers"]
     names = [names] * len(layers) if isinstance(names, str) else names
     slopes: Any = {"relu": 0, "step": 0, "linear": 1, "leaky": number(network["leak"])}
+    require("leaky" in names or not slopes["leaky"], "only a leaky layer has a leak")
     for name, layer in zip(names, layers, strict=True):
         slope = slopes[name]  # f(h) is slope * h for h <= 0
         weights = [vector(neuron, columns) for neuron in layer["weights"]]
         columns = len(weights)
         biases, scale = vector(layer["biases"], columns), number(layer["scale"])
+        require(scale > 0, "a scale is not positive")
         for i, (y, x) in rows.items():
             sums = [dot(weights[k], x) + biases[k] for k in range(columns)]
             outputs = [slope * h if h <= 0 else 1 if name == "step" else h for h in sums]
@@ -124,6 +125,8 @@ def check(folder: Path) -> str:
     require(same, "the certificate is about other data")
     rows, columns = signed_rows(lines, claim["classes"]), source["columns"]
     if "network" in claim:
+        require(claim["network"]["format"] in (1, claim["format"]), "the network's format is wrong")
+        require(claim["network"]["kind"] == "network", "the network's kind is unknown")
         rows, columns = through_network(claim["network"], rows, columns)
     intercept = claim.get("intercept") is not False
     check_claim(claim, rows, columns, intercept)

@@ -49,6 +49,9 @@ WRITERS = {
     "npy": lambda path, rows: np.save(path, np.array(rows, float)),
     "npz": lambda path, rows: np.savez(path, X=np.array(rows)[:, :2], y=np.array(rows)[:, 2]),
     "parquet": lambda path, rows: _frame(rows).to_parquet(path),
+    "feather": lambda path, rows: _frame(rows).to_feather(path),
+    "jsonl": lambda path, rows: _frame(rows).to_json(path, orient="records", lines=True),
+    "dta": lambda path, rows: _frame(rows).to_stata(path, write_index=False),
     "xlsx": lambda path, rows: _frame(rows).to_excel(path, index=False),
 }
 

@@ -1,13 +1,12 @@
 """What stands above the data: the columns' names, and any rows of data that `skip` hides."""
 
-import io
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
 from separability.checker.readers import cells, formats
-from separability.checker.readers.opening import unpacked
+from separability.checker.readers.opening import text_lines, unpacked
 from separability.checker.readers.rows import Data
 from separability.evidence.reading import ReadSpec
 
@@ -42,15 +41,17 @@ def _above(
 ) -> tuple[list[str], int]:
     """The header is the skipped row with the most different names that is no row of data."""
     if not record.skip:
-        return [], 0
+        return _fitted(formats.column_names(content, record), record.width), 0
     header: list[str] = []
     hidden = 0
+    first: Any = next(formats.file_rows(content, record, range(1)), None) or ()
+    filled = len(first) == record.width and bool(cells.text(first[-1]).strip())
     for row in _skipped_rows(content, record, data.tally().total):
         full = len(row) >= record.width
         named = len(header) >= record.width
         if full and (hidden or _is_data(row, record, features, data, named)):
             hidden += 1
-        elif _variety(names := _names(row, record.width)) > _variety(header):
+        elif _variety(names := _names(row, record.width, filled)) > _variety(header):
             header = names
     return _fitted(header, record.width), hidden
 
@@ -59,9 +60,7 @@ def _skipped_rows(content: str | bytes, record: ReadSpec, kept: int) -> list[Cel
     whole = replace(record, skip=0)
     if record.format == "delimited":
         with unpacked(content) as file:
-            text = "".join(
-                islice(io.TextIOWrapper(file, record.encoding, newline=""), record.skip)
-            ).removeprefix("\ufeff")
+            text = "".join(islice(text_lines(file, whole), record.skip))
         content, whole, kept = f"\n{text}".encode(), replace(whole, encoding="utf-8"), 0
     rows: list[Any] = list(formats.file_rows(content, whole, range(record.skip + kept)))
     return rows[: len(rows) - kept]
@@ -86,11 +85,14 @@ def _is_data(row: Cells, record: ReadSpec, features: list[int], data: Data, name
     return familiar and (bool(given) or named or all(known))
 
 
-def _names(row: Cells, width: int) -> list[str]:
+def _names(row: Cells, width: int, filled: bool) -> list[str]:
+    """Names move by one column only where the data fills exactly `width` columns."""
     names = [cells.text(cell).strip() for cell in row]
-    if names[0] == "#" and len(names) > width:  # as numpy.savetxt writes it
+    if filled and names[0] == "#" and len(names) == width + 1:  # as numpy.savetxt writes it
         return names[1:]
-    unnamed_first = [""] * (len(names) == width - 1 > 1)  # as R writes it, above its row names
+    unnamed_first = [""] * (
+        filled and len(names) == width - 1 > 1
+    )  # as R writes it, above its row names
     return [*unnamed_first, names[0].removeprefix("# "), *names[1:]]
 
 
