@@ -38,8 +38,9 @@ def _precisions(values: Floats) -> Floats:
     values = values[:: len(values) // 20 + 1]
     single = values.astype(np.float32)
     short = (single == values) | (single.astype(str).astype(float) == values)
+    typed = (np.char.mod("%.5g", values).astype(float) == values).all(axis=0)
     whole = (values == np.rint(values)).all(axis=0)
-    return np.where(whole, 0.0, np.where(short.all(axis=0), SINGLE, DOUBLE))
+    return np.where(whole, 0.0, np.where(short.all(axis=0) & ~typed, SINGLE, DOUBLE))
 
 
 def rounded_columns(

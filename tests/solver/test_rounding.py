@@ -46,9 +46,10 @@ def test_the_relation_is_named(columns, clause):
         (A, B, 2 * A, np.ones(40)),
         (A, B, A + B + 1e-9 * C),
         (np.rint(1e9 + 1e8 * A), np.rint(1e9 + 1e8 * A) + np.rint(B)),
+        (A.round(1), A.round(1) + 1e-9 * C),
         (A[:3], B[:3], C[:3], A[:3] * B[:3]),
     ],
-    ids=["independent", "exact", "a small signal", "start and end times", "too few rows"],
+    ids=["independent", "exact", "a small signal", "start and end times", "typed", "too few rows"],
 )
 def test_other_relations_are_not_rounding(columns):
     assert not described(*columns)
