@@ -112,6 +112,7 @@ class Points(ABC):
         balance these balance all. The fewer there are, the more often a verified solve applies.
         """
         columns = self.varying_columns(rows)
-        values = dense(self.floats(rows)[:, columns])
+        values = self.floats(rows)
+        values = dense(values[:, columns]) if self.sparse else values.take(columns, axis=1)
         absolute = np.broadcast_to(self.absolute_error, self.shape[1])[columns]
         return values, (self.relative_error * np.abs(values) + absolute) * (1 + 8 * ROUNDING)

@@ -9,6 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from separability.points.arithmetic import ieee_arithmetic
+
 Integers = NDArray[np.object_]
 """An array of Python integers, which never overflow."""
 
@@ -41,6 +43,7 @@ class ExactRows:
     denominators: Sequence[int]
 
     @classmethod
+    @ieee_arithmetic()
     def from_floats(cls, values: NDArray[np.float64]) -> Self:
         """The binary values of a finite (k, d) array.
 
@@ -70,6 +73,7 @@ class ExactRows:
         return cls(numerators, denominators)
 
     @classmethod
+    @ieee_arithmetic()
     def from_numbers(cls, numbers: NDArray[Any]) -> Self:
         """From a (k, d) array of any numeric type, or of objects that `to_fraction` takes."""
         if numbers.dtype.kind in "iub":

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from separability.points import Points, Signs
+from separability.points.arithmetic import ieee_arithmetic
 from separability.solver.engines import choose_engines
 from separability.solver.floating import FloatSearch
 from separability.solver.irrational import decide_irrational
@@ -40,7 +41,7 @@ def decide(
         offset = float(signs[0]) if len(signs) else 1.0
         return Separable(Plane.from_floats(np.append(np.zeros(points.shape[1]), offset)))
     try:
-        with np.errstate(all="ignore"):
+        with ieee_arithmetic():
             if points.irrational:
                 return decide_irrational(points, signs, engines[0], budget)
             densely = partial(_decide_densely, engine=engine, budget=budget)

@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 
 from separability.points import Indices, Points, Signs, dense, nearest_float
+from separability.points.arithmetic import ieee_arithmetic
 from separability.points.exact import Integers
 from separability.solver.dependent import has_cancellation
 from separability.solver.floating import MOST_PASSES, SUBSTITUTION_COLUMNS
@@ -184,7 +185,7 @@ def bracket_margin(
             points, signs, verdict, lambda near: bracket_margin(near, signs, verdict, budget)
         )
     limit = None
-    with np.errstate(all="ignore"):
+    with ieee_arithmetic():
         search = _Search(points, signs, verdict.plane, budget or Budget())
         try:
             search.in_floats()

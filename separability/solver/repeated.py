@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from separability.points import Points, Signs
+from separability.points.arithmetic import ieee_arithmetic
 from separability.points.irrational import NoExactRows
 from separability.solver.ladder import decide
 from separability.solver.propose import compiled
@@ -55,6 +56,7 @@ class RepeatedSolver:
         used = weights > 0
         return Proposal(plane if found else None, support[used], weights[used])
 
+    @ieee_arithmetic()
     def _prove(self, points: Points, proposal: Proposal | None) -> Verdict:
         signs, budget = self._signs, self._budget
         try:
@@ -63,8 +65,7 @@ class RepeatedSolver:
                 if separates(points, signs, plane := Plane.from_floats(proposal.direction), budget):
                     return Separable(plane)
             elif proposal is not None:
-                with np.errstate(all="ignore"):
-                    proof = prove_overlap(points, signs, proposal.support, proposal.weights, budget)
+                proof = prove_overlap(points, signs, proposal.support, proposal.weights, budget)
                 if proof:
                     return Inseparable(proof)
         except NoExactRows:

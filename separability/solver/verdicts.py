@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 
 from separability.evidence.geometry import HullPoints, Hyperplane
 from separability.points import Indices
+from separability.points.arithmetic import ieee_arithmetic
 from separability.solver.prove.overlap import ProvedOverlap
 from separability.solver.prove.plane import Plane
 from separability.support.budget import Budget
@@ -35,6 +36,7 @@ class Inseparable:
         """Rows that already cannot be separated, in ascending order. They hold `overlap`."""
         return self.proof.rows
 
+    @ieee_arithmetic()
     def overlap(self, budget: Budget | None = None) -> HullPoints:
         """The exact weights. They can cost far more than the verdict; raises `LimitReached`."""
         return self.proof.weights(budget or Budget())

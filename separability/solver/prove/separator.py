@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from separability.points import Floats, Indices, Matrix, Points, Signs
+from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import ROUNDING, UNDERFLOW
 from separability.points.exact import Integers
 from separability.solver.prove.plane import Plane
@@ -51,7 +52,7 @@ def _low_rows_of_block(
 ) -> tuple[Indices, Floats, Floats]:
     normal, is_dense = coefficients[:-1], isinstance(values, np.ndarray)
     terms = len(normal) if is_dense else int(np.diff(values.indptr).max(initial=0))
-    with np.errstate(all="ignore"):
+    with ieee_arithmetic():
         shares, floor = score_errors(coefficients, relative_error, absolute_error, terms)
         scores = values @ normal
         scores += coefficients[-1]
@@ -126,6 +127,7 @@ def separates(points: Points, signs: Signs, plane: Plane, budget: Budget) -> boo
     return not (len(low.rows) and len(wrong_rows(points, signs, plane, low, budget)))
 
 
+@ieee_arithmetic()
 def sides(points: Points, plane: Plane, budget: Budget | None = None) -> Signs:
     """The exact sign of the plane's value at every row: -1, 0 or 1."""
     budget = budget or Budget()

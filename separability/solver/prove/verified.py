@@ -17,7 +17,7 @@ def has_positive_solution(
 
     The weights solve A u = b: one balance for each column, and a sum of 1 in each class. With any
     R and any x > 0, `|R (b - A x)| + |I - R A| x < x` shows that A is regular and u > 0
-    (Krawczyk's test; docs/trust.md has the proof).
+    (Krawczyk's test; docs/proofs/solver.md has the proof).
     """
     size = len(signs)
     system = np.empty((size, size), order="F")
@@ -61,9 +61,13 @@ def has_grouped_solution(values: Floats, radii: Floats, signs: Signs, guess: Flo
         ]
     )
     mixing = csr_array((weights[order], order, starts), shape=(groups, count))
+    mixtures = enclose_mixtures(mixing, values, radii)
+    return has_positive_solution(*mixtures, signs[order[starts[:-1]]], mixing @ np.ones(count))
+
+
+def enclose_mixtures(mixing: csr_array, values: Floats, radii: Floats) -> tuple[Floats, Floats]:
+    """Midpoints and radii of `mixing @ values`, for weights from 0 to 2**33."""
+    terms = np.diff(mixing.indptr).max()
     with np.errstate(all="ignore"):
-        slack = radii + (count + 2) * ROUNDING * np.abs(values)
-        spread = 2 * (mixing @ slack) + 2.0**34 * count * UNDERFLOW
-        return has_positive_solution(
-            mixing @ values, spread, signs[order[starts[:-1]]], mixing @ np.ones(count)
-        )
+        slack = radii + (terms + 2) * ROUNDING * np.abs(values)
+        return mixing @ values, 2 * (mixing @ slack) + 2.0**34 * terms * UNDERFLOW
