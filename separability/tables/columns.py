@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from separability.evidence.reading import Verbatim
 from separability.points import Indices, nearest_float
 from separability.support import limits
-from separability.support.text import quoted, quoted_list
+from separability.support.text import quoted
+from separability.tables import lookalikes
 from separability.tables import numbers as spelling
 from separability.tables.labels import Coded, code_array, code_type, code_values
 
@@ -27,11 +28,6 @@ EXACT_INTEGERS = 2**53
 
 _PLAIN_CHARACTERS = re.compile(r"[0-9eE.+\- \n]*")
 _LONG_EXPONENT = re.compile(r"e[+-]?[0-9]{5}")
-_BAND = re.compile(r"[0-9]+ ?[-−－]")
-_GROUPS = re.compile(r"[0-9]{1,3}( [0-9]{3}){3,}|[0-9]{3}( [0-9]{3}){2}")
-_QUANTITY = re.compile(
-    r"[+-]?[0-9]+(?P<fraction>[.,][0-9.,]+)?\s?(?P<unit>(?:[^\W\d_]|[°/²³]){1,12})"
-)
 
 
 class BadCell(Exception):
@@ -175,17 +171,6 @@ def infinite_cell(row: int) -> BadCell:
     return BadCell(row, "is infinite; put a finite number there or remove the row")
 
 
-def _are_quantities(words: Sequence[Any]) -> bool:
-    """Whether distinct words are measurements in one unit, too many or too fine for categories."""
-    found = []
-    for word in words:
-        if not (match := _QUANTITY.fullmatch(str(word).strip())):
-            return False
-        found.append(match)
-    fine = len(found) > 2 and any(match["fraction"] for match in found)
-    return len({match["unit"] for match in found}) == 1 and (fine or len(found) > 10)
-
-
 class Distinct(Column):
     """Any cells, held as their distinct values. `text` overrules what they look like."""
 
@@ -206,7 +191,7 @@ class Distinct(Column):
         kinds = np.array([spelling.kind(value) for value in self.values])
         numbers, words = (counts[kinds == kind].sum() for kind in ("number", "word"))
         if words > numbers:
-            return not _are_quantities(
+            return not lookalikes.are_quantities(
                 [v for v, k in zip(self.values, kinds, strict=True) if k == "word"]
             )
         return bool(not numbers and self.levels()[0] != [""])
@@ -232,7 +217,7 @@ class Distinct(Column):
             np.flatnonzero(np.isnan(values)),
             None if are_doubles else exact[self.codes].take,
             written_rounding(exact[self.codes[:50]].tolist()),
-            _doubt(self.values, doubles),
+            lookalikes.doubt(self.values, doubles),
         )
 
     def _number(self, value: Any) -> Any:
@@ -259,22 +244,8 @@ class Distinct(Column):
                 f"is {quoted(text)}, but the decimal mark is {self.decimal!r}; write all numbers "
                 "one way, or name the mark with --decimal",
             )
-        what = "a number with a unit" if _QUANTITY.fullmatch(text) else "among numbers"
+        what = "a number with a unit" if lookalikes.QUANTITY.fullmatch(text) else "among numbers"
         return BadCell(0, f"is {quoted(text)}, {what}", is_word=True)
-
-
-def _doubt(cells: Sequence[Any], doubles: NDArray[np.float64]) -> str:
-    """Age bands look like numbers with a trailing minus, and short vectors like thousands."""
-    present = np.flatnonzero(~np.isnan(doubles)).tolist()
-    if not present or not isinstance(top := cells[np.nanargmax(np.abs(doubles))], str):
-        return ""
-    texts = [str(cells[i]).strip() for i in present[:SAMPLE]]
-    if _BAND.fullmatch(top.strip()) and (len(texts) <= 30 or all(map(_BAND.fullmatch, texts))):
-        bands = quoted_list([text for text in texts if _BAND.fullmatch(text)] or [top])
-        return f"{bands}, read as negative and not as bands"
-    if all(map(_GROUPS.fullmatch, texts)) and len({text.count(" ") for text in texts}) == 1:
-        return f"{quoted(top)}, read as one number, since it has no brackets as a vector has"
-    return ""
 
 
 def nearest_double(number: Any) -> float:

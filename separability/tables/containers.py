@@ -23,6 +23,8 @@ def exact_array(data: Any, name: str) -> NDArray[Any]:
     """An array with exactly the values given, and None for those that are masked."""
     if hasattr(data, "dask") and hasattr(data, "compute"):
         data = data.compute()
+    if hasattr(data, "toarray"):
+        data = data.toarray()
     if isinstance(data, np.ndarray):
         return _unmasked(data)
     if hasattr(data, "detach"):
@@ -116,7 +118,7 @@ def _from_rows(rows: Sequence[Any], name: str) -> NDArray[Any]:
 
 
 def _plain(row: Any, name: str) -> Any:
-    is_container = hasattr(row, "__array__") or hasattr(row, "detach")
+    is_container = any(hasattr(row, method) for method in ("__array__", "detach", "toarray"))
     if not is_container or isinstance(row, np.generic):
         return row
     values = exact_array(row, f"a row of {name}")

@@ -100,7 +100,7 @@ def code_type(count: int) -> np.dtype[Any]:
 def code_values(values: Sequence[Any]) -> Coded:
     """Code hashable values, in the order in which they first appear."""
     types = set(map(type, values))
-    if len(types) > 1 and any(issubclass(kind, np.generic) for kind in types):
+    if len(types) > 1 and any(issubclass(kind, np.generic | np.ndarray) for kind in types):
         # NumPy compares its scalars with other numbers after rounding those to its own type.
         values = [_python_number(value) for value in values]
     try:
@@ -118,7 +118,7 @@ def code_values(values: Sequence[Any]) -> Coded:
 
 def _python_number(value: Any) -> Any:
     if not isinstance(value, np.number | np.bool_):
-        return value
+        return None if type(value).__name__ == "MaskedConstant" else value
     if isinstance(value, np.longdouble):
         return Fraction(*ratio(value)) if np.isfinite(value) else float(value)
     return value.item()

@@ -94,6 +94,10 @@ def memory_source(X: Any, options: ReadOptions) -> Source:
         return sparse_source(X, ReadSpec("arrays", X.shape[-1]))
     if hasattr(X, "iloc"):
         return _frame_source(X.to_frame() if X.ndim == 1 else X, options)
+    if library(X) in ("pyarrow", "polars") and _holds_lists(X):
+        import pyarrow
+
+        X = X.to_frame() if hasattr(X, "to_frame") else pyarrow.table([X], [""])
     if hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
         from separability.tables.arrow import arrow_source
 
@@ -102,6 +106,11 @@ def memory_source(X: Any, options: ReadOptions) -> Source:
     values = values[:, None] if values.ndim == 1 else values
     check_shape(values.shape, "X")
     return array_source(values, ReadSpec("arrays", values.shape[1]), bool(options.categorical))
+
+
+def _holds_lists(array: Any) -> bool:
+    """NumPy would get all such lists as floats, if one of them has a null."""
+    return "list" in str(getattr(array, "type", None) or getattr(array, "dtype", "")).lower()
 
 
 def _as_declared(chunk: Any, dtype: np.dtype[Any]) -> Any:

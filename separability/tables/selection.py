@@ -105,7 +105,7 @@ class Selection:
             for rows in gaps:
                 complete[rows] = False
             if len(lost := np.flatnonzero(wanted & ~complete)):
-                self._allow_incomplete(lost, wanted, complete.any())
+                self._allow_incomplete(lost, wanted, bool(complete.any()))
             if not complete.all():
                 self.kept = np.flatnonzero(complete)
                 self.counts = None if self.counts is None else self.counts[self.kept]

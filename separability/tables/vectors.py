@@ -33,6 +33,7 @@ from separability.tables.labels import Coded, NestedCell
 
 _BLOCK_CELLS = 1 << 16
 _PROBE = 30
+_CORRECT = "correct it, or leave the column out with --drop"
 _WRAPPED = re.compile(r"(?:array|tensor)\((\[.*\])(?:,[^\[\]]*)?\)", re.DOTALL)
 _SCALAR = re.compile(r"np\.(?:float|u?int)[0-9]+\(([^()]*)\)")
 _HALF_OPEN = re.compile(r"\([^,]+,[^,]+\]|\[[^,]+,[^,]+[)\[]|\][^,]+,[^,]+[\[\]]")
@@ -188,7 +189,7 @@ class _VectorCells(_Vectors):
             raise BadCell(
                 row,
                 f"has {counted(len(entries), 'value')} but other rows have {self.length:,}; give "
-                "every vector the same length",
+                "every vector the same length, or leave the column out with --drop",
             )
         return entries.tolist() if isinstance(entries, np.ndarray) else entries
 
@@ -200,7 +201,7 @@ class _VectorCells(_Vectors):
             reason = "holds more than one dimension; flatten it, such as with .ravel()"
             raise BadCell(start + fault.row // self.length, reason) from None
         except BadCell as fault:
-            reason = f"holds {quoted(flat[fault.row])}, which is no finite number; correct it"
+            reason = f"holds {quoted(flat[fault.row])}, which is no finite number; {_CORRECT}"
             raise BadCell(start + fault.row // self.length, reason) from None
 
     def _exact(self, rows: Indices) -> list[list[Any]]:

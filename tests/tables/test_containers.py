@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from scipy.sparse import csr_matrix
 
 from separability.api.inputs import as_table
 from separability.errors import InputError
@@ -117,7 +118,17 @@ def test_integers_beside_nulls(take, content, wrap):
 
 
 def test_an_arrow_array_of_lists(take, content):
-    assert content(take(pa.array([[BIG, 1], [2, 3]]), [0, 1]))[0] == [[BIG, 1], [2, 3]]
+    X = pa.array([[BIG, 1], [2, 3], [None, 4]])
+    assert content(take(X, [0, 1, 1], missing="drop-rows"))[0] == [[BIG, 1], [2, 3]]
+
+
+def test_sparse_rows_in_cells(take, content):
+    X = pd.Series([csr_matrix([[0, 1]]), csr_matrix([[2, 3]])])
+    assert content(take(X, [0, 1]))[0] == [[0, 1], [2, 3]]
+
+
+def test_a_masked_label(take):
+    assert take([1, 2, 3], [0, np.ma.masked, 1], missing="drop-rows").kept.tolist() == [0, 2]
 
 
 def test_a_container_that_may_have_rounded():

@@ -155,6 +155,7 @@ def is_sequence(cell: Any) -> bool:
 def vector(cell: Any) -> Sequence[Any] | None:
     """The entries of a vector, or of its text; None if the cell is missing."""
     if is_sequence(cell):
+        cell = cell.toarray() if hasattr(cell, "toarray") else cell
         entries = cell.tolist() if hasattr(cell, "tolist") else cell
         return vector(entries[0]) if len(entries) == 1 and is_sequence(entries[0]) else entries
     if not isinstance(cell, str):

@@ -29,6 +29,9 @@ def _plain(data: Any) -> Any:
         return data
     import numpy
 
+    if "list" in str(getattr(data, "type", None) or getattr(data, "dtype", "")).lower():
+        lists = data.to_pylist() if hasattr(data, "to_pylist") else data.to_list()
+        return numpy.fromiter(lists, object, len(lists))
     values, mask = numpy.asanyarray(data), getattr(data, "mask", None)
     if isinstance(mask, numpy.ndarray) and mask.shape == values.shape and mask.dtype == bool:
         return numpy.ma.masked_array(values, mask)
