@@ -137,7 +137,9 @@ def _require_one_label_a_row(source: Source, holder: Source) -> None:
         return
     remedy = "give one label a row"
     if holder.count == source.count + 1 and holder.line_of:
-        remedy += ", or pass --header if the first line is a name"
+        # Where the data is text too, --header is about the data.
+        how = "remove" if source.line_of else "pass --header to pass over"
+        remedy += f", or {how} the first line if it is a name"
     if holder.count == source.record.width - has_row_names(source.column(0).sample()):
         remedy = transposed(source)
     where = source.record.labels_file or holder.record.sheet or "y"

@@ -1,6 +1,7 @@
 """Tables that are easily misread. Each remedy that a message names is followed."""
 
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -220,3 +221,36 @@ def test_a_transposed_table_in_memory(data):
         as_table(data, Y)
     table = as_table(eval(str(refusal.value).split("`")[1], {"X": data}), Y)
     assert table.points.floats(slice(None)).tolist() == SAMPLES.to_numpy().tolist()
+
+
+def test_the_advice_to_drop_an_index_among_numbered_columns(read):
+    text = pd.DataFrame(np.c_[X, X, X]).assign(label=Y).to_csv()
+    (warning,) = read(text).warnings
+    (name,) = shlex.split(warning.partition("--drop")[2])
+    assert read(text, drop=name).columns == ["0", "1", "2"]
+
+
+def test_a_file_of_labels_under_a_number(read, tmp_path):
+    labels = pd.Series(Y).to_csv(index=False)
+    with pytest.raises(InputError, match="remove the first line"):
+        with_labels(read, tmp_path, csv(x=X), labels)
+    assert with_labels(read, tmp_path, csv(x=X), labels.partition("\n")[2]).codes.tolist() == Y
+    np.save(path := tmp_path / "X.npy", np.c_[X, X])
+    with pytest.raises(InputError, match="pass --header"):
+        with_labels(read, tmp_path, path, labels)
+    assert with_labels(read, tmp_path, path, labels, header=True).codes.tolist() == Y
+
+
+@pytest.mark.parametrize(
+    ("flag", "options", "columns"),
+    [
+        ("--drop z", {"drop": "z"}, 1),
+        ("--categorical z", {"categorical": "z"}, 4),
+        ("--na-values", {"na_values": "refused", "missing": "drop-rows"}, 2),
+    ],
+)
+def test_the_remedies_for_a_word_among_numbers(read, flag, options, columns):
+    text = csv(x=X, z=[*"1212121", "refused"], label=Y)
+    with pytest.raises(InputError, match=flag):
+        read(text)
+    assert read(text, **options).points.shape[1] == columns
