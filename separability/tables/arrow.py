@@ -144,38 +144,59 @@ def _spans(chunk: Any) -> tuple[Indices, NDArray[np.bool_]]:
 
 
 class Lists(VectorColumn):
-    """Lists of numbers, which become a matrix only if the column is used."""
+    """Lists of numbers, which become a matrix only if the column is used, or is `extend`ed."""
 
-    def __init__(self, array: Any, length: int | None = None) -> None:
-        self.chunks = [getattr(chunk, "storage", chunk) for chunk in chunks(array)]
-        lengths = (np.diff(starts)[valid] for starts, valid in map(_spans, self.chunks))
-        self.length = length or next((int(n[n > 0][0]) for n in lengths if n.any()), 1)
+    def __init__(self, array: Any, length: int | None = None, count: int | None = None) -> None:
+        """`count` is the number of rows, where `array` holds only the first of them."""
+        self.dtype = native_type(_storage(array.type).value_type) or np.dtype(object)
+        self.count, self.filled = count or len(array), 0
+        self.waiting = [getattr(chunk, "storage", chunk) for chunk in chunks(array)]
+        self.fault: BadCell | None = None
+        self.length = length or self._first_length()
 
-    def numbers(self) -> Numbers:
-        return self._numbers
+    def _first_length(self) -> int:
+        lengths = (np.diff(starts)[valid] for starts, valid in map(_spans, self.waiting))
+        return next((int(n[n > 0][0]) for n in lengths if n.any()), 0)
+
+    def extend(self, array: Any) -> None:
+        """Copy more rows into the matrix at once, so that their batch need not be kept."""
+        self.waiting += Lists(array, 1).waiting
+        self.length = self.length or self._first_length()
+        if self.length:
+            self._copy_waiting()
 
     @cached_property
-    def _numbers(self) -> Numbers:
-        count = sum(map(len, self.chunks))
-        check_dense(count, self.length)
-        dtype = native_type(self.chunks[0].type.value_type) or np.dtype(object)
-        values, missing, first = np.zeros((count, self.length), dtype), np.zeros(count, bool), 0
-        for chunk in self.chunks:
-            rows = slice(first, first := first + len(chunk))
-            self._fill(chunk, values[rows], missing[rows], rows.start)
-        if dtype.kind == "O":
-            return with_vectors(Cells(np.where(missing[:, None], None, values).tolist())).numbers()
+    def _matrix(self) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        check_dense(self.count, self.length)
+        return np.zeros((self.count, self.length or 1), self.dtype), np.zeros(self.count, bool)
+
+    def _copy_waiting(self) -> None:
+        values, missing = self._matrix
+        for chunk in self.waiting:
+            rows = slice(self.filled, self.filled + len(chunk))
+            self.fault = self.fault or self._fill(chunk, values[rows], missing[rows])
+            self.filled = rows.stop
+        self.waiting = []
+
+    def numbers(self) -> Numbers:
+        self._copy_waiting()
+        if self.fault:
+            raise self.fault
+        values, missing = self._matrix
+        if self.dtype.kind == "O":
+            values[missing] = None
+            return with_vectors(Cells(values.tolist())).numbers()
         return VectorColumn(values, np.flatnonzero(missing)).numbers()
 
-    def _fill(self, chunk: Any, values: NDArray[Any], missing: NDArray[Any], first: int) -> None:
+    def _fill(self, chunk: Any, values: NDArray[Any], missing: NDArray[Any]) -> BadCell | None:
         """A null, as a list or in one, makes the cell missing."""
         starts, valid = _spans(chunk)
-        lengths = np.diff(starts)
-        if len(odd := np.flatnonzero(valid & (lengths != self.length))):
-            raise BadCell(
-                first + int(odd[0]),
+        lengths, length = np.diff(starts), values.shape[1]
+        if len(odd := np.flatnonzero(valid & (lengths != length))):
+            return BadCell(
+                self.filled + int(odd[0]),
                 f"has {counted(int(lengths[odd[0]]), 'value')} but other rows have "
-                f"{self.length:,}; give every vector the same length, or leave the column out "
+                f"{length:,}; give every vector the same length, or leave the column out "
                 "with --drop",
             )
         entries = chunk.values.slice(starts[0], starts[-1] - starts[0])
@@ -187,9 +208,10 @@ class Lists(VectorColumn):
         if valid.all():
             values[:] = flat.reshape(values.shape)
         else:
-            values[valid] = flat[starts[:-1][valid, None] + np.arange(self.length)]
+            values[valid] = flat[starts[:-1][valid, None] + np.arange(length)]
         missing[:] = ~valid
         missing[np.searchsorted(starts, nulls, "right") - 1] = True
+        return None
 
 
 def arrow_column(array: Any, name: str) -> Column:

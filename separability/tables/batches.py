@@ -97,11 +97,30 @@ def batch_source(
         width += sum(_lengths(_first_rows(groups[0])).values()) / VECTOR_SHARE
     if not groups or not (scheduler or sum(sizes) * width > streamed.STREAM_CELLS):
         step = block_rows(math.ceil(width) * VECTOR_SHARE) if width > len(schema) else 1 << 20
-        tables = [_without_bytes(table) for group in groups for table in group.tables(step, None)]
-        source = table_source(pa.concat_tables(tables or [schema.empty_table()]), record)
+        source = _load(record, schema, groups, step)
     else:
         source = _stream(record, schema, _Groups(groups, sizes), scheduler)
     source.index_columns = index_columns(schema)
+    return source
+
+
+def _load(record: ReadSpec, schema: Any, groups: Sequence[Group], step: int) -> Source:
+    """Vectors go straight into their matrix, which halves the memory that they take."""
+    count, tables = sum(group.size for group in groups), []
+    lists = {
+        j: Lists(pa.chunked_array([], kind), count=count)
+        for j, kind in enumerate(schema.types)
+        if is_vector(kind)
+    }
+    for table in (table for group in groups for table in group.tables(step, None)):
+        for j, column in lists.items():
+            column.extend(table.column(j))
+            table = table.set_column(j, schema.names[j], pa.nulls(len(table)))
+        tables.append(_without_bytes(table))
+    source = table_source(pa.concat_tables(tables or [schema.empty_table()]), record)
+    if source.count != count:
+        raise InputError(f"it holds {source.count:,} rows but says {count:,}; save it again")
+    source.columns = [lists.get(j, column) for j, column in enumerate(source.columns)]
     return source
 
 
@@ -187,7 +206,7 @@ class _StreamedColumn(Column):
         self.stream, self.field = stream, stream.schema.field(position)
         kind, self.first = self.field.type, stream.first_rows.column(position)
         self.holds_vectors = is_vector(kind)
-        self.length = Lists(self.first).length if self.holds_vectors else None
+        self.length = (Lists(self.first).length or 1) if self.holds_vectors else None
         if pa.types.is_dictionary(kind):
             declared = arrow_column(self.first, self.field.name)
             self.categories, self.ordered = declared.categories, declared.ordered

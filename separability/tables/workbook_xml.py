@@ -7,7 +7,7 @@ from functools import reduce
 from xml.etree import ElementTree
 
 from separability.errors import InputError
-from separability.tables.opening import Content, member, members
+from separability.tables.opening import Content, member, members, open_content
 
 Place = tuple[int, int]
 """A row and a column, from 0."""
@@ -22,6 +22,8 @@ _FORMULA = re.compile(
     + rb"([^>]*+)>\s*<(?:\w+:)?f\b[^>]*+>(?:[^<]*</(?:\w+:)?f>)?\s*(<(?:\w+:)?v\b[^>]*>[^<]*)?"
 )
 _ODS_UNSAVED = re.compile(rb"<table:table-cell(?![^>]*office:value-type)[^>]*table:formula=")
+_XLS_UNSAVED = b"\3\0\0\0\0\0\xff\xff"
+"""How an `.xls` stores a formula's result when that is empty."""
 _ODS_MERGED = re.compile(rb'number-rows-spanned="(?!1")')
 
 
@@ -61,7 +63,10 @@ def sheet_markup(data: Content, name: str) -> Markup:
         )
     books = [part for part in parts if part.lower().endswith("workbook.xml")]
     if not books:
-        return Markup(unseen="merged cells" if parts else "formulas without saved values")
+        if parts:  # an .xlsb
+            return Markup(unseen="merged cells")
+        with open_content(data) as file:
+            return Markup(unseen="formulas without saved values" * (_XLS_UNSAVED in file.read()))
     book = member(data, books[0])
     sheet = member(data, _sheet_part(data, books[0], book, name))
     _refuse_far_cells(sheet)

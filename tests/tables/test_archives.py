@@ -56,6 +56,8 @@ def test_labels_in_a_second_file_may_be_named_or_one_hot(read, content, tmp_path
 def test_a_saved_sparse_matrix(read, content, tmp_path, layout):
     sparse.save_npz(path := tmp_path / "x.npz", sparse.csr_array(X).asformat(layout))
     np.save(tmp_path / "y.npy", y)
+    with pytest.raises(InputError, match="without labels; name their file with --labels"):
+        read(path)
     assert content(read(path, labels=tmp_path / "y.npy")) == XOR
     np.savez(path, **dict(np.load(path)), y=y)
     assert content(read(path)) == XOR

@@ -44,7 +44,13 @@ def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
     source = sparse_source(matrix, ReadSpec("npz", matrix.shape[-1], version=2))
     source.notes.append("SciPy sparse matrix")
     others = [name for name in names if name not in _SPARSE_PARTS | _SPARSE_PLACES]
-    return archive.with_labels(source, others, options)
+    source = archive.with_labels(source, others, options)
+    if source.label_source is options.labels is options.label is None:
+        raise InputError(
+            "it is a sparse matrix without labels; name their file with --labels, or their column "
+            "with --label"
+        )
+    return source
 
 
 def _sparse_matrix(data: Content) -> Any:
