@@ -7,6 +7,7 @@ from typing import Any
 
 from benchmarks import peers
 from benchmarks.checking import checking
+from benchmarks.files import files
 from benchmarks.shapes import is_separable, warm_up
 from benchmarks.timing import Contest, Timing, measure
 from tests import workloads
@@ -38,5 +39,9 @@ def dense() -> Iterator[Contest]:
         yield _beside_twin(contest, twin.ours, times)
 
 
-SECTIONS: dict[str, Callable[[], Iterator[Contest]]] = {"dense": dense, "checking": checking}
+SECTIONS: dict[str, Callable[[], Iterator[Contest]]] = {
+    "dense": dense,
+    "checking": checking,
+    "files": files,
+}
 """Each fills the table of its name."""
