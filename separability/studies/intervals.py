@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
+from theory.statistics import lower_limit, upper_limit
+
 ALPHA = 0.05
 
 
@@ -17,9 +19,8 @@ def binomial_interval(
     >>> [round(end, 4) for end in binomial_interval(5, 10)]
     [0.1871, 0.8129]
     """
-    most = successes + unknown
-    low = special.betaincinv(successes, trials - successes + 1, alpha / 2) if successes else 0
-    high = special.betaincinv(most + 1, trials - most, 1 - alpha / 2) if most < trials else 1
+    low = lower_limit(successes, trials, alpha / 2)
+    high = upper_limit(successes + unknown, trials, alpha / 2)
     return float(low), float(high)
 
 
