@@ -40,8 +40,8 @@ def construct(
     """
     from separability.api.theory import construct_for
     from separability.studies.bounds.construction import OUTPUTS, claim_folder
-    from separability.studies.bounds.wording import size_text
     from separability.support.files import check_output
+    from separability.support.magnitudes import size_text
     from theory.rationals import show
 
     question = data.read(file).two_classes(data.positive, data.negative)

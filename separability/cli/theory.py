@@ -88,7 +88,7 @@ def _load(file: str, options: DataOptions) -> tuple["Subject", tuple[str, ...]]:
 
 
 def _describe(found: "Comparison", notes: tuple[str, ...]) -> None:
-    from separability.studies.bounds.wording import power_text, success_text
+    from separability.support.magnitudes import power_text, success_text
     from theory import largest_gamma
     from theory.rationals import show
 
@@ -113,7 +113,7 @@ def _describe(found: "Comparison", notes: tuple[str, ...]) -> None:
 
 
 def _list_widths(found: "Comparison") -> None:
-    from separability.studies.bounds.wording import power_text, size_text
+    from separability.support.magnitudes import power_text, size_text
 
     width = found.widths["measured"]
     measured = width.log10_width if width.applies else None
@@ -140,7 +140,7 @@ def _list_widths(found: "Comparison") -> None:
 
 
 def _list_the_rest(found: "Comparison") -> None:
-    from separability.studies.bounds.wording import size_text
+    from separability.support.magnitudes import size_text
     from theory.rationals import show
 
     def estimate(log10: float | None) -> str:

@@ -10,10 +10,10 @@ from separability.evidence.geometry import Hyperplane
 from separability.evidence.network import Network
 from separability.evidence.numerals import rational_text
 from separability.studies.bounds.hyperplanes import draw_hyperplanes
-from separability.studies.bounds.wording import size_text
 from separability.studies.sweep.folder import claim
 from separability.support.figures import drawing
 from separability.support.files import PathLike, write_text
+from separability.support.magnitudes import size_text
 from separability.tables import TwoClasses
 from theory import Dataset, Layer, Readout
 from theory.rationals import show

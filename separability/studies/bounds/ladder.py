@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from separability.studies.bounds.wording import power_text, success_text
 from separability.support.figures import COLOURS, MARKERS, drawing
 from separability.support.files import PathLike
+from separability.support.magnitudes import power_text, success_text
 from theory import Question, Width
 from theory.rationals import show
 

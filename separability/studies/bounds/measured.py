@@ -11,9 +11,9 @@ from separability.features.networks.distribution import NetworkDistribution
 from separability.points import rational_points
 from separability.solver.repeated import MinimalWidth
 from separability.studies.bounds.subject import Subject
-from separability.studies.bounds.wording import power_text
 from separability.studies.intervals import quantile, quantile_interval
 from separability.studies.sweep.widths import minimal_widths
+from separability.support.magnitudes import power_text
 from theory import Question, Width
 from theory.rationals import binary_exponent
 

@@ -9,9 +9,9 @@ from typing import Any
 from separability.studies.bounds.ladder import draw_widths
 from separability.studies.bounds.margins import MarginRow
 from separability.studies.bounds.probabilities import ProbabilityRow
-from separability.studies.bounds.wording import power_text
 from separability.studies.sweep.folder import claim
 from separability.support.files import PathLike, write_csv, write_text
+from separability.support.magnitudes import power_text
 from theory import GaussianWidth, Question, Width, largest_gamma
 from theory.rationals import show
 
