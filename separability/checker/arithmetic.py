@@ -15,7 +15,7 @@ _BITS_PER_DIGIT = math.log2(10)
 
 def require_affordable(count: int, bits: int) -> None:
     """Refuse to make `count` integers of so many bits, if a few bytes could cost hours that way."""
-    if bits > limits.CERTIFICATE_DIGITS * _BITS_PER_DIGIT or count * bits > limits.GROWTH_BITS:
+    if bits > limits.SHORT_DIGITS * _BITS_PER_DIGIT or count * bits > limits.GROWTH_BITS:
         raise InvalidCertificate(
             f"checking it would take numbers of {bits / _BITS_PER_DIGIT:,.0f} digits, {count:,} "
             "at a time, which is beyond the limit"
@@ -38,8 +38,9 @@ def common_denominator(numbers: Iterable[Fraction | int | float]) -> tuple[list[
         if common.bit_length() > most_bits:
             raise InvalidCertificate("a common denominator is far longer than any of its parts")
     if (bits := common.bit_length()) * len(ratios) > limits.GROWTH_BITS:
-        count = sum(top != 0 and 8 * bottom.bit_length() < bits for top, bottom in ratios)
-        require_affordable(count, bits)
+        grown = sum(top != 0 and 8 * bottom.bit_length() < bits for top, bottom in ratios)
+        if grown * bits > limits.GROWTH_BITS:
+            raise InvalidCertificate("a list over its common denominator is beyond the limit")
     scale = {bottom: common // bottom for bottom in bottoms}
     return [top * scale[bottom] for top, bottom in ratios], common
 

@@ -22,7 +22,7 @@ MONOMIALS = 100_000
 CERTIFICATE_DIGITS = 1_000_000
 """The most digits in one integer of a certificate."""
 SHORT_DIGITS = 100_000
-"""Any certificate may hold a number that is written with this many characters."""
+"""Any certificate may hold a number of this many characters, and a map may give one as long."""
 DIGITS_PER_NUMBER = 64_000
 """A number of L characters, if it is longer, needs a certificate of L² / this many characters.
 

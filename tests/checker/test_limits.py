@@ -9,7 +9,7 @@ import pytest
 import separability as sep
 from separability.api import check as checking
 from tests.checker.forging import honest
-from tests.checker.test_forgeries import APART, SEPARATOR, changed, stored
+from tests.checker.test_forgeries import APART, OVERLAP, SEPARATOR, changed, stored
 from tests.cli.running import run
 
 
@@ -53,6 +53,20 @@ def test_a_proof_about_the_longest_numbers_of_a_file_is_accepted(tmp_path):
     sep.verify(path).certificate().save(tmp_path / "proof.json")
     assert (tmp_path / "proof.json").stat().st_size > 100_000
     assert sep.check(tmp_path / "proof.json", path).verdict == "inseparable"
+
+
+def test_features_cannot_grow_without_bound(tmp_path):
+    layer = {"weights": [["1", "0"], ["0", "1"]], "biases": ["0", "0"], "scale": digits(5000)}
+    network = sep.Network([([[1]], [0])]).to_json() | {"layers": [layer] * 30}
+    with pytest.raises(sep.InvalidCertificate, match="beyond the limit"):
+        confirm(tmp_path, APART, stored(APART, SEPARATOR) | {"network": network})
+
+
+def test_a_false_width_is_refused_before_its_columns_are_listed(tmp_path, monkeypatch):
+    monkeypatch.setattr("separability.checker.readers.rows.Encoder", None)
+    forged = changed(stored(APART, OVERLAP), {"reading.width": 2**25})
+    with pytest.raises(sep.InvalidCertificate, match="does not have 33554432 columns"):
+        confirm(tmp_path, APART, forged)
 
 
 def test_a_tree_of_cases_cannot_be_endless(tmp_path):

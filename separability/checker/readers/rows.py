@@ -125,8 +125,10 @@ class Data:
         return found
 
     def _rows(self, wanted: formats.Wanted, convert: bool = True) -> Iterator[Row]:
-        tally, encoder, read_class = Tally(), Encoder(self.record), self._class_reader()
+        tally, read_class = Tally(), self._class_reader()
+        encoder: Encoder | None = None
         for number, entries, label, count in self._counted(wanted, tally, self._labelled(wanted)):
+            encoder = encoder or Encoder(self.record)  # only once a row has confirmed the width
             key = None if count is None else read_class(label)
             features = (
                 None if key is None else encoder.features(entries) if convert else ((), 1, None)
