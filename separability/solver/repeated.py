@@ -17,7 +17,7 @@ from separability.solver.prove.separator import separates
 from separability.solver.verdicts import Inseparable, Separable, Undecided, Verdict
 from separability.support.budget import Budget, LimitReached
 
-SMALL_WORK = 5e7
+SMALL_WORK = 6e8
 """Up to this many rows x columns x pivots, a compiled call ends before anyone misses Ctrl-C."""
 
 
@@ -52,7 +52,7 @@ class RepeatedSolver:
         values = np.require(points.floats(slice(None)), requirements=["C", "W"])
         found, plane, support, weights = compiled.solve(values, self._signs, self._start)
         # The lightest rows of a large support mostly leave, which costs more than entering again.
-        self._start = support[np.argsort(-weights)[: 8 + 3 * len(support) // 4]]
+        self._start = support[np.argsort(-weights)[: 8 + 7 * len(support) // 8]]
         used = weights > 0
         return Proposal(plane if found else None, support[used], weights[used])
 
@@ -78,13 +78,16 @@ class RepeatedSolver:
         """A proved verdict."""
         return self._prove(points, self._propose(points))
 
-    def minimal_width(self, features: Nested) -> MinimalWidth:
-        """More columns never hurt, so one overlap and one separator settle every width."""
+    def minimal_width(self, features: Nested, near: int | None = None) -> MinimalWidth:
+        """More columns never hurt, so one overlap and one separator settle every width.
+
+        The search starts from `near`, which changes only its time.
+        """
         widest = features.shape[1]
         proposals: dict[int, Proposal] = {}
         low, high = 0, widest + 1
         while high - low > 1:
-            width = _between(low, high)
+            width = _between(low, high, near)
             if (proposal := self._propose(features.first(width))) is None:
                 break
             proposals[width] = proposal
@@ -93,7 +96,7 @@ class RepeatedSolver:
         guesses = [high, low] if high - low == 1 else []
         low, high = 0, widest + 1
         while high - low > 1:
-            width = guesses.pop() if guesses else _between(low, high)
+            width = guesses.pop() if guesses else _between(low, high, near)
             if low < width < high:
                 verdict = self._prove(features.first(width), proposals.get(width))
                 if isinstance(verdict, Undecided):
@@ -102,6 +105,14 @@ class RepeatedSolver:
         return MinimalWidth(low, high if high <= widest else None)
 
 
-def _between(low: int, high: int) -> int:
-    """Bisect, but come from below: narrow problems are cheaper, and the widest may be huge."""
-    return min((low + high) // 2, 2 * low + 24)
+def _between(low: int, high: int, near: int | None) -> int:
+    """Bisect, but gallop away from `near`, or else from below: the widest problem may be huge."""
+    middle = (low + high) // 2
+    if near is None:
+        return min(middle, 2 * low + 24)
+    if low < near < high:
+        return near
+    step = 4 + near // 32
+    return (
+        min(middle, 2 * low - near + step) if near <= low else max(middle, 2 * high - near - step)
+    )

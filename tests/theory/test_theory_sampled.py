@@ -10,6 +10,9 @@ from flint import fmpq, fmpq_mat
 
 import separability as sep
 import theory
+from separability.features.networks.distribution import NetworkDistribution
+from separability.points import ArrayPoints
+from separability.studies.sweep.widths import minimal_widths
 from tests.theory.sets import lattice, noisy_rings
 from theory import Dataset, Question
 from theory.gains import AffineBasis, independent_prefix, pattern_gains
@@ -136,3 +139,10 @@ def test_many_overlaps_need_more_than_any_one_and_no_more_than_their_exact_wait(
     exact = math.log(1 - math.sqrt(0.95)) / math.log1p(-kappa)
     one = theory.necessary_width(question, [[0, 1, 2]]).neurons
     assert one < 0.85 * exact < theory.necessary_width(question, overlaps).neurons < 1.03 * exact
+
+
+@pytest.mark.parametrize("near", [1, 9, 40, 500])
+def test_a_guess_changes_no_minimal_width(near):
+    data = noisy_rings(2, each=10)
+    trials = ArrayPoints(data.unit), data.signs, NetworkDistribution(1.0, 1.0), 100, 5
+    assert minimal_widths(*trials, jobs=1, near=near) == minimal_widths(*trials, jobs=1)

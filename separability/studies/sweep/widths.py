@@ -23,13 +23,20 @@ def minimal_width(
     distribution: NetworkDistribution,
     widest: int,
     budget: "Budget | None" = None,
+    near: int | None = None,
 ) -> "MinimalWidth":
-    """The minimal width of one trial, up to `widest`. Neurons are drawn as they are needed."""
+    """The minimal width of one trial, up to `widest`. Neurons are drawn as they are needed.
+
+    A guess `near` changes only the time.
+    """
     from separability.solver.repeated import RepeatedSolver
 
-    solver, width = RepeatedSolver(signs, budget), min(widest, _FIRST_DRAW)
+    solver, width = (
+        RepeatedSolver(signs, budget),
+        min(widest, 3 * near // 2 + 16 if near else _FIRST_DRAW),
+    )
     while True:
-        found = solver.minimal_width(neurons.features(points, [width], distribution))
+        found = solver.minimal_width(neurons.features(points, [width], distribution), near)
         if found.inseparable_up_to < width or width == widest:
             return found
         width = min(4 * width, widest)
@@ -45,10 +52,11 @@ def minimal_widths(
     seed: int = 0,
     jobs: int | None = None,
     progress: Callable[[int, int], None] | None = None,
+    near: int | None = None,
 ) -> list["MinimalWidth"]:
     """The minimal width of each trial, in order. `progress` is told the trials done and wanted."""
     found: dict[int, MinimalWidth] = {}
-    work = partial(_one_trial, points, signs, distribution, widest, seed)
+    work = partial(_one_trial, points, signs, distribution, widest, seed, near)
     report = progress or (lambda done, total: None)
     report(0, trials)
     for chunk in spread(work, iter(range(trials)), trials, jobs):
@@ -63,6 +71,8 @@ def _one_trial(
     distribution: NetworkDistribution,
     widest: int,
     seed: int,
+    near: int | None,
     trial: int,
 ) -> "MinimalWidth":
-    return minimal_width(points, signs, Neurons(points.shape[1], seed, trial), distribution, widest)
+    neurons = Neurons(points.shape[1], seed, trial)
+    return minimal_width(points, signs, neurons, distribution, widest, near=near)
