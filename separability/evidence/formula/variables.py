@@ -1,0 +1,200 @@
+"""What may stand in a term of a formula: arithmetic on columns, a polynomial, or a factor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from difflib import get_close_matches
+
+from separability.errors import InputError
+from separability.evidence.formula.syntax import COMPARISONS, Node
+
+DIGITS = 30
+"""The significant digits to which logarithms, exponentials, roots and quotients are rounded."""
+MOST_DEGREE = 64
+LARGEST_EXPONENT = 1000
+"""Of the argument of `exp`, in absolute value."""
+
+ROUNDED = ("log", "exp", "sqrt")
+CENTRING = ("center", "scale", "standardize")
+FACTORS = ("C", "factor", "as.factor")
+TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
+"""Words that may stand for numbers, in any letter case."""
+_FUNCTIONS = ("C", "I", "poly", "center", "scale", *ROUNDED)
+_RESULT = Context(DIGITS, Emin=MIN_EMIN, Emax=MAX_EMAX)
+_ARGUMENT = Context(1100, Emin=MIN_EMIN, Emax=MAX_EMAX)
+"""Holds every double exactly."""
+
+
+def rounded(function: str, top: int, bottom: int) -> tuple[int, int]:
+    """A function of `top / bottom`, or that quotient itself for "/", correctly rounded.
+
+    Raises `ValueError`, with what the argument must be.
+
+    >>> rounded("sqrt", 9, 4), rounded("/", 1, 3)[0]
+    ((3, 2), 333333333333333333333333333333)
+    """
+    if function == "/":
+        if not bottom:
+            raise ValueError("a divisor other than 0")
+        return _RESULT.divide(Decimal(top), Decimal(bottom)).as_integer_ratio()
+    argument = _ARGUMENT.divide(Decimal(top), Decimal(bottom))
+    compute, is_allowed, allowed = {
+        "log": (_RESULT.ln, argument > 0, "a positive number"),
+        "sqrt": (_RESULT.sqrt, argument >= 0, "a number that is not negative"),
+        "exp": (
+            _RESULT.exp,
+            argument.copy_abs() <= LARGEST_EXPONENT,
+            f"a number between -{LARGEST_EXPONENT} and {LARGEST_EXPONENT}",
+        ),
+    }[function]
+    if not is_allowed:
+        raise ValueError(allowed)
+    return compute(argument).as_integer_ratio()
+
+
+def is_rounded(node: Node) -> bool:
+    """Whether its value is rounded. Division by a plain number is exact."""
+    return (
+        (node.kind == "call" and node.value in ROUNDED)
+        or (node.kind == "/" and node.parts[1].kind != "number")
+        or any(map(is_rounded, node.parts))
+    )
+
+
+def small_integer(node: Node, what: str) -> int:
+    if node.kind != "number" or not node.value.isdigit() or not 0 < int(node.value) <= MOST_DEGREE:
+        raise refusal(node, f"is no {what}; give a whole number from 1 to {MOST_DEGREE}")
+    return int(node.value)
+
+
+def refusal(node: Node, problem: str) -> InputError:
+    return InputError(f"in the formula, {node.text[:60]!r} {problem}")
+
+
+def nearest(name: str, known: Sequence[str]) -> str:
+    """A suggestion to end a message with, if a known name is close."""
+    folded = {each.casefold(): each for each in known}
+    close = get_close_matches(name.casefold()[:100], folded, 1)
+    return f"; did you mean {folded[close[0]]!r}?" if close else ""
+
+
+def tests_level(node: Node) -> bool:
+    """Whether this is like `status == 'dead'`."""
+    return node.kind in ("==", "!=") and [part.kind for part in node.parts] == ["name", "string"]
+
+
+def degree(node: Node, may_scale: bool = True) -> int:
+    """Confirm that this is arithmetic, and bound how many numbers it multiplies together.
+
+    `scale` is taken as `center`, so it may stand only where a positive factor changes nothing.
+    """
+    if node.kind in ("name", "number") or tests_level(node):
+        found = 1
+    elif node.kind == "sum" or node.kind in COMPARISONS:
+        found = max(degree(part, False) for part in node.parts)
+    elif node.kind in ("minus", "*", "/"):
+        found = sum(degree(part, may_scale) for part in node.parts)
+    elif node.kind == "^":
+        found = degree(node.parts[0], may_scale) * small_integer(node.parts[1], "power")
+    elif node.kind == "call":
+        found = _degree_of_call(node, may_scale)
+    else:
+        raise refusal(node, "stands where a number or a numeric column is needed")
+    if found > MOST_DEGREE:
+        raise refusal(node, f"has a degree above {MOST_DEGREE}, the limit")
+    return found
+
+
+def _degree_of_call(node: Node, may_scale: bool) -> int:
+    if node.value in ("poly", "cbind", "Surv", *FACTORS):
+        raise refusal(node, "stands where one number is needed")
+    if node.value not in ("I", *CENTRING, *ROUNDED):
+        hint = nearest(node.value, _FUNCTIONS) or f"; there are {', '.join(_FUNCTIONS)}"
+        raise InputError(f"the formula calls {node.value[:40]!r}, an unknown function{hint}")
+    if len(node.parts) != 1:
+        raise refusal(node, "needs exactly one argument")
+    if node.value in CENTRING[1:] and not may_scale:
+        raise refusal(node, "is irrational inside a sum or a function; use center()")
+    return degree(node.parts[0], may_scale and node.value not in ROUNDED)
+
+
+@dataclass(frozen=True)
+class Variable:
+    """The numbers of `node` with their powers up to `powers`, or a factor's levels.
+
+    A bare column is a factor if it holds text.
+    """
+
+    node: Node
+    powers: int = 1
+    is_factor: bool = False
+    reference: str | None = None
+    order: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, node: Node) -> "Variable":
+        if node.kind == "call" and node.value in FACTORS:
+            return _factor(node)
+        powers = 1
+        if node.kind == "call" and node.value == "poly":
+            given = [part for part in node.parts if (part.kind, part.value) != ("keyword", "raw")]
+            if len(given) != 2:
+                raise refusal(node, "needs a column and a degree, as in poly(x, 2)")
+            is_named = (given[1].kind, given[1].value) == ("keyword", "degree")
+            powers = small_integer(given[1].parts[0] if is_named else given[1], "degree")
+            node = given[0]
+        if degree(node) * powers > MOST_DEGREE:
+            raise refusal(node, f"gets a degree above {MOST_DEGREE}, the limit")
+        return cls(node, powers)
+
+    def arranged(self, levels: Sequence[str]) -> list[str]:
+        """The levels that occur, in the order that the formula asks for."""
+        if self.order is not None:
+            if unlisted := set(levels).difference(self.order):
+                raise refusal(self.node, f"has the level {min(unlisted)[:40]!r}; add it to levels=")
+            present = set(levels)
+            levels = [level for level in self.order if level in present]
+        if self.reference is None:
+            return list(levels)
+        if self.reference not in levels:
+            hint = nearest(self.reference, levels) or f"; its first is {levels[0][:40]!r}"
+            raise refusal(self.node, f"has no level {self.reference[:40]!r}{hint}")
+        return [self.reference, *(level for level in levels if level != self.reference)]
+
+
+def _factor(call: Node) -> Variable:
+    usage = refusal(call, "should be like C(g), C(g, ref='x') or C(g, levels=['x', 'y'])")
+    if not call.parts or call.parts[0].kind != "name":
+        raise usage
+    reference, order = None, None
+    for option in call.parts[1:]:
+        inner = option.parts[0] if len(option.parts) == 1 else option
+        if (option.kind, option.value) == ("keyword", "levels"):
+            if inner.kind != "list" and (inner.kind, inner.value) != ("call", "c"):
+                raise usage
+            order = tuple(dict.fromkeys(_level(part, usage) for part in inner.parts))
+        elif (option.kind, option.value) in (("keyword", "ref"), ("call", "Treatment")):
+            reference = _level(inner.parts[0] if inner.kind == "keyword" else inner, usage)
+        else:
+            raise usage
+    return Variable(call.parts[0], is_factor=True, reference=reference, order=order)
+
+
+def _level(node: Node, usage: InputError) -> str:
+    if node.kind == "minus" and node.parts[0].kind == "number":
+        return f"-{node.parts[0].value}"
+    if node.kind not in ("string", "number"):
+        raise usage
+    return node.value
+
+
+def level_name(top: int, bottom: int) -> str:
+    """A number as a level: its decimal, or the shortest one that gives this double.
+
+    >>> level_name(6, 2), level_name(1, 10), level_name(*(0.1).as_integer_ratio())
+    ('3', '0.1', '0.1')
+    """
+    exact = _ARGUMENT.divide(Decimal(top), Decimal(bottom))
+    if top % bottom and Decimal(float(exact)) == exact:
+        return repr(float(exact))
+    return format(_ARGUMENT.normalize(exact), "f")
