@@ -142,7 +142,12 @@ def _data(certificate: Certificate, X: Any, y: Any, labels: PathLike | None) -> 
         if y is not None:
             raise InputError("the certificate says where a file's labels are; omit y")
         return file_data(X, record, labels)
-    if y is None and record.label is None and certificate.classes:
+    if certificate.kind == "regression":
+        if y is not None or hasattr(X, "summary") or hasattr(X, "endog"):
+            from separability.api.diagnose import table_for
+
+            X, y = table_for(certificate, X, y), None
+    elif y is None and record.label is None:
         raise InputError("the labels are missing; pass them as y")
     return array_data(X, y, record)
 

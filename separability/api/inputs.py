@@ -19,14 +19,14 @@ from separability.tables.options import (
 from separability.tables.reading import read_with
 from separability.tables.variables import Variables, Wanted, read_variables
 
-__all__ = ["ReadKeywords", "as_table", "as_variables", "with_read_options"]
+__all__ = ["ReadKeywords", "as_table", "as_variables", "read_options", "with_read_options"]
 
 
 def as_table(X: Any, y: Any, options: ReadOptions = DEFAULTS, **reading: Any) -> Table:
     """Rows and their labels, or a file's path. `y` may also name the label column."""
     if isinstance(X, Table):
         return X
-    options, is_file = _options(options, reading), isinstance(X, str | os.PathLike)
+    options, is_file = read_options(options, reading), isinstance(X, str | os.PathLike)
     if y is not None and options.label is not None:
         raise InputError("the label is given both as y and with --label; give it once")
     if is_file:
@@ -45,13 +45,14 @@ def as_variables(
     **reading: Any,
 ) -> Variables:
     """The columns that `choose` picks from the header of a table or a file, without a label."""
-    options, build = _options(options, reading), partial(read_variables, choose)
+    options, build = read_options(options, reading), partial(read_variables, choose)
     if isinstance(X, str | os.PathLike):
         return read_with(build, X, options)
     return build(memory_source(X, options), options, partial(_digest, X, None))
 
 
-def _options(options: ReadOptions, reading: dict[str, Any]) -> ReadOptions:
+def read_options(options: ReadOptions, reading: dict[str, Any]) -> ReadOptions:
+    """The options, changed by a caller's keywords."""
     for name in reading:
         if not hasattr(DEFAULTS, name):
             from difflib import get_close_matches

@@ -4,11 +4,13 @@ Row i stands as z_i = y_i (x_i, 1), or as y_i x_i without an intercept.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 
 from separability.checker.dataset import LabelledRows, row_name
 from separability.errors import InvalidCertificate
-from separability.evidence.vectors import Vector, combine, dot
+from separability.evidence.vectors import Vector, combine
 
 
 class SignedRows:
@@ -17,7 +19,7 @@ class SignedRows:
     def __init__(self, data: LabelledRows, intercept: bool) -> None:
         if data.class_count != 2:
             raise InvalidCertificate(f"expected two classes, found {data.class_count}")
-        self.features, self.dimension = data.columns, data.columns + intercept
+        self.dimension = data.columns + intercept
         self.numerators: dict[int, Vector] = {}
         self.denominators: dict[int, int] = {}
         self.signs: dict[int, int] = {}
@@ -31,29 +33,39 @@ class SignedRows:
         if len(set(self.signs.values())) < 2:
             raise InvalidCertificate("one of the two classes has no rows")
 
+    def row_name(self, number: int) -> str:
+        return row_name(number)
+
     def require(self, rows: Iterable[int]) -> None:
         """Confirm that these rows take part."""
         for number in rows:
             if number not in self.signs:
-                raise InvalidCertificate(f"{row_name(number)} is not among the rows compared")
+                name = self.row_name(number)
+                raise InvalidCertificate(f"{name} is not among the rows compared")
 
     def sides(self, vector: Vector) -> tuple[set[int], set[int]]:
         """The rows whose product with the vector is positive, and those where it is negative."""
         if not all(0 <= j < self.dimension for j in vector):
             raise InvalidCertificate(f"a vector has a column outside 0 to {self.dimension - 1}")
-        right, wrong = set(), set()
+        products = combine((value, self._columns[j]) for j, value in vector.items())
+        right = {number for number, product in products.items() if product > 0}
+        return right, products.keys() - right
+
+    @cached_property
+    def _columns(self) -> dict[int, Vector]:
+        """So that a product costs only the columns that its vector uses."""
+        columns: dict[int, Vector] = defaultdict(dict)
         for number, row in self.numerators.items():
-            if (product := dot(row, vector)) > 0:
-                right.add(number)
-            elif product < 0:
-                wrong.add(number)
-        return right, wrong
+            for j, x in row.items():
+                columns[j][number] = x
+        return columns
 
     def weakly_separated(self, vector: Vector) -> set[int]:
         """Confirm that no row is on the wrong side, and give those strictly on their own."""
         right, wrong = self.sides(vector)
         if wrong:
-            raise InvalidCertificate(f"{row_name(min(wrong))} is on the wrong side of a separator")
+            name = self.row_name(min(wrong))
+            raise InvalidCertificate(f"{name} is on the wrong side of a separator")
         return right
 
     def weighted_sum(self, weights: Vector) -> tuple[Vector, int]:
@@ -61,7 +73,7 @@ class SignedRows:
         self.require(weights)
         for number, weight in weights.items():
             if weight <= 0:
-                raise InvalidCertificate(f"the weight of {row_name(number)} is not positive")
+                raise InvalidCertificate(f"the weight of {self.row_name(number)} is not positive")
         common = math.lcm(*{self.denominators[i] for i in weights})
         terms = (
             (weight * (common // self.denominators[i]), self.numerators[i])

@@ -1,13 +1,15 @@
 """The options of `diagnose`, and its loop over the files."""
 
+import warnings
 from typing import Annotated
 
 import typer
 
+import separability as sep
 from separability.cli.batch import each_file, not_written, worst
 from separability.cli.clock import Clock
-from separability.cli.options import JsonFlag
-from separability.cli.output import say_facts, say_json
+from separability.cli.options import JsonFlag, panel_option
+from separability.cli.output import say, say_facts, say_json, warn
 from separability.cli.progress import Progress
 from separability.cli.reading import DataOptions
 from separability.cli.status import FAILURES, Status
@@ -15,6 +17,7 @@ from separability.cli.targets import OutputOptions, Targets, output_option
 from separability.support.files import write_csv
 
 _JSON_KEYS = ("separation", "separated_rows", "coefficients", "intercept")
+_MODEL = "The model"
 
 
 def diagnose(
@@ -22,9 +25,35 @@ def diagnose(
         list[str], typer.Argument(metavar="FILE", help="Any file that `verify` reads.")
     ],
     data: DataOptions,
+    formula: Annotated[
+        str | None,
+        panel_option(
+            _MODEL,
+            "TEXT",
+            "Such as 'y ~ a * b + C(g)', 'cbind(dead, alive) ~ dose', 'Surv(time, event) ~ x' or "
+            "'y ~ x | firm + year'.",
+        ),
+    ] = None,
+    family: Annotated[
+        str | None,
+        panel_option(_MODEL, "NAME", "binomial (the default), multinomial, ordinal or poisson."),
+    ] = None,
+    strata: Annotated[
+        str | None,
+        panel_option(_MODEL, "COLUMN", "The matched sets of a conditional logit, or Cox's strata."),
+    ] = None,
     intercept: Annotated[
-        bool, typer.Option("--intercept/--no-intercept", help="Whether the model has one.")
+        bool, panel_option(_MODEL, None, "Whether it has one.", "--intercept/--no-intercept")
     ] = True,
+    fewest_rows: Annotated[
+        bool,
+        panel_option(
+            _MODEL,
+            None,
+            "With any of the above, find the fewest misclassified rows too.",
+            "--fewest-rows",
+        ),
+    ] = False,
     as_json: JsonFlag = False,
     time_limit: Annotated[
         float | None,
@@ -39,33 +68,36 @@ def diagnose(
     ] = None,
     csv: Annotated[str | None, output_option("A report, with a row for each finding.")] = None,
 ) -> Status:
-    """Find complete, quasi-complete or no separation of two classes, and what causes it.
+    """Find complete, quasi-complete or no separation in a regression, and what to do about it.
 
-    Shows the rows that a logistic regression predicts perfectly and the coefficients that run to
-    infinity; the fewest rows that keep the classes from separating; and the columns that leak the
-    label. A text column is coded against its first level.
+    Names the cause, the coefficients that run to infinity, and the rows and columns to drop.
+    Without a formula, the model is a logistic regression of the label on all other columns, which
+    are also screened for leaks. A text column is coded against its first level.
     """
     clock = Clock(time_limit, len(files))
-    from separability.api.diagnose import Diagnosis
-    from separability.cli import findings
-
     data.read_options()
+    keywords = data.keywords() | {"positive": data.positive, "negative": data.negative}
+    keywords |= {"formula": formula, "family": family, "strata": strata}
+    keywords |= {"intercept": intercept, "fewest_rows": fewest_rows}
     planned = OutputOptions(certificate=certificate, csv=csv).plan(files, [data.labels])
     report: list[dict[str, object]] = []
 
     def work(file: str, targets: Targets) -> Status:
-        share = clock.next_share()
-        with clock.enforced():
-            table = data.read(file, reference_levels=True)
-        question = table.two_classes(data.positive, data.negative)
-        with Progress("diagnosing") as progress:
-            found = Diagnosis(question, intercept, clock.solving(progress.note), share)
+        share, examine = clock.next_share(), sep.diagnose
+        with Progress("diagnosing") as progress, clock.enforced(), warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # they are printed from the result
+            budget = clock.solving(progress.note)
+            budget.share = share
+            found = examine(file, **keywords, time_limit=budget)
         if as_json:
-            say_json(findings.json_object(file, found, question.table))
+            say_json({"file": file, **found.to_json()})
         else:
-            findings.say_diagnosis(file, found, question)
+            say(found.headline("The input" if file == "-" else file))
+            say_facts(found.facts())
+        for warning in found.warnings:
+            warn(warning)
         if csv is not None:
-            report.extend(findings.report_rows(file, found, question.table))
+            report.extend({"file": file, **record} for record in found.records())
         status = Status.ANSWERED if found.reason is None else Status.UNDECIDED
         if targets.certificate is not None:
             try:
@@ -86,5 +118,5 @@ def diagnose(
 
     status = each_file(planned, work, record_failure, _JSON_KEYS if as_json else ())
     if csv is not None:
-        write_csv(csv, findings.REPORT_COLUMNS, report)
+        write_csv(csv, ("file", *sep.Diagnosis.REPORT_COLUMNS), report)
     return status

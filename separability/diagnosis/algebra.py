@@ -31,12 +31,12 @@ def _pivots(matrix: nmod_mat) -> list[int]:
     return pivots
 
 
-def regular_minor(matrix: Rows, seed: int) -> tuple[list[int], list[int]]:
+def nonsingular_minor(matrix: Rows, seed: int) -> tuple[list[int], list[int]]:
     """Rows and columns of a non-singular square part, the largest modulo a prime.
 
     It is the largest over the rationals too, unless the seed picks an unlucky prime.
 
-    >>> regular_minor([[0, 1, 2], [0, 2, 4], [0, 0, 1]], seed=0)
+    >>> nonsingular_minor([[0, 1, 2], [0, 2, 4], [0, 0, 1]], seed=0)
     ([0, 2], [1, 2])
     """
     modular = nmod_mat(fmpz_mat(matrix), _prime(seed))

@@ -9,28 +9,32 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import linalg, sparse, special
+from scipy import sparse
 
-from separability.diagnosis.spans import cancel, span_of
+from separability.diagnosis.covering import AnySpan, span_of_rows
+from separability.diagnosis.logistic import fit_logistic
 from separability.evidence.vectors import Vector
+from separability.families.peeling import ExactPeeling
 from separability.families.signed import Problem
-from separability.points import Floats, Indices, Matrix, dense
+from separability.points import Indices
 from separability.points.derived import spread_sample
 from separability.points.identical import identical_groups
+from separability.points.integers import IntegerPoints
 from separability.support.budget import Budget
 
 MOST_COLUMNS = 3000
-"""For Newton's method, whose matrix is dense."""
+"""For a block whose exact elimination is dense."""
+MANY_DIRECTIONS = 8
+"""Up to this many are left to one overlap each."""
 _ROWS_A_COLUMN = 8
-_STEPS = 30
-_FADED = 1e-5
 
 
 @dataclass(frozen=True)
 class Block:
-    """Positive weights with Σ λ_i z_i = 0, already known."""
+    """Farkas multipliers that are already known. They may leave out equalities of `span`."""
 
     known: Vector
+    span: AnySpan | None = None
 
     @property
     def rows(self) -> Indices:
@@ -43,6 +47,21 @@ class Block:
         return self
 
 
+def first_block(problem: Problem, budget: Budget) -> Block | None:
+    """The equalities; and where there are levels, all the rows that a fit shows to be balanced."""
+    signed, equalities, block = problem.signed, problem.equalities, None
+    if len(equalities):
+        block = Block({}, span_of_rows(problem, equalities, budget))
+    if not len(problem.levels) or not isinstance(signed, IntegerPoints):
+        return block
+    rest = ExactPeeling(signed, equalities).rest
+    if block is not None and block.span is not None:
+        live = signed.take(block.span.outside(signed, rest, budget)) @ block.span.basis
+        if len(np.unique(live.columns)) <= MANY_DIRECTIONS:
+            return block
+    return _fitted_block(problem, rest, budget) or block
+
+
 def balanced_blocks(problem: Problem, budget: Budget) -> Iterator[Block]:
     """Identical rows with both labels; then the rows that a logistic fit stays unsure of."""
     weights: Vector = {}
@@ -51,11 +70,10 @@ def balanced_blocks(problem: Problem, budget: Budget) -> Iterator[Block]:
         weights |= {int(group[signs.argmin()]): 1, int(group[signs.argmax()]): 1}
     if weights:
         yield Block(weights)
-    if problem.signed.shape[1] <= MOST_COLUMNS:
-        with np.errstate(all="ignore"):
-            weights = _logistic_weights(problem, budget)
-        if weights:
-            yield Block(weights)
+    if problem.signed.shape[1] <= MOST_COLUMNS and not len(problem.levels):
+        rows = np.union1d(_representatives(problem), problem.equalities)
+        if block := _fitted_block(problem, rows, budget):
+            yield block
 
 
 def _representatives(problem: Problem) -> Indices:
@@ -73,42 +91,18 @@ def _representatives(problem: Problem) -> Indices:
     return np.unique(np.concatenate(chosen))
 
 
-def _residuals(values: Matrix, budget: Budget) -> Floats:
-    """The logistic residuals λ. At the infimum Σ λ_i z_i = 0, and separated rows have faded."""
-    margins = np.zeros(values.shape[0])
-    for _ in range(_STEPS):
-        budget.check()
-        wrong = special.expit(-margins)
-        curvature = dense(values.T @ (sparse.diags_array(wrong * (1 - wrong)) @ values))
-        curvature[np.diag_indices_from(curvature)] += 1e-10
-        step = values @ linalg.cho_solve(linalg.cho_factor(curvature), values.T @ wrong)
-        loss = -special.log_expit(margins).sum()
-        while -special.log_expit(margins + step).sum() > loss + 1e-9:
-            step /= 2
-        margins += step
-    return special.expit(-margins)
-
-
-def _logistic_weights(problem: Problem, budget: Budget) -> Vector:
-    """Round the residuals, and make them cancel exactly; they must stay positive."""
-    rows = _representatives(problem)
-    values = sparse.csr_array(problem.signed.floats(rows))
-    if not np.isfinite(values.data).all():
-        return {}
-    values = values @ sparse.diags_array(1 / np.maximum(dense(abs(values).max(axis=0)), 1e-300))
-    if 8 * values.nnz > values.shape[0] * values.shape[1]:
-        values = dense(values)
-    # Dropping faded rows unbalances the rest a little, so fit again until none fades.
-    for _ in range(4):
-        try:
-            residuals = _residuals(values, budget)
-        except linalg.LinAlgError:
-            return {}
-        if (kept := residuals > _FADED).all():
-            break
-        rows, values, residuals = rows[kept], values[kept], residuals[kept]
-        if not len(rows):
-            return {}
-    rounded = dict(zip(rows.tolist(), np.ldexp(residuals, 50).astype(int).tolist(), strict=True))
-    (weights,) = cancel(span_of(problem.signed, rows, budget), problem.signed, [rounded], budget)
-    return weights if all(weight > 0 for weight in weights.values()) else {}
+def _fitted_block(problem: Problem, rows: Indices, budget: Budget) -> Block | None:
+    """Round a fit's residuals, and make them cancel exactly; they must stay positive."""
+    free = set(problem.equalities.tolist())
+    for faded in (1e-6, 1e-3):
+        is_equality = np.isin(rows, problem.equalities)
+        fit = fit_logistic(problem.signed.floats(rows), is_equality, faded, budget)
+        if fit is None or not len(rows := rows[fit.kept]):
+            return None
+        rounded = np.ldexp(fit.residuals, 45).astype(int).tolist()
+        span = span_of_rows(problem, rows, budget)
+        sums = [dict(zip(rows.tolist(), rounded, strict=True))]
+        (weights,) = span.cancel(problem.signed, sums, budget)
+        if all(weights.get(i, 0) > 0 or i in free for i in rows.tolist()):
+            return Block(weights, span)
+    return None

@@ -1,12 +1,13 @@
-"""What becomes of each logistic coefficient: its signs over the cone of weak separators."""
+"""What becomes of each coefficient: its signs over the cone of weak separators."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
 
+from separability.diagnosis.covering import AnySpan, span_of_rows
 from separability.diagnosis.separation import Separation, working_size
-from separability.diagnosis.spans import Span, full_dependency, span_of
+from separability.diagnosis.spans import full_dependency
 from separability.evidence.coefficients import (
     Bound,
     CoefficientEvidence,
@@ -14,9 +15,10 @@ from separability.evidence.coefficients import (
     SpanEvidence,
 )
 from separability.evidence.vectors import Vector
-from separability.families.signed import FarkasMultipliers, signs_along, through_origin
-from separability.points import Points, SubsetPoints
+from separability.families.signed import FarkasMultipliers, part_of, signs_along, through_origin
+from separability.points import Points
 from separability.points.derived import VStack, constant_points, spread_sample
+from separability.points.integers import IntegerPoints
 from separability.support.budget import Budget, LimitReached
 
 Goal = tuple[int, int]
@@ -30,16 +32,16 @@ class Coefficients:
     separation: Separation
     statuses: list[CoefficientStatus]
     dependency: Vector = field(default_factory=dict)
-    span: Span | None = None
+    span: AnySpan | None = None
     witnesses: list[Vector] = field(default_factory=list)
-    obstacles: dict[Goal, FarkasMultipliers] = field(default_factory=dict)
+    barred: dict[Goal, FarkasMultipliers] = field(default_factory=dict)
     limit: str | None = None
 
     def evidence(self, budget: Budget) -> CoefficientEvidence:
         bounds = []
-        for (column, sign), obstacle in self.obstacles.items():
-            weights = obstacle.weights(budget)
-            own = weights.pop(_goal_row(self.separation, column))
+        for (column, sign), multipliers in self.barred.items():
+            weights = multipliers.weights(budget)
+            own = weights.pop(goal_row(self.separation, column))
             bounds.append(Bound(column, sign * own, weights))
         return CoefficientEvidence(
             statuses=tuple(self.statuses),
@@ -51,13 +53,29 @@ class Coefficients:
         )
 
 
-def _span_evidence(span: Span | None) -> SpanEvidence:
+def _span_evidence(span: AnySpan | None) -> SpanEvidence:
     return SpanEvidence(tuple(span.rows.tolist()), tuple(span.kernel)) if span else SpanEvidence()
 
 
-def _goal_row(separation: Separation, column: int) -> int:
+def goal_row(separation: Separation, column: int) -> int:
     """What the unit row of a column is called among the rows of the data."""
     return len(separation.problem.signs) + column
+
+
+def unit_rows(goals: list[Goal], like: Points) -> Points:
+    """For each goal the row ±e_column, stored in the manner of `like`."""
+    if isinstance(like, IntegerPoints):
+        rows = [{j: sign * like.denominators[j]} for j, sign in goals]
+        return IntegerPoints.of_rows(rows, like.denominators)
+    columns, signs = zip(*goals, strict=True)
+    places = np.arange(len(goals)), columns
+    return constant_points(sparse.csr_array((signs, places), (len(goals), like.shape[1])), like)
+
+
+def stacked(top: Points, bottom: Points) -> Points:
+    if isinstance(top, IntegerPoints) and isinstance(bottom, IntegerPoints):
+        return top.above(bottom)
+    return VStack(top, bottom)
 
 
 class _Cone:
@@ -75,20 +93,18 @@ class _Cone:
 
         The cone has an interior in these coordinates, so strict inequalities lose nothing.
         """
-        columns, signs = zip(*goals, strict=True)
-        order = np.arange(len(goals))
-        units = sparse.csr_array((signs, (order, columns)), (len(goals), self.span.dimension))
-        wanted = self.span.project(constant_points(units, self.signed), order, self.budget)
-        names = [_goal_row(self.separation, column) for column in columns]
+        units = unit_rows(goals, self.signed)
+        wanted = self.span.project(units, np.arange(len(goals)), self.budget)
+        names = [goal_row(self.separation, column) for column, _ in goals]
         while True:
             rows = np.concatenate([self.working, names])
-            outcome = through_origin(VStack(self.projected, wanted), rows, self.budget)
+            outcome = through_origin(stacked(self.projected, wanted), rows, self.budget)
             if isinstance(outcome, FarkasMultipliers):
                 return outcome
             vector = self.span.lift(outcome.vector)
             others = np.setdiff1d(self.separation.rows, self.working, assume_unique=True)
             if len(others):
-                side = signs_along(SubsetPoints(self.signed, others), vector, self.budget)
+                side = signs_along(part_of(self.signed, others), vector, self.budget)
                 others = others[side < 0]
             if not len(others):
                 return vector
@@ -96,13 +112,16 @@ class _Cone:
             self.projected = self.span.project(self.signed, self.working, self.budget)
 
 
-def classify_coefficients(separation: Separation, budget: Budget) -> Coefficients:
+def classify_coefficients(
+    separation: Separation, budget: Budget, *, full_rank: bool = False
+) -> Coefficients:
     """Classify every coefficient. Those that a limit leaves open are `undecided`."""
     result = Coefficients(separation, ["undecided"] * separation.span.dimension)
     for column in separation.span.pinned:
         result.statuses[column] = "finite"
     try:
-        _find_dependencies(result, budget)
+        if not full_rank:
+            _find_dependencies(result, budget)
         _find_signs(result, budget)
     except LimitReached as limit:
         result.limit = str(limit)
@@ -117,14 +136,15 @@ def _find_dependencies(result: Coefficients, budget: Budget) -> None:
     elif signed.shape[0] < signed.shape[1] and (vector := full_dependency(signed, budget)):
         result.dependency = vector
     else:
-        result.span = span_of(signed, separation.problem.all_rows, budget)
+        result.span = span_of_rows(separation.problem, separation.problem.all_rows, budget)
         result.dependency = result.span.generic_vector()
     for column in result.dependency:
         result.statuses[column] = "unidentified"
 
 
 def _find_signs(result: Coefficients, budget: Budget) -> None:
-    columns = [j for j, status in enumerate(result.statuses) if status == "undecided"]
+    reported = range(result.separation.problem.absorbed, len(result.statuses))
+    columns = [j for j in reported if result.statuses[j] == "undecided"]
     if not columns:
         return
     cone = _Cone(result.separation, budget)
@@ -136,12 +156,10 @@ def _find_signs(result: Coefficients, budget: Budget) -> None:
         goals = [(j, -1 if (j, 1) in reached else 1) for j in columns[:batch]]
         outcome = cone.reach(goals)
         if isinstance(outcome, FarkasMultipliers):
-            blocked = [
-                goal for goal in goals if _goal_row(cone.separation, goal[0]) in outcome.rows
-            ]
+            blocked = [goal for goal in goals if goal_row(cone.separation, goal[0]) in outcome.rows]
             if len(blocked) == 1:
                 # The first separator is inside the cone, so it has the sign that remains.
-                result.obstacles[blocked[0]] = outcome
+                result.barred[blocked[0]] = outcome
                 result.statuses[blocked[0][0]] = "-inf" if blocked[0][1] > 0 else "+inf"
             batch = max(batch // 4, 1)
         else:

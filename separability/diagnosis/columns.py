@@ -1,16 +1,18 @@
 """Small sets of columns that separate by themselves: where a leaked label shows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from separability.evidence.columns import ColumnsEvidence
 from separability.evidence.vectors import Vector
 from separability.families.signed import FarkasMultipliers, Problem, Strict
 from separability.points import Floats, Indices, dense
 from separability.points.derived import spread_sample
+from separability.points.integers import IntegerPoints
 from separability.support.budget import Budget
 
 MOST_ALONE = 20
@@ -37,14 +39,42 @@ def separating_columns(
 ) -> list[ColumnSet]:
     """Columns that separate alone; failing that, one set from which none can be dropped.
 
-    Features with the same source, which are adjacent, count as one column. Raises `LimitReached`.
+    Features with the same source count as one column, and those of source -1 always stay. Raises
+    `LimitReached`.
     """
-    groups = np.split(np.arange(len(sources)), np.flatnonzero(np.diff(sources)) + 1)
+    origins = np.array(sources)
+    order = np.argsort(origins, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(origins[order])) + 1)
+    fixed = groups.pop(0) if origins.min() < 0 else np.arange(0)
+
+    def separate(some: Sequence[Indices]) -> Strict | FarkasMultipliers:
+        return problem.separate(budget, columns=np.sort(np.concatenate([fixed, *some])))
+
+    if len(fixed) and isinstance(separate([]), Strict):
+        return []
     with np.errstate(all="ignore"):
-        return _alone(problem, groups, budget) or [_eliminate(problem, separator, groups, budget)]
+        may_separate = _apart(problem, budget) if problem.intercept else _one_signed(problem)
+        found: list[ColumnSet] = []
+        for group in groups:
+            if len(found) < MOST_ALONE and (len(group) > 1 or may_separate[group[0]]):
+                outcome = separate([group])
+                if isinstance(outcome, Strict):
+                    found.append(ColumnSet((group,), outcome.vector))
+        return found or [_eliminate(separate, separator, groups, _log_spreads(problem), budget)]
 
 
-def _alone(problem: Problem, groups: list[Indices], budget: Budget) -> list[ColumnSet]:
+def _one_signed(problem: Problem) -> NDArray[np.bool_]:
+    """Without an intercept: all columns but some that cannot separate alone."""
+    if isinstance(problem.signed, IntegerPoints):
+        return np.ones(problem.signed.shape[1], bool)
+    values = problem.signed.floats(spread_sample(problem.all_rows, _SAMPLE))
+    error = 2 * problem.signed.absolute_error
+    low, high = (dense(end(axis=0)).ravel() for end in (values.min, values.max))
+    return np.asarray(~((low <= -error) & (high >= error)))
+
+
+def _apart(problem: Problem, budget: Budget) -> NDArray[np.bool_]:
+    """For each column, whether one class lies wholly above the other."""
     low, high = np.full((2, 2, problem.points.shape[1]), np.inf)
     for block in problem.points.blocks():
         values = problem.points.floats(block)
@@ -52,15 +82,30 @@ def _alone(problem: Problem, groups: list[Indices], budget: Budget) -> list[Colu
             if (own := values[problem.signs[block] == sign]).shape[0]:
                 low[k] = np.minimum(low[k], dense(own.min(axis=0)).ravel())
                 high[k] = np.minimum(high[k], -dense(own.max(axis=0)).ravel())
-    # A gap that the doubles hide is left to the elimination.
-    apart = (low > -high[::-1]).any(axis=0)
-    found: list[ColumnSet] = []
-    for group in groups:
-        if len(found) < MOST_ALONE and (len(group) > 1 or apart[group[0]]):
-            outcome = problem.separate(budget, columns=group)
-            if isinstance(outcome, Strict):
-                found.append(ColumnSet((group,), outcome.vector))
-    return found
+    # Rounding may hide a gap, so only an overlap wider than its error rules a column out.
+    error = problem.points.relative_error * np.maximum(abs(low), abs(high)).max(axis=0)
+    error = 4 * (error + problem.points.absolute_error)
+    gap = (low + high[::-1]).max(axis=0)
+    apart = ~(gap <= -error)
+    tied = np.flatnonzero(apart & ~(gap > error))
+    apart[tied] = _apart_exactly(problem, tied, budget)
+    return np.asarray(apart)
+
+
+def _apart_exactly(problem: Problem, columns: Indices, budget: Budget) -> list[bool]:
+    apart = []
+    sample = spread_sample(problem.all_rows, 64)
+    for j in columns.tolist():
+        budget.check()
+        for rows in (sample, problem.all_rows):
+            values = problem.points.exact(rows, np.array([j])).numerators[:, 0]
+            ours, theirs = values[problem.signs[rows] > 0], values[problem.signs[rows] < 0]
+            if len(ours) and len(theirs) and min(ours) <= max(theirs) and min(theirs) <= max(ours):
+                apart.append(False)
+                break
+        else:
+            apart.append(True)
+    return apart
 
 
 def _log_spreads(problem: Problem) -> Floats:
@@ -71,13 +116,16 @@ def _log_spreads(problem: Problem) -> Floats:
 
 
 def _eliminate(
-    problem: Problem, separator: Vector, groups: list[Indices], budget: Budget
+    separate: Callable[[Sequence[Indices]], Strict | FarkasMultipliers],
+    separator: Vector,
+    groups: list[Indices],
+    spreads: Floats,
+    budget: Budget,
 ) -> ColumnSet:
     """Drop the columns that the latest separator leans on least, many at once while that works.
 
     An overlap without one column stays an overlap as others go, so each column fails only once.
     """
-    spreads = _log_spreads(problem).tolist()
 
     def importance(k: int) -> float:
         terms = (math.log(abs(separator[j])) + spreads[j] for j in groups[k] if j in separator)
@@ -91,7 +139,7 @@ def _eliminate(
         open_groups.sort(key=importance)
         step = max(min(step, len(open_groups) // 3), 1)
         kept = sorted([*needed, *open_groups[step:]])
-        outcome = problem.separate(budget, columns=np.concatenate([groups[k] for k in kept]))
+        outcome = separate([groups[k] for k in kept])
         if isinstance(outcome, Strict):
             separator, open_groups = outcome.vector, open_groups[step:]
         elif step == 1:

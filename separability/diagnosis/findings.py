@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from separability.diagnosis.coefficients import Coefficients, classify_coefficients
 from separability.diagnosis.columns import ColumnSet, separating_columns
+from separability.diagnosis.estimates import Estimates, estimate
 from separability.diagnosis.removal import Removal, fewest_rows
 from separability.diagnosis.separation import Separation, find_separation
 from separability.evidence.diagnosis import DiagnosisClaim
@@ -17,6 +19,8 @@ FOLLOW_UP_SECONDS = 30.0
 """Without a time limit: for the coefficients, and again for the columns."""
 NARROWING_SECONDS = 3.0
 """Without a time limit: for the fewest rows, a search that need never end."""
+WIDE_SECONDS = 3.0
+"""For the model without its omitted columns, where there are more columns than rows."""
 
 
 @dataclass
@@ -25,6 +29,7 @@ class Findings:
 
     separation: Separation
     coefficients: Coefficients
+    estimates: Estimates | None = None
     removal: Removal | None = None
     column_sets: list[ColumnSet] = field(default_factory=list)
     limit: str | None = None
@@ -63,38 +68,59 @@ class Findings:
         )
 
 
-def examine(problem: Problem, sources: Sequence[int], budget: Budget, share: float) -> Findings:
-    """Raises `LimitReached` if the separation itself is undecided; later limits are recorded.
+class Stages:
+    """The work after the separation, which gets the budget's `share` of the time that is left."""
 
-    The separation may take all the time, and the later stages this `share` of what it leaves.
-    """
-    separation = find_separation(problem, budget)
-    later = Budget(share * budget.remaining)
+    def __init__(self, budget: Budget) -> None:
+        self._later = Budget(budget.share * budget.remaining, budget.listener)
+        self._limits: list[str] = []
 
-    def part(fraction: float, default: float) -> Budget:
+    @property
+    def limit(self) -> str | None:
+        return "; ".join(self._limits) or None
+
+    def part(self, fraction: float, default: float | None = None) -> Budget:
+        """This fraction of what is left, or else so many seconds."""
+        later, default = self._later, FOLLOW_UP_SECONDS if default is None else default
         seconds = default if math.isinf(later.seconds) else fraction * later.remaining
-        return Budget(seconds, budget.listener)
+        return Budget(seconds, later.listener)
 
-    column_sets, limits = [], []
-    if separation.name == "complete":
-        own = part(0.5, FOLLOW_UP_SECONDS)
-        try:
-            column_sets = separating_columns(problem, separation.vector, sources, own)
-        except LimitReached as limit:
-            limits.append(_cause("columns", str(limit), own))
-    own = part(0.9, FOLLOW_UP_SECONDS)
-    coefficients = classify_coefficients(separation, own)
+    def note(self, subject: str, limit: object, own: Budget) -> None:
+        """Record a limit. A stage's own share of the time would mean nothing to the user."""
+        if own.remaining:
+            self._limits.append(f"for the {subject}, {limit}")
+        else:
+            self._limits.append(f"the {subject} need a longer time limit (--time-limit)")
+
+    def columns(self, separation: Separation, sources: Sequence[int]) -> list[ColumnSet]:
+        if separation.name == "complete":
+            own = self.part(0.5)
+            try:
+                return separating_columns(separation.problem, separation.vector, sources, own)
+            except LimitReached as limit:
+                self.note("columns", limit, own)
+        return []
+
+    def removal(self, separation: Separation) -> Removal | None:
+        """Some time is left over for a certificate."""
+        if separation.name == "complete":
+            return None
+        return fewest_rows(separation, self.part(0.8, NARROWING_SECONDS))
+
+
+def examine(problem: Problem, sources: Sequence[int], budget: Budget) -> Findings:
+    """Raises `LimitReached` if the separation itself is undecided; later limits are recorded."""
+    separation = find_separation(problem, budget)
+    stages = Stages(budget)
+    column_sets = stages.columns(separation, sources)
+    coefficients, estimates = classify_coefficients(separation, own := stages.part(0.9)), None
     if coefficients.limit is not None:
-        limits.append(_cause("coefficients", coefficients.limit, own))
-    removal = None
-    if separation.overlap is not None:
-        # Some time is left over for a certificate.
-        removal = fewest_rows(separation, separation.overlap, part(0.8, NARROWING_SECONDS))
-    return Findings(separation, coefficients, removal, column_sets, "; ".join(limits) or None)
-
-
-def _cause(subject: str, limit: str, budget: Budget) -> str:
-    """A stage's own share of the time would mean nothing to the user."""
-    if budget.remaining:
-        return f"for the {subject}, {limit}"
-    return f"the {subject} need a longer time limit (--time-limit, or time_limit= in Python)"
+        stages.note("coefficients", coefficients.limit, own)
+    else:
+        count, width = problem.points.shape
+        own = stages.part(0.5, FOLLOW_UP_SECONDS if count > width else WIDE_SECONDS)
+        with suppress(LimitReached):
+            order = [width] * problem.intercept + list(range(width))
+            estimates = estimate(separation, order, own, coefficients)
+    removal = stages.removal(separation)
+    return Findings(separation, coefficients, estimates, removal, column_sets, stages.limit)

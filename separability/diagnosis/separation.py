@@ -10,24 +10,25 @@ from typing import Literal
 
 import numpy as np
 
-from separability.diagnosis.blocks import Block, balanced_blocks
-from separability.diagnosis.spans import Span, cancel, span_of
+from separability.diagnosis.blocks import MANY_DIRECTIONS, Block, balanced_blocks, first_block
+from separability.diagnosis.covering import AnySpan
+from separability.diagnosis.spans import Span
 from separability.evidence.vectors import Vector, combine
 from separability.families.signed import (
     FarkasMultipliers,
     Problem,
     Strict,
+    part_of,
     signs_along,
     through_origin,
     whole_numbers,
 )
-from separability.points import Indices, SubsetPoints
+from separability.points import Indices
 from separability.points.derived import nonzero_rows, spread_sample
 from separability.support.budget import Budget
 
 _SLOW_LAYERS = 3
-_MANY_DIRECTIONS = 8
-"""Shortcuts are tried if that many layers leave more directions than this."""
+"""Shortcuts are tried if this many layers leave many directions."""
 
 
 def working_size(problem: Problem) -> int:
@@ -45,7 +46,7 @@ class Separation:
     problem: Problem
     vector: Vector
     rows: Indices
-    span: Span
+    span: AnySpan
     layers: tuple[FarkasMultipliers | Block, ...] = ()
 
     @property
@@ -54,25 +55,25 @@ class Separation:
             return "complete"
         return "quasi-complete" if len(self.rows) else "none"
 
-    @property
-    def overlap(self) -> FarkasMultipliers | None:
-        """The first layer, which is an overlap of the rows as they are."""
-        return next((layer for layer in self.layers if isinstance(layer, FarkasMultipliers)), None)
-
     def balance(self, budget: Budget) -> Vector:
-        """Positive weights on all the rows that are not separated, whose weighted sum is zero."""
+        """Farkas multipliers on all rows that are not separated: positive, but on equalities."""
         if not self.layers:
             return {}
         parts = [layer.weights(budget) for layer in self.layers]
-        if any(len(part) < len(layer.rows) for part, layer in zip(parts, self.layers, strict=True)):
+        if any(
+            isinstance(layer, FarkasMultipliers) and len(part) < len(layer.rows)
+            for part, layer in zip(parts, self.layers, strict=True)
+        ):
             return find_separation(self.problem, budget, thin=True).balance(budget)
-        covered = np.concatenate([self.rows, *(layer.rows for layer in self.layers)])
+        held = (layer.rows for layer in self.layers)
+        covered = np.concatenate([self.rows, self.problem.equalities, *held])
         parts.append(dict.fromkeys(np.setdiff1d(self.problem.all_rows, covered).tolist(), 1))
         # The span's rows are taken from the layers in order, so the weights that complete one
         # part fall on rows that the parts before it, or it itself, already hold.
-        total = parts[0]
-        for part in cancel(self.span, self.problem.signed, parts[1:], budget):
-            factor = max((-v // total[i] + 1 for i, v in part.items() if v < 0), default=1)
+        total, free = parts[0], set(self.problem.equalities.tolist())
+        for part in self.span.cancel(self.problem.signed, parts[1:], budget):
+            negative = (i for i, weight in part.items() if weight < 0 and i not in free)
+            factor = max((-part[i] // total[i] + 1 for i in negative), default=1)
             total = combine([(factor, total), (1, part)])
         return whole_numbers(total)
 
@@ -83,8 +84,8 @@ def find_separation(problem: Problem, budget: Budget, *, thin: bool = False) -> 
     With `thin`, each layer's exact weights are computed at once, and it keeps only their rows.
     """
     signed, size = problem.signed, working_size(problem)
-    outcome: Strict | FarkasMultipliers | Block = problem.separate(budget)
-    span = Span(signed.shape[1])
+    outcome = first_block(problem, budget) or problem.separate(budget)
+    span: AnySpan = Span(signed.shape[1])
     if isinstance(outcome, Strict):
         return Separation(problem, outcome.vector, problem.all_rows, span)
     layers: list[FarkasMultipliers | Block] = []
@@ -94,12 +95,13 @@ def find_separation(problem: Problem, budget: Budget, *, thin: bool = False) -> 
         if not isinstance(outcome, Strict):
             outcome = outcome.thinned(budget) if thin else outcome
             layers.append(outcome)
-            span = span_of(signed, outcome.rows, budget, span)
+            known = outcome.span if isinstance(outcome, Block) and len(layers) == 1 else None
+            span = known or span.extended(signed, outcome.rows, budget)
             if span.is_everything:
                 return Separation(problem, {}, np.arange(0), span, tuple(layers))
             left = span.dimension - len(span.rows)
             budget.check(f"{left:,} directions left")
-            is_slow = len(layers) >= _SLOW_LAYERS and left > _MANY_DIRECTIONS
+            is_slow = len(layers) >= _SLOW_LAYERS and left > MANY_DIRECTIONS
             if is_slow and (block := next(shortcuts, None)):
                 outcome = block
                 continue
@@ -118,4 +120,4 @@ def find_separation(problem: Problem, budget: Budget, *, thin: bool = False) -> 
             live = nonzero_rows(projected)
             working = working[live]
             if len(live):
-                outcome = through_origin(SubsetPoints(projected, live), working, budget)
+                outcome = through_origin(part_of(projected, live), working, budget)

@@ -12,7 +12,7 @@ import numpy as np
 
 from separability.diagnosis import algebra
 from separability.evidence.vectors import Vector, combine
-from separability.families.signed import signs_along, whole_numbers
+from separability.families.signed import part_of, signs_along, whole_numbers
 from separability.points import (
     ExactRows,
     Indices,
@@ -27,6 +27,7 @@ from separability.points.derived import (
     spread_sample,
     used_columns,
 )
+from separability.points.integers import IntegerPoints
 from separability.support.budget import Budget, LimitReached
 
 MOST_CELLS = 20_000_000
@@ -77,8 +78,24 @@ class Span:
             if len(vector) + len(self.pinned) == len(self.touched):
                 return vector | dict.fromkeys(self.untouched.tolist(), 1)
 
+    @cached_property
+    def basis(self) -> IntegerPoints:
+        """The orthogonal basis, as columns."""
+        vectors = [*({j: 1} for j in self.untouched.tolist()), *self.kernel]
+        units = [1] * len(self.untouched) + list(map(_unit, self.kernel))
+        return IntegerPoints.of_columns(vectors, self.dimension, units)
+
+    def extended(self, points: Points, rows: Indices, budget: Budget) -> "Span":
+        return span_of(points, rows, budget, self)
+
+    def on_first(self, points: Points, columns: int, budget: Budget) -> "Span":
+        """The span of the same rows on so many of the first columns."""
+        return span_of(part_of(points, None, np.arange(columns)), self.rows, budget)
+
     def project(self, points: Points, rows: Indices, budget: Budget) -> Points:
         """The products of these rows with the orthogonal basis."""
+        if isinstance(points, IntegerPoints):
+            return points.take(rows) @ self.basis
         kept = SubsetPoints(points, rows, self.untouched if len(self.touched) else None)
         if not self.kernel:
             return kept
@@ -101,12 +118,39 @@ class Span:
 
     def outside(self, points: Points, rows: Indices, budget: Budget) -> Indices:
         """Some of these rows that are not in the span; none only if all are in it."""
+        if isinstance(points, IntegerPoints):
+            return rows[np.unique((points.take(rows) @ self.basis).rows)]
         found = rows[nonzero_rows(SubsetPoints(points, rows, self.untouched))]
         if len(found) or not self.kernel:
             return found
         batches = row_batches(points, rows)
         masks = [self._products(points, batch, budget).numerators.any(axis=1) for batch in batches]
         return rows[np.concatenate(masks).astype(bool)] if masks else found
+
+    def cancel(self, points: Points, sums: Sequence[Vector], budget: Budget) -> list[Vector]:
+        """Complete weights on rows, whose sum lies in the span, to weights whose sum is zero.
+
+        Each result is a positive multiple of the given weights, plus weights on the span's rows.
+        """
+        if not len(self.rows):
+            return list(sums)
+        basis = points.exact(self.rows, self.pivots)
+        totals = [_weighted_sum(points, weights, self.pivots, budget) for weights in sums]
+        scaled = [
+            [x * d for x, d in zip(total, basis.denominators, strict=True)] for total in totals
+        ]
+        common = math.lcm(*(x.denominator for total in scaled for x in total))
+        right = [[int(x * common) for x in row] for row in zip(*scaled, strict=True)]
+        square = basis.numerators.T.tolist()
+        cost = algebra.expected_seconds(len(square), len(sums), square)
+        solution, scale = budget.call(algebra.solve, square, right, expected_seconds=cost)
+        rows = self.rows.tolist()
+        return [
+            whole_numbers(
+                combine([(scale * common, own), (-1, dict(zip(rows, column, strict=True)))])
+            )
+            for own, column in zip(sums, zip(*solution, strict=True), strict=True)
+        ]
 
     def _products(self, points: Points, rows: Indices, budget: Budget) -> ExactRows:
         columns = sorted(set().union(*self.kernel))
@@ -137,9 +181,11 @@ def _touched_part(points: Points, rows: Indices) -> tuple[Indices, ExactRows]:
     return columns[touched], exact.select(touched)
 
 
-def _regular_minor(matrix: algebra.Rows, seed: int, budget: Budget) -> tuple[list[int], list[int]]:
+def _nonsingular_minor(
+    matrix: algebra.Rows, seed: int, budget: Budget
+) -> tuple[list[int], list[int]]:
     cost = 1e-9 * len(matrix) * len(matrix[0]) * min(len(matrix), len(matrix[0]))
-    return budget.call(algebra.regular_minor, matrix, seed, expected_seconds=cost)
+    return budget.call(algebra.nonsingular_minor, matrix, seed, expected_seconds=cost)
 
 
 def _null_vectors(matrix: algebra.Rows, pivots: list[int], budget: Budget) -> list[Vector]:
@@ -157,7 +203,7 @@ def _span_within(points: Points, rows: Indices, seed: int, budget: Budget) -> Sp
     touched, exact = _touched_part(points, rows)
     if not len(touched):
         return Span(points.shape[1])
-    chosen, pivots = _regular_minor(exact.numerators.tolist(), seed, budget)
+    chosen, pivots = _nonsingular_minor(exact.numerators.tolist(), seed, budget)
     basis = exact.numerators[chosen]
     if not (basis != 0).any(axis=0).all():
         return _span_within(points, rows[chosen], seed, budget)
@@ -194,7 +240,7 @@ def full_dependency(points: Points, budget: Budget) -> Vector | None:
     touched, exact = _touched_part(points, np.arange(points.shape[0]))
     if not len(touched):
         return None
-    chosen, pivots = _regular_minor(exact.numerators.tolist(), 0, budget)
+    chosen, pivots = _nonsingular_minor(exact.numerators.tolist(), 0, budget)
     free = np.setdiff1d(np.arange(len(touched)), pivots)
     mixture = np.random.default_rng(0).integers(1, 1 << 24, len(free)).astype(object)
     basis = exact.numerators[chosen]
@@ -208,28 +254,6 @@ def full_dependency(points: Points, budget: Budget) -> Vector | None:
     vector = dict.fromkeys(range(points.shape[1]), 1) | _in_units(entries, touched, exact)
     all_chosen = len(chosen) == points.shape[0]
     return vector if all_chosen or not signs_along(points, vector, budget).any() else None
-
-
-def cancel(span: Span, points: Points, sums: Sequence[Vector], budget: Budget) -> list[Vector]:
-    """Complete weights on rows, whose sum lies in the span, to weights whose sum is zero.
-
-    Each result is a positive multiple of the given weights, plus weights on the span's rows.
-    """
-    if not len(span.rows):
-        return list(sums)
-    basis = points.exact(span.rows, span.pivots)
-    totals = [_weighted_sum(points, weights, span.pivots, budget) for weights in sums]
-    scaled = [[x * d for x, d in zip(total, basis.denominators, strict=True)] for total in totals]
-    common = math.lcm(*(x.denominator for total in scaled for x in total))
-    right = [[int(x * common) for x in row] for row in zip(*scaled, strict=True)]
-    square = basis.numerators.T.tolist()
-    cost = algebra.expected_seconds(len(square), len(sums), square)
-    solution, scale = budget.call(algebra.solve, square, right, expected_seconds=cost)
-    rows = span.rows.tolist()
-    return [
-        whole_numbers(combine([(scale * common, own), (-1, dict(zip(rows, column, strict=True)))]))
-        for own, column in zip(sums, zip(*solution, strict=True), strict=True)
-    ]
 
 
 def _weighted_sum(

@@ -18,6 +18,13 @@ from separability.evidence.vectors import (
 CoefficientStatus = Literal["finite", "+inf", "-inf", "either", "unidentified", "undecided"]
 
 
+def read_statuses(fields: f.Fields, key: str) -> tuple[CoefficientStatus, ...]:
+    statuses, known = f.items(fields, key, str), get_args(CoefficientStatus)
+    if not set(statuses) <= set(known):
+        raise InvalidCertificate(f"{key!r}: expected each to be one of {known}")
+    return cast(tuple[CoefficientStatus, ...], statuses)
+
+
 @dataclass(frozen=True)
 class SpanEvidence:
     """Independent rows, and a basis of the vectors orthogonal to them on the columns they use."""
@@ -81,13 +88,8 @@ class CoefficientEvidence:
 
     @classmethod
     def from_json(cls, fields: f.Fields) -> Self:
-        statuses = f.items(fields, "fates", str)
-        if not set(statuses) <= set(get_args(CoefficientStatus)):
-            raise InvalidCertificate(
-                f"'fates': expected each to be one of {get_args(CoefficientStatus)}"
-            )
         return cls(
-            cast(tuple[CoefficientStatus, ...], statuses),
+            read_statuses(fields, "fates"),
             read_vector(f.field(fields, "dependency", dict), COLUMNS),
             SpanEvidence.from_json(f.field(fields, "all_rows", dict)),
             SpanEvidence.from_json(f.field(fields, "other_rows", dict)),

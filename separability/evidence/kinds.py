@@ -6,6 +6,7 @@ from separability.evidence.diagnosis import DiagnosisClaim
 from separability.evidence.fields import Fields
 from separability.evidence.multiclass import ClassesClaim
 from separability.evidence.polynomial import LeastDegreeClaim
+from separability.evidence.regression import RegressionClaim
 from separability.evidence.two_class import TwoClassClaim
 
 
@@ -35,4 +36,5 @@ KINDS: list[type[Claim]] = [
     ClassesClaim,
     LeastDegreeClaim,
     DiagnosisClaim,
+    RegressionClaim,
 ]

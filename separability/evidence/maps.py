@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar, Protocol, Self
 
+from separability.evidence.formula import Formula
 from separability.evidence.network import Network
 from separability.evidence.polynomial import Polynomial
 
@@ -24,5 +25,6 @@ class FeatureMap(Protocol):
 
 MAP_KINDS: list[type[FeatureMap]] = [
     Network,
+    Formula,
     Polynomial,
 ]

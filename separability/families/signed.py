@@ -1,4 +1,4 @@
-"""A two-class problem in homogeneous form.
+"""Signed rows, and the one question that is asked of them.
 
 Row i becomes z_i = y_i (x_i, 1), or y_i x_i without an intercept. By Gordan's theorem either some
 vector w has z_i · w > 0 on every row, or positive weights on some rows give Σ λ_i z_i = 0.
@@ -6,18 +6,24 @@ vector w has z_i · w > 0 on every row, or positive weights on some rows give Σ
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
 from separability.evidence.vectors import Vector
+from separability.families.peeling import ExactPeeling
+from separability.families.two_class import TwoClass
 from separability.points import Indices, Points, Signs, SubsetPoints
-from separability.points.derived import Signed, VStack, constant_points, with_ones
-from separability.solver import Inseparable, Separable, Undecided, decide
+from separability.points.integers import IntegerPoints
+from separability.solver import Inseparable, Undecided
+from separability.solver.prove.overlap import ProvedOverlap
 from separability.solver.prove.plane import Plane
 from separability.solver.prove.separator import sides
 from separability.support.budget import Budget, LimitReached
+
+MANY_LEVELS = 100
 
 
 def whole_numbers(entries: Mapping[int, Fraction] | Mapping[int, int]) -> Vector:
@@ -41,55 +47,64 @@ class Strict:
 
 @dataclass(frozen=True)
 class FarkasMultipliers:
-    """Rows of which a positive combination is zero."""
+    """Multipliers λ > 0 on some rows, with Σ λ_i z_i = 0."""
 
-    verdict: Inseparable
+    proof: ProvedOverlap
     names: Indices
-    """What the caller calls each row that was decided. An added origin has no name."""
+    """What the caller calls each row that was decided."""
 
     @property
     def rows(self) -> Indices:
-        rows = self.verdict.rows
-        return self.names[rows[rows < len(self.names)]]
+        return self.names[self.proof.rows]
 
     def weights(self, budget: Budget) -> Vector:
-        """The combination. It can cost far more than the verdict."""
-        overlap = self.verdict.overlap(budget)
+        """The multipliers. They can cost far more than the verdict."""
+        overlap = self.proof.weights(budget)
         pairs = zip(overlap.rows, overlap.weights, strict=True)
-        return whole_numbers({int(self.names[i]): w for i, w in pairs if i < len(self.names)})
+        return whole_numbers({int(self.names[i]): weight for i, weight in pairs})
 
     def thinned(self, budget: Budget) -> "FarkasMultipliers":
         """The same on only the rows that `weights` uses, which for many columns may be fewer."""
-        rows = np.array(self.verdict.overlap(budget).rows)
-        return FarkasMultipliers(Inseparable(replace(self.verdict.proof, rows=rows)), self.names)
+        rows = np.array(self.proof.weights(budget).rows)
+        return FarkasMultipliers(replace(self.proof, rows=rows), self.names)
 
 
-def _settled(points: Points, signs: Signs, engine: str, budget: Budget) -> Separable | Inseparable:
+def _separate(
+    points: Points, signs: Signs, intercept: bool, names: Indices, budget: Budget
+) -> Strict | FarkasMultipliers:
     budget.check()
-    verdict = decide(points, signs, engine, budget)
+    verdict = TwoClass(points, signs, intercept).decide("auto", budget)
     if isinstance(verdict, Undecided):
         raise LimitReached(verdict.reason)
-    return verdict
-
-
-def through_origin(
-    signed: Points, names: Indices, budget: Budget, engine: str = "auto"
-) -> Strict | FarkasMultipliers:
-    """Gordan's alternative for these rows: separate them from the origin."""
-    count, columns = signed.shape
-    origin = constant_points(np.zeros((1, columns), np.int8), signed)
-    signs = np.append(np.ones(count, np.int8), np.int8(-1))
-    verdict = _settled(VStack(signed, origin), signs, engine, budget)
     if isinstance(verdict, Inseparable):
-        return FarkasMultipliers(verdict, names)
-    # The offset is negative, so the rows stay positive without it.
-    return Strict(whole_numbers(dict(enumerate(verdict.plane.ratio[0][:-1]))))
+        return FarkasMultipliers(verdict.proof, names)
+    return Strict(whole_numbers(dict(enumerate(verdict.plane.ratio[0]))))
+
+
+def through_origin(signed: Points, names: Indices, budget: Budget) -> Strict | FarkasMultipliers:
+    """Gordan's alternative for these signed rows."""
+    if not isinstance(signed, IntegerPoints):
+        return _separate(signed, np.ones(len(names), np.int8), False, names, budget)
+    peeling = ExactPeeling(signed)
+    if not len(peeling.rest):
+        return Strict(peeling.extend({}))
+    rest = signed.take(peeling.rest)
+    used = np.unique(rest.columns) if len(rest.columns) else np.arange(1)
+    signs = np.ones(len(peeling.rest), np.int8)
+    outcome = _separate(rest.only(used), signs, False, names[peeling.rest], budget)
+    if isinstance(outcome, FarkasMultipliers):
+        return outcome
+    return Strict(peeling.extend({int(used[k]): value for k, value in outcome.vector.items()}))
 
 
 def signs_along(points: Points, vector: Vector, budget: Budget) -> Signs:
     """The exact sign of each row's product with the vector."""
     if not vector:
         return np.zeros(points.shape[0], np.int8)
+    if isinstance(points, IntegerPoints):
+        budget.check()
+        signs: Signs = np.sign(points.products(vector)).astype(np.int8)
+        return signs
     columns = sorted(vector)
     if len(columns) < points.shape[1]:
         points = SubsetPoints(points, columns=np.array(columns))
@@ -97,32 +112,73 @@ def signs_along(points: Points, vector: Vector, budget: Budget) -> Signs:
     return sides(points, plane, budget)
 
 
-class Problem:
-    """Points with signs. In `signed` and in every vector, the intercept is the last column."""
+@dataclass(eq=False)
+class Problem(TwoClass):
+    """Points with signs. In `signed` and in every vector, the intercept is the last column.
 
-    def __init__(self, points: Points, signs: Signs, intercept: bool = True) -> None:
-        self.points, self.signs, self.intercept = points, signs, intercept
-        self.signed = Signed(with_ones(points) if intercept else points, signs)
-        self.all_rows = np.arange(len(signs))
+    A regression's signed rows are its points, all positive and with no further intercept.
+    """
+
+    equalities: Indices = field(default_factory=lambda: np.arange(0))
+    """Rows that stand for both z and -z."""
+    absorbed: int = 0
+    """So many of the first columns are fixed effects, which get no findings."""
+
+    @classmethod
+    def of_rows(cls, signed: Points, equalities: Indices, absorbed: int) -> "Problem":
+        return cls(signed, np.ones(signed.shape[0], np.int8), False, equalities, absorbed)
+
+    @cached_property
+    def signed(self) -> Points:
+        if not isinstance(points := self.points, IntegerPoints):
+            return super().signed
+        if self.intercept:
+            count, width = points.shape
+            ones = self.all_rows, np.full(count, width), np.ones(count, int)
+            points = IntegerPoints.summing([points.entries, ones], count, [*points.denominators, 1])
+        return points if (self.signs > 0).all() else points.take(self.all_rows, self.signs)
+
+    @cached_property
+    def all_rows(self) -> Indices:
+        return np.arange(len(self.signs))
+
+    @cached_property
+    def levels(self) -> Indices:
+        """Columns of 0, 1 and -1 that are eliminated by their structure.
+
+        They are the fixed effects, or else the levels of large factors.
+        """
+        if self.absorbed or not isinstance(signed := self.signed, IntegerPoints):
+            return np.arange(self.absorbed)
+        is_level = np.array([bottom == 1 for bottom in signed.denominators], bool)
+        is_level &= 20 * np.bincount(signed.columns, minlength=len(is_level)) < signed.shape[0]
+        is_level[signed.columns[signed.values != signed.signs]] = False
+        return np.flatnonzero(is_level & (is_level.sum() > MANY_LEVELS))
+
+    def only(self, columns: Indices) -> "Problem":
+        """The same signed rows on some columns, in ascending order, with all fixed effects."""
+        return Problem.of_rows(part_of(self.signed, None, columns), self.equalities, self.absorbed)
 
     def separate(
         self, budget: Budget, rows: Indices | None = None, columns: Indices | None = None
     ) -> Strict | FarkasMultipliers:
-        """Gordan's alternative on some rows and features. None keeps all."""
-        whole = rows is None and columns is None
-        points = self.points if whole else SubsetPoints(self.points, rows, columns)
+        """Gordan's alternative on some rows and features, with no regard to equalities."""
         names = self.all_rows if rows is None else rows
-        places = list(range(points.shape[1])) if columns is None else columns.tolist()
         if self.intercept:
             # The affine form lets the solver centre the columns.
-            verdict = _settled(points, self.signs[names], "auto", budget)
-            if isinstance(verdict, Inseparable):
-                return FarkasMultipliers(verdict, names)
-            entries = dict(
-                zip([*places, self.points.shape[1]], verdict.plane.ratio[0], strict=True)
-            )
-            return Strict(whole_numbers(entries))
-        outcome = through_origin(Signed(points, self.signs[names]), names, budget)
-        if isinstance(outcome, FarkasMultipliers):
+            points = part_of(self.points, rows, columns)
+            outcome = _separate(points, self.signs[names], True, names, budget)
+        else:
+            outcome = through_origin(part_of(self.signed, rows, columns), names, budget)
+        if isinstance(outcome, FarkasMultipliers) or columns is None:
             return outcome
+        places = [*columns.tolist(), self.points.shape[1]]
         return Strict({places[j]: value for j, value in outcome.vector.items()})
+
+
+def part_of(points: Points, rows: Indices | None, columns: Indices | None = None) -> Points:
+    """Some rows, and some columns in ascending order. None keeps all."""
+    if isinstance(points, IntegerPoints):
+        taken = points if rows is None else points.take(rows)
+        return taken if columns is None else taken.only(columns)
+    return points if rows is None and columns is None else SubsetPoints(points, rows, columns)

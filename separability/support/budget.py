@@ -20,6 +20,9 @@ PROMPT_SECONDS = 0.5 if CAN_FORK else 1.0
 class Budget:
     """A deadline that starts now, and a listener for progress notes."""
 
+    share: float = 1.0
+    """Of the time that a diagnosis's separation leaves, the part for its other findings."""
+
     def __init__(
         self, seconds: float | None = None, listener: Callable[[str], None] | None = None
     ) -> None:

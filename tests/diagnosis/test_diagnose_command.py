@@ -32,7 +32,12 @@ def test_programs_get_input_rows_and_a_certificate(file, tmp_path):
 
 def test_people_get_lines(file):
     text = " ".join(diagnose(file).out.split())
-    for part in ("Rows: line 7 ", "To +inf: '=dose'", "lines 3 and 4 are identical", "no fewer"):
+    for part in (
+        "Rows: line 7 ",
+        "To +inf: '=dose'",
+        "lines 3 and 4 are identical",
+        "fewest misclassified",
+    ):
         assert part in text
 
 

@@ -1,6 +1,6 @@
 """The check of each coefficient's signs over the cone of weak separators."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from separability.checker.signed import SignedRows
@@ -63,7 +63,7 @@ class _Span:
             # A column of its own makes each vector independent of the others.
             and all(any(uses[j] == 1 for j in vector) for vector in self.kernel)
             and not any(dot(row, vector) for row in rows for vector in self.kernel)
-            and any(_independent(rows, sorted(self.touched), prime) for prime in _PRIMES)
+            and are_independent(rows)
         ):
             raise InvalidCertificate(
                 "the rows and the kernel of a span are not complementary bases"
@@ -74,16 +74,32 @@ class _Span:
         return self.touched.issuperset(vector) and not any(dot(vector, v) for v in self.kernel)
 
 
-def _independent(rows: Sequence[Vector], columns: Sequence[int], prime: int) -> bool:
-    """Gaussian elimination modulo a prime."""
-    matrix = [[row.get(j, 0) % prime for j in columns] for row in rows]
-    while matrix:
-        top = matrix.pop()
-        place = next((k for k, x in enumerate(top) if x), None)
-        if place is None:
+def are_independent(rows: Sequence[Vector]) -> bool:
+    return any(_independent(rows, prime) for prime in _PRIMES)
+
+
+def _independent(rows: Sequence[Vector], prime: int) -> bool:
+    """Gaussian elimination modulo a prime. Short rows and rare columns go first, to stay sparse."""
+    matrix = [{j: x % prime for j, x in row.items() if x % prime} for row in rows]
+    holders: dict[int, set[int]] = defaultdict(set)
+    for i, row in enumerate(matrix):
+        for j in row:
+            holders[j].add(i)
+    waiting = sorted((len(row), i) for i, row in enumerate(matrix))
+    for _, i in waiting:
+        if not (top := matrix[i]):
             return False
-        inverse = pow(top.pop(place), -1, prime)
-        for i, row in enumerate(matrix):
-            if factor := row.pop(place) * inverse % prime:
-                matrix[i] = [(x - factor * t) % prime for x, t in zip(row, top, strict=True)]
+        for j in top:
+            holders[j].discard(i)
+        pivot = min(top, key=lambda j: len(holders[j]))
+        inverse = pow(top[pivot], -1, prime)
+        for k in list(holders[pivot]):
+            row, factor = matrix[k], matrix[k][pivot] * inverse % prime
+            for j in top.keys() - row.keys():
+                row[j] = 0
+                holders[j].add(k)
+            row.update({j: (row[j] - factor * x) % prime for j, x in top.items()})
+            for j in [j for j in top if not row[j]]:
+                del row[j]
+                holders[j].discard(k)
     return True

@@ -10,14 +10,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from separability.diagnosis.blocks import Block
 from separability.diagnosis.removal.branching import BranchAndCut
 from separability.diagnosis.removal.planes import Planes
 from separability.diagnosis.removal.search import Search
 from separability.diagnosis.separation import Separation
 from separability.evidence.removal import RemovalEvidence
 from separability.evidence.vectors import Vector, combine
-from separability.families.signed import FarkasMultipliers, Problem, signs_along
-from separability.points import Indices, SubsetPoints
+from separability.families.signed import Problem, part_of, signs_along
+from separability.points import Indices
 from separability.points.identical import identical_groups
 from separability.support.budget import Budget, LimitReached
 
@@ -53,21 +54,28 @@ class Removal:
         """Add enough of the weak separator for the separated rows; it is zero on the others."""
         vector, factor = self.search.separator, 1 << 64
         if len(self.separation.rows):
-            separated = SubsetPoints(self.separation.problem.signed, self.separation.rows)
+            separated = part_of(self.separation.problem.signed, self.separation.rows)
             while signs_along(separated, vector, budget).min() <= 0:
                 vector = combine([(1, self.search.separator), (factor, self.separation.vector)])
                 factor *= factor
         return vector
 
 
-def fewest_rows(separation: Separation, overlap: FarkasMultipliers, budget: Budget) -> Removal:
-    """Narrow the bracket until it closes or the budget, which must be finite, runs out."""
+def fewest_rows(separation: Separation, budget: Budget) -> Removal:
+    """Narrow the bracket until it closes or the budget, which must be finite, runs out.
+
+    The separation is not complete, and has no equalities.
+    """
     problem = separation.problem
     others = np.setdiff1d(problem.all_rows, separation.rows, assume_unique=True)
     if len(separation.rows):
-        points = SubsetPoints(problem.points, others)
-        problem = Problem(points, problem.signs[others], problem.intercept)
-    search = Search(problem, replace(overlap, names=np.searchsorted(others, overlap.names)))
+        problem = Problem(part_of(problem.points, others), problem.signs[others], problem.intercept)
+    first = separation.layers[0]
+    if isinstance(first, Block):
+        rows = np.searchsorted(others, first.rows).tolist()
+        search = Search(problem, Block(dict(zip(rows, first.known.values(), strict=True))))
+    else:
+        search = Search(problem, replace(first, names=np.searchsorted(others, first.names)))
     # This is no search but one pass, and its result is promised whatever the time.
     search.identical = identical_groups(problem.points, problem.signs, Budget())
     with np.errstate(all="ignore"):

@@ -28,7 +28,7 @@ class Node:
 class Search:
     """`separator` misses only `rows`, and `proof` shows that at least `lower` rows must go."""
 
-    def __init__(self, problem: Problem, overlap: FarkasMultipliers) -> None:
+    def __init__(self, problem: Problem, overlap: FarkasMultipliers | Block) -> None:
         self.problem = problem
         self.identical: list[list[int]] = []
         self.overlaps: list[list[int]] = []

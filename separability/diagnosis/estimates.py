@@ -1,0 +1,157 @@
+"""The model that R would fit: without each column that depends on earlier ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from separability.diagnosis.coefficients import (
+    Coefficients,
+    classify_coefficients,
+    goal_row,
+    stacked,
+    unit_rows,
+)
+from separability.diagnosis.covering import AnySpan, span_of_rows
+from separability.diagnosis.separation import Separation, find_separation
+from separability.evidence.coefficients import CoefficientStatus
+from separability.evidence.regression import EstimatesEvidence, RankEvidence
+from separability.evidence.vectors import Vector, combine
+from separability.families.signed import Problem, whole_numbers
+from separability.support.budget import Budget
+
+
+def dependencies(span: AnySpan, order: Sequence[int], budget: Budget) -> dict[int, Vector]:
+    """Each column of `order` that depends, on the span's rows, on those before it.
+
+    With it comes a vector orthogonal to the span, which uses no other dependent column. Columns
+    that are not in `order` come before all.
+    """
+    rank = {j: k for k, j in enumerate(order)}
+    vectors = span.basis.transposed()
+    found: dict[int, Vector] = {}
+
+    def without(vector: Vector, j: int) -> Vector:
+        budget.check()
+        return whole_numbers(combine([(found[j][j], vector), (-vector[j], found[j])]))
+
+    for vector in vectors.take(
+        np.unique(vectors.rows[np.isin(vectors.columns, order)])
+    ).numerators():
+        while own := [j for j in vector if j in rank]:
+            if (last := max(own, key=rank.__getitem__)) not in found:
+                found[last] = whole_numbers(vector)
+                break
+            vector = without(vector, last)
+    dependent = sorted(found, key=rank.__getitem__)
+    for last in dependent:
+        for j in [j for j in found[last] if j in found and j != last]:
+            found[last] = without(found[last], j)
+    return {j: found[j] for j in dependent}
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Columns are those of `separation`, but for `reduced`, which has only those that are kept."""
+
+    separation: Separation
+    all_rows: AnySpan
+    omitted: dict[int, Vector]
+    dropped: dict[int, Vector]
+    """The dependent columns on the rows that are not separated."""
+    reduced: Coefficients | None
+    """None where there is no separation, so that all are finite."""
+
+    @property
+    def kept(self) -> list[int]:
+        return [j for j in range(self.separation.span.dimension) if j not in self.omitted]
+
+    @property
+    def statuses(self) -> list[CoefficientStatus]:
+        """For every column. An omitted one is "unidentified"."""
+        found: list[CoefficientStatus] = ["unidentified"] * self.separation.span.dimension
+        for k, j in enumerate(self.kept):
+            found[j] = self.reduced.statuses[k] if self.reduced else "finite"
+        return found
+
+    def evidence(self, budget: Budget) -> EstimatesEvidence:
+        problem, kept = self.separation.problem, self.kept
+        separators: list[Vector] = []
+        bounds: list[Vector] = []
+        if (reduced := self.reduced) is not None:
+            vectors = [reduced.separation.vector, *reduced.witnesses]
+            separators = [{kept[k]: value for k, value in each.items()} for each in vectors]
+            bounds = _bounds(reduced, budget)
+        return EstimatesEvidence(
+            statuses=tuple(self.statuses[problem.absorbed :]),
+            all_rows=_rank_evidence(problem, self.all_rows, self.omitted, budget),
+            other_rows=_rank_evidence(problem, self.separation.span, self.dropped, budget),
+            separators=tuple(separators),
+            bounds=tuple(bounds),
+        )
+
+
+def _rank_evidence(
+    problem: Problem, span: AnySpan, dependent: dict[int, Vector], budget: Budget
+) -> RankEvidence:
+    combinations = [{i: 1} for i in span.rows.tolist()]
+    if problem.absorbed:
+        effects = span.on_first(problem.signed, problem.absorbed, budget)
+        others = [{i: 1} for i in np.setdiff1d(span.rows, effects.rows).tolist()]
+        combinations = effects.cancel(problem.signed, others, budget) if others else []
+    return RankEvidence(tuple(combinations), tuple(dependent.values()))
+
+
+def _bounds(found: Coefficients, budget: Budget) -> list[Vector]:
+    """For each sign that is ruled out, weights whose sum is a multiple of that unit vector."""
+    if not found.barred:
+        return []
+    separation = found.separation
+    signed = separation.problem.signed
+    points = stacked(signed, unit_rows(list(found.barred), signed))
+    sums = [multipliers.weights(budget) for multipliers in found.barred.values()]
+    for k, ((column, _), weights) in enumerate(zip(found.barred, sums, strict=True)):
+        weights[signed.shape[0] + k] = weights.pop(goal_row(separation, column))
+    return [
+        {i: weight for i, weight in weights.items() if i < signed.shape[0]}
+        for weights in separation.span.cancel(points, sums, budget)
+    ]
+
+
+def estimate(
+    separation: Separation, order: Sequence[int], budget: Budget, known: Coefficients | None = None
+) -> Estimates:
+    """Omit the dependent columns of `order`, and classify the rest. Raises `LimitReached`.
+
+    What is `known` about the model with all its columns is not found again.
+    """
+    problem = separation.problem
+    dropped = dependencies(separation.span, order, budget)
+    if not len(separation.rows):
+        return Estimates(separation, separation.span, dropped, dropped, None)
+    span = known.span if known else None
+    if span is None and problem.signed.shape[0] < len(order) and known is not None:
+        span, omitted = separation.span, _omitted_when_wide(problem, order, budget)
+    else:
+        span = span or span_of_rows(problem, problem.all_rows, budget)
+        omitted = dependencies(span, order, budget)
+    if omitted:
+        kept = np.setdiff1d(np.arange(span.dimension), list(omitted))
+        reduced, known = find_separation(problem.only(kept), budget), None
+    else:
+        reduced = separation
+    known = known or classify_coefficients(reduced, budget, full_rank=True)
+    return Estimates(separation, span, omitted, dropped, known)
+
+
+def _omitted_when_wide(problem: Problem, order: Sequence[int], budget: Budget) -> dict[int, Vector]:
+    """Without their vectors: once the rank is the number of rows, all later columns depend."""
+    size = len(problem.signs) + 10
+    while True:
+        first = np.sort(order[:size])
+        span = span_of_rows(problem.only(first), problem.all_rows, budget)
+        if len(span.rows) == len(problem.signs) or size >= len(order):
+            places = np.searchsorted(first, order[:size]).tolist()
+            early = first[list(dependencies(span, places, budget))].tolist()
+            return {j: {} for j in [*early, *order[size:]]}
+        size *= 2
