@@ -5,6 +5,7 @@ that the scores meet all demands, or adds those that they meet worst.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from separability.families.two_class import TwoClass
 from separability.points import Floats, Indices, Points, SubsetPoints
 from separability.points.derived import spread_sample
 from separability.solver import Inseparable, Separable, Verdict
+from separability.solver.balances import MOST_COLUMNS, prove_balance
 from separability.solver.propose.active_set import lowest
 from separability.solver.propose.descent import Descent, Whitening
 from separability.solver.propose.scores import Demands, nearest_mean
@@ -24,6 +26,7 @@ from separability.support.budget import Budget
 RIVALS = 2
 """How many rivals of each row a pass may add to the pool."""
 FIRST_STEPS = 8
+LAST_STEPS = 1000
 LEVEL = 2.0
 """The descent aims at leads of 1, and keeps an eye on those below this."""
 SMALL_COLUMNS = 400
@@ -139,10 +142,28 @@ class JointSearch:
             return None
         return Inseparable(verdict.proof.among((rows[:, None] * self._classes + kept).ravel()))
 
+    def _balance(self) -> Inseparable | None:
+        """A conflict among the pool's demands, from the slacks at which their loss is least."""
+        rows = KeslerRows(self._points, self._codes, self._classes, self._pool, self._intercept)
+        if not (rows.sparse and self._stalled and self._size <= MOST_COLUMNS):
+            return None
+        descent, loss = self._descent(), np.inf
+        for step in islice(descent.steps(self._budget), LAST_STEPS):
+            if step % 20 == 0:
+                before, loss = loss, descent.loss
+                if not 0 < loss < (1 - 1e-7) * before:
+                    break
+        if not descent.slacks.max() > 1:
+            return None
+        found = prove_balance(rows, np.arange(len(self._pool)), descent.slacks, self._budget)
+        return found and Inseparable(found.among(self._pool))
+
     def _decide_pool(self, engine: str) -> Verdict:
         """Decide the pool's rows as any other problem, until its scores meet the other demands."""
         if self.separates:
             return Separable(Plane.from_floats(self.planes.ravel()))
+        if self._size > SMALL_COLUMNS and (conflict := self._balance()):
+            return conflict
         while True:
             self._pool = pool = merge_rows(self._pool, self._fresh)
             rows = KeslerRows(self._points, self._codes, self._classes, pool, self._intercept)

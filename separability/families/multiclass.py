@@ -16,6 +16,7 @@ from separability.families.joint import JointSearch
 from separability.families.signed import whole_numbers
 from separability.families.two_class import TwoClass
 from separability.points import ArrayPoints, Floats, Indices, Points, Signs, SubsetPoints
+from separability.points.arithmetic import ieee_arithmetic
 from separability.points.identical import identical_groups
 from separability.solver import Inseparable, Separable, Undecided, Verdict
 from separability.solver.prove.plane import Plane
@@ -298,7 +299,7 @@ def decide_classes(
     """Decide all three questions. `codes` numbers each row's class from 0, and none is absent."""
     found = ClassVerdicts(points, codes.astype(np.intp), intercept, Undecided(""))
     try:
-        with np.errstate(all="ignore"):
+        with ieee_arithmetic():
             _Search(found, engine, budget or Budget()).run()
     except LimitReached as limit:
         found.limit = str(limit)

@@ -1,26 +1,41 @@
-"""Verdicts on sparse data that is too large to be made dense."""
+"""Verdicts on sparse data, which is not made dense.
 
+A descent either separates or stalls. An overlap is then sought on as few columns as will hold one.
+"""
+
+from bisect import bisect_left
 from collections.abc import Callable
+from enum import Enum
+from fractions import Fraction
+from functools import cache, partial
 
 import numpy as np
 
+from separability.evidence.geometry import HullPoints
 from separability.points import Floats, Indices, Matrix, Points, Signs, SubsetPoints
-from separability.solver.propose.active_set import lowest
+from separability.points.derived import Signed, with_ones
+from separability.points.identical import identical_groups
+from separability.solver.balances import MOST_COLUMNS, prove_balance
+from separability.solver.propose.cores import NEGLIGIBLE, nested_cores
+from separability.solver.propose.descent import Descent, SignedRows
 from separability.solver.propose.peeling import Peeling
-from separability.solver.propose.sparse import SparseHinge
+from separability.solver.prove.overlap import ProvedOverlap, exact_overlap
 from separability.solver.prove.plane import Plane
 from separability.solver.prove.separator import separates
 from separability.solver.verdicts import Inseparable, Separable, Verdict
 from separability.support.budget import Budget, LimitReached
 
-DENSE_ENTRIES = 20_000_000
-DENSE_COLUMNS = 2000
-"""Up to this many columns, or entries, the dense copy of a pool of rows is affordable."""
+DENSE_COLUMNS = 300
+DENSE_ENTRIES = 200_000
+"""Up to this many columns, or entries, a dense search is at least as fast."""
+FEW_ROWS = 600
+"""Up to this many rows that carry the loss are decided densely, whatever their columns."""
+LAST_RESORT_COLUMNS = 4000
 LAST_RESORT_ENTRIES = 60_000_000
-"""Up to this many, a slow dense search is better than no answer."""
-MOST_SUSPECTS = 3000
-STRETCH = 15
-"""Steps between two looks at the loss."""
+"""Up to this many columns, or entries, a slow dense search is better than no answer."""
+FIRST_STEPS = 8
+CORE_STEPS = 300
+CORES_TRIED = (0, 1, 3, 7)
 
 
 def is_large_sparse(points: Points) -> bool:
@@ -30,64 +45,166 @@ def is_large_sparse(points: Points) -> bool:
 
 def give_up_unless_small(points: Points, reason: str) -> None:
     """After a sparse search that failed: raise `LimitReached` if a dense one cannot follow."""
-    if points.shape[0] * points.shape[1] > LAST_RESORT_ENTRIES:
+    count, columns = points.shape
+    if columns > LAST_RESORT_COLUMNS and count * columns > LAST_RESORT_ENTRIES:
         raise LimitReached(
-            f"the search on sparse data {reason}; to go on, keep fewer columns or give the data "
-            "as a dense array"
+            f"the search among {columns:,} sparse features {reason}; to go on, merge rare levels "
+            "or words, or leave out the columns that have most of them"
         )
 
 
-def _suspects(values: Matrix, signs: Signs, slacks: Floats) -> Indices:
-    """Rows with much slack, without those that a column of their own keeps out of any overlap."""
-    rows = np.sort(lowest(-slacks, MOST_SUSPECTS))
-    rows = rows[slacks[rows] > 1e-4 * slacks.max()]
-    return rows[Peeling(values[rows], signs[rows]).rest]
+class _State(Enum):
+    SEPARATES = "every row seems to be on its side"
+    FALLING = "the loss still falls"
+    STALLED = "the loss has all but stopped falling"
+    ENDED = "floats can do no better"
+
+
+class _Fit:
+    """A descent in rounds, each longer than the last."""
+
+    def __init__(self, values: Matrix, signs: Signs, intercept: bool, budget: Budget) -> None:
+        self._descent = Descent(SignedRows(values, signs, intercept), np.zeros(values.shape[1] + 1))
+        self._steps = self._descent.steps(budget)
+        self.count, self.shed = 0, 1.0
+
+    @property
+    def plane(self) -> Floats:
+        return self._descent.direction
+
+    @property
+    def slacks(self) -> Floats:
+        return self._descent.slacks
+
+    def advance(self) -> _State:
+        descent, end = self._descent, self.count + max(self.count // 2, FIRST_STEPS)
+        before = descent.loss
+        for count in self._steps:
+            self.count = count
+            if descent.slacks.max() < 0.99:
+                return _State.SEPARATES
+            if self.count == end:
+                self.shed = 1 - descent.loss / before
+                if not self.shed > 1e-9:
+                    break
+                return _State.STALLED if self.shed < 0.01 else _State.FALLING
+        return _State.ENDED
+
+
+class _Search:
+    """Against a lone row at the origin, the others are separated by a plane through it."""
+
+    def __init__(
+        self,
+        points: Points,
+        signs: Signs,
+        densely: Callable[[Points, Signs], Verdict],
+        budget: Budget,
+    ) -> None:
+        self._points, self._signs, self._densely, self._budget = points, signs, densely, budget
+        values = points.floats(slice(None))
+        lone = values.indptr[-2] == values.indptr[-1] and (signs[:-1] > 0).all()
+        self._intercept, self._values = not lone, values[:-1] if lone else values
+        self._origin = np.arange(self._values.shape[0], len(signs))
+
+    def run(self) -> Separable | Inseparable | None:
+        signs = self._signs[: self._values.shape[0]]
+        fit = _Fit(self._values, signs, self._intercept, self._budget)
+        next_look, compared = 0, False
+        while (state := fit.advance()) is not _State.SEPARATES:
+            wrong = np.count_nonzero(fit.slacks >= 1)
+            self._budget.check(f"{wrong:,} rows are still on the wrong side")
+            if not compared and (fit.shed < 0.5 or state is _State.ENDED):
+                compared = True
+                if verdict := self._identical_rows():
+                    return verdict
+            if state is _State.ENDED or (state is _State.STALLED and fit.count >= next_look):
+                next_look = 4 * fit.count
+                if verdict := self._overlap(fit.slacks):
+                    return verdict
+            if state is _State.ENDED:
+                break
+        else:
+            coefficients = fit.plane.copy()
+            if not self._intercept:
+                coefficients[-1] = (fit.slacks.max() - 1) / 2
+            plane = Plane.from_floats(coefficients)
+            sound = np.isfinite(coefficients).all()
+            if sound and separates(self._points, self._signs, plane, self._budget):
+                return Separable(plane)
+        give_up_unless_small(
+            self._points,
+            f"left {np.count_nonzero(fit.slacks >= 1):,} rows on the wrong side, and proved no "
+            f"overlap on up to {MOST_COLUMNS:,} features",
+        )
+        return None
+
+    def _identical_rows(self) -> Inseparable | None:
+        for first, *others in identical_groups(self._points, self._signs, self._budget)[:1]:
+            other = next(row for row in others if self._signs[row] != self._signs[first])
+            return Inseparable(exact_overlap(np.array([first, other]), np.ones(2, dtype=object)))
+        return None
+
+    def _overlap(self, slacks: Floats) -> Inseparable | None:
+        """Try the smallest cores on which the loss stalls, and then all rows that carry loss."""
+        cores = nested_cores(self._values, slacks)[::-1]
+        fitted = cache(lambda k: self._stalled_slacks(cores[k]))
+        first = bisect_left(range(len(cores)), True, key=lambda k: fitted(k) is not None)
+        for k in (first + later for later in CORES_TRIED if first + later < len(cores)):
+            if (own := fitted(k)) is not None and (verdict := self._prove(cores[k], own)):
+                return verdict
+        return self._prove(np.arange(len(slacks)), slacks)
+
+    def _stalled_slacks(self, rows: Indices) -> Floats | None:
+        values = self._values[rows]
+        values = values[:, np.flatnonzero(np.bincount(values.indices))]
+        fit = _Fit(values, self._signs[rows], self._intercept, self._budget)
+        while (state := fit.advance()) in (_State.FALLING, _State.STALLED):
+            if fit.shed < 1e-5 or fit.count > CORE_STEPS:
+                break
+        return fit.slacks if state in (_State.STALLED, _State.ENDED) else None
+
+    def _prove(self, rows: Indices, slacks: Floats) -> Inseparable | None:
+        """An overlap among these rows, which the slacks nearly balance."""
+        heavy = np.flatnonzero(slacks > NEGLIGIBLE * slacks.max())
+        heavy = heavy[Peeling(self._values[rows[heavy]], self._signs[rows[heavy]]).rest]
+        if not len(heavy):
+            return None
+        if len(self._points.varying_columns(rows)) <= DENSE_COLUMNS:
+            return self._decide_densely(rows)
+        rows, slacks = rows[heavy], slacks[heavy]
+        count, columns = len(rows), len(self._points.varying_columns(rows))
+        if count > FEW_ROWS and columns > DENSE_COLUMNS and count > columns / 2:
+            return self._prove_balance(rows, slacks)
+        return self._decide_densely(rows) if count * columns < LAST_RESORT_ENTRIES else None
+
+    def _decide_densely(self, rows: Indices) -> Inseparable | None:
+        rows = np.append(rows, self._origin)
+        part = SubsetPoints(self._points, rows, self._points.varying_columns(rows))
+        if not np.ptp(self._signs[rows]):
+            return None
+        verdict = self._densely(part, self._signs[rows])
+        return Inseparable(verdict.proof.among(rows)) if isinstance(verdict, Inseparable) else None
+
+    def _prove_balance(self, rows: Indices, slacks: Floats) -> Inseparable | None:
+        points = with_ones(self._points) if self._intercept else self._points
+        found = prove_balance(Signed(points, self._signs), rows, slacks, self._budget)
+        if found is None:
+            return None
+        weights = partial(_hull_points, found, self._origin.tolist())
+        return Inseparable(ProvedOverlap(np.append(found.rows, self._origin), weights))
+
+
+def _hull_points(balance: ProvedOverlap, origin: list[int], budget: Budget) -> HullPoints:
+    """From weights that sum to 1 in all, to weights that do in each class."""
+    found = balance.weights(budget)
+    if origin:
+        return HullPoints((*found.rows, *origin), (*found.weights, Fraction(1)))
+    return HullPoints(found.rows, tuple(2 * weight for weight in found.weights))
 
 
 def decide_sparse(
-    points: Points, signs: Signs, decide: Callable[[Points, Signs], Verdict], budget: Budget
+    points: Points, signs: Signs, densely: Callable[[Points, Signs], Verdict], budget: Budget
 ) -> Separable | Inseparable | None:
-    """Descend towards a separator. Where the loss stalls, `decide` the rows that carry it.
-
-    None leaves the question to a dense search.
-    """
-    values = points.floats(slice(None))
-    loss, tried = np.inf, np.empty(0, dtype=np.intp)
-
-    def look_for_overlap(slacks: Floats) -> Inseparable | None:
-        nonlocal tried
-        rows = _suspects(values, signs, slacks)
-        if np.isin(rows, tried).all():
-            return None
-        tried = rows
-        part = SubsetPoints(points, rows, points.varying_columns(rows))
-        verdict = None if is_large_sparse(part) else decide(part, signs[rows])
-        return Inseparable(verdict.proof.among(rows)) if isinstance(verdict, Inseparable) else None
-
-    hinge, next_look = SparseHinge(values, signs), 0
-    slacks = hinge.slacks
-    for step, _ in enumerate(hinge.steps(budget), 1):
-        coefficients, slacks = hinge.coefficients, hinge.slacks
-        if slacks.max() < 0.99:
-            plane = Plane.from_floats(coefficients)
-            if np.isfinite(coefficients).all() and separates(points, signs, plane, budget):
-                return Separable(plane)
-            break
-        if step % STRETCH == 0:
-            budget.check(f"{np.count_nonzero(slacks >= 1):,} rows are still on the wrong side")
-            before, loss = loss, float(slacks.clip(0) @ slacks.clip(0))
-            if not loss < (1 - 1e-5) * before:
-                break
-            if loss > 0.8 * before and step >= next_look:
-                next_look = 3 * step // 2
-                if verdict := look_for_overlap(slacks):
-                    return verdict
-    if verdict := look_for_overlap(slacks):
-        return verdict
-    budget.check()
-    give_up_unless_small(
-        points,
-        f"ended with {np.count_nonzero(slacks >= 1):,} rows on the wrong side and no overlap among "
-        f"the worst {MOST_SUSPECTS:,}",
-    )
-    return None
+    """None leaves the question to a dense search. `densely` decides small parts of the data."""
+    return _Search(points, signs, densely, budget).run()

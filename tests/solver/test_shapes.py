@@ -117,13 +117,6 @@ def test_large_sparse_overlap():
     assert not (np.array(overlap.weights) * labels[list(overlap.rows)].tolist()).dot(rows).any()
 
 
-@pytest.mark.usefixtures("never_dense")
-def test_a_huge_sparse_overlap_is_undecided_with_a_reason():
-    values, _ = problems.sparse(20_000, 5000, 10, 0)
-    verdict = decided(values, np.random.default_rng(0).choice([-1, 1], 20_000))
-    assert "dense array" in verdict.reason
-
-
 def test_no_time_means_undecided():
     assert "time limit" in decided(*problems.gaussian(100, 3, True), budget=Budget(0)).reason
 

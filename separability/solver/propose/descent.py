@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import lapack
 
-from separability.points import Floats, Matrix
+from separability.points import Floats, Matrix, Signs
 from separability.solver.propose.newton import step_length
 from separability.support.budget import Budget
 
@@ -113,3 +113,18 @@ class Descent:
             self.slacks = self.slacks - length * change
             count += 1
             yield count
+
+
+class SignedRows:
+    """The rows y (x, 1) of a sparse matrix. Without an intercept, offsets stay at 0."""
+
+    def __init__(self, values: Matrix, signs: Signs, intercept: bool) -> None:
+        self._values, self._columns, self._signs = values, values.T, signs.astype(np.float64)
+        self.precondition = Whitening(values, intercept)
+
+    def products(self, direction: Floats) -> Floats:
+        return self._signs * (self._values @ direction[:-1] + direction[-1])
+
+    def combination(self, weights: Floats) -> Floats:
+        forces = self._signs * weights
+        return np.append(self._columns @ forces, forces.sum())
