@@ -20,7 +20,7 @@ def values_digest(X: Any, y: Any) -> str:
     It covers the place and value of each cell that is not zero, and the class of each row.
     """
     places, doubles, others, classes = (hashlib.sha256() for _ in range(4))
-    grid = memory.Grid(X)
+    grid, repeated = memory.Grid(X), lru_cache(1 << 17)(_encoded)
     for start, block in grid.blocks():
         if (found := memory.nonzero_doubles(block, grid.width)) is not None:
             places.update((found[0] + start * grid.width).astype("<i8"))
@@ -31,9 +31,10 @@ def values_digest(X: Any, y: Any) -> str:
             for column, cell in (
                 entries.items() if isinstance(entries, dict) else enumerate(entries)
             ):
-                place, value = row * grid.width + column, _double_or_text(cell)
-                if isinstance(value, str):
-                    others.update(json.dumps([place, value]).encode())
+                value = (repeated if type(cell) in (str, int) else _encoded)(cell)
+                place = row * grid.width + column
+                if isinstance(value, bytes):
+                    others.update(b"[%d, %b]" % (place, value))
                 elif value:
                     at.append(place)
                     values.append(value)
@@ -44,6 +45,11 @@ def values_digest(X: Any, y: Any) -> str:
         classes.update(b"".join(map(spelled, labels)))
     parts = [part.hexdigest() for part in (places, doubles, others, classes)]
     return bytes_digest(json.dumps([grid.count, grid.width, *parts]).encode())
+
+
+def _encoded(cell: Any) -> float | bytes:
+    value = _double_or_text(cell)
+    return json.dumps(value).encode() if isinstance(value, str) else value
 
 
 def _vector_digest(entries: Sequence[Any]) -> str:
