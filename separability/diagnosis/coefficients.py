@@ -1,6 +1,6 @@
 """What becomes of each coefficient: its signs over the cone of weak separators."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
@@ -88,6 +88,23 @@ class _Cone:
         self.working = spread_sample(separation.rows, self.size)
         self.projected: Points = self.span.project(self.signed, self.working, budget)
 
+    def twins(self, columns: list[int]) -> dict[int, list[Goal]]:
+        """Under one column, all whose coefficients equal its own, or its negative, on the cone.
+
+        Where a reference level is separated, all the other levels of its factor are such twins.
+        """
+        if not isinstance(self.signed, IntegerPoints):
+            return {j: [(j, 1)] for j in columns}
+        groups: dict[frozenset[tuple[int, int]], list[Goal]] = {}
+        for j, row in zip(
+            columns, self.span.basis.take(np.array(columns)).numerators(), strict=True
+        ):
+            sign = 1 if row[min(row)] > 0 else -1
+            groups.setdefault(frozenset((k, sign * x) for k, x in row.items()), []).append(
+                (j, sign)
+            )
+        return {own[0][0]: [(j, sign * own[0][1]) for j, sign in own] for own in groups.values()}
+
     def reach(self, goals: list[Goal]) -> Vector | FarkasMultipliers:
         """A weak separator with all these signs, or the rows and goals that rule it out.
 
@@ -148,7 +165,8 @@ def _find_signs(result: Coefficients, budget: Budget) -> None:
     if not columns:
         return
     cone = _Cone(result.separation, budget)
-    reached = _signs_of(result.separation.vector)
+    reached, twins = _signs_of(result.separation.vector), cone.twins(columns)
+    columns = list(twins)
     # Where the cone is wide one separator reaches many goals, so ask for more after each success.
     batch = 1
     while columns:
@@ -159,8 +177,12 @@ def _find_signs(result: Coefficients, budget: Budget) -> None:
             blocked = [goal for goal in goals if goal_row(cone.separation, goal[0]) in outcome.rows]
             if len(blocked) == 1:
                 # The first separator is inside the cone, so it has the sign that remains.
-                result.barred[blocked[0]] = outcome
-                result.statuses[blocked[0][0]] = "-inf" if blocked[0][1] > 0 else "+inf"
+                column, sign = blocked[0]
+                is_goal = outcome.names == goal_row(cone.separation, column)
+                for j, factor in twins[column]:
+                    names = np.where(is_goal, goal_row(cone.separation, j), outcome.names)
+                    result.barred[j, sign * factor] = replace(outcome, names=names)
+                    result.statuses[j] = "-inf" if sign * factor > 0 else "+inf"
             batch = max(batch // 4, 1)
         else:
             result.witnesses.append(outcome)
@@ -168,7 +190,8 @@ def _find_signs(result: Coefficients, budget: Budget) -> None:
             batch *= 2
         for j in columns:
             if (j, 1) in reached and (j, -1) in reached:
-                result.statuses[j] = "either"
+                for twin, _ in twins[j]:
+                    result.statuses[twin] = "either"
         columns = [j for j in columns if result.statuses[j] == "undecided"]
 
 
