@@ -28,6 +28,8 @@ class CheckResult:
     """The answer."""
     classes: tuple[str | None, ...]
     """The labels compared; of two, the negative one first. None stands for all the rest."""
+    intercept: bool | None
+    """False for hyperplanes through the origin. None where a formula says which."""
     reason: str
     """What was confirmed, in words."""
     rows_used: int
@@ -59,6 +61,7 @@ class CheckResult:
 
     def __repr__(self) -> str:
         parts = [f"{self.verdict} on {self.rows_used:,} of {self.rows_total:,} rows"]
+        parts += ["through the origin"] * (self.intercept is False)
         parts += [f"label {self.label!r:.40}"]
         parts += [f"columns left out: {len(self.columns_left_out):,}"] * bool(self.columns_left_out)
         parts += [f"features: {self.features:.80}"] if self.features else []
@@ -158,6 +161,7 @@ def _confirmed(certificate: Certificate, data: Data, budget: Budget) -> CheckRes
         certificate.kind,
         certificate.verdict,
         certificate.classes,
+        getattr(certificate.claim, "intercept", None),
         reason,
         scope.rows_used,
         scope.rows_used + sum(scope.rows_left_out.values()),

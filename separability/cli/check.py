@@ -102,7 +102,7 @@ def _scope(result: "CheckResult") -> dict[str, str]:
         rows = f"{result.rows_used:,} of {result.rows_total:,}, without {listing(reasons)}"
     unused = result.columns_left_out
     return {
-        "Verdict": result.verdict,
+        "Verdict": result.verdict + " (through the origin)" * (result.intercept is False),
         "Classes": f"{names[1]} against {names[0]}" if len(names) == 2 else listing(names),
         "Label": result.label,
         "Rows": rows,

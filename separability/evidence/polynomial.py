@@ -61,6 +61,10 @@ class LeastDegreeClaim:
     def verdict(self) -> str:
         return self.at_degree.verdict
 
+    @property
+    def intercept(self) -> bool:
+        return self.at_degree.intercept
+
     def to_json(self) -> dict[str, Any]:
         return {**self.at_degree.to_json(), "one_degree_less": self.below.to_json()}
 

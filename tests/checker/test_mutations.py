@@ -52,6 +52,7 @@ def mapped(stored, x):
             math.prod(c) for k in degrees for c in itertools.combinations_with_replacement(x, k)
         ]
     activation = {"relu": lambda h: max(h, 0), "step": lambda h: int(h > 0), "linear": lambda h: h}
+    activation["tanh"] = lambda h: Fraction(math.tanh(h))  # these tables are far from any tie
     for layer in stored["network"]["layers"]:
         pairs = zip(layer["weights"], layer["biases"], strict=True)
         sums = [dot(map(Fraction, w), x) + Fraction(b) for w, b in pairs]
@@ -130,7 +131,8 @@ def assert_diagnosis(stored, rows, intercept):
 
 def assert_true(result, table, stored):
     rows = rows_in_scope(result, table, stored)
-    intercept = "through the origin" not in result.reason and "without an" not in result.reason
+    intercept = result.intercept
+    assert intercept == ("origin" not in result.reason and "without an" not in result.reason)
     if result.kind == "diagnosis":
         assert_diagnosis(stored, rows, intercept)
     elif result.kind == "least-degree":
@@ -153,6 +155,8 @@ def assert_true(result, table, stored):
         ("xor", "verify --network {network}"),
         ("mixed", "verify --positive 2"),
         ("mixed", "verify --positive 2 --negative 0"),
+        ("xor", "verify --width 3 --activation tanh --no-margin"),
+        ("xor", "verify --width 1 --activation tanh"),
         ("xor", "verify --degree 2"),
         ("xor", "verify --degree auto"),
         ("apart", "verify --no-intercept"),
