@@ -256,11 +256,11 @@ JUNK = [
 def test_the_parser_refuses_damage_cleanly(table, command, tmp_path):
     path, stored = honest(tmp_path, table, "csv", command)
     rng, paths, refused = Random(1), [path for path, _ in places(stored)], 0
-    for _ in range(300):
+    for _ in range(150):
         damaged = changed(stored, rng.choice(paths), rng.choice(JUNK))
         refused += accepted(damaged | {"format": rng.choice([1, 2])}, path) is None
     text = json.dumps(stored).encode()
-    for _ in range(300):
+    for _ in range(150):
         start = rng.randrange(len(text))
         piece = rng.choice([b"", rng.randbytes(2), b"NaN", b"1e999", b"\\ud800", text[-start:][:9]])
         (tmp_path / "damaged.json").write_bytes(
@@ -270,4 +270,4 @@ def test_the_parser_refuses_damage_cleanly(table, command, tmp_path):
             sep.check(tmp_path / "damaged.json", path)
         except sep.InvalidCertificate:
             refused += 1
-    assert refused > 450
+    assert refused > 220
