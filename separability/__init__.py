@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from separability.evidence.geometry import Hyperplane as Hyperplane
     from separability.evidence.network import Network as Network
     from separability.features.networks.stored import load_network as load_network
+    from separability.studies.bounds.construction import Construction as Construction
+    from separability.studies.bounds.result import BoundComparison as BoundComparison
     from separability.support.budget import Budget as Budget
 
 _HOMES = {
@@ -59,6 +61,8 @@ _HOMES = {
     "random_network": "api.networks",
     "compare_bounds": "api.theory",
     "construct": "api.theory",
+    "BoundComparison": "studies.bounds.result",
+    "Construction": "studies.bounds.construction",
     "SeparabilityError": "errors",
     "InputError": "errors",
     "LimitReached": "errors",

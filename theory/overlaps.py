@@ -14,7 +14,7 @@ from theory.neurons import WORD, Bits, active_bits, ones
 
 MOST_PILOTS = 500
 MOST_NEURONS = 1 << 14
-WORK = 1e6  # in cuts of a cell by a kink
+WORK = 6e5  # in cuts of a cell by a kink
 TEST_WORK = 25
 FIRST_PILOTS = 20
 MOST_OVERLAPS = 400

@@ -64,13 +64,13 @@ def peel(
     `neurons` holds the activity, of shape (points, networks, words), and the bits that count.
     """
     (bits, counted), left = neurons, left.copy()
-    moving = np.arange(left.shape[1])
+    rows, moving = np.arange(len(left)), np.arange(left.shape[1])
     while len(moving):
-        present = (left[:, moving] * _ALL)[:, :, None]
+        present = (left[np.ix_(rows, moving)] * _ALL)[:, :, None]
         active = bits & present
         inactive = active ^ present
         (plus, minus), (not_plus, not_minus) = (
-            [np.bitwise_or.reduce(part) for part in np.split(side, [positives])]
+            [np.bitwise_or.reduce(part) for part in np.split(side, [rows.searchsorted(positives)])]
             for side in (active, inactive)
         )
         # d neurons that are active on all that is left span its affine functions, and then
@@ -79,9 +79,10 @@ def peel(
         active &= (plus ^ minus) & counted
         inactive &= (not_plus ^ not_minus) & counted & (two_sided * _ALL)[:, None]
         cut = (active | inactive).any(axis=2)
-        left[:, moving] &= ~cut
+        left[np.ix_(rows, moving)] &= ~cut
         moved = cut.any(axis=0)
-        moving, bits = moving[moved], bits[:, moved]
+        kept = left[np.ix_(rows, moving[moved])].any(axis=1)
+        rows, moving, bits = rows[kept], moving[moved], bits[np.ix_(kept, moved)]
     return left
 
 

@@ -37,15 +37,17 @@ class Prediction:
     """A predicted distribution of the minimal width. Where there is none, `reason` says why.
 
     Each sampled face calls for `needed` neurons that vary on it, which the share `useful` of all
-    neurons do, and for `kinks` neurons that bend on it, which the share `splitting` do. `tail` is
-    a sorted sample of the width that small overlaps demand.
+    neurons do, and for `kinks` neurons that bend on it, which the share `splitting` do. `waits` is
+    a sorted sample of the width by which kinks split all small overlaps, and the upper tail is that
+    of `waits` plus `shift`.
     """
 
     needed: Floats = field(default_factory=_empty)
     useful: Floats = field(default_factory=_empty)
     kinks: Floats = field(default_factory=_empty)
     splitting: Floats = field(default_factory=_empty)
-    tail: Floats = field(default_factory=_empty)
+    waits: Floats = field(default_factory=_empty)
+    shift: float = 0
     reason: str | None = None
 
     def probability(self, widths: ArrayLike) -> Floats:
@@ -56,9 +58,10 @@ class Prediction:
         enough = _at_least(self.needed, n[..., None], self.useful)
         bent = _at_least(self.kinks, n[..., None], self.splitting)
         total = np.minimum(enough, bent).mean(axis=-1)
-        if not len(self.tail):
+        if not len(self.waits):
             return total
-        return np.minimum(total, np.searchsorted(self.tail, n, side="right") / len(self.tail))
+        split, late = (np.searchsorted(self.waits, n - s, side="right") for s in (0, self.shift))
+        return np.minimum(total * split, late) / len(self.waits)
 
     def width(self, probability: float = 0.95) -> int | None:
         """The least width predicted to separate with this probability, from 0.001 to 0.999."""
@@ -265,7 +268,7 @@ def _with_tail(
     generator: np.random.Generator,
     effort: float,
 ) -> Prediction:
-    """Add the wait for a kink in every small overlap, moved up to the faces' median."""
+    """Add the wait for a kink in every small overlap, as a second way to fail and as the tail."""
     median, upper = prediction.width(0.5), prediction.width(0.95)
     if median is None or upper is None:
         return prediction
@@ -274,7 +277,8 @@ def _with_tail(
         return prediction
     found = sample_splitting(points, overlaps, layer, 0.02, generator, effort)
     waits = np.sort(np.where(found.widths > found.length, np.inf, found.widths))
-    return replace(prediction, tail=waits + max(0, median - waits[(len(waits) - 1) // 2]))
+    both = replace(prediction, waits=waits)
+    return replace(both, shift=max(0, (both.width(0.5) or 0) - waits[(len(waits) - 1) // 2]))
 
 
 def _at_least(successes: Floats, trials: Floats, chance: Floats) -> Floats:

@@ -78,8 +78,8 @@ class Question:
     @property
     def confidence(self) -> str:
         """The words with which a sampled bound states its confidence."""
-        digits = 2 + max(1, -math.floor(math.log10(self.alpha)))
-        return f"{100 * (1 - self.alpha):.{min(digits, 15)}g}% confidence"
+        step = 10.0 ** (math.floor(math.log10(self.alpha)) - 1)  # α is rounded up to two digits
+        return f"{100 * (1 - step * math.ceil(self.alpha / step - 1e-9)):.12g}% confidence"
 
     def generator(self, purpose: str) -> np.random.Generator:
         """A stream fixed by the seed and the purpose alone, and independent of the others."""

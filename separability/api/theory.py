@@ -1,23 +1,27 @@
 """GS22's bounds and constructions on a user's data."""
 
 import os
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from separability.api.certificates import certify
-from separability.api.inputs import as_table
+from separability.api.inputs import ReadKeywords, as_table, with_read_options
 from separability.errors import InputError
 from separability.evidence.geometry import Hyperplane
 from separability.evidence.two_class import TwoClassClaim
+from separability.studies.bounds import construction, result
 from separability.studies.bounds.compare import Settings, compare
 from separability.studies.bounds.construction import Construction
 from separability.studies.bounds.margins import as_network
-from separability.studies.bounds.result import Comparison
+from separability.studies.bounds.result import BoundComparison
 from separability.studies.bounds.subject import Subject, as_input_errors
 from separability.studies.synthetic import is_built_in
+from separability.support.alarm import enforced
+from separability.support.answer import TimeLimit, as_budget, warn_caller
+from separability.support.budget import Budget
+from separability.support.files import PathLike, check_output
 from separability.tables import TwoClasses
 from theory import build_layer, build_readout
 from theory.rationals import Number
@@ -27,6 +31,7 @@ _MOST_LEAN_NEURONS = 3000
 _MOST_PRINTED_NEURONS = 1000
 
 
+@with_read_options
 def compare_bounds(
     X: Any,
     y: Any = None,
@@ -41,33 +46,50 @@ def compare_bounds(
     effort: float = 1.0,
     seed: int = 0,
     jobs: int | None = None,
-) -> Comparison:
+    out: PathLike | None = None,
+    time_limit: TimeLimit = None,
+    **reading: Unpack[ReadKeywords],
+) -> BoundComparison:
     """How wide must one random ReLU layer be to separate the data with probability 1 - `eta`?
 
-    Sets GS22's bounds beside tighter ones and the width measured in `trials` networks of at most
-    `max_width` neurons. `X` and `y` are as in `verify`, or `X` names a built-in data set.
+    Sets the width measured in `trials` networks of at most `max_width` neurons beside the predicted
+    one, proved bounds on both sides, and GS22's. `X`, `y` and the keywords for reading are as in
+    `verify`, or `X` names a built-in data set.
 
     - `max_bias`: biases are uniform on [-λ, λ]; by default λ is the largest norm R.
     - `constant`: GS22's unspecified C. What depends on it is marked as illustrative.
     - `effort`: multiplies the work that each sampled bound may spend.
+    - `out`: a folder for the tables and figures, as `save` writes them.
+    - `time_limit`: raises `LimitReached` after this many seconds.
 
     >>> square = [[0, 0], [0, 1], [1, 0], [1, 1]]
-    >>> found = compare_bounds(square, [0, 1, 1, 0], trials=0, effort=0.1)
+    >>> found = compare_bounds(square, [0, 1, 1, 0], trials=0, effort=0.1, jobs=1)
     >>> found.widths["union"].neurons, found.widths["q"].applies
     (199, False)
     """
-    if isinstance(X, str) and is_built_in(X):
-        if not (y is None and positive is None and negative is None):
-            raise InputError(f"{X} is built in and has its own two classes; leave out the labels")
-        subject = Subject.built_in(X)
-    else:
-        name = Path(X).name if isinstance(X, str | os.PathLike) else "the data"
-        subject = Subject.of(name, _two_classes(X, y, positive, negative))
-    return compare(
-        subject, Settings(eta, max_bias, constant, trials, max_width, effort, seed, jobs)
-    )
+    settings = Settings(eta, max_bias, constant, trials, max_width, effort, seed, jobs)
+    with enforced(budget := as_budget(time_limit)):
+        if isinstance(X, str) and is_built_in(X):
+            if reading or not (y is None and positive is None and negative is None):
+                raise InputError(
+                    f"{X} is built in and has its own two classes, so it takes no labels and no "
+                    f"options for reading; for a file, write ./{X}"
+                )
+            subject = Subject.built_in(X)
+        else:
+            warn_caller((table := as_table(X, y, **reading)).warnings)
+            name = Path(X).name if isinstance(X, str | os.PathLike) else "the data"
+            subject = Subject.of(name, table.two_classes(positive, negative))
+        settings.pose(subject)
+        if out is not None:
+            _reserve(out, result.claim_folder, result.OUTPUTS, X, reading.get("labels"))
+        found = compare(subject, settings, budget)
+    if out is not None:
+        found.save(out)
+    return found
 
 
+@with_read_options
 def construct(
     X: Any,
     y: Any = None,
@@ -77,43 +99,52 @@ def construct(
     gamma: Number | None = None,
     cover: bool = False,
     lean: bool = True,
+    out: PathLike | None = None,
+    time_limit: TimeLimit = None,
+    **reading: Unpack[ReadKeywords],
 ) -> Construction:
     """Build GS22's deterministic layer (Algorithm 1) and its readout (Algorithm 2), exactly.
 
-    `X` and `y` are as in `verify`.
+    `X`, `y` and the keywords for reading are as in `verify`.
 
     - `gamma`: each hyperplane's clearance, above 0 and at most δ²/(4R), which is the default.
     - `cover`: give a neuron to each centre of a cover of the data, and not to each point.
     - `lean`: use the smallest coefficients that serve; false gives the printed recursion.
+    - `out`: a folder for the network, the readout and the certificate, as `save` writes them.
+    - `time_limit`: raises `LimitReached` after this many seconds.
 
     >>> construct([[2, 0], [-2, 0], [1, 0]], ["b", "b", "a"]).hyperplane.normal
     (Fraction(12, 1), Fraction(2, 3), Fraction(-8, 1))
     """
-    return construct_for(_two_classes(X, y, positive, negative), gamma, cover, lean)
+    with enforced(budget := as_budget(time_limit)):
+        warn_caller((table := as_table(X, y, **reading)).warnings)
+        built = _build(table.two_classes(positive, negative), gamma, cover, lean, budget)
+    if out is not None:
+        _reserve(out, construction.claim_folder, construction.OUTPUTS, X, reading.get("labels"))
+        built.save(out)
+    return built
 
 
-def construct_for(
-    question: TwoClasses,
-    gamma: Number | None,
-    cover: bool,
-    lean: bool,
-    note: Callable[[str], None] = lambda text: None,
+def _build(
+    question: TwoClasses, gamma: Number | None, cover: bool, lean: bool, budget: Budget
 ) -> Construction:
-    """The same for two classes of a table. `note` is told each stage."""
     data = Subject.of("", question).data
-    note("Algorithm 1")
+    budget.check("Algorithm 1")
     with as_input_errors():
         most = _MOST_LEAN_NEURONS if lean else _MOST_PRINTED_NEURONS
         layer = build_layer(data, gamma, cover=cover, most=most)
-    note("Algorithm 2")
+    budget.check("Algorithm 2")
     readout = build_readout(data, layer, lean=lean)
     network, hyperplane = as_network(layer), Hyperplane(readout.coefficients, Fraction(0))
     certificate = certify(TwoClassClaim(hyperplane), question, [network])
     return Construction(question, data, layer, readout, lean, network, hyperplane, certificate)
 
 
-def _two_classes(X: Any, y: Any, positive: Any, negative: Any) -> TwoClasses:
-    table = as_table(X, y)
-    for message in table.warnings:
-        warnings.warn(message, stacklevel=3)
-    return table.two_classes(positive, negative)
+def _reserve(
+    out: PathLike, claim: Callable[[PathLike], Path], outputs: Iterable[str], *inputs: Any
+) -> None:
+    """Refuse a folder that holds other files of these names."""
+    files = [source for source in inputs if isinstance(source, str | os.PathLike)]
+    folder = claim(out)
+    for name in outputs:
+        check_output(folder / name, files)

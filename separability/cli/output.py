@@ -8,7 +8,9 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TextIO
 
 from separability.support.text import plain
@@ -71,3 +73,12 @@ def complain(text: str) -> None:
 def warn(text: str) -> None:
     """Print a warning."""
     complain(f"warning: {text}")
+
+
+@contextmanager
+def printed_warnings() -> Iterator[None]:
+    """Print the warnings that a public function issues as the command's own."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = lambda message, *_: warn(str(message))  # type: ignore[assignment]
+        yield

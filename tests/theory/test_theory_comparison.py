@@ -5,7 +5,9 @@ import re
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import separability as sep
 from separability.solver.repeated import MinimalWidth
@@ -71,7 +73,7 @@ def test_the_comparison_does_not_change_with_the_scale():
     for name, width in first.widths.items():
         assert second.widths[name].neurons == width.neurons
     assert second.widths["q"].log10_width == pytest.approx(first.widths["q"].log10_width)
-    assert not re.search(r"\b(inf|nan)", json.dumps(second.to_json(), allow_nan=False))
+    assert not re.search(r"\b(inf|nan)\b", json.dumps(second.to_json(), allow_nan=False))
 
 
 def test_limits_are_the_stated_order_statistics():
@@ -108,6 +110,8 @@ def test_theory_writes_its_tables_and_figure(xor, tmp_path):
     outcome = run("theory", xor, "--out", tmp_path / "out", "--max-bias", 5, *QUICK)
     assert outcome.status == 0
     assert "illustrative, C = 1" in outcome.out
+    opening = [line.split(":")[0].strip() for line in outcome.out.splitlines()[1:]]
+    assert opening == ["measured", "predicted", "proved", "GS22", "data", "read", "wrote"]
     rows = {row["bound"]: row for row in table(tmp_path / "out/bounds.csv")}
     assert list(rows["q"])[:5] == ["bound", "kind", "log10_width", "applies", "note"]
     assert {row["kind"] for row in rows.values()} == {
@@ -115,6 +119,7 @@ def test_theory_writes_its_tables_and_figure(xor, tmp_path):
         "sufficient",
         "necessary",
         "empirical",
+        "predicted",
         "reference",
     }
     assert [rows[name]["applies"] for name in ("q", "p", "p/10")] == ["false"] * 3
@@ -126,6 +131,55 @@ def test_theory_writes_its_tables_and_figure(xor, tmp_path):
     assert (tmp_path / "out/bounds.png").read_bytes().startswith(b"\x89PNG")
     twin = sep.compare_bounds(xor, max_bias=5, trials=60, effort=0.1, jobs=1)
     assert json.loads((tmp_path / "out/comparison.json").read_text()) == twin.to_json()
+    curve = pd.read_csv(tmp_path / "out/curve.csv")
+    assert list(curve) == ["width", "measured", "ci_low", "ci_high", "predicted"]
+    pd.testing.assert_frame_equal(curve, twin.curve)
+    assert curve.ci_low.le(curve.measured).all()
+    assert curve.measured.le(curve.ci_high).all()
+    for name in ("measured", "predicted"):
+        assert curve.width[curve[name] >= 0.95].min() == int(rows[name]["width"])
+    assert twin.table.set_index("bound").width["predicted"] == int(rows["predicted"]["width"])
+    assert (tmp_path / "out/curve.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_sampled_bounds_share_one_confidence():
+    found = sep.compare_bounds("rings:3,points=30", trials=0, effort=0.2, jobs=1)
+    sampled = [width for width in found.widths.values() if width.status == "sampled"]
+    assert len(sampled) >= 5
+    assert all(width.note.startswith("99.16% confidence") for width in sampled)
+    assert found.facts()["proved"].endswith("with 95% confidence")
+    assert found.curve.measured.isna().all()
+    labels = [text.get_text() for text in found.plot(Figure().subplots()).get_legend().texts]
+    assert [label.split()[0] for label in labels] == ["predicted", "necessary", "sufficient"]
+
+
+def test_details_list_every_bound(xor):
+    out = run("theory", xor, "--details", "--effort", 0.02, "--trials", 0, "--jobs", 1).out
+    assert all(name in out for name in ("random labels", "measured least", "Algorithm 2, lean"))
+
+
+@pytest.mark.parametrize("command", ["theory", "construct"])
+def test_a_time_limit_ends_undecided(xor, command):
+    outcome = run(command, xor, "--time-limit", 0)
+    assert (outcome.status, outcome.out) == (3, "")
+    assert "time limit" in outcome.err
+
+
+def test_reading_flags_are_keywords(tmp_path):
+    (path := tmp_path / "gap.csv").write_text(XOR + ",2,a\n")
+    with pytest.raises(sep.InputError, match="missing="):
+        sep.construct(path)
+    built = sep.construct(path, missing="drop-rows")
+    assert built.table.row.tolist() == [3, 1, 2, 0]
+    assert "1 incomplete row" in run("construct", path, "--missing", "drop-rows").out
+    with pytest.raises(sep.InputError, match="built in"):
+        sep.compare_bounds("rings", missing="drop-rows")
+
+
+def test_a_construction_in_space_plots_its_coefficients():
+    built = sep.construct(np.eye(3), [0, 1, 1])
+    lines = built.plot(Figure().subplots()).lines
+    assert sum(len(line.get_xdata()) for line in lines) == built.to_json()["neurons_used"]
 
 
 def test_theory_takes_a_built_in_set_and_one_dimension(tmp_path):
@@ -144,6 +198,7 @@ def test_theory_takes_a_built_in_set_and_one_dimension(tmp_path):
         ("theory", ("--max-bias", 0), "λ must be above 0"),
         ("theory", ("--constant", -1), "C must be above 0"),
         ("theory", ("--trials", -1), "trials"),
+        ("theory", ("--trials", 10**12), "give at most 1,000,000"),
         ("construct", ("--gamma", 0.2), "γ = 0.2 is above δ²/(4R) = 0.176777"),
         ("construct", ("--gamma", 0), "γ must be above 0"),
     ],

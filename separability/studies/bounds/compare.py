@@ -1,26 +1,30 @@
-"""Every bound beside the measured width."""
+"""Every bound and the prediction beside the measured width."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, partial
+from typing import Any
 
 import theory
+from separability.errors import InputError
 from separability.studies.bounds.margins import compare_margins
 from separability.studies.bounds.measured import measured_widths, run_trials
 from separability.studies.bounds.overlaps import proved_overlaps
 from separability.studies.bounds.probabilities import compare_probabilities
-from separability.studies.bounds.result import Comparison
+from separability.studies.bounds.result import BoundComparison
 from separability.studies.bounds.subject import Subject, as_input_errors
-from separability.studies.sweep.workers import worker_count
+from separability.studies.sweep.workers import spread, worker_count
+from separability.support.budget import Budget
 from separability.support.validation import require_int
-from theory import Guarantee, Question, TheoryError, Width
+from theory import Guarantee, Prediction, Question, TheoryError, Width
 from theory.rationals import Number, positive
 
-_SUFFICIENT = {
-    "p*": theory.worst_case_width,
+MOST_TRIALS = 1_000_000
+_SAMPLED_SUFFICIENT = {
     "union": theory.union_width,
     "branching": theory.branching_width,
+    "peeling": theory.peeling_width,
     "rank": theory.rank_width,
     "patterns": theory.pattern_width,
 }
@@ -28,7 +32,7 @@ _SUFFICIENT = {
 
 @dataclass(frozen=True)
 class Settings:
-    """The arguments of `compare_bounds`."""
+    """The arguments of `compare_bounds`. Those that need no data are checked at once."""
 
     eta: float
     max_bias: Number | None
@@ -39,56 +43,105 @@ class Settings:
     seed: int
     jobs: int | None
 
-    def pose(self, subject: Subject) -> Question:
-        """The question that they ask about this data. Raises `InputError` for a bad setting."""
-        require_int("the number of trials", self.trials, 0)
+    def __post_init__(self) -> None:
+        if require_int("the number of trials", self.trials, 0) > MOST_TRIALS:
+            raise InputError(f"{self.trials:,} trials are too many; give at most {MOST_TRIALS:,}")
         require_int("the maximal width", self.max_width)
+        require_int("the seed", self.seed, 0)
         worker_count(self.jobs)
         with as_input_errors():
             positive(self.constant, "the constant C")
-            seed = require_int("the seed", self.seed, 0)
+
+    def pose(self, subject: Subject) -> Question:
+        """The question that they ask about this data. Raises `InputError` for a bad setting."""
+        with as_input_errors():
             return Question(
-                subject.data, self.max_bias, eta=self.eta, effort=self.effort, seed=seed
+                subject.data, self.max_bias, eta=self.eta, effort=self.effort, seed=self.seed
             )
 
 
-def compare(
-    subject: Subject,
-    settings: Settings,
-    note: Callable[[str], None] = lambda text: None,
-    progress: Callable[[int, int], None] | None = None,
-) -> Comparison:
-    """Compute it all. `note` is told each stage, and `progress` the trials done and wanted."""
+def compare(subject: Subject, settings: Settings, budget: Budget) -> BoundComparison:
+    """Compute it all. The budget's listener is told how far it has come."""
     question, constant = settings.pose(subject), positive(settings.constant, "the constant C")
-    note("GS22's bounds")
+    budget.check("GS22's bounds")
     gaussian_width = theory.gaussian_width(question)
     k = theory.projection_dimension(subject.data, gaussian_width.value, constant)
     guarantees, widths = _gs22(question, k)
-    probabilities = compare_probabilities(question, guarantees)
-    for name, bound in _SUFFICIENT.items():
-        note(f"the {name} bound")
-        widths.append(bound(question))
-    note("the necessary width")
-    overlaps = proved_overlaps(subject, question)
-    last = [theory.necessary_width(question, overlaps), theory.random_label_width(question)]
-    note("margins")
-    margins = compare_margins(subject, question.effort)
-    note("trials")
-    found = run_trials(
-        subject, question, settings.trials, settings.max_width, settings.jobs, progress
+    # These and the necessary width share α, so that all of them hold together.
+    shared = question.sharing(len(_SAMPLED_SUFFICIENT) + 1)
+    parts = {
+        "prediction": partial(_predict, question),
+        **{name: partial(bound, shared) for name, bound in reversed(_SAMPLED_SUFFICIENT.items())},
+        "necessary": partial(_necessary, subject, shared),
+        "margins": partial(compare_margins, subject, question.effort),
+        "probabilities": partial(compare_probabilities, question, guarantees),
+    }
+    found = _compute(parts, settings.jobs, budget)
+    prediction: Prediction = found["prediction"]
+    trials = run_trials(
+        subject,
+        question,
+        settings.trials,
+        settings.max_width,
+        jobs=settings.jobs,
+        near=prediction.width(0.5),
+        budget=budget,
     )
-    widths += measured_widths(found, question.eta, question.alpha) + last
-    return Comparison(
+    widths += [
+        theory.worst_case_width(question),
+        *(found[name] for name in _SAMPLED_SUFFICIENT),
+        *measured_widths(trials, question.eta, question.alpha),
+        _predicted("predicted", prediction, 1 - question.eta),
+        _predicted("predicted median", prediction, 0.5),
+        found["necessary"],
+        theory.random_label_width(question),
+    ]
+    return BoundComparison(
         name=subject.name,
         question=question,
         constant=constant,
-        trials=len(found),
+        trials=len(trials),
         gaussian_width=gaussian_width,
         k=k,
         widths={width.name: width for width in widths},
-        margins={row.name: row for row in margins},
-        probabilities={row.name: row for row in probabilities},
+        margins={row.name: row for row in found["margins"]},
+        probabilities={row.name: row for row in found["probabilities"]},
+        prediction=prediction,
+        notes=subject.notes,
+        _minimal_widths=tuple(trials),
     )
+
+
+def _compute(
+    parts: dict[str, Callable[[], Any]], jobs: int | None, budget: Budget
+) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    budget.check("the bounds and the prediction")
+    for chunk in spread(partial(_part, parts), iter(parts), len(parts), jobs):
+        found.update((name, result) for name, result, _ in chunk)
+        budget.check(f"the bounds and the prediction, {len(found)} of {len(parts)} parts done")
+    return found
+
+
+def _part(parts: dict[str, Callable[[], Any]], name: str) -> Any:
+    return parts[name]()
+
+
+def _predict(question: Question) -> Prediction:
+    data, seed, effort = question.data, question.seed, question.effort
+    return theory.predict_width(data.unit, data.signs, [question.layer], seed=seed, effort=effort)
+
+
+def _predicted(name: str, prediction: Prediction, probability: float) -> Width:
+    if (width := prediction.width(probability)) is None:
+        reason = prediction.reason or "its sample does not reach this probability"
+        return Width.missing(name, "predicted", f"no prediction: {reason}")
+    note = "a prediction from the kernel of infinite width, with no trial; it is no bound"
+    return Width.of(name, "predicted", width, note, "model")
+
+
+def _necessary(subject: Subject, question: Question) -> Width:
+    return theory.necessary_width(question, proved_overlaps(subject, question))
 
 
 def _gs22(question: Question, k: Fraction) -> tuple[list[Guarantee], list[Width]]:

@@ -1,4 +1,4 @@
-"""A picture of Algorithm 1 in the plane."""
+"""Pictures of GS22's construction: its hyperplanes in the plane, or else its coefficients."""
 
 from fractions import Fraction
 from typing import TYPE_CHECKING
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from separability.support.figures import COLOURS, MARKERS
-from theory import Dataset, Layer
+from theory import Dataset, Layer, Readout
 from theory.rationals import log10
 
 if TYPE_CHECKING:
@@ -75,3 +75,13 @@ def draw_hyperplanes(
     axes.set_aspect("equal")
     axes.grid(False)
     axes.legend(loc="upper right", frameon=True)
+
+
+def draw_coefficients(axes: "Axes", readout: Readout) -> None:
+    """The size of each coefficient that is not 0, in the order of the neurons."""
+    for style, (sign, name) in enumerate([(1, "positive"), (-1, "negative")]):
+        sizes = {i: log10(abs(a)) for i, a in enumerate(readout.coefficients, 1) if sign * a > 0}
+        axes.plot(sizes.keys(), sizes.values(), MARKERS[style], color=COLOURS[style], label=name)
+    axes.set(xlabel="neuron, in Algorithm 1's order", ylabel="log₁₀ of the coefficient's size")
+    axes.set_title("Algorithm 2's coefficients")
+    axes.legend()

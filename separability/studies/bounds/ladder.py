@@ -19,6 +19,7 @@ _KINDS = {
     "sufficient": "sufficient",
     "empirical": "measured",
     "necessary": "necessary",
+    "predicted": "predicted",
     "reference": "reference",
 }
 
@@ -58,9 +59,7 @@ def draw_widths(path: PathLike, widths: Sequence[Width], question: Question, nam
         axes = figure.subplots()
         for line, width in enumerate(widths):
             if width.log10_width is None:
-                reason = (
-                    "too costly" if width.note.startswith("too costly") else "none; see its note"
-                )
+                reason = "too costly" if width.status == "too costly" else "none; see its note"
                 axes.text(
                     0.05, line, reason, va="center", color=COLOURS[-1], style="italic", bbox=_PLATE
                 )
@@ -95,4 +94,4 @@ def draw_widths(path: PathLike, widths: Sequence[Width], question: Question, nam
 
 
 def _label(width: Width) -> str:
-    return f"{width.name} (illustrative)" if "illustrative" in width.note else width.name
+    return f"{width.name} (illustrative)" if width.status == "illustrative" else width.name

@@ -1,7 +1,7 @@
 """The measured width, and its distribution-free limits."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -13,6 +13,7 @@ from separability.solver.repeated import MinimalWidth
 from separability.studies.bounds.subject import Subject
 from separability.studies.intervals import quantile, quantile_interval
 from separability.studies.sweep.widths import minimal_widths
+from separability.support.budget import Budget
 from separability.support.magnitudes import power_text
 from theory import Question, Width
 from theory.rationals import binary_exponent
@@ -26,10 +27,12 @@ def run_trials(
     question: Question,
     trials: int,
     widest: int,
+    *,
     jobs: int | None,
-    progress: Callable[[int, int], None] | None = None,
+    near: int | None,
+    budget: Budget,
 ) -> list[MinimalWidth]:
-    """The proved minimal width of each of a sweep's random networks."""
+    """The proved minimal width of each of a sweep's random networks; `near` is a guess."""
     if trials == 0:
         return []
     data, points, scale = subject.data, subject.points, Fraction(1)
@@ -46,7 +49,8 @@ def run_trials(
         trials,
         seed=question.seed,
         jobs=jobs,
-        progress=progress,
+        progress=lambda done, total: budget.check(f"trials, {done:,} of {total:,} done"),
+        near=near,
     )
 
 
@@ -83,7 +87,7 @@ def measured_widths(found: Sequence[MinimalWidth], eta: float, alpha: float) -> 
         (quantile(upper, 0.5), f"separates in half of {trials}", capped),
     ]
     widths = [
-        Width.of(name, "empirical", int(value), note)
+        Width.of(name, "empirical", int(value), note, "sampled")
         if math.isfinite(value)
         else Width.missing(name, "empirical", reason)
         for name, (value, note, reason) in zip(NAMES, rows, strict=True)

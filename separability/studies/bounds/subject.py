@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from separability.errors import InputError
+from separability.errors import InputError, for_caller
 from separability.points import ArrayPoints, Points, Signs, dense
 from separability.studies.synthetic import built_in
 from separability.support.validation import require_memory
@@ -26,6 +26,8 @@ class Subject:
     points: Points
     signs: Signs
     data: Dataset
+    notes: tuple[str, ...] = ()
+    """What was guessed in reading it."""
 
     @classmethod
     def built_in(cls, name: str) -> Self:
@@ -44,7 +46,8 @@ class Subject:
                 f"{_row_names(question.table, clash.rows)} hold the same point in both classes, so "
                 "δ = 0 and no network separates them; remove or relabel one of the two"
             ) from None
-        return cls(name, question.points, question.signs, data)
+        notes = tuple(map(for_caller, question.table.notes))
+        return cls(name, question.points, question.signs, data, notes)
 
 
 @contextmanager
