@@ -11,7 +11,6 @@ FOLDER = Path(__file__).parents[1] / "inputs"
 CASES = list(csv.DictReader((FOLDER / "EXPECTED.csv").read_text().splitlines()))
 
 
-@pytest.mark.xfail(reason="not all of these kinds are read yet", strict=False)
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['file']} {case['arguments']}")
 def test_the_right_table_is_proved_or_the_cause_is_named(case, tmp_path, monkeypatch):
     monkeypatch.chdir(FOLDER)
