@@ -131,7 +131,8 @@ class Archive:
 
     def read(self, options: ReadOptions, of_labels: bool) -> Source:
         if of_labels:
-            return self._labels(options.label, list(self.shapes))
+            wanted = None if self._is_position(options.label) else options.label
+            return self._labels(wanted, list(self.shapes))
         matrices = [name for name, shape in self.shapes.items() if math.prod(shape[1:]) > 1]
         fitting = [name for name in matrices if not _named([name], _LABEL_NAMES)]
         fitting = fitting or matrices or list(self.shapes)
@@ -142,14 +143,16 @@ class Archive:
 
     def with_labels(self, source: Source, others: list[str], options: ReadOptions) -> Source:
         """Add the labels, if one of the other arrays holds them."""
-        wanted = None if options.label is None else str(options.label)
-        by_position = wanted and wanted.lstrip("-").isdigit() and wanted not in self.shapes
+        wanted, by_position = options.label, self._is_position(options.label)
         as_long = [name for name in others if self.shapes[name][:1] == (source.count,)]
         likely = self._likely_labels(as_long) or self._likely_labels(others)
         if options.labels is None and not by_position and (likely or wanted is not None):
             source.label_source = self._labels(wanted, likely)
             source.notes += source.label_source.notes
         return source
+
+    def _is_position(self, label: Any) -> bool:
+        return str(label).lstrip("-").isdigit() and str(label) not in self.shapes
 
     def _likely_labels(self, names: list[str]) -> list[str]:
         """An array that is named like labels wins, whatever its shape."""
@@ -159,15 +162,17 @@ class Archive:
 
     def _labels(self, wanted: Any, names: list[str]) -> Source:
         name = self._choose(wanted, self._likely_labels(names), "--label")
-        source = self._source(name, Stored.labels)
+        source = self._source(name, Stored.labels, "; or name another array with --label")
         source.header = [name]
         return source
 
-    def _source(self, name: str, read: Callable[[Stored, ReadSpec], Source]) -> Source:
+    def _source(
+        self, name: str, read: Callable[[Stored, ReadSpec], Source], remedy: str = ""
+    ) -> Source:
         try:
             return read(self.locate(name), ReadSpec(self.format, 0, sheet=name))
         except InputError as error:
-            raise InputError(f"array {quoted(name)}: {error}") from None
+            raise InputError(f"array {quoted(name)}: {error}{remedy}") from None
 
     def _choose(self, wanted: Any, likely: list[str], flag: str) -> str:
         if not self.shapes:

@@ -21,16 +21,17 @@ _FORMULA = re.compile(
     _CELL
     + rb"([^>]*+)>\s*<(?:\w+:)?f\b[^>]*+>(?:[^<]*</(?:\w+:)?f>)?\s*(<(?:\w+:)?v\b[^>]*>[^<]*)?"
 )
-_ODS_UNSAVED = re.compile(rb"<table:table-cell(?![^>]*office:value-type)[^>]*table:formula=")
 _XLS_UNSAVED = b"\3\0\0\0\0\0\xff\xff"
 """How an `.xls` stores a formula's result when that is empty."""
-_ODS_MERGED = re.compile(rb'number-rows-spanned="(?!1")')
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 @dataclass(frozen=True)
 class Markup:
     unsaved: list[Place] = field(default_factory=list)
     """The formulas that were saved without their values."""
+    merged: list[tuple[Place, Place]] = field(default_factory=list)
+    """The corners of the merged ranges that calamine does not report."""
     errors: list[Place] = field(default_factory=list)
     unseen: str = ""
     """What else an empty cell may be, in a format whose cells are not looked at one by one."""
@@ -56,11 +57,7 @@ def _place(letters: bytes, number: bytes) -> Place:
 def sheet_markup(data: Content, name: str) -> Markup:
     parts = members(data)
     if "content.xml" in parts:
-        content = member(data, "content.xml")
-        kinds = {"merged cells": _ODS_MERGED, "formulas without saved values": _ODS_UNSAVED}
-        return Markup(
-            unseen=" or ".join(k for k, pattern in kinds.items() if pattern.search(content))
-        )
+        return _ods_markup(member(data, "content.xml"), name)
     books = [part for part in parts if part.lower().endswith("workbook.xml")]
     if not books:
         if parts:  # an .xlsb
@@ -74,7 +71,7 @@ def sheet_markup(data: Content, name: str) -> Markup:
     strings = b"".join(member(data, part) for part in parts if "sharedStrings" in part)
     usual = books[0] == "xl/workbook.xml" and b"purl.oclc.org" not in book
     ordinary = usual and not errors and b"_x0" not in strings and b"_x0" not in sheet
-    return Markup(_unsaved(sheet, book), errors, ordinary=ordinary)
+    return Markup(_unsaved(sheet, book), errors=errors, ordinary=ordinary)
 
 
 def _sheet_part(data: Content, book_part: str, book: bytes, name: str) -> str:
@@ -114,3 +111,27 @@ def _refuse_far_cells(sheet: bytes) -> None:
             f"a sheet reaches as far as {cell_name(last_row - 1, width - 1)} but is nearly empty; "
             "clear the cells that stand apart from the table"
         )
+
+
+def _ods_markup(content: bytes, name: str) -> Markup:
+    markup, row = Markup(), 0
+    if not re.search(rb"-spanned=|:formula=", content):
+        return markup
+    tables = ElementTree.fromstring(content).iter(f"{_TABLE}table")
+    table = next(table for table in tables if table.get(f"{_TABLE}name") == name)
+    for line in table.iter(f"{_TABLE}table-row"):
+        column = 0
+        for cell in line:
+            height, width = _number(cell, "rows-spanned"), _number(cell, "columns-spanned")
+            if height * width > 1:
+                markup.merged.append(((row, column), (row + height - 1, column + width - 1)))
+            has_value = len(cell) or any(key.endswith("value") for key in cell.attrib)
+            if cell.get(f"{_TABLE}formula") and not has_value:
+                markup.unsaved.append((row, column))
+            column += _number(cell, "columns-repeated")
+        row += _number(line, "rows-repeated")
+    return markup
+
+
+def _number(element: ElementTree.Element, what: str) -> int:
+    return max(int(element.get(f"{_TABLE}number-{what}", 1)), 1)  # pandas writes 0 for 1

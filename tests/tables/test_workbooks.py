@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import shutil
 import zipfile
 from dataclasses import replace
 from fractions import Fraction as F
@@ -109,3 +110,23 @@ def test_a_far_cell_is_refused_before_it_takes_all_memory(read, tmp_path):
 def test_xls_and_ods_hold_the_table_of_the_csv(read, content):
     rows = content(read(INPUTS / "list_in_cell.csv"))[0]
     assert content(read(INPUTS / "table.xls"))[0] == content(read(INPUTS / "table.ods"))[0] == rows
+
+
+def test_merged_cells_and_formulas_in_ods(read, content, tmp_path):
+    def cell(value, more=""):
+        return f'<table:table-cell office:value-type="float" office:value="{value}" {more}/>'
+
+    as_pandas_writes = 'table:number-rows-spanned="14" table:number-columns-spanned="0"'
+    rows = [
+        cell(5, 'table:number-columns-repeated="2"') + cell(7, as_pandas_writes),
+        cell(1) + cell(2) + "<table:covered-table-cell/>",
+        cell(3) + cell(4) + cell(8, 'table:number-rows-spanned="2"'),
+        cell(6) + cell(6) + "<table:table-cell/>",
+    ]
+    added = "".join(f"<table:table-row>{row}{cell(0)}</table:table-row>" for row in rows)
+    path = Path(shutil.copy(INPUTS / "table.ods", tmp_path))
+    edited(path, "content.xml", b"</table:table>", f"{added}</table:table>".encode())
+    assert content(read(path))[0][-4:] == [[5, 5, 7], [1, 2, 7], [3, 4, 8], [6, 6, 8]]
+    formula = b'<table:table-cell table:formula="of:=1+1"/>'
+    with pytest.raises(InputError, match=r"'c' holds formulas without saved values \(from C15"):
+        read(edited(path, "content.xml", b"<table:covered-table-cell/>", formula))

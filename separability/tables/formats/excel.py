@@ -60,10 +60,10 @@ class _Book:
 
     def _sheet(self, name: str) -> tuple[list[list[Any]], Any]:
         """The values from A1 on, and the merged ranges."""
-        self.markup(name)  # refuses a sheet whose grid would not fit in memory
+        markup = self.markup(name)  # refuses a sheet whose grid would not fit in memory
         sheet = self.book.get_sheet_by_name(name)
         check_dense(*(end + 1 for end in sheet.end or (0, 0)))
-        return sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges or []
+        return sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges or markup.merged
 
     def choose(self, wanted: str | None) -> str:
         names = self.names
@@ -89,6 +89,8 @@ def _fill_merged(lines: list[Line], merged: Any, width: int) -> list[str]:
     for (top, left), (bottom, right) in sorted(merged):
         if top in rows and left < width and rows[top][left] != "":
             for cells in filter(None, map(rows.get, range(top, min(bottom + 1, lines[-1][0])))):
+                if cells[left] not in ("", rows[top][left]):
+                    break  # pandas writes ranges that are too long in .ods files
                 for j in range(left, min(right + 1, width)):
                     cells[j] = rows[top][left] if cells[j] == "" else cells[j]
             filled.append(cell_name(top, left))

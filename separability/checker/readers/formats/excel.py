@@ -7,11 +7,14 @@ from contextlib import suppress
 from decimal import Decimal
 from itertools import islice
 from typing import IO, Any
+from xml.etree import ElementTree
 
 from separability.checker.readers.formats.blocks import Rows, Wanted
 from separability.checker.readers.opening import archive
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
+
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
@@ -57,9 +60,30 @@ def _by_calamine(file: IO[bytes], record: ReadSpec) -> Iterable[Sequence[Any]]:
     sheet = CalamineWorkbook.from_filelike(file).get_sheet_by_name(record.sheet)
     grid = sheet.to_python(skip_empty_area=False)
     merged = sheet.merged_cell_ranges if record.version > 1 else None
-    for (top, left), (bottom, right) in merged or ():
+    if merged is None and record.version > 1 and zipfile.is_zipfile(file):
+        merged = _merged_in_ods(archive(file), record.sheet)
+    for (top, left), (bottom, right) in sorted(merged or ()):
         if record.skip <= top < len(grid) and left < min(record.width, len(grid[top])):
             for row in filter(_has_values, grid[top : bottom + 1]):
+                if _cell(row[left]) not in ("", _cell(grid[top][left])):
+                    break  # a range ends above another value
                 for j in range(left, min(right + 1, record.width, len(row))):
                     row[j] = grid[top][left] if row[j] == "" else row[j]
     return grid
+
+
+def _merged_in_ods(parts: zipfile.ZipFile, sheet: str) -> Iterator[Any]:
+    """The first and last cell of each merged range, which calamine does not report here."""
+    if "content.xml" not in parts.namelist():
+        return
+    top = 0
+    for table in ElementTree.parse(parts.open("content.xml")).iter(f"{_ODS}table"):
+        for row in table.iter(f"{_ODS}table-row") if table.get(f"{_ODS}name") == sheet else ():
+            left = 0
+            for cell in row:
+                down = max(int(cell.get(f"{_ODS}number-rows-spanned", 1)) - 1, 0)
+                across = max(int(cell.get(f"{_ODS}number-columns-spanned", 1)) - 1, 0)
+                if down or across:
+                    yield (top, left), (top + down, left + across)
+                left += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+            top += int(row.get(f"{_ODS}number-rows-repeated", 1))
