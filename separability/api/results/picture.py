@@ -64,7 +64,7 @@ class Scene:
             self._meeting(axes, self.overlap, x, y)
         title = ("inseparable" if self.overlap else "separable") + qualifiers(question)
         if self.bracket is not None:
-            title += f", margin {short_margin(self.bracket)}"
+            title += f"\nmargin {short_margin(self.bracket)}"
         if len(self.rows) < count:
             title += f"\n{len(self.rows):,} of {count:,} rows are drawn"
         axes.set_title(title)
@@ -73,7 +73,8 @@ class Scene:
     def _in_plane(self, axes: Any) -> tuple[Axis, Axis]:
         question = self.question
         x, *others = projection.column_axes(question.points, self.rows, question.feature_names())
-        y = others[0] if others else Axis((self.split.signs[self.rows] > 0) * 1.0, "class")
+        is_positive = self.split.signs[self.rows] > 0
+        y = others[0] if others else Axis(is_positive.astype(float), "class")
         self._scatter(axes, x, y)
         if not others:
             axes.set(ylim=(-1, 2), yticks=[])

@@ -100,6 +100,8 @@ class Result(Verified):
         """What the command prints under the headline, each fact under its name."""
         facts = wording.margin_facts(self._question, self._bracket)
         facts["Boundary"] = wording.equation(self._question, self.short_hyperplane)
+        if facts["Boundary"] and self._bracket and self.short_hyperplane != self.hyperplane:
+            facts["Boundary"] += " (short, but not the widest)"
         return facts | wording.context(self._question, self._split.describe(), self.chance)
 
     def __repr__(self) -> str:
