@@ -12,10 +12,18 @@ import numpy as np
 
 from separability.evidence.geometry import HullPoints, Hyperplane
 from separability.families.family import Family
-from separability.points import Points, Signs
+from separability.points import Indices, Points, Signs
 from separability.points.derived import Signed, VStack, constant_points, with_ones
 from separability.points.irrational import rounded
-from separability.solver import Bracket, Inseparable, Separable, Verdict, bracket_margin, decide
+from separability.solver import (
+    Bracket,
+    Inseparable,
+    Separable,
+    Undecided,
+    Verdict,
+    bracket_margin,
+    decide,
+)
 from separability.solver.prove.distance import decimal_root
 from separability.solver.prove.overlap import ProvedOverlap
 from separability.solver.prove.plane import Plane
@@ -68,8 +76,7 @@ class TwoClass(Family):
 
     def any_gap(self) -> Fraction:
         """A bound on the margin that needs no verdict: from one row of each class."""
-        rows = np.array([self.signs.argmax(), self.signs.argmin()])
-        ends, common = rounded(self.points, _BITS, Budget()).exact(rows).common()
+        ends, common = rounded(self.points, _BITS, Budget()).exact(self._one_of_each()).common()
         gap = ends[0] - ends[1]
         slack = Fraction(len(gap), 1 << _BITS) if self.points.irrational else 0
         return decimal_root(Fraction(gap.dot(gap), 4 * common**2), 3, upward=True) + slack
@@ -77,17 +84,17 @@ class TwoClass(Family):
     def _bracket(self, verdict: Separable, budget: Budget) -> Bracket:
         if self.intercept:
             return bracket_margin(self.points, self.signs, verdict, budget)
-        start = Separable(self._halfway(verdict.plane))
+        start = decide(*self._against_origin(), budget=budget)  # the origin is on `verdict`'s plane
+        if isinstance(start, Undecided):
+            ends = HullPoints(tuple(self._one_of_each().tolist()), (Fraction(1, 2),) * 2)
+            return Bracket(Fraction(0), self.any_gap(), verdict.hyperplane, ends, start.reason)
+        assert isinstance(start, Separable)
         half = bracket_margin(*self._against_origin(), start, budget)
         return replace(
             half,
             lower=2 * half.lower,
             upper=2 * half.upper,
-            hyperplane=(
-                Hyperplane(half.hyperplane.normal, Fraction(0))
-                if half.lower
-                else verdict.hyperplane
-            ),
+            hyperplane=Hyperplane(half.hyperplane.normal, Fraction(0)),
             hull_points=self._without_origin(half.hull_points),
         )
 
@@ -97,12 +104,8 @@ class TwoClass(Family):
         origin = constant_points(np.zeros((1, columns), np.int8), self.points)
         return VStack(self.signed, origin), np.append(np.ones(count, np.int8), np.int8(-1))
 
-    def _halfway(self, plane: Plane) -> Plane:
-        """A start for the margin: the plane, moved about halfway to the nearest signed row."""
-        normal, signed = plane.coefficients[:-1], self.signed
-        with np.errstate(all="ignore"):
-            least = np.min([(signed.floats(block) @ normal).min() for block in signed.blocks()])
-        return Plane.from_floats(np.append(normal, -least / 2)) if 0 < least < np.inf else plane
+    def _one_of_each(self) -> Indices:
+        return np.sort([self.signs.argmax(), self.signs.argmin()])
 
     def _multipliers(self, verdict: Inseparable, budget: Budget) -> HullPoints:
         return self._without_origin(verdict.overlap(budget))

@@ -168,12 +168,13 @@ def test_the_margin_is_that_of_the_true_features(name, gain, tmp_path):
 
 
 @pytest.mark.parametrize(("width", "gain"), [(2, None), (5, None), (9, 2.0**-30), (12, 2.0**-30)])
+@pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.filterwarnings("ignore:.*round")
-def test_several_classes(width, gain, tmp_path):
+def test_several_classes(width, gain, intercept, tmp_path):
     X, y = sample(width, 12)[0], np.arange(12) % 3
     network = sep.random_network(2, width, radius=2, activation="sigmoid", gain=gain)
-    result = sep.verify(X, y, network=network, margin=True)
-    expected = sep.verify(long_features(network, X), y)
+    result = sep.verify(X, y, network=network, margin=True, intercept=intercept)
+    expected = sep.verify(long_features(network, X), y, intercept=intercept)
     assert checked(result, X, y, tmp_path) == expected.verdict
     assert [pair.verdict for pair in result.pairs] == [pair.verdict for pair in expected.pairs]
 
