@@ -10,6 +10,7 @@ import numpy as np
 from separability.api.question import Question
 from separability.api.results.base import Verified
 from separability.errors import InputError, LimitReached
+from separability.points.arithmetic import ieee_arithmetic
 from separability.points.derived import nonzero_rows
 from separability.points.identical import identical_groups
 from separability.solver import Undecided
@@ -29,7 +30,8 @@ def hopeless_rows(question: Question, labels: Any, budget: Budget) -> list[int]:
             return [first, next(row for row in others if labels[row] != labels[first])]
     if question.intercept:
         return []
-    return np.setdiff1d(np.arange(len(labels)), nonzero_rows(question.points))[:1].tolist()
+    with ieee_arithmetic():
+        return np.setdiff1d(np.arange(len(labels)), nonzero_rows(question.points))[:1].tolist()
 
 
 def at_degree(degree: Degree, question: Question, decide: Callable[[Question], R]) -> R:

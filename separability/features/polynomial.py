@@ -8,6 +8,7 @@ import numpy as np
 
 from separability.evidence.polynomial import Polynomial
 from separability.points import ExactRows, Floats, Indices, Matrix, Points, dense
+from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import ROUNDING, UNDERFLOW
 
 _ROUNDED_UP = 1 + 16 * ROUNDING
@@ -24,7 +25,7 @@ class PolynomialPoints(Points):
         self.relative_error, self.absolute_error = self._errors()
 
     def floats(self, rows: slice | Indices) -> Matrix:
-        with np.errstate(all="ignore"):
+        with ieee_arithmetic():
             return self._monomials(dense(self.base.floats(rows)))
 
     def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
@@ -43,7 +44,7 @@ class PolynomialPoints(Points):
         base = self.base
         own = np.broadcast_to(base.absolute_error, base.shape[1])
         relative, errors = base.relative_error, [own]
-        with np.errstate(all="ignore"):
+        with ieee_arithmetic():
             size = largest = np.max(list(base.scan(_largest_entries)), axis=0)
             for parents, factors in self._steps:
                 inherited, size = errors[-1][parents], size[parents]

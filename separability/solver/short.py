@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from separability.evidence.geometry import Hyperplane
 from separability.points import Floats, Indices, Points, Signs, dense
+from separability.points.arithmetic import ieee_arithmetic
 from separability.solver.propose.active_set import lowest
 from separability.solver.prove.distance import lower_squared
 from separability.solver.prove.plane import Plane
@@ -34,7 +35,7 @@ def short_separator(
     if not _is_small(points):
         return None
     values, direction = dense(points.floats(slice(None))), plane.coefficients[:-1]
-    with np.errstate(all="ignore"):
+    with ieee_arithmetic():
         scores = signs * (values @ direction + plane.coefficients[-1])
         near = np.concatenate([_lowest(scores, signs == sign) for sign in (1, -1)])
         for normal in _roundings(direction, values[near], signs[near], intercept):
@@ -62,7 +63,7 @@ def with_whole_weights(points: Points, signs: Signs, bracket: Bracket) -> Bracke
     short = Hyperplane(tuple(ratio * scale for ratio in ratios[:-1]), ratios[-1] * scale)
     candidate, budget = Plane.from_exact(short), Budget()
     every_row = low_rows(points, signs, candidate, math.inf, budget)
-    with np.errstate(all="ignore"):
+    with ieee_arithmetic():
         distance_squared = lower_squared(points, signs, candidate, every_row, budget)
     return replace(bracket, hyperplane=short) if distance_squared >= bracket.lower**2 else bracket
 
