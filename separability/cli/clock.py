@@ -6,11 +6,12 @@ from contextlib import AbstractContextManager
 from separability.support.alarm import enforced
 from separability.support.budget import Budget
 
-GRACE_SECONDS = 1.3
+GRACE_SECONDS = 1.2
 """Work may pass the limit by this much, so that a late answer keeps its proof and its picture.
 
 With the start and the end of the process, that stays within 2 s."""
 _LEAST_SECONDS = 1.0
+_LAST_WORD_SECONDS = 0.25
 
 Listener = Callable[[str], None]
 
@@ -44,3 +45,7 @@ class Clock:
     def enforced(self) -> AbstractContextManager[None]:
         """Stop work that takes no `Budget` when the grace is over."""
         return enforced(self.writing())
+
+    def reporting(self) -> AbstractContextManager[None]:
+        """The same for an answer or a report, which gets a moment however late it is."""
+        return enforced(self._budget(max(self._overtime.remaining, _LAST_WORD_SECONDS), None))

@@ -1,8 +1,10 @@
 """The options of `verify`, and its loop over the files."""
 
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -24,7 +26,7 @@ from separability.support.files import write_csv
 AnyResult: TypeAlias = "sep.Result | sep.MulticlassResult"
 
 _JSON_KEYS = ("verdict", "rows", "columns", "margin", "hyperplane")
-_MARGIN_SHARE = 0.9
+_MARGIN_SHARE = 0.75
 """A margin that is cut short leaves some time for the output."""
 _MOST_IN_MATRIX = 20
 
@@ -85,21 +87,32 @@ def verify(
     planned = outputs.plan(files, [data.labels, network.network])
     all_margins = as_json or outputs.csv is not None or outputs.certificate is not None
     job = _Job(keywords, as_json, margin, all_margins, expect, clock)
-    report: list[dict[str, object]] = []
+    report: list[Iterable[dict[str, object]]] = []
 
     def work(file: str, targets: Targets) -> Status:
         result = job.decide(file)
         if outputs.csv is not None:
-            report.extend({"file": file, **record} for record in result.records())
+            records = ({"file": file, **record} for record in result.records())
+            # Many classes' pairs are listed while they are written; other results free their data.
+            report.append(records if _has_many_classes(result) else list(records))
         return worst([job.judge(file, result), job.write(file, result, targets)])
 
     def record_failure(file: str, verdict: str | None, cause: str) -> None:
-        report.append({"file": file, "verdict": verdict, "note": cause})
+        report.append([{"file": file, "verdict": verdict, "note": cause}])
 
     status = each_file(planned, work, record_failure, _JSON_KEYS if as_json else ())
     if outputs.csv is not None:
-        write_csv(outputs.csv, ("file", *sep.Result.REPORT_COLUMNS), report)
+        columns = ("file", *sep.Result.REPORT_COLUMNS)
+        try:
+            with clock.reporting():
+                write_csv(outputs.csv, columns, chain.from_iterable(report))
+        except LimitReached as limit:
+            return worst([status, not_written([outputs.csv], limit)])
     return status
+
+
+def _has_many_classes(result: AnyResult) -> bool:
+    return len(getattr(result, "classes", ())) > _MOST_IN_MATRIX
 
 
 def _degree(text: str | None) -> int | str | None:
@@ -128,11 +141,10 @@ class _Job:
             result = verify(file, **self.keywords, time_limit=self.clock.solving(progress.note))
         if not self.as_json:
             say(result.headline("The input" if file == "-" else file))
-        classes = getattr(result, "classes", ())
-        if self.margin and (self.all_margins or len(classes) <= _MOST_IN_MATRIX):
+        if self.margin and (self.all_margins or not _has_many_classes(result)):
             result = self._with_margin(file, result, share)
         if self.as_json:
-            say_json({"file": file, **result.to_json()})
+            say_json({"file": file, **self._json(result)})
         else:
             if isinstance(result, sep.MulticlassResult):
                 _say_matrix(result)
@@ -149,6 +161,15 @@ class _Job:
             if result.verdict == "separable":
                 warn(f"{file}: the margin is unknown: {limit}")
             return result
+
+    def _json(self, result: AnyResult) -> dict[str, Any]:
+        """Where a huge hyperplane or list of pairs cannot be spelled out in time, the verdict."""
+        try:
+            with self.clock.reporting():
+                return result.to_json()
+        except LimitReached as limit:
+            brief = {"verdict": result.verdict, "rows": result.rows, "columns": result.columns}
+            return dict.fromkeys(_JSON_KEYS) | brief | {"reason": f"details are left out: {limit}"}
 
     def judge(self, file: str, result: AnyResult) -> Status:
         if result.reason is not None:
@@ -183,11 +204,10 @@ class _Job:
 
 
 def _say_matrix(result: "sep.MulticlassResult") -> None:
-    names = [f"{label!s:.20}" for label in result.classes]
-    if len(names) > _MOST_IN_MATRIX:
+    if _has_many_classes(result):
         say_facts({"Pairs": "--csv and --json list each comparison"})
         return
-    cells = result.matrix()
+    names, cells = [f"{label!s:.20}" for label in result.classes], result.matrix()
     say()
     rows = [[name, *row] for name, row in zip(names, cells, strict=True)]
     has_margins = any(cell[0].isdigit() for row in cells for cell in row)

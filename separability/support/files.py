@@ -116,7 +116,9 @@ def csv_cell(value: object) -> str:
     """
     if value is None:
         return ""
-    text = str(value).lower() if isinstance(value, bool) else plain(str(value))
+    if isinstance(value, int):
+        return str(value).lower()
+    text = plain(str(value))
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 

@@ -2,11 +2,13 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+import separability as sep
 from separability.cli import clock
 from separability.support import budget
 from separability.tables import reading
@@ -58,3 +60,17 @@ def test_a_file_leaves_time_for_those_that_wait():
     assert [shared.next_share() for _ in range(3)] == [1 / 3, 1 / 2, 1]
     assert clock.Clock(60, files=1000).next_share() == 1 / 60
     assert shared.writing().remaining == 60 + clock.GRACE_SECONDS
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs alarms")
+@pytest.mark.parametrize("step", ["with_margin", "to_json", "certificate", "save_plot"])
+def test_a_step_that_never_ends_is_stopped_and_the_verdict_stands(monkeypatch, step):
+    run("verify", "apart.csv")  # so that no import counts against the limit
+    monkeypatch.setattr(clock, "GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(sep.Result, step, lambda *_: time.sleep(60))
+    outputs = "--json", "--certificate", "c.json", "--plot", "p.svg", "--csv", "r.csv"
+    outcome = run("verify", "apart.csv", "--time-limit", 0.5, *outputs)
+    assert outcome.json["verdict"] == "separable"
+    assert "limit of 0.5 s" in outcome.err
+    assert not Path("p.svg").exists()
+    assert "separable" in Path("r.csv").read_text()
