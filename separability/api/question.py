@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypedDict, TypeVar
+from typing import Any, Protocol, Self, TypedDict, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from separability.evidence.network import Network
 from separability.evidence.polynomial import Polynomial
 from separability.features.maps import apply_maps
 from separability.points import ArrayPoints, Points
+from separability.support.files import PathLike
 from separability.support.validation import require_memory
 from separability.tables import Table
 
@@ -80,6 +81,16 @@ class Question:
         return monomial_names(self.table.columns, self.degree or 1)
 
 
+@runtime_checkable
+class FittedMLP(Protocol):
+    """scikit-learn's `MLPClassifier`, once it is fitted."""
+
+    coefs_: list[Any]
+
+
+NetworkLike = Network | PathLike | FittedMLP | None
+
+
 class NetworkKeywords(TypedDict, total=False):
     """What draws a random network for the data, as in `random_network`."""
 
@@ -114,7 +125,7 @@ def with_network_options(function: Function) -> Function:
 def check_features(network: object, drawing: dict[str, Any], degree: object) -> None:
     """Refuse, before the data is read, features that contradict each other."""
     flags = [f"--{name.replace('_', '-')}" for name in drawing]
-    if not isinstance(network, Network | str | os.PathLike | None):
+    if not isinstance(network, Network | str | os.PathLike | FittedMLP | None):
         raise InputError(
             f"the network is a {type(network).__name__}; make one with Network, random_network "
             "or load_network"
@@ -133,9 +144,11 @@ def check_features(network: object, drawing: dict[str, Any], degree: object) -> 
         raise InputError(f"--degree is {degree!r:.40}; give a whole number, or 'auto'")
 
 
-def network_for(points: Points, network: Any, drawing: dict[str, Any]) -> Network | None:
-    """The network that is given or saved, or a random one for these points, if any."""
-    if network is not None and not isinstance(network, Network):
+def network_for(points: Points, network: NetworkLike, drawing: dict[str, Any]) -> Network | None:
+    """The network that is given, saved or fitted, or a random one for these points, if any."""
+    if isinstance(network, FittedMLP):
+        return Network.from_sklearn(network)
+    if isinstance(network, str | os.PathLike):
         from separability.features.networks.stored import load_network
 
         return load_network(network)

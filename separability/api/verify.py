@@ -9,6 +9,7 @@ from separability.api.degrees import Degree, at_degree, hopeless_rows
 from separability.api.inputs import ReadKeywords, as_table, with_read_options
 from separability.api.question import (
     NetworkKeywords,
+    NetworkLike,
     Question,
     check_features,
     network_for,
@@ -16,13 +17,11 @@ from separability.api.question import (
 )
 from separability.api.results.multiclass import MulticlassResult
 from separability.api.results.two_class import Margin, Result
-from separability.evidence.network import Network
 from separability.families.two_class import TwoClass
 from separability.points import SubsetPoints
 from separability.solver import Inseparable
 from separability.support.answer import TimeLimit, as_budget, warn_caller
 from separability.support.budget import Budget
-from separability.support.files import PathLike
 from separability.support.validation import require_bool
 from separability.tables import Table, TwoClasses
 
@@ -41,7 +40,7 @@ def verify(
     negative: Any = None,
     intercept: bool = True,
     degree: Degree = None,
-    network: Network | PathLike | None = None,
+    network: NetworkLike = None,
     margin: bool = False,
     engine: str = "auto",
     time_limit: TimeLimit = None,
@@ -56,7 +55,7 @@ def verify(
       larger of two labels, and more than two classes give a `MulticlassResult`.
     - `intercept`: if false, `c` is 0 and the hyperplane passes through the origin.
     - `degree`: decide on the monomials up to this degree; `"auto"` finds the least that separates.
-    - `network`: decide on the true features of this network, or of the one saved at this path.
+    - `network`: decide on the true features of a `Network`, its file, or an `MLPClassifier`.
     - `margin`: also bracket the maximum margin, which can cost far more than the verdict.
     - `engine`: the float solver that proposes: `auto`, `active-set`, `highs` or `cvxpy`.
     - `time_limit`: after this many seconds, or when this `Budget` ends, the verdict is "undecided".
@@ -97,7 +96,7 @@ def max_margin(
     negative: Any = None,
     intercept: bool = True,
     degree: Degree = None,
-    network: Network | PathLike | None = None,
+    network: NetworkLike = None,
     engine: str = "auto",
     time_limit: TimeLimit = None,
     **keywords: Unpack[Keywords],
@@ -130,7 +129,7 @@ def _read(
 
 
 def _pose(
-    table: Table, intercept: bool, network: object, drawing: dict[str, Any], budget: Budget
+    table: Table, intercept: bool, network: NetworkLike, drawing: dict[str, Any], budget: Budget
 ) -> Question:
     if budget.listener is not None:
         budget.listener("deciding")

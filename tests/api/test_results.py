@@ -171,3 +171,10 @@ def test_nearly_whole_weights_do_not_take_the_margins_place():
     X, y = [[0, 0], [2, 2], [2 + Fraction(1, 10**8), 2], [-(10**4), 10**4]], [0, 1, 1, 0]
     X[3][1] += Fraction(1, 10**4)
     sep.check(sep.max_margin(X, y).certificate(), X, y)
+
+
+def test_a_fitted_perceptron_is_a_network():
+    from sklearn.neural_network import MLPClassifier
+
+    model = MLPClassifier((6,), solver="lbfgs", random_state=0).fit(SQUARE, AND)
+    assert sep.verify(SQUARE, AND, network=model).network == sep.Network.from_sklearn(model)

@@ -167,7 +167,7 @@ def test_a_certificate_fits_no_other_data(X, y):
         (lambda: sep.verify(LINE, THREE, network=sep.Network([([[1, 2]], [0])])), "2 columns"),
         (lambda: sep.verify(np.arange(300)[:, None], np.arange(300)), "300 values"),
         (lambda: sep.max_margin(LINE, THREE), "positive="),
-        (lambda: sep.check({}, SQUARE, AND), "load_certificate"),
+        (lambda: sep.check({}, SQUARE, AND), "expected a certificate"),
         (lambda: sep.load_certificate("absent.json"), "cannot be read"),
     ],
 )

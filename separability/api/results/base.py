@@ -103,7 +103,10 @@ class Verified(Answer):
         if self.verdict != "separable" or rows > 2 * coefficients + 4 * rows**0.5:
             return None  # by Hoeffding's inequality, the probability is then below 0.001
         probability = cover_probability(rows, coefficients)
-        return decimal_text(probability, 3, up=True) if probability >= NO_SURPRISE else None
+        # Several classes are separable if each is from the rest.
+        splits = 1 if isinstance(self._classes, TwoClasses) else len(self._classes.classes)
+        usual = float(probability) ** splits >= NO_SURPRISE
+        return decimal_text(probability, 3, up=True) if usual else None
 
     @property
     def table(self) -> "pandas.DataFrame":

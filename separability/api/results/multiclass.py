@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, combinations
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,12 +16,6 @@ from separability.errors import InputError, for_caller
 from separability.evidence.fields import hyperplane_json
 from separability.evidence.geometry import Hyperplane
 from separability.evidence.multiclass import ClassesClaim
-from separability.families.multiclass import (
-    ClassComparison,
-    ClassVerdicts,
-    LazySequence,
-    decide_classes,
-)
 from separability.families.two_class import TwoClass
 from separability.solver import Bracket, Separable, Undecided
 from separability.support.answer import TimeLimit, as_budget
@@ -31,6 +26,8 @@ from separability.tables import Table
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from separability.families.multiclass import ClassComparison, ClassVerdicts
+
 MOST_CLASSES = 1000
 MOST_TINY_CLASSES = 200
 """A column with more values than this, and under five rows for each, is rarely a label."""
@@ -39,18 +36,20 @@ MOST_IN_MATRIX = 20
 _LOOKED_AT = 10
 """So many classes, and so many pairs, are searched for a separation that rests on rounding."""
 MOST_CERTIFIED_PAIRS = 45
-"""Beyond this, a certificate leaves out the pairs that its scores already separate."""
+"""Beyond this, a certificate lists pairs that its scores separate only if all have margins."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MulticlassResult(Verified):
     """Whether one linear classifier gets all of several classes right, and which are separable."""
 
-    _found: ClassVerdicts
+    _found: "ClassVerdicts"
     _brackets: Mapping[tuple[int, int | None], Bracket] = field(default_factory=dict)
 
     @classmethod
     def _decide(cls, question: Question, engine: str, budget: Budget) -> Self:
+        from separability.families.multiclass import decide_classes  # two classes start sooner
+
         table, count = question.table, len(question.table.classes)
         if count > min(max(len(table.codes) // 5, MOST_TINY_CLASSES), MOST_CLASSES):
             raise InputError(
@@ -82,15 +81,15 @@ class MulticlassResult(Verified):
         """An affine score for each class, highest for each row's own class, if there is one."""
         return self._found.scores
 
-    @property
+    @cached_property
     def pairs(self) -> Sequence[Result]:
-        """A result for the classes (0, 1), (0, 2), ..., (1, 2), ...; each is made when used."""
-        return LazySequence(len(self._found.pairs), lambda k: self._part(self._found.pairs[k]))
+        """A result for the classes (0, 1), (0, 2), ..., (1, 2), ..., with the later as positive."""
+        return self._parts(self._found.pairs)
 
-    @property
+    @cached_property
     def one_vs_rest(self) -> Sequence[Result]:
         """A result for each class against all the others."""
-        return LazySequence(len(self.classes), lambda k: self._part(self._found.one_vs_rest[k]))
+        return self._parts(self._found.one_vs_rest)
 
     @property
     def identical_rows(self) -> tuple[tuple[int, ...], ...]:
@@ -141,7 +140,7 @@ class MulticlassResult(Verified):
     def __repr__(self) -> str:
         return (
             f"<MulticlassResult {self.verdict}: {len(self.classes)} classes, "
-            f"{self._found.separable_pairs} of {len(self.pairs)} pairs separable>"
+            f"{self._found.separable_pairs} of {len(self._found.pairs)} pairs separable>"
         )
 
     @property
@@ -165,16 +164,25 @@ class MulticlassResult(Verified):
             for i in codes
         ]
 
-    def _part(self, comparison: ClassComparison) -> Result:
+    def _parts(self, comparisons: Sequence["ClassComparison"]) -> Sequence[Result]:
+        """A tuple; or with many classes, a sequence that makes each result when it is used."""
+        from separability.families.multiclass import LazySequence
+
+        parts = LazySequence(len(comparisons), lambda k: self._part(comparisons[k]))
+        return parts if len(self.classes) > MOST_IN_MATRIX else tuple(parts)
+
+    def _part(self, comparison: "ClassComparison") -> Result:
         key = comparison.positive, comparison.negative
         split = self._question.table.split(*key)
         question = replace(self._question, table=split.table, points=comparison.points, least=False)
-        return Result(question, comparison.verdict, split, self._brackets.get(key))
+        many = len(self.classes) > MOST_IN_MATRIX
+        return Result(question, comparison.verdict, split, self._brackets.get(key), many)
 
     def _claim(self, budget: Budget) -> ClassesClaim:
         self._require_answer()
         found = self._found
-        implied = self.scores and not self._brackets and len(self.pairs) > MOST_CERTIFIED_PAIRS
+        margins = sum(negative is not None for _, negative in self._brackets)
+        implied = self.scores and len(self.pairs) > max(MOST_CERTIFIED_PAIRS, margins)
         return ClassesClaim(
             found.scores or found.conflict(self._question.table.source_rows, budget),
             () if implied else tuple(each._claim(budget) for each in self.pairs),

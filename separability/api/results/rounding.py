@@ -54,7 +54,7 @@ def _looks_thin(question: Question, family: TwoClass, verdict: Separable) -> boo
 
 def _of_thin_margin(question: Question, bracket: Bracket) -> tuple[str, ...]:
     """The warning, if a few roundings of each entry could move a nearest row across the margin."""
-    if not question.table.rounding:
+    if not question.table.rounding or question.network is not None:
         return ()
     rows = np.array(bracket.hull_points.rows[:ROWS_WEIGHED], np.intp)
     with np.errstate(all="ignore"):

@@ -35,6 +35,8 @@ class Result(Verified):
 
     _split: TwoClasses
     _bracket: Bracket | None = None
+    _is_one_of_many: bool = False
+    """Among hundreds of comparisons, short numbers are not worth their search."""
 
     @classmethod
     def _decide(cls, question: Question, split: TwoClasses, engine: str, budget: Budget) -> Self:
@@ -68,7 +70,7 @@ class Result(Verified):
 
         It is sought on first use, for up to 100 features and 2 million numbers.
         """
-        if not isinstance(self._verdict, Separable) or self.network is not None:
+        if not isinstance(self._verdict, Separable) or self.network or self._is_one_of_many:
             return None
         points, signs, bracket = self._question.points, self._split.signs, self._bracket
         plane = self._verdict.plane if bracket is None else Plane.from_exact(bracket.hyperplane)

@@ -62,7 +62,7 @@ def context(question: Question, classes: str, chance: str | None) -> dict[str, s
     width = counted(question.points.shape[1], "feature" if question.maps else "column")
     facts = {
         "Few rows": f"this is no surprise: with {counted(rows, 'row')} in general position and "
-        f"{width}, random labels are separable with probability {chance}" * (chance is not None),
+        f"{width}, two random classes are separable with probability {chance}" * bool(chance),
         "Classes": classes,
     }
     for each in question.maps:
