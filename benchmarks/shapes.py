@@ -54,6 +54,11 @@ def is_separable(values: Any, labels: np.ndarray) -> bool | None:
     return {"separable": True, "inseparable": False}.get(sep.verify(values, labels).verdict)
 
 
+def has_narrow_margin(values: Any, labels: Any) -> bool:
+    margin = sep.max_margin(values, labels)
+    return 0 <= margin.upper - margin.lower <= margin.lower / 10**9
+
+
 def warm_up() -> None:
     """Load every library once, so that no timing holds an import."""
     values, labels = problems.gaussian(60, 2, True)
@@ -131,9 +136,7 @@ def _margin_contest(name: str, least_cap: float) -> Contest:
     values, labels = SHAPES[name][0](True)
     known = sep.max_margin(values, labels)
 
-    def narrow() -> bool:
-        margin = sep.max_margin(values, labels)
-        return 0 <= margin.upper - margin.lower <= margin.lower / 10**9
+    narrow = partial(has_narrow_margin, values, labels)
 
     def close() -> bool | None:
         margin = peers.clarabel_margin(values, labels)

@@ -8,7 +8,7 @@ from typing import Any
 from benchmarks import peers
 from benchmarks.checking import checking
 from benchmarks.files import files
-from benchmarks.shapes import is_separable, warm_up
+from benchmarks.shapes import has_narrow_margin, is_separable, warm_up
 from benchmarks.timing import Contest, Timing, measure
 from tests import workloads
 
@@ -30,6 +30,15 @@ def _beside_twin(contest: Contest, twin: Timing, times: float) -> Contest:
     return replace(contest, peers=timings, targets={"unit_length": 1 / times})
 
 
+def _with_margin(work: str, data: tuple[Any, Any], *fits: float) -> Iterator[Contest]:
+    """The verdict on separable data and then its margin, with a target for both or neither."""
+    verdict = beside_logistic("dense", work, data, True, *fits[:1])
+    yield verdict
+    ours = measure("separability", partial(has_narrow_margin, *data), True, CAP)
+    targets = {LOGISTIC: 1 / fits[1]} if fits else {}
+    yield replace(verdict, work=f"{work}, margin", ours=ours, targets=targets)
+
+
 def dense() -> Iterator[Contest]:
     warm_up()
     twin = beside_logistic("dense", "unit_length", workloads.unit_length(0), False)
@@ -37,6 +46,14 @@ def dense() -> Iterator[Contest]:
     for name, times in {"layer_norm": 3, "layer_norm_doubles": 3, "low_rank": 1}.items():
         contest = beside_logistic("dense", name, workloads.WORKLOADS[name](0), False)
         yield _beside_twin(contest, twin.ours, times)
+    for make in (workloads.softmax_groups, workloads.widened, workloads.exact_copies):
+        yield beside_logistic("dense", make.__name__, make(0), False)
+    wide = workloads.unit_length(0, 2400, 2688, noise=0)
+    yield from _with_margin("unit_length, 2,400 x 2,688, no noise", wide, 2, 20)
+    yield from _with_margin("layer_norm, no noise", workloads.layer_norm(0, noise=0))
+    yield from _with_margin(
+        "widened, 1,500 rows, separable by rounding", workloads.widened(0, 1500)
+    )
 
 
 SECTIONS: dict[str, Callable[[], Iterator[Contest]]] = {
