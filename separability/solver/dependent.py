@@ -50,11 +50,15 @@ def with_residuals(points: Points, budget: Budget, intercept: bool = True) -> Re
     """
     values = dense(points.floats(slice(None)))
     # A relation among whole numbers owes nothing to rounding, unless they are too large to be odd.
+    spare_rows, step = 2 + len(values) // 20, values.shape[1] // (2 * len(values))
+    # Of very many columns, a few show whether the rows are enough to reveal a dependence.
+    if step > 1 and not len(Dependence(values[:, ::step], intercept, spare_rows).dependent):
+        return None
     sample = values[:: len(values) // 200 + 1]
     whole = ((sample == np.rint(sample)) & (np.abs(sample) < 2**23)).all(axis=0)
     if whole.all():
         return None
-    found = Dependence(values, intercept, spare_rows=2 + len(values) // 20)
+    found = Dependence(values, intercept, spare_rows)
     inexact = ~whole[found.dependent] | found.coefficients[:-1][~whole[found.kept]].any(axis=0)
     kept, dependent, first = found.kept, found.dependent[inexact], found.coefficients[:, inexact]
     if not len(dependent) or not np.isfinite(first).all():

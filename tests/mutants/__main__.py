@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from importlib.util import cache_from_source
 from pathlib import Path
 
 from tests.mutants.weakenings import ROOT, weakenings
@@ -17,19 +18,24 @@ PASSED, FAILED = 0, 1
 
 
 def run_tests(copy, tests):
-    # Without bytecode, since a cached module could outlive a change within the same second.
-    command = [sys.executable, "-B", "-m", "pytest", "-qx", "--tb=line", *tests]
+    command = [sys.executable, "-m", "pytest", "-qx", "--tb=line", *tests]
     settings = os.environ | {"PYTHONPATH": str(copy), "OPENBLAS_NUM_THREADS": "1"}
     return subprocess.run(command, cwd=copy, env=settings, capture_output=True, text=True)
 
 
+def put(path, source):
+    """Bytecode would outlive a change of the same length within the same second."""
+    path.write_text(source, encoding="utf-8")
+    Path(cache_from_source(path)).unlink(missing_ok=True)
+
+
 def outcome(copy, weakening):
     try:
-        (copy / weakening.file).write_text(weakening.weakened_source(), encoding="utf-8")
+        put(copy / weakening.file, weakening.weakened_source())
     except (LookupError, FileNotFoundError):
         return "DOES NOT APPLY"
     status = run_tests(copy, weakening.tests).returncode
-    shutil.copy(ROOT / weakening.file, copy / weakening.file)
+    put(copy / weakening.file, (ROOT / weakening.file).read_text(encoding="utf-8"))
     return {FAILED: "caught", PASSED: "SURVIVED"}.get(status, "TESTS DID NOT RUN")
 
 

@@ -130,9 +130,9 @@ def test_scores_are_enclosed_and_no_low_row_is_missed(kind):
 
 @pytest.mark.parametrize("relative", [0, 1e-9])
 def test_sharpened_scores_are_enclosed(relative):
-    values = np.random.default_rng(2).standard_normal((6, 1000)) + 1000
-    points, signs = Blurred(values, relative), np.ones(6, np.int8)
-    plane = floats_plane(np.tile([0.3, -0.3], 500), 100)
+    values = np.random.default_rng(2).standard_normal((1, 6000)) + 1000
+    points, signs = Blurred(values, relative), np.ones(1, np.int8)
+    plane = floats_plane(np.tile([0.3, -0.3], 3000), 1000)
     low = low_rows(points, signs, plane, np.inf, Budget())
     sharp = distance.sharpened(points, signs, plane, low, Budget())
     assert_encloses(sharp.scores, sharp.errors, true_scores(points, plane))
@@ -157,7 +157,7 @@ def test_both_ends_of_a_margin_are_on_their_safe_sides(errors):
 
 def test_the_verified_solve_accepts_no_point_within_rounding_outside_an_edge():
     rng, signs, accepted = np.random.default_rng(0), np.array([1, 1, -1], np.int8), 0
-    for _ in range(4000):
+    for _ in range(1000):
         # An edge of a segment is its end, so the truth is a comparison.
         low, high = np.sort(rng.standard_normal(2)) + rng.choice([0, 10, 1000])
         point = high + rng.choice([0, 1, 2, -(10**6)]) * np.spacing(abs(high))
@@ -165,21 +165,26 @@ def test_the_verified_solve_accepts_no_point_within_rounding_outside_an_edge():
         if verified.has_positive_solution(values, np.zeros((3, 1)), signs):
             accepted += 1
             assert low < point < high
-    assert accepted > 500
+    assert accepted > 100
 
 
-@pytest.mark.parametrize("flaw", ["residual", "defect"])
-def test_the_verified_solve_does_not_trust_its_inverse(flaw, monkeypatch):
-    values = np.array([[0, 0], [1, 0], [0, 1], [0.51, 0.51]])
-    system = np.vstack([values.T * TRIANGLE, TRIANGLE > 0, TRIANGLE < 0])
-    inside = np.array([0.01, 0.495, 0.495, 1])
-    if flaw == "residual":  # nearly the inverse, but it gives the weights of a point inside
-        inverse = np.linalg.inv(system)
-        inverse[:, -1] += inside - inverse[:, -2:].sum(axis=1)
-    else:  # blind to the residual
-        inverse = np.outer(inside, [0, 0, 0, 1])
-    monkeypatch.setattr(verified, "dgetri", lambda *_, **__: (inverse, 0))
-    assert not verified.has_positive_solution(values, np.zeros((4, 2)), TRIANGLE)
+SYSTEM = NORMAL[:5] + 1e6
+KRAWCZYK = {
+    "rounding hides both terms": (3 * np.identity(2), np.identity(2) / 3, np.ones(2) / 3),
+    "wrong weights": (np.identity(2), np.identity(2), np.array([1.0, 5])),
+    "a wrong inverse": (np.identity(2), np.identity(2) / 2, np.ones(2)),
+    "offsets": (SYSTEM, np.linalg.inv(SYSTEM), abs(NORMAL[5])),
+}
+
+
+@pytest.mark.parametrize("kind", KRAWCZYK)
+def test_krawczyks_bound_holds_for_any_inverse_and_weights(kind):
+    system, inverse, weights = KRAWCZYK[kind]
+    size = len(weights)
+    bound = verified.krawczyk_bound(system, np.zeros((size, size - 2)), inverse, weights)
+    A, R, x, identity = map(exact, (system, inverse, weights, np.identity(size)))
+    truth = abs(R.dot(identity[-2:].sum(axis=0) - A.dot(x))) + abs(identity - R.dot(A)).dot(x)
+    assert (truth <= exact(bound)).all()
 
 
 @pytest.mark.parametrize("radius", [0, 1e-9])

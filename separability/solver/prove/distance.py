@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from separability.points import Floats, Indices, Points, Signs
-from separability.points.base import ROUNDING, UNDERFLOW
+from separability.points.base import ROUNDING, UNDERFLOW, Flags
 from separability.points.exact import Integers
 from separability.solver.prove.plane import Plane
 from separability.solver.prove.residuals import accurate_residuals
@@ -19,9 +19,14 @@ WEIGHT_BITS = 52
 WORTH_SHARPENING, MOST_SHARPENED = 5000, 50_000_000
 
 
+def _doubtful(low: LowRows) -> Flags:
+    """The rows whose error bounds would cost the least score more than `PRECISION` of it."""
+    return ~(low.scores - low.errors > (1 - PRECISION) * (low.scores + low.errors).min())
+
+
 def sharpened(points: Points, signs: Signs, plane: Plane, low: LowRows, budget: Budget) -> LowRows:
     """The same rows, with long sums taken again so that their length adds no error."""
-    vague = np.flatnonzero((low.errors > PRECISION / 4 * low.scores) & (low.errors < low.scores))
+    vague = np.flatnonzero(_doubtful(low) & (low.errors < low.scores))
     if points.sparse or not WORTH_SHARPENING < len(vague) * points.shape[1] < MOST_SHARPENED:
         return low
     values = np.column_stack([points.floats(low.rows[vague]), np.ones(len(vague))])
@@ -45,10 +50,9 @@ def lower_squared(
     """
     low = sharpened(points, signs, plane, low, budget)
     floors = np.nextafter(low.scores - low.errors, -np.inf)
-    ceiling = (low.scores + low.errors).min()
-    if ceiling < 0:
+    if (low.scores + low.errors).min() < 0:
         return Fraction(0)
-    doubtful = ~(floors > (1 - PRECISION) * ceiling)
+    doubtful = _doubtful(low)
     least = [] if doubtful.all() else [Fraction(floors[~doubtful].min())]
     for _, numerators, denominator in exact_scores(
         points, signs, plane, low.rows[doubtful], budget

@@ -9,6 +9,7 @@ from separability.points import Floats, Indices, Signs
 from separability.points.exact import Integers
 from separability.solver.prove.integers import (
     bit_length,
+    from_flint,
     independent_columns,
     solve,
     solve_seconds,
@@ -55,6 +56,8 @@ def _null_vector(rows: Integers, guess: Floats) -> Integers | None:
 
 def _unbalanced(rows: Integers, vector: Integers) -> Indices:
     """The columns where `vector @ rows` is not zero."""
+    if len(rows) > rows.shape[1] / 2:
+        return np.flatnonzero(from_flint(to_flint(vector[None]) * to_flint(rows)))
     sums = np.zeros(rows.shape[1], dtype=object)
     for weight, row in zip(vector, rows, strict=True):
         used = row.nonzero()

@@ -29,18 +29,24 @@ def has_positive_solution(
             return False
         inverse, _ = dgetri(factors, pivots, lwork=32 * size, overwrite_lu=True)
         weights = inverse[:, -2] + inverse[:, -1]
-        if not weights.min() > 0:
-            return False
-        residual = system @ weights
-        residual[-2:] -= 1
-        tiny = 4 * size * UNDERFLOW * (1 + weights.sum())
-        # How far the true system, or a rounded product with it, can be from the computed one.
-        spread = (size + 2) * ROUNDING * (np.abs(system) @ weights) + tiny
-        spread[:-2] += weights @ radii
-        defect = inverse @ system
-        defect.flat[:: size + 1] -= 1
-        bound = np.abs(inverse) @ (np.abs(residual) + 2 * spread) + np.abs(defect) @ weights
-        return bool((2 * (bound + tiny) < weights).all())
+        return bool(
+            weights.min() > 0 and (krawczyk_bound(system, radii, inverse, weights) < weights).all()
+        )
+
+
+def krawczyk_bound(system: Floats, radii: Floats, inverse: Floats, weights: Floats) -> Floats:
+    """At least `|R (b - A x)| + |I - R A| x`, for every A whose balances are within the radii."""
+    size = len(weights)
+    residual = system @ weights
+    residual[-2:] -= 1
+    tiny = 4 * size * UNDERFLOW * (1 + weights.sum())
+    # How far the true system, or a rounded product with it, can be from the computed one.
+    spread = (size + 2) * ROUNDING * (np.abs(system) @ weights) + tiny
+    spread[:-2] += weights @ radii
+    defect = inverse @ system
+    defect.flat[:: size + 1] -= 1
+    bound = np.abs(inverse) @ (np.abs(residual) + 2 * spread) + np.abs(defect) @ weights
+    return 2 * (bound + tiny)
 
 
 def has_grouped_solution(values: Floats, radii: Floats, signs: Signs, guess: Floats) -> bool:
