@@ -1,10 +1,7 @@
 """Exact linear algebra on lists of integers, in functions that a child process can run."""
 
-import random
-
-from flint import fmpz, fmpz_mat, nmod_mat
-
 from separability.evidence.vectors import Vector
+from separability.solver.prove import integers
 
 Rows = list[list[int]]
 
@@ -15,22 +12,6 @@ def expected_seconds(size: int, sides: int, matrix: Rows) -> float:
     return 1e-9 * size**3 * (1 + sides * (bits + 1) / 30) * (1 + bits / 200)
 
 
-def _prime(seed: int) -> int:
-    candidate = random.Random(seed).getrandbits(60) | 1 << 60 | 1
-    while not fmpz(candidate).is_prime():
-        candidate += 2
-    return candidate
-
-
-def _pivots(matrix: nmod_mat) -> list[int]:
-    reduced, rank = matrix.rref()
-    pivots: list[int] = []
-    for column in range(matrix.ncols()):
-        if len(pivots) < rank and int(reduced[len(pivots), column]):
-            pivots.append(column)
-    return pivots
-
-
 def nonsingular_minor(matrix: Rows, seed: int) -> tuple[list[int], list[int]]:
     """Rows and columns of a non-singular square part, the largest modulo a prime.
 
@@ -39,8 +20,9 @@ def nonsingular_minor(matrix: Rows, seed: int) -> tuple[list[int], list[int]]:
     >>> nonsingular_minor([[0, 1, 2], [0, 2, 4], [0, 0, 1]], seed=0)
     ([0, 2], [1, 2])
     """
-    modular = nmod_mat(fmpz_mat(matrix), _prime(seed))
-    return _pivots(modular.transpose()), _pivots(modular)
+    whole, prime = integers.to_flint(matrix), integers.seeded_prime(seed)
+    rows, columns = (integers.independent_columns(m, prime) for m in (whole.transpose(), whole))
+    return rows.tolist(), columns.tolist()
 
 
 def solve(square: Rows, right: Rows) -> tuple[Rows, int]:
@@ -49,8 +31,8 @@ def solve(square: Rows, right: Rows) -> tuple[Rows, int]:
     >>> solve([[2, 0], [0, -3]], [[1], [1]])
     ([[3], [-2]], 6)
     """
-    numerators, denominator = fmpz_mat(square).solve(fmpz_mat(right)).numer_denom()
-    return [list(map(int, row)) for row in numerators.tolist()], int(denominator)
+    numerators, denominator = integers.solve(*map(integers.to_flint, (square, right)))
+    return numerators.tolist(), denominator
 
 
 def null_vectors(matrix: Rows, pivots: list[int]) -> list[Vector]:

@@ -12,9 +12,10 @@ import pytest
 from scipy import sparse
 
 import separability as sep
-from separability.diagnosis import algebra, coefficients, separation
+from separability.diagnosis import coefficients, separation
 from separability.diagnosis import findings as diagnosis
 from separability.diagnosis.chance import cover_probability
+from separability.solver.prove.integers import seeded_prime
 from tests import hard_cases
 from tests.cli.running import run
 from tests.diagnosis import oracle
@@ -192,7 +193,7 @@ def test_rows_that_only_round_alike_are_not_identical():
 
 
 def test_an_unlucky_prime_changes_nothing():
-    X = [[algebra._prime(0) * x, z] for x, z in [(1, 0), (1, 0), (2, 0), (2, 0), (1, 1)]]
+    X = [[seeded_prime(0) * x, z] for x, z in [(1, 0), (1, 0), (2, 0), (2, 0), (1, 1)]]
     found = sep.diagnose(X, y := [0, 1, 0, 1, 1])
     assert statuses(found) == ["finite", "+inf", "finite"]
     confirm(stored(found), X, y)

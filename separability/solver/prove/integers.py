@@ -1,9 +1,10 @@
 """Linear algebra on integer matrices, through FLINT."""
 
+import random
 from typing import Any
 
 import numpy as np
-from flint import arb_mat, ctx, fmpz_mat, nmod_mat
+from flint import arb_mat, ctx, fmpz, fmpz_mat, nmod_mat
 
 from separability.points import Indices
 from separability.points.exact import Integers
@@ -11,7 +12,17 @@ from separability.points.exact import Integers
 PRIME = 2**61 - 1
 
 
-def to_flint(matrix: Integers) -> Any:
+def seeded_prime(seed: int) -> int:
+    """A prime of 61 bits, for a search that must get past an unlucky one."""
+    candidate = random.Random(seed).getrandbits(60) | 1 << 60 | 1
+    while not fmpz(candidate).is_prime():
+        candidate += 2
+    return candidate
+
+
+def to_flint(matrix: Integers | list[list[int]]) -> Any:
+    if isinstance(matrix, list):
+        return fmpz_mat(matrix)
     return fmpz_mat(*matrix.shape, matrix.ravel().tolist())
 
 
@@ -38,12 +49,12 @@ def bit_length(matrix: Integers) -> int:
     return max(matrix.max(initial=0), -matrix.min(initial=0)).bit_length()
 
 
-def independent_columns(matrix: Any) -> Indices:
+def independent_columns(matrix: Any, prime: int = PRIME) -> Indices:
     """The earliest columns of a FLINT matrix that are independent modulo a large prime.
 
     They are truly independent. Rarely they are fewer than the rank, so callers check results.
     """
-    echelon, count = nmod_mat(matrix, PRIME).rref()
+    echelon, count = nmod_mat(matrix, prime).rref()
     pivots: list[int] = []
     column = 0
     for row in range(count):
