@@ -58,7 +58,7 @@ def _contest(work: str, X: np.ndarray, y: np.ndarray, plain: Any) -> Contest:
     certificate = sep.verify(X, y).certificate()
     ours = measure("separability", lambda: sep.check(certificate, X, y).valid, True, CAP)
     theirs = measure(PLAIN, partial(plain, certificate.claim, X, y), True, CAP)
-    return Contest("checking", work, ours, [theirs], {PLAIN: 3})
+    return Contest("checking", work, ours, [theirs], {})
 
 
 def checking() -> Iterator[Contest]:
