@@ -63,7 +63,7 @@ def honest(folder, table, suffix="csv", command="verify"):
     name, *flags = command.split()
     if suffix == "apart.csv":
         flags += ["--labels", folder / "labels.csv", "--label", "y"]
-    elif suffix not in ("svm", "npz"):
+    elif suffix not in ("svm", "npz") and "--formula" not in flags:
         flags += ["--label", 3]
     outcome = run(name, path, *flags, "--certificate", proof)
     assert outcome.status == 0, outcome.err

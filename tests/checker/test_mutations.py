@@ -129,7 +129,29 @@ def assert_diagnosis(stored, rows, intercept):
             assert feasible(signed(kept, intercept)) == (dropped is None)
 
 
+def assert_regression(result, table, stored):
+    """For the formula y ~ a + b, whose intercept comes first."""
+    assert (result.label, result.rows_used, result.rows_total) == ("y", len(table), len(table))
+    constant = [1] * ("(Intercept)" in stored["names"])
+    own = []
+    for a, b, y in table:
+        x, negated = [*constant, a, b], [-v for v in (*constant, a, b)]
+        if "poisson" in result.features:
+            own.append([negated, *[x] * (y > 0)])
+        else:
+            own.append([x if str(y) == result.classes[1] else negated])
+    z = list(itertools.chain(*own))
+    apart = [i for i, rows in enumerate(own) if any(feasible([row], z) for row in rows)]
+    assert stored["separated_rows"] == apart
+    assert result.verdict == ("complete" if feasible(z) else "quasi-complete" if apart else "none")
+    for j, claimed in enumerate((stored.get("estimates") or {}).get("statuses", ())):
+        assert claimed in ("undecided", status(z, j))
+
+
 def assert_true(result, table, stored):
+    if result.kind == "regression":
+        assert_regression(result, table, stored)
+        return
     rows = rows_in_scope(result, table, stored)
     intercept = result.intercept
     assert intercept == ("origin" not in result.reason and "without an" not in result.reason)
@@ -167,6 +189,8 @@ def assert_true(result, table, stored):
         ("mixed", "verify"),
         ("apart", "diagnose"),
         ("touching", "diagnose"),
+        ("touching", "diagnose --formula y~a+b"),
+        ("xor", "diagnose --formula y~a+b --family poisson"),
         ("xor", "diagnose --no-intercept"),
     ],
 )

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import separability as sep
+from separability.evidence.digests import path_digest
 from tests.checker.forging import TABLES, honest
 from tests.checker.test_forgeries import stored as by_hand
 from tests.cli.running import run
@@ -56,6 +57,15 @@ def test_skipped_lines_count_only_where_they_are_data(text, skip, hidden, label,
     forged["reading"]["skip"] = skip
     result = sep.check(saved(forged, tmp_path), path)
     assert (result.rows_used, result.rows_total, result.label) == (2, 2 + hidden, label)
+
+
+def test_a_regression_on_text_counts_skipped_rows(tmp_path):
+    (path := tmp_path / "data.csv").write_text("site,y\nr,no\np,no\nq,yes\n")
+    (short := tmp_path / "short.csv").write_text("site,y\np,no\nq,yes\n")
+    stored = sep.diagnose(short, formula="y ~ site").certificate().to_json()
+    stored["digest"], stored["reading"]["skip"] = path_digest(str(path)), 2
+    result = sep.check(saved(stored, tmp_path), path)
+    assert (result.rows_used, result.rows_total) == (2, 3)
 
 
 def test_a_network_is_stated():

@@ -1,6 +1,6 @@
 """What stands above the data: the columns' names, and any rows of data that `skip` hides."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -73,16 +73,14 @@ def _is_data(row: Cells, record: ReadSpec, features: list[int], data: Data, name
     given = [x for x in given if cells.text(x).strip() not in record.na_values]
     if not all(cells.number(cell, record.decimal) for cell in given):
         return False
-    if given and named:
+    texts = {j: cells.level(row[j]) for j in record.levels}
+    if named and (given or (texts and all(texts.values()))):
         return True
+    known = bool(given) or all(text in record.levels[j] for j, text in texts.items())
     if record.label is None:
-        return bool(given) and record.labels is None
-    classes: Collection[str | None] = data.tally().classes
-    familiar = (
-        cells.written_class(row[record.label], record.decimal, data.record.fold_case) in classes
-    )
-    known = (cells.level(row[j]) in levels for j, levels in record.levels.items())
-    return familiar and (bool(given) or named or all(known))
+        return known and record.labels is None and bool(given or texts)
+    label = cells.written_class(row[record.label], record.decimal, data.record.fold_case)
+    return (known or named) and label in data.tally().classes
 
 
 def _names(row: Cells, width: int, filled: bool) -> list[str]:
