@@ -140,6 +140,8 @@ def _require_one_label_a_row(source: Source, holder: Source) -> None:
         # Where the data is text too, --header is about the data.
         how = "remove" if source.line_of else "pass --header to pass over"
         remedy += f", or {how} the first line if it is a name"
+        if source.line_of and source.header:
+            remedy += ", or pass --no-header if the table's first line is data"
     if holder.count == source.record.width - has_row_names(source.column(0).sample()):
         remedy = transposed(source)
     where = source.record.labels_file or holder.record.sheet or "y"

@@ -2,24 +2,27 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from separability.evidence.reading import ReadSpec
-from separability.points import ArrayPoints, Points
+from separability.points import ArrayPoints, Indices, Points
 from separability.support.text import column_phrase, counted, flag_value
 from separability.tables import streamed
 from separability.tables.cautions import leave_out
-from separability.tables.choosing import MOST_CLASSES, plain_name
+from separability.tables.choosing import MOST_CLASSES
 from separability.tables.encoding import features_of
 from separability.tables.labels import Codes, Labels
 from separability.tables.selection import Selection
 
 _COUNT_NAMES = {"count", "counts", "freq", "frequency"}
-_LIKELY_COUNT_NAMES = {"n", "num", "number", "cases", "weight", "weights", "wt", "w"}
+_LIKELY_COUNT_NAMES = {*_COUNT_NAMES, "n", "num", "number", "cases", "weight", "weights", "wt", "w"}
 _CODE = re.compile(r"(-9|-?99+)(\.9+)?")
+_POWERS = 10.0 ** np.arange(1, 13)
+_CODE_CELLS = 1 << 19
 _FEWEST_ROWS = 8
 """In fewer rows, a feature often agrees with the label by chance."""
 _PROBE = 64
@@ -43,11 +46,13 @@ class Suspects:
             and source.count * max(record.width, points.shape[1]) > streamed.STREAM_CELLS
         ):
             return
-        feature = 0
-        for j in record.features():
-            if j not in record.levels and j not in record.vectors:
-                self.positions[feature] = j
-            feature += features_of(record, j)
+        self.positions = dict(enumerate(features := record.features()))
+        if record.levels or record.vectors:
+            firsts = accumulate((features_of(record, j) for j in features), initial=0)
+            several = {*record.levels, *record.vectors}
+            self.positions = {
+                k: j for k, j in zip(firsts, features, strict=False) if j not in several
+            }
         if self.positions:
             whole = points.values if isinstance(points, ArrayPoints) else points.floats(slice(None))
             self.values = np.asarray(whole)
@@ -55,13 +60,13 @@ class Suspects:
     def codes(self) -> Iterator[str]:
         """Runs of nines that lie far outside the rest of their column."""
         found: dict[str, list[int]] = {}
-        if self.positions and (self.values.min() <= -9 or self.values.max() >= 99):
-            for ends in _extremes(self.values):
-                for feature in np.flatnonzero(_are_nines(ends)).tolist():
-                    if feature in self.positions and (
-                        code := _far_code(self.values[:, feature], ends[feature])
-                    ):
-                        found.setdefault(code, []).append(self.positions[feature])
+        # Parsing text costs far more than this look; other sources are judged by their first rows.
+        rows = len(self.values) if self.source.line_of else _CODE_CELLS // (len(self.values.T) + 1)
+        for ends in _extremes(self.values[: rows + 1]) if self.positions else ():
+            for feature in _nines(ends).tolist():
+                column = self.values[:, feature]
+                if feature in self.positions and (code := _far_code(column, ends[feature])):
+                    found.setdefault(code, []).append(self.positions[feature])
         for code, positions in found.items():
             yield (
                 f"{code} lies far from the other numbers in "
@@ -85,7 +90,8 @@ class Suspects:
         if len(codes) < max(_FEWEST_ROWS, 2 * len(labels.classes)):
             same = [j for j in same if source.header and _stem(source.header[j]) == stem]
         if not same and labels.keys == ("0", "1") and source.header:
-            group = [k for k, j in self.positions.items() if _stem(source.header[j]) == stem]
+            likely = (k for k, j in self.positions.items() if stem in source.header[j].casefold())
+            group = [k for k in likely if _stem(source.header[self.positions[k]]) == stem]
             block = self.values[:, group]
             if group and np.isin(block, (0, 1)).all() and (block.sum(axis=1) + codes == 1).all():
                 same = [self.positions[k] for k in group]
@@ -107,8 +113,8 @@ class Suspects:
         if self.record.counts is not None or not header or len(labels.codes) > _MOST_COUNTED_ROWS:
             return
         for feature, j in self.positions.items():
-            name = plain_name(header[j])
-            if name in _COUNT_NAMES | _LIKELY_COUNT_NAMES and _are_counts(self.values[:, feature]):
+            name = header[j].casefold()
+            if name in _LIKELY_COUNT_NAMES and _are_counts(self.values[:, feature]):
                 rest = np.delete(self.values, feature, axis=1)
                 if _is_tabulated(rest, labels.codes, name in _COUNT_NAMES):
                     yield (
@@ -120,7 +126,7 @@ class Suspects:
         """Counts that take no part, so that rows which were never observed do."""
         selection, header = self.selection, self.source.header
         for j in self.record.dropped if header and self.record.counts is None else ():
-            if plain_name(header[j]) in _COUNT_NAMES and (zeros := selection.zeros(j)):
+            if header[j].casefold() in _COUNT_NAMES and (zeros := selection.zeros(j)):
                 yield (
                     f"{column_phrase(header, j)} is 0 in {counted(zeros, 'row')}, which still take "
                     f"part; if it counts observations, pass --counts {flag_value(header, j)}"
@@ -143,17 +149,20 @@ def _extremes(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     return values.min(axis=0), values.max(axis=0)
 
 
-def _are_nines(numbers: NDArray[Any]) -> NDArray[np.bool_]:
-    above = np.floor(np.minimum(np.abs(numbers.astype(float)), 1e15)) + 1
-    return np.isin(above, 10.0 ** np.arange(1, 13))
+def _nines(numbers: NDArray[Any]) -> Indices:
+    """Where the whole part of a number is a run of nines."""
+    above = np.floor(np.abs(numbers, dtype=float)) + 1
+    return np.flatnonzero(_POWERS.take(np.searchsorted(_POWERS, above), mode="clip") == above)
 
 
 def _far_code(column: NDArray[Any], end: Any) -> str | None:
     """The spelling of a column's least or largest number, if that is likely a code."""
-    code = str(end).removesuffix(".0")
+    if not _CODE.fullmatch(code := str(end).removesuffix(".0")):
+        return None
     rest = column[column != end].astype(float)
-    rest = rest[~(_are_nines(rest) & (np.abs(rest) > 900))]
-    if not _CODE.fullmatch(code) or not len(rest) or not np.isfinite(rest).all():
+    others = _nines(rest)
+    rest = np.delete(rest, others[np.abs(rest[others]) > 900])
+    if not len(rest) or not np.isfinite(rest).all():
         return None
     low, high, value = float(rest.min()), float(rest.max()), float(end)
     if abs(value) < 900:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, filterfalse, islice
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ _CORRECT = "correct it, or leave the column out with --drop"
 _WRAPPED = re.compile(r"(?:array|tensor)\((\[.*\])(?:,[^\[\]]*)?\)", re.DOTALL)
 _SCALAR = re.compile(r"np\.(?:float|u?int)[0-9]+\(([^()]*)\)")
 _HALF_OPEN = re.compile(r"\([^,]+,[^,]+\]|\[[^,]+,[^,]+[)\[]|\][^,]+,[^,]+[\[\]]")
+_NOT_PLAIN = re.compile(r"[\s,\[({]|^(?:[?.–—-]+|[#<-]?n/?an?>?|null|none)$", re.IGNORECASE)
 _PADDED = re.compile(r"0[0-9]")
 
 
@@ -173,7 +174,7 @@ class _VectorCells(_Vectors):
     def length(self) -> int:
         """The usual length among the first cells that are not missing."""
         found = (len(e) for e in map(_entries, self.cells) if e is not None and len(e))
-        lengths = Counter(length for length, _ in zip(found, range(_PROBE), strict=False))
+        lengths = Counter(islice(found, _PROBE))
         return max(lengths, key=lengths.__getitem__, default=1)
 
     def _row(self, row: int) -> Sequence[Any]:
@@ -215,18 +216,16 @@ def with_vectors(column: Column, is_code: Callable[[Any], bool] | None = None) -
     """The column as vectors if its cells are such, else as it is. `is_code` finds missing cells."""
     if isinstance(column, Native) or column.holds_vectors or column.categories:
         return column
+    cells = column.cells if isinstance(column, Cells) else column.sample()
+    if not is_code and len(cells) and _is_plain(cells[0]) and _is_plain(cells[-1]):
+        return column
 
     def is_missing(cell: Any) -> bool:
         if _is_container(cell):
             return False
         return spelling.kind(cell) == "nothing" or bool(is_code and is_code(cell))
 
-    cells = column.cells if isinstance(column, Cells) else column.sample()
-    present = (cell for cell in cells if not is_missing(cell))
-    probe = [cell for cell, _ in zip(present, range(2), strict=False)]
-    if all(isinstance(c, spelling.NUMBER_TYPES) or _is_plain(c) for c in probe):
-        return column
-    if not are_vectors(probe + [c for c, _ in zip(present, range(_PROBE), strict=False)]):
+    if not are_vectors(list(islice(filterfalse(is_missing, cells), _PROBE))):
         return column
     if not isinstance(column, Cells):
         values, codes = column.coded()
@@ -237,4 +236,5 @@ def with_vectors(column: Column, is_code: Callable[[Any], bool] | None = None) -
 
 
 def _is_plain(cell: Any) -> bool:
-    return isinstance(cell, str) and (cell.isalnum() or bool(spelling.PLAIN.fullmatch(cell)))
+    """Whether a cell is at once seen to be one number or word, and no mark for a missing cell."""
+    return isinstance(cell, str) and len(cell) > 0 and not _NOT_PLAIN.search(cell)

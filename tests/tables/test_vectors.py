@@ -115,3 +115,12 @@ def test_matrices_in_cells_are_refused():
 def test_what_is_no_vector(read, cells, features):
     table = read(pd.DataFrame({"v": cells, "label": [0, 1] * 2}).to_csv(index=False))
     assert (table.record.vectors, table.points.shape[1]) == ({}, features)
+
+
+@pytest.mark.parametrize("form", ["list", "wrapped lines"])
+@pytest.mark.parametrize("header", [True, False])
+def test_a_file_of_vectors_alone(read, content, tmp_path, form, header):
+    (labels := tmp_path / "labels.txt").write_text("\n".join(LABELS))
+    frame = pd.DataFrame({"v": list(map(PRINTED[form], VALUES[:, :3]))})
+    table = read(frame.to_csv(index=False, header=header), labels=labels, format="delimited")
+    assert content(table) == ([row[:3] for row in DECIMALS], LABELS)

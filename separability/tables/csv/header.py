@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from separability.tables.choosing import (
@@ -12,11 +13,13 @@ from separability.tables.choosing import (
 )
 from separability.tables.numbers import PLAIN, kind
 from separability.tables.options import ReadOptions
+from separability.tables.vectors import are_vectors
 
 Line = tuple[int, Sequence[Any]]
 """The number of the line on which a row starts, and its cells. A blank cell is a string."""
 
 _PROBE = 9
+_TOP_CELLS = 50
 _FEW = 4
 _YEAR = re.compile(r"(18|19|20)[0-9][0-9](\.0)?")
 _RULE = re.compile("[-=:–—]*")
@@ -104,6 +107,12 @@ class DataRows:
         )
 
     def is_header(self, cells: Sequence[Any]) -> bool:
+        pairs = zip(cells, self.rows[-1], strict=False)
+        if any(
+            isinstance(a, str) and (" " in a or "," in a) and are_vectors([a, b])
+            for a, b in islice(pairs, _TOP_CELLS)
+        ):
+            return False
         numbers, words = self.tally(cells)
         if words > numbers:
             return True

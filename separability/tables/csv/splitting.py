@@ -16,6 +16,7 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 _NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?=[ \t]|$)|([^ \t]+)')
 _NAME = re.compile(r"[^\W\d][\w.-]*")
+_ONE_VECTOR = re.compile(r"\s*(\[[^\[\]]*\]\s*)?")
 _REMARKS = ("#", "```", "\x1a")
 
 
@@ -89,6 +90,13 @@ def _long_field(line: int) -> InputError:
 def find_separator(lines: list[str], spaces: bool) -> str:
     """The separator that gives rows of one length, the most numbers, and no other separators."""
     text = "".join(lines)
+    if (
+        "[" in text
+        and lines[1:]
+        and "\t" not in text
+        and all(map(_ONE_VECTOR.fullmatch, lines[1:]))
+    ):
+        return "\t"
     present = [mark for mark in SEPARATORS if mark in text and mark != " "]
     if spaces and (" " in text or "\t" in text):
         present.append(" ")
