@@ -36,15 +36,17 @@ def _holes(
     stored = block if isinstance(block, np.ndarray) else block.data
     if not codes and surely_finite(stored):
         return None
-    coded = np.isin(stored, codes)
-    if not (bad := coded | ~np.isfinite(stored)).any():
+    bad = ~np.isfinite(stored)
+    if codes:
+        bad |= np.isin(stored, codes)
+    if not bad.any():
         return None
     if stored is block:
         rows, columns = np.nonzero(bad)
     else:
         rows = np.searchsorted(block.indptr, np.flatnonzero(bad), "right") - 1
         columns = block.indices[bad]
-    return rows + start, columns, np.isinf(stored[bad]) & ~coded[bad]
+    return rows + start, columns, np.isinf(stored[bad]) & ~np.isin(stored[bad], codes)
 
 
 def _code_column(position: int, dtype: np.dtype[Any], _: int, block: Matrix) -> Coded:
