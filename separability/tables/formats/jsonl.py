@@ -1,6 +1,7 @@
 """JSON objects, one a line or all in one list. Their numbers are the decimals as written."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+_NUMBERS = re.compile(r"[-+0-9.eE,]+")
 _REMEDY = "write one object a row, as DataFrame.to_json(orient='records', lines=True) does"
 Path = tuple[str, ...]
 
@@ -38,6 +40,14 @@ def _leaves(item: dict[str, Any], path: Path = ()) -> Iterator[tuple[Path, Any]]
             yield (*path, key), value
 
 
+def _compact(values: list[Any]) -> Any:
+    """A list of numbers as one text, which takes a quarter of the memory; any other as it is."""
+    if set(map(type, values)) != {str} or not all(values):
+        return values
+    text = ",".join(values)
+    return f"[{text}]" if _NUMBERS.fullmatch(text) and text.count(",") < len(values) else values
+
+
 def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
     """The keys are the columns, in the order in which they first appear."""
     source = Source(ReadSpec("jsonl", 0), 0, notes=["JSON records"])
@@ -53,7 +63,9 @@ def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
         if not isinstance(item, dict):
             raise InputError(f"{source.place(row)} is not a JSON object; {_REMEDY}")
         for path, value in _leaves(item):
-            columns.setdefault(path, {})[row] = value
+            cells = columns.setdefault(path, {})
+            of_lists = type(value) is list and type(next(iter(cells.values()), None)) is list
+            cells[row] = _compact(value) if of_lists else value
         source.count += 1
     if source.count == 1:
         raise InputError(f"it is a single JSON object; {_REMEDY}")

@@ -45,7 +45,7 @@ def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
     source.notes.append("SciPy sparse matrix")
     others = [name for name in names if name not in _SPARSE_PARTS | _SPARSE_PLACES]
     source = archive.with_labels(source, others, options)
-    if source.label_source is options.labels is options.label is None:
+    if source.label_source is None and options.labels is None and options.label is None:
         raise InputError(
             "it is a sparse matrix without labels; name their file with --labels, or their column "
             "with --label"

@@ -59,7 +59,7 @@ def _by_calamine(file: IO[bytes], record: ReadSpec) -> Iterable[Sequence[Any]]:
     file.seek(0)
     sheet = CalamineWorkbook.from_filelike(file).get_sheet_by_name(record.sheet)
     grid = sheet.to_python(skip_empty_area=False)
-    merged = sheet.merged_cell_ranges if record.version > 1 else None
+    merged: Any = sheet.merged_cell_ranges if record.version > 1 else None
     if merged is None and record.version > 1 and zipfile.is_zipfile(file):
         merged = _merged_in_ods(archive(file), record.sheet)
     for (top, left), (bottom, right) in sorted(merged or ()):
