@@ -10,7 +10,6 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from separability.errors import InputError
-from separability.support import limits
 from separability.support.text import plain
 
 PathLike = str | os.PathLike[str]
@@ -131,11 +130,3 @@ def write_csv(path: PathLike, columns: Sequence[str], rows: Iterable[Mapping[str
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(csv_cell, columns))
         writer.writerows([csv_cell(row.get(name)) for name in columns] for row in rows)
-
-
-def most_unpacked(packed_bytes: int) -> int:
-    """The most that a compressed file may unpack to.
-
-    Only long runs of one value shrink 2,000 times, and bzip2 would take many seconds over them.
-    """
-    return min(limits.DECOMPRESSED_BYTES, max(1 << 29, 2000 * packed_bytes))

@@ -33,3 +33,11 @@ GROWTH_BITS = 1 << 30
 """The most bits by which one list may grow over a common denominator, or through a map."""
 CERTIFICATE_BYTES = 2 << 30
 """The largest certificate file."""
+
+
+def most_unpacked(packed_bytes: int) -> int:
+    """The most that a compressed file may unpack to.
+
+    Only long runs of one value shrink 2,000 times, and bzip2 would take many seconds over them.
+    """
+    return min(DECOMPRESSED_BYTES, max(1 << 29, 2000 * packed_bytes))

@@ -12,7 +12,7 @@ from zipfile import ZipFile
 
 from separability.errors import InputError
 from separability.support import limits
-from separability.support.files import PathLike, most_unpacked
+from separability.support.files import PathLike
 from separability.support.validation import usable_memory
 
 Content = str | bytes
@@ -104,7 +104,7 @@ def unpack(data: bytes) -> bytes:
         if re.match(magic, data):
             with reading_as(f"a compressed file ({module})"):
                 stream = import_module(module).open(io.BytesIO(data))
-                return _bounded(stream, min(most_unpacked(len(data)), usable_memory()))
+                return _bounded(stream, min(limits.most_unpacked(len(data)), usable_memory()))
     names = members(data)
     return member(data, names[0]) if len(names) == 1 and not names[0].endswith(".npy") else data
 

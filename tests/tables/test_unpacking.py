@@ -12,7 +12,6 @@ import pytest
 from separability.checker.readers import ReadSpec, file_data
 from separability.errors import InputError, InvalidCertificate
 from separability.support import limits
-from separability.support.files import most_unpacked
 from separability.tables import opening
 
 PIECE = b"1,a\n2,b\n" * (1 << 17)
@@ -60,5 +59,5 @@ def test_content_that_was_measured_first_is_read_whole(read, monkeypatch):
 
 
 def test_no_table_packs_as_tightly_as_a_run_of_zeros():
-    assert most_unpacked(5_000) == 1 << 29
-    assert most_unpacked(5_000_000) == limits.DECOMPRESSED_BYTES
+    assert limits.most_unpacked(5_000) == 1 << 29
+    assert limits.most_unpacked(5_000_000) == limits.DECOMPRESSED_BYTES

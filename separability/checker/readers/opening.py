@@ -12,7 +12,6 @@ from typing import IO, Any
 from separability.errors import InvalidCertificate
 from separability.evidence.reading import ReadSpec
 from separability.support import limits
-from separability.support.files import most_unpacked
 
 _TOO_LARGE = "the data unpacks to more than the limit on input"
 
@@ -49,7 +48,7 @@ def unpacked(content: str | bytes) -> IO[bytes]:
     with file, inner:
         size = 0
         while piece := inner.read(1 << 20):  # measured first, so that a refusal takes no memory
-            if (size := size + len(piece)) > most_unpacked(packed_size):
+            if (size := size + len(piece)) > limits.most_unpacked(packed_size):
                 raise InvalidCertificate(_TOO_LARGE)
         inner.seek(0)
         return io.BytesIO(inner.read(size))
