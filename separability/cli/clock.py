@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from separability.support.alarm import enforced
 from separability.support.budget import Budget
 
-GRACE_SECONDS = 1.2
+GRACE_SECONDS = 1.0
 """Work may pass the limit by this much, so that a late answer keeps its proof and its picture.
 
 With the start and the end of the process, that stays within 2 s."""
