@@ -118,7 +118,7 @@ def export(
 @contextmanager
 def _checking(time_limit: float | None) -> Iterator[Budget]:
     budget = Budget(time_limit)
-    with gradual_underflow(), enforced(budget):
+    with gradual_underflow(), enforced(budget, delay=0.3):
         yield budget
 
 

@@ -17,9 +17,10 @@ class _Alarm(BaseException):
 
 
 @contextmanager
-def enforced(budget: Budget) -> Iterator[None]:
+def enforced(budget: Budget, delay: float = _SOON) -> Iterator[None]:
     """Stop the block as Ctrl-C would, but with `LimitReached`, when the time is up.
 
+    A block that also reads the clock gives a `delay`, so that it is not stopped as it unwinds.
     This needs the main thread of a POSIX system. Elsewhere the block runs on.
     """
     budget.check()
@@ -40,7 +41,7 @@ def enforced(budget: Budget) -> Iterator[None]:
     handler, start = signal.signal(signal.SIGALRM, ring), time.monotonic()
     try:
         try:
-            signal.setitimer(signal.ITIMER_REAL, budget.remaining + _SOON)
+            signal.setitimer(signal.ITIMER_REAL, budget.remaining + delay)
             yield
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
