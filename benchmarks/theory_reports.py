@@ -1,156 +1,164 @@
-"""Write reports/theory: every bound beside experiment, and how each grows with d, δ/R and N.
+"""Write reports/theory: the predicted width and the bounds beside the measured width.
 
-    python -m benchmarks.theory_reports reports/theory
+    python -m benchmarks.theory_reports reports/theory --data FOLDER
 
-The iris data comes with scikit-learn.
+Rows that the folder's tables already hold are kept, so a run resumes. Delete them to start afresh.
 """
 
 import argparse
-import csv
-import shutil
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import load_iris
+import pandas as pd
 
 import separability as sep
-from separability.studies.bounds.ladder import KNEE, WidthAxis
-from separability.studies.bounds.result import OUTPUTS
+import theory
+from benchmarks.theory_sets import DataSet, data_sets
+from separability.features.networks.distribution import BIASES, NetworkDistribution
+from separability.studies.synthetic import built_in
 from separability.support.figures import COLOURS, MARKERS, drawing
-from separability.support.files import write_csv
+from separability.support.files import write_text
 
-COLUMNS = ("series", "value", "bound", "kind", "log10_width", "width", "applies", "note")
-GROWTH = {"trials": 100, "effort": 0.2, "jobs": 1}
-RING_TRIALS = {2: 1000, 10: 300, 100: 300}
-RATIOS = (3, 4, 5, 7)
-COUNTS = {2: (30, 90, 900), 100: (30, 90, 180)}
-PANELS = {
-    "dimension": ("rings, N = 300", "d"),
-    "gap": ("thin rings, d = 2, N = 150", "R/δ"),
-    "points in 2-D": ("rings, d = 2", "N"),
-    "points in 100-D": ("rings, d = 100", "N"),
-}
-# The colour and marker of each line. GS22's are dashed.
-DRAWN = {
-    "q": 0,
-    "p/10": 5,
-    "p": 7,
-    "p*": 4,
-    "union": 3,
-    "branching": 1,
-    "rank": 0,
-    "patterns": 2,
-    "measured": 6,
-}
+STUDY = Path(__file__).parents[1] / "reports/study/widths.csv"
+EXPERIMENTS = ("figure04", "figure05", "figure08", "figure09", "figure10", "activations-100d")
+NETWORK = ["data", "depth", "bias", "activation", "leak"]
+FULL_EFFORT = (*(f"rings:{d}" for d in (2, 5, 7, 9, 10, 30, 100)), "spirals", "iris")
+LOW_EFFORT = 0.15
+SUFFICIENT = ("union", "branching", "peeling", "rank", "patterns")
 
 
-def thin_rings(ratio: int) -> tuple[np.ndarray, np.ndarray]:
-    """Three circles with the same 50 random angles, so that δ = R/ratio."""
-    angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 50)
-    circle = np.column_stack([np.cos(angles), np.sin(angles)])
-    points = np.vstack([(ratio - step) * circle for step in range(3)])
-    return points, np.repeat([1, -1, 1], 50)
+def compare(data: DataSet) -> dict[str, Any]:
+    """One row of widths.csv. The prediction always has its default effort."""
+    effort = 1 if data.name in FULL_EFFORT else LOW_EFFORT
+    trials = 1000 if data.points.shape[1] < 5 and len(data.points) <= 300 else 400
+    found = sep.compare_bounds(data.points, data.positive, trials=trials, effort=effort, jobs=1)
+    question, widths = found.question, found.widths
+    prediction = found.prediction
+    if effort != 1:
+        prediction = theory.predict_width(question.data.unit, data.positive, [question.layer])
+    low, high = (widths[f"measured {end} limit"].log10_width for end in ("lower", "upper"))
+    applying = [width for width in widths.values() if width.applies]
+    return {
+        "data": data.name,
+        "rows": len(data.points),
+        "columns": data.points.shape[1],
+        "real": data.real,
+        "shaped_the_model": data.shaped,
+        "linearly_separable": sep.verify(data.points, data.positive).verdict == "separable",
+        "trials": trials,
+        "effort": effort,
+        "measured50": widths["measured median"].neurons,
+        "predicted50": prediction.width(0.5),
+        "measured95": widths["measured"].neurons,
+        "measured95_low": widths["measured lower limit"].neurons,
+        "measured95_high": widths["measured upper limit"].neurons,
+        "predicted95": prediction.width(0.95),
+        "necessary": widths["unsplit overlap"].neurons,
+        "sufficient": found.tightest.neurons,
+        **{name: widths[name].neurons for name in SUFFICIENT},
+        **{f"log10_{name}": round(widths[name].log10_width, 1) for name in ("p*", "p/10", "q")},
+        "bounds_contradicted": sum(
+            w.log10_width > high if w.kind == "necessary" else w.log10_width < low
+            for w in applying
+            if w.kind in ("necessary", "sufficient", "gs22")
+        ),
+    }
 
 
-def keep(comparison: Any, folder: Path) -> None:
-    """Save its tables and figure, over those of an earlier run."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        comparison.save(scratch)
-        for name in OUTPUTS:
-            shutil.copyfile(Path(scratch, name), folder / name)
+def networks() -> Iterable[dict[str, Any]]:
+    """The study's measured widths, and then leaky layers in depth, which are measured here."""
+    study = pd.read_csv(STUDY)
+    study = study[study.experiment.isin(EXPERIMENTS) & (study.test == "exact")]
+    study = study[study.leak.isin([0, 0.3]) & (study.bias != "zero")].drop_duplicates(NETWORK)
+    yield from study[[*NETWORK, "width50", "width95"]].to_dict("records")
+    for data in ("rings", "rings:100"):
+        for depth in (2, 3):
+            yield dict(zip(NETWORK, (data, depth, "symmetric", "leaky", 0.3), strict=True))
 
 
-def read_rows(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
+def measure(network: dict[str, Any]) -> dict[str, float]:
+    """The 50% and 95% widths of a sweep of 200 trials, by interpolation."""
+    widths = range(15, 49, 3) if network["data"] == "rings" else range(105, 162, 7)
+    settings = {key: network[key] for key in NETWORK[1:]}
+    summary = sep.sweep(network["data"], width=list(widths), trials=200, jobs=1, **settings).summary
+    shares = np.maximum.accumulate(summary.separable / 200)
+    return {f"width{p}": round(np.interp(p / 100, shares, summary.width), 1) for p in (50, 95)}
 
 
-def series(out: Path) -> Iterator[tuple[str, int, list[dict[str, Any]]]]:
-    """The widths at each point of each series. Those for N = 300 come from the folders."""
-    for dimension in RING_TRIALS:
-        rows = read_rows(out / f"rings-{dimension}" / "bounds.csv")
-        yield "dimension", dimension, rows
-        if dimension in COUNTS:
-            yield f"points in {dimension}-D", 300, rows
-    for ratio in RATIOS:
-        yield "gap", ratio, sep.compare_bounds(*thin_rings(ratio), **GROWTH).to_json()["bounds"]
-    for dimension, counts in COUNTS.items():
-        for count in counts:
-            found = sep.compare_bounds(f"rings:{dimension},points={count}", **GROWTH)
-            yield f"points in {dimension}-D", count, found.to_json()["bounds"]
+def predict(network: dict[str, Any]) -> dict[str, Any]:
+    """One row of networks.csv."""
+    points, signs = built_in(network["data"])
+    leak, (low, high) = network["leak"], BIASES[network["bias"]]
+
+    def activation(h: np.ndarray) -> np.ndarray:
+        return 1.0 * (h > 0) if network["activation"] == "step" else np.where(h > 0, h, leak * h)
+
+    limits = NetworkDistribution(1.0, 1.0).max_biases(network["depth"])
+    layers = [theory.RandomLayer((low * limit, high * limit), activation) for limit in limits]
+    found = theory.predict_width(points / np.linalg.norm(points, axis=1).max(), signs, layers)
+    measured = network if "width50" in network else measure(network)
+    row = {key: network[key] for key in NETWORK}
+    for p in (50, 95):
+        row |= {f"measured{p}": measured[f"width{p}"], f"predicted{p}": found.width(p / 100)}
+    if found.reason is None:
+        row["face_dimension"] = round(found.needed.mean() - 0.5, 1)
+        row["useful_share"] = round(found.useful.mean(), 2)
+    return row
 
 
-def iris(out: Path) -> None:
-    """Versicolor against virginica, which no hyperplane separates."""
-    data = load_iris()
-    with tempfile.TemporaryDirectory() as scratch:
-        # As text, so that the measurements are the decimals and not their nearest doubles.
-        columns = [*data.feature_names, "species"]
-        rows = [
-            dict(zip(columns, [*values, data.target_names[target]], strict=True))
-            for values, target in zip(data.data.tolist(), data.target, strict=True)
-        ]
-        write_csv(path := Path(scratch, "iris.csv"), columns, rows)
-        found = sep.compare_bounds(
-            path, positive="virginica", negative="versicolor", trials=1000, jobs=1
-        )
-    keep(found, out / "iris")
+def extend(path: Path, items: Iterable[Any], work: Callable[[Any], dict[str, Any]]) -> pd.DataFrame:
+    """Add a row for each item that the table lacks, saving after each."""
+    rows = pd.read_csv(path, dtype=str).to_dict("records") if path.exists() else []
+    for item in list(items)[len(rows) :]:
+        rows.append(work(item))
+        write_text(path, pd.DataFrame(rows, dtype=object).to_csv(index=False))
+        print(*rows[-1].values(), flush=True)
+    return pd.read_csv(path)
 
 
-def draw_growth(out: Path) -> None:
-    rows = [row for row in read_rows(out / "growth.csv") if row["log10_width"]]
-    axis = WidthAxis(max(float(row["log10_width"]) for row in rows))
-    with drawing(out / "growth.png", (12, 7.5)) as figure:
-        panels = figure.subplots(1, len(PANELS), sharey=True)
-        for axes, (name, (title, label)) in zip(panels, PANELS.items(), strict=True):
-            own = sorted((r for r in rows if r["series"] == name), key=lambda r: int(r["value"]))
-            for bound, style in DRAWN.items():
-                line = [row for row in own if row["bound"] == bound]
-                axes.plot(
-                    [int(row["value"]) for row in line],
-                    [axis.place(float(row["log10_width"])) for row in line],
-                    marker=MARKERS[style],
-                    color=COLOURS[style],
-                    linestyle="--" if bound in ("q", "p/10", "p") else "-",
-                    linewidth=2.5 if bound == "measured" else 1.2,
-                    label=bound + " (illustrative)" * (bound == "q"),
-                )
-            values = sorted({int(row["value"]) for row in own})
-            axes.set(title=title, xlabel=label, xscale="log")
-            axes.set_xticks(values, map(str, values))
-            axes.minorticks_off()
-            axes.axhspan(KNEE, axis.place(axis.largest) + 0.5, color="#F4F4F4", zorder=0)
-        panels[0].set_yticks(*axis.ticks())
-        panels[0].set_ylim(0, axis.place(axis.largest) + 0.5)
-        panels[0].set_ylabel("width for 95% separation (doubly logarithmic where shaded)")
-        figure.suptitle(
-            "How each bound grows. Dashed: GS22's, whose hypotheses these networks miss"
-        )
-        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=9)
+def draw(path: Path, table: pd.DataFrame) -> None:
+    """The prediction's error, and the sandwich, against the measured width."""
+    with drawing(path, (11, 4.6)) as figure:
+        left, right = figure.subplots(1, 2, sharex=True)
+        left.axhspan(0.85, 1.15, color="#EEEEEE", zorder=0, label="within 15%")
+        for (real, shaped), part in table.groupby(["real", "shaped_the_model"]):
+            label = (
+                f"{'real' if real else 'synthetic'}, {'shaped the model' if shaped else 'fresh'}"
+            )
+            style = {"color": COLOURS[int(real)], "mfc": "white" if shaped else None}
+            ratio = part.predicted95 / part.measured95
+            left.plot(part.measured95, ratio, MARKERS[int(real)], label=label, **style)
+        for style, name, marker in (3, "sufficient", "v"), (2, "necessary", "^"):
+            ratio = table[name] / table.measured95
+            right.plot(table.measured95, ratio, marker, color=COLOURS[style], label=name)
+        left.set(title="The prediction", ylabel="predicted / measured", ylim=(0.6, 1.4))
+        right.set(title="The proved bounds", ylabel="bound / measured", yscale="log")
+        right.yaxis.set_major_formatter("{x:g}")
+        for axes in (left, right):
+            axes.axhline(1, color="black", linewidth=0.8)
+            axes.set(xscale="log", xlabel="measured width for 95% separation")
+            axes.set_xticks(ticks := [20, 50, 100, 200, 500], map(str, ticks))
+            axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("out", type=Path)
-    parser.add_argument("--only", choices=("folders", "growth"), help="growth reads the folders")
+    parser.add_argument(
+        "--data", type=Path, help="a folder with UCI's files; else they are skipped"
+    )
     arguments = parser.parse_args()
-    out = arguments.out
-    if arguments.only != "growth":
-        iris(out)
-        for dimension, trials in RING_TRIALS.items():
-            found = sep.compare_bounds(f"rings:{dimension}", trials=trials, jobs=1)
-            keep(found, out / f"rings-{dimension}")
-    if arguments.only != "folders":
-        rows = []
-        for name, value, bounds in series(out):
-            print(name, value, flush=True)
-            rows += [{"series": name, "value": value} | row for row in bounds]
-        write_csv(out / "growth.csv", COLUMNS, rows)
-        draw_growth(out)
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    extend(arguments.out / "networks.csv", networks(), predict)
+    table = extend(arguments.out / "widths.csv", data_sets(arguments.data), compare)
+    draw(arguments.out / "widths.png", table)
+    errors = (table.predicted95 / table.measured95 - 1).abs()
+    for name, part in [("all", errors), *errors.groupby(table.shaped_the_model)]:
+        print(
+            f"{name}: {(part <= 0.15).sum()} of {len(part)} within 15%; median {part.median():.1%}"
+        )
 
 
 if __name__ == "__main__":
