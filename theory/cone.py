@@ -3,14 +3,14 @@
 Features fail to separate when some u ≠ 0 of D = {u: σ_i u_i ≥ 0, Σu_i = 0} is orthogonal to them
 all. For n features drawn from N(0, K), Crofton's formula gives that the probability
 2·P(V - n is positive and odd), where V is the dimension of the face of K^½D on which a standard
-Gaussian vector projects.
+Gaussian vector projects. For several classes u has a row for each point, and D is Kesler's cone.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.linalg import solve_triangular
+from scipy.linalg import helmert, solve_triangular
 from scipy.linalg.lapack import dposv, dpstrf, dtrtri
 from scipy.optimize import nnls
 
@@ -24,40 +24,69 @@ CALL_WORK = 2e6  # what a step costs in Python, in floating-point operations
 
 
 @dataclass(frozen=True)
+class Rays:
+    """One ray for each point and each class that it is not in, from that class to its own.
+
+    `directions` has a column less than there are classes, so for two classes it holds the signs.
+    """
+
+    points: Indices
+    directions: Floats
+    pairs: Indices
+
+    @classmethod
+    def of(cls, classes: Indices) -> "Rays":
+        """The rays of points whose classes are numbered from 0."""
+        count = classes.max() + 1
+        points, others = np.nonzero(classes[:, None] != np.arange(count))
+        corners = -helmert(count).T / math.sqrt(2)
+        pairs = np.sort(np.column_stack([classes[points], others]), axis=1)
+        return cls(points, corners[classes[points]] - corners[others], pairs)
+
+    @property
+    def scores(self) -> int:
+        """The number of equations that one feature sets."""
+        return self.directions.shape[1]
+
+
+@dataclass(frozen=True)
 class Face:
-    """The points that span a face, and their multipliers |u_i|."""
+    """The rays that span a face, and their positive multipliers."""
 
     rows: Indices
     multipliers: Floats
-
-    @property
-    def dimension(self) -> int:
-        """V, which is one less than the points because the multipliers balance."""
-        return max(len(self.rows) - 1, 0)
 
 
 class Cone:
     """K^½D for a centred `kernel`, which is overwritten. `work` counts the operations spent."""
 
-    def __init__(self, kernel: Floats, signs: NDArray[np.int64]) -> None:
+    def __init__(self, kernel: Floats, rays: Rays) -> None:
         kernel *= len(kernel) / np.trace(kernel)
         kernel += BALANCE
-        kernel *= signs
-        kernel *= signs[:, None]
-        self.signs, self._gram = signs, kernel
+        if rays.scores > 1:
+            kernel = kernel[np.ix_(rays.points, rays.points)]
+        kernel *= rays.directions @ rays.directions.T
+        self.rays, self._gram = rays, kernel
         self.work = 0.0
         self._batch = LEAST_BATCH
         self._cycles = 0
 
+    def dimension(self, face: Face) -> int:
+        """V, which is less than the face's rays because the multipliers must balance."""
+        return max(len(face.rows) - self.rays.scores, 0)
+
     def is_pointed(self) -> bool:
         """Whether the kernel itself separates the classes, as far as doubles can tell."""
-        face = self._descend(np.ones(len(self.signs)), shift=1.0)
+        face = self._descend(np.ones(len(self._gram)), shift=1.0)
         gram = self._gram[np.ix_(face.rows, face.rows)]
         return bool(face.multipliers @ gram @ face.multipliers > LEAST_SQUARED_MARGIN)
 
     def project(self, field: Floats) -> Face:
-        """The u of D that minimises ½uᵀKu - u·field. For V, draw the field from N(0, K)."""
-        products = field * self.signs
+        """The u of D that minimises ½uᵀKu - u·field. For V, draw the field from N(0, K).
+
+        The field has a row for each point and a column for each score.
+        """
+        products = (field[self.rays.points] * self.rays.directions).sum(axis=1)
         face = self._exchange(products) if self._cycles < 3 else None
         self._cycles = 0 if face else self._cycles + 1
         face = face or self._descend(products)
@@ -65,11 +94,12 @@ class Cone:
         return face
 
     def response(self, face: Face) -> tuple[Indices, Floats]:
-        """The face's rows, and on them the matrix χ by which u answers a change of the field."""
+        """The face's points, and the matrix χ by which u answers a change of the field on them."""
         lower, order = _cholesky(self._gram[np.ix_(face.rows, face.rows)])
         rows = face.rows[order[: lower.shape[1]]]
-        inverse = dtrtri(lower[: len(rows)], lower=True)[0] * self.signs[rows]
-        return rows, inverse.T @ inverse
+        inverse = dtrtri(lower[: len(rows)], lower=True)[0]
+        directions = self.rays.directions[rows]
+        return self.rays.points[rows], (inverse.T @ inverse) * (directions @ directions.T)
 
     def _exchange(self, products: Floats) -> Face | None:
         """Block principal pivoting, which is quick but may cycle; then None."""

@@ -4,7 +4,7 @@ from scipy.optimize import nnls
 
 from tests.theory.sets import noisy_rings
 from theory import RandomLayer, TheoryError, predict_dimension, predict_width
-from theory.cone import Cone
+from theory.cone import Cone, Rays
 from theory.layers import last_inputs, relu
 
 SIGNS = np.array([1, 1, -1, -1, -1, 1, 1, -1])
@@ -17,9 +17,9 @@ def step(heights):
 
 def face_dimensions(root, signs, draws):
     root, rng = root - root.mean(axis=0), np.random.default_rng(0)
-    cone = Cone(root @ root.T, signs)
+    cone = Cone(root @ root.T, Rays.of(1 * (signs > 0)))
     fields = rng.normal(size=(draws, root.shape[1])) @ root.T
-    return np.array([cone.project(field).dimension for field in fields])
+    return np.array([cone.dimension(cone.project(field[:, None])) for field in fields])
 
 
 def separable(features, signs):
@@ -48,8 +48,8 @@ def test_both_methods_find_the_same_face():
     rng = np.random.default_rng(0)
     root = rng.normal(size=(400, 300))
     root -= root.mean(axis=0)
-    cone = Cone(root @ root.T, np.where(root[:, :5].sum(axis=1) > 0, 1, -1))
-    products = cone.signs * (root @ rng.normal(size=300))
+    cone = Cone(root @ root.T, Rays.of(1 * (root[:, :5].sum(axis=1) > 0)))
+    products = cone.rays.directions[:, 0] * (root @ rng.normal(size=300))
     assert sorted(cone._exchange(products).rows) == sorted(cone._descend(products).rows)
 
 
@@ -95,7 +95,7 @@ def test_a_linear_network_needs_no_more_than_the_dimension():
     [
         ([[0], [1], [2]], [0, 1, 0], RandomLayer((-1, 1), np.positive), "no hyperplane"),
         ([[1], [2], [3]], [0, 1, 0], RandomLayer((0, 0)), "even infinite width"),
-        ([[0], [0], [2]], [0, 1, 0], RandomLayer((-1, 1)), "both classes"),
+        ([[0], [0], [2]], [0, 1, 0], RandomLayer((-1, 1)), "in two classes"),
         ([[0], [1], [2]], [0, 0, 0], RandomLayer((-1, 1)), "classes"),
         ([[0], [1], [2]], [0, 1, 0], RandomLayer((-1e9, -1e9)), "constant"),
     ],
@@ -114,3 +114,19 @@ def test_bad_arguments_are_refused():
         RandomLayer((1, -1))
     with pytest.raises(TheoryError, match="at least one layer"):
         predict_width([[0], [1]], [0, 1], [])
+
+
+@pytest.mark.parametrize("spacing", [(0, 2, 4, 6), (0, 0.1, 30, 60)])
+def test_several_classes_are_predicted_jointly_and_by_their_hardest_pair(spacing):
+    rng, classes = np.random.default_rng(0), np.arange(48) % 4
+    points = rng.normal(size=(48, 60)) + np.eye(60)[classes] * np.array(spacing)[classes, None]
+    median, rays = predict_dimension(points, classes, effort=0.3).width(0.5), Rays.of(classes)
+
+    def separates(width):
+        features = np.column_stack([np.ones(48), points @ rng.normal(size=(60, width))])
+        rows = (features[rays.points, :, None] * rays.directions[:, None]).reshape(144, -1)
+        system = np.vstack([np.ones(144), rows.T])
+        return nnls(system, np.eye(len(system))[0])[1] > 1e-9
+
+    below, above = (np.mean([separates(median + s) for _ in range(60)]) for s in (-3, 3))
+    assert below < 0.5 < above
