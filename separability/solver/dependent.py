@@ -35,36 +35,49 @@ def _first_residuals(
         errors += len(coefficients) * UNDERFLOW
         vague = np.flatnonzero(~(errors < ENOUGH_DIGITS * np.abs(residuals).max(axis=0)))
         if len(vague):
-            batches = -(-len(values) * np.count_nonzero(coefficients.any(axis=1)) // EXACT_ENTRIES)
-            for rows in np.array_split(np.arange(len(values)), min(batches + 1, len(values))):
+            step = max(EXACT_ENTRIES // (int(coefficients.any(axis=1).sum()) + len(vague)), 32)
+            for rows in np.split(np.arange(len(values)), range(step, len(values), step)):
                 budget.check("reading the dependent columns exactly")
                 residuals[np.ix_(rows, vague)] = change.residuals(points, rows, vague).rounded()
             errors[vague] = 2 * ROUNDING * np.abs(residuals[:, vague]).max(axis=0) + UNDERFLOW
     return residuals, errors
 
 
-def with_residuals(points: Points, budget: Budget, intercept: bool = True) -> ResidualPoints | None:
-    """These few rows with residuals for their nearly dependent columns; None if there are none.
-
-    A column that seems exactly dependent stays as it is.
-    """
-    values = dense(points.floats(slice(None)))
-    # A relation among whole numbers owes nothing to rounding, unless they are too large to be odd.
+def _first_fit(
+    values: Floats, intercept: bool, exact_too: bool
+) -> tuple[Dependence, Substitution] | None:
     spare_rows, step = 2 + len(values) // 20, values.shape[1] // (2 * len(values))
     # Of very many columns, a few show whether the rows are enough to reveal a dependence.
     if step > 1 and not len(Dependence(values[:, ::step], intercept, spare_rows).dependent):
         return None
+    # A relation among whole numbers owes nothing to rounding, unless they are too large to be odd.
     sample = values[:: len(values) // 200 + 1]
     whole = ((sample == np.rint(sample)) & (np.abs(sample) < 2**23)).all(axis=0)
     if whole.all():
         return None
     found = Dependence(values, intercept, spare_rows)
     inexact = ~whole[found.dependent] | found.coefficients[:-1][~whole[found.kept]].any(axis=0)
-    kept, dependent, first = found.kept, found.dependent[inexact], found.coefficients[:, inexact]
-    if not len(dependent) or not np.isfinite(first).all():
+    if not inexact.any() or not np.isfinite(found.coefficients).all():
         return None
+    wanted = inexact | exact_too
+    return found, Substitution(
+        found.kept, found.dependent[wanted], (found.coefficients[:, wanted],)
+    )
+
+
+def with_residuals(
+    points: Points, budget: Budget, intercept: bool = True, exact_too: bool = False
+) -> ResidualPoints | None:
+    """These few rows with residuals for their nearly dependent columns; None if there are none.
+
+    A column that seems exactly dependent is replaced only with `exact_too`.
+    """
+    values = dense(points.floats(slice(None)))
+    if not (fit := _first_fit(values, intercept, exact_too)):
+        return None
+    found, change = fit
+    kept, dependent, (first,) = change.kept, change.dependent, change.parts
     sources = np.column_stack([values.take(kept, axis=1), np.ones(len(values))])
-    change = Substitution(kept, dependent, (first,))
     residuals, errors = _first_residuals(points, values, sources, change, budget)
 
     # The coefficients were rounded too, and what that leaves can dwarf the true residual.
@@ -79,6 +92,7 @@ def with_residuals(points: Points, budget: Budget, intercept: bool = True) -> Re
     visible = np.abs(residuals).max(axis=0) > 1e3 * errors
     if not visible.any():
         return None
+    visible |= exact_too
     values, dependent = values.copy(), dependent[visible]
     values[:, dependent], absolute[dependent] = residuals[:, visible], errors[visible]
     change = Substitution(kept, dependent, (first[:, visible], second[:, visible]))

@@ -1,7 +1,7 @@
 """A guess at a margin that is as thin as the rounding of some dependent columns."""
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import qr, solve_triangular
 
 from separability.points import Floats, Indices, Points, Signs, SubsetPoints, dense
 from separability.points.base import UNDERFLOW
@@ -22,6 +22,12 @@ from separability.support.budget import Budget
 EXTRA_BITS = 60
 
 
+def _root(slopes: Floats) -> Floats:
+    """U with UᵀU = I + CᵀC. Forming that product would square its condition number."""
+    size = slopes.shape[1]
+    return qr(np.vstack([np.identity(size), slopes]), mode="r", check_finite=False)[0][:size]
+
+
 def _nearest(
     part: ResidualPoints, signs: Signs, budget: Budget
 ) -> tuple[Plane, Indices, Floats] | None:
@@ -36,10 +42,7 @@ def _nearest(
     slopes[change.kept] = np.sum(change.parts, axis=0)[:-1]
     slopes, centre = slopes[others], part.values.mean(axis=0)
     centred = part.values - centre
-    # QR, since forming these products would square their condition numbers.
-    short, long = (
-        np.linalg.qr(np.vstack([np.identity(c.shape[1]), c]), "r") for c in (slopes, slopes.T)
-    )
+    short, long = _root(slopes), _root(slopes.T)
     thin = solve_triangular(short, centred[:, change.dependent].T, trans=1, check_finite=False).T
     leak = solve_triangular(short, slopes.T, trans=1, check_finite=False)
     unit = np.linalg.norm(thin, axis=1).max()
@@ -88,7 +91,7 @@ def thin_margin(
     points: Points, signs: Signs, rows: Indices, budget: Budget
 ) -> tuple[Plane, Indices, Integers] | None:
     """The best plane for these rows, its support and their weights; None if floats find none."""
-    part = with_residuals(SubsetPoints(points, rows), budget)
+    part = with_residuals(SubsetPoints(points, rows), budget, exact_too=True)
     if part is None or not (found := _nearest(part, signs[rows], budget)):
         return None
     plane, support, guess = found

@@ -32,6 +32,7 @@ answer(pickle.load(sys.stdin.buffer), pipe)
 
 def answer(work: Callable[[], Any], pipe: int) -> None:
     """In the child: send back the result, or the error."""
+    outcome: tuple[Any, Exception | None]
     try:
         outcome = work(), None
     except Exception as error:

@@ -87,7 +87,7 @@ def interior_support(rows: Floats, free: Floats, scores: Floats, budget: Budget)
             solver.close(gap, budget)
             scores = rows @ (solver.multipliers @ part) + free @ solver.offsets
             scores[working] = np.inf
-            if missed := np.count_nonzero(scores < 1):
+            if missed := int(np.count_nonzero(scores < 1)):
                 break
         support, size = working[solver.support], solver.multipliers.sum()
         if not missed:

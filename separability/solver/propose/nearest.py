@@ -164,8 +164,8 @@ def nearest_points(
     rows = centred if span is None else span.rows
     found = None
     if min(values.shape) >= INTERIOR_SIZE:
-        signed = rows * signs[:, None]
-        guess = interior_support(signed, signs[:, None].astype(float), scores, budget)
+        sides = signs[:, None].astype(float)
+        guess = interior_support(rows * sides, sides, scores, budget)
         if len(guess) <= rows.shape[1] + 1:
             found = improve_support(rows, signs, guess, budget)
     found = found or _pivot(rows, signs, working, budget)

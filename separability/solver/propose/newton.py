@@ -119,10 +119,10 @@ class SquaredHinge:
     @property
     def has_few_active(self) -> bool:
         size = len(self.direction)
-        return size >= DUAL_COLUMNS and 0 < np.count_nonzero(self.slacks > 0) < DUAL_SHARE * size
+        return size >= DUAL_COLUMNS and 0 < int(np.count_nonzero(self.slacks > 0)) < DUAL_SHARE * size
 
     def _newton_step(self, active: Flags, descent: Floats, ridge: float, budget: Budget) -> Floats:
-        count, size = np.count_nonzero(active), len(descent)
+        count, size = int(np.count_nonzero(active)), len(descent)
         if self.has_few_active:
             seconds = count**2 * size / PROMPT_FLOPS
             target = budget.call(_ridge_fit, self.rows[active], ridge, expected_seconds=seconds)
