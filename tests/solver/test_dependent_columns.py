@@ -58,6 +58,12 @@ def test_tall_data_whose_labels_are_its_rounding_errors():
     assert confirm(fractions(values), signs, decide(ArrayPoints(values), signs)) == "separable"
 
 
+@pytest.mark.usefixtures("floats_only")
+def test_large_offsets():
+    values, signs = signed(workloads.unit_length(0, 1000, 100))
+    assert decide(ArrayPoints(values.astype(float) + 1e6), signs).name == "inseparable"
+
+
 def test_exact_dependences_need_no_exact_solve(monkeypatch):
     monkeypatch.setattr(overlap, "WORTH_RANKS", 10)
     values, signs = signed(workloads.exact_copies(0, 600, 48))
@@ -93,6 +99,7 @@ def test_spans(rows, spans):
 def test_margins(count, noise, dtype, monkeypatch):
     monkeypatch.setattr(margin, "Wolfe", forbidden)
     values, signs = signed(workloads.widened(2, count, 48, 6, noise, dtype))
+    values = np.hstack([values, values[:, :3]])
     points = ArrayPoints(values)
     bracket = bracket_margin(points, signs, decide(points, signs))
     confirm_bracket(fractions(values), signs, bracket)

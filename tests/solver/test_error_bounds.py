@@ -168,6 +168,14 @@ def test_the_verified_solve_accepts_no_point_within_rounding_outside_an_edge():
     assert accepted > 100
 
 
+def test_offsets_are_removed_only_where_that_is_exact():
+    values = np.array([[1e9 + 0.1, 1e9], [1e9 + 0.7, 0.1], [1e9 - 0.2, 1e9]])
+    shifted = verified.without_offsets(values)
+    assert abs(shifted[:, 0]).max() < 1
+    shifts = exact(values) - exact(shifted)
+    assert (shifts == shifts[0]).all()
+
+
 SYSTEM = NORMAL[:5] + 1e6
 KRAWCZYK = {
     "rounding hides both terms": (3 * np.identity(2), np.identity(2) / 3, np.ones(2) / 3),

@@ -119,7 +119,9 @@ class SquaredHinge:
     @property
     def has_few_active(self) -> bool:
         size = len(self.direction)
-        return size >= DUAL_COLUMNS and 0 < int(np.count_nonzero(self.slacks > 0)) < DUAL_SHARE * size
+        return (
+            size >= DUAL_COLUMNS and 0 < int(np.count_nonzero(self.slacks > 0)) < DUAL_SHARE * size
+        )
 
     def _newton_step(self, active: Flags, descent: Floats, ridge: float, budget: Budget) -> Floats:
         count, size = int(np.count_nonzero(active)), len(descent)

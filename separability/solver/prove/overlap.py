@@ -14,7 +14,7 @@ from separability.points.exact import Integers
 from separability.solver.prove.exact import Direction, solve_exactly
 from separability.solver.prove.integers import solve_seconds, spans_last_column
 from separability.solver.prove.nullvector import balancing_weights, hull_points, signed_rows
-from separability.solver.prove.verified import has_positive_solution
+from separability.solver.prove.verified import has_positive_solution, without_offsets
 from separability.support.budget import Budget
 
 NEGLIGIBLE = (1e-11, 1e-8, 0.0)
@@ -89,6 +89,8 @@ def _by_enclosure(
     points: Points, signs: Signs, rows: Indices, guess: Floats
 ) -> ProvedOverlap | None:
     values, radii = points.equations(rows)
+    if len(rows) >= WORTH_RANKS:
+        values = without_offsets(values)
     if values.shape[1] + 2 == len(rows) and has_positive_solution(values, radii, signs):
         return _later(points, signs, rows, guess)
     return None

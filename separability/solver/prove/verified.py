@@ -8,6 +8,21 @@ from separability.points import Floats, Signs
 from separability.points.base import ROUNDING, UNDERFLOW
 
 
+def without_offsets(values: Floats) -> Floats:
+    """Subtract the first row in columns that lie close to it, where that is exact (Sterbenz).
+
+    A shift changes no overlap, and a large offset would cost the verified solve its digits.
+    """
+    first = values[0]
+    with np.errstate(all="ignore"):
+        near = np.flatnonzero(np.abs(values[-1] - first) < np.abs(first) / 1000)
+        near = near[(np.abs(values[:, near] - first[near]) < np.abs(first[near]) / 4).all(axis=0)]
+    if len(near):
+        values = values.copy()
+        values[:, near] -= first[near]
+    return values
+
+
 def has_positive_solution(
     values: Floats, radii: Floats, signs: Signs, masses: Floats | float = 1.0
 ) -> bool:
@@ -67,7 +82,7 @@ def has_grouped_solution(values: Floats, radii: Floats, signs: Signs, guess: Flo
         ]
     )
     mixing = csr_array((weights[order], order, starts), shape=(groups, count))
-    mixtures = enclose_mixtures(mixing, values, radii)
+    mixtures = enclose_mixtures(mixing, without_offsets(values), radii)
     return has_positive_solution(*mixtures, signs[order[starts[:-1]]], mixing @ np.ones(count))
 
 
