@@ -27,6 +27,7 @@ from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 
 _ATTEMPTS = 6
+_INNER_COMMA = re.compile(",(?<=[0-9],)[0-9]")
 
 
 class _Part(NamedTuple):
@@ -166,6 +167,15 @@ def _has_blank_row(columns: Sequence[Column], count: int) -> bool:
     return True
 
 
+def _is_unsure(cell: str, spaced: bool, any_mark: bool) -> bool:
+    """Whether the ordinary rules might split a line, or read a number, otherwise for this cell."""
+    if any_mark and "," in cell and _INNER_COMMA.search(cell):
+        return True
+    if spaced:
+        return not cell
+    return "\n" in cell or "\r" in cell or (cell[:1] == " " and cell.lstrip(" ")[:1] == '"')
+
+
 def _read(data: bytes | mmap.mmap, sample: Source, options: ReadOptions) -> Source:
     record, spaced = sample.record, sample.record.separator == " "
     body = Body(data, record)
@@ -179,12 +189,11 @@ def _read(data: bytes | mmap.mmap, sample: Source, options: ReadOptions) -> Sour
     types = _likely_types(sample, options)
     columns = _parse(body, sample, types + [TEXT] * (len(first) - record.width))
 
-    unsure = ["^$" if spaced else r'^ +"|[\r\n]']
-    if not (options.decimal or record.decimal == "," or pa.float64() in types):
-        unsure.append("[0-9],[0-9]")  # the sample has not shown which mark is the decimal one
+    # The sample may not have shown which mark is the decimal one.
+    any_mark = not (options.decimal or record.decimal == "," or pa.float64() in types)
     text = (value for column in columns if isinstance(column, Distinct) for value in column.values)
     surplus = (value for column in columns[record.width :] for value in column.coded()[0])
-    if any(map(re.compile("|".join(unsure)).search, text)) or any(map(str.strip, surplus)):
+    if any(_is_unsure(value, spaced, any_mark) for value in text) or any(map(str.strip, surplus)):
         raise Irregular
     if _has_blank_row(columns, count):
         raise Irregular
