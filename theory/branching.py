@@ -20,7 +20,7 @@ from theory.union import peeling_order
 
 MOST_DRAWS = 1 << 20
 PILOT_DRAWS = 1 << 15
-MOST_POINTS = 5000
+MOST_POINTS = 1500
 WORK = 5e10  # second plans times points times draws
 
 

@@ -15,6 +15,7 @@ from theory.neurons import WORD, Bits, active_bits, ones
 MOST_PILOTS = 500
 MOST_NEURONS = 1 << 14
 WORK = 6e5  # in cuts of a cell by a kink
+FEW_POINTS = 600  # more get less work, since the other parts of a run cost more there
 TEST_WORK = 25
 FIRST_PILOTS = 20
 MOST_OVERLAPS = 400
@@ -91,7 +92,8 @@ def lasting_overlaps(
     if not (first := cells.overlap(everything)):
         return []
     found, lives = {first}, [0]
-    while len(lives) <= MOST_PILOTS * effort and cells.work < WORK * effort:
+    most_work = WORK * effort * max(min(1, FEW_POINTS / len(points)), 0.25)
+    while len(lives) <= MOST_PILOTS * effort and cells.work < most_work:
         # Large cells nearly always overlap, so the tests start where short pilots have ended.
         untested = sorted(lives)[len(lives) // 4] - 1
         alive, width = [(everything, first)], 0

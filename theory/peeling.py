@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theory.neurons import WORD, Bits, active_bits, ones
+from theory.overlaps import FEW_POINTS
 from theory.question import Question, Width
 from theory.statistics import least_width, surprising_counts
 
@@ -91,7 +92,9 @@ def peeling_width(question: Question) -> Width:
     data = question.data
     neurons = question.effort * WORK / (len(data.distinct) * (data.dimension + 30))
     fewest = -math.log(question.alpha) / question.eta
-    most = int(min(MOST_NEURONS, neurons / fewest))
+    # On many points no other bound comes close, so the fewest networks may take more than the work.
+    overdraft = min(max(len(data.distinct) / FEW_POINTS, 1), 3)
+    most = int(min(MOST_NEURONS, overdraft * neurons / fewest))
     typical = _Networks(question, PILOT_NETWORKS, "peeling pilot").least_width(
         PILOT_NETWORKS // 2, most
     )
