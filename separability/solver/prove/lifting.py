@@ -158,10 +158,13 @@ def _is_balanced(rows: list[Entries], weights: list[int]) -> bool:
 def _whole(solution: Integers, bits: int) -> tuple[list[int], int]:
     """Numerators and a common denominator near `solution / 2**bits`, if that has under half."""
     unit, denominator, most = 1 << bits, 1, 1 << (bits // 2 - GUARD_BITS // 2)
-    mixing = np.random.default_rng(0).integers(1 << 16, size=(3, len(solution))).astype(object)
-    for mixture in mixing.dot(solution):
-        part = Fraction(mixture * denominator % unit, unit)
-        denominator *= part.limit_denominator(max(most // denominator, 1)).denominator
+    for entry in solution:
+        part = int(fmpz(entry) * denominator % unit)
+        if min(part, unit - part) > denominator << (GUARD_BITS // 2):
+            near = Fraction(part, unit).limit_denominator(max(most // denominator, 1))
+            if near.denominator == 1 or denominator * near.denominator > most >> 8:
+                break
+            denominator *= near.denominator
     return [int((fmpz(x) * denominator + unit // 2) >> bits) for x in solution], denominator
 
 
