@@ -16,6 +16,7 @@ from separability.errors import InputError, for_caller
 from separability.evidence.fields import hyperplane_json
 from separability.evidence.geometry import Hyperplane
 from separability.evidence.multiclass import ClassesClaim
+from separability.families.brackets import PackedBrackets
 from separability.families.two_class import TwoClass
 from separability.solver import Bracket, Separable, Undecided
 from separability.support.answer import TimeLimit, as_budget
@@ -98,7 +99,7 @@ class MulticlassResult(Verified):
 
     def with_margin(self, time_limit: TimeLimit = None) -> Self:
         """The same result with the maximum margin of each separable comparison."""
-        budget, brackets, cautions = as_budget(time_limit), {}, self._cautions
+        budget, brackets, cautions = as_budget(time_limit), PackedBrackets(), self._cautions
         for comparison in chain(self._found.one_vs_rest, self._found.pairs):
             if self._name(comparison.positive, comparison.negative) != "separable":
                 continue
