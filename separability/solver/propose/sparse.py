@@ -1,92 +1,123 @@
-"""Large sparse problems, which are never made dense."""
+"""The maximum margin of sparse rows, by the method of multipliers with Newton-CG steps.
+
+Each row has a penalty of its own, which grows while its constraint is slow to be met. In real text
+a few near-duplicates need a thousand times the penalty of the rest, and one penalty for all would
+make every linear system that much harder.
+"""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
+from scipy.linalg import lapack
+from scipy.sparse import csr_array, hstack
 
 from separability.points import Floats, Matrix, Signs
+from separability.solver.gram import factorise, upper_gram
 from separability.solver.propose.nearest import Nearest
 from separability.solver.propose.newton import step_length
 from separability.support.budget import Budget
 
-MEMORY = 6
-ROUNDS = 40
-STEPS_PER_ROUND = 1500
+FIRST_PENALTY = 10.0
+GROWTH = 8.0
+NEWTON_STEPS = 50
+CG_STEPS = 3000
+FACTORISED_COLUMNS = 4000
+PATIENCE = 40
+"""Rounds without a narrower gap, after which floats are taken to have given out."""
+NARROW = 3e-10
 
 
-class SparseHinge:
-    """L-BFGS on `ridge |w|² + Σ max(0, target_i - y_i (w·x_i + b))²`.
+class _Multipliers:
+    """Minimises `|w|² / 2` subject to `rows @ (w, b) >= 1`."""
 
-    Along a direction the loss needs no product with the matrix, so each line search is exact, and
-    a step costs two products. A general-purpose optimiser would spend several times as many.
-    """
+    def __init__(self, rows: Matrix, penalties: Floats, budget: Budget) -> None:
+        self._rows, self._penalties, self._budget = rows, penalties, budget
+        self.plane, self.multipliers = np.zeros(rows.shape[1]), np.zeros(rows.shape[0])
+        self._ridge = np.append(np.ones(rows.shape[1] - 1), 0.0)
+        self._violation, self._work = np.inf, 0
 
-    def __init__(self, values: Matrix, signs: Signs, ridge: float = 0.0) -> None:
-        count, width = values.shape
-        self._values, self._signs, self._ridge = values, signs, ridge
-        squares = np.bincount(values.indices, values.data**2, minlength=width)
-        self._centre = (np.ones(count) @ values) / count
-        spread = squares - count * self._centre**2
-        inverse = np.where(spread > 1e-12 * squares, 1 / (spread + ridge), 0.0)
-        self._metric = np.append(inverse, 1 / count)
-        self.coefficients, self.slacks = np.zeros(width + 1), np.ones(count)
+    def advance(self) -> None:
+        """Minimise the augmented Lagrangian about as well as the multipliers are known."""
+        rows, ridge, roots = self._rows, self._ridge, np.sqrt(self._penalties)
+        slacks = roots * (1 - rows @ self.plane) + self.multipliers / roots
+        for count in range(NEWTON_STEPS):
+            active = np.flatnonzero(slacks > 0)
+            part = rows[active]
+            part.data *= np.repeat(roots[active], np.diff(part.indptr))
+            descent = slacks[active] @ part - ridge * self.plane
+            # Damp only the frequent columns, since most of the Hessian is the identity.
+            squares = np.bincount(part.indices, part.data**2, len(ridge))
+            metric = 1 / (1 + squares / (3 * np.median(self._penalties[active])))
+            enough = float(np.sum((slacks.clip(0) - self.multipliers / roots) ** 2))
+            if count and not descent @ (metric * descent) > enough:
+                break
+            step = self._factorised(part, descent)
+            if step is None:
+                step = self._conjugate_gradients(part, descent, metric, enough)
+            change, shrunk = roots * (rows @ step), ridge * step
+            length = step_length(slacks, change, shrunk @ self.plane, shrunk @ step)
+            self.plane, slacks = self.plane + length * step, slacks - length * change
+        before, self.multipliers = self.multipliers, slacks.clip(0) * roots
+        violations = np.abs(self.multipliers - before) / self._penalties
+        if (worst := violations.max()) > 0.4 * self._violation:
+            self._penalties = self._penalties * np.maximum(GROWTH * violations / worst, 1)
+        self._violation = worst
 
-    def _precondition(self, gradient: Floats) -> Floats:
-        """Divide by the Hessian's diagonal, as it would be with centred columns."""
-        result = self._metric * np.append(gradient[:-1] - self._centre * gradient[-1], gradient[-1])
-        result[-1] -= self._centre @ result[:-1]
-        return result
+    def _factorised(self, part: Matrix, descent: Floats) -> Floats | None:
+        """Newton's step by Cholesky, once conjugate gradients have come to cost more."""
+        width = part.shape[1]
+        cost = width**3 / 300 + 5 * width**2 + 2 * part.nnz**2 / max(part.shape[0], 1)
+        if width > FACTORISED_COLUMNS or self._work < cost:
+            return None
+        hessian = upper_gram(part, self._budget)
+        hessian.flat[:: width + 1] += self._ridge
+        if not factorise(hessian, 0.0, self._budget):
+            return None
+        return lapack.dpotrs(hessian, descent)[0]
 
-    def _direction(self, descent: Floats, history: list[tuple[Floats, Floats, float]]) -> Floats:
-        step, shares = descent.copy(), []
-        for move, turn, curvature in reversed(history):
-            shares.append(move @ step / curvature)
-            step -= shares[-1] * turn
-        step = self._precondition(step)
-        if history:
-            _, turn, curvature = history[-1]
-            step *= curvature / (turn @ self._precondition(turn))
-        for move, turn, curvature in history:
-            step += (shares.pop() - turn @ step / curvature) * move
+    def _conjugate_gradients(
+        self, part: Matrix, descent: Floats, metric: Floats, enough: float
+    ) -> Floats:
+        columns, step, residual = part.T, np.zeros(len(descent)), descent.copy()
+        direction = metric * residual
+        size = float(residual @ direction)
+        goal, self._work = np.clip(0.3 * enough, 0.01 * size, 0.25 * size), 0
+        for _ in range(CG_STEPS):
+            self._budget.check()
+            if not size > goal:
+                break
+            image = columns @ (part @ direction) + self._ridge * direction
+            length = size / (direction @ image)
+            step += length * direction
+            residual -= length * image
+            scaled = metric * residual
+            before, size = size, float(residual @ scaled)
+            direction = scaled + size / before * direction
+            self._work += 2 * part.nnz + 30_000
         return step
-
-    def steps(self, budget: Budget) -> Iterator[float]:
-        """Descend, and yield the length of the gradient before each step."""
-        values, signs, ridge = self._values, self._signs, self._ridge
-        history: list[tuple[Floats, Floats, float]] = []
-        last: tuple[Floats, Floats] | None = None
-        while True:
-            budget.check()
-            forces, normal = signs * np.maximum(self.slacks, 0.0), self.coefficients[:-1]
-            descent = np.append(forces @ values - ridge * normal, forces.sum())
-            if last and (curvature := float(last[0] @ (turn := last[1] - descent))) > 0:
-                history = [*history[1 - MEMORY :], (last[0], turn, curvature)]
-            step = self._direction(descent, history)
-            if not step @ descent > 0:
-                return
-            change = signs * (values @ step[:-1] + step[-1])
-            slope, bend = ridge * float(step[:-1] @ normal), ridge * float(step[:-1] @ step[:-1])
-            length = step_length(self.slacks, change, slope, bend)
-            last = length * step, descent
-            self.coefficients = self.coefficients + length * step
-            self.slacks = self.slacks - length * change
-            yield float(np.linalg.norm(descent))
 
 
 def approach_margin(values: Matrix, signs: Signs, budget: Budget) -> Iterator[Nearest]:
-    """Ever better guesses at the maximum margin, by the method of multipliers."""
-    ridge = 1e-3 * float(values.data @ values.data) / len(signs)
-    hinge = SparseHinge(values, signs, ridge)
-    for _ in range(ROUNDS):
-        first = None
-        for gradient in islice(hinge.steps(budget), STEPS_PER_ROUND):
-            first = first or gradient
-            if gradient < 1e-3 * first:
-                break
-        multipliers = np.maximum(hinge.slacks, 0.0)
-        plane, support = hinge.coefficients, np.flatnonzero(multipliers)
-        if not (np.isfinite(plane).all() and np.isfinite(multipliers).all()):
+    """Ever better guesses at the maximum margin."""
+    count, positive = len(signs), signs > 0
+    unit = np.sqrt(values.data @ values.data / count)
+    rows = hstack([values / unit, csr_array(np.ones((count, 1)))], format="csr")
+    rows.data *= np.repeat(signs, np.diff(rows.indptr))
+    # Each class's multipliers have the same sum, so those of a very small class are large.
+    sizes = np.where(positive, positive.sum(), count - positive.sum())
+    search = _Multipliers(rows, FIRST_PENALTY * np.maximum(count / (50 * sizes), 1), budget)
+    best = shown = np.inf
+    waited = 0
+    while waited < PATIENCE:
+        search.advance()
+        plane, weights = search.plane, search.multipliers
+        sums = np.where(positive, weights[positive].sum(), weights[~positive].sum())
+        if not (np.isfinite(plane).all() and 0 < sums.min() <= sums.max() < np.inf):
             return
-        yield Nearest(plane, support, multipliers[support])
-        hinge.slacks = 1 + multipliers - signs * (values @ plane[:-1] + plane[-1])
+        upper = np.linalg.norm(((weights / sums) @ rows)[:-1]) / 2
+        gap = 1 - (rows @ plane).min() / np.linalg.norm(plane[:-1]) / upper
+        best, waited = min(gap, best), 0 if gap < 0.9 * best else waited + 1
+        # Proving a guess costs more than a round, so only much better ones are shown.
+        if gap < shown / 100 or gap < NARROW or (gap < shown / 2 and budget.remaining < 5):
+            shown, support = gap, np.flatnonzero(weights)
+            yield Nearest(np.append(plane[:-1] / unit, plane[-1]), support, weights[support])
