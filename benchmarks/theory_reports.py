@@ -16,7 +16,8 @@ import pandas as pd
 import separability as sep
 import theory
 from benchmarks.theory_sets import DataSet, data_sets
-from separability.features.networks.distribution import BIASES, NetworkDistribution
+from separability.features.networks.distribution import NetworkDistribution
+from separability.features.networks.options import BIASES
 from separability.studies.synthetic import built_in
 from separability.support.figures import COLOURS, MARKERS, drawing
 from separability.support.files import write_text

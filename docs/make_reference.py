@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Union, get_args, get_origin
 
-from separability.api.question import NetworkKeywords
+from separability.features.networks.options import OPTIONS, NetworkKeywords, keyword_types
 from separability.tables.options import FLAGS, ReadKeywords
 
 PAGE = Path(__file__).with_name("reference.md")
@@ -58,6 +58,9 @@ def written(annotation: ast.expr) -> str:
 
 def typed(name: str, annotation: Any) -> str:
     text = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
+    if get_origin(annotation) is Union:
+        text = " | ".join(map(inspect.formatannotation, get_args(annotation)))
+        text = text.replace("NoneType", "None")
     return f"{name}: " + re.sub(r"\b(?:\w+\.)+", "", text)
 
 
@@ -117,7 +120,8 @@ def keywords() -> Iterator[str]:
     yield "\n".join(f"- `{typed(key, kinds[key])}`: {flag.text}" for key, flag in FLAGS.items())
     yield "## Network keywords"
     yield prose(NetworkKeywords)
-    yield "\n".join(f"- `{typed(*each)}`" for each in NetworkKeywords.__annotations__.items())
+    kinds = keyword_types()
+    yield "\n".join(f"- `{typed(key, kinds[key])}`: {each.text}" for key, each in OPTIONS.items())
 
 
 def page() -> str:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.network import DEFAULT_LEAK, Network
+from separability.evidence.network import Network
 from separability.features.maps import apply_maps
-from separability.features.networks.distribution import NetworkDistribution, default_gain
+from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.neurons import Neurons
 from separability.points import ArrayPoints, Floats
 from separability.support.validation import require_int, require_memory
@@ -60,15 +60,20 @@ def random_network(
         depth = require_int("the depth", 1 if depth is None else depth)
         require_memory(depth * _BYTES_A_LAYER, "the network", "choose a smaller depth")
         widths = [require_int("the width", width)] * depth
-    max_bias = radius if max_bias is None else max_bias
-    if max_bias is None:
-        raise InputError("the biases have no size; give max_bias, or the data's radius")
-    if leak is None:
-        leak = DEFAULT_LEAK if activation == "leaky" else 0.0
     radius = max_bias if radius is None else radius
-    gain = default_gain(activation, radius) if gain is None else gain
-    distribution = NetworkDistribution(
-        max_bias, radius, bias, bias_rule, weights, scaled, tied, activation, leak, gain
+    if radius is None:
+        raise InputError("the biases have no size; give max_bias, or the data's radius")
+    distribution = NetworkDistribution.for_data(
+        radius,
+        max_bias=max_bias,
+        bias=bias,
+        bias_rule=bias_rule,
+        weights=weights,
+        scaled=scaled,
+        tied=tied,
+        activation=activation,
+        leak=leak,
+        gain=gain,
     )
     neurons = Neurons(
         require_int("the dimension", dimension),

@@ -1,11 +1,9 @@
 """What `verify` is asked: which rows, on which features, by which kind of hyperplane."""
 
-import inspect
 import math
 import os
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self, TypedDict, TypeVar, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -18,8 +16,6 @@ from separability.points import ArrayPoints, Points
 from separability.support.files import PathLike
 from separability.support.validation import require_memory
 from separability.tables import Table
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 SMALL_ENTRIES = 100_000
 """Up to this size, a second look at the data costs too little to notice."""
@@ -89,37 +85,6 @@ class FittedMLP(Protocol):
 
 
 NetworkLike = Network | PathLike | FittedMLP | None
-
-
-class NetworkKeywords(TypedDict, total=False):
-    """What draws a random network for the data, as in `random_network`."""
-
-    width: int | Sequence[int] | None
-    depth: int | None
-    layers: Sequence[int] | None
-    seed: int | None
-    trial: int | None
-    activation: str | None
-    leak: float | None
-    gain: float | None
-    max_bias: float | None
-    bias: str | None
-    bias_rule: str | None
-    weights: str | None
-    scaled: bool | None
-    tied: bool | None
-
-
-def with_network_options(function: Function) -> Function:
-    """Add `NetworkKeywords` to a function's signature, as one typed keyword each."""
-    signature = inspect.signature(function)
-    keywords = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-        for name, kind in NetworkKeywords.__annotations__.items()
-    ]
-    parameters = [*signature.parameters.values(), *keywords]
-    function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    return function
 
 
 def check_features(network: object, drawing: dict[str, Any], degree: object) -> None:

@@ -8,16 +8,15 @@ import numpy as np
 from separability.api.degrees import Degree, at_degree, hopeless_rows
 from separability.api.inputs import ReadKeywords, as_table, with_read_options
 from separability.api.question import (
-    NetworkKeywords,
     NetworkLike,
     Question,
     check_features,
     network_for,
-    with_network_options,
 )
 from separability.api.results.multiclass import MulticlassResult
 from separability.api.results.two_class import Margin, Result
 from separability.families.two_class import TwoClass
+from separability.features.networks.options import OPTIONS, NetworkKeywords, with_network_options
 from separability.points import SubsetPoints
 from separability.solver import Inseparable
 from separability.support.answer import TimeLimit, as_budget, warn_caller
@@ -30,7 +29,7 @@ class Keywords(ReadKeywords, NetworkKeywords, total=False):
     """How to read the data, and which random network to draw."""
 
 
-@with_network_options
+@with_network_options()
 @with_read_options
 def verify(
     X: Any,
@@ -86,7 +85,7 @@ def verify(
     return result
 
 
-@with_network_options
+@with_network_options()
 @with_read_options
 def max_margin(
     X: Any,
@@ -122,7 +121,7 @@ def _read(
     X: Any, y: Any, network: object, degree: Degree, keywords: dict[str, Any]
 ) -> tuple[Table, dict[str, Any]]:
     """The table, and the keywords that are for a random network."""
-    given = {name: keywords.pop(name, None) for name in NetworkKeywords.__annotations__}
+    given = {name: keywords.pop(name, None) for name in OPTIONS}
     drawing = {name: value for name, value in given.items() if value is not None}
     check_features(network, drawing, degree)
     return as_table(X, y, **keywords), drawing

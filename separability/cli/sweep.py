@@ -1,13 +1,13 @@
 """`separability sweep`."""
 
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from separability.cli.options import JobsOption, JsonFlag, panel_option
+from separability.cli.networks import GridOptions
+from separability.cli.options import JobsOption, JsonFlag
 from separability.cli.output import say, say_json, say_table, warn
 from separability.cli.progress import Progress
 from separability.cli.reading import DataOptions
@@ -16,39 +16,6 @@ from separability.support.text import counted
 from separability.tables.options import DEFAULTS
 
 _MOST_ROWS = 40
-_axis = partial(panel_option, "The grid (lists are crossed)")
-
-
-@dataclass(frozen=True)
-class GridOptions:
-    """The keys of a spec's grid. None leaves the spec's value, or the default."""
-
-    width: Annotated[str | None, _axis("LIST", "Such as 10,20,40 or 1:100 or 10:100:5.")] = None
-    depth: Annotated[str | None, _axis("LIST", "Layers, all of that width; 1 by default.")] = None
-    layers: Annotated[str | None, _axis("N,M", "Or one network, with a width a layer.")] = None
-    max_bias: Annotated[str | None, _axis("LIST", "λ; the data's radius by default.")] = None
-    bias: Annotated[
-        str | None,
-        _axis(
-            "LIST",
-            "symmetric (the default), positive, negative, zero, fixed-positive, fixed-negative.",
-        ),
-    ] = None
-    bias_rule: Annotated[
-        str | None, _axis("LIST", "λ in later layers: layer (the default), same.")
-    ] = None
-    activation: Annotated[str | None, _axis("LIST", "relu (the default), leaky, step, linear.")] = (
-        None
-    )
-    leak: Annotated[str | None, _axis("LIST", "Rates for leaky; 0.01 by default.")] = None
-    weights: Annotated[str | None, _axis("LIST", "gaussian (the default), sphere.")] = None
-    scaled: Annotated[
-        bool | None,
-        _axis(None, "Scale each layer by sqrt(2/n), as by default.", "--scaled/--unscaled"),
-    ] = None
-    tied: Annotated[
-        bool | None, _axis(None, "Share weights between layers of one shape.", "--tied/--untied")
-    ] = None
 
 
 def sweep(

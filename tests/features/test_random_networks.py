@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 
 import separability as sep
-from separability.features.networks.distribution import BIASES, data_radius
+from separability.features.networks.distribution import data_radius
+from separability.features.networks.options import BIASES
 from separability.points import ArrayPoints, rational_points
 from separability.studies.synthetic import built_in
 

@@ -3,25 +3,16 @@
 import math
 from dataclasses import asdict, dataclass
 from decimal import ROUND_CEILING, Context
+from typing import Any, Self
 
 import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.network import ACTIVATIONS, SMOOTH_ACTIVATIONS
+from separability.evidence.network import DEFAULT_LEAK, SMOOTH_ACTIVATIONS
+from separability.features.networks.options import OPTIONS
 from separability.points import Matrix, Points
-from separability.support.validation import require_bool, require_choice, require_float
+from separability.support.validation import require_float
 
-BIASES = {
-    "symmetric": (-1, 1),
-    "positive": (0, 2),
-    "negative": (-2, 0),
-    "zero": (0, 0),
-    "fixed-positive": (1, 1),
-    "fixed-negative": (-1, -1),
-}
-"""The ends of each support, in units of λ."""
-BIAS_RULES = ("layer", "same")
-WEIGHTS = ("gaussian", "sphere")
 MOST_GAIN = 1e150
 """The largest gain, and the reciprocal of the smallest."""
 
@@ -46,20 +37,25 @@ class NetworkDistribution:
     gain: float = 1.0
 
     def __post_init__(self) -> None:
-        for name, least in (("max_bias", 0.0), ("radius", 0.0), ("leak", -math.inf), ("gain", 0.0)):
-            object.__setattr__(self, name, require_float(name, getattr(self, name), least))
-        require_choice("the bias", self.bias, BIASES)
-        require_choice("the bias rule", self.bias_rule, BIAS_RULES)
-        require_choice("the kind of weights", self.weights, WEIGHTS)
-        require_choice("the activation", self.activation, ACTIVATIONS)
+        for name, value in vars(self).items():
+            option = OPTIONS["max_bias" if name == "radius" else name]
+            object.__setattr__(self, name, option.check(name, value))
         if not 1 / MOST_GAIN <= self.gain <= MOST_GAIN:
             raise InputError(
                 f"the gain is {self.gain:g}; give one from {1 / MOST_GAIN:g} to {MOST_GAIN:g}"
             )
-        require_bool("scaled", self.scaled)
-        require_bool("tied", self.tied)
         if self.leak and self.activation != "leaky":
             raise InputError(f"{self.activation} has no leak rate; leave it out, or choose leaky")
+
+    @classmethod
+    def for_data(cls, radius: float, **options: Any) -> Self:
+        """With these options, and the defaults for data of this radius where they are None."""
+        given = {name: value for name, value in options.items() if value is not None}
+        activation = given.get("activation", cls.activation)
+        if "gain" not in given:
+            given["gain"] = default_gain(activation, radius)
+        leak = DEFAULT_LEAK if activation == "leaky" else 0.0
+        return cls(**{"max_bias": radius, "radius": radius, "leak": leak} | given)
 
     def stored(self) -> dict[str, object]:
         """The settings that identify stored trials. Folders from before the gain have none."""

@@ -8,8 +8,9 @@ import numpy as np
 
 from separability.evidence.network import Network
 from separability.features.networks.activations import named_activation
-from separability.features.networks.distribution import BIASES, NetworkDistribution
+from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.forward import LayerWeights
+from separability.features.networks.options import BIASES
 from separability.features.networks.points import FeaturePoints
 from separability.features.networks.streams import Purpose, on_grid, stream
 from separability.points import Floats, Points

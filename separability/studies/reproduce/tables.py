@@ -9,7 +9,6 @@ from separability.studies.intervals import quantile, quantile_interval
 from separability.studies.reproduce.results import Results
 from separability.studies.reproduce.statistics import Estimate, mean
 from separability.studies.reproduce.training import Attempt
-from separability.studies.sweep.grid import PARAMETERS
 from separability.studies.sweep.store import Job, distinct
 from separability.studies.sweep.summary import Row
 from separability.studies.sweep.trials import CurveJob
@@ -24,7 +23,7 @@ PUBLISHED = {
     ("gs22-svm-100d", 3): (147, ">150"),
 }
 """The 50% and 95% widths in the study's figures 4 and 5, by depth, read to within 2."""
-SETTINGS = [name for name in PARAMETERS if name not in ("width", "layers", "weights", "scaled")]
+SETTINGS = ["data", "depth", "max_bias", "bias", "bias_rule", "tied", "activation", "leak"]
 _LEAST_WIDTHS = 5
 
 

@@ -1,50 +1,25 @@
 """Grids of networks. A grid is cut into curves: networks that differ in width alone."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.network import ACTIVATIONS, DEFAULT_LEAK
-from separability.features.networks.distribution import (
-    BIAS_RULES,
-    BIASES,
-    WEIGHTS,
-    NetworkDistribution,
-    default_gain,
-)
-from separability.support.validation import (
-    require_bool,
-    require_choice,
-    require_float,
-    require_int,
-    require_memory,
-)
+from separability.features.networks.distribution import NetworkDistribution
+from separability.features.networks.options import AXES, OPTIONS
+from separability.support.validation import require_memory
 
 _BYTES_A_POINT = 2000
 _SMALLER = "give fewer values, or a range with a step, such as 10:1000:10"
 
-_AXES: dict[str, tuple[Callable[[str, Any], Any], Any]] = {
-    "depth": (require_int, 1),
-    "max_bias": (partial(require_float, least=0.0), None),
-    "bias": (partial(require_choice, known=BIASES), "symmetric"),
-    "bias_rule": (partial(require_choice, known=BIAS_RULES), "layer"),
-    "weights": (partial(require_choice, known=WEIGHTS), "gaussian"),
-    "scaled": (require_bool, True),
-    "tied": (require_bool, False),
-    "activation": (partial(require_choice, known=ACTIVATIONS), "relu"),
-    "leak": (require_float, DEFAULT_LEAK),
-}
-"""For each setting that is crossed: the check of one value, and the default."""
-GRID_KEYS = ("data", "width", "layers", *_AXES)
-PARAMETERS = ("data", "depth", "width", "layers", *list(_AXES)[1:])
-"""The columns that name a grid point."""
+PARAMETERS = ("data", *AXES)
+"""The keys of a grid, and the columns that name a grid point."""
+_CROSSED = [name for name in AXES if name not in ("width", "layers")]
 
 
 @dataclass(frozen=True)
@@ -80,7 +55,6 @@ def values(name: str, given: Any) -> list[Any]:
     >>> values("width", "1:3,10:30:10"), values("leak", ["0:0.3:0.1", 0.9])
     ([1, 2, 3, 10, 20, 30], [0.0, 0.1, 0.2, 0.3, 0.9])
     """
-    check = _AXES[name][0] if name in _AXES else require_int
     if isinstance(given, range):
         _require_room(name, (given.stop - given.start) // given.step)
     if isinstance(given, np.ndarray | np.generic):
@@ -91,13 +65,13 @@ def values(name: str, given: Any) -> list[Any]:
             found += _parse(name, part.strip()) if isinstance(part, str) else [part]
     if not found:
         raise InputError(f"{name} is empty; give at least one value")
-    return [check(name, value) for value in found]
+    return [OPTIONS[name].check(name, value) for value in found]
 
 
 def _parse(name: str, text: str) -> list[Any]:
-    if name not in ("width", "layers", "depth", "max_bias", "leak"):
+    if (kind := OPTIONS[name].kind) in (str, bool):
         return [{"true": True, "false": False}.get(text, text)]
-    number = float if name in ("max_bias", "leak") else int
+    number = float if kind is float else int
     try:
         ends = [Decimal(repr(number(part))) for part in text.split(":", 2)]
     except ValueError:
@@ -150,8 +124,7 @@ def curves(grids: Sequence[Mapping[str, Any]], radii: Mapping[str, float]) -> li
 
 def _cross(grid: Mapping[str, Any], radii: Mapping[str, float]) -> Iterator[Curve]:
     axes = {"data": grid["data"]} | {
-        name: values(name, grid[name]) if name in grid else [default]
-        for name, (_, default) in _AXES.items()
+        name: values(name, grid[name]) if name in grid else [None] for name in _CROSSED
     }
     layers = tuple(values("layers", grid["layers"])) if "layers" in grid else None
     widths = layers[-1:] if layers else tuple(values("width", grid["width"]))
@@ -159,11 +132,8 @@ def _cross(grid: Mapping[str, Any], radii: Mapping[str, float]) -> Iterator[Curv
     require_memory(size, "the grid", _SMALLER)
     for combination in product(*axes.values()):
         point = dict(zip(axes, combination, strict=True))
-        data, depth = point.pop("data"), point.pop("depth")
-        if point["max_bias"] is None:
-            point["max_bias"] = radii[data]
+        data, depth = point.pop("data"), point.pop("depth") or 1
         if point["activation"] != "leaky":
             point["leak"] = 0.0
-        gain = default_gain(point["activation"], radii[data])
-        distribution = NetworkDistribution(radius=radii[data], gain=gain, **point)
+        distribution = NetworkDistribution.for_data(radii[data], **point)
         yield Curve(data, len(layers) if layers else depth, widths, layers, distribution)

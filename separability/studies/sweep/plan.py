@@ -2,11 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from separability.errors import InputError
 from separability.features.networks.neurons import weight_count
-from separability.studies.sweep.grid import curves
+from separability.studies.sweep.grid import PARAMETERS, curves
 from separability.studies.sweep.sources import Arrays, SweepData, load_source
 from separability.studies.sweep.spec import Spec
 from separability.studies.sweep.trials import CurveJob
@@ -40,6 +41,17 @@ class SweepPlan:
             "grid": hashlib.sha256(f"[{grid}]".encode()).hexdigest(),
             "metrics": list(spec.metrics),
         } | {key: getattr(spec, key) for key in ("trials", "seed", "random_labels", "time_limit")}
+
+    @cached_property
+    def parameters(self) -> list[str]:
+        """The columns that name a grid point. The gain is among them only if one is not 1."""
+        has_gain = any(job.curve.distribution.gain != 1 for job in self.jobs)
+        return [*(name for name in PARAMETERS if name != "gain" or has_gain), "seed"]
+
+    def point(self, job: CurveJob, width: int) -> dict[str, Any]:
+        """The values of those columns."""
+        found = job.curve.parameters(width) | {"data": job.source.name, "seed": self.spec.seed}
+        return {name: found[name] for name in self.parameters}
 
     def workers(self, jobs: int | None) -> int:
         """The processes asked for, or fewer where memory holds no more."""

@@ -93,7 +93,7 @@ def _most_values(rows: Sequence[Row], name: str) -> int:
 
 def _telling(rows: Sequence[Row]) -> list[str]:
     """The parameters that vary, less a λ that only follows each data set's radius."""
-    names = [name for name in PARAMETERS if len({row[name] for row in rows}) > 1]
+    names = [name for name in PARAMETERS if len({row.get(name) for row in rows}) > 1]
     return [name for name in names if name != "max_bias" or _most_values(rows, name) > 1]
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from separability.errors import InputError
-from separability.studies.sweep.grid import GRID_KEYS, check_grid
+from separability.studies.sweep.grid import PARAMETERS, check_grid
 from separability.studies.synthetic import is_built_in
 from separability.support.files import PathLike
 from separability.support.validation import require_bool, require_choice, require_float, require_int
@@ -24,7 +24,7 @@ ARRAYS = "<arrays>"
 
 _READING = ("positive", "negative", *(name for name in FLAGS if name != "scheduler"))
 _RUN_KEYS = ("title", "trials", "seed", "metrics", "random_labels", "time_limit")
-KEYS = ("spec_format", *_RUN_KEYS, *GRID_KEYS, *_READING, "grid")
+KEYS = ("spec_format", *_RUN_KEYS, *PARAMETERS, *_READING, "grid")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def make_spec(
     for own in settings.get("grid", [{}]):
         grid: dict[str, Any] = {}
         for level in (stored, own, given):
-            grid = _overlay(grid, {key: level[key] for key in GRID_KEYS if key in level})
+            grid = _overlay(grid, {key: level[key] for key in PARAMETERS if key in level})
         if "data" not in grid:
             raise InputError("no data was given; name a file, or a built-in data set such as rings")
         check_grid(grid)
@@ -112,7 +112,7 @@ def _checked(table: Mapping[str, Any], keys: tuple[str, ...], folder: PathLike) 
         grids = settings["grid"]
         if not (isinstance(grids, list) and grids and all(isinstance(g, dict) for g in grids)):
             raise InputError("grid must be a list of tables; start each with a line [[grid]]")
-        settings["grid"] = [_checked(grid, GRID_KEYS, folder) for grid in grids]
+        settings["grid"] = [_checked(grid, PARAMETERS, folder) for grid in grids]
     return settings
 
 

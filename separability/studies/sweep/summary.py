@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from separability.studies.intervals import binomial_interval, mean_interval, quantile
-from separability.studies.sweep.grid import PARAMETERS
 from separability.studies.sweep.plan import SweepPlan
 from separability.studies.sweep.store import Store
 from separability.studies.sweep.trials import VERDICTS, CurveJob, Outcome
@@ -33,7 +32,7 @@ def outcomes(store: Store, job: CurveJob) -> Iterator[Outcome]:
 
 def summarise(store: Store, plan: SweepPlan) -> list[Row]:
     """A row for each grid point."""
-    return [row for job in plan.jobs for row in _curve_rows(job, outcomes(store, job))]
+    return [row for job in plan.jobs for row in _curve_rows(plan, job, outcomes(store, job))]
 
 
 class _Counts:
@@ -60,7 +59,7 @@ def _estimate(name: str, prefix: str, value: float, low: float, high: float) -> 
     return {name: round(value, 6), f"{prefix}low": round(low, 6), f"{prefix}high": round(high, 6)}
 
 
-def _curve_rows(job: CurveJob, trials: Iterable[Outcome]) -> Iterator[Row]:
+def _curve_rows(plan: SweepPlan, job: CurveJob, trials: Iterable[Outcome]) -> Iterator[Row]:
     widths, metrics, count = job.curve.widths, job.spec.metrics, job.trials
     separable, undecided = np.zeros((2, len(widths)), np.int64)
     ours, svm = (_Counts(len(widths), len(job.source.signs)) for _ in range(2))
@@ -76,7 +75,7 @@ def _curve_rows(job: CurveJob, trials: Iterable[Outcome]) -> Iterator[Row]:
                 found.append(float(ends[0]))
     for index, width in enumerate(widths):
         yes, unknown = int(separable[index]), int(undecided[index])
-        row = _parameters(job, width) | {"trials": count, "separable": yes, "undecided": unknown}
+        row = plan.point(job, width) | {"trials": count, "separable": yes, "undecided": unknown}
         row |= _estimate("probability", "ci_", yes / count, *binomial_interval(yes, count, unknown))
         if "accuracy" in metrics:
             row |= ours.accuracy("accuracy", index, count)
@@ -91,10 +90,6 @@ def _curve_rows(job: CurveJob, trials: Iterable[Outcome]) -> Iterator[Row]:
         yield row
 
 
-def _parameters(job: CurveJob, width: int) -> Row:
-    return job.curve.parameters(width) | {"data": job.source.name, "seed": job.spec.seed}
-
-
 def write_trials(path: Path, store: Store, plan: SweepPlan) -> None:
     """Write a row for each curve, trial and width, in that order, one trial in memory at a time."""
     measured = [name for metric in plan.spec.metrics for name in _TRIAL_COLUMNS[metric]]
@@ -102,11 +97,11 @@ def write_trials(path: Path, store: Store, plan: SweepPlan) -> None:
         replacing(path) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        file.write(_cells(["row", *PARAMETERS, "seed", "trial", *measured]) + "\n")
+        file.write(_cells(["row", *plan.parameters, "trial", *measured]) + "\n")
         first = 0
         for job in plan.jobs:
             # Quoting each cell of each row would cost more than the trials did.
-            points = [_cells(_parameters(job, width).values()) for width in job.curve.widths]
+            points = [_cells(plan.point(job, width).values()) for width in job.curve.widths]
             for trial, outcome in enumerate(outcomes(store, job)):
                 ends = zip(points, _measurements(outcome, len(job.source.signs)), strict=True)
                 file.writelines(
