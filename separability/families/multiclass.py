@@ -209,7 +209,7 @@ class _Search:
         self._found, self._engine, self._budget = found, engine, budget
         self._overlapping: dict[int, ClassComparison] = {}
 
-    def run(self) -> None:
+    def run(self, joint_only: bool) -> None:
         found = self._found
         search = JointSearch(found.points, found.codes, found.intercept, self._budget)
         with suppress(LimitReached):
@@ -228,6 +228,8 @@ class _Search:
             found.joint = self._from_one_vs_rest()
         else:
             found.joint = search.settle(self._engine)
+        if joint_only:
+            return
         for pair in self._open_pairs():
             self._decide(pair)
         for code in order:
@@ -295,12 +297,13 @@ def decide_classes(
     budget: Budget | None = None,
     *,
     intercept: bool = True,
+    joint_only: bool = False,
 ) -> ClassVerdicts:
-    """Decide all three questions. `codes` numbers each row's class from 0, and none is absent."""
+    """Decide all three questions, or the first. `codes` count from 0, and no class is absent."""
     found = ClassVerdicts(points, codes.astype(np.intp), intercept, Undecided(""))
     try:
         with ieee_arithmetic():
-            _Search(found, engine, budget or Budget()).run()
+            _Search(found, engine, budget or Budget()).run(joint_only)
     except LimitReached as limit:
         found.limit = str(limit)
     except MemoryError:

@@ -133,9 +133,7 @@ class Archive:
         if of_labels:
             wanted = None if self._is_position(options.label) else options.label
             return self._labels(wanted, list(self.shapes))
-        matrices = [name for name, shape in self.shapes.items() if math.prod(shape[1:]) > 1]
-        fitting = [name for name in matrices if not _named([name], _LABEL_NAMES)]
-        fitting = fitting or matrices or list(self.shapes)
+        fitting = feature_arrays(self.shapes) or list(self.shapes)
         name = self._choose(options.sheet, _named(fitting, _DATA_NAMES) or fitting, "--sheet")
         source = self._source(name, lambda array, record: array.source(record, options))
         source.notes.insert(0, f"array {quoted(name)}")
@@ -187,6 +185,12 @@ class Archive:
         else:
             problem = f"{flag}: no array is named {quoted(str(wanted))}"
         raise InputError(f"{problem}; name one of {quoted_list(list(self.shapes))} with {flag}")
+
+
+def feature_arrays(shapes: Shapes) -> list[str]:
+    """The arrays of several columns; without those that are named like labels, if others remain."""
+    matrices = [name for name, shape in shapes.items() if math.prod(shape[1:]) > 1]
+    return [name for name in matrices if not _named([name], _LABEL_NAMES)] or matrices
 
 
 def _named(names: list[str], patterns: tuple[str, ...]) -> list[str]:

@@ -31,6 +31,15 @@ _ENCLOSED_ENTRIES = 20_000
 """Features that are enclosed between two looks at the clock."""
 
 
+def layer_weights(network: Network) -> list[LayerWeights]:
+    """The layers of a saved or user-made network."""
+    parts = zip(network.layers, network.scales, network.activations, strict=True)
+    return [
+        LayerWeights.from_numbers(weights, biases, scale, named_activation(name, network.leak))
+        for (weights, biases), scale, name in parts
+    ]
+
+
 class FeaturePoints(Enclosable):
     """The outputs of the last layer on each row of `points`."""
 
@@ -56,12 +65,7 @@ class FeaturePoints(Enclosable):
     @classmethod
     def of(cls, points: Points, network: Network) -> Self:
         """The features under a saved or user-made network."""
-        parts = zip(network.layers, network.scales, network.activations, strict=True)
-        layers = [
-            LayerWeights.from_numbers(weights, biases, scale, named_activation(name, network.leak))
-            for (weights, biases), scale, name in parts
-        ]
-        return cls(points, layers)
+        return cls(points, layer_weights(network))
 
     def first(self, width: int) -> Self:
         """The first neurons of the last layer, at the same scale, without a new forward pass."""
