@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from separability.api.diagnose import Diagnosis as Diagnosis
     from separability.api.diagnose import diagnose as diagnose
     from separability.api.networks import random_network as random_network
+    from separability.api.probe import probe as probe
     from separability.api.reproduce import reproduce as reproduce
     from separability.api.results.multiclass import MulticlassResult as MulticlassResult
     from separability.api.results.two_class import Margin as Margin
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from separability.features.networks.stored import load_network as load_network
     from separability.studies.bounds.construction import Construction as Construction
     from separability.studies.bounds.result import BoundComparison as BoundComparison
+    from separability.studies.probe.result import Probe as Probe
     from separability.support.budget import Budget as Budget
 
 _HOMES = {
@@ -55,6 +57,8 @@ _HOMES = {
     "Budget": "support.budget",
     "sweep": "api.sweep",
     "Sweep": "api.sweep",
+    "probe": "api.probe",
+    "Probe": "studies.probe.result",
     "reproduce": "api.reproduce",
     "Network": "evidence.network",
     "load_network": "features.networks.stored",

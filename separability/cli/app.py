@@ -13,6 +13,7 @@ from separability.cli.demo import demo
 from separability.cli.diagnose import diagnose
 from separability.cli.options import with_option_groups
 from separability.cli.output import say
+from separability.cli.probe import probe
 from separability.cli.replay import replay
 from separability.cli.reproduce import reproduce
 from separability.cli.status import Command, guarded
@@ -27,6 +28,7 @@ COMMANDS: list[Command] = [
     check,
     export,
     diagnose,
+    probe,
     sweep,
     replay,
     theory,

@@ -1,0 +1,1 @@
+"""How separable each layer of a model is, beside the other layers and beside chance."""

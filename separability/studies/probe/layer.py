@@ -1,0 +1,118 @@
+"""One layer and its labels, and each thing that is measured on it."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from separability.families.multiclass import ClassVerdicts, decide_classes
+from separability.features.networks.distribution import NetworkDistribution
+from separability.features.networks.forward import LayerWeights
+from separability.features.networks.neurons import Neurons
+from separability.features.networks.points import FeaturePoints
+from separability.features.networks.streams import Purpose, stream
+from separability.points import Floats, Indices, Points, Signs, dense
+from separability.solver import Bracket, Separable, Undecided, Verdict, bracket_margin, decide
+from separability.solver.labellings import Labellings
+from separability.support.budget import Budget, LimitReached
+from separability.tables import Table
+
+_LINEAR = NetworkDistribution(0.0, 0.0, activation="linear", scaled=False)
+_CONTROLS_AT_ONCE = 50
+
+
+def as_signs(codes: Indices) -> Signs:
+    return (2 * codes - 1).astype(np.int8)
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """The rows of `table`, after the layers of `network` if it has any. `codes` count from 0."""
+
+    name: str
+    table: Table
+    codes: Indices
+    network: tuple[LayerWeights, ...] = ()
+
+    @cached_property
+    def points(self) -> Points:
+        given = self.table.points
+        return FeaturePoints(given, self.network) if self.network else given
+
+    @property
+    def classes(self) -> int:
+        return int(self.codes.max()) + 1
+
+    def floats(self) -> Floats:
+        return dense(self.points.floats(slice(None)))
+
+    def decide(self, budget: Budget) -> Verdict | ClassVerdicts:
+        """With several classes, the verdict on one classifier for all is its `joint`."""
+        if self.classes == 2:
+            return decide(self.points, as_signs(self.codes), budget=budget)
+        return decide_classes(self.points, self.codes, budget=budget, joint_only=True)
+
+    def brackets(self, found: Separable | ClassVerdicts, budget: Budget) -> Iterator[Bracket]:
+        """The margin of each pair of classes, where all are separable at once."""
+        if isinstance(found, Separable):
+            yield bracket_margin(self.points, as_signs(self.codes), found, budget)
+            return
+        for pair in found.pairs:
+            budget.check()
+            assert isinstance(pair.verdict, Separable)
+            yield bracket_margin(pair.points, pair.signs, pair.verdict, budget)
+
+    def relative(self, length: Fraction) -> float | None:
+        """A length over the rows' root-mean-square distance from their mean, if doubles show it."""
+        values = self.floats() - self.points.floats(slice(1))
+        if not 0 < (unit := float(np.abs(values).max())) < math.inf:
+            return None
+        values = np.asarray(values) / unit
+        return float(length / Fraction(unit)) / math.sqrt(values.var(axis=0).sum())
+
+    def controls(self, count: int, seed: int, budget: Budget) -> Iterator[str]:
+        """The verdict after each shuffle of the labels. All layers get the same shuffles."""
+        shared = Labellings(self.points, budget) if count and self.classes == 2 else None
+        for first in range(0, count, _CONTROLS_AT_ONCE):
+            trials = range(count)[first : first + _CONTROLS_AT_ONCE]
+            shuffles = [stream(seed, Purpose.LABELS, k).permutation(self.codes) for k in trials]
+            if shared:
+                yield from shared.decide(as_signs(np.column_stack(shuffles)))
+            else:
+                yield from (_joint(self.points, codes, budget).name for codes in shuffles)
+
+    def least_dimension(self, seed: int, trial: int, near: int | None, budget: Budget) -> int:
+        """How many rows of one Gaussian matrix keep a separable layer so. Raises `LimitReached`.
+
+        A guess `near` changes only the time.
+        """
+        from separability.solver.repeated import RepeatedSolver
+
+        rows, columns = self.points.shape
+        projection = Neurons(columns, seed, trial).layers([min(rows - 1, columns)], _LINEAR)
+        features = FeaturePoints(self.table.points, [*self.network, *projection])
+        if self.classes == 2:
+            found = RepeatedSolver(as_signs(self.codes), budget).minimal_width(features, near)
+            if found.separable_from == found.inseparable_up_to + 1:
+                return found.separable_from
+        else:
+
+            def is_separable(width: int) -> bool:
+                verdict = _joint(features.first(width), self.codes, budget)
+                if isinstance(verdict, Undecided):
+                    raise LimitReached(verdict.reason)
+                return isinstance(verdict, Separable)
+
+            widths = range(features.shape[1] + 1)
+            if (least := bisect_left(widths, True, 1, key=is_separable)) in widths:
+                return least
+        budget.check()
+        raise LimitReached("a random projection was left undecided")
+
+
+def _joint(points: Points, codes: Indices, budget: Budget) -> Verdict:
+    return decide_classes(points, codes, budget=budget, joint_only=True).joint
