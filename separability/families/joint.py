@@ -12,6 +12,7 @@ import numpy as np
 from separability.families.kesler import KeslerRows
 from separability.families.two_class import TwoClass
 from separability.points import Floats, Indices, Points, SubsetPoints
+from separability.points.centred import centred
 from separability.points.derived import spread_sample
 from separability.solver import Inseparable, Separable, Verdict
 from separability.solver.balances import MOST_COLUMNS, prove_balance
@@ -144,8 +145,11 @@ class JointSearch:
 
     def _balance(self) -> Inseparable | None:
         """A conflict among the pool's demands, from the slacks at which their loss is least."""
-        rows = KeslerRows(self._points, self._codes, self._classes, self._pool, self._intercept)
-        if not (rows.sparse and self._stalled and self._size <= MOST_COLUMNS):
+        if self._points.irrational or not (self._stalled and self._size <= MOST_COLUMNS):
+            return None
+        points = centred(self._points) if self._intercept else self._points
+        rows = KeslerRows(points, self._codes, self._classes, self._pool, self._intercept)
+        if not (rows.sparse and len(self._pool)):
             return None
         descent, loss = self._descent(), np.inf
         for step in islice(descent.steps(self._budget), LAST_STEPS):
@@ -155,7 +159,7 @@ class JointSearch:
                     break
         if not descent.slacks.max() > 1:
             return None
-        found = prove_balance(rows, np.arange(len(self._pool)), descent.slacks, self._budget)
+        found = prove_balance(rows, descent.slacks, self._budget)
         return found and Inseparable(found.among(self._pool))
 
     def _decide_pool(self, engine: str) -> Verdict:

@@ -72,16 +72,13 @@ class _Multipliers:
         return dict(enumerate(weights))
 
 
-def prove_balance(
-    signed: Points, rows: Indices, slacks: Floats, budget: Budget
-) -> ProvedOverlap | None:
-    """Prove that a positive combination of some of these ascending rows is zero.
+def prove_balance(signed: Points, slacks: Floats, budget: Budget) -> ProvedOverlap | None:
+    """Prove that a positive combination of some of these sparse rows is zero.
 
-    The rows are sparse, and their `slacks` above 0 nearly balance them. The weights sum to 1.
+    The `slacks` above 0 nearly balance the rows. The exact weights sum to 1.
     """
-    heavy = slacks > NEGLIGIBLE * slacks.max()
-    rows = rows[heavy]
-    found = balance_sparsely(signed.floats(rows), slacks[heavy], MOST_COLUMNS, budget)
+    rows = np.flatnonzero(slacks > NEGLIGIBLE * slacks.max())
+    found = balance_sparsely(signed.floats(rows), slacks[rows], MOST_COLUMNS, budget)
     if found is None:
         return None
     rows = rows[found.support]

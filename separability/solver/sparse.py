@@ -13,6 +13,7 @@ import numpy as np
 
 from separability.evidence.geometry import HullPoints
 from separability.points import Floats, Indices, Matrix, Points, Signs, SubsetPoints
+from separability.points.centred import centred
 from separability.points.derived import Signed, with_ones
 from separability.points.identical import identical_groups
 from separability.solver.balances import MOST_COLUMNS, prove_balance
@@ -106,10 +107,24 @@ class _Search:
         lone = values.indptr[-2] == values.indptr[-1] and (signs[:-1] > 0).all()
         self._intercept, self._values = not lone, values[:-1] if lone else values
         self._origin = np.arange(self._values.shape[0], len(signs))
+        self._suspects = np.arange(0)
 
     def run(self) -> Separable | Inseparable | None:
         signs = self._signs[: self._values.shape[0]]
         fit = _Fit(self._values, signs, self._intercept, self._budget)
+        if verdict := self._descend(fit):
+            return verdict
+        # Columns that are dependent but for rounding are beyond the sparse proof.
+        small = 0 < len(self._points.varying_columns(self._suspects)) <= LAST_RESORT_COLUMNS
+        if small and (verdict := self._decide_densely(self._suspects)):
+            return verdict
+        give_up_unless_small(
+            self._points,
+            f"found no separator, and no overlap on up to {MOST_COLUMNS:,} of them",
+        )
+        return None
+
+    def _descend(self, fit: _Fit) -> Separable | Inseparable | None:
         next_look, compared = 0, False
         while (state := fit.advance()) is not _State.SEPARATES:
             wrong = np.count_nonzero(fit.slacks >= 1)
@@ -118,26 +133,18 @@ class _Search:
                 compared = True
                 if verdict := self._identical_rows():
                     return verdict
-            if state is _State.ENDED or (state is _State.STALLED and fit.count >= next_look):
+            if state is _State.ENDED:
+                return self._overlap(fit.slacks)
+            if state is _State.STALLED and fit.count >= next_look:
                 next_look = 4 * fit.count
                 if verdict := self._overlap(fit.slacks):
                     return verdict
-            if state is _State.ENDED:
-                break
-        else:
-            coefficients = fit.plane.copy()
-            if not self._intercept:
-                coefficients[-1] = (fit.slacks.max() - 1) / 2
-            plane = Plane.from_floats(coefficients)
-            sound = np.isfinite(coefficients).all()
-            if sound and separates(self._points, self._signs, plane, self._budget):
-                return Separable(plane)
-        give_up_unless_small(
-            self._points,
-            f"left {np.count_nonzero(fit.slacks >= 1):,} rows on the wrong side, and proved no "
-            f"overlap on up to {MOST_COLUMNS:,} features",
-        )
-        return None
+        coefficients = fit.plane.copy()
+        if not self._intercept:
+            coefficients[-1] = (fit.slacks.max() - 1) / 2
+        plane, sound = Plane.from_floats(coefficients), np.isfinite(coefficients).all()
+        proved = sound and separates(self._points, self._signs, plane, self._budget)
+        return Separable(plane) if proved else None
 
     def _identical_rows(self) -> Inseparable | None:
         for first, *others in identical_groups(self._points, self._signs, self._budget)[:1]:
@@ -150,9 +157,11 @@ class _Search:
         cores = nested_cores(self._values, slacks)[::-1]
         fitted = cache(lambda k: self._stalled_slacks(cores[k]))
         first = bisect_left(range(len(cores)), True, key=lambda k: fitted(k) is not None)
-        for k in (first + later for later in CORES_TRIED if first + later < len(cores)):
+        tried = [first + later for later in CORES_TRIED if first + later < len(cores)]
+        for k in tried:
             if (own := fitted(k)) is not None and (verdict := self._prove(cores[k], own)):
                 return verdict
+        self._suspects = cores[tried[min(1, len(tried) - 1)]] if tried else self._suspects
         return self._prove(np.arange(len(slacks)), slacks)
 
     def _stalled_slacks(self, rows: Indices) -> Floats | None:
@@ -168,7 +177,7 @@ class _Search:
         """An overlap among these rows, which the slacks nearly balance."""
         heavy = np.flatnonzero(slacks > NEGLIGIBLE * slacks.max())
         heavy = heavy[Peeling(self._values[rows[heavy]], self._signs[rows[heavy]]).rest]
-        if not len(heavy):
+        if not len(heavy) or not np.isfinite(slacks).all():
             return None
         if len(self._points.varying_columns(rows)) <= DENSE_COLUMNS:
             return self._decide_densely(rows)
@@ -187,10 +196,13 @@ class _Search:
         return Inseparable(verdict.proof.among(rows)) if isinstance(verdict, Inseparable) else None
 
     def _prove_balance(self, rows: Indices, slacks: Floats) -> Inseparable | None:
-        points = with_ones(self._points) if self._intercept else self._points
-        found = prove_balance(Signed(points, self._signs), rows, slacks, self._budget)
-        if found is None:
+        points: Points = SubsetPoints(self._points, rows)
+        signed = Signed(
+            with_ones(centred(points)) if self._intercept else points, self._signs[rows]
+        )
+        if (found := prove_balance(signed, slacks, self._budget)) is None:
             return None
+        found = found.among(rows)
         weights = partial(_hull_points, found, self._origin.tolist())
         return Inseparable(ProvedOverlap(np.append(found.rows, self._origin), weights))
 

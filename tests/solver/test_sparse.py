@@ -4,11 +4,12 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, hstack, vstack
 
 import separability as sep
-from separability.points import ArrayPoints, rational_points
-from separability.solver import balances, ladder, sparse
+from separability.points import ArrayPoints, dense, rational_points
+from separability.points.centred import centred
+from separability.solver import balances, ladder, margin, sparse
 from separability.solver.prove.balanced import has_positive_balance
 from separability.solver.prove.dependence import unproved_dependences
 from separability.solver.prove.lifting import lifted_weights
@@ -60,6 +61,34 @@ def test_an_overlap_of_words_has_few_rows_and_short_weights(seed):
     assert len(claim.evidence.rows) <= 202
     # At a vertex, each row would add some 55 bits.
     assert max(w.denominator.bit_length() for w in claim.evidence.weights) < 20 * 202
+
+
+@pytest.mark.usefixtures("sparsely")
+def test_a_timestamp_beside_text_columns():
+    X, y = levels(2, 1)
+    seconds = 1.7e9 + 60 * np.random.default_rng(0).integers(500, size=(len(y), 1))
+    assert checked(hstack([csr_array(seconds), X], format="csr"), y)[0].verdict == "inseparable"
+
+
+def test_centred_points_keep_their_promise():
+    numbers = [[2000 + Fraction(k, 3), Fraction(k - 2)] for k in range(5)]
+    for points in (rational_points(np.array(numbers), sparse=form) for form in (True, False)):
+        moved, rows = centred(points), np.arange(5)
+        exact, floats = moved.exact(rows).fractions(), dense(moved.floats(rows))
+        assert exact == [[a - 2000, b] for a, b in numbers]
+        radii = moved.relative_error * np.abs(floats) + moved.absolute_error
+        for x, v, radius in zip(np.ravel(exact), floats.flat, radii.flat, strict=True):
+            assert abs(x - Fraction(v)) <= Fraction(radius)
+
+
+def test_the_margin_of_text_with_near_duplicates(monkeypatch):
+    monkeypatch.setattr(margin, "give_up_unless_small", lambda *_: pytest.fail("not narrow"))
+    X, y = workloads.words(0, rows=600, vocabulary=2000)
+    twins = X[:5].copy()
+    twins.data[twins.indptr[1:] - 1] *= 1.1
+    X, y = vstack([X, twins], format="csr"), [*y, *(1 - y[:5])]
+    found = checked(X, y, margin=True)[0].margin
+    assert found.upper - found.lower <= found.lower / 10**9
 
 
 def test_postcodes_overlap_on_the_frequent_levels():

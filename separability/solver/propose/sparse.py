@@ -19,6 +19,7 @@ from separability.support.budget import Budget
 
 FIRST_PENALTY = 10.0
 GROWTH = 8.0
+WEAKEST, STIFFEST = 1.0, 100.0
 NEWTON_STEPS = 50
 CG_STEPS = 3000
 FACTORISED_COLUMNS = 4000
@@ -62,6 +63,10 @@ class _Multipliers:
         if (worst := violations.max()) > 0.4 * self._violation:
             self._penalties = self._penalties * np.maximum(GROWTH * violations / worst, 1)
         self._violation = worst
+        # A penalty far from its multiplier is either too weak to act or needlessly stiff.
+        typical = np.median(self.multipliers[self.multipliers > 0])
+        most = STIFFEST * np.maximum(self.multipliers, typical)
+        self._penalties = self._penalties.clip(WEAKEST * self.multipliers, most)
 
     def _factorised(self, part: Matrix, descent: Floats) -> Floats | None:
         """Newton's step by Cholesky, once conjugate gradients have come to cost more."""

@@ -1,4 +1,4 @@
-"""By how much each row's own class outscores the others. docs/proofs/ has the error bound."""
+"""By how much each row's own class outscores the others. docs/proofs/sparse.md has the bound."""
 
 from collections.abc import Iterator
 
