@@ -131,12 +131,12 @@ class _Search:
             self._budget.check(f"{wrong:,} rows are still on the wrong side")
             if not compared and (fit.shed < 0.5 or state is _State.ENDED):
                 compared = True
-                if verdict := self._identical_rows():
+                if verdict := self._identical_rows(fit.plane):
                     return verdict
             if state is _State.ENDED:
                 return self._overlap(fit.slacks)
-            if state is _State.STALLED and fit.count >= next_look:
-                next_look = 4 * fit.count
+            if fit.shed < 0.1 and fit.count >= next_look:
+                next_look = 3 * fit.count
                 if verdict := self._overlap(fit.slacks):
                     return verdict
         coefficients = fit.plane.copy()
@@ -146,10 +146,16 @@ class _Search:
         proved = sound and separates(self._points, self._signs, plane, self._budget)
         return Separable(plane) if proved else None
 
-    def _identical_rows(self) -> Inseparable | None:
-        for first, *others in identical_groups(self._points, self._signs, self._budget)[:1]:
-            other = next(row for row in others if self._signs[row] != self._signs[first])
-            return Inseparable(exact_overlap(np.array([first, other]), np.ones(2, dtype=object)))
+    def _identical_rows(self, plane: Floats) -> Inseparable | None:
+        """Two equal rows with different signs, sought among those with equal scores."""
+        scores = self._values @ plane[:-1]
+        signs = self._signs[: len(scores)]
+        rows = np.flatnonzero(np.isin(scores, np.intersect1d(scores[signs > 0], scores[signs < 0])))
+        if not len(rows):
+            return None
+        for group in identical_groups(SubsetPoints(self._points, rows), signs[rows], self._budget):
+            ends = rows[group][[signs[rows[group]].argmin(), signs[rows[group]].argmax()]]
+            return Inseparable(exact_overlap(ends, np.ones(2, dtype=object)))
         return None
 
     def _overlap(self, slacks: Floats) -> Inseparable | None:
