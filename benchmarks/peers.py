@@ -86,6 +86,14 @@ def logistic(values: Any, labels: np.ndarray) -> bool:
     return _fits(LogisticRegression(C=np.inf), values, labels)
 
 
+def dual_hinge(values: Any, labels: np.ndarray) -> bool:
+    """LinearSVC's coordinate descent on the dual, with a large C, to a tolerance of 1e-6."""
+    from sklearn.svm import LinearSVC
+
+    model = LinearSVC(loss="hinge", dual=True, C=1e6, tol=1e-6, max_iter=10**7, random_state=0)
+    return _fits(model, values, labels)
+
+
 def kernel_svc(values: Any, labels: np.ndarray) -> bool:
     """With a large C, the usual stand-in for a hard margin."""
     from sklearn.svm import SVC

@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from benchmarks import peers
+import pandas as pd
+
+from benchmarks import peers, texts
 from benchmarks.checking import checking
 from benchmarks.files import files
 from benchmarks.shapes import has_narrow_margin, is_separable, warm_up
@@ -14,6 +16,7 @@ from tests import workloads
 
 CAP = 60.0
 LOGISTIC = "LogisticRegression"
+DUAL_HINGE = "LinearSVC, dual hinge"
 
 
 def beside_logistic(
@@ -21,7 +24,8 @@ def beside_logistic(
 ) -> Contest:
     """Our verdict, which is to take at most the time of this many logistic fits."""
     ours = measure("separability", partial(is_separable, *data), truth, CAP)
-    theirs = measure(LOGISTIC, partial(peers.logistic, *data), truth, CAP)
+    values = texts.for_scikit_learn(data[0]) if isinstance(data[0], pd.DataFrame) else data[0]
+    theirs = measure(LOGISTIC, partial(peers.logistic, values, data[1]), truth, CAP)
     return Contest(table, work, ours, [theirs], {LOGISTIC: 1 / fits} if fits else {})
 
 
@@ -56,8 +60,43 @@ def dense() -> Iterator[Contest]:
     )
 
 
+def _beside_dual_hinge(work: str, values: Any, labels: Any) -> Contest:
+    ours = measure("separability", partial(has_narrow_margin, values, labels), True, CAP)
+    fit = partial(peers.dual_hinge, texts.for_scikit_learn(values), labels)
+    theirs = measure(DUAL_HINGE, fit, True, CAP / 3)
+    return Contest("sparse", f"{work}, margin", ours, [theirs], {DUAL_HINGE: 1})
+
+
+def sparse() -> Iterator[Contest]:
+    warm_up()
+    for name, fits, memory in (("postcodes", 5, 1e9), ("noisy_words", 10, 2e9)):
+        contest = beside_logistic("sparse", name, workloads.WORKLOADS[name](0), False, fits)
+        yield replace(contest, most_memory=memory)
+    larger = workloads.postcodes(0, 1_000_000, 100_000)
+    yield beside_logistic("sparse", "postcodes, 10 times the rows and levels", larger, False)
+    for noise, name in enumerate(("separable", "inseparable")):
+        work = f"three text columns of 3,000 levels, {name}"
+        yield beside_logistic("sparse", work, texts.text_columns(noise), not noise)
+    yield _beside_dual_hinge("words", *workloads.words(0))
+    yield _beside_dual_hinge("TF-IDF of docstrings", *texts.docstrings())
+
+
+def classes() -> Iterator[Contest]:
+    """Each time includes every pair, and every class against the rest."""
+    warm_up()
+    for name in ("predicted_classes", "clusters"):
+        contest = beside_logistic("classes", name, workloads.WORKLOADS[name](0), True, 30)
+        yield replace(contest, most_memory=5e8)
+    close = workloads.clusters(0, spread=0.22)
+    yield beside_logistic("classes", "clusters, separable only in pairs", close, False)
+    larger = workloads.predicted_classes(0, 20_000, classes=1000)
+    yield beside_logistic("classes", "predicted_classes, 1,000 of them", larger, True)
+
+
 SECTIONS: dict[str, Callable[[], Iterator[Contest]]] = {
     "dense": dense,
+    "sparse": sparse,
+    "classes": classes,
     "checking": checking,
     "files": files,
 }
