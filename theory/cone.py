@@ -108,7 +108,7 @@ class Cone:
             if not len(rows):
                 return None
             block = self._gram[rows]
-            self.work += CALL_WORK + len(rows) ** 3 / 3 + 50 * block.size
+            self.work += CALL_WORK + len(rows) ** 3 / 3 + 120 * block.size
             _, weights, failed = dposv(block[:, rows].T, products[rows], overwrite_a=True)
             if failed:
                 return None

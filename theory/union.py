@@ -92,7 +92,7 @@ def estimate_probabilities(
     data = question.data
     rows = peeling_order(data)
     bias, clearance = float(max_bias / data.radius), float(gamma / data.radius)
-    draws = affordable_draws(question, 32 * len(rows), MOST_DIRECTIONS)
+    draws = affordable_draws(question, 64 * len(rows), MOST_DIRECTIONS)
     generator, points = question.generator("estimate"), data.unit[rows]
 
     def blocks() -> Iterator[Floats]:
