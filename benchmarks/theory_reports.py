@@ -155,6 +155,8 @@ def main() -> None:
     extend(arguments.out / "networks.csv", networks(), predict)
     table = extend(arguments.out / "widths.csv", data_sets(arguments.data), compare)
     draw(arguments.out / "widths.png", table)
+    if not (curve := arguments.out / "rings.png").exists():
+        sep.compare_bounds("rings", trials=1000).save_plot(curve)
     errors = (table.predicted95 / table.measured95 - 1).abs()
     for name, part in [("all", errors), *errors.groupby(table.shaped_the_model)]:
         print(
