@@ -31,7 +31,8 @@ def values_digest(X: Any, y: Any) -> str:
             for column, cell in (
                 entries.items() if isinstance(entries, dict) else enumerate(entries)
             ):
-                value = (repeated if type(cell) in (str, int) else _encoded)(cell)
+                if type(value := cell) is not float or cell - cell:
+                    value = (repeated if type(cell) in (str, int) else _encoded)(cell)
                 place = row * grid.width + column
                 if isinstance(value, bytes):
                     others.update(b"[%d, %b]" % (place, value))

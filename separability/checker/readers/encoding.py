@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -33,6 +33,7 @@ class Encoder:
         self.plain = record.label is record.counts is record.ids is None and not (
             record.dropped or record.levels or record.vectors
         )
+        self._repeated = lru_cache(1 << 17)(self._variable)
         self.feature_of: dict[int, int] = {}
         """The first feature of each column of numbers or vectors."""
         self.indices: list[int] = []
@@ -87,7 +88,11 @@ class Encoder:
 
     def variables(self, entries: Entries) -> list[Any] | None:
         """A level, a ratio or a list of ratios for each column; None if one is missing."""
-        values = [self._variable(cell_at(entries, j), j) for j in self.positions]
+        values = [
+            (self._repeated if type(cell) in (str, int) else self._variable)(cell, j)
+            for j in self.positions
+            for cell in [cell_at(entries, j)]
+        ]
         if None in values:
             return None
         for j, value in zip(self.positions, values, strict=True):
@@ -111,6 +116,8 @@ class Encoder:
     def _ratio(self, cell: Any) -> cells.Ratio | None:
         """In lowest terms."""
         cell, decimal = self.clean(cell) if self.record.na_values else cell, self.record.decimal
+        if type(cell) is float and cell - cell == 0:
+            return cell.as_integer_ratio()
         if (exact := integers([cell], decimal)) is None:
             return None
         common = math.gcd(exact[0][0], exact[1])
