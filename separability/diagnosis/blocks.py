@@ -12,11 +12,11 @@ import numpy as np
 from scipy import sparse
 
 from separability.diagnosis.covering import AnySpan, span_of_rows
-from separability.diagnosis.logistic import fit_logistic
-from separability.evidence.vectors import Vector
+from separability.diagnosis.fitting import fit_multipliers
+from separability.evidence.vectors import Vector, combine
 from separability.families.peeling import ExactPeeling
 from separability.families.signed import Problem
-from separability.points import Indices
+from separability.points import Indices, Matrix
 from separability.points.derived import spread_sample
 from separability.points.identical import identical_groups
 from separability.points.integers import IntegerPoints
@@ -27,6 +27,7 @@ MOST_COLUMNS = 3000
 MANY_DIRECTIONS = 8
 """Up to this many are left to one overlap each."""
 _ROWS_A_COLUMN = 8
+_MOST_FITS = 8
 
 
 @dataclass(frozen=True)
@@ -48,22 +49,33 @@ class Block:
 
 
 def first_block(problem: Problem, budget: Budget) -> Block | None:
-    """The equalities; and where there are levels, all the rows that a fit shows to be balanced."""
+    """The equalities; and where there are levels, all the rows that fits show to be balanced."""
     signed, equalities, block = problem.signed, problem.equalities, None
     if len(equalities):
         block = Block({}, span_of_rows(problem, equalities, budget))
     if not len(problem.levels) or not isinstance(signed, IntegerPoints):
         return block
-    rest = ExactPeeling(signed, equalities).rest
-    if block is not None and block.span is not None:
-        live = signed.take(block.span.outside(signed, rest, budget)) @ block.span.basis
-        if len(np.unique(live.columns)) <= MANY_DIRECTIONS:
-            return block
-    return _fitted_block(problem, rest, budget) or block
+    rows = ExactPeeling(signed, equalities).rest
+    for _ in range(_MOST_FITS):
+        if block is None or block.span is None:
+            live = signed.take(rows)
+        else:
+            rows = block.span.outside(signed, rows, budget)
+            live = signed.take(rows) @ block.span.basis
+        rest = ExactPeeling(live).rest
+        rows, live = rows[rest], live.take(rest)
+        if len(used := np.unique(live.columns)) <= MANY_DIRECTIONS and block is not None:
+            break
+        budget.check(f"{len(used):,} directions left")
+        values = live.only(used).floats(slice(None))
+        if (larger := _fitted_block(problem, block, rows, values, budget)) is None:
+            break
+        block = larger
+    return block
 
 
 def balanced_blocks(problem: Problem, budget: Budget) -> Iterator[Block]:
-    """Identical rows with both labels; then the rows that a logistic fit stays unsure of."""
+    """Identical rows with both labels; then the rows that a fit stays unsure of."""
     weights: Vector = {}
     for group in identical_groups(problem.points, problem.signs, budget):
         signs = problem.signs[group]
@@ -71,8 +83,8 @@ def balanced_blocks(problem: Problem, budget: Budget) -> Iterator[Block]:
     if weights:
         yield Block(weights)
     if problem.signed.shape[1] <= MOST_COLUMNS and not len(problem.levels):
-        rows = np.union1d(_representatives(problem), problem.equalities)
-        if block := _fitted_block(problem, rows, budget):
+        rows = _representatives(problem)
+        if block := _fitted_block(problem, None, rows, problem.signed.floats(rows), budget):
             yield block
 
 
@@ -91,18 +103,33 @@ def _representatives(problem: Problem) -> Indices:
     return np.unique(np.concatenate(chosen))
 
 
-def _fitted_block(problem: Problem, rows: Indices, budget: Budget) -> Block | None:
-    """Round a fit's residuals, and make them cancel exactly; they must stay positive."""
-    free = set(problem.equalities.tolist())
-    for faded in (1e-6, 1e-3):
-        is_equality = np.isin(rows, problem.equalities)
-        fit = fit_logistic(problem.signed.floats(rows), is_equality, faded, budget)
-        if fit is None or not len(rows := rows[fit.kept]):
-            return None
-        rounded = np.ldexp(fit.residuals, 45).astype(int).tolist()
-        span = span_of_rows(problem, rows, budget)
-        sums = [dict(zip(rows.tolist(), rounded, strict=True))]
-        (weights,) = span.cancel(problem.signed, sums, budget)
-        if all(weights.get(i, 0) > 0 or i in free for i in rows.tolist()):
-            return Block(weights, span)
-    return None
+def _fitted_block(
+    problem: Problem, base: Block | None, rows: Indices, values: Matrix, budget: Budget
+) -> Block | None:
+    """Round a fit's multipliers, and make them cancel exactly; they must stay positive.
+
+    `values` are the rows, in the directions that `base` leaves free.
+    """
+    kept, slopes = fit_multipliers(values, budget)
+    if not len(rows := rows[kept]):
+        return None
+    weights = dict(zip(rows.tolist(), map(int, np.ldexp(slopes, 45).tolist()), strict=True))
+    held = rows
+    if base is not None and base.span is not None:
+        # The sum is close to the base's span, not to 0. What then remains to repair is tiny.
+        (weights,) = base.span.cancel(problem.signed, [weights], budget)
+        held = np.unique(np.concatenate([base.rows, problem.equalities, rows]))
+    span = span_of_rows(problem, held, budget)
+    (weights,) = span.cancel(problem.signed, [weights], budget)
+    if not all(weights.get(i, 0) > 0 for i in rows.tolist()):
+        return None
+    return Block(outweighed(weights, base.known if base else {}, problem.equalities), span)
+
+
+def outweighed(part: Vector, whole: Vector, equalities: Indices) -> Vector:
+    """Add enough of some multipliers to a part that is negative only on their rows."""
+    free = set(equalities.tolist())
+    negative = (i for i, weight in part.items() if weight < 0 and i not in free)
+    return combine(
+        [(max((-part[i] // whole[i] + 1 for i in negative), default=1), whole), (1, part)]
+    )

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from separability.diagnosis.coefficients import stacked
 from separability.diagnosis.separation import Separation, find_separation
-from separability.families.signed import part_of
-from separability.points.integers import IntegerPoints
+from separability.points import Points, SubsetPoints
+from separability.points.derived import Signed, VStack
 from separability.solver.rounding import describe_rounding, rounded_columns, rounded_ties
 from separability.support.budget import Budget, LimitReached
 
@@ -29,9 +28,12 @@ def rounding_warnings(separation: Separation, names: Sequence[str], budget: Budg
                     f"{describe_rounding(found, names)}, and the answer rests on that: without it "
                     f"there is {left} separation; {_ADVICE}"
                 ]
-        others = part_of(signed, np.setdiff1d(problem.all_rows, separation.rows))
-        if isinstance(signed, IntegerPoints) and len(equalities := problem.equalities):
-            others = stacked(others, signed.take(equalities, np.full(len(equalities), -1)))
+        others: Points = SubsetPoints(signed, np.setdiff1d(problem.all_rows, separation.rows))
+        if len(equalities := problem.equalities):
+            negated = Signed(
+                SubsetPoints(signed, equalities), np.full(len(equalities), -1, np.int8)
+            )
+            others = VStack(others, negated)
         if found := rounded_ties(others, budget):
             return [
                 f"on some rows {describe_rounding(found, names)}, and the answer rests on that: "

@@ -10,10 +10,16 @@ from typing import Literal
 
 import numpy as np
 
-from separability.diagnosis.blocks import MANY_DIRECTIONS, Block, balanced_blocks, first_block
+from separability.diagnosis.blocks import (
+    MANY_DIRECTIONS,
+    Block,
+    balanced_blocks,
+    first_block,
+    outweighed,
+)
 from separability.diagnosis.covering import AnySpan
 from separability.diagnosis.spans import Span
-from separability.evidence.vectors import Vector, combine
+from separability.evidence.vectors import Vector
 from separability.families.signed import (
     FarkasMultipliers,
     Problem,
@@ -70,11 +76,9 @@ class Separation:
         parts.append(dict.fromkeys(np.setdiff1d(self.problem.all_rows, covered).tolist(), 1))
         # The span's rows are taken from the layers in order, so the weights that complete one
         # part fall on rows that the parts before it, or it itself, already hold.
-        total, free = parts[0], set(self.problem.equalities.tolist())
+        total = parts[0]
         for part in self.span.cancel(self.problem.signed, parts[1:], budget):
-            negative = (i for i, weight in part.items() if weight < 0 and i not in free)
-            factor = max((-part[i] // total[i] + 1 for i in negative), default=1)
-            total = combine([(factor, total), (1, part)])
+            total = outweighed(part, total, self.problem.equalities)
         return whole_numbers(total)
 
 

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property
@@ -45,11 +46,12 @@ class Exact(NamedTuple):
 
     def ranked(self) -> tuple[Integers, Indices]:
         """The distinct numerators in ascending order, and which one each row has."""
-        try:
-            values, codes = np.unique(self.tops.astype(np.int64), return_inverse=True)
-        except OverflowError:
-            values, codes = np.unique(self.tops, return_inverse=True)
-        return values.astype(object), codes
+        with suppress(OverflowError):
+            _, firsts, codes = np.unique(self.tops.astype(float), True, True)
+            if (self.tops[firsts][codes] == self.tops).all():
+                return self.tops[firsts], codes
+        values, codes = np.unique(self.tops, return_inverse=True)
+        return values, codes
 
 
 class Factor(NamedTuple):

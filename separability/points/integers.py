@@ -89,8 +89,11 @@ class IntegerPoints(Points):
         if self.values.dtype != object and max(self.denominators, default=1) < 2**53:
             values = self.values / np.array(self.denominators, float)[self.columns]
         else:
-            bottoms = np.array(self.denominators, object)[self.columns]
-            values = np.fromiter(map(nearest_float, self.values.tolist(), bottoms), float)
+            tops, bottoms = self.values.astype(object), np.array(self.denominators, object)
+            try:
+                values = (tops / bottoms[self.columns]).astype(float)
+            except OverflowError:
+                values = np.fromiter(map(nearest_float, tops, bottoms[self.columns]), float)
         matrix = sparse.csr_array((values, self.columns, self.starts), self.shape)
         return matrix if self.sparse else matrix.toarray()
 
