@@ -6,8 +6,10 @@ from scipy.linalg.blas import dsyrk
 
 from separability.points.base import Floats, Indices
 
-NEARLY_DEPENDENT = 1e-5
-"""A column counts as dependent when its distance from the others is below this share of it."""
+
+def _nearness(width: int) -> float:
+    """The share of a column within which the others make it dependent. Long sums round more."""
+    return min(max(1e-5, 1e-7 * width), 1e-3)
 
 
 class Dependence:
@@ -41,7 +43,7 @@ class Dependence:
         weights, misfit = self._solve(units.take(rest, axis=1))
         noise = np.sqrt(np.einsum("ij,ij->j", misfit, misfit) / count)
         weights[np.abs(weights) < 30 * noise + 1e-11] = 0
-        near = noise < NEARLY_DEPENDENT
+        near = noise < _nearness(min(units.shape))
         rest = rest[near]
         self.kept, self.dependent = usable[kept], usable[rest]
         self.coefficients = self._in_data_units(weights[:, near] * scale[rest], centre[rest])
@@ -74,7 +76,7 @@ def _independent(units: Floats) -> tuple[Indices, Floats]:
         return np.arange(0), np.empty((0, 0))
     step = max(width // (2 * count), 1)
     gram = dsyrk(1.0, np.ascontiguousarray(units[:, ::step]).T)
-    tolerance = count * (NEARLY_DEPENDENT / 3) ** 2
+    tolerance = count * (_nearness(min(width, count)) / 3) ** 2
     factor, order, rank, _ = lapack.dpstrf(gram, tol=tolerance, overwrite_a=True)
     rank = rank if factor[0, 0] ** 2 > tolerance else 0  # LAPACK takes any first pivot
     return step * (order[:rank].astype(np.intp) - 1), factor[:rank, :rank]

@@ -130,7 +130,8 @@ class FloatSearch:
                 self.support = pool[proposal.support[np.argsort(-proposal.weights)]]
             start = proposal.direction
             if start is None or not np.isfinite(start).all():
-                prove = prove_overlap if proposal.at_vertex else prove_weights
+                watched = partial(prove_weights, if_dependent=self._look_for_residuals)
+                prove = prove_overlap if proposal.at_vertex else watched
                 proof = prove(points, signs, pool[proposal.support], proposal.weights, budget)
                 return Inseparable(proof) if proof else None
             plane = Plane.from_floats(start)

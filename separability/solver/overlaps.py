@@ -1,5 +1,7 @@
 """From an engine's weights, on however many rows, to a proved overlap on few."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from separability.evidence.geometry import HullPoints
@@ -53,13 +55,27 @@ def deferred_overlap(points: Points, signs: Signs, rows: Indices, guess: Floats)
 
 
 def prove_weights(
-    points: Points, signs: Signs, rows: Indices, weights: Floats, budget: Budget
+    points: Points,
+    signs: Signs,
+    rows: Indices,
+    weights: Floats,
+    budget: Budget,
+    if_dependent: Callable[[], None] | None = None,
 ) -> ProvedOverlap | None:
-    """Prove an overlap among these ascending rows, whose weights are at no vertex."""
+    """Prove an overlap among these ascending rows, whose weights are at no vertex.
+
+    `if_dependent` is told when the verified solve fails, as dependent columns make it, and may
+    raise.
+    """
     if len(rows) < 2 or signs[rows].min() == signs[rows].max():
         return None
-    if LONG_LIST < points.shape[1] < len(rows) / 1.2 and has_grouped_solution(
-        *points.equations(rows), signs[rows], weights
-    ):
-        return deferred_overlap(points, signs, rows, weights)
+    if LONG_LIST < points.shape[1] < len(rows) / 1.2:
+        given, seconds = (
+            (*points.equations(rows), signs[rows], weights),
+            2e-10 * points.shape[1] ** 3,
+        )
+        if budget.call(has_grouped_solution, *given, expected_seconds=seconds):
+            return deferred_overlap(points, signs, rows, weights)
+        if if_dependent:
+            if_dependent()
     return _prove_thinned(points, signs, rows, weights, budget)

@@ -7,11 +7,11 @@ from scipy.linalg import lapack
 from scipy.linalg.blas import dsyrk
 
 from separability.points import Floats, Indices
-from separability.points.dependence import NEARLY_DEPENDENT
 from separability.solver.propose.protocol import Proposal
 from separability.support.budget import Budget
 
 RANK_TOLERANCE = 1e-14
+SMALL_PIVOT = 1e-6
 PROJECTIONS = 12
 
 
@@ -42,9 +42,7 @@ def balance(
         part = rows[support]
         equations, factor = independent_equations(dsyrk(1.0, part.T) if gram is None else gram)
         pivots = factor.diagonal()
-        if if_dependent and (
-            len(pivots) < part.shape[1] or pivots[-1] < 3 * NEARLY_DEPENDENT * pivots[0]
-        ):
+        if if_dependent and (len(pivots) < part.shape[1] or pivots[-1] < SMALL_PIVOT * pivots[0]):
             if_dependent()
         if not 0 < len(equations) < len(part):
             break

@@ -1,7 +1,7 @@
 """A verified linear solve, which shows that positive weights exist without computing them."""
 
 import numpy as np
-from scipy.linalg.lapack import dgetrf, dgetri
+from scipy.linalg.lapack import dgetrf, dgetri, dgetrs
 from scipy.sparse import csr_array
 
 from separability.points import Floats, Signs
@@ -42,8 +42,11 @@ def has_positive_solution(
         factors, pivots, singular = dgetrf(system)
         if singular:
             return False
+        # Weights taken from the inverse would leave a residual as large as the condition number.
+        right = np.zeros(size)
+        right[-2:] = 1
+        weights, _ = dgetrs(factors, pivots, right)
         inverse, _ = dgetri(factors, pivots, lwork=32 * size, overwrite_lu=True)
-        weights = inverse[:, -2] + inverse[:, -1]
         return bool(
             weights.min() > 0 and (krawczyk_bound(system, radii, inverse, weights) < weights).all()
         )
