@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from separability.points import Indices, Points, Signs, dense, nearest_float
+from separability.points import Floats, Indices, Points, Signs, dense, nearest_float
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.exact import Integers
 from separability.solver.dependent import has_cancellation
@@ -89,7 +89,7 @@ class _Search:
             self._sparsely()
             start = self.plane.coefficients
         elif min(points.shape) >= SUBSTITUTION_COLUMNS and has_cancellation(points, self.plane):
-            self._thinly(pool)
+            self._thinly(pool, scores)
         for _ in range(MOST_PASSES):
             if low is None or self.narrow:
                 return
@@ -112,9 +112,9 @@ class _Search:
             self.budget.check("narrowing the margin on sparse data")
         give_up_unless_small(self.points, "stopped narrowing the margin")
 
-    def _thinly(self, pool: Indices) -> None:
+    def _thinly(self, pool: Indices, scores: Floats) -> None:
         self.budget.check("narrowing a margin that rests on rounding")
-        if found := thin_margin(self.points, self.signs, pool, self.budget):
+        if found := thin_margin(self.points, self.signs, pool, scores, self.budget):
             plane, support, weights = found
             square = upper_squared(self.points, self.signs, support, weights)
             self.offer_hull_points(square, support, weights)

@@ -29,7 +29,7 @@ def _root(slopes: Floats) -> Floats:
 
 
 def _nearest(
-    part: ResidualPoints, signs: Signs, budget: Budget
+    part: ResidualPoints, signs: Signs, scores: Floats, budget: Budget
 ) -> tuple[Plane, Indices, Floats] | None:
     """Solve in an orthonormal basis whose last axes hold the residuals, at their full precision.
 
@@ -51,8 +51,7 @@ def _nearest(
     # Beside the residuals, the normal's entries for the kept columns cost almost nothing.
     free = np.column_stack([centred[:, change.kept], np.ones(len(signs))])
     free = np.linalg.qr(free)[0] * signs[:, None]
-    scattered = np.random.default_rng(0).random(len(signs))
-    support = interior_support(thin * (signs / unit)[:, None], free, scattered, budget)
+    support = interior_support(thin * (signs / unit)[:, None], free, scores, budget)
     if len(support) > width + 1 or not (found := improve_support(rows, signs, support, budget)):
         return None
     turned, normal = found.coefficients[:-1] / unit, np.empty(width)
@@ -88,11 +87,15 @@ def _refined(
 
 
 def thin_margin(
-    points: Points, signs: Signs, rows: Indices, budget: Budget
+    points: Points, signs: Signs, rows: Indices, scores: Floats, budget: Budget
 ) -> tuple[Plane, Indices, Integers] | None:
-    """The best plane for these rows, its support and their weights; None if floats find none."""
+    """The best plane for these rows, its support and their weights; None if floats find none.
+
+    The search starts from the rows with low `scores` under a separator. On others the kept columns
+    alone may separate, and the interior-point method then has no optimum to approach.
+    """
     part = with_residuals(SubsetPoints(points, rows), budget, exact_too=True)
-    if part is None or not (found := _nearest(part, signs[rows], budget)):
+    if part is None or not (found := _nearest(part, signs[rows], scores, budget)):
         return None
     plane, support, guess = found
     support, guess, normal = rows[support[guess > 0]], guess[guess > 0], plane.ratio[0][:-1]
