@@ -109,19 +109,25 @@ def _list_the_rest(found: "sep.BoundComparison") -> None:
     def estimate(log10: float | None) -> str:
         return "too rare to see" if log10 is None else size_text(log10)
 
+    def length(stored: str) -> str:
+        return f"{Decimal(stored):.6g}"
+
+    record = found.to_json()
+    w, error, k = (length(record[key]) for key in ("gaussian_width", "gaussian_width_error", "k"))
+    say(f"\nGS22's Gaussian width is w = {w} ± {error}, and its illustrative dimension k = {k}")
     say("\nThe chance P(B_i) that one neuron cuts off point i, at each bound's own λ and weights")
     say_table(
         ["bound", "λ", "guaranteed", "measured least", "measured median"],
         [
             [
                 row.name,
-                f"{Decimal(stored['max_bias']):.6g}",
+                length(stored["max_bias"]),
                 size_text(row.log10_probability),
                 estimate(row.log10_measured_least),
                 estimate(row.log10_measured_median),
             ]
             for row, stored in zip(
-                found.probabilities.values(), found.to_json()["probabilities"], strict=True
+                found.probabilities.values(), record["probabilities"], strict=True
             )
         ],
     )

@@ -69,7 +69,7 @@ def compare(subject: Subject, settings: Settings, budget: Budget) -> BoundCompar
     guarantees, widths = _gs22(question, k)
     # These and the necessary width share α, so that all of them hold together.
     shared = question.sharing(len(_SAMPLED_SUFFICIENT) + 1)
-    parts = {
+    parts: dict[str, Callable[[], Any]] = {
         "prediction": partial(_predict, question),
         **{name: partial(bound, shared) for name, bound in reversed(_SAMPLED_SUFFICIENT.items())},
         "necessary": partial(_necessary, subject, shared),

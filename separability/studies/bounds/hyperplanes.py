@@ -81,7 +81,7 @@ def draw_coefficients(axes: "Axes", readout: Readout) -> None:
     """The size of each coefficient that is not 0, in the order of the neurons."""
     for style, (sign, name) in enumerate([(1, "positive"), (-1, "negative")]):
         sizes = {i: log10(abs(a)) for i, a in enumerate(readout.coefficients, 1) if sign * a > 0}
-        axes.plot(sizes.keys(), sizes.values(), MARKERS[style], color=COLOURS[style], label=name)
+        axes.plot([*sizes], [*sizes.values()], MARKERS[style], color=COLOURS[style], label=name)
     axes.set(xlabel="neuron, in Algorithm 1's order", ylabel="log₁₀ of the coefficient's size")
     axes.set_title("Algorithm 2's coefficients")
     axes.legend()
