@@ -34,8 +34,10 @@ from separability.tables.labels import Coded, NestedCell
 _BLOCK_CELLS = 1 << 16
 _PROBE = 30
 _CORRECT = "correct it, or leave the column out with --drop"
-_WRAPPED = re.compile(r"(?:array|tensor)\((\[.*\])(?:,[^\[\]]*)?\)", re.DOTALL)
+_WRAPPED = re.compile(r"[\w.]+\((\[.*\])(?:,[^\[\]]*)?\)|c(\(.*\))|Float\d\d(\[.*\])", re.DOTALL)
+"""As Python's array libraries, R and Julia print a vector."""
 _SCALAR = re.compile(r"np\.(?:float|u?int)[0-9]+\(([^()]*)\)")
+_BOOLEANS = re.compile(r"(?:(?:True|False)[\s,]*)+")
 _HALF_OPEN = re.compile(r"\([^,]+,[^,]+\]|\[[^,]+,[^,]+[)\[]|\][^,]+,[^,]+[\[\]]")
 _NOT_PLAIN = re.compile(r"[\s,\[({]|^(?:[?.–—-]+|[#<-]?n/?an?>?|null|none)$", re.IGNORECASE)
 _PADDED = re.compile(r"0[0-9]")
@@ -84,12 +86,16 @@ def _split(text: str) -> tuple[list[str], bool]:
     """
     text = text.strip()
     if wrapped := _WRAPPED.fullmatch(text):
-        text = wrapped[1]
+        text = "".join(wrapped.groups(""))
     enclosed = False
     while text[:1] + text[-1:] in ("[]", "()", "{}"):
         text, enclosed = text[1:-1].strip(), True
     if "np." in text:
         text = _SCALAR.sub(r"\1", text)
+    if enclosed and _BOOLEANS.fullmatch(text):
+        text = text.replace("True", "1").replace("False", "0")
+    if enclosed and text.startswith(("'", '"')):
+        text = text.replace("'", "").replace('"', "")
     for mark in ",;":
         if mark in text:
             return list(map(str.strip, text.removesuffix(mark).split(mark))), enclosed

@@ -162,10 +162,13 @@ def vector(cell: Any) -> Sequence[Any] | None:
         return None if is_absent(cell) else [cell]
     if (inner := cell.strip()).lower() in NOT_A_NUMBER:
         return None
-    if inner.startswith(("array([", "tensor([")):
+    if re.match(r"[\w.]+\(\[|Float\d\d\[", inner):
         inner = inner[inner.index("[") : inner.rindex("]") + 1]
+    inner = inner.removeprefix("c")  # R's c(1, 2)
     while inner[:1] + inner[-1:] in ("[]", "()", "{}"):
         inner = inner[1:-1].strip()
     inner = re.sub(r"np\.\w+\((.*?)\)", r"\1", inner)
+    inner = re.sub("['\"]", "", inner) if inner.startswith(("'", '"')) else inner
+    inner = inner.replace("True", "1").replace("False", "0")
     mark = "," if "," in inner else ";" if ";" in inner else None
     return [entry.strip() for entry in inner.removesuffix(mark or "").split(mark)]

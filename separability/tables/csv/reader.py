@@ -22,6 +22,7 @@ from separability.tables.csv.splitting import (
     find_separator,
     named_separator,
     split_rows,
+    top_lines,
 )
 from separability.tables.encoding import check_dense
 from separability.tables.opening import text_lines
@@ -47,7 +48,7 @@ class _Opened(NamedTuple):
 
 def _open(data: bytes, options: ReadOptions, spaces: bool) -> _Opened:
     skip = options.skip or 0
-    top = list(islice(text_lines(data), min(skip, len(data)), min(skip, len(data)) + 45))
+    top = top_lines(islice(text_lines(data), min(skip, len(data)), None))
     declared = re.fullmatch(r'"?sep=([^"\r\n])"?[,;\t]*\s*', top[0]) if top else None
     if options.separator is not None:
         separator = named_separator(options.separator)

@@ -18,6 +18,8 @@ _WORD = re.compile(r'"((?:[^"]|"")*)"(?=[ \t]|$)|([^ \t]+)')
 _NAME = re.compile(r"[^\W\d][\w.-]*")
 _ONE_VECTOR = re.compile(r"\s*(\[[^\[\]]*\]\s*)?")
 _REMARKS = ("#", "```", "\x1a")
+_TOP_ROWS = 45
+_MOST_TOP_LINES = 5000
 
 
 def named_separator(name: str) -> str:
@@ -85,6 +87,18 @@ def _long_field(line: int) -> InputError:
         f"line {line} has a field of more than the limit of {limits.FIELD_CHARACTERS:,} "
         "characters; shorten it, or close its quote"
     )
+
+
+def top_lines(lines: Iterable[str]) -> list[str]:
+    """The lines of the first rows. NumPy prints a long vector on hundreds of indented lines."""
+    top, rows, quotes = [], 0, 0
+    for line in islice(lines, _MOST_TOP_LINES):
+        rows += not (quotes % 2 and line.startswith(" "))
+        if rows > _TOP_ROWS:
+            break
+        top.append(line)
+        quotes += line.count('"')
+    return top
 
 
 def find_separator(lines: list[str], spaces: bool) -> str:
