@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.support.text import quoted, quoted_list
 from separability.tables import streamed
+from separability.tables.choosing import MOST_CLASSES
 from separability.tables.columns import Native, is_native
 from separability.tables.matrix import MatrixSource, array_source, check_shape, streamed_matrix
 from separability.tables.opening import Content, reading_as
@@ -133,7 +135,10 @@ class Archive:
         if of_labels:
             wanted = None if self._is_position(options.label) else options.label
             return self._labels(wanted, list(self.shapes))
-        fitting = feature_arrays(self.shapes) or list(self.shapes)
+        rest = {name: shape for name, shape in self.shapes.items() if name != options.label}
+        fitting = feature_arrays(rest) or list(rest or self.shapes)
+        if _named(fitting, _LABEL_NAMES) == fitting:  # one feature beside one-hot labels
+            fitting = _named(list(rest), _DATA_NAMES) or fitting
         name = self._choose(options.sheet, _named(fitting, _DATA_NAMES) or fitting, "--sheet")
         source = self._source(name, lambda array, record: array.source(record, options))
         source.notes.insert(0, f"array {quoted(name)}")
@@ -142,7 +147,7 @@ class Archive:
     def with_labels(self, source: Source, others: list[str], options: ReadOptions) -> Source:
         """Add the labels, if one of the other arrays holds them."""
         wanted, by_position = options.label, self._is_position(options.label)
-        as_long = [name for name in others if self.shapes[name][:1] == (source.count,)]
+        as_long = [name for name in others if source.count in self.shapes[name][:2]]
         likely = self._likely_labels(as_long) or self._likely_labels(others)
         if options.labels is None and not by_position and (likely or wanted is not None):
             source.label_source = self._labels(wanted, likely)
@@ -155,8 +160,15 @@ class Archive:
     def _likely_labels(self, names: list[str]) -> list[str]:
         """An array that is named like labels wins, whatever its shape."""
         arrays = [name for name in names if self.shapes[name]]
-        vectors = [name for name in arrays if self.shapes[name][1:] in ((), (1,))]
-        return _named(arrays, _LABEL_NAMES) or vectors
+        return _named(arrays, _LABEL_NAMES) or list(filter(self._could_be_labels, arrays))
+
+    def _could_be_labels(self, name: str) -> bool:
+        """A vector, or one-hot rows."""
+        shape = self.shapes[name]
+        if len(shape) == 2 and 1 < shape[1] <= MOST_CLASSES:
+            with suppress(InputError):
+                return bool(self.locate(name).labels(ReadSpec(self.format, 0, sheet=name)))
+        return shape[1:] in ((), (1,))
 
     def _labels(self, wanted: Any, names: list[str]) -> Source:
         name = self._choose(wanted, self._likely_labels(names), "--label")

@@ -132,3 +132,18 @@ def test_the_arrays_of_an_archive_are_listed_in_order(tmp_path):
     assert list(array_shapes(path)) == ["h2", "h10"]
     path.write_text("x,y\n1,2\n")
     assert array_shapes(path) == {}
+
+
+def test_one_hot_labels_whatever_their_name(read, content, tmp_path):
+    path, one_hot = tmp_path / "data.npz", np.eye(2)[y]
+    np.savez(path, X=X, T=one_hot, fold=[0, 1, 0, 1])
+    with pytest.raises(InputError, match="not clear which array holds the labels"):
+        read(path)
+    assert content(read(path, label="T")) == XOR
+    np.savez(path, X, one_hot)
+    assert content(read(path, label="arr_1")) == content(read(path, sheet="arr_0")) == XOR
+    np.savez(path, X=X[:, 0], y=one_hot)
+    assert content(read(path)) == (X[:, :1].tolist(), XOR[1])
+    np.savez(path, X=X, y=one_hot.T, fold=[0, 1, 0, 1])
+    with pytest.raises(InputError, match="array 'y'"):
+        read(path)
