@@ -4,7 +4,7 @@ import csv
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import unquote
@@ -30,11 +30,31 @@ def readable(path: str) -> Iterator[None]:
 
 def parquet_files(folder: str) -> list[str]:
     """The data files in and below a folder, with `part.2` before `part.10`."""
+    return _data_files(folder, _has_parquet_name) or unnamed_parquet_files(folder)
+
+
+def unnamed_parquet_files(folder: str) -> list[str]:
+    """Those that only their first bytes show to be Parquet, as Hive and Athena name them."""
+    return _data_files(folder, _is_unnamed_parquet)
+
+
+def _has_parquet_name(file: Path) -> bool:
+    return file.suffix.lower() in (".parquet", ".parq", ".pq")
+
+
+def _is_unnamed_parquet(file: Path) -> bool:
+    if _has_parquet_name(file) or not os.access(file, os.R_OK):
+        return False
+    with file.open("rb") as opened:
+        return opened.read(4) == b"PAR1"
+
+
+def _data_files(folder: str, is_wanted: Callable[[Path], bool]) -> list[str]:
     found = []
     for file in Path(folder).rglob("*"):
         parts = file.relative_to(folder).parts
         hidden = any(part.startswith(("_", ".")) for part in parts)
-        if file.suffix.lower() in (".parquet", ".parq", ".pq") and file.is_file() and not hidden:
+        if file.is_file() and not hidden and is_wanted(file):
             order = re.sub("[0-9]+", lambda digits: digits[0].zfill(20), "/".join(parts))
             found.append((order, os.fspath(file)))
     return [file for _, file in sorted(found)]

@@ -219,9 +219,11 @@ def arrow_column(array: Any, name: str) -> Column:
     if is_vector(array.type):
         return Lists(array)
     if is_nested(array.type):
+        is_spark = getattr(array.type, "names", None) == ["type", "size", "indices", "values"]
         return Unusable(
             f"column {name!r} holds lists or structures that are not plain vectors of numbers; "
-            "flatten them to such vectors, or leave the column out with --drop"
+            f"flatten them to such vectors{' with pyspark.ml.functions.vector_to_array' * is_spark}"
+            ", or leave the column out with --drop"
         )
     if native_type(array.type):
         values, nulls = to_numpy(array)
@@ -249,4 +251,6 @@ def table_source(table: Any, record: ReadSpec) -> Source:
 def arrow_source(frame: Any) -> Source:
     """A table of pyarrow or polars in memory."""
     table = pa.table(frame)
-    return table_source(table, ReadSpec("arrays", table.num_columns))
+    source = table_source(table, ReadSpec("arrays", table.num_columns))
+    source.index_columns = index_columns(table.schema)
+    return source

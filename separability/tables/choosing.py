@@ -22,6 +22,7 @@ LIKELY_NAMES = frozenset(
 """These name the label only where the values agree."""
 MOST_CLASSES = 30
 WIDEST_GUESS = 5000
+_STORED_INDEX = re.compile("__index_level_[0-9]+__|__null_dask_index__")
 
 
 def plain_name(name: str) -> str:
@@ -38,6 +39,13 @@ def unique_names(names: Iterable[Any]) -> tuple[str, ...]:
         unique.append(f"{text} (column {position})" if text and text in seen else text)
         seen.add(text)
     return tuple(unique)
+
+
+def with_stored_index(source: Source) -> Source:
+    """Mark the columns that are named as pandas and Dask name the index that they store."""
+    stored = {j for j, name in enumerate(source.header) if _STORED_INDEX.fullmatch(name)}
+    source.index_columns = {*source.index_columns, *stored}
+    return source
 
 
 def find_column(source: Source, wanted: ColumnName, flag: str) -> int:
@@ -160,16 +168,12 @@ def guess_label(source: Source, candidates: Sequence[int]) -> tuple[int, str]:
             if text == [last] and not likely and not (header and set(two_valued) - {last}):
                 return last, "the last column, and the only one with text"
     likely = named or sorted(counts, key=lambda j: (counts[j], -j))
-    if likely:
-        raise InputError(
-            f"it is not clear which column is the label ({column_phrase(header, *likely)} could "
-            f"be); name it with --label, such as --label {flag_value(header, likely[0])}, or give "
-            "a file of labels with --labels"
-        )
     is_wide = source.record.width > source.count and _row_names(source)
+    why = f" ({column_phrase(header, *likely)} could be)" if likely else ""
+    example = f", such as --label {flag_value(header, likely[0])}" if likely and not is_wide else ""
     raise InputError(
-        "it is not clear which column is the label, since none looks like classes; name it with "
-        "--label, or give a file of labels with --labels"
+        f"it is not clear which column is the label{why or ', since none looks like classes'}; "
+        f"name it with --label{example}, or give a file of labels with --labels"
         + (f"; or {transposed(source)}" if is_wide else "")
     )
 

@@ -1,5 +1,6 @@
 """Data in memory: arrays, lists, DataFrames and sparse matrices."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,7 @@ from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints
 from separability.tables.assembly import assemble
-from separability.tables.choosing import unique_names
+from separability.tables.choosing import unique_names, with_stored_index
 from separability.tables.columns import (
     Cells,
     Column,
@@ -101,7 +102,7 @@ def memory_source(X: Any, options: ReadOptions) -> Source:
     if hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
         from separability.tables.arrow import arrow_source
 
-        return arrow_source(X)
+        return with_stored_index(arrow_source(X))
     values = exact_array(X, "X")
     values = values[:, None] if values.ndim == 1 else values
     check_shape(values.shape, "X")
@@ -132,17 +133,15 @@ def _frame_source(frame: Any, options: ReadOptions) -> Source:
     else:
         source = Source(record, count, [_series_column(series) for _, series in frame.items()])
     source.header = unique_names(frame.columns)
-    source.index_columns = {
-        j for j, n in enumerate(source.header) if n.startswith("__index_level_")
-    }
-    return source
+    return with_stored_index(source)
 
 
 def _series_column(series: Any) -> Column:
     if is_native(series.dtype) or series.dtype.kind == "c":
         return vector_column(series.to_numpy())
     # Numbers never pass through `factorize`, which rounds some types to doubles.
-    if series.dtype == object or series.dtype.kind in "iuf" or "list<" in str(series.dtype):
+    is_nested = re.search("list|struct<|map<|tensor", str(series.dtype))  # in Arrow's types
+    if series.dtype == object or series.dtype.kind in "iuf" or is_nested:
         return Cells(series.tolist())
     codes, values = series.factorize(use_na_sentinel=False)
     column = Distinct((values.tolist(), codes), text=series.dtype.name == "category" or None)

@@ -2,7 +2,6 @@
 
 import mmap
 import os
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -13,7 +12,7 @@ from separability.errors import InputError
 from separability.evidence.digests import bytes_digest, joint_digest, path_digest
 from separability.support.files import PathLike
 from separability.tables.assembly import assemble
-from separability.tables.choosing import LABEL_NAMES, LIKELY_NAMES, plain_name
+from separability.tables.choosing import LABEL_NAMES, LIKELY_NAMES, plain_name, with_stored_index
 from separability.tables.csv.reader import read_mapped
 from separability.tables.formats import Format, find_format, refuse_known
 from separability.tables.opening import read_bytes, to_utf8, unpack
@@ -25,7 +24,6 @@ from separability.tables.table import Table
 T = TypeVar("T")
 
 MAPPED_BYTES = 32 << 20
-_STORED_INDEX = re.compile("__index_level_[0-9]+__|__null_dask_index__")
 
 Digested = tuple[Source, Callable[[], str]]
 """A source, and a way to its digest."""
@@ -88,9 +86,7 @@ def _read_labels(data: Source, path: PathLike, given: ReadOptions) -> Digested:
 def _read(path: PathLike, options: ReadOptions, of_labels: bool = False) -> Digested:
     """The columns of a file, in which a stored index is marked as such."""
     source, digest = _read_in_place(path, options, of_labels) or _load(path, options, of_labels)
-    stored = {j for j, name in enumerate(source.header) if _STORED_INDEX.fullmatch(name)}
-    source.index_columns = {*source.index_columns, *stored}
-    return source, digest
+    return with_stored_index(source), digest
 
 
 def _read_in_place(path: PathLike, options: ReadOptions, of_labels: bool) -> Digested | None:

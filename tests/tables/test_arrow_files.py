@@ -124,3 +124,27 @@ def test_a_partition_that_the_files_hold_too_counts_once(read, content, tmp_path
     assert content(read(tmp_path)) == ([[5], [6]], ["0", "1"])
     first_rules = file_data(tmp_path, ReadSpec("parquet", 2, label=1))
     assert first_rules.digest() == path_digest(str(tmp_path), 1) != path_digest(str(tmp_path))
+
+
+def test_a_folder_of_files_without_a_suffix(read, content, tmp_path):
+    for label in "ab":
+        (tmp_path / f"label={label}").mkdir()
+        parquet.write_table(pa.table({"x": [1, 2]}), tmp_path / f"label={label}" / "000000_0")
+    assert content(table := read(tmp_path))[1] == [*"aabb"]
+    assert not table.warnings
+    for label in "ab":
+        parquet.write_table(pa.table({"x": [3]}), tmp_path / f"label={label}" / "0.parquet")
+    assert "2 Parquet files left out" in read(tmp_path).warnings[0]
+
+
+def test_the_stored_index_of_an_arrow_table_in_memory(take):
+    frame = pd.DataFrame({"x": [1, 5, 2, 4, 3]}, index=[9, 3, 7, 4, 0])
+    bare = pa.table(frame).replace_schema_metadata(None)
+    for table in (bare, pa.table(frame.rename_axis("key"))):
+        assert take(table, LABELS).columns == ["x"]
+
+
+def test_the_remedy_for_the_vectors_of_spark(read):
+    cells = [{"type": 1, "size": 2, "indices": [0, 1], "values": row} for row in VECTORS]
+    with pytest.raises(InputError, match="vector_to_array"):
+        read(pd.DataFrame({"features": cells, "label": LABELS}).to_parquet())

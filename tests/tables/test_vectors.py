@@ -3,6 +3,7 @@ from fractions import Fraction as F
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from separability.errors import InputError
@@ -22,6 +23,11 @@ PRINTED = {
     "one row": lambda row: str(row[None]),
     "spaces": lambda row: " ".join(map(str, row)),
     "commas": lambda row: ",".join(map(str, row)),
+    "jax": lambda row: f"Array({row.tolist()}, dtype=float32)",
+    "tensorflow": lambda row: f"tf.Tensor({row}, shape=(30,), dtype=float32)",
+    "r": lambda row: f"c{tuple(row.tolist())}",
+    "julia": lambda row: f"Float32{row.tolist()}",
+    "strings": lambda row: str(list(map(str, row))),
     "postgres": lambda row: "{" + ",".join(map(str, row)) + "}",
 }
 
@@ -110,6 +116,7 @@ def test_matrices_in_cells_are_refused():
         (["(5)", "(7)", "(8)", "9"], 1),
         (["+1 020 555", "+1 020 556", "+1 020 555", "+1 020 555"], 1),
         (["[red]", "[blue]", "[red]", "[red]"], 2),
+        (["dose(1)", "dose(2)", "x[1]", "['a', 'b']"], 4),
     ],
 )
 def test_what_is_no_vector(read, cells, features):
@@ -124,3 +131,23 @@ def test_a_file_of_vectors_alone(read, content, tmp_path, form, header):
     frame = pd.DataFrame({"v": list(map(PRINTED[form], VALUES[:, :3]))})
     table = read(frame.to_csv(index=False, header=header), labels=labels, format="delimited")
     assert content(table) == ([row[:3] for row in DECIMALS], LABELS)
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_long_vectors_on_hundreds_of_lines(read, header):
+    values = np.random.default_rng(0).normal(size=(4, 768)).round(8)
+    frame = pd.DataFrame({"v": list(values), "label": [0, 1] * 2})
+    table = read(frame.to_csv(index=False, header=header))
+    assert np.array_equal(table.points.floats(slice(None)), values)
+
+
+@pytest.mark.parametrize("cell", [np.array, list])
+def test_printed_booleans(read, content, cell):
+    frame = pd.DataFrame({"v": list(map(cell, (VALUES > 0).tolist())), "label": LABELS})
+    assert content(read(frame.to_csv(index=False)))[0] == (VALUES > 0).tolist()
+
+
+def test_arrow_tensors_in_a_frame(take, content):
+    tensors = pa.table({"v": pa.FixedShapeTensorArray.from_numpy_ndarray(VALUES)})
+    frame = tensors.to_pandas(types_mapper=pd.ArrowDtype)
+    assert content(take(frame, LABELS))[0] == VALUES.tolist()

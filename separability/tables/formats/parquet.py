@@ -10,7 +10,7 @@ from pyarrow import parquet
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
-from separability.support.files import parquet_files, partition_values
+from separability.support.files import parquet_files, partition_values, unnamed_parquet_files
 from separability.support.text import counted, quoted_list
 from separability.tables.batches import Group, batch_source
 from separability.tables.opening import Content, reading_as
@@ -74,6 +74,11 @@ def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
     source.notes.insert(0, "Parquet" + f" in {counted(len(files), 'file')}" * bool(folder))
     if added:
         source.notes.append(f"{quoted_list(added)} from the names of subfolders")
+    if folder and (others := [f for f in unnamed_parquet_files(folder) if f not in files]):
+        source.warnings.append(
+            f"{counted(len(others), 'Parquet file')} left out, such as {others[0]}; end their "
+            "names in .parquet if they belong to the table"
+        )
     return source
 
 
