@@ -108,6 +108,9 @@ def about_labels(labels: Labels, source: Source) -> Iterator[str]:
             "them apart"
         )
     classes, count = len(labels.classes), len(labels.codes)
+    is_first = classes > 2 and source.line_of and not source.header and not source.label_source
+    is_first = is_first and np.count_nonzero(labels.codes == labels.codes[0]) == 1
+    header = ", or pass --header if the first line names the columns" * bool(is_first)
     if 2 < classes == count < source.record.width and has_row_names(source.column(0).sample()):
         yield f"every row is a class of its own, so {transposed(source)}"
     elif classes > max(count / 2, 10):
@@ -122,9 +125,12 @@ def about_labels(labels: Labels, source: Source) -> Iterator[str]:
     elif len(words := [c for c in labels.classes if kind(c) != "number"]) == 1 and classes > 2:
         yield (
             f"the label {quoted(words[0])} is a class of its own among numbers; check that it is "
-            "no column's name, and no mark for a missing label"
+            f"no column's name, and no mark for a missing label{header}"
         )
     elif classes > 2 and 20 <= count < 1 << 22:
         single = [labels.classes[i] for i in np.flatnonzero(np.bincount(labels.codes) == 1)]
         if single:
-            yield f"only one row each has the label {quoted_list(single)}; check that it is no slip"
+            yield (
+                f"only one row each has the label {quoted_list(single)}; check that it is no "
+                f"slip{header}"
+            )

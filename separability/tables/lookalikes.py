@@ -34,9 +34,10 @@ def doubt(cells: Sequence[Any], doubles: NDArray[np.float64]) -> str:
     if not present or not isinstance(top := cells[int(np.nanargmax(np.abs(doubles)))], str):
         return ""
     texts = [str(cells[i]).strip() for i in present[:_PROBE]]
-    if _BAND.fullmatch(top.strip()) and (len(texts) <= 30 or all(map(_BAND.fullmatch, texts))):
-        bands = quoted_list([text for text in texts if _BAND.fullmatch(text)] or [top])
-        return f"{bands}, read as negative and not as bands"
+    bands = [text for text in texts if _BAND.fullmatch(text)]
+    is_few = len(texts) <= 30 and (top.strip() in bands or 2 * len(bands) >= len(texts))
+    if is_few or bands == texts:
+        return f"{quoted_list(bands)}, read as negative and not as bands"
     if all(map(_GROUPS.fullmatch, texts)) and len({text.count(" ") for text in texts}) == 1:
         return f"{quoted(top)}, read as one number, since it has no brackets as a vector has"
     return ""

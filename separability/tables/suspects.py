@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import accumulate
 from typing import Any
 
@@ -14,6 +15,7 @@ from separability.support.text import column_phrase, counted, flag_value
 from separability.tables import streamed
 from separability.tables.cautions import leave_out
 from separability.tables.choosing import MOST_CLASSES
+from separability.tables.columns import SAMPLE
 from separability.tables.encoding import features_of
 from separability.tables.labels import Codes, Labels
 from separability.tables.selection import Selection
@@ -21,6 +23,7 @@ from separability.tables.selection import Selection
 _COUNT_NAMES = {"count", "counts", "freq", "frequency"}
 _LIKELY_COUNT_NAMES = {*_COUNT_NAMES, "n", "num", "number", "cases", "weight", "weights", "wt", "w"}
 _CODE = re.compile(r"(-9|-?99+)(\.9+)?")
+_BINARY = (("0", "1"), ("false", "true"))
 _POWERS = 10.0 ** np.arange(1, 13)
 _CODE_CELLS = 1 << 19
 _FEWEST_ROWS = 8
@@ -30,7 +33,7 @@ _MOST_COUNTED_ROWS = 100_000
 
 
 class Suspects:
-    """The features of a table that is named or in a file, and that memory holds as one array."""
+    """The features of a table that is named or in a file; of a large one, its first rows."""
 
     def __init__(self, selection: Selection, points: Points | None, record: ReadSpec) -> None:
         """`record` says which columns `points` has."""
@@ -41,11 +44,6 @@ class Suspects:
         """The column behind each feature that is a plain number."""
         if points is None or points.sparse or (source.in_memory and not source.header):
             return
-        if (
-            not source.line_of
-            and source.count * max(record.width, points.shape[1]) > streamed.STREAM_CELLS
-        ):
-            return
         self.positions = dict(enumerate(features := record.features()))
         if record.levels or record.vectors:
             firsts = accumulate((features_of(record, j) for j in features), initial=0)
@@ -53,7 +51,11 @@ class Suspects:
             self.positions = {
                 k: j for k, j in zip(firsts, features, strict=False) if j not in several
             }
-        if self.positions:
+        cells = source.count * max(record.width, points.shape[1])
+        if self.positions and cells > streamed.STREAM_CELLS and not source.line_of:
+            rows = min(SAMPLE, selection.count, _CODE_CELLS // points.shape[1] + 1)
+            self.values = np.asarray(copy(points).floats(slice(rows)))  # so a stream caches none
+        elif self.positions:
             whole = points.values if isinstance(points, ArrayPoints) else points.floats(slice(None))
             self.values = np.asarray(whole)
 
@@ -76,25 +78,26 @@ class Suspects:
 
     def copies(self, labels: Labels, label_name: str) -> Iterator[str]:
         """Columns with one value for each class, or that are one-hot together with the label."""
-        source, codes, kept = self.source, labels.codes, self.selection.kept
+        source, codes = self.source, labels.codes
         if len(self.record.features()) < 2 or (source.in_memory and not source.header):
             return
-        same = [self.positions[k] for k in _tell_classes(self.values, codes) if k in self.positions]
+        seen = codes[: len(self.values)]
+        has_all = len(seen) == len(codes) or len(np.unique(seen)) == len(labels.classes)
+        telling = _tell_classes(self.values, seen) if has_all else ()
+        same = [self.positions[k] for k in telling if k in self.positions]
         for j, levels in self.record.levels.items():
             if len(levels) == len(labels.classes):
-                column = self.selection.found.text[j][1]
-                same += [j] * len(
-                    _tell_classes((column if kept is None else column[kept])[:, None], codes)
-                )
+                same += [j] * len(_tell_classes(self._levels(j)[:, None], codes))
         stem = _stem(label_name)
-        if len(codes) < max(_FEWEST_ROWS, 2 * len(labels.classes)):
+        is_small = len(codes) < max(_FEWEST_ROWS, 2 * len(labels.classes))
+        if is_small:
             same = [j for j in same if source.header and _stem(source.header[j]) == stem]
-        if not same and labels.keys == ("0", "1") and source.header:
-            likely = (k for k, j in self.positions.items() if stem in source.header[j].casefold())
-            group = [k for k in likely if _stem(source.header[self.positions[k]]) == stem]
-            block = self.values[:, group]
-            if group and np.isin(block, (0, 1)).all() and (block.sum(axis=1) + codes == 1).all():
-                same = [self.positions[k] for k in group]
+        if has_all and source.header and not same and tuple(map(str.lower, labels.keys)) in _BINARY:
+            others = self._excluded_by(seen == 1)
+            related = [j for j in others if _stem(source.header[j]) == stem]
+            for group in (related, [] if is_small else list(others)):
+                if not same and group and (sum(map(others.__getitem__, group), seen) == 1).all():
+                    same = group
         if len(same) == 1:
             yield (
                 f"{column_phrase(source.header, *same)} copies or complements the label, which "
@@ -107,10 +110,29 @@ class Suspects:
                 f"which makes any table separable; if they are no features, pass --drop {names}"
             )
 
+    def _levels(self, position: int) -> Codes:
+        column, kept = self.selection.found.text[position][1], self.selection.kept
+        return column if kept is None else column[kept]
+
+    def _excluded_by(self, marked: NDArray[np.bool_]) -> dict[int, NDArray[np.intp]]:
+        """The columns of 0 and 1, or of False and True, that are 0 in all the marked rows."""
+        zero = ~self.values[np.flatnonzero(marked)[:_PROBE]].any(axis=0)
+        likely = [k for k in np.flatnonzero(zero).tolist() if k in self.positions]
+        columns = {self.positions[k]: self.values[:, k] for k in likely[:MOST_CLASSES]}
+        for j, levels in self.record.levels.items():
+            if tuple(map(str.lower, levels)) in _BINARY:
+                columns[j] = self._levels(j)[: len(marked)]
+        return {
+            j: column.astype(np.intp)
+            for j, column in columns.items()
+            if column.any() and not column[marked].any() and np.isin(column, (0, 1)).all()
+        }
+
     def counts(self, labels: Labels) -> Iterator[str]:
         """A column that is named like counts, in a table with one row for each combination."""
         header = self.source.header
-        if self.record.counts is not None or not header or len(labels.codes) > _MOST_COUNTED_ROWS:
+        most = min(_MOST_COUNTED_ROWS, len(self.values))
+        if self.record.counts is not None or not header or len(labels.codes) > most:
             return
         for feature, j in self.positions.items():
             name = header[j].casefold()
@@ -157,7 +179,8 @@ def _nines(numbers: NDArray[Any]) -> Indices:
 
 def _far_code(column: NDArray[Any], end: Any) -> str | None:
     """The spelling of a column's least or largest number, if that is likely a code."""
-    if not _CODE.fullmatch(code := str(end).removesuffix(".0")):
+    is_single = end % 1 and np.float32(end) == end  # as a double, -999.9 would get more digits
+    if not _CODE.fullmatch(code := str(np.float32(end) if is_single else end).removesuffix(".0")):
         return None
     rest = column[column != end].astype(float)
     others = _nines(rest)
@@ -168,7 +191,9 @@ def _far_code(column: NDArray[Any], end: Any) -> str | None:
     if abs(value) < 900:
         is_far = high > low and max(low - value, value - high) > 5 * (high - low)
         return code if is_far or (value <= -99 and low >= 0 and high > low) else None
-    return code if max(low - value, value - high) > 2 * (high - low) or value < 0 <= low else None
+    ranges = 1 if np.count_nonzero(column == end) > 1 else 2
+    is_far = max(low - value, value - high) > ranges * (high - low)
+    return code if is_far or value < 0 <= low else None
 
 
 def _tell_classes(values: NDArray[Any], codes: Codes) -> Sequence[int]:

@@ -200,6 +200,7 @@ def test_arff_with_bare_spaces_and_empty_cells(read):
         ("1 1:2\n0 1:1e999999999\n", "exponent beyond"),
         ("1 1:2\n0 99999999999:1\n", "more than the limit"),
         ("1,2 1:1 2:3\n2 1:2 2:1\n", "multilabel LIBSVM: line 1"),
+        ("1.0,2.0 1:1\n2.0 1:2\n", "multilabel LIBSVM: line 1"),
         ("3 2 4\n 1:1 2:3\n0,3 1:2 2:1\n1 1:1 2:2\n", "multilabel LIBSVM: line 3"),
         (ARFF + "1,light\n", "line 11 has 2 values"),
         (ARFF + "big,light,no\n", "line 11, column 'the size' is 'big'"),

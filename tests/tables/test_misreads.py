@@ -10,6 +10,7 @@ import pytest
 
 from separability.api.inputs import as_table, as_variables
 from separability.errors import InputError
+from separability.tables import streamed
 from separability.tables.variables import Wanted
 
 INPUTS = Path(__file__).parents[1] / "inputs"
@@ -41,12 +42,28 @@ def test_a_copy_of_the_label(read, take, copy):
     assert advice(take(pd.DataFrame({"x": X, "leak": copy}), Y), "'leak'") == {"drop": ["leak"]}
 
 
-def test_the_other_one_hot_columns_of_the_label(read):
-    text = pd.get_dummies(pd.DataFrame({"x": X, "kind": [*"abcabcab"]}), dtype=int).to_csv(
-        index=False
-    )
-    remedy = advice(read(text, label="kind_a"), "'kind_b', 'kind_c' copy or complement")
-    assert read(text, label="kind_a", **remedy).columns == ["x"]
+@pytest.mark.parametrize("dtype", [int, bool])
+@pytest.mark.parametrize("stem", ["kind_", ""])
+def test_the_other_one_hot_columns_of_the_label(read, dtype, stem):
+    dummies = pd.get_dummies([*"abcabcab"], dtype=dtype).add_prefix(stem)
+    text, label = dummies.assign(x=X).to_csv(index=False), f"{stem}a"
+    remedy = advice(read(text, label=label), f"'{stem}b', '{stem}c' copy or complement")
+    assert read(text, label=label, **remedy).columns == ["x"]
+
+
+def test_the_first_rows_of_a_streamed_table_are_searched(read, monkeypatch):
+    monkeypatch.setattr(streamed, "STREAM_CELLS", 0)
+    frame = pd.DataFrame({"x": [-999, *(X * 150)[1:]], "leak": Y * 150, "label": Y * 150})
+    code, copy = read(frame.to_parquet()).warnings
+    assert (code.split()[0], copy.split()[1]) == ("-999", "'leak'")
+    one_class_first = pd.DataFrame({"x": X * 150, "z": 1, "label": np.arange(1200) > 1100})
+    assert not read(one_class_first.to_parquet()).warnings
+
+
+@pytest.mark.parametrize("values", [[*X, -999.9, 2], [-300, 200, *X[2:], -999, -999]])
+def test_codes_that_are_singles_or_recur(read, values):
+    data = pd.DataFrame({"x": np.float32(values), "label": [0, 1] * 5}).to_parquet()
+    assert not read(data, **advice(read(data), "lies far")).warnings
 
 
 def test_one_row_in_many_makes_a_column_no_copy(read):
@@ -96,10 +113,12 @@ def test_measurements_named_like_counts(read):
     assert not read(csv(x=X, weight=[60, 72, 81, 55] * 2, count=[3, 5, 5, 9] * 2, label=Y)).warnings
 
 
-@pytest.mark.parametrize("ages", [["50-", "55-", "60-", "65-"], ["20", "30", "40", "50-"]])
+@pytest.mark.parametrize(
+    "ages", [["50-", "55-", "60-", "65-"], ["20", "30", "40", "50-"], ["0", "1-", "5-", "100"]]
+)
 def test_age_bands(read, ages):
     text = csv(age=ages * 2, label=Y)
-    assert "age=50-" in read(text, **advice(read(text), "'50-'")).columns
+    assert f"age={ages[2]}" in read(text, **advice(read(text), "not as bands")).columns
 
 
 def test_a_trailing_minus_in_accounts(read):
@@ -254,3 +273,14 @@ def test_the_remedies_for_a_word_among_numbers(read, flag, options, columns):
     with pytest.raises(InputError, match=flag):
         read(text)
     assert read(text, **options).points.shape[1] == columns
+
+
+def test_a_header_of_numbers_above_a_label_of_numbers(read):
+    text = "450,400,sick\n" + "1,3,0\n4,2,1\n" * 2
+    assert "pass --header" in read(text, label=-1).warnings[0]
+    assert read(text, label=-1, header=True).columns == ["450", "400"]
+
+
+def test_no_sample_of_a_transposed_table_is_advised_as_the_label(read):
+    with pytest.raises(InputError, match=r"with --label, or .* looks transposed"):
+        read("gene,a,b,c,d,e\nu,1,5,0,2,7\nv,2,6,1,3,8\nw,1,7,1,4,9\nsick,1,0,1,0,1\n")

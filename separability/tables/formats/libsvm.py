@@ -23,7 +23,8 @@ DENSE_BELOW = 1 << 20
 _PAIR = r"[0-9]{1,18}:[^\s:]++"
 _LINE = re.compile(rf"([^\s:,]++)(?:\s++qid:[0-9]+)?((?:\s++{_PAIR})*+)")
 _ANY_LINE = re.compile(r'[^\s:;"]+((?:[ \t]+(?:[0-9]+|qid):[^\s:,;]+)*+)')
-_MULTILABEL = re.compile(rf"[0-9]++(?:, ?[0-9]++)++,?(?:\s++{_PAIR})++")
+_WHOLE = r"-?[0-9]++(?:\.0)?"
+_MULTILABEL = re.compile(rf"{_WHOLE}(?:, ?{_WHOLE})++,?(?:\s++{_PAIR})++")
 
 
 @dataclass(frozen=True)
