@@ -20,6 +20,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 FORMATS = (".png", ".svg", ".pdf")
 _CHARACTERS_AN_INCH = 10
+_UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}  # the same bytes each time
 
 _STYLE: dict[Any, Any] = {
     "axes.grid": True,
@@ -80,4 +81,4 @@ def drawing(path: PathLike, size: tuple[float, float] = (7.0, 4.5)) -> Iterator[
         yield figure
         keep_text_as_text(figure)
         with replacing(path) as draft:
-            figure.savefig(draft)
+            figure.savefig(draft, metadata=_UNDATED.get(Path(path).suffix.lower()))
