@@ -1,6 +1,5 @@
 """Passes that run on the workers of a Dask cluster. Only their small results come back."""
 
-import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
+from separability.support.cluster import CONNECT_SECONDS, connect
 from separability.support.cores import single_threaded_blas
 from separability.tables.matrix import MatrixSource, check_shape, is_native, streamed_matrix
 from separability.tables.opening import optional
@@ -18,20 +18,7 @@ from separability.tables.streamed import Pieces, Task
 
 T = TypeVar("T")
 
-CONNECT_SECONDS = 10
-
-
-@cache
-def _connect(address: str) -> Any:
-    distributed = optional("distributed", "dask")
-    if not re.fullmatch(r"(\w+://)?\S+[:/]\d+", address):
-        raise InputError(f"--scheduler is {address!r}; give an address such as tcp://host:8786")
-    try:
-        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
-        raise InputError(
-            f"no Dask scheduler answers at {address}; start one, or omit --scheduler"
-        ) from None
+_connect = cache(connect)
 
 
 def _client(address: str) -> Any:
