@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from separability.api.diagnose import diagnose as diagnose
     from separability.api.networks import random_network as random_network
     from separability.api.probe import probe as probe
+    from separability.api.replay import Replay as Replay
+    from separability.api.replay import replay as replay
     from separability.api.reproduce import reproduce as reproduce
     from separability.api.results.multiclass import MulticlassResult as MulticlassResult
     from separability.api.results.two_class import Margin as Margin
@@ -59,6 +61,8 @@ _HOMES = {
     "Sweep": "api.sweep",
     "probe": "api.probe",
     "Probe": "studies.probe.result",
+    "replay": "api.replay",
+    "Replay": "api.replay",
     "reproduce": "api.reproduce",
     "Network": "evidence.network",
     "load_network": "features.networks.stored",

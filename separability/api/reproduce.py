@@ -1,17 +1,23 @@
 """The study of Cutuli, Miao and Zhu, redone exactly."""
 
-import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from separability.errors import LimitReached
 from separability.studies.reproduce.claims import COLUMNS
 from separability.studies.reproduce.experiments import FULL_TRIALS, WITHOUT_SKLEARN, has_sklearn
+from separability.studies.reproduce.report import tally
 from separability.studies.reproduce.run import run_study
+from separability.support.alarm import enforced
+from separability.support.answer import TimeLimit, as_budget, warn_caller
 from separability.support.files import PathLike
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+_GRACE_SECONDS = 0.4
+"""For the trials that are under way at the time limit."""
 
 
 def reproduce(
@@ -23,23 +29,49 @@ def reproduce(
     gs22: PathLike | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    time_limit: TimeLimit = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> "DataFrame":
     """Write these figures, or all, with their tables into `out`, and return the tested claims.
 
     `trials` is for the study's own figures; the other experiments scale with it. `gs22` is a
-    folder that holds GS22's `check20.csv` and `check21.csv`. A second call resumes.
+    folder that holds GS22's `check20.csv` and `check21.csv`. After `time_limit` seconds it raises
+    `LimitReached`, and a second call resumes. The table's `attrs` hold the `tally` of its verdicts
+    and the number of `undecided` networks.
     """
     import pandas
 
-    if not has_sklearn():
-        warnings.warn(WITHOUT_SKLEARN, stacklevel=2)
-    tables = run_study(
-        Path(out),
-        figures if isinstance(figures, Iterable) and not isinstance(figures, str) else [figures],
-        trials,
-        svm=svm,
-        gs22=None if gs22 is None else Path(gs22),
-        jobs=jobs,
-        scheduler=scheduler,
-    )
-    return pandas.DataFrame(tables["claims"], columns=COLUMNS)
+    budget = as_budget(time_limit)
+
+    def report(done: int, total: int) -> None:
+        if progress is not None:
+            progress(done, total)
+        budget.check()
+
+    warn_caller([WITHOUT_SKLEARN] * (not has_sklearn()))
+    try:
+        with enforced(budget, _GRACE_SECONDS):
+            tables = run_study(
+                Path(out),
+                figures
+                if isinstance(figures, Iterable) and not isinstance(figures, str)
+                else [figures],
+                trials,
+                svm=svm,
+                gs22=None if gs22 is None else Path(gs22),
+                jobs=jobs,
+                scheduler=scheduler,
+                progress=report,
+                note=budget.check,
+            )
+    except LimitReached:
+        if budget.remaining:
+            raise
+        raise LimitReached(
+            f"the time limit of {budget.seconds:g} s ran out; the finished trials are kept, so "
+            "run again to go on"
+        ) from None
+    claims = pandas.DataFrame(tables["claims"], columns=COLUMNS)
+    claims.attrs["tally"] = tally(tables["claims"])
+    claims.attrs["undecided"] = sum(row["undecided"] for row in tables["cost"])
+    return claims

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
+import separability as sep
 from separability.cli.options import JsonFlag, TimeLimitOption
-from separability.cli.output import complain, say, say_json
+from separability.cli.output import complain, printed_warnings, say, say_json
 from separability.cli.progress import Progress
 from separability.cli.status import Status
 from separability.support.budget import Budget
@@ -29,19 +30,16 @@ def replay(
 
     Built-in data and random labels are written beside it, so that `check` has a file to read.
     """
-    from separability.api.sweep import replay_row
-
-    target = certificate or folder / f"row-{row}.json"
-    with Progress("Replaying") as progress:
-        result = replay_row(folder, row, target, data, Budget(time_limit, progress.note))
-    job, trial = result.trial.job, result.trial
+    with Progress("Replaying") as progress, printed_warnings():
+        budget = Budget(time_limit, progress.note)
+        result = sep.replay(folder, row, certificate=certificate, data=data, time_limit=budget)
     if as_json:
-        facts = {"row": row, "verdict": result.verdict, "recorded": result.recorded}
-        say_json(facts | {"certificate": str(target), "data": str(result.data)})
+        say_json(result.to_json())
     else:
-        widths = " -> ".join(map(str, job.curve.shape(trial.width)))
-        say(f"{result.verdict}: trial {trial.trial} on {job.source.name}, widths {widths}")
-        say(f"Check it with: separability check {shlex.join([str(target), str(result.data)])}")
+        widths = " -> ".join(map(str, result.network.widths))
+        files = shlex.join([str(result.certificate), str(result.data)])
+        say(f"{result.verdict}: trial {result.trial} on {result.data_name}, widths {widths}")
+        say(f"Check it with: separability check {files}")
     if result.recorded not in (result.verdict, "undecided", None):
         complain(f"but trials.csv says {result.recorded}; repeat the sweep to restore that file")
         return Status.REFUTED

@@ -5,10 +5,12 @@ from typing import Annotated
 
 import typer
 
+import separability as sep
 from separability.cli.options import JobsOption, JsonFlag
-from separability.cli.output import say, say_json, say_table, warn
+from separability.cli.output import printed_warnings, say, say_json, say_table, warn
 from separability.cli.progress import Progress
 from separability.cli.status import Status
+from separability.support.budget import Budget
 from separability.support.text import counted
 
 
@@ -18,7 +20,7 @@ def reproduce(
         list[str] | None,
         typer.Option(
             metavar="N",
-            help="Only these: 1 to 10, tied, activations, gs22, draws, deep, harder, training.",
+            help="1 to 10, tied, activations, smooth, gs22, draws, deep, harder, training.",
         ),
     ] = None,
     trials: Annotated[
@@ -33,39 +35,37 @@ def reproduce(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run the trials.")
     ] = None,
+    time_limit: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Stop after this long; repeat to go on.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> Status:
     """Redo the study of Cutuli, Miao and Zhu with exact verdicts, and test its claims.
 
     `--trials 20` is a quick look. Repeat the command to resume a run that was stopped.
     """
-    from separability.studies.reproduce.experiments import WITHOUT_SKLEARN, has_sklearn
-    from separability.studies.reproduce.report import tally
-    from separability.studies.reproduce.run import run_study
-    from separability.studies.sweep.run import PAGE
-
-    if not has_sklearn():
-        warn(WITHOUT_SKLEARN)
-    with Progress("Trials") as progress:
-        tables = run_study(
+    with Progress("Trials") as progress, printed_warnings():
+        budget = Budget(time_limit, progress.note)
+        claims = sep.reproduce(
             out,
             figure or (),
-            trials,
+            trials=trials,
             svm=svm,
             gs22=gs22,
             jobs=jobs,
             scheduler=scheduler,
+            time_limit=budget,
             progress=progress.update,
-            note=progress.note,
         )
-    claims, undecided = tables["claims"], sum(row["undecided"] for row in tables["cost"])
+    undecided = claims.attrs["undecided"]
     if as_json:
-        say_json({"out": str(out), "undecided": undecided, "claims": claims})
+        rows = claims.astype(object).where(claims.notna(), None).to_dict("records")
+        say_json({"out": str(out), "undecided": undecided, "claims": rows})
     else:
-        if claims:
-            say(f"Of {counted(len(claims), 'claim')} tested, {tally(claims)}:")
-            say_table(("verdict", "claim"), ((row["verdict"], row["claim"]) for row in claims))
-        say(f"Wrote the figures and their tables; open {out / PAGE}")
+        if len(claims):
+            say(f"Of {counted(len(claims), 'claim')} tested, {claims.attrs['tally']}:")
+            say_table(("verdict", "claim"), zip(claims["verdict"], claims["claim"], strict=True))
+        say(f"Wrote the figures and their tables; open {out / 'index.html'}")
     if undecided:
         warn(f"{counted(undecided, 'network')} stayed undecided")
     return Status.UNDECIDED if undecided else Status.ANSWERED

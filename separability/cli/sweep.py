@@ -6,16 +6,21 @@ from typing import Annotated, Any
 
 import typer
 
+import separability as sep
 from separability.cli.networks import GridOptions
 from separability.cli.options import JobsOption, JsonFlag
-from separability.cli.output import say, say_json, say_table, warn
+from separability.cli.output import printed_warnings, say, say_json, say_table, warn
 from separability.cli.progress import Progress
 from separability.cli.reading import DataOptions
 from separability.cli.status import Status
 from separability.support.text import counted
-from separability.tables.options import DEFAULTS
 
 _MOST_ROWS = 40
+_MEASURES = (
+    *("separable", "undecided", "probability", "ci_low", "ci_high"),
+    *("predicted", "accuracy", "margin_median", "svm_probability"),
+)
+_WIDTHS = ("target", "width", "width_low", "width_high", "predicted_width")
 
 
 def sweep(
@@ -24,7 +29,7 @@ def sweep(
         str | None,
         typer.Argument(
             metavar="[FILE]",
-            help="A data file, or rings, rings:100, spirals, checkerboard, gaussian.",
+            help="A data file, or rings, rings:100, spirals, checkerboard, moons, gaussian.",
         ),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
@@ -37,7 +42,13 @@ def sweep(
     seed: Annotated[int | None, typer.Option(metavar="N", help="0 by default.")] = None,
     metrics: Annotated[
         str | None,
-        typer.Option(metavar="LIST", help="Besides the probability: accuracy, margin, svm."),
+        typer.Option(
+            metavar="LIST", help="Besides the probability: accuracy, margin, svm, predicted."
+        ),
+    ] = None,
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="LIST", help="Give the widths for these probabilities, as 0.5,0.95."),
     ] = None,
     random_labels: Annotated[
         bool, typer.Option("--random-labels", help="Draw the labels afresh in each trial.")
@@ -53,63 +64,48 @@ def sweep(
 ) -> Status:
     """Measure how often random networks make the data separable, over a grid.
 
-    Every verdict is proved. Repeat the command to resume a run that was stopped.
+    Every verdict is proved. Repeat the command to resume a run that was stopped, or to add trials.
     """
-    from separability.studies.sweep.plan import make_plan
-    from separability.studies.sweep.run import (
-        FIGURE,
-        PAGE,
-        SUMMARY,
-        TRIALS,
-        run_sweep,
-        write_report,
-    )
-    from separability.studies.sweep.spec import make_spec
-
-    settings = asdict(grid) | _reading(data)
-    settings |= {"data": file, "trials": trials, "seed": seed, "metrics": metrics}
-    settings |= {"random_labels": random_labels or None, "time_limit": time_limit}
-    with Progress("Reading"):
-        plan = make_plan(make_spec(spec, settings))
-    for source in plan.sources.values():
-        for warning in source.warnings:
-            warn(warning)
-    with Progress("Trials") as progress:
-        rows = run_sweep(plan, out, jobs, data.scheduler, progress.update)
-        write_report(plan, out, rows)
-    undecided = sum(row["undecided"] for row in rows)
-    if as_json:
-        say_json({"file": file, "out": str(out), "undecided": undecided, "summary": rows})
-    else:
-        for source in plan.sources.values():
-            height, columns = source.points.shape
-            shape = f"{counted(height, 'row')} x {counted(columns, 'column')}"
-            say(
-                f"{source.name}: {'; '.join([shape, f'radius {source.radius:.6g}', *source.notes])}"
-            )
-        say(f"{counted(len(rows), 'grid point')}, {counted(plan.spec.trials, 'trial')} each")
-        _say_summary(rows)
-        say(f"Wrote {SUMMARY}, {TRIALS}, {FIGURE} and {PAGE} in {out}")
-    if undecided:
-        warn(
-            f"{counted(undecided, 'network')} stayed undecided; raise --time-limit in a new folder"
+    with Progress("Trials") as progress, printed_warnings():
+        result = sep.sweep(
+            file,
+            spec=spec,
+            out=out,
+            trials=trials,
+            seed=seed,
+            metrics=metrics,
+            target=target,
+            random_labels=random_labels or None,
+            time_limit=time_limit,
+            positive=data.positive,
+            negative=data.negative,
+            jobs=jobs,
+            progress=progress.update,
+            **asdict(grid) | data.keywords(),
         )
-    return Status.UNDECIDED if undecided else Status.ANSWERED
+    facts = result.to_json()
+    if as_json:
+        say_json({"file": file} | facts)
+    else:
+        rows, widths = facts["summary"], facts.get("widths")
+        for note in result.notes:
+            say(note)
+        say(f"{counted(len(rows), 'grid point')}, {counted(rows[0]['trials'], 'trial')} each")
+        _say_rows(rows, [*result.varying, *(name for name in _MEASURES if name in rows[0])])
+        if widths:
+            say("The width for each target, with its 95% interval (a dash is beyond the grid):")
+            names = [name for name in result.varying if name != "width"]
+            _say_rows(widths, [*names, *(name for name in _WIDTHS if name in widths[0])])
+        tables = "summary.csv, trials.csv" + ", widths.csv" * bool(widths)
+        say(f"Wrote {tables}, figure.png (also .pdf, .svg) and index.html in {out}")
+    if result.undecided:
+        number = counted(result.undecided, "network")
+        remedy = "raise --time-limit in a new folder, or replay a row for its reason"
+        warn(f"{number} stayed undecided; {remedy}")
+    return Status.UNDECIDED if result.undecided else Status.ANSWERED
 
 
-def _reading(data: DataOptions) -> dict[str, Any]:
-    """The reading flags that were given, as keys of a spec."""
-    given = {"positive": data.positive, "negative": data.negative} | data.keywords()
-    given.pop("scheduler", None)
-    return {name: value for name, value in given.items() if value != getattr(DEFAULTS, name, None)}
-
-
-def _say_summary(rows: list[dict[str, Any]]) -> None:
-    from separability.studies.sweep.plots import varying_parameters
-
-    extra = [name for name in ("accuracy", "margin_median", "svm_probability") if name in rows[0]]
-    names = [*varying_parameters(rows), "separable", "undecided", "probability"]
-    names += ["ci_low", "ci_high", *extra]
+def _say_rows(rows: list[dict[str, Any]], names: list[str]) -> None:
     shown = rows
     if len(rows) > _MOST_ROWS:
         shown = [rows[round(k * (len(rows) - 1) / 24)] for k in range(25)]

@@ -6,9 +6,10 @@ Coordinates are multiples of 2^-20, so a text file can hold them exactly.
 import math
 from collections.abc import Callable
 from inspect import signature
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from separability.errors import InputError
 from separability.features.networks.streams import Purpose, on_grid, stream
@@ -61,13 +62,32 @@ def gaussian(dimension: int = 2, *, points: int = 300, seed: int = 0) -> Sample:
     return _sample(draws.randn(points, dimension), draws.permutation(points) % 2 == 0)
 
 
-def random_signs(count: int, seed: int, trial: int) -> Signs:
-    """A fair coin for each row, tossed afresh in each trial. One class may be empty."""
-    return _signs(stream(seed, Purpose.LABELS, trial).random_sample(count) < 0.5)
+def moons(*, points: int = 300, noise: int = 20, seed: int = 0) -> Sample:
+    """Two interlocking half circles of radius 1, around the origin, with normal noise.
+
+    `noise` is its standard deviation, in hundredths.
+    """
+    draws = stream(seed, Purpose.DATA)
+    positive = np.arange(points) < points // 2
+    angles = math.pi * draws.random_sample(points)
+    upper = np.column_stack([np.cos(angles) - 0.5, np.sin(angles) - 0.25])
+    values = np.where(positive[:, None], upper, -upper)
+    return _sample(values + noise / 100 * draws.randn(points, 2), positive)
+
+
+def random_labels(count: int, classes: int, seed: int, trial: int) -> NDArray[Any]:
+    """A class for each row, drawn uniformly and afresh in each trial. A class may stay empty.
+
+    The labels are signs, or numbers from 0 if more than two classes were drawn.
+    """
+    draws = stream(seed, Purpose.LABELS, trial).random_sample(count)
+    drawn = (draws * classes).astype(np.intp)
+    codes = np.unique(drawn, return_inverse=True)[1] if classes > 2 else drawn
+    return codes if codes.max() > 1 else _signs(codes == 0)
 
 
 GENERATORS: dict[str, Callable[..., Sample]] = {
-    generator.__name__: generator for generator in (rings, spirals, checkerboard, gaussian)
+    generator.__name__: generator for generator in (rings, spirals, checkerboard, moons, gaussian)
 }
 
 
@@ -95,7 +115,7 @@ def built_in(name: str) -> Sample:
                 raise InputError(f"{kind} lies in the plane; leave out the dimension")
             continue
         require_choice(f"in {name!r}, the setting", key, settings)
-        least = {"seed": 0, "points": 2}.get(key, 1)
+        least = {"seed": 0, "noise": 0, "points": 2}.get(key, 1)
         settings[key] = require_int(f"in {name!r}, {key}", int(text), least)
     size = 32 * settings["points"] * (settings.get("dimension", 2) + 1)
     require_memory(size, name, "choose fewer points or dimensions")

@@ -55,6 +55,23 @@ def test_figures_share_trials_and_add_up_in_one_folder(tmp_path, monkeypatch):
         sep.reproduce(tmp_path, 3, trials=3)
 
 
+def test_a_study_goes_on_after_its_time_limit_and_a_damaged_record(tmp_path):
+    budget, counts = sep.Budget(1000), []
+
+    def run_out(done, total):
+        counts.append(done)
+        if len(counts) == 2:
+            budget._deadline = 0
+
+    settings = {"trials": 4, "svm": False, "jobs": 1, "progress": run_out}
+    with pytest.raises(sep.LimitReached, match="finished trials are kept"):
+        sep.reproduce(tmp_path, 3, time_limit=budget, **settings)
+    (tmp_path / "run.json").write_text("{")
+    sep.reproduce(tmp_path, 3, **settings)
+    assert (counts[:3], counts[-1]) == ([0, 1, 1], 4)
+    assert run("reproduce", "--trials", 4, "--time-limit", 0, "--out", tmp_path).status == 3
+
+
 def test_gs22s_files_are_compared_with_the_published_widths(tmp_path, shared):
     sep.reproduce(tmp_path, "gs22", trials=3, svm=False, gs22=shared / "data", jobs=1)
     assert [row["data"] for row in rows(tmp_path / "widths.csv")] == ["check20.csv", "check21.csv"]

@@ -109,6 +109,8 @@ def test_a_strangers_files_are_kept(tmp_path):
         ("--width 3 --metrics margins", "did you mean 'margin'"),
         ("--width 3 --max-bias nan", "finite"),
         ("--width 3 --max-bias -1", "at least 0"),
+        ("--width 3 --target 95", "between 0 and 1"),
+        ("--width 3 --gain 0", "the gain is 0"),
         ("--width 3 --jobs 0", "jobs is 0"),
         ("--width 3 --label x", "for data files"),
     ],

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+import warnings
 from contextlib import closing, suppress
 
 import pytest
@@ -64,6 +65,31 @@ def test_a_dask_cluster_gives_the_same_bytes(tmp_path, expected):
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster:
         assert sweep_into(tmp_path, scheduler=cluster.scheduler_address) == expected
         assert cluster.scheduler.n_tasks > 1
+
+
+def test_a_sweep_without_workers_says_that_it_waits(tmp_path, expected):
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    with distributed.LocalCluster(
+        n_workers=1, processes=False, protocol="tcp://", **local
+    ) as cluster:
+        said = []
+
+        def end_the_worker(done, total):
+            if done and not said:
+                cluster.scale(0)
+
+        def start_another(message, *_):
+            if "no workers; waiting" in str(message):
+                said.append(message)
+                cluster.scale(1)
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("always")
+            warnings.showwarning = start_another
+            address = cluster.scheduler_address
+            assert sweep_into(tmp_path, scheduler=address, progress=end_the_worker) == expected
+    assert len(said) == 1
 
 
 def test_a_malformed_scheduler_address_is_refused(tmp_path):

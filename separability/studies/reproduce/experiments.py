@@ -28,6 +28,7 @@ FIGURES: dict[str, tuple[str, ...]] = {
     **{f"figure{number:02}": (f"figure{number:02}",) for number in range(6, 11)},
     "tied": ("tied",),
     "activations": ("activations-100d", "deep-step"),
+    "smooth": ("smooth",),
     "gs22": ("gs22-exact", "gs22-svm-2d", "gs22-svm-100d"),
     "draws": ("draws",),
     "deep": ("deep-2d", "deep-100d"),

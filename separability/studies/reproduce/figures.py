@@ -11,7 +11,7 @@ from separability.studies.reproduce.experiments import FIGURES
 from separability.studies.reproduce.pictures import draw_algorithm, draw_data, scatter_classes
 from separability.studies.reproduce.results import Results, matching
 from separability.studies.reproduce.tables import PUBLISHED, SHARES, training_rows
-from separability.studies.sweep.plots import add_legend, draw_curve
+from separability.studies.sweep.plots import add_legend, draw_curve, logarithmic_axis
 from separability.studies.sweep.summary import Row
 from separability.studies.synthetic import built_in
 from separability.support.figures import COLOURS, MARKERS, drawing
@@ -83,9 +83,7 @@ def _by_activation(axes: Any, rows: list[Row], y: str) -> None:
 def _activations(figure: Any, results: Results) -> None:
     for axes, y in zip(figure.subplots(1, 2), METRICS, strict=True):
         _by_activation(axes, [row for row in results.rows("figure09") if row["width"] >= 4], y)
-        axes.set_xscale("log")
-        axes.set_xticks(ticks := [5, 10, 20, 50, 100, 200, 500], map(str, ticks))
-        axes.xaxis.set_minor_formatter("")
+        logarithmic_axis(axes, [5, 10, 20, 50, 100, 200, 500])
 
 
 def _more_activations(figure: Any, results: Results) -> None:
@@ -95,6 +93,21 @@ def _more_activations(figure: Any, results: Results) -> None:
     _by_depth(right, results.rows("deep-step"), title="step, 2-D")
     for axes in (left, right):
         axes.legend(loc="center right")
+
+
+def _smooth(figure: Any, results: Results) -> None:
+    figure.set_figwidth(13.0)
+    names = {"relu": "ReLU", "tanh": "tanh", "sigmoid": "sigmoid", "gelu": "GELU", "cos": "cosine"}
+    places = {"rings": "2-D rings", "rings:100": "100-D rings", "moons": "moons"}
+    for axes, (data, title) in zip(figure.subplots(1, 3), places.items(), strict=True):
+        for colour, (activation, label) in enumerate(names.items()):
+            rows = results.rows("smooth", data=data, activation=activation)
+            draw_curve(axes, rows, "width", "probability", label, colour)
+        axes.set_title(title)
+        if data != "rings:100":
+            logarithmic_axis(
+                axes, [x for x in (2, 5, 10, 20, 50, 100, 200) if x <= rows[-1]["width"]]
+            )
 
 
 def _fixed_bias(figure: Any, results: Results) -> None:
@@ -210,6 +223,7 @@ _DRAWN: dict[str, tuple[str, Callable[[Any, Results], None]]] = {
     "figure10": ("Figure 10. Fixed against random biases in one layer, 2-D", _fixed_bias),
     "tied": ("Three layers with tied weights", _tied),
     "activations": ("Activations in 100-D and at depth", _more_activations),
+    "smooth": ("Smooth activations in one layer, at the default gain", _smooth),
     "gs22": ("GS22's own two files, beside the study's published widths", _gs22),
     "draws": ("One layer on ten draws of the rings", _draws),
     "deep": ("Depth up to 8", _deep),

@@ -73,7 +73,7 @@ class Results:
         return np.array([each.minimal_width or np.inf for each in outcomes(self.store, job)], float)
 
     def _values(self, job: CurveJob, metric: str) -> NDArray[Any]:
-        trials, rows = list(outcomes(self.store, job)), len(job.source.signs)
+        trials, rows = list(outcomes(self.store, job)), len(job.source.labels)
         if metric == "probability":
             return np.array([list(each.verdicts) for each in trials]) == "s"
         if metric == "accuracy":

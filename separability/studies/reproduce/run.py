@@ -14,11 +14,12 @@ from separability.studies.reproduce.experiments import (
 from separability.studies.reproduce.figures import draw_figure
 from separability.studies.reproduce.report import TABLES, write_report
 from separability.studies.reproduce.results import Results
-from separability.studies.sweep.folder import claim
+from separability.studies.sweep.folder import claim, write_record
 from separability.studies.sweep.run import PAGE, SUMMARY, claim_folder, write_tables
 from separability.studies.sweep.store import FILE_NAME, Job, Listener, open_store
 from separability.studies.sweep.summary import Row
-from separability.studies.sweep.workers import check_scheduler, worker_count
+from separability.studies.sweep.workers import worker_count
+from separability.support.cluster import connect
 from separability.support.files import write_csv
 from separability.support.validation import require_int, require_memory
 
@@ -47,12 +48,14 @@ def run_study(
         require_int("trials", trials) * _BYTES_A_TRIAL, "the study", "choose fewer trials"
     )
     if scheduler is not None:
-        check_scheduler(scheduler)
+        connect(scheduler).close()  # refuses before any work
     every = [name for names in FIGURES.values() for name in names]
     outputs = [f"{name}.{end}" for name in (*FIGURES, *every, *TABLES) for end in ("png", "csv")]
     identity = {"command": "reproduce", "trials": trials}
-    claim(folder, identity, [*outputs, RUNS, PAGE, FILE_NAME])
-    (runs := folder / RUNS).mkdir(exist_ok=True)
+    runs, stored = folder / RUNS, folder / FILE_NAME
+    outputs += [RUNS, PAGE, FILE_NAME]
+    claim(folder, identity, outputs, lambda: runs.is_dir() and stored.is_file())
+    runs.mkdir(exist_ok=True)
 
     possible = choose_figures((), gs22)
     shown = [name for name in possible if name in wanted or (folder / f"{name}.png").exists()]
@@ -63,7 +66,8 @@ def run_study(
         if name in asked or (runs / name / SUMMARY).exists()
     }
     for name, plan in plans.items():
-        claim_folder(plan, runs / name)
+        claim_folder(plan, runs / name, in_study=True)
+    write_record(folder, identity)
     sources = plans["narrow"].sources.values() if "narrow" in plans else ()
     trained = [training.TrainingJob(s, scaled_trials(training.TRIALS, trials)) for s in sources]
     work: list[Job] = [*(job for plan in plans.values() for job in plan.jobs), *trained]

@@ -47,7 +47,7 @@ class TrainingJob:
         """Time a random network, and the training that starts from it, at each width."""
         from separability.solver.repeated import RepeatedSolver
 
-        points, signs, radius = self.source.points, self.source.signs, self.source.radius
+        points, signs, radius = self.source.points, self.source.labels, self.source.radius
 
         def separable(layer: LayerWeights) -> bool:
             return RepeatedSolver(signs).decide(FeaturePoints(points, [layer])).name == "separable"

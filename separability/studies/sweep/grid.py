@@ -11,7 +11,7 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.features.networks.distribution import NetworkDistribution
-from separability.features.networks.options import AXES, OPTIONS
+from separability.features.networks.options import AXES, OPTIONS, Option
 from separability.support.validation import require_memory
 
 _BYTES_A_POINT = 2000
@@ -49,12 +49,13 @@ class Curve:
         return own | {name: getattr(self.distribution, name) for name in PARAMETERS[len(own) :]}
 
 
-def values(name: str, given: Any) -> list[Any]:
+def values(name: str, given: Any, option: Option | None = None) -> list[Any]:
     """The values of a setting: one, a list, or text with commas and ranges `FIRST:LAST[:STEP]`.
 
     >>> values("width", "1:3,10:30:10"), values("leak", ["0:0.3:0.1", 0.9])
     ([1, 2, 3, 10, 20, 30], [0.0, 0.1, 0.2, 0.3, 0.9])
     """
+    option = option or OPTIONS[name]
     if isinstance(given, range):
         _require_room(name, (given.stop - given.start) // given.step)
     if isinstance(given, np.ndarray | np.generic):
@@ -62,14 +63,14 @@ def values(name: str, given: Any) -> list[Any]:
     found: list[Any] = []
     for item in given if isinstance(given, list | tuple | range) else [given]:
         for part in item.split(",") if isinstance(item, str) else [item]:
-            found += _parse(name, part.strip()) if isinstance(part, str) else [part]
+            found += _parse(name, part.strip(), option.kind) if isinstance(part, str) else [part]
     if not found:
         raise InputError(f"{name} is empty; give at least one value")
-    return [OPTIONS[name].check(name, value) for value in found]
+    return [option.check(name, value) for value in found]
 
 
-def _parse(name: str, text: str) -> list[Any]:
-    if (kind := OPTIONS[name].kind) in (str, bool):
+def _parse(name: str, text: str, kind: type) -> list[Any]:
+    if kind in (str, bool):
         return [{"true": True, "false": False}.get(text, text)]
     number = float if kind is float else int
     try:
@@ -77,8 +78,10 @@ def _parse(name: str, text: str) -> list[Any]:
     except ValueError:
         ends = []
     if not ends or not all(end.is_finite() for end in ends):
-        kind = "whole numbers" if number is int else "finite numbers"
-        raise InputError(f"{name} is {text!r:.40}; give {kind}, as in 10,20,40 or 1:100 or 0:50:5")
+        wanted = "whole numbers, as in 10,20,40 or 1:100 or 10:50:5"
+        if number is float:
+            wanted = "finite numbers, as in 0.5,0.9 or 0.1:0.9:0.2"
+        raise InputError(f"{name} is {text!r:.40}; give {wanted}")
     if len(ends) == 1:
         return [number(ends[0])]
     first, last, step = (*ends, Decimal(1))[:3]

@@ -1,11 +1,12 @@
 """Self-contained HTML pages: no scripts, and nothing that is fetched."""
 
 import base64
+import html
 from collections.abc import Iterable, Mapping, Sequence
-from html import escape
 from pathlib import Path
 
 from separability.support.files import write_text
+from separability.support.text import plain
 
 MOST_ROWS = 2000
 _STYLE = """
@@ -20,6 +21,11 @@ th, td { padding: .3rem .6rem; border-bottom: 1px solid #ddd; text-align: left;
 .number { text-align: right; white-space: nowrap; }
 .holds { color: #00614a; font-weight: 600; } .fails { color: #a84300; font-weight: 600; }
 """
+
+
+def escape(text: str) -> str:
+    """Users' text as markup that shows it, with control characters spelled out."""
+    return html.escape(plain(text))
 
 
 def heading(text: str) -> str:

@@ -39,8 +39,13 @@ class SweepPlan:
             "command": "sweep",
             "data": [source.digest for source in self.sources.values()],
             "grid": hashlib.sha256(f"[{grid}]".encode()).hexdigest(),
-            "metrics": list(spec.metrics),
+            "metrics": list(spec.measured),
         } | {key: getattr(spec, key) for key in ("trials", "seed", "random_labels", "time_limit")}
+
+    @property
+    def title(self) -> str:
+        """The spec's, with the name of the data if there is but one set."""
+        return self.spec.title + f": {self.jobs[0].source.name}" * (len(self.sources) == 1)
 
     @cached_property
     def parameters(self) -> list[str]:
@@ -65,6 +70,12 @@ def make_plan(spec: Spec, arrays: Arrays | None = None) -> SweepPlan:
     sources = {name: load_source(name, spec.reading, arrays) for name in spec.data}
     if len({source.name for source in sources.values()}) < len(sources):
         sources = {name: replace(source, name=name) for name, source in sources.items()}
+    for source in sources.values():
+        if source.classes > 2 and "margin" in spec.metrics:
+            raise InputError(
+                f"{source.name} has {source.classes} classes, and a margin is for two; leave that "
+                "metric out, or name one class with --positive"
+            )
     found = curves(spec.grids, {name: source.radius for name, source in sources.items()})
     jobs = [CurveJob(sources[curve.data], curve, spec) for curve in found]
     margins = max(len(curve.widths) for curve in found) if "margin" in spec.metrics else 0

@@ -11,11 +11,12 @@ from separability.errors import InputError
 from separability.evidence.network import Network
 from separability.evidence.numerals import decimal_text
 from separability.features.networks.neurons import Neurons
-from separability.studies.sweep.folder import read_record
+from separability.studies.sweep.folder import RECORD, read_record
 from separability.studies.sweep.plan import SweepPlan, make_plan
 from separability.studies.sweep.run import SPEC, TRIALS
 from separability.studies.sweep.spec import ARRAYS, make_spec
 from separability.studies.sweep.trials import CurveJob
+from separability.support.files import PathLike
 from separability.support.validation import require_int
 
 
@@ -35,12 +36,14 @@ class Trial:
 
     def data_lines(self) -> Iterator[str]:
         """The points and this trial's labels as CSV, in decimals that are exact."""
-        points, signs = self.job.source.points, self.job.signs(self.trial)
+        points, labels = self.job.source.points, self.job.labels(self.trial)
         yield ",".join([*(f"x{j + 1}" for j in range(points.shape[1])), "label"]) + "\n"
-        for row, sign in zip(points.exact(np.arange(len(signs))).fractions(), signs, strict=True):
+        for row, label in zip(
+            points.exact(np.arange(len(labels))).fractions(), labels, strict=True
+        ):
             # A terminating decimal p/q has fewer digits than p and q have bits.
             digits = [x.numerator.bit_length() + x.denominator.bit_length() for x in row]
-            yield ",".join([*map(decimal_text, row, digits), str(sign)]) + "\n"
+            yield ",".join([*map(decimal_text, row, digits), str(label)]) + "\n"
 
 
 def find_trial(plan: SweepPlan, row: int) -> Trial:
@@ -54,11 +57,13 @@ def find_trial(plan: SweepPlan, row: int) -> Trial:
     raise InputError(f"there is no row {row}; {TRIALS} has rows 0 to {row - rest - 1}")
 
 
-def load_plan(folder: Path, data: str | None = None) -> SweepPlan:
+def load_plan(folder: Path, data: PathLike | None = None) -> SweepPlan:
     """The plan that made this folder; with `data`, on a file that has moved since."""
     record = read_record(folder)
-    if record is None or not (folder / SPEC).exists():
+    if not (folder / SPEC).exists():
         raise InputError(f"{folder} holds no sweep; name the folder that {TRIALS} is in")
+    if record is None:
+        raise InputError(f"{folder / RECORD} is damaged or missing; repeat the sweep to restore it")
     spec = make_spec(folder / SPEC, {"data": data})
     if ARRAYS in spec.data:
         raise InputError(

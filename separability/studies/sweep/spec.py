@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 
 from separability.errors import InputError
-from separability.studies.sweep.grid import PARAMETERS, check_grid
+from separability.features.networks.options import Option
+from separability.studies.sweep.grid import PARAMETERS, check_grid, values
 from separability.studies.synthetic import is_built_in
 from separability.support.files import PathLike
 from separability.support.validation import require_bool, require_choice, require_float, require_int
-from separability.tables.options import FLAGS, ReadOptions
+from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
 
 FORMAT = 1
-METRICS = ("probability", "accuracy", "margin", "svm")
+METRICS = ("probability", "accuracy", "margin", "svm", "predicted")
 ARRAYS = "<arrays>"
 """Stands for data that was passed in memory."""
 
 _READING = ("positive", "negative", *(name for name in FLAGS if name != "scheduler"))
-_RUN_KEYS = ("title", "trials", "seed", "metrics", "random_labels", "time_limit")
+_RUN_KEYS = ("title", "trials", "seed", "metrics", "target", "random_labels", "time_limit")
 KEYS = ("spec_format", *_RUN_KEYS, *PARAMETERS, *_READING, "grid")
 
 
@@ -37,6 +38,7 @@ class Spec:
     trials: int
     seed: int
     metrics: tuple[str, ...]
+    target: tuple[float, ...]
     random_labels: bool
     time_limit: float | None
 
@@ -45,9 +47,17 @@ class Spec:
         """The names of all data sets."""
         return list(dict.fromkeys(name for grid in self.grids for name in grid["data"]))
 
+    @property
+    def measured(self) -> tuple[str, ...]:
+        """The metrics that trials measure. Stored trials depend on these, and on no target."""
+        return tuple(name for name in self.metrics if name != "predicted")
+
     def to_toml(self) -> str:
         """Text that reads back as this spec."""
-        head = {"spec_format": FORMAT} | {key: getattr(self, key) for key in _RUN_KEYS}
+        head: dict[str, Any] = {"spec_format": FORMAT} | {
+            key: getattr(self, key) for key in _RUN_KEYS
+        }
+        head["target"] = self.target or None
         if len(self.grids) == 1:
             return _table(head | self.reading | self.grids[0])
         return "\n[[grid]]\n".join(map(_table, (head | self.reading, *self.grids)))
@@ -73,13 +83,15 @@ def make_spec(
         check_grid(grid)
         grids.append(grid)
     limit = settings.get("time_limit")
+    reading = {key: _reading(key, settings[key]) for key in _READING if key in settings}
     return Spec(
         grids=tuple(grids),
-        reading={key: _reading(key, settings[key]) for key in _READING if key in settings},
+        reading={key: value for key, value in reading.items() if not _is_default(key, value)},
         title=str(settings.get("title", "Separation by random networks")),
         trials=require_int("trials", settings.get("trials", 100)),
         seed=require_int("seed", settings.get("seed", 0), 0),
         metrics=_metrics(settings.get("metrics", ())),
+        target=_targets(settings["target"]) if "target" in settings else (),
         random_labels=require_bool("random_labels", settings.get("random_labels", False)),
         time_limit=None if limit is None else require_float("time_limit", limit, 0),
     )
@@ -140,6 +152,17 @@ def _reading(key: str, value: Any) -> Any:
         value = str(value).split(",")
     value = getattr(ReadOptions(**{key: value}), key)
     return list(value) if is_list else os.fspath(value) if isinstance(value, Path) else value
+
+
+def _is_default(key: str, value: Any) -> bool:
+    return key in FLAGS and value in ([], getattr(DEFAULTS, key))
+
+
+def _targets(given: Any) -> tuple[float, ...]:
+    targets = tuple(dict.fromkeys(values("target", given, Option(float, None, ""))))
+    if wrong := [target for target in targets if not 0 < target < 1]:
+        raise InputError(f"--target is {wrong[0]:g}; give probabilities between 0 and 1, as 0.95")
+    return targets
 
 
 def _metrics(given: Any) -> tuple[str, ...]:

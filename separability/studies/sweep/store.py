@@ -57,6 +57,10 @@ class Store:
         """The CPU time that the job's trials took."""
         return self._select("total(seconds)", job).fetchone()[0]
 
+    def counts(self) -> dict[str, int]:
+        """For the key of each stored job, one more than the number of its last trial."""
+        return dict(self._database.execute("SELECT job, max(trial) + 1 FROM trials GROUP BY job"))
+
     def complete(
         self,
         jobs: Sequence[Job],

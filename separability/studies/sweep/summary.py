@@ -1,4 +1,4 @@
-"""The two tables of a sweep: a row for each grid point, and a row for each trial of each."""
+"""The main tables of a sweep: a row for each grid point, and a row for each trial of each."""
 
 import csv
 import io
@@ -11,6 +11,7 @@ import numpy as np
 
 from separability.studies.intervals import binomial_interval, mean_interval, quantile
 from separability.studies.sweep.plan import SweepPlan
+from separability.studies.sweep.predicted import PredictedCurve, PredictionJob
 from separability.studies.sweep.store import Store
 from separability.studies.sweep.trials import VERDICTS, CurveJob, Outcome
 from separability.support.files import csv_cell, replacing
@@ -30,9 +31,21 @@ def outcomes(store: Store, job: CurveJob) -> Iterator[Outcome]:
     return map(Outcome._make, store.results(job))
 
 
+def prediction(store: Store, job: CurveJob) -> PredictedCurve:
+    """The job's predicted curve."""
+    return PredictedCurve(*next(store.results(PredictionJob(job))))
+
+
 def summarise(store: Store, plan: SweepPlan) -> list[Row]:
     """A row for each grid point."""
-    return [row for job in plan.jobs for row in _curve_rows(plan, job, outcomes(store, job))]
+    rows = []
+    for job in plan.jobs:
+        curve = list(_curve_rows(plan, job, outcomes(store, job)))
+        if "predicted" in plan.spec.metrics:
+            for row, chance in zip(curve, prediction(store, job).probabilities, strict=True):
+                row["predicted"] = chance
+        rows += curve
+    return rows
 
 
 class _Counts:
@@ -62,7 +75,7 @@ def _estimate(name: str, prefix: str, value: float, low: float, high: float) -> 
 def _curve_rows(plan: SweepPlan, job: CurveJob, trials: Iterable[Outcome]) -> Iterator[Row]:
     widths, metrics, count = job.curve.widths, job.spec.metrics, job.trials
     separable, undecided = np.zeros((2, len(widths)), np.int64)
-    ours, svm = (_Counts(len(widths), len(job.source.signs)) for _ in range(2))
+    ours, svm = (_Counts(len(widths), len(job.source.labels)) for _ in range(2))
     margins = [array("d") for _ in widths]
     for outcome in trials:
         codes = np.frombuffer(outcome.verdicts.encode(), np.uint8)
@@ -92,7 +105,7 @@ def _curve_rows(plan: SweepPlan, job: CurveJob, trials: Iterable[Outcome]) -> It
 
 def write_trials(path: Path, store: Store, plan: SweepPlan) -> None:
     """Write a row for each curve, trial and width, in that order, one trial in memory at a time."""
-    measured = [name for metric in plan.spec.metrics for name in _TRIAL_COLUMNS[metric]]
+    measured = [name for metric in plan.spec.measured for name in _TRIAL_COLUMNS[metric]]
     with (
         replacing(path) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
@@ -103,7 +116,7 @@ def write_trials(path: Path, store: Store, plan: SweepPlan) -> None:
             # Quoting each cell of each row would cost more than the trials did.
             points = [_cells(plan.point(job, width).values()) for width in job.curve.widths]
             for trial, outcome in enumerate(outcomes(store, job)):
-                ends = zip(points, _measurements(outcome, len(job.source.signs)), strict=True)
+                ends = zip(points, _measurements(outcome, len(job.source.labels)), strict=True)
                 file.writelines(
                     [
                         f"{row},{point},{trial},{end}\n"

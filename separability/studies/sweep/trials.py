@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from separability.evidence.numerals import decimal_text
 from separability.features.networks.neurons import Neurons
@@ -17,7 +19,7 @@ from separability.studies.sweep.sources import SweepData
 from separability.studies.sweep.spec import Spec
 from separability.studies.sweep.svm import svm_correct
 from separability.studies.sweep.widths import minimal_width
-from separability.studies.synthetic import random_signs
+from separability.studies.synthetic import random_labels
 from separability.support.budget import Budget
 
 VERDICTS = {"s": "separable", "i": "inseparable", "u": "undecided"}
@@ -66,33 +68,39 @@ class CurveJob:
             else replace(curve.distribution, bias_rule="layer", tied=False)
         )
         facts = [self.source.digest, curve.depth, curve.widths, curve.layers, distribution.stored()]
-        facts += [spec.seed, spec.metrics, spec.random_labels, spec.time_limit]
+        facts += [spec.seed, spec.measured, spec.random_labels, spec.time_limit]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]
 
-    def signs(self, trial: int) -> Signs:
-        """The labels of this trial."""
-        given = self.source.signs
-        return random_signs(len(given), self.spec.seed, trial) if self.spec.random_labels else given
+    def labels(self, trial: int) -> NDArray[Any]:
+        """The labels of this trial: signs, or the numbers of several classes."""
+        source = self.source
+        if not self.spec.random_labels:
+            return source.labels
+        return random_labels(len(source.labels), source.classes, self.spec.seed, trial)
 
     def run(self, trial: int) -> Outcome:
         """Measure this trial at every width."""
         from separability.solver.repeated import RepeatedSolver
 
-        points, curve, metrics = self.source.points, self.curve, self.spec.metrics
-        signs, neurons = self.signs(trial), _neurons(points.shape[1], self.spec.seed, trial)
+        points, curve, metrics = self.source.points, self.curve, self.spec.measured
+        labels, neurons = self.labels(trial), _neurons(points.shape[1], self.spec.seed, trial)
         budget, least = Budget(self.spec.time_limit), None
+        count_right: Callable[[Points, Any], int]
+        if labels.max() > 1:
+            from separability.studies.sweep.classes import JointSolver, joint_rows_right
+
+            solver: RepeatedSolver = JointSolver(labels, budget)
+            count_right = joint_rows_right
+        else:
+            solver, count_right = RepeatedSolver(labels, budget), rows_right
         if self.nested:
-            found = minimal_width(
-                points, signs, neurons, curve.distribution, curve.widths[-1], budget
-            )
+            found = minimal_width(points, solver, neurons, curve.distribution, curve.widths[-1])
             below, above = found.inseparable_up_to, found.separable_from or np.inf
             codes = ["i" if n <= below else "s" if n >= above else "u" for n in curve.widths]
             least = found.separable_from if above == below + 1 else None
         else:
-            solver, distribution = RepeatedSolver(signs, budget), curve.distribution
-            widest = neurons.layers(
-                curve.shape(curve.widths[-1]), distribution
-            )  # one draw for all widths
+            distribution = curve.distribution
+            widest = neurons.layers(curve.shape(curve.widths[-1]), distribution)  # one draw for all
             widening = Widening(points, widest)
             networks = (neurons.layers(curve.shape(width), distribution) for width in curve.widths)
             codes = [solver.decide(widening.features(layers)).name[0] for layers in networks]
@@ -105,11 +113,11 @@ class CurveJob:
             features = neurons.features(points, curve.shape(width), curve.distribution)
             separable = codes[index] == "s"
             if "accuracy" in metrics:
-                outcome.correct.append(len(signs) if separable else rows_right(features, signs))
+                outcome.correct.append(len(labels) if separable else count_right(features, labels))
             if "margin" in metrics:
-                outcome.margins.append(self._margin(features, signs) if separable else None)
+                outcome.margins.append(self._margin(features, labels) if separable else None)
             if "svm" in metrics:
-                outcome.svm_correct.append(svm_correct(dense(features.floats(slice(None))), signs))
+                outcome.svm_correct.append(svm_correct(dense(features.floats(slice(None))), labels))
         return outcome
 
     def _margin(self, features: Points, signs: Signs) -> tuple[str, str] | None:

@@ -10,31 +10,24 @@ from separability.points import Points, Signs
 from separability.studies.sweep.workers import spread
 
 if TYPE_CHECKING:
-    from separability.solver.repeated import MinimalWidth
-    from separability.support.budget import Budget
+    from separability.solver.repeated import MinimalWidth, RepeatedSolver
 
 _FIRST_DRAW = 256
 
 
 def minimal_width(
     points: Points,
-    signs: Signs,
+    solver: "RepeatedSolver",
     neurons: Neurons,
     distribution: NetworkDistribution,
     widest: int,
-    budget: "Budget | None" = None,
     near: int | None = None,
 ) -> "MinimalWidth":
     """The minimal width of one trial, up to `widest`. Neurons are drawn as they are needed.
 
     A guess `near` changes only the time.
     """
-    from separability.solver.repeated import RepeatedSolver
-
-    solver, width = (
-        RepeatedSolver(signs, budget),
-        min(widest, 3 * near // 2 + 16 if near else _FIRST_DRAW),
-    )
+    width = min(widest, 3 * near // 2 + 16 if near else _FIRST_DRAW)
     while True:
         found = solver.minimal_width(neurons.features(points, [width], distribution), near)
         if found.inseparable_up_to < width or width == widest:
@@ -74,5 +67,7 @@ def _one_trial(
     near: int | None,
     trial: int,
 ) -> "MinimalWidth":
+    from separability.solver.repeated import RepeatedSolver
+
     neurons = Neurons(points.shape[1], seed, trial)
-    return minimal_width(points, signs, neurons, distribution, widest, near=near)
+    return minimal_width(points, RepeatedSolver(signs), neurons, distribution, widest, near)

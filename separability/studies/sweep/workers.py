@@ -2,20 +2,22 @@
 
 import os
 import pickle
+import queue
 import secrets
 import signal
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from importlib.util import find_spec
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import suppress
 from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from separability.errors import InputError
 from separability.support.budget import LimitReached
+from separability.support.cluster import connect
 from separability.support.cores import core_count, single_threaded_blas
 from separability.support.validation import require_int
 
@@ -24,7 +26,7 @@ Finished: TypeAlias = list[tuple[Any, Any, float]]
 
 CHUNK_SECONDS = 0.25
 """Long enough to hide the cost of a message, and short enough to lose little to a kill."""
-_CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 1.0
 _unpacked: dict[str, Callable[[Any], Any]] = {}
 
 
@@ -33,11 +35,6 @@ def worker_count(jobs: int | None) -> int:
     if jobs is None or jobs == -1:
         return core_count()
     return require_int("jobs", jobs)
-
-
-def check_scheduler(address: str) -> None:
-    """Refuse, before any work, a cluster that cannot be reached."""
-    _connect(address).close()
 
 
 def spread(
@@ -112,8 +109,6 @@ def _follow(parent: int) -> None:
 
 
 def _on_cores(work: Callable[[Any], Any], chunks: _Chunks, workers: int) -> Iterator[Finished]:
-    from concurrent.futures import BrokenExecutor
-
     from joblib import Parallel, delayed, parallel_config
 
     # joblib hands a large array to its workers as one memory-mapped file.
@@ -129,34 +124,32 @@ def _on_cores(work: Callable[[Any], Any], chunks: _Chunks, workers: int) -> Iter
         ) from None
 
 
-def _connect(address: str) -> Any:
-    if find_spec("distributed") is None:
-        raise InputError("a cluster needs Dask; install separability[dask]")
-    from distributed import Client
-
-    try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(
-            f"no Dask scheduler answers at {address} ({error}); "
-            "start one, and give its address as tcp://HOST:PORT"
-        ) from None
-
-
 def _on_cluster(work: Callable[[Any], Any], chunks: _Chunks, address: str) -> Iterator[Finished]:
-    with _connect(address) as client:
-        from distributed import KilledWorker, as_completed
+    with connect(address) as client:
+        from distributed import KilledWorker
 
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # A task, unlike scattered data, is made again when the worker that holds it dies.
             token, packed = secrets.token_hex(), client.submit(bytes, pickle.dumps(work))
-        waiting, running = iter(chunks), as_completed(loop=client.loop)
+        ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        waiting, running, had_workers = iter(chunks), set[Any](), True
         try:
-            while chunks.left or not running.is_empty():
-                chunks.workers = max(sum(client.nthreads().values()), 1)
-                for chunk in islice(waiting, max(2 * chunks.workers - running.count(), 0)):
-                    running.add(client.submit(_run_packed, token, packed, chunk, pure=False))
-                yield next(running).result()
-        except (KilledWorker, OSError) as error:
+            while chunks.left or running:
+                if client.status != "running":
+                    raise OSError("its scheduler is gone")
+                threads = sum(client.nthreads().values())
+                if had_workers and not threads:
+                    message = f"the cluster at {address} has no workers; waiting for one to start"
+                    warnings.warn(message, stacklevel=1)
+                had_workers, chunks.workers = threads > 0, max(threads, 1)
+                for chunk in islice(waiting, max(2 * chunks.workers - len(running), 0)):
+                    running.add(
+                        task := client.submit(_run_packed, token, packed, chunk, pure=False)
+                    )
+                    task.add_done_callback(ended.put)
+                with suppress(queue.Empty):
+                    running.remove(task := ended.get(timeout=_PATIENCE_SECONDS))
+                    yield task.result()
+        except (KilledWorker, OSError, CancelledError) as error:
             raise LimitReached(f"the cluster failed ({error}); run again to resume") from None

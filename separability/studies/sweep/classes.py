@@ -1,0 +1,38 @@
+"""Trials on more than two classes, which are separable if one linear classifier gets all right."""
+
+import numpy as np
+
+from separability.families.joint import JointSearch
+from separability.families.multiclass import decide_classes
+from separability.points import Indices, Points
+from separability.points.arithmetic import ieee_arithmetic
+from separability.solver import Verdict
+from separability.solver.propose.protocol import Proposal
+from separability.solver.prove.scores import least_leads
+from separability.solver.repeated import RepeatedSolver
+from separability.support.budget import Budget
+
+_STEPS = 200
+
+
+class JointSolver(RepeatedSolver):
+    """The same searches over widths, for classes that are numbered from 0 with none absent."""
+
+    def __init__(self, codes: Indices, budget: Budget) -> None:
+        self._codes, self._budget = codes, budget
+
+    def _propose(self, points: Points) -> None:
+        return None
+
+    def _prove(self, points: Points, proposal: Proposal | None) -> Verdict:
+        return decide_classes(points, self._codes, budget=self._budget, joint_only=True).joint
+
+
+@ieee_arithmetic()
+def joint_rows_right(features: Points, codes: Indices) -> int:
+    """Rows that good scores are proved to get right, or else the size of the largest class."""
+    search = JointSearch(features, codes, True, Budget())
+    search.descend(_STEPS)
+    runs = least_leads(features, codes, search.planes, Budget())
+    right = sum(np.count_nonzero(leads.min(axis=1) > 0) for _, leads in runs)
+    return int(max(right, np.bincount(codes).max()))
