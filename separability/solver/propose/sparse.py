@@ -63,9 +63,9 @@ class _Multipliers:
         if (worst := violations.max()) > 0.4 * self._violation:
             self._penalties = self._penalties * np.maximum(GROWTH * violations / worst, 1)
         self._violation = worst
-        # A penalty far from its multiplier is either too weak to act or needlessly stiff.
+        # A penalty should be able to move its multiplier, though not by many times its size.
         typical = np.median(self.multipliers[self.multipliers > 0])
-        most = STIFFEST * np.maximum(self.multipliers, typical)
+        most = max(STIFFEST, 10 / worst) * np.maximum(self.multipliers, typical)
         self._penalties = self._penalties.clip(WEAKEST * self.multipliers, most)
 
     def _factorised(self, part: Matrix, descent: Floats) -> Floats | None:
