@@ -14,10 +14,11 @@ from separability.points import Floats, Indices, Matrix, dense
 from separability.support.budget import Budget
 
 _STEPS = 100
-_FADED = 1e-6
+_FADED = 1e-4
+"""Its square, the curvature, must stay far above the ridge."""
 _FACTORED_COLUMNS = 500
 """With more, and sparse rows, Newton's equations are solved by conjugate gradients."""
-_RIDGE = 1e-11
+_RIDGE = 1e-12
 
 
 def fit_multipliers(signed: Matrix, budget: Budget) -> tuple[Indices, Floats]:
@@ -94,7 +95,7 @@ def _newton_step(values: Matrix, curvatures: Floats, slope: Floats) -> Floats:
             return np.asarray(scales * (own @ vector - scaled @ (back @ vector)))
 
         complement = LinearOperator(own.shape, times_complement, dtype=float)
-        step[~first] = scales * cg(complement, scales * right, rtol=1e-2, maxiter=300)[0]
+        step[~first] = scales * cg(complement, scales * right, rtol=1e-5, maxiter=300)[0]
     elif len(right):
         step[~first] = _factored(dense(own - scaled @ across.T), right)
     step[first] = (slope[first] - across.T @ step[~first]) / pivots
