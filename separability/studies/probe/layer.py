@@ -16,6 +16,7 @@ from separability.features.networks.neurons import Neurons
 from separability.features.networks.points import FeaturePoints
 from separability.features.networks.streams import Purpose, stream
 from separability.points import Floats, Indices, Points, Signs, dense
+from separability.points.irrational import rounded
 from separability.solver import Bracket, Separable, Undecided, Verdict, bracket_margin, decide
 from separability.solver.labellings import Labellings
 from separability.support.budget import Budget, LimitReached
@@ -66,13 +67,17 @@ class Layer:
             assert isinstance(pair.verdict, Separable)
             yield bracket_margin(pair.points, pair.signs, pair.verdict, budget)
 
-    def relative(self, length: Fraction) -> float | None:
-        """A length over the rows' root-mean-square distance from their mean, if doubles show it."""
-        values = self.floats() - self.points.floats(slice(1))
-        if not 0 < (unit := float(np.abs(values).max())) < math.inf:
-            return None
-        values = np.asarray(values) / unit
-        return float(length / Fraction(unit)) / math.sqrt(values.var(axis=0).sum())
+    def relative(self, margin: Fraction, budget: Budget) -> float:
+        """A margin over the rows' root-mean-square distance from their mean, to about 6 digits."""
+        points, values = self.points, self.floats()
+        error = points.relative_error * np.abs(values).max() + np.max(points.absolute_error)
+        if 1e6 * error < (unit := float(np.abs(values := values - values[0]).max())) < math.inf:
+            return float(margin / Fraction(unit)) / math.sqrt((values / unit).var(axis=0).sum())
+        # The doubles have lost the rows' differences, as a saturated layer's do.
+        bits, count = 64 + int(1 / margin).bit_length(), len(values)
+        rows, common = rounded(points, bits, budget).exact(np.arange(count)).common()
+        squares = count * (rows * rows).sum() - (rows.sum(axis=0) ** 2).sum()
+        return float(margin * count * common * 2**32 / math.isqrt(squares << 64))
 
     def controls(self, count: int, seed: int, budget: Budget) -> Iterator[str]:
         """The verdict after each shuffle of the labels. All layers get the same shuffles."""

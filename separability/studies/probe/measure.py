@@ -116,7 +116,7 @@ class Measurement:
         row.margin_lower, row.margin_upper = _as_doubles(min(lowers), min(uppers))
         if limit := next(filter(None, limits), None):
             raise LimitReached(limit)
-        row.relative_margin = layer.relative(min(lowers))
+        row.relative_margin = layer.relative(min(lowers), self._budget)
         if isinstance(found, Separable) and rests_on_rounding(
             layer.points, as_signs(layer.codes), found, self._budget
         ):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 OUTPUTS = TABLE, FIGURE = "layers.csv", "layers.png"
 COLUMNS = [field.name for field in fields(Row)]
-_NUMBERS = {field.name: float for field in fields(Row) if field.type in (int | None, float | None)}
+_NUMBERS = [field.name for field in fields(Row) if field.type in (int | None, float | None)]
 
 
 class Probe(Answer, pd.DataFrame):  # type: ignore[misc]
@@ -36,7 +36,8 @@ class Probe(Answer, pd.DataFrame):  # type: ignore[misc]
 
     @classmethod
     def _of(cls, rows: Sequence[Row], facts: dict[str, Any]) -> "Probe":
-        result = cls(pd.DataFrame(map(asdict, rows)).astype(_NUMBERS))
+        table = pd.DataFrame(map(asdict, rows))
+        result = cls(table.assign(**{name: pd.to_numeric(table[name]) for name in _NUMBERS}))
         result._layer_rows, result._facts = rows, facts
         return result
 
