@@ -1,0 +1,103 @@
+"""Many labellings from one factorisation: the verdicts of `decide`, and the bound behind them."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from separability.points import ArrayPoints, Points, rational_points
+from separability.solver import decide, labellings
+from separability.solver.labellings import Labellings
+from separability.solver.prove.span import Span
+from separability.support.budget import Budget
+from tests import workloads
+
+RANDOM = np.random.default_rng(0)
+GAUSSIAN = RANDOM.standard_normal((90, 40))
+DATA = {
+    "near capacity": GAUSSIAN[:82],
+    "wide": GAUSSIAN[:20],
+    "wide, with a repeated row": GAUSSIAN[[0, *range(19)]],
+    "dependent but for rounding": workloads.layer_norm(0, 82, 40)[0],
+    "exactly dependent": np.column_stack([GAUSSIAN[:24, :10], GAUSSIAN[:24, :3], np.ones(24)]),
+    "ties": RANDOM.integers(2, size=(12, 5)),
+    "constant": np.zeros((6, 3)),
+    "constant and wide": np.zeros((4, 9)),
+    "beyond the doubles": np.array([[10**400 * k, k * k] for k in range(5)], dtype=object),
+    "lost to an offset": np.array([[10**30 + k, k * k % 5] for k in range(6)], dtype=object),
+}
+
+
+def shuffles(count, number=12):
+    random = np.random.default_rng(1)
+    signs = np.resize(np.array([1, -1], np.int8), count)
+    return np.column_stack([random.permutation(signs) for _ in range(number)])
+
+
+@pytest.mark.parametrize("name", DATA)
+def test_the_verdicts_are_those_of_decide(name):
+    values = DATA[name]
+    points = rational_points(values) if values.dtype == object else ArrayPoints(values)
+    signs = shuffles(len(values))
+    expected = [decide(points, own.copy()).name for own in signs.T]
+    assert Labellings(points, Budget()).decide(signs) == expected
+
+
+@pytest.mark.parametrize(
+    ("rows", "verdict"), [(300, "inseparable"), (50, "separable"), (30, "separable")]
+)
+def test_ordinary_labellings_need_no_search_of_their_own(monkeypatch, rows, verdict):
+    monkeypatch.delattr(labellings, "decide")
+    points = ArrayPoints(workloads.layer_norm(0, rows, 40)[0])
+    assert Labellings(points, Budget()).decide(shuffles(rows)) == [verdict] * 12
+
+
+class Blurred(ArrayPoints):
+    varying_columns = Points.varying_columns
+
+    def __init__(self, values, relative=0.0, absolute=0.0):
+        super().__init__(np.array(values, float))
+        self.relative_error, self.absolute_error = relative, absolute
+
+
+def span_of(points, planes):
+    return Span(points, points.values, np.array(planes, float))
+
+
+def squared_error(span, true_rows):
+    exact = np.frompyfunc(Fraction, 1, 1)
+    planes = exact(span.planes)
+    return ((true_rows.dot(planes[:-1]) + planes[-1] - exact(span.basis)) ** 2).sum()
+
+
+@pytest.mark.parametrize(("relative", "absolute"), [(0, 0), (1e-9, 0), (0, 1e-9)])
+def test_the_basis_is_within_its_error(relative, absolute):
+    points = Blurred(np.abs(GAUSSIAN[:9, :30]), relative, absolute)
+    span = span_of(points, np.abs(GAUSSIAN[:31, :2]))
+    true = np.frompyfunc(Fraction, 1, 1)(points.values) * (1 + Fraction(relative))
+    assert 0 < squared_error(span, true + Fraction(absolute)) <= Fraction(span.error) ** 2
+
+
+LINE = [[-1], [-1], [1], [1]]
+ORTHONORMAL = [[0.5, 0], [0, 0.5]]
+ALTERNATING, SPLIT = np.array([[1.0], [-1], [1], [-1]]), np.array([[1.0], [1], [-1], [-1]])
+ONES = np.ones((4, 1))
+
+
+def test_an_overlap_is_proved_only_where_the_weights_balance():
+    span = span_of(Blurred(LINE), ORTHONORMAL)
+    assert span.overlaps(np.hstack([ALTERNATING, SPLIT]), ONES).tolist() == [True, False]
+
+
+def test_no_overlap_is_proved_where_the_true_rows_may_be_separable():
+    # The inner rows overlap by 0.002, which is less than their error.
+    points, signs = Blurred([[-1], [0.001], [-0.001], [1]], absolute=0.002), SPLIT
+    weights = np.array([[0.001], [1], [1], [0.001]])
+    planes = [[0.5**0.5, 0], [0, 0.5]]
+    assert span_of(Blurred(points.values), planes).overlaps(signs, weights).all()
+    assert not span_of(points, planes).overlaps(signs, weights).any()
+
+
+@pytest.mark.parametrize("planes", [[[0], [0.5]], [[1e-9, 0], [0, 0.5]]])
+def test_no_overlap_is_proved_from_a_basis_that_misses_a_column(planes):
+    assert not span_of(Blurred(LINE), planes).overlaps(SPLIT, ONES).any()
