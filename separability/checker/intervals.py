@@ -20,22 +20,22 @@ def has_positive_solution(
     longest = max(abs(entry).bit_length() for row in centres for entry in row) if centres else 0
     shifts = [longest - max(map(abs, row)).bit_length() for row in centres]
     system = [[entry << shift for entry in row] for row, shift in zip(centres, shifts, strict=True)]
-    residuals = [*(_dot(row, guess) for row in system), 0]
-    spreads = [*(_dot(row, guess) << shift for row, shift in zip(radii, shifts, strict=True)), 0]
+    residuals = [*(dot(row, guess) for row in system), 0]
+    spreads = [*(dot(row, guess) << shift for row, shift in zip(radii, shifts, strict=True)), 0]
     system.append([1 << longest] * size)
     inverse = _inverse([[(entry << bits) >> longest for entry in row] for row in system], bits)
     if inverse is None:
         return None
     one, columns = 1 << bits + longest, list(zip(*system, strict=True))
     for i, row in enumerate(inverse):
-        defects = [abs(_dot(row, column) - one * (i == j)) for j, column in enumerate(columns)]
-        unknown = _dot(defects, guess) + 2 * _dot([abs(entry) for entry in row], spreads)
-        if unknown + abs(_dot(row, residuals)) >= one * guess[i]:
+        defects = [abs(dot(row, column) - one * (i == j)) for j, column in enumerate(columns)]
+        unknown = dot(defects, guess) + 2 * dot([abs(entry) for entry in row], spreads)
+        if unknown + abs(dot(row, residuals)) >= one * guess[i]:
             return False if 16 * unknown < one * guess[i] else None
     return True
 
 
-def _dot(left: Sequence[int], right: Sequence[int]) -> int:
+def dot(left: Sequence[int], right: Sequence[int]) -> int:
     return sum(map(mul, left, right))
 
 

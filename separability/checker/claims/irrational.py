@@ -4,31 +4,29 @@ The checker chooses its own precision, and doubles it until a claim is confirmed
 overlap's weights cannot be exact here; the test shows that exact ones lie near them.
 """
 
-import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import partial
 
-from separability.checker.arithmetic import common_denominator, require_affordable
+from separability.checker.arithmetic import require_affordable
+from separability.checker.claims.multiclass import ClassesTests, Term, check_classes, integer_scores
+from separability.checker.claims.two_class import TwoClassTests, check_two_class, signed_weights
 from separability.checker.dataset import HeldRows, LabelledRows, row_name
-from separability.checker.intervals import has_positive_solution
+from separability.checker.intervals import dot, has_positive_solution
 from separability.checker.maps.network import Ball, integer_layers
 from separability.checker.maps.smooth import SMOOTH
 from separability.checker.readers import Row
 from separability.errors import InvalidCertificate
 from separability.evidence.geometry import HullPoints, Hyperplane
 from separability.evidence.kinds import Claim
-from separability.evidence.multiclass import ClassesClaim, KeslerMultipliers
+from separability.evidence.multiclass import ClassesClaim
 from separability.evidence.network import PRECISION_BITS, Network
-from separability.evidence.two_class import MarginClaim, TwoClassClaim, margin_text
+from separability.evidence.two_class import MarginClaim, TwoClassClaim
 
 _FIRST_BITS = 96
 _KEPT_FEATURES = 1 << 21
-
-Term = tuple[Row, int, int]
-"""A row, its class, and a rival class that it is to score above."""
 
 
 class _Features:
@@ -75,84 +73,39 @@ class _Features:
 def check_irrational(claim: Claim, network: Network, data: LabelledRows) -> str:
     """Check a claim about the features that a network with a smooth layer gives these rows."""
     features = _Features(network, data.columns)
+    two = TwoClassTests(
+        partial(_check_separator, features),
+        partial(_check_overlap, features),
+        partial(_check_upper_end, features),
+    )
     if isinstance(claim, TwoClassClaim):
-        proved = _check_two_class(claim, features, data)
+        proved = check_two_class(claim, data, two)
     elif isinstance(claim, ClassesClaim):
-        proved = _check_classes(claim, features, data)
+        several = ClassesTests(
+            partial(_check_scores, features), partial(_check_conflict, features), two
+        )
+        proved = check_classes(claim, data, several)
     else:
         raise InvalidCertificate("this claim needs exact features, and a smooth network has none")
-    origin = "" if claim.intercept else "through the origin, "
-    return f"{origin}{proved}, by enclosures of the true features to {features.bits:,} bits"
+    return f"{proved}, by enclosures of the true features to {features.bits:,} bits"
 
 
-def _check_two_class(claim: TwoClassClaim, features: _Features, data: LabelledRows) -> str:
-    if data.class_count != 2:
-        raise InvalidCertificate(f"expected two classes, found {data.class_count}")
-    if isinstance(claim.evidence, HullPoints):
-        if claim.margin is not None:
-            raise InvalidCertificate("an overlap has no margin")
-        terms = _hull_terms(claim.evidence, data, claim.intercept)
-        _check_multipliers(terms, claim.evidence.weights, features, claim.intercept)
-        return f"no hyperplane separates {len(terms):,} of the rows"
-    zero = Hyperplane((Fraction(0),) * features.columns, Fraction(0))
-    lower = Fraction(0) if claim.margin is None else claim.margin.lower
-    count = _check_scores((zero, claim.evidence), lower, features, data, claim.intercept)
-    proved = f"all {count:,} rows are strictly on their side of the hyperplane"
-    if claim.margin is None:
-        return proved
-    _check_upper_end(claim.margin, features, data, claim.intercept)
-    return f"{proved}, and the maximum margin is {margin_text(lower, claim.margin.upper)}"
-
-
-def _check_classes(claim: ClassesClaim, features: _Features, data: LabelledRows) -> str:
-    classes, held = range(data.class_count), HeldRows(data)
-    pairs = [held.versus(high, low) for low, high in itertools.combinations(classes, 2)]
-    implied = not claim.pairs and claim.verdict == "separable"
-    questions = [*map(held.versus, classes), *([] if implied else pairs)]
-    claims = (*claim.one_vs_rest, *claim.pairs)
-    if len(claim.one_vs_rest) != len(classes) or len(claims) != len(questions):
-        raise InvalidCertificate(
-            f"expected a claim for each pair and each of {len(classes)} classes"
-        )
-    if any(each.intercept != claim.intercept for each in claims):
-        raise InvalidCertificate("some comparisons have an intercept, and some have none")
-    if isinstance(joint := claim.joint, KeslerMultipliers):
-        if len(joint.rows) != len(joint.rivals) or not set(joint.rivals) <= set(classes):
-            raise InvalidCertificate("expected a class as the rival of each row")
-        chosen = zip(held.all().select(joint.rows), joint.rivals, strict=True)
-        terms = [(row, code, rival) for (code, row), rival in chosen]
-        _check_multipliers(terms, joint.weights, features, claim.intercept)
-        proved = f"no linear classifier gets {len(set(joint.rows)):,} of the rows right"
-    else:
-        count = _check_scores(joint, Fraction(0), features, held.all(), claim.intercept)
-        proved = f"one linear classifier gets all {count:,} rows right"
-    for each, question in zip(claims, questions, strict=True):
-        _check_two_class(each, features, question)
-    apart, alone = (
-        sum(each.verdict == "separable" for each in some)
-        for some in (claim.pairs, claim.one_vs_rest)
-    )
-    return (
-        f"{proved}; exactly {len(pairs) if implied else apart} of the {len(pairs)} pairs are "
-        f"separable, and {alone} of the {len(classes)} classes from the rest"
-    )
-
-
-def _check_scores(
-    scores: Sequence[Hyperplane],
-    distance: Fraction,
-    features: _Features,
-    data: LabelledRows,
-    intercept: bool,
+def _check_separator(
+    features: _Features, hyperplane: Hyperplane, data: LabelledRows, margin: Fraction
 ) -> int:
-    """Confirm that each row is this far on its side of each boundary of its class."""
-    if [len(score.normal) for score in scores] != [features.columns] * data.class_count:
-        raise InvalidCertificate(f"expected normals of {features.columns} numbers, for each class")
-    if distance < 0 or (not intercept and any(score.offset for score in scores)):
-        raise InvalidCertificate("a margin is negative, or a hyperplane misses the origin")
-    numbers, _ = common_denominator(x for score in scores for x in (*score.normal, score.offset))
-    width = features.columns + 1
-    planes = [numbers[start : start + width] for start in range(0, len(numbers), width)]
+    zero = Hyperplane((Fraction(0),) * features.columns, Fraction(0))
+    return _check_leads(features, (zero, hyperplane), data, margin)
+
+
+def _check_scores(features: _Features, scores: Sequence[Hyperplane], held: HeldRows) -> None:
+    _check_leads(features, scores, held.all(), Fraction(0))
+
+
+def _check_leads(
+    features: _Features, scores: Sequence[Hyperplane], data: LabelledRows, distance: Fraction
+) -> int:
+    """Confirm that each row is this far on its side of each boundary of its class. Count them."""
+    planes = integer_scores(scores, data.class_count, features.columns)
 
     def clears(row: Row, own: list[int], rival: list[int]) -> bool | None:
         *normal, offset = (a - b for a, b in zip(own, rival, strict=True))
@@ -176,75 +129,64 @@ def _check_scores(
     return sizes.total()
 
 
-def _hull_terms(points: HullPoints, data: LabelledRows, intercept: bool) -> list[Term]:
-    if not len(points.weights) == len(points.rows) == len(set(points.rows)):
-        raise InvalidCertificate("expected different rows, and a weight for each")
-    terms = [(row, code, 1 - code) for code, row in data.select(points.rows)]
-    weights, common = common_denominator(points.weights)
-    sums = [sum(w for w, term in zip(weights, terms, strict=True) if term[1] == c) for c in (0, 1)]
-    if min(weights, default=0) < 0 or set(sums if intercept else [sum(sums)]) != {common}:
-        raise InvalidCertificate("the weights of a hull point are negative, or do not sum to 1")
-    return terms
-
-
 def _equations(
-    terms: list[Term], features: _Features
+    features: _Features, rows: Sequence[Row]
 ) -> tuple[list[list[int]], list[list[int]], int]:
-    """Centres and radii of each feature on the terms' rows, and their denominator."""
-    balls = [features.ball(row) for row, _, _ in terms]
+    """Centres and radii of each feature on these rows, and their denominator."""
+    balls = list(map(features.ball, rows))
     common = math.lcm(*{ball.centre.denominator for ball in balls})
     factors = [common // ball.centre.denominator for ball in balls]
     centres, radii = (
         [
             [x * f for x, f in zip(column, factors, strict=True)]
-            for column in zip(*rows, strict=True)
+            for column in zip(*part, strict=True)
         ]
-        for rows in ([ball.centre.numerators for ball in balls], [ball.radii for ball in balls])
+        for part in ([ball.centre.numerators for ball in balls], [ball.radii for ball in balls])
     )
     return centres, radii, common
 
 
 def _check_upper_end(
-    margin: MarginClaim, features: _Features, data: LabelledRows, intercept: bool
+    features: _Features, margin: MarginClaim, data: LabelledRows, intercept: bool
 ) -> None:
-    terms = _hull_terms(margin.hull_points, data, intercept)
-    weights, total = common_denominator(margin.hull_points.weights)
-    signed = [
-        weight if code else -weight for weight, (_, code, _) in zip(weights, terms, strict=True)
-    ]
+    rows, signed, total = signed_weights(margin.hull_points, data, intercept)
+    weights = list(map(abs, signed))
 
     def near() -> bool | None:
-        centres, radii, common = _equations(terms, features)
-        gaps = [
-            (abs(_dot(signed, c)), _dot(weights, r)) for c, r in zip(centres, radii, strict=True)
-        ]
+        centres, radii, common = _equations(features, rows)
+        gaps = [(abs(dot(signed, c)), dot(weights, r)) for c, r in zip(centres, radii, strict=True)]
         reach = margin.upper * common * total * (2 if intercept else 1)
-        if reach < 0 or sum(max(gap - spread, 0) ** 2 for gap, spread in gaps) > reach**2:
+        if sum(max(gap - spread, 0) ** 2 for gap, spread in gaps) > reach**2:
             return False
         return sum((gap + spread) ** 2 for gap, spread in gaps) <= reach**2 or None
 
     features.require(near, "the hull points are too far apart for the margin's upper end")
 
 
-def _check_multipliers(
-    terms: list[Term], multipliers: Sequence[Fraction], features: _Features, intercept: bool
+def _check_overlap(
+    features: _Features, points: HullPoints, data: LabelledRows, intercept: bool
 ) -> None:
+    rows, signed, _ = signed_weights(points, data, intercept)
+    pairs = zip(rows, signed, strict=True)
+    terms = [Term(row, int(w > 0), int(w < 0), abs(w)) for row, w in pairs if w]
+    _check_conflict(features, terms, intercept)
+
+
+def _check_conflict(features: _Features, terms: list[Term], intercept: bool) -> None:
     """Confirm that positive weights on the differences of scores cancel, whatever the scores."""
-    weights, _ = common_denominator(multipliers)
-    if not 0 < len(terms) == len(weights) or min(weights) <= 0 or any(a == b for _, a, b in terms):
-        raise InvalidCertificate("expected rows, each with a positive weight and a rival class")
+    rows, weights = [term.row for term in terms], [term.weight for term in terms]
     totals: Counter[object] = Counter()
-    for (row, own, rival), weight in zip(terms, weights, strict=True):
+    for row, own, rival, weight in terms:
         totals[own, features.identity(row)] += weight
         totals[rival, features.identity(row)] -= weight
     if not any(totals.values()):
         return
     # The equations of all classes sum to zero, so those of one follow from the others.
-    classes = sorted({code for _, *pair in terms for code in pair})[:-1]
-    factors = [[(own == code) - (rival == code) for _, own, rival in terms] for code in classes]
+    classes = sorted({code for term in terms for code in (term.own, term.rival)})[:-1]
+    factors = [[(term.own == code) - (term.rival == code) for term in terms] for code in classes]
 
     def cancels() -> bool | None:
-        centres, radii, _ = _equations(terms, features)
+        centres, radii, _ = _equations(features, rows)
         columns = [([1] * len(terms), [0] * len(terms))] * intercept
         for centre, radius in zip(centres, radii, strict=True):
             if any(radius) or len({*centre, *([] if intercept else [0])}) > 1:
@@ -258,7 +200,7 @@ def _check_multipliers(
             for c, r in columns
         ]
         system = [(c, r) for c, r in system if any(c) or any(r)]
-        if not any(any(r) or _dot(c, weights) for c, r in system):
+        if not any(any(r) or dot(c, weights) for c, r in system):
             return True
         if len(system) + 1 != len(terms):
             # More bits may show that a ReLU or a step is exactly constant on these rows.
@@ -269,7 +211,3 @@ def _check_multipliers(
         )
 
     features.require(cancels, "no exact weights near the given ones make the rows cancel")
-
-
-def _dot(left: Sequence[int], right: Sequence[int]) -> int:
-    return sum(a * b for a, b in zip(left, right, strict=True))

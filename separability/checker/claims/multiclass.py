@@ -2,11 +2,13 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from itertools import combinations, permutations
 from operator import sub
+from typing import NamedTuple
 
 from separability.checker.arithmetic import common_denominator, weighted_sum
-from separability.checker.claims.two_class import check_two_class
+from separability.checker.claims.two_class import TwoClassTests, check_two_class
 from separability.checker.dataset import HeldRows, LabelledRows, row_name
 from separability.checker.packed import PackedRows
 from separability.checker.readers import Row
@@ -16,7 +18,27 @@ from separability.evidence.multiclass import ClassesClaim, KeslerMultipliers
 from separability.evidence.two_class import TwoClassClaim
 
 
-def check_classes(claim: ClassesClaim, data: LabelledRows) -> str:
+class Term(NamedTuple):
+    """The weighted demand that a row score more for its own class than for a rival."""
+
+    row: Row
+    own: int
+    rival: int
+    weight: int
+
+
+class ClassesTests(NamedTuple):
+    """The arithmetic that confirms each kind of evidence. `comparisons` is None if it is exact."""
+
+    scores: Callable[[Sequence[Hyperplane], HeldRows], object]
+    conflict: Callable[[list[Term], bool], None]
+    comparisons: TwoClassTests | None = None
+
+
+def check_classes(
+    claim: ClassesClaim, data: LabelledRows, tests: ClassesTests | None = None
+) -> str:
+    tests = tests or ClassesTests(_check_scores, _check_conflict)
     count, pair_count = data.class_count, math.comb(data.class_count, 2)
     implied = not claim.pairs and claim.verdict == "separable"
     if len(claim.one_vs_rest) != count or not (implied or len(claim.pairs) == pair_count):
@@ -27,11 +49,11 @@ def check_classes(claim: ClassesClaim, data: LabelledRows) -> str:
     if any(each.intercept != claim.intercept for each in (*claim.pairs, *claim.one_vs_rest)):
         raise InvalidCertificate("some comparisons have an intercept, and some have none")
     held = HeldRows(data)
-    proved = _check_joint(claim, held)
+    proved = _check_joint(claim, held, tests)
     for pair, (low, high) in zip(claim.pairs, combinations(range(count), 2), strict=False):
-        _check_comparison(pair, held, high, low)
+        _check_comparison(pair, held, high, low, tests.comparisons)
     for code, alone in enumerate(claim.one_vs_rest):
-        _check_comparison(alone, held, code, None)
+        _check_comparison(alone, held, code, None, tests.comparisons)
     pairs, rest = (
         sum(each.verdict == "separable" for each in claims)
         for claims in (claim.pairs, claim.one_vs_rest)
@@ -42,22 +64,24 @@ def check_classes(claim: ClassesClaim, data: LabelledRows) -> str:
     )
 
 
-def _check_joint(claim: ClassesClaim, held: HeldRows) -> str:
+def _check_joint(claim: ClassesClaim, held: HeldRows, tests: ClassesTests) -> str:
     classifier = "linear classifier" + ("" if claim.intercept else " through the origin")
     if isinstance(claim.joint, KeslerMultipliers):
-        _check_conflict(claim.joint, held.all(), claim.intercept)
+        tests.conflict(_terms(claim.joint, held.all()), claim.intercept)
         return f"no {classifier} gets {len(set(claim.joint.rows)):,} of the rows right"
     if not claim.intercept and any(score.offset for score in claim.joint):
         raise InvalidCertificate("a score does not pass through the origin")
-    _check_scores(claim.joint, held)
+    tests.scores(claim.joint, held)
     return f"one {classifier} gets all {sum(map(len, held.by_class)):,} rows right"
 
 
-def _check_comparison(claim: TwoClassClaim, held: HeldRows, high: int, low: int | None) -> None:
-    if _plainly_separates(claim, held, high, low):
+def _check_comparison(
+    claim: TwoClassClaim, held: HeldRows, high: int, low: int | None, tests: TwoClassTests | None
+) -> None:
+    if tests is None and _plainly_separates(claim, held, high, low):
         return
     try:
-        check_two_class(claim, held.versus(high, low))
+        check_two_class(claim, held.versus(high, low), tests)
     except InvalidCertificate as error:
         other = "the rest" if low is None else f"class {low}"
         raise InvalidCertificate(
@@ -80,14 +104,18 @@ def _plainly_separates(claim: TwoClassClaim, held: HeldRows, high: int, low: int
     )
 
 
-def _check_scores(scores: tuple[Hyperplane, ...], held: HeldRows) -> None:
-    if [len(score.normal) for score in scores] != [held.columns] * len(held.packed):
+def integer_scores(scores: Sequence[Hyperplane], classes: int, columns: int) -> list[list[int]]:
+    """The normal and the offset of each class's score, over one denominator."""
+    if [len(score.normal) for score in scores] != [columns] * classes:
         raise InvalidCertificate(
-            f"expected {len(held.packed)} scores, each with a normal of {held.columns} numbers"
+            f"expected {classes} scores, each with a normal of {columns} numbers"
         )
     numbers, _ = common_denominator(x for score in scores for x in (*score.normal, score.offset))
-    width = held.columns + 1
-    planes = [numbers[start : start + width] for start in range(0, len(numbers), width)]
+    return [numbers[start : start + columns + 1] for start in range(0, len(numbers), columns + 1)]
+
+
+def _check_scores(scores: Sequence[Hyperplane], held: HeldRows) -> None:
+    planes = integer_scores(scores, len(held.by_class), held.columns)
     for code, rival in permutations(range(len(planes)), 2):
         lead = list(map(sub, planes[code], planes[rival]))
         if not held.packed[code].all_positive(lead):
@@ -95,20 +123,26 @@ def _check_scores(scores: tuple[Hyperplane, ...], held: HeldRows) -> None:
             raise InvalidCertificate(f"{row_name(row.number)} does not score most for its class")
 
 
-def _check_conflict(conflict: KeslerMultipliers, data: LabelledRows, intercept: bool) -> None:
+def _terms(conflict: KeslerMultipliers, data: LabelledRows) -> list[Term]:
     if not 0 < len(conflict.rows) == len(conflict.rivals) == len(conflict.weights):
         raise InvalidCertificate("a conflict needs rows, and a rival and a weight for each")
     weights, _ = common_denominator(conflict.weights)
-    chosen = data.select(conflict.rows)
-    terms: dict[int, list[tuple[Row, int]]] = defaultdict(list)
+    chosen, terms = data.select(conflict.rows), []
     for (code, row), rival, weight in zip(chosen, conflict.rivals, weights, strict=True):
         if weight <= 0 or rival == code or not 0 <= rival < data.class_count:
             raise InvalidCertificate(
                 f"{row_name(row.number)} needs a positive weight, and another class as its rival"
             )
-        terms[code].append((row, weight))
-        terms[rival].append((row, -weight))
-    for code, own in terms.items():
-        rows, factors = zip(*own, strict=True)
+        terms.append(Term(row, code, rival, weight))
+    return terms
+
+
+def _check_conflict(terms: list[Term], intercept: bool) -> None:
+    by_class: dict[int, list[tuple[Row, int]]] = defaultdict(list)
+    for row, own, rival, weight in terms:
+        by_class[own].append((row, weight))
+        by_class[rival].append((row, -weight))
+    for code, parts in by_class.items():
+        rows, factors = zip(*parts, strict=True)
         if (intercept and sum(factors)) or any(weighted_sum(rows, factors)[0].values()):
             raise InvalidCertificate(f"the conflict's weights do not cancel for class {code}")

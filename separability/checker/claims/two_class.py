@@ -1,10 +1,12 @@
 """The checks of a separator, an overlap and a margin."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
+from typing import NamedTuple
 
 from separability.checker.arithmetic import common_denominator, times, weighted_sum
 from separability.checker.dataset import LabelledRows, row_name
+from separability.checker.readers import Row
 from separability.errors import InvalidCertificate
 from separability.evidence.geometry import HullPoints, Hyperplane
 from separability.evidence.numerals import decimal_text
@@ -14,13 +16,24 @@ _CLASSES = ("negative", "positive")
 _ZERO = Fraction(0)
 
 
-def check_two_class(claim: TwoClassClaim, data: LabelledRows) -> str:
+class TwoClassTests(NamedTuple):
+    """The arithmetic that confirms each kind of evidence: exact, or on enclosures."""
+
+    separator: Callable[[Hyperplane, LabelledRows, Fraction], int]
+    overlap: Callable[[HullPoints, LabelledRows, bool], None]
+    upper_end: Callable[[MarginClaim, LabelledRows, bool], None]
+
+
+def check_two_class(
+    claim: TwoClassClaim, data: LabelledRows, tests: TwoClassTests | None = None
+) -> str:
+    tests = tests or TwoClassTests(_check_separator, _check_overlap, _check_upper_end)
     if data.class_count != 2:
         raise InvalidCertificate(f"expected two classes, found {data.class_count}")
     if isinstance(claim.evidence, HullPoints):
         if claim.margin is not None:
             raise InvalidCertificate("an overlap has no margin")
-        check_overlap(claim.evidence, data, claim.intercept)
+        tests.overlap(claim.evidence, data, claim.intercept)
         if not claim.intercept:
             return (
                 f"a weighted average of {len(claim.evidence.rows):,} rows, those of the negative "
@@ -34,17 +47,17 @@ def check_two_class(claim: TwoClassClaim, data: LabelledRows) -> str:
         raise InvalidCertificate("the hyperplane does not pass through the origin")
     if claim.margin is not None and min(claim.margin.lower, claim.margin.upper) < 0:
         raise InvalidCertificate("an end of the margin is negative")
-    count = check_separator(claim.evidence, data, claim.margin.lower if claim.margin else _ZERO)
+    count = tests.separator(claim.evidence, data, claim.margin.lower if claim.margin else _ZERO)
     proved = f"all {count:,} rows are strictly on their side of the hyperplane"
     proved += "" if claim.intercept else " through the origin"
     if claim.margin is None:
         return proved
-    _check_upper_end(claim.margin, data, claim.intercept)
+    tests.upper_end(claim.margin, data, claim.intercept)
     ends = margin_text(claim.margin.lower, claim.margin.upper)
     return f"{proved}, and the maximum margin is {ends}"
 
 
-def check_separator(hyperplane: Hyperplane, data: LabelledRows, margin: Fraction = _ZERO) -> int:
+def _check_separator(hyperplane: Hyperplane, data: LabelledRows, margin: Fraction) -> int:
     """Confirm that `y (normal · x + offset) > 0` in every row, and count the rows.
 
     Both classes must occur, and no row may be nearer to the hyperplane than `margin`.
@@ -76,7 +89,7 @@ def check_separator(hyperplane: Hyperplane, data: LabelledRows, margin: Fraction
     return sum(sizes)
 
 
-def check_overlap(points: HullPoints, data: LabelledRows, intercept: bool) -> None:
+def _check_overlap(points: HullPoints, data: LabelledRows, intercept: bool) -> None:
     """Confirm that the two hull points are one. No hyperplane has it strictly on both sides."""
     gap, _ = _hull_gap(points, data, intercept)
     if columns := [column for column, difference in gap.items() if difference]:
@@ -90,10 +103,10 @@ def _squared_length(entries: Iterable[int]) -> int:
     return sum(entry * entry for entry in entries)
 
 
-def _hull_gap(
+def signed_weights(
     points: HullPoints, data: LabelledRows, intercept: bool
-) -> tuple[dict[int, int], int]:
-    """Σ λ y x, the positive hull point minus the negative one, over a denominator."""
+) -> tuple[list[Row], list[int], int]:
+    """The rows, and λ y for each over a denominator, if the weights λ make averages."""
     if len(points.rows) != len(points.weights):
         raise InvalidCertificate(
             f"expected {len(points.rows)} weights, one for each row, found {len(points.weights)}"
@@ -114,6 +127,14 @@ def _hull_gap(
             raise InvalidCertificate(
                 f"the weights of {name} sum to {'more' if total > common else 'less'} than 1"
             )
+    return rows, signed, common
+
+
+def _hull_gap(
+    points: HullPoints, data: LabelledRows, intercept: bool
+) -> tuple[dict[int, int], int]:
+    """Σ λ y x, the positive hull point minus the negative one, over a denominator."""
+    rows, signed, common = signed_weights(points, data, intercept)
     gap, denominator = weighted_sum(rows, signed)
     return gap, denominator * common
 
