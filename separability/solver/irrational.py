@@ -82,7 +82,8 @@ def _by_enclosures(
         failed, support = overlap.rows, np.array(overlap.rows)
     raise LimitReached(
         f"{PRECISION_BITS:,} bits of the irrational features do not settle it: the classes touch "
-        "in an exact tie, or the neurons are saturated, which a smaller gain avoids"
+        "in an exact tie, some features are exact combinations of others, or the neurons are "
+        "saturated, which a smaller gain avoids"
     )
 
 

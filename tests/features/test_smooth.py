@@ -199,6 +199,17 @@ def test_equal_inputs_are_an_exact_overlap(tmp_path):
     assert result.overlap_rows == (0, 2)
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+def test_equal_sums_are_an_exact_overlap(intercept, tmp_path):
+    X, y = [[0, 1], [1, 0], [2, 2]], [0, 1, 0]
+    network = sep.Network([([[1, 1], [2, 2], [-3, -3]], [0, 1, 2])], "tanh")
+    result = sep.verify(X, y, network=network, intercept=intercept)
+    assert checked(result, X, y, tmp_path) == "inseparable"
+    stored = result.certificate().to_json()
+    stored["network"]["layers"][0]["weights"][2][1] = f"-{3 * 2**200 + 1}/{2**200}"
+    refused(stored, X, y)
+
+
 def test_an_exact_tie_is_undecided():
     """tanh is odd, so the origin is midway between the features of x and -x."""
     network = sep.Network([([[1], [2]], [0, 0])], "tanh")

@@ -47,10 +47,9 @@ class _Features:
         return row
 
     def identity(self, row: Row) -> tuple[Fraction, ...]:
-        """Rows with one identity have equal features."""
+        """The sums of the first smooth layer. Where they are equal, so are the features."""
         row = self.last_rational(row)
-        entries = row.dense(len(self._irrational[0].weights[0]))
-        return tuple(Fraction(entry, row.denominator) for entry in entries)
+        return tuple(Fraction(top, row.denominator) for top in self._irrational[0].sums(row))
 
     def ball(self, row: Row) -> Ball:
         if (ball := self._known.get(row.number)) is None:
@@ -177,8 +176,9 @@ def _check_conflict(features: _Features, terms: list[Term], intercept: bool) -> 
     rows, weights = [term.row for term in terms], [term.weight for term in terms]
     totals: Counter[object] = Counter()
     for row, own, rival, weight in terms:
-        totals[own, features.identity(row)] += weight
-        totals[rival, features.identity(row)] -= weight
+        identity = features.identity(row)
+        totals[own, identity] += weight
+        totals[rival, identity] -= weight
     if not any(totals.values()):
         return
     # The equations of all classes sum to zero, so those of one follow from the others.

@@ -39,12 +39,12 @@ class Layer:
 
     def exactly(self, row: Row) -> Row:
         """The outputs, for an activation that is not smooth."""
-        values, denominator = self._piecewise(self._sums(row), self.denominator * row.denominator)
+        values, denominator = self._piecewise(self.sums(row), self.denominator * row.denominator)
         return self._scaled(row, values, denominator)
 
     def enclosed(self, ball: Ball, bits: int) -> Ball:
         """A ball that holds the outputs at every point of this one."""
-        sums, bottom = self._sums(ball.centre), self.denominator * ball.centre.denominator
+        sums, bottom = self.sums(ball.centre), self.denominator * ball.centre.denominator
         spreads = list(map(ball.spread, self.weights))
         ends: list[Sequence[int]] = []
         for value, spread in zip(sums, spreads, strict=True):
@@ -59,7 +59,8 @@ class Layer:
         centre = self._scaled(ball.centre, [low + high for low, high in ends], 2 * denominator)
         return Ball(centre, [(high - low) * self.scale.numerator for low, high in ends])
 
-    def _sums(self, row: Row) -> list[int]:
+    def sums(self, row: Row) -> list[int]:
+        """W x + b, over the layer's denominator times the row's."""
         pairs = zip(self.weights, self.biases, strict=True)
         return [row.dot(weights) + bias * row.denominator for weights, bias in pairs]
 

@@ -7,6 +7,7 @@ activation there are no exact rows, but enclosures to any precision.
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -103,8 +104,10 @@ class FeaturePoints(Enclosable):
 
     def identities(self, rows: Indices) -> list[int]:
         names: dict[tuple[int, ...], int] = {}
-        inputs = self._last_rational(rows).numerators.tolist()
-        return [names.setdefault(tuple(row), len(names)) for row in inputs]
+        layer = self._stages[self._rational_depth].layer
+        linear = replace(layer, activation=named_activation("linear"))
+        sums = exact_forward(self._last_rational(rows), [linear], [np.arange(len(layer.biases))])
+        return [names.setdefault(tuple(row), len(names)) for row in sums.numerators.tolist()]
 
     def _last_rational(self, rows: Indices) -> ExactRows:
         """What the first smooth layer is given."""
