@@ -41,7 +41,7 @@ def labelled_scope(certificate: Certificate, data: Data, heading: Heading) -> Sc
         "incomplete": tally.incomplete,
         "with a count of 0": tally.zero_count,
     }
-    unused = sorted(j for j in (*record.dropped, record.ids) if j is not None)
+    unused = sorted(j for j in (*record.dropped, record.ids, record.counts) if j is not None)
     names = tuple(column_name(heading.names, j) for j in unused)
     features = "; then ".join(f"{each.kind} {each.describe()}" for each in certificate.maps)
     return Scope(used, left_out, _label(data, heading.label_names), names, features or None)

@@ -59,6 +59,39 @@ def test_skipped_lines_count_only_where_they_are_data(text, skip, hidden, label,
     assert (result.rows_used, result.rows_total, result.label) == (2, 2 + hidden, label)
 
 
+def with_reading(path, short, folder, keywords, **changes):
+    """The certificate of the shorter file, passed off as one of the longer."""
+    stored = sep.verify(short, **keywords).certificate().to_json()
+    stored["digest"] = sep.verify(path, **keywords).certificate().digest
+    stored["reading"] |= changes
+    return sep.check(saved(stored, folder), path)
+
+
+@pytest.mark.parametrize(("header", "row"), [("id,v\n", '{},"[{}, 1]"\n'), ("id,u\n", "{},{}\n")])
+def test_skipped_rows_count_where_labels_are_matched_by_id(header, row, tmp_path):
+    rows = [row.format(name, x) for name, x in zip("pqr", (9, 1, 5), strict=True)]
+    (path := tmp_path / "data.csv").write_text(header + "".join(rows))
+    (short := tmp_path / "short.csv").write_text(header + "".join(rows[1:]))
+    (labels := tmp_path / "labels.csv").write_text("id,y\nr,b\nq,a\np,a\n")
+    result = with_reading(path, short, tmp_path, {"labels": labels, "y": "y"}, skip=2)
+    assert (result.verdict, result.rows_used, result.rows_total) == ("separable", 2, 3)
+
+
+def test_a_skipped_class_of_vectors_is_counted(tmp_path):
+    rows = '"[0, 1]",a\n"[2, 1]",b\n'
+    (path := tmp_path / "data.csv").write_text(f'v,y\n"[1, 1]",c\n{rows}')
+    (short := tmp_path / "short.csv").write_text(f"v,y\n{rows}")
+    result = with_reading(path, short, tmp_path, {"y": "y"}, skip=2)
+    assert (result.rows_used, result.rows_total) == (2, 3)
+
+
+def test_a_column_of_counts_is_named_as_left_out(tmp_path):
+    """Read as a feature, it separates the classes."""
+    (path := tmp_path / "data.csv").write_text("n,x,y\n1,0,a\n2,0,b\n1,1,a\n")
+    result = sep.check(sep.verify(path, "y", counts="n").certificate(), path)
+    assert (result.verdict, result.columns_left_out) == ("inseparable", ("n",))
+
+
 def test_a_regression_on_text_counts_skipped_rows(tmp_path):
     (path := tmp_path / "data.csv").write_text("site,y\nr,no\np,no\nq,yes\n")
     (short := tmp_path / "short.csv").write_text("site,y\np,no\nq,yes\n")

@@ -7,7 +7,7 @@ from typing import Any
 
 from separability.checker.readers import cells, formats
 from separability.checker.readers.opening import text_lines, unpacked
-from separability.checker.readers.rows import Data
+from separability.checker.readers.rows import Data, labels_by_id
 from separability.evidence.reading import ReadSpec
 
 Cells = Sequence[Any]
@@ -69,14 +69,20 @@ def _skipped_rows(content: str | bytes, record: ReadSpec, kept: int) -> list[Cel
 def _is_data(row: Cells, record: ReadSpec, features: list[int], data: Data, named: bool) -> bool:
     """A header can be made of numbers, so the first full row needs a label of the data as well."""
     numeric = [row[j] for j in features if j not in record.levels and j not in record.vectors]
+    try:
+        numeric += [x for j in record.vectors for x in cells.vector(row[j]) or ()]
+    except ValueError:
+        return False
     given = [x for x in numeric if cells.text(x).strip().lower() not in cells.NOT_A_NUMBER]
     given = [x for x in given if cells.text(x).strip() not in record.na_values]
-    if not all(cells.number(cell, record.decimal) for cell in given):
+    if not all(cells.number(x, record.decimal) or cells.number(x) for x in given):
         return False
     texts = {j: cells.level(row[j]) for j in record.levels}
     if named and (given or (texts and all(texts.values()))):
         return True
     known = bool(given) or all(text in record.levels[j] for j, text in texts.items())
+    if features and record.ids is not None and record.labels:
+        return cells.level(row[record.ids]) in labels_by_id(data.label_content, record.labels)
     if record.label is None:
         return known and record.labels is None and bool(given or texts)
     label = cells.written_class(row[record.label], record.decimal, data.record.fold_case)

@@ -153,7 +153,7 @@ class Data:
         """The cells of each row with its label; None for the cells of a row that is not wanted."""
         record, rows = self.record, self.cell_rows(wanted)
         if record.ids is not None and record.labels:
-            by_id = _labels_by_id(self.label_content, record.labels)
+            by_id = labels_by_id(self.label_content, record.labels)
             return ((row, row and by_id[cells.level(row[record.ids])]) for row in rows)
         if self.label_rows:
             return zip(rows, self.label_rows(wanted), strict=True)
@@ -222,7 +222,7 @@ def _count(cell: Any, decimal: str) -> int | None:
     return count
 
 
-def _labels_by_id(content: str | bytes, record: ReadSpec) -> dict[str, Any]:
+def labels_by_id(content: str | bytes, record: ReadSpec) -> dict[str, Any]:
     rows = list(filter(None, formats.file_rows(content, record, _EVERY_ROW)))
     labels = {cells.level(row[record.ids or 0]): row[record.label or 0] for row in rows}
     if len(labels) < len(rows):
