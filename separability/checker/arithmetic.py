@@ -10,14 +10,14 @@ from separability.checker.readers.doubles import ScaledRow
 from separability.errors import InvalidCertificate
 from separability.support import limits
 
-_BITS_PER_DIGIT = math.log2(10)
+BITS_PER_DIGIT = math.log2(10)
 
 
 def require_affordable(count: int, bits: int) -> None:
     """Refuse to make `count` integers of so many bits, if a few bytes could cost hours that way."""
-    if bits > limits.SHORT_DIGITS * _BITS_PER_DIGIT or count * bits > limits.GROWTH_BITS:
+    if bits > limits.SHORT_DIGITS * BITS_PER_DIGIT or count * bits > limits.GROWTH_BITS:
         raise InvalidCertificate(
-            f"checking it would take numbers of {bits / _BITS_PER_DIGIT:,.0f} digits, {count:,} "
+            f"checking it would take numbers of {bits / BITS_PER_DIGIT:,.0f} digits, {count:,} "
             "at a time, which is beyond the limit"
         )
 
@@ -32,7 +32,7 @@ def common_denominator(numbers: Iterable[Fraction | int | float]) -> tuple[list[
     bottoms = {bottom for _, bottom in ratios}
     common = max(bottoms, default=1)
     # The weights of each class share one determinant, so two denominators cover a real proof.
-    most_bits = 2 * common.bit_length() + limits.SHORT_DIGITS * _BITS_PER_DIGIT
+    most_bits = 2 * common.bit_length() + limits.SHORT_DIGITS * BITS_PER_DIGIT
     for bottom in bottoms:
         common = math.lcm(common, bottom)
         if common.bit_length() > most_bits:

@@ -6,6 +6,7 @@ from separability.checker.claims import CHECKS, TABLE_CHECKS
 from separability.checker.claims.irrational import check_irrational
 from separability.checker.claims.least_degree import check_least_degree
 from separability.checker.dataset import LabelledRows
+from separability.checker.lengths import refuse_long_numbers
 from separability.checker.maps import MAPS
 from separability.checker.readers import Data
 from separability.checker.readers.heading import read_heading
@@ -24,6 +25,7 @@ def confirm(certificate: Certificate, data: Data, budget: Budget) -> tuple[str, 
             f"it was made for other data: expected the digest {certificate.digest:.23}..., "
             f"found {found:.23}..."
         )
+    refuse_long_numbers(certificate, data)
     if certificate.kind in TABLE_CHECKS:
         proved, scope = TABLE_CHECKS[certificate.kind](certificate, data)
         heading = read_heading(data)

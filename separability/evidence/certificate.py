@@ -6,13 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 from separability.errors import InputError, InvalidCertificate
-from separability.evidence.fields import (
-    Fields,
-    field,
-    items,
-    refuse_long_numbers,
-    refuse_unknown_keys,
-)
+from separability.evidence.fields import Fields, field, items, refuse_unknown_keys
 from separability.evidence.kinds import KINDS, Claim
 from separability.evidence.maps import MAP_KINDS, FeatureMap
 from separability.evidence.network import Network
@@ -97,7 +91,6 @@ class Certificate:
                 f"it has format {version}, and this release reads formats 1 and 2; "
                 "a newer separability may read it"
             )
-        refuse_long_numbers(stored)
         claim = _of_kind(KINDS, stored).from_json(stored)
         if (verdict := field(stored, "verdict", str)) != claim.verdict:
             raise InvalidCertificate(

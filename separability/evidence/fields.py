@@ -7,12 +7,10 @@ from typing import Any, TypeVar
 from separability.errors import InvalidCertificate
 from separability.evidence.geometry import HullPoints, Hyperplane
 from separability.evidence.numerals import parse_rational, rational_text
-from separability.support import limits
 
 T = TypeVar("T")
 Fields = Mapping[str, Any]
 
-_TEXTS = ("reading", "classes")
 _NAMES = {dict: "an object", list: "a list", str: "a string", int: "an integer", bool: "a boolean"}
 
 
@@ -54,21 +52,6 @@ def numbers(fields: Fields, key: str) -> tuple[Fraction, ...]:
 def read_intercept(fields: Fields) -> bool:
     """Hyperplanes have an intercept, unless the claim says otherwise."""
     return field(fields, "intercept", bool) if "intercept" in fields else True
-
-
-def refuse_long_numbers(stored: Fields) -> None:
-    """Reducing a fraction takes quadratic time, so refuse numbers that no proof so short needs."""
-    lengths, waiting = [0], [part for key, part in stored.items() if key not in _TEXTS]
-    while waiting:
-        if isinstance(part := waiting.pop(), str):
-            lengths.append(len(part))
-        elif isinstance(part, dict | list):
-            waiting += part.values() if isinstance(part, dict) else part
-    longest = max(lengths)
-    if longest > limits.SHORT_DIGITS and longest**2 > limits.DIGITS_PER_NUMBER * sum(lengths):
-        raise InvalidCertificate(
-            f"a number has {longest:,} digits, more than the limit for a certificate of this size"
-        )
 
 
 def refuse_unknown_keys(stored: object, understood: object) -> None:

@@ -201,6 +201,8 @@ def _number(value: Any, place: str) -> Number:
         value = value.tolist()
     if type(value) is int or (type(value) is float and math.isfinite(value)):
         return value
+    if type(value) is Fraction and type(value.numerator) is type(value.denominator) is int:
+        return value  # Reducing it again would take quadratic time.
     try:
         top, bottom = value.as_integer_ratio()
     except (AttributeError, OverflowError, ValueError):

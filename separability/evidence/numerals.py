@@ -2,26 +2,40 @@
 
 Python refuses to convert integers of more than 4,300 digits (at its strictest, 640). That setting
 is global, so long numerals are split here, not allowed there.
+Reducing a fraction takes quadratic time, so a very long one is taken as it is written.
 """
 
 import re
-from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from dataclasses import dataclass
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
+from numbers import Rational
+from typing import cast
 
-from separability.support.limits import CERTIFICATE_DIGITS
+from separability.support.limits import CERTIFICATE_DIGITS, SHORT_DIGITS
 
 _SHORT = 512
 _RATIONAL = re.compile(r"(-?)([0-9]+)(?:/([0-9]+))?")
+_UNROUNDED = Context(MAX_PREC, Emax=MAX_EMAX)
+
+
+@Rational.register
+@dataclass
+class _Unreduced:
+    """`Fraction` takes these two over as they are. Its arithmetic and order are still right."""
+
+    numerator: int
+    denominator: int
 
 
 @lru_cache(maxsize=32)
-def _power_of_ten(exponent: int) -> int:
-    return 10**exponent
+def _power_of_five(exponent: int) -> int:
+    return 5**exponent
 
 
 def _cut(digits: int) -> int:
-    """Where to split a numeral: a power of two, so that few powers of ten are ever needed."""
+    """Where to split a numeral: a power of two, so that few powers are ever needed."""
     return 1 << ((digits - 1).bit_length() - 1)
 
 
@@ -29,16 +43,19 @@ def _integer(digits: str) -> int:
     if len(digits) <= _SHORT:
         return int(digits)
     low = _cut(len(digits))
-    return _integer(digits[:-low]) * _power_of_ten(low) + _integer(digits[-low:])
+    return (_integer(digits[:-low]) * _power_of_five(low) << low) + _integer(digits[-low:])
 
 
-def _digits(number: int) -> str:
-    at_least = (number.bit_length() - 1) * 3 // 10
-    if at_least <= _SHORT:
-        return str(number)
-    low = _cut(at_least)
-    head, tail = divmod(number, _power_of_ten(low))
-    return _digits(head) + _digits(tail).zfill(low)
+@lru_cache(maxsize=32)
+def _power_of_two(exponent: int) -> Decimal:
+    return _UNROUNDED.power(2, exponent)
+
+
+def _decimal(number: int) -> Decimal:
+    if (bits := number.bit_length()) <= 8 * _SHORT:
+        return Decimal(number)
+    head = number >> (low := _cut(bits))
+    return _UNROUNDED.fma(_decimal(head), _power_of_two(low), _decimal(number - (head << low)))
 
 
 def rational_text(number: Fraction | int | float) -> str:
@@ -47,9 +64,8 @@ def rational_text(number: Fraction | int | float) -> str:
     >>> rational_text(-0.75), len(rational_text(10**5000))
     ('-3/4', 5001)
     """
-    top, bottom = number.as_integer_ratio()
-    text = "-" * (top < 0) + _digits(abs(top))
-    return text if bottom == 1 else f"{text}/{_digits(bottom)}"
+    top, bottom = map(_decimal, number.as_integer_ratio())
+    return str(top) if bottom == 1 else f"{top}/{bottom}"
 
 
 def parse_rational(text: object) -> Fraction:
@@ -66,7 +82,10 @@ def parse_rational(text: object) -> Fraction:
         raise ValueError(f"a number has more than {CERTIFICATE_DIGITS:,} digits, the limit")
     if not (denominator := _integer(bottom)):
         raise ValueError("a denominator is 0")
-    return Fraction(-_integer(top) if sign else _integer(top), denominator)
+    numerator = -_integer(top) if sign else _integer(top)
+    if numerator and len(top) + len(bottom) > SHORT_DIGITS:
+        return Fraction(cast(Rational, _Unreduced(numerator, denominator)))
+    return Fraction(numerator, denominator)
 
 
 def decimal_text(number: Fraction, digits: int, *, up: bool = False) -> str:
@@ -76,5 +95,5 @@ def decimal_text(number: Fraction, digits: int, *, up: bool = False) -> str:
     ('0.6666', '6.667e-41')
     """
     context = Context(digits, ROUND_CEILING if up else ROUND_FLOOR, MIN_EMIN, MAX_EMAX, traps=[])
-    value = context.normalize(context.divide(*map(Decimal, number.as_integer_ratio())))
+    value = context.normalize(context.divide(*map(_decimal, number.as_integer_ratio())))
     return format(value, "f" if -6 <= value.adjusted() < digits else "e")

@@ -22,13 +22,7 @@ MONOMIALS = 100_000
 CERTIFICATE_DIGITS = 1_000_000
 """The most digits in one integer of a certificate."""
 SHORT_DIGITS = 100_000
-"""Any certificate may hold a number of this many characters, and a map may give one as long."""
-DIGITS_PER_NUMBER = 64_000
-"""A number of L characters, if it is longer, needs a certificate of L² / this many characters.
-
-Long numbers are determinants, and a determinant of k rows comes with about k others as long. One
-row of a file adds at most `DIGITS` + 2 `EXPONENT` digits to a numerator and to its denominator.
-"""
+"""Any certificate may hold a number of this many digits, and a map may give one as long."""
 GROWTH_BITS = 1 << 30
 """The most bits by which one list may grow over a common denominator, or through a map."""
 CERTIFICATE_BYTES = 2 << 30

@@ -1,6 +1,7 @@
 """A few bytes cannot cost hours or all the memory, and a time limit holds."""
 
 import json
+import math
 import signal
 from random import Random
 
@@ -8,6 +9,7 @@ import pytest
 
 import separability as sep
 from separability.api import check as checking
+from separability.checker.readers.digest import values_digest
 from tests.checker.forging import honest
 from tests.checker.test_forgeries import APART, OVERLAP, SEPARATOR, changed, stored
 from tests.cli.running import run
@@ -23,15 +25,28 @@ def confirm(folder, text, certificate):
     return sep.check(folder / "proof.json", folder / "data.csv")
 
 
-@pytest.mark.parametrize("place", ["hyperplane.offset", "margin.upper", "network"])
-def test_one_huge_fraction_is_refused_unread(place, tmp_path, monkeypatch):
-    huge = f"{'37' * 499_999}/{'73' * 499_999}"
-    value = (
-        sep.Network([([[1, 0]], [0])]).to_json() | {"leak": huge} if place == "network" else huge
-    )
-    monkeypatch.setattr("separability.evidence.numerals._integer", None)
+@pytest.mark.parametrize("place", ["hyperplane.offset", "hyperplane.normal", "network"])
+def test_long_fractions_are_refused_before_any_arithmetic(place, tmp_path, monkeypatch):
+    huge = [f"{digits(120_000, seed)}/{digits(120_000, -seed - 9)}" for seed in range(6)]
+    network = sep.Network([([[1, 0]], [0])], "leaky").to_json() | {"leak": huge[0]}
+    value = {"hyperplane.offset": huge[0], "hyperplane.normal": huge, "network": network}[place]
+    gcd = math.gcd
+
+    def short_gcd(*numbers):
+        assert max(numbers).bit_length() < 10_000
+        return gcd(*numbers)
+
+    monkeypatch.setattr(math, "gcd", short_gcd)
     with pytest.raises(sep.InvalidCertificate, match="more than the limit"):
         confirm(tmp_path, APART, changed(stored(APART, SEPARATOR), {place: value}))
+
+
+def test_a_long_number_is_accepted_where_the_data_needs_it():
+    X, y = [[10**150_000], [10**150_000 + 1]], [0, 1]
+    honest = sep.verify([[0], [1]], y).certificate().to_json()
+    honest["digest"] = values_digest(X, y)
+    honest["hyperplane"] = {"normal": ["1"], "offset": f"-2{'0' * 149_999}1/2"}
+    assert sep.check(sep.Certificate.from_json(honest), X, y).verdict == "separable"
 
 
 @pytest.mark.parametrize(
