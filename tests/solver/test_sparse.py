@@ -10,6 +10,7 @@ import separability as sep
 from separability.points import ArrayPoints, dense, rational_points
 from separability.points.centred import centred
 from separability.solver import balances, ladder, margin, sparse
+from separability.solver.gram import upper_gram
 from separability.solver.prove.balanced import has_positive_balance
 from separability.solver.prove.dependence import unproved_dependences
 from separability.solver.prove.lifting import lifted_weights
@@ -110,6 +111,15 @@ def test_an_overlap_beyond_the_limit_is_undecided_with_advice_that_a_table_can_f
     result = sep.verify(*levels(0, 1))
     assert result.verdict == "undecided"
     assert "merge rare levels" in result.reason
+
+
+@pytest.mark.parametrize("share", [0.01, 0.3, 1.0])
+def test_the_gram_matrix_of_any_pattern(share):
+    rng = np.random.default_rng(0)
+    values = rng.integers(1, 9, (700, 6, 30)) * (rng.random((700, 6, 30)) < share)
+    values *= rng.random((700, 6, 1)).argsort(axis=1) < 2
+    values = values.reshape(700, -1).astype(float)
+    assert (np.triu(upper_gram(csr_array(values), Budget())) == np.triu(values.T @ values)).all()
 
 
 def proves(rows, guess, relative=0.0, absolute=0.0):
