@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,6 +27,8 @@ T = TypeVar("T")
 
 QUICK_STEPS = 40
 """The longest round of the first descent, after which a pair may give the verdict sooner."""
+FIRST_PAIRS = 200
+"""So many of the most confused pairs are tried for that."""
 
 
 class LazySequence(Sequence[T]):
@@ -218,7 +221,7 @@ class _Search:
         if not search.separates:
             self._identical_rows()
         order = np.argsort(search.leads.min(axis=1)).tolist()
-        for pair in self._open_pairs():
+        for pair in islice(self._open_pairs(), FIRST_PAIRS):
             if self._overlapping:
                 break
             self._decide(pair)
@@ -232,6 +235,8 @@ class _Search:
             return
         for pair in self._open_pairs():
             self._decide(pair)
+            if self._overlapping and isinstance(found.joint, Undecided):
+                found.joint = self._from_pair(pair)
         for code in order:
             self._alone(code)
 

@@ -49,8 +49,8 @@ def give_up_unless_small(points: Points, reason: str) -> None:
     count, columns = points.shape
     if columns > LAST_RESORT_COLUMNS and count * columns > LAST_RESORT_ENTRIES:
         raise LimitReached(
-            f"the search among {columns:,} sparse features {reason}; to go on, merge rare levels "
-            "or words, or leave out the columns that have most of them"
+            f"the search for {columns:,} coefficients {reason}; to go on, merge rare levels or "
+            "words, or keep fewer columns or classes"
         )
 
 
