@@ -90,7 +90,7 @@ class Frame:
             cells = self._cells(node)
             present = set(cells)
             declared = self.record.levels[self.formula.columns[node.value]]
-            names = {level: level for level in declared if level in present}
+            names: dict[Any, str] = {level: level for level in declared if level in present}
         else:
             cells, bottom = self.numbers(node)
             names = {top: level_name(top, bottom) for top in sorted(set(cells))}
