@@ -10,6 +10,7 @@ import pandas as pd
 from benchmarks import peers, texts
 from benchmarks.checking import checking
 from benchmarks.files import files
+from benchmarks.probing import probing
 from benchmarks.shapes import has_narrow_margin, is_separable, warm_up
 from benchmarks.timing import Contest, Timing, measure
 from tests import workloads
@@ -97,6 +98,7 @@ SECTIONS: dict[str, Callable[[], Iterator[Contest]]] = {
     "dense": dense,
     "sparse": sparse,
     "classes": classes,
+    "probe": probing,
     "checking": checking,
     "files": files,
 }
