@@ -1,7 +1,7 @@
 """Write `minilm.npz`: each layer of a pretrained sentence encoder, on definitions from WordNet.
 
 It needs PyTorch, transformers, and WordNet 3 (Debian's wordnet-base, or give its `data.noun`).
-The label says whether WordNet's editors filed the noun under acts or under communication.
+The label says whether WordNet's editors filed the noun under acts or under artifacts.
 """
 
 import random
@@ -13,7 +13,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-TOPICS = {"04": "act", "10": "communication"}
+TOPICS = {"04": "act", "06": "artifact"}
 ROWS_A_TOPIC = 1000
 
 nouns = Path(sys.argv[1] if len(sys.argv) > 1 else "/usr/share/wordnet/data.noun")
@@ -21,7 +21,7 @@ entries = [line.split(" | ") for line in nouns.read_text().splitlines() if line[
 texts, labels = [], []
 for number, topic in TOPICS.items():
     definitions = {text.strip() for head, text in entries if head.split()[1] == number}
-    texts += random.Random(0).sample(sorted(definitions), ROWS_A_TOPIC)
+    texts += sorted(random.Random(0).sample(sorted(definitions), ROWS_A_TOPIC), key=len)
     labels += [topic] * ROWS_A_TOPIC
 
 tokenizer, model = AutoTokenizer.from_pretrained(MODEL), AutoModel.from_pretrained(MODEL)
