@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import reduce
 from xml.etree import ElementTree
@@ -21,6 +22,7 @@ _FORMULA = re.compile(
     _CELL
     + rb"([^>]*+)>\s*<(?:\w+:)?f\b[^>]*+>(?:[^<]*</(?:\w+:)?f>)?\s*(<(?:\w+:)?v\b[^>]*>[^<]*)?"
 )
+_UNPLACED_FORMULA = re.compile(rb'<(?:\w+:)?c\b(?![^>]*\br=")[^>]*+>\s*<(?:\w+:)?f\b')
 _XLS_UNSAVED = b"\3\0\0\0\0\0\xff\xff"
 """How an `.xls` stores a formula's result when that is empty."""
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -55,34 +57,48 @@ def _place(letters: bytes, number: bytes) -> Place:
 
 
 def sheet_markup(data: Content, name: str) -> Markup:
-    parts = members(data)
+    # Names of parts ignore letter case, and some programs write them with backslashes.
+    parts = {part.replace("\\", "/").lower(): part for part in members(data)}
+
+    def load(part: str) -> bytes:
+        return member(data, parts.get(part.lower(), part))
+
     if "content.xml" in parts:
-        return _ods_markup(member(data, "content.xml"), name)
-    books = [part for part in parts if part.lower().endswith("workbook.xml")]
+        return _ods_markup(load("content.xml"), name)
+    books = [part for part in parts if part.endswith("workbook.xml")]
+    if not books and "_rels/.rels" in parts:
+        books = [part for part in _linked(load, "", "Type", "officeDocument") if ".xml" in part]
     if not books:
         if parts:  # an .xlsb
             return Markup(unseen="merged cells")
         with open_content(data) as file:
             return Markup(unseen="formulas without saved values" * (_XLS_UNSAVED in file.read()))
-    book = member(data, books[0])
-    sheet = member(data, _sheet_part(data, books[0], book, name))
+    book = load(books[0])
+    sheet = load(_linked(load, books[0], "Id", _sheet_key(book, name))[0])
     _refuse_far_cells(sheet)
     errors = [_place(*found) for found in _ERROR.findall(sheet)] if b't="e"' in sheet else []
-    strings = b"".join(member(data, part) for part in parts if "sharedStrings" in part)
-    usual = books[0] == "xl/workbook.xml" and b"purl.oclc.org" not in book
+    strings = b"".join(load(part) for part in parts if "sharedstrings" in part)
+    usual = parts[books[0].lower()] == "xl/workbook.xml" and b"purl.oclc.org" not in book
     ordinary = usual and not errors and b"_x0" not in strings and b"_x0" not in sheet
-    return Markup(_unsaved(sheet, book), errors=errors, ordinary=ordinary)
+    unseen = "formulas without saved values" * bool(_UNPLACED_FORMULA.search(sheet))
+    return Markup(_unsaved(sheet, book), errors=errors, unseen=unseen, ordinary=ordinary)
 
 
-def _sheet_part(data: Content, book_part: str, book: bytes, name: str) -> str:
-    """The member that holds a sheet, which the workbook's relationships name."""
-    folder, file = posixpath.split(book_part)
+def _sheet_key(book: bytes, name: str) -> str:
     sheets = ElementTree.fromstring(book).findall("{*}sheets/{*}sheet")
     sheet = next(sheet for sheet in sheets if sheet.get("name") == name)
-    key = next(value for attribute, value in sheet.items() if attribute.endswith("}id"))
-    links = ElementTree.fromstring(member(data, posixpath.join(folder, "_rels", f"{file}.rels")))
-    target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
-    return posixpath.normpath(posixpath.join(folder, target)).lstrip("/")
+    return next(value for attribute, value in sheet.items() if attribute.endswith("}id"))
+
+
+def _linked(load: Callable[[str], bytes], part: str, attribute: str, value: str) -> list[str]:
+    """The parts that a part's relationships name, where an attribute ends in this value."""
+    folder, file = posixpath.split(part)
+    links = ElementTree.fromstring(load(posixpath.join(folder, "_rels", f"{file}.rels")))
+    return [
+        posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/")
+        for link in links
+        if link.get(attribute, "").rpartition("/")[2] == value
+    ]
 
 
 def _unsaved(sheet: bytes, book: bytes) -> list[Place]:

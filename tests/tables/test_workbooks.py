@@ -130,3 +130,27 @@ def test_merged_cells_and_formulas_in_ods(read, content, tmp_path):
     formula = b'<table:table-cell table:formula="of:=1+1"/>'
     with pytest.raises(InputError, match=r"'c' holds formulas without saved values \(from C15"):
         read(edited(path, "content.xml", b"<table:covered-table-cell/>", formula))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "in_links"),
+    [("/", "\\", False), ("sheet1", "Sheet1", False), ("workbook.xml", "book.xml", True)],
+)
+def test_unusual_names_of_parts(read, content, tmp_path, old, new, in_links):
+    rows = [["x", "label", "twice"], [1, 0, "=2*A2"], [2, 1, "=2*A3"]]
+    with (
+        zipfile.ZipFile(workbook(tmp_path / "a.xlsx", data=rows)) as usual,
+        zipfile.ZipFile(path := tmp_path / "b.xlsx", "w") as unusual,
+    ):
+        for name in usual.namelist():
+            text = usual.read(name).decode()
+            unusual.writestr(name.replace(old, new), text.replace(old, new) if in_links else text)
+    with pytest.raises(InputError, match="formulas without saved values"):
+        read(path)
+    assert content(read(path, drop=["twice"])) == ([[1], [2]], ["0", "1"])
+
+
+def test_formulas_in_cells_without_an_address(read, tmp_path):
+    rows = [["x", "label", "twice"], [1, 0, "=2*A2"], [2, 1, "=2*A3"]]
+    path = edited(workbook(tmp_path / "a.xlsx", data=rows), SHEET, rb' r="\w+"', b"")
+    assert "formulas without saved values" in read(path).warnings[0]
