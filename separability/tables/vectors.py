@@ -36,7 +36,7 @@ _PROBE = 30
 _CORRECT = "correct it, or leave the column out with --drop"
 _WRAPPED = re.compile(r"[\w.]+\((\[.*\])(?:,[^\[\]]*)?\)|c(\(.*\))|Float\d\d(\[.*\])", re.DOTALL)
 """As Python's array libraries, R and Julia print a vector."""
-_SCALAR = re.compile(r"np\.(?:float|u?int)[0-9]+\(([^()]*)\)")
+_SCALAR = re.compile(r"(?:np\.(?:float|u?int)[0-9]+|tensor)\(([^(),]*)[^()]*\)")
 _BOOLEANS = re.compile(r"(?:(?:True|False)[\s,]*)+")
 _HALF_OPEN = re.compile(r"\([^,]+,[^,]+\]|\[[^,]+,[^,]+[)\[]|\][^,]+,[^,]+[\[\]]")
 _NOT_PLAIN = re.compile(r"[\s,\[({]|^(?:[?.–—-]+|[#<-]?n/?an?>?|null|none)$", re.IGNORECASE)
@@ -87,10 +87,10 @@ def _split(text: str) -> tuple[list[str], bool]:
     text = text.strip()
     if wrapped := _WRAPPED.fullmatch(text):
         text = "".join(wrapped.groups(""))
-    enclosed = False
+    enclosed = bool(_SCALAR.fullmatch(text))
     while text[:1] + text[-1:] in ("[]", "()", "{}"):
         text, enclosed = text[1:-1].strip(), True
-    if "np." in text:
+    if "(" in text:
         text = _SCALAR.sub(r"\1", text)
     if enclosed and _BOOLEANS.fullmatch(text):
         text = text.replace("True", "1").replace("False", "0")

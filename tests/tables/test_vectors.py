@@ -28,6 +28,7 @@ PRINTED = {
     "r": lambda row: f"c{tuple(row.tolist())}",
     "julia": lambda row: f"Float32{row.tolist()}",
     "strings": lambda row: str(list(map(str, row))),
+    "tensors": lambda row: "[" + ", ".join(f"tensor({x}, device='cuda:0')" for x in row) + "]",
     "postgres": lambda row: "{" + ",".join(map(str, row)) + "}",
 }
 
@@ -151,3 +152,8 @@ def test_arrow_tensors_in_a_frame(take, content):
     tensors = pa.table({"v": pa.FixedShapeTensorArray.from_numpy_ndarray(VALUES)})
     frame = tensors.to_pandas(types_mapper=pd.ArrowDtype)
     assert content(take(frame, LABELS))[0] == VALUES.tolist()
+
+
+def test_printed_tensors_of_one_number(read, content):
+    table = read("loss,label\ntensor(0.5),tensor(0)\ntensor(-2.),tensor(1)\n")
+    assert content(table) == ([[0.5], [-2]], ["tensor(0)", "tensor(1)"])

@@ -167,7 +167,7 @@ def vector(cell: Any) -> Sequence[Any] | None:
     inner = inner.removeprefix("c")  # R's c(1, 2)
     while inner[:1] + inner[-1:] in ("[]", "()", "{}"):
         inner = inner[1:-1].strip()
-    inner = re.sub(r"np\.\w+\((.*?)\)", r"\1", inner)
+    inner = re.sub(r"(?:np\.\w+|tensor)\(([^,)]*).*?\)", r"\1", inner)
     inner = re.sub("['\"]", "", inner) if inner.startswith(("'", '"')) else inner
     inner = inner.replace("True", "1").replace("False", "0")
     mark = "," if "," in inner else ";" if ";" in inner else None
