@@ -68,3 +68,12 @@ def test_stata_value_labels_and_missing_codes(read, content, tmp_path, version):
     assert any("'99 = Refused'" in text and "--na-values" in text for text in table.warnings)
     assert len(read(path, missing="drop-rows", na_values=["99"]).codes) == 2
     assert column_names(str(path), table.record) == list(frame)
+
+
+def test_labelled_codes_of_stata_can_be_missing(read, content, tmp_path):
+    frame = pd.DataFrame({"age": [30, 40, 50, -9], "label": [0, 1, -9, 1]})
+    labels = {"age": {-9: "Refused"}, "label": {0: "no", 1: "yes", -9: "Refused"}}
+    frame.to_stata(path := tmp_path / "a.dta", write_index=False, value_labels=labels)
+    table = read(path, na_values=[-9], missing="drop-rows")
+    assert content(table) == ([[30], [40]], ["no", "yes"])
+    assert not any("value labels" in warning for warning in table.warnings)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from separability.tables.choosing import unique_names
 from separability.tables.columns import Distinct
 from separability.tables.labels import code_array
 from separability.tables.matrix import vector_column
+from separability.tables.missing import MissingCodes, spelled_codes
 from separability.tables.opening import Content, open_content, reading_as
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
@@ -30,12 +32,12 @@ def _load(data: Content) -> tuple[Any, list[Mapping[int, str]]]:
     return frame, [{int(code): text for code, text in each.items()} for each in labels]
 
 
-def _categories(values: Any, labels: Mapping[int, str]) -> Distinct:
+def _categories(values: Any, labels: Mapping[int, str], missing: MissingCodes) -> Distinct:
     """Where two codes share a label, or one has an empty label, each starts with its code."""
     if len(set(labels.values()) - {""}) < len(labels):
         labels = {code: f"{code} {text}".strip() for code, text in labels.items()}
     codes, rows = code_array(values)
-    names = [None if code != code else Verbatim(labels[code]) for code in codes]
+    names = [None if c != c or missing.matches(c) else Verbatim(labels[c]) for c in codes]
     column = Distinct((names, rows), text=True)
     column.categories = [Verbatim(labels[code]) for code in sorted(labels)]
     return column
@@ -45,6 +47,7 @@ def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
     """A column of which every value has a label is text, and any other keeps its numbers."""
     frame, value_labels = _load(data)
     header, columns, labelled, cautions = unique_names(frame.columns), [], [], []
+    missing = MissingCodes(() if of_labels else spelled_codes(options.na_values))
     for j, labels in enumerate(value_labels):
         values = frame.iloc[:, j].to_numpy()
         columns.append(vector_column(values))
@@ -52,9 +55,10 @@ def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
             continue
         present = set(np.unique(values[values == values]).tolist())
         if present and present <= labels.keys():
-            columns[j] = _categories(values, labels)
+            columns[j] = _categories(values, labels, missing)
             labelled.append(j)
-        elif codes := [f"{code:g} = {labels[code]}" for code in sorted(present & labels.keys())]:
+        elif found := sorted(filterfalse(missing.matches, present & labels.keys())):
+            codes = [f"{code:g} = {labels[code]}" for code in found]
             cautions.append(
                 f"column {quoted(header[j])} is read as numbers, though some have value labels "
                 f"({quoted_list(codes)}); name any that mean missing with --na-values"

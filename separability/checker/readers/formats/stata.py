@@ -3,6 +3,7 @@
 import warnings
 from typing import IO, Any
 
+from separability.checker.readers.cells import is_absent, without_codes
 from separability.checker.readers.formats.blocks import Rows, Wanted
 from separability.evidence.reading import ReadSpec, Verbatim
 
@@ -26,5 +27,6 @@ def rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
         texts = list(labels.values())
         if len(set(texts)) < len(texts) or not all(texts):
             labels = {code: f"{code} {text}".strip() for code, text in labels.items()}
-        columns[j] = [Verbatim(labels[code]) if code == code else None for code in columns[j]]
+        codes = map(without_codes(record.na_values, "."), columns[j])
+        columns[j] = [None if is_absent(code) else Verbatim(labels[code]) for code in codes]
     return zip(*columns, strict=True)
