@@ -29,11 +29,12 @@ from separability.solver import decide
 from separability.studies.sweep.svm import svm_correct
 from separability.studies.synthetic import rings
 
-# dimension, depth, widths, our trials, the peers' trials, the target
+# dimension, depth, activation, widths, our trials, the peers' trials, the target
 CURVES = [
-    (2, 1, (1, 100), 1000, 4, 200),
-    (2, 2, (1, 80), 100, 4, 10),
-    (100, 2, (101, 150), 50, 2, 30),
+    (2, 1, "relu", (1, 100), 1000, 4, 200),
+    (2, 1, "tanh", (1, 100), 500, 4, 50),
+    (2, 2, "relu", (1, 80), 100, 4, 10),
+    (100, 2, "relu", (101, 150), 50, 2, 30),
 ]
 STUDY_SVM = "the study's SVM"
 PEERS = {
@@ -44,12 +45,17 @@ PEERS = {
 
 
 def _peer_timings(
-    dimension: int, depth: int, widths: range, trials: int, names: Iterable[str] = PEERS
+    dimension: int,
+    depth: int,
+    activation: str,
+    widths: range,
+    trials: int,
+    names: Iterable[str] = PEERS,
 ) -> list[Timing]:
     """Seconds for a trial's whole curve. The features are made beforehand, and not timed."""
     values, signs = rings(dimension)
     points = ArrayPoints(values)
-    distribution = NetworkDistribution(data_radius(points), data_radius(points))
+    distribution = NetworkDistribution.for_data(data_radius(points), activation=activation)
     features = [
         Neurons(dimension, 0, trial).features(points, [width] * depth, distribution)
         for trial in range(trials)
@@ -70,27 +76,28 @@ def _peer_timings(
     return timings
 
 
-def _our_timing(dimension: int, depth: int, widths: range, trials: int) -> Timing:
-    grid = f"{widths[0]}:{widths[-1]}"
+def _our_timing(dimension: int, depth: int, activation: str, widths: range, trials: int) -> Timing:
+    grid = {"width": f"{widths[0]}:{widths[-1]}", "depth": depth, "activation": activation}
     start = time.perf_counter()
-    result = sep.sweep(f"rings:{dimension}", width=grid, depth=depth, trials=trials, jobs=1)
+    result = sep.sweep(f"rings:{dimension}", grid=[grid], trials=trials, jobs=1)
     seconds = (time.perf_counter() - start) / trials
     return Timing(
         "separability", seconds, NO_ANSWER if result.summary["undecided"].any() else RIGHT
     )
 
 
-def _sweep_round(curve: tuple[int, int, range], trials: int, peer_trials: int) -> list[Timing]:
+def _sweep_round(curve: tuple[int, int, str, range], trials: int, peer_trials: int) -> list[Timing]:
     return [_our_timing(*curve, trials), *_peer_timings(*curve, peer_trials)]
 
 
 def sweeps() -> Iterator[Contest]:
     warm_up()
-    for dimension, depth, (first, last), trials, peer_trials, target in CURVES:
-        curve = dimension, depth, range(first, last + 1)
+    for dimension, depth, activation, (first, last), trials, peer_trials, target in CURVES:
+        curve = dimension, depth, activation, range(first, last + 1)
         _our_timing(*curve, 1)  # compiles, once after installing
         ours, *timings = in_turns(partial(_sweep_round, curve, trials, peer_trials))
         work = f"{dimension}-D rings, depth {depth}, widths {first}-{last}"
+        work += f", {activation}" * (activation != "relu")
         yield Contest("sweeps", work, ours, timings, {"HiGHS": target})
 
 
@@ -120,7 +127,7 @@ def theory() -> Iterator[Contest]:
     ours, svm = in_turns(
         lambda: [
             _command("separability", *command),
-            *_peer_timings(2, 1, range(1, 81), 20, [STUDY_SVM]),
+            *_peer_timings(2, 1, "relu", range(1, 81), 20, [STUDY_SVM]),
         ],
         rounds=3,
     )

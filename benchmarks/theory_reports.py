@@ -17,7 +17,7 @@ import separability as sep
 import theory
 from benchmarks.theory_sets import DataSet, data_sets
 from separability.features.networks.distribution import NetworkDistribution
-from separability.features.networks.options import BIASES
+from separability.studies.sweep.predicted import random_layers
 from separability.studies.synthetic import built_in
 from separability.support.figures import COLOURS, MARKERS, drawing
 from separability.support.files import write_text
@@ -91,13 +91,8 @@ def measure(network: dict[str, Any]) -> dict[str, float]:
 def predict(network: dict[str, Any]) -> dict[str, Any]:
     """One row of networks.csv."""
     points, signs = built_in(network["data"])
-    leak, (low, high) = network["leak"], BIASES[network["bias"]]
-
-    def activation(h: np.ndarray) -> np.ndarray:
-        return 1.0 * (h > 0) if network["activation"] == "step" else np.where(h > 0, h, leak * h)
-
-    limits = NetworkDistribution(1.0, 1.0).max_biases(network["depth"])
-    layers = [theory.RandomLayer((low * limit, high * limit), activation) for limit in limits]
+    options = {key: network[key] for key in ("bias", "activation", "leak")}
+    layers = random_layers(NetworkDistribution(1.0, 1.0, **options), network["depth"])
     found = theory.predict_width(points / np.linalg.norm(points, axis=1).max(), signs, layers)
     measured = network if "width50" in network else measure(network)
     row = {key: network[key] for key in NETWORK}

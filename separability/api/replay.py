@@ -63,8 +63,8 @@ def replay(
         write_text(path, text)
         name, reading = os.path.abspath(path), {"label": "label"}
     table = replace(read_table(name, reading), warnings=())  # the sweep gave them
-    classes, network = {key: reading.get(key) for key in ("positive", "negative")}, trial.network()
-    result = verify(table, network=network, time_limit=budget, **classes)
+    positive, negative, network = reading.get("positive"), reading.get("negative"), trial.network()
+    result = verify(table, positive=positive, negative=negative, network=network, time_limit=budget)
     result.certificate(budget).save(target)
     recorded, source = recorded_verdict(folder, row), trial.job.source.name
     return Replay(int(row), result.verdict, recorded, target, path, source, trial.trial, network)

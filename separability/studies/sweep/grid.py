@@ -134,7 +134,7 @@ def _cross(grid: Mapping[str, Any], radii: Mapping[str, float]) -> Iterator[Curv
     size = len(widths) * math.prod(map(len, axes.values())) * _BYTES_A_POINT
     require_memory(size, "the grid", _SMALLER)
     for combination in product(*axes.values()):
-        point = dict(zip(axes, combination, strict=True))
+        point: dict[str, Any] = dict(zip(axes, combination, strict=True))
         data, depth = point.pop("data"), point.pop("depth") or 1
         if point["activation"] != "leaky":
             point["leak"] = 0.0

@@ -120,7 +120,7 @@ class SweepPicture:
                 )
             known = sorted((r[x], r["predicted"]) for r in rows if r.get("predicted") is not None)
             if y == "probability" and known:
-                style = _PREDICTED | {"marker": "x" if len(known) == 1 else ""}
+                style: dict[str, Any] = _PREDICTED | {"marker": "x" if len(known) == 1 else ""}
                 axes.plot(*zip(*known, strict=True), color=COLOURS[index % len(COLOURS)], **style)
                 predicted = True
         if predicted:
