@@ -19,7 +19,7 @@ from separability.solver.verdicts import Inseparable, Separable
 from separability.support.budget import Budget
 
 MOST_REFLECTIONS = 100
-LEAST_ENTRY = 0.1
+LEAST_ENTRY = 0.001
 """Keeps the iterates, and so the weights, away from zero."""
 
 

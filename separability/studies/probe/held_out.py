@@ -37,7 +37,7 @@ def _scores(values: Floats, codes: Indices, classes: int, budget: Budget) -> Flo
     """Each class against the rest. Of two classes, the first has the score 0."""
     planes = np.zeros((classes, values.shape[1] + 1))
     for code in range(classes == 2, classes):
-        signs = as_signs((codes == code).astype(np.intp))
+        signs = as_signs(codes == code)
         planes[code] = propose_plane(_squared_hinge, values, signs, None, budget).direction
     return np.nan_to_num(planes, posinf=0, neginf=0)
 

@@ -1,7 +1,6 @@
 """One layer and its labels, and each thing that is measured on it."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -15,9 +14,10 @@ from separability.features.networks.forward import LayerWeights
 from separability.features.networks.neurons import Neurons
 from separability.features.networks.points import FeaturePoints
 from separability.features.networks.streams import Purpose, stream
-from separability.points import Floats, Indices, Points, Signs, dense
+from separability.points import Floats, Indices, Points, Signs, SubsetPoints, dense
+from separability.points.base import Flags
 from separability.points.irrational import rounded
-from separability.solver import Bracket, Separable, Undecided, Verdict, bracket_margin, decide
+from separability.solver import Bracket, Inseparable, Separable, Verdict, bracket_margin, decide
 from separability.solver.labellings import Labellings
 from separability.support.budget import Budget, LimitReached
 from separability.tables import Table
@@ -26,7 +26,7 @@ _LINEAR = NetworkDistribution(0.0, 0.0, activation="linear", scaled=False)
 _CONTROLS_AT_ONCE = 50
 
 
-def as_signs(codes: Indices) -> Signs:
+def as_signs(codes: Indices | Flags) -> Signs:
     return (2 * codes - 1).astype(np.int8)
 
 
@@ -88,7 +88,7 @@ class Layer:
             if shared:
                 yield from shared.decide(as_signs(np.column_stack(shuffles)))
             else:
-                yield from (_joint(self.points, codes, budget).name for codes in shuffles)
+                yield from (_by_chance(self.points, codes, budget).name for codes in shuffles)
 
     def least_dimension(self, seed: int, trial: int, near: int | None, budget: Budget) -> int:
         """How many rows of one Gaussian matrix keep a separable layer so. Raises `LimitReached`.
@@ -96,28 +96,29 @@ class Layer:
         A guess `near` changes only the time.
         """
         from separability.solver.repeated import RepeatedSolver
+        from separability.studies.sweep.classes import JointSolver
 
         rows, columns = self.points.shape
         projection = Neurons(columns, seed, trial).layers([min(rows - 1, columns)], _LINEAR)
         features = FeaturePoints(self.table.points, [*self.network, *projection])
-        if self.classes == 2:
-            found = RepeatedSolver(as_signs(self.codes), budget).minimal_width(features, near)
-            if found.separable_from == found.inseparable_up_to + 1:
-                return found.separable_from
-        else:
-
-            def is_separable(width: int) -> bool:
-                verdict = _joint(features.first(width), self.codes, budget)
-                if isinstance(verdict, Undecided):
-                    raise LimitReached(verdict.reason)
-                return isinstance(verdict, Separable)
-
-            widths = range(features.shape[1] + 1)
-            if (least := bisect_left(widths, True, 1, key=is_separable)) in widths:
-                return least
-        budget.check()
-        raise LimitReached("a random projection was left undecided")
+        solver = (
+            RepeatedSolver(as_signs(self.codes), budget)
+            if self.classes == 2
+            else JointSolver(self.codes, budget)
+        )
+        found = solver.minimal_width(features, near)
+        if found.separable_from != found.inseparable_up_to + 1:
+            budget.check()
+            raise LimitReached("a random projection was left undecided")
+        return found.separable_from
 
 
-def _joint(points: Points, codes: Indices, budget: Budget) -> Verdict:
+def _by_chance(points: Points, codes: Indices, budget: Budget) -> Verdict:
+    """Several shuffled classes. With rows enough, the two largest already overlap."""
+    second, largest = np.argsort(np.bincount(codes))[-2:]
+    rows = np.flatnonzero((codes == largest) | (codes == second))
+    if len(rows) > 2 * points.shape[1]:
+        pair = decide(SubsetPoints(points, rows), as_signs(codes[rows] == largest), budget=budget)
+        if isinstance(pair, Inseparable):
+            return pair
     return decide_classes(points, codes, budget=budget, joint_only=True).joint

@@ -59,7 +59,7 @@ def draw_controls(ax: "Axes", rows: Sequence[Row]) -> None:
 def draw_dimensions(ax: "Axes", rows: Sequence[Row]) -> None:
     _with_interval(ax, rows, "critical_dimension", "critical_dimension", "median, 95% interval")
     ax.plot(_column(rows, "critical_dimension_predicted"), label="predicted", **_OTHER)
-    ax.set_ylim(0, 1.05 * ax.get_ylim()[1])
+    ax.set_ylim(0, 1.25 * ax.get_ylim()[1])
     _frame(ax, rows, "Critical dimension (sampled)", "least random dimensions that separate")
 
 
