@@ -76,7 +76,8 @@ def diagnose(
     """
     clock = Clock(time_limit, len(files))
     data.read_options()
-    keywords = data.keywords() | {"positive": data.positive, "negative": data.negative}
+    keywords = data.keywords()
+    keywords |= {"positive": data.positive, "negative": data.negative}
     keywords |= {"formula": formula, "family": family, "strata": strata}
     keywords |= {"intercept": intercept, "fewest_rows": fewest_rows}
     planned = OutputOptions(certificate=certificate, csv=csv).plan(files, [data.labels])

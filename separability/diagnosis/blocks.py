@@ -114,12 +114,10 @@ def _fitted_block(
     if not len(rows := rows[kept]):
         return None
     weights = dict(zip(rows.tolist(), map(int, np.ldexp(slopes, 45).tolist()), strict=True))
-    held = rows
-    if base is not None and base.span is not None:
+    if (start := None if base is None else base.span) is not None:
         # The sum is close to the base's span, not to 0. What then remains to repair is tiny.
-        (weights,) = base.span.cancel(problem.signed, [weights], budget)
-        held = np.unique(np.concatenate([base.rows, problem.equalities, rows]))
-    span = span_of_rows(problem, held, budget)
+        (weights,) = start.cancel(problem.signed, [weights], budget)
+    span = span_of_rows(problem, rows, budget, start)
     (weights,) = span.cancel(problem.signed, [weights], budget)
     if not all(weights.get(i, 0) > 0 for i in rows.tolist()):
         return None

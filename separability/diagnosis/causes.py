@@ -61,12 +61,13 @@ def name_causes(
 
     `excluded[i, k]` says that the fit drives the chance of alternative k to 0 in row i.
     """
+    separated = np.asarray(excluded.any(axis=1))
     found = [
         (split, cells, k, rows)
         for split in splits
         for cells in [split.cells(len(excluded))]
         for k in np.flatnonzero(excluded.any(axis=0)).tolist()
-        for rows in _candidates(split, cells, excluded[:, k], excluded.any(axis=1))
+        for rows in _candidates(split, cells, excluded[:, k], separated)
         if rows.any()
     ]
     left, said = excluded.copy(), list[str]()
@@ -103,7 +104,7 @@ def model_causes(model: Regression, strict: Indices) -> tuple[str, ...]:
         numbers = [own.variable for own in term if own.levels is None]
         if len(numbers) <= 1:
             is_main = len(term) == len(factors) == 1 and model.intercept
-            splits.append(Split(factors, *map(scale, numbers), has_reference=is_main))
+            splits.append(Split(factors, scale(numbers[0]) if numbers else None, is_main))
     splits += [Split(tuple(map(scale, effect))) for effect in frame.formula.fixed_effects]
     excluded = np.zeros((len(frame.rows), len(model.alternatives)), bool)
     excluded[model.owners[strict], model.against[strict]] = True

@@ -153,7 +153,7 @@ def _find_dependencies(result: Coefficients, budget: Budget) -> None:
     elif signed.shape[0] < signed.shape[1] and (vector := full_dependency(signed, budget)):
         result.dependency = vector
     else:
-        result.span = span_of_rows(separation.problem, separation.problem.all_rows, budget)
+        result.span = span_of_rows(separation.problem, separation.rows, budget, separation.span)
         result.dependency = result.span.generic_vector()
     for column in result.dependency:
         result.statuses[column] = "unidentified"

@@ -24,7 +24,7 @@ def _covering(levels: IntegerPoints, budget: Budget) -> Iterator[tuple[int, int]
     """Rows, each with the level that it covers, in order."""
     order = np.argsort(levels.columns, kind="stable")
     sizes = np.bincount(levels.columns, minlength=levels.shape[1])
-    members, ends = levels.rows[order].tolist(), [0, *np.cumsum(sizes).tolist()]
+    members, ends = levels.rows[order], [0, *np.cumsum(sizes).tolist()]
     # The sum of a row's open levels is that level itself, once only one is left.
     left = np.diff(levels.starts).tolist()
     sums = np.bincount(levels.rows, levels.columns, levels.shape[0]).astype(int).tolist()
@@ -45,7 +45,7 @@ def _covering(levels: IntegerPoints, budget: Budget) -> Iterator[tuple[int, int]
             candidates = sorted(own, key=lambda j: -sizes[j]) or by_size
             level = next(j for j in candidates if is_open[j])
         is_open[level] = False
-        for row in members[ends[level] : ends[level + 1]]:
+        for row in members[ends[level] : ends[level + 1]].tolist():
             sums[row] -= level
             left[row] = count = left[row] - 1
             if count == 1:
@@ -68,7 +68,11 @@ class Cover:
 
     @classmethod
     def of(cls, signed: IntegerPoints, rows: Indices, levels: Indices, budget: Budget) -> "Cover":
-        pairs = np.array(list(_covering(signed.take(rows).only(levels), budget)), np.intp)
+        part = signed.take(rows).only(levels)
+        if len(others := part.columns[part.values != part.signs]):
+            units = np.setdiff1d(np.arange(len(levels)), others)
+            levels, part = levels[units], part.only(units)
+        pairs = np.array(list(_covering(part, budget)), np.intp)
         chosen, pivots = rows[pairs.reshape(-1, 2)[:, 0]], levels[pairs.reshape(-1, 2)[:, 1]]
         core = np.setdiff1d(np.arange(signed.shape[1]), pivots)
         numerators = signed.take(chosen).numerators()
@@ -102,10 +106,11 @@ class Cover:
 class CoveredSpan:
     """What `Span` offers. `core` is the span of the other rows on the cover's basis."""
 
+    signed: IntegerPoints
     cover: Cover
     reduced: IntegerPoints
     """All signed rows, times the cover's basis."""
-    core: Span
+    core: "AnySpan"
 
     @property
     def dimension(self) -> int:
@@ -130,7 +135,7 @@ class CoveredSpan:
     @property
     def kernel(self) -> list[Vector]:
         """The basis, without the unit vectors of columns that no row uses."""
-        touched = set(self.cover.core[self.core.touched].tolist()).union(*self.cover.numerators)
+        touched = set(self.signed.take(self.rows).columns.tolist())
         vectors = self.basis.transposed().numerators()
         return [whole_numbers(vector) for vector in vectors if touched.issuperset(vector)]
 
@@ -161,19 +166,15 @@ class CoveredSpan:
         return self.core.outside(self.reduced, rows, budget)
 
     def cancel(self, points: Points, sums: Sequence[Vector], budget: Budget) -> list[Vector]:
-        signed, rank = _integers(points), len(self.core.rows)
-        totals = IntegerPoints.of_rows(sums, [1] * signed.shape[0]) @ signed
-        few = signed.take(self.core.rows).above(totals)
-        core = replace(self.core, rows=np.arange(rank))
-        own = [{rank + k: 1} for k in range(len(sums))]
-        parts = core.cancel(few @ self.cover.basis, own, budget)
-        left = (IntegerPoints.of_rows(parts, [1] * few.shape[0]) @ few).numerators()
-        names, found = self.core.rows.tolist(), []
-        for k, (weights, part, total) in enumerate(zip(sums, parts, left, strict=True)):
+        """`points` may have more rows below the signed ones."""
+        signed = _integers(points)
+        reduced = self.reduced if signed is self.signed else signed @ self.cover.basis
+        parts = self.core.cancel(reduced, sums, budget)
+        totals = IntegerPoints.of_rows(parts, [1] * signed.shape[0]) @ signed
+        found = []
+        for part, total in zip(parts, totals.numerators(), strict=True):
             budget.check()
-            scale = part.pop(rank + k)
-            on_core = {names[i]: weight for i, weight in part.items()}
-            found.append(combine([(scale, weights), (1, on_core), (1, self.cover.cancel(total))]))
+            found.append(combine([(1, part), (1, self.cover.cancel(total))]))
         return found
 
 
@@ -186,12 +187,24 @@ def _integers(points: Points) -> IntegerPoints:
     return points
 
 
-def span_of_rows(problem: Problem, rows: Indices, budget: Budget) -> AnySpan:
-    """The span of these signed rows, through a cover if the problem has levels."""
-    if not len(problem.levels):
-        return span_of(problem.signed, rows, budget)
-    signed = _integers(problem.signed)
-    cover = Cover.of(signed, rows, problem.levels, budget)
+def span_of_rows(
+    problem: Problem, rows: Indices, budget: Budget, start: AnySpan | None = None
+) -> AnySpan:
+    """The span of these signed rows and of `start`, through a cover if the problem has levels."""
+    if len(problem.levels):
+        return _covered(_integers(problem.signed), problem.levels, rows, budget, start)
+    return (start or Span(problem.signed.shape[1])).extended(problem.signed, rows, budget)
+
+
+def _covered(
+    signed: IntegerPoints, levels: Indices, rows: Indices, budget: Budget, start: AnySpan | None
+) -> CoveredSpan:
+    if isinstance(start, CoveredSpan):
+        # Its cover stays, and the levels that it leaves get another.
+        left = np.flatnonzero(np.isin(start.cover.core, levels))
+        return replace(start, core=_covered(start.reduced, left, rows, budget, start.core))
+    rows = rows if start is None else np.union1d(start.rows, rows)
+    cover = Cover.of(signed, rows, levels, budget)
     reduced = signed @ cover.basis
     rows = rows[np.diff(reduced.starts)[rows] > 0]
-    return CoveredSpan(cover, reduced, span_of(reduced, rows, budget))
+    return CoveredSpan(signed, cover, reduced, span_of(reduced, rows, budget))

@@ -133,7 +133,7 @@ def estimate(
     if span is None and problem.signed.shape[0] < len(order) and known is not None:
         span, omitted = separation.span, _omitted_when_wide(problem, order, budget)
     else:
-        span = span or span_of_rows(problem, problem.all_rows, budget)
+        span = span or span_of_rows(problem, separation.rows, budget, separation.span)
         omitted = dependencies(span, order, budget)
     if omitted:
         kept = np.setdiff1d(np.arange(span.dimension), list(omitted))

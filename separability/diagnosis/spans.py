@@ -259,6 +259,9 @@ def full_dependency(points: Points, budget: Budget) -> Vector | None:
 def _weighted_sum(
     points: Points, weights: Vector, columns: Indices, budget: Budget
 ) -> list[Fraction]:
+    if isinstance(points, IntegerPoints):
+        product = IntegerPoints.of_rows([weights], [1] * points.shape[0]) @ points
+        return product.exact(np.arange(1), columns).fractions()[0]
     total = [Fraction(0)] * len(columns)
     for rows in row_batches(points, np.array(list(weights), dtype=np.intp)):
         budget.check()

@@ -188,7 +188,7 @@ class Diagnosis(Answer):
         left, right = figure.subplots(1, 2)
         self._draw(left)
         picture.draw_column_errors(self, right)
-        return left  # type: ignore[no-any-return]
+        return left
 
     def _figure_size(self) -> tuple[float, float]:
         shown = min(max(self.columns + 1, len(self.column_errors)), picture.MOST_SHOWN)

@@ -121,7 +121,7 @@ def _outcome(model: Any, kind: str) -> dict[str, Any]:
         columns["stratum"] = np.asarray(strata)
     weights = getattr(model, "freq_weights", 1) * getattr(model, "var_weights", 1)
     if not np.all(weights):
-        columns["has_weight"] = (weights != 0).astype(int)
+        columns["has_weight"] = np.not_equal(weights, 0).astype(int)
     return columns
 
 
