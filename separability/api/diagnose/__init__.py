@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import Any, Unpack
 
-from separability.api.diagnose.models import Question, diagnose_model, joined, pose
+from separability.api.diagnose.models import diagnose_model
 from separability.api.diagnose.plain import diagnose_table
+from separability.api.diagnose.question import Question, joined, pose
 from separability.api.diagnose.result import Diagnosis
 from separability.api.diagnose.statsmodels import is_model, pose_model, questions
 from separability.api.inputs import ReadKeywords, read_options, with_read_options

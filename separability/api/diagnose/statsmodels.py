@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from separability.api.diagnose.models import Posed, Question, pose
+from separability.api.diagnose.question import Posed, Question, pose
 from separability.api.diagnose.result import distinct
 from separability.errors import InputError
 from separability.evidence.formula.syntax import written

@@ -5,6 +5,7 @@ from decimal import MIN_EMIN, ROUND_CEILING, Context
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+from separability.api.results.base import NO_SURPRISE
 from separability.diagnosis.columns import MOST_ALONE
 from separability.diagnosis.leaks import ColumnErrors
 from separability.errors import for_caller
@@ -13,9 +14,6 @@ from separability.support.text import counted, listing, quoted
 
 if TYPE_CHECKING:
     from separability.api.diagnose.result import Diagnosis
-
-NO_SURPRISE = Fraction(1, 100)
-"""From this probability of separation by chance, it is pointed out."""
 
 _STATUSES = {
     "+inf": ("To +inf", ""),

@@ -1,0 +1,169 @@
+"""From a formula, a family or strata, and the user's data, to a model's signed rows."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from separability.api.diagnose.result import (
+    distinct,
+)
+from separability.api.inputs import as_variables
+from separability.errors import InputError
+from separability.evidence.formula import Formula
+from separability.evidence.formula.syntax import written
+from separability.evidence.formula.variables import nearest
+from separability.families.regression import FAMILIES, regression
+from separability.families.regression.base import Regression
+from separability.families.regression.binomial import Classes
+from separability.features.formula import Frame
+from separability.support.text import column_name, quoted, quoted_list
+from separability.tables.choosing import LABEL_NAMES, plain_name
+from separability.tables.options import DEFAULTS, ReadOptions
+from separability.tables.variables import Wanted
+
+
+@dataclass(frozen=True)
+class Question:
+    """Without a formula, the outcome is the options' label, and the terms are all other columns."""
+
+    data: Any
+    formula: str | None
+    family: str = "binomial"
+    strata: str | None = None
+    intercept: bool = True
+    options: ReadOptions = DEFAULTS
+    positive: Any = None
+    negative: Any = None
+
+    def __post_init__(self) -> None:
+        if self.family not in FAMILIES:
+            other = {"cox": "Surv(time, event) ~ ...", "conditional": "--strata"}.get(
+                str(self.family)
+            )
+            hint = (
+                f"; for that model, use {other}" if other else nearest(str(self.family), FAMILIES)
+            )
+            raise InputError(
+                f"--family is {quoted(self.family)}, not one of {quoted_list(FAMILIES)}{hint}"
+            )
+        for flag, value in (("--formula", self.formula), ("--strata", self.strata)):
+            if not isinstance(value, str | None):
+                raise InputError(f"{flag} is of type {type(value).__name__}; give text")
+        if self.options.labels is not None:
+            raise InputError("a model's outcome is one of the table's columns; leave out --labels")
+
+    def with_outcome(self, y: Any) -> Self:
+        """The same, with `y` as the outcome's name or its values."""
+        if y is None:
+            return self
+        if isinstance(y, str | int):
+            return replace(self, options=replace(self.options, label=y))
+        if isinstance(self.data, str | os.PathLike):
+            raise InputError("X is a file, so y is the name or position of its label column")
+        if self.formula is not None:
+            name = Formula(self.formula, {}).names()[:1] or ["y"]
+            return replace(self, data=joined(self.data, y, name[0]))
+        name = distinct([*map(str, getattr(self.data, "columns", ())), "y"])[-1:]
+        return replace(self, data=joined(self.data, y, name[0])).with_outcome(name[0])
+
+
+def joined(X: Any, y: Any, name: str) -> Any:
+    """A DataFrame of X, with y as its last column."""
+    import pandas as pd
+
+    if hasattr(X, "tocsr") or (hasattr(X, "mask") and not hasattr(X, "iloc")):
+        raise InputError("a model needs named columns; give X as a DataFrame")
+    if not isinstance(X, pd.DataFrame):
+        X = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X, dtype=_exact_type(X))
+    if np.ndim(y) != 1 or len(y) != len(X):
+        raise InputError(f"y needs one value for each of the {len(X):,} rows of X")
+    if name in X.columns:
+        raise InputError(f"X has the column {quoted(name)}, so the outcome is given twice; omit y")
+    if isinstance(y, pd.Series) and not y.index.equals(X.index) and y.index.isin(X.index).all():
+        raise InputError("y's index is in another order than X's; pass y.loc[X.index]")
+    names = [own if isinstance(own, str) else column_name((), j) for j, own in enumerate(X.columns)]
+    values = y.array if isinstance(y, pd.Series) else y
+    return X.set_axis(names, axis=1).assign(
+        **{name: pd.Series(values, X.index, _exact_type(values))}
+    )
+
+
+def _exact_type(values: Any) -> Any:
+    """pandas would round a list's large integers to doubles."""
+    return object if isinstance(values, list | tuple) else None
+
+
+@dataclass(frozen=True)
+class Posed:
+    model: Regression
+    classes: Classes | None
+    warnings: tuple[str, ...]
+
+
+def pose(question: Question) -> Posed:
+    """Read the columns that the model needs, and build its signed rows."""
+    options, texts = question.options, [question.formula]
+    if question.formula is not None and options.label is not None:
+        raise InputError("the formula names the outcome; leave out --label")
+
+    def choose(header: Sequence[str]) -> Wanted:
+        texts[0] = question.formula or f"{written(_label(header, options))} ~ ."
+        return _wanted(Formula(texts[0] or "", {}, question.strata), header, options)
+
+    if question.formula is not None and not question.formula.strip():
+        raise InputError("the formula is empty; give one such as 'y ~ a + b'")
+    table = as_variables(question.data, choose, replace(options, label=None))
+    positions = table.record.features()
+    columns = {column_name(table.header, j): j for j in positions}
+    if len(columns) < len(positions):
+        raise InputError("two columns have one name, which a formula cannot tell apart; rename one")
+    formula = Formula(texts[0] or "", columns, question.strata, question.intercept)
+    if unread := [name for name in formula.names() if name not in columns]:
+        raise InputError(f"the model needs the column {quoted(unread[0])}, which is left out")
+    frame = Frame(formula, table)
+    model, classes = regression(frame, question.family, question.positive, question.negative)
+    warnings = [
+        f"the missing cells of column {quoted(name)} are taken as a level; to leave out their "
+        "rows, as R does, name the column in the formula and pass --missing drop-rows"
+        for name, j in columns.items()
+        if "" in table.record.levels.get(j, ())
+    ]
+    return Posed(model, classes, (*table.warnings, *warnings))
+
+
+def _label(header: Sequence[str], options: ReadOptions) -> str:
+    if (label := options.label) is None:
+        if len(usual := [name for name in header if plain_name(name) in LABEL_NAMES]) != 1:
+            raise InputError("name the outcome with --label, or give the model with --formula")
+        return usual[0]
+    if label in header or not re.fullmatch(r"-?[0-9]{1,9}", str(label)):
+        return str(label)
+    if not 0 < abs(position := int(label)) <= len(header) and (header or position < 1):
+        raise InputError(f"--label is {label}; give the outcome's name, or its position from 1")
+    return column_name(header, position - 1 if position > 0 else len(header) + position)
+
+
+def _wanted(formula: Formula, header: Sequence[str], options: ReadOptions) -> Wanted:
+    def find(name: str) -> str | int:
+        if name in header:
+            return name
+        if (unnamed := re.fullmatch(r"column ([0-9]{1,9})", name)) is not None:
+            return int(unnamed[1])
+        hint = nearest(name, header) or f"; there are {quoted_list(header)}"
+        unnamed_hint = "; the table has no header, so write `column 1` and so on"
+        raise InputError(f"there is no column {quoted(name)}{hint if header else unnamed_hint}")
+
+    named = [find(name) for name in formula.names()]
+    keys = [*formula.outcomes, *sum(formula.fixed_effects, ()), *filter(None, [formula.stratum])]
+    required = [find(name) for variable in keys for name in variable.node.names()]
+    if options.missing == "drop-rows":
+        required = named
+    # A column that is only ever a factor may mix numbers with words, as codes do.
+    factors = {v.node.value for v in formula.variables if v.is_factor}
+    factors -= {n for v in formula.variables if not v.is_factor for n in v.node.names()}
+    factors -= {name for variable in formula.outcomes for name in variable.node.names()}
+    return Wanted(None if formula.has_dot else named, list(map(find, sorted(factors))), required)
