@@ -10,7 +10,6 @@ from functools import cached_property
 
 import numpy as np
 
-from separability.diagnosis import algebra
 from separability.evidence.vectors import Vector, combine
 from separability.families.signed import part_of, signs_along, whole_numbers
 from separability.points import (
@@ -27,7 +26,9 @@ from separability.points.derived import (
     spread_sample,
     used_columns,
 )
+from separability.points.exact import Integers
 from separability.points.integers import IntegerPoints
+from separability.solver.prove.integers import bit_length, nonsingular_minor, solve_exactly
 from separability.support.budget import Budget, LimitReached
 
 MOST_CELLS = 20_000_000
@@ -141,15 +142,13 @@ class Span:
         ]
         common = math.lcm(*(x.denominator for total in scaled for x in total))
         right = [[int(x * common) for x in row] for row in zip(*scaled, strict=True)]
-        square = basis.numerators.T.tolist()
-        cost = algebra.expected_seconds(len(square), len(sums), square)
-        solution, scale = budget.call(algebra.solve, square, right, expected_seconds=cost)
+        solution, scale = _solve(basis.numerators.T, np.array(right, object), budget)
         rows = self.rows.tolist()
         return [
             whole_numbers(
                 combine([(scale * common, own), (-1, dict(zip(rows, column, strict=True)))])
             )
-            for own, column in zip(sums, zip(*solution, strict=True), strict=True)
+            for own, column in zip(sums, solution.T.tolist(), strict=True)
         ]
 
     def _products(self, points: Points, rows: Indices, budget: Budget) -> ExactRows:
@@ -181,16 +180,26 @@ def _touched_part(points: Points, rows: Indices) -> tuple[Indices, ExactRows]:
     return columns[touched], exact.select(touched)
 
 
-def _nonsingular_minor(
-    matrix: algebra.Rows, seed: int, budget: Budget
-) -> tuple[list[int], list[int]]:
-    cost = 1e-9 * len(matrix) * len(matrix[0]) * min(len(matrix), len(matrix[0]))
-    return budget.call(algebra.nonsingular_minor, matrix, seed, expected_seconds=cost)
+def _minor(matrix: Integers, seed: int, budget: Budget) -> tuple[Indices, Indices]:
+    cost = 1e-9 * matrix.size * min(matrix.shape)
+    return budget.call(nonsingular_minor, matrix, seed, expected_seconds=cost)
 
 
-def _null_vectors(matrix: algebra.Rows, pivots: list[int], budget: Budget) -> list[Vector]:
-    cost = algebra.expected_seconds(len(pivots), len(matrix[0]) - len(pivots), matrix)
-    return budget.call(algebra.null_vectors, matrix, pivots, expected_seconds=cost)
+def _solve(square: Integers, right: Integers, budget: Budget) -> tuple[Integers, int]:
+    """X and a positive q with `square` X = q `right`."""
+    bits, sides = bit_length(square[:8]), right.shape[1]
+    cost = 1e-9 * len(square) ** 3 * (1 + sides * (bits + 1) / 30) * (1 + bits / 200)
+    return budget.call(solve_exactly, square, right, expected_seconds=cost)
+
+
+def _null_vectors(matrix: Integers, pivots: Indices, budget: Budget) -> list[Vector]:
+    """A basis of the null space of independent rows: one vector for each other column."""
+    free = np.setdiff1d(np.arange(matrix.shape[1]), pivots)
+    solution, scale = _solve(matrix[:, pivots], matrix[:, free], budget)
+    return [
+        {j: scale} | {pivot: -x for pivot, x in zip(pivots.tolist(), column, strict=True) if x}
+        for j, column in zip(free.tolist(), solution.T.tolist(), strict=True)
+    ]
 
 
 def _in_units(vector: Vector, columns: Indices, exact: ExactRows) -> Vector:
@@ -203,11 +212,11 @@ def _span_within(points: Points, rows: Indices, seed: int, budget: Budget) -> Sp
     touched, exact = _touched_part(points, rows)
     if not len(touched):
         return Span(points.shape[1])
-    chosen, pivots = _nonsingular_minor(exact.numerators.tolist(), seed, budget)
+    chosen, pivots = _minor(exact.numerators, seed, budget)
     basis = exact.numerators[chosen]
     if not (basis != 0).any(axis=0).all():
         return _span_within(points, rows[chosen], seed, budget)
-    kernel = _null_vectors(basis.tolist(), pivots, budget) if len(pivots) < len(touched) else []
+    kernel = _null_vectors(basis, pivots, budget) if len(pivots) < len(touched) else []
     kernel = [_in_units(vector, touched, exact) for vector in kernel]
     return Span(points.shape[1], rows[chosen], touched[pivots], touched, kernel)
 
@@ -240,14 +249,14 @@ def full_dependency(points: Points, budget: Budget) -> Vector | None:
     touched, exact = _touched_part(points, np.arange(points.shape[0]))
     if not len(touched):
         return None
-    chosen, pivots = _nonsingular_minor(exact.numerators.tolist(), 0, budget)
+    chosen, pivots = _minor(exact.numerators, 0, budget)
     free = np.setdiff1d(np.arange(len(touched)), pivots)
     mixture = np.random.default_rng(0).integers(1, 1 << 24, len(free)).astype(object)
     basis = exact.numerators[chosen]
     folded = np.column_stack([basis[:, pivots], basis[:, free] @ mixture])
-    (solution,) = _null_vectors(folded.tolist(), list(range(len(pivots))), budget)
+    (solution,) = _null_vectors(folded, np.arange(len(pivots)), budget)
     scale = solution.pop(len(pivots))
-    entries = {pivots[k]: value for k, value in solution.items()}
+    entries = {int(pivots[k]): value for k, value in solution.items()}
     entries |= dict(zip(free.tolist(), (scale * mixture).tolist(), strict=True))
     if len(entries) < len(touched):
         return None

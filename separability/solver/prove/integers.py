@@ -86,3 +86,22 @@ def solve(matrix: Any, right: Any, precision: int | None = None) -> tuple[Intege
 def solve_seconds(size: int, bits: int) -> float:
     """Roughly how long a solve takes, to tell which calls must be made interruptible."""
     return 4e-9 * size**3 * (1 + bits / 40) ** 1.5
+
+
+def solve_exactly(square: Integers, right: Integers) -> tuple[Integers, int]:
+    """`solve` for arrays.
+
+    >>> solve_exactly(np.array([[2, 0], [0, -3]]), np.array([[1], [1]]))
+    (array([[3],
+           [-2]], dtype=object), 6)
+    """
+    return solve(to_flint(square), to_flint(right))
+
+
+def nonsingular_minor(matrix: Integers, seed: int) -> tuple[Indices, Indices]:
+    """The earliest rows and columns of a nonsingular square part.
+
+    It is the largest one, unless the seed picks an unlucky prime.
+    """
+    whole, prime = to_flint(matrix), seeded_prime(seed)
+    return independent_columns(whole.transpose(), prime), independent_columns(whole, prime)
