@@ -1,5 +1,6 @@
 """Ordinary data with structure, beside the fit that people would run on it."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -45,6 +46,7 @@ def _with_margin(work: str, data: tuple[Any, Any], *fits: float) -> Iterator[Con
 
 
 def dense() -> Iterator[Contest]:
+    warnings.filterwarnings("ignore", ".* but for rounding")
     warm_up()
     twin = beside_logistic("dense", "unit_length", workloads.unit_length(0), False)
     yield twin

@@ -51,18 +51,23 @@ class Dependence:
     def fit(self, targets: Floats) -> Floats:
         """Least-squares coefficients of (n, m) targets on the kept columns and the constant."""
         centre = targets.mean(axis=0) * self._intercept
-        return self._in_data_units(self._solve(targets - centre)[0], centre)
+        return self._in_data_units(self._step(targets - centre), centre)
 
     def sources(self, position: int) -> Indices:
         """The columns that the dependent column at this position is made from."""
         return self.kept[self.coefficients[:-1, position] != 0]
 
+    def _step(self, targets: Floats) -> Floats:
+        products = self._units.T @ targets
+        return lapack.dpotrs(self._factor, products)[0] if products.size else products
+
     def _solve(self, targets: Floats) -> tuple[Floats, Floats]:
-        weights = np.zeros((self._units.shape[1], targets.shape[1]))
-        for _ in range(2 if weights.size else 0):  # The second round refines the first.
-            step = lapack.dpotrs(self._factor, self._units.T @ targets)[0]
-            weights, targets = weights + step, targets - self._units @ step
-        return weights, targets
+        """Weights after one refinement, and the misfit. The targets are overwritten."""
+        weights = self._step(targets)
+        targets -= self._units @ weights
+        step = self._step(targets)
+        targets -= self._units @ step
+        return weights + step, targets
 
     def _in_data_units(self, weights: Floats, centre: Floats) -> Floats:
         slopes = weights / self._scale[:, None]

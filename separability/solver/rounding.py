@@ -67,6 +67,7 @@ def rounded_columns(
             return []
         values, change = dense(points.floats(rows)), part.substitution
         sizes = np.abs(values).max(axis=0)
+        varies = np.abs(values).min(axis=0) < sizes
         reach = ROUNDINGS * _precisions(values) * sizes
     found: dict[int, RoundedColumn] = {}
     for column, fit in zip(change.dependent, change.parts[0].T, strict=True):
@@ -76,7 +77,7 @@ def rounded_columns(
         if np.abs(part.values[:, column]).max() <= allowed:
             used = np.flatnonzero(relation).tolist()
             # A computed column usually stands after those that it was computed from.
-            varying = [j for j in used if np.ptp(np.abs(values[:, j]))] or used
+            varying = [j for j in used if varies[j]] or used
             last = varying[-1] if len(change.dependent) == 1 else int(column)
             others = {j: float(-relation[j] / relation[last]) for j in used if j != last}
             constant = -fit[-1] / relation[last] if abs(fit[-1]) > 30 * allowed else 0.0
