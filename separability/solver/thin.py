@@ -45,7 +45,7 @@ def _nearest(
     short, long = _root(slopes), _root(slopes.T)
     thin = solve_triangular(short, centred[:, change.dependent].T, trans=1, check_finite=False).T
     leak = solve_triangular(short, slopes.T, trans=1, check_finite=False)
-    unit = np.linalg.norm(thin, axis=1).max()
+    unit = np.abs(thin).max()
     rows = np.hstack([(centred[:, others] + thin @ leak) @ long.T, thin]) / unit
 
     # Beside the residuals, the normal's entries for the kept columns cost almost nothing.

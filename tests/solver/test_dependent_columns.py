@@ -95,13 +95,16 @@ def test_spans(rows, spans):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize(("count", "noise"), [(70, 0.3), (300, 0.0)], ids=["thin", "wide"])
-def test_margins(count, noise, dtype, monkeypatch):
+@pytest.mark.parametrize(
+    ("count", "noise", "unit"),
+    [(300, 0, 1), (70, 0.3, 1), (70, 0.3, 2.0**900), (70, 0.3, 2.0**-800)],
+)
+def test_margins(count, noise, unit, dtype, monkeypatch):
     monkeypatch.setattr(margin, "Wolfe", forbidden)
     values, signs = signed(workloads.widened(2, count, 48, 6, noise, dtype))
-    values = np.hstack([values, values[:, :3]])
+    values = np.hstack([values, values[:, :3]]).astype(float) * unit
     points = ArrayPoints(values)
     bracket = bracket_margin(points, signs, decide(points, signs))
     confirm_bracket(fractions(values), signs, bracket)
     assert bracket.upper - bracket.lower <= bracket.lower / 10**9
-    assert (bracket.upper < 1e-5) == (noise > 0)
+    assert (bracket.upper < 1e-5 * unit) == (noise > 0)

@@ -79,7 +79,7 @@ def interior_support(rows: Floats, free: Floats, scores: Floats, budget: Budget)
     """The rows that seem to decide the margin, sought first among those with low `scores`."""
     count = min(FIRST_ROWS, 2 * rows.shape[1]) + 2 * free.shape[1]
     working = lowest(scores, count)
-    size = 100 * len(working) / float(np.einsum("ij,ij->", rows, rows) / len(rows))
+    size = 100 * len(working) / np.einsum("ij,ij->", rows, rows) * len(rows)
     for _ in range(MOST_ROUNDS):
         part = rows[working]
         solver = _InteriorPoint(part, free[working], size)
