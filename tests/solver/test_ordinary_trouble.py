@@ -12,15 +12,11 @@ from separability.solver.propose import vertex
 from separability.solver.propose.conditioning import Cone
 from separability.solver.prove import overlap, wolfe
 from separability.support.budget import Budget
-from tests.solver.support import confirm, confirm_bracket, fractions
+from tests.solver.support import confirm, confirm_bracket, forbidden, fractions
 
 
 def coins(rng, count):
     return rng.choice([-1, 1], count).astype(np.int8)
-
-
-def forbidden(*arguments):
-    raise AssertionError("a cheaper step should have settled this")
 
 
 def assert_narrow(values, labels, bracket):

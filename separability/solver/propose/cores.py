@@ -26,7 +26,8 @@ def nested_cores(values: Matrix, slacks: Floats) -> list[Indices]:
     """
     losses = np.where(slacks > NEGLIGIBLE * slacks.max(), slacks**2, 0.0)
     pattern = type(values)((np.ones(values.nnz), values.indices, values.indptr), values.shape)
-    rows, cores = np.arange(len(slacks)), []
+    rows = np.arange(len(slacks))
+    cores: list[Indices] = []
     while (live := np.flatnonzero(masses := losses[rows] @ pattern)).size:
         dropped = masses == 0
         if cores:

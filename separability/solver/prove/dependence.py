@@ -22,7 +22,7 @@ def exact_entries(points: Points, rows: Indices, budget: Budget) -> list[Entries
         columns = used_columns(points, batch)
         exact, names = points.exact(batch, columns), columns.tolist()
         found += (
-            {names[j]: Fraction(row[j], exact.denominators[j]) for j in np.flatnonzero(row)}
+            {names[j]: Fraction(row[j], exact.denominators[j]) for j in row.nonzero()[0].tolist()}
             for row in exact.numerators
         )
     return found
