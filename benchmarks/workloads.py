@@ -12,6 +12,7 @@ from benchmarks import peers, texts
 from benchmarks.checking import checking
 from benchmarks.files import files
 from benchmarks.probing import probing
+from benchmarks.regressions import regressions
 from benchmarks.shapes import has_narrow_margin, is_separable, warm_up
 from benchmarks.timing import Contest, Timing, measure
 from tests import workloads
@@ -103,5 +104,6 @@ SECTIONS: dict[str, Callable[[], Iterator[Contest]]] = {
     "probe": probing,
     "checking": checking,
     "files": files,
+    "regressions": regressions,
 }
 """Each fills the table of its name."""
