@@ -70,9 +70,10 @@ def name_causes(
         for rows in _candidates(split, cells, excluded[:, k], separated)
         if rows.any()
     ]
+    # Of two that explain as much, the one with fewer cells is the simpler.
+    found.sort(key=lambda each: len(np.unique(each[1][each[3]])))
     left, said = excluded.copy(), list[str]()
     while found and len(said) < MOST_CAUSES:
-        # Of two that explain as much, the earlier split is the simpler.
         best = int(np.argmax([np.count_nonzero(rows & left[:, k]) for _, _, k, rows in found]))
         split, cells, k, rows = found.pop(best)
         rows = rows & np.isin(cells, cells[rows & left[:, k]])

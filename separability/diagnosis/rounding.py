@@ -10,7 +10,7 @@ from separability.points.derived import Signed, VStack
 from separability.solver.rounding import describe_rounding, rounded_columns, rounded_ties
 from separability.support.budget import Budget, LimitReached
 
-_ADVICE = "leave it out, or give the model as a formula, whose arithmetic is exact"
+_ADVICE = "leave it out, or compute it in a formula, whose arithmetic is exact"
 
 
 def rounding_warnings(separation: Separation, names: Sequence[str], budget: Budget) -> list[str]:
@@ -38,7 +38,7 @@ def rounding_warnings(separation: Separation, names: Sequence[str], budget: Budg
             return [
                 f"on some rows {describe_rounding(found, names)}, and the answer rests on that: "
                 "with exact numbers more rows may be separated, and a fit in floats diverges; "
-                "give the model as a formula, whose arithmetic is exact"
+                "compute such a column in a formula, whose arithmetic is exact"
             ]
     except LimitReached:
         pass

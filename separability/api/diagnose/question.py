@@ -8,9 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from separability.api.diagnose.result import (
-    distinct,
-)
+from separability.api.diagnose.result import distinct
 from separability.api.inputs import as_variables
 from separability.errors import InputError
 from separability.evidence.formula import Formula
@@ -24,6 +22,11 @@ from separability.support.text import column_name, quoted, quoted_list
 from separability.tables.choosing import LABEL_NAMES, plain_name
 from separability.tables.options import DEFAULTS, ReadOptions
 from separability.tables.variables import Wanted
+
+_OTHER_MODELS = {
+    "cox": "; for that model, write the outcome as Surv(time, event)",
+    "conditional": "; for that model, name the matched sets with --strata",
+}
 
 
 @dataclass(frozen=True)
@@ -40,19 +43,15 @@ class Question:
     negative: Any = None
 
     def __post_init__(self) -> None:
+        for flag in ("formula", "family", "strata"):
+            if not isinstance(value := getattr(self, flag), str | None):
+                raise InputError(f"--{flag} is of type {type(value).__name__}; give text")
         if self.family not in FAMILIES:
-            other = {"cox": "Surv(time, event) ~ ...", "conditional": "--strata"}.get(
-                str(self.family)
-            )
-            hint = (
-                f"; for that model, use {other}" if other else nearest(str(self.family), FAMILIES)
-            )
-            raise InputError(
-                f"--family is {quoted(self.family)}, not one of {quoted_list(FAMILIES)}{hint}"
-            )
-        for flag, value in (("--formula", self.formula), ("--strata", self.strata)):
-            if not isinstance(value, str | None):
-                raise InputError(f"{flag} is of type {type(value).__name__}; give text")
+            hint = _OTHER_MODELS.get(self.family) or nearest(self.family, FAMILIES)
+            known = quoted_list(FAMILIES)
+            raise InputError(f"--family is {quoted(self.family)}, not one of {known}{hint}")
+        if self.formula is not None and self.options.label is not None:
+            raise InputError("the formula names the outcome; leave out --label")
         if self.options.labels is not None:
             raise InputError("a model's outcome is one of the table's columns; leave out --labels")
 
@@ -65,10 +64,10 @@ class Question:
         if isinstance(self.data, str | os.PathLike):
             raise InputError("X is a file, so y is the name or position of its label column")
         if self.formula is not None:
-            name = Formula(self.formula, {}).names()[:1] or ["y"]
-            return replace(self, data=joined(self.data, y, name[0]))
-        name = distinct([*map(str, getattr(self.data, "columns", ())), "y"])[-1:]
-        return replace(self, data=joined(self.data, y, name[0])).with_outcome(name[0])
+            name, *_ = *Formula(self.formula, {}).names(), "y"
+            return replace(self, data=joined(self.data, y, name))
+        *_, name = distinct([*map(str, getattr(self.data, "columns", ())), "y"])
+        return replace(self, data=joined(self.data, y, name)).with_outcome(name)
 
 
 def joined(X: Any, y: Any, name: str) -> Any:
@@ -87,9 +86,8 @@ def joined(X: Any, y: Any, name: str) -> Any:
         raise InputError("y's index is in another order than X's; pass y.loc[X.index]")
     names = [own if isinstance(own, str) else column_name((), j) for j, own in enumerate(X.columns)]
     values = y.array if isinstance(y, pd.Series) else y
-    return X.set_axis(names, axis=1).assign(
-        **{name: pd.Series(values, X.index, _exact_type(values))}
-    )
+    outcome = pd.Series(values, X.index, _exact_type(values))
+    return X.set_axis(names, axis=1).assign(**{name: outcome})
 
 
 def _exact_type(values: Any) -> Any:
@@ -99,6 +97,8 @@ def _exact_type(values: Any) -> Any:
 
 @dataclass(frozen=True)
 class Posed:
+    """A model that is ready to be examined."""
+
     model: Regression
     classes: Classes | None
     warnings: tuple[str, ...]
@@ -106,22 +106,27 @@ class Posed:
 
 def pose(question: Question) -> Posed:
     """Read the columns that the model needs, and build its signed rows."""
-    options, texts = question.options, [question.formula]
-    if question.formula is not None and options.label is not None:
-        raise InputError("the formula names the outcome; leave out --label")
+    options, formula = question.options, Formula("", {}, question.strata, question.intercept)
 
     def choose(header: Sequence[str]) -> Wanted:
-        texts[0] = question.formula or f"{written(_label(header, options))} ~ ."
-        return _wanted(Formula(texts[0] or "", {}, question.strata), header, options)
+        nonlocal formula
+        text = question.formula
+        text = f"{written(_label(header, options))} ~ ." if text is None else text
+        formula = replace(formula, text=text)
+        return _wanted(formula, header, options)
 
-    if question.formula is not None and not question.formula.strip():
-        raise InputError("the formula is empty; give one such as 'y ~ a + b'")
-    table = as_variables(question.data, choose, replace(options, label=None))
+    try:
+        table = as_variables(question.data, choose, replace(options, label=None))
+    except InputError as error:
+        # A column that the formula names cannot be dropped.
+        if (remedy := " or --missing drop-columns") in error.args[0] and not formula.has_dot:
+            error.args = (error.args[0].replace(remedy, ""),)
+        raise
     positions = table.record.features()
     columns = {column_name(table.header, j): j for j in positions}
     if len(columns) < len(positions):
         raise InputError("two columns have one name, which a formula cannot tell apart; rename one")
-    formula = Formula(texts[0] or "", columns, question.strata, question.intercept)
+    formula = replace(formula, columns=columns)
     if unread := [name for name in formula.names() if name not in columns]:
         raise InputError(f"the model needs the column {quoted(unread[0])}, which is left out")
     frame = Frame(formula, table)

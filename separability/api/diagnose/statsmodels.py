@@ -61,26 +61,22 @@ def questions(model: Any) -> Iterator[Question]:
 
     model = getattr(model, "model", model)
     kind, family = _family(model)
+    question, columns = Question(None, None, family), _outcome(model, kind, family)
     formula, frame = getattr(model, "formula", None), getattr(model.data, "frame", None)
     if isinstance(formula, str) and isinstance(frame, pd.DataFrame):
         left, _, right = map(str.strip, formula.partition("~"))
-        options = ReadOptions(missing="drop-rows")
-        columns = _outcome(model, kind)
+        rebuilt = replace(question, options=ReadOptions(missing="drop-rows"))
         # Of words, statsmodels takes the first class for the success.
         is_plain = left in frame and (family != "binomial" or frame[left].dtype.kind in "iuf")
         if is_plain and columns.keys() == {"y"}:
-            yield Question(frame, formula, family, options=options)
+            yield replace(rebuilt, data=frame, formula=formula)
         labels = model.data.row_labels
         if labels is not None and frame.index.is_unique and labels.isin(frame.index).all():
-            yield _with_outcome(
-                frame, labels, columns, right, Question(None, None, family, options=options)
-            )
+            yield _with_outcome(frame, labels, columns, right, rebuilt)
     names = [str(name) for name in model.exog_names or ()][: np.shape(model.exog)[-1]]
     matrix = pd.DataFrame(np.asarray(model.exog), columns=distinct(names))
     right = " + ".join(["0", *map(written, matrix.columns)])
-    yield _with_outcome(
-        matrix, matrix.index, _outcome(model, kind), right, Question(None, None, family)
-    )
+    yield _with_outcome(matrix, matrix.index, columns, right, question)
 
 
 def _family(model: Any) -> tuple[str, str]:
@@ -104,14 +100,14 @@ def _family(model: Any) -> tuple[str, str]:
     return kind, _FAMILIES[kind]
 
 
-def _outcome(model: Any, kind: str) -> dict[str, Any]:
+def _outcome(model: Any, kind: str, family: str) -> dict[str, Any]:
     """The model's own outcome, strata and weights, by their roles."""
     import pandas as pd
 
     columns = {"y": (y := np.asarray(model.endog))}
     if kind == "PHReg":
         columns = {"time": y, "event": model.status}
-    elif _family(model)[1] == "binomial" and set(np.unique(y)) != {0, 1}:
+    elif family == "binomial" and set(np.unique(y)) != {0, 1}:
         columns = {"success": (y > 0).astype(int), "failure": (y < 1).astype(int)}
     elif kind in ("MNLogit", "OrderedModel"):
         names = getattr(model, "labels", None) if kind == "OrderedModel" else None
@@ -134,13 +130,8 @@ def _with_outcome(
     taken = [str(name) for name in frame.columns]
     name = dict(zip(columns, distinct([*taken, *columns])[len(taken) :], strict=True))
     own = {role: written(text) for role, text in name.items()}
-    left = own.get("y") or "{}({}, {})".format(
-        *(
-            ("Surv", own["time"], own["event"])
-            if "time" in own
-            else ("cbind", own["success"], own["failure"])
-        )
-    )
+    left = "Surv({time}, {event})" if "time" in own else "cbind({success}, {failure})"
+    left = own.get("y") or left.format(**own)
     return replace(
         question,
         data=frame.assign(**{name[role]: pd.Series(columns[role], labels) for role in columns}),

@@ -38,6 +38,7 @@ def headline(found: "Diagnosis") -> str:
     effect = {
         "binomial": f"{model} predicts {share} perfectly, and has no finite fit",
         "poisson": f"{model} drives the mean of {share} to 0, and has no finite fit",
+        "conditional": f"{model} ranks some cases above controls for sure, and has no finite fit",
         "cox": f"the likelihood of {model} is monotone, so it has no finite fit",
     }.get(found.family, f"{model} rules out another outcome in {share}, and has no finite fit")
     return f"has {found.separation} separation: {effect}"
@@ -61,7 +62,7 @@ def facts(found: "Diagnosis", classes: str) -> dict[str, str]:
             f"{chance_text(chance)}"
         )
     said["Next"], said["Errors"] = _next_step(found), _fewest_errors(found)
-    if groups := found.identical_rows:
+    if found.formula is None and (groups := found.identical_rows):
         said["Repeats"] = f"{_places(found, groups[0])} are identical but for their labels"
         if len(groups) > 1:
             said["Repeats"] += f"; there are {len(groups):,} such groups"
@@ -95,13 +96,14 @@ def _next_step(found: "Diagnosis") -> str:
     penalised = "a penalised fit, such as Firth's"
     count = len(found.separated_rows)
     if found.family not in ("binomial", "poisson"):
-        return f"use {penalised}, merge rare levels or classes, or leave out a term that diverges"
+        return f"merge rare levels, leave out a term that diverges, or use {penalised}"
     if count == found.rows:
         return f"leave out a column that gives the outcome away, or use {penalised}"
     drop = f"drop the {counted(count, 'separated row')}"
     if found.drop_columns is None:
         return f"{drop} and the columns that then depend on others, or use {penalised}"
-    columns = f" and {_named(found.drop_columns)}" if found.drop_columns else ""
+    names = list(map(quoted, found.drop_columns))
+    columns = f" and the column{'s' * (len(names) > 1)} {listing(names)}" if names else ""
     return f"{drop}{columns}, and the rest has a finite fit; or keep all, and use {penalised}"
 
 
@@ -134,9 +136,9 @@ def _fewest_errors(found: "Diagnosis") -> str:
         return ""
     places = _places(found, fewest.rows)
     if fewest.lower == fewest.upper:
-        return f"the fewest misclassified rows of any hyperplane are {fewest.upper:,} ({places})"
+        return f"the fewest misclassified rows of any hyperplane: {fewest.upper:,} ({places})"
     return (
-        f"the fewest misclassified rows of any hyperplane are between {fewest.lower:,} and "
+        f"the fewest misclassified rows of any hyperplane: between {fewest.lower:,} and "
         f"{fewest.upper:,} ({places}); {for_caller('a longer --time-limit may narrow this')}"
     )
 

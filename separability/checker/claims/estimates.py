@@ -48,7 +48,9 @@ def check_estimates(evidence: EstimatesEvidence, model: Model, strict: set[int])
     ]
     if strict and dropped:
         names = [model.names[j - model.absorbed] for j in sorted(dropped)]
-        said.append(f"dependent where nothing is strict: {quoted_list(names)}")
+        said.append(
+            f"dependent on earlier columns once the separated part is gone: {quoted_list(names)}"
+        )
     return said
 
 

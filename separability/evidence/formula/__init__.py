@@ -46,7 +46,7 @@ class Formula:
     @property
     def label(self) -> str:
         """The outcome, as it is written."""
-        return self._sides[0].text
+        return (self._sides[0] if self.response else self.outcomes[0].node).text
 
     @cached_property
     def response(self) -> str | None:
