@@ -26,7 +26,7 @@ def test_the_reference_level_is_named_as_the_cause(survey, arguments):
     (cause,) = found.causes
     assert cause.startswith("no row with age=18-25 has used=1 (4 rows)")
     assert "reference level" in cause
-    assert found.facts()["Next"].startswith("drop the 4 separated rows and 'age=35-49'")
+    assert found.facts()["Next"].startswith("drop the 4 separated rows and the column 'age=35-49'")
     assert found.table.loc["age=35-49"].tolist() == ["+inf", True]
 
 
