@@ -20,7 +20,7 @@ from separability.support.answer import TimeLimit, as_budget, warn_caller
 from separability.support.files import PathLike, check_output
 from separability.support.text import quoted, quoted_list
 from separability.support.validation import require_memory
-from separability.tables import ReadOptions, Table, array_shapes
+from separability.tables import ReadOptions, array_shapes
 from separability.tables.options import DEFAULTS
 from separability.tables.stored import feature_arrays
 
@@ -89,7 +89,7 @@ def probe(
     for layer in found:
         _require_room(layer, layer.points.shape[1])
     if out is not None:
-        inputs = [*(X for _, X, _ in sources), options.labels, network]
+        inputs: list[Any] = [*(X for _, X, _ in sources), options.labels, network]
         for name in OUTPUTS:
             check_output(claim_folder(out) / name, filter(_is_path, inputs))
     result = _result(measure(found, settings, budget), settings, positive)
@@ -126,8 +126,8 @@ def _sources(layers: Any, options: ReadOptions, whole_files: bool) -> Iterator[S
 
 def _read(name: str, X: Any, options: ReadOptions, y: Any, positive: Any, negative: Any) -> Layer:
     try:
+        _require_labels(X, options, y)
         table = as_table(X, y, options)
-        _require_labels(table, options, y)
         if positive is None and negative is None:
             return Layer(name, table, table.codes.astype(np.intp))
         split = table.two_classes(positive, negative)
@@ -146,11 +146,14 @@ def _unused_arrays(sources: list[Source], layers: list[Layer]) -> Iterator[str]:
             )
 
 
-def _require_labels(table: Table, options: ReadOptions, y: Any) -> None:
-    """A neuron that takes few values must not be guessed to be the label."""
-    is_array = table.record.format in ("npy", "npz", "safetensors")
-    if is_array and table.record.label is not None and options.label is None and y is None:
-        raise InputError("it has no labels; name their file with --labels")
+def _require_labels(X: Any, options: ReadOptions, y: Any) -> None:
+    """In a bare array, a neuron that takes few values must not be guessed to be the label."""
+    if not _is_path(X) or any(given is not None for given in (y, options.label, options.labels)):
+        return
+    shapes = array_shapes(X)
+    others = [shapes[name] for name in shapes.keys() - feature_arrays(shapes)]
+    if Path(X).suffix == ".npy" or (shapes and not any(others)):
+        raise InputError(f"{os.fspath(X)} holds no labels; name their file with --labels")
 
 
 def _require_same_rows(layers: list[Layer]) -> None:

@@ -113,10 +113,11 @@ def _report(found: dict[str, Any], out: Path | None) -> None:
 
 def _cell(form: str, row: dict[str, Any]) -> str:
     """A dash for what was not measured."""
-    unknown = {"controls"} if not row["controls"] else set()
-    known = {name: x for name, x in row.items() if x is not None and name not in unknown}
-    if row["margin_lower"] is not None and row["relative_margin"] is None:
-        form = form.replace("{margin", ">{margin")  # a limit left the bracket wide
+    known = {name: value for name, value in row.items() if value is not None}
+    if not row["controls"]:
+        del known["controls"]
+    if row["relative_margin"] is None:  # a limit may have left the bracket wide
+        known.pop("margin_lower", None)
     try:
         return form.format(**known)
     except KeyError:

@@ -64,8 +64,8 @@ def draw_dimensions(ax: "Axes", rows: Sequence[Row]) -> None:
 
 
 def draw_accuracy(ax: "Axes", rows: Sequence[Row]) -> None:
-    _with_interval(ax, rows, "held_out_accuracy", "held_out", "one split, 95% interval")
-    _frame(ax, rows, "Held-out accuracy (sampled)", "share of held-out rows")
+    _with_interval(ax, rows, "held_out_accuracy", "held_out", "")
+    _frame(ax, rows, "Held-out accuracy (sampled)", "share right, with its 95% interval")
 
 
 def panels(rows: Sequence[Row]) -> list[Any]:
