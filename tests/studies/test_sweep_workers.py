@@ -15,6 +15,7 @@ from separability.studies.sweep.plan import make_plan
 from separability.studies.sweep.run import run_sweep
 from separability.studies.sweep.spec import make_spec
 from separability.studies.sweep.store import FILE_NAME
+from separability.studies.sweep.workers import spread
 
 DATA = "rings:2,points=60"
 SETTINGS = {"width": "8:32:8", "depth": "1,2", "metrics": "accuracy", "trials": 150}
@@ -67,29 +68,30 @@ def test_a_dask_cluster_gives_the_same_bytes(tmp_path, expected):
         assert cluster.scheduler.n_tasks > 1
 
 
-def test_a_sweep_without_workers_says_that_it_waits(tmp_path, expected):
+def test_work_without_a_worker_says_that_it_waits():
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
-    with distributed.LocalCluster(
-        n_workers=1, processes=False, protocol="tcp://", **local
-    ) as cluster:
+    in_process = {"processes": False, "protocol": "tcp://", "threads_per_worker": 1}
+    with distributed.LocalCluster(n_workers=1, **local, **in_process) as cluster:
         said = []
 
-        def end_the_worker(done, total):
-            if done and not said:
-                cluster.scale(0)
+        async def scale(workers):
+            await cluster.scale(workers)
+            await cluster
 
         def start_another(message, *_):
             if "no workers; waiting" in str(message):
                 said.append(message)
-                cluster.scale(1)
+                cluster.sync(scale, 1)
 
         with warnings.catch_warnings():
             warnings.simplefilter("always")
             warnings.showwarning = start_another
-            address = cluster.scheduler_address
-            assert sweep_into(tmp_path, scheduler=address, progress=end_the_worker) == expected
-    assert len(said) == 1
+            chunks = spread(abs, iter(range(-20, 0)), 20, scheduler=cluster.scheduler_address)
+            first = next(chunks)
+            cluster.sync(scale, 0)
+            results = [result for chunk in (first, *chunks) for _, result, _ in chunk]
+    assert (len(said), sorted(results)) == (1, list(range(1, 21)))
 
 
 def test_a_malformed_scheduler_address_is_refused(tmp_path):
