@@ -16,7 +16,7 @@ from separability.support.files import PathLike
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_GRACE_SECONDS = 0.4
+_GRACE_SECONDS = 0.25
 """For the trials that are under way at the time limit."""
 
 
@@ -39,8 +39,6 @@ def reproduce(
     `LimitReached`, and a second call resumes. The table's `attrs` hold the `tally` of its verdicts
     and the number of `undecided` networks.
     """
-    import pandas
-
     budget = as_budget(time_limit)
 
     def report(done: int, total: int) -> None:
@@ -71,6 +69,8 @@ def reproduce(
             f"the time limit of {budget.seconds:g} s ran out; the finished trials are kept, so "
             "run again to go on"
         ) from None
+    import pandas
+
     claims = pandas.DataFrame(tables["claims"], columns=COLUMNS)
     claims.attrs["tally"] = tally(tables["claims"])
     claims.attrs["undecided"] = sum(row["undecided"] for row in tables["cost"])
