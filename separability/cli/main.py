@@ -1,10 +1,13 @@
 """Where the command starts. This imports next to nothing, so that Ctrl-C is handled at once."""
 
+import atexit
+import gc
 import sys
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line. Always ends in `SystemExit`."""
+    atexit.register(gc.freeze)  # collecting the libraries' objects would eat into a time limit
     try:
         from separability.cli.app import run
 
