@@ -1,9 +1,10 @@
 """One call in a child process, which can be ended at any moment.
 
-On Linux the child is a fork, which takes milliseconds and shares the arguments. Elsewhere system
-libraries do not survive a fork, so a fresh interpreter starts, which takes about a second.
+On Linux the child is a fork, which takes milliseconds and shares the arguments. Where a fork is
+not safe, a fresh interpreter starts, which takes about a second.
 """
 
+import ctypes
 import gc
 import os
 import pickle
@@ -20,6 +21,8 @@ from typing import Any, NoReturn, TypeVar
 T = TypeVar("T")
 
 CAN_FORK = sys.platform == "linux"
+"""Elsewhere, system libraries do not survive a fork."""
+_PR_SET_PDEATHSIG = 1
 
 _WORKER = """\
 import os, pickle, sys
@@ -41,16 +44,28 @@ def answer(work: Callable[[], Any], pipe: int) -> None:
         pickle.dump(outcome, file)
 
 
-def _serve(work: Callable[[], Any], pipe: int) -> NoReturn:
+def _may_fork() -> bool:
+    """A fork ends OpenBLAS's threads in the parent too, and hangs if another thread is using them.
+
+    So the main thread forks only where no thread runs beside it but daemons, such as a notebook's.
+    """
+    working = {thread for thread in threading.enumerate() if not thread.daemon}
+    return CAN_FORK and working == {threading.main_thread()} == {threading.current_thread()}
+
+
+def _serve(work: Callable[[], Any], reader: int, writer: int) -> NoReturn:
     """The whole life of a fork. It must run none of the parent's finalisers or exit handlers."""
     try:
         gc.freeze()
+        # A parent that is killed cannot end its child, so the kernel is asked to.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        os.close(reader)
         silence = os.open(os.devnull, os.O_WRONLY)
         os.dup2(silence, 1)
         os.dup2(silence, 2)
         # HiGHS and OpenMP keep a pool for each calling thread, whose workers a fork has lost.
         # A new thread gets new pools, where the old one would wait for ever.
-        thread = threading.Thread(target=answer, args=(work, pipe))
+        thread = threading.Thread(target=answer, args=(work, writer))
         thread.start()
         thread.join()
     finally:
@@ -65,7 +80,7 @@ def _in_fork(work: Callable[[], Any], timeout: float | None) -> bytes:
                 warnings.simplefilter("ignore", DeprecationWarning)  # about other threads
                 child = os.fork()
             if not child:
-                _serve(work, writer)
+                _serve(work, reader, writer)
         finally:
             os.close(writer)
         try:
@@ -95,8 +110,9 @@ def _in_interpreter(work: Callable[[], Any], timeout: float | None) -> bytes:
 
 def in_child(work: Callable[[], T], timeout: float | None) -> T:
     """The result of picklable `work`. Raises TimeoutError, or ChildProcessError without one."""
+    run = _in_fork if _may_fork() else _in_interpreter
     try:
-        result, error = pickle.loads((_in_fork if CAN_FORK else _in_interpreter)(work, timeout))
+        result, error = pickle.loads(run(work, timeout))
     except TimeoutError:
         raise
     except (EOFError, pickle.UnpicklingError, OSError) as failure:

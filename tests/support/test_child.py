@@ -2,9 +2,11 @@
 
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -15,12 +17,18 @@ from separability.support.budget import Budget, LimitReached
 linux = pytest.mark.skipif(not child.CAN_FORK, reason="needs a fork")
 
 
+@pytest.fixture
+def alone(monkeypatch):
+    """Hides the idle threads that other tests may have left."""
+    monkeypatch.setattr(threading, "enumerate", lambda: [threading.main_thread()])
+
+
 def call(function, *arguments, seconds=None):
     return Budget(seconds).call(function, *arguments, expected_seconds=10)
 
 
 @pytest.mark.parametrize("fork", [pytest.param(True, marks=linux), False])
-def test_results_errors_deaths_and_the_limit(fork, monkeypatch):
+def test_results_errors_deaths_and_the_limit(fork, alone, monkeypatch):
     monkeypatch.setattr(child, "CAN_FORK", fork)
     assert call(bytes, 1_000_000) == bytes(1_000_000)
     with pytest.raises(ZeroDivisionError):
@@ -32,12 +40,12 @@ def test_results_errors_deaths_and_the_limit(fork, monkeypatch):
 
 
 @linux
-def test_the_child_imports_nothing_again():
+def test_the_child_imports_nothing_again(alone):
     assert call(lambda: set(sys.modules)) >= set(sys.modules)
 
 
 @linux
-def test_ctrl_c_ends_the_child(tmp_path):
+def test_ctrl_c_ends_the_child(alone, tmp_path):
     def interrupt_and_go_on():
         (tmp_path / "pid").write_text(str(os.getpid()))
         time.sleep(0.1)
@@ -53,7 +61,7 @@ def test_ctrl_c_ends_the_child(tmp_path):
 
 
 @linux
-def test_a_solver_whose_threads_ran_in_the_parent_works_in_the_child():
+def test_a_solver_whose_threads_ran_in_the_parent_works_in_the_child(alone):
     import highspy
 
     def knapsack():
@@ -69,3 +77,23 @@ def test_a_solver_whose_threads_ran_in_the_parent_works_in_the_child():
     highspy.Highs.resetGlobalScheduler(True)
     assert knapsack() == call(knapsack, seconds=20) > 0
     highspy.Highs.resetGlobalScheduler(True)
+
+
+@linux
+def test_there_is_no_fork_among_worker_threads(monkeypatch):
+    monkeypatch.setattr(os, "fork", lambda: pytest.fail("forked"))
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(call, abs, -1).result() == call(abs, -1) == 1
+
+
+@linux
+def test_the_child_ends_with_a_parent_that_is_killed():
+    # The child holds a copy of the parent's output, which therefore ends only when both have.
+    program = """
+import os, time
+from separability.support.child import in_child
+os.dup(1)
+in_child(lambda: (os.kill(os.getppid(), 9), time.sleep(60)), None)
+"""
+    ended = subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, timeout=40)
+    assert ended.returncode == -signal.SIGKILL
