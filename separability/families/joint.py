@@ -61,6 +61,8 @@ class JointSearch:
     def _survey(self, planes: Floats, level: float) -> None:
         """Take these scores, and list the worst demands outside the pool, with leads to `level`."""
         classes, pool = self._classes, self._pool
+        if not self._intercept:
+            planes[:, -1] = 0  # An overflow can leave offsets in a proposal.
         least, names, found = np.full((classes, classes), np.inf), [], []
         for start, leads in least_leads(self._points, self._codes, planes, self._budget):
             codes, rows = self._codes[start : start + len(leads)], np.arange(len(leads))
@@ -93,12 +95,12 @@ class JointSearch:
                 if step == self._steps or descent.slacks.max() < 0.5:
                     self._stalled = step == self._steps and descent.loss > 0.98 * halfway
                     break
-            if not np.isfinite(descent.direction).all():
-                self._stalled = True
-                return
             self._steps += self._steps // 3
             near = descent.slacks > 1 - LEVEL
             self._pool, self._slacks = self._pool[near], descent.slacks[near]
+            if not np.isfinite(descent.direction).all():
+                self._stalled = True
+                return
             self._survey(descent.direction.reshape(self.planes.shape), LEVEL)
 
     def _descent(self) -> Descent:
@@ -122,7 +124,7 @@ class JointSearch:
         """Ever larger sets of classes that carry the most loss. Fewer classes cost far less."""
         sources, rivals = np.divmod(self._pool, self._classes)
         losses = np.zeros(self.leads.shape)
-        np.add.at(losses, (self._codes[sources], rivals), self._slacks.clip(0)[: len(rivals)])
+        np.add.at(losses, (self._codes[sources], rivals), self._slacks.clip(0, 1e100))
         losses += losses.T
         totals, order = losses.sum(axis=1), []
         for _ in range(self._classes):

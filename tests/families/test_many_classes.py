@@ -53,6 +53,21 @@ def test_pairs_are_read_off_scores_that_do_not_separate(intercept):
     assert {pair.verdict for pair in result.pairs} == {"separable", "inseparable"}
 
 
+def test_a_number_beyond_the_doubles_brings_no_offset_into_planes_through_the_origin():
+    rows = np.array([[1, 0], [1, 0], [5, 0], [5, 0], [0, 10**400]], object)
+    points, codes = rational_points(rows, sparse=True), np.array([0, 0, 1, 1, 2])
+    assert decide_classes(points, codes, intercept=False).pair(0, 1).verdict.name == "inseparable"
+
+
+def test_infinite_losses_name_no_class_twice():
+    X, y = workloads.clusters(0, rows=60, columns=2, classes=8, spread=0.2)
+    search = joint.JointSearch(ArrayPoints(X), np.unique(y, return_inverse=True)[1], True, Budget())
+    search.descend(np.inf)
+    search._slacks[:] = np.inf
+    sets = [kept.tolist() for kept in search._confused_classes()]
+    assert [len(set(kept)) for kept in sets] == [3, 4, 5, 6]
+
+
 def test_identical_rows_with_different_labels_are_the_overlap():
     X, y = workloads.clusters(0, rows=60, columns=5, classes=4, spread=3.0)
     X[41] = X[2]
