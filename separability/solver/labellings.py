@@ -40,7 +40,7 @@ class Labellings:
         if not is_wide:
             directions = np.zeros((rows.shape[1], len(self._kept)))
             directions[self._kept] = lapack.dtrtri(np.triu(self._factor))[0]
-            self._span = Span(self._points, values, self._planes(directions))
+            self._span = Span(self._points, values, self._planes(directions), budget)
 
     @ieee_arithmetic()
     def decide(self, signs: Signs) -> list[str]:

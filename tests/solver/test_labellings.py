@@ -61,7 +61,7 @@ class Blurred(ArrayPoints):
 
 
 def span_of(points, planes):
-    return Span(points, points.values, np.array(planes, float))
+    return Span(points, points.values, np.array(planes, float), Budget())
 
 
 def squared_error(span, true_rows):
@@ -101,3 +101,10 @@ def test_no_overlap_is_proved_where_the_true_rows_may_be_separable():
 @pytest.mark.parametrize("planes", [[[0], [0.5]], [[1e-9, 0], [0, 0.5]]])
 def test_no_overlap_is_proved_from_a_basis_that_misses_a_column(planes):
     assert not span_of(Blurred(LINE), planes).overlaps(SPLIT, ONES).any()
+
+
+@pytest.mark.parametrize(("change", "is_copy"), [(0, True), (2.0**-50, False)])
+def test_only_an_exact_copy_may_be_left_out_of_the_basis(change, is_copy):
+    values = np.hstack([LINE, LINE + change * ALTERNATING])
+    span = span_of(Blurred(values), [[0.5, 0], [0, 0], [0, 0.5]])
+    assert span.overlaps(ALTERNATING, ONES).all() == is_copy
