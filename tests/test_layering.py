@@ -24,7 +24,9 @@ LAYERS = [
     {"errors", "version"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
-MAY_USE_THEORY = {"cli", "api", "studies"}
+MAY_USE_THEORY = {"api", "studies"}
+OPEN_TO_COMMANDS = {"cli", "api", "support", "errors", "version"}
+OPTION_DECLARATIONS = [["tables", "options"], ["features", "networks", "options"]]
 
 
 def part_of(path):
@@ -59,6 +61,18 @@ def test_imports_point_down():
         and DEPTH.get("".join(name[1:2]), 0) <= DEPTH[part_of(path)]
     ]
     assert upward == []
+
+
+def test_the_commands_are_built_on_the_api():
+    below = [
+        (path.name, ".".join(name))
+        for path in sources("separability/cli")
+        for name in imports(path)
+        if name[0] == "separability"
+        and not OPEN_TO_COMMANDS.issuperset(name[1:2])
+        and name[1:-1] not in OPTION_DECLARATIONS
+    ]
+    assert below == []
 
 
 def test_only_the_api_imports_the_checker():

@@ -46,7 +46,7 @@ def demo(
 
 
 def _tour() -> None:
-    from separability.studies.synthetic import rings
+    from separability.api.demo import ring_rows
 
     _write("fruit.csv", _FRUIT)
     _step(
@@ -67,9 +67,7 @@ def _tour() -> None:
         "   though rounding them to doubles would open a gap.",
         "verify line.csv",
     )
-    values, signs = rings()
-    rows = [(f"{x:.2f}", f"{y:.2f}", sign) for (x, y), sign in zip(values, signs, strict=True)]
-    _write("rings.csv", [("x", "y", "label"), *rows])
+    _write("rings.csv", [("x", "y", "label"), *ring_rows()])
     _step("5. No line separates a ring from the two around it.", "verify rings.csv")
     _step(
         "6. But a layer of random ReLU neurons can, and this is proved for its true features.",

@@ -1,15 +1,10 @@
 """The options of every command that reads data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from separability.cli.options import panel_option
-from separability.cli.output import warn
-from separability.cli.progress import Progress
 from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
-
-if TYPE_CHECKING:
-    from separability.tables import Table
 
 Class = TypeVar("Class", bound=type)
 _WHAT = "What to compare"
@@ -55,16 +50,6 @@ class DataOptions:
     def read_options(self) -> ReadOptions:
         """The same for the readers; raises if a flag has a value that it cannot have."""
         return ReadOptions(**self.keywords())
-
-    def read(self, path: str, **extra: Any) -> "Table":
-        """Read a file, and print its warnings."""
-        from separability.tables import read_file
-
-        with Progress("reading"):
-            table = read_file(path, replace(self.read_options(), **extra))
-        for warning in table.warnings:
-            warn(warning)
-        return table
 
 
 def _split(text: str) -> list[str]:
