@@ -18,7 +18,7 @@ from separability.families.two_class import TwoClass
 from separability.points import Indices, Points, Signs, SubsetPoints
 from separability.points.integers import IntegerPoints
 from separability.solver import Inseparable, Undecided
-from separability.solver.prove.overlap import ProvedOverlap
+from separability.solver.prove.hulls import ProvedOverlap
 from separability.solver.prove.plane import Plane
 from separability.solver.prove.separator import sides
 from separability.support.budget import Budget, LimitReached

@@ -25,7 +25,7 @@ from separability.solver import (
     decide,
 )
 from separability.solver.prove.distance import decimal_root
-from separability.solver.prove.overlap import ProvedOverlap
+from separability.solver.prove.hulls import ProvedOverlap
 from separability.solver.prove.plane import Plane
 from separability.solver.rounding import RoundedColumn, rests_on_rounding
 from separability.solver.short import with_whole_weights

@@ -12,9 +12,9 @@ from separability.solver.propose.cores import NEGLIGIBLE, balance_sparsely
 from separability.solver.propose.vertex import to_vertex
 from separability.solver.prove.balanced import has_positive_balance
 from separability.solver.prove.dependence import exact_entries, unproved_dependences
+from separability.solver.prove.hulls import ProvedOverlap
 from separability.solver.prove.lifting import lifted_weights
 from separability.solver.prove.nullvector import balancing_weights
-from separability.solver.prove.overlap import ProvedOverlap
 from separability.support.budget import Budget, LimitReached
 
 MOST_COLUMNS = 12_000

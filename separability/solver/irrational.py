@@ -18,7 +18,7 @@ from separability.solver.precise import decide_precisely
 from separability.solver.propose.protocol import Engine
 from separability.solver.prove.distance import decimal_root
 from separability.solver.prove.enclosed import separates_nearby, true_overlap
-from separability.solver.prove.overlap import ProvedOverlap
+from separability.solver.prove.hulls import ProvedOverlap
 from separability.solver.verdicts import Bracket, Inseparable, Separable
 from separability.support.budget import Budget, LimitReached
 

@@ -9,7 +9,8 @@ from separability.points import Floats, Indices, Points, Signs, dense
 from separability.solver.precise import decide_precisely
 from separability.solver.propose.conditioning import Cone, RowSpace
 from separability.solver.propose.vertex import to_vertex
-from separability.solver.prove.overlap import ProvedOverlap, prove_overlap
+from separability.solver.prove.hulls import ProvedOverlap
+from separability.solver.prove.overlap import prove_overlap
 from separability.solver.prove.verified import has_grouped_solution
 from separability.solver.verdicts import Inseparable
 from separability.support.budget import Budget

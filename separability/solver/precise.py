@@ -9,9 +9,10 @@ from separability.solver.propose.protocol import Engine, Proposal
 from separability.solver.propose.solvers import highs
 from separability.solver.prove.basis import Rebased, rebase, stretch, whiten
 from separability.solver.prove.exact import Balance, Direction, solve_exactly
+from separability.solver.prove.hulls import exact_overlap
 from separability.solver.prove.integers import bit_length, solve_seconds
 from separability.solver.prove.nullvector import balancing_weights, signed_rows
-from separability.solver.prove.overlap import NEGLIGIBLE, exact_overlap
+from separability.solver.prove.overlap import NEGLIGIBLE
 from separability.solver.prove.plane import Plane
 from separability.solver.prove.separator import low_rows, wrong_rows
 from separability.solver.sampling import merge_rows, sample_rows

@@ -20,7 +20,7 @@ from separability.solver.balances import MOST_COLUMNS, prove_balance
 from separability.solver.propose.cores import NEGLIGIBLE, nested_cores
 from separability.solver.propose.descent import Descent, SignedRows
 from separability.solver.propose.peeling import Peeling
-from separability.solver.prove.overlap import ProvedOverlap, exact_overlap
+from separability.solver.prove.hulls import ProvedOverlap, exact_overlap
 from separability.solver.prove.plane import Plane
 from separability.solver.prove.separator import separates
 from separability.solver.verdicts import Inseparable, Separable, Verdict

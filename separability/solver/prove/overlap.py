@@ -1,7 +1,6 @@
 """Proof that the hulls meet on a proposed support."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,6 +11,7 @@ from separability.points.base import ROUNDING, UNDERFLOW
 from separability.points.dependence import Dependence
 from separability.points.exact import Integers
 from separability.solver.prove.exact import Direction, solve_exactly
+from separability.solver.prove.hulls import ProvedOverlap, exact_overlap
 from separability.solver.prove.integers import solve_seconds, spans_last_column
 from separability.solver.prove.nullvector import balancing_weights, hull_points, signed_rows
 from separability.solver.prove.verified import has_positive_solution, without_offsets
@@ -23,26 +23,6 @@ WORTH_ROUNDING = 24
 """From this many rows, a second verified solve is much cheaper than an exact one."""
 WORTH_RANKS = 100
 """From this many rows, so is a proof that the surplus equations follow from the others."""
-
-
-@dataclass(frozen=True)
-class ProvedOverlap:
-    """Ascending rows that hold an overlap, and a function that gives its exact weights.
-
-    Some overlap has a positive weight on every one of the rows; the weights may use fewer.
-    """
-
-    rows: Indices
-    weights: Callable[[Budget], HullPoints]
-
-    def among(self, names: Indices) -> "ProvedOverlap":
-        """The same proof for a larger table, in which row i is row `names[i]`; names ascend."""
-        return ProvedOverlap(names[self.rows], partial(_renamed, self.weights, names))
-
-
-def _renamed(weights: Callable[[Budget], HullPoints], names: Indices, budget: Budget) -> HullPoints:
-    found = weights(budget)
-    return HullPoints(tuple(names[list(found.rows)].tolist()), found.weights)
 
 
 class _Weights:
@@ -64,15 +44,6 @@ class _Weights:
                 rows, weights = rows[found.support], found.weights
             self._result = hull_points(rows, weights)
         return self._result
-
-
-def _known_weights(rows: Indices, weights: Integers, budget: Budget) -> HullPoints:
-    return hull_points(rows, weights)
-
-
-def exact_overlap(rows: Indices, weights: Integers) -> ProvedOverlap:
-    """Wrap weights that are known to balance these rows."""
-    return ProvedOverlap(np.sort(rows[weights > 0]), partial(_known_weights, rows, weights))
 
 
 def _exact_rows(points: Points, rows: Indices) -> ExactRows:
