@@ -8,7 +8,7 @@ from separability.solver.propose.active_set import active_set
 from separability.solver.propose.protocol import Engine, Proposal
 from separability.solver.propose.solvers import highs
 from separability.solver.prove.basis import Rebased, rebase, stretch, whiten
-from separability.solver.prove.exact import Balance, Direction, solve_exactly
+from separability.solver.prove.exact import Proof, solve_exactly
 from separability.solver.prove.hulls import exact_overlap
 from separability.solver.prove.integers import bit_length, solve_seconds
 from separability.solver.prove.nullvector import balancing_weights, signed_rows
@@ -28,7 +28,7 @@ COSTLY_SIZE = 150
 
 def _attempt(
     engine: Engine, rows: Integers, rebased: Rebased, budget: Budget
-) -> tuple[Direction | Balance | None, Proposal]:
+) -> tuple[Proof | None, Proposal]:
     """What the engine's proposal proves, if anything; and its weights, heaviest row first."""
     proposal = engine(rebased.coordinates, None, budget)
     heavy_first = np.argsort(-proposal.weights)
@@ -38,17 +38,15 @@ def _attempt(
         exact = ExactRows.from_floats(proposal.direction[:, None]).numerators[:, 0]
         direction = rebased.transform.dot(exact)
         if rows.dot(direction).min() > 0:
-            return Direction(support, direction), tried
+            return Plane.from_integers(direction), tried
     elif len(support):
         large = guess > NEGLIGIBLE[0] * guess[0]
         if (weights := balancing_weights(rows[support[large]], guess[large], budget)) is not None:
-            return Balance(support[large], weights), tried
+            return exact_overlap(support[large], weights), tried
     return None, tried
 
 
-def _in_new_bases(
-    rows: Integers, start: Indices, budget: Budget
-) -> tuple[Direction | Balance | None, Indices]:
+def _in_new_bases(rows: Integers, start: Indices, budget: Budget) -> tuple[Proof | None, Indices]:
     """Attempts in the cheap basis that floats find, then in those that each support suggests."""
     bits = bit_length(rows)
     budget.check("taking the columns apart")
@@ -77,9 +75,9 @@ def _in_new_bases(
 
 def _solve(
     numerators: Integers, signs: Signs, start: Indices, budget: Budget
-) -> Direction | Balance:
+) -> tuple[Proof, Indices]:
     found, start = _in_new_bases(signed_rows(numerators, signs), start, budget)
-    return found or solve_exactly(numerators, signs, start, budget)
+    return (found, start) if found else solve_exactly(numerators, signs, start, budget)
 
 
 def working_rows(points: Points, signs: Signs, support: Indices) -> tuple[Indices, int]:
@@ -98,13 +96,13 @@ def decide_precisely(
         columns = points.varying_columns(working)
         exact = points.exact(working, columns)
         start = np.searchsorted(working, support)
-        found = _solve(exact.numerators, signs[working], start, budget)
-        support = working[found.support]
-        if isinstance(found, Balance):
-            return Inseparable(exact_overlap(support, found.weights))
+        found, deciding = _solve(exact.numerators, signs[working], start, budget)
+        if not isinstance(found, Plane):
+            return Inseparable(found.among(working))
+        support, coefficients = working[deciding], found.ratio[0]
         integers = np.zeros(points.shape[1] + 1, dtype=object)
-        integers[columns] = found.coefficients[:-1] * np.array(exact.denominators, dtype=object)
-        integers[-1] = found.coefficients[-1]
+        integers[columns] = coefficients[:-1] * np.array(exact.denominators, dtype=object)
+        integers[-1] = coefficients[-1]
         plane = Plane.from_integers(integers)
         wrong = wrong_rows(
             points, signs, plane, low_rows(points, signs, plane, 0.0, budget), budget

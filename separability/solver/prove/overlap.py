@@ -10,7 +10,7 @@ from separability.points import ExactRows, Floats, Indices, Points, Signs
 from separability.points.base import ROUNDING, UNDERFLOW
 from separability.points.dependence import Dependence
 from separability.points.exact import Integers
-from separability.solver.prove.exact import Direction, solve_exactly
+from separability.solver.prove.exact import solve_exactly
 from separability.solver.prove.hulls import ProvedOverlap, exact_overlap
 from separability.solver.prove.integers import solve_seconds, spans_last_column
 from separability.solver.prove.nullvector import balancing_weights, hull_points, signed_rows
@@ -35,15 +35,21 @@ class _Weights:
     def __call__(self, budget: Budget) -> HullPoints:
         if self._result is None:
             budget.check("computing the overlap's exact weights")
-            numerators, rows = self._exact().numerators, self._rows
+            numerators = self._exact().numerators
             weights = balancing_weights(signed_rows(numerators, self._signs), self._guess, budget)
             if weights is None:
-                found = solve_exactly(numerators, self._signs, np.arange(len(rows)), budget)
-                if isinstance(found, Direction):
-                    raise AssertionError("a verified overlap cannot be separable")
-                rows, weights = rows[found.support], found.weights
-            self._result = hull_points(rows, weights)
+                self._result = self._by_pivoting(numerators, budget)
+            else:
+                self._result = hull_points(self._rows, weights)
         return self._result
+
+    def _by_pivoting(self, numerators: Integers, budget: Budget) -> HullPoints:
+        found, _ = solve_exactly(numerators, self._signs, np.arange(len(self._rows)), budget)
+        if not isinstance(found, ProvedOverlap):
+            raise AssertionError("a verified overlap cannot be separable")
+        overlap = found.among(self._rows).weights(budget)
+        rows, weights = zip(*sorted(zip(overlap.rows, overlap.weights, strict=True)), strict=True)
+        return HullPoints(rows, weights)
 
 
 def _exact_rows(points: Points, rows: Indices) -> ExactRows:
