@@ -16,6 +16,7 @@ from separability.evidence.vectors import Vector
 from separability.families.peeling import ExactPeeling
 from separability.families.two_class import TwoClass
 from separability.points import Indices, Points, Signs, SubsetPoints
+from separability.points.exact import over_common_denominator
 from separability.points.integers import IntegerPoints
 from separability.solver import Inseparable, Undecided
 from separability.solver.prove.hulls import ProvedOverlap
@@ -32,10 +33,9 @@ def whole_numbers(entries: Mapping[int, Fraction] | Mapping[int, int]) -> Vector
     >>> whole_numbers({0: Fraction(2, 3), 1: Fraction(0), 4: Fraction(-4)})
     {0: 1, 4: -6}
     """
-    common = math.lcm(*{value.denominator for value in entries.values()})
-    scaled = {i: v.numerator * (common // v.denominator) for i, v in entries.items() if v}
-    divisor = math.gcd(*scaled.values())
-    return {i: value // divisor for i, value in scaled.items()}
+    scaled, _ = over_common_denominator([(v.numerator, v.denominator) for v in entries.values()])
+    divisor = math.gcd(*scaled)
+    return {i: value // divisor for i, value in zip(entries, scaled, strict=True) if value}
 
 
 @dataclass(frozen=True)

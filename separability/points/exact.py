@@ -35,6 +35,16 @@ def nearest_float(numerator: int, denominator: int) -> float:
         return math.inf if (numerator > 0) == (denominator > 0) else -math.inf
 
 
+def over_common_denominator(ratios: Sequence[tuple[int, int]]) -> tuple[list[int], int]:
+    """The numerators of these (numerator, denominator) pairs over their least common denominator.
+
+    >>> over_common_denominator([(1, 2), (-2, 3)])
+    ([3, -4], 6)
+    """
+    common = math.lcm(*{bottom for _, bottom in ratios})
+    return [top * (common // bottom) for top, bottom in ratios], common
+
+
 @dataclass(frozen=True)
 class ExactRows:
     """Entry (i, j) is `numerators[i, j] / denominators[j]`. Denominators are positive."""
@@ -68,8 +78,7 @@ class ExactRows:
         numerators = np.empty((len(rows), columns), dtype=object)
         denominators = [1] * columns
         for j, column in enumerate(zip(*rows, strict=True)):
-            denominators[j] = common = math.lcm(*{bottom for _, bottom in column})
-            numerators[:, j] = [top * (common // bottom) for top, bottom in column]
+            numerators[:, j], denominators[j] = over_common_denominator(column)
         return cls(numerators, denominators)
 
     @classmethod

@@ -1,6 +1,5 @@
 """Columns as Points: numbers as they are, text as one 0/1 feature a level."""
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -18,6 +17,7 @@ from separability.points import (
     RoundedPoints,
     dense,
 )
+from separability.points.exact import over_common_denominator
 from separability.support import limits
 from separability.tables.columns import Numbers
 from separability.tables.labels import Coded
@@ -61,8 +61,7 @@ class _ExactColumns:
                 ratios = [ratio(vector[j - first]) for vector in vectors(first)]
             else:
                 ratios = list(map(ratio, self.readers[j](source_rows)))
-            denominators[k] = common = math.lcm(*{bottom for _, bottom in ratios})
-            numerators[:, k] = [top * (common // bottom) for top, bottom in ratios]
+            numerators[:, k], denominators[k] = over_common_denominator(ratios)
         return ExactRows(numerators, denominators)
 
 

@@ -1,6 +1,5 @@
 """An exact hyperplane that also has a float approximation."""
 
-import math
 from fractions import Fraction
 from functools import cached_property
 from typing import Self
@@ -9,7 +8,7 @@ import numpy as np
 
 from separability.evidence.geometry import Hyperplane
 from separability.points import ExactRows, Floats
-from separability.points.exact import Integers
+from separability.points.exact import Integers, over_common_denominator
 
 
 class Plane:
@@ -34,8 +33,7 @@ class Plane:
     def from_exact(cls, hyperplane: Hyperplane) -> Self:
         """A positive multiple of this hyperplane."""
         values = (*hyperplane.normal, hyperplane.offset)
-        common = math.lcm(*(value.denominator for value in values))
-        integers = [value.numerator * (common // value.denominator) for value in values]
+        integers, _ = over_common_denominator([value.as_integer_ratio() for value in values])
         return cls.from_integers(np.array(integers, dtype=object))
 
     @property
