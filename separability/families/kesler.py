@@ -28,7 +28,7 @@ class KeslerRows(View):
         self.shape = (len(demands), (classes - 1) * self.width)
         self.sparse = points.sparse or (classes > 3 and self.shape[1] >= SPARSE_COLUMNS)
         self.relative_error = points.relative_error
-        self._errors = np.broadcast_to(self.base.absolute_error, self.width)
+        self._errors = self.base.error_by_column()
         self.absolute_error = np.tile(self._errors, classes - 1)
 
     def floats(self, rows: slice | Indices) -> Matrix:

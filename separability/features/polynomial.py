@@ -42,7 +42,7 @@ class PolynomialPoints(Points):
 
     def _errors(self) -> tuple[float, Floats]:
         base = self.base
-        own = np.broadcast_to(base.absolute_error, base.shape[1])
+        own = base.error_by_column()
         relative, errors = base.relative_error, [own]
         with ieee_arithmetic():
             size = largest = np.max(list(base.scan(_largest_entries)), axis=0)

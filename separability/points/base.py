@@ -60,6 +60,10 @@ class Points(ABC):
     def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
         """These rows exactly, in the order given. Costly: most proofs need only a few."""
 
+    def error_by_column(self) -> Floats:
+        """`absolute_error`, with an entry for each column."""
+        return np.broadcast_to(self.absolute_error, self.shape[1])
+
     def blocks(self) -> list[slice]:
         """Consecutive ranges of rows that cover all, each small enough for memory."""
         count, columns = self.shape
@@ -114,5 +118,5 @@ class Points(ABC):
         columns = self.varying_columns(rows)
         values = self.floats(rows)
         values = dense(values[:, columns]) if self.sparse else values.take(columns, axis=1)
-        absolute = np.broadcast_to(self.absolute_error, self.shape[1])[columns]
+        absolute = self.error_by_column()[columns]
         return values, (self.relative_error * np.abs(values) + absolute) * (1 + 8 * ROUNDING)

@@ -27,10 +27,6 @@ def constant_points(values: Matrix, like: Points) -> Points:
     return ArrayPoints(sparse.csr_array(values) if like.sparse else dense(values))
 
 
-def _errors(points: Points) -> Matrix:
-    return np.broadcast_to(points.absolute_error, points.shape[1])
-
-
 class Signed(View):
     """Each row times its sign."""
 
@@ -59,7 +55,7 @@ class HStack(View):
         self.left, self.right = left, right
         self.shape, self.sparse = (left.shape[0], left.shape[1] + right.shape[1]), left.sparse
         self.relative_error = max(left.relative_error, right.relative_error)
-        self.absolute_error = np.concatenate([_errors(left), _errors(right)])
+        self.absolute_error = np.concatenate([left.error_by_column(), right.error_by_column()])
 
     def floats(self, rows: slice | Indices) -> Matrix:
         parts = [self.left.floats(rows), self.right.floats(rows)]
@@ -88,7 +84,7 @@ class VStack(View):
         self.top, self.bottom = top, bottom
         self.shape, self.sparse = (top.shape[0] + bottom.shape[0], top.shape[1]), top.sparse
         self.relative_error = max(top.relative_error, bottom.relative_error)
-        self.absolute_error = np.maximum(_errors(top), _errors(bottom))
+        self.absolute_error = np.maximum(top.error_by_column(), bottom.error_by_column())
 
     def floats(self, rows: slice | Indices) -> Matrix:
         rows, split = row_numbers(rows, self.shape[0]), self.top.shape[0]
@@ -142,7 +138,7 @@ def nonzero_rows(points: Points) -> Indices:
         return np.arange(0)
     nonzero = np.zeros(points.shape[0], dtype=bool)
     doubtful = nonzero.copy()
-    errors = _errors(points)
+    errors = points.error_by_column()
     for block in points.blocks():
         values = points.floats(block)
         if points.sparse:

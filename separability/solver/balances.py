@@ -85,7 +85,7 @@ def prove_balance(signed: Points, slacks: Floats, budget: Budget) -> ProvedOverl
     if unproved_dependences(SubsetPoints(signed, rows, found.columns), found.null_vectors, budget):
         return None
     part = SubsetPoints(signed, rows, np.delete(found.columns, list(found.null_vectors)))
-    values, errors = part.floats(slice(None)), np.broadcast_to(part.absolute_error, part.shape[1])
+    values, errors = part.floats(slice(None)), part.error_by_column()
     if not has_positive_balance(values, part.relative_error, errors, found.weights, budget):
         return None
     later = _Multipliers(part, found.weights, signed.shape[1] + 1)
