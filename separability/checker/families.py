@@ -101,6 +101,7 @@ def _multinomial(frame: Frame, classes: Classes) -> Model:
     check_size(blocks * named, MOST_COLUMNS, "columns")
     model.expect(2 * blocks * len(codes))
     model.absorbed, model.term_of = blocks * effects, model.term_of * blocks
+    model.outcome = f" against the class {levels[0][:40]!r}"
     model.names = [f"{level}/{name}" for level in levels[1:] for name in model.names]
 
     def placed(row: Vector, k: int) -> Vector:

@@ -35,7 +35,11 @@ class Scale:
     @classmethod
     def of_numbers(cls, name: str, column: Exact) -> "Scale":
         tops, codes = column.ranked()
-        return cls(name, codes, lambda code: f"{nearest_float(tops[code], column.bottom):.15g}")
+
+        def value(code: int) -> str:
+            return repr(float(nearest_float(tops[code], column.bottom))).removesuffix(".0")
+
+        return cls(name, codes, value)
 
 
 @dataclass(frozen=True)
@@ -94,11 +98,14 @@ def model_causes(model: Regression, strict: Indices) -> tuple[str, ...]:
     if not model.alternatives:
         return _one_sided_columns(model)
     frame, splits = model.frame, []
+    rows = np.unique(model.owners)  # a row without trials neither has an outcome nor lacks it
 
     def scale(variable: Variable) -> Scale:
         if frame.is_factor(variable):
-            return Scale.of_factor(variable.node.text, *frame.factor(variable))
-        return Scale.of_numbers(variable.node.text, frame.numbers(variable.node))
+            levels, codes = frame.factor(variable)
+            return Scale.of_factor(variable.node.text, levels, codes[rows])
+        tops, bottom = frame.numbers(variable.node)
+        return Scale.of_numbers(variable.node.text, Exact(tops[rows], bottom))
 
     for term in model.design.terms[:_MOST_TERMS]:
         factors = tuple(scale(own.variable) for own in term if own.levels is not None)
@@ -109,7 +116,7 @@ def model_causes(model: Regression, strict: Indices) -> tuple[str, ...]:
     splits += [Split(tuple(map(scale, effect))) for effect in frame.formula.fixed_effects]
     excluded = np.zeros((len(frame.rows), len(model.alternatives)), bool)
     excluded[model.owners[strict], model.against[strict]] = True
-    return name_causes(splits, model.alternatives, excluded)
+    return name_causes(splits, model.alternatives, excluded[rows])
 
 
 def _one_sided_columns(model: Regression) -> tuple[str, ...]:

@@ -25,6 +25,8 @@ from separability.evidence.formula.variables import (
     CENTRING,
     TRUTH,
     Variable,
+    as_decimals,
+    as_levels,
     level_name,
     nearest,
     refusal,
@@ -93,6 +95,9 @@ class Frame:
             codes = codes[self.rows]
             present = {names[k] for k in np.unique(codes).tolist()}
             levels = [level for level in self.table.record.levels[position] if level in present]
+            if self.table.record.format != "delimited":
+                shown = dict(zip(levels, as_decimals(levels), strict=True))
+                levels, names = list(shown.values()), [shown.get(name, name) for name in names]
         else:
             exact = self.numbers(variable.node)
             values, codes = exact.ranked()
@@ -150,8 +155,8 @@ class Frame:
         return Exact(exact.numerators[:, 0], exact.denominators[0])
 
     def _test_level(self, node: Node) -> Exact:
-        column, level = node.parts[0], node.parts[1].value
-        levels, codes = self.factor(Variable(column))
+        levels, codes = self.factor(Variable(column := node.parts[0]))
+        (level,) = as_levels([node.parts[1].value], levels)
         if level not in levels:
             raise refusal(column, f"has no level {quoted(level)}{nearest(level, levels)}")
         holds = (codes == levels.index(level)) == (node.kind == "==")

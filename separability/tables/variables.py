@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from separability.evidence.formula.variables import as_decimals
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points
 from separability.tables import cautions
@@ -82,9 +84,11 @@ def read_variables(
     selection.categorical |= find(wanted.categorical)
     selection.survey()
     found = selection.found
-    for j in found.text:
+    for j, coded in found.text.items():
         if (column := source.read_column(j)).categories:
             found.text[j] = column.levels(declared=True)
+        elif source.record.format != "delimited" and as_decimals(coded[0]) != coded[0]:
+            found.text[j] = _by_value(coded)
     for j in required:
         names, codes = found.text.get(j, ((), np.zeros(0)))
         missing = (
@@ -123,6 +127,13 @@ def _by_column(points: Points, record: ReadSpec) -> dict[int, Points]:
         j: keep_rows(points, None, np.arange(start, end))
         for j, start, end in zip(positions, [0, *ends], ends, strict=False)
     }
+
+
+def _by_value(coded: Coded) -> Coded:
+    """Levels that are numbers, in ascending order. As ratios they were sorted like words."""
+    names, codes = coded
+    order = sorted(range(len(names)), key=lambda k: (not names[k], Fraction(names[k] or 0)))
+    return [names[k] for k in order], np.argsort(order).astype(codes.dtype)[codes]
 
 
 def _on(coded: Coded, kept: Indices | None) -> Coded:

@@ -144,3 +144,45 @@ def test_removing_the_fewest_rows_leaves_complete_separation(kind):
             assert case.answer()["separation"] == "complete"
             assert 1 <= fewest.lower <= fewest.upper == len(fewest.rows)
             assert fewest.lower == fewest.upper or kind in ("multinomial", "conditional")
+
+
+@pytest.mark.parametrize("form", ["floats", "categories", "file"])
+def test_numbers_as_levels_are_decimals_in_ascending_order(form, tmp_path):
+    data = pd.DataFrame({"y": [0, 1, 0, 1, 0, 0, 0, 1], "h": np.repeat([0.1, 0.5, 2, 10.5], 2)})
+    two = "2.0" if form == "file" else "2"
+    if form == "categories":
+        data["h"] = pd.Categorical(data.h)
+    elif form == "file":
+        data.to_csv(data := tmp_path / "doses.csv", index=False)
+    found = proved(data, formula="y ~ C(h)")
+    assert list(found.coefficients) == ["h=0.5", f"h={two}", "h=10.5"]
+    for spelling in ("2", "2.00", "'2'"):
+        found = proved(data, formula=f"y ~ C(h, ref={spelling})")
+        assert list(found.coefficients) == ["h=0.1", "h=0.5", "h=10.5"]
+    assert proved(data, formula="y ~ I(h == '2.00')").separated_rows == (4, 5)
+
+
+def test_a_row_without_trials_does_not_hide_the_cause():
+    data = pd.DataFrame({"k": [1, 2, 0, 0], "m": [2, 1, 3, 0], "g": list("aabb")})
+    assert proved(data, formula="cbind(k, m) ~ g").causes == ("no row with g=b has k > 0 (1 row)",)
+    assert proved(data, formula="k > 1 ~ g").separated_rows == (2, 3)
+
+
+def test_an_id_among_the_terms_gets_a_warning():
+    data = pd.DataFrame({"y": [0, 1] * 6, "id": list("abcdefghijkl")})
+    with pytest.warns(UserWarning, match="'id' is text with 12 levels in 12 rows"):
+        sep.diagnose(data, formula="y ~ .")
+    assert not sep.diagnose(data, formula="y ~ 1 | id").warnings
+
+
+@pytest.mark.parametrize(
+    ("term", "remedy"),
+    [
+        ("offset(log(x))", "leave it out"),
+        ("strata(x)", "with strata="),
+        ("(1 | x)", "fixed effects"),
+    ],
+)
+def test_terms_of_other_programs_get_a_remedy(term, remedy):
+    with pytest.raises(sep.InputError, match=remedy):
+        sep.diagnose(pd.DataFrame({"y": [0, 1], "x": [1, 2]}), formula=f"y ~ x + {term}")

@@ -13,7 +13,7 @@ from separability.api.inputs import as_variables
 from separability.errors import InputError
 from separability.evidence.formula import Formula
 from separability.evidence.formula.syntax import written
-from separability.evidence.formula.variables import nearest
+from separability.evidence.formula.variables import Variable, nearest
 from separability.families.regression import FAMILIES, regression
 from separability.families.regression.base import Regression
 from separability.families.regression.binomial import Classes
@@ -137,7 +137,22 @@ def pose(question: Question) -> Posed:
         for name, j in columns.items()
         if "" in table.record.levels.get(j, ())
     ]
-    return Posed(model, classes, (*table.warnings, *warnings))
+    return Posed(model, classes, (*table.warnings, *warnings, *_about_ids(frame)))
+
+
+def _about_ids(frame: Frame) -> list[str]:
+    """Text with a level for nearly every row, unless C() asks for a factor."""
+    nodes = dict.fromkeys(node for term in frame.formula.terms for node in term)
+    sizes = {
+        node: len(frame.factor(Variable(node)).levels) for node in filter(frame.is_text, nodes)
+    }
+    return [
+        f"column {quoted(node.value)} is text with {size:,} levels in {len(frame.rows):,} rows, "
+        "which can separate almost anything; if it is an id, leave it out, and if it is a date or "
+        "a quantity, write it as plain numbers"
+        for node, size in sizes.items()
+        if size > max(len(frame.rows) / 2, 10)
+    ]
 
 
 def _label(header: Sequence[str], options: ReadOptions) -> str:

@@ -23,6 +23,8 @@ from separability.evidence.formula.variables import (
     CENTRING,
     TRUTH,
     Variable,
+    as_decimals,
+    as_levels,
     level_name,
     refusal,
     rounded,
@@ -90,7 +92,9 @@ class Frame:
             cells = self._cells(node)
             present = set(cells)
             declared = self.record.levels[self.formula.columns[node.value]]
-            names: dict[Any, str] = {level: level for level in declared if level in present}
+            own = [level for level in declared if level in present]
+            shown = own if self.record.format == "delimited" else as_decimals(own)
+            names: dict[Any, str] = dict(zip(own, shown, strict=True))
         else:
             cells, bottom = self.numbers(node)
             names = {top: level_name(top, bottom) for top in sorted(set(cells))}
@@ -117,7 +121,7 @@ class Frame:
             return _common(self._cells(node))
         if tests_level(node):
             levels, codes = self.factor(Variable(node.parts[0]))
-            test, level = COMPARISONS[node.kind], node.parts[1].value
+            test, (level,) = COMPARISONS[node.kind], as_levels([node.parts[1].value], levels)
             return [int(test(levels[code], level)) for code in codes], 1
         parts = list(map(self.numbers, node.parts))
         if node.kind == "sum":

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 from separability.errors import InputError
 from separability.evidence import fields as f
-from separability.evidence.formula.syntax import Node, name_node, parse
+from separability.evidence.formula.syntax import COMPARISONS, Node, name_node, parse
 from separability.evidence.formula.terms import Coding, Term, code, expand
 from separability.evidence.formula.variables import (
     DIGITS,
@@ -59,7 +59,8 @@ class Formula:
         """The outcome, or the two arguments of `cbind` or `Surv`."""
         left = self._sides[0]
         if self.response is None:
-            if left.kind not in ("name", "call") or (found := Variable.of(left)).powers > 1:
+            is_column = left.kind in ("name", "call", *COMPARISONS)
+            if not is_column or (found := Variable.of(left)).powers > 1:
                 raise refusal(left, "is no outcome; name one column, or use cbind() or Surv()")
             return (found,)
         if len(left.parts) != 2:

@@ -83,6 +83,8 @@ def _terms(node: Node, others: Sequence[str]) -> list[Term]:
         if any(part.text in ("0", "-1", "- 1") for part in node.parts):
             raise refusal(node, "removes the intercept inside brackets; move that outside")
         return _sum([], node.parts, others)
+    if node.kind == "|":
+        raise refusal(node, "is no term; all fixed effects follow one '|', as in 'y ~ x | a + b'")
     if node.kind not in (":", "*", "/", "^"):
         raise refusal(node, "is no term; put arithmetic inside I()")
     left = _terms(node.parts[0], others)

@@ -1,5 +1,7 @@
 """What may stand in a term of a formula: arithmetic on columns, a polynomial, or a factor."""
 
+import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
@@ -20,6 +22,14 @@ FACTORS = ("C", "factor", "as.factor")
 TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
 """Words that may stand for numbers, in any letter case."""
 _FUNCTIONS = ("C", "I", "poly", "center", "scale", *ROUNDED)
+_REMEDIES = {
+    "offset": "an offset changes no finding, so leave it out",
+    "strata": "name the column with --strata",
+    "cluster": "clusters change no finding, so leave it out",
+}
+"""For the functions of R that have no place here."""
+_RATIO = re.compile(r"(-?[0-9]{1,400})(?:/([1-9][0-9]{0,400}))?")
+_DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _RESULT = Context(DIGITS, Emin=MIN_EMIN, Emax=MAX_EMAX)
 _ARGUMENT = Context(1100, Emin=MIN_EMIN, Emax=MAX_EMAX)
 """Holds every double exactly."""
@@ -108,6 +118,8 @@ def degree(node: Node, may_scale: bool = True) -> int:
 def _degree_of_call(node: Node, may_scale: bool) -> int:
     if node.value in ("poly", "cbind", "Surv", *FACTORS):
         raise refusal(node, "stands where one number is needed")
+    if node.value in _REMEDIES:
+        raise refusal(node, f"calls an unknown function; {_REMEDIES[node.value]}")
     if node.value not in ("I", *CENTRING, *ROUNDED):
         hint = nearest(node.value, _FUNCTIONS) or f"; there are {', '.join(_FUNCTIONS)}"
         raise InputError(f"the formula calls {node.value[:40]!r}, an unknown function{hint}")
@@ -150,16 +162,16 @@ class Variable:
     def arranged(self, levels: Sequence[str]) -> list[str]:
         """The levels that occur, in the order that the formula asks for."""
         if self.order is not None:
-            if unlisted := set(levels).difference(self.order):
+            listed = dict.fromkeys(as_levels(self.order, levels))
+            if unlisted := (present := set(levels)).difference(listed):
                 raise refusal(self.node, f"has the level {min(unlisted)[:40]!r}; add it to levels=")
-            present = set(levels)
-            levels = [level for level in self.order if level in present]
+            levels = [level for level in listed if level in present]
         if self.reference is None:
             return list(levels)
-        if self.reference not in levels:
+        if (first := as_levels([self.reference], levels)[0]) not in levels:
             hint = nearest(self.reference, levels) or f"; its first is {levels[0][:40]!r}"
             raise refusal(self.node, f"has no level {self.reference[:40]!r}{hint}")
-        return [self.reference, *(level for level in levels if level != self.reference)]
+        return [first, *(level for level in levels if level != first)]
 
 
 def _factor(call: Node) -> Variable:
@@ -186,6 +198,44 @@ def _level(node: Node, usage: InputError) -> str:
     if node.kind not in ("string", "number"):
         raise usage
     return node.value
+
+
+def as_levels(given: Sequence[str], levels: Sequence[str]) -> list[str]:
+    """Each as the level that it means: itself, or else the only one of the same value.
+
+    >>> as_levels(["10", "True", "1/2", "x"], ["0.5", "1", "10.0"])
+    ['10.0', '1', '0.5', 'x']
+    """
+    if (present := set(levels)).issuperset(given):
+        return list(given)
+    meant: dict[Decimal | str, str | None] = {}
+    for level in levels:
+        meant[value] = None if (value := _value(level)) in meant else level
+    return [text if text in present else meant.get(_value(text)) or text for text in given]
+
+
+def _value(level: str) -> Decimal | str:
+    (text,) = as_decimals([{"false": "0", "true": "1"}.get(level.lower(), level)])
+    return Decimal(text) if _DECIMAL.fullmatch(text) else level
+
+
+def as_decimals(levels: Sequence[str]) -> list[str]:
+    """A binary table's levels as people write them. Its reading spells numbers as ratios.
+
+    >>> as_decimals(["1/2", "3", ""]), as_decimals(["1/2", "3/x"]), as_decimals(["1/2", "2/4"])
+    (['0.5', '3', ''], ['1/2', '3/x'], ['1/2', '2/4'])
+    """
+    if "/" not in "".join(levels):
+        return list(levels)
+    names = {"": ""}
+    for level in filter(None, levels):
+        if (ratio := _RATIO.fullmatch(level)) is None:
+            return list(levels)
+        top, bottom = int(ratio[1]), int(ratio[2] or 1)
+        if math.gcd(top, bottom) > 1 or 10 ** bottom.bit_length() % bottom:
+            return list(levels)
+        names[level] = level_name(top, bottom)
+    return [names[level] for level in levels] if len({*names.values()}) == len(names) else [*levels]
 
 
 def level_name(top: int, bottom: int) -> str:
