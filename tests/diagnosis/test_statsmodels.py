@@ -116,3 +116,26 @@ def test_what_remains_has_a_finite_fit_of_full_rank(kind):
             assert np.abs(fit.params).max() < 12
             fitted += 1
     assert fitted >= 3
+
+
+@pytest.mark.filterwarnings("ignore:Using dict data")
+def test_rows_and_names_are_the_users_however_the_data_came(frame):
+    table, binomial = frame.assign(ill=frame.y), sm.families.Binomial()
+    weights, dummies = np.arange(60) != 1, frame[["x"]].assign(west=(frame.ward == "west") * 1.0)
+    repeated = table.set_index(table.s.to_numpy())
+    for model in (
+        sm.Logit.from_formula("ill ~ x + ward", repeated),
+        sm.Logit.from_formula("ill ~ x + ward", {name: table[name].to_numpy() for name in table}),
+        sm.GLM.from_formula("ill ~ x + ward", repeated, family=binomial, freq_weights=weights * 1),
+        sm.Logit(table.ill, dummies, missing="drop"),
+    ):
+        found = sep.diagnose(model)
+        assert (found.label, found.warnings) == ("ill", ())
+        assert found.separated_rows == tuple(range(2, 60, 3))
+        assert sep.check(found.certificate(), model)
+
+
+def test_the_outcome_is_the_models_even_if_its_data_has_changed(frame):
+    model = sm.Logit.from_formula("y ~ x + ward", table := frame.copy())
+    table["y"] = 1 - table.y
+    assert sep.diagnose(model).diverging == {"ward=west": "-inf"}

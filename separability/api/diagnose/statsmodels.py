@@ -1,6 +1,8 @@
 """A model of statsmodels as a question: from its formula and data if it can be, else its matrix."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +12,7 @@ from separability.api.diagnose.question import Posed, Question, pose
 from separability.api.diagnose.result import distinct
 from separability.errors import InputError
 from separability.evidence.formula.syntax import written
-from separability.points import Floats, dense
+from separability.points import Floats, Indices, dense
 from separability.points.derived import spread_sample
 from separability.tables.options import ReadOptions
 
@@ -63,20 +65,39 @@ def questions(model: Any) -> Iterator[Question]:
     kind, family = _family(model)
     question, columns = Question(None, None, family), _outcome(model, kind, family)
     formula, frame = getattr(model, "formula", None), getattr(model.data, "frame", None)
-    if isinstance(formula, str) and isinstance(frame, pd.DataFrame):
+    if isinstance(frame, dict):
+        with suppress(ValueError, TypeError):
+            frame = pd.DataFrame(frame)
+    rows, count = _rows_used(model, frame)
+    if len(rows) < count:
+        question = replace(question, options=ReadOptions(missing="drop-rows"))
+    if isinstance(formula, str) and isinstance(frame, pd.DataFrame) and len(frame) == count:
         left, _, right = map(str.strip, formula.partition("~"))
-        rebuilt = replace(question, options=ReadOptions(missing="drop-rows"))
-        # Of words, statsmodels takes the first class for the success.
-        is_plain = left in frame and (family != "binomial" or frame[left].dtype.kind in "iuf")
-        if is_plain and columns.keys() == {"y"}:
-            yield replace(rebuilt, data=frame, formula=formula)
-        labels = model.data.row_labels
-        if labels is not None and frame.index.is_unique and labels.isin(frame.index).all():
-            yield _with_outcome(frame, labels, columns, right, rebuilt)
+        if left in frame and columns.keys() == {"y"} and _is_same(frame[left].iloc[rows], columns):
+            yield replace(question, data=frame, formula=formula)
+        yield _with_outcome(model, frame, rows, columns, right, question)
     names = [str(name) for name in model.exog_names or ()][: np.shape(model.exog)[-1]]
-    matrix = pd.DataFrame(np.asarray(model.exog), columns=distinct(names))
+    matrix = pd.DataFrame(np.asarray(model.exog), rows, distinct(names)).reindex(range(count))
     right = " + ".join(["0", *map(written, matrix.columns)])
-    yield _with_outcome(matrix, matrix.index, columns, right, question)
+    yield _with_outcome(model, matrix, rows, columns, right, question)
+
+
+def _rows_used(model: Any, frame: Any) -> tuple[Indices, int]:
+    """The positions of the model's rows among those that it was given, and how many those are."""
+    labels, index = model.data.row_labels, getattr(frame, "index", None)
+    if labels is not None and getattr(index, "is_unique", False) and labels.isin(index).all():
+        return frame.index.get_indexer(labels), len(frame)
+    missing = getattr(model.data, "missing_row_idx", [])
+    return np.setdiff1d(np.arange(count := len(model.exog) + len(missing)), missing), count
+
+
+def _is_same(column: Any, columns: dict[str, Any]) -> bool:
+    """Whether this column is the outcome. Of words, statsmodels takes the first for a success."""
+    import pandas as pd
+
+    if isinstance(y := columns["y"], pd.Categorical):
+        return np.array_equal(pd.Categorical(column).remove_unused_categories().codes, y.codes)
+    return column.dtype.kind in "iuf" and np.array_equal(column, y)
 
 
 def _family(model: Any) -> tuple[str, str]:
@@ -106,7 +127,7 @@ def _outcome(model: Any, kind: str, family: str) -> dict[str, Any]:
 
     columns = {"y": (y := np.asarray(model.endog))}
     if kind == "PHReg":
-        columns = {"time": y, "event": model.status}
+        columns = {"time": y, "event": np.asarray(model.status, float)}
     elif family == "binomial" and set(np.unique(y)) != {0, 1}:
         columns = {"success": (y > 0).astype(int), "failure": (y < 1).astype(int)}
     elif kind in ("MNLogit", "OrderedModel"):
@@ -114,7 +135,7 @@ def _outcome(model: Any, kind: str, family: str) -> dict[str, Any]:
         names = list(getattr(model, "_ynames_map", {}).values()) if names is None else list(names)
         columns["y"] = pd.Categorical.from_codes(y.astype(int), list(map(str, names)), ordered=True)
     if (strata := getattr(model, "strata", getattr(model, "groups", None))) is not None:
-        columns["stratum"] = np.asarray(strata)
+        columns["stratum"] = np.asarray(strata).astype(object)
     weights = getattr(model, "freq_weights", 1) * getattr(model, "var_weights", 1)
     if not np.all(weights):
         columns["has_weight"] = np.not_equal(weights, 0).astype(int)
@@ -122,19 +143,24 @@ def _outcome(model: Any, kind: str, family: str) -> dict[str, Any]:
 
 
 def _with_outcome(
-    frame: Any, labels: Any, columns: dict[str, Any], right: str, question: Question
+    model: Any, frame: Any, rows: Indices, columns: dict[str, Any], right: str, question: Question
 ) -> Question:
     """The question about the frame with these columns, which are missing in its other rows."""
     import pandas as pd
 
     taken = [str(name) for name in frame.columns]
     name = dict(zip(columns, distinct([*taken, *columns])[len(taken) :], strict=True))
+    if (first := next(iter(columns))) != "success":
+        label = str(np.ravel(model.endog_names)[0])
+        if label not in name.values() and not re.search(rf"(?<!\w){re.escape(label)}(?!\w)", right):
+            name[first] = label
+    placed = pd.DataFrame(columns, rows).reindex(range(len(frame)))
     own = {role: written(text) for role, text in name.items()}
     left = "Surv({time}, {event})" if "time" in own else "cbind({success}, {failure})"
     left = own.get("y") or left.format(**own)
     return replace(
         question,
-        data=frame.assign(**{name[role]: pd.Series(columns[role], labels) for role in columns}),
+        data=frame.assign(**{name[role]: placed[role].array for role in columns}),
         formula=f"{left} ~ {right}",
         strata=name.get("stratum"),
         options=replace(question.options, counts=name.get("has_weight")),
