@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from separability.points import Indices, Points
+from separability.points import Points
 
 
 class Family(ABC):
@@ -20,7 +20,3 @@ class Family(ABC):
     @abstractmethod
     def signed(self) -> Points:
         """The signed rows, with a column for each coefficient. They need not be stored."""
-
-    def observations(self, signed_rows: Indices) -> Indices:
-        """The observation behind each of these signed rows."""
-        return signed_rows

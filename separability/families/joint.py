@@ -9,8 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from separability.families.kesler import KeslerRows
-from separability.families.two_class import TwoClass
+from separability.families.kesler import KeslerRows, SeveralClasses
 from separability.points import Floats, Indices, Points, SubsetPoints
 from separability.points.centred import centred
 from separability.points.derived import spread_sample
@@ -146,7 +145,7 @@ class JointSearch:
         return Inseparable(verdict.proof.among((rows[:, None] * self._classes + kept).ravel()))
 
     def _balance(self) -> Inseparable | None:
-        """A conflict among the pool's demands, from the slacks at which their loss is least."""
+        """Farkas multipliers on the pool's demands, from the slacks of least loss."""
         if self._points.irrational or not (self._stalled and self._size <= MOST_COLUMNS):
             return None
         points = centred(self._points) if self._intercept else self._points
@@ -172,16 +171,9 @@ class JointSearch:
             return conflict
         while True:
             self._pool = pool = merge_rows(self._pool, self._fresh)
-            rows = KeslerRows(self._points, self._codes, self._classes, pool, self._intercept)
-            problem = TwoClass(rows, np.ones(len(pool), np.int8), intercept=False)
-            verdict = problem.decide(engine, self._budget)
-            if isinstance(verdict, Inseparable):
-                return Inseparable(verdict.proof.among(pool))
-            if not isinstance(verdict, Separable):
+            family = SeveralClasses(self._points, self._codes, self._classes, pool, self._intercept)
+            if not isinstance(verdict := family.decide(engine, self._budget), Separable):
                 return verdict
-            integers = np.zeros(self.planes.shape, dtype=object)
-            integers[:-1, : rows.width] = verdict.plane.ratio[0][:-1].reshape(-1, rows.width)
-            plane = Plane.from_integers(integers.ravel())
-            self._survey(plane.coefficients.reshape(integers.shape), np.inf)
+            self._survey(verdict.plane.coefficients.reshape(self.planes.shape), np.inf)
             if self._complete:
-                return Separable(plane)
+                return verdict

@@ -1,11 +1,19 @@
 """Kesler's construction, which makes one classifier for several classes a question of one plane."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 
+from separability.families.family import Family
+from separability.families.two_class import TwoClass
 from separability.points import ExactRows, Indices, Matrix, Points
 from separability.points.derived import with_ones
 from separability.points.views import View
+from separability.solver import Inseparable, Separable, Verdict
+from separability.solver.prove.plane import Plane
+from separability.support.budget import Budget
 
 SPARSE_COLUMNS = 400
 """From this many columns, the zeros of the other classes' blocks are worth leaving out."""
@@ -65,3 +73,30 @@ class KeslerRows(View):
         against = rivals[:, None] == blocks
         numerators[against] = -part.numerators[against]
         return ExactRows(numerators, part.denominators)
+
+
+@dataclass(eq=False)
+class SeveralClasses(Family):
+    """A score for each class, which must meet these ascending `demands` of `KeslerRows`."""
+
+    points: Points
+    codes: Indices
+    classes: int
+    demands: Indices
+    intercept: bool = True
+
+    @cached_property
+    def signed(self) -> KeslerRows:
+        return KeslerRows(self.points, self.codes, self.classes, self.demands, self.intercept)
+
+    def decide(self, engine: str, budget: Budget) -> Verdict:
+        """A plane holds each class's normal and offset in turn; an overlap's rows are demands."""
+        signs, width = np.ones(len(self.demands), np.int8), self.signed.width
+        verdict = TwoClass(self.signed, signs, intercept=False).decide(engine, budget)
+        if isinstance(verdict, Inseparable):
+            return Inseparable(verdict.proof.among(self.demands))
+        if not isinstance(verdict, Separable):
+            return verdict
+        scores = np.zeros((self.classes, self.points.shape[1] + 1), dtype=object)
+        scores[:-1, :width] = verdict.plane.ratio[0][:-1].reshape(-1, width)
+        return Separable(Plane.from_integers(scores.ravel()))
