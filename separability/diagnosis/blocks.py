@@ -31,7 +31,7 @@ _MOST_FITS = 8
 
 
 @dataclass(frozen=True)
-class Block:
+class KnownMultipliers:
     """Farkas multipliers that are already known. They may leave out equalities of `span`."""
 
     known: Vector
@@ -48,11 +48,11 @@ class Block:
         return self
 
 
-def first_block(problem: Problem, budget: Budget) -> Block | None:
+def first_block(problem: Problem, budget: Budget) -> KnownMultipliers | None:
     """The equalities; and where there are levels, all the rows that fits show to be balanced."""
     signed, equalities, block = problem.signed, problem.equalities, None
     if len(equalities):
-        block = Block({}, span_of_rows(problem, equalities, budget))
+        block = KnownMultipliers({}, span_of_rows(problem, equalities, budget))
     if not len(problem.levels) or not isinstance(signed, IntegerPoints):
         return block
     rows = ExactPeeling(signed, equalities).rest
@@ -74,14 +74,14 @@ def first_block(problem: Problem, budget: Budget) -> Block | None:
     return block
 
 
-def balanced_blocks(problem: Problem, budget: Budget) -> Iterator[Block]:
+def balanced_blocks(problem: Problem, budget: Budget) -> Iterator[KnownMultipliers]:
     """Identical rows with both labels; then the rows that a fit stays unsure of."""
     weights: Vector = {}
     for group in identical_groups(problem.points, problem.signs, budget):
         signs = problem.signs[group]
         weights |= {int(group[signs.argmin()]): 1, int(group[signs.argmax()]): 1}
     if weights:
-        yield Block(weights)
+        yield KnownMultipliers(weights)
     if problem.signed.shape[1] <= MOST_COLUMNS and not len(problem.levels):
         rows = _representatives(problem)
         if block := _fitted_block(problem, None, rows, problem.signed.floats(rows), budget):
@@ -104,8 +104,8 @@ def _representatives(problem: Problem) -> Indices:
 
 
 def _fitted_block(
-    problem: Problem, base: Block | None, rows: Indices, values: Matrix, budget: Budget
-) -> Block | None:
+    problem: Problem, base: KnownMultipliers | None, rows: Indices, values: Matrix, budget: Budget
+) -> KnownMultipliers | None:
     """Round a fit's multipliers, and make them cancel exactly; they must stay positive.
 
     `values` are the rows, in the directions that `base` leaves free.
@@ -121,7 +121,9 @@ def _fitted_block(
     (weights,) = span.cancel(problem.signed, [weights], budget)
     if not all(weights.get(i, 0) > 0 for i in rows.tolist()):
         return None
-    return Block(outweighed(weights, base.known if base else {}, problem.equalities), span)
+    return KnownMultipliers(
+        outweighed(weights, base.known if base else {}, problem.equalities), span
+    )
 
 
 def outweighed(part: Vector, whole: Vector, equalities: Indices) -> Vector:

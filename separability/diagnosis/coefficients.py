@@ -78,7 +78,7 @@ def stacked(top: Points, bottom: Points) -> Points:
     return VStack(top, bottom)
 
 
-class _Cone:
+class _SeparatorCone:
     """The separated rows, seen in the directions that the other rows leave free."""
 
     def __init__(self, separation: Separation, budget: Budget) -> None:
@@ -164,7 +164,7 @@ def _find_signs(result: Coefficients, budget: Budget) -> None:
     columns = [j for j in reported if result.statuses[j] == "undecided"]
     if not columns:
         return
-    cone = _Cone(result.separation, budget)
+    cone = _SeparatorCone(result.separation, budget)
     reached, twins = _signs_of(result.separation.vector), cone.twins(columns)
     columns = list(twins)
     # Where the cone is wide one separator reaches many goals, so ask for more after each success.

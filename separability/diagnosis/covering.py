@@ -55,7 +55,7 @@ def _covering(levels: IntegerPoints, budget: Budget) -> Iterator[tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Cover:
+class LevelCover:
     """Row `rows[k]` is 1 or -1 at `pivots[k]`, and 0 at all later pivots."""
 
     rows: Indices
@@ -67,7 +67,9 @@ class Cover:
     """Of the vectors orthogonal to the rows: for each core column, one that is 1 there."""
 
     @classmethod
-    def of(cls, signed: IntegerPoints, rows: Indices, levels: Indices, budget: Budget) -> "Cover":
+    def of(
+        cls, signed: IntegerPoints, rows: Indices, levels: Indices, budget: Budget
+    ) -> "LevelCover":
         part = signed.take(rows).only(levels)
         if len(others := part.columns[part.values != part.signs]):
             units = np.setdiff1d(np.arange(len(levels)), others)
@@ -107,7 +109,7 @@ class CoveredSpan:
     """What `Span` offers. `core` is the span of the other rows on the cover's basis."""
 
     signed: IntegerPoints
-    cover: Cover
+    cover: LevelCover
     reduced: IntegerPoints
     """All signed rows, times the cover's basis."""
     core: "AnySpan"
@@ -204,7 +206,7 @@ def _covered(
         left = np.flatnonzero(np.isin(start.cover.core, levels))
         return replace(start, core=_covered(start.reduced, left, rows, budget, start.core))
     rows = rows if start is None else np.union1d(start.rows, rows)
-    cover = Cover.of(signed, rows, levels, budget)
+    cover = LevelCover.of(signed, rows, levels, budget)
     reduced = signed @ cover.basis
     rows = rows[np.diff(reduced.starts)[rows] > 0]
     return CoveredSpan(signed, cover, reduced, span_of(reduced, rows, budget))

@@ -12,7 +12,7 @@ import numpy as np
 
 from separability.diagnosis.blocks import (
     MANY_DIRECTIONS,
-    Block,
+    KnownMultipliers,
     balanced_blocks,
     first_block,
     outweighed,
@@ -53,7 +53,7 @@ class Separation:
     vector: Vector
     rows: Indices
     span: AnySpan
-    layers: tuple[FarkasMultipliers | Block, ...] = ()
+    layers: tuple[FarkasMultipliers | KnownMultipliers, ...] = ()
 
     @property
     def name(self) -> Literal["complete", "quasi-complete", "none"]:
@@ -92,14 +92,16 @@ def find_separation(problem: Problem, budget: Budget, *, thin: bool = False) -> 
     span: AnySpan = Span(signed.shape[1])
     if isinstance(outcome, Strict):
         return Separation(problem, outcome.vector, problem.all_rows, span)
-    layers: list[FarkasMultipliers | Block] = []
+    layers: list[FarkasMultipliers | KnownMultipliers] = []
     shortcuts = balanced_blocks(problem, budget)
     working = spread_sample(problem.all_rows, size)
     while True:
         if not isinstance(outcome, Strict):
             outcome = outcome.thinned(budget) if thin else outcome
             layers.append(outcome)
-            known = outcome.span if isinstance(outcome, Block) and len(layers) == 1 else None
+            known = (
+                outcome.span if isinstance(outcome, KnownMultipliers) and len(layers) == 1 else None
+            )
             span = known or span.extended(signed, outcome.rows, budget)
             if span.is_everything:
                 return Separation(problem, {}, np.arange(0), span, tuple(layers))

@@ -28,7 +28,7 @@ from separability.points.derived import (
 )
 from separability.points.exact import Integers
 from separability.points.integers import IntegerPoints
-from separability.solver.prove.integers import bit_length, nonsingular_minor, solve_exactly
+from separability.solver.prove.integers import bit_length, nonsingular_minor, solve_arrays
 from separability.support.budget import Budget, LimitReached
 
 MOST_CELLS = 20_000_000
@@ -189,7 +189,7 @@ def _solve(square: Integers, right: Integers, budget: Budget) -> tuple[Integers,
     """X and a positive q with `square` X = q `right`."""
     bits, sides = bit_length(square[:8]), right.shape[1]
     cost = 1e-9 * len(square) ** 3 * (1 + sides * (bits + 1) / 30) * (1 + bits / 200)
-    return budget.call(solve_exactly, square, right, expected_seconds=cost)
+    return budget.call(solve_arrays, square, right, expected_seconds=cost)
 
 
 def _null_vectors(matrix: Integers, pivots: Indices, budget: Budget) -> list[Vector]:

@@ -17,7 +17,7 @@ from separability.solver import Inseparable, Separable, Verdict
 from separability.solver.balances import MOST_COLUMNS, prove_balance
 from separability.solver.propose.active_set import lowest
 from separability.solver.propose.descent import Descent, Whitening
-from separability.solver.propose.scores import Demands, nearest_mean
+from separability.solver.propose.scores import KeslerProducts, nearest_mean
 from separability.solver.prove.plane import Plane
 from separability.solver.prove.scores import least_leads
 from separability.solver.sampling import merge_rows
@@ -106,7 +106,7 @@ class JointSearch:
         sources, rivals = np.divmod(self._pool, self._classes)
         rows, places = np.unique(sources, return_inverse=True)
         values, codes = self._points.floats(rows), self._codes[rows]
-        demands = Demands(values, codes, places, rivals, self._classes, self._whitening)
+        demands = KeslerProducts(values, codes, places, rivals, self._classes, self._whitening)
         return Descent(demands, self.planes.ravel())
 
     def settle(self, engine: str) -> Verdict:

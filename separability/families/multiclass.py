@@ -49,7 +49,7 @@ class LazySequence(Sequence[T]):
         return (*self, *other)
 
 
-class _Part(SubsetPoints):
+class _UncopiedRows(SubsetPoints):
     """Rows whose overlaps keep no copy of them: thousands of copies would outgrow the data."""
 
     snapshot = Points.snapshot
@@ -77,8 +77,8 @@ class ClassComparison:
     def points(self) -> Points:
         points = self.whole.points
         if self.negative is not None:
-            return _Part(points, self.rows)
-        return _Part(points) if isinstance(points, ArrayPoints) else points
+            return _UncopiedRows(points, self.rows)
+        return _UncopiedRows(points) if isinstance(points, ArrayPoints) else points
 
     @property
     def signs(self) -> Signs:
@@ -205,7 +205,7 @@ class ClassVerdicts:
         )
 
 
-class _Search:
+class _ClassSearch:
     """Fills in the answers: the verdict first, so that a time limit takes only the details."""
 
     def __init__(self, found: ClassVerdicts, engine: str, budget: Budget) -> None:
@@ -308,7 +308,7 @@ def decide_classes(
     found = ClassVerdicts(points, codes.astype(np.intp), intercept, Undecided(""))
     try:
         with ieee_arithmetic():
-            _Search(found, engine, budget or Budget()).run(joint_only)
+            _ClassSearch(found, engine, budget or Budget()).run(joint_only)
     except LimitReached as limit:
         found.limit = str(limit)
     except MemoryError:

@@ -62,7 +62,7 @@ class RoundedPoints(Points):
         return self._exact(rows, columns)
 
 
-class _Stored:
+class _RowsInMemory:
     """Serves exact rows from memory. A class, not a closure, so that it can be pickled."""
 
     def __init__(self, rows: ExactRows) -> None:
@@ -75,7 +75,7 @@ class _Stored:
 def rational_points(numbers: ExactRows | NDArray[Any], *, sparse: bool = False) -> Points:
     """Points from exact rows, or from a (n, d) array of int, float, Fraction or Decimal."""
     rows = numbers if isinstance(numbers, ExactRows) else ExactRows.from_numbers(numbers)
-    return RoundedPoints(_rounded_sparsely(rows) if sparse else rows.rounded(), _Stored(rows))
+    return RoundedPoints(_rounded_sparsely(rows) if sparse else rows.rounded(), _RowsInMemory(rows))
 
 
 def _rounded_sparsely(rows: ExactRows) -> Matrix:

@@ -32,7 +32,7 @@ def _spanning_columns(rows: Matrix) -> Indices:
     return columns[: rows.shape[0]]
 
 
-class _Multipliers:
+class _ExactMultipliers:
     """Exact weights with a sum of 1, on few of some rows that are known to have them."""
 
     def __init__(self, signed: Points, guess: Floats, most_rows: int) -> None:
@@ -88,5 +88,5 @@ def prove_balance(signed: Points, slacks: Floats, budget: Budget) -> ProvedOverl
     values, errors = part.floats(slice(None)), part.error_by_column()
     if not has_positive_balance(values, part.relative_error, errors, found.weights, budget):
         return None
-    later = _Multipliers(part, found.weights, signed.shape[1] + 1)
+    later = _ExactMultipliers(part, found.weights, signed.shape[1] + 1)
     return ProvedOverlap(np.arange(len(rows)), later).among(rows)

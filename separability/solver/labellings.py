@@ -14,7 +14,7 @@ from separability.solver.propose.balance import independent_equations
 from separability.solver.propose.conditioning import Cone
 from separability.solver.prove.plane import Plane
 from separability.solver.prove.separator import separates
-from separability.solver.prove.span import Span
+from separability.solver.prove.span import AffineBasis
 from separability.solver.verdicts import Inseparable, Separable
 from separability.support.budget import Budget
 
@@ -40,7 +40,7 @@ class Labellings:
         if not is_wide:
             directions = np.zeros((rows.shape[1], len(self._kept)))
             directions[self._kept] = lapack.dtrtri(np.triu(self._factor))[0]
-            self._span = Span(self._points, values, self._planes(directions), budget)
+            self._span = AffineBasis(self._points, values, self._planes(directions), budget)
 
     @ieee_arithmetic()
     def decide(self, signs: Signs) -> list[str]:
@@ -61,7 +61,7 @@ class Labellings:
             if self._separates(signs[:, k], plane):
                 yield k, Separable.name
 
-    def _reflect(self, span: Span, signs: Signs) -> Iterator[tuple[int, str]]:
+    def _reflect(self, span: AffineBasis, signs: Signs) -> Iterator[tuple[int, str]]:
         """Douglas and Rachford's method, on all labellings at once.
 
         Reflect in the span of the columns and then into the signs' orthant, until the part in the

@@ -36,7 +36,7 @@ WIDTH = Fraction(7, 10**10)
 WOLFE_WIDTH = 10**12
 
 
-class _Search:
+class _MarginSearch:
     """The best plane and the best hull points so far, with their squared bounds."""
 
     def __init__(self, points: Points, signs: Signs, plane: Plane, budget: Budget) -> None:
@@ -186,7 +186,7 @@ def bracket_margin(
         )
     limit = None
     with ieee_arithmetic():
-        search = _Search(points, signs, verdict.plane, budget or Budget())
+        search = _MarginSearch(points, signs, verdict.plane, budget or Budget())
         try:
             search.in_floats()
             search.precisely()

@@ -18,7 +18,7 @@ from separability.points.derived import Signed, with_ones
 from separability.points.identical import identical_groups
 from separability.solver.balances import MOST_COLUMNS, prove_balance
 from separability.solver.propose.cores import NEGLIGIBLE, nested_cores
-from separability.solver.propose.descent import Descent, SignedRows
+from separability.solver.propose.descent import Descent, SparseRows
 from separability.solver.propose.peeling import Peeling
 from separability.solver.prove.hulls import ProvedOverlap, exact_overlap
 from separability.solver.prove.plane import Plane
@@ -65,7 +65,7 @@ class _Fit:
     """A descent in rounds, each longer than the last."""
 
     def __init__(self, values: Matrix, signs: Signs, intercept: bool, budget: Budget) -> None:
-        self._descent = Descent(SignedRows(values, signs, intercept), np.zeros(values.shape[1] + 1))
+        self._descent = Descent(SparseRows(values, signs, intercept), np.zeros(values.shape[1] + 1))
         self._steps = self._descent.steps(budget)
         self.count, self.shed = 0, 1.0
 
@@ -92,7 +92,7 @@ class _Fit:
         return _State.ENDED
 
 
-class _Search:
+class _SparseSearch:
     """Against a lone row at the origin, the others are separated by a plane through it."""
 
     def __init__(
@@ -225,4 +225,4 @@ def decide_sparse(
     points: Points, signs: Signs, densely: Callable[[Points, Signs], Verdict], budget: Budget
 ) -> Separable | Inseparable | None:
     """None leaves the question to a dense search. `densely` decides small parts of the data."""
-    return _Search(points, signs, densely, budget).run()
+    return _SparseSearch(points, signs, densely, budget).run()

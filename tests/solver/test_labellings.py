@@ -8,7 +8,7 @@ import pytest
 from separability.points import ArrayPoints, Points, rational_points
 from separability.solver import decide, labellings
 from separability.solver.labellings import Labellings
-from separability.solver.prove.span import Span
+from separability.solver.prove.span import AffineBasis
 from separability.support.budget import Budget
 from tests import workloads
 
@@ -61,7 +61,7 @@ class Blurred(ArrayPoints):
 
 
 def span_of(points, planes):
-    return Span(points, points.values, np.array(planes, float), Budget())
+    return AffineBasis(points, points.values, np.array(planes, float), Budget())
 
 
 def squared_error(span, true_rows):

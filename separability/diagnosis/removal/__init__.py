@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from separability.diagnosis.blocks import Block
+from separability.diagnosis.blocks import KnownMultipliers
 from separability.diagnosis.removal.branching import BranchAndCut
 from separability.diagnosis.removal.planes import Planes
-from separability.diagnosis.removal.search import Search
+from separability.diagnosis.removal.search import RemovalSearch
 from separability.diagnosis.separation import Separation
 from separability.evidence.removal import RemovalEvidence
 from separability.evidence.vectors import Vector, combine
@@ -29,7 +29,7 @@ class Removal:
 
     separation: Separation
     others: Indices
-    search: Search
+    search: RemovalSearch
 
     @property
     def rows(self) -> Indices:
@@ -71,11 +71,13 @@ def fewest_rows(separation: Separation, budget: Budget) -> Removal:
     if len(separation.rows):
         problem = Problem(part_of(problem.points, others), problem.signs[others], problem.intercept)
     first = separation.layers[0]
-    if isinstance(first, Block):
+    if isinstance(first, KnownMultipliers):
         rows = np.searchsorted(others, first.rows).tolist()
-        search = Search(problem, Block(dict(zip(rows, first.known.values(), strict=True))))
+        search = RemovalSearch(
+            problem, KnownMultipliers(dict(zip(rows, first.known.values(), strict=True)))
+        )
     else:
-        search = Search(problem, replace(first, names=np.searchsorted(others, first.names)))
+        search = RemovalSearch(problem, replace(first, names=np.searchsorted(others, first.names)))
     # This is no search but one pass, and its result is promised whatever the time.
     search.identical = identical_groups(problem.points, problem.signs, Budget())
     with np.errstate(all="ignore"):

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import highspy
 import numpy as np
 
-from separability.diagnosis.blocks import Block
-from separability.diagnosis.removal.search import Node, Search
+from separability.diagnosis.blocks import KnownMultipliers
+from separability.diagnosis.removal.search import BoundNode, RemovalSearch
 from separability.evidence.removal import packing_bound
 from separability.families.signed import FarkasMultipliers
 from separability.points import Floats
@@ -26,7 +26,7 @@ _ROUNDS = 6
 
 @dataclass(frozen=True)
 class _Case:
-    node: Node
+    node: BoundNode
     removed: frozenset[int] = frozenset()
     kept: frozenset[int] = frozenset()
 
@@ -34,7 +34,7 @@ class _Case:
 class BranchAndCut:
     """Always works on the open case with the lowest bound, which is the bracket's lower end."""
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: RemovalSearch) -> None:
         self.search, self.count = search, len(search.problem.signs)
         self.random = np.random.default_rng(0)
         self.highs = highspy.Highs()
@@ -47,7 +47,7 @@ class BranchAndCut:
         """Go on until the bracket closes. Raises `LimitReached`, and can then be run again."""
         search = self.search
         if not self.cases:
-            self.root = search.proof = Node(search.lower, search.proof.shares)
+            self.root = search.proof = BoundNode(search.lower, search.proof.shares)
             self._open(_Case(self.root))
         while not search.is_closed:
             budget.check(f"between {search.lower:,} and {search.upper:,} rows must go")
@@ -65,7 +65,7 @@ class BranchAndCut:
 
     def _split(self, case: _Case, row: int) -> None:
         # The children need no shares until they pass this bound: the evidence stops here till then.
-        removed, kept = Node(case.node.bound, {}), Node(case.node.bound, {})
+        removed, kept = BoundNode(case.node.bound, {}), BoundNode(case.node.bound, {})
         case.node.split = row, removed, kept
         self._open(_Case(kept, case.removed, case.kept | {row}))
         self._open(_Case(removed, case.removed | {row}, case.kept))
@@ -118,7 +118,7 @@ class BranchAndCut:
             if isinstance(outcome, FarkasMultipliers):
                 rows = outcome.rows
                 if levels[rows].sum() < 1 - _SMALL:
-                    search.add(Block(outcome.weights(budget)))
+                    search.add(KnownMultipliers(outcome.weights(budget)))
                     found = True
                 # Leaving out one of its rows makes the next overlap a different one.
                 allowed[rows[np.argmax(levels[rows] + _SMALL * self.random.random(len(rows)))]] = 0

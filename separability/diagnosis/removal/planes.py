@@ -6,7 +6,7 @@ import highspy
 import numpy as np
 from scipy import optimize, sparse, special
 
-from separability.diagnosis.removal.search import Search
+from separability.diagnosis.removal.search import RemovalSearch
 from separability.families.signed import Strict, whole_numbers
 from separability.points import Floats, Indices, Matrix, dense
 from separability.points.derived import spread_sample
@@ -24,7 +24,7 @@ _LONGEST_SECONDS = 30
 class Planes:
     """The signed rows in well-scaled coordinates, and the best direction found in them."""
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: RemovalSearch) -> None:
         self.search, problem = search, search.problem
         signed, self.chosen = problem.signed, problem.all_rows
         if not signed.sparse:

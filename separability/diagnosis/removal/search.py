@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from separability.diagnosis.blocks import Block
+from separability.diagnosis.blocks import KnownMultipliers
 from separability.evidence.removal import Case, RemovalEvidence
 from separability.evidence.vectors import Vector
 from separability.families.signed import FarkasMultipliers, Problem, Strict, signs_along
@@ -16,24 +16,24 @@ _MOST_DISCARDS = 6
 
 
 @dataclass
-class Node:
+class BoundNode:
     """A case of the lower bound: `shares` of overlaps prove `bound`, or its two children more."""
 
     bound: int | float
     shares: Vector
-    split: "tuple[int, Node, Node] | None" = None
+    split: "tuple[int, BoundNode, BoundNode] | None" = None
     """A row, the case where it is removed, and the case where it is kept."""
 
 
-class Search:
+class RemovalSearch:
     """`separator` misses only `rows`, and `proof` shows that at least `lower` rows must go."""
 
-    def __init__(self, problem: Problem, overlap: FarkasMultipliers | Block) -> None:
+    def __init__(self, problem: Problem, overlap: FarkasMultipliers | KnownMultipliers) -> None:
         self.problem = problem
         self.identical: list[list[int]] = []
         self.overlaps: list[list[int]] = []
-        self._weights: list[FarkasMultipliers | Block] = []
-        self.lower, self.proof = 1, Node(1, {self.add(overlap): 1})
+        self._weights: list[FarkasMultipliers | KnownMultipliers] = []
+        self.lower, self.proof = 1, BoundNode(1, {self.add(overlap): 1})
         self.separator: Vector = {}
         self.rows = problem.all_rows
         if problem.intercept:
@@ -55,7 +55,7 @@ class Search:
         if len(missed) < self.upper:
             self.separator, self.rows = vector, missed
 
-    def add(self, overlap: FarkasMultipliers | Block) -> int:
+    def add(self, overlap: FarkasMultipliers | KnownMultipliers) -> int:
         """Remember an overlap, and give its number."""
         self.overlaps.append(overlap.rows.tolist())
         self._weights.append(overlap)
@@ -80,10 +80,10 @@ class Search:
         unused = np.ones(len(problem.signs), dtype=bool)
 
         def take(overlap: Vector) -> None:
-            shares[self.add(Block(overlap))] = 1
+            shares[self.add(KnownMultipliers(overlap))] = 1
             unused[list(overlap)] = False
             if len(shares) > self.lower:
-                self.lower, self.proof = len(shares), Node(len(shares), shares)
+                self.lower, self.proof = len(shares), BoundNode(len(shares), shares)
 
         for group in self.identical:
             classes = ([i for i in group if problem.signs[i] == sign] for sign in (1, -1))

@@ -41,7 +41,7 @@ def nested_cores(values: Matrix, slacks: Floats) -> list[Indices]:
 
 
 @dataclass(frozen=True)
-class SparseBalance:
+class ProposedMultipliers:
     """Positive `weights` that seem to balance the rows in `support`, which use only `columns`.
 
     Columns are numbered by their place in `columns`. Each key of `null_vectors` is one that seems
@@ -73,7 +73,7 @@ def _null_vectors(factor: Floats, scales: Floats, budget: Budget) -> dict[int, d
 
 def balance_sparsely(
     signed: Matrix, slacks: Floats, most_columns: int, budget: Budget
-) -> SparseBalance | None:
+) -> ProposedMultipliers | None:
     """Project the slacks on the weights that balance, dropping rows that are left with none."""
     support, weights = np.arange(len(slacks)), slacks
     for _ in range(PROJECTIONS):
@@ -91,6 +91,8 @@ def balance_sparsely(
         for _ in range(3):  # Later rounds refine the first.
             weights = weights - rows @ lapack.dpotrs(factor, weights @ rows)[0]
         if (kept := weights > NEGLIGIBLE * heaviest / 10).all():
-            return SparseBalance(support, weights, columns, _null_vectors(factor, scales, budget))
+            return ProposedMultipliers(
+                support, weights, columns, _null_vectors(factor, scales, budget)
+            )
         support, weights = support[kept], weights[kept]
     return None

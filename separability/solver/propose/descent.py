@@ -115,7 +115,7 @@ class Descent:
             yield count
 
 
-class SignedRows:
+class SparseRows:
     """The rows y (x, 1) of a sparse matrix. Without an intercept, offsets stay at 0."""
 
     def __init__(self, values: Matrix, signs: Signs, intercept: bool) -> None:

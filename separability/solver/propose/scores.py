@@ -10,7 +10,7 @@ BLOCK_SCORES = 1 << 17
 """Scores that are computed at once, so that they stay in the cache."""
 
 
-class Demands:
+class KeslerProducts:
     """Demand j is that row `rows[j]` scores more for its own class than for `rivals[j]`.
 
     `rows` ascend. A direction holds a normal and an offset for each class in turn.

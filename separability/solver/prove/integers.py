@@ -88,10 +88,10 @@ def solve_seconds(size: int, bits: int) -> float:
     return 4e-9 * size**3 * (1 + bits / 40) ** 1.5
 
 
-def solve_exactly(square: Integers, right: Integers) -> tuple[Integers, int]:
+def solve_arrays(square: Integers, right: Integers) -> tuple[Integers, int]:
     """`solve` for arrays.
 
-    >>> solve_exactly(np.array([[2, 0], [0, -3]]), np.array([[1], [1]]))
+    >>> solve_arrays(np.array([[2, 0], [0, -3]]), np.array([[1], [1]]))
     (array([[3],
            [-2]], dtype=object), 6)
     """

@@ -37,7 +37,7 @@ def _spans_all(points: Points, values: Floats, size: int, budget: Budget) -> boo
     return len(needed) < size
 
 
-class Span:
+class AffineBasis:
     """`basis` holds the rounded values of some affine functions, a column of `planes` for each.
 
     `values` are the points' floats. In Frobenius norm the true values are within `error`.
