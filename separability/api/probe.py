@@ -13,8 +13,8 @@ from separability.api.question import NetworkLike, check_features, network_for
 from separability.api.results.wording import places
 from separability.errors import InputError
 from separability.features.networks.points import layer_weights
-from separability.studies.probe.layer import Layer
-from separability.studies.probe.measure import Measurement, Settings, measure
+from separability.studies.probe.layer import ProbedLayer
+from separability.studies.probe.measure import Measurement, ProbeSettings, measure
 from separability.studies.probe.result import OUTPUTS, Probe, claim_folder
 from separability.support.answer import TimeLimit, as_budget, warn_caller
 from separability.support.files import PathLike, check_output
@@ -67,7 +67,7 @@ def probe(
     0   input  inseparable                  13         0.875
     1  lifted    separable                  20         1.000
     """
-    budget, settings = as_budget(time_limit), Settings(controls, projections, seed)
+    budget, settings = as_budget(time_limit), ProbeSettings(controls, projections, seed)
     options = read_options(DEFAULTS, dict(reading))
     check_features(network, {}, None)
     sources = list(_sources(layers, options, whole_files=network is not None))
@@ -124,19 +124,21 @@ def _sources(layers: Any, options: ReadOptions, whole_files: bool) -> Iterator[S
         yield from ((prefix + array, X, replace(options, sheet=array)) for array in arrays)
 
 
-def _read(name: str, X: Any, options: ReadOptions, y: Any, positive: Any, negative: Any) -> Layer:
+def _read(
+    name: str, X: Any, options: ReadOptions, y: Any, positive: Any, negative: Any
+) -> ProbedLayer:
     try:
         _require_labels(X, options, y)
         table = as_table(X, y, options)
         if positive is None and negative is None:
-            return Layer(name, table, table.codes.astype(np.intp))
+            return ProbedLayer(name, table, table.codes.astype(np.intp))
         split = table.two_classes(positive, negative)
     except InputError as error:
         raise InputError(f"layer {quoted(name)}: {error}") from None
-    return Layer(name, split.table, (split.signs > 0).astype(np.intp))
+    return ProbedLayer(name, split.table, (split.signs > 0).astype(np.intp))
 
 
-def _unused_arrays(sources: list[Source], layers: list[Layer]) -> Iterator[str]:
+def _unused_arrays(sources: list[Source], layers: list[ProbedLayer]) -> Iterator[str]:
     used = {name for layer in layers for name in (layer.table.record.sheet, layer.table.label)}
     for path in dict.fromkeys(X for _, X, options in sources if options.sheet):
         if names := [name for name in array_shapes(path) if name not in used]:
@@ -156,7 +158,7 @@ def _require_labels(X: Any, options: ReadOptions, y: Any) -> None:
         raise InputError(f"{os.fspath(X)} holds no labels; name their file with --labels")
 
 
-def _require_same_rows(layers: list[Layer]) -> None:
+def _require_same_rows(layers: list[ProbedLayer]) -> None:
     first = layers[0]
     for layer in layers[1:]:
         both = f"the layers {quoted(first.name)} and {quoted(layer.name)}"
@@ -175,12 +177,12 @@ def _require_same_rows(layers: list[Layer]) -> None:
             )
 
 
-def _require_room(layer: Layer, columns: int) -> None:
+def _require_room(layer: ProbedLayer, columns: int) -> None:
     size = _BYTES_AN_ENTRY * len(layer.codes) * columns
     require_memory(size, f"the layer {quoted(layer.name)}", "use fewer rows, or pool its columns")
 
 
-def _result(measurements: list[Measurement], settings: Settings, positive: Any) -> Probe:
+def _result(measurements: list[Measurement], settings: ProbeSettings, positive: Any) -> Probe:
     tied = [each for each in measurements if each.identical]
     for each in tied:
         rows = places(each.layer.table, each.identical[0])

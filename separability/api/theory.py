@@ -12,7 +12,7 @@ from separability.errors import InputError
 from separability.evidence.geometry import Hyperplane
 from separability.evidence.two_class import TwoClassClaim
 from separability.studies.bounds import construction, result
-from separability.studies.bounds.compare import Settings, compare
+from separability.studies.bounds.compare import ComparisonSettings, compare
 from separability.studies.bounds.construction import Construction
 from separability.studies.bounds.margins import as_network
 from separability.studies.bounds.result import BoundComparison
@@ -67,7 +67,7 @@ def compare_bounds(
     >>> found.widths["union"].neurons, found.widths["q"].applies
     (199, False)
     """
-    settings = Settings(eta, max_bias, constant, trials, max_width, effort, seed, jobs)
+    settings = ComparisonSettings(eta, max_bias, constant, trials, max_width, effort, seed, jobs)
     with enforced(budget := as_budget(time_limit)):
         if isinstance(X, str) and is_built_in(X):
             if reading or not (y is None and positive is None and negative is None):

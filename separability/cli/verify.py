@@ -86,7 +86,7 @@ def verify(
     keywords |= {"intercept": intercept, "degree": _degree(degree)}
     planned = outputs.plan(files, [data.labels, network.network])
     all_margins = as_json or outputs.csv is not None or outputs.certificate is not None
-    job = _Job(keywords, as_json, margin, all_margins, expect, clock)
+    job = _Verification(keywords, as_json, margin, all_margins, expect, clock)
     report: list[Iterable[dict[str, object]]] = []
 
     def work(file: str, targets: Targets) -> Status:
@@ -122,7 +122,7 @@ def _degree(text: str | None) -> int | str | None:
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Verification:
     """What is done with each file. `all_margins` is false where many classes' would go unseen."""
 
     keywords: dict[str, Any]

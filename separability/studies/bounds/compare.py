@@ -31,7 +31,7 @@ _SAMPLED_SUFFICIENT = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class ComparisonSettings:
     """The arguments of `compare_bounds`. Those that need no data are checked at once."""
 
     eta: float
@@ -60,7 +60,7 @@ class Settings:
             )
 
 
-def compare(subject: Subject, settings: Settings, budget: Budget) -> BoundComparison:
+def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> BoundComparison:
     """Compute it all. The budget's listener is told how far it has come."""
     question, constant = settings.pose(subject), positive(settings.constant, "the constant C")
     budget.check("GS22's bounds")

@@ -10,7 +10,7 @@ from separability.solver.propose.newton import SquaredHinge
 from separability.solver.propose.protocol import Proposal
 from separability.solver.prove.plane import Plane
 from separability.solver.prove.scores import least_leads
-from separability.studies.probe.layer import Layer, as_signs
+from separability.studies.probe.layer import ProbedLayer, as_signs
 from separability.support.budget import Budget
 
 ONE_IN = 5
@@ -62,7 +62,7 @@ def count_right(points: Points, codes: Indices, planes: Floats, budget: Budget) 
 
 
 @ieee_arithmetic()
-def held_out_right(layer: Layer, rows: Indices, budget: Budget) -> int:
+def held_out_right(layer: ProbedLayer, rows: Indices, budget: Budget) -> int:
     """How many of these rows a classifier that is fitted on the others gets right."""
     values, codes = np.delete(layer.floats(), rows, axis=0), np.delete(layer.codes, rows)
     planes = _scores(values, codes, layer.classes, budget)

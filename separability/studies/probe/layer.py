@@ -31,7 +31,7 @@ def as_signs(codes: Indices | Flags) -> Signs:
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
+class ProbedLayer:
     """The rows of `table`, after the layers of `network` if it has any. `codes` count from 0."""
 
     name: str

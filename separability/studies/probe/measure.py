@@ -17,7 +17,7 @@ from separability.solver import Inseparable, Separable, Undecided
 from separability.solver.rounding import rests_on_rounding
 from separability.studies.intervals import binomial_interval, quantile, quantile_interval
 from separability.studies.probe.held_out import held_out_right, held_out_rows
-from separability.studies.probe.layer import Layer, as_signs
+from separability.studies.probe.layer import ProbedLayer, as_signs
 from separability.support.alarm import enforced
 from separability.support.budget import Budget
 from separability.support.validation import require_int
@@ -27,7 +27,7 @@ ROUNDING_NOTE = "separable only by the rounding in columns that otherwise depend
 
 
 @dataclass(frozen=True)
-class Settings:
+class ProbeSettings:
     """How much is sampled, and from which seed."""
 
     controls: int
@@ -40,7 +40,7 @@ class Settings:
 
 
 @dataclass
-class Row:
+class LayerRow:
     """A line of `layers.csv`, as docs/probe.md describes it. None is what was not measured."""
 
     layer: str
@@ -70,9 +70,9 @@ class Row:
 class Measurement:
     """Fills in one layer's row."""
 
-    def __init__(self, layer: Layer, settings: Settings, budget: Budget) -> None:
+    def __init__(self, layer: ProbedLayer, settings: ProbeSettings, budget: Budget) -> None:
         self.layer, self._settings, self._budget = layer, settings, budget
-        self.row = Row(layer.name, *layer.points.shape)
+        self.row = LayerRow(layer.name, *layer.points.shape)
         self.identical: list[list[int]] = []
         self._separable: Separable | ClassVerdicts | None = None
 
@@ -164,7 +164,9 @@ _STAGES = {
 
 
 @ieee_arithmetic()
-def measure(layers: Sequence[Layer], settings: Settings, budget: Budget) -> list[Measurement]:
+def measure(
+    layers: Sequence[ProbedLayer], settings: ProbeSettings, budget: Budget
+) -> list[Measurement]:
     """Measure every layer. A row's `limit` is the first that left one of its figures out."""
     measurements = [Measurement(layer, settings, budget) for layer in layers]
     for title, stage in _STAGES.items():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from separability.studies.probe import picture
-from separability.studies.probe.measure import Row
+from separability.studies.probe.measure import LayerRow
 from separability.studies.sweep.folder import claim
 from separability.support.answer import Answer
 from separability.support.files import PathLike, write_csv
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 OUTPUTS = TABLE, FIGURE = "layers.csv", "layers.png"
-COLUMNS = [field.name for field in fields(Row)]
-_NUMBERS = [field.name for field in fields(Row) if field.type in (int | None, float | None)]
+COLUMNS = [field.name for field in fields(LayerRow)]
+_NUMBERS = [field.name for field in fields(LayerRow) if field.type in (int | None, float | None)]
 
 
 class Probe(Answer, pd.DataFrame):  # type: ignore[misc]
@@ -31,11 +31,11 @@ class Probe(Answer, pd.DataFrame):  # type: ignore[misc]
     """
 
     _metadata = ["_layer_rows", "_facts"]  # noqa: RUF012  # pandas' name for a subclass's attributes
-    _layer_rows: Sequence[Row]
+    _layer_rows: Sequence[LayerRow]
     _facts: dict[str, Any]
 
     @classmethod
-    def _of(cls, rows: Sequence[Row], facts: dict[str, Any]) -> "Probe":
+    def _of(cls, rows: Sequence[LayerRow], facts: dict[str, Any]) -> "Probe":
         table = pd.DataFrame(map(asdict, rows))
         result = cls(table.assign(**{name: pd.to_numeric(table[name]) for name in _NUMBERS}))
         result._layer_rows, result._facts = rows, facts

@@ -46,7 +46,7 @@ def spread(
 ) -> Iterator[Finished]:
     """Call the picklable `work` on `count` units, and yield chunks as they finish, in any order."""
     workers = min(worker_count(jobs), count)
-    chunks = _Chunks(units, count, workers)
+    chunks = _Chunker(units, count, workers)
     if scheduler is not None:
         results = _on_cluster(work, chunks, scheduler)
     elif workers > 1:
@@ -58,7 +58,7 @@ def spread(
         yield finished
 
 
-class _Chunks:
+class _Chunker:
     """Cuts units into chunks that take about `CHUNK_SECONDS`, and less towards the end."""
 
     def __init__(self, units: Iterator[Any], count: int, workers: int) -> None:
@@ -108,7 +108,7 @@ def _follow(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _on_cores(work: Callable[[Any], Any], chunks: _Chunks, workers: int) -> Iterator[Finished]:
+def _on_cores(work: Callable[[Any], Any], chunks: _Chunker, workers: int) -> Iterator[Finished]:
     from joblib import Parallel, delayed, parallel_config
 
     # joblib hands a large array to its workers as one memory-mapped file.
@@ -124,7 +124,7 @@ def _on_cores(work: Callable[[Any], Any], chunks: _Chunks, workers: int) -> Iter
         ) from None
 
 
-def _on_cluster(work: Callable[[Any], Any], chunks: _Chunks, address: str) -> Iterator[Finished]:
+def _on_cluster(work: Callable[[Any], Any], chunks: _Chunker, address: str) -> Iterator[Finished]:
     with connect(address) as client:
         from distributed import KilledWorker
 
