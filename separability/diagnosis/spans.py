@@ -46,7 +46,7 @@ def _unit(vector: Vector) -> int:
 
 @dataclass(frozen=True)
 class Span:
-    """The span of independent `rows`, which are non-singular on the `pivots` columns.
+    """The span of independent `rows`, which are nonsingular on the `pivots` columns.
 
     The vectors orthogonal to it have this basis: a unit vector for each column that is not
     `touched`, because all the rows are zero there, and then the `kernel`.

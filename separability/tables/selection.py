@@ -144,13 +144,13 @@ class Selection:
             "--missing drop-rows or --missing drop-columns",
         )
 
-    def _note(self, rows: Indices, noun: str, fate: str) -> None:
+    def _note(self, rows: Indices, noun: str, outcome: str) -> None:
         if len(rows):
             source = self.source
             shown = rows if source.line_of is None else source.line_of(rows)
             word = source.place(0).split()[0] + "s" * (len(rows) > 1)
             self.notes.append(
-                f"{counted(len(rows), noun)} {fate} ({word} {quoted_list(shown.tolist())})"
+                f"{counted(len(rows), noun)} {outcome} ({word} {quoted_list(shown.tolist())})"
             )
 
 

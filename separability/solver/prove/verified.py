@@ -31,7 +31,7 @@ def has_positive_solution(
     Row i is a point times `masses[i]`.
 
     The weights solve A u = b: one balance for each column, and a sum of 1 in each class. With any
-    R and any x > 0, `|R (b - A x)| + |I - R A| x < x` shows that A is regular and u > 0
+    R and any x > 0, `|R (b - A x)| + |I - R A| x < x` shows that A is nonsingular and u > 0
     (Krawczyk's test; docs/proofs/solver.md has the proof).
     """
     size = len(signs)
