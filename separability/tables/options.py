@@ -39,8 +39,8 @@ def _list_option(text: str) -> Any:
     return _option(list, "A,B", text, default=())
 
 
-def _file_option(*flag: Any, default: Any = None) -> Any:
-    return _option(*flag, default=default, about_file=True)
+def _file_option(*flag: Any) -> Any:
+    return _option(*flag, about_file=True)
 
 
 @dataclass(frozen=True)

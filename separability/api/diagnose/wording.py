@@ -72,9 +72,9 @@ def facts(found: "Diagnosis", classes: str) -> dict[str, str]:
     return {title: text for title, text in said.items() if text}
 
 
-def _cut_short(sentences: Sequence[str], most: int = 6) -> str:
-    more = [f"and {len(sentences) - most:,} more"] * (len(sentences) > most)
-    return "; ".join([*sentences[:most], *more])
+def _cut_short(sentences: Sequence[str]) -> str:
+    shown, rest = sentences[:6], sentences[6:]
+    return "; ".join([*shown, f"and {len(rest):,} more"] if rest else shown)
 
 
 def _named(names: Sequence[str]) -> str:

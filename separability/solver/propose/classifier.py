@@ -11,11 +11,11 @@ RIDGE = 1e-5
 STEPS = 12
 
 
-def fit_classifier(values: Floats, signs: Signs, start: Floats | None = None) -> Floats:
+def fit_classifier(values: Floats, signs: Signs) -> Floats:
     """Normal and offset with the fewest errors on the way to the squared hinge's minimum."""
     with np.errstate(all="ignore"):
         cone = Cone(values, signs)
-        hinge = SquaredHinge(cone.rows, cone.direction(start))
+        hinge = SquaredHinge(cone.rows, None)
         best, fewest = hinge.direction, np.count_nonzero(hinge.slacks >= 1)
         for _, hope in zip(range(STEPS), hinge.steps(RIDGE, Budget()), strict=False):
             if (errors := np.count_nonzero(hinge.slacks >= 1)) < fewest:
