@@ -50,6 +50,15 @@ def listing(items: Sequence[object], most: int = LISTED) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def numbered(noun: str, numbers: Sequence[int]) -> str:
+    """Rows or lines by their numbers.
+
+    >>> numbered("row", [4]), numbered("line", [2, 5])
+    ('row 4', 'lines 2 and 5')
+    """
+    return f"{noun}{'s' * (len(numbers) > 1)} {listing(numbers)}"
+
+
 def quoted_list(values: Sequence[Any], most: int = 8) -> str:
     """The first few of users' values, and how many more there are."""
     shown = ", ".join(quoted(value) for value in values[:most])

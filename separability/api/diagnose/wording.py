@@ -10,7 +10,7 @@ from separability.diagnosis.columns import MOST_ALONE
 from separability.diagnosis.leaks import ColumnErrors
 from separability.errors import for_caller
 from separability.evidence.regression import MODELS
-from separability.support.text import counted, listing, quoted
+from separability.support.text import counted, listing, numbered, quoted
 
 if TYPE_CHECKING:
     from separability.api.diagnose.result import Diagnosis
@@ -144,10 +144,9 @@ def _fewest_errors(found: "Diagnosis") -> str:
 
 
 def _places(found: "Diagnosis", rows: Sequence[int]) -> str:
-    plural = "s" * (len(rows) > 1)
     if (lines := found.lines(rows)) is None:
-        return f"row{plural} {listing(rows)}, counted from 0"
-    return f"line{plural} {listing(lines)}"
+        return f"{numbered('row', rows)}, counted from 0"
+    return numbered("line", lines)
 
 
 def chance_text(probability: Fraction) -> str:

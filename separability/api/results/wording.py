@@ -10,7 +10,7 @@ from separability.evidence.geometry import Hyperplane
 from separability.evidence.numerals import decimal_text
 from separability.evidence.two_class import margin_text
 from separability.solver import Bracket, Separable, Undecided, Verdict
-from separability.support.text import counted, listing, quoted
+from separability.support.text import counted, numbered, quoted
 from separability.tables import Table
 
 SHOWN_DIGITS = 6
@@ -72,10 +72,9 @@ def context(question: Question, classes: str, chance: str | None) -> dict[str, s
 
 def places(table: Table, rows: Sequence[int]) -> str:
     """Where to find these rows: by line, or by position where the input has no lines."""
-    lines, plural = table.lines(rows), "s" * (len(rows) > 1)
-    if lines is None:
-        return f"row{plural} {listing(table.source_rows(rows))} (counted from 0)"
-    where = f"line{plural} {listing(lines)}"
+    if (lines := table.lines(rows)) is None:
+        return f"{numbered('row', table.source_rows(rows))} (counted from 0)"
+    where = numbered("line", lines)
     return f"the {len(rows):,} rows at {where}" if " more" in where else where
 
 
