@@ -94,7 +94,7 @@ def test_a_failed_sparse_search_goes_on_densely(separable, monkeypatch):
     for name, size in {"DENSE_COLUMNS": 10, "DENSE_ENTRIES": 10}.items():
         monkeypatch.setattr(sparse, name, size)
     monkeypatch.setattr(sparse._Fit, "advance", lambda _: sparse._State.ENDED)
-    monkeypatch.setattr(sparse._Search, "_overlap", lambda *_: None)
+    monkeypatch.setattr(sparse._SparseSearch, "_overlap", lambda *_: None)
     monkeypatch.setattr(margin, "approach_margin", lambda *_: [])
     rng = np.random.default_rng(3)
     values = rng.standard_normal((200, 20)) * (rng.random((200, 20)) < 0.4)
