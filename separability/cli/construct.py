@@ -44,8 +44,6 @@ def construct(
         budget = sep.Budget(time_limit, progress.note)
         built = sep.construct(
             file,
-            positive=data.positive,
-            negative=data.negative,
             gamma=gamma,
             cover=cover,
             lean=lean,

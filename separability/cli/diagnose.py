@@ -75,9 +75,8 @@ def diagnose(
     are also screened for leaks. A text column is coded against its first level.
     """
     clock = Clock(time_limit, len(files))
-    data.read_options()
+    data.validate()
     keywords = data.keywords()
-    keywords |= {"positive": data.positive, "negative": data.negative}
     keywords |= {"formula": formula, "family": family, "strata": strata}
     keywords |= {"intercept": intercept, "fewest_rows": fewest_rows}
     planned = OutputOptions(certificate=certificate, csv=csv).plan(files, [data.labels])

@@ -61,8 +61,6 @@ def probe(
         budget = sep.Budget(time_limit, progress.note)
         found = sep.probe(
             files,
-            positive=data.positive,
-            negative=data.negative,
             network=network,
             controls=controls,
             projections=projections,

@@ -40,16 +40,19 @@ class DataOptions:
         def __getattr__(self, name: str) -> Any: ...
 
     def keywords(self) -> dict[str, Any]:
-        """The reading flags that were given, as keywords of the Python functions."""
+        """The classes and the reading flags that were given, as the Python functions' keywords."""
+        return {"positive": self.positive, "negative": self.negative} | self._reading()
+
+    def validate(self) -> None:
+        """Raise, before any file is read, if a flag has a value that it cannot have."""
+        ReadOptions(**self._reading())
+
+    def _reading(self) -> dict[str, Any]:
         given = {name: value for name in FLAGS if (value := getattr(self, name)) is not None}
         for name, value in given.items():
             if FLAGS[name].kind is list:
                 given[name] = [part for text in value for part in _split(text)]
         return given
-
-    def read_options(self) -> ReadOptions:
-        """The same for the readers; raises if a flag has a value that it cannot have."""
-        return ReadOptions(**self.keywords())
 
 
 def _split(text: str) -> list[str]:

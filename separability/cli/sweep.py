@@ -77,8 +77,6 @@ def sweep(
             target=target,
             random_labels=random_labels or None,
             time_limit=time_limit,
-            positive=data.positive,
-            negative=data.negative,
             jobs=jobs,
             progress=progress.update,
             **asdict(grid) | data.keywords(),

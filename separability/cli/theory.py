@@ -51,8 +51,6 @@ def theory(
         budget = sep.Budget(time_limit, progress.note)
         found = sep.compare_bounds(
             file,
-            positive=data.positive,
-            negative=data.negative,
             eta=eta,
             max_bias=max_bias,
             constant=constant,

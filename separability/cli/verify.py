@@ -80,10 +80,9 @@ def verify(
     clock = Clock(time_limit, len(files))
     if outputs.save_network is not None and network == NetworkOptions():
         raise InputError("there is no network to save; draw one with --width")
-    data.read_options()
+    data.validate()
     keywords = data.keywords() | network.keywords()
-    keywords |= {"positive": data.positive, "negative": data.negative, "engine": engine}
-    keywords |= {"intercept": intercept, "degree": _degree(degree)}
+    keywords |= {"engine": engine, "intercept": intercept, "degree": _degree(degree)}
     planned = outputs.plan(files, [data.labels, network.network])
     all_margins = as_json or outputs.csv is not None or outputs.certificate is not None
     job = _Verification(keywords, as_json, margin, all_margins, expect, clock)
