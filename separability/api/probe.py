@@ -15,16 +15,16 @@ from separability.errors import InputError
 from separability.features.networks.points import layer_weights
 from separability.studies.probe.layer import ProbedLayer
 from separability.studies.probe.measure import Measurement, ProbeSettings, measure
-from separability.studies.probe.result import OUTPUTS, Probe, claim_folder
+from separability.studies.probe.result import OUTPUTS, Probe
 from separability.support.answer import TimeLimit, as_budget, warn_caller
-from separability.support.files import PathLike, check_output
+from separability.support.files import PathLike
 from separability.support.text import quoted, quoted_list
 from separability.support.validation import require_memory
 from separability.tables import ReadOptions, array_shapes
 from separability.tables.options import DEFAULTS
 from separability.tables.stored import feature_arrays
 
-Source = tuple[str, Any, ReadOptions]
+LayerInput = tuple[str, Any, ReadOptions]
 """A layer's name and data, and how to read it."""
 
 _BYTES_AN_ENTRY = 40
@@ -90,8 +90,7 @@ def probe(
         _require_room(layer, layer.points.shape[1])
     if out is not None:
         inputs: list[Any] = [*(X for _, X, _ in sources), options.labels, network]
-        for name in OUTPUTS:
-            check_output(claim_folder(out) / name, filter(_is_path, inputs))
+        OUTPUTS.reserve(out, inputs)
     result = _result(measure(found, settings, budget), settings, positive)
     warn_caller(filter(None, [result.to_json()["identical"]]))
     if out is not None:
@@ -103,7 +102,7 @@ def _is_path(value: Any) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
-def _sources(layers: Any, options: ReadOptions, whole_files: bool) -> Iterator[Source]:
+def _sources(layers: Any, options: ReadOptions, whole_files: bool) -> Iterator[LayerInput]:
     if isinstance(layers, Mapping):
         yield from ((str(name), X, options) for name, X in layers.items())
         return
@@ -138,7 +137,7 @@ def _read(
     return ProbedLayer(name, split.table, (split.signs > 0).astype(np.intp))
 
 
-def _unused_arrays(sources: list[Source], layers: list[ProbedLayer]) -> Iterator[str]:
+def _unused_arrays(sources: list[LayerInput], layers: list[ProbedLayer]) -> Iterator[str]:
     used = {name for layer in layers for name in (layer.table.record.sheet, layer.table.label)}
     for path in dict.fromkeys(X for _, X, options in sources if options.sheet):
         if names := [name for name in array_shapes(path) if name not in used]:

@@ -1,7 +1,6 @@
 """GS22's bounds and constructions on a user's data."""
 
 import os
-from collections.abc import Callable, Iterable
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Unpack
@@ -21,7 +20,7 @@ from separability.studies.synthetic import is_built_in
 from separability.support.alarm import enforced
 from separability.support.answer import TimeLimit, as_budget, warn_caller
 from separability.support.budget import Budget
-from separability.support.files import PathLike, check_output
+from separability.support.files import PathLike
 from separability.tables import TwoClasses
 from theory import build_layer, build_readout
 from theory.rationals import Number
@@ -82,7 +81,7 @@ def compare_bounds(
             subject = Subject.of(name, table.two_classes(positive, negative))
         settings.pose(subject)
         if out is not None:
-            _reserve(out, result.claim_folder, result.OUTPUTS, X, reading.get("labels"))
+            result.OUTPUTS.reserve(out, [X, reading.get("labels")])
         found = compare(subject, settings, budget)
     if out is not None:
         found.save(out)
@@ -120,7 +119,7 @@ def construct(
         warn_caller((table := as_table(X, y, **reading)).warnings)
         built = _build(table.two_classes(positive, negative), gamma, cover, lean, budget)
     if out is not None:
-        _reserve(out, construction.claim_folder, construction.OUTPUTS, X, reading.get("labels"))
+        construction.OUTPUTS.reserve(out, [X, reading.get("labels")])
         built.save(out)
     return built
 
@@ -138,13 +137,3 @@ def _build(
     network, hyperplane = as_network(layer), Hyperplane(readout.coefficients, Fraction(0))
     certificate = certify(TwoClassClaim(hyperplane), question, [network])
     return Construction(question, data, layer, readout, lean, network, hyperplane, certificate)
-
-
-def _reserve(
-    out: PathLike, claim: Callable[[PathLike], Path], outputs: Iterable[str], *inputs: Any
-) -> None:
-    """Refuse a folder that holds other files of these names."""
-    files = [source for source in inputs if isinstance(source, str | os.PathLike)]
-    folder = claim(out)
-    for name in outputs:
-        check_output(folder / name, files)

@@ -11,7 +11,7 @@ from separability.evidence.geometry import Hyperplane
 from separability.evidence.network import Network
 from separability.evidence.numerals import rational_text
 from separability.studies.bounds.hyperplanes import draw_coefficients, draw_hyperplanes
-from separability.studies.sweep.folder import claim
+from separability.studies.sweep.folder import Outputs
 from separability.support.answer import Answer, TimeLimit
 from separability.support.files import PathLike, write_text
 from separability.support.magnitudes import size_text
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FORMAT = 1
-OUTPUTS = ("network.json", "readout.json", "certificate.json", "hyperplanes.png")
+OUTPUTS = Outputs(
+    "construct", ("network.json", "readout.json", "certificate.json", "hyperplanes.png")
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,8 +100,8 @@ class Construction(Answer):
 
     def save(self, folder: PathLike) -> list[Path]:
         """Write the network, readout, certificate and, for planar data, a figure; list them."""
-        folder = claim_folder(folder)
-        network, readout, certificate, picture = paths = [folder / name for name in OUTPUTS]
+        folder = OUTPUTS.claim(folder)
+        network, readout, certificate, picture = paths = [folder / name for name in OUTPUTS.names]
         self._certificate.save(certificate)
         self.network.save(network)
         stored = {
@@ -131,9 +133,3 @@ class Construction(Answer):
 
     def _figure_size(self) -> tuple[float, float]:
         return 7.5, 6.5 if self.data.dimension == 2 else 4.5
-
-
-def claim_folder(folder: PathLike) -> Path:
-    """Make the folder, unless that would overwrite something that no construction wrote."""
-    claim(Path(folder), {"command": "construct"}, OUTPUTS)
-    return Path(folder)

@@ -4,7 +4,6 @@ import json
 import math
 from dataclasses import asdict, dataclass
 from fractions import Fraction
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from separability.solver.repeated import MinimalWidth
@@ -12,7 +11,7 @@ from separability.studies.bounds.curve import COLUMNS, curve_rows, draw_curve
 from separability.studies.bounds.ladder import draw_widths
 from separability.studies.bounds.margins import MarginRow
 from separability.studies.bounds.probabilities import ProbabilityRow
-from separability.studies.sweep.folder import claim
+from separability.studies.sweep.folder import Outputs
 from separability.support.answer import Answer
 from separability.support.files import PathLike, write_csv, write_text
 from separability.support.magnitudes import power_text, success_text
@@ -25,14 +24,17 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FORMAT = 1
-OUTPUTS = (
-    "curve.png",
-    "curve.csv",
-    "bounds.png",
-    "bounds.csv",
-    "margins.csv",
-    "probabilities.csv",
-    "comparison.json",
+OUTPUTS = Outputs(
+    "theory",
+    (
+        "curve.png",
+        "curve.csv",
+        "bounds.png",
+        "bounds.csv",
+        "margins.csv",
+        "probabilities.csv",
+        "comparison.json",
+    ),
 )
 _BOUND_COLUMNS = ("bound", "kind", "log10_width", "applies", "note", "width", "status")
 _DIGITS = 12
@@ -192,19 +194,13 @@ class BoundComparison(Answer):
 
     def save(self, folder: PathLike) -> None:
         """Write the tables, the JSON form and the figures, replacing an earlier comparison."""
-        folder, stored = claim_folder(folder), self.to_json()
+        folder, stored = OUTPUTS.claim(folder), self.to_json()
         self.save_plot(folder / "curve.png")
         write_csv(folder / "curve.csv", COLUMNS, curve_rows(self._minimal_widths, self.prediction))
         draw_widths(folder / "bounds.png", list(self.widths.values()), self.question, self.name)
         for table in ("bounds", "margins", "probabilities"):
             write_csv(folder / f"{table}.csv", list(stored[table][0]), stored[table])
         write_text(folder / "comparison.json", json.dumps(stored, indent=1, allow_nan=False) + "\n")
-
-
-def claim_folder(folder: PathLike) -> Path:
-    """Make the folder, unless that would overwrite something that no comparison wrote."""
-    claim(Path(folder), {"command": "theory"}, OUTPUTS)
-    return Path(folder)
 
 
 def _bound_record(width: Width) -> dict[str, Any]:

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, fields
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from separability.studies.probe import picture
 from separability.studies.probe.measure import LayerRow
-from separability.studies.sweep.folder import claim
+from separability.studies.sweep.folder import Outputs
 from separability.support.answer import Answer
 from separability.support.files import PathLike, write_csv
 
@@ -18,7 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-OUTPUTS = TABLE, FIGURE = "layers.csv", "layers.png"
+TABLE, FIGURE = "layers.csv", "layers.png"
+OUTPUTS = Outputs("probe", (TABLE, FIGURE))
 COLUMNS = [field.name for field in fields(LayerRow)]
 _NUMBERS = [field.name for field in fields(LayerRow) if field.type in (int | None, float | None)]
 
@@ -61,7 +61,7 @@ class Probe(Answer, pd.DataFrame):  # type: ignore[misc]
 
     def save(self, folder: PathLike) -> None:
         """Write `layers.csv` and `layers.png`, replacing those of an earlier probe."""
-        folder = claim_folder(folder)
+        folder = OUTPUTS.claim(folder)
         self.save_plot(folder / FIGURE)
         write_csv(folder / TABLE, COLUMNS, map(asdict, self._layer_rows))
 
@@ -81,9 +81,3 @@ class Probe(Answer, pd.DataFrame):  # type: ignore[misc]
     def _figure_size(self) -> tuple[float, float]:
         down, across = self._grid()
         return 5.0 * across, 3.8 * down
-
-
-def claim_folder(folder: PathLike) -> Path:
-    """Make the folder, unless that would overwrite something that no probe wrote."""
-    claim(Path(folder), {"command": "probe"}, OUTPUTS)
-    return Path(folder)

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from separability.errors import InputError
-from separability.support.files import write_text
+from separability.support.files import PathLike, check_output, write_text
 from separability.version import __version__
 
 FORMAT = 1
@@ -92,6 +92,25 @@ def claim(
         )
     for draft in folder.glob(".????????????.part*"):  # left by a kill
         draft.unlink(missing_ok=True)
+
+
+class Outputs(NamedTuple):
+    """The files of a command whose every run replaces the one before."""
+
+    command: str
+    names: tuple[str, ...]
+
+    def claim(self, folder: PathLike) -> Path:
+        """Make the folder, unless that would overwrite what this command did not write."""
+        claim(Path(folder), {"command": self.command}, self.names)
+        return Path(folder)
+
+    def reserve(self, folder: PathLike, inputs: Iterable[object]) -> None:
+        """Claim the folder, and refuse it if an output would replace a file among the inputs."""
+        files = [each for each in inputs if isinstance(each, str | os.PathLike)]
+        folder = self.claim(folder)
+        for name in self.names:
+            check_output(folder / name, files)
 
 
 def _another_spec(folder: Path, what: str) -> InputError:
