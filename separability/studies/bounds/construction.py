@@ -11,7 +11,7 @@ from separability.evidence.geometry import Hyperplane
 from separability.evidence.network import Network
 from separability.evidence.numerals import rational_text
 from separability.studies.bounds.hyperplanes import draw_coefficients, draw_hyperplanes
-from separability.studies.sweep.folder import Outputs
+from separability.studies.folder import Outputs
 from separability.support.answer import Answer, TimeLimit
 from separability.support.files import PathLike, write_text
 from separability.support.magnitudes import size_text

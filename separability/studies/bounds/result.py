@@ -11,7 +11,7 @@ from separability.studies.bounds.curve import COLUMNS, curve_rows, draw_curve
 from separability.studies.bounds.ladder import draw_widths
 from separability.studies.bounds.margins import MarginRow
 from separability.studies.bounds.probabilities import ProbabilityRow
-from separability.studies.sweep.folder import Outputs
+from separability.studies.folder import Outputs
 from separability.support.answer import Answer
 from separability.support.files import PathLike, write_csv, write_text
 from separability.support.magnitudes import power_text, success_text

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from separability.studies.folder import Outputs
 from separability.studies.probe import picture
 from separability.studies.probe.measure import LayerRow
-from separability.studies.sweep.folder import Outputs
 from separability.support.answer import Answer
 from separability.support.files import PathLike, write_csv
 

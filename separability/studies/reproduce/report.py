@@ -3,13 +3,13 @@
 from collections import Counter
 from pathlib import Path
 
+from separability.studies.folder import versions_text
 from separability.studies.reproduce.claims import claim_rows
 from separability.studies.reproduce.experiments import FIGURES
 from separability.studies.reproduce.figures import TITLES
 from separability.studies.reproduce.results import Results
 from separability.studies.reproduce.tables import SETTINGS, cost_rows, training_rows, width_rows
 from separability.studies.sweep import page
-from separability.studies.sweep.folder import versions_text
 from separability.studies.sweep.run import PAGE
 from separability.studies.sweep.summary import Row
 from separability.support.files import write_csv

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from separability.studies.folder import claim, write_record
 from separability.studies.reproduce import training
 from separability.studies.reproduce.experiments import (
     FIGURES,
@@ -14,7 +15,6 @@ from separability.studies.reproduce.experiments import (
 from separability.studies.reproduce.figures import draw_figure
 from separability.studies.reproduce.report import TABLES, write_report
 from separability.studies.reproduce.results import Results
-from separability.studies.sweep.folder import claim, write_record
 from separability.studies.sweep.run import PAGE, SUMMARY, claim_folder, write_tables
 from separability.studies.sweep.store import FILE_NAME, Job, Listener, open_store
 from separability.studies.sweep.summary import Row

@@ -11,7 +11,7 @@ from separability.errors import InputError
 from separability.evidence.network import Network
 from separability.evidence.numerals import decimal_text
 from separability.features.networks.neurons import Neurons
-from separability.studies.sweep.folder import RECORD, read_record
+from separability.studies.folder import RECORD, read_record
 from separability.studies.sweep.plan import SweepPlan, make_plan
 from separability.studies.sweep.run import SPEC, TRIALS
 from separability.studies.sweep.spec import ARRAYS, make_spec

@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from separability.studies.folder import RECORD, claim, versions_text, write_record
 from separability.studies.sweep import page
-from separability.studies.sweep.folder import RECORD, claim, versions_text, write_record
 from separability.studies.sweep.plan import SweepPlan
 from separability.studies.sweep.plots import varying_parameters
 from separability.studies.sweep.predicted import KEY_PREFIX, PredictionJob
