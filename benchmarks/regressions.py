@@ -1,5 +1,6 @@
 """`diagnose` with fixed effects and its certificate, beside an unproved fit and a sparse LP."""
 
+import time
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +13,7 @@ import pandas as pd
 from scipy import optimize, sparse
 
 import separability as sep
-from benchmarks.timing import SKIPPED, Contest, Timing, measure
+from benchmarks.timing import SKIPPED, Contest, Timing, judge, measure
 from separability.api.diagnose.question import Question, pose
 from tests import workloads
 
@@ -43,12 +44,17 @@ def _linear_program(signed: sparse.csr_array, is_equality: np.ndarray) -> int | 
     return round(-result.fun) if result.success else None
 
 
-def _fit(table: pd.DataFrame) -> int:
+def _fit(table: pd.DataFrame, truth: int) -> Timing:
+    """The second of two runs, since the first compiles. Its threads would not survive a fork."""
+    if not find_spec("pyfixest"):
+        return Timing(FIT, None, SKIPPED, "it is not installed")
     import pyfixest
 
-    with warnings.catch_warnings(action="ignore"):
-        fit = pyfixest.fepois(GRAVITY, table, separation_check=["fe", "ir"], fixef_rm="none")
-    return len(table) - len(fit.resid())
+    for _ in range(2):
+        start = time.process_time()
+        with warnings.catch_warnings(action="ignore"):
+            fit = pyfixest.fepois(GRAVITY, table, separation_check=["fe", "ir"], fixef_rm="none")
+    return Timing(FIT, time.process_time() - start, judge(len(table) - len(fit.resid()), truth))
 
 
 def _proved(table: pd.DataFrame, formula: str, family: str) -> int:
@@ -82,13 +88,9 @@ def regressions() -> Iterator[Contest]:
     table = _gravity(100)
     truth = _proved(table, GRAVITY, "poisson")
     ours = measure("separability", partial(_ours, table, GRAVITY, "poisson"), truth, CAP)
-    theirs = Timing(FIT, None, SKIPPED, "it is not installed")
-    if find_spec("pyfixest"):
-        _fit(_gravity(20))  # it compiles
-        theirs = measure(FIT, partial(_fit, table), truth, CAP)
-    yield Contest(TABLE, "gravity", ours, [theirs], {FIT: 1 / 5}, 1e9)
     # Near-linear: at most twenty times as long. Its certificate is made, but not checked.
     work = partial(_ours, _gravity(316), GRAVITY, "poisson")
     larger = measure("separability", lambda: work() > truth, True, 2 * CAP)
     smaller = replace(ours, method="gravity")
+    yield Contest(TABLE, "gravity", ours, [_fit(table, truth)], {FIT: 1 / 5}, 1e9)
     yield Contest(TABLE, "gravity, ten times the rows", larger, [smaller], {"gravity": 1 / 20})
