@@ -13,7 +13,7 @@ import numpy as np
 from separability.evidence.geometry import HullPoints, Hyperplane
 from separability.families.family import Family
 from separability.points import Indices, Points, Signs
-from separability.points.derived import Signed, VStack, constant_points, with_ones
+from separability.points.derived import Signed, against_origin, with_ones
 from separability.points.irrational import rounded
 from separability.solver import (
     Bracket,
@@ -54,7 +54,7 @@ class TwoClass(Family):
         """Whether a hyperplane has every row strictly on the side of its sign."""
         if self.intercept:
             return decide(self.points, self.signs, engine, budget)
-        verdict = decide(*self._against_origin(), engine, budget)
+        verdict = decide(*against_origin(self.signed), engine, budget)
         if isinstance(verdict, Separable):
             # The offset is negative, so the rows stay positive without it.
             return Separable(Plane.from_integers(np.append(verdict.plane.ratio[0][:-1], 0)))
@@ -71,7 +71,7 @@ class TwoClass(Family):
         """The columns that depend on others but for rounding, if a separation rests on them."""
         if not isinstance(verdict, Separable):
             return []
-        posed = (self.points, self.signs) if self.intercept else self._against_origin()
+        posed = (self.points, self.signs) if self.intercept else against_origin(self.signed)
         return rests_on_rounding(*posed, verdict, budget, self.intercept)
 
     def any_gap(self) -> Fraction:
@@ -84,12 +84,13 @@ class TwoClass(Family):
     def _bracket(self, verdict: Separable, budget: Budget) -> Bracket:
         if self.intercept:
             return bracket_margin(self.points, self.signs, verdict, budget)
-        start = decide(*self._against_origin(), budget=budget)  # the origin is on `verdict`'s plane
+        posed = against_origin(self.signed)
+        start = decide(*posed, budget=budget)  # the origin is on `verdict`'s plane
         if isinstance(start, Undecided):
             ends = HullPoints(tuple(self._one_of_each().tolist()), (Fraction(1, 2),) * 2)
             return Bracket(Fraction(0), self.any_gap(), verdict.hyperplane, ends, start.reason)
         assert isinstance(start, Separable)
-        half = bracket_margin(*self._against_origin(), start, budget)
+        half = bracket_margin(*posed, start, budget)
         return replace(
             half,
             lower=2 * half.lower,
@@ -97,12 +98,6 @@ class TwoClass(Family):
             hyperplane=Hyperplane(half.hyperplane.normal, Fraction(0)),
             hull_points=self._without_origin(half.hull_points),
         )
-
-    def _against_origin(self) -> tuple[Points, Signs]:
-        """The signed rows as one class, and the origin, which comes last, as the other."""
-        count, columns = self.points.shape
-        origin = constant_points(np.zeros((1, columns), np.int8), self.points)
-        return VStack(self.signed, origin), np.append(np.ones(count, np.int8), np.int8(-1))
 
     def _one_of_each(self) -> Indices:
         return np.sort([self.signs.argmax(), self.signs.argmin()])

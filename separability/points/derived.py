@@ -119,6 +119,13 @@ def with_ones(points: Points) -> Points:
     return HStack(points, constant_points(np.ones((points.shape[0], 1), np.int8), points))
 
 
+def against_origin(signed: Points) -> tuple[Points, Signs]:
+    """The rows as one class, and the origin, which comes last, as the other."""
+    count, columns = signed.shape
+    origin = constant_points(np.zeros((1, columns), np.int8), signed)
+    return VStack(signed, origin), np.append(np.ones(count, np.int8), np.int8(-1))
+
+
 def used_columns(points: Points, rows: Indices) -> Indices:
     """All columns but some that are exactly zero on these rows."""
     if points.sparse:

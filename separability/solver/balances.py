@@ -7,15 +7,16 @@ from scipy.linalg import lapack
 
 from separability.evidence.geometry import HullPoints
 from separability.points import Floats, Indices, Matrix, Points, SubsetPoints
+from separability.points.derived import against_origin
 from separability.solver.gram import unit_columns
+from separability.solver.overlaps import deferred_overlap
 from separability.solver.propose.cores import NEGLIGIBLE, balance_sparsely
 from separability.solver.propose.vertex import to_vertex
 from separability.solver.prove.balanced import has_positive_balance
 from separability.solver.prove.dependence import exact_entries, unproved_dependences
 from separability.solver.prove.hulls import ProvedOverlap
 from separability.solver.prove.lifting import lifted_weights
-from separability.solver.prove.nullvector import balancing_weights
-from separability.support.budget import Budget, LimitReached
+from separability.support.budget import Budget
 
 MOST_COLUMNS = 12_000
 """The proof on this many columns takes 2.3 GB."""
@@ -42,15 +43,10 @@ class _ExactMultipliers:
     def __call__(self, budget: Budget) -> HullPoints:
         if self._result is None:
             budget.check("computing the overlap's exact weights")
-            weights = sorted((self._on_few(budget) or self._on_all(budget)).items())
-            total = sum(weight for _, weight in weights)
-            self._result = HullPoints(
-                tuple(row for row, weight in weights if weight),
-                tuple(Fraction(weight, total) for _, weight in weights if weight),
-            )
+            self._result = self._on_few(budget) or self._on_all(budget)
         return self._result
 
-    def _on_few(self, budget: Budget) -> dict[int, int] | None:
+    def _on_few(self, budget: Budget) -> HullPoints | None:
         values, _ = unit_columns(self._signed.floats(slice(None)))
         vertex = to_vertex(values.toarray(), self._guess, budget)
         if vertex is None or len(vertex.support) < 2:
@@ -62,14 +58,20 @@ class _ExactMultipliers:
             spare = np.setdiff1d(np.flatnonzero(abs(values) @ unused == 0), rows)
             rows = np.append(rows, spare[: min(SPARE_ROWS, max(self._most_rows - len(rows), 0))])
         entries = exact_entries(self._signed, rows, budget)
-        weights = lifted_weights(entries, columns.tolist(), budget)
-        return None if weights is None else dict(zip(rows.tolist(), weights, strict=True))
+        if (weights := lifted_weights(entries, columns.tolist(), budget)) is None:
+            return None
+        used, total = [i for i in np.argsort(rows) if weights[i]], sum(weights)
+        return HullPoints(
+            tuple(rows[used].tolist()), tuple(Fraction(weights[i], total) for i in used)
+        )
 
-    def _on_all(self, budget: Budget) -> dict[int, int]:
-        numerators = self._signed.exact(np.arange(len(self._guess))).numerators
-        if (weights := balancing_weights(numerators, self._guess, budget)) is None:
-            raise LimitReached("the overlap is proved, but its exact weights were not found")
-        return dict(enumerate(weights))
+    def _on_all(self, budget: Budget) -> HullPoints:
+        """The dense way, which always ends: the rows overlap with the origin."""
+        count = len(self._guess)
+        guess = np.append(self._guess, self._guess.sum())
+        overlap = deferred_overlap(*against_origin(self._signed), np.arange(count + 1), guess)
+        found = overlap.weights(budget)
+        return HullPoints(found.rows[:-1], found.weights[:-1])
 
 
 def prove_balance(signed: Points, slacks: Floats, budget: Budget) -> ProvedOverlap | None:

@@ -202,7 +202,7 @@ class _SparseSearch:
         return Inseparable(verdict.proof.among(rows)) if isinstance(verdict, Inseparable) else None
 
     def _prove_balance(self, rows: Indices, slacks: Floats) -> Inseparable | None:
-        points: Points = SubsetPoints(self._points, rows)
+        points = self._points.snapshot(rows)
         signed = Signed(
             with_ones(centred(points)) if self._intercept else points, self._signs[rows]
         )

@@ -16,6 +16,7 @@ from separability.solver.prove.dependence import unproved_dependences
 from separability.solver.prove.lifting import lifted_weights
 from separability.support.budget import Budget
 from tests import workloads
+from tests.solver.support import confirm, fractions
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def sparsely(monkeypatch):
     for name in "DENSE_COLUMNS", "DENSE_ENTRIES", "FEW_ROWS":
         monkeypatch.setattr(sparse, name, 0)
     monkeypatch.setattr(ladder, "_decide_densely", lambda *_, **__: pytest.fail("dense"))
-    monkeypatch.setattr(balances, "balancing_weights", lambda *_: pytest.fail("slow weights"))
+    monkeypatch.setattr(balances, "deferred_overlap", lambda *_: pytest.fail("slow weights"))
 
 
 def levels(seed, noise, rows=1500, sizes=(60, 60, 60)):
@@ -69,6 +70,31 @@ def test_a_timestamp_beside_text_columns():
     X, y = levels(2, 1)
     seconds = 1.7e9 + 60 * np.random.default_rng(0).integers(500, size=(len(y), 1))
     assert checked(hstack([csr_array(seconds), X], format="csr"), y)[0].verdict == "inseparable"
+
+
+@pytest.mark.usefixtures("sparsely")
+def test_an_overlap_outlives_changes_to_the_matrix():
+    X, y = levels(1, 1)
+    signs, before = np.where(y, 1, -1).astype(np.int8), X.toarray()
+    verdict = ladder.decide(ArrayPoints(X), signs)
+    X.data[:] = np.arange(X.nnz)
+    assert confirm(fractions(before), signs, verdict) == "inseparable"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_balance_of_nearly_equal_rows_has_exact_weights_on_few(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((12, 3))
+    X[1], X[2] = np.nextafter(X[0], 9), 1e-100 * X[2]
+    X[-1] = -X[:-1].sum(axis=0)
+    found = balances.prove_balance(ArrayPoints(csr_array(X)), np.ones(12), Budget())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(balances, "lifted_weights", lambda *_: None)
+        overlap = found.weights(Budget())
+    assert len(overlap.rows) <= 4
+    assert min(overlap.weights) > 0
+    assert sum(overlap.weights) == 1
+    assert not np.dot(overlap.weights, fractions(X[list(overlap.rows)])).any()
 
 
 def test_centred_points_keep_their_promise():
