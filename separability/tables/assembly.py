@@ -8,7 +8,9 @@ import numpy as np
 from separability.errors import InputError
 from separability.points import Indices
 from separability.support.text import column_name, column_phrase, counted, quoted
-from separability.tables import cautions
+from separability.tables.advice import cautions
+from separability.tables.advice.suspects import Suspects
+from separability.tables.advice.transposed import has_row_names, transposed
 from separability.tables.choosing import find_column, guess_label
 from separability.tables.ids import match_ids
 from separability.tables.labels import Labels, given_labels, written_labels
@@ -16,9 +18,7 @@ from separability.tables.missing import MissingCodes, WithCodes
 from separability.tables.options import ReadOptions
 from separability.tables.selection import Selection
 from separability.tables.source import Source
-from separability.tables.suspects import Suspects
 from separability.tables.table import Table
-from separability.tables.transposed import has_row_names, transposed
 
 
 def assemble(source: Source, options: ReadOptions, digest: Callable[[], str]) -> Table:

@@ -9,11 +9,11 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.support.text import column_phrase, flag_value, quoted, quoted_list
+from separability.tables.advice.transposed import has_row_names, transposed
 from separability.tables.labels import written_labels
 from separability.tables.numbers import tidy
 from separability.tables.options import ColumnName
 from separability.tables.source import Source
-from separability.tables.transposed import has_row_names, transposed
 
 LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "class label", "target"})
 LIKELY_NAMES = frozenset(

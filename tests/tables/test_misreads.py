@@ -10,7 +10,7 @@ import pytest
 
 from separability.api.inputs import as_table, as_variables
 from separability.errors import InputError
-from separability.tables import streamed
+from separability.tables.streaming import streamed
 from separability.tables.variables import Wanted
 
 INPUTS = Path(__file__).parents[1] / "inputs"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from separability.errors import InputError
 from separability.support.text import counted, quoted
+from separability.tables.advice.transposed import has_row_names
 from separability.tables.choosing import (
     MOST_CLASSES,
     plain_name,
@@ -14,7 +15,6 @@ from separability.tables.choosing import (
 from separability.tables.csv.header import DataRows, Line, filled_count, filled_length, texts_of
 from separability.tables.numbers import kind
 from separability.tables.options import ReadOptions
-from separability.tables.transposed import has_row_names
 
 _TOP = 60
 _GROUP_NAMES = {"group", "condition", "phenotype", "type"}

@@ -12,6 +12,7 @@ import numpy as np
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.support.text import quoted
+from separability.tables.advice.transposed import transposed_as
 from separability.tables.choosing import plain_name
 from separability.tables.columns import SAMPLE, Cells
 from separability.tables.csv.dialect import find_decimal
@@ -28,7 +29,6 @@ from separability.tables.encoding import check_dense
 from separability.tables.opening import text_lines
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
-from separability.tables.transposed import transposed_as
 
 BULK_BYTES = 2 << 20
 """Larger files repay the time that pyarrow takes to import."""

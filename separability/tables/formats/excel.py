@@ -16,11 +16,11 @@ from separability.tables.csv.header import Line, filled_length
 from separability.tables.csv.layout import find_layout
 from separability.tables.csv.reader import grid_source
 from separability.tables.encoding import check_dense
+from separability.tables.formats.workbook_xml import Markup, cell_name, sheet_markup
 from separability.tables.numbers import kind
 from separability.tables.opening import Content, open_content, optional, reading_as
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source, Unusable
-from separability.tables.workbook_xml import Markup, cell_name, sheet_markup
 
 _RECALCULATE = "open the workbook in a spreadsheet program and save it"
 

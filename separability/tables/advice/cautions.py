@@ -8,12 +8,12 @@ from unicodedata import normalize
 import numpy as np
 
 from separability.support.text import column_phrase, counted, flag_value, quoted, quoted_list
+from separability.tables.advice.transposed import has_row_names, transposed
 from separability.tables.choosing import looks_like_id
 from separability.tables.labels import Labels
 from separability.tables.numbers import kind
 from separability.tables.selection import Selection
 from separability.tables.source import Source
-from separability.tables.transposed import has_row_names, transposed
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _STARTS_WITH_NUMBER = re.compile(r"[<>~≈]? ?[+-]?[.,]?[0-9]")

@@ -14,7 +14,7 @@ from separability.support.cluster import CONNECT_SECONDS, connect
 from separability.support.cores import single_threaded_blas
 from separability.tables.matrix import MatrixSource, check_shape, is_native, streamed_matrix
 from separability.tables.opening import optional
-from separability.tables.streamed import Pieces, Task
+from separability.tables.streaming.streamed import Pieces, Task
 
 T = TypeVar("T")
 
