@@ -27,6 +27,7 @@ from separability.evidence.formula.variables import (
     Variable,
     as_decimals,
     as_levels,
+    compared,
     level_name,
     nearest,
     refusal,
@@ -136,8 +137,9 @@ class Frame:
         if node.kind == "*":
             return Exact(tops * other, bottom * under)
         if node.kind in COMPARISONS:
-            holds = COMPARISONS[node.kind](tops * under, other * bottom)
-            return Exact(holds.astype(int).astype(object), 1)
+            pairs = zip(tops * under, other * bottom, strict=True)
+            holds = [compared(node.kind, *pair, bottom * under) for pair in pairs]
+            return Exact(np.array(holds, object), 1)
         if node.parts[1].kind == "number" and other[0]:
             return Exact(tops * under, bottom * other[0])
         return self._rounded(node, "/", tops * under, other * bottom)

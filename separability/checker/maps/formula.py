@@ -25,6 +25,7 @@ from separability.evidence.formula.variables import (
     Variable,
     as_decimals,
     as_levels,
+    compared,
     level_name,
     refusal,
     rounded,
@@ -148,7 +149,7 @@ class Frame:
     def _binary(self, node: Node, left: Numbers, right: Numbers) -> Numbers:
         pairs = [(a * right[1], b * left[1]) for a, b in zip(left[0], right[0], strict=True)]
         if node.kind in COMPARISONS:
-            return [int(COMPARISONS[node.kind](*pair)) for pair in pairs], 1
+            return [compared(node.kind, *pair, left[1] * right[1]) for pair in pairs], 1
         if node.parts[1].kind == "number" and right[0][0]:
             return _common(pairs)
         return _rounded(node, "/", pairs)

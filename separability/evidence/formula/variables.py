@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from difflib import get_close_matches
@@ -60,6 +61,21 @@ def rounded(function: str, top: int, bottom: int) -> tuple[int, int]:
     if not is_allowed:
         raise ValueError(allowed)
     return compute(argument).as_integer_ratio()
+
+
+def compared(test: str, left: int, right: int, bottom: int) -> int:
+    """1 if the test holds between these two over `bottom`, and else 0.
+
+    Fractions that round to one double are equal, as in R: else `dose == 0.3` holds for no double.
+
+    >>> top, bottom = (0.3).as_integer_ratio()
+    >>> compared(">=", 10 * top, 3 * bottom, 10 * bottom), compared("==", 2**60, 2**60 + 1, 1)
+    (1, 0)
+    """
+    with suppress(OverflowError):
+        if (left % bottom or right % bottom) and left / bottom == right / bottom != 0:
+            right = left
+    return int(COMPARISONS[test](left, right))
 
 
 def is_rounded(node: Node) -> bool:
