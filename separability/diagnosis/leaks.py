@@ -5,7 +5,9 @@ It is computed in doubles and proves nothing. Being missing counts as a value.
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +24,9 @@ MOST_CELLS = 5_000_000
 _STANDS_OUT = 0.1
 """The share of the errors of always guessing the larger class, at or below which one does."""
 _FEWEST_IN_CLASS = 10
-_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?")
+_DATE = re.compile(r"([0-9]{1,4})([-/.])([0-9]{1,2})\2([0-9]{1,4})(?:[T ](.+))?")
+_DATE_ORDERS = ((1, 3, 4), (4, 1, 3), (4, 3, 1))
+"""The groups that may hold the year, the month and the day."""
 
 Mask = NDArray[np.bool_]
 
@@ -88,14 +92,20 @@ def _by_cells(
 
 
 def _times(levels: Sequence[str]) -> Floats | None:
-    """Dates as numbers, if all levels are dates."""
-    if not all(_DATE.fullmatch(level) for level in levels if level):
-        return None
-    try:
-        times = np.array([level or "NaT" for level in levels], "datetime64[us]")
-    except ValueError:
-        return None
-    return np.where(np.isnat(times), np.nan, times.astype(np.int64))
+    """Dates as numbers, if all levels are dates of one form."""
+    for order in _DATE_ORDERS:
+        with suppress(ValueError):
+            return np.array([_seconds(level, order) if level else np.nan for level in levels])
+    return None
+
+
+def _seconds(text: str, order: Sequence[int]) -> float:
+    """Raises `ValueError` if this is no date."""
+    if (date := _DATE.fullmatch(text)) is None or len(date[order[0]]) != 4:
+        raise ValueError(text)
+    day = "-".join(date[group].zfill(2) for group in order)
+    moment = datetime.fromisoformat(f"{day} {date[5] or '00:00'}")
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _by_threshold(values: Floats, is_positive: Mask) -> tuple[int, str]:

@@ -69,6 +69,13 @@ def test_leaks_stand_out_and_ids_and_dates_do_not():
             sep.diagnose(frame, "y", missing=missing)
 
 
+@pytest.mark.parametrize("form", ["%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d %H:%M"])
+def test_a_date_that_leaks_stands_out_in_any_usual_form(form):
+    days = pd.date_range("2023-11-01", periods=40, freq="5D").strftime(form)
+    frame = pd.DataFrame({"seen": days, "y": np.arange(40) > 17})
+    assert sep.diagnose(frame, "y", time_limit=0).column_errors[0].errors == 0
+
+
 @pytest.mark.parametrize(
     ("file", "label"), [("silvapulle_centred.csv", "y"), ("rounded_total.csv", "GRADE")]
 )
