@@ -130,12 +130,15 @@ def draw(path: Path, table: pd.DataFrame) -> None:
             ratio = table[name] / table.measured95
             right.plot(table.measured95, ratio, marker, color=COLOURS[style], label=name)
         left.set(title="The prediction", ylabel="predicted / measured", ylim=(0.6, 1.4))
-        right.set(title="The proved bounds", ylabel="bound / measured", yscale="log")
+        beyond = (table.sufficient > 100 * table.measured95).sum()
+        right.set(title=f"The proved bounds ({beyond} lie above 100)", ylabel="bound / measured")
+        right.set(yscale="log", ylim=(0.01, 100))
         right.yaxis.set_major_formatter("{x:g}")
         for axes in (left, right):
             axes.axhline(1, color="black", linewidth=0.8)
             axes.set(xscale="log", xlabel="measured width for 95% separation")
-            axes.set_xticks(ticks := [20, 50, 100, 200, 500], map(str, ticks))
+            axes.set_xticks(ticks := [20, 50, 100, 200], map(str, ticks))
+            axes.minorticks_off()
             axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2)
 
 
