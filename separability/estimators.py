@@ -27,6 +27,7 @@ from separability.families.two_class import TwoClass
 from separability.features.maps import apply_maps
 from separability.features.networks.distribution import data_radius
 from separability.points import ArrayPoints, Floats, Points, SubsetPoints, dense
+from separability.points.base import as_signs
 from separability.points.derived import spread_sample
 from separability.solver import Separable, Undecided, Verdict
 from separability.solver.propose.classifier import fit_classifier
@@ -100,7 +101,7 @@ class HardMarginClassifier(base.ClassifierMixin, base.BaseEstimator):  # type: i
         for low, high in itertools.combinations(range(len(classes)), 2):
             rows = np.flatnonzero((codes == low) | (codes == high))
             part = points if len(classes) == 2 else SubsetPoints(points, rows)
-            signs = np.where(codes[rows] == high, 1, -1).astype(np.int8)
+            signs = as_signs(codes[rows] == high)
             family = TwoClass(part, signs, intercept)
             verdict = family.decide("auto", budget)
             verdicts.add(verdict.name)

@@ -18,6 +18,7 @@ from separability.families.signed import whole_numbers
 from separability.families.two_class import TwoClass
 from separability.points import ArrayPoints, Floats, Indices, Points, Signs, SubsetPoints
 from separability.points.arithmetic import ieee_arithmetic
+from separability.points.base import as_signs
 from separability.points.identical import identical_groups
 from separability.solver import Inseparable, Separable, Undecided, Verdict
 from separability.solver.prove.plane import Plane
@@ -82,7 +83,7 @@ class ClassComparison:
 
     @property
     def signs(self) -> Signs:
-        return np.where(self.whole.codes[self.rows] == self.positive, 1, -1).astype(np.int8)
+        return as_signs(self.whole.codes[self.rows] == self.positive)
 
     @cached_property
     def verdict(self) -> Verdict:

@@ -34,6 +34,11 @@ def dense(matrix: Matrix) -> Floats:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
+def as_signs(positive: Flags | Indices) -> Signs:
+    """+1 where `positive` is true or 1, and -1 where it is false or 0."""
+    return np.where(positive, 1, -1).astype(np.int8)
+
+
 class Points(ABC):
     """Rows of exact numbers, with cheap float approximations.
 

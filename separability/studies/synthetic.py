@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from separability.errors import InputError
 from separability.features.networks.streams import Purpose, on_grid, stream
 from separability.points import Floats, Signs
+from separability.points.base import as_signs
 from separability.support.validation import require_choice, require_int, require_memory
 
 Sample: TypeAlias = tuple[Floats, Signs]
@@ -83,7 +84,7 @@ def random_labels(count: int, classes: int, seed: int, trial: int) -> NDArray[An
     draws = stream(seed, Purpose.LABELS, trial).random_sample(count)
     drawn = (draws * classes).astype(np.intp)
     codes = np.unique(drawn, return_inverse=True)[1] if classes > 2 else drawn
-    return codes if codes.max() > 1 else _signs(codes == 0)
+    return codes if codes.max() > 1 else as_signs(codes == 0)
 
 
 GENERATORS: dict[str, Callable[..., Sample]] = {
@@ -122,9 +123,5 @@ def built_in(name: str) -> Sample:
     return generator(**settings)
 
 
-def _signs(positive: np.ndarray) -> Signs:
-    return np.where(positive, 1, -1).astype(np.int8)
-
-
 def _sample(values: Floats, positive: np.ndarray) -> Sample:
-    return on_grid(values, 20), _signs(positive)
+    return on_grid(values, 20), as_signs(positive)

@@ -5,12 +5,13 @@ import numpy as np
 from separability.features.networks.streams import Purpose, stream
 from separability.points import Floats, Indices, Points, SubsetPoints
 from separability.points.arithmetic import ieee_arithmetic
+from separability.points.base import as_signs
 from separability.solver.propose.conditioning import propose_plane
 from separability.solver.propose.newton import SquaredHinge
 from separability.solver.propose.protocol import Proposal
 from separability.solver.prove.plane import Plane
 from separability.solver.prove.scores import least_leads
-from separability.studies.probe.layer import ProbedLayer, as_signs
+from separability.studies.probe.layer import ProbedLayer
 from separability.support.budget import Budget
 
 ONE_IN = 5

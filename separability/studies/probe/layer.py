@@ -14,8 +14,8 @@ from separability.features.networks.forward import LayerWeights
 from separability.features.networks.neurons import Neurons
 from separability.features.networks.points import FeaturePoints
 from separability.features.networks.streams import Purpose, stream
-from separability.points import Floats, Indices, Points, Signs, SubsetPoints, dense
-from separability.points.base import Flags
+from separability.points import Floats, Indices, Points, SubsetPoints, dense
+from separability.points.base import as_signs
 from separability.points.irrational import rounded
 from separability.solver import Bracket, Inseparable, Separable, Verdict, bracket_margin, decide
 from separability.solver.labellings import Labellings
@@ -24,10 +24,6 @@ from separability.tables import Table
 
 _LINEAR = NetworkDistribution(0.0, 0.0, activation="linear", scaled=False)
 _CONTROLS_AT_ONCE = 50
-
-
-def as_signs(codes: Indices | Flags) -> Signs:
-    return (2 * codes - 1).astype(np.int8)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,12 +12,13 @@ from separability.diagnosis.chance import cover_probability
 from separability.errors import LimitReached, for_caller
 from separability.families.multiclass import ClassVerdicts
 from separability.points.arithmetic import ieee_arithmetic
+from separability.points.base import as_signs
 from separability.points.identical import identical_groups
 from separability.solver import Inseparable, Separable, Undecided
 from separability.solver.rounding import rests_on_rounding
 from separability.studies.intervals import binomial_interval, quantile, quantile_interval
 from separability.studies.probe.held_out import held_out_right, held_out_rows
-from separability.studies.probe.layer import ProbedLayer, as_signs
+from separability.studies.probe.layer import ProbedLayer
 from separability.support.alarm import enforced
 from separability.support.budget import Budget
 from separability.support.validation import require_int
