@@ -4,20 +4,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from separability.evidence.formula.variables import Variable
 from separability.families.regression.base import Regression
 from separability.features.formula import Exact
 from separability.points import Indices, nearest_float
+from separability.points.base import Flags
 from separability.support.text import counted, listing
 
 MOST_CAUSES = 8
 _MOST_TERMS = 200
 _NAMED_CELLS = 3
 """More cells of one kind than this share a sentence."""
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Split:
 
 
 def name_causes(
-    splits: Sequence[Split], alternatives: Sequence[str], excluded: Mask
+    splits: Sequence[Split], alternatives: Sequence[str], excluded: Flags
 ) -> tuple[str, ...]:
     """Sentences that each explain rows which no earlier one does.
 
@@ -134,7 +132,7 @@ def _one_sided_columns(model: Regression) -> tuple[str, ...]:
     )[:MOST_CAUSES]
 
 
-def _candidates(split: Split, cells: Indices, excluded: Mask, separated: Mask) -> Iterator[Mask]:
+def _candidates(split: Split, cells: Indices, excluded: Flags, separated: Flags) -> Iterator[Flags]:
     """Whole cells, or the ends of a number within cells, whose indicator is a weak separator."""
     size = cells.max() + 1
     if split.number is None:
@@ -148,7 +146,7 @@ def _candidates(split: Split, cells: Indices, excluded: Mask, separated: Mask) -
         yield (ranks > cut[cells]) & is_clean[cells]
 
 
-def _sentences(split: Split, cells: Indices, rows: Mask, alternative: str) -> list[str]:
+def _sentences(split: Split, cells: Indices, rows: Flags, alternative: str) -> list[str]:
     chosen, firsts = np.unique(cells[rows], return_index=True)
     examples = np.flatnonzero(rows)[firsts].tolist()
     if len(chosen) > _NAMED_CELLS:

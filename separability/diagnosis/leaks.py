@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
-from numpy.typing import NDArray
 
 from separability.points import Floats, Indices, dense
+from separability.points.base import Flags
 from separability.points.derived import spread_sample
 from separability.tables import TwoClasses
 from separability.tables.columns import BadCell, Column
@@ -27,8 +27,6 @@ _FEWEST_IN_CLASS = 10
 _DATE = re.compile(r"([0-9]{1,4})([-/.])([0-9]{1,2})\2([0-9]{1,4})(?:[T ](.+))?")
 _DATE_ORDERS = ((1, 3, 4), (4, 1, 3), (4, 3, 1))
 """The groups that may hold the year, the month and the day."""
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -70,12 +68,12 @@ def screen(question: TwoClasses, incomplete: Iterable[int]) -> tuple[ColumnError
     )
 
 
-def _minority(is_positive: Mask) -> int:
+def _minority(is_positive: Flags) -> int:
     return min(count := int(np.count_nonzero(is_positive)), len(is_positive) - count)
 
 
 def _by_cells(
-    column: Column, is_text: bool, rows: Indices, is_positive: Mask
+    column: Column, is_text: bool, rows: Indices, is_positive: Flags
 ) -> tuple[int, str] | None:
     try:
         if not is_text:
@@ -108,7 +106,7 @@ def _seconds(text: str, order: Sequence[int]) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def _by_threshold(values: Floats, is_positive: Mask) -> tuple[int, str]:
+def _by_threshold(values: Floats, is_positive: Flags) -> tuple[int, str]:
     is_missing = np.isnan(values)
     order = np.argsort(values[~is_missing])
     ranked, labels = values[~is_missing][order], is_positive[~is_missing][order]
@@ -119,7 +117,7 @@ def _by_threshold(values: Floats, is_positive: Mask) -> tuple[int, str]:
     return _simplest(int(errors), "a threshold", is_missing, is_positive)
 
 
-def _by_levels(levels: Sequence[str], codes: Indices, is_positive: Mask) -> tuple[int, str]:
+def _by_levels(levels: Sequence[str], codes: Indices, is_positive: Flags) -> tuple[int, str]:
     """Levels of one or two rows count as one level: else an id would predict anything."""
     pooled = np.where(np.bincount(codes)[codes] > 2, codes.astype(np.intp) + 1, 0)
     counts = [np.bincount(pooled[own], minlength=pooled.max() + 1) for own in _both(is_positive)]
@@ -127,11 +125,11 @@ def _by_levels(levels: Sequence[str], codes: Indices, is_positive: Mask) -> tupl
     return _simplest(int(np.minimum(*counts).sum()), "its levels", is_missing, is_positive)
 
 
-def _both(mask: Mask) -> Iterable[Mask]:
+def _both(mask: Flags) -> Iterable[Flags]:
     return mask, ~mask
 
 
-def _simplest(errors: int, rule: str, is_missing: Mask, is_positive: Mask) -> tuple[int, str]:
+def _simplest(errors: int, rule: str, is_missing: Flags, is_positive: Flags) -> tuple[int, str]:
     by_absence = sum(_minority(is_positive[own]) for own in _both(is_missing))
     return (
         (by_absence, "being missing")

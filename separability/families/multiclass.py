@@ -18,7 +18,7 @@ from separability.families.signed import whole_numbers
 from separability.families.two_class import TwoClass
 from separability.points import ArrayPoints, Floats, Indices, Points, Signs, SubsetPoints
 from separability.points.arithmetic import ieee_arithmetic
-from separability.points.base import as_signs
+from separability.points.base import Flags, as_signs
 from separability.points.identical import identical_groups
 from separability.solver import Inseparable, Separable, Undecided, Verdict
 from separability.solver.prove.plane import Plane
@@ -135,7 +135,7 @@ class ClassVerdicts:
     def one_vs_rest(self) -> LazySequence[ClassComparison]:
         return LazySequence(self.classes, lambda code: ClassComparison(self, code, None))
 
-    def apart(self) -> NDArray[np.bool_]:
+    def apart(self) -> Flags:
         """For every two classes, whether the difference of their scores separates them."""
         if isinstance(self.joint, Separable) or self.fitted is None:
             return np.full((self.classes,) * 2, isinstance(self.joint, Separable))

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from separability.features.networks.activations import RELU, Activation, Smooth
 from separability.points import ExactRows, Floats, Indices, Matrix, Points, dense, nearest_float
-from separability.points.base import ROUNDING, UNDERFLOW
+from separability.points.base import ROUNDING, UNDERFLOW, Flags
 from separability.points.exact import Integers
 from separability.points.irrational import NoExactRows
 from separability.solver.prove.integers import from_flint, to_flint
 
-Mask = NDArray[np.bool_]
 EXACT_ROWS = 1000
 
 
@@ -94,7 +93,7 @@ class Stage:
         """The same for these rows alone."""
         return Stage(self.layer, self.sums[rows], self.sum_errors, self.values[rows], self.errors)
 
-    def shapes(self, rows: Indices) -> tuple[Mask, Mask]:
+    def shapes(self, rows: Indices) -> tuple[Flags, Flags]:
         """Neurons that may bend among these rows, and those proved to be affine on them.
 
         The others are proved constant.
