@@ -20,7 +20,7 @@ from separability.solver.propose.protocol import Engine, Proposal
 from separability.solver.prove.overlap import prove_overlap
 from separability.solver.prove.plane import Plane
 from separability.solver.prove.residuals import ResidualPoints
-from separability.solver.prove.separator import low_rows, wrong_rows
+from separability.solver.prove.separator import all_wrong_rows, low_rows, wrong_rows
 from separability.solver.sampling import merge_rows, sample_rows
 from separability.solver.verdicts import Inseparable, Separable
 from separability.support.budget import Budget
@@ -110,8 +110,7 @@ class FloatSearch:
             plane = part.substitution.original_plane(verdict.plane)
             if len(rows) == len(signs):
                 return Separable(plane)
-            low = low_rows(points, signs, plane, 0.0, budget)
-            if not len(wrong := wrong_rows(points, signs, plane, low, budget)):
+            if not len(wrong := all_wrong_rows(points, signs, plane, budget)):
                 return Separable(plane)
             rows = merge_rows(rows, wrong[: len(rows)], sample_rows(signs, len(rows)))
             part = with_residuals(SubsetPoints(points, rows), budget)

@@ -14,7 +14,7 @@ from separability.solver.prove.integers import bit_length, solve_seconds
 from separability.solver.prove.nullvector import balancing_weights, signed_rows
 from separability.solver.prove.overlap import NEGLIGIBLE
 from separability.solver.prove.plane import Plane
-from separability.solver.prove.separator import low_rows, wrong_rows
+from separability.solver.prove.separator import all_wrong_rows
 from separability.solver.sampling import merge_rows, sample_rows
 from separability.solver.verdicts import Inseparable, Separable
 from separability.support.budget import Budget
@@ -104,9 +104,6 @@ def decide_precisely(
         integers[columns] = coefficients[:-1] * np.array(exact.denominators, dtype=object)
         integers[-1] = coefficients[-1]
         plane = Plane.from_integers(integers)
-        wrong = wrong_rows(
-            points, signs, plane, low_rows(points, signs, plane, 0.0, budget), budget
-        )
-        if not len(wrong):
+        if not len(wrong := all_wrong_rows(points, signs, plane, budget)):
             return Separable(plane)
         working = merge_rows(working, wrong[:batch])

@@ -121,10 +121,15 @@ def wrong_rows(points: Points, signs: Signs, plane: Plane, low: LowRows, budget:
     return low.rows[:0]
 
 
+def all_wrong_rows(points: Points, signs: Signs, plane: Plane, budget: Budget) -> Indices:
+    """`wrong_rows`, after a pass of its own."""
+    low = low_rows(points, signs, plane, 0.0, budget)
+    return wrong_rows(points, signs, plane, low, budget) if len(low.rows) else low.rows
+
+
 def separates(points: Points, signs: Signs, plane: Plane, budget: Budget) -> bool:
     """Whether every row is strictly on its side."""
-    low = low_rows(points, signs, plane, 0.0, budget)
-    return not (len(low.rows) and len(wrong_rows(points, signs, plane, low, budget)))
+    return not len(all_wrong_rows(points, signs, plane, budget))
 
 
 @ieee_arithmetic()
