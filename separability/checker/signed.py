@@ -81,7 +81,7 @@ class SignedRows:
         )
         return combine(terms), common
 
-    def check_balance(self, weights: Vector, columns: set[int] | None = None) -> None:
+    def check_multipliers(self, weights: Vector, columns: set[int] | None = None) -> None:
         """Confirm Σ λ_i z_i = 0 on these columns, so that no vector on them is strict on all."""
         if not weights:
             raise InvalidCertificate("an overlap has no rows")

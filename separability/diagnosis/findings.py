@@ -61,7 +61,7 @@ class Findings:
             intercept=separation.problem.intercept,
             separated_rows=rows(separation.rows.tolist()),
             separator=separation.vector,
-            balance=weights(separation.balance(budget)),
+            balance=weights(separation.multipliers(budget)),
             coefficients=statuses,
             removal=self.removal.evidence(names, budget) if self.removal else None,
             column_sets=tuple(replace(s, overlaps=tuple(map(weights, s.overlaps))) for s in sets),

@@ -59,8 +59,8 @@ class ModelFindings:
 
     def claim(self, budget: Budget) -> RegressionClaim:
         """The exact evidence. Raises `LimitReached`."""
-        balance, free = self.separation.balance(budget), set(self.model.equalities.tolist())
-        counts = Counter(weight for i, weight in balance.items() if i not in free)
+        weights, free = self.separation.multipliers(budget), set(self.model.equalities.tolist())
+        counts = Counter(weight for i, weight in weights.items() if i not in free)
         usual = max(counts, key=counts.__getitem__, default=1)
         removal = None
         if self.removal is not None and self.removal.search is not None:
@@ -71,7 +71,7 @@ class ModelFindings:
             names=tuple(self.model.names),
             separated_rows=tuple(self.separated_rows),
             separator=self.separation.vector,
-            balance={i: weight for i, weight in balance.items() if weight != usual or i in free},
+            balance={i: weight for i, weight in weights.items() if weight != usual or i in free},
             usual_weight=usual,
             estimates=self.estimates.evidence(budget) if self.estimates else None,
             removal=removal,

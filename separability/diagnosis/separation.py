@@ -61,7 +61,7 @@ class Separation:
             return "complete"
         return "quasi-complete" if len(self.rows) else "none"
 
-    def balance(self, budget: Budget) -> Vector:
+    def multipliers(self, budget: Budget) -> Vector:
         """Farkas multipliers on all rows that are not separated: positive, but on equalities."""
         if not self.layers:
             return {}
@@ -70,7 +70,7 @@ class Separation:
             isinstance(layer, FarkasMultipliers) and len(part) < len(layer.rows)
             for part, layer in zip(parts, self.layers, strict=True)
         ):
-            return find_separation(self.problem, budget, thin=True).balance(budget)
+            return find_separation(self.problem, budget, thin=True).multipliers(budget)
         held = (layer.rows for layer in self.layers)
         covered = np.concatenate([self.rows, self.problem.equalities, *held])
         parts.append(dict.fromkeys(np.setdiff1d(self.problem.all_rows, covered).tolist(), 1))

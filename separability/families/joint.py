@@ -14,7 +14,7 @@ from separability.points import Floats, Indices, Points, SubsetPoints
 from separability.points.centred import centred
 from separability.points.derived import spread_sample
 from separability.solver import Inseparable, Separable, Verdict
-from separability.solver.balances import MOST_COLUMNS, prove_balance
+from separability.solver.farkas import MOST_COLUMNS, prove_multipliers
 from separability.solver.propose.active_set import lowest
 from separability.solver.propose.descent import Descent, Whitening
 from separability.solver.propose.scores import KeslerProducts, nearest_mean
@@ -160,7 +160,7 @@ class JointSearch:
                     break
         if not descent.slacks.max() > 1:
             return None
-        found = prove_balance(rows, descent.slacks, self._budget)
+        found = prove_multipliers(rows, descent.slacks, self._budget)
         return found and Inseparable(found.among(self._pool))
 
     def _decide_pool(self, engine: str) -> Verdict:

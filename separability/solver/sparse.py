@@ -16,7 +16,7 @@ from separability.points import Floats, Indices, Matrix, Points, Signs, SubsetPo
 from separability.points.centred import centred
 from separability.points.derived import Signed, with_ones
 from separability.points.identical import identical_groups
-from separability.solver.balances import MOST_COLUMNS, prove_balance
+from separability.solver.farkas import MOST_COLUMNS, prove_multipliers
 from separability.solver.propose.cores import NEGLIGIBLE, nested_cores
 from separability.solver.propose.descent import Descent, SparseRows
 from separability.solver.propose.peeling import Peeling
@@ -190,7 +190,7 @@ class _SparseSearch:
         rows, slacks = rows[heavy], slacks[heavy]
         count, columns = len(rows), len(self._points.varying_columns(rows))
         if count > FEW_ROWS and columns > DENSE_COLUMNS and count > columns / 2:
-            return self._prove_balance(rows, slacks)
+            return self._prove_multipliers(rows, slacks)
         return self._decide_densely(rows) if count * columns < LAST_RESORT_ENTRIES else None
 
     def _decide_densely(self, rows: Indices) -> Inseparable | None:
@@ -201,12 +201,12 @@ class _SparseSearch:
         verdict = self._densely(part, self._signs[rows])
         return Inseparable(verdict.proof.among(rows)) if isinstance(verdict, Inseparable) else None
 
-    def _prove_balance(self, rows: Indices, slacks: Floats) -> Inseparable | None:
+    def _prove_multipliers(self, rows: Indices, slacks: Floats) -> Inseparable | None:
         points = self._points.snapshot(rows)
         signed = Signed(
             with_ones(centred(points)) if self._intercept else points, self._signs[rows]
         )
-        if (found := prove_balance(signed, slacks, self._budget)) is None:
+        if (found := prove_multipliers(signed, slacks, self._budget)) is None:
             return None
         found = found.among(rows)
         weights = partial(_hull_points, found, self._origin.tolist())

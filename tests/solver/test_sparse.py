@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, hstack, vstack
 import separability as sep
 from separability.points import ArrayPoints, dense, rational_points
 from separability.points.centred import centred
-from separability.solver import balances, ladder, margin, sparse
+from separability.solver import farkas, ladder, margin, sparse
 from separability.solver.gram import upper_gram
 from separability.solver.prove.balanced import has_positive_balance
 from separability.solver.prove.dependence import unproved_dependences
@@ -25,7 +25,7 @@ def sparsely(monkeypatch):
     for name in "DENSE_COLUMNS", "DENSE_ENTRIES", "FEW_ROWS":
         monkeypatch.setattr(sparse, name, 0)
     monkeypatch.setattr(ladder, "_decide_densely", lambda *_, **__: pytest.fail("dense"))
-    monkeypatch.setattr(balances, "deferred_overlap", lambda *_: pytest.fail("slow weights"))
+    monkeypatch.setattr(farkas, "deferred_overlap", lambda *_: pytest.fail("slow weights"))
 
 
 def levels(seed, noise, rows=1500, sizes=(60, 60, 60)):
@@ -87,9 +87,9 @@ def test_a_balance_of_nearly_equal_rows_has_exact_weights_on_few(seed):
     X = rng.standard_normal((12, 3))
     X[1], X[2] = np.nextafter(X[0], 9), 1e-100 * X[2]
     X[-1] = -X[:-1].sum(axis=0)
-    found = balances.prove_balance(ArrayPoints(csr_array(X)), np.ones(12), Budget())
+    found = farkas.prove_multipliers(ArrayPoints(csr_array(X)), np.ones(12), Budget())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(balances, "lifted_weights", lambda *_: None)
+        patch.setattr(farkas, "lifted_weights", lambda *_: None)
         overlap = found.weights(Budget())
     assert len(overlap.rows) <= 4
     assert min(overlap.weights) > 0
@@ -131,7 +131,7 @@ def test_identical_sparse_rows_are_the_overlap():
 
 
 def test_an_overlap_beyond_the_limit_is_undecided_with_advice_that_a_table_can_follow(monkeypatch):
-    monkeypatch.setattr(balances, "MOST_COLUMNS", 50)
+    monkeypatch.setattr(farkas, "MOST_COLUMNS", 50)
     for name in "DENSE_COLUMNS", "FEW_ROWS", "LAST_RESORT_COLUMNS", "LAST_RESORT_ENTRIES":
         monkeypatch.setattr(sparse, name, 0)
     result = sep.verify(*levels(0, 1))

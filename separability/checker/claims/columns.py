@@ -30,4 +30,4 @@ def check_columns(evidence: ColumnsEvidence, data: SignedRows, sources: Sequence
             f"expected {len(needed)} overlaps, one for each column, found {len(evidence.overlaps)}"
         )
     for group, overlap in zip(needed, evidence.overlaps, strict=True):
-        data.check_balance(overlap, allowed.difference(group))
+        data.check_multipliers(overlap, allowed.difference(group))

@@ -20,7 +20,7 @@ def check_diagnosis(claim: DiagnosisClaim, data: LabelledRows) -> str:
     if missing := rows.signs.keys() - separated - claim.balance.keys():
         raise InvalidCertificate(f"{row_name(min(missing))} is neither separated nor balanced")
     if claim.balance:
-        rows.check_balance(claim.balance)
+        rows.check_multipliers(claim.balance)
     check_coefficients(claim.coefficients, rows, claim.separator, separated)
     shown = sum(status != "undecided" for status in claim.coefficients.statuses)
     proved = [

@@ -14,7 +14,7 @@ def check_removal(evidence: RemovalEvidence, data: SignedRows) -> str:
     if sorted(left) != list(evidence.rows):
         raise InvalidCertificate("the rows to remove are not those that their separator misses")
     for overlap in evidence.overlaps:
-        data.check_balance(overlap)
+        data.check_multipliers(overlap)
     _check_cases(evidence)
     for group in evidence.identical:
         _check_identical(group, data)

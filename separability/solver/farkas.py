@@ -74,7 +74,7 @@ class _ExactMultipliers:
         return HullPoints(found.rows[:-1], found.weights[:-1])
 
 
-def prove_balance(signed: Points, slacks: Floats, budget: Budget) -> ProvedOverlap | None:
+def prove_multipliers(signed: Points, slacks: Floats, budget: Budget) -> ProvedOverlap | None:
     """Prove that a positive combination of some of these sparse rows is zero.
 
     The `slacks` above 0 nearly balance the rows. The exact weights sum to 1.
