@@ -14,7 +14,7 @@ from scipy import optimize, sparse
 
 import separability as sep
 from benchmarks.timing import SKIPPED, Contest, Timing, judge, measure
-from separability.api.diagnose.question import Question, pose
+from separability.api.diagnose.question import ModelQuestion, pose
 from tests import workloads
 
 CAP = 60.0
@@ -65,7 +65,10 @@ def _proved(table: pd.DataFrame, formula: str, family: str) -> int:
 
 
 def _beside_program(work: str, table: pd.DataFrame, formula: str, family: str) -> Contest:
-    model, truth = pose(Question(table, formula, family)).model, _proved(table, formula, family)
+    model, truth = (
+        pose(ModelQuestion(table, formula, family)).model,
+        _proved(table, formula, family),
+    )
     signed = sparse.csr_array(model.signed.floats(slice(None)))
     is_equality = np.isin(np.arange(signed.shape[0]), model.equalities)
     ours = measure("separability", partial(_ours, table, formula, family), truth, CAP)

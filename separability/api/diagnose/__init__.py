@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from separability.api.diagnose.models import diagnose_model
 from separability.api.diagnose.plain import diagnose_table
-from separability.api.diagnose.question import Question, joined, pose
+from separability.api.diagnose.question import ModelQuestion, joined, pose
 from separability.api.diagnose.result import Diagnosis
 from separability.api.diagnose.statsmodels import is_model, pose_model, questions
 from separability.api.inputs import ReadKeywords, read_options, with_read_options
@@ -65,7 +65,7 @@ def diagnose(
         found = diagnose_table(X, y, options, (positive, negative), intercept, budget)
     else:
         family = "binomial" if family is None else family
-        question = Question(X, formula, family, strata, intercept, options, positive, negative)
+        question = ModelQuestion(X, formula, family, strata, intercept, options, positive, negative)
         found = diagnose_model(pose(question.with_outcome(y)), budget, fewest_rows)
     warn_caller(found.warnings)
     return found

@@ -30,7 +30,7 @@ _OTHER_MODELS = {
 
 
 @dataclass(frozen=True)
-class Question:
+class ModelQuestion:
     """Without a formula, the outcome is the options' label, and the terms are all other columns."""
 
     data: Any
@@ -104,7 +104,7 @@ class Posed:
     warnings: tuple[str, ...]
 
 
-def pose(question: Question) -> Posed:
+def pose(question: ModelQuestion) -> Posed:
     """Read the columns that the model needs, and build its signed rows."""
     options, formula = question.options, Formula("", {}, question.strata, question.intercept)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from separability.api.diagnose.question import Posed, Question, pose
+from separability.api.diagnose.question import ModelQuestion, Posed, pose
 from separability.api.diagnose.result import distinct
 from separability.errors import InputError
 from separability.evidence.formula.syntax import written
@@ -57,13 +57,13 @@ def pose_model(model: Any) -> Posed:
     return replace(posed, warnings=(*posed.warnings, warning))
 
 
-def questions(model: Any) -> Iterator[Question]:
+def questions(model: Any) -> Iterator[ModelQuestion]:
     """The question from the formula and the data, if it has them; and then from the matrix."""
     import pandas as pd
 
     model = getattr(model, "model", model)
     kind, family = _family(model)
-    question, columns = Question(None, None, family), _outcome(model, kind, family)
+    question, columns = ModelQuestion(None, None, family), _outcome(model, kind, family)
     formula, frame = getattr(model, "formula", None), getattr(model.data, "frame", None)
     if isinstance(frame, dict):
         with suppress(ValueError, TypeError):
@@ -143,8 +143,13 @@ def _outcome(model: Any, kind: str, family: str) -> dict[str, Any]:
 
 
 def _with_outcome(
-    model: Any, frame: Any, rows: Indices, columns: dict[str, Any], right: str, question: Question
-) -> Question:
+    model: Any,
+    frame: Any,
+    rows: Indices,
+    columns: dict[str, Any],
+    right: str,
+    question: ModelQuestion,
+) -> ModelQuestion:
     """The question about the frame with these columns, which are missing in its other rows."""
     import pandas as pd
 
