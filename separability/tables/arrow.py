@@ -13,13 +13,21 @@ from numpy.typing import NDArray
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices
 from separability.support.text import counted
+from separability.tables.cells.columns import (
+    NO_ROWS,
+    BadCell,
+    Cells,
+    Column,
+    Distinct,
+    Native,
+    Numbers,
+)
+from separability.tables.cells.labels import Coded, code_array, code_values, join_coded
+from separability.tables.cells.vectors import VectorColumn, with_vectors
 from separability.tables.choosing import unique_names
-from separability.tables.columns import NO_ROWS, BadCell, Cells, Column, Distinct, Native, Numbers
 from separability.tables.encoding import check_dense
-from separability.tables.labels import Coded, code_array, code_values, join_coded
 from separability.tables.opening import reading_as
 from separability.tables.source import Source, Unusable
-from separability.tables.vectors import VectorColumn, with_vectors
 
 
 def chunks(array: Any) -> list[Any]:

@@ -11,10 +11,10 @@ from separability.support.text import column_name, column_phrase, counted, quote
 from separability.tables.advice import cautions
 from separability.tables.advice.suspects import Suspects
 from separability.tables.advice.transposed import has_row_names, transposed
+from separability.tables.cells.labels import Labels, given_labels, written_labels
+from separability.tables.cells.missing import MissingCodes, WithCodes
 from separability.tables.choosing import find_column, guess_label
 from separability.tables.ids import match_ids
-from separability.tables.labels import Labels, given_labels, written_labels
-from separability.tables.missing import MissingCodes, WithCodes
 from separability.tables.options import ReadOptions
 from separability.tables.selection import Selection
 from separability.tables.source import Source

@@ -10,8 +10,8 @@ import numpy as np
 from separability.errors import InputError
 from separability.support.text import column_phrase, flag_value, quoted, quoted_list
 from separability.tables.advice.transposed import has_row_names, transposed
-from separability.tables.labels import written_labels
-from separability.tables.numbers import tidy
+from separability.tables.cells.labels import written_labels
+from separability.tables.cells.numbers import tidy
 from separability.tables.options import ColumnName
 from separability.tables.source import Source
 

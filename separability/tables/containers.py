@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from separability.errors import InputError
 from separability.support.text import counted
-from separability.tables.columns import EXACT_INTEGERS
+from separability.tables.cells.columns import EXACT_INTEGERS
 
 _PLAIN_ROWS = {list, tuple, np.ndarray, int, float, bool, str}
 

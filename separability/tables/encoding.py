@@ -19,9 +19,9 @@ from separability.points import (
 )
 from separability.points.exact import over_common_denominator
 from separability.support import limits
-from separability.tables.columns import Numbers
-from separability.tables.labels import Coded
-from separability.tables.numbers import ratio
+from separability.tables.cells.columns import Numbers
+from separability.tables.cells.labels import Coded
+from separability.tables.cells.numbers import ratio
 
 SPARSE_CELLS = 1 << 21
 """One-hot features that would make a dense table larger than this may be kept sparse."""

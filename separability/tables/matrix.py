@@ -12,7 +12,7 @@ from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints, Indices, Matrix, Points, dense
 from separability.support import limits
-from separability.tables.columns import (
+from separability.tables.cells.columns import (
     SAMPLE,
     Cells,
     Column,
@@ -21,10 +21,10 @@ from separability.tables.columns import (
     infinite_cell,
     surely_finite,
 )
-from separability.tables.columns import is_native as is_native
+from separability.tables.cells.columns import is_native as is_native
+from separability.tables.cells.labels import Coded, code_array, join_coded
+from separability.tables.cells.missing import MissingCodes
 from separability.tables.encoding import check_dense
-from separability.tables.labels import Coded, code_array, join_coded
-from separability.tables.missing import MissingCodes
 from separability.tables.source import Source, Survey
 from separability.tables.streaming.streamed import Pieces, StreamedPoints, keep_rows
 

@@ -11,8 +11,7 @@ from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints
 from separability.tables.assembly import assemble
-from separability.tables.choosing import unique_names, with_stored_index
-from separability.tables.columns import (
+from separability.tables.cells.columns import (
     Cells,
     Column,
     Distinct,
@@ -20,8 +19,9 @@ from separability.tables.columns import (
     is_native,
     surely_finite,
 )
+from separability.tables.cells.labels import code_array, given_labels
+from separability.tables.choosing import unique_names, with_stored_index
 from separability.tables.containers import exact_array, library
-from separability.tables.labels import code_array, given_labels
 from separability.tables.matrix import array_source, check_shape, sparse_source, vector_column
 from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
 from separability.tables.source import Source

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from separability.errors import InputError
 from separability.points import Indices
 from separability.support.text import column_phrase, counted, quoted, quoted_list
-from separability.tables import numbers as spelling
+from separability.tables.cells import numbers as spelling
+from separability.tables.cells.columns import EXACT_INTEGERS
+from separability.tables.cells.missing import spelled_codes
 from separability.tables.choosing import find_column, find_columns
-from separability.tables.columns import EXACT_INTEGERS
-from separability.tables.missing import spelled_codes
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source, Survey
 

@@ -10,11 +10,11 @@ from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points
 from separability.support.text import column_phrase, flag_value
-from separability.tables.columns import SAMPLE, BadCell, Column, Numbers
+from separability.tables.cells.columns import SAMPLE, BadCell, Column, Numbers
+from separability.tables.cells.labels import Coded, NestedCell
+from separability.tables.cells.missing import MissingCodes, WithCodes
+from separability.tables.cells.vectors import with_vectors
 from separability.tables.encoding import encode
-from separability.tables.labels import Coded, NestedCell
-from separability.tables.missing import MissingCodes, WithCodes
-from separability.tables.vectors import with_vectors
 
 
 def interpreted(column: Column, record: ReadSpec, vectors: bool = True) -> Column:

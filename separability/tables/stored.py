@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.support.text import quoted, quoted_list
+from separability.tables.cells.columns import Native, is_native
 from separability.tables.choosing import MOST_CLASSES
-from separability.tables.columns import Native, is_native
 from separability.tables.matrix import MatrixSource, array_source, check_shape, streamed_matrix
 from separability.tables.opening import Content, reading_as
 from separability.tables.options import ReadOptions

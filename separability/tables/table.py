@@ -12,8 +12,8 @@ from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points, Signs
 from separability.support.text import column_name, counted, quoted, quoted_list
+from separability.tables.cells.labels import Codes, Labels
 from separability.tables.encoding import features_of
-from separability.tables.labels import Codes, Labels
 from separability.tables.source import Source
 from separability.tables.streaming.streamed import keep_rows
 

@@ -14,8 +14,8 @@ from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points
 from separability.tables.advice import cautions
 from separability.tables.advice.suspects import Suspects
+from separability.tables.cells.labels import Coded
 from separability.tables.choosing import find_column, find_columns
-from separability.tables.labels import Coded
 from separability.tables.options import ColumnName, ReadOptions
 from separability.tables.selection import Selection
 from separability.tables.source import Source

@@ -12,8 +12,8 @@ import pytest
 
 from separability.checker.readers import cells
 from separability.errors import InputError
-from separability.tables import numbers as spelling
 from separability.tables import reading
+from separability.tables.cells import numbers as spelling
 from separability.tables.csv import arrow as body
 from separability.tables.csv import reader as delimited
 

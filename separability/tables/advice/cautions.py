@@ -9,9 +9,9 @@ import numpy as np
 
 from separability.support.text import column_phrase, counted, flag_value, quoted, quoted_list
 from separability.tables.advice.transposed import has_row_names, transposed
+from separability.tables.cells.labels import Labels
+from separability.tables.cells.numbers import kind
 from separability.tables.choosing import looks_like_id
-from separability.tables.labels import Labels
-from separability.tables.numbers import kind
 from separability.tables.selection import Selection
 from separability.tables.source import Source
 

@@ -13,10 +13,10 @@ from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints, Indices, Points
 from separability.support.text import column_phrase, counted, flag_value
 from separability.tables.advice.cautions import leave_out
+from separability.tables.cells.columns import SAMPLE
+from separability.tables.cells.labels import Codes, Labels
 from separability.tables.choosing import MOST_CLASSES
-from separability.tables.columns import SAMPLE
 from separability.tables.encoding import features_of
-from separability.tables.labels import Codes, Labels
 from separability.tables.selection import Selection
 from separability.tables.streaming import streamed
 

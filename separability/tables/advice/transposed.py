@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from separability.evidence.reading import ReadSpec
-from separability.tables.numbers import kind
+from separability.tables.cells.numbers import kind
 from separability.tables.source import Source
 
 

@@ -17,12 +17,19 @@ import pyarrow as pa
 from separability.errors import InputError
 from separability.points import Floats, Indices
 from separability.tables.arrow import code_arrow, to_numpy
+from separability.tables.cells.columns import (
+    EXACT_INTEGERS,
+    BadCell,
+    Cells,
+    Column,
+    Distinct,
+    Numbers,
+)
+from separability.tables.cells.labels import Coded, join_coded
+from separability.tables.cells.numbers import plain_number
 from separability.tables.choosing import MOST_CLASSES, find_columns
-from separability.tables.columns import EXACT_INTEGERS, BadCell, Cells, Column, Distinct, Numbers
 from separability.tables.csv.arrow import TEXT, Body, Irregular
 from separability.tables.encoding import check_dense
-from separability.tables.labels import Coded, join_coded
-from separability.tables.numbers import plain_number
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

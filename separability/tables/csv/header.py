@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
+from separability.tables.cells.numbers import PLAIN, kind
+from separability.tables.cells.vectors import are_vectors
 from separability.tables.choosing import (
     LABEL_NAMES,
     LIKELY_NAMES,
     plain_name,
 )
-from separability.tables.numbers import PLAIN, kind
 from separability.tables.options import ReadOptions
-from separability.tables.vectors import are_vectors
 
 Line = tuple[int, Sequence[Any]]
 """The number of the line on which a row starts, and its cells. A blank cell is a string."""

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from separability.errors import InputError
 from separability.support.text import counted, quoted
 from separability.tables.advice.transposed import has_row_names
+from separability.tables.cells.numbers import kind
 from separability.tables.choosing import (
     MOST_CLASSES,
     plain_name,
     unique_names,
 )
 from separability.tables.csv.header import DataRows, Line, filled_count, filled_length, texts_of
-from separability.tables.numbers import kind
 from separability.tables.options import ReadOptions
 
 _TOP = 60

@@ -13,8 +13,8 @@ from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.support.text import quoted
 from separability.tables.advice.transposed import transposed_as
+from separability.tables.cells.columns import SAMPLE, Cells
 from separability.tables.choosing import plain_name
-from separability.tables.columns import SAMPLE, Cells
 from separability.tables.csv.dialect import find_decimal
 from separability.tables.csv.header import Line
 from separability.tables.csv.layout import Layout, find_layout, fit

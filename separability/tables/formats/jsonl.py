@@ -9,8 +9,8 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
+from separability.tables.cells.columns import Cells
 from separability.tables.choosing import unique_names
-from separability.tables.columns import Cells
 from separability.tables.encoding import check_dense
 from separability.tables.opening import text_lines
 from separability.tables.options import ReadOptions

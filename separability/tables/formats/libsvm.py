@@ -11,9 +11,9 @@ from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints, ExactRows, Indices, Matrix, Points, RoundedPoints
 from separability.support.text import quoted
-from separability.tables.columns import BadCell, Cells, Numbers
+from separability.tables.cells.columns import BadCell, Cells, Numbers
+from separability.tables.cells.numbers import ratio
 from separability.tables.matrix import MatrixSource, check_shape
-from separability.tables.numbers import ratio
 from separability.tables.opening import text_lines
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source

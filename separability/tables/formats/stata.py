@@ -9,11 +9,11 @@ import numpy as np
 
 from separability.evidence.reading import ReadSpec, Verbatim
 from separability.support.text import quoted, quoted_list
+from separability.tables.cells.columns import Distinct
+from separability.tables.cells.labels import code_array
+from separability.tables.cells.missing import MissingCodes, spelled_codes
 from separability.tables.choosing import unique_names
-from separability.tables.columns import Distinct
-from separability.tables.labels import code_array
 from separability.tables.matrix import vector_column
-from separability.tables.missing import MissingCodes, spelled_codes
 from separability.tables.opening import Content, open_content, reading_as
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source

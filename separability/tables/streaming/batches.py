@@ -24,10 +24,10 @@ from separability.tables.arrow import (
     native_type,
     table_source,
 )
+from separability.tables.cells.columns import NO_ROWS, SAMPLE, BadCell, Column, Distinct, Numbers
+from separability.tables.cells.labels import Coded, join_coded
 from separability.tables.choosing import unique_names
-from separability.tables.columns import NO_ROWS, SAMPLE, BadCell, Column, Distinct, Numbers
 from separability.tables.encoding import check_dense, encode, feature_count
-from separability.tables.labels import Coded, join_coded
 from separability.tables.source import Source, Survey, interpreted
 from separability.tables.streaming import streamed
 from separability.tables.streaming.streamed import Pieces, StreamedPoints, block_rows, keep_rows

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from separability.errors import InputError
 from separability.evidence.reading import Verbatim
 from separability.support.text import quoted, quoted_list
-from separability.tables.numbers import (
+from separability.tables.cells.numbers import (
     INFINITE,
     MISSING,
     NUMBER_TYPES,

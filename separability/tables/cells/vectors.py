@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from separability.points import Indices
 from separability.support.text import counted, quoted
-from separability.tables import numbers as spelling
-from separability.tables.columns import (
+from separability.tables.cells import numbers as spelling
+from separability.tables.cells.columns import (
     EXACT_INTEGERS,
     NO_ROWS,
     SAMPLE,
@@ -27,9 +27,9 @@ from separability.tables.columns import (
     is_native,
     surely_finite,
 )
+from separability.tables.cells.labels import Coded, NestedCell
 from separability.tables.containers import exact_array
 from separability.tables.encoding import check_dense
-from separability.tables.labels import Coded, NestedCell
 
 _BLOCK_CELLS = 1 << 16
 _PROBE = 30

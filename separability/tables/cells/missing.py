@@ -10,9 +10,9 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.support.text import quoted
-from separability.tables import numbers as spelling
-from separability.tables.columns import BadCell, Column, Distinct, Numbers, nearest_double
-from separability.tables.labels import Coded
+from separability.tables.cells import numbers as spelling
+from separability.tables.cells.columns import BadCell, Column, Distinct, Numbers, nearest_double
+from separability.tables.cells.labels import Coded
 
 
 def _value(code: str) -> float | None:

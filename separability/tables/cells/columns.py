@@ -17,9 +17,9 @@ from separability.evidence.reading import Verbatim
 from separability.points import Indices, nearest_float
 from separability.support import limits
 from separability.support.text import quoted
-from separability.tables import lookalikes
-from separability.tables import numbers as spelling
-from separability.tables.labels import Coded, code_array, code_type, code_values
+from separability.tables.cells import lookalikes
+from separability.tables.cells import numbers as spelling
+from separability.tables.cells.labels import Coded, code_array, code_type, code_values
 
 SAMPLE = 1000
 """Guesses that are checked later, and warnings, look at this many rows."""
