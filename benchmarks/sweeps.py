@@ -21,13 +21,16 @@ from benchmarks.timing import (
     Timing,
     command_seconds,
     in_turns,
+    measure,
 )
 from separability.features.networks.distribution import NetworkDistribution, data_radius
 from separability.features.networks.neurons import Neurons
 from separability.points import ArrayPoints
 from separability.solver import decide
 from separability.studies.sweep.svm import svm_correct
+from separability.studies.sweep.widths import minimal_widths
 from separability.studies.synthetic import rings
+from theory import RandomLayer, predict_width
 
 # dimension, depth, activation, widths, our trials, the peers' trials, the target
 CURVES = [
@@ -133,3 +136,18 @@ def theory() -> Iterator[Contest]:
     )
     svm = replace(svm, method="SVM, 100 trials", seconds=100 * svm.seconds)
     yield Contest("theory", "2-D rings, 1,000 trials, whole command", ours, [svm], {"SVM": 1})
+    yield _prediction()
+
+
+def _prediction() -> Contest:
+    """The predicted curve against the 200 trials that would measure it."""
+    values, signs = rings(100)
+    radius = data_radius(points := ArrayPoints(values))
+    trials = partial(minimal_widths, points, signs, NetworkDistribution(radius, radius), 4096)
+    trials(1, jobs=1)
+    layers = [RandomLayer((-radius, radius))]
+    ours = measure(
+        "separability", lambda: predict_width(values, signs, layers).reason is None, True, 60
+    )
+    peer = measure("200 trials", lambda: len(trials(200, jobs=1)), 200, 60)
+    return Contest("theory", "100-D rings, the prediction", ours, [peer], {"200 trials": 1})
