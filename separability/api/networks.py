@@ -9,11 +9,9 @@ from separability.errors import InputError
 from separability.evidence.network import Network
 from separability.features.maps import apply_maps
 from separability.features.networks.distribution import NetworkDistribution
-from separability.features.networks.neurons import Neurons
+from separability.features.networks.neurons import Neurons, require_room_for
 from separability.points import ArrayPoints, Floats
-from separability.support.validation import require_int, require_memory
-
-_BYTES_A_LAYER = 1000
+from separability.support.validation import require_int
 
 
 def random_network(
@@ -58,7 +56,7 @@ def random_network(
             raise InputError(f"{len(widths)} widths were given; give one for each layer")
     else:
         depth = require_int("the depth", 1 if depth is None else depth)
-        require_memory(depth * _BYTES_A_LAYER, "the network", "choose a smaller depth")
+        require_room_for(depth)
         widths = [require_int("the width", width)] * depth
     radius = max_bias if radius is None else radius
     if radius is None:

@@ -16,9 +16,15 @@ from separability.features.networks.streams import Purpose, on_grid, stream
 from separability.points import Floats, Points
 from separability.support.validation import require_memory
 
+_BYTES_A_LAYER = 1000
 _STRIP = 32
 """Inputs of a later layer that share one stream. Part of every stored result."""
 _BYTES_A_STORED_WEIGHT = 100
+
+
+def require_room_for(depth: int) -> None:
+    """Refuse so many layers that even listing them would exhaust the memory."""
+    require_memory(depth * _BYTES_A_LAYER, "the network", "choose a smaller depth")
 
 
 def weight_count(dimension: int, widths: Sequence[int]) -> int:

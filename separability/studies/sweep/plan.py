@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from separability.errors import InputError
-from separability.features.networks.neurons import weight_count
+from separability.features.networks.neurons import require_room_for, weight_count
 from separability.studies.sweep.grid import PARAMETERS, curves
 from separability.studies.sweep.sources import Arrays, SweepData, load_source
 from separability.studies.sweep.spec import Spec
@@ -17,7 +17,6 @@ from separability.support.validation import require_memory, usable_memory
 
 _BYTES_A_WEIGHT = 40
 _BYTES_A_FEATURE = 64
-_BYTES_A_LAYER = 1000
 _BYTES_A_MARGIN = 8
 
 
@@ -86,7 +85,7 @@ def make_plan(spec: Spec, arrays: Arrays | None = None) -> SweepPlan:
 
 def _working_memory(job: CurveJob) -> int:
     curve, (rows, dimension) = job.curve, job.source.points.shape
-    require_memory(curve.depth * _BYTES_A_LAYER, "the network", "choose a smaller depth")
+    require_room_for(curve.depth)
     shape = curve.shape(curve.widths[-1])
     size = weight_count(dimension, shape) * _BYTES_A_WEIGHT + rows * sum(shape) * _BYTES_A_FEATURE
     require_memory(
