@@ -161,7 +161,7 @@ class JointSearch:
         if not descent.slacks.max() > 1:
             return None
         found = prove_multipliers(rows, descent.slacks, self._budget)
-        return found and Inseparable(found.among(self._pool))
+        return Inseparable(found.among(self._pool)) if found else None
 
     def _decide_pool(self, engine: str) -> Verdict:
         """Decide the pool's rows as any other problem, until its scores meet the other demands."""
