@@ -94,11 +94,11 @@ class Estimates:
 def _rank_evidence(
     problem: Problem, span: AnySpan, dependent: dict[int, Vector], budget: Budget
 ) -> RankEvidence:
-    combinations = [{i: 1} for i in span.rows.tolist()]
-    if problem.absorbed:
-        effects = span.on_first(problem.signed, problem.absorbed, budget)
-        others = [{i: 1} for i in np.setdiff1d(span.rows, effects.rows).tolist()]
-        combinations = effects.cancel(problem.signed, others, budget) if others else []
+    effects = span.on_first(problem.signed, problem.absorbed, budget) if problem.absorbed else None
+    rows = span.rows if effects is None else np.setdiff1d(span.rows, effects.rows)
+    combinations = [{i: 1} for i in rows.tolist()]
+    if effects is not None and combinations:
+        combinations = effects.cancel(problem.signed, combinations, budget)
     return RankEvidence(tuple(combinations), tuple(dependent.values()))
 
 

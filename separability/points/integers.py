@@ -14,7 +14,7 @@ from separability.points.base import ROUNDING, UNDERFLOW, Indices, Matrix, Point
 from separability.points.exact import ExactRows, nearest_float
 
 Entries = tuple[Indices, Indices, NDArray[Any]]
-"""Rows, columns and integers. These are int64 where all are small, and else Python's own."""
+"""Rows, columns and integers. These are int32 where all are small, and else Python's own."""
 
 _SMALL = 1 << 18
 """Sums of up to 2^26 products of two integers below this fit in int64."""
@@ -23,7 +23,7 @@ _CHUNK = 1 << 21
 
 def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
     is_small = not len(values) or -_SMALL < values.min() <= values.max() < _SMALL
-    return values.astype(np.int64 if is_small else object, copy=False)
+    return values.astype(np.int32 if is_small else object, copy=False)
 
 
 def runs(starts: Indices, lengths: Indices) -> Indices:
@@ -43,7 +43,9 @@ class IntegerPoints(Points):
 
     def __init__(self, entries: Entries, count: int, denominators: Sequence[int]) -> None:
         """The entries are in row-major order, without zeros or repeats."""
-        self.rows, self.columns, self.values = entries[0], entries[1], _narrowed(entries[2])
+        self.rows: NDArray[Any] = entries[0].astype(np.int32, copy=False)
+        self.columns: NDArray[Any] = entries[1].astype(np.int32, copy=False)
+        self.values = _narrowed(entries[2])
         self.denominators, self.shape = list(denominators), (count, len(denominators))
         self.starts = np.append(0, np.cumsum(np.bincount(self.rows, minlength=count)))
         self.sparse = self.shape[1] > 100 and 8 * len(self.values) < count * self.shape[1]
@@ -51,16 +53,17 @@ class IntegerPoints(Points):
     @classmethod
     def summing(cls, parts: Sequence[Entries], count: int, denominators: Sequence[int]) -> Self:
         """From entries in any order. Those at one place are added."""
-        nothing = np.arange(0)
-        keys = np.concatenate([nothing, *(r * len(denominators) + c for r, c, _ in parts)])
-        order = np.argsort(keys, kind="stable")
-        keys = keys[order]
-        values = np.concatenate([nothing, *(_narrowed(part[2]) for part in parts)])[order]
-        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-        if len(firsts) < len(keys):
-            keys, values = keys[firsts], np.add.reduceat(values, firsts)
-        kept = values != 0
-        return cls((*np.divmod(keys[kept], len(denominators)), values[kept]), count, denominators)
+        nothing, width = np.arange(0), np.int64(len(denominators))
+        keys = np.concatenate([nothing, *(rows * width + columns for rows, columns, _ in parts)])
+        values = np.concatenate([_narrowed(nothing), *(_narrowed(part[2]) for part in parts)])
+        values = values[np.argsort(keys, kind="stable")]
+        keys.sort(kind="stable")
+        if (keys[1:] == keys[:-1]).any():
+            firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+            exact = object if values.dtype == object else np.int64
+            keys, values = keys[firsts], np.add.reduceat(values, firsts, dtype=exact)
+        keys, values = keys[values != 0], values[values != 0]
+        return cls(((keys // width).astype(np.int32), keys % width, values), count, denominators)
 
     @classmethod
     def of_rows(cls, rows: Sequence[Mapping[int, int]], denominators: Sequence[int]) -> Self:
@@ -94,7 +97,7 @@ class IntegerPoints(Points):
                 values = (tops / bottoms[self.columns]).astype(float)
             except OverflowError:
                 values = np.fromiter(map(nearest_float, tops, bottoms[self.columns]), float)
-        matrix = sparse.csr_array((values, self.columns, self.starts), self.shape)
+        matrix = sparse.csr_array((values, self.columns.astype(np.intp), self.starts), self.shape)
         return matrix if self.sparse else matrix.toarray()
 
     def floats(self, rows: slice | Indices) -> Matrix:
@@ -115,7 +118,11 @@ class IntegerPoints(Points):
     def _gather(self, rows: Indices) -> Entries:
         lengths = self.starts[rows + 1] - self.starts[rows]
         at = runs(self.starts[rows], lengths)
-        return np.repeat(np.arange(len(rows)), lengths), self.columns[at], self.values[at]
+        return (
+            np.repeat(np.arange(len(rows), dtype=np.int32), lengths),
+            self.columns[at],
+            self.values[at],
+        )
 
     def take(self, rows: Indices, signs: NDArray[Any] | None = None) -> "IntegerPoints":
         """These rows, each times its sign."""
@@ -133,6 +140,8 @@ class IntegerPoints(Points):
 
     def above(self, other: "IntegerPoints") -> "IntegerPoints":
         """These rows and then the other's, which has the same denominators."""
+        if other.denominators != self.denominators:
+            raise ValueError("rows with other denominators cannot be stacked")
         below = other.rows + self.shape[0], other.columns, other.values
         rows, columns, values = map(np.concatenate, zip(self.entries, below, strict=True))
         count = self.shape[0] + other.shape[0]
@@ -158,14 +167,26 @@ class IntegerPoints(Points):
 
     def __matmul__(self, other: "IntegerPoints") -> "IntegerPoints":
         """The exact product. Small entries are multiplied by SciPy, and the others one by one."""
+        is_used = np.zeros(self.shape[1], bool)
+        is_used[self.columns] = True
+        # Dividing first makes the product's denominators independent of this matrix's rows.
         right = other._over(self.denominators)
-        ours, theirs = (np.abs(each.values) < _SMALL for each in (self, right))
-        parts = _long_products(_masked(self.entries, ~ours), right)
-        large = IntegerPoints(_masked(right.entries, ~theirs), right.shape[0], right.denominators)
-        parts += _long_products(_masked(self.entries, ours), large)
-        product = (self._scipy(ours) @ right._scipy(theirs)).tocoo()
-        parts.append((product.row.astype(np.intp), product.col, product.data))
+        right = right._part(is_used[right.rows])
+        left = self._part((np.diff(right.starts) > 0)[self.columns])
+        (small, large), (below, above) = left._by_size(), right._by_size()
+        product = (small._scipy() @ below._scipy()).tocoo()
+        parts = [*_long_products(large.entries, right), *_long_products(small.entries, above)]
+        parts.append((product.row, product.col, product.data))
         return IntegerPoints.summing(parts, self.shape[0], right.denominators)
+
+    def _part(self, mask: NDArray[np.bool_]) -> "IntegerPoints":
+        if mask.all():
+            return self
+        return IntegerPoints(_masked(self.entries, mask), self.shape[0], self.denominators)
+
+    def _by_size(self) -> tuple["IntegerPoints", "IntegerPoints"]:
+        is_small = np.abs(self.values) < _SMALL
+        return self._part(is_small), self._part(~is_small)
 
     def _over(self, divisors: Sequence[int]) -> "IntegerPoints":
         """Each row over its divisor."""
@@ -179,9 +200,9 @@ class IntegerPoints(Points):
         entries = self.rows, self.columns, values * factors[self.columns] // bottoms
         return IntegerPoints(entries, self.shape[0], factors * np.array(self.denominators, object))
 
-    def _scipy(self, mask: NDArray[np.bool_]) -> Any:
-        rows, columns, values = _masked(self.entries, mask)
-        return sparse.csr_array((values.astype(np.int64), (rows, columns)), self.shape)
+    def _scipy(self) -> Any:
+        starts = self.starts.astype(np.int32)
+        return sparse.csr_array((self.values.astype(np.int64), self.columns, starts), self.shape)
 
 
 def _masked(entries: Entries, mask: NDArray[np.bool_]) -> Entries:
@@ -196,6 +217,8 @@ def _listed(vectors: Sequence[Mapping[int, int]]) -> Entries:
 
 def _long_products(left: Entries, right: IntegerPoints) -> list[Entries]:
     """The product in Python's integers, as parts that are each summed to save memory."""
+    if not len(right.values):
+        return []
     lengths = np.diff(right.starts)[left[1]]
     left, ends = _masked(left, lengths > 0), np.cumsum(lengths[lengths > 0])
     if not len(ends):

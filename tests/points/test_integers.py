@@ -12,7 +12,7 @@ def fractions(points):
     return np.array(points.exact(np.arange(points.shape[0])).fractions(), object)
 
 
-@pytest.mark.parametrize("bits", [[2], [17, 18], [39], [2, 39, 62, 63, 200]])
+@pytest.mark.parametrize("bits", [[2], [17, 18], [31], [39], [2, 39, 62, 63, 200]])
 def test_products_are_exact(bits):
     draw = random.Random(0)
 
@@ -26,4 +26,6 @@ def test_products_are_exact(bits):
     for denominators in ([1] * 5, [1, 6, 1, 2**70, 9]):
         left, right = matrix(7, denominators), matrix(5, [1, 10, 3])
         assert (fractions(left @ right) == fractions(left) @ fractions(right)).all()
+        apart = [left.take(rows) @ right for rows in np.split(np.arange(7), [1])]
+        assert (fractions(apart[0].above(apart[1])) == fractions(left @ right)).all()
         assert (left.floats(slice(None)) == fractions(left).astype(float)).all()
