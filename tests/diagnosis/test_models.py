@@ -193,3 +193,9 @@ def test_a_double_equals_the_decimal_that_it_prints_as(test):
     data = pd.DataFrame({"dose": [0.1, 0.2, 0.3, 0.4]})
     data["y"] = data.eval(test)
     assert proved(data, formula=f"y ~ I({test})").separation == "complete"
+
+
+@pytest.mark.parametrize("positive", [0, 0.0, False, "0.0", np.float32(0)])
+def test_a_class_may_be_named_by_any_equal_number(positive):
+    data = pd.DataFrame({"y": [0.0, 1.0], "x": [1, 2]})
+    assert sep.diagnose(data, formula="y ~ x", positive=positive).diverging["x"] == "-inf"

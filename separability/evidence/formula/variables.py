@@ -226,7 +226,8 @@ def as_levels(given: Sequence[str], levels: Sequence[str]) -> list[str]:
         return list(given)
     meant: dict[Decimal | str, str | None] = {}
     for level in levels:
-        meant[value] = None if (value := _value(level)) in meant else level
+        value = _value(level)
+        meant[value] = None if value in meant else level
     return [text if text in present else meant.get(_value(text)) or text for text in given]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError
-from separability.evidence.formula.variables import Variable, level_name, nearest
+from separability.evidence.formula.variables import Variable, as_levels, level_name, nearest
 from separability.families.regression.base import Regression, misfit, outcome_classes
 from separability.features.formula import Frame
 from separability.support.text import quoted, quoted_list
@@ -33,13 +33,9 @@ def choose_classes(frame: Frame, positive: Any, negative: Any) -> tuple[Frame, C
 
 
 def _find(levels: list[str], label: Any) -> int:
-    spellings = [str(label).strip()]
-    if isinstance(label, int | float | np.floating) and np.isfinite(label):
-        spellings.append(level_name(*label.as_integer_ratio()))
-    for spelling in spellings:
-        if spelling in levels:
-            return levels.index(spelling)
-    hint = nearest(spellings[0], levels) or f"; there are {quoted_list(levels)}"
+    if (meant := as_levels([str(label).strip()], levels)[0]) in levels:
+        return levels.index(meant)
+    hint = nearest(meant, levels) or f"; there are {quoted_list(levels)}"
     raise InputError(f"the outcome has no class {quoted(label)}{hint}")
 
 
