@@ -49,7 +49,7 @@ def branching_width(question: Question) -> Width:
     """The least n at which the chances of all such pairs of empty regions sum to at most η."""
     data = question.data
     count, signs = len(data.distinct), data.signs[data.distinct]
-    if count > MOST_POINTS * question.effort:
+    if count > MOST_POINTS * question.effort**0.5:
         return Width.too_costly(
             "branching", "sufficient", f"its work grows as N², and N = {count:,}"
         )
