@@ -29,3 +29,9 @@ def test_products_are_exact(bits):
         apart = [left.take(rows) @ right for rows in np.split(np.arange(7), [1])]
         assert (fractions(apart[0].above(apart[1])) == fractions(left @ right)).all()
         assert (left.floats(slice(None)) == fractions(left).astype(float)).all()
+
+
+@pytest.mark.parametrize("entry", [2**18 - 1, 2**31 - 1])
+def test_sums_of_the_largest_entries_do_not_overflow(entry):
+    row = IntegerPoints.of_rows([dict.fromkeys(range(9), entry)], [1] * 9)
+    assert fractions(row @ row.transposed()).tolist() == [[9 * entry**2]]
