@@ -80,5 +80,5 @@ def printed_warnings() -> Iterator[None]:
     """Print the warnings that a public function issues as the command's own."""
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
-        warnings.showwarning = lambda message, *_: warn(str(message))  # type: ignore[assignment]
+        warnings.showwarning = lambda message, *_: warn(str(message))
         yield

@@ -69,7 +69,7 @@ def _read(X: Any, y: Any, options: ReadOptions, classes: tuple[Any, Any]) -> Two
     except InputError as error:
         # Being missing may itself be the leak, and dropping such rows would only hide it.
         can_reread = os.path.exists(X) if isinstance(X, str | os.PathLike) else True
-        if can_reread and any(words in error.args[0] for words in ("is missing", "one class")):
+        if can_reread and options.missing != "drop-columns":
             with suppress(InputError):
                 options = replace(options, missing="drop-columns")
                 screened = _screen(as_table(X, y, options).two_classes(*classes), options)

@@ -55,7 +55,8 @@ class NetworkDistribution:
         if "gain" not in given:
             given["gain"] = default_gain(activation, radius)
         leak = DEFAULT_LEAK if activation == "leaky" else 0.0
-        return cls(**{"max_bias": radius, "radius": radius, "leak": leak} | given)
+        defaults: dict[str, Any] = {"max_bias": radius, "radius": radius, "leak": leak}
+        return cls(**defaults | given)
 
     def stored(self) -> dict[str, object]:
         """The settings that identify stored trials. Folders from before the gain have none."""

@@ -148,7 +148,7 @@ class Measurement:
 
 def _as_doubles(lower: Fraction, upper: Fraction) -> tuple[float, float]:
     """Doubles that print as these short decimals, or as wider ends where none does."""
-    least, most = sys.float_info.min, sys.float_info.max
+    least, most = Fraction(sys.float_info.min), Fraction(sys.float_info.max)
     return (
         float(min(lower, most)) if lower >= least else 0.0,
         float(max(upper, least)) if upper <= most else math.inf,
