@@ -118,6 +118,18 @@ def test_the_margin_of_text_with_near_duplicates(monkeypatch):
     assert found.upper - found.lower <= found.lower / 10**9
 
 
+@pytest.mark.parametrize(("mean", "spread"), [(5e4, 2e4), (1.7e9, 1e7)])
+def test_the_margin_of_levels_beside_large_numbers(mean, spread, monkeypatch):
+    monkeypatch.setattr(margin, "give_up_unless_small", lambda *_: pytest.fail("not narrow"))
+    rng = np.random.default_rng(0)
+    hot = csr_array((np.ones(900), (np.arange(900), rng.integers(400, size=900))))
+    numbers = rng.standard_normal(900)
+    y = hot @ rng.standard_normal(hot.shape[1]) + numbers > 0
+    X = hstack([csr_array(mean + spread * numbers[:, None]), hot], format="csr")
+    found = checked(X, y, margin=True)[0].margin
+    assert found.upper - found.lower <= found.lower / 10**9
+
+
 def test_postcodes_overlap_on_the_frequent_levels():
     result, _ = checked(*workloads.postcodes(3, rows=6000, levels=3000))
     assert result.verdict == "inseparable"

@@ -26,6 +26,8 @@ FACTORISED_COLUMNS = 4000
 PATIENCE = 40
 """Rounds without a narrower gap, after which floats are taken to have given out."""
 NARROW = 3e-10
+OUTLYING = 30.0
+"""In the unit of length, no entry counts for more than so many times a small one."""
 
 
 class _Multipliers:
@@ -102,11 +104,25 @@ class _Multipliers:
         return step
 
 
+def _standardised(values: Matrix) -> tuple[Matrix, Floats, float]:
+    """The rows `((x - centre) / unit, 1)`, with that centre and unit.
+
+    A column of incomes or timestamps must neither mimic the intercept nor set the unit.
+    """
+    count, width = values.shape
+    full = np.bincount(values.indices, minlength=width) == count
+    centre, values = np.where(full, np.ones(count) @ values / count, 0.0), values.copy()
+    values.data -= centre[values.indices]
+    sizes = np.abs(values.data[values.data != 0])
+    most = OUTLYING * np.quantile(sizes, 0.25) if len(sizes) else 0.0
+    unit = np.linalg.norm(sizes.clip(max=most)) / np.sqrt(count)
+    return hstack([values / unit, csr_array(np.ones((count, 1)))], format="csr"), centre, unit
+
+
 def approach_margin(values: Matrix, signs: Signs, budget: Budget) -> Iterator[Nearest]:
     """Ever better guesses at the maximum margin."""
     count, positive = len(signs), signs > 0
-    unit = np.sqrt(values.data @ values.data / count)
-    rows = hstack([values / unit, csr_array(np.ones((count, 1)))], format="csr")
+    rows, centre, unit = _standardised(values)
     rows.data *= np.repeat(signs, np.diff(rows.indptr))
     # Each class's multipliers have the same sum, so those of a very small class are large.
     sizes = np.where(positive, positive.sum(), count - positive.sum())
@@ -125,4 +141,6 @@ def approach_margin(values: Matrix, signs: Signs, budget: Budget) -> Iterator[Ne
         # Proving a guess costs more than a round, so only much better ones are shown.
         if gap < shown / 100 or gap < NARROW or (gap < shown / 2 and budget.remaining < 5):
             shown, support = gap, np.flatnonzero(weights)
-            yield Nearest(np.append(plane[:-1] / unit, plane[-1]), support, weights[support])
+            normal = plane[:-1] / unit
+            offset = plane[-1] - normal @ centre
+            yield Nearest(np.append(normal, offset), support, weights[support])
