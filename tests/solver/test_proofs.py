@@ -111,3 +111,15 @@ def test_roots_round_outwards(number, exponent):
     lower, upper = (decimal_root(square, 11, upward) for upward in (False, True))
     assert lower**2 <= square <= upper**2
     assert upper - lower <= lower / 10**10
+
+
+def test_a_verified_overlap_gets_its_weights_by_pivoting_if_elimination_fails(monkeypatch):
+    rng = np.random.default_rng(5)
+    rows, labels = fractions(rng.standard_normal((30, 4))), [1, -1] * 15
+    verdict = decide(*as_problem(rows, labels))
+    calls = []
+    monkeypatch.setattr(
+        "separability.solver.prove.overlap.balancing_weights", lambda *given: calls.append(given)
+    )
+    assert confirm(rows, labels, verdict) == "inseparable"
+    assert calls
