@@ -3,7 +3,7 @@
 import math
 import os
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -77,7 +77,6 @@ class Question:
         return monomial_names(self.table.columns, self.degree or 1)
 
 
-@runtime_checkable
 class FittedMLP(Protocol):
     """scikit-learn's `MLPClassifier`, once it is fitted."""
 
@@ -87,10 +86,15 @@ class FittedMLP(Protocol):
 NetworkLike = Network | PathLike | FittedMLP | None
 
 
+def _is_fitted(network: object) -> bool:
+    # Not `isinstance`, which for a protocol costs a small problem a twentieth of its time.
+    return hasattr(network, "coefs_")
+
+
 def check_features(network: object, drawing: dict[str, Any], degree: object) -> None:
     """Refuse, before the data is read, features that contradict each other."""
     flags = [f"--{name.replace('_', '-')}" for name in drawing]
-    if not isinstance(network, Network | str | os.PathLike | FittedMLP | None):
+    if not (isinstance(network, Network | str | os.PathLike | None) or _is_fitted(network)):
         raise InputError(
             f"the network is a {type(network).__name__}; make one with Network, random_network "
             "or load_network"
@@ -111,14 +115,14 @@ def check_features(network: object, drawing: dict[str, Any], degree: object) -> 
 
 def network_for(points: Points, network: NetworkLike, drawing: dict[str, Any]) -> Network | None:
     """The network that is given, saved or fitted, or a random one for these points, if any."""
-    if isinstance(network, FittedMLP):
+    if _is_fitted(network):
         return Network.from_sklearn(network)
     if isinstance(network, str | os.PathLike):
         from separability.features.networks.stored import load_network
 
         return load_network(network)
     if not drawing:
-        return network
+        return network if isinstance(network, Network) else None
     from separability.api.networks import random_network
     from separability.features.networks.distribution import data_radius
 
