@@ -51,7 +51,7 @@ def samples():
     yield Blurred(random.random((9, 2)) * [5, 1e-9])
 
 
-@pytest.mark.parametrize("base", samples())
+@pytest.mark.parametrize("base", list(samples()))
 def test_the_error_bound_covers_the_true_monomials(base):
     points, rows = PolynomialPoints(base, Polynomial(4)), np.arange(base.shape[0])
     true = [monomials(row, 4) for row in base.exact(rows).fractions()]
