@@ -14,7 +14,7 @@ from scipy import optimize, sparse
 
 import separability as sep
 from benchmarks.timing import SKIPPED, Contest, Timing, judge, measure
-from separability.api.diagnose.question import ModelQuestion, pose
+from separability.questions.diagnose.question import ModelQuestion, pose
 from tests import workloads
 
 CAP = 60.0

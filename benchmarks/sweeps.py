@@ -26,10 +26,10 @@ from benchmarks.timing import (
 from separability.features.networks.distribution import NetworkDistribution, data_radius
 from separability.features.networks.neurons import Neurons
 from separability.points import ArrayPoints
+from separability.questions.sweep.svm import svm_correct
+from separability.questions.sweep.widths import minimal_widths
+from separability.questions.synthetic import rings
 from separability.solver import decide
-from separability.studies.sweep.svm import svm_correct
-from separability.studies.sweep.widths import minimal_widths
-from separability.studies.synthetic import rings
 from theory import RandomLayer, predict_width
 
 # dimension, depth, activation, widths, our trials, the peers' trials, the target

@@ -17,8 +17,8 @@ import separability as sep
 import theory
 from benchmarks.theory_sets import DataSet, data_sets
 from separability.features.networks.distribution import NetworkDistribution
-from separability.studies.sweep.predicted import random_layers
-from separability.studies.synthetic import built_in
+from separability.questions.sweep.predicted import random_layers
+from separability.questions.synthetic import built_in
 from separability.support.figures import COLOURS, MARKERS, drawing
 from separability.support.files import write_text
 

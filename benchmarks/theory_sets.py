@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn import datasets
 from statsmodels import datasets as studies
 
-from separability.studies.synthetic import built_in
+from separability.questions.synthetic import built_in
 
 MOST_ROWS = 400
 SHAPING = (

@@ -9,25 +9,6 @@ TYPE_CHECKING = False  # importing typing would delay the moment from which Ctrl
 if TYPE_CHECKING:
     from typing import Any
 
-    from separability.api.check import CheckResult as CheckResult
-    from separability.api.check import check as check
-    from separability.api.check import export as export
-    from separability.api.diagnose import Diagnosis as Diagnosis
-    from separability.api.diagnose import diagnose as diagnose
-    from separability.api.networks import random_network as random_network
-    from separability.api.probe import probe as probe
-    from separability.api.replay import Replay as Replay
-    from separability.api.replay import replay as replay
-    from separability.api.reproduce import reproduce as reproduce
-    from separability.api.results.multiclass import MulticlassResult as MulticlassResult
-    from separability.api.results.two_class import Margin as Margin
-    from separability.api.results.two_class import Result as Result
-    from separability.api.sweep import Sweep as Sweep
-    from separability.api.sweep import sweep as sweep
-    from separability.api.theory import compare_bounds as compare_bounds
-    from separability.api.theory import construct as construct
-    from separability.api.verify import max_margin as max_margin
-    from separability.api.verify import verify as verify
     from separability.errors import InputError as InputError
     from separability.errors import InvalidCertificate as InvalidCertificate
     from separability.errors import LimitReached as LimitReached
@@ -37,40 +18,59 @@ if TYPE_CHECKING:
     from separability.evidence.geometry import Hyperplane as Hyperplane
     from separability.evidence.network import Network as Network
     from separability.features.networks.stored import load_network as load_network
-    from separability.studies.bounds.construction import Construction as Construction
-    from separability.studies.bounds.result import BoundComparison as BoundComparison
-    from separability.studies.probe.result import Probe as Probe
+    from separability.questions.check.run import CheckResult as CheckResult
+    from separability.questions.check.run import check as check
+    from separability.questions.check.run import export as export
+    from separability.questions.diagnose.run import Diagnosis as Diagnosis
+    from separability.questions.diagnose.run import diagnose as diagnose
+    from separability.questions.networks import random_network as random_network
+    from separability.questions.probe.result import Probe as Probe
+    from separability.questions.probe.run import probe as probe
+    from separability.questions.reproduce.run import reproduce as reproduce
+    from separability.questions.sweep.replay import Replay as Replay
+    from separability.questions.sweep.replay import replay as replay
+    from separability.questions.sweep.run import Sweep as Sweep
+    from separability.questions.sweep.run import sweep as sweep
+    from separability.questions.theory.construction import Construction as Construction
+    from separability.questions.theory.result import BoundComparison as BoundComparison
+    from separability.questions.theory.run import compare_bounds as compare_bounds
+    from separability.questions.theory.run import construct as construct
+    from separability.questions.verify.multiclass import MulticlassResult as MulticlassResult
+    from separability.questions.verify.result import Margin as Margin
+    from separability.questions.verify.result import Result as Result
+    from separability.questions.verify.run import max_margin as max_margin
+    from separability.questions.verify.run import verify as verify
     from separability.support.budget import Budget as Budget
 
 _HOMES = {
-    "verify": "api.verify",
-    "max_margin": "api.verify",
-    "check": "api.check",
-    "CheckResult": "api.check",
-    "export": "api.check",
-    "diagnose": "api.diagnose",
-    "Diagnosis": "api.diagnose",
-    "Result": "api.results.two_class",
-    "MulticlassResult": "api.results.multiclass",
-    "Margin": "api.results.two_class",
+    "verify": "questions.verify.run",
+    "max_margin": "questions.verify.run",
+    "check": "questions.check.run",
+    "CheckResult": "questions.check.run",
+    "export": "questions.check.run",
+    "diagnose": "questions.diagnose.run",
+    "Diagnosis": "questions.diagnose.run",
+    "Result": "questions.verify.result",
+    "MulticlassResult": "questions.verify.multiclass",
+    "Margin": "questions.verify.result",
     "Certificate": "evidence.certificate",
     "load_certificate": "evidence.certificate",
     "Hyperplane": "evidence.geometry",
     "Budget": "support.budget",
-    "sweep": "api.sweep",
-    "Sweep": "api.sweep",
-    "probe": "api.probe",
-    "Probe": "studies.probe.result",
-    "replay": "api.replay",
-    "Replay": "api.replay",
-    "reproduce": "api.reproduce",
+    "sweep": "questions.sweep.run",
+    "Sweep": "questions.sweep.run",
+    "probe": "questions.probe.run",
+    "Probe": "questions.probe.result",
+    "replay": "questions.sweep.replay",
+    "Replay": "questions.sweep.replay",
+    "reproduce": "questions.reproduce.run",
     "Network": "evidence.network",
     "load_network": "features.networks.stored",
-    "random_network": "api.networks",
-    "compare_bounds": "api.theory",
-    "construct": "api.theory",
-    "BoundComparison": "studies.bounds.result",
-    "Construction": "studies.bounds.construction",
+    "random_network": "questions.networks",
+    "compare_bounds": "questions.theory.run",
+    "construct": "questions.theory.run",
+    "BoundComparison": "questions.theory.result",
+    "Construction": "questions.theory.construction",
     "SeparabilityError": "errors",
     "InputError": "errors",
     "LimitReached": "errors",

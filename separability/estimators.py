@@ -20,7 +20,6 @@ except ImportError as error:
         "the estimators need scikit-learn; install it with: pip install 'separability[sklearn]'"
     ) from error
 
-from separability.api.networks import random_network
 from separability.errors import InputError
 from separability.evidence.geometry import Hyperplane
 from separability.families.two_class import TwoClass
@@ -29,6 +28,7 @@ from separability.features.networks.distribution import data_radius
 from separability.points import ArrayPoints, Floats, Points, SubsetPoints, dense
 from separability.points.base import as_signs
 from separability.points.derived import spread_sample
+from separability.questions.networks import random_network
 from separability.solver import Separable, Undecided, Verdict
 from separability.solver.propose.classifier import fit_classifier
 from separability.solver.prove.plane import Plane

@@ -10,8 +10,7 @@ ROOT = Path(__file__).resolve().parents[1]
 LAYERS = [
     {"__init__", "__main__"},
     {"cli", "estimators"},
-    {"api"},
-    {"studies"},
+    {"questions"},
     {"diagnosis"},
     {"families"},
     {"features"},
@@ -24,8 +23,8 @@ LAYERS = [
     {"errors", "version"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
-MAY_USE_THEORY = {"api", "studies"}
-OPEN_TO_COMMANDS = {"cli", "api", "support", "errors", "version"}
+MAY_USE_THEORY = {"questions"}
+OPEN_TO_COMMANDS = {"cli", "questions", "support", "errors", "version"}
 OPTION_DECLARATIONS = [["tables", "options"], ["features", "networks", "options"]]
 
 
@@ -63,7 +62,7 @@ def test_imports_point_down():
     assert upward == []
 
 
-def test_the_commands_are_built_on_the_api():
+def test_the_commands_are_built_on_the_questions():
     below = [
         (path.name, ".".join(name))
         for path in sources("separability/cli")
@@ -75,14 +74,14 @@ def test_the_commands_are_built_on_the_api():
     assert below == []
 
 
-def test_only_the_api_imports_the_checker():
+def test_only_the_questions_import_the_checker():
     users = {
         part_of(path)
         for path in sources("separability")
         for name in imports(path)
         if name[:2] == ["separability", "checker"]
     }
-    assert users == {"api", "checker"}
+    assert users == {"questions", "checker"}
 
 
 def test_proposing_and_proving_do_not_know_each_other():

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import separability as sep
 from separability.cli.options import JsonFlag, TimeLimitOption
 from separability.cli.output import say, say_facts, say_json
 from separability.cli.progress import Progress
@@ -13,7 +14,7 @@ from separability.errors import InvalidCertificate, LimitReached
 from separability.support.text import listing, quoted_list
 
 if TYPE_CHECKING:
-    from separability.api.check import CheckResult
+    from separability.questions.check.run import CheckResult
 
 CertificateArgument = Annotated[
     str, typer.Argument(metavar="CERTIFICATE", help="What --certificate wrote.")
@@ -36,11 +37,9 @@ def check(
     The exit status is 0 for a valid certificate, 1 for an invalid one, and 3 if time ran out.
     """
 
-    from separability.api import check as api
-
     def work() -> "CheckResult":
         with Progress(f"checking {certificate}"):
-            return api.check(certificate, file, labels=labels, time_limit=time_limit)
+            return sep.check(certificate, file, labels=labels, time_limit=time_limit)
 
     return _report(work, file, as_json)
 
@@ -59,11 +58,9 @@ def export(
     exact LP solver. This covers two classes, with the margin or a rational network.
     """
 
-    from separability.api import check as api
-
     def work() -> "CheckResult":
         with Progress(f"exporting {certificate}"):
-            return api.export(certificate, file, out=out, labels=labels, time_limit=time_limit)
+            return sep.export(certificate, file, out=out, labels=labels, time_limit=time_limit)
 
     status = _report(work, file, as_json)
     if status is Status.ANSWERED and not as_json:

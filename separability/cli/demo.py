@@ -46,7 +46,7 @@ def demo(
 
 
 def _tour() -> None:
-    from separability.api.demo import ring_rows
+    from separability.questions.demo import ring_rows
 
     _write("fruit.csv", _FRUIT)
     _step(

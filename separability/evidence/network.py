@@ -84,7 +84,7 @@ class Network:
         They are rounded. To decide on the true features, pass the network to `verify`.
         """
         # Loaded by name, since the checker must be able to load this module without NumPy.
-        return import_module("separability.api.networks").rounded_features(self, X)
+        return import_module("separability.questions.networks").rounded_features(self, X)
 
     @property
     def activations(self) -> tuple[str, ...]:

@@ -8,8 +8,8 @@ from random import Random
 import pytest
 
 import separability as sep
-from separability.api import check as checking
 from separability.checker.readers.digest import values_digest
+from separability.questions.check import run as checking
 from tests.checker.forging import honest
 from tests.checker.test_forgeries import APART, OVERLAP, SEPARATOR, changed, stored
 from tests.cli.running import run

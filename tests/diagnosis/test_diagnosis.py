@@ -14,7 +14,7 @@ from scipy import sparse
 import separability as sep
 from separability.diagnosis import coefficients, separation
 from separability.diagnosis import findings as diagnosis
-from separability.diagnosis.chance import cover_probability
+from separability.questions.chance import cover_probability
 from separability.solver.prove.integers import seeded_prime
 from tests import hard_cases
 from tests.cli.running import run

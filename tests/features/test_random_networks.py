@@ -11,7 +11,7 @@ import separability as sep
 from separability.features.networks.distribution import data_radius
 from separability.features.networks.options import BIASES
 from separability.points import ArrayPoints, rational_points
-from separability.studies.synthetic import built_in
+from separability.questions.synthetic import built_in
 
 
 def arrays(network):

@@ -3,10 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from separability.api.inputs import as_table
 from separability.checker.readers import ReadSpec, array_data, file_data
 from separability.errors import in_shell
 from separability.points import ExactRows, dense
+from separability.questions.inputs import as_table
 from separability.tables import ReadOptions, read_file
 
 

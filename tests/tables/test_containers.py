@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import csr_matrix
 
-from separability.api.inputs import as_table
 from separability.errors import InputError
+from separability.questions.inputs import as_table
 
 BIG = 1_700_000_000_000_000_001
 MASKED = np.ma.array([[1, 2], [3, 4], [5, 6]], mask=[[0, 0], [0, 1], [0, 0]])

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from separability.api.inputs import as_table
 from separability.errors import InputError
+from separability.questions.inputs import as_table
 from separability.tables import from_arrays
 
 X = np.array([[0.5, 0.0], [-0.0, 3.0], [2.0, -1.0]])

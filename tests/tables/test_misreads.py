@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from separability.api.inputs import as_table, as_variables
 from separability.errors import InputError
+from separability.questions.inputs import as_table, as_variables
 from separability.tables.streaming import streamed
 from separability.tables.variables import Wanted
 

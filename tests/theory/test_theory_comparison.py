@@ -10,9 +10,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import separability as sep
+from separability.questions.theory.ladder import WidthAxis
+from separability.questions.theory.measured import measured_widths
 from separability.solver.repeated import MinimalWidth
-from separability.studies.bounds.ladder import WidthAxis
-from separability.studies.bounds.measured import measured_widths
 from tests.cli.running import run
 from tests.theory.sets import clumps, lattice, noisy_rings
 

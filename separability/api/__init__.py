@@ -1,1 +1,0 @@
-"""The public functions: they take what users have and return results."""

@@ -1,0 +1,1 @@
+"""Does a certificate prove its claim about this data? `check` and `export`."""

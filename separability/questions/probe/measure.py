@@ -1,0 +1,180 @@
+"""The table's rows. Each stage visits every layer, so a time limit takes the costly ones first."""
+
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from separability.errors import LimitReached, for_caller
+from separability.families.multiclass import ClassVerdicts
+from separability.points.arithmetic import ieee_arithmetic
+from separability.points.base import as_signs
+from separability.points.identical import identical_groups
+from separability.questions.chance import cover_probability
+from separability.questions.intervals import binomial_interval, quantile, quantile_interval
+from separability.questions.probe.held_out import held_out_right, held_out_rows
+from separability.questions.probe.layer import ProbedLayer
+from separability.solver import Inseparable, Separable, Undecided
+from separability.solver.rounding import rests_on_rounding
+from separability.support.alarm import enforced
+from separability.support.budget import Budget
+from separability.support.validation import require_int
+
+PREDICTION_EFFORT = 0.25
+ROUNDING_NOTE = "separable only by the rounding in columns that otherwise depend on the rest"
+
+
+@dataclass(frozen=True)
+class ProbeSettings:
+    """How much is sampled, and from which seed."""
+
+    controls: int
+    projections: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            object.__setattr__(self, name, require_int(f"--{name}", value, 0))
+
+
+@dataclass
+class LayerRow:
+    """A line of `layers.csv`, as docs/probe.md describes it. None is what was not measured."""
+
+    layer: str
+    rows: int
+    columns: int
+    verdict: str = Undecided.name
+    margin_lower: float | None = None
+    margin_upper: float | None = None
+    relative_margin: float | None = None
+    controls: int = 0
+    controls_separable: int = 0
+    cover_chance: float | None = None
+    critical_dimension: int | None = None
+    critical_dimension_low: int | None = None
+    critical_dimension_high: int | None = None
+    critical_dimension_predicted: int | None = None
+    projections: int = 0
+    held_out_accuracy: float | None = None
+    held_out_low: float | None = None
+    held_out_high: float | None = None
+    held_out_right: int | None = None
+    held_out_rows: int = 0
+    note: str | None = None
+    limit: str | None = None
+
+
+class Measurement:
+    """Fills in one layer's row."""
+
+    def __init__(self, layer: ProbedLayer, settings: ProbeSettings, budget: Budget) -> None:
+        self.layer, self._settings, self._budget = layer, settings, budget
+        self.row = LayerRow(layer.name, *layer.points.shape)
+        self.identical: list[list[int]] = []
+        self._separable: Separable | ClassVerdicts | None = None
+
+    def verdict(self) -> None:
+        self.identical = identical_groups(self.layer.points, self.layer.codes, self._budget)
+        if self.identical:
+            self.row.verdict = Inseparable.name
+            return
+        found = self.layer.decide(self._budget)
+        verdict = found.joint if isinstance(found, ClassVerdicts) else found
+        if isinstance(verdict, Undecided):
+            raise LimitReached(verdict.reason)
+        self.row.verdict = verdict.name
+        if isinstance(verdict, Separable):
+            self._separable = found if isinstance(found, ClassVerdicts) else verdict
+
+    def controls(self) -> None:
+        layer, row, settings = self.layer, self.row, self._settings
+        rows = int(np.sort(np.bincount(layer.codes))[-2:].sum())
+        row.cover_chance = float(cover_probability(rows, row.columns + 1))
+        for name in layer.controls(settings.controls, settings.seed, self._budget):
+            row.controls += name != Undecided.name
+            row.controls_separable += name == Separable.name
+        if row.controls < settings.controls:
+            self._budget.check()
+            raise LimitReached("some shuffled labellings were left undecided, and are not counted")
+
+    def held_out(self) -> None:
+        row, rows = self.row, held_out_rows(self.layer.codes, self._settings.seed)
+        if len(rows):
+            row.held_out_right = right = held_out_right(self.layer, rows, self._budget)
+            row.held_out_rows, row.held_out_accuracy = len(rows), right / len(rows)
+            row.held_out_low, row.held_out_high = binomial_interval(right, len(rows))
+
+    def margin(self) -> None:
+        layer, row, found = self.layer, self.row, self._separable
+        if found is None:
+            return
+        ends = [(b.lower, b.upper, b.limit) for b in layer.brackets(found, self._budget)]
+        lowers, uppers, limits = zip(*ends, strict=True)
+        row.margin_lower, row.margin_upper = _as_doubles(min(lowers), min(uppers))
+        if limit := next(filter(None, limits), None):
+            raise LimitReached(limit)
+        row.relative_margin = layer.relative(min(lowers), self._budget)
+        if isinstance(found, Separable) and rests_on_rounding(
+            layer.points, as_signs(layer.codes), found, self._budget
+        ):
+            row.note = ROUNDING_NOTE
+
+    def critical_dimension(self) -> None:
+        layer, row, settings = self.layer, self.row, self._settings
+        # A separation by rounding is invisible in a projection's doubles, and would take hours.
+        if self._separable is None or not settings.projections or row.note == ROUNDING_NOTE:
+            return
+        from theory import predict_dimension
+
+        if np.isfinite(values := layer.floats()).all():
+            with enforced(self._budget):
+                row.critical_dimension_predicted = predict_dimension(
+                    values, layer.codes, seed=settings.seed, effort=PREDICTION_EFFORT
+                ).width(0.5)
+        near = row.critical_dimension_predicted
+        found = [
+            layer.least_dimension(settings.seed, trial, near, self._budget)
+            for trial in range(settings.projections)
+        ]
+        low, high = quantile_interval(found, 0.5)
+        row.critical_dimension, row.projections = int(quantile(found, 0.5)), len(found)
+        row.critical_dimension_low = int(max(low, 1))
+        row.critical_dimension_high = int(min(high, row.columns, row.rows - 1))
+
+
+def _as_doubles(lower: Fraction, upper: Fraction) -> tuple[float, float]:
+    """Doubles that print as these short decimals, or as wider ends where none does."""
+    least, most = Fraction(sys.float_info.min), Fraction(sys.float_info.max)
+    return (
+        float(min(lower, most)) if lower >= least else 0.0,
+        float(max(upper, least)) if upper <= most else math.inf,
+    )
+
+
+_STAGES = {
+    "the verdict": Measurement.verdict,
+    "shuffled labels": Measurement.controls,
+    "held-out accuracy": Measurement.held_out,
+    "the margin": Measurement.margin,
+    "the critical dimension": Measurement.critical_dimension,
+}
+
+
+@ieee_arithmetic()
+def measure(
+    layers: Sequence[ProbedLayer], settings: ProbeSettings, budget: Budget
+) -> list[Measurement]:
+    """Measure every layer. A row's `limit` is the first that left one of its figures out."""
+    measurements = [Measurement(layer, settings, budget) for layer in layers]
+    for title, stage in _STAGES.items():
+        for each in measurements:
+            try:
+                budget.check(f"{title} of {each.layer.name}")
+                stage(each)
+            except LimitReached as limit:
+                each.row.limit = each.row.limit or for_caller(str(limit))
+    return measurements

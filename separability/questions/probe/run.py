@@ -1,0 +1,209 @@
+"""Each layer of a model: from what users have to layers with the same rows and labels."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from separability.errors import InputError
+from separability.features.networks.points import layer_weights
+from separability.questions.inputs import ReadKeywords, as_table, read_options, with_read_options
+from separability.questions.probe.layer import ProbedLayer
+from separability.questions.probe.measure import Measurement, ProbeSettings, measure
+from separability.questions.probe.result import OUTPUTS, Probe
+from separability.questions.verify.question import NetworkLike, check_features, network_for
+from separability.questions.verify.report import places
+from separability.support.answer import TimeLimit, as_budget, warn_caller
+from separability.support.files import PathLike
+from separability.support.text import quoted, quoted_list
+from separability.support.validation import require_memory
+from separability.tables import ReadOptions, array_shapes
+from separability.tables.options import DEFAULTS
+from separability.tables.stored import feature_arrays
+
+LayerInput = tuple[str, Any, ReadOptions]
+"""A layer's name and data, and how to read it."""
+
+_BYTES_AN_ENTRY = 40
+"""A layer is held in doubles several times over while it is measured."""
+
+
+@with_read_options
+def probe(
+    layers: Any,
+    y: Any = None,
+    *,
+    positive: Any = None,
+    negative: Any = None,
+    network: NetworkLike = None,
+    controls: int = 20,
+    projections: int = 11,
+    seed: int = 0,
+    out: PathLike | None = None,
+    time_limit: TimeLimit = None,
+    **reading: Unpack[ReadKeywords],
+) -> Probe:
+    """How separable is each layer of a model, beside the other layers and beside chance?
+
+    `layers` is a dict of arrays, tensors or files by name, a list of them, or an archive with an
+    array for each layer. All have the same rows. `y`, `positive`, `negative` and the keywords for
+    reading are as in `verify`. The result is a DataFrame with a row for each layer.
+
+    - `network`: take the true features of each layer of this network; `layers` is then its input.
+    - `controls`: how many shuffles of the labels to decide.
+    - `projections`: how many random projections give the critical dimension; 0 leaves it out.
+    - `seed`: fixes the shuffles, the projections and the held-out rows.
+    - `out`: a folder for the table and the figure, as `save` writes them.
+    - `time_limit`: what is not finished after this many seconds is left empty; see `limit`.
+
+    >>> square = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    >>> lifted = np.column_stack([square, square.prod(axis=1)])
+    >>> table = probe({"input": square, "lifted": lifted}, [0, 1, 1, 0], projections=0)
+    >>> table[["layer", "verdict", "controls_separable", "cover_chance"]]
+        layer      verdict  controls_separable  cover_chance
+    0   input  inseparable                  13         0.875
+    1  lifted    separable                  20         1.000
+    """
+    budget, settings = as_budget(time_limit), ProbeSettings(controls, projections, seed)
+    options = read_options(DEFAULTS, dict(reading))
+    check_features(network, {}, None)
+    sources = list(_sources(layers, options, whole_files=network is not None))
+    if not sources:
+        raise InputError("there are no layers; give an array or a file for each")
+    if network is not None and len(sources) > 1:
+        raise InputError(f"--network takes one input, and there are {len(sources)}; give one")
+    found = [_read(*source, y, positive, negative) for source in sources]
+    _require_same_rows(found)
+    warn_caller(dict.fromkeys(text for layer in found for text in layer.table.warnings))
+    warn_caller(_unused_arrays(sources, found) if network is None and not options.sheet else ())
+    if chosen := network_for(found[0].points, network, {}):
+        weights = tuple(layer_weights(chosen))
+        _require_room(found[0], sum(chosen.widths) * len(weights))
+        found = [
+            replace(found[0], name=f"layer {depth}", network=weights[:depth])
+            for depth in range(1, len(weights) + 1)
+        ]
+    for layer in found:
+        _require_room(layer, layer.points.shape[1])
+    if out is not None:
+        inputs: list[Any] = [*(X for _, X, _ in sources), options.labels, network]
+        OUTPUTS.reserve(out, inputs)
+    result = _result(measure(found, settings, budget), settings, positive)
+    warn_caller(filter(None, [result.to_json()["identical"]]))
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _sources(layers: Any, options: ReadOptions, whole_files: bool) -> Iterator[LayerInput]:
+    if isinstance(layers, Mapping):
+        yield from ((str(name), X, options) for name, X in layers.items())
+        return
+    is_list = isinstance(layers, list | tuple) and all(
+        _is_path(X) or len(getattr(X, "shape", ())) > 1 for X in layers
+    )
+    given = list(layers) if is_list else [layers]
+    stems = [Path(X).stem for X in given if _is_path(X)]
+    for place, X in enumerate(given):
+        if not _is_path(X):
+            yield f"layer {place}", X, options
+            continue
+        name = Path(X).stem if len(set(stems)) == len(stems) else os.fspath(X)
+        arrays = [] if whole_files or options.sheet else feature_arrays(array_shapes(X))
+        if not (arrays := [array for array in arrays if array != options.label]):
+            yield name, X, options
+        prefix = f"{name}/" * (len(given) > 1)
+        yield from ((prefix + array, X, replace(options, sheet=array)) for array in arrays)
+
+
+def _read(
+    name: str, X: Any, options: ReadOptions, y: Any, positive: Any, negative: Any
+) -> ProbedLayer:
+    try:
+        _require_labels(X, options, y)
+        table = as_table(X, y, options)
+        if positive is None and negative is None:
+            return ProbedLayer(name, table, table.codes.astype(np.intp))
+        split = table.two_classes(positive, negative)
+    except InputError as error:
+        raise InputError(f"layer {quoted(name)}: {error}") from None
+    return ProbedLayer(name, split.table, (split.signs > 0).astype(np.intp))
+
+
+def _unused_arrays(sources: list[LayerInput], layers: list[ProbedLayer]) -> Iterator[str]:
+    used = {name for layer in layers for name in (layer.table.record.sheet, layer.table.label)}
+    for path in dict.fromkeys(X for _, X, options in sources if options.sheet):
+        if names := [name for name in array_shapes(path) if name not in used]:
+            yield (
+                f"{os.fspath(path)}: left out {quoted_list(names)}; a layer has two or more "
+                "columns, and is not named like labels"
+            )
+
+
+def _require_labels(X: Any, options: ReadOptions, y: Any) -> None:
+    """In a bare array, a neuron that takes few values must not be guessed to be the label."""
+    if not _is_path(X) or any(given is not None for given in (y, options.label, options.labels)):
+        return
+    shapes = array_shapes(X)
+    others = [shapes[name] for name in shapes.keys() - feature_arrays(shapes)]
+    if Path(X).suffix == ".npy" or (shapes and not any(others)):
+        raise InputError(f"{os.fspath(X)} holds no labels; name their file with --labels")
+
+
+def _require_same_rows(layers: list[ProbedLayer]) -> None:
+    first = layers[0]
+    for layer in layers[1:]:
+        both = f"the layers {quoted(first.name)} and {quoted(layer.name)}"
+        if len(layer.codes) != len(first.codes):
+            raise InputError(
+                f"{both} have {len(first.codes):,} and {len(layer.codes):,} rows; give every "
+                "layer the same rows"
+            )
+        rows = [each.table.source_rows(range(len(each.codes))) for each in (first, layer)]
+        if rows[0] != rows[1]:
+            raise InputError(f"{both} leave out different rows; remove those from every layer")
+        if len(differ := np.flatnonzero(layer.codes != first.codes)):
+            raise InputError(
+                f"{both} have different labels at {places(layer.table, differ[:1].tolist())}; "
+                "give every layer the same rows, in the same order"
+            )
+
+
+def _require_room(layer: ProbedLayer, columns: int) -> None:
+    size = _BYTES_AN_ENTRY * len(layer.codes) * columns
+    require_memory(size, f"the layer {quoted(layer.name)}", "use fewer rows, or pool its columns")
+
+
+def _result(measurements: list[Measurement], settings: ProbeSettings, positive: Any) -> Probe:
+    tied = [each for each in measurements if each.identical]
+    for each in tied:
+        rows = places(each.layer.table, each.identical[0])
+        each.row.note = f"{rows} are identical but have different labels"
+    sentence = None
+    if tied:
+        first, names = tied[0], [each.layer.name for each in tied]
+        more = f", as do {len(first.identical) - 1:,} more groups" * (len(first.identical) > 1)
+        where = "every layer" if len(tied) == len(measurements) else quoted_list(names)
+        sentence = (
+            f"In {quoted(names[0])}, {first.row.note}{more}. Identical rows make {where} "
+            "inseparable; remove or relabel them."
+        )
+    table = measurements[0].layer.table
+    facts = {
+        "identical": sentence,
+        "identical_rows": {
+            each.layer.name: list(map(each.layer.table.source_rows, each.identical))
+            for each in tied
+        },
+        "classes": [str(table.classes[code]) for code in np.unique(table.codes)],
+        "positive": None if positive is None else str(positive),
+        "seed": settings.seed,
+    }
+    return Probe._of([each.row for each in measurements], facts)

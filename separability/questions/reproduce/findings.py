@@ -1,0 +1,199 @@
+"""The statistic behind each claim. The study's vague words get the tolerances named here."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from separability.features.networks.neurons import Neurons
+from separability.points import Floats
+from separability.questions.intervals import ALPHA
+from separability.questions.reproduce.results import NotRun, Results, Series
+from separability.questions.reproduce.statistics import (
+    Estimate,
+    Finding,
+    below,
+    best_place,
+    crossing,
+    difference,
+    dominates,
+    mean,
+    within,
+)
+from separability.questions.reproduce.tables import training_rows
+from separability.questions.reproduce.training import Attempt
+
+NEAR = 0.25
+"""A setting is "near" the study's within this share of it."""
+SAME_PROBABILITY = 0.05
+SAME_ACCURACY = 0.01
+COMPETITIVE = 0.1
+"""A "competitive" activation needs at most this share more neurons."""
+REAL_LOSS = 0.01
+"""A "worse" one needs at least this share more."""
+ALWAYS = 0.99
+
+
+def beats(
+    name: str,
+    metric: str,
+    setting: str,
+    pairs: Iterable[tuple[Any, Any]],
+    results: Results,
+    least: float = 0,
+    **fixed: Any,
+) -> Finding:
+    """In each pair of values of a setting, the first has the higher metric."""
+
+    def curve(value: Any) -> Series:
+        return results.series(name, metric, **fixed, **{setting: value})
+
+    named = {f"{metric}: {setting} {a} minus {b}": (curve(a), curve(b)) for a, b in pairs}
+    return dominates(named, least)
+
+
+def svm_undercount(results: Results) -> Finding:
+    exact, svm = (
+        results.series("svm-2d", metric, depth=1).at(32).values[:, 0]
+        for metric in ("probability", "svm_probability")
+    )
+    statistic = "probability: exact minus SVM, one layer of width 32, 2-D"
+    return within(statistic, difference(exact, svm), -SAME_PROBABILITY, SAME_PROBABILITY)
+
+
+def accuracy_floor(results: Results) -> Finding:
+    columns = np.hstack(
+        [results.series("svm-2d", "svm_accuracy", depth=depth).values for depth in (1, 2, 3)]
+    ).T
+    least = mean(columns[columns.mean(axis=1).argmin()], ALPHA / len(columns))
+    return within("the SVM's least average accuracy on the 2-D grid", least, 2 / 3)
+
+
+def overtaking(results: Results) -> Finding:
+    found = crossing(*(results.series("figure04", depth=depth) for depth in (1, 2)))
+    return within("the width at which two layers overtake one", found, *_near(33))
+
+
+def _near(value: float) -> tuple[float, float]:
+    return value * (1 - NEAR), value * (1 + NEAR)
+
+
+def layer_norm(results: Results) -> Finding:
+    job = results.jobs("figure06", depth=1, max_bias=350)[0]
+    points, distribution, everything = job.source.points, job.curve.distribution, slice(None)
+    predicted = (points.floats(everything) ** 2).sum(axis=1).mean() + distribution.max_bias**2 / 3
+    ratios = []
+    for trial in range(job.trials):
+        features = Neurons(points.shape[1], job.spec.seed, trial).features(
+            points, [30], distribution
+        )
+        ratios.append((features.floats(everything) ** 2).sum(axis=1).mean() / predicted)
+    return within("mean squared norm over its prediction", mean(np.array(ratios)), 0.95, 1.05)
+
+
+def _over_bias(results: Results, name: str, depth: int, rule: str) -> Series:
+    return results.series(name, depth=depth, bias_rule=rule if depth > 1 else "layer")
+
+
+def best_bias(name: str, depth: int, peak: float, results: Results) -> Finding:
+    found = best_place(_over_bias(results, name, depth, "same"))
+    return within(
+        "the λ, the same in all layers, with the highest probability", found, *_near(peak)
+    )
+
+
+def bias_gain(name: str, other: float, peak: float, results: Results) -> Finding:
+    gain = difference(*_over_bias(results, name, 1, "same").at(peak, other).values.T)
+    return within(f"probability: λ {peak} minus λ {other}, one layer", gain, 0)
+
+
+def no_gain_under_rule(name: str, small: float, peak: float, results: Results) -> Finding:
+    gain = difference(*_over_bias(results, name, 2, "layer").at(peak, small).values.T)
+    return below(f"probability: λ {peak} minus λ {small}, two layers", gain, SAME_PROBABILITY)
+
+
+def rules_agree(name: str, results: Results) -> Finding:
+    ruled, same = (_over_bias(results, name, 2, rule) for rule in ("layer", "same"))
+    statistic = f"probability: layer rule minus same λ, two layers, at λ {same.places[-1]:g}"
+    gap = difference(ruled.values[:, -1], same.values[:, -1])
+    return within(statistic, gap, -SAME_PROBABILITY, SAME_PROBABILITY)
+
+
+def depth_order_over_bias(name: str, results: Results) -> Finding:
+    return dominates(
+        {
+            f"probability: depth {depth} minus {depth + 1} (rule: {rule})": (
+                _over_bias(results, name, depth, rule),
+                _over_bias(results, name, depth + 1, rule),
+            )
+            for rule in ("layer", "same")
+            for depth in (1, 2)
+        }
+    )
+
+
+def _extra_neurons(results: Results, name: str, leak: float, base: float) -> Estimate:
+    """The mean relative rise in the minimal width, which is cut off just above the widest."""
+
+    def widths(rate: float) -> Floats:
+        (job,) = results.jobs(name, activation="leaky" if rate else "relu", leak=rate)
+        return np.minimum(results.minimal_widths(job), job.curve.widths[-1] + 1)
+
+    return mean(widths(leak) / widths(base) - 1)
+
+
+def leak_competitive(name: str, results: Results) -> Finding:
+    statistic = "relative rise in the minimal width from ReLU to a leak of 0.7"
+    return below(statistic, _extra_neurons(results, name, 0.7, 0), COMPETITIVE)
+
+
+def leak_hurts(name: str, results: Results) -> Finding:
+    statistic = "relative rise in the minimal width from a leak of 0.3 to 0.9"
+    return within(statistic, _extra_neurons(results, name, 0.9, 0.3), REAL_LOSS)
+
+
+def relu_best(name: str, results: Results) -> Finding:
+    relu = results.series(name, activation="relu")
+    rivals = {f"leak {leak}": results.series(name, leak=leak) for leak in (0.3, 0.7, 0.9)}
+    rivals["step"] = results.series(name, activation="step")
+    return dominates({f"probability: ReLU minus {k}": (relu, rival) for k, rival in rivals.items()})
+
+
+def linear_never(results: Results) -> Finding:
+    separated = results.series("figure09", activation="linear").values.max(axis=1)
+    return below("the share of trials separable at any width", mean(separated), 1 - ALWAYS)
+
+
+def linear_accuracy(results: Results) -> Finding:
+    widest = results.series("figure09", "accuracy", activation="linear").values[:, -1]
+    return below("the accuracy at the widest width", mean(widest), 2 / 3 + SAME_ACCURACY)
+
+
+def step_never(results: Results) -> Finding:
+    step = results.series("figure09", activation="step")
+    return below(f"probability at width {step.places[-1]}", mean(step.values[:, -1]), ALWAYS)
+
+
+def training_shift(results: Results) -> Finding:
+    if not results.training:
+        raise NotRun("training")
+    # Shifts have heavy tails, since a neuron's scale is free. So only their signs are counted.
+    rose = [
+        np.median([Attempt(*attempt).bias_shift for attempt in trial]) > 0
+        for trial in results.store.results(results.training[0])
+    ]
+    return within("the share of trials in which the mean bias rose", mean(np.array(rose)), 0.5)
+
+
+def drawing_saves_time(width: int, results: Results) -> Finding:
+    if not results.training:
+        raise NotRun("training")
+    row = next(row for row in training_rows(results) if row["width"] == width)
+
+    def ratio(top: str, bottom: str) -> float:
+        drawn, trained = row[f"random_seconds{top}"], row[f"trained_seconds{bottom}"]
+        return math.inf if drawn is None else 0 if trained is None else drawn / trained
+
+    found = Estimate(ratio("", ""), ratio("_low", "_high"), ratio("_high", "_low"))
+    return below("CPU time until the first success: drawn over trained", found, 1)

@@ -1,0 +1,185 @@
+"""A sweep's spec: from flags, keywords or TOML, and back to TOML."""
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from separability.errors import InputError
+from separability.features.networks.options import Option
+from separability.questions.sweep.grid import PARAMETERS, check_grid, values
+from separability.questions.synthetic import is_built_in
+from separability.support.files import PathLike
+from separability.support.validation import require_bool, require_choice, require_float, require_int
+from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
+
+FORMAT = 1
+METRICS = ("probability", "accuracy", "margin", "svm", "predicted")
+ARRAYS = "<arrays>"
+"""Stands for data that was passed in memory."""
+
+_READING = ("positive", "negative", *(name for name in FLAGS if name != "scheduler"))
+_RUN_KEYS = ("title", "trials", "seed", "metrics", "target", "random_labels", "time_limit")
+KEYS = ("spec_format", *_RUN_KEYS, *PARAMETERS, *_READING, "grid")
+
+
+@dataclass(frozen=True)
+class Spec:
+    """All that the results of a sweep depend on. Each grid is complete, with a list as `data`."""
+
+    grids: tuple[dict[str, Any], ...]
+    reading: dict[str, Any]
+    title: str
+    trials: int
+    seed: int
+    metrics: tuple[str, ...]
+    target: tuple[float, ...]
+    random_labels: bool
+    time_limit: float | None
+
+    @property
+    def data(self) -> list[str]:
+        """The names of all data sets."""
+        return list(dict.fromkeys(name for grid in self.grids for name in grid["data"]))
+
+    @property
+    def measured(self) -> tuple[str, ...]:
+        """The metrics that trials measure. Stored trials depend on these, and on no target."""
+        return tuple(name for name in self.metrics if name != "predicted")
+
+    def to_toml(self) -> str:
+        """Text that reads back as this spec."""
+        head: dict[str, Any] = {"spec_format": FORMAT} | {
+            key: getattr(self, key) for key in _RUN_KEYS
+        }
+        head["target"] = self.target or None
+        if len(self.grids) == 1:
+            return _table(head | self.reading | self.grids[0])
+        return "\n[[grid]]\n".join(map(_table, (head | self.reading, *self.grids)))
+
+
+def make_spec(
+    file: PathLike | None, overrides: Mapping[str, Any], data_folder: PathLike | None = None
+) -> Spec:
+    """The spec in a TOML file, if any, with each setting of `overrides` that is not None on top.
+
+    Paths in the file start from `data_folder`, or else from the file's own folder.
+    """
+    stored = {} if file is None else _read(file, data_folder or Path(file).parent)
+    given = _checked({k: v for k, v in overrides.items() if v is not None}, KEYS, ".")
+    settings = stored | given
+    grids = []
+    for own in settings.get("grid", [{}]):
+        grid: dict[str, Any] = {}
+        for level in (stored, own, given):
+            grid = _overlay(grid, {key: level[key] for key in PARAMETERS if key in level})
+        if "data" not in grid:
+            raise InputError("no data was given; name a file, or a built-in data set such as rings")
+        check_grid(grid)
+        grids.append(grid)
+    limit = settings.get("time_limit")
+    reading = {key: _reading(key, settings[key]) for key in _READING if key in settings}
+    return Spec(
+        grids=tuple(grids),
+        reading={key: value for key, value in reading.items() if not _is_default(key, value)},
+        title=str(settings.get("title", "Separation by random networks")),
+        trials=require_int("trials", settings.get("trials", 100)),
+        seed=require_int("seed", settings.get("seed", 0), 0),
+        metrics=_metrics(settings.get("metrics", ())),
+        target=_targets(settings["target"]) if "target" in settings else (),
+        random_labels=require_bool("random_labels", settings.get("random_labels", False)),
+        time_limit=None if limit is None else require_float("time_limit", limit, 0),
+    )
+
+
+def _read(file: PathLike, folder: PathLike) -> dict[str, Any]:
+    try:
+        settings = tomllib.loads(Path(file).read_text(encoding="utf-8-sig"))
+        if settings.get("spec_format", FORMAT) != FORMAT:
+            raise InputError(f"this release reads spec_format {FORMAT} only; upgrade separability")
+        return _checked(settings, KEYS, folder)
+    except OSError as error:
+        raise InputError(f"{file} cannot be read: {error.strerror}") from None
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file} is not valid TOML: {error}") from None
+
+
+def _checked(table: Mapping[str, Any], keys: tuple[str, ...], folder: PathLike) -> dict[str, Any]:
+    """The table with known keys only, and with paths that hold in any working directory."""
+    settings = {require_choice("the key", key, keys): value for key, value in table.items()}
+    if "data" in settings:
+        names = settings["data"]
+        names = names if isinstance(names, list | tuple) and names else [names]
+        settings["data"] = [_locate("data", name, folder) for name in names]
+    if "labels" in settings:
+        settings["labels"] = _locate("labels", settings["labels"], folder)
+    if "grid" in settings:
+        grids = settings["grid"]
+        if not (isinstance(grids, list) and grids and all(isinstance(g, dict) for g in grids)):
+            raise InputError("grid must be a list of tables; start each with a line [[grid]]")
+        settings["grid"] = [_checked(grid, PARAMETERS, folder) for grid in grids]
+    return settings
+
+
+def _locate(key: str, name: Any, folder: PathLike) -> str:
+    if isinstance(name, str) and (name in (ARRAYS, "-") or is_built_in(name)):
+        return name
+    if not isinstance(name, str | os.PathLike) or name == "":
+        raise InputError(f"{key} is {name!r:.40}; give the name of a file or a built-in data set")
+    return os.path.abspath(Path(folder, name))
+
+
+def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    """Both sets of settings, less those below that a setting above makes void."""
+    void = {"width", "depth"} if "layers" in above else {"layers"} if "width" in above else set()
+    if "activation" in above and "leaky" not in str(above["activation"]):
+        void.add("leak")
+    return {key: value for key, value in below.items() if key not in void} | above
+
+
+def _reading(key: str, value: Any) -> Any:
+    if key not in FLAGS:
+        return value
+    is_list = FLAGS[key].kind is list
+    if is_list and isinstance(value, str | int):
+        value = str(value).split(",")
+    value = getattr(ReadOptions(**{key: value}), key)
+    return list(value) if is_list else os.fspath(value) if isinstance(value, Path) else value
+
+
+def _is_default(key: str, value: Any) -> bool:
+    return key in FLAGS and value in ([], getattr(DEFAULTS, key))
+
+
+def _targets(given: Any) -> tuple[float, ...]:
+    targets = tuple(dict.fromkeys(values("target", given, Option(float, None, ""))))
+    if wrong := [target for target in targets if not 0 < target < 1]:
+        raise InputError(f"--target is {wrong[0]:g}; give probabilities between 0 and 1, as 0.95")
+    return targets
+
+
+def _metrics(given: Any) -> tuple[str, ...]:
+    names = given if isinstance(given, list | tuple) else str(given).split(",")
+    wanted = {require_choice("the metric", str(name).strip(), METRICS) for name in names}
+    return tuple(name for name in METRICS if name in wanted or name == "probability")
+
+
+def _table(settings: Mapping[str, Any]) -> str:
+    return "".join(f"{k} = {_toml(v)}\n" for k, v in settings.items() if v is not None)
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return f"[{', '.join(map(_toml, value))}]"
+    if isinstance(value, bool | int | float):
+        return json.dumps(value)
+    return json.dumps(str(value), ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,67 @@
+"""Margins on Algorithm 1's features: guaranteed, reached by Algorithm 2, and the best possible."""
+
+from dataclasses import dataclass
+
+from separability.evidence.network import Network
+from separability.evidence.two_class import margin_text
+from separability.features.networks.points import FeaturePoints
+from separability.questions.theory.subject import Subject
+from separability.solver import Separable, Undecided, bracket_margin, decide
+from separability.support.budget import Budget
+from theory import Layer, build_layer, build_readout, largest_gamma, log10_margin_bound
+from theory.rationals import log10
+
+_MOST_POINTS = 800
+_SECONDS = 30
+_BUILT = ("Algorithm 2 as printed", "Algorithm 2, lean", "maximum")
+
+
+@dataclass(frozen=True)
+class MarginRow:
+    """A margin in the data's units. Without a `log10_margin`, `note` says why."""
+
+    name: str
+    log10_margin: float | None
+    note: str
+
+
+def as_network(layer: Layer) -> Network:
+    """Algorithm 1's layer in the form that is saved and verified."""
+    return Network([(layer.weights, layer.biases)])
+
+
+def compare_margins(subject: Subject, effort: float) -> list[MarginRow]:
+    """From the least to the largest."""
+    data = subject.data
+    bound = log10_margin_bound(largest_gamma(data), data.count, data.radius)
+    rows = [
+        MarginRow("M(γ, N)", bound, "GS22's formula at γ = δ²/(4R)"),
+        MarginRow(
+            "guaranteed",
+            bound + log10(data.count) / 2,
+            "√N·M(γ, N), which Theorem 2.3 proves for these features",
+        ),
+    ]
+    if data.count > _MOST_POINTS * effort**0.5:
+        reason = f"too costly at this effort: its work grows as N³, and N = {data.count:,}"
+        return rows + [MarginRow(name, None, reason) for name in _BUILT]
+    layer = build_layer(data)
+    for name, lean in zip(_BUILT, (False, True), strict=False):
+        readout = build_readout(data, layer, lean=lean)
+        used = sum(map(bool, readout.coefficients))
+        rows.append(MarginRow(name, readout.log10_margin, f"exact; uses {used:,} neurons"))
+    return [*rows, _maximum(subject, layer, Budget(_SECONDS * effort))]
+
+
+def _maximum(subject: Subject, layer: Layer, budget: Budget) -> MarginRow:
+    features = FeaturePoints.of(subject.points, as_network(layer))
+    verdict = decide(features, subject.signs, budget=budget)
+    if isinstance(verdict, Undecided):
+        return MarginRow("maximum", None, f"too costly at this effort: {verdict.reason}")
+    if not isinstance(verdict, Separable):
+        raise AssertionError("the solver and Theorem 2.3 disagree")
+    bracket = bracket_margin(features, subject.signs, verdict, budget=budget)
+    note = f"proved to be {margin_text(bracket.lower, bracket.upper)}, with a free offset"
+    if bracket.limit is not None:
+        return MarginRow("maximum", None, f"too costly at this effort: only {note}")
+    return MarginRow("maximum", log10(bracket.lower), note)

@@ -1,0 +1,76 @@
+"""The data of a comparison, in the solver's form and in the theory's."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from separability.errors import InputError, for_caller
+from separability.points import ArrayPoints, Points, Signs, dense
+from separability.questions.synthetic import built_in
+from separability.support.validation import require_memory
+from separability.tables import Table, TwoClasses
+from theory import Dataset, PointInBothClasses, TheoryError
+
+_BYTES_A_DOUBLE = 48  # the theory keeps several scaled copies
+_BYTES_A_FRACTION = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """Two classes with no point in common."""
+
+    name: str
+    points: Points
+    signs: Signs
+    data: Dataset
+    notes: tuple[str, ...] = ()
+    """What was guessed in reading it."""
+
+    @classmethod
+    def built_in(cls, name: str) -> Self:
+        """A built-in data set, such as "rings:100"."""
+        values, signs = built_in(name)
+        with as_input_errors():
+            return cls(name, ArrayPoints(values), signs, Dataset(values, signs))
+
+    @classmethod
+    def of(cls, name: str, question: TwoClasses) -> Self:
+        """Two classes of a table."""
+        try:
+            data = Dataset(_exact_values(question.points), question.signs)
+        except PointInBothClasses as clash:
+            raise InputError(
+                f"{_row_names(question.table, clash.rows)} hold the same point in both classes, so "
+                "δ = 0 and no network separates them; remove or relabel one of the two"
+            ) from None
+        notes = tuple(map(for_caller, question.table.notes))
+        return cls(name, question.points, question.signs, data, notes)
+
+
+@contextmanager
+def as_input_errors() -> Iterator[None]:
+    """Raise the theory package's refusals as this package's."""
+    try:
+        yield
+    except TheoryError as error:
+        raise InputError(str(error)) from None
+
+
+def _exact_values(points: Points) -> Any:
+    count, columns = points.shape
+    rounded = points.relative_error or np.any(points.absolute_error)
+    size = count * columns * (_BYTES_A_FRACTION if rounded else _BYTES_A_DOUBLE)
+    require_memory(size, "the exact data", "use fewer rows or columns")
+    if rounded:
+        return points.exact(np.arange(count)).fractions()
+    return dense(points.floats(slice(None)))
+
+
+def _row_names(table: Table, rows: tuple[int, int]) -> str:
+    numbered = "rows {} and {}".format(*table.source_rows(rows))
+    if (lines := table.lines(rows)) is None:
+        return f"{numbered} (counted from 0)"
+    return f"lines {lines[0]} and {lines[1]} (data {numbered}, counted from 0)"

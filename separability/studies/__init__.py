@@ -1,1 +1,0 @@
-"""Experiments on random networks: specs, trials, statistics, reports and figures."""

@@ -1,0 +1,171 @@
+"""`probe`: each figure against a second way to it, the inputs it takes, and those it refuses."""
+
+import json
+import math
+import pickle
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy import sparse
+
+import separability as sep
+from separability.features.networks.streams import Purpose, on_grid, stream
+from separability.points import ArrayPoints
+from separability.questions.probe.held_out import count_right, held_out_rows
+from separability.support.budget import Budget
+
+RANDOM = np.random.default_rng(0)
+Y = np.arange(60) % 2
+NOISE = RANDOM.standard_normal((60, 8))
+LAYERS = {"noise": NOISE, "signal": NOISE + 3 * Y[:, None]}
+THREE = np.arange(60) % 3
+CLUSTERS = NOISE + 8 * np.eye(8)[THREE]
+QUICK = {"controls": 2, "projections": 0}
+
+
+def test_the_result_is_a_table_with_the_methods_of_every_result():
+    result = sep.probe(LAYERS, Y, **QUICK)
+    assert isinstance(result, pd.DataFrame)
+    assert type(result.table) is type(result[["layer"]]) is pd.DataFrame
+    assert result["verdict"].tolist() == ["inseparable", "separable"]
+    assert result["critical_dimension"].isna().all()
+    stored = json.loads(json.dumps(result.to_json(), allow_nan=False))
+    assert [list(row) for row in stored["layers"]] == [list(result.columns)] * 2
+    assert pickle.loads(pickle.dumps(result)).to_json() == stored
+    ax = Figure().subplots()
+    assert result.plot(ax=ax) is ax
+    assert [label.get_text() for label in ax.get_xticklabels()] == list(LAYERS)
+
+
+@pytest.mark.parametrize("scale", [1, 2.0**600, 2.0**-600])
+def test_margins_are_absolute_and_relative(scale):
+    X = LAYERS["signal"]
+    row, margin = sep.probe({"a": X * scale}, Y, **QUICK).iloc[0], sep.max_margin(X, Y)
+    assert (
+        row.margin_lower <= row.margin_upper == pytest.approx(float(margin.upper) * scale, 1e-9, 0)
+    )
+    spread = math.sqrt(((X - X.mean(axis=0)) ** 2).sum(axis=1).mean())
+    assert row.relative_margin == pytest.approx(float(margin.lower) / spread)
+
+
+@pytest.mark.parametrize("y", [Y[:18], THREE[:18]], ids=["two", "three"])
+def test_controls_count_the_separable_shuffles(y):
+    row = sep.probe({"a": NOISE[:18]}, y, controls=12, projections=0, seed=3).iloc[0]
+    shuffles = [stream(3, Purpose.LABELS, k).permutation(y) for k in range(12)]
+    count = sum(sep.verify(NOISE[:18], each).verdict == "separable" for each in shuffles)
+    assert 0 < row.controls_separable == count < row.controls == 12
+    assert row.cover_chance == (0.5 if y.max() == 1 else 1 - 67 / 2048)
+
+
+@pytest.mark.parametrize(("X", "y"), [(LAYERS["signal"], Y), (CLUSTERS, THREE)], ids=["2", "3"])
+def test_the_critical_dimension_is_the_median_of_the_least_that_separate(X, y):
+    def least(trial):
+        weights = on_grid(stream(0, Purpose.WEIGHTS, trial, 0, 0).randn(8, 8))
+        maps = {k: sep.Network([(weights[:k], [0] * k)], "linear") for k in range(1, 9)}
+        return next(k for k in maps if sep.verify(X, y, network=maps[k]).verdict == "separable")
+
+    row, found = (
+        sep.probe({"a": X}, y, controls=0, projections=7).iloc[0],
+        sorted(map(least, range(7))),
+    )
+    ends = row.critical_dimension_low, row.critical_dimension, row.critical_dimension_high
+    assert ends == (found[0], found[3], found[6])
+    assert abs(row.critical_dimension_predicted - found[3]) <= 2
+
+
+def test_several_classes_have_the_margin_of_the_closest_pair():
+    table = sep.probe({"noise": NOISE, "clusters": CLUSTERS}, THREE, **QUICK)
+    pairs = [sep.max_margin(CLUSTERS, THREE, positive=k, negative=(k + 1) % 3) for k in range(3)]
+    assert table["verdict"].tolist() == ["inseparable", "separable"]
+    assert table["margin_lower"][1] == pytest.approx(float(min(each.lower for each in pairs)))
+    assert table["held_out_accuracy"][0] < 0.7 < table["held_out_accuracy"][1] == 1
+    assert sep.probe({"a": CLUSTERS}, THREE, positive=2, negative=0, **QUICK)["rows"][0] == 40
+
+
+def test_held_out_rows_are_not_learnt():
+    row = sep.probe({"wide": RANDOM.standard_normal((200, 600))}, np.arange(200) % 2, **QUICK).iloc[
+        0
+    ]
+    assert (row.verdict, row.controls_separable, row.held_out_rows) == ("separable", 2, 40)
+    assert row.held_out_low < 0.5 < row.held_out_high
+    assert np.bincount(THREE[held_out_rows(THREE, 0)]).tolist() == [4, 4, 4]
+
+
+def test_rows_are_counted_exactly_and_a_tie_is_wrong():
+    rows = np.array([[1e17, 1, -1e17], [1e17, -1, -1e17], [1, 0, -1], [5, 0, 0]])
+    planes = np.array([[0.0] * 4, [1, 1, 1, 0]])
+    assert count_right(ArrayPoints(rows), np.array([1, 0, 0, 1]), planes, Budget()) == 3
+
+
+def test_each_layer_of_a_network_has_its_true_features():
+    # In doubles, the saturated second layer has one value on all rows.
+    network = sep.Network([([[1], [-1]], [0, 0]), ([[1, 1]], [40])], ["relu", "tanh"])
+    table = sep.probe([[-2], [-1], [1], [2]], [0, 1, 1, 0], network=network, controls=0)
+    assert table["relative_margin"][1] == pytest.approx(1)
+    assert table["layer"].tolist() == ["layer 1", "layer 2"]
+    assert table["verdict"].tolist() == ["separable"] * 2
+    assert table["margin_lower"][1] == pytest.approx(math.exp(-82) - math.exp(-84), 1e-9, 0)
+    assert table["critical_dimension"][1] == 1
+    assert table["limit"].isna().all()
+
+
+def test_identical_rows_are_named():
+    layers = {name: X[[0, 0, *range(2, 60)]] for name, X in LAYERS.items()}
+    with pytest.warns(UserWarning, match="rows 0.* 1 .* identical .* every layer"):
+        result = sep.probe(layers, Y, **QUICK)
+    assert result.identical_rows == {"noise": [[0, 1]], "signal": [[0, 1]]}
+    assert set(result["verdict"]) == {"inseparable"}
+
+
+def test_a_separation_by_rounding_is_noted():
+    a, b = RANDOM.random((2, 40)) / 3
+    errors = [Fraction(x) + Fraction(z) - Fraction(x + z) for x, z in zip(a, b, strict=True)]
+    row = sep.probe({"sum": np.column_stack([a, b, a + b])}, [e > 0 for e in errors]).iloc[0]
+    assert (row.verdict, row.projections) == ("separable", 0)
+    assert "rounding" in row.note
+
+
+class Tensor:
+    def __init__(self, values):
+        self.values, self.shape, self.dtype = values, values.shape, "torch.float64"
+
+    def detach(self):
+        return self
+
+    def numpy(self):
+        return self.values
+
+
+@pytest.mark.parametrize("container", [Tensor, pd.DataFrame, sparse.csr_array])
+def test_containers_give_the_same_table(container):
+    given = sep.probe(tuple(map(container, LAYERS.values())), Y, **QUICK)
+    expected = sep.probe(LAYERS, Y, **QUICK).assign(layer=["layer 0", "layer 1"])
+    pd.testing.assert_frame_equal(given.table, expected)
+
+
+def test_out_of_time_nothing_is_claimed():
+    row = sep.probe(LAYERS, Y, time_limit=0).iloc[1]
+    assert (row.verdict, row.controls, row.held_out_rows) == ("undecided", 0, 0)
+    assert "time limit" in row.limit
+
+
+@pytest.mark.parametrize(
+    ("layers", "keywords", "message"),
+    [
+        ({}, {}, "no layers"),
+        ({"a": NOISE, "b": NOISE[1:]}, {}, "layer 'b'.*59"),
+        ({"a": NOISE.reshape(60, 2, 4)}, {}, "layer 'a'"),
+        ({"a": NOISE * np.nan}, {}, "layer 'a'"),
+        (LAYERS, {"controls": -1}, "controls is -1"),
+        (LAYERS, {"projections": 1.5}, "projections is 1.5"),
+        (LAYERS, {"network": sep.Network([([[1] * 8], [0])])}, "one input"),
+        (NOISE, {"network": sep.Network([([[1]], [0])])}, "takes 1 column"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(tmp_path, layers, keywords, message):
+    with pytest.raises(sep.InputError, match=message):
+        sep.probe(layers, Y, out=tmp_path / "out", **keywords)
+    assert not (tmp_path / "out").exists()
