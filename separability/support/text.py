@@ -1,10 +1,11 @@
 """Users' names and values inside messages."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 LISTED = 12
+_LONGEST_COMPARED = 100  # comparing two names takes time that is quadratic in their length
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -63,6 +64,19 @@ def quoted_list(values: Sequence[Any], most: int = 8) -> str:
     """The first few of users' values, and how many more there are."""
     shown = ", ".join(quoted(value) for value in values[:most])
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str | None:
+    """A question that offers the known name nearest to a misspelt one, or None if none is near.
+
+    >>> did_you_mean("Widht", ["depth", "width"]), did_you_mean("colour", ["depth", "width"])
+    ("did you mean 'width'?", None)
+    """
+    from difflib import get_close_matches
+
+    spellings = {each.casefold(): each for each in known}
+    nearest = get_close_matches(name.casefold()[:_LONGEST_COMPARED], spellings, n=1)
+    return f"did you mean {quoted(spellings[nearest[0]])}?" if nearest else None
 
 
 def column_name(header: Sequence[str], position: int) -> str:

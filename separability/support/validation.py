@@ -3,11 +3,11 @@
 import math
 import os
 from collections.abc import Collection
-from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
 
 from separability.errors import InputError
+from separability.support.text import did_you_mean
 
 _ASSUMED_MEMORY = 16 << 30
 
@@ -45,8 +45,7 @@ def require_choice(name: str, value: Any, known: Collection[str]) -> str:
     """
     if isinstance(value, str) and value in known:
         return value
-    near = get_close_matches(str(value).lower(), known, n=1)
-    remedy = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(known)}"
+    remedy = did_you_mean(str(value), known) or f"choose from {', '.join(known)}"
     raise InputError(f"{name} {value!r:.40} is unknown; {remedy}")
 
 
