@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-from separability.support.alarm import enforced
-from separability.support.budget import Budget
+from separability.support.budget import Budget, enforced
 
 GRACE_SECONDS = 1.0
 """Work may pass the limit by this much, so that a late answer keeps its proof and its picture.

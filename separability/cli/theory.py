@@ -11,7 +11,7 @@ from separability.cli.options import JobsOption, JsonFlag, TimeLimitOption
 from separability.cli.output import printed_warnings, say, say_facts, say_json, say_table
 from separability.cli.progress import Progress
 from separability.cli.reading import DataOptions
-from separability.support.magnitudes import power_text, size_text
+from separability.support.text import power_text, size_text
 
 
 def theory(

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from separability.support.cores import single_threaded_blas
+from separability.support.parallel import single_threaded_blas
 from separability.support.underflow import flushes_to_zero, gradual_underflow
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.points.exact import ExactRows
-from separability.support.cores import scan_threads, single_threaded_blas
+from separability.support.parallel import scan_threads, single_threaded_blas
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

@@ -26,7 +26,7 @@ from separability.tables.cells.labels import Coded, code_array, join_coded
 from separability.tables.cells.missing import MissingCodes
 from separability.tables.encoding import check_dense
 from separability.tables.source import Source, Survey
-from separability.tables.streaming.streamed import Pieces, StreamedPoints, keep_rows
+from separability.tables.streamed import Pieces, StreamedPoints, keep_rows
 
 
 def _holes(

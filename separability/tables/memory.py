@@ -86,7 +86,7 @@ def memory_source(X: Any, options: ReadOptions) -> Source:
         if (flag.about_file or name == "labels") and getattr(options, name) is not None:
             raise InputError(f"--{name} is for files, and X is in memory; omit it")
     if library(X) == "dask" and hasattr(X, "chunks") and not hasattr(X._meta, "mask"):
-        from separability.tables.streaming.cluster import dask_source
+        from separability.tables.cluster import dask_source
 
         return dask_source(X.map_blocks(_as_declared, X.dtype, meta=X._meta), options.scheduler)
     if hasattr(X, "dask") and hasattr(X, "compute"):
@@ -100,7 +100,7 @@ def memory_source(X: Any, options: ReadOptions) -> Source:
 
         X = X.to_frame() if hasattr(X, "to_frame") else pyarrow.table([X], [""])
     if hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
-        from separability.tables.arrow import arrow_source
+        from separability.tables.formats.arrow_columns import arrow_source
 
         return with_stored_index(arrow_source(X))
     values = exact_array(X, "X")

@@ -15,7 +15,7 @@ from separability.support.text import column_name, counted, quoted, quoted_list
 from separability.tables.cells.labels import Codes, Labels
 from separability.tables.encoding import features_of
 from separability.tables.source import Source
-from separability.tables.streaming.streamed import keep_rows
+from separability.tables.streamed import keep_rows
 
 
 class SourceRows:

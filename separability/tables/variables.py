@@ -19,7 +19,7 @@ from separability.tables.choosing import find_column, find_columns
 from separability.tables.options import ColumnName, ReadOptions
 from separability.tables.selection import Selection
 from separability.tables.source import Source
-from separability.tables.streaming.streamed import keep_rows
+from separability.tables.streamed import keep_rows
 from separability.tables.table import SourceRows
 
 

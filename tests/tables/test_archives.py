@@ -10,8 +10,7 @@ import pytest
 from scipy import sparse
 
 from separability.errors import InputError
-from separability.tables import array_shapes
-from separability.tables.streaming import streamed
+from separability.tables import array_shapes, streamed
 
 X = np.array([[0, 0], [1, 1], [0, 1], [1, 0]])
 y = np.array([0, 0, 1, 1])

@@ -14,7 +14,7 @@ from separability.checker.readers import cells
 from separability.errors import InputError
 from separability.tables import reading
 from separability.tables.cells import numbers as spelling
-from separability.tables.csv import arrow as body
+from separability.tables.csv import bulk_rows as body
 from separability.tables.csv import reader as delimited
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))

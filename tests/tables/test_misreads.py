@@ -10,7 +10,7 @@ import pytest
 
 from separability.errors import InputError
 from separability.questions.inputs import as_table, as_variables
-from separability.tables.streaming import streamed
+from separability.tables import streamed
 from separability.tables.variables import Wanted
 
 INPUTS = Path(__file__).parents[1] / "inputs"

@@ -10,8 +10,7 @@ import pytest
 from pyarrow import parquet
 
 from separability.errors import InputError
-from separability.tables import ReadOptions, from_arrays, read_file
-from separability.tables.streaming import streamed
+from separability.tables import ReadOptions, from_arrays, read_file, streamed
 
 X = np.random.default_rng(0).normal(size=(60, 3))
 y = np.arange(60) % 3

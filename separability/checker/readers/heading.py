@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from separability.checker.readers import cells, formats
-from separability.checker.readers.opening import text_lines, unpacked
+from separability.checker.readers.content import text_lines, unpacked
 from separability.checker.readers.rows import Data, labels_by_id
 from separability.evidence.reading import ReadSpec
 

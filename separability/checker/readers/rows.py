@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from separability.checker.readers import cells, formats, memory
 from separability.checker.readers.digest import values_digest
-from separability.checker.readers.encoding import Encoder, cell_at, features_of
+from separability.checker.readers.encoder import Encoder, cell_at, features_of
 from separability.checker.readers.exact import integers
 from separability.errors import InputError, InvalidCertificate, SeparabilityError
 from separability.evidence import digests

@@ -12,8 +12,7 @@ from separability.checker.export import check_destination, require_covered, writ
 from separability.checker.readers import Data, array_data, file_data
 from separability.errors import InputError
 from separability.evidence.certificate import Certificate, load_certificate
-from separability.support.alarm import enforced
-from separability.support.budget import Budget
+from separability.support.budget import Budget, enforced
 from separability.support.files import PathLike
 from separability.support.underflow import gradual_underflow
 

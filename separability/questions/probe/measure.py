@@ -19,8 +19,7 @@ from separability.questions.probe.held_out import held_out_right, held_out_rows
 from separability.questions.probe.layer import ProbedLayer
 from separability.solver import Inseparable, Separable, Undecided
 from separability.solver.rounding import rests_on_rounding
-from separability.support.alarm import enforced
-from separability.support.budget import Budget
+from separability.support.budget import Budget, enforced
 from separability.support.validation import require_int
 
 PREDICTION_EFFORT = 0.25

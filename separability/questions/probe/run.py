@@ -21,8 +21,8 @@ from separability.support.files import PathLike
 from separability.support.text import quoted, quoted_list
 from separability.support.validation import require_memory
 from separability.tables import ReadOptions, array_shapes
+from separability.tables.formats.arrays import feature_arrays
 from separability.tables.options import DEFAULTS
-from separability.tables.stored import feature_arrays
 
 LayerInput = tuple[str, Any, ReadOptions]
 """A layer's name and data, and how to read it."""

@@ -19,8 +19,8 @@ from separability.questions.sweep.execution import PAGE, SUMMARY, claim_folder, 
 from separability.questions.sweep.store import FILE_NAME, Job, Listener, open_store
 from separability.questions.sweep.summary import Row
 from separability.questions.sweep.workers import worker_count
-from separability.support.cluster import connect
 from separability.support.files import write_csv
+from separability.support.parallel import connect
 from separability.support.validation import require_int, require_memory
 
 RUNS = "runs"

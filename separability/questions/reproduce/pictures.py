@@ -10,9 +10,9 @@ from separability.points import Floats, Signs
 from separability.questions.reproduce.experiments import has_sklearn
 from separability.questions.synthetic import built_in
 from separability.questions.theory.hyperplanes import draw_hyperplanes
-from separability.support.cores import single_threaded_blas
 from separability.support.figures import COLOURS, MARKERS, drawing
 from separability.support.files import write_csv
+from separability.support.parallel import single_threaded_blas
 
 _SIX_POINTS: list[list[float]] = [[3, 1], [-2, 2], [1, -2], [-1, -1.5], [0.5, 1], [0, 0]]
 _SIX_SIGNS = [1, -1, -1, 1, -1, 1]

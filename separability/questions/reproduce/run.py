@@ -9,8 +9,8 @@ from separability.questions.reproduce.claims import COLUMNS
 from separability.questions.reproduce.execution import run_study
 from separability.questions.reproduce.experiments import FULL_TRIALS, WITHOUT_SKLEARN, has_sklearn
 from separability.questions.reproduce.report import tally
-from separability.support.alarm import enforced
 from separability.support.answer import TimeLimit, as_budget, warn_caller
+from separability.support.budget import enforced
 from separability.support.files import PathLike
 
 if TYPE_CHECKING:

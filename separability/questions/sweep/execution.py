@@ -13,9 +13,9 @@ from separability.questions.sweep.store import FILE_NAME, Job, Listener, Store, 
 from separability.questions.sweep.summary import Row, prediction, summarise, write_trials
 from separability.questions.sweep.svm import require_svm
 from separability.questions.sweep.targets import target_rows
-from separability.support.cluster import connect
 from separability.support.figures import FORMATS
 from separability.support.files import write_csv, write_text
+from separability.support.parallel import connect
 
 SPEC, SUMMARY, TRIALS, WIDTHS = "spec.toml", "summary.csv", "trials.csv", "widths.csv"
 FIGURES, PAGE = [f"figure{ending}" for ending in FORMATS], "index.html"

@@ -17,8 +17,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from separability.support.budget import LimitReached
-from separability.support.cluster import connect
-from separability.support.cores import core_count, single_threaded_blas
+from separability.support.parallel import connect, core_count, single_threaded_blas
 from separability.support.validation import require_int
 
 Finished: TypeAlias = list[tuple[Any, Any, float]]

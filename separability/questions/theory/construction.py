@@ -14,8 +14,7 @@ from separability.questions.folder import Outputs
 from separability.questions.theory.hyperplanes import draw_coefficients, draw_hyperplanes
 from separability.support.answer import Answer, TimeLimit
 from separability.support.files import PathLike, write_text
-from separability.support.magnitudes import size_text
-from separability.support.text import counted
+from separability.support.text import counted, size_text
 from separability.tables import TwoClasses
 from theory import Dataset, Layer, Readout
 from theory.rationals import show

@@ -8,7 +8,7 @@ import numpy as np
 from separability.questions.intervals import binomial_interval
 from separability.solver.repeated import MinimalWidth
 from separability.support.figures import COLOURS
-from separability.support.magnitudes import power_text
+from separability.support.text import power_text
 from theory import Prediction, Width
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from separability.support.figures import COLOURS, MARKERS, drawing
 from separability.support.files import PathLike
-from separability.support.magnitudes import power_text, success_text
+from separability.support.text import power_text, success_text
 from theory import Question, Width
 from theory.rationals import show
 

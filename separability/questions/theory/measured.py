@@ -14,7 +14,7 @@ from separability.questions.sweep.widths import minimal_widths
 from separability.questions.theory.subject import Subject
 from separability.solver.repeated import MinimalWidth
 from separability.support.budget import Budget
-from separability.support.magnitudes import power_text
+from separability.support.text import power_text
 from theory import Question, Width
 from theory.rationals import binary_exponent
 

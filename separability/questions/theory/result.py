@@ -14,8 +14,7 @@ from separability.questions.theory.probabilities import ProbabilityRow
 from separability.solver.repeated import MinimalWidth
 from separability.support.answer import Answer
 from separability.support.files import PathLike, write_csv, write_text
-from separability.support.magnitudes import power_text, success_text
-from separability.support.text import counted
+from separability.support.text import counted, power_text, success_text
 from theory import GaussianWidth, Prediction, Question, Width, largest_gamma
 from theory.rationals import show
 

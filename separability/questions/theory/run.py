@@ -17,9 +17,8 @@ from separability.questions.theory.construction import Construction
 from separability.questions.theory.margins import as_network
 from separability.questions.theory.result import BoundComparison
 from separability.questions.theory.subject import Subject, as_input_errors
-from separability.support.alarm import enforced
 from separability.support.answer import TimeLimit, as_budget, warn_caller
-from separability.support.budget import Budget
+from separability.support.budget import Budget, enforced
 from separability.support.files import PathLike
 from separability.tables import TwoClasses
 from theory import build_layer, build_readout

@@ -16,7 +16,6 @@ import pyarrow as pa
 
 from separability.errors import InputError
 from separability.points import Floats, Indices
-from separability.tables.arrow import code_arrow, to_numpy
 from separability.tables.cells.columns import (
     EXACT_INTEGERS,
     BadCell,
@@ -28,8 +27,9 @@ from separability.tables.cells.columns import (
 from separability.tables.cells.labels import Coded, join_coded
 from separability.tables.cells.numbers import plain_number
 from separability.tables.choosing import MOST_CLASSES, find_columns
-from separability.tables.csv.arrow import TEXT, Body, Irregular
+from separability.tables.csv.bulk_rows import TEXT, Body, Irregular
 from separability.tables.encoding import check_dense
+from separability.tables.formats.arrow_columns import code_arrow, to_numpy
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

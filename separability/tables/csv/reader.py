@@ -15,10 +15,11 @@ from separability.support.text import quoted
 from separability.tables.advice.transposed import transposed_as
 from separability.tables.cells.columns import SAMPLE, Cells
 from separability.tables.choosing import plain_name
+from separability.tables.content import text_lines
 from separability.tables.csv.dialect import find_decimal
 from separability.tables.csv.header import Line
 from separability.tables.csv.layout import Layout, find_layout, fit
-from separability.tables.csv.splitting import (
+from separability.tables.csv.rows import (
     SEPARATORS,
     find_separator,
     named_separator,
@@ -26,7 +27,6 @@ from separability.tables.csv.splitting import (
     top_lines,
 )
 from separability.tables.encoding import check_dense
-from separability.tables.opening import text_lines
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

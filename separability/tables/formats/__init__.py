@@ -12,8 +12,8 @@ from importlib import import_module
 from typing import Any
 
 from separability.errors import InputError
+from separability.tables.content import Content, members, read_start
 from separability.tables.formats.libsvm import looks_like_libsvm
-from separability.tables.opening import Content, members, read_start
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

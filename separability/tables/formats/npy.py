@@ -8,10 +8,10 @@ from numpy.lib import format as npy
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
-from separability.tables.opening import Content, open_content, reading_as
+from separability.tables.content import Content, open_content, reading_as
+from separability.tables.formats.arrays import Stored
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
-from separability.tables.stored import Stored
 
 
 def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, Any]:

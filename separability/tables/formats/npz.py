@@ -6,12 +6,12 @@ from zipfile import ZipFile
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
+from separability.tables.content import Content, member, members, open_content, reading_as
 from separability.tables.formats import npy
+from separability.tables.formats.arrays import Archive, Shapes, Stored
 from separability.tables.matrix import sparse_source
-from separability.tables.opening import Content, member, members, open_content, reading_as
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
-from separability.tables.stored import Archive, Shapes, Stored
 
 _SPARSE_PARTS = {"data", "shape", "format", "_is_array"}
 _SPARSE_PLACES = {"indices", "indptr", "row", "col", "coords", "offsets"}

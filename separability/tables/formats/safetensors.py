@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError
-from separability.tables.opening import Content, open_content, reading_as
+from separability.tables.content import Content, open_content, reading_as
+from separability.tables.formats.arrays import Archive, Shapes, Stored
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
-from separability.tables.stored import Archive, Shapes, Stored
 
 _LONGEST_HEADER = 100_000_000
 """The format's own limit."""

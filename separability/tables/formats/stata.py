@@ -13,8 +13,8 @@ from separability.tables.cells.columns import Distinct
 from separability.tables.cells.labels import code_array
 from separability.tables.cells.missing import MissingCodes, spelled_codes
 from separability.tables.choosing import unique_names
+from separability.tables.content import Content, open_content, reading_as
 from separability.tables.matrix import vector_column
-from separability.tables.opening import Content, open_content, reading_as
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

@@ -9,10 +9,10 @@ formats need more than the standard library.
 import os
 from importlib import import_module
 
-from separability.checker.readers.formats.blocks import Rows, Wanted, grid_rows
+from separability.checker.readers.blocks import Rows, Wanted, grid_rows
+from separability.checker.readers.content import unpacked
 from separability.checker.readers.formats.libsvm import LABEL
 from separability.checker.readers.formats.parquet import folder_names, folder_rows
-from separability.checker.readers.opening import unpacked
 from separability.evidence.reading import FILE_FORMATS, ReadSpec
 
 __all__ = ["LABEL", "Rows", "Wanted", "column_names", "file_rows", "grid_rows"]

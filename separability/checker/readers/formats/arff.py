@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import IO, Any
 
-from separability.checker.readers.formats.blocks import Rows, Wanted
-from separability.checker.readers.opening import text_lines
+from separability.checker.readers.blocks import Rows, Wanted
+from separability.checker.readers.content import text_lines
 from separability.evidence.reading import ReadSpec, Verbatim
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*" """.strip()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import IO, Any
 
-from separability.checker.readers.formats.blocks import Rows, Wanted, block
+from separability.checker.readers.blocks import Rows, Wanted, block
 from separability.checker.readers.memory import BLOCK_CELLS
 from separability.evidence.reading import ReadSpec
 

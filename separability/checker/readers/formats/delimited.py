@@ -5,8 +5,8 @@ import re
 from itertools import chain
 from typing import IO
 
-from separability.checker.readers.formats.blocks import Rows, Wanted
-from separability.checker.readers.opening import text_lines
+from separability.checker.readers.blocks import Rows, Wanted
+from separability.checker.readers.content import text_lines
 from separability.evidence.reading import ReadSpec
 
 _DIGITS = frozenset("0123456789+-")

@@ -9,8 +9,8 @@ from itertools import islice
 from typing import IO, Any
 from xml.etree import ElementTree
 
-from separability.checker.readers.formats.blocks import Rows, Wanted
-from separability.checker.readers.opening import archive
+from separability.checker.readers.blocks import Rows, Wanted
+from separability.checker.readers.content import archive
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import IO, Any
 
-from separability.checker.readers.formats.blocks import Rows, Wanted
-from separability.checker.readers.opening import text_lines
+from separability.checker.readers.blocks import Rows, Wanted
+from separability.checker.readers.content import text_lines
 from separability.evidence.reading import ReadSpec
 
 _decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode

@@ -2,8 +2,8 @@
 
 from typing import IO
 
-from separability.checker.readers.formats.blocks import Rows, Wanted
-from separability.checker.readers.opening import text_lines
+from separability.checker.readers.blocks import Rows, Wanted
+from separability.checker.readers.content import text_lines
 from separability.evidence.reading import ReadSpec
 
 LABEL = -1

@@ -4,7 +4,7 @@ import io
 import zipfile
 from typing import IO, Any
 
-from separability.checker.readers.formats.blocks import Rows, Wanted, array_rows
+from separability.checker.readers.blocks import Rows, Wanted, array_rows
 from separability.evidence.reading import ReadSpec
 
 

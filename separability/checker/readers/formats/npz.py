@@ -2,10 +2,10 @@
 
 from typing import IO
 
+from separability.checker.readers.blocks import Rows, Wanted, grid_rows
+from separability.checker.readers.content import archive
 from separability.checker.readers.formats import npy
-from separability.checker.readers.formats.blocks import Rows, Wanted, grid_rows
 from separability.checker.readers.memory import Grid
-from separability.checker.readers.opening import archive
 from separability.evidence.reading import ReadSpec
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
+from separability.checker.readers.blocks import Rows, Wanted
 from separability.checker.readers.formats.arrow import batch_rows, rows_a_block
-from separability.checker.readers.formats.blocks import Rows, Wanted
 from separability.evidence.reading import ReadSpec
 from separability.support.files import parquet_files, partition_values
 

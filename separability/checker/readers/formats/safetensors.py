@@ -6,7 +6,7 @@ import struct
 from functools import cache
 from typing import IO, Any
 
-from separability.checker.readers.formats.blocks import Rows, Wanted, array_rows
+from separability.checker.readers.blocks import Rows, Wanted, array_rows
 from separability.evidence.reading import ReadSpec
 
 _LONGEST_HEADER = 100_000_000

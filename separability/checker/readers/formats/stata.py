@@ -3,8 +3,8 @@
 import warnings
 from typing import IO, Any
 
+from separability.checker.readers.blocks import Rows, Wanted
 from separability.checker.readers.cells import is_absent, without_codes
-from separability.checker.readers.formats.blocks import Rows, Wanted
 from separability.evidence.reading import ReadSpec, Verbatim
 
 

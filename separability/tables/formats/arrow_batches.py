@@ -13,7 +13,12 @@ import pyarrow as pa
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points
-from separability.tables.arrow import (
+from separability.tables import streamed
+from separability.tables.cells.columns import NO_ROWS, SAMPLE, BadCell, Column, Distinct, Numbers
+from separability.tables.cells.labels import Coded, join_coded
+from separability.tables.choosing import unique_names
+from separability.tables.encoding import check_dense, encode, feature_count
+from separability.tables.formats.arrow_columns import (
     Lists,
     arrow_column,
     code_arrow,
@@ -24,13 +29,8 @@ from separability.tables.arrow import (
     native_type,
     table_source,
 )
-from separability.tables.cells.columns import NO_ROWS, SAMPLE, BadCell, Column, Distinct, Numbers
-from separability.tables.cells.labels import Coded, join_coded
-from separability.tables.choosing import unique_names
-from separability.tables.encoding import check_dense, encode, feature_count
 from separability.tables.source import Source, Survey, interpreted
-from separability.tables.streaming import streamed
-from separability.tables.streaming.streamed import Pieces, StreamedPoints, block_rows, keep_rows
+from separability.tables.streamed import Pieces, StreamedPoints, block_rows, keep_rows
 
 VECTOR_SHARE = 4
 """This many numbers of a vector count as one cell: they are slow to decode, and stay compact."""
@@ -128,7 +128,7 @@ def _stream(record: ReadSpec, schema: Any, pieces: Pieces, scheduler: str | None
     if len(set(schema.names)) < len(schema):
         raise InputError("two columns have one name, so it cannot be streamed; rename one")
     if scheduler:
-        from separability.tables.streaming.cluster import OnCluster
+        from separability.tables.cluster import OnCluster
 
         pieces = OnCluster(pieces, scheduler)
     notes = ["streamed" + " on the cluster" * bool(scheduler)]

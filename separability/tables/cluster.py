@@ -10,11 +10,10 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
-from separability.support.cluster import CONNECT_SECONDS, connect
-from separability.support.cores import single_threaded_blas
+from separability.support.parallel import CONNECT_SECONDS, connect, single_threaded_blas
+from separability.tables.content import optional
 from separability.tables.matrix import MatrixSource, check_shape, is_native, streamed_matrix
-from separability.tables.opening import optional
-from separability.tables.streaming.streamed import Pieces, Task
+from separability.tables.streamed import Pieces, Task
 
 T = TypeVar("T")
 

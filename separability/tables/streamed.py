@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from separability.points import ExactRows, Floats, Indices, Matrix, Points, SubsetPoints, dense
 from separability.points.base import BLOCK_ENTRIES, ROUNDING, UNDERFLOW
-from separability.support.cores import scan_threads, single_threaded_blas
+from separability.support.parallel import scan_threads, single_threaded_blas
 
 T = TypeVar("T")
 Task = tuple[int, Callable[[Any], T]]

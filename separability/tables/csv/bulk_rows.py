@@ -16,8 +16,8 @@ from pyarrow import csv
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices
 from separability.support import limits
-from separability.support.cores import core_count
-from separability.tables.csv.splitting import split_rows
+from separability.support.parallel import core_count
+from separability.tables.csv.rows import split_rows
 
 T = TypeVar("T")
 

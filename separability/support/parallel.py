@@ -2,10 +2,14 @@
 
 import math
 import os
+import re
 from contextlib import AbstractContextManager, suppress
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+
+from separability.errors import InputError
 
 _QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
@@ -42,3 +46,24 @@ def scan_threads() -> int:
 def single_threaded_blas() -> AbstractContextManager[Any]:
     """Keep BLAS to one thread, where the caller already uses every core."""
     return _controller().limit(limits=1)
+
+
+CONNECT_SECONDS = 10
+
+
+def connect(address: str) -> Any:
+    """A new client of the scheduler at this address."""
+    if find_spec("distributed") is None:
+        raise InputError("a cluster needs Dask; install separability[dask]")
+    from distributed import Client
+
+    if not (isinstance(address, str) and re.fullmatch(r"(\w+://)?\S+[:/]\d+", address)):
+        raise InputError(
+            f"no Dask scheduler can be at {address!r}; give an address such as tcp://host:8786"
+        )
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"no Dask scheduler answers at {address} ({error}); start one, or leave --scheduler out"
+        ) from None

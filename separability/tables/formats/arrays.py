@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.support.text import quoted, quoted_list
+from separability.tables import streamed
 from separability.tables.cells.columns import Native, is_native
 from separability.tables.choosing import MOST_CLASSES
+from separability.tables.content import Content, reading_as
 from separability.tables.matrix import MatrixSource, array_source, check_shape, streamed_matrix
-from separability.tables.opening import Content, reading_as
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
-from separability.tables.streaming import streamed
-from separability.tables.streaming.streamed import Pieces, block_rows
+from separability.tables.streamed import Pieces, block_rows
 
 _DATA_NAMES = ("x|data|features|embeddings",)
 _LABEL_NAMES = ("y|labels?|targets?|classes", r"(.*[\W_])?(y|labels?|targets?)([\W_].*)?")
