@@ -2,6 +2,7 @@ import csv
 import json
 import math
 import re
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -15,6 +16,7 @@ from separability.questions.theory.measured import measured_widths
 from separability.solver.repeated import MinimalWidth
 from tests.cli.running import run
 from tests.theory.sets import clumps, lattice, noisy_rings
+from theory import Width
 
 QUICK = ("--effort", 0.1, "--jobs", 1, "--trials", 60)
 XOR = "x,y,label\n0,0,a\n0,1,b\n1,0,b\n1,1,a\n"
@@ -151,6 +153,16 @@ def test_the_sampled_bounds_share_one_confidence():
     assert found.curve.measured.isna().all()
     labels = [text.get_text() for text in found.plot(Figure().subplots()).get_legend().texts]
     assert [label.split()[0] for label in labels] == ["predicted", "necessary", "sufficient"]
+
+
+@pytest.mark.parametrize(("neurons", "is_off"), [(100, False), (10**6, True)])
+def test_the_curve_says_when_a_bound_lies_off_its_axis(neurons, is_off):
+    found = sep.compare_bounds("rings:1,points=9", trials=20, effort=0.02, jobs=1)
+    widths = {name: w for name, w in found.widths.items() if w.kind != "sufficient"}
+    found = replace(found, widths=widths | {"rank": Width.of("rank", "sufficient", neurons, "")})
+    label = found.plot(Figure().subplots()).get_legend().texts[-1].get_text()
+    assert label.startswith("sufficient (rank)")
+    assert label.endswith(", off the axis") == is_off
 
 
 def test_details_list_every_bound(xor):

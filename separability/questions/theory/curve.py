@@ -67,7 +67,9 @@ def draw_curve(
     for bound, text, style, marker in bounds:
         if bound.applies:
             place = bound.neurons or np.inf
-            text = label(f"{text} ({bound.name})", bound.name) + ", off the axis" * (place > end)
+            text = label(f"{text} ({bound.name})", bound.name)
+            if place > end:
+                text += ", off the axis"
             axes.plot(min(place, 2 * end), level, marker, color=COLOURS[style], ms=9, label=text)
             axes.axvline(min(place, 2 * end), color=COLOURS[style], linewidth=1)
     axes.axhline(level, color=COLOURS[-1], linewidth=0.8, linestyle=":")
