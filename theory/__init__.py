@@ -23,15 +23,18 @@ from theory.gs22 import (
     sphere_guarantee,
 )
 from theory.layers import RandomLayer
-from theory.necessary import necessary_width, propose_overlaps
+from theory.overlaps import necessary_width, propose_overlaps
 from theory.patterns import pattern_width
 from theory.peeling import peeling_width
 from theory.prediction import Prediction, predict_dimension, predict_width
 from theory.question import Question, Width, log10_union_width
-from theory.random_labels import random_label_width
-from theory.rank import rank_width
-from theory.union import estimate_probabilities, union_width
-from theory.worst_case import log10_worst_case_probability, worst_case_width
+from theory.rank import random_label_width, rank_width
+from theory.union import (
+    estimate_probabilities,
+    log10_worst_case_probability,
+    union_width,
+    worst_case_width,
+)
 
 __all__ = [
     "Cover",

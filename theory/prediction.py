@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betainc
 
-from theory.cone import Cone, Face, Rays
+from theory.cone import Cone, Face, Rays, sample_faces, self_consistent_faces
 from theory.errors import TheoryError
-from theory.faces import sample_faces, self_consistent_faces
 from theory.layers import RandomLayer, last_inputs
 from theory.neighbours import Floats, Indices
 from theory.overlaps import lasting_overlaps, sample_splitting

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import rel_entr
+from scipy.special import bdtrc, rel_entr
 
 from theory.neighbours import Floats
 from theory.neurons import heights
@@ -69,3 +69,11 @@ def _chernoff_limit(mean: float, draws: int, alpha: float) -> float:
         return draws * (rel_entr(mean, mu) + rel_entr(1 - mean, 1 - mu)) + math.log(alpha)
 
     return math.exp(brentq(surplus, math.log(mean) + math.log(alpha) - 2, math.log(mean)))
+
+
+def random_label_width(question: Question) -> Width:
+    """The least n with P(Binomial(N - 1, ½) ≤ n) ≥ 1 - η (Cover 1965). It bounds nothing here."""
+    count = len(question.data.distinct)
+    width = 1 + int(np.count_nonzero(bdtrc(np.arange(1, count), count - 1, 0.5) > question.eta))
+    note = "Cover's line: random labels on features in general position; no bound for these labels"
+    return Width("random labels", "reference", math.log10(width), False, note)

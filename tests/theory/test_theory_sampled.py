@@ -15,9 +15,15 @@ from separability.points import ArrayPoints
 from separability.questions.sweep.widths import minimal_widths
 from tests.theory.sets import lattice, noisy_rings
 from theory import Dataset, Question
-from theory.gains import AffineBasis, independent_prefix, pattern_gains
 from theory.overlaps import _first_bits
-from theory.patterns import _by_convolution, _few_outside, rado_width
+from theory.patterns import (
+    AffineBasis,
+    _by_convolution,
+    _few_outside,
+    independent_prefix,
+    pattern_gains,
+    rado_width,
+)
 from theory.peeling import peel
 from theory.statistics import surprising_counts
 
