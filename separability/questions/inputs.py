@@ -4,9 +4,11 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from separability.errors import InputError
+from separability.questions.synthetic import built_in, is_built_in
 from separability.tables import Table, from_arrays, read_file
 from separability.tables.memory import memory_source
 from separability.tables.options import (
@@ -19,11 +21,47 @@ from separability.tables.options import (
 from separability.tables.reading import read_with
 from separability.tables.variables import Variables, Wanted, read_variables
 
-__all__ = ["ReadKeywords", "as_table", "as_variables", "read_options", "with_read_options"]
+if TYPE_CHECKING:
+    import pandas
+
+__all__ = [
+    "ReadKeywords",
+    "as_table",
+    "as_variables",
+    "built_in_frame",
+    "read_options",
+    "with_read_options",
+]
+
+_BUILT_IN_LABEL = "label"
+
+
+def built_in_frame(X: Any) -> "pandas.DataFrame | None":
+    """The built-in data set that X names, such as "rings", or None if X is anything else.
+
+    A file of that name wins, and so does a folder of Parquet files. Any other folder does not,
+    since results are often written to a folder that is named after their data.
+
+    >>> list(built_in_frame("rings:3").columns), built_in_frame("rings.csv")
+    (['x1', 'x2', 'x3', 'label'], None)
+    """
+    if not (isinstance(X, str) and is_built_in(X)):
+        return None
+    is_stored = any(Path(X).rglob("*.parquet")) if os.path.isdir(X) else os.path.lexists(X)
+    if is_stored:
+        return None
+    import pandas
+
+    values, signs = built_in(X)
+    names = [f"x{column + 1}" for column in range(values.shape[1])]
+    return pandas.DataFrame(values, columns=names).assign(**{_BUILT_IN_LABEL: signs})
 
 
 def as_table(X: Any, y: Any, options: ReadOptions = DEFAULTS, **reading: Any) -> Table:
-    """Rows and their labels, or a file's path. `y` may also name the label column."""
+    """The table of X, which is data in memory, a file's path or the name of a built-in data set.
+
+    `y` holds the labels, or names their column.
+    """
     if isinstance(X, Table):
         return X
     options, is_file = read_options(options, reading), isinstance(X, str | os.PathLike)
@@ -32,7 +70,12 @@ def as_table(X: Any, y: Any, options: ReadOptions = DEFAULTS, **reading: Any) ->
     if is_file:
         if y is not None and not isinstance(y, str | int):
             raise InputError("X is a file, so y is the name or position of its label column")
-        return read_file(X, options if y is None else replace(options, label=y))
+        options = options if y is None else replace(options, label=y)
+        if (frame := built_in_frame(X)) is None:
+            return read_file(X, options)
+        if options.label is None:
+            options = replace(options, label=_BUILT_IN_LABEL)
+        X, y = frame, None
     if y is None and options.label is None:
         raise InputError("the labels are missing; pass them as y, or name their column")
     return from_arrays(X, y, options, partial(_digest, X, None if isinstance(y, str) else y))
@@ -46,7 +89,9 @@ def as_variables(
 ) -> Variables:
     """The columns that `choose` picks from the header of a table or a file, without a label."""
     options, build = read_options(options, reading), partial(read_variables, choose)
-    if isinstance(X, str | os.PathLike):
+    if (frame := built_in_frame(X)) is not None:
+        X = frame
+    elif isinstance(X, str | os.PathLike):
         return read_with(build, X, options)
     return build(memory_source(X, options), options, partial(_digest, X, None))
 

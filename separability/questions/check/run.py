@@ -143,6 +143,11 @@ def _data(certificate: Certificate, X: Any, y: Any, labels: PathLike | None) -> 
     if isinstance(X, str | os.PathLike):
         if y is not None:
             raise InputError("the certificate says where a file's labels are; omit y")
+        if record.format == "arrays":  # only then is more than the standard library imported
+            from separability.questions.inputs import built_in_frame
+
+            if (frame := built_in_frame(X)) is not None:
+                return array_data(frame, None, record)
         return file_data(X, record, labels)
     if certificate.kind == "regression":
         if y is not None or hasattr(X, "summary") or hasattr(X, "endog"):

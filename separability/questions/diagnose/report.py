@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from separability.diagnosis.columns import MOST_ALONE
 from separability.errors import for_caller
 from separability.evidence.regression import MODELS
+from separability.questions.chance import MIN_NOTABLE_CHANCE
 from separability.questions.diagnose.leaks import ColumnErrors
-from separability.questions.verify.base import NO_SURPRISE
 from separability.support.text import counted, listing, numbered, quoted
 
 if TYPE_CHECKING:
@@ -55,7 +55,10 @@ def facts(found: "Diagnosis", classes: str) -> dict[str, str]:
     if found.separation == "complete" and (found.separating_columns or found.reason):
         said["Columns"] = _columns(found.separating_columns)
     said["Leaks"] = leaks(found.column_errors)
-    if found.separation == "complete" and (chance := found.chance or Fraction()) >= NO_SURPRISE:
+    if (
+        found.separation == "complete"
+        and (chance := found.chance or Fraction()) >= MIN_NOTABLE_CHANCE
+    ):
         said["Few rows"] = (
             f"this is no surprise: with {counted(found.rows, 'row')} in general position and "
             f"{counted(found.columns, 'column')}, random labels are separable with probability "

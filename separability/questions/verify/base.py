@@ -10,11 +10,10 @@ from separability.errors import LimitReached, for_caller
 from separability.evidence.certificate import Certificate
 from separability.evidence.multiclass import ClassesClaim
 from separability.evidence.network import Network
-from separability.evidence.numerals import decimal_text
 from separability.evidence.polynomial import LeastDegreeClaim
 from separability.evidence.two_class import TwoClassClaim
 from separability.questions.certificates import certify
-from separability.questions.chance import cover_probability
+from separability.questions.chance import chance_text, notable_chance
 from separability.questions.verify.question import Question
 from separability.solver import Undecided, Verdict
 from separability.support.answer import Answer, TimeLimit, as_budget
@@ -25,8 +24,6 @@ if TYPE_CHECKING:
     import pandas
 
 VerdictName = Literal["separable", "inseparable", "undecided"]
-NO_SURPRISE = 0.01
-"""From this probability of separation by chance, it is pointed out."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,14 +96,11 @@ class Verified(Answer):
     @cached_property
     def chance(self) -> str | None:
         """Where separability is no surprise: Cover's probability of it for two random classes."""
-        rows, coefficients = self.rows, self._question.points.shape[1] + self.intercept
-        if self.verdict != "separable" or rows > 2 * coefficients + 4 * rows**0.5:
-            return None  # by Hoeffding's inequality, the probability is then below 0.001
-        probability = cover_probability(rows, coefficients)
-        # Several classes are separable if each is from the rest.
-        splits = 1 if isinstance(self._classes, TwoClasses) else len(self._classes.classes)
-        usual = float(probability) ** splits >= NO_SURPRISE
-        return decimal_text(probability, 3, up=True) if usual else None
+        if self.verdict != "separable":
+            return None
+        classes = 2 if isinstance(self._classes, TwoClasses) else len(self._classes.classes)
+        chance = notable_chance(self.rows, self._question.points.shape[1] + self.intercept, classes)
+        return None if chance is None else chance_text(chance)
 
     @property
     def table(self) -> "pandas.DataFrame":
