@@ -7,10 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from separability.tables.memory import from_arrays as from_arrays
+    from separability.tables.file_source import array_shapes as array_shapes
+    from separability.tables.file_source import read_file as read_file
+    from separability.tables.memory_source import from_arrays as from_arrays
     from separability.tables.options import ReadOptions as ReadOptions
-    from separability.tables.reading import array_shapes as array_shapes
-    from separability.tables.reading import read_file as read_file
     from separability.tables.table import Table as Table
     from separability.tables.table import TwoClasses as TwoClasses
 

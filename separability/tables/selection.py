@@ -13,7 +13,7 @@ from separability.support.text import column_phrase, counted, quoted, quoted_lis
 from separability.tables.cells import numbers as spelling
 from separability.tables.cells.columns import EXACT_INTEGERS
 from separability.tables.cells.missing import spelled_codes
-from separability.tables.choosing import find_column, find_columns
+from separability.tables.column_names import find_column, find_columns
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source, Survey
 

@@ -14,7 +14,7 @@ from separability.tables.cells.columns import SAMPLE, BadCell, Column, Numbers
 from separability.tables.cells.labels import Coded, NestedCell
 from separability.tables.cells.missing import MissingCodes, WithCodes
 from separability.tables.cells.vectors import with_vectors
-from separability.tables.encoding import encode
+from separability.tables.feature_matrix import encode
 
 
 def interpreted(column: Column, record: ReadSpec, vectors: bool = True) -> Column:

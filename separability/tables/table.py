@@ -13,7 +13,7 @@ from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points, Signs
 from separability.support.text import column_name, counted, quoted, quoted_list
 from separability.tables.cells.labels import Codes, Labels
-from separability.tables.encoding import features_of
+from separability.tables.feature_matrix import features_of
 from separability.tables.source import Source
 from separability.tables.streamed import keep_rows
 

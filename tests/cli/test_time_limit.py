@@ -11,7 +11,7 @@ import pytest
 import separability as sep
 from separability.cli import clock
 from separability.support import budget
-from separability.tables import reading
+from separability.tables import file_source as reading
 from tests.cli.running import run
 
 pytestmark = pytest.mark.usefixtures("small_files")

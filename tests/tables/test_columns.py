@@ -42,7 +42,7 @@ def test_numbers_as_categories_are_in_numerical_order(read):
 
 
 def test_many_levels_stay_sparse(read, monkeypatch):
-    monkeypatch.setattr("separability.tables.encoding.SPARSE_CELLS", 0)
+    monkeypatch.setattr("separability.tables.feature_matrix.SPARSE_CELLS", 0)
     table = read("name,x,label\n" + "".join(f"n{i},{i}e-400,{i % 2}\n" for i in range(12)))
     assert table.points.sparse
     assert table.points.floats(slice(None)).nnz == 24

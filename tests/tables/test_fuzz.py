@@ -12,7 +12,7 @@ import pytest
 
 from separability.checker.readers import cells
 from separability.errors import InputError
-from separability.tables import reading
+from separability.tables import file_source as reading
 from separability.tables.cells import numbers as spelling
 from separability.tables.csv import bulk_rows as body
 from separability.tables.csv import reader as delimited

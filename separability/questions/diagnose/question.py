@@ -19,7 +19,7 @@ from separability.features.formula import Frame
 from separability.questions.diagnose.result import distinct
 from separability.questions.inputs import as_variables
 from separability.support.text import column_name, quoted, quoted_list
-from separability.tables.choosing import LABEL_NAMES, plain_name
+from separability.tables.column_names import LABEL_NAMES, plain_name
 from separability.tables.options import DEFAULTS, ReadOptions
 from separability.tables.variables import Wanted
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from separability.points import Indices
 from separability.support.text import counted, quoted
 from separability.tables.cells import numbers as spelling
+from separability.tables.cells.arrays import exact_array
 from separability.tables.cells.columns import (
     EXACT_INTEGERS,
     NO_ROWS,
@@ -28,8 +29,7 @@ from separability.tables.cells.columns import (
     surely_finite,
 )
 from separability.tables.cells.labels import Coded, NestedCell
-from separability.tables.containers import exact_array
-from separability.tables.encoding import check_dense
+from separability.tables.feature_matrix import check_dense
 
 _BLOCK_CELLS = 1 << 16
 _PROBE = 30

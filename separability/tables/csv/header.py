@@ -8,7 +8,7 @@ from typing import Any
 
 from separability.tables.cells.numbers import PLAIN, kind
 from separability.tables.cells.vectors import are_vectors
-from separability.tables.choosing import (
+from separability.tables.column_names import (
     LABEL_NAMES,
     LIKELY_NAMES,
     plain_name,

@@ -8,7 +8,7 @@ from separability.errors import InputError
 from separability.support.text import counted, quoted
 from separability.tables.advice.transposed import has_row_names
 from separability.tables.cells.numbers import kind
-from separability.tables.choosing import (
+from separability.tables.column_names import (
     MOST_CLASSES,
     plain_name,
     unique_names,

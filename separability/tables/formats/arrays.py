@@ -15,9 +15,14 @@ from separability.evidence.reading import ReadSpec
 from separability.support.text import quoted, quoted_list
 from separability.tables import streamed
 from separability.tables.cells.columns import Native, is_native
-from separability.tables.choosing import MOST_CLASSES
+from separability.tables.column_names import MOST_CLASSES
 from separability.tables.content import Content, reading_as
-from separability.tables.matrix import MatrixSource, array_source, check_shape, streamed_matrix
+from separability.tables.matrix_source import (
+    MatrixSource,
+    array_source,
+    check_shape,
+    streamed_matrix,
+)
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 from separability.tables.streamed import Pieces, block_rows

@@ -17,7 +17,7 @@ from separability.tables.content import Content, open_content, optional, reading
 from separability.tables.csv.header import Line, filled_length
 from separability.tables.csv.layout import find_layout
 from separability.tables.csv.reader import grid_source
-from separability.tables.encoding import check_dense
+from separability.tables.feature_matrix import check_dense
 from separability.tables.formats.workbook_xml import Markup, cell_name, sheet_markup
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source, Unusable

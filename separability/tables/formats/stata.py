@@ -12,9 +12,9 @@ from separability.support.text import quoted, quoted_list
 from separability.tables.cells.columns import Distinct
 from separability.tables.cells.labels import code_array
 from separability.tables.cells.missing import MissingCodes, spelled_codes
-from separability.tables.choosing import unique_names
+from separability.tables.column_names import unique_names
 from separability.tables.content import Content, open_content, reading_as
-from separability.tables.matrix import vector_column
+from separability.tables.matrix_source import vector_column
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

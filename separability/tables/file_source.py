@@ -11,13 +11,18 @@ from typing import TypeVar
 from separability.errors import InputError
 from separability.evidence.digests import bytes_digest, joint_digest, path_digest
 from separability.support.files import PathLike
-from separability.tables.assembly import assemble
-from separability.tables.choosing import LABEL_NAMES, LIKELY_NAMES, plain_name, with_stored_index
+from separability.tables.column_names import (
+    LABEL_NAMES,
+    LIKELY_NAMES,
+    plain_name,
+    with_stored_index,
+)
 from separability.tables.content import read_bytes, to_utf8, unpack
 from separability.tables.csv.reader import read_mapped
 from separability.tables.formats import Format, find_format, refuse_known
 from separability.tables.formats.arrays import Shapes
 from separability.tables.options import DEFAULTS, ReadOptions
+from separability.tables.pipeline import assemble
 from separability.tables.source import Source
 from separability.tables.table import Table
 

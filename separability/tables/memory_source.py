@@ -10,7 +10,7 @@ import numpy as np
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints
-from separability.tables.assembly import assemble
+from separability.tables.cells.arrays import exact_array, library
 from separability.tables.cells.columns import (
     Cells,
     Column,
@@ -20,10 +20,15 @@ from separability.tables.cells.columns import (
     surely_finite,
 )
 from separability.tables.cells.labels import code_array, given_labels
-from separability.tables.choosing import unique_names, with_stored_index
-from separability.tables.containers import exact_array, library
-from separability.tables.matrix import array_source, check_shape, sparse_source, vector_column
+from separability.tables.column_names import unique_names, with_stored_index
+from separability.tables.matrix_source import (
+    array_source,
+    check_shape,
+    sparse_source,
+    vector_column,
+)
 from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
+from separability.tables.pipeline import assemble
 from separability.tables.source import Source
 from separability.tables.table import Table
 

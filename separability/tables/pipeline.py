@@ -8,16 +8,16 @@ import numpy as np
 from separability.errors import InputError
 from separability.points import Indices
 from separability.support.text import column_name, column_phrase, counted, quoted
-from separability.tables.advice import cautions
-from separability.tables.advice.suspects import Suspects
+from separability.tables import warnings as cautions
 from separability.tables.advice.transposed import has_row_names, transposed
 from separability.tables.cells.labels import Labels, given_labels, written_labels
 from separability.tables.cells.missing import MissingCodes, WithCodes
-from separability.tables.choosing import find_column, guess_label
-from separability.tables.ids import match_ids
+from separability.tables.column_names import find_column, guess_label
+from separability.tables.label_column import match_ids
 from separability.tables.options import ReadOptions
 from separability.tables.selection import Selection
 from separability.tables.source import Source
+from separability.tables.suspect_columns import Suspects
 from separability.tables.table import Table
 
 

@@ -24,7 +24,7 @@ from separability.tables.cells.columns import (
 from separability.tables.cells.columns import is_native as is_native
 from separability.tables.cells.labels import Coded, code_array, join_coded
 from separability.tables.cells.missing import MissingCodes
-from separability.tables.encoding import check_dense
+from separability.tables.feature_matrix import check_dense
 from separability.tables.source import Source, Survey
 from separability.tables.streamed import Pieces, StreamedPoints, keep_rows
 

@@ -8,7 +8,7 @@ import numpy as np
 from separability.points import Indices
 from separability.support.text import column_phrase, quoted
 from separability.tables.cells.columns import level_name
-from separability.tables.choosing import has_id_name, plain_name
+from separability.tables.column_names import has_id_name, plain_name
 from separability.tables.source import Source
 
 

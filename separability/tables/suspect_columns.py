@@ -13,12 +13,12 @@ from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints, Indices, Points
 from separability.support.text import column_phrase, counted, flag_value
 from separability.tables import streamed
-from separability.tables.advice.cautions import leave_out
 from separability.tables.cells.columns import SAMPLE
 from separability.tables.cells.labels import Codes, Labels
-from separability.tables.choosing import MOST_CLASSES
-from separability.tables.encoding import features_of
+from separability.tables.column_names import MOST_CLASSES
+from separability.tables.feature_matrix import features_of
 from separability.tables.selection import Selection
+from separability.tables.warnings import leave_out
 
 _COUNT_NAMES = {"count", "counts", "freq", "frequency"}
 _LIKELY_COUNT_NAMES = {*_COUNT_NAMES, "n", "num", "number", "cases", "weight", "weights", "wt", "w"}

@@ -11,7 +11,7 @@ from separability.support.text import column_phrase, counted, flag_value, quoted
 from separability.tables.advice.transposed import has_row_names, transposed
 from separability.tables.cells.labels import Labels
 from separability.tables.cells.numbers import kind
-from separability.tables.choosing import looks_like_id
+from separability.tables.column_names import looks_like_id
 from separability.tables.selection import Selection
 from separability.tables.source import Source
 
