@@ -13,7 +13,9 @@ from benchmarks.shapes import PEERS, soplex_timing, warm_up
 from benchmarks.timing import RIGHT, SKIPPED, WRONG, Contest, Timing, judge, measure
 from separability.points import dense
 from separability.solver import decide
-from separability.tables import ReadOptions, TwoClasses, read_file
+from separability.tables.options import ReadOptions
+from separability.tables.pipeline import read_file
+from separability.tables.table import TwoClasses
 
 SOPLEX_CAP = 60.0
 PREPARATION: dict[str, dict] = {

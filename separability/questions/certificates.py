@@ -6,7 +6,7 @@ from separability.evidence.certificate import Certificate
 from separability.evidence.kinds import Claim
 from separability.evidence.maps import FeatureMap
 from separability.support.underflow import gradual_underflow
-from separability.tables import Table, TwoClasses
+from separability.tables.table import Table, TwoClasses
 
 
 def certify(

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from separability.errors import InputError
 from separability.questions.synthetic import built_in, is_built_in
-from separability.tables import Table, from_arrays, read_file
 from separability.tables.file_source import read_with
 from separability.tables.memory_source import memory_source
 from separability.tables.options import (
@@ -19,6 +18,8 @@ from separability.tables.options import (
     ReadOptions,
     with_read_options,
 )
+from separability.tables.pipeline import from_arrays, read_file
+from separability.tables.table import Table
 from separability.tables.variables import Variables, Wanted, read_variables
 
 if TYPE_CHECKING:

@@ -11,8 +11,9 @@ import numpy as np
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.support.parallel import CONNECT_SECONDS, connect, single_threaded_blas
+from separability.tables.cells.arrays import is_native
 from separability.tables.content import optional
-from separability.tables.matrix_source import MatrixSource, check_shape, is_native, streamed_matrix
+from separability.tables.matrix_source import MatrixSource, check_shape, streamed_matrix
 from separability.tables.streamed import Pieces, Task
 
 T = TypeVar("T")

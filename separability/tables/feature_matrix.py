@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import (
     ArrayPoints,
@@ -18,7 +17,7 @@ from separability.points import (
     dense,
 )
 from separability.points.exact import over_common_denominator
-from separability.support import limits
+from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import Numbers
 from separability.tables.cells.labels import Coded
 from separability.tables.cells.numbers import ratio
@@ -68,16 +67,6 @@ class _ExactColumns:
 def _length(values: Any) -> int:
     """The number of features that a column of numbers or of vectors gives."""
     return int(values.shape[1]) if values.ndim > 1 else 1
-
-
-def check_dense(rows: int, columns: int) -> None:
-    """Refuse a dense table beyond the stated limit."""
-    if rows * columns > limits.DENSE_CELLS:
-        raise InputError(
-            f"{rows:,} rows of {columns:,} columns are more than the limit of "
-            f"{limits.DENSE_CELLS:,} cells in memory; leave columns out with --drop, or save the "
-            "numbers as .npy or Parquet, which are streamed"
-        )
 
 
 def feature_count(record: ReadSpec) -> int:

@@ -21,10 +21,8 @@ from separability.tables.content import read_bytes, to_utf8, unpack
 from separability.tables.csv.reader import read_mapped
 from separability.tables.formats import Format, find_format, refuse_known
 from separability.tables.formats.arrays import Shapes
-from separability.tables.options import DEFAULTS, ReadOptions
-from separability.tables.pipeline import assemble
+from separability.tables.options import ReadOptions
 from separability.tables.source import Source
-from separability.tables.table import Table
 
 T = TypeVar("T")
 
@@ -32,11 +30,6 @@ MAPPED_BYTES = 32 << 20
 
 Digested = tuple[Source, Callable[[], str]]
 """A source, and a way to its digest."""
-
-
-def read_file(path: PathLike, options: ReadOptions = DEFAULTS) -> Table:
-    """Read a file, a folder of Parquet files, or standard input for "-"."""
-    return read_with(assemble, path, options)
 
 
 def read_with(

@@ -1,25 +1,18 @@
 """Data in memory: arrays, lists, DataFrames and sparse matrices."""
 
 import re
-from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
-from separability.points import ArrayPoints
-from separability.tables.cells.arrays import exact_array, library
-from separability.tables.cells.columns import (
-    Cells,
-    Column,
-    Distinct,
-    binary_rounding,
+from separability.tables.cells.arrays import (
+    exact_array,
     is_native,
-    surely_finite,
+    library,
 )
-from separability.tables.cells.labels import code_array, given_labels
+from separability.tables.cells.columns import Cells, Column, Distinct
 from separability.tables.column_names import unique_names, with_stored_index
 from separability.tables.matrix_source import (
     array_source,
@@ -28,49 +21,10 @@ from separability.tables.matrix_source import (
     vector_column,
 )
 from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
-from separability.tables.pipeline import assemble
 from separability.tables.source import Source
-from separability.tables.table import Table
 
 
-def _no_digest() -> str:
-    raise RuntimeError("this table was read without a digest, which a certificate needs")
-
-
-def from_arrays(
-    X: Any, y: Any, options: ReadOptions = DEFAULTS, digest: Callable[[], str] = _no_digest
-) -> Table:
-    """Label the rows of X. Where X has named columns, y may be the name of one.
-
-    >>> table = from_arrays([[1, "a"], [2.5, "b"]], ["yes", "no"])
-    >>> table.columns, table.classes
-    (['column 1', 'column 2=a', 'column 2=b'], ('no', 'yes'))
-    """
-    if options is DEFAULTS and (table := _clean_arrays(X, y, digest)):
-        return table
-    source = memory_source(X, options)
-    if isinstance(y, str) and source.header:
-        options = replace(options, label=y)
-    elif y is not None or options.label is None:
-        source.label_source = _label_source(y)
-        source.warnings += _about_index(X, y)
-    return assemble(source, options, digest)
-
-
-def _clean_arrays(X: Any, y: Any, digest: Callable[[], str]) -> Table | None:
-    """The table of two NumPy arrays with nothing to report, in a few microseconds and one pass."""
-    if not (type(X) is type(y) is np.ndarray and X.ndim == 2 and y.shape == X.shape[:1]):
-        return None
-    if not (X.size and is_native(X.dtype) and is_native(y.dtype) and surely_finite(X)):
-        return None
-    values, codes = code_array(y)
-    if len(values) != 2 or len((labels := given_labels(values, codes)).classes) != 2:
-        return None
-    record = ReadSpec("arrays", X.shape[1])
-    return Table(ArrayPoints(X), labels, record, digest, rounding=binary_rounding(X.dtype))
-
-
-def _about_index(X: Any, y: Any) -> list[str]:
+def index_warnings(X: Any, y: Any) -> list[str]:
     """Labels are matched by position, which is likely a slip if their index is shuffled."""
     if not all(hasattr(data, "iloc") and not hasattr(data, "dask") for data in (X, y)):
         return []
@@ -159,7 +113,7 @@ def _is_array(value: Any) -> bool:
     return hasattr(value, "shape") and not isinstance(value, np.generic)
 
 
-def _label_source(y: Any) -> Source:
+def memory_labels(y: Any) -> Source:
     record = ReadSpec("arrays", 1)
     if hasattr(y, "dask"):
         y = y.compute()

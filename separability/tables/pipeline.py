@@ -2,19 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from separability.errors import InputError
-from separability.points import Indices
-from separability.support.text import column_name, column_phrase, counted, quoted
+from separability.evidence.reading import ReadSpec
+from separability.points import ArrayPoints
+from separability.support.files import PathLike
+from separability.support.text import column_phrase, counted, quoted
 from separability.tables import warnings as cautions
-from separability.tables.advice.transposed import has_row_names, transposed
-from separability.tables.cells.labels import Labels, given_labels, written_labels
-from separability.tables.cells.missing import MissingCodes, WithCodes
-from separability.tables.column_names import find_column, guess_label
-from separability.tables.label_column import match_ids
-from separability.tables.options import ReadOptions
+from separability.tables.cells.arrays import binary_rounding, is_native, surely_finite
+from separability.tables.cells.labels import Labels, code_array, given_labels
+from separability.tables.file_source import read_with
+from separability.tables.label_column import read_labels
+from separability.tables.memory_source import index_warnings, memory_labels, memory_source
+from separability.tables.options import DEFAULTS, ReadOptions
 from separability.tables.selection import Selection
 from separability.tables.source import Source
 from separability.tables.suspect_columns import Suspects
@@ -24,7 +27,7 @@ from separability.tables.table import Table
 def assemble(source: Source, options: ReadOptions, digest: Callable[[], str]) -> Table:
     """Choose the label and the features, deal with missing cells, and encode the rest."""
     selection = Selection(source, options)
-    labels, name = _labels(selection)
+    labels, name = read_labels(selection)
     selection.survey()
     selection.drop_columns()
     selection.drop_rows()
@@ -68,89 +71,6 @@ def assemble(source: Source, options: ReadOptions, digest: Callable[[], str]) ->
     )
 
 
-def _labels(selection: Selection) -> tuple[Labels, str]:
-    """The label of each row of the source, and the name of their column."""
-    source = selection.source
-    holder = source.label_source or source
-    position = _label_position(selection, holder)
-    fold_case = not (source.in_memory or selection.options.match_case)
-    selection.record = replace(selection.record, fold_case=fold_case)
-    order = None
-    if holder is source:
-        selection.record = replace(selection.record, label=position)
-    else:
-        order = _join_labels(selection, holder, position)
-    record, column = selection.record, holder.column(position)
-    if record.na_values:
-        column = WithCodes(column, MissingCodes(record.na_values, holder.record.decimal))
-    values, codes = column.coded()
-    if source.in_memory:
-        labels = given_labels(values, codes)
-    else:
-        labels = written_labels(values, codes, holder.record.decimal, fold_case)
-    labels = labels if order is None else labels.on(order)
-    if labels.codes.min() < 0:
-        where = f" of {record.labels_file}" * bool(record.labels_file)
-        selection.require(
-            np.flatnonzero(labels.codes < 0),
-            lambda row: f"the label of {holder.place(row if order is None else order[row])}{where}",
-        )
-    is_named = holder is source or holder.header
-    return labels, column_name(holder.header, position) if is_named else record.labels_file or "y"
-
-
-def _join_labels(selection: Selection, holder: Source, position: int) -> Indices | None:
-    """Record where the labels are. The result is the row of each row's label, if not its own."""
-    source, record = selection.source, selection.record
-    match = record.labels_file and match_ids(source, holder, position)
-    if match:
-        selection.warnings.append(match.warning)
-    if record.labels_file or record.format not in ("arrays", "libsvm"):
-        labels = replace(holder.record, label=None if holder.record.one_hot else position)
-        if match and match.order is not None:
-            selection.record = replace(
-                record, ids=match.own, labels=replace(labels, ids=match.other)
-            )
-            return match.order
-        selection.record = replace(record, labels=labels)
-    _require_one_label_a_row(source, holder)
-    return None
-
-
-def _label_position(selection: Selection, holder: Source) -> int:
-    if (wanted := selection.options.label) is not None:
-        return find_column(holder, wanted, "--label")
-    width = holder.record.width
-    if width == 1:
-        return 0
-    taken: set[int | None] = set(holder.index_columns)
-    if holder is selection.source:
-        taken = {*selection.unused, *selection.chosen, selection.record.counts}
-    candidates = [j for j in range(width) if j not in taken] or list(range(width))
-    position, reason = guess_label(holder, candidates)
-    selection.notes.append(f"label guessed ({reason})")
-    return position
-
-
-def _require_one_label_a_row(source: Source, holder: Source) -> None:
-    if holder.count == source.count:
-        return
-    remedy = "give one label a row"
-    if holder.count == source.count + 1 and holder.line_of:
-        # Where the data is text too, --header is about the data.
-        how = "remove" if source.line_of else "pass --header to pass over"
-        remedy += f", or {how} the first line if it is a name"
-        if source.line_of and source.header:
-            remedy += ", or pass --no-header if the table's first line is data"
-    if holder.count == source.record.width - has_row_names(source.column(0).sample()):
-        remedy = transposed(source)
-    where = source.record.labels_file or holder.record.sheet or "y"
-    raise InputError(
-        f"there are {counted(source.count, 'row')} but {counted(holder.count, 'label')} in "
-        f"{where}, so the lengths differ; {remedy}"
-    )
-
-
 def _require_two_classes(selection: Selection, labels: Labels) -> None:
     if len(labels.classes) > 1:
         return
@@ -174,3 +94,45 @@ def _encoding_notes(selection: Selection) -> list[str]:
         features = counted(sum(record.vectors.values()), "column")
         notes.append(f"vectors in {column_phrase(header, *record.vectors)} read as {features}")
     return notes
+
+
+def read_file(path: PathLike, options: ReadOptions = DEFAULTS) -> Table:
+    """Read a file, a folder of Parquet files, or standard input for "-"."""
+    return read_with(assemble, path, options)
+
+
+def _no_digest() -> str:
+    raise RuntimeError("this table was read without a digest, which a certificate needs")
+
+
+def from_arrays(
+    X: Any, y: Any, options: ReadOptions = DEFAULTS, digest: Callable[[], str] = _no_digest
+) -> Table:
+    """Label the rows of X. Where X has named columns, y may be the name of one.
+
+    >>> table = from_arrays([[1, "a"], [2.5, "b"]], ["yes", "no"])
+    >>> table.columns, table.classes
+    (['column 1', 'column 2=a', 'column 2=b'], ('no', 'yes'))
+    """
+    if options is DEFAULTS and (table := _clean_arrays(X, y, digest)):
+        return table
+    source = memory_source(X, options)
+    if isinstance(y, str) and source.header:
+        options = replace(options, label=y)
+    elif y is not None or options.label is None:
+        source.label_source = memory_labels(y)
+        source.warnings += index_warnings(X, y)
+    return assemble(source, options, digest)
+
+
+def _clean_arrays(X: Any, y: Any, digest: Callable[[], str]) -> Table | None:
+    """The table of two NumPy arrays with nothing to report, in a few microseconds and one pass."""
+    if not (type(X) is type(y) is np.ndarray and X.ndim == 2 and y.shape == X.shape[:1]):
+        return None
+    if not (X.size and is_native(X.dtype) and is_native(y.dtype) and surely_finite(X)):
+        return None
+    values, codes = code_array(y)
+    if len(values) != 2 or len((labels := given_labels(values, codes)).classes) != 2:
+        return None
+    record = ReadSpec("arrays", X.shape[1])
+    return Table(ArrayPoints(X), labels, record, digest, rounding=binary_rounding(X.dtype))

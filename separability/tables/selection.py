@@ -11,7 +11,7 @@ from separability.errors import InputError
 from separability.points import Indices
 from separability.support.text import column_phrase, counted, quoted, quoted_list
 from separability.tables.cells import numbers as spelling
-from separability.tables.cells.columns import EXACT_INTEGERS
+from separability.tables.cells.arrays import EXACT_INTEGERS
 from separability.tables.cells.missing import spelled_codes
 from separability.tables.column_names import find_column, find_columns
 from separability.tables.options import ReadOptions

@@ -3,15 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
 from unicodedata import normalize
 
 import numpy as np
 
 from separability.support.text import column_phrase, counted, flag_value, quoted, quoted_list
-from separability.tables.advice.transposed import has_row_names, transposed
 from separability.tables.cells.labels import Labels
 from separability.tables.cells.numbers import kind
-from separability.tables.column_names import looks_like_id
+from separability.tables.column_names import has_id_name, has_row_names, transposed
 from separability.tables.selection import Selection
 from separability.tables.source import Source
 
@@ -134,3 +134,22 @@ def about_labels(labels: Labels, source: Source) -> Iterator[str]:
                 f"only one row each has the label {quoted_list(single)}; check that it is no "
                 f"slip{header}"
             )
+
+
+def looks_like_id(source: Source, position: int) -> bool:
+    """Whether a numeric column counts the rows, or is named or placed like their id."""
+    sample = source.column(position).sample()
+    ids = set()
+    for cell in sample:
+        if isinstance(cell, str | Decimal):
+            cell = float(cell) if re.fullmatch(r" *[0-9]+(\.0*)? *", str(cell)) else None
+        if not isinstance(cell, int | float) or cell % 1:
+            return False
+        ids.add(cell)
+    if len(ids) < 0.9 * len(sample):
+        return False
+    if source.header and has_id_name(source.header[position]):
+        return True
+    if max(ids) - min(ids) == len(sample) - 1:
+        return len(sample) >= (5 if position == 0 and min(ids) in (0, 1) else 10)
+    return position == 0 and not source.header and len(sample) >= 20 and min(ids) >= 1000

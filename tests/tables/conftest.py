@@ -7,7 +7,8 @@ from separability.checker.readers import ReadSpec, array_data, file_data
 from separability.errors import in_shell
 from separability.points import ExactRows, dense
 from separability.questions.inputs import as_table
-from separability.tables import ReadOptions, read_file
+from separability.tables.options import ReadOptions
+from separability.tables.pipeline import read_file
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ from fractions import Fraction as F
 import pytest
 
 from separability.errors import InputError
-from separability.tables import read_file
+from separability.tables.pipeline import read_file
 
 CLEAN = "dose,weight,label\n0.1,1234.5,yes\n-2,80,no\n3.25,2000,yes\n4,-7.5,no\n"
 ROWS = [[F(1, 10), F(2469, 2)], [-2, 80], [F(13, 4), 2000], [4, F(-15, 2)]]

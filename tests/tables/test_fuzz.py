@@ -129,6 +129,7 @@ def test_bulk_parsing_of_what_the_sample_does_not_show(read, content, monkeypatc
 @pytest.mark.parametrize(("rows", "unwanted"), [(200, "pandas pyarrow scipy"), (300_000, "pandas")])
 def test_heavy_libraries_are_not_imported(tmp_path, rows, unwanted):
     (tmp_path / "a.csv").write_text("x,label\n" + "0.125,a\n1.5,b\n" * rows)
-    script = "import sys, separability.tables as t; t.read_file(sys.argv[1]); print(*sys.modules)"
+    script = "import sys, separability.tables.pipeline as p; p.read_file(sys.argv[1])"
+    script += "; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script, tmp_path / "a.csv"], text=True)
     assert not set(unwanted.split()) & set(modules.split())

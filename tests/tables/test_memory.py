@@ -12,7 +12,7 @@ from scipy import sparse
 
 from separability.errors import InputError
 from separability.questions.inputs import as_table
-from separability.tables import from_arrays
+from separability.tables.pipeline import from_arrays
 
 X = np.array([[0.5, 0.0], [-0.0, 3.0], [2.0, -1.0]])
 y = np.array([1, 0, 1])

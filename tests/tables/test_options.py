@@ -10,8 +10,7 @@ from scipy.sparse import csr_array
 from separability.checker.readers import array_data, file_data
 from separability.errors import InputError
 from separability.questions.inputs import as_table, as_variables
-from separability.tables import ReadOptions
-from separability.tables.options import FLAGS, ReadKeywords, with_read_options
+from separability.tables.options import FLAGS, ReadKeywords, ReadOptions, with_read_options
 from separability.tables.variables import Wanted
 
 FRAME = pd.DataFrame(

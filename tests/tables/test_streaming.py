@@ -10,7 +10,9 @@ import pytest
 from pyarrow import parquet
 
 from separability.errors import InputError
-from separability.tables import ReadOptions, from_arrays, read_file, streamed
+from separability.tables import streamed
+from separability.tables.options import ReadOptions
+from separability.tables.pipeline import from_arrays, read_file
 
 X = np.random.default_rng(0).normal(size=(60, 3))
 y = np.arange(60) % 3

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 
 from separability.errors import InputError
-from separability.tables import from_arrays
 from separability.tables.csv import reader
+from separability.tables.pipeline import from_arrays
 
 VALUES = np.random.default_rng(0).integers(-999, 999, (12, 30)) / 10
 DECIMALS = [[F(str(x)) for x in row] for row in VALUES.tolist()]

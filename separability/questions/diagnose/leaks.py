@@ -14,9 +14,9 @@ import numpy as np
 from separability.points import Floats, Indices, dense
 from separability.points.base import Flags
 from separability.points.derived import spread_sample
-from separability.tables import TwoClasses
 from separability.tables.cells.columns import BadCell, Column
 from separability.tables.cells.labels import NestedCell
+from separability.tables.table import TwoClasses
 
 MOST_COLUMNS = 5000
 MOST_CELLS = 5_000_000

@@ -29,8 +29,9 @@ from separability.questions.diagnose.rounding import rounding_warnings
 from separability.questions.inputs import as_table
 from separability.support.budget import Budget
 from separability.support.text import quoted, quoted_list
-from separability.tables import ReadOptions, Table, TwoClasses
 from separability.tables.column_names import find_columns
+from separability.tables.options import ReadOptions
+from separability.tables.table import Table, TwoClasses
 
 _EXACT_CELLS = 2_000_000
 """The most numbers that are made exact where a proof does not need them all."""

@@ -20,7 +20,7 @@ from separability.points.irrational import rounded
 from separability.solver import Bracket, Inseparable, Separable, Verdict, bracket_margin, decide
 from separability.solver.labellings import Labellings
 from separability.support.budget import Budget, LimitReached
-from separability.tables import Table
+from separability.tables.table import Table
 
 _LINEAR = NetworkDistribution(0.0, 0.0, activation="linear", scaled=False)
 _CONTROLS_AT_ONCE = 50

@@ -20,9 +20,9 @@ from separability.support.answer import TimeLimit, as_budget, warn_caller
 from separability.support.files import PathLike
 from separability.support.text import quoted, quoted_list
 from separability.support.validation import require_memory
-from separability.tables import ReadOptions, array_shapes
+from separability.tables.file_source import array_shapes
 from separability.tables.formats.arrays import feature_arrays
-from separability.tables.options import DEFAULTS
+from separability.tables.options import DEFAULTS, ReadOptions
 
 LayerInput = tuple[str, Any, ReadOptions]
 """A layer's name and data, and how to read it."""

@@ -19,7 +19,8 @@ from separability.support.text import counted
 from separability.tables.options import FLAGS
 
 if TYPE_CHECKING:
-    from separability.tables import ReadOptions, Table
+    from separability.tables.options import ReadOptions
+    from separability.tables.table import Table
 
 Arrays = Callable[["ReadOptions"], "Table"]
 """Reads the data that was passed in memory."""
@@ -73,7 +74,8 @@ def load_source(name: str, reading: Mapping[str, Any], arrays: Arrays | None = N
 
 def read_table(name: str, reading: Mapping[str, Any], arrays: Arrays | None = None) -> "Table":
     """A file or the arrays, read with a spec's settings."""
-    from separability.tables import ReadOptions, read_file  # workers never need them
+    from separability.tables.options import ReadOptions
+    from separability.tables.pipeline import read_file  # workers never need them
 
     options = ReadOptions(**{key: value for key, value in reading.items() if key in FLAGS})
     if name != ARRAYS:

@@ -15,7 +15,7 @@ from separability.questions.theory.hyperplanes import draw_coefficients, draw_hy
 from separability.support.answer import Answer, TimeLimit
 from separability.support.files import PathLike, write_text
 from separability.support.text import counted, size_text
-from separability.tables import TwoClasses
+from separability.tables.table import TwoClasses
 from theory import Dataset, Layer, Readout
 from theory.rationals import show
 

@@ -20,7 +20,7 @@ from separability.questions.theory.subject import Subject, as_input_errors
 from separability.support.answer import TimeLimit, as_budget, warn_caller
 from separability.support.budget import Budget, enforced
 from separability.support.files import PathLike
-from separability.tables import TwoClasses
+from separability.tables.table import TwoClasses
 from theory import build_layer, build_readout
 from theory.rationals import Number
 

@@ -11,7 +11,7 @@ from separability.errors import InputError, for_caller
 from separability.points import ArrayPoints, Points, Signs, dense
 from separability.questions.synthetic import built_in
 from separability.support.validation import require_memory
-from separability.tables import Table, TwoClasses
+from separability.tables.table import Table, TwoClasses
 from theory import Dataset, PointInBothClasses, TheoryError
 
 _BYTES_A_DOUBLE = 48  # the theory keeps several scaled copies

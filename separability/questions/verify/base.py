@@ -18,7 +18,7 @@ from separability.questions.verify.question import Question
 from separability.solver import Undecided, Verdict
 from separability.support.answer import Answer, TimeLimit, as_budget
 from separability.support.budget import Budget
-from separability.tables import Table, TwoClasses
+from separability.tables.table import Table, TwoClasses
 
 if TYPE_CHECKING:
     import pandas

@@ -22,7 +22,7 @@ from separability.solver import Bracket, Separable, Undecided
 from separability.support.answer import TimeLimit, as_budget
 from separability.support.budget import Budget, LimitReached
 from separability.support.text import listing, quoted
-from separability.tables import Table
+from separability.tables.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

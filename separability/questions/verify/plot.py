@@ -21,7 +21,7 @@ from separability.solver.prove.plane import Plane
 from separability.support.budget import Budget
 from separability.support.figures import COLOURS, MARKERS
 from separability.support.text import plain
-from separability.tables import TwoClasses
+from separability.tables.table import TwoClasses
 
 GRID = 200
 _BITS = 256

@@ -15,7 +15,7 @@ from separability.features.maps import apply_maps
 from separability.points import ArrayPoints, Points
 from separability.support.files import PathLike
 from separability.support.validation import require_memory
-from separability.tables import Table
+from separability.tables.table import Table
 
 SMALL_ENTRIES = 100_000
 """Up to this size, a second look at the data costs too little to notice."""

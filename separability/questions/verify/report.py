@@ -11,7 +11,7 @@ from separability.evidence.two_class import margin_text
 from separability.questions.verify.question import Question
 from separability.solver import Bracket, Separable, Undecided, Verdict
 from separability.support.text import counted, numbered, quoted
-from separability.tables import Table
+from separability.tables.table import Table
 
 SHOWN_DIGITS = 6
 MOST_TERMS = 16

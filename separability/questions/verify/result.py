@@ -20,7 +20,7 @@ from separability.solver.prove.plane import Plane
 from separability.solver.short import short_separator
 from separability.support.answer import Answer, TimeLimit, as_budget
 from separability.support.budget import Budget
-from separability.tables import TwoClasses
+from separability.tables.table import TwoClasses
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

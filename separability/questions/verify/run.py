@@ -22,7 +22,7 @@ from separability.solver import Inseparable
 from separability.support.answer import TimeLimit, as_budget, warn_caller
 from separability.support.budget import Budget
 from separability.support.validation import require_bool
-from separability.tables import Table, TwoClasses
+from separability.tables.table import Table, TwoClasses
 
 
 class Keywords(ReadKeywords, NetworkKeywords, total=False):

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError
+from separability.support import limits
 from separability.support.text import counted
-from separability.tables.cells.columns import EXACT_INTEGERS
+
+EXACT_INTEGERS = 2**53
 
 _PLAIN_ROWS = {list, tuple, np.ndarray, int, float, bool, str}
 
@@ -123,3 +125,33 @@ def _plain(row: Any, name: str) -> Any:
         return row
     values = exact_array(row, f"a row of {name}")
     return values if values.ndim else values.item()
+
+
+def is_native(dtype: Any) -> bool:
+    """Whether NumPy holds these numbers in at most 64 bits."""
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8
+
+
+def surely_finite(values: NDArray[Any]) -> bool:
+    """A sum of squares is finite only if every entry is, and BLAS takes it in one quick pass."""
+    if values.dtype.kind != "f":
+        return True
+    if values.dtype.char not in "fd" or not (values.flags.forc and values.dtype.isnative):
+        return False
+    flat = values.ravel("K")
+    return bool(np.vdot(flat, flat) < np.inf)
+
+
+def binary_rounding(dtype: np.dtype[Any]) -> float:
+    """The relative rounding error of a float type; 0 for other types."""
+    return 2.0 ** -{2: 11, 4: 24}.get(dtype.itemsize, 53) if dtype.kind == "f" else 0.0
+
+
+def check_dense(rows: int, columns: int) -> None:
+    """Refuse a dense table beyond the stated limit."""
+    if rows * columns > limits.DENSE_CELLS:
+        raise InputError(
+            f"{rows:,} rows of {columns:,} columns are more than the limit of "
+            f"{limits.DENSE_CELLS:,} cells in memory; leave columns out with --drop, or save the "
+            "numbers as .npy or Parquet, which are streamed"
+        )

@@ -17,14 +17,13 @@ from separability.evidence.reading import Verbatim
 from separability.points import Indices, nearest_float
 from separability.support import limits
 from separability.support.text import quoted
-from separability.tables.cells import lookalikes
 from separability.tables.cells import numbers as spelling
+from separability.tables.cells.arrays import EXACT_INTEGERS, binary_rounding
 from separability.tables.cells.labels import Coded, code_array, code_type, code_values
 
 SAMPLE = 1000
 """Guesses that are checked later, and warnings, look at this many rows."""
 NO_ROWS: Indices = np.zeros(0, np.intp)
-EXACT_INTEGERS = 2**53
 
 _PLAIN_CHARACTERS = re.compile(r"[0-9eE.+\- \n]*")
 _LONG_EXPONENT = re.compile(r"e[+-]?[0-9]{5}")
@@ -110,26 +109,6 @@ def _level_order(level: str) -> tuple[bool, float, str]:
     return not level, math.inf if number is None else float(number), level
 
 
-def is_native(dtype: Any) -> bool:
-    """Whether NumPy holds these numbers in at most 64 bits."""
-    return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8
-
-
-def surely_finite(values: NDArray[Any]) -> bool:
-    """A sum of squares is finite only if every entry is, and BLAS takes it in one quick pass."""
-    if values.dtype.kind != "f":
-        return True
-    if values.dtype.char not in "fd" or not (values.flags.forc and values.dtype.isnative):
-        return False
-    flat = values.ravel("K")
-    return bool(np.vdot(flat, flat) < np.inf)
-
-
-def binary_rounding(dtype: np.dtype[Any]) -> float:
-    """The relative rounding error of a float type; 0 for other types."""
-    return 2.0 ** -{2: 11, 4: 24}.get(dtype.itemsize, 53) if dtype.kind == "f" else 0.0
-
-
 def written_rounding(cells: Sequence[Any]) -> float:
     """The precision of numbers that were printed from doubles, which have 15 to 21 digits."""
     most = 0
@@ -191,7 +170,7 @@ class Distinct(Column):
         kinds = np.array([spelling.kind(value) for value in self.values])
         numbers, words = (counts[kinds == kind].sum() for kind in ("number", "word"))
         if words > numbers:
-            return not lookalikes.are_quantities(
+            return not spelling.are_quantities(
                 [v for v, k in zip(self.values, kinds, strict=True) if k == "word"]
             )
         return bool(not numbers and self.levels()[0] != [""])
@@ -217,7 +196,7 @@ class Distinct(Column):
             np.flatnonzero(np.isnan(values)),
             None if are_doubles else exact[self.codes].take,
             written_rounding(exact[self.codes[:50]].tolist()),
-            lookalikes.doubt(self.values, doubles),
+            spelling.doubt(self.values, doubles),
         )
 
     def _number(self, value: Any) -> Any:
@@ -244,7 +223,7 @@ class Distinct(Column):
                 f"is {quoted(text)}, but the decimal mark is {self.decimal!r}; write all numbers "
                 "one way, or name the mark with --decimal",
             )
-        what = "a number with a unit" if lookalikes.QUANTITY.fullmatch(text) else "among numbers"
+        what = "a number with a unit" if spelling.QUANTITY.fullmatch(text) else "among numbers"
         return BadCell(0, f"is {quoted(text)}, {what}", is_word=True)
 
 

@@ -13,9 +13,15 @@ from numpy.typing import NDArray
 from separability.points import Indices
 from separability.support.text import counted, quoted
 from separability.tables.cells import numbers as spelling
-from separability.tables.cells.arrays import exact_array
-from separability.tables.cells.columns import (
+from separability.tables.cells.arrays import (
     EXACT_INTEGERS,
+    binary_rounding,
+    check_dense,
+    exact_array,
+    is_native,
+    surely_finite,
+)
+from separability.tables.cells.columns import (
     NO_ROWS,
     SAMPLE,
     BadCell,
@@ -23,13 +29,9 @@ from separability.tables.cells.columns import (
     Column,
     Native,
     Numbers,
-    binary_rounding,
     infinite_cell,
-    is_native,
-    surely_finite,
 )
 from separability.tables.cells.labels import Coded, NestedCell
-from separability.tables.feature_matrix import check_dense
 
 _BLOCK_CELLS = 1 << 16
 _PROBE = 30

@@ -16,19 +16,12 @@ import pyarrow as pa
 
 from separability.errors import InputError
 from separability.points import Floats, Indices
-from separability.tables.cells.columns import (
-    EXACT_INTEGERS,
-    BadCell,
-    Cells,
-    Column,
-    Distinct,
-    Numbers,
-)
+from separability.tables.cells.arrays import EXACT_INTEGERS, check_dense
+from separability.tables.cells.columns import BadCell, Cells, Column, Distinct, Numbers
 from separability.tables.cells.labels import Coded, join_coded
 from separability.tables.cells.numbers import plain_number
 from separability.tables.column_names import MOST_CLASSES, find_columns
 from separability.tables.csv.bulk_rows import TEXT, Body, Irregular
-from separability.tables.feature_matrix import check_dense
 from separability.tables.formats.arrow_columns import code_arrow, to_numpy
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from separability.errors import InputError
 from separability.support.text import counted, quoted
-from separability.tables.advice.transposed import has_row_names
 from separability.tables.cells.numbers import kind
 from separability.tables.column_names import (
     MOST_CLASSES,
+    has_row_names,
     plain_name,
     unique_names,
 )

@@ -12,9 +12,9 @@ import numpy as np
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.support.text import quoted
-from separability.tables.advice.transposed import transposed_as
+from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import SAMPLE, Cells
-from separability.tables.column_names import plain_name
+from separability.tables.column_names import plain_name, transposed_as
 from separability.tables.content import text_lines
 from separability.tables.csv.dialect import find_decimal
 from separability.tables.csv.header import Line
@@ -26,7 +26,6 @@ from separability.tables.csv.rows import (
     split_rows,
     top_lines,
 )
-from separability.tables.feature_matrix import check_dense
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

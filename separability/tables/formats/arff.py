@@ -14,11 +14,11 @@ import numpy as np
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec, Verbatim
 from separability.support.text import counted, quoted, quoted_list
+from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import Cells
 from separability.tables.cells.numbers import INFINITE, MISSING, number_key, plain_number, tidy
 from separability.tables.column_names import unique_names
 from separability.tables.content import text_lines
-from separability.tables.feature_matrix import check_dense
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

@@ -14,7 +14,8 @@ from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.support.text import quoted, quoted_list
 from separability.tables import streamed
-from separability.tables.cells.columns import Native, is_native
+from separability.tables.cells.arrays import is_native
+from separability.tables.cells.columns import Native
 from separability.tables.column_names import MOST_CLASSES
 from separability.tables.content import Content, reading_as
 from separability.tables.matrix_source import (

@@ -14,10 +14,11 @@ from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points
 from separability.tables import streamed
+from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import NO_ROWS, SAMPLE, BadCell, Column, Distinct, Numbers
 from separability.tables.cells.labels import Coded, join_coded
 from separability.tables.column_names import unique_names
-from separability.tables.feature_matrix import check_dense, encode, feature_count
+from separability.tables.feature_matrix import encode, feature_count
 from separability.tables.formats.arrow_columns import (
     Lists,
     arrow_column,

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices
 from separability.support.text import counted
+from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import (
     NO_ROWS,
     BadCell,
@@ -26,7 +27,6 @@ from separability.tables.cells.labels import Coded, code_array, code_values, joi
 from separability.tables.cells.vectors import VectorColumn, with_vectors
 from separability.tables.column_names import unique_names
 from separability.tables.content import reading_as
-from separability.tables.feature_matrix import check_dense
 from separability.tables.source import Source, Unusable
 
 

@@ -1,1 +1,0 @@
-"""What to tell the owner of a table that may not mean what they think."""
