@@ -26,8 +26,8 @@ from benchmarks.timing import (
 from separability.features.networks.distribution import NetworkDistribution, data_radius
 from separability.features.networks.neurons import Neurons
 from separability.points import ArrayPoints
+from separability.questions.minimal_widths import minimal_widths
 from separability.questions.sweep.svm import svm_correct
-from separability.questions.sweep.widths import minimal_widths
 from separability.questions.synthetic import rings
 from separability.solver import decide
 from theory import RandomLayer, predict_width

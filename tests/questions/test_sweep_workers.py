@@ -15,7 +15,7 @@ from separability.questions.sweep.execution import run_sweep
 from separability.questions.sweep.plan import make_plan
 from separability.questions.sweep.spec import make_spec
 from separability.questions.sweep.store import FILE_NAME
-from separability.questions.sweep.workers import spread
+from separability.support.workers import spread
 
 DATA = "rings:2,points=60"
 SETTINGS = {"width": "8:32:8", "depth": "1,2", "metrics": "accuracy", "trials": 150}
@@ -102,7 +102,7 @@ def test_a_malformed_scheduler_address_is_refused(tmp_path):
 
 
 def test_memory_stays_flat_as_trials_grow(tmp_path, monkeypatch):
-    monkeypatch.setattr("separability.questions.sweep.workers.CHUNK_SECONDS", 0.01)
+    monkeypatch.setattr("separability.support.workers.CHUNK_SECONDS", 0.01)
 
     def peak(trials):
         plan = make_plan(

@@ -12,7 +12,7 @@ import separability as sep
 import theory
 from separability.features.networks.distribution import NetworkDistribution
 from separability.points import ArrayPoints
-from separability.questions.sweep.widths import minimal_widths
+from separability.questions.minimal_widths import minimal_widths
 from tests.theory.sets import lattice, noisy_rings
 from theory import Dataset, Question
 from theory.overlaps import _first_bits

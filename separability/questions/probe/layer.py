@@ -91,7 +91,7 @@ class ProbedLayer:
 
         A guess `near` changes only the time.
         """
-        from separability.questions.sweep.classes import JointSolver
+        from separability.families.repeated import JointSolver
         from separability.solver.repeated import RepeatedSolver
 
         rows, columns = self.points.shape

@@ -18,10 +18,10 @@ from separability.questions.reproduce.results import Results
 from separability.questions.sweep.execution import PAGE, SUMMARY, claim_folder, write_tables
 from separability.questions.sweep.store import FILE_NAME, Job, Listener, open_store
 from separability.questions.sweep.summary import Row
-from separability.questions.sweep.workers import worker_count
 from separability.support.files import write_csv
 from separability.support.parallel import connect
 from separability.support.validation import require_int, require_memory
+from separability.support.workers import worker_count
 
 RUNS = "runs"
 _BYTES_A_TRIAL = 20_000

@@ -11,9 +11,9 @@ from separability.questions.sweep.grid import PARAMETERS, curves
 from separability.questions.sweep.sources import Arrays, SweepData, load_source
 from separability.questions.sweep.spec import Spec
 from separability.questions.sweep.trials import CurveJob
-from separability.questions.sweep.workers import worker_count
 from separability.questions.synthetic import is_built_in
 from separability.support.validation import require_memory, usable_memory
+from separability.support.workers import worker_count
 
 _BYTES_A_WEIGHT = 40
 _BYTES_A_FEATURE = 64

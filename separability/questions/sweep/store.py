@@ -14,7 +14,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from separability.errors import InputError
-from separability.questions.sweep.workers import spread
+from separability.support.workers import spread
 
 FORMAT = 1
 FILE_NAME = ".trials.sqlite"

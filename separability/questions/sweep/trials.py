@@ -14,11 +14,11 @@ from separability.evidence.numerals import decimal_text
 from separability.features.networks.neurons import Neurons
 from separability.features.networks.widening import Widening
 from separability.points import Points, Signs, dense
+from separability.questions.minimal_widths import minimal_width
 from separability.questions.sweep.grid import Curve
 from separability.questions.sweep.sources import SweepData
 from separability.questions.sweep.spec import Spec
 from separability.questions.sweep.svm import svm_correct
-from separability.questions.sweep.widths import minimal_width
 from separability.questions.synthetic import random_labels
 from separability.support.budget import Budget
 
@@ -87,7 +87,7 @@ class CurveJob:
         budget, least = Budget(self.spec.time_limit), None
         count_right: Callable[[Points, Any], int]
         if labels.max() > 1:
-            from separability.questions.sweep.classes import JointSolver, joint_rows_right
+            from separability.families.repeated import JointSolver, joint_rows_right
 
             solver: RepeatedSolver = JointSolver(labels, budget)
             count_right = joint_rows_right

@@ -8,7 +8,6 @@ from typing import Any
 
 import theory
 from separability.errors import InputError
-from separability.questions.sweep.workers import spread, worker_count
 from separability.questions.theory.margins import compare_margins
 from separability.questions.theory.measured import measured_widths, run_trials
 from separability.questions.theory.overlaps import proved_overlaps
@@ -17,6 +16,7 @@ from separability.questions.theory.result import BoundComparison
 from separability.questions.theory.subject import Subject, as_input_errors
 from separability.support.budget import Budget
 from separability.support.validation import require_int
+from separability.support.workers import spread, worker_count
 from theory import Guarantee, Prediction, Question, TheoryError, Width
 from theory.rationals import Number, positive
 

@@ -10,7 +10,7 @@ import numpy as np
 from separability.features.networks.distribution import NetworkDistribution
 from separability.points import rational_points
 from separability.questions.intervals import quantile, quantile_interval
-from separability.questions.sweep.widths import minimal_widths
+from separability.questions.minimal_widths import minimal_widths
 from separability.questions.theory.subject import Subject
 from separability.solver.repeated import MinimalWidth
 from separability.support.budget import Budget

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.neurons import Neurons
 from separability.points import Points, Signs
-from separability.questions.sweep.workers import spread
+from separability.support.workers import spread
 
 if TYPE_CHECKING:
     from separability.solver.repeated import MinimalWidth, RepeatedSolver
