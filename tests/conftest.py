@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    """Users get a warning for a figure that fails. Tests get an error, in subprocesses too."""
+    failed_figure = "error:a figure could not be drawn"
+    config.addinivalue_line("filterwarnings", failed_figure)
+    os.environ["PYTHONWARNINGS"] = failed_figure
 
 
 @pytest.fixture(scope="session")

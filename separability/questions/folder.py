@@ -1,25 +1,172 @@
-"""A results folder belongs to the spec that made it."""
+"""The one writer of results folders.
+
+A question first claims its folder, so that nothing of anyone else's is overwritten. It then
+describes what the folder holds as `Contents`, and `write_folder` writes them: the tables and other
+files first, and the figures and the page last, so that a fault in a figure never costs a result.
+"""
 
 import json
 import os
 import platform
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from separability.errors import InputError
-from separability.support.files import PathLike, check_output, write_text
+from separability.errors import InputError, LimitReached
+from separability.questions.page import Folded, Grid, Image, Page, Part, page_html
+from separability.support.figures import drawing
+from separability.support.files import PathLike, check_output, write_csv, write_text
 from separability.version import __version__
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMAT = 1
 RECORD = "run.json"
+"""The file that says which command, settings and versions made a folder."""
+PAGE = "index.html"
 _LIBRARIES = ("numpy", "scipy", "numba", "python-flint", "scikit-learn")
+
+_postponed: ContextVar[list[Callable[[], None]] | None] = ContextVar("postponed", default=None)
+"""Inside `figures_last`, the drawing that waits for the end of the block."""
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A CSV file, such as "summary.csv". Its columns are the keys of its first row."""
+
+    name: str
+    rows: Sequence[Mapping[str, object]]
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    """What each column means, for the page: an entry for every column, or none at all."""
+    columns: Sequence[str] = ()
+    """The header, for a table that may have no rows."""
+
+    @property
+    def header(self) -> Sequence[str]:
+        """The names of the columns, in order."""
+        return self.columns or list(self.rows[0])
+
+
+@dataclass(frozen=True)
+class OtherFile:
+    """A file that `write` makes at the path that it is given, such as a certificate."""
+
+    name: str
+    write: Callable[[Path], object]
+
+
+@dataclass(frozen=True)
+class FigureFile:
+    """A figure, which is saved as `name` followed by each of the endings in `formats`."""
+
+    name: str
+    caption: str
+    draw: Callable[["Figure"], object]
+    """Draws on an empty matplotlib figure."""
+    size: tuple[float, float] = (7.0, 4.5)
+    """The width and the height, in inches."""
+    formats: Sequence[str] = (".png",)
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Everything that a question puts into its folder."""
+
+    files: Sequence[TableFile | OtherFile] = ()
+    figures: Sequence[FigureFile] = ()
+    page: Page | None = None
+    """The writer ends the page with the meanings of the columns and with the versions."""
+    outdated: Sequence[str] = ()
+    """Files that an earlier run may have left, and that would now mislead. They are removed."""
+
+
+class FigureWarning(RuntimeWarning):
+    """A figure could not be drawn. Everything else in its folder was written."""
+
+
+def write_folder(
+    folder: Path,
+    contents: Contents,
+    while_drawing: Callable[[], AbstractContextManager[object]] = nullcontext,
+) -> None:
+    """Write the files into a claimed folder, and then the figures and the page.
+
+    Inside `figures_last`, the figures and the page wait for the end of that block. They are made
+    within the context `while_drawing()`, which can hold them to a time limit.
+    """
+    for file in contents.files:
+        if isinstance(file, TableFile):
+            write_csv(folder / file.name, file.header, file.rows)
+        else:
+            file.write(folder / file.name)
+    for name in contents.outdated:
+        (folder / name).unlink(missing_ok=True)
+
+    def draw() -> None:
+        with while_drawing():
+            images = {figure.name: _write_figure(folder, figure) for figure in contents.figures}
+            if (page := contents.page) is not None:
+                parts = [*page.parts, *_column_meanings(contents), _versions_text()]
+                write_text(folder / PAGE, page_html(Page(page.title, parts), images))
+
+    if (waiting := _postponed.get()) is None:
+        draw()
+    else:
+        waiting.append(draw)
+
+
+@contextmanager
+def figures_last() -> Iterator[None]:
+    """Postpone every folder's figures and page until this block has ended without an error.
+
+    A command calls its public function and prints the answer inside the block.
+    """
+    waiting: list[Callable[[], None]] = []
+    token = _postponed.set(waiting)
+    try:
+        yield
+    finally:
+        _postponed.reset(token)
+    for draw in waiting:
+        draw()
+
+
+def _write_figure(folder: Path, figure: FigureFile) -> Image:
+    """Save the figure in each of its formats. Any fault becomes a warning that names the file."""
+    png = None
+    for ending in figure.formats:
+        path = folder / f"{figure.name}{ending}"
+        try:
+            with drawing(path, figure.size) as canvas:
+                figure.draw(canvas)
+            if ending == ".png":
+                png = path.read_bytes()
+        except LimitReached:
+            raise
+        except Exception as error:
+            with suppress(OSError):
+                path.unlink()  # an earlier run's figure would not match the new tables
+            reason = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            message = f"a figure could not be drawn, so {path} is missing ({reason})"
+            warnings.warn(message, FigureWarning, stacklevel=1)
+    return Image(figure.caption, png)
+
+
+def _column_meanings(contents: Contents) -> Iterator[Part]:
+    for table in contents.files:
+        if isinstance(table, TableFile) and table.descriptions:
+            rows = [{"column": name, "meaning": table.descriptions[name]} for name in table.header]
+            yield Folded(f"The columns of {table.name}", Grid(["column", "meaning"], rows))
 
 
 def versions() -> dict[str, str]:
-    """This release, Python's, and those of the installed libraries that results pass through."""
+    """The versions of this package, of Python, and of the libraries that results depend on."""
     found = {"separability": __version__, "python": platform.python_version()}
     for name in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
@@ -27,13 +174,12 @@ def versions() -> dict[str, str]:
     return found
 
 
-def versions_text() -> str:
-    """The same, for the foot of a page."""
+def _versions_text() -> str:
     return ", ".join(f"{name} {number}" for name, number in versions().items())
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:
-    """What made this folder; None if it holds no record of ours, or a damaged one."""
+    """The contents of the folder's `RECORD`; None if that file is missing, damaged or not ours."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
     except (OSError, ValueError, RecursionError):
@@ -46,7 +192,7 @@ def read_record(folder: Path) -> dict[str, Any] | None:
 
 
 def write_record(folder: Path, identity: Mapping[str, Any]) -> None:
-    """Say what made this folder, unless its record says so already."""
+    """Record the command and settings that made this folder, unless they are recorded already."""
     if not identity.items() <= (read_record(folder) or {}).items():
         record = {"format": FORMAT, **identity, "versions": versions()}
         write_text(folder / RECORD, json.dumps(record, indent=2) + "\n")
@@ -59,25 +205,20 @@ def claim(
     recognise: Callable[[], bool] = lambda: False,
     may_grow: str | None = None,
 ) -> None:
-    """Make the folder, or accept it if the same `identity` made it. Nothing else is overwritten.
+    """Create the folder, or accept an existing one where writing `outputs` loses nothing.
 
-    The count named `may_grow` may have been smaller. A folder whose record is damaged is accepted
-    if we `recognise` what it holds. In both cases the caller writes the record when it is done.
+    `identity` holds the command and the settings that its results depend on. A folder that was
+    made with other settings is refused, except that the count named by `may_grow` may have been
+    smaller. A folder with outputs but no usable record is accepted only if `recognise()` finds
+    that the files are ours. In these two cases the caller writes the record once it has finished.
     """
     record = read_record(folder) or {}
-    taken = [name for name in (RECORD, *outputs) if os.path.lexists(folder / name)]
+    existing = [name for name in (RECORD, *outputs) if os.path.lexists(folder / name)]
     if record.get("command", identity["command"]) != identity["command"]:
-        raise _another_spec(folder, "command")
+        raise _made_by_another_spec(folder, "command")
     if identity.keys() <= record.keys():
-        differ = [key for key in identity if record[key] != identity[key]]
-        if may_grow in differ and isinstance(before := record[may_grow], int):
-            if before < identity[may_grow]:
-                differ.remove(may_grow)
-            elif len(differ) == 1:
-                raise _another_spec(folder, f"{may_grow}: it has {before:,}, which can only rise")
-        if differ:
-            raise _another_spec(folder, " and ".join(differ))
-    elif not taken:
+        _require_same_settings(folder, record, identity, may_grow)
+    elif not existing:
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -87,34 +228,52 @@ def claim(
         write_record(folder, identity)
     elif not recognise():
         raise InputError(
-            f"{folder / taken[0]} exists and would be lost; choose another folder, or resume this "
-            "one with the command that made it"
+            f"{folder / existing[0]} exists and would be lost; choose another folder, or resume "
+            "this one with the command that made it"
         )
-    for draft in folder.glob(".????????????.part*"):  # left by a kill
+    for draft in folder.glob(".????????????.part*"):  # half-written by a run that was killed
         draft.unlink(missing_ok=True)
 
 
+def _require_same_settings(
+    folder: Path, record: Mapping[str, Any], identity: Mapping[str, Any], may_grow: str | None
+) -> None:
+    differing = [key for key in identity if record[key] != identity[key]]
+    if may_grow in differing and isinstance(before := record[may_grow], int):
+        if before < identity[may_grow]:
+            differing.remove(may_grow)
+        elif len(differing) == 1:
+            difference = f"{may_grow}: it has {before:,}, which can only rise"
+            raise _made_by_another_spec(folder, difference)
+    if differing:
+        raise _made_by_another_spec(folder, " and ".join(differing))
+
+
+def _made_by_another_spec(folder: Path, difference: str) -> InputError:
+    return InputError(
+        f"{folder} was made by another spec, which differs in its {difference}; choose another "
+        "folder, or resume this one with the command that made it"
+    )
+
+
 class Outputs(NamedTuple):
-    """The files of a command whose every run replaces the one before."""
+    """The names of all files of a command whose every run replaces the results of the last."""
 
     command: str
     names: tuple[str, ...]
 
     def claim(self, folder: PathLike) -> Path:
-        """Make the folder, unless that would overwrite what this command did not write."""
+        """Create the folder, unless that would overwrite a file that this command did not write."""
         claim(Path(folder), {"command": self.command}, self.names)
         return Path(folder)
 
     def reserve(self, folder: PathLike, inputs: Iterable[object]) -> None:
-        """Claim the folder, and refuse it if an output would replace a file among the inputs."""
+        """Claim the folder before the work starts, and refuse to write over one of the `inputs`."""
         files = [each for each in inputs if isinstance(each, str | os.PathLike)]
         folder = self.claim(folder)
         for name in self.names:
             check_output(folder / name, files)
 
-
-def _another_spec(folder: Path, what: str) -> InputError:
-    return InputError(
-        f"{folder} was made by another spec, which differs in its {what}; choose another folder, "
-        "or resume this one with the command that made it"
-    )
+    def write(self, folder: PathLike, contents: Contents) -> None:
+        """Claim the folder and write the contents, in the order of `write_folder`."""
+        write_folder(self.claim(folder), contents)

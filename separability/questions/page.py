@@ -1,14 +1,16 @@
-"""Self-contained HTML pages: no scripts, and nothing that is fetched."""
+"""The page of a results folder: its parts as plain values, and their HTML.
+
+The page is self-contained. It has no scripts, fetches nothing and embeds its figures.
+"""
 
 import base64
 import html
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
-from separability.support.files import write_text
 from separability.support.text import plain
 
-MOST_ROWS = 2000
+MAX_SHOWN_ROWS = 2000
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff;
        max-width: 70rem; margin: 2rem auto; padding: 0 1rem; }
@@ -23,70 +25,129 @@ th, td { padding: .3rem .6rem; border-bottom: 1px solid #ddd; text-align: left;
 """
 
 
-def escape(text: str) -> str:
-    """Users' text as markup that shows it, with control characters spelled out."""
+class Heading(NamedTuple):
+    """The title of a section."""
+
+    text: str
+
+
+class Listing(NamedTuple):
+    """Text that keeps its line breaks, such as a spec."""
+
+    text: str
+
+
+class Picture(NamedTuple):
+    """The place of one of the folder's figures, which is given by its name."""
+
+    figure: str
+
+
+class Grid(NamedTuple):
+    """A table on the page: the chosen columns of the first `MAX_SHOWN_ROWS` rows."""
+
+    columns: Sequence[str]
+    rows: Sequence[Mapping[str, object]]
+
+
+class Folded(NamedTuple):
+    """A table that opens when its title is clicked."""
+
+    title: str
+    grid: Grid
+
+
+Part: TypeAlias = str | Heading | Listing | Picture | Grid | Folded
+"""One part of a page. A string is a paragraph. No text is ever read as markup."""
+
+
+class Page(NamedTuple):
+    """A title, and the parts that follow it in order."""
+
+    title: str
+    parts: Sequence[Part]
+
+
+class Image(NamedTuple):
+    """A figure as the page embeds it. `png` is None if the figure could not be drawn."""
+
+    caption: str
+    png: bytes | None
+
+
+def page_html(page: Page, images: Mapping[str, Image]) -> str:
+    """The whole HTML document. `images` has an entry for each `Picture`, by the figure's name."""
+    title = _escape(page.title)
+    lines = [
+        '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{title}</title><style>{_STYLE}</style></head><body>",
+        f"<h1>{title}</h1>",
+        *(_part_html(part, images) for part in page.parts),
+        "</body></html>\n",
+    ]
+    return "\n".join(lines)
+
+
+def _part_html(part: Part, images: Mapping[str, Image]) -> str:
+    match part:
+        case str():
+            return _paragraph_html(part)
+        case Heading(text):
+            return f"<h2>{_escape(text)}</h2>"
+        case Listing(text):
+            return f"<pre>{_escape(text)}</pre>"
+        case Picture(figure):
+            return _image_html(images[figure])
+        case Grid():
+            return _grid_html(part)
+        case Folded(title, grid):
+            return f"<details><summary>{_escape(title)}</summary>{_grid_html(grid)}</details>"
+
+
+def _escape(text: str) -> str:
+    """Markup that shows the text literally, with control characters spelled out."""
     return html.escape(plain(text))
 
 
-def heading(text: str) -> str:
-    """The title of a section."""
-    return f"<h2>{escape(text)}</h2>"
+def _paragraph_html(text: str) -> str:
+    return f"<p>{_escape(text)}</p>"
 
 
-def paragraph(text: str) -> str:
-    """Plain text."""
-    return f"<p>{escape(text)}</p>"
+def _image_html(image: Image) -> str:
+    if image.png is None:
+        return _paragraph_html(f"This figure could not be drawn: {image.caption}")
+    encoded = base64.b64encode(image.png).decode()
+    return f'<img alt="{_escape(image.caption)}" src="data:image/png;base64,{encoded}">'
 
 
-def listing(text: str) -> str:
-    """Text that keeps its lines."""
-    return f"<pre>{escape(text)}</pre>"
-
-
-def picture(path: Path, description: str) -> str:
-    """A PNG file, embedded."""
-    data = base64.b64encode(path.read_bytes()).decode()
-    return f'<img alt="{escape(description)}" src="data:image/png;base64,{data}">'
-
-
-def folded(title: str, markup: str) -> str:
-    """Markup that shows when its title is clicked."""
-    return f"<details><summary>{escape(title)}</summary>{markup}</details>"
-
-
-def table(columns: Sequence[str], rows: Sequence[Mapping[str, object]]) -> str:
-    """These columns of the first `MOST_ROWS` rows."""
+def _grid_html(grid: Grid) -> str:
+    columns, rows = grid
     head = "".join(
-        f"<th{_style(rows[0].get(name))}>{escape(name.replace('_', ' '))}</th>" for name in columns
+        f"<th{_class_attribute(rows[0].get(name))}>{_escape(name.replace('_', ' '))}</th>"
+        for name in columns
     )
     body = "".join(
-        f"<tr>{''.join(_cell(row.get(name)) for name in columns)}</tr>\n"
-        for row in rows[:MOST_ROWS]
+        f"<tr>{''.join(_cell_html(row.get(name)) for name in columns)}</tr>\n"
+        for row in rows[:MAX_SHOWN_ROWS]
     )
-    rest = len(rows) - MOST_ROWS
-    note = paragraph(f"The CSV file has {rest:,} more rows.") if rest > 0 else ""
+    left_out = len(rows) - MAX_SHOWN_ROWS
+    note = _paragraph_html(f"The CSV file has {left_out:,} more rows.") if left_out > 0 else ""
     return f'<div class="table"><table><tr>{head}</tr>\n{body}</table></div>{note}'
 
 
-def _style(value: object) -> str:
+def _class_attribute(value: object) -> str:
+    """Numbers are aligned to the right, and the verdict on a claim is coloured."""
     if isinstance(value, int | float):
         return ' class="number"'
     return f' class="{value}"' if value in ("holds", "fails") else ""
 
 
-def _cell(value: object) -> str:
-    text = "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
-    return f"<td{_style(value)}>{escape(text)}</td>"
-
-
-def write_page(path: Path, title: str, parts: Iterable[str]) -> None:
-    """Write a page from the markup that the functions above return."""
-    lines = [
-        '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>{escape(title)}</title><style>{_STYLE}</style></head><body>",
-        f"<h1>{escape(title)}</h1>",
-        *parts,
-        "</body></html>\n",
-    ]
-    write_text(path, "\n".join(lines))
+def _cell_html(value: object) -> str:
+    if value is None:
+        text = ""
+    elif isinstance(value, float):
+        text = f"{value:.4g}"
+    else:
+        text = str(value)
+    return f"<td{_class_attribute(value)}>{_escape(text)}</td>"

@@ -19,8 +19,7 @@ from tests.questions.test_sweep_command import SMALL, replays, rows
 
 @pytest.fixture
 def undrawn(monkeypatch):
-    monkeypatch.setattr("separability.questions.sweep.run.FIGURES", [])
-    monkeypatch.setattr("separability.questions.sweep.run.write_page", lambda *_: None)
+    monkeypatch.setattr("separability.questions.sweep.run.write_folder", lambda *_: None)
 
 
 def contents(folder):

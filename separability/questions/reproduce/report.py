@@ -3,16 +3,15 @@
 from collections import Counter
 from pathlib import Path
 
-from separability.questions import page
-from separability.questions.folder import versions_text
+from separability.questions.folder import PAGE, versions
+from separability.questions.page import Folded, Grid, Heading, Image, Page, Part, Picture, page_html
 from separability.questions.reproduce.claims import claim_rows
 from separability.questions.reproduce.experiments import FIGURES
 from separability.questions.reproduce.plot import TITLES
 from separability.questions.reproduce.results import Results
 from separability.questions.reproduce.tables import SETTINGS, cost_rows, training_rows, width_rows
-from separability.questions.sweep.execution import PAGE
 from separability.questions.sweep.summary import Row
-from separability.support.files import write_csv
+from separability.support.files import write_csv, write_text
 
 TABLES = ("claims", "widths", "training", "cost")
 _TITLE = "The separation capacity of random networks, measured exactly"
@@ -36,28 +35,29 @@ def write_report(folder: Path, figures: list[str], results: Results) -> dict[str
     for name, rows in tables.items():
         if rows:
             write_csv(folder / f"{name}.csv", list(rows[0]), rows)
-    parts = [page.paragraph(_INTRODUCTION)]
+    parts: list[Part] = [(_INTRODUCTION)]
     claims = tables["claims"]
     if claims:
-        parts.append(page.paragraph(f"Of {len(claims)} claims tested, {tally(claims)}."))
+        parts.append(f"Of {len(claims)} claims tested, {tally(claims)}.")
     for name in figures:
-        parts += [page.heading(TITLES[name]), page.picture(folder / f"{name}.png", TITLES[name])]
+        parts += [Heading(TITLES[name]), Picture(name)]
         if name == "training":
             parts.append(_training(tables["training"]))
         elif widths := [row for row in tables["widths"] if row["experiment"] in FIGURES[name]]:
-            parts.append(page.folded("Widths that separate in 50% and 95%", _widths(widths)))
+            parts.append(Folded("Widths that separate in 50% and 95%", _widths(widths)))
     if claims:
         shown = ["section", "claim", "verdict", "statistic", "estimate", "ci_low", "ci_high"]
-        parts += [page.heading("The study's claims"), page.paragraph(_METHOD)]
-        parts.append(page.table([*shown, "holds_if"], claims))
+        parts += [Heading("The study's claims"), (_METHOD)]
+        parts.append(Grid([*shown, "holds_if"], claims))
         argued = {row["argument"]: row for row in reversed(claims) if row["argument"]}
         if argued:
-            parts.append(page.heading("Exact arguments"))
-            parts.append(page.table(["claim", "argument"], list(argued.values())[::-1]))
+            parts.append(Heading("Exact arguments"))
+            parts.append(Grid(["claim", "argument"], list(argued.values())[::-1]))
     if cost := tables["cost"]:
-        parts += [page.heading("Cost"), page.table(list(cost[0]), cost)]
-    parts.append(page.paragraph(versions_text()))
-    page.write_page(folder / PAGE, _TITLE, parts)
+        parts += [Heading("Cost"), Grid(list(cost[0]), cost)]
+    parts.append(", ".join(f"{k} {v}" for k, v in versions().items()))
+    images = {n: Image(TITLES[n], (folder / f"{n}.png").read_bytes()) for n in figures}
+    write_text(folder / PAGE, page_html(Page(_TITLE, parts), images))
     return tables
 
 
@@ -67,17 +67,17 @@ def tally(claims: list[Row]) -> str:
     return f"{counts['holds']} hold, {counts['fails']} fail and {counts['unclear']} stay unclear"
 
 
-def _training(rows: list[Row]) -> str:
+def _training(rows: list[Row]) -> Grid:
     """Where no network separated, only the lower end of an interval is known."""
     costs = [f"{way}_{cost}" for way in ("random", "trained") for cost in ("attempts", "seconds")]
     shown = [
         row | {key: f"{row[key]:g}" if row[key] else f"> {row[f'{key}_low']:g}" for key in costs}
         for row in rows
     ]
-    return page.table(["data", "width", *costs, "faster"], shown)
+    return Grid(["data", "width", *costs, "faster"], shown)
 
 
-def _widths(rows: list[Row]) -> str:
+def _widths(rows: list[Row]) -> Grid:
     telling = [key for key in (*SETTINGS, "test") if len({row[key] for row in rows}) > 1]
     numbers = [key for key in rows[0] if key.startswith("width") and any(r[key] for r in rows)]
-    return page.table([*(key for key in telling if key != "max_bias"), "trials", *numbers], rows)
+    return Grid([*(key for key in telling if key != "max_bias"), "trials", *numbers], rows)

@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from separability.questions import page
-from separability.questions.folder import RECORD, claim, versions_text, write_record
+from separability.questions.folder import PAGE, RECORD, claim, write_record
+from separability.questions.page import Grid, Heading, Listing, Page, Part, Picture
 from separability.questions.sweep.plan import SweepPlan
 from separability.questions.sweep.plot import varying_parameters
 from separability.questions.sweep.predicted import KEY_PREFIX, PredictionJob
@@ -18,7 +18,7 @@ from separability.support.files import write_csv, write_text
 from separability.support.parallel import connect
 
 SPEC, SUMMARY, TRIALS, WIDTHS = "spec.toml", "summary.csv", "trials.csv", "widths.csv"
-FIGURES, PAGE = [f"figure{ending}" for ending in FORMATS], "index.html"
+FIGURES = [f"figure{ending}" for ending in FORMATS]
 OUTPUTS = (RECORD, SPEC, SUMMARY, TRIALS, WIDTHS, *FIGURES, PAGE, FILE_NAME)
 
 
@@ -90,14 +90,14 @@ def write_tables(plan: SweepPlan, folder: Path, store: Store) -> list[Row]:
     return rows
 
 
-def write_page(plan: SweepPlan, folder: Path, tables: Tables) -> None:
-    """Write the page that holds the figure, the tables and the spec."""
+def sweep_page(plan: SweepPlan, tables: Tables) -> Page:
+    """The page that holds the figure, the tables and the spec."""
     spec, rows = plan.spec, tables.summary
     varying, undecided = varying_parameters(rows), sum(row["undecided"] for row in rows)
 
-    def table(title: str, shown: list[Row], names: list[str]) -> list[str]:
+    def table(title: str, shown: list[Row], names: list[str]) -> list[Part]:
         measured = [name for name in shown[0] if name == "width" or name not in plan.parameters]
-        return [page.heading(title), page.table([*dict.fromkeys(names + measured)], shown)]
+        return [Heading(title), Grid([*dict.fromkeys(names + measured)], shown)]
 
     introduction = (
         f"{len(rows) * spec.trials:,} networks, of which {undecided:,} are undecided. Every "
@@ -106,9 +106,9 @@ def write_page(plan: SweepPlan, folder: Path, tables: Tables) -> None:
     )
     if "predicted" in spec.metrics:
         introduction += " A prediction comes from a model of the networks, and is no bound."
-    parts = [page.paragraph(introduction), page.picture(folder / FIGURES[0], plan.title)]
+    parts: list[Part] = [introduction, Picture("figure")]
     if tables.widths:
         parts += table("Widths", tables.widths, [name for name in varying if name != "width"])
     parts += table("Summary", rows, varying)
-    parts += [page.heading("Spec"), page.listing(spec.to_toml()), page.paragraph(versions_text())]
-    page.write_page(folder / PAGE, plan.title, parts)
+    parts += [Heading("Spec"), Listing(spec.to_toml())]
+    return Page(plan.title, parts)

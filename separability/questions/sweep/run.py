@@ -16,21 +16,22 @@ import numpy as np
 from separability.errors import InputError
 from separability.evidence.network import Network
 from separability.features.networks.options import NetworkAxes, with_network_options
+from separability.questions.folder import Contents, FigureFile, write_folder
 from separability.questions.inputs import ReadKeywords, as_table, with_read_options
 from separability.questions.sweep.execution import (
-    FIGURES,
     SUMMARY,
     TRIALS,
     WIDTHS,
     Tables,
     run_sweep,
-    write_page,
+    sweep_page,
 )
 from separability.questions.sweep.plan import SweepPlan, make_plan
 from separability.questions.sweep.plot import SweepPicture, varying_parameters
 from separability.questions.sweep.spec import ARRAYS, make_spec
 from separability.questions.sweep.stored_trial import find_trial
 from separability.support.answer import Answer, warn_caller
+from separability.support.figures import FORMATS
 from separability.support.files import PathLike
 from separability.support.text import counted
 
@@ -203,8 +204,8 @@ def sweep(
     files = {name: (folder / name).read_bytes() for name in small}
     result = Sweep(out, plan, tables, files, folder.absolute() / TRIALS)
     if out is not None:
-        for name in FIGURES:
-            result.save_plot(folder / name)
-        write_page(plan, folder, tables)
+        picture = SweepPicture(tables.summary, plan.title)
+        figure = FigureFile("figure", plan.title, picture.fill, picture.size, FORMATS)
+        write_folder(folder, Contents(figures=[figure], page=sweep_page(plan, tables)))
     warn_caller(tables.unpredicted)
     return result
