@@ -7,7 +7,7 @@ from itertools import pairwise
 from separability.checker.maps.formula import Design, Frame
 from separability.checker.signed import SignedRows
 from separability.errors import InvalidCertificate
-from separability.evidence.formula.terms import MOST_COLUMNS, MOST_ENTRIES, check_size
+from separability.evidence.formula.terms import MAX_DESIGN_COLUMNS, MAX_DESIGN_ENTRIES, check_size
 from separability.evidence.vectors import Vector, combine
 
 Classes = Sequence[str | None]
@@ -36,7 +36,9 @@ class Model(SignedRows):
         return f"signed row {number}"
 
     def expect(self, signed_rows: int) -> None:
-        check_size(signed_rows * self.design.each, 4 * MOST_ENTRIES, "entries in its signed rows")
+        check_size(
+            signed_rows * self.design.each, 4 * MAX_DESIGN_ENTRIES, "entries in its signed rows"
+        )
 
     def add(self, owner: int, row: Vector, sign: int = 1, *, is_equality: bool = False) -> None:
         number = len(self.owners)
@@ -98,7 +100,7 @@ def _poisson(frame: Frame, classes: Classes) -> Model:
 def _multinomial(frame: Frame, classes: Classes) -> Model:
     model, (levels, codes) = Model(frame, True), frame.factor(frame.formula.outcomes[0])
     blocks, effects, named = len(levels) - 1, model.absorbed, len(model.names)
-    check_size(blocks * named, MOST_COLUMNS, "columns")
+    check_size(blocks * named, MAX_DESIGN_COLUMNS, "columns")
     model.expect(2 * blocks * len(codes))
     model.absorbed, model.term_of = blocks * effects, model.term_of * blocks
     model.outcome = f" against the class {levels[0][:40]!r}"

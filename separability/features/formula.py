@@ -15,7 +15,7 @@ from separability.errors import InputError
 from separability.evidence.formula import Formula
 from separability.evidence.formula.syntax import COMPARISONS, Node
 from separability.evidence.formula.terms import (
-    MOST_ENTRIES,
+    MAX_DESIGN_ENTRIES,
     Coding,
     check_size,
     column_names,
@@ -216,7 +216,9 @@ class Design:
     def points(self) -> IntegerPoints:
         count, effects = len(self.frame.rows), self.frame.formula.fixed_effects
         stored = sum(math.prod(coding.variable.powers for coding in term) for term in self.terms)
-        check_size(count * (stored + len(effects)), MOST_ENTRIES, "entries", "use fewer terms")
+        check_size(
+            count * (stored + len(effects)), MAX_DESIGN_ENTRIES, "entries", "use fewer terms"
+        )
         parts: list[Entries] = []
         denominators: list[int] = []
         for codes in map(self.frame.cells, effects):

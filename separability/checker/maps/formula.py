@@ -13,7 +13,7 @@ from separability.errors import InvalidCertificate
 from separability.evidence.formula import Formula
 from separability.evidence.formula.syntax import COMPARISONS, Node
 from separability.evidence.formula.terms import (
-    MOST_ENTRIES,
+    MAX_DESIGN_ENTRIES,
     Coding,
     check_size,
     column_names,
@@ -171,7 +171,7 @@ class Design:
         stored = sum(math.prod(coding.variable.powers for coding in term) for term in terms)
         self.each = stored + len(frame.formula.fixed_effects)
         """The most entries in one row."""
-        check_size(frame.count * self.each, MOST_ENTRIES, "entries")
+        check_size(frame.count * self.each, MAX_DESIGN_ENTRIES, "entries")
         self.names = [name for term in terms for name in column_names(term)]
         self.term_of = [
             k if term else -1 for k, term in enumerate(terms) for _ in range(width(term))

@@ -6,8 +6,8 @@ from operator import eq, ge, gt, le, lt, ne
 
 from separability.errors import InputError
 
-MOST_CHARACTERS = 200_000
-MOST_DEPTH = 60
+MAX_FORMULA_LENGTH = 200_000
+MAX_NESTING = 60
 
 COMPARISONS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 _STRENGTH = {"~": 1, "|": 2, "+": 4, "-": 4, "*": 5, "/": 5, ":": 6, "**": 8, "^": 8}
@@ -65,8 +65,8 @@ def parse(text: str) -> Node:
     >>> [part.kind for part in parse("y ~ a * b - 1").parts[1].parts]
     ['*', 'minus']
     """
-    if len(text) > MOST_CHARACTERS:
-        raise InputError(f"the formula has more than {MOST_CHARACTERS:,} characters, the limit")
+    if len(text) > MAX_FORMULA_LENGTH:
+        raise InputError(f"the formula has more than {MAX_FORMULA_LENGTH:,} characters, the limit")
     parser = _Parser(text)
     tree = parser.expression(0)
     if parser.token.lastgroup != "end":
@@ -164,5 +164,5 @@ class _Parser:
 
 
 def _check_depth(depth: int) -> None:
-    if depth > MOST_DEPTH:
-        raise InputError(f"the formula is nested more than {MOST_DEPTH} deep, the limit")
+    if depth > MAX_NESTING:
+        raise InputError(f"the formula is nested more than {MAX_NESTING} deep, the limit")

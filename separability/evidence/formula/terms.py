@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from separability.errors import InputError
 from separability.evidence.formula.syntax import Node, name_node
 from separability.evidence.formula.variables import (
-    MOST_DEGREE,
+    MAX_TERM_DEGREE,
     Variable,
     degree,
     refusal,
     small_integer,
 )
 
-MOST_TERMS = 5000
-MOST_COLUMNS = 20_000
-MOST_ENTRIES = 50_000_000
+MAX_TERMS = 5000
+MAX_DESIGN_COLUMNS = 20_000
+MAX_DESIGN_ENTRIES = 50_000_000
 """Of a design matrix or of its signed rows, not counting the zeros of a factor's columns."""
 
 Term = tuple[Node, ...]
@@ -39,7 +39,7 @@ def expand(side: Node, others: Sequence[str]) -> list[Term]:
     terms = _sum([()], side.parts if side.kind == "sum" else [side], others)
     for term in terms:
         variables = map(Variable.of, term)
-        check_size(sum(degree(v.node) * v.powers for v in variables), MOST_DEGREE, "in degree")
+        check_size(sum(degree(v.node) * v.powers for v in variables), MAX_TERM_DEGREE, "in degree")
     return sorted(terms, key=len)
 
 
@@ -47,12 +47,12 @@ def _distinct(terms: Iterable[Term]) -> list[Term]:
     found: dict[frozenset[Node], Term] = {}
     for term in terms:
         found.setdefault(frozenset(term), term)
-        check_size(len(found), MOST_TERMS, "terms")
+        check_size(len(found), MAX_TERMS, "terms")
     return list(found.values())
 
 
 def _products(left: list[Term], right: list[Term]) -> list[Term]:
-    check_size(len(left) * len(right), 20 * MOST_TERMS, "products of terms")
+    check_size(len(left) * len(right), 20 * MAX_TERMS, "products of terms")
     return _distinct(tuple(dict.fromkeys(a + b)) for a in left for b in right)
 
 
@@ -68,7 +68,7 @@ def _sum(start: list[Term], parts: Sequence[Node], others: Sequence[str]) -> lis
                 found.pop(frozenset(term), None)
             else:
                 found.setdefault(frozenset(term), term)
-        check_size(len(found), MOST_TERMS, "terms")
+        check_size(len(found), MAX_TERMS, "terms")
     return list(found.values())
 
 
@@ -133,7 +133,7 @@ def code(
         peers.append(whole)
     check_size(
         sum(map(width, coded)),
-        MOST_COLUMNS,
+        MAX_DESIGN_COLUMNS,
         "columns",
         "put a factor with many levels after '|', as a fixed effect",
     )

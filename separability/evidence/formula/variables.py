@@ -13,8 +13,8 @@ from separability.evidence.formula.syntax import COMPARISONS, Node
 
 DIGITS = 30
 """The significant digits to which logarithms, exponentials, roots and quotients are rounded."""
-MOST_DEGREE = 64
-LARGEST_EXPONENT = 1000
+MAX_TERM_DEGREE = 64
+MAX_EXP_ARGUMENT = 1000
 """Of the argument of `exp`, in absolute value."""
 
 ROUNDED = ("log", "exp", "sqrt")
@@ -54,8 +54,8 @@ def rounded(function: str, top: int, bottom: int) -> tuple[int, int]:
         "sqrt": (_RESULT.sqrt, argument >= 0, "a number that is not negative"),
         "exp": (
             _RESULT.exp,
-            argument.copy_abs() <= LARGEST_EXPONENT,
-            f"a number between -{LARGEST_EXPONENT} and {LARGEST_EXPONENT}",
+            argument.copy_abs() <= MAX_EXP_ARGUMENT,
+            f"a number between -{MAX_EXP_ARGUMENT} and {MAX_EXP_ARGUMENT}",
         ),
     }[function]
     if not is_allowed:
@@ -88,8 +88,12 @@ def is_rounded(node: Node) -> bool:
 
 
 def small_integer(node: Node, what: str) -> int:
-    if node.kind != "number" or not node.value.isdigit() or not 0 < int(node.value) <= MOST_DEGREE:
-        raise refusal(node, f"is no {what}; give a whole number from 1 to {MOST_DEGREE}")
+    if (
+        node.kind != "number"
+        or not node.value.isdigit()
+        or not 0 < int(node.value) <= MAX_TERM_DEGREE
+    ):
+        raise refusal(node, f"is no {what}; give a whole number from 1 to {MAX_TERM_DEGREE}")
     return int(node.value)
 
 
@@ -126,8 +130,8 @@ def degree(node: Node, may_scale: bool = True) -> int:
         found = _degree_of_call(node, may_scale)
     else:
         raise refusal(node, "stands where a number or a numeric column is needed")
-    if found > MOST_DEGREE:
-        raise refusal(node, f"has a degree above {MOST_DEGREE}, the limit")
+    if found > MAX_TERM_DEGREE:
+        raise refusal(node, f"has a degree above {MAX_TERM_DEGREE}, the limit")
     return found
 
 
@@ -171,8 +175,8 @@ class Variable:
             is_named = (given[1].kind, given[1].value) == ("keyword", "degree")
             powers = small_integer(given[1].parts[0] if is_named else given[1], "degree")
             node = given[0]
-        if degree(node) * powers > MOST_DEGREE:
-            raise refusal(node, f"gets a degree above {MOST_DEGREE}, the limit")
+        if degree(node) * powers > MAX_TERM_DEGREE:
+            raise refusal(node, f"gets a degree above {MAX_TERM_DEGREE}, the limit")
         return cls(node, powers)
 
     def arranged(self, levels: Sequence[str]) -> list[str]:

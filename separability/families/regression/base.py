@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.formula.terms import MOST_ENTRIES, check_size, width
+from separability.evidence.formula.terms import MAX_DESIGN_ENTRIES, check_size, width
 from separability.evidence.formula.variables import Variable
 from separability.families.family import Family
 from separability.features.formula import Design, Factor, Frame
@@ -76,7 +76,7 @@ class Regression(Family):
 
     def _check_size(self, signed_rows: int, remedy: str) -> None:
         each = 2 * -(-len(self.points.values) // self.points.shape[0])
-        check_size(signed_rows * each, MOST_ENTRIES, "entries in its signed rows", remedy)
+        check_size(signed_rows * each, MAX_DESIGN_ENTRIES, "entries in its signed rows", remedy)
 
     def _compare(self, owners: Indices, others: Indices) -> None:
         """Take the differences of these rows as the signed rows."""

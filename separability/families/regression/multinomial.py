@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from separability.evidence.formula.terms import MOST_COLUMNS, check_size
+from separability.evidence.formula.terms import MAX_DESIGN_COLUMNS, check_size
 from separability.families.regression.base import Regression, outcome_classes
 from separability.features.formula import Frame
 from separability.points import Indices
@@ -20,7 +20,9 @@ class Multinomial(Regression):
         self.classes, self.codes = outcome_classes(frame, outcome, self.name)
         super().__init__(frame)
         blocks, effects, named = len(self.classes) - 1, self.design.absorbed, len(self.names)
-        check_size(blocks * named, MOST_COLUMNS, "columns", "merge classes, or use fewer terms")
+        check_size(
+            blocks * named, MAX_DESIGN_COLUMNS, "columns", "merge classes, or use fewer terms"
+        )
         self._check_size(blocks * len(self.codes), "merge classes, or use fewer terms")
         self.owners, self.against = np.nonzero(self.codes[:, None] != np.arange(blocks + 1))
         self.alternatives = [f"{outcome.node.text}={level}" for level in self.classes]
