@@ -7,8 +7,7 @@ import typer
 
 import separability as sep
 from separability.cli.options import JsonFlag, TimeLimitOption
-from separability.cli.output import say, say_facts, say_json
-from separability.cli.progress import Progress
+from separability.cli.output import Progress, say, say_facts, say_json
 from separability.cli.status import Status
 from separability.errors import InvalidCertificate, LimitReached
 from separability.support.text import listing, quoted_list

@@ -46,7 +46,7 @@ def demo(
 
 
 def _tour() -> None:
-    from separability.questions.demo import ring_rows
+    from separability.questions.synthetic import rings
 
     _write("fruit.csv", _FRUIT)
     _step(
@@ -67,7 +67,8 @@ def _tour() -> None:
         "   though rounding them to doubles would open a gap.",
         "verify line.csv",
     )
-    _write("rings.csv", [("x", "y", "label"), *ring_rows()])
+    ring_rows = [(f"{x:.2f}", f"{y:.2f}", sign) for (x, y), sign in zip(*rings(), strict=True)]
+    _write("rings.csv", [("x", "y", "label"), *ring_rows])
     _step("5. No line separates a ring from the two around it.", "verify rings.csv")
     _step(
         "6. But a layer of random ReLU neurons can, and this is proved for its true features.",

@@ -6,14 +6,19 @@ from typing import Annotated
 import typer
 
 import separability as sep
-from separability.cli.batch import each_file, not_written, worst
-from separability.cli.clock import Clock
+from separability.cli.batch import (
+    Clock,
+    OutputOptions,
+    Targets,
+    each_file,
+    not_written,
+    output_option,
+    worst,
+)
 from separability.cli.options import JsonFlag, panel_option
-from separability.cli.output import say, say_facts, say_json, warn
-from separability.cli.progress import Progress
+from separability.cli.output import Progress, say, say_facts, say_json, warn
 from separability.cli.reading import DataOptions
 from separability.cli.status import FAILURES, Status
-from separability.cli.targets import OutputOptions, Targets, output_option
 from separability.support.files import write_csv
 
 _JSON_KEYS = ("separation", "separated_rows", "coefficients", "intercept")

@@ -8,8 +8,7 @@ import typer
 
 import separability as sep
 from separability.cli.options import JsonFlag, TimeLimitOption
-from separability.cli.output import printed_warnings, say, say_facts, say_json, say_table
-from separability.cli.progress import Progress
+from separability.cli.output import Progress, printed_warnings, say, say_facts, say_json, say_table
 from separability.cli.reading import DataOptions
 from separability.cli.status import Status
 from separability.support.text import counted, quoted, quoted_list

@@ -8,8 +8,7 @@ import typer
 
 import separability as sep
 from separability.cli.options import JsonFlag, TimeLimitOption
-from separability.cli.output import complain, printed_warnings, say, say_json
-from separability.cli.progress import Progress
+from separability.cli.output import Progress, complain, printed_warnings, say, say_json
 from separability.cli.status import Status
 from separability.support.budget import Budget
 

@@ -9,8 +9,7 @@ import typer
 import separability as sep
 from separability.cli.networks import GridOptions
 from separability.cli.options import JobsOption, JsonFlag
-from separability.cli.output import printed_warnings, say, say_json, say_table, warn
-from separability.cli.progress import Progress
+from separability.cli.output import Progress, printed_warnings, say, say_json, say_table, warn
 from separability.cli.reading import DataOptions
 from separability.cli.status import Status
 from separability.support.text import counted

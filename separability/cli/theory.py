@@ -8,8 +8,7 @@ import typer
 
 import separability as sep
 from separability.cli.options import JobsOption, JsonFlag, TimeLimitOption
-from separability.cli.output import printed_warnings, say, say_facts, say_json, say_table
-from separability.cli.progress import Progress
+from separability.cli.output import Progress, printed_warnings, say, say_facts, say_json, say_table
 from separability.cli.reading import DataOptions
 from separability.support.text import power_text, size_text
 

@@ -11,15 +11,12 @@ from typing import Annotated, Any, Literal, TypeAlias
 import typer
 
 import separability as sep
-from separability.cli.batch import each_file, not_written, worst
-from separability.cli.clock import Clock
+from separability.cli.batch import Clock, OutputOptions, Targets, each_file, not_written, worst
 from separability.cli.networks import NetworkOptions
 from separability.cli.options import EngineOption, JsonFlag, TimeLimitOption, panel_option
-from separability.cli.output import complain, say, say_facts, say_json, say_table, warn
-from separability.cli.progress import Progress
+from separability.cli.output import Progress, complain, say, say_facts, say_json, say_table, warn
 from separability.cli.reading import DataOptions
 from separability.cli.status import FAILURES, Status
-from separability.cli.targets import OutputOptions, Targets
 from separability.errors import InputError, LimitReached
 from separability.support.files import write_csv
 

@@ -1,4 +1,4 @@
-"""What the public functions take as data."""
+"""The data of a question: from what a caller passes to a table, and from that to a certificate."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -8,7 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from separability.errors import InputError
+from separability.evidence.certificate import Certificate
+from separability.evidence.kinds import Claim
+from separability.evidence.maps import FeatureMap
 from separability.questions.synthetic import built_in, is_built_in
+from separability.support.underflow import gradual_underflow
 from separability.tables.file_source import read_with
 from separability.tables.memory_source import memory_source
 from separability.tables.options import (
@@ -19,7 +23,7 @@ from separability.tables.options import (
     with_read_options,
 )
 from separability.tables.pipeline import from_arrays, read_file
-from separability.tables.table import Table
+from separability.tables.table import Table, TwoClasses
 from separability.tables.variables import Variables, Wanted, read_variables
 
 if TYPE_CHECKING:
@@ -30,6 +34,7 @@ __all__ = [
     "as_table",
     "as_variables",
     "built_in_frame",
+    "certify",
     "read_options",
     "with_read_options",
 ]
@@ -106,6 +111,25 @@ def read_options(options: ReadOptions, reading: dict[str, Any]) -> ReadOptions:
             hint = "".join(f"; did you mean {n!r}?" for n in get_close_matches(name, FLAGS, 1))
             raise TypeError(f"got an unexpected keyword argument {name!r}{hint}")
     return replace(options, **reading) if reading else options
+
+
+def certify(
+    claim: Claim, question: Table | TwoClasses, maps: Sequence[FeatureMap | None] = ()
+) -> Certificate:
+    """Tie a claim, whose rows count the source's rows, to its data and its classes.
+
+    `maps` take the table's rows to those of the claim, in order. None among them does nothing.
+    """
+    classes: tuple[str | None, ...]
+    if isinstance(question, Table):
+        table, classes = question, question.keys
+    else:
+        table = question.table
+        negative = None if question.negative is None else table.keys[question.negative]
+        classes = negative, table.keys[question.positive]
+    with gradual_underflow():
+        certificate = Certificate(claim, table.digest(), table.record, classes)
+    return certificate.with_maps([each for each in maps if each is not None])
 
 
 def _digest(X: Any, y: Any) -> str:

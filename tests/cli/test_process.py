@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from separability.cli import progress
+from separability.cli import output
 from separability.cli.app import COMMANDS
 from tests.cli.running import run
 
@@ -115,12 +115,12 @@ def test_a_full_disk_is_one_message():
 
 @pytest.mark.parametrize("terminal", [False, True])
 def test_long_work_shows_progress(terminal, monkeypatch, capsys):
-    monkeypatch.setattr(progress, "LOG_SECONDS", 0.01)
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(output, "LOG_SECONDS", 0.01)
+    monkeypatch.setattr(output, "QUIET_SECONDS", 0.01)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     monkeypatch.setenv("TERM", "xterm")
     shown, deadline = "", time.monotonic() + 30
-    with progress.Progress("trials", total=8) as bar:
+    with output.Progress("trials", total=8) as bar:
         bar.note("[red]wide")
         bar.advance(2)
         while "left" not in shown and time.monotonic() < deadline:

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 import separability as sep
-from separability.cli import clock
+from separability.cli import batch
 from separability.support import budget
 from separability.tables import pipeline
 from tests.cli.running import run
@@ -46,7 +46,7 @@ def test_reading_counts_and_files_share_the_limit(command, key):
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes and alarms")
 @pytest.mark.parametrize(("command", "key"), COMMANDS)
 def test_input_that_never_comes_is_undecided(monkeypatch, command, key):
-    monkeypatch.setattr(clock, "GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(batch, "GRACE_SECONDS", 0.1)
     os.mkfifo("silent.csv")
     handler = signal.getsignal(signal.SIGALRM)
     outcome = run(command, "silent.csv", "--time-limit", 0.2, "--json")
@@ -56,17 +56,17 @@ def test_input_that_never_comes_is_undecided(monkeypatch, command, key):
 
 @pytest.mark.usefixtures("slow_reading")
 def test_a_file_leaves_time_for_those_that_wait():
-    shared = clock.Clock(60, files=3)
+    shared = batch.Clock(60, files=3)
     assert [shared.next_share() for _ in range(3)] == [1 / 3, 1 / 2, 1]
-    assert clock.Clock(60, files=1000).next_share() == 1 / 60
-    assert shared.writing().remaining == 60 + clock.GRACE_SECONDS
+    assert batch.Clock(60, files=1000).next_share() == 1 / 60
+    assert shared.writing().remaining == 60 + batch.GRACE_SECONDS
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs alarms")
 @pytest.mark.parametrize("step", ["with_margin", "to_json", "certificate", "save_plot"])
 def test_a_step_that_never_ends_is_stopped_and_the_verdict_stands(monkeypatch, step):
     run("verify", "apart.csv")  # so that no import counts against the limit
-    monkeypatch.setattr(clock, "GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(batch, "GRACE_SECONDS", 0.1)
     monkeypatch.setattr(sep.Result, step, lambda *_: time.sleep(60))
     outputs = "--json", "--certificate", "c.json", "--plot", "p.svg", "--csv", "r.csv"
     outcome = run("verify", "apart.csv", "--time-limit", 0.5, *outputs)

@@ -15,11 +15,11 @@ import numpy as np
 from separability.errors import InputError
 from separability.evidence.network import Network
 from separability.features.networks.activations import Smooth, named_activation
-from separability.features.networks.enclosures import enclose_forward
 from separability.features.networks.forward import (
     CachedProducts,
     LayerWeights,
     Stage,
+    enclose_forward,
     exact_forward,
     float_forward,
 )

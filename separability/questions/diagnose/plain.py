@@ -14,7 +14,6 @@ from separability.families.signed import MANY_LEVELS, Problem
 from separability.features.formula import Exact
 from separability.points import Points
 from separability.points.integers import IntegerPoints
-from separability.questions.certificates import certify
 from separability.questions.diagnose.causes import Scale, Split, name_causes
 from separability.questions.diagnose.leaks import ColumnErrors, screen
 from separability.questions.diagnose.report import leaks
@@ -26,7 +25,7 @@ from separability.questions.diagnose.result import (
     with_estimates,
 )
 from separability.questions.diagnose.rounding import rounding_warnings
-from separability.questions.inputs import as_table
+from separability.questions.inputs import as_table, certify
 from separability.support.budget import Budget
 from separability.support.text import quoted, quoted_list
 from separability.tables.column_names import find_columns

@@ -8,8 +8,7 @@ from typing import Any, Unpack
 from separability.errors import InputError
 from separability.evidence.geometry import Hyperplane
 from separability.evidence.two_class import TwoClassClaim
-from separability.questions.certificates import certify
-from separability.questions.inputs import ReadKeywords, as_table, with_read_options
+from separability.questions.inputs import ReadKeywords, as_table, certify, with_read_options
 from separability.questions.synthetic import is_built_in
 from separability.questions.theory import construction, result
 from separability.questions.theory.compare import ComparisonSettings, compare

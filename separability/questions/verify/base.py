@@ -12,8 +12,8 @@ from separability.evidence.multiclass import ClassesClaim
 from separability.evidence.network import Network
 from separability.evidence.polynomial import LeastDegreeClaim
 from separability.evidence.two_class import TwoClassClaim
-from separability.questions.certificates import certify
 from separability.questions.chance import chance_text, notable_chance
+from separability.questions.inputs import certify
 from separability.questions.verify.question import Question
 from separability.solver import Undecided, Verdict
 from separability.support.answer import Answer, TimeLimit, as_budget
