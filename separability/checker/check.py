@@ -1,21 +1,49 @@
 """Check a certificate against data. Nothing here uses the solver, or rounds a number."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import is_dataclass, replace
+from fractions import Fraction
+from typing import Any
 
-from separability.checker.claims import CHECKS, TABLE_CHECKS
+from separability.checker.arithmetic import BITS_PER_DIGIT
+from separability.checker.claims.diagnosis import check_diagnosis
 from separability.checker.claims.irrational import check_irrational
-from separability.checker.claims.least_degree import check_least_degree
+from separability.checker.claims.multiclass import check_classes
+from separability.checker.claims.regression import check_regression
+from separability.checker.claims.two_class import check_two_class
 from separability.checker.dataset import LabelledRows
-from separability.checker.lengths import refuse_long_numbers
-from separability.checker.maps import MAPS
+from separability.checker.maps.formula import refuse_formula
+from separability.checker.maps.network import network_features
+from separability.checker.maps.polynomial import polynomial_features
 from separability.checker.readers import Data
 from separability.checker.readers.heading import read_heading
 from separability.checker.scope import Scope, labelled_scope
 from separability.errors import InvalidCertificate
 from separability.evidence.certificate import Certificate
+from separability.evidence.classes import LeastDegreeClaim
+from separability.evidence.maps import FeatureMap, Polynomial
 from separability.evidence.network import Network
-from separability.evidence.polynomial import LeastDegreeClaim
+from separability.support import limits
 from separability.support.budget import Budget
+
+CHECKS: dict[str, Callable[[Any, LabelledRows], str]] = {
+    "two-class": check_two_class,
+    "several-classes": check_classes,
+    "diagnosis": check_diagnosis,
+}
+"""Claims about labelled rows. They get the rows after the certificate's maps."""
+
+TABLE_CHECKS: dict[str, Callable[[Certificate, Data], tuple[str, Scope]]] = {
+    "regression": check_regression,
+}
+"""Claims that choose their own outcome and rows from a table, and so state their own scope."""
+
+
+MAPS: dict[str, Callable[[Any, LabelledRows], LabelledRows]] = {
+    "formula": refuse_formula,
+    "network": network_features,
+    "polynomial": polynomial_features,
+}
 
 
 def confirm(certificate: Certificate, data: Data, budget: Budget) -> tuple[str, Scope]:
@@ -46,3 +74,61 @@ def _check_labelled(certificate: Certificate, rows: LabelledRows) -> str:
             return check_irrational(certificate.claim, feature_map, rows)
         rows = MAPS[feature_map.kind](feature_map, rows)
     return CHECKS[certificate.kind](certificate.claim, rows)
+
+
+def check_least_degree(
+    claim: LeastDegreeClaim, maps: Sequence[FeatureMap], data: LabelledRows
+) -> str:
+    """`data` is before the maps. Whatever a lower degree separates, a higher one does too."""
+    if len(maps) != 1 or not isinstance(polynomial := maps[0], Polynomial) or polynomial.degree < 2:
+        raise InvalidCertificate("expected one map, to the monomials of a degree above 1")
+    above, below, degree = claim.at_degree, claim.below, polynomial.degree
+    if (above.verdict, below.verdict) != ("separable", "inseparable"):
+        raise InvalidCertificate("expected a separator, and an overlap at one degree less")
+    if above.intercept != below.intercept:
+        raise InvalidCertificate("one of the two degrees has an intercept, and the other has none")
+    separated = CHECKS[above.kind](above, polynomial_features(polynomial, data))
+    overlapping = CHECKS[below.kind](below, polynomial_features(Polynomial(degree - 1), data))
+    return (
+        f"the least degree that separates is {degree}. At degree {degree}, {separated}. "
+        f"At degree {degree - 1}, {overlapping}"
+    )
+
+
+_MULTIPLE = 16
+_LEAST_BITS = 256
+_MAPPED_BITS = 200_000
+"""The least c where the rows go through a feature map, which lengthens their numbers."""
+
+
+def refuse_long_numbers(certificate: Certificate, data: Data) -> None:
+    lengths = _lengths((certificate.claim, certificate.maps))
+    longest, total = max(lengths, default=0), sum(lengths)
+    if longest <= limits.SHORT_DIGITS * BITS_PER_DIGIT:
+        return
+    allowed = _MAPPED_BITS if certificate.maps else 0
+    for row in data.rows() if certificate.classes else ():  # A regression has no labelled rows.
+        bits = max(map(abs, row.numerators), default=0).bit_length() + row.denominator.bit_length()
+        allowed = max(allowed, _MULTIPLE * (bits + _LEAST_BITS))
+        if longest**2 <= allowed * total:
+            break
+    if longest**2 > allowed * total:
+        raise InvalidCertificate(
+            f"a number has {longest / BITS_PER_DIGIT:,.0f} digits, more than the limit for a "
+            "certificate of this size about this data"
+        )
+
+
+def _lengths(evidence: object) -> list[int]:
+    """The bits of every integer and fraction, at any depth."""
+    lengths, waiting = [], [evidence]
+    while waiting:
+        if type(part := waiting.pop()) is Fraction or type(part) is int:
+            lengths.append(part.numerator.bit_length() + part.denominator.bit_length())
+        elif isinstance(part, tuple | list):
+            waiting += part
+        elif isinstance(part, dict):
+            waiting += part.values()
+        elif is_dataclass(part):
+            waiting += vars(part).values()
+    return lengths

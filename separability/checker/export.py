@@ -14,8 +14,8 @@ from separability.checker.maps.network import network_features
 from separability.checker.readers import Data, Row
 from separability.errors import InputError
 from separability.evidence.certificate import Certificate
+from separability.evidence.classes import TwoClassClaim
 from separability.evidence.numerals import rational_text
-from separability.evidence.two_class import TwoClassClaim
 from separability.support.budget import Budget
 from separability.support.files import PathLike, check_output
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import pairwise
 
+from separability.checker.dataset import SignedRows
 from separability.checker.maps.formula import Design, Frame
-from separability.checker.signed import SignedRows
 from separability.errors import InvalidCertificate
 from separability.evidence.formula.terms import MAX_DESIGN_COLUMNS, MAX_DESIGN_ENTRIES, check_size
 from separability.evidence.vectors import Vector, combine

@@ -8,7 +8,7 @@ from scipy import sparse
 from separability.diagnosis.covering import AnySpan, span_of_rows
 from separability.diagnosis.separation import Separation, working_size
 from separability.diagnosis.spans import full_dependency
-from separability.evidence.coefficients import (
+from separability.evidence.diagnosis import (
     Bound,
     CoefficientEvidence,
     CoefficientStatus,

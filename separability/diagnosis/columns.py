@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.evidence.columns import ColumnsEvidence
+from separability.evidence.diagnosis import ColumnsEvidence
 from separability.evidence.vectors import Vector
 from separability.families.signed import FarkasMultipliers, Problem, Strict
 from separability.points import Floats, Indices, dense

@@ -14,8 +14,7 @@ from separability.diagnosis.coefficients import (
 )
 from separability.diagnosis.covering import AnySpan, span_of_rows
 from separability.diagnosis.separation import Separation, find_separation
-from separability.evidence.coefficients import CoefficientStatus
-from separability.evidence.regression import EstimatesEvidence, RankEvidence
+from separability.evidence.diagnosis import CoefficientStatus, EstimatesEvidence, RankEvidence
 from separability.evidence.vectors import Vector, combine
 from separability.families.signed import Problem, whole_numbers
 from separability.support.budget import Budget

@@ -11,7 +11,7 @@ from separability.diagnosis.estimates import Estimates, estimate
 from separability.diagnosis.findings import Stages
 from separability.diagnosis.removal import Removal
 from separability.diagnosis.separation import Separation, find_separation
-from separability.evidence.regression import RegressionClaim
+from separability.evidence.diagnosis import RegressionClaim
 from separability.families.regression.base import Regression
 from separability.families.signed import Problem
 from separability.points import Indices

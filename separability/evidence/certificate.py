@@ -3,17 +3,49 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 from separability.errors import InputError, InvalidCertificate
-from separability.evidence.fields import Fields, field, items, refuse_unknown_keys
-from separability.evidence.kinds import KINDS, Claim
+from separability.evidence.classes import ClassesClaim, LeastDegreeClaim, TwoClassClaim
+from separability.evidence.codec import Fields, field, items, refuse_unknown_keys
+from separability.evidence.diagnosis import DiagnosisClaim, RegressionClaim
 from separability.evidence.maps import MAP_KINDS, FeatureMap
 from separability.evidence.network import Network
 from separability.evidence.reading import ReadSpec
 from separability.support.files import PathLike, write_text
 from separability.support.limits import CERTIFICATE_BYTES
 from separability.version import __version__
+
+
+class Claim(Protocol):
+    """A verdict with its evidence. Rows are numbered as in the input."""
+
+    kind: ClassVar[str]
+
+    @property
+    def verdict(self) -> str:
+        """What the evidence shows, if it is valid. It follows from the evidence's form."""
+
+    @property
+    def format(self) -> int:
+        """2 if a reader of format 1, which ignores unknown keys, could misjudge it; else 1."""
+
+    def to_json(self) -> dict[str, Any]:
+        """The keys that this kind adds to a certificate."""
+
+    @classmethod
+    def from_json(cls, fields: Fields) -> Self:
+        """Read those keys from the whole certificate, or raise `InvalidCertificate`."""
+
+
+KINDS: list[type[Claim]] = [
+    TwoClassClaim,
+    ClassesClaim,
+    LeastDegreeClaim,
+    DiagnosisClaim,
+    RegressionClaim,
+]
+
 
 Kind = TypeVar("Kind", type[Claim], type[FeatureMap])
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from separability.errors import InvalidCertificate
-from separability.evidence import fields as f
+from separability.evidence import codec as f
 from separability.evidence.numerals import rational_text
 
 Vector = dict[int, int]

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from separability.evidence.classes import KeslerMultipliers
 from separability.evidence.geometry import Hyperplane
-from separability.evidence.multiclass import KeslerMultipliers
 from separability.families.joint import JointSearch
 from separability.families.signed import whole_numbers
 from separability.families.two_class import TwoClass

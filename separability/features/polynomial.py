@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from separability.evidence.polynomial import Polynomial
+from separability.evidence.maps import Polynomial
 from separability.points import ExactRows, Floats, Indices, Matrix, Points, dense
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import ROUNDING, UNDERFLOW

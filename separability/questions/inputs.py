@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from separability.errors import InputError
-from separability.evidence.certificate import Certificate
-from separability.evidence.kinds import Claim
+from separability.evidence.certificate import Certificate, Claim
 from separability.evidence.maps import FeatureMap
 from separability.questions.synthetic import built_in, is_built_in
 from separability.support.underflow import gradual_underflow

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from separability.checker.packed import PackedRows
+from separability.checker.arithmetic import PackedRows
 from separability.checker.readers import Row
 
 

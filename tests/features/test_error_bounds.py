@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import separability as sep
-from separability.checker import intervals
+from separability.checker.claims.irrational import has_positive_solution
 from separability.checker.maps import smooth as checker
 from separability.features.networks.activations import named_activation
 from separability.features.networks.forward import LayerWeights, float_forward
@@ -92,7 +92,7 @@ def test_the_verified_solves_cover_the_radii(radius, holds):
     radii, signs = np.array([[0], [radius], [0]], dtype=object), np.array([1, -1, 1], np.int8)
     assert (enclosed._positive_solution(centres, radii, signs, 64) is not None) == holds
     system, spreads = [[1, -1, 1], [0, -1000, 100_000]], [[0, 0, 0], [0, radius, 0]]
-    assert bool(intervals.has_positive_solution(system, spreads, [99, 100, 1], 96)) == holds
+    assert bool(has_positive_solution(system, spreads, [99, 100, 1], 96)) == holds
 
 
 def test_a_margin_just_above_a_short_decimal():

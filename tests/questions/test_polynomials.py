@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 import separability as sep
-from separability.evidence.polynomial import Polynomial
+from separability.evidence.maps import Polynomial
 from separability.features.polynomial import PolynomialPoints
 from separability.points import ArrayPoints, rational_points
 from separability.support import limits

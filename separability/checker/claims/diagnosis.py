@@ -1,12 +1,19 @@
 """The check of complete, quasi-complete or no separation, and of all that follows."""
 
-from separability.checker.claims.coefficients import check_coefficients
-from separability.checker.claims.columns import check_columns
-from separability.checker.claims.removal import check_removal
-from separability.checker.dataset import LabelledRows, row_name
-from separability.checker.signed import SignedRows
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from separability.checker.dataset import LabelledRows, SignedRows, row_name
 from separability.errors import InvalidCertificate
-from separability.evidence.diagnosis import DiagnosisClaim
+from separability.evidence.diagnosis import (
+    CoefficientEvidence,
+    ColumnsEvidence,
+    DiagnosisClaim,
+    RemovalEvidence,
+    SpanEvidence,
+    packing_bound,
+)
+from separability.evidence.vectors import Vector, combine, dot
 
 
 def check_diagnosis(claim: DiagnosisClaim, data: LabelledRows) -> str:
@@ -35,3 +42,178 @@ def check_diagnosis(claim: DiagnosisClaim, data: LabelledRows) -> str:
     if claim.column_sets:
         proved.append("each set of columns separates, and no column can be dropped from it")
     return "; ".join(proved)
+
+
+_PRIMES = (2**61 - 31, 2**89 - 1, 2**127 - 1)
+"""Rows that are independent modulo any one prime are independent."""
+
+
+def check_coefficients(
+    evidence: CoefficientEvidence, data: SignedRows, separator: Vector, separated: set[int]
+) -> None:
+    """Confirm the statuses, given a weak separator and the rows that any can be strict on."""
+    if len(evidence.statuses) != data.dimension:
+        raise InvalidCertificate(
+            f"expected {data.dimension} statuses, found {len(evidence.statuses)}"
+        )
+    if data.weakly_separated(evidence.dependency):
+        raise InvalidCertificate("the columns of the dependency do not cancel")
+    if not separated.isdisjoint(evidence.other_rows.rows):
+        raise InvalidCertificate("a separated row is listed among the other rows")
+    everything, others = _Span(evidence.all_rows, data), _Span(evidence.other_rows, data)
+    for vector in evidence.separators:
+        data.weakly_separated(vector)
+    seen = {(j, x > 0) for vector in (separator, *evidence.separators) for j, x in vector.items()}
+    barred = set()
+    for bound in evidence.bounds:
+        total, common = data.weighted_sum(bound.weights)
+        if not others.holds(combine([(1, total), (common, {bound.column: bound.entry})])):
+            raise InvalidCertificate(f"the bound on coefficient {bound.column} does not hold")
+        barred.add((bound.column, bound.entry > 0))
+    for j, status in enumerate(evidence.statuses):
+        shown = {
+            "undecided": True,
+            "unidentified": j in evidence.dependency,
+            "finite": j in others.pinned,
+            "either": j in everything.pinned and {(j, True), (j, False)} <= seen,
+            "+inf": (j, True) in seen and (j, False) in barred,
+            "-inf": (j, False) in seen and (j, True) in barred,
+        }
+        if not shown[status]:
+            raise InvalidCertificate(
+                f"nothing shows that coefficient {j} (counting from 0) is {status}"
+            )
+
+
+class _Span:
+    """A span that is confirmed: its rows and its kernel are independent, and fill the space."""
+
+    def __init__(self, evidence: SpanEvidence, data: SignedRows) -> None:
+        data.require(evidence.rows)
+        rows, self.kernel = [data.numerators[i] for i in evidence.rows], evidence.kernel
+        self.touched: set[int] = set().union(*rows)
+        uses = Counter(j for vector in self.kernel for j in vector)
+        if not (
+            len(rows) + len(self.kernel) == len(self.touched)
+            and self.touched.issuperset(uses)
+            # A column of its own makes each vector independent of the others.
+            and all(any(uses[j] == 1 for j in vector) for vector in self.kernel)
+            and not any(dot(row, vector) for row in rows for vector in self.kernel)
+            and are_independent(rows)
+        ):
+            raise InvalidCertificate(
+                "the rows and the kernel of a span are not complementary bases"
+            )
+        self.pinned = self.touched.difference(uses)
+
+    def holds(self, vector: Vector) -> bool:
+        return self.touched.issuperset(vector) and not any(dot(vector, v) for v in self.kernel)
+
+
+def are_independent(rows: Sequence[Vector]) -> bool:
+    return any(_independent(rows, prime) for prime in _PRIMES)
+
+
+def _independent(rows: Sequence[Vector], prime: int) -> bool:
+    """Gaussian elimination modulo a prime. Short rows and rare columns go first, to stay sparse."""
+    matrix = [{j: x % prime for j, x in row.items() if x % prime} for row in rows]
+    holders: dict[int, set[int]] = defaultdict(set)
+    for i, row in enumerate(matrix):
+        for j in row:
+            holders[j].add(i)
+    waiting = sorted((len(row), i) for i, row in enumerate(matrix))
+    for _, i in waiting:
+        if not (top := matrix[i]):
+            return False
+        for j in top:
+            holders[j].discard(i)
+        pivot = min(top, key=lambda j: len(holders[j]))
+        inverse = pow(top[pivot], -1, prime)
+        for k in list(holders[pivot]):
+            row, factor = matrix[k], matrix[k][pivot] * inverse % prime
+            for j in top.keys() - row.keys():
+                row[j] = 0
+                holders[j].add(k)
+            row.update({j: (row[j] - factor * x) % prime for j, x in top.items()})
+            for j in [j for j in top if not row[j]]:
+                del row[j]
+                holders[j].discard(k)
+    return True
+
+
+_DEEPEST = 2000
+"""Open cases take memory as the square of their depth. A search goes a few dozen deep."""
+
+
+def check_removal(evidence: RemovalEvidence, data: SignedRows) -> str:
+    left = data.signs.keys() - data.sides(evidence.separator)[0]
+    if sorted(left) != list(evidence.rows):
+        raise InvalidCertificate("the rows to remove are not those that their separator misses")
+    for overlap in evidence.overlaps:
+        data.check_multipliers(overlap)
+    _check_cases(evidence)
+    for group in evidence.identical:
+        _check_identical(group, data)
+    upper = len(evidence.rows)
+    ends = f"{upper:,}" if evidence.lower == upper else f"between {evidence.lower:,} and {upper:,}"
+    return f"the fewest rows to remove are {ends}"
+
+
+def _check_cases(evidence: RemovalEvidence) -> None:
+    overlaps = dict(enumerate(evidence.overlaps))
+    waiting: list[tuple[frozenset[int], frozenset[int]]] = [(frozenset(), frozenset())]
+    for case in evidence.cases:
+        if not waiting:
+            raise InvalidCertificate("the lower bound has more cases than its splits make")
+        removed, kept = waiting.pop()
+        if len(removed) + len(kept) > _DEEPEST:
+            raise InvalidCertificate(f"the lower bound splits more than {_DEEPEST:,} times over")
+        if isinstance(case, int):
+            waiting += [(removed, kept | {case}), (removed | {case}, kept)]
+        elif not all(name in overlaps and share > 0 for name, share in case.items()):
+            raise InvalidCertificate("expected positive shares of overlaps that are listed")
+        elif (bound := packing_bound(case, overlaps, removed, kept)) < evidence.lower:
+            raise InvalidCertificate(
+                f"expected overlaps that take {evidence.lower} rows to break, found {bound}"
+            )
+    if waiting:
+        raise InvalidCertificate("the lower bound leaves a case open")
+
+
+def _check_identical(group: tuple[int, ...], data: SignedRows) -> None:
+    data.require(group)
+    if len({data.signs[i] for i in group}) < 2:
+        raise InvalidCertificate("a group of identical rows lacks one of the labels")
+    first = group[0]
+    for i in group[1:]:
+        left, right = (
+            {j: x * data.signs[a] * data.denominators[b] for j, x in data.numerators[a].items()}
+            for a, b in ((first, i), (i, first))
+        )
+        if left != right:
+            raise InvalidCertificate(f"{row_name(i)} differs from row {first}")
+
+
+def check_columns(evidence: ColumnsEvidence, data: SignedRows, sources: Sequence[int]) -> None:
+    """`sources` gives the table's column behind each feature, or -1 for one that always stays."""
+    own = {j for j, source in enumerate(sources) if source >= 0}
+    features = [j for group in evidence.groups for j in group]
+    if len(set(features)) < len(features) or not own.issuperset(features):
+        raise InvalidCertificate("expected groups of different features of the data")
+    sizes = Counter(sources)
+    for group in evidence.groups:
+        columns = {sources[j] for j in group}
+        if len(columns) != 1 or len(group) != sizes[columns.pop()]:
+            raise InvalidCertificate("a group is not the features of one column of the data")
+    allowed = set(range(data.dimension)).difference(own).union(features)
+    if not allowed.issuperset(evidence.separator):
+        raise InvalidCertificate("the separator of a set of columns uses other columns")
+    if len(data.weakly_separated(evidence.separator)) < len(data.signs):
+        raise InvalidCertificate("the separator of a set of columns passes through a row")
+    needed = evidence.groups if len(evidence.groups) > 1 else ()
+    if len(evidence.overlaps) != len(needed):
+        raise InvalidCertificate(
+            f"expected {len(needed)} overlaps, one for each column, found {len(evidence.overlaps)}"
+        )
+    for group, overlap in zip(needed, evidence.overlaps, strict=True):
+        data.check_multipliers(overlap, allowed.difference(group))

@@ -7,15 +7,13 @@ from itertools import combinations, permutations
 from operator import sub
 from typing import NamedTuple
 
-from separability.checker.arithmetic import common_denominator, weighted_sum
+from separability.checker.arithmetic import PackedRows, common_denominator, weighted_sum
 from separability.checker.claims.two_class import TwoClassTests, check_two_class
 from separability.checker.dataset import HeldRows, LabelledRows, row_name
-from separability.checker.packed import PackedRows
 from separability.checker.readers import Row
 from separability.errors import InvalidCertificate
+from separability.evidence.classes import ClassesClaim, KeslerMultipliers, TwoClassClaim
 from separability.evidence.geometry import Hyperplane
-from separability.evidence.multiclass import ClassesClaim, KeslerMultipliers
-from separability.evidence.two_class import TwoClassClaim
 
 
 class Term(NamedTuple):

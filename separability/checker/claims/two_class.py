@@ -8,9 +8,9 @@ from separability.checker.arithmetic import common_denominator, times, weighted_
 from separability.checker.dataset import LabelledRows, row_name
 from separability.checker.readers import Row
 from separability.errors import InvalidCertificate
+from separability.evidence.classes import MARGIN_DIGITS, MarginClaim, TwoClassClaim, margin_text
 from separability.evidence.geometry import HullPoints, Hyperplane
 from separability.evidence.numerals import decimal_text
-from separability.evidence.two_class import MARGIN_DIGITS, MarginClaim, TwoClassClaim, margin_text
 
 _CLASSES = ("negative", "positive")
 _ZERO = Fraction(0)

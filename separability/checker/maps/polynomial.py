@@ -8,7 +8,7 @@ from separability.checker.arithmetic import require_affordable
 from separability.checker.dataset import LabelledRows, Wanted
 from separability.checker.readers import Row
 from separability.errors import InputError, InvalidCertificate
-from separability.evidence.polynomial import Polynomial
+from separability.evidence.maps import Polynomial
 
 
 def polynomial_features(polynomial: Polynomial, data: LabelledRows) -> LabelledRows:

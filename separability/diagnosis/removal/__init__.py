@@ -15,7 +15,7 @@ from separability.diagnosis.removal.branching import BranchAndCut
 from separability.diagnosis.removal.planes import Planes
 from separability.diagnosis.removal.search import RemovalSearch
 from separability.diagnosis.separation import Separation
-from separability.evidence.removal import RemovalEvidence
+from separability.evidence.diagnosis import RemovalEvidence
 from separability.evidence.vectors import Vector, combine
 from separability.families.signed import Problem, part_of, signs_along
 from separability.points import Indices

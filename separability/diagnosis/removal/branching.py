@@ -13,7 +13,7 @@ import numpy as np
 
 from separability.diagnosis.blocks import KnownMultipliers
 from separability.diagnosis.removal.search import BoundNode, RemovalSearch
-from separability.evidence.removal import packing_bound
+from separability.evidence.diagnosis import packing_bound
 from separability.families.signed import FarkasMultipliers
 from separability.points import Floats
 from separability.support.budget import Budget

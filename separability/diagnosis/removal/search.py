@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from separability.diagnosis.blocks import KnownMultipliers
-from separability.evidence.removal import Case, RemovalEvidence
+from separability.evidence.diagnosis import Case, RemovalEvidence
 from separability.evidence.vectors import Vector
 from separability.families.signed import FarkasMultipliers, Problem, Strict, signs_along
 from separability.points import Indices

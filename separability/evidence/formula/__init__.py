@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from separability.errors import InputError
-from separability.evidence import fields as f
+from separability.evidence import codec as f
 from separability.evidence.formula.syntax import COMPARISONS, Node, name_node, parse
 from separability.evidence.formula.terms import Coding, Term, code, expand
 from separability.evidence.formula.variables import (

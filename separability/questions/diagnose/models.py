@@ -7,7 +7,7 @@ import numpy as np
 from separability.diagnosis.models import ModelFindings, examine_model
 from separability.errors import InputError, LimitReached, for_caller
 from separability.evidence.certificate import Certificate
-from separability.evidence.coefficients import CoefficientStatus
+from separability.evidence.diagnosis import CoefficientStatus
 from separability.families.regression.binomial import Classes, is_positive
 from separability.features.formula import Frame
 from separability.points.identical import identical_groups

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from separability.diagnosis.columns import MOST_ALONE
 from separability.errors import for_caller
-from separability.evidence.regression import MODELS
+from separability.evidence.diagnosis import MODELS
 from separability.questions.chance import MIN_NOTABLE_CHANCE
 from separability.questions.diagnose.leaks import ColumnErrors
 from separability.support.text import counted, listing, numbered, quoted

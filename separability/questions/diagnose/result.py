@@ -11,7 +11,7 @@ import numpy as np
 from separability.diagnosis.estimates import Estimates
 from separability.errors import LimitReached
 from separability.evidence.certificate import Certificate
-from separability.evidence.coefficients import CoefficientStatus
+from separability.evidence.diagnosis import CoefficientStatus
 from separability.points import Indices
 from separability.questions.chance import cover_probability
 from separability.questions.diagnose import plot, report

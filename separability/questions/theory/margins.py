@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from separability.evidence.classes import margin_text
 from separability.evidence.network import Network
-from separability.evidence.two_class import margin_text
 from separability.features.networks.points import FeaturePoints
 from separability.questions.theory.subject import Subject
 from separability.solver import Separable, Undecided, bracket_margin, decide

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from separability.errors import InputError
+from separability.evidence.classes import TwoClassClaim
 from separability.evidence.geometry import Hyperplane
-from separability.evidence.two_class import TwoClassClaim
 from separability.questions.inputs import ReadKeywords, as_table, certify, with_read_options
 from separability.questions.synthetic import is_built_in
 from separability.questions.theory import construction, result

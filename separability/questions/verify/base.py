@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn, Self
 
 from separability.errors import LimitReached, for_caller
 from separability.evidence.certificate import Certificate
-from separability.evidence.multiclass import ClassesClaim
+from separability.evidence.classes import ClassesClaim, LeastDegreeClaim, TwoClassClaim
 from separability.evidence.network import Network
-from separability.evidence.polynomial import LeastDegreeClaim
-from separability.evidence.two_class import TwoClassClaim
 from separability.questions.chance import chance_text, notable_chance
 from separability.questions.inputs import certify
 from separability.questions.verify.question import Question

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from separability.errors import InputError, for_caller
-from separability.evidence.fields import hyperplane_json
+from separability.evidence.classes import ClassesClaim
+from separability.evidence.codec import hyperplane_json
 from separability.evidence.geometry import Hyperplane
-from separability.evidence.multiclass import ClassesClaim
 from separability.families.brackets import PackedBrackets
 from separability.families.two_class import TwoClass
 from separability.questions.verify import report, rounding

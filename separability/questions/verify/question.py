@@ -8,9 +8,8 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.maps import FeatureMap
+from separability.evidence.maps import FeatureMap, Polynomial
 from separability.evidence.network import Network
-from separability.evidence.polynomial import Polynomial
 from separability.features.maps import apply_maps
 from separability.points import ArrayPoints, Points
 from separability.support.files import PathLike

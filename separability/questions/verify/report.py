@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from separability.errors import for_caller
+from separability.evidence.classes import margin_text
 from separability.evidence.geometry import Hyperplane
 from separability.evidence.numerals import decimal_text
-from separability.evidence.two_class import margin_text
 from separability.questions.verify.question import Question
 from separability.solver import Bracket, Separable, Undecided, Verdict
 from separability.support.text import counted, numbered, quoted

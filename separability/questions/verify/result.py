@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from separability.errors import for_caller
 from separability.evidence.certificate import Certificate
-from separability.evidence.fields import hyperplane_json
+from separability.evidence.classes import MarginClaim, TwoClassClaim, margin_ends, margin_text
+from separability.evidence.codec import hyperplane_json
 from separability.evidence.geometry import HullPoints, Hyperplane
-from separability.evidence.two_class import MarginClaim, TwoClassClaim, margin_ends, margin_text
 from separability.families.two_class import TwoClass
 from separability.questions.verify import report, rounding
 from separability.questions.verify.base import VerdictName, Verified
