@@ -25,6 +25,8 @@ LAYERS = [
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 MAY_USE_THEORY = {"questions"}
 OPEN_TO_COMMANDS = {"cli", "questions", "support", "errors", "version"}
+CALLING_A_NETWORK = ["features", "networks", "rounded"]
+"""The one import that points up. `Network.__call__` makes it, and nothing there imports back."""
 OPTION_DECLARATIONS = [["tables", "options"], ["features", "networks", "options"]]
 
 
@@ -57,6 +59,7 @@ def test_imports_point_down():
         if name[0] == "separability"
         and name[1:2] != [part_of(path)]
         and (part_of(path), name) != ("cli", ["separability"])  # the public API
+        and (part_of(path), name[1:-1]) != ("evidence", CALLING_A_NETWORK)
         and DEPTH.get("".join(name[1:2]), 0) <= DEPTH[part_of(path)]
     ]
     assert upward == []

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -17,8 +16,6 @@ RATIONAL_ACTIVATIONS = ("relu", "leaky", "step", "linear")
 SMOOTH_ACTIVATIONS = ("tanh", "sigmoid", "gelu", "cos")
 ACTIVATIONS = RATIONAL_ACTIVATIONS + SMOOTH_ACTIVATIONS
 DEFAULT_LEAK = 0.01
-PRECISION_BITS = 4096
-"""The most bits to which irrational features are computed before a tie is left undecided."""
 
 Number = int | float | Fraction
 Vector = tuple[Number, ...]
@@ -82,9 +79,14 @@ class Network:
         """The features of these rows, or of this one row, as an array of doubles.
 
         They are rounded. To decide on the true features, pass the network to `verify`.
+
+        >>> Network([([[1, -1], [2, 0]], [0, 1])])([[3, 1], [0, 5]]).tolist()
+        [[2.0, 7.0], [0.0, 1.0]]
         """
-        # Loaded by name, since the checker must be able to load this module without NumPy.
-        return import_module("separability.questions.networks").rounded_features(self, X)
+        # Imported on use, since the checker loads this module without NumPy and never calls this.
+        from separability.features.networks.rounded import rounded_features
+
+        return rounded_features(X, self.layers, self.scales, self.activations, self.leak)
 
     @property
     def activations(self) -> tuple[str, ...]:

@@ -1,16 +1,13 @@
-"""Random networks, and the output of any network."""
+"""`random_network`: the network that a seed stands for."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from separability.errors import InputError
 from separability.evidence.network import Network
-from separability.features.maps import apply_maps
 from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.neurons import Neurons, require_room_for
-from separability.points import ArrayPoints, Floats
 from separability.support.validation import require_int
 
 
@@ -79,34 +76,3 @@ def random_network(
         require_int("the trial", trial, 0),
     )
     return neurons.network(widths, distribution)
-
-
-def rounded_features(network: Network, X: Any) -> Floats:
-    """The network's output on these rows, or on this one row, in doubles.
-
-    >>> Network([([[1, -1], [2, 0]], [0, 1])])([[3, 1], [0, 5]]).tolist()
-    [[2.0, 7.0], [0.0, 1.0]]
-    """
-    from scipy import sparse
-
-    values: Any
-    try:
-        values = (
-            sparse.csr_array(X, dtype=float, copy=True)
-            if sparse.issparse(X)
-            else np.asarray(X, float)
-        )
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"a network takes rows of numbers, all of one length: {error}") from None
-    if sparse.issparse(values):
-        values.sum_duplicates()
-    elif values.ndim == 1:
-        return rounded_features(network, values[None])[0]
-    if (
-        values.ndim != 2
-        or not np.isfinite(values.data if sparse.issparse(values) else values).all()
-    ):
-        raise InputError("a network takes rows of finite numbers; drop or fill the others")
-    if not values.shape[0]:
-        return np.empty((0, network.widths[-1]))
-    return apply_maps(ArrayPoints(values), [network]).floats(slice(None))

@@ -10,7 +10,6 @@ from math import isqrt
 import numpy as np
 
 from separability.evidence.geometry import HullPoints
-from separability.evidence.network import PRECISION_BITS
 from separability.points import Indices, Points, Signs, SubsetPoints
 from separability.points.irrational import NoExactRows, rounded
 from separability.solver.floating import FloatSearch
@@ -21,6 +20,7 @@ from separability.solver.prove.enclosed import separates_nearby, true_overlap
 from separability.solver.prove.hulls import ProvedOverlap
 from separability.solver.verdicts import Bracket, Inseparable, Separable
 from separability.support.budget import Budget, LimitReached
+from separability.support.limits import PRECISION_BITS
 
 _FIRST_BITS = 64
 _DETOURS = 8

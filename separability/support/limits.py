@@ -35,3 +35,7 @@ def most_unpacked(packed_bytes: int) -> int:
     Only long runs of one value shrink 2,000 times, and bzip2 would take many seconds over them.
     """
     return min(DECOMPRESSED_BYTES, max(1 << 29, 2000 * packed_bytes))
+
+
+PRECISION_BITS = 4096
+"""The most bits to which irrational features are computed before a tie is left undecided."""

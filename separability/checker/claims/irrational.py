@@ -22,7 +22,8 @@ from separability.errors import InvalidCertificate
 from separability.evidence.certificate import Claim
 from separability.evidence.classes import ClassesClaim, MarginClaim, TwoClassClaim
 from separability.evidence.geometry import HullPoints, Hyperplane
-from separability.evidence.network import PRECISION_BITS, Network
+from separability.evidence.network import Network
+from separability.support.limits import PRECISION_BITS
 
 _FIRST_BITS = 96
 _KEPT_FEATURES = 1 << 21

@@ -10,7 +10,7 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 from numpy.typing import NDArray
 
-from separability.evidence.network import PRECISION_BITS
+from separability.errors import InputError
 from separability.features.networks.activations import RELU, Activation, Smooth
 from separability.points import ExactRows, Floats, Indices, Matrix, Points, dense, nearest_float
 from separability.points.base import ROUNDING, UNDERFLOW, Flags
@@ -18,6 +18,8 @@ from separability.points.exact import Integers
 from separability.points.irrational import Enclosure, NoExactRows
 from separability.solver.prove.integers import from_flint, to_flint
 from separability.support.budget import Budget, LimitReached
+from separability.support.limits import PRECISION_BITS
+from separability.support.validation import require_memory
 
 EXACT_ROWS = 1000
 _GUARD_BITS = 32
@@ -173,10 +175,21 @@ def column_sizes(values: Matrix) -> Floats:
     return dense(abs(values).max(axis=0)).ravel()
 
 
+def require_room(rows: int, widths: Sequence[int]) -> None:
+    """Refuse a forward pass whose outputs, for layers of these widths, would not fit in memory."""
+    size = 8 * rows * sum(widths)
+    require_memory(size, "the network's output", "use fewer rows or a narrower network")
+
+
 def float_forward(
     points: Points, layers: Sequence[LayerWeights], shared: CachedProducts | None = None
 ) -> list[Stage]:
     """Every layer in floats. docs/proofs/networks.md proves the error bounds."""
+    if layers[0].weights.shape[1] != points.shape[1]:
+        raise InputError(
+            f"the network takes {layers[0].weights.shape[1]} columns but the data has "
+            f"{points.shape[1]}; choose the columns that it was made for"
+        )
     stages: list[Stage] = []
     with np.errstate(all="ignore"):
         if shared is None:

@@ -12,7 +12,6 @@ from typing import Self
 
 import numpy as np
 
-from separability.errors import InputError
 from separability.evidence.network import Network
 from separability.features.networks.activations import Smooth, named_activation
 from separability.features.networks.forward import (
@@ -22,11 +21,11 @@ from separability.features.networks.forward import (
     enclose_forward,
     exact_forward,
     float_forward,
+    require_room,
 )
 from separability.points import ExactRows, Floats, Indices, Points
 from separability.points.irrational import Enclosable, Enclosure, NoExactRows
 from separability.support.budget import Budget
-from separability.support.validation import require_memory
 
 _ENCLOSED_ENTRIES = 20_000
 """Features that are enclosed between two looks at the clock."""
@@ -47,11 +46,6 @@ class FeaturePoints(Enclosable):
     def __init__(
         self, points: Points, layers: Sequence[LayerWeights], shared: CachedProducts | None = None
     ) -> None:
-        if layers[0].weights.shape[1] != points.shape[1]:
-            raise InputError(
-                f"the network takes {layers[0].weights.shape[1]} columns but the data has "
-                f"{points.shape[1]}; choose the columns that it was made for"
-            )
         smooth = [isinstance(layer.activation, Smooth) for layer in layers]
         self._inputs, self.irrational = points, any(smooth)
         self._rational_depth = [*smooth, True].index(True)
@@ -148,6 +142,5 @@ class FeaturePoints(Enclosable):
 
 def mapped(points: Points, network: Network) -> Points:
     """The network's true features of these points, if they fit in memory."""
-    size = 8 * points.shape[0] * sum(network.widths)
-    require_memory(size, "the network's output", "use fewer rows or a narrower network")
+    require_room(points.shape[0], network.widths)
     return FeaturePoints.of(points, network)
