@@ -1,4 +1,15 @@
-"""Pure mathematics: GS22's constructions and bounds, tighter widths, and a prediction."""
+"""How wide must a random ReLU layer be to separate two classes? The mathematics, with no solver.
+
+GS22 is the paper arXiv 2205.11716. This package has its constructions and width bounds, tighter
+bounds of our own, and a prediction of the width. The proofs are under docs/proofs/.
+
+All modules share one notation. There are N points x_i in d dimensions, with signs σ_i. R is their
+largest norm, and δ the least distance between the classes. A random neuron is ReLU(v·x + t), with v
+standard normal and t uniform on [-λ, λ]. Its *kink* is the hyperplane v·x + t = 0, and it is
+*active* where v·x + t > 0. A width is *sufficient* if so many neurons fail to separate the classes
+with probability at most η. A bound that rests on a sample is wrong with probability at most α. An
+*overlap* is a set of points in which the convex hulls of the two classes meet.
+"""
 
 from theory.branching import branching_width
 from theory.construction import (

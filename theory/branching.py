@@ -1,8 +1,15 @@
-"""The branching bound: peeling that gets a second try around the point at which it stuck.
+"""The branching bound: a union bound over a fitted order of peeling, with a second order in
+reserve.
 
-A failure leaves a region of the first plan empty, and then also a region of a second plan, which is
-fitted to the neurons outside the first region. Neighbouring regions mostly fall empty together, so,
-as in Hunter's bound, a region counts only when its parent is not empty.
+A *plan* removes the points in rounds, each of one class, until one class is gone. A point's
+*region* is the set of neurons that cut it off from what is left of the other class. A region is
+*empty* if the network has no neuron in it. The features separate the classes if some plan has no
+empty region.
+
+So a failure leaves a region of the first plan empty, and also a region of a second plan, which is
+fitted to the neurons outside that first region. Similar regions tend to be empty together. As in
+Hunter's bound, the regions are therefore arranged in a forest, and an empty region is counted only
+if its parent is not empty. The proof is in docs/proofs/widths.md.
 """
 
 from dataclasses import dataclass
@@ -17,21 +24,29 @@ from theory.question import Question, Width
 from theory.statistics import least_width, lower_limit, missed, upper_limit
 from theory.union import peeling_order
 
-ROUND_SHARE = 0.8  # a round takes the points whose regions are this large beside the largest
-MOST_ROUNDS = 300
-HARD_FACTOR = 2.0  # regions this many times the smallest fall empty too rarely to matter
-NEAR_FACTOR = 1.5  # a parent that reaches further beyond its child is no help
-MOST_IN_TREE = 400
+ROUND_SHARE = 0.8
+"""A round removes the points whose regions are at least this fraction of the largest region."""
+MAX_ROUNDS = 300
+MAX_HARD_REGION_RATIO = 2.0
+"""Regions larger than this multiple of the smallest are empty too rarely to matter."""
+MAX_PARENT_RATIO = 1.5
+"""A parent helps only if its union with the child is below this multiple of the child."""
+MAX_FOREST_REGIONS = 400
 
-MOST_DRAWS = 1 << 20
+MAX_DRAWS = 1 << 20
 PILOT_DRAWS = 1 << 15
-MOST_POINTS = 1500
-WORK = 5e10  # second plans times points times draws
+MAX_POINTS = 1500
+MAX_WORK = 5e10
+"""The budget at effort 1, in second plans times points times sampled neurons."""
 
 
 @dataclass(frozen=True)
 class PeelingPlan:
-    """Regions come in the order of `rounds`; `parents` holds places in that order, or -1."""
+    """An order in which to remove the points, and a forest on their regions.
+
+    `rounds` holds the points of each round, and the regions are numbered in that order. `parents`
+    holds the number of each region's parent, or -1 for a root.
+    """
 
     rounds: list[Indices]
     parents: Indices
@@ -39,10 +54,10 @@ class PeelingPlan:
 
 @dataclass(frozen=True)
 class Sample:
-    """The activity of sampled neurons on the points.
+    """Sampled neurons, given by which of them are `active` on each point.
 
-    With `two_sided`, a neuron also cuts off the points on its inactive side. That serves once the
-    features span the affine functions, as ReLU(-h) = ReLU(h) - h.
+    With `two_sided`, a neuron also cuts off the points on its inactive side. That is valid once the
+    features span the affine functions, since ReLU(-h) = ReLU(h) - h.
     """
 
     active: Bits
@@ -59,8 +74,9 @@ class Sample:
         return np.bitwise_and(own, ~somewhere | np.bitwise_and.reduce(bits), out=own)
 
     def regions(self, rounds: list[Indices]) -> Bits:
-        """The region of each point of a plan."""
-        # Going backwards, each round adds to the points that the other class must be cut from.
+        """The region of each point that a plan removes, in the order of its `rounds`."""
+        # Go backwards through the rounds. For each class, `somewhere` and `everywhere` hold the
+        # neurons that are active on some, or on all, of its points seen so far.
         order = np.concatenate(rounds)
         kept = np.setdiff1d(np.arange(len(self.signs)), order)
         words = self.active.shape[1]
@@ -82,13 +98,16 @@ class Sample:
         return PeelingPlan(rounds, _forest(self.regions(rounds)))
 
     def fit(self, free: Bits) -> PeelingPlan | None:
-        """A plan whose regions hold many of the neurons in `free`; None if peeling sticks."""
+        """Greedily fit a plan whose regions hold many of the neurons in `free`.
+
+        Returns None if peeling gets stuck or takes too many rounds.
+        """
         left = {sign: np.flatnonzero(self.signs == sign) for sign in (1, -1)}
         sizes = {sign: ones(self.cuts(left[sign], left[-sign]) & free) for sign in left}
         rounds: list[Indices] = []
         while True:
             sign = max(sizes, key=lambda side: sizes[side].max())
-            if sizes[sign].max() == 0 or len(rounds) == MOST_ROUNDS:
+            if sizes[sign].max() == 0 or len(rounds) == MAX_ROUNDS:
                 return None
             taken = sizes[sign] >= ROUND_SHARE * sizes[sign].max()
             rounds.append(left[sign][taken])
@@ -98,33 +117,34 @@ class Sample:
             sizes[-sign] = ones(self.cuts(left[-sign], left[sign]) & free)
 
 
-def hardest(sizes: NDArray[np.int64], most: int) -> Indices:
-    """The places of the smallest regions, smallest first."""
-    places = np.argsort(sizes, kind="stable")[:most]
-    return places[sizes[places] <= HARD_FACTOR * sizes.min()]
+def smallest_regions(sizes: NDArray[np.int64], limit: int) -> Indices:
+    """The indices of at most `limit` regions of nearly the least size, smallest first."""
+    places = np.argsort(sizes, kind="stable")[:limit]
+    return places[sizes[places] <= MAX_HARD_REGION_RATIO * sizes.min()]
 
 
 def _forest(regions: Bits) -> Indices:
-    """Parents whose regions reach little beyond their children's, by Prim's method."""
+    """Give the smallest regions parents that reach little beyond them, by Prim's method."""
     sizes = ones(regions)
-    waiting = hardest(sizes, MOST_IN_TREE)
+    waiting = smallest_regions(sizes, MAX_FOREST_REGIONS)
     parents = np.full(len(regions), -1)
     unions = np.full(len(regions), np.inf)
     while len(waiting) > 1:
         place = unions[waiting].argmin()
         parent, waiting = waiting[place], np.delete(waiting, place)
         joined = ones(regions[waiting] | regions[parent])
-        closer = (joined < unions[waiting]) & (joined < NEAR_FACTOR * sizes[waiting])
+        closer = (joined < unions[waiting]) & (joined < MAX_PARENT_RATIO * sizes[waiting])
         unions[waiting[closer]], parents[waiting[closer]] = joined[closer], parent
     return parents
 
 
 @dataclass(frozen=True)
 class _Events:
-    """Events "one region is empty, and each of some others holds a neuron", all of them disjoint.
+    """Events of the form "one region is empty, and each of some other regions holds a neuron".
 
-    `empty` bounds the first region's probability from below, and each of `filled` bounds another's
-    from above; it is 1 where there is no such region.
+    The regions of one event are disjoint. For each event, `empty` is a lower limit on the
+    probability of the first region. Each array of `filled` has an upper limit on the probability of
+    another region, or 1 where the event has no such region.
     """
 
     empty: Floats
@@ -141,31 +161,39 @@ class _Events:
 
 
 def branching_width(question: Question) -> Width:
-    """The least n at which the chances of all such pairs of empty regions sum to at most η."""
+    """A sufficient width, from a union bound over orders of peeling that are fitted to the data.
+
+    It sharpens `union_width` by choosing the order of the points, by counting neighbouring failures
+    once, and by trying a second order where the first gets stuck. It holds with confidence 1 - α.
+    """
     data = question.data
     count, signs = len(data.distinct), data.signs[data.distinct]
-    if count > MOST_POINTS * question.effort**0.5:
+    if count > MAX_POINTS * question.effort**0.5:
         return Width.too_costly(
             "branching", "sufficient", f"its work grows as N², and N = {count:,}"
         )
-    draws = affordable_draws(question, count, MOST_DRAWS)
+    draws = affordable_draws(question, count, MAX_DRAWS)
     pilot_bits = activity(question, data.distinct, min(PILOT_DRAWS, draws), "branching pilot")
     pilots = [Sample(pilot_bits, signs, two_sided) for two_sided in (False, True)]
     fitted = [
         (pilot, plan) for pilot in pilots if (plan := pilot.fit(~np.zeros_like(pilot_bits[0])))
     ]
-    # Where cuts are rare a fitted plan follows the pilot's accidents, and Algorithm 1's wins.
+    # Where few neurons cut off a point, a fitted plan overfits the pilot sample. Algorithm 1's
+    # order is then better, so it is always a candidate.
     order = np.searchsorted(data.distinct, peeling_order(data))
     candidates = [(pilots[0], pilots[0].following(order), 0)]
     if fitted:
-        branches = question.effort * WORK / (count * (draws / question.effort + 16 * PILOT_DRAWS))
+        branches = (
+            question.effort * MAX_WORK / (count * (draws / question.effort + 16 * PILOT_DRAWS))
+        )
         best = min(fitted, key=lambda pair: _pilot_width(question, *pair))
         candidates.append((*best, int(branches)))
-    bits = activity(question, data.distinct, draws, "union")  # so that luck favours neither bound
+    # These are the neurons that `union_width` samples, so that luck favours neither bound.
+    bits = activity(question, data.distinct, draws, "union")
     each = question.sharing(len(candidates))
     widths = [
-        _bound(each, pilot, Sample(bits, signs, pilot.two_sided), plan, most)
-        for pilot, plan, most in candidates
+        _bound(each, pilot, Sample(bits, signs, pilot.two_sided), plan, limit)
+        for pilot, plan, limit in candidates
     ]
     if not any(widths):
         reason = f"gives nothing: too few of {draws:,} sampled neurons cut off some of the points"
@@ -177,26 +205,31 @@ def branching_width(question: Question) -> Width:
 def _bound(
     question: Question, pilot: Sample, fresh: Sample, plan: PeelingPlan, branches: int
 ) -> int | None:
+    """The width that one first plan gives, with a second plan for at most `branches` of its
+    regions.
+
+    The second plans are fitted on `pilot`, and all probabilities are bounded on `fresh`.
+    """
     draws = WORD * fresh.active.shape[1]
     pilot_regions, regions = pilot.regions(plan.rounds), fresh.regions(plan.rounds)
     # The first plan and the second ones each have half of α. The plans and the choice of branches
     # depend on the pilot alone.
     level = question.alpha / (2 if branches else 1) / (2 * len(regions) + 1)
     sizes, beyond = _counts(regions, plan)
-    first = _Events(lower_limit(sizes, draws, level), (_filled(beyond, plan, draws, level),))
+    first = _Events(lower_limit(sizes, draws, level), (_parent_limits(beyond, plan, draws, level),))
     always = float(lower_limit(ones(np.bitwise_and.reduce(fresh.active)), draws, level))
-    chosen = hardest(ones(pilot_regions), branches)
+    chosen = smallest_regions(ones(pilot_regions), branches)
     level = question.alpha / 2 / (2 * len(fresh.signs) * max(1, len(chosen)))
     second: dict[int, _Events] = {}
     for place in chosen:
-        family = [place] if plan.parents[place] < 0 else [place, plan.parents[place]]
-        if detour := pilot.fit(~np.bitwise_or.reduce(pilot_regions[family])):
-            others = fresh.regions(detour.rounds)
-            others &= ~np.bitwise_or.reduce(regions[family])
-            more, beyond = _counts(others, detour)
+        region_and_parent = [place] if plan.parents[place] < 0 else [place, plan.parents[place]]
+        if second_plan := pilot.fit(~np.bitwise_or.reduce(pilot_regions[region_and_parent])):
+            others = fresh.regions(second_plan.rounds)
+            others &= ~np.bitwise_or.reduce(regions[region_and_parent])
+            more, beyond = _counts(others, second_plan)
             second[place] = _Events(
                 lower_limit(sizes[place] + more, draws, level),
-                (first.filled[0][[place]], _filled(beyond, detour, draws, level)),
+                (first.filled[0][[place]], _parent_limits(beyond, second_plan, draws, level)),
             )
 
     def failure(width: int) -> float:
@@ -209,7 +242,7 @@ def _bound(
 
 
 def _pilot_width(question: Question, pilot: Sample, plan: PeelingPlan) -> float:
-    """A rough width for the first plan alone, to choose between one side and two."""
+    """A rough width for the first plan alone, used to choose between one- and two-sided regions."""
     draws = WORD * pilot.active.shape[1]
     sizes = ones(pilot.regions(plan.rounds)) / draws
     always = float(ones(np.bitwise_and.reduce(pilot.active))) / draws
@@ -221,7 +254,10 @@ def _pilot_width(question: Question, pilot: Sample, plan: PeelingPlan) -> float:
 
 
 def _no_affine_span(question: Question, sample: Sample, always: float, width: int) -> float:
-    """The chance that fewer than d neurons are active everywhere, if the plans need them."""
+    """The chance that fewer than d neurons are active on all points, which two-sided plans need.
+
+    `always` is the probability that one neuron is active on all points.
+    """
     dimension = question.data.dimension
     if not sample.two_sided:
         return 0.0
@@ -229,12 +265,15 @@ def _no_affine_span(question: Question, sample: Sample, always: float, width: in
 
 
 def _counts(regions: Bits, plan: PeelingPlan) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The neurons in each region, and those in its parent's that it lacks."""
+    """For each region, the number of neurons in it, and the number in its parent but not in it."""
     beyond = np.zeros(len(regions), dtype=np.int64)
     for child in np.flatnonzero(plan.parents >= 0):
         beyond[child] = ones(regions[plan.parents[child]] & ~regions[child])
     return ones(regions), beyond
 
 
-def _filled(beyond: NDArray[np.int64], plan: PeelingPlan, draws: int, level: float) -> Floats:
+def _parent_limits(
+    beyond: NDArray[np.int64], plan: PeelingPlan, draws: int, level: float
+) -> Floats:
+    """Upper limits on the probability of each region's parent minus the region; 1 for a root."""
     return np.where(plan.parents >= 0, upper_limit(beyond, draws, level), 1.0)

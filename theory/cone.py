@@ -1,9 +1,12 @@
-"""The cone of overlaps under a kernel, and the faces on which Gaussian vectors project.
+"""The cone of overlaps under a kernel, and samples of the faces on which Gaussian vectors project.
 
-Features fail to separate when some u ≠ 0 of D = {u: σ_i u_i ≥ 0, Σu_i = 0} is orthogonal to them
-all. For n features drawn from N(0, K), Crofton's formula gives that the probability
-2·P(V - n is positive and odd), where V is the dimension of the face of K^½D on which a standard
-Gaussian vector projects. For several classes u has a row for each point, and D is Kesler's cone.
+Features fail to separate the classes when some u ≠ 0 of the cone D = {u: σ_i u_i ≥ 0, Σu_i = 0} is
+orthogonal to all of them. For n features drawn from N(0, K), Crofton's formula says that this has
+the probability 2·P(V - n is positive and odd). Here V is the dimension of the face of K^½D on which
+a standard Gaussian vector projects. So the minimal width is distributed almost as V is.
+
+For several classes u has a row for each point, and D is the cone of Kesler's construction.
+docs/proofs/prediction.md describes the whole model.
 """
 
 import math
@@ -16,24 +19,32 @@ from scipy.optimize import nnls
 
 from theory.neighbours import Floats, Indices
 
-BALANCE = 30.0  # the weight of the equation Σu_i = 0, beside a kernel of trace 1
-LEAST_SQUARED_MARGIN = 1e-14  # in the same units, with rows of mean square 1
-MOST_EXCHANGES = 60
-LEAST_BATCH = 64
-CALL_WORK = 2e6  # what a step costs in Python, in floating-point operations
+BALANCE_WEIGHT = 30.0
+"""The weight of the penalty that enforces Σu_i = 0, for a kernel whose diagonal has mean 1."""
+MIN_SQUARED_MARGIN = 1e-14
+"""A smaller squared margin, under a kernel whose diagonal has mean 1, is taken for rounding."""
+MAX_EXCHANGES = 60
+MIN_BATCH = 64
+CALL_WORK = 2e6
+"""Python's overhead for one step, expressed in floating-point operations."""
 
-MOST_FACES, LEAST_FACES = 200, 8
-FACE_WORK = 4e10  # in floating-point operations
-MOST_ROUNDS = 3
-ROUND_WORK = 1.5e10  # rounds times neurons times N²
-ROUND_SHARE = 0.25  # of the faces and their work, for each round of reweighting
+MAX_FACES, MIN_FACES = 200, 8
+FACE_WORK = 4e10
+"""The budget for one sample of faces at effort 1, in floating-point operations."""
+MAX_ROUNDS = 3
+ROUND_WORK = 1.5e10
+"""The budget for reweighting at effort 1, in rounds times neurons times N²."""
+ROUND_SHARE = 0.25
+"""The share of a full sample of faces, and of its budget, that one round of reweighting uses."""
 
 
 @dataclass(frozen=True)
 class Rays:
-    """One ray for each point and each class that it is not in, from that class to its own.
+    """The rays that generate the cone: one for each point and each class that the point is not in.
 
-    `directions` has a column less than there are classes, so for two classes it holds the signs.
+    For each ray, `points` holds its point and `pairs` its two classes. The classes are the corners
+    of a simplex, and a row of `directions` leads from the other class to the point's own. For two
+    classes `directions` is one column of signs.
     """
 
     points: Indices
@@ -51,66 +62,70 @@ class Rays:
 
     @property
     def scores(self) -> int:
-        """The number of equations that one feature sets."""
+        """The number of classes minus 1, which is how many equations one feature imposes on u."""
         return self.directions.shape[1]
 
 
 @dataclass(frozen=True)
 class Face:
-    """The rays that span a face, and their positive multipliers."""
+    """A face of the cone: the indices of the rays that span it, and their positive multipliers."""
 
     rows: Indices
     multipliers: Floats
 
 
 class Cone:
-    """K^½D for a centred `kernel`, which is overwritten. `work` counts the operations spent."""
+    """The cone K^½D for a centred kernel matrix K. The array `kernel` is overwritten.
+
+    `work` counts the floating-point operations spent on projections so far.
+    """
 
     def __init__(self, kernel: Floats, rays: Rays) -> None:
         kernel *= len(kernel) / np.trace(kernel)
-        kernel += BALANCE
+        kernel += BALANCE_WEIGHT
         if rays.scores > 1:
             kernel = kernel[np.ix_(rays.points, rays.points)]
         kernel *= rays.directions @ rays.directions.T
         self.rays, self._gram = rays, kernel
         self.work = 0.0
-        self._batch = LEAST_BATCH
+        self._batch = MIN_BATCH
         self._cycles = 0
 
     def dimension(self, face: Face) -> int:
-        """V, which is less than the face's rays because the multipliers must balance."""
+        """The face's dimension V: its number of rays, minus the equations Σu_i = 0."""
         return max(len(face.rows) - self.rays.scores, 0)
 
     def is_pointed(self) -> bool:
         """Whether the kernel itself separates the classes, as far as doubles can tell."""
-        face = self._descend(np.ones(len(self._gram)), shift=1.0)
+        face = self._lawson_hanson(np.ones(len(self._gram)), shift=1.0)
         gram = self._gram[np.ix_(face.rows, face.rows)]
-        return bool(face.multipliers @ gram @ face.multipliers > LEAST_SQUARED_MARGIN)
+        return bool(face.multipliers @ gram @ face.multipliers > MIN_SQUARED_MARGIN)
 
     def project(self, field: Floats) -> Face:
-        """The u of D that minimises ½uᵀKu - u·field. For V, draw the field from N(0, K).
+        """The face that holds the u of D which minimises ½uᵀKu - u·field.
 
-        The field has a row for each point and a column for each score.
+        The field has a row for each point and a column for each score. To sample V, draw it from
+        N(0, K).
         """
         products = (field[self.rays.points] * self.rays.directions).sum(axis=1)
-        face = self._exchange(products) if self._cycles < 3 else None
+        face = self._block_pivoting(products) if self._cycles < 3 else None
         self._cycles = 0 if face else self._cycles + 1
-        face = face or self._descend(products)
-        self._batch = max(LEAST_BATCH, len(face.rows) // 2)
+        face = face or self._lawson_hanson(products)
+        self._batch = max(MIN_BATCH, len(face.rows) // 2)
         return face
 
     def response(self, face: Face) -> tuple[Indices, Floats]:
-        """The face's points, and the matrix χ by which u answers a change of the field on them."""
+        """The face's points, and the derivative χ of u with respect to the field on them."""
         lower, order = _cholesky(self._gram[np.ix_(face.rows, face.rows)])
         rows = face.rows[order[: lower.shape[1]]]
         inverse = dtrtri(lower[: len(rows)], lower=True)[0]
         directions = self.rays.directions[rows]
         return self.rays.points[rows], (inverse.T @ inverse) * (directions @ directions.T)
 
-    def _exchange(self, products: Floats) -> Face | None:
-        """Block principal pivoting, which is quick but may cycle; then None."""
-        rows = _largest(products, self._batch)
-        for _ in range(MOST_EXCHANGES):
+    def _block_pivoting(self, products: Floats) -> Face | None:
+        """Project by block principal pivoting, which is quick. Returns None if it fails."""
+        rows = _largest_positive(products, self._batch)
+        for _ in range(MAX_EXCHANGES):
             if not len(rows):
                 return None
             block = self._gram[rows]
@@ -120,14 +135,18 @@ class Cone:
                 return None
             gains = products - weights @ block
             gains[rows] = 0
-            entering = _largest(gains, self._batch)
+            entering = _largest_positive(gains, self._batch)
             if not len(entering) and weights.min() > 0:
                 return Face(rows, weights)
             rows = np.concatenate([rows[weights > 0], entering])
         return None
 
-    def _descend(self, products: Floats, shift: float = 0.0) -> Face:
-        """Lawson and Hanson's method on a working set, with `shift` added to the Gram matrix."""
+    def _lawson_hanson(self, products: Floats, shift: float = 0.0) -> Face:
+        """Project by Lawson and Hanson's method on a working set, which is slower but does not
+        cycle.
+
+        `shift` is added to every entry of the Gram matrix.
+        """
         face, best = Face(np.empty(0, dtype=np.intp), np.empty(0)), 0.0
         rows = np.arange(0, len(products), max(1, len(products) // (2 * self._batch)))
         while True:
@@ -136,32 +155,35 @@ class Cone:
             target = solve_triangular(lower[:rank], products[rows[:rank]], lower=True)
             weights = nnls(lower.T, target, maxiter=100 * len(rows))[0]
             self.work += 4 * CALL_WORK + 12 * lower.size * np.count_nonzero(weights)
-            # Each round lowers the objective, until rounding is all that is left to gain.
+            # In exact arithmetic each round improves the objective. If one does not, only
+            # rounding error is left, so stop.
             if (reached := weights @ products[rows]) <= best and len(face.rows):
                 return face
             face, best = Face(rows[weights > 0], weights[weights > 0]), reached
             gains = products - face.multipliers @ self._gram[face.rows] - shift * weights.sum()
             gains[face.rows] = 0
-            entering = _largest(gains, max(self._batch, len(face.rows) // 2))
+            entering = _largest_positive(gains, max(self._batch, len(face.rows) // 2))
             if np.isin(entering, rows).all():
                 return face
             rows = np.concatenate([face.rows, entering])
 
 
-def _largest(values: Floats, most: int) -> Indices:
-    """The places of the largest positive values."""
+def _largest_positive(values: Floats, limit: int) -> Indices:
+    """The indices of the largest positive values, at most `limit` of them."""
     places = np.flatnonzero(values > 0)
-    return places if len(places) <= most else places[np.argpartition(-values[places], most)[:most]]
+    if len(places) <= limit:
+        return places
+    return places[np.argpartition(-values[places], limit)[:limit]]
 
 
 def _cholesky(gram: Floats) -> tuple[Floats, Indices]:
-    """A factor with as many columns as the numerical rank, and the order of its rows."""
+    """A pivoted Cholesky factor with as many columns as the numerical rank, and its row order."""
     lower, order, rank, _ = dpstrf(gram.T, lower=True, overwrite_a=True)
     return np.tril(lower[:, :rank]), order - 1
 
 
 def square_root(rows: Floats) -> Floats:
-    """Rows with the same inner products, and no more columns than their numerical rank."""
+    """Rows with the inner products of `rows`, and no more columns than their numerical rank."""
     size = np.abs(rows).max()
     if size == 0:
         return rows[:, :1]
@@ -178,14 +200,18 @@ def sample_faces(
     effort: float,
     share: float = 1.0,
 ) -> list[Face]:
-    """Faces for fields Σ g_j·spread_j·f_j with standard normal g, until the work is spent."""
-    draws, scores = math.ceil(share * max(LEAST_FACES, MOST_FACES * effort)), cone.rays.scores
+    """Sample faces until there are enough, or the budget is spent.
+
+    Each field is Σ g_j·spread_j·f_j, for the columns f_j of `features` and standard normal g_j.
+    `share` scales both the number of faces and the budget.
+    """
+    draws, scores = math.ceil(share * max(MIN_FACES, MAX_FACES * effort)), cone.rays.scores
     fields = (generator.standard_normal((draws * scores, features.shape[1])) * spread) @ features.T
     faces: list[Face] = []
-    most = cone.work + share * effort * FACE_WORK
+    limit = cone.work + share * effort * FACE_WORK
     for field in fields.reshape(draws, scores, -1):
         faces.append(cone.project(field.T))
-        if cone.work >= most and len(faces) >= share * LEAST_FACES:
+        if cone.work >= limit and len(faces) >= share * MIN_FACES:
             break
     return faces
 
@@ -193,14 +219,15 @@ def sample_faces(
 def self_consistent_faces(
     cone: Cone, features: Floats, generator: np.random.Generator, effort: float
 ) -> list[Face]:
-    """Faces under the kernel and the field that the cavity method gives to unequal neurons.
+    """Sample faces, with each neuron reweighted by its leverage as the cavity method prescribes.
 
-    A neuron f with leverage ℓ = fᵀχf and mean square q of f·u enters the kernel with the weight
-    1/ℓ, and the field's covariance with q/ℓ². Both depend on the faces, so they are iterated.
+    A neuron f has the leverage ℓ = fᵀχf, and q is the mean square of f·u. It enters the kernel with
+    the weight 1/ℓ, and the field's covariance with q/ℓ². Both ℓ and q depend on the faces, so they
+    are found by iteration.
     """
     spread = np.ones(features.shape[1])
     rounds = int(effort * ROUND_WORK / (features.size * len(features)))
-    for _ in range(min(max(rounds, 1), MOST_ROUNDS)):
+    for _ in range(min(max(rounds, 1), MAX_ROUNDS)):
         faces = sample_faces(cone, features, spread, generator, effort, ROUND_SHARE)
         if not (faces := [face for face in faces if cone.dimension(face)]):
             break
@@ -212,7 +239,7 @@ def self_consistent_faces(
 
 
 def _influence(cone: Cone, faces: list[Face], features: Floats) -> tuple[Floats, Floats]:
-    """ℓ and q for each neuron, up to a factor each."""
+    """Each neuron's leverage ℓ and mean square q over these faces, each up to a common factor."""
     rays = cone.rays
     used = np.unique(rays.points[np.concatenate([face.rows for face in faces])])
     response = np.zeros((len(used), len(used)))

@@ -17,48 +17,60 @@ from theory.rationals import Number, log10, positive, show
 
 @dataclass(frozen=True)
 class Layer:
-    """The network Φ(x) = ReLU(Wx + b) of Algorithm 1, with rows of norm at most 1.
+    """The deterministic layer Φ(x) = ReLU(Wx + b) of GS22's Algorithm 1.
 
-    Neuron i belongs to the data row `centres[i]` and serves the rows `clusters[i]`. Before the ReLU
-    it is at least `clearance` on them, and at most -`clearance` on later clusters of the other
-    class. `clearance` is γ on points and γ/2 on a cover.
+    Each neuron cuts off one cluster of points from all later clusters of the other class.
     """
 
     weights: tuple[tuple[Fraction, ...], ...]
+    """The rows of W. Each is its neuron's centre divided by R, so its norm is at most 1."""
     biases: tuple[Fraction, ...]
+    """The entries of b."""
     centres: tuple[int, ...]
+    """For each neuron, the data row that it was built on, in order of decreasing norm."""
     clusters: tuple[tuple[int, ...], ...]
+    """For each neuron, the data rows that it cuts off: its centre, or on a cover its whole ball."""
     gamma: Fraction
+    """γ, the clearance that Algorithm 1 reaches on the centres."""
     clearance: Fraction
+    """The clearance on whole clusters: γ, or γ/2 on a cover. Before the ReLU, a neuron is at least
+    this on its cluster, and at most minus this on later clusters of the other class.
+    """
     radius: Fraction
+    """R, the data's largest norm."""
 
     @property
     def log10_guaranteed_margin(self) -> float:
-        """log₁₀ of √N·M(clearance, N), the margin of Theorems 2.3 and 2.5, for N neurons."""
+        """log₁₀ of the margin √N·M(clearance, N) of GS22's Theorems 2.3 and 2.5, for N neurons."""
         count = len(self.centres)
         return math.log10(count) / 2 + log10_margin_bound(self.clearance, count, self.radius)
 
 
 @dataclass(frozen=True)
 class Readout:
-    """Coefficients a with σ(x)·a·Φ(x) ≥ 1 on every point, and the margin that they reach."""
+    """The separating hyperplane a·Φ(x) = 0 that GS22's Algorithm 2 builds on a `Layer` Φ."""
 
     coefficients: tuple[Fraction, ...]
+    """The vector a, with an entry for each neuron. Every point x of sign σ has σ·a·Φ(x) ≥ 1."""
     squared_margin: Fraction
+    """The exact square of the margin, which is the least σ·a·Φ(x)/|a| over the points."""
 
     @property
     def log10_margin(self) -> float:
-        """log₁₀ of min σ(x)·a·Φ(x)/|a|."""
+        """log₁₀ of the margin, which is often too small for a double."""
         return log10(self.squared_margin) / 2
 
 
 def largest_gamma(data: Dataset) -> Fraction:
-    """δ²/(4R): the clearance that Algorithm 1 reaches on every set with this δ and R."""
+    """δ²/(4R): the clearance γ that Algorithm 1 reaches on every set with gap δ and radius R."""
     return data.squared_gap / (4 * data.radius)
 
 
 def log10_margin_bound(gamma: Number, count: int, radius: Number) -> float:
-    """log₁₀ of M(γ, N) = √(4R(R + γ) / (N((1 + 2R/γ)^(2N) - 1))), for γ > 0 (GS22, Theorem 2.3).
+    """log₁₀ of GS22's M(γ, N) = √(4R(R + γ) / (N((1 + 2R/γ)^(2N) - 1))), for 0 < γ ≤ R.
+
+    By Theorem 2.3, the features of Algorithm 1 on N = `count` points have a margin of at least
+    √N·M.
 
     >>> round(3**0.5 * 10 ** log10_margin_bound(0.125, 3, 2), 9)
     0.000114731
@@ -74,12 +86,15 @@ def log10_margin_bound(gamma: Number, count: int, radius: Number) -> float:
 def build_layer(
     data: Dataset, gamma: Number | None = None, *, cover: bool = False, most: int | None = None
 ) -> Layer:
-    """Algorithm 1: in order of decreasing norm, cut each point from the later ones of other sign.
+    """Build the layer of GS22's Algorithm 1, which makes any two disjoint classes separable.
 
-    Neuron i has the weights x_i/R, and its kink lies midway between x_i and the nearest of those
-    points along x_i. Any 0 < γ ≤ δ²/(4R) holds; the default is the largest. With `cover`, only the
-    centres of a (δ, 8R²/γ) cover get a neuron (Theorem 2.5). The work grows with the square of
-    the number of neurons, and more than `most` are refused.
+    The points are taken in order of decreasing norm. Neuron i has the weights x_i/R, and its kink
+    lies midway between x_i and the later point of the other class that reaches furthest along x_i.
+    So it cuts off x_i from all such points.
+
+    - `gamma`: the clearance γ. Any 0 < γ ≤ δ²/(4R) can be reached; the default is the largest.
+    - `cover`: give a neuron only to the centres of a (δ, 8R²/γ) cover (Theorem 2.5).
+    - `most`: raise `TheoryError` above this many neurons, since the work grows with their square.
 
     >>> layer = build_layer(Dataset([[2, 0], [-2, 0], [1, 0]], [1, 1, -1]))
     >>> [str(bias) for bias in layer.biases]
@@ -120,10 +135,12 @@ def build_layer(
 
 
 def build_readout(data: Dataset, layer: Layer, *, lean: bool = True) -> Readout:
-    """Algorithm 2: from the last neuron to the first, outweigh what the later ones contribute.
+    """Build the separating hyperplane of GS22's Algorithm 2 on the features of `layer`.
 
-    With s = Σ_(j>i) a_j Φ_j(x), the printed form is a_i = σ_i(1 + |s|)/γ. The lean form adds only
-    what is missing: a_i = σ_i·max(0, 1 - σ_i s)/Φ_i(x). Each takes the worst x of cluster i.
+    The coefficients are chosen from the last neuron to the first, each large enough to outweigh the
+    sum s = Σ_(j>i) a_j Φ_j(x) of the later ones. GS22 prints a_i = σ_i(1 + |s|)/γ. The `lean` form
+    adds only what is missing: a_i = σ_i·max(0, 1 - σ_i s)/Φ_i(x). Both take the worst point x of
+    cluster i.
 
     >>> data = Dataset([[2, 0], [-2, 0], [1, 0]], [1, 1, -1])
     >>> [str(a) for a in build_readout(data, build_layer(data), lean=False).coefficients]
@@ -131,7 +148,8 @@ def build_readout(data: Dataset, layer: Layer, *, lean: bool = True) -> Readout:
     """
     rows, denominator = data.integers(range(data.count))
     matrix = fmpz_mat(rows)
-    # The outputs so far are sums/common: one denominator spares a gcd for each point and neuron.
+    # The readout's value on each point so far is sums/common. Keeping one common denominator
+    # avoids a gcd for each point and neuron.
     sums, common = np.full(data.count, fmpz(0), dtype=object), fmpz(1)
     coefficients = [fmpq(0)] * len(layer.centres)
     for i in reversed(range(len(layer.centres))):
@@ -153,6 +171,7 @@ def build_readout(data: Dataset, layer: Layer, *, lean: bool = True) -> Readout:
 
 
 def _clusters(data: Dataset, gamma: Fraction) -> dict[int, list[int]]:
+    """The rows in each ball of the cover for `gamma`, by the row of its centre."""
     cover = cover_for(data, gamma)
     clusters: dict[int, list[int]] = {centre: [] for centre in cover.centres}
     for row, ball in enumerate(cover.ball_of):
@@ -167,7 +186,7 @@ def _products(matrix: Any, vector: list[int]) -> NDArray[np.object_]:
 def _features(
     matrix: Any, denominator: int, weights: tuple[Fraction, ...], bias: Fraction
 ) -> tuple[NDArray[np.object_], int]:
-    """One neuron's outputs on the points matrix/denominator, as integers over a scale."""
+    """One neuron's exact outputs on the points matrix/denominator: numerators and denominator."""
     scale = math.lcm(bias.denominator, denominator * math.lcm(*(w.denominator for w in weights)))
     vector = [int(weight * (scale // denominator)) for weight in weights]
     return np.maximum(_products(matrix, vector) + int(bias * scale), 0), scale

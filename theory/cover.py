@@ -1,4 +1,9 @@
-"""Covers by balls, whose size bounds the (δ, μ)-mutual complexity (GS22, Definition 1.2)."""
+"""Covers of the data by balls, whose number bounds the mutual complexity (GS22, Definition 1.2).
+
+In a (δ, μ) cover every point lies in a ball of its own class, centres of different classes are at
+least δ apart, and no radius exceeds dist²(centre, centres of the other class)/μ. The (δ, μ)-mutual
+complexity is the least size of such a cover. It can replace N in GS22's bounds.
+"""
 
 import heapq
 from collections.abc import Iterator
@@ -12,27 +17,33 @@ from theory.errors import TheoryError
 from theory.neighbours import Indices, nearest, slack, within
 from theory.rationals import Number, positive, show
 
-ROUND_PAIRS = 10**7  # candidates times uncovered points, which bounds one round's memory
-LEAST_CANDIDATES = 256
-ROUNDING = 2.0**-40  # relative room for the few roundings in a float radius
+MAX_PAIRS_PER_ROUND = 10**7
+"""A limit on candidate centres times uncovered points, which bounds one round's memory."""
+MIN_CANDIDATES = 256
+RADIUS_SLACK = 2.0**-40
+"""A relative allowance for the few roundings in a radius that is computed in doubles."""
 
 
 @dataclass(frozen=True)
 class Cover:
-    """Ball b has the data row `centres[b]` as its centre; row i lies in ball `ball_of[i]`."""
+    """Balls around some of the data points, with every point in a ball of its own class."""
 
     mu: Fraction
+    """μ: no radius exceeds the squared distance to the other class's centres, divided by μ."""
     centres: tuple[int, ...]
+    """For each ball, the data row at its centre."""
     radii: tuple[Fraction, ...]
+    """For each ball, its radius in the data's units."""
     ball_of: tuple[int, ...]
+    """For each data row, the ball that holds it, as an index into `centres`."""
 
 
 def greedy_cover(data: Dataset, mu: Number) -> Cover:
-    """A cover whose number of centres is an upper bound on the (δ, μ)-mutual complexity.
+    """Build a (δ, μ) cover, whose number of balls bounds the mutual complexity from above.
 
-    Point x may have the radius dist²(x, other class)/μ, and the ball that holds the most uncovered
-    points of its class is taken until none is left. Where more than about 3,000 are uncovered, a
-    round chooses among an even sample of them.
+    A ball around the point x may have the radius dist²(x, other class)/μ. The ball that holds the
+    most uncovered points of its class is taken, until every point is covered. While more than about
+    3,000 points are uncovered, the centres are chosen from an evenly spaced sample of them.
 
     >>> greedy_cover(Dataset([[0], [1], [2], [11]], [1, 1, 1, -1]), mu=100).centres
     (1, 3)
@@ -44,28 +55,33 @@ def greedy_cover(data: Dataset, mu: Number) -> Cover:
     for sign in (1, -1):
         balls = _Balls(data, sign, mu)
         while len(uncovered := balls.rows[ball_of[balls.rows] < 0]):
-            wanted = max(LEAST_CANDIDATES, ROUND_PAIRS // len(uncovered))
+            wanted = max(MIN_CANDIDATES, MAX_PAIRS_PER_ROUND // len(uncovered))
             candidates = uncovered[:: -(-len(uncovered) // wanted)]
             members = list(balls.members(candidates, uncovered))
-            for choice, fresh in _greedy(candidates, members, ball_of >= 0):
+            for choice, newly_covered in _greedy(candidates, members, ball_of >= 0):
                 centre = int(candidates[choice])
-                ball_of[fresh] = len(centres)
+                ball_of[newly_covered] = len(centres)
                 centres.append(centre)
-                radii.append(balls.radius(centre) if (fresh != centre).any() else Fraction(0))
+                radii.append(
+                    balls.radius(centre) if (newly_covered != centre).any() else Fraction(0)
+                )
     return Cover(mu, tuple(centres), tuple(radii), tuple(ball_of[data.first_copy].tolist()))
 
 
 def cover_for(data: Dataset, gamma: Fraction) -> Cover:
-    """The (δ, 8R²/γ) cover of Theorem 2.5, whose radii are at most γ/2."""
+    """The (δ, 8R²/γ) cover that GS22's Theorem 2.5 needs for the clearance γ.
+
+    Its radii are at most γ/2.
+    """
     return greedy_cover(data, 8 * data.radius**2 / gamma)
 
 
 def check_cover(data: Dataset, cover: Cover) -> None:
-    """Raise `TheoryError` unless the cover meets the definition, in exact arithmetic.
+    """Raise `TheoryError` unless the cover meets GS22's Definition 1.2, in exact arithmetic.
 
-    Centres are data points, so each lies in the hull of its ball's points, and those of different
-    classes are δ apart. What is left is that each point lies in a ball of its class, and that no
-    radius exceeds dist²(centre, other centres)/μ.
+    Centres are data points, so each lies in the hull of its ball's points, and centres of different
+    classes are at least δ apart. What remains to check is that each point lies in a ball of its
+    class, and that no radius exceeds dist²(centre, centres of the other class)/μ.
     """
     mu = positive(cover.mu, "μ")
     if len(cover.radii) != len(cover.centres) or len(cover.ball_of) != data.count:
@@ -97,7 +113,10 @@ def check_cover(data: Dataset, cover: Cover) -> None:
 
 
 class _Balls:
-    """The balls around one class's points. Floats settle most members, and rationals the rest."""
+    """The largest allowed balls around one class's points.
+
+    Doubles decide whether a point lies in a ball, and rationals decide near the ball's boundary.
+    """
 
     def __init__(self, data: Dataset, sign: int, mu: Fraction) -> None:
         self.rows = data.side(sign)
@@ -106,11 +125,14 @@ class _Balls:
         self._lower, self._upper = data.gaps
 
     def members(self, candidates: Indices, targets: Indices) -> Iterator[Indices]:
-        """The targets in each candidate's ball."""
+        """For each candidate centre, the rows among `targets` that lie in its ball."""
         data = self._data
-        factor = float(min(data.spread / self._mu, Fraction(2**200)))  # beyond it, balls hold all
-        outer = self._upper[candidates] ** 2 * factor * (1 + ROUNDING)
-        inner = self._lower[candidates] ** 2 * factor * (1 - 2 * ROUNDING) - slack(data.dimension)
+        # The cap prevents overflow. A ball with a larger factor holds every point anyway.
+        factor = float(min(data.spread / self._mu, Fraction(2**200)))
+        outer = self._upper[candidates] ** 2 * factor * (1 + RADIUS_SLACK)
+        inner = self._lower[candidates] ** 2 * factor * (1 - 2 * RADIUS_SLACK) - slack(
+            data.dimension
+        )
         near = within(data.centred[candidates], data.centred[targets], outer)
         for centre, sure, (found, distances) in zip(candidates, inner, near, strict=True):
             rows = targets[found]
@@ -124,7 +146,11 @@ class _Balls:
         """An allowed radius that holds every member found for this centre."""
         if centre in self._exact:
             return self._exact[centre]
-        return Fraction(self._lower[centre] ** 2 * (1 - ROUNDING)) * self._data.spread**2 / self._mu
+        return (
+            Fraction(self._lower[centre] ** 2 * (1 - RADIUS_SLACK))
+            * self._data.spread**2
+            / self._mu
+        )
 
     def _exact_radius(self, centre: int) -> Fraction:
         if centre not in self._exact:
@@ -138,17 +164,21 @@ class _Balls:
 def _greedy(
     candidates: Indices, members: list[Indices], covered: np.ndarray
 ) -> Iterator[tuple[int, Indices]]:
-    """The balls taken until every candidate is covered, each with the rows that it adds."""
+    """Take balls greedily until every candidate is covered.
+
+    Yields each ball's index among the candidates, and the rows that it newly covers.
+    """
     waiting = set(candidates.tolist())
-    # Gains only fall, so a stale one is an upper bound, and only the top needs refreshing.
+    # A ball's count of uncovered points can only fall. So a stale count in the heap is an upper
+    # bound, and only the ball at the top needs counting again.
     heap = [(-len(rows), choice) for choice, rows in enumerate(members)]
     heapq.heapify(heap)
     while waiting:
         stale, choice = heapq.heappop(heap)
-        fresh = members[choice][~covered[members[choice]]]
-        if len(fresh) < -stale:
-            heapq.heappush(heap, (-len(fresh), choice))
+        newly_covered = members[choice][~covered[members[choice]]]
+        if len(newly_covered) < -stale:
+            heapq.heappush(heap, (-len(newly_covered), choice))
             continue
-        covered[fresh] = True
-        waiting.difference_update(fresh.tolist())
-        yield choice, fresh
+        covered[newly_covered] = True
+        waiting.difference_update(newly_covered.tolist())
+        yield choice, newly_covered

@@ -1,4 +1,7 @@
-"""Two finite classes of points, with the exact geometry that every bound starts from."""
+"""Two finite classes of points, with the exact radius and gap that every bound starts from.
+
+Doubles with error bounds narrow each search to a few candidates, and rationals decide among them.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -25,32 +28,41 @@ class Dataset:
     (Fraction(2, 1), Fraction(1, 1), [0, 1, 2])
     """
 
+    count: int
+    """N, the number of rows, with repeats."""
+    dimension: int
+    """d, the number of columns."""
+    signs: NDArray[np.int64]
+    """Each row's class, as +1 or -1."""
+    first_copy: Indices
+    """For each row, the first row that holds the same point."""
+    distinct: Indices
+    """The rows that do not repeat an earlier point."""
+
     def __init__(self, points: Any, signs: Any) -> None:
         self._points = _as_matrix(points)
-        self.count: int = self._points.shape[0]
-        self.dimension: int = self._points.shape[1]
+        self.count, self.dimension = self._points.shape
         self.signs = _as_signs(signs, self.count)
         self.first_copy = _first_copies(self._points)
-        """For each row, the first row that holds the same point."""
         clashes = np.flatnonzero(self.signs != self.signs[self.first_copy])
         if len(clashes):
             raise PointInBothClasses(int(self.first_copy[clashes[0]]), int(clashes[0]))
-        self.distinct: Indices = np.flatnonzero(self.first_copy == np.arange(self.count))
+        self.distinct = np.flatnonzero(self.first_copy == np.arange(self.count))
 
     def row(self, index: int) -> list[Fraction]:
-        """One point, exactly."""
+        """The exact coordinates of the point in row `index`."""
         return [Fraction(value) for value in self._points[index].tolist()]
 
     def side(self, sign: int) -> Indices:
-        """The rows of one class, without repeats."""
+        """The rows of the class with this sign, without repeated points."""
         return self.distinct[self.signs[self.distinct] == sign]
 
     @cached_property
     def radius(self) -> Fraction:
         """R: the largest norm, rounded up to 52 bits when it is irrational."""
         norms = np.linalg.norm(self._scaled[0][self.distinct], axis=1)
-        rivals = self.distinct[norms >= norms.max() - 2 * slack(self.dimension)]
-        return root_bounds(max(map(self._squared_norm, rivals)))[1]
+        candidates = self.distinct[norms >= norms.max() - 2 * slack(self.dimension)]
+        return root_bounds(max(map(self._squared_norm, candidates)))[1]
 
     @cached_property
     def squared_gap(self) -> Fraction:
@@ -61,7 +73,7 @@ class Dataset:
 
     @cached_property
     def gaps(self) -> tuple[Floats, Floats]:
-        """Bounds below and above each row's distance to the other class, in units of `spread`."""
+        """Lower and upper bounds on each row's distance to the other class, over `spread`."""
         bounds = np.zeros((2, self.count))
         for sign in (1, -1):
             rows = self.side(sign)
@@ -70,7 +82,7 @@ class Dataset:
 
     @cached_property
     def gap(self) -> Fraction:
-        """δ, rounded down to 52 bits when it is irrational."""
+        """δ: the least distance between the classes, rounded down to 52 bits if irrational."""
         return root_bounds(self.squared_gap)[0]
 
     @cached_property
@@ -86,18 +98,23 @@ class Dataset:
 
     @cached_property
     def unit(self) -> Floats:
-        """The points divided by R, as doubles: what is sampled does not depend on the scale."""
+        """The points divided by R, as doubles. Sampling on these is independent of the data's
+        scale.
+        """
         scaled, scale = self._scaled
         return scaled / float(self.radius / scale)
 
     @property
     def centred(self) -> Floats:
-        """The points less the first, in units of `spread`, so that an offset costs no digits."""
+        """The points minus the first point, divided by `spread`, as doubles.
+
+        Distances are computed from these, so that a large common offset costs no precision.
+        """
         return self._centred[0]
 
     @property
     def spread(self) -> Fraction:
-        """The unit of `centred`."""
+        """The power of two by which `centred` is divided, so that no coordinate exceeds 1."""
         return self._centred[1]
 
     def squared_distance(self, first: int, second: int) -> Fraction:
@@ -108,14 +125,18 @@ class Dataset:
     def squared_distances_within(
         self, rows: Indices, targets: Indices, reach: float
     ) -> Iterator[Fraction]:
-        """Exact squared distances, among them those of all pairs within `reach` spreads."""
+        """The exact squared distances between `rows` and `targets` that are near each other.
+
+        Every pair within `reach` times `spread` is included, and a few pairs just beyond it may be
+        too.
+        """
         near = within(self.centred[rows], self.centred[targets], np.full(len(rows), reach))
         for row, (found, _) in zip(rows, near, strict=True):
             for target in targets[found]:
                 yield self.squared_distance(row, target)
 
     def integers(self, rows: Sequence[int] | Indices) -> tuple[list[list[int]], int]:
-        """The rows as integers, and their common denominator."""
+        """The coordinates of `rows` as integer numerators, and their common denominator."""
         ratios = [[x.as_integer_ratio() for x in row] for row in self._points[list(rows)].tolist()]
         denominator = math.lcm(*{below for row in ratios for _, below in row})
         return [[a * (denominator // b) for a, b in row] for row in ratios], denominator
@@ -126,15 +147,15 @@ class Dataset:
 
     @cached_property
     def _scaled(self) -> tuple[Floats, Fraction]:
-        return _shrink(self._points)
+        return _scale_to_unit(self._points)
 
     @cached_property
     def _centred(self) -> tuple[Floats, Fraction]:
-        return _shrink(self._points - self._points[0])
+        return _scale_to_unit(self._points - self._points[0])
 
 
-def _shrink(values: NDArray[Any]) -> tuple[Floats, Fraction]:
-    """Doubles of size at most 1, and the power of two that they were divided by."""
+def _scale_to_unit(values: NDArray[Any]) -> tuple[Floats, Fraction]:
+    """Divide by a power of two so that no entry exceeds 1. Returns the doubles and the divisor."""
     exponent = binary_exponent(Fraction(max(values.max(), -values.min()))) + 1
     scale = Fraction(2) ** exponent
     if values.dtype != object:
@@ -145,7 +166,7 @@ def _shrink(values: NDArray[Any]) -> tuple[Floats, Fraction]:
 
 
 def _as_matrix(points: Any) -> NDArray[Any]:
-    """Doubles where they hold the numbers and their differences, else `Fraction`s."""
+    """The points as doubles if that is exact and no difference overflows, else as `Fraction`s."""
     # Left to itself NumPy rounds a list that mixes floats with large integers.
     matrix = points if isinstance(points, np.ndarray) else np.array(points, dtype=object)
     if matrix.ndim != 2 or 0 in matrix.shape:

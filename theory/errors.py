@@ -6,7 +6,10 @@ class TheoryError(ValueError):
 
 
 class PointInBothClasses(TheoryError):
-    """The classes share a point, so δ = 0. `rows` holds its two rows, counted from 0."""
+    """The classes share a point, so the gap δ is 0 and nothing can separate them."""
+
+    rows: tuple[int, int]
+    """Two rows that hold the point, one of each class, counted from 0."""
 
     def __init__(self, first: int, second: int) -> None:
         super().__init__(first, second)

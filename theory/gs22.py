@@ -1,4 +1,11 @@
-"""GS22's probabilities p, p/10 and q (Theorem 2.2), and the widths that follow (Theorem 1.4)."""
+"""GS22's probabilities p, p/10 and q (Theorem 2.2), and the widths that follow (Theorem 1.4).
+
+Order the points by decreasing norm. B_i is the event that a random neuron cuts off the point x_i:
+before the ReLU it is at least γ on x_i, and at most -γ on every later point of the other class.
+Each of p, p/10 and q is a lower bound on every P(B_i), under its own hypotheses. A layer that meets
+every B_i separates the classes, so the width n ≥ ln(N/η)/q is sufficient, and likewise for p and
+p/10.
+"""
 
 import math
 from dataclasses import dataclass
@@ -15,44 +22,64 @@ from theory.neurons import affordable_angles, affordable_draws, heights, project
 from theory.question import Question, Status, Width, log10_union_width
 from theory.rationals import Number, log10, positive, root_bounds, show
 
-MOST_DRAWS = 1 << 17
-LARGEST_K = 10**290  # beyond it even log q leaves the doubles
+MAX_DRAWS = 1 << 17
+MAX_K = 10**290
+"""For a larger projection dimension k, even the logarithm of q overflows a double."""
 
 
 @dataclass(frozen=True)
 class GaussianWidth:
-    """w((X⁺ - X⁻) ∪ X⁺ ∪ X⁻) within `error`: surely for d ≤ 2, else with confidence 1 - α."""
+    """An estimate of the Gaussian width w of the set (X⁺ - X⁻) ∪ X⁺ ∪ X⁻, which GS22's k needs.
+
+    X⁺ and X⁻ are the classes. The Gaussian width of a set is E max g·x over it, for standard normal
+    g.
+    """
 
     value: Fraction
+    """The estimate of w, in the data's units."""
     error: Fraction
+    """A bound on the estimate's error. It is certain for d ≤ 2, and else holds with confidence 1 -
+    α.
+    """
 
 
 @dataclass(frozen=True)
 class Guarantee:
-    """P(B_i) ≥ 10^`log10_probability` for every point, with clearance `gamma`.
-
-    It is evaluated at `max_bias`: the question's λ, or the least admissible one if that is larger.
-    `unmet` lists the hypotheses that the question's own network does not meet.
-    """
+    """A lower bound on the probability P(B_i) that a random neuron cuts off point i, for all i."""
 
     name: str
+    """The bound's symbol, such as "p", "p/10" or "q"."""
     log10_probability: float
+    """log₁₀ of the bound."""
     max_bias: Fraction
+    """The λ at which the bound is evaluated: the question's, or the least that the bound admits if
+    the question's is too small.
+    """
     gamma: Fraction
+    """γ, by how much the neuron must clear its kink on both sides."""
     hypothesis: str
+    """What the bound assumes about the network, in words."""
     unmet: tuple[str, ...]
+    """The hypotheses that the question's own network does not meet, in words."""
     illustrative: bool = False
+    """Whether the value depends on the constant C, which GS22 leaves unspecified."""
     unit_weights: bool = False
+    """Whether the bound is for weights uniform on the unit sphere, and not standard normal."""
 
     @property
     def note(self) -> str:
-        """The hypotheses, and whether they hold."""
+        """The hypotheses in words, and whether the question's network meets them."""
         status = f"not met: {', '.join(self.unmet)}" if self.unmet else "met"
         return f"{self.hypothesis}; {status}"
 
 
 def gaussian_width(question: Question) -> GaussianWidth:
-    """E max(A - b, A, B), where A is the largest g·x⁺, and B and b the largest and least g·x⁻."""
+    """Estimate the Gaussian width w of (X⁺ - X⁻) ∪ X⁺ ∪ X⁻, where X⁺ and X⁻ are the classes.
+
+    For a standard normal g, let A be the largest g·x over X⁺, and B and b the largest and least
+    over X⁻. Then w = E max(A - b, A, B). The mean is taken by quadrature for d ≤ 2, and else by
+    sampling.
+    """
     data = question.data
     plus = data.side(1)
     points = data.unit[np.concatenate([plus, data.side(-1)])]
@@ -61,7 +88,7 @@ def gaussian_width(question: Question) -> GaussianWidth:
         blocks, length = projections(points, count), math.sqrt(math.pi / 2)
         error = math.pi * length / count
     else:
-        count = affordable_draws(question, len(points), MOST_DRAWS)
+        count = affordable_draws(question, len(points), MAX_DRAWS)
         generator, length = question.generator("gaussian width"), 1.0
         blocks = heights(points, RandomLayer((0, 0)), count, generator)
         error = 2 * math.sqrt(2 * math.log(2 / question.alpha) / count)
@@ -75,15 +102,22 @@ def gaussian_width(question: Question) -> GaussianWidth:
 
 
 def projection_dimension(data: Dataset, width: Number, constant: Number = 1) -> Fraction:
-    """k = C·(32R/δ²)²·(w² + R²). GS22 leaves C unspecified, so k is illustrative."""
+    """k = C·(32R/δ²)²·(w² + R²), the dimension to which GS22 projects the data to derive q.
+
+    `width` is the Gaussian width w, and `constant` is C. GS22 leaves C unspecified, so k is
+    illustrative.
+    """
     factor = positive(constant, "the constant C") * (32 * data.radius / data.squared_gap) ** 2
     return factor * (Fraction(width) ** 2 + data.radius**2)
 
 
 def sphere_guarantee(question: Question) -> Guarantee:
-    """p = R/(8(d - 1)λ)·(δ²/(8R²))^d, for d ≥ 2, weights on the unit sphere and λ ≥ R."""
+    """GS22's bound p = R/(8(d - 1)λ)·(δ²/(8R²))^d on every P(B_i) (Theorem 2.2).
+
+    It assumes d ≥ 2, weights uniform on the unit sphere and λ ≥ R. Its clearance is γ = δ²/(8Rd).
+    """
     data = question.data
-    max_bias, unmet = _admit(question, data.radius)
+    max_bias, unmet = _admissible_bias(question, data.radius)
     return Guarantee(
         "p",
         _log10_p(data, max_bias),
@@ -96,25 +130,34 @@ def sphere_guarantee(question: Question) -> Guarantee:
 
 
 def gaussian_guarantee(question: Question) -> Guarantee:
-    """p/10, for d ≥ 2, Gaussian weights and λ ≥ 3R√d."""
+    """GS22's bound p/10 on every P(B_i), with p as in `sphere_guarantee` (Theorem 2.2).
+
+    It assumes d ≥ 2, standard normal weights and λ ≥ 3R√d. Its clearance is γ = δ²/(8Rd).
+    """
     data = question.data
-    max_bias, unmet = _admit(question, root_bounds(9 * data.radius**2 * data.dimension)[1])
+    max_bias, unmet = _admissible_bias(
+        question, root_bounds(9 * data.radius**2 * data.dimension)[1]
+    )
     gamma = data.squared_gap / (8 * data.radius * data.dimension)
     return Guarantee("p/10", _log10_p(data, max_bias) - 1, max_bias, gamma, "needs λ ≥ 3R√d", unmet)
 
 
 def dimension_free_guarantee(question: Question, k: Fraction) -> Guarantee:
-    """q = R/(4λ√k)·(2δ²/(81R²))^k, for d ≥ 2, Gaussian weights and λ ≥ 9R√k/8."""
+    """GS22's bound q = R/(4λ√k)·(2δ²/(81R²))^k on every P(B_i) (Theorem 2.2).
+
+    `k` comes from `projection_dimension`. The bound assumes d ≥ 2, standard normal weights and λ ≥
+    9R√k/8. Its clearance is γ = δ²/(18R√k).
+    """
     data = question.data
     _need_two_dimensions(data)
     if k < 1:
         raise TheoryError(
             f"k = {show(k)} is a dimension and must be at least 1; raise the constant C"
         )
-    if k > LARGEST_K:
+    if k > MAX_K:
         raise TheoryError(f"k = {show(k)}, so even the logarithm of q is too large to write down")
     root = root_bounds(k)[1]
-    max_bias, unmet = _admit(question, 9 * data.radius * root / 8)
+    max_bias, unmet = _admissible_bias(question, 9 * data.radius * root / 8)
     return Guarantee(
         "q",
         log10(data.radius / (4 * max_bias * root))
@@ -128,7 +171,12 @@ def dimension_free_guarantee(question: Question, k: Fraction) -> Guarantee:
 
 
 def gs22_width(question: Question, guarantee: Guarantee, cover: Cover | None = None) -> Width:
-    """ln(N/η)/probability. N counts the distinct points, or the centres of a (δ, 8R²/γ) cover."""
+    """GS22's sufficient width ln(N/η)/P, where P is the guarantee's probability (Theorem 1.4).
+
+    N counts the distinct points, or the centres of `cover`, which must be a (δ, 8R²/γ) cover for
+    the guarantee's γ. The result `applies` only if the question's network meets the guarantee's
+    hypotheses.
+    """
     data, name, note = question.data, guarantee.name, guarantee.note
     count = len(data.distinct)
     if cover is not None:
@@ -147,7 +195,8 @@ def _log10_p(data: Dataset, max_bias: Fraction) -> float:
     return log10(factor) + data.dimension * log10(data.squared_gap / (8 * data.radius**2))
 
 
-def _admit(question: Question, least: Fraction) -> tuple[Fraction, tuple[str, ...]]:
+def _admissible_bias(question: Question, least: Fraction) -> tuple[Fraction, tuple[str, ...]]:
+    """The λ at which to evaluate a bound that needs λ ≥ `least`, and any unmet hypothesis."""
     if question.max_bias >= least:
         return question.max_bias, ()
     return least, (f"λ is too small, so this is the value at λ = {show(least)}",)

@@ -1,4 +1,4 @@
-"""Random layers of any activation, and samples of their neurons at infinite width."""
+"""The distribution of a random layer of any activation, and samples of its neurons."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,23 +12,25 @@ from theory.neighbours import Floats
 
 
 def relu(heights: Floats) -> Floats:
-    """max(h, 0)."""
+    """The rectifier max(h, 0) of each pre-activation h."""
     return np.maximum(heights, 0)
 
 
 @dataclass(frozen=True)
 class RandomLayer:
-    """Neurons activation(gain·(w·x + t)), with t uniform between the two `biases`.
+    """The distribution of independent random neurons activation(gain·(w·x + t)).
 
-    w is standard normal, or with `unit_weights` uniform on the unit sphere. `activation` is any
-    function that acts on each entry of an array. A layer of n neurons passes its outputs on
-    multiplied by √(2/n).
+    A layer of n such neurons passes its outputs to the next layer multiplied by √(2/n).
     """
 
     biases: tuple[float, float]
+    """The ends of the interval on which the bias t is uniform."""
     activation: Callable[[Floats], Floats] = relu
+    """Any function that acts on each entry of an array; ReLU by default."""
     gain: float = 1.0
+    """A factor on the pre-activation w·x + t."""
     unit_weights: bool = False
+    """Whether the weights w are uniform on the unit sphere. By default they are standard normal."""
 
     def __post_init__(self) -> None:
         low, high = self.biases
@@ -53,7 +55,7 @@ class RandomLayer:
         return slopes is not None and slopes[0] == slopes[1] != 0
 
     def heights(self, inputs: Floats, neurons: int, generator: np.random.Generator) -> Floats:
-        """The pre-activations of fresh neurons, of shape (points, neurons)."""
+        """Draw new neurons, and return their pre-activations, of shape (points, neurons)."""
         weights = np.empty((inputs.shape[1] + 1, neurons))
         generator.standard_normal(out=weights[:-1])
         if self.unit_weights:
@@ -65,7 +67,12 @@ class RandomLayer:
 def last_inputs(
     points: Floats, layers: Sequence[RandomLayer], neurons: int, generator: np.random.Generator
 ) -> Floats:
-    """Rows with the inner products of the last layer's inputs, at infinite width before it."""
+    """Stand-ins for the inputs of the last layer, when all earlier layers are infinitely wide.
+
+    Each earlier layer is approximated by a sample of `neurons` neurons. Its outputs are replaced by
+    rows with the same inner products and fewer columns, since Gaussian weights see only the inner
+    products.
+    """
     for layer in layers[:-1]:
         outputs = layer.activation(layer.heights(points, neurons, generator))
         points = square_root(outputs * math.sqrt(2 / neurons))

@@ -1,7 +1,7 @@
-"""Float searches for near points, with error bounds and without an N x N matrix.
+"""Nearest-neighbour searches in doubles, with error bounds and without an N x N matrix.
 
-Coordinates are at most 1 in size and within 2^-52 of the true ones. Every result brackets the true
-distance, so that callers can settle what remains in exact arithmetic.
+Coordinates must be at most 1 in size and within 2^-52 of the true ones. Every result brackets the
+true distance, so that callers can settle the close cases in exact arithmetic.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,8 @@ from scipy.spatial import KDTree
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-TREE_DIMENSIONS = 8  # above this a k-d tree visits most points, and matrix products are faster
+MAX_TREE_DIMENSION = 8
+"""In higher dimensions a k-d tree visits most points, and matrix products are faster."""
 BLOCK_ENTRIES = 1 << 21
 
 
@@ -25,7 +26,7 @@ def slack(dimension: int) -> float:
 def nearest(queries: Floats, targets: Floats) -> tuple[Floats, Floats]:
     """Lower and upper bounds on each query's distance to its nearest target."""
     dimension = queries.shape[1]
-    if dimension <= TREE_DIMENSIONS:
+    if dimension <= MAX_TREE_DIMENSION:
         lower = upper = KDTree(targets).query(queries)[0]
     else:
         found = np.concatenate([block.argmin(axis=1) for block in _scores(queries, targets)])
@@ -47,8 +48,9 @@ def within(queries: Floats, targets: Floats, radii: Floats) -> Iterator[tuple[In
 
 
 def _candidates(queries: Floats, targets: Floats, reach: Floats) -> Iterator[Indices]:
+    """For each query, a superset of the targets within its `reach`."""
     dimension = queries.shape[1]
-    if dimension <= TREE_DIMENSIONS:
+    if dimension <= MAX_TREE_DIMENSION:
         tree = KDTree(targets, balanced_tree=False, compact_nodes=False)
         for query, limit in zip(queries, reach, strict=True):
             yield np.array(tree.query_ball_point(query, limit), dtype=np.intp)
@@ -60,7 +62,7 @@ def _candidates(queries: Floats, targets: Floats, reach: Floats) -> Iterator[Ind
 
 
 def _scores(queries: Floats, targets: Floats) -> Iterator[Floats]:
-    """Blocks of |q - t|² - |q|², a row for each query."""
+    """Blocks of |q - t|² - |q|², with a row for each query q and a column for each target t."""
     right = np.vstack([-2 * targets.T, (targets**2).sum(axis=1)])
     left = np.column_stack([queries, np.ones(len(queries))])
     step = max(1, BLOCK_ENTRIES // len(targets))
@@ -69,4 +71,5 @@ def _scores(queries: Floats, targets: Floats) -> Iterator[Floats]:
 
 
 def _score_slack(dimension: int) -> float:
+    """A bound on the rounding error of one entry of `_scores`."""
     return (dimension + 8) ** 2 * 2.0**-49

@@ -1,7 +1,8 @@
-"""The peeling bound: each sampled network is peeled in its own order, by its sign patterns alone.
+"""The peeling bound: a sufficient width from which neurons of sampled networks are active where.
 
-A neuron that is active on some remaining points of one class, and on none of the other, shows that
-no overlap holds those points. A network whose neurons remove a whole class in this way separates.
+If a neuron is active on some of the remaining points, all of one class, then no overlap of the
+features can hold those points, and they are removed. This is *peeling*. A network whose neurons
+peel away a whole class separates the classes. The proof is in docs/proofs/widths.md.
 """
 
 import math
@@ -14,11 +15,12 @@ from theory.overlaps import FEW_POINTS
 from theory.question import Question, Width
 from theory.statistics import least_width, surprising_counts
 
-MOST_NETWORKS = 2000
+MAX_NETWORKS = 2000
 PILOT_NETWORKS = 8
-MOST_NEURONS = 1 << 16
-WORK = 1e10  # networks times neurons times points times (d + 30)
-_ALL = ~np.uint64(0)
+MAX_NEURONS = 1 << 16
+MAX_WORK = 1e10
+"""The budget at effort 1, in networks times neurons times points times (d + 30)."""
+_ALL_BITS = ~np.uint64(0)
 
 
 class _Networks:
@@ -32,53 +34,56 @@ class _Networks:
         self._bits = np.empty((len(self._points), count, 0), dtype=np.uint64)
         self._left = np.ones((len(self._points), count), dtype=bool)
 
-    def least_width(self, failures: int, most: int) -> int | None:
-        """The least width at which peeling sticks in at most so many networks."""
+    def least_width(self, allowed_failures: int, max_width: int) -> int | None:
+        """The least width at which peeling gets stuck in at most `allowed_failures` networks."""
 
         def stuck(width: int) -> int:
             left = peel(self._first(width), self._left, self._positives, self._points.shape[1])
             failed = left[: self._positives].any(axis=0) & left[self._positives :].any(axis=0)
-            if failed.sum() > failures:  # only wider ones are tried next, and they go on from here
+            if failed.sum() > allowed_failures:
+                # The search tries only larger widths from here on. So drop the networks that
+                # succeeded, and let the others go on from the points that they have left.
                 self._bits, self._left = self._bits[:, failed], left[:, failed]
             return int(failed.sum())
 
-        return least_width(stuck, failures, most=most)
+        return least_width(stuck, allowed_failures, max_width=max_width)
 
     def _first(self, width: int) -> tuple[Bits, Bits]:
-        """The words that hold each network's first neurons, and the bits of those in them."""
+        """The words that hold each network's first `width` neurons, and a mask of their bits."""
         count, networks, drawn = self._bits.shape
         words = -(-width // WORD)
         if words > drawn:
             draws = WORD * networks * (words - drawn)
             more = active_bits(self._points, self._layer, draws, self._generator)
             self._bits = np.concatenate([self._bits, more.reshape(count, networks, -1)], axis=2)
-        return self._bits[:, :, :words], np.packbits(np.arange(WORD * words) < width).view(
-            np.uint64
-        )
+        mask = np.packbits(np.arange(WORD * words) < width).view(np.uint64)
+        return self._bits[:, :, :words], mask
 
 
 def peel(
     neurons: tuple[Bits, Bits], left: NDArray[np.bool_], positives: int, dimension: int
 ) -> NDArray[np.bool_]:
-    """What peeling leaves of `left`, of shape (points, networks), with the positive class first.
+    """Peel many networks at once, each until it is stuck, and return the points that remain.
 
-    `neurons` holds the activity, of shape (points, networks, words), and the bits that count.
+    `left` has the shape (points, networks) and marks the points to start from. Its first
+    `positives` rows are the positive class. `neurons` is a pair: the activity bits, of shape
+    (points, networks, words), and a mask of the bits that belong to the networks.
     """
     (bits, counted), left = neurons, left.copy()
     rows, moving = np.arange(len(left)), np.arange(left.shape[1])
     while len(moving):
-        present = (left[np.ix_(rows, moving)] * _ALL)[:, :, None]
+        present = (left[np.ix_(rows, moving)] * _ALL_BITS)[:, :, None]
         active = bits & present
         inactive = active ^ present
-        (plus, minus), (not_plus, not_minus) = (
-            [np.bitwise_or.reduce(part) for part in np.split(side, [rows.searchsorted(positives)])]
-            for side in (active, inactive)
-        )
-        # d neurons that are active on all that is left span its affine functions, and then
-        # ReLU(-h) = ReLU(h) - h cuts off the inactive side too.
+        # The neurons that are active, or inactive, on some remaining point of each class.
+        boundary = [rows.searchsorted(positives)]
+        plus, minus = map(np.bitwise_or.reduce, np.split(active, boundary))
+        not_plus, not_minus = map(np.bitwise_or.reduce, np.split(inactive, boundary))
+        # d neurons that are active on all remaining points span the affine functions on them.
+        # Then ReLU(-h) = ReLU(h) - h is in the span too, and peels a neuron's inactive side.
         two_sided = ones(~(not_plus | not_minus) & counted) >= dimension
         active &= (plus ^ minus) & counted
-        inactive &= (not_plus ^ not_minus) & counted & (two_sided * _ALL)[:, None]
+        inactive &= (not_plus ^ not_minus) & counted & (two_sided * _ALL_BITS)[:, None]
         cut = (active | inactive).any(axis=2)
         left[np.ix_(rows, moving)] &= ~cut
         moved = cut.any(axis=0)
@@ -88,22 +93,29 @@ def peel(
 
 
 def peeling_width(question: Question) -> Width:
-    """An upper limit on the width at which peeling removes a class with probability 1 - η."""
+    """A sufficient width: one at which peeling removes a class with probability at least 1 - η.
+
+    Peeling repeatedly removes the points on which a neuron is active, if they are all of one class.
+    The width is an order statistic over sampled networks, and holds with confidence 1 - α.
+    """
     data = question.data
-    neurons = question.effort * WORK / (len(data.distinct) * (data.dimension + 30))
-    fewest = -math.log(question.alpha) / question.eta
-    # On many points no other bound comes close, so the fewest networks may take more than the work.
-    overdraft = min(max(len(data.distinct) / FEW_POINTS, 1), 3)
-    most = int(min(MOST_NEURONS, overdraft * neurons / fewest))
+    neurons = question.effort * MAX_WORK / (len(data.distinct) * (data.dimension + 30))
+    min_networks = -math.log(question.alpha) / question.eta
+    # On many points no other bound comes close to this one. There it may spend up to three times
+    # its budget, in order to sample the least number of networks that gives the confidence.
+    extra_work = min(max(len(data.distinct) / FEW_POINTS, 1), 3)
+    max_width = int(min(MAX_NEURONS, extra_work * neurons / min_networks))
     typical = _Networks(question, PILOT_NETWORKS, "peeling pilot").least_width(
-        PILOT_NETWORKS // 2, most
+        PILOT_NETWORKS // 2, max_width
     )
     if typical is not None:
-        count = int(min(MOST_NETWORKS * question.effort, neurons / max(2 * typical, WORD)))
-        count = max(count, int(min(fewest, neurons / WORD)) + 1)
-        failures = surprising_counts(count, question.eta, question.alpha)[0]
+        count = int(min(MAX_NETWORKS * question.effort, neurons / max(2 * typical, WORD)))
+        count = max(count, int(min(min_networks, neurons / WORD)) + 1)
+        allowed_failures = surprising_counts(count, question.eta, question.alpha)[0]
         networks = _Networks(question, count, "peeling")
-        if failures >= 0 and (width := networks.least_width(failures, 32 * typical)):
+        if allowed_failures >= 0 and (
+            width := networks.least_width(allowed_failures, 32 * typical)
+        ):
             note = f"{question.confidence}, from the sign patterns of {count:,} sampled networks"
             return Width.of("peeling", "sufficient", width, note, "sampled")
     reason = "the networks that peel are too wide to sample enough of them for this η"

@@ -1,8 +1,9 @@
-"""What a width bound is asked, and what it answers."""
+"""`Question`, which every width bound takes, and `Width`, which every width bound returns."""
 
 import copy
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Literal
 
 import numpy as np
@@ -15,25 +16,39 @@ from theory.rationals import Number, check_level, log10, positive, show
 Kind = Literal["gs22", "sufficient", "necessary", "empirical", "reference", "predicted"]
 Status = Literal["formula", "sampled", "illustrative", "model", "too costly", "none"]
 
-MOST_EFFORT = 20
-LOG10_WIDEST_RATIO = 100
-LOG10_COUNTABLE = 11  # a double's logarithm identifies the integers below this
+MAX_EFFORT = 20
+MAX_LOG10_BIAS_RATIO = 100
+LOG10_COUNTABLE = 11
+"""Up to 10^11, a whole width can be recovered from its logarithm in a double."""
 
 
 def check_sampling(seed: int, effort: float) -> None:
-    """Refuse a seed or an effort that no sample can be drawn with."""
+    """Raise `TheoryError` for a seed or an effort that is out of range."""
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise TheoryError(f"the seed must be a whole number from 0, not {seed!r}")
-    if positive(effort, "the effort") > MOST_EFFORT:
-        raise TheoryError(f"the effort {effort} would exhaust memory; give at most {MOST_EFFORT}")
+    if positive(effort, "the effort") > MAX_EFFORT:
+        raise TheoryError(f"the effort {effort} would exhaust memory; give at most {MAX_EFFORT}")
 
 
 class Question:
-    """How many neurons ReLU(v·x + t) separate `data` with probability 1 - η?
+    """How many random neurons ReLU(v·x + t) separate `data` with probability 1 - η?
 
-    v is standard normal and t uniform on [-λ, λ]; `max_bias` is λ, by default R. A sampled bound
-    holds with confidence 1 - α. `effort` multiplies the work that a bound may spend.
+    The weights v are standard normal, and the bias t is uniform on [-λ, λ]. The arguments become
+    the attributes of the same names.
     """
+
+    data: Dataset
+    """The two classes."""
+    max_bias: Fraction
+    """λ, the largest size of a bias. By default it is the data's radius R."""
+    eta: float
+    """η, the allowed probability that the layer fails to separate the classes."""
+    alpha: float
+    """α, the allowed probability that a bound which rests on a sample is wrong."""
+    effort: float
+    """A factor on the work that each sampled bound may spend; at most 20."""
+    seed: int
+    """The seed of everything that is sampled."""
 
     def __init__(
         self,
@@ -53,82 +68,97 @@ class Question:
         self.max_bias = (
             data.radius if max_bias is None else positive(max_bias, "the maximal bias λ")
         )
-        if abs(log10(self.max_bias / data.radius)) > LOG10_WIDEST_RATIO:
+        if abs(log10(self.max_bias / data.radius)) > MAX_LOG10_BIAS_RATIO:
             raise TheoryError(
                 f"the maximal bias λ = {show(self.max_bias)} is out of all proportion to "
-                f"R = {show(data.radius)}; keep it within a factor of 1e{LOG10_WIDEST_RATIO} of R"
+                f"R = {show(data.radius)}; keep it within a factor of 1e{MAX_LOG10_BIAS_RATIO} of R"
             )
 
     @property
     def bias_ratio(self) -> float:
-        """λ/R, which is the maximal bias for the points `data.unit`."""
+        """λ/R: the maximal bias once the points are scaled to radius 1, as in `data.unit`."""
         return float(self.max_bias / self.data.radius)
 
     @property
     def layer(self) -> RandomLayer:
-        """The random layer, for the points `data.unit`."""
+        """The distribution of the neurons, for the points scaled to radius 1 (`data.unit`)."""
         return RandomLayer((-self.bias_ratio, self.bias_ratio))
 
     def sharing(self, bounds: int) -> "Question":
-        """The question for each of so many sampled bounds that are to hold together with 1 - α."""
+        """A copy of the question with α divided by `bounds`.
+
+        By the union bound, that many sampled bounds on the copy all hold together with confidence 1
+        - α.
+        """
         shared = copy.copy(self)
         shared.alpha = self.alpha / bounds
         return shared
 
     @property
     def confidence(self) -> str:
-        """The words with which a sampled bound states its confidence."""
+        """The confidence 1 - α in words, such as "95% confidence", rounded down."""
         step = 10.0 ** (math.floor(math.log10(self.alpha)) - 1)  # α is rounded up to two digits
         return f"{100 * (1 - step * math.ceil(self.alpha / step - 1e-9)):.12g}% confidence"
 
     def generator(self, purpose: str) -> np.random.Generator:
-        """A stream fixed by the seed and the purpose alone, and independent of the others."""
+        """A random generator that depends only on the seed and on `purpose`.
+
+        Generators for different purposes are independent.
+        """
         return np.random.default_rng([self.seed, *purpose.encode()])
 
 
 @dataclass(frozen=True)
 class Width:
-    """One bound's answer. Without a `log10_width` it gives nothing, and `note` says why.
-
-    `applies` is true when the bound's hypotheses hold for the data and network asked about.
-    `status` says what the width rests on, or why there is none. A `sampled` one holds with the
-    confidence in its note.
-    """
+    """A number of neurons that was bounded, measured or predicted, or why there is none."""
 
     name: str
+    """The name of the bound, such as "union" or "p/10"."""
     kind: Kind
+    """What the width says: "sufficient" or "necessary" for our bounds, "gs22" for GS22's,
+    "empirical" if it was measured, "predicted", or "reference" if it is only for comparison.
+    """
     log10_width: float | None
+    """log₁₀ of the width, which may be astronomical. It is None if there is no width."""
     applies: bool
+    """Whether the bound's hypotheses hold for the data and the network in question."""
     note: str
+    """The hypotheses and the confidence in words, or the reason why there is no width."""
     status: Status = "formula"
+    """What the width rests on: a "formula", a "sampled" set of neurons, a "model" without proof, or
+    GS22's unknown constant ("illustrative"). Without a width it is "too costly" or "none".
+    """
 
     @classmethod
     def of(
         cls, name: str, kind: Kind, neurons: int, note: str, status: Status = "formula"
     ) -> "Width":
-        """A whole number of neurons, from a bound that applies."""
+        """A width that is a whole number of neurons, from a bound whose hypotheses hold."""
         return cls(name, kind, math.log10(neurons), True, note, status)
 
     @classmethod
     def missing(cls, name: str, kind: Kind, reason: str) -> "Width":
-        """No width, for this reason."""
+        """The answer of a bound that gives no width, with the `reason` as its note."""
         return cls(name, kind, None, False, reason, "none")
 
     @classmethod
     def too_costly(cls, name: str, kind: Kind, reason: str) -> "Width":
-        """No width, because it would take more work than the effort allows."""
+        """The answer of a bound that would take more work than the question's effort allows."""
         return cls(name, kind, None, False, f"too costly at this effort: {reason}", "too costly")
 
     @property
     def neurons(self) -> int | None:
-        """The width rounded up to a whole number; None if there is none or it passes 10^11."""
+        """The width rounded up to a whole number; None if there is none or it is above 10^11."""
         if self.log10_width is None or self.log10_width > LOG10_COUNTABLE:
             return None
         return math.ceil(10**self.log10_width * (1 - 1e-13))
 
 
 def log10_union_width(log10_probability: float, count: int, eta: float) -> float:
-    """log₁₀ of ln(N/η)/p, the width n at which N(1 - p)ⁿ ≤ η.
+    """log₁₀ of ln(N/η)/p, a width n at which N(1 - p)ⁿ ≤ η.
+
+    This is the union bound: if each of N = `count` events is met by one neuron with probability at
+    least p, then so many independent neurons meet them all with probability at least 1 - η.
 
     >>> round(log10_union_width(-math.log10(8192), 3, 0.05), 5)
     4.52557

@@ -1,4 +1,8 @@
-"""The rank bound: F(n) ≤ N(1 - μ)ⁿ, for every labelling."""
+"""Two widths that ignore the labels: the rank bound, and Cover's width for random labels.
+
+Features of rank N separate every labelling of N points. The rank bound says how many neurons reach
+that rank. Its proof is in docs/proofs/widths.md.
+"""
 
 import math
 from collections.abc import Iterator
@@ -12,32 +16,36 @@ from theory.neurons import heights
 from theory.question import Question, Width
 
 DRAWS_PER_POINT = 800
-LEAST_DRAWS_PER_POINT = 40
-WORK = 3e10  # draws times N²
-PILOT_SHARE = 8
+MIN_DRAWS_PER_POINT = 40
+MAX_WORK = 3e10
+"""The budget at effort 1, in sampled neurons times N²."""
+DRAWS_PER_PILOT_DRAW = 8
 PILOT_ROUNDS = 5
-WORST_CONDITION = 1e9  # a worse T could magnify the features' rounding into rank
+MAX_CONDITION_NUMBER = 1e9
+"""A transform T with a worse condition could magnify rounding errors into apparent rank."""
 
 
 def rank_width(question: Question) -> Width:
-    """The least n with N(1 - μ)ⁿ ≤ η, where μ bounds the least eigenvalue of E eeᵀ from below.
+    """A width that is sufficient for every labelling: the least n with N(1 - μ)ⁿ ≤ η.
 
-    e = Tf/|Tf| is the direction of a neuron's outputs f. T is fitted on a pilot sample to even out
-    the eigenvalues, and μ is bounded on a fresh one.
+    Let f be one neuron's outputs on the N points, T an invertible matrix, and e = Tf/|Tf|. Then μ
+    is a lower limit on the least eigenvalue of E eeᵀ. T is fitted on a pilot sample to even out the
+    eigenvalues. The limit μ comes from an independent sample, so the width holds with confidence 1
+    - α.
     """
     count = len(question.data.distinct)
-    draws = int(question.effort * min(max(DRAWS_PER_POINT * count, 2**15), WORK / count**2))
-    if draws < LEAST_DRAWS_PER_POINT * count:
+    draws = int(question.effort * min(max(DRAWS_PER_POINT * count, 2**15), MAX_WORK / count**2))
+    if draws < MIN_DRAWS_PER_POINT * count:
         return Width.too_costly("rank", "sufficient", f"its work grows as N³, and N = {count:,}")
     transform = np.eye(count)
     for _ in range(PILOT_ROUNDS):
-        moments = _moments(question, transform, draws // PILOT_SHARE, "rank pilot")
+        moments = _moments(question, transform, draws // DRAWS_PER_PILOT_DRAW, "rank pilot")
         values, vectors = np.linalg.eigh(moments)
         floor = max(values[-1], 1 / count) * 1e-12
         transform = (vectors / np.sqrt(np.maximum(values, floor))).T @ transform
         transform /= np.abs(transform).max()
     least = 0.0
-    if np.linalg.cond(transform) < WORST_CONDITION:
+    if np.linalg.cond(transform) < MAX_CONDITION_NUMBER:
         least = np.linalg.eigvalsh(_moments(question, transform, draws, "rank"))[0]
     if least * draws < 1:
         reason = "gives nothing: the sampled neurons do not tell all the points apart"
@@ -49,7 +57,9 @@ def rank_width(question: Question) -> Width:
 
 
 def _moments(question: Question, transform: Floats, draws: int, purpose: str) -> Floats:
-    """The sample mean of eeᵀ."""
+    """The mean of eeᵀ over `draws` new neurons, where e is a neuron's transformed, normalised
+    output.
+    """
 
     def directions() -> Iterator[Floats]:
         points = question.data.unit[question.data.distinct]
@@ -62,7 +72,7 @@ def _moments(question: Question, transform: Floats, draws: int, purpose: str) ->
 
 
 def _chernoff_limit(mean: float, draws: int, alpha: float) -> float:
-    """The μ below `mean` with draws·KL(mean ‖ μ) = ln(1/α)."""
+    """Chernoff's lower limit on an expectation: the μ < mean with draws·KL(mean ‖ μ) = ln(1/α)."""
 
     def surplus(log_mu: float) -> float:
         mu = math.exp(log_mu)
@@ -72,7 +82,11 @@ def _chernoff_limit(mean: float, draws: int, alpha: float) -> float:
 
 
 def random_label_width(question: Question) -> Width:
-    """The least n with P(Binomial(N - 1, ½) ≤ n) ≥ 1 - η (Cover 1965). It bounds nothing here."""
+    """The width that separates *random* labels with probability 1 - η (Cover 1965).
+
+    It is the least n with P(Binomial(N - 1, ½) ≤ n) ≥ 1 - η, and assumes features in general
+    position. It is for comparison only, and bounds nothing for the data's own labels.
+    """
     count = len(question.data.distinct)
     width = 1 + int(np.count_nonzero(bdtrc(np.arange(1, count), count - 1, 0.5) > question.eta))
     note = "Cover's line: random labels on features in general position; no bound for these labels"

@@ -12,10 +12,11 @@ from theory.errors import TheoryError
 Number = int | float | Fraction | Decimal
 
 ROOT_BITS = 52
+"""The precision of an irrational square root, which is about that of a double."""
 
 
 def exact(value: Any, name: str) -> Fraction:
-    """The rational that `value` is; a float means its binary value."""
+    """Convert a number to a `Fraction` without rounding. An error calls the number `name`."""
     if type(value) is Fraction:
         return value
     try:
@@ -27,7 +28,7 @@ def exact(value: Any, name: str) -> Fraction:
 
 
 def positive(value: Number, name: str) -> Fraction:
-    """`value` as a rational, which must be above 0."""
+    """Convert a number to a `Fraction`, and raise `TheoryError` unless it is above 0."""
     number = exact(value, name)
     if number <= 0:
         raise TheoryError(f"{name} must be above 0, not {show(number)}")
@@ -68,7 +69,7 @@ def log10(value: Fraction | int) -> float:
 
 
 def show(value: Fraction, digits: int = 6) -> str:
-    """A rational of any size, to so many significant digits.
+    """Format a rational to `digits` significant digits, even where a double would overflow.
 
     >>> show(Fraction(1, 3)), show(Fraction(-2, 10**400))
     ('0.333333', '-2e-400')

@@ -1,4 +1,4 @@
-"""Confidence limits, and the search for the least width that a failure bound allows."""
+"""Exact binomial confidence limits, and the search for the least width that meets a bound."""
 
 from collections.abc import Callable
 
@@ -11,20 +11,29 @@ from theory.question import LOG10_COUNTABLE
 
 
 def lower_limit(hits: ArrayLike, draws: int, level: float) -> Floats:
-    """Clopper and Pearson's limit, which exceeds the true probability at most with `level`."""
+    """The Clopper-Pearson lower limit on a probability, from `hits` successes in `draws` trials.
+
+    The limit exceeds the true probability with a chance of at most `level`.
+    """
     hits = np.asarray(hits)
     return np.where(hits > 0, betaincinv(np.maximum(hits, 1), draws - hits + 1, level), 0.0)
 
 
 def upper_limit(hits: ArrayLike, draws: int, level: float) -> Floats:
-    """The matching upper limit."""
+    """The Clopper-Pearson upper limit on a probability, from `hits` successes in `draws` trials.
+
+    The limit is below the true probability with a chance of at most `level`.
+    """
     hits = np.asarray(hits)
     return np.where(hits < draws, betainccinv(hits + 1, np.maximum(draws - hits, 1), level), 1.0)
 
 
 def surprising_counts(draws: int, probability: float, level: float) -> tuple[int, int]:
-    """The most hits whose upper limit is at most `probability`, and the fewest whose lower limit
-    is at least that. They are -1 and `draws` + 1 where the sample is too small.
+    """The critical counts of the two one-sided binomial tests against `probability`.
+
+    Returns the largest number of hits whose upper limit is at most `probability`, and the smallest
+    whose lower limit is at least `probability`. Where `draws` is too small for such a count to
+    exist, they are -1 and `draws` + 1.
 
     >>> surprising_counts(1000, 0.05, 0.05)
     (38, 63)
@@ -35,7 +44,10 @@ def surprising_counts(draws: int, probability: float, level: float) -> tuple[int
 
 
 def missed(probability: ArrayLike, width: int) -> Floats:
-    """(1 - p)ⁿ, accurate for small p, and 0 for p ≥ 1."""
+    """(1 - p)ⁿ: the chance that none of n = `width` neurons meets an event of probability p.
+
+    It is accurate for small p, and 0 for p ≥ 1.
+    """
     with np.errstate(divide="ignore"):
         return np.exp(width * np.log1p(-np.minimum(probability, 1.0)))
 
@@ -43,7 +55,11 @@ def missed(probability: ArrayLike, width: int) -> Floats:
 def least_width(
     failure: Callable[[int], float], eta: float, least: int = 1, most: int = 10**LOG10_COUNTABLE
 ) -> int | None:
-    """A width with failure(n) ≤ η, the least if `failure` falls; None if doubling passes `most`."""
+    """Find a width n ≥ `least` with failure(n) ≤ η, by doubling and then bisection.
+
+    The width is the least such n if `failure` is decreasing. Returns None if doubling passes
+    `most`.
+    """
     low, high = least - 1, least
     while failure(high) > eta:
         low, high = high, 2 * high

@@ -1,7 +1,9 @@
-"""The union bound with the data's own probabilities.
+"""Sufficient widths by the union bound: with the data's own probabilities, and in the worst case.
 
-B_i is the event that a neuron is active on x_i and on no point of the other class that comes later
-in Algorithm 1's order.
+Order the points by decreasing norm, as GS22's Algorithm 1 does. The *rivals* of a point x_i are the
+later points of the other class. B_i is the event that a neuron is active on x_i and on none of its
+rivals. A layer that meets every B_i separates the classes, so n neurons fail with probability at
+most Σ(1 - P(B_i))ⁿ. The proofs are in docs/proofs/widths.md.
 """
 
 import math
@@ -28,14 +30,21 @@ from theory.question import Question, Width, log10_union_width
 from theory.rationals import log10
 from theory.statistics import least_width, lower_limit, missed
 
-MOST_DRAWS = 1 << 20
-MOST_DIRECTIONS = 1 << 15
+MAX_DRAWS = 1 << 20
+MAX_DIRECTIONS = 1 << 15
 
-TAIL = 12  # standard deviations beyond which the integrand is dropped, which only lowers p*
+TAIL_DEVIATIONS = 12
+"""The integral for p* is cut off after this many standard deviations, which can only lower p*."""
 
 
 def union_width(question: Question) -> Width:
-    """The least n with Σ(1 - P_i)ⁿ ≤ η, for lower bounds P_i on the data's own P(B_i)."""
+    """A sufficient width: the least n with Σ(1 - P_i)ⁿ ≤ η.
+
+    P_i is a lower bound on the probability that a neuron is active on point i and on no point of
+    the other class that follows it in order of decreasing norm. For d ≤ 2 it comes from a
+    quadrature with a proved error bound. Otherwise it is sampled, and the width holds with
+    confidence 1 - α.
+    """
     data = question.data
     rows = peeling_order(data)
     if data.dimension <= 2:
@@ -43,7 +52,7 @@ def union_width(question: Question) -> Width:
         lower, note = np.maximum(values - error, 0), "proved, by quadrature with its error bound"
         reason = f"have a P(B_i) below the quadrature's error of {error:.2g}"
     else:
-        draws = affordable_draws(question, len(rows), MOST_DRAWS)
+        draws = affordable_draws(question, len(rows), MAX_DRAWS)
         active = activity(question, rows, draws, "union")
         hits = ones(active & ~_over_later_opposites(np.bitwise_or, active, data.signs[rows], 0))
         lower = lower_limit(hits, draws, question.alpha / len(rows))
@@ -61,15 +70,15 @@ def union_width(question: Question) -> Width:
 
 
 def peeling_order(data: Dataset) -> Indices:
-    """The distinct rows in Algorithm 1's order."""
+    """The distinct rows in order of decreasing norm, as Algorithm 1 takes them."""
     return data.order[data.first_copy[data.order] == data.order]
 
 
 def planar_probabilities(question: Question) -> tuple[Floats, float]:
-    """P(B_i) along `peeling_order` for d ≤ 2, and a bound on the error of each.
+    """P(B_i) for each point of `peeling_order`, for d ≤ 2, and one bound on all their errors.
 
-    P(B_i) is the mean over directions u of (ψ(u·x_i) - ψ(max u·x_j))₊/(2λ), where
-    ψ(a) = a·√(π/2)·erf(λ/(√2·|a|)) is the mean of |v|·a clipped to ±λ.
+    P(B_i) is the mean over directions u of (ψ(u·x_i) - ψ(max u·x_j))₊/(2λ), where x_j ranges over
+    the rivals of x_i, and ψ(a) = a·√(π/2)·erf(λ/(√2·|a|)) is the mean of |v|·a clipped to ±λ.
     """
     data, bias = question.data, question.bias_ratio
     rows = peeling_order(data)
@@ -80,7 +89,9 @@ def planar_probabilities(question: Question) -> tuple[Floats, float]:
             return a * math.sqrt(math.pi / 2) * erf(bias / (math.sqrt(2) * np.abs(a)))
 
     total = np.zeros(len(rows))
-    for points, own, rival in _gaps(projections(data.unit[rows], angles), data.signs[rows]):
+    for points, own, rival in _leading_projections(
+        projections(data.unit[rows], angles), data.signs[rows]
+    ):
         total += np.bincount(points, clipped_mean(own) - clipped_mean(rival), len(rows))
     values = np.where(_has_rivals(data.signs[rows]), total / (2 * bias * angles), 0.5)
     return values, math.pi * math.sqrt(math.pi / 2) / (2 * bias * angles)
@@ -89,14 +100,17 @@ def planar_probabilities(question: Question) -> tuple[Floats, float]:
 def estimate_probabilities(
     question: Question, max_bias: Fraction, gamma: Fraction, *, unit_weights: bool = False
 ) -> Floats:
-    """Estimates of P(B_i) with clearance γ, for the points that have later ones of the other class.
+    """Estimate the probability P(B_i) that one neuron cuts off point i with the clearance `gamma`.
 
-    Weights are sampled, and the bias is integrated out, so that a large λ costs no accuracy.
+    There is an estimate for each distinct point, in order of decreasing norm, that is followed by a
+    point of the other class. Biases are uniform on [-`max_bias`, `max_bias`], and `unit_weights` is
+    as in `RandomLayer`. Only the weights are sampled. The bias is integrated exactly, so a large λ
+    costs no accuracy.
     """
     data = question.data
     rows = peeling_order(data)
     bias, clearance = float(max_bias / data.radius), float(gamma / data.radius)
-    draws = affordable_draws(question, 64 * len(rows), MOST_DIRECTIONS)
+    draws = affordable_draws(question, 64 * len(rows), MAX_DIRECTIONS)
     generator, points = question.generator("estimate"), data.unit[rows]
 
     def blocks() -> Iterator[Floats]:
@@ -106,16 +120,20 @@ def estimate_probabilities(
             yield points @ (weights / np.linalg.norm(weights, axis=0) if unit_weights else weights)
 
     total = np.zeros(len(rows))
-    for found, own, rival in _gaps(blocks(), data.signs[rows]):
+    for found, own, rival in _leading_projections(blocks(), data.signs[rows]):
         lengths = np.clip(own - clearance, -bias, bias) - np.clip(rival + clearance, -bias, bias)
         total += np.bincount(found, np.maximum(lengths, 0), len(rows))
     return total[_has_rivals(data.signs[rows])] / (2 * bias * draws)
 
 
-def _gaps(
+def _leading_projections(
     blocks: Iterator[Floats], signs: NDArray[np.int64]
 ) -> Iterator[tuple[Indices, Floats, Floats]]:
-    """Where a point projects above all its rivals: its place, its projection, and their best."""
+    """Find the projections in which a point lies above all its rivals.
+
+    For each block of shape (points, directions), yields three arrays with an entry for each such
+    case: the point's index, its projection, and the largest projection of a rival.
+    """
     contested = _has_rivals(signs)[:, None]
     for block in blocks:
         rivals = _over_later_opposites(np.maximum, block, signs, -np.inf)
@@ -124,13 +142,17 @@ def _gaps(
 
 
 def _has_rivals(signs: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Whether each point is followed by a point of the other class."""
     return np.arange(len(signs)) <= np.flatnonzero(signs != signs[-1])[-1]
 
 
 def _over_later_opposites(
     operation: np.ufunc, values: NDArray[Any], signs: NDArray[np.int64], neutral: float
 ) -> NDArray[Any]:
-    """For each row, `operation` over the later rows of the other sign."""
+    """For each row, reduce `values` by `operation` over the later rows of the other class.
+
+    A row that has no such later row gets `neutral`.
+    """
     result = np.empty_like(values)
     for sign in (1, -1):
         own, others = np.flatnonzero(signs == sign), np.flatnonzero(signs != sign)
@@ -141,15 +163,20 @@ def _over_later_opposites(
 
 
 def log10_worst_case_probability(question: Question) -> float:
-    """log₁₀ of p* = δ/(2λ)·∫₀^(λ/R) φ(a)·E(as - cρ)₊ da, with s = δ/(2R), c² = 1 - s², ρ ~ χ_(d-1).
+    """log₁₀ of p*, a lower bound on the probability that one neuron cuts off any given point.
 
-    The integral over a is taken first, in closed form, which leaves one positive integrand over ρ.
+        p* = δ/(2λ)·∫₀^(λ/R) φ(a)·E(as - cρ)₊ da
+
+    Here s = δ/(2R), c² = 1 - s², φ is the normal density, and ρ has the χ distribution with d - 1
+    degrees of freedom. Unlike GS22's bounds, p* holds for standard normal weights with every λ and
+    d, and has no unknown constant. The proof is in docs/proofs/widths.md.
     """
     data = question.data
     squared_sine = data.squared_gap / (4 * data.radius**2)
     ratio = question.max_bias / data.radius
     context = mpmath.mp.clone()
-    # `excess` is of the order of (λ/R)², a difference of terms of order 1.
+    # `excess` is of the order of (λ/R)² but is a difference of terms of order 1, so a small λ
+    # needs more digits.
     context.dps = 25 + 2 * max(0, math.ceil(-log10(ratio)))
 
     def real(value: Fraction) -> Any:
@@ -157,27 +184,28 @@ def log10_worst_case_probability(question: Question) -> float:
 
     s, c = context.sqrt(real(squared_sine)), context.sqrt(real(1 - squared_sine))
     freedom = data.dimension - 1
-    top = min(real(ratio), context.sqrt(freedom) + 2 * TAIL)
+    top = min(real(ratio), context.sqrt(freedom) + 2 * TAIL_DEVIATIONS)
     density_at_top, tail_at_top = context.npdf(top), context.ncdf(-top)
 
     def excess(start: Any) -> Any:
-        """∫ φ(a)·(a - start) da from `start` to the top."""
+        """∫ φ(a)·(a - start) da from `start` to `top`."""
         return context.npdf(start) - density_at_top - start * (context.ncdf(-start) - tail_at_top)
 
     if freedom == 0 or c == 0:
         return float(context.log10(s * s / real(ratio) * excess(0)))
 
+    # The integral over a is `excess`, in closed form. That leaves a positive integrand over ρ.
     def integrand(start: Any) -> Any:
-        """At ρ = start·s/c, less the constant factor of χ's density."""
+        """The integrand at ρ = start·s/c, without the constant factor of the χ density."""
         rho = start * s / c
         return rho ** (freedom - 1) * context.exp(-rho * rho / 2) * excess(start)
 
     middle = c * context.sqrt(freedom)
-    end = min(top, middle + c * TAIL)
+    end = min(top, middle + c * TAIL_DEVIATIONS)
     peak = min(middle, end * freedom / (freedom + 2))
     # The quadrature's tolerance is absolute, so the integrand and its range are scaled to 1.
     size = integrand(peak)
-    knots = sorted({0, max(0, peak - c * TAIL) / end, peak / end, 1})
+    knots = sorted({0, max(0, peak - c * TAIL_DEVIATIONS) / end, peak / end, 1})
     area = context.quad(lambda x: integrand(x * end) / size, knots, maxdegree=6) * end * size
     half = context.mpf(freedom) / 2
     area *= s / c / (2 ** (half - 1) * context.gamma(half))
@@ -185,7 +213,10 @@ def log10_worst_case_probability(question: Question) -> float:
 
 
 def worst_case_width(question: Question) -> Width:
-    """ln(N/η)/p*, which suffices for any data with this N, d, δ and R."""
+    """The width ln(N/η)/p*, which is sufficient for any data with this N, d, δ and R.
+
+    `log10_worst_case_probability` gives p*.
+    """
     count = len(question.data.distinct)
     log10_width = log10_union_width(log10_worst_case_probability(question), count, question.eta)
     return Width("p*", "sufficient", log10_width, True, "proved; uses only N, d, δ, R and λ")
