@@ -14,7 +14,7 @@ from scipy import sparse
 import separability as sep
 from separability.features.networks.streams import Purpose, on_grid, stream
 from separability.points import ArrayPoints
-from separability.questions.probe.held_out import count_right, held_out_rows
+from separability.questions.held_out import count_right, held_out_rows
 from separability.support.budget import Budget
 
 RANDOM = np.random.default_rng(0)

@@ -14,8 +14,8 @@ from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import as_signs
 from separability.points.identical import identical_groups
 from separability.questions.chance import cover_probability
+from separability.questions.held_out import held_out_right, held_out_rows
 from separability.questions.intervals import binomial_interval, quantile, quantile_interval
-from separability.questions.probe.held_out import held_out_right, held_out_rows
 from separability.questions.probe.layer import ProbedLayer
 from separability.solver import Inseparable, Separable, Undecided
 from separability.solver.rounding import rests_on_rounding
@@ -103,7 +103,9 @@ class Measurement:
     def held_out(self) -> None:
         row, rows = self.row, held_out_rows(self.layer.codes, self._settings.seed)
         if len(rows):
-            row.held_out_right = right = held_out_right(self.layer, rows, self._budget)
+            row.held_out_right = right = held_out_right(
+                self.layer.points, self.layer.codes, rows, self._budget
+            )
             row.held_out_rows, row.held_out_accuracy = len(rows), right / len(rows)
             row.held_out_low, row.held_out_high = binomial_interval(right, len(rows))
 

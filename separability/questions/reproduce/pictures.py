@@ -9,7 +9,7 @@ import theory
 from separability.points import Floats, Signs
 from separability.questions.reproduce.experiments import has_sklearn
 from separability.questions.synthetic import built_in
-from separability.questions.theory.hyperplanes import draw_hyperplanes
+from separability.questions.theory.plot import draw_hyperplanes
 from separability.support.figures import COLOURS, MARKERS, drawing
 from separability.support.files import write_csv
 from separability.support.parallel import single_threaded_blas

@@ -6,18 +6,20 @@ from fractions import Fraction
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
+
 import theory
 from separability.errors import InputError
-from separability.questions.theory.margins import compare_margins
+from separability.points import Indices
+from separability.questions.theory.guarantees import compare_margins, compare_probabilities
 from separability.questions.theory.measured import measured_widths, run_trials
-from separability.questions.theory.overlaps import proved_overlaps
-from separability.questions.theory.probabilities import compare_probabilities
 from separability.questions.theory.result import BoundComparison
 from separability.questions.theory.subject import Subject, as_input_errors
+from separability.solver import Inseparable, decide
 from separability.support.budget import Budget
 from separability.support.validation import require_int
 from separability.support.workers import spread, worker_count
-from theory import Guarantee, Prediction, Question, TheoryError, Width
+from theory import Guarantee, Prediction, Question, TheoryError, Width, propose_overlaps
 from theory.rationals import Number, positive
 
 MOST_TRIALS = 1_000_000
@@ -165,3 +167,15 @@ def _gs22(question: Question, k: Fraction) -> tuple[list[Guarantee], list[Width]
                 for cover in (None, cover_for(guarantee.gamma))
             ]
     return guarantees, widths
+
+
+def proved_overlaps(subject: Subject, question: Question) -> list[list[int]]:
+    """The proposed overlaps that the solver proves, or else its own overlap of all the data."""
+    proposals = (_among(subject, np.array(rows)) for rows in propose_overlaps(question))
+    found = list(filter(None, proposals)) or [_among(subject, subject.data.distinct)]
+    return list(filter(None, found))
+
+
+def _among(subject: Subject, rows: Indices) -> list[int]:
+    verdict = decide(subject.points.snapshot(rows), subject.signs[rows])
+    return rows[verdict.rows].tolist() if isinstance(verdict, Inseparable) else []

@@ -11,7 +11,7 @@ from separability.evidence.geometry import Hyperplane
 from separability.evidence.network import Network
 from separability.evidence.numerals import rational_text
 from separability.questions.folder import Outputs
-from separability.questions.theory.hyperplanes import draw_coefficients, draw_hyperplanes
+from separability.questions.theory.plot import draw_coefficients, draw_hyperplanes
 from separability.support.answer import Answer, TimeLimit
 from separability.support.files import PathLike, write_text
 from separability.support.text import counted, size_text

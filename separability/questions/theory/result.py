@@ -7,10 +7,8 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from separability.questions.folder import Outputs
-from separability.questions.theory.curve import COLUMNS, curve_rows, draw_curve
-from separability.questions.theory.ladder import draw_widths
-from separability.questions.theory.margins import MarginRow
-from separability.questions.theory.probabilities import ProbabilityRow
+from separability.questions.theory.guarantees import MarginRow, ProbabilityRow
+from separability.questions.theory.plot import COLUMNS, curve_rows, draw_curve, draw_widths
 from separability.solver.repeated import MinimalWidth
 from separability.support.answer import Answer
 from separability.support.files import PathLike, write_csv, write_text

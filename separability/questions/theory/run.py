@@ -13,7 +13,7 @@ from separability.questions.synthetic import is_built_in
 from separability.questions.theory import construction, result
 from separability.questions.theory.compare import ComparisonSettings, compare
 from separability.questions.theory.construction import Construction
-from separability.questions.theory.margins import as_network
+from separability.questions.theory.guarantees import as_network
 from separability.questions.theory.result import BoundComparison
 from separability.questions.theory.subject import Subject, as_input_errors
 from separability.support.answer import TimeLimit, as_budget, warn_caller

@@ -3,10 +3,9 @@
 import numpy as np
 
 from separability.features.networks.streams import Purpose, stream
-from separability.points import Floats, Indices, Points, SubsetPoints
+from separability.points import Floats, Indices, Points, SubsetPoints, dense
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import as_signs
-from separability.questions.probe.layer import ProbedLayer
 from separability.solver.propose.conditioning import propose_plane
 from separability.solver.propose.newton import SquaredHinge
 from separability.solver.propose.protocol import Proposal
@@ -63,8 +62,8 @@ def count_right(points: Points, codes: Indices, planes: Floats, budget: Budget) 
 
 
 @ieee_arithmetic()
-def held_out_right(layer: ProbedLayer, rows: Indices, budget: Budget) -> int:
+def held_out_right(points: Points, codes: Indices, rows: Indices, budget: Budget) -> int:
     """How many of these rows a classifier that is fitted on the others gets right."""
-    values, codes = np.delete(layer.floats(), rows, axis=0), np.delete(layer.codes, rows)
-    planes = _scores(values, codes, layer.classes, budget)
-    return count_right(SubsetPoints(layer.points, rows), layer.codes[rows], planes, budget)
+    training = np.delete(dense(points.floats(slice(None))), rows, axis=0)
+    planes = _scores(training, np.delete(codes, rows), int(codes.max()) + 1, budget)
+    return count_right(SubsetPoints(points, rows), codes[rows], planes, budget)
