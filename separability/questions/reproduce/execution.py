@@ -14,10 +14,10 @@ from separability.questions.reproduce.experiments import (
 )
 from separability.questions.reproduce.plot import draw_figure
 from separability.questions.reproduce.report import TABLES, write_report
-from separability.questions.reproduce.results import Results
+from separability.questions.reproduce.result import Results
 from separability.questions.sweep.execution import PAGE, SUMMARY, claim_folder, write_tables
 from separability.questions.sweep.store import FILE_NAME, Job, Listener, open_store
-from separability.questions.sweep.summary import Row
+from separability.questions.sweep.tables import Row
 from separability.support.files import write_csv
 from separability.support.parallel import connect
 from separability.support.validation import require_int, require_memory

@@ -9,7 +9,7 @@ import numpy as np
 from separability.features.networks.neurons import Neurons
 from separability.points import Floats
 from separability.questions.intervals import ALPHA
-from separability.questions.reproduce.results import NotRun, Results, Series
+from separability.questions.reproduce.result import NotRun, Results, Series
 from separability.questions.reproduce.statistics import (
     Estimate,
     Finding,

@@ -8,9 +8,9 @@ from separability.questions.page import Folded, Grid, Heading, Image, Page, Part
 from separability.questions.reproduce.claims import claim_rows
 from separability.questions.reproduce.experiments import FIGURES
 from separability.questions.reproduce.plot import TITLES
-from separability.questions.reproduce.results import Results
+from separability.questions.reproduce.result import Results
 from separability.questions.reproduce.tables import SETTINGS, cost_rows, training_rows, width_rows
-from separability.questions.sweep.summary import Row
+from separability.questions.sweep.tables import Row
 from separability.support.files import write_csv, write_text
 
 TABLES = ("claims", "widths", "training", "cost")

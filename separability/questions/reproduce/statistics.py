@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from separability.questions.intervals import ALPHA, binomial_interval, mean_interval
-from separability.questions.reproduce.results import Series
+from separability.questions.reproduce.result import Series
 
 LEAST_TRIALS = 20
 """With fewer, Student's interval is not trusted."""

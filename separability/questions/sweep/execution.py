@@ -10,8 +10,8 @@ from separability.questions.sweep.plan import SweepPlan
 from separability.questions.sweep.plot import varying_parameters
 from separability.questions.sweep.predicted import KEY_PREFIX, PredictionJob
 from separability.questions.sweep.store import FILE_NAME, Job, Listener, Store, open_store
-from separability.questions.sweep.summary import Row, prediction, summarise, write_trials
 from separability.questions.sweep.svm import require_svm
+from separability.questions.sweep.tables import Row, prediction, summarise, write_trials
 from separability.questions.sweep.targets import target_rows
 from separability.support.figures import FORMATS
 from separability.support.files import write_csv, write_text

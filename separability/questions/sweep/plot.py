@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from separability.questions.sweep.grid import PARAMETERS
-from separability.questions.sweep.summary import Row
+from separability.questions.sweep.tables import Row
 from separability.support.figures import COLOURS, MARKERS
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from separability.questions.intervals import quantile, quantile_interval
 from separability.questions.sweep.plan import SweepPlan
 from separability.questions.sweep.store import Store
-from separability.questions.sweep.summary import Row, outcomes, prediction
+from separability.questions.sweep.tables import Row, outcomes, prediction
 from separability.questions.sweep.trials import Outcome
 
 

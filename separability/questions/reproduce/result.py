@@ -10,7 +10,7 @@ from separability.points import Floats
 from separability.questions.reproduce.training import TrainingJob
 from separability.questions.sweep.plan import SweepPlan
 from separability.questions.sweep.store import Store
-from separability.questions.sweep.summary import Row, outcomes
+from separability.questions.sweep.tables import Row, outcomes
 from separability.questions.sweep.trials import CurveJob
 
 
