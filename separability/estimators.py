@@ -27,11 +27,11 @@ from separability.features.maps import apply_maps
 from separability.features.networks.distribution import data_radius
 from separability.points import ArrayPoints, Floats, Points, SubsetPoints, dense
 from separability.points.base import as_signs
-from separability.points.derived import spread_sample
+from separability.points.rows import spread_sample
 from separability.questions.networks import random_network
 from separability.solver import Separable, Undecided, Verdict
-from separability.solver.propose.classifier import fit_classifier
-from separability.solver.prove.plane import Plane
+from separability.solver.propose.newton import fit_classifier
+from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import sides
 from separability.support.budget import Budget, LimitReached
 from separability.support.validation import require_bool, require_choice

@@ -17,9 +17,8 @@ from separability.evidence.vectors import Vector, combine
 from separability.families.peeling import ExactPeeling
 from separability.families.signed import Problem
 from separability.points import Indices, Matrix
-from separability.points.derived import spread_sample
-from separability.points.identical import identical_groups
 from separability.points.integers import IntegerPoints
+from separability.points.rows import identical_groups, spread_sample
 from separability.support.budget import Budget
 
 MOST_COLUMNS = 3000

@@ -17,8 +17,10 @@ from separability.evidence.diagnosis import (
 from separability.evidence.vectors import Vector
 from separability.families.signed import FarkasMultipliers, part_of, signs_along, through_origin
 from separability.points import Points
-from separability.points.derived import VStack, constant_points, spread_sample
+from separability.points.base import VStack
 from separability.points.integers import IntegerPoints
+from separability.points.rows import spread_sample
+from separability.points.transforms import constant_points
 from separability.support.budget import Budget, LimitReached
 
 Goal = tuple[int, int]

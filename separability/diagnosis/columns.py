@@ -11,8 +11,8 @@ from separability.evidence.diagnosis import ColumnsEvidence
 from separability.evidence.vectors import Vector
 from separability.families.signed import FarkasMultipliers, Problem, Strict
 from separability.points import Floats, Indices, dense
-from separability.points.derived import spread_sample
 from separability.points.integers import IntegerPoints
+from separability.points.rows import spread_sample
 from separability.support.budget import Budget
 
 MOST_ALONE = 20

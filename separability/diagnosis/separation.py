@@ -30,7 +30,7 @@ from separability.families.signed import (
     whole_numbers,
 )
 from separability.points import Indices
-from separability.points.derived import nonzero_rows, spread_sample
+from separability.points.rows import nonzero_rows, spread_sample
 from separability.support.budget import Budget
 
 _SLOW_LAYERS = 3

@@ -19,16 +19,12 @@ from separability.points import (
     SubsetPoints,
     rational_points,
 )
-from separability.points.derived import (
-    HStack,
-    nonzero_rows,
-    row_batches,
-    spread_sample,
-    used_columns,
-)
+from separability.points.base import row_batches, used_columns
 from separability.points.exact import Integers
 from separability.points.integers import IntegerPoints
-from separability.solver.prove.integers import bit_length, nonsingular_minor, solve_arrays
+from separability.points.rows import nonzero_rows, spread_sample
+from separability.points.transforms import HStack
+from separability.solver.prove.integer_algebra import bit_length, nonsingular_minor, solve_arrays
 from separability.support.budget import Budget, LimitReached
 
 MOST_CELLS = 20_000_000

@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 
 from separability.evidence.classes import KeslerMultipliers
 from separability.evidence.geometry import Hyperplane
-from separability.families.joint import JointSearch
+from separability.families.kesler import JointSearch
 from separability.families.signed import whole_numbers
 from separability.families.two_class import TwoClass
 from separability.points import ArrayPoints, Floats, Indices, Points, Signs, SubsetPoints
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import Flags, as_signs
-from separability.points.identical import identical_groups
+from separability.points.rows import identical_groups
 from separability.solver import Inseparable, Separable, Undecided, Verdict
-from separability.solver.prove.plane import Plane
+from separability.solver.prove.proofs import Plane
 from separability.support.budget import Budget, LimitReached
 
 T = TypeVar("T")

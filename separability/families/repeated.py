@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from separability.families.joint import JointSearch
+from separability.families.kesler import JointSearch
 from separability.families.multiclass import decide_classes
 from separability.points import Indices, Points
 from separability.points.arithmetic import ieee_arithmetic
 from separability.solver import Verdict
-from separability.solver.propose.protocol import Proposal
-from separability.solver.prove.scores import least_leads
-from separability.solver.repeated import RepeatedSolver
+from separability.solver.propose.proposal import Proposal
+from separability.solver.prove.separator import least_leads
+from separability.solver.warm_start import WarmStartSolver
 from separability.support.budget import Budget
 
 _STEPS = 200
 
 
-class JointSolver(RepeatedSolver):
+class JointSolver(WarmStartSolver):
     """The same searches over widths, for classes that are numbered from 0 with none absent."""
 
     def __init__(self, codes: Indices, budget: Budget) -> None:

@@ -19,8 +19,7 @@ from separability.points import Indices, Points, Signs, SubsetPoints
 from separability.points.exact import over_common_denominator
 from separability.points.integers import IntegerPoints
 from separability.solver import Inseparable, Undecided
-from separability.solver.prove.hulls import ProvedOverlap
-from separability.solver.prove.plane import Plane
+from separability.solver.prove.proofs import Plane, ProvedOverlap
 from separability.solver.prove.separator import sides
 from separability.support.budget import Budget, LimitReached
 

@@ -11,10 +11,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from separability.evidence.geometry import HullPoints, Hyperplane
-from separability.families.family import Family
+from separability.families import Family
 from separability.points import Indices, Points, Signs
-from separability.points.derived import Signed, against_origin, with_ones
-from separability.points.irrational import rounded
+from separability.points.enclosures import rounded
+from separability.points.transforms import Signed, against_origin, with_ones
 from separability.solver import (
     Bracket,
     Inseparable,
@@ -24,11 +24,10 @@ from separability.solver import (
     bracket_margin,
     decide,
 )
-from separability.solver.prove.distance import decimal_root
-from separability.solver.prove.hulls import ProvedOverlap
-from separability.solver.prove.plane import Plane
+from separability.solver.prove.margin_bounds import decimal_root
+from separability.solver.prove.proofs import Plane, ProvedOverlap
 from separability.solver.rounding import RoundedColumn, rests_on_rounding
-from separability.solver.short import with_whole_weights
+from separability.solver.simple_planes import with_whole_weights
 from separability.support.budget import Budget
 
 _BITS = 64

@@ -1,9 +1,8 @@
 """Points: rows of exact numbers, seen through float approximations with a known error."""
 
 from separability.points.arrays import ArrayPoints, RoundedPoints, rational_points
-from separability.points.base import Floats, Indices, Matrix, Points, Signs, dense
+from separability.points.base import Floats, Indices, Matrix, Points, Signs, SubsetPoints, dense
 from separability.points.exact import ExactRows, nearest_float, to_fraction
-from separability.points.views import SubsetPoints
 
 __all__ = [
     "ArrayPoints",

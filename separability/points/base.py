@@ -1,5 +1,6 @@
 """The one abstraction between data and the solver."""
 
+import math
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -55,7 +56,7 @@ class Points(ABC):
     absolute_error: float | Floats = 0.0
     sparse: bool = False
     irrational: bool = False
-    """If so, `exact` raises `NoExactRows`; see `points/irrational.py`."""
+    """If so, `exact` raises `NoExactRows`; see `points/enclosures.py`."""
 
     @abstractmethod
     def floats(self, rows: slice | Indices) -> Matrix:
@@ -93,8 +94,6 @@ class Points(ABC):
 
     def snapshot(self, rows: Indices) -> "Points":
         """These rows, numbered from 0, and safe from later changes to a caller's array."""
-        from separability.points.views import SubsetPoints
-
         return SubsetPoints(self, rows)
 
     def original(self) -> "Points":
@@ -125,3 +124,105 @@ class Points(ABC):
         values = dense(values[:, columns]) if self.sparse else values.take(columns, axis=1)
         absolute = self.error_by_column()[columns]
         return values, (self.relative_error * np.abs(values) + absolute) * (1 + 8 * ROUNDING)
+
+
+class View(Points):
+    """Points in which each entry is an entry of other points, its negative, or a constant.
+
+    Those other points are its attributes, so whatever stands in for them stands in for it.
+    """
+
+    @property
+    def irrational(self) -> bool:  # type: ignore[override]
+        return any(part.irrational for part in vars(self).values() if isinstance(part, Points))
+
+
+class SubsetPoints(View):
+    """Some rows and columns of other points, numbered afresh from 0. None keeps all."""
+
+    def __init__(
+        self, whole: Points, rows: Indices | None = None, columns: Indices | None = None
+    ) -> None:
+        self.whole, self.rows, self.columns = whole, rows, columns
+        self.shape = (
+            whole.shape[0] if rows is None else len(rows),
+            whole.shape[1] if columns is None else len(columns),
+        )
+        self.sparse = whole.sparse
+        self.relative_error = whole.relative_error
+        self.absolute_error = whole.absolute_error
+        if columns is not None and isinstance(whole.absolute_error, np.ndarray):
+            self.absolute_error = whole.absolute_error[columns]
+
+    def floats(self, rows: slice | Indices) -> Matrix:
+        values = self.whole.floats(rows if self.rows is None else self.rows[rows])
+        return values if self.columns is None else values[:, self.columns]
+
+    def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
+        if self.columns is not None:
+            columns = self.columns if columns is None else self.columns[columns]
+        return self.whole.exact(rows if self.rows is None else self.rows[rows], columns)
+
+    def snapshot(self, rows: Indices) -> Points:
+        kept = self.whole.snapshot(rows if self.rows is None else self.rows[rows])
+        return SubsetPoints(kept, columns=self.columns)
+
+
+def row_numbers(rows: slice | Indices, count: int) -> Indices:
+    """A slice or an array of rows, as an array."""
+    return np.arange(*rows.indices(count)) if isinstance(rows, slice) else np.asarray(rows)
+
+
+class VStack(View):
+    """The rows of `top`, then those of `bottom`. Both are sparse, or neither."""
+
+    def __init__(self, top: Points, bottom: Points) -> None:
+        self.top, self.bottom = top, bottom
+        self.shape, self.sparse = (top.shape[0] + bottom.shape[0], top.shape[1]), top.sparse
+        self.relative_error = max(top.relative_error, bottom.relative_error)
+        self.absolute_error = np.maximum(top.error_by_column(), bottom.error_by_column())
+
+    def floats(self, rows: slice | Indices) -> Matrix:
+        rows, split = row_numbers(rows, self.shape[0]), self.top.shape[0]
+        low = rows >= split
+        if not low.any():
+            return self.top.floats(rows)
+        parts = [self.top.floats(rows[~low]), self.bottom.floats(rows[low] - split)]
+        if self.sparse:
+            from scipy.sparse import vstack
+
+            values = vstack(parts, format="csr")
+        else:
+            values = np.vstack(parts)
+        if (low[:-1] <= low[1:]).all():
+            return values
+        return values[np.argsort(np.argsort(low, kind="stable"))]
+
+    def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
+        split = self.top.shape[0]
+        low = rows >= split
+        if not low.any():
+            return self.top.exact(rows, columns)
+        bottom = self.bottom.exact(rows[low] - split, columns)
+        if low.all():
+            return bottom
+        top = self.top.exact(rows[~low], columns)
+        common = list(map(math.lcm, top.denominators, bottom.denominators))
+        numerators = np.empty((len(rows), len(common)), dtype=object)
+        for own, part in ((~low, top), (low, bottom)):
+            factors = [c // d for c, d in zip(common, part.denominators, strict=True)]
+            numerators[own] = part.numerators * np.array(factors, dtype=object)
+        return ExactRows(numerators, common)
+
+
+def used_columns(points: Points, rows: Indices) -> Indices:
+    """All columns but some that are exactly zero on these rows."""
+    if points.sparse:
+        return np.unique(points.floats(rows).indices).astype(np.intp)
+    return np.arange(points.shape[1])
+
+
+def row_batches(points: Points, rows: Indices) -> list[Indices]:
+    """The rows in runs that are small enough to hold exactly, on their `used_columns`."""
+    step = max((1 << 18) // max(points.shape[1], 1), 64 if points.sparse else 1)
+    return [rows[start : start + step] for start in range(0, len(rows), step)]

@@ -6,11 +6,10 @@ from separability.features.networks.streams import Purpose, stream
 from separability.points import Floats, Indices, Points, SubsetPoints, dense
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import as_signs
-from separability.solver.propose.conditioning import propose_plane
 from separability.solver.propose.newton import SquaredHinge
-from separability.solver.propose.protocol import Proposal
-from separability.solver.prove.plane import Plane
-from separability.solver.prove.scores import least_leads
+from separability.solver.propose.proposal import Proposal, propose_plane
+from separability.solver.prove.proofs import Plane
+from separability.solver.prove.separator import least_leads
 from separability.support.budget import Budget
 
 ONE_IN = 5

@@ -10,14 +10,14 @@ from separability.points import Points, Signs
 from separability.support.workers import spread
 
 if TYPE_CHECKING:
-    from separability.solver.repeated import MinimalWidth, RepeatedSolver
+    from separability.solver.warm_start import MinimalWidth, WarmStartSolver
 
 _FIRST_DRAW = 256
 
 
 def minimal_width(
     points: Points,
-    solver: "RepeatedSolver",
+    solver: "WarmStartSolver",
     neurons: Neurons,
     distribution: NetworkDistribution,
     widest: int,
@@ -67,7 +67,7 @@ def _one_trial(
     near: int | None,
     trial: int,
 ) -> "MinimalWidth":
-    from separability.solver.repeated import RepeatedSolver
+    from separability.solver.warm_start import WarmStartSolver
 
     neurons = Neurons(points.shape[1], seed, trial)
-    return minimal_width(points, RepeatedSolver(signs), neurons, distribution, widest, near)
+    return minimal_width(points, WarmStartSolver(signs), neurons, distribution, widest, near)

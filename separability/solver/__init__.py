@@ -1,7 +1,6 @@
 """The loop of propose and prove: verdicts and margins."""
 
-from separability.solver.engines import ENGINES
-from separability.solver.ladder import decide
+from separability.solver.ladder import ENGINES, decide
 from separability.solver.margin import bracket_margin
 from separability.solver.verdicts import Bracket, Inseparable, Separable, Undecided, Verdict
 

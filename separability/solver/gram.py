@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from separability.points import Floats, Indices, Matrix
-from separability.solver.sampling import merge_rows
+from separability.points.rows import merge_rows
 from separability.support.budget import Budget
 
 DENSE_SHARE = 1 / 20

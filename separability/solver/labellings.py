@@ -7,14 +7,14 @@ from scipy.linalg import lapack
 
 from separability.points import Floats, Points, Signs, dense
 from separability.points.arithmetic import ieee_arithmetic
-from separability.points.irrational import NoExactRows
-from separability.solver.dependent import with_residuals
+from separability.points.enclosures import NoExactRows
 from separability.solver.ladder import decide
-from separability.solver.propose.balance import independent_equations
-from separability.solver.propose.conditioning import Cone
-from separability.solver.prove.plane import Plane
+from separability.solver.propose.balancing import independent_equations
+from separability.solver.propose.proposal import Cone
+from separability.solver.prove.affine_basis import AffineBasis
+from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import separates
-from separability.solver.prove.span import AffineBasis
+from separability.solver.residual_basis import with_residuals
 from separability.solver.verdicts import Inseparable, Separable
 from separability.support.budget import Budget
 

@@ -1,20 +1,40 @@
-"""From the cheapest way to a verdict to the one that always ends."""
+"""Which engines to try, for a name and a shape."""
 
 from functools import partial
 
 import numpy as np
 
+from separability.errors import InputError
 from separability.points import Points, Signs
 from separability.points.arithmetic import ieee_arithmetic
-from separability.solver.engines import choose_engines
-from separability.solver.floating import FloatSearch
-from separability.solver.irrational import decide_irrational
-from separability.solver.precise import decide_precisely
-from separability.solver.propose.protocol import Engine
-from separability.solver.prove.plane import Plane
-from separability.solver.sparse import decide_sparse, is_large_sparse
+from separability.solver.enclosure_search import decide_irrational
+from separability.solver.float_search import FloatSearch
+from separability.solver.high_precision import decide_precisely
+from separability.solver.propose.library_engines import active_set, cvxpy, highs
+from separability.solver.propose.newton import newton
+from separability.solver.propose.proposal import Engine
+from separability.solver.prove.proofs import Plane
+from separability.solver.sparse_search import decide_sparse, is_large_sparse
 from separability.solver.verdicts import Separable, Undecided, Verdict
 from separability.support.budget import Budget, LimitReached
+
+_NAMED: dict[str, Engine] = {"active-set": active_set, "highs": highs, "cvxpy": cvxpy}
+ENGINES = ("auto", *_NAMED)
+
+NEWTON_SHAPES = ((40, 40), (5000, 16))
+"""From this many rows and columns, factorisations beat pivots."""
+
+
+def choose_engines(engine: str | Engine, shape: tuple[int, int]) -> list[Engine]:
+    """The engines in order; a later one runs only if no proof came of those before."""
+    if callable(engine):
+        return [engine]
+    if engine not in ENGINES:
+        raise InputError(f"there is no engine {engine!r}; choose one of {', '.join(ENGINES)}")
+    if engine != "auto":
+        return [_NAMED[engine]]
+    large = any(shape[0] >= rows and shape[1] >= columns for rows, columns in NEWTON_SHAPES)
+    return [newton, active_set] if large else [active_set]
 
 
 def _decide_densely(points: Points, signs: Signs, engine: str | Engine, budget: Budget) -> Verdict:

@@ -7,26 +7,24 @@ import numpy as np
 from separability.points import Floats, Indices, Points, Signs, dense, nearest_float
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.exact import Integers
-from separability.solver.dependent import has_cancellation
-from separability.solver.floating import MOST_PASSES, SUBSTITUTION_COLUMNS
-from separability.solver.irrational import bracket_irrational
-from separability.solver.precise import working_rows
-from separability.solver.propose.active_set import lowest
-from separability.solver.propose.nearest import Nearest, nearest_points, nearest_support
-from separability.solver.propose.sparse import approach_margin
-from separability.solver.prove.distance import (
+from separability.points.rows import lowest, merge_rows, sample_rows
+from separability.solver.enclosure_search import bracket_irrational
+from separability.solver.float_search import MOST_PASSES, SUBSTITUTION_COLUMNS
+from separability.solver.high_precision import working_rows
+from separability.solver.propose.nearest_points import Nearest, nearest_points, nearest_support
+from separability.solver.propose.sparse_margin import approach_margin
+from separability.solver.prove.margin_bounds import (
     decimal_root,
     lower_squared,
     upper_squared,
     whole_weights,
 )
-from separability.solver.prove.nullvector import hull_points
-from separability.solver.prove.plane import Plane
+from separability.solver.prove.proofs import Plane, hull_points
 from separability.solver.prove.separator import LowRows, exact_scores, low_rows
 from separability.solver.prove.wolfe import Wolfe, with_both_classes
-from separability.solver.sampling import merge_rows, sample_rows
-from separability.solver.sparse import give_up_unless_small, is_large_sparse
-from separability.solver.thin import thin_margin
+from separability.solver.residual_basis import has_cancellation
+from separability.solver.sparse_search import give_up_unless_small, is_large_sparse
+from separability.solver.thin_margin import thin_margin
 from separability.solver.verdicts import Bracket, Separable
 from separability.support.budget import Budget, LimitReached
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from separability.points import Floats, Indices, Points, Signs, SubsetPoints, dense
-from separability.solver.dependent import has_cancellation, with_residuals
 from separability.solver.ladder import decide
+from separability.solver.residual_basis import has_cancellation, with_residuals
 from separability.solver.verdicts import Inseparable, Separable, Verdict
 from separability.support.budget import Budget, LimitReached
 

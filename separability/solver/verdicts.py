@@ -7,8 +7,7 @@ from typing import ClassVar, Literal
 from separability.evidence.geometry import HullPoints, Hyperplane
 from separability.points import Indices
 from separability.points.arithmetic import ieee_arithmetic
-from separability.solver.prove.hulls import ProvedOverlap
-from separability.solver.prove.plane import Plane
+from separability.solver.prove.proofs import Plane, ProvedOverlap
 from separability.support.budget import Budget
 
 

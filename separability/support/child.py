@@ -26,7 +26,6 @@ _PR_SET_PDEATHSIG = 1
 
 _WORKER = """\
 import os, pickle, sys
-from separability.support.child import answer
 pipe = os.dup(1)
 os.dup2(2, 1)
 answer(pickle.load(sys.stdin.buffer), pipe)

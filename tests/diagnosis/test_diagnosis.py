@@ -15,7 +15,7 @@ import separability as sep
 from separability.diagnosis import coefficients, separation
 from separability.diagnosis import findings as diagnosis
 from separability.questions.chance import cover_probability
-from separability.solver.prove.integers import seeded_prime
+from separability.solver.prove.integer_algebra import seeded_prime
 from tests import hard_cases
 from tests.cli.running import run
 from tests.diagnosis import oracle

@@ -7,11 +7,11 @@ import pytest
 from scipy.sparse import csr_array
 
 import separability as sep
-from separability.families import joint
+from separability.families import kesler
 from separability.families.brackets import PackedBrackets
 from separability.families.multiclass import decide_classes
 from separability.points import ArrayPoints, rational_points
-from separability.solver.prove.scores import least_leads
+from separability.solver.prove.separator import least_leads
 from separability.support.budget import Budget
 from tests import workloads
 from tests.solver.support import confirm, fractions
@@ -38,7 +38,7 @@ def test_one_classifier_settles_every_pair_without_storing_any(form, intercept):
 
 @pytest.mark.parametrize(("intercept", "offset"), [(True, 0), (True, 1e6), (False, 0)])
 def test_classes_that_are_apart_in_pairs_but_not_at_once(intercept, offset, monkeypatch):
-    monkeypatch.setattr(joint, "SMALL_COLUMNS", 0)
+    monkeypatch.setattr(kesler, "SMALL_COLUMNS", 0)
     monkeypatch.setattr("separability.families.kesler.SPARSE_COLUMNS", 0)
     X, y = workloads.clusters(0, rows=170, columns=28, classes=8, spread=0.2)
     result = checked(X.astype(float) + offset, y, intercept=intercept)
@@ -61,7 +61,9 @@ def test_a_number_beyond_the_doubles_brings_no_offset_into_planes_through_the_or
 
 def test_infinite_losses_name_no_class_twice():
     X, y = workloads.clusters(0, rows=60, columns=2, classes=8, spread=0.2)
-    search = joint.JointSearch(ArrayPoints(X), np.unique(y, return_inverse=True)[1], True, Budget())
+    search = kesler.JointSearch(
+        ArrayPoints(X), np.unique(y, return_inverse=True)[1], True, Budget()
+    )
     search.descend(np.inf)
     search._slacks[:] = np.inf
     sets = [kept.tolist() for kept in search._confused_classes()]

@@ -13,9 +13,9 @@ from separability.features.networks.activations import named_activation
 from separability.features.networks.forward import LayerWeights, float_forward
 from separability.features.networks.points import FeaturePoints
 from separability.points import ArrayPoints, rational_points
-from separability.points.irrational import rounded
-from separability.solver.prove import enclosed
-from separability.solver.prove.plane import Plane
+from separability.points.enclosures import rounded
+from separability.solver.prove import enclosures
+from separability.solver.prove.proofs import Plane
 from separability.support.budget import Budget
 from tests.features.test_smooth import MP, true_features
 
@@ -82,7 +82,7 @@ def test_rounding_neither_opens_nor_closes_a_gap():
     value, true = near.exact(np.arange(1)).numerators[0, 0] << 36, int(MP.tanh(1) * 2**100)
     plane = Plane.from_integers(np.array([1 << 100, -(value + true) // 2], dtype=object))
     signs = np.array([1 if value > true else -1], np.int8)
-    assert not enclosed.separates_nearby(near, signs, plane, 64, Budget())
+    assert not enclosures.separates_nearby(near, signs, plane, 64, Budget())
 
 
 @pytest.mark.parametrize(("radius", "holds"), [(0, True), (1, True), (2000, False)])
@@ -90,7 +90,7 @@ def test_the_verified_solves_cover_the_radii(radius, holds):
     """The middle of 0, 1,000 and 100,000 is between the others only if it is known well."""
     centres = np.array([[0], [1000], [100_000]], dtype=object)
     radii, signs = np.array([[0], [radius], [0]], dtype=object), np.array([1, -1, 1], np.int8)
-    assert (enclosed._positive_solution(centres, radii, signs, 64) is not None) == holds
+    assert (enclosures._positive_solution(centres, radii, signs, 64) is not None) == holds
     system, spreads = [[1, -1, 1], [0, -1000, 100_000]], [[0, 0, 0], [0, radius, 0]]
     assert bool(has_positive_solution(system, spreads, [99, 100, 1], 96)) == holds
 

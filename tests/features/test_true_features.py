@@ -12,7 +12,7 @@ from separability.features.networks.points import FeaturePoints
 from separability.features.networks.widening import Widening
 from separability.points import ArrayPoints
 from separability.solver import decide
-from separability.solver.repeated import MinimalWidth, RepeatedSolver
+from separability.solver.warm_start import MinimalWidth, WarmStartSolver
 from tests.solver.support import as_problem, confirm, dot, fractions
 
 ACTIVATIONS = [("relu", 0), ("leaky", Fraction(1, 10)), ("leaky", -1.5), ("step", 0), ("linear", 0)]
@@ -79,7 +79,7 @@ def test_verdicts_equal_those_on_fraction_features(activation, leak):
         true = forward(rows, layers, activation, leak)
         expected = decide(*as_problem(true, labels)).name
         assert confirm(true, labels, decide(features, signs)) == expected
-        assert confirm(true, labels, RepeatedSolver(signs).decide(features)) == expected
+        assert confirm(true, labels, WarmStartSolver(signs).decide(features)) == expected
         seen.add(expected)
     assert seen == {"separable", "inseparable"}
 
@@ -105,7 +105,7 @@ def test_minimal_width_equals_solving_each_width(activation, leak):
         failures = verdicts.count("inseparable")
         assert verdicts == ["inseparable"] * failures + ["separable"] * (30 - failures)
         expected = MinimalWidth(failures, failures + 1 if failures < 30 else None)
-        assert RepeatedSolver(signs).minimal_width(features) == expected
+        assert WarmStartSolver(signs).minimal_width(features) == expected
 
 
 @pytest.mark.parametrize(("activation", "leak"), ACTIVATIONS)

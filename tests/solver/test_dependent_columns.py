@@ -8,7 +8,7 @@ import pytest
 from separability.points import ArrayPoints, rational_points
 from separability.solver import bracket_margin, decide, ladder, margin, overlaps
 from separability.solver.prove import overlap
-from separability.solver.prove.integers import spans_last_column
+from separability.solver.prove.integer_algebra import spans_last_column
 from separability.support.budget import Budget
 from tests import workloads
 from tests.solver.support import confirm, confirm_bracket, forbidden, fractions

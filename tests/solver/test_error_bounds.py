@@ -7,12 +7,14 @@ import pytest
 from scipy.sparse import csr_array
 
 from separability.points import ArrayPoints, SubsetPoints, rational_points
-from separability.points.derived import HStack, Signed, VStack, nonzero_rows
-from separability.solver.dependent import with_residuals
-from separability.solver.prove import distance, overlap, verified
-from separability.solver.prove.plane import Plane
+from separability.points.base import VStack
+from separability.points.rows import nonzero_rows
+from separability.points.transforms import HStack, Signed
+from separability.solver.prove import margin_bounds, overlap
+from separability.solver.prove.proofs import Plane
 from separability.solver.prove.residuals import accurate_residuals
 from separability.solver.prove.separator import low_rows
+from separability.solver.residual_basis import with_residuals
 from separability.support.budget import Budget
 from tests import workloads
 from tests.solver.support import fractions
@@ -134,7 +136,7 @@ def test_sharpened_scores_are_enclosed(relative):
     points, signs = Blurred(values, relative), np.ones(1, np.int8)
     plane = floats_plane(np.tile([0.3, -0.3], 3000), 1000)
     low = low_rows(points, signs, plane, np.inf, Budget())
-    sharp = distance.sharpened(points, signs, plane, low, Budget())
+    sharp = margin_bounds.sharpened(points, signs, plane, low, Budget())
     assert_encloses(sharp.scores, sharp.errors, true_scores(points, plane))
     assert (sharp.errors < low.errors / (1 if relative else 100)).all()
 
@@ -144,14 +146,14 @@ def test_both_ends_of_a_margin_are_on_their_safe_sides(errors):
     rng, signs = np.random.default_rng(3), np.repeat([1, -1], 4).astype(np.int8)
     for offset in [0, 1000 * (errors == (0, 0))] * 10:
         points = Blurred(rng.random((8, 2)) + 2 * signs[:, None] + offset, *errors)
-        weights = distance.whole_weights(rng.random(8), signs)
+        weights = margin_bounds.whole_weights(rng.random(8), signs)
         assert weights[:4].sum() == weights[4:].sum()
         gap = (weights * signs).dot(true_rows(points)) / weights[:4].sum()
-        assert 4 * distance.upper_squared(points, signs, np.arange(8), weights) >= gap.dot(gap)
+        assert 4 * margin_bounds.upper_squared(points, signs, np.arange(8), weights) >= gap.dot(gap)
         plane = floats_plane(0.7, 0.7, -1.4 * offset)
         low = low_rows(points, signs, plane, np.inf, Budget())
         least = min(true_scores(points, plane) * signs)
-        lower = distance.lower_squared(points, signs, plane, low, Budget())
+        lower = margin_bounds.lower_squared(points, signs, plane, low, Budget())
         assert 0 < lower <= least**2 / (2 * Fraction(0.7) ** 2)
 
 
@@ -162,7 +164,7 @@ def test_the_verified_solve_accepts_no_point_within_rounding_outside_an_edge():
         low, high = np.sort(rng.standard_normal(2)) + rng.choice([0, 10, 1000])
         point = high + rng.choice([0, 1, 2, -(10**6)]) * np.spacing(abs(high))
         values = np.array([[low], [high], [point]])
-        if verified.has_positive_solution(values, np.zeros((3, 1)), signs):
+        if overlap.has_positive_solution(values, np.zeros((3, 1)), signs):
             accepted += 1
             assert low < point < high
     assert accepted > 100
@@ -170,7 +172,7 @@ def test_the_verified_solve_accepts_no_point_within_rounding_outside_an_edge():
 
 def test_offsets_are_removed_only_where_that_is_exact():
     values = np.array([[1e9 + 0.1, 1e9], [1e9 + 0.7, 0.1], [1e9 - 0.2, 1e9]])
-    shifted = verified.without_offsets(values)
+    shifted = overlap.without_offsets(values)
     assert abs(shifted[:, 0]).max() < 1
     shifts = exact(values) - exact(shifted)
     assert (shifts == shifts[0]).all()
@@ -189,7 +191,7 @@ KRAWCZYK = {
 def test_krawczyks_bound_holds_for_any_inverse_and_weights(kind):
     system, inverse, weights = KRAWCZYK[kind]
     size = len(weights)
-    bound = verified.krawczyk_bound(system, np.zeros((size, size - 2)), inverse, weights)
+    bound = overlap.krawczyk_bound(system, np.zeros((size, size - 2)), inverse, weights)
     A, R, x, identity = map(exact, (system, inverse, weights, np.identity(size)))
     truth = abs(R.dot(identity[-2:].sum(axis=0) - A.dot(x))) + abs(identity - R.dot(A)).dot(x)
     assert (truth <= exact(bound)).all()
@@ -200,7 +202,7 @@ def test_krawczyks_bound_holds_for_any_inverse_and_weights(kind):
 def test_mixtures_are_enclosed(values, radius):
     weights = np.full((1, len(values)), 2.0**32 + 1)
     radii = radius * abs(values)
-    enclosure = verified.enclose_mixtures(csr_array(weights), values, radii)
+    enclosure = overlap.enclose_mixtures(csr_array(weights), values, radii)
     assert_encloses(*enclosure, exact(weights).dot(exact(values) + exact(radii)))
 
 

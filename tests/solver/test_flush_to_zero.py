@@ -9,10 +9,10 @@ from scipy.sparse import csr_array
 import separability as sep
 from separability.points import ArrayPoints
 from separability.solver import bracket_margin, decide
-from separability.solver.propose.protocol import Proposal
-from separability.solver.prove.plane import Plane
+from separability.solver.propose.proposal import Proposal
+from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import sides
-from separability.solver.repeated import RepeatedSolver
+from separability.solver.warm_start import WarmStartSolver
 from tests.solver.support import confirm, confirm_bracket, fractions
 from tests.support.test_underflow import DENORMALS_ARE_ZERO, FLUSH_TO_ZERO, flushing
 
@@ -34,7 +34,7 @@ def test_the_solver(kind, mode):
         assert sides(points, verdict.plane).tolist() == apart.tolist()
         assert confirm(rows, mixed, decide(points, mixed)) == "inseparable"
         equal = Proposal(None, np.arange(2), np.ones(2))
-        assert RepeatedSolver(apart)._prove(points, equal).name == "separable"
+        assert WarmStartSolver(apart)._prove(points, equal).name == "separable"
 
 
 def test_a_planes_coefficients(mode):

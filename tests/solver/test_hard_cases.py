@@ -38,11 +38,11 @@ def test_every_engine_gives_the_true_verdict(family, engine):
 
 @pytest.mark.parametrize("family", ["rounding", "redundancy", "minimal"])
 def test_exact_pivoting_alone_is_complete(family, monkeypatch):
-    from separability.solver import precise
-    from separability.solver.propose.protocol import Proposal
+    from separability.solver import high_precision
+    from separability.solver.propose.proposal import Proposal
     from separability.solver.prove.wolfe import Wolfe
 
-    monkeypatch.setattr(precise, "_in_new_bases", lambda rows, start, budget: (None, start))
+    monkeypatch.setattr(high_precision, "_in_new_bases", lambda rows, start, budget: (None, start))
     monkeypatch.setattr(Wolfe, "precisions", lambda self: iter([None]))
     for name, case, truth in cases(family, "13"):
         assert checked_verdict(case.points, case.labels, lambda *_: Proposal()) == truth, name
@@ -50,8 +50,10 @@ def test_exact_pivoting_alone_is_complete(family, monkeypatch):
 
 @pytest.mark.parametrize("seed", ["4", "11", "14", "18"])
 def test_new_bases_settle_curves_without_exact_pivoting(seed, monkeypatch):
-    from separability.solver import precise
+    from separability.solver import high_precision
 
-    monkeypatch.setattr(precise, "solve_exactly", lambda *_: pytest.fail("the bases led nowhere"))
+    monkeypatch.setattr(
+        high_precision, "solve_exactly", lambda *_: pytest.fail("the bases led nowhere")
+    )
     for name, case, truth in cases("curves", seed):
         assert checked_verdict(case.points, case.labels) == truth, name

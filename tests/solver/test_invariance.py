@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from separability.solver.propose.protocol import Proposal
+from separability.solver.propose.proposal import Proposal
 from tests.solver.support import checked_margin, checked_verdict, dot
 
 NUDGES = [0, 0, 0, Fraction(1, 10**30), -Fraction(1, 10**30), Fraction(1, 10)]

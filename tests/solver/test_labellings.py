@@ -8,7 +8,7 @@ import pytest
 from separability.points import ArrayPoints, Points, rational_points
 from separability.solver import decide, labellings
 from separability.solver.labellings import Labellings
-from separability.solver.prove.span import AffineBasis
+from separability.solver.prove.affine_basis import AffineBasis
 from separability.support.budget import Budget
 from tests import workloads
 

@@ -7,9 +7,9 @@ import scipy.sparse
 from separability.features.networks.forward import LayerWeights
 from separability.features.networks.points import FeaturePoints
 from separability.points import ArrayPoints
-from separability.solver import bracket_margin, decide, margin, precise, sparse
-from separability.solver.propose import vertex
-from separability.solver.propose.conditioning import Cone
+from separability.solver import bracket_margin, decide, high_precision, margin, sparse_search
+from separability.solver.propose import balancing
+from separability.solver.propose.proposal import Cone
 from separability.solver.prove import overlap, wolfe
 from separability.support.budget import Budget
 from tests.solver.support import confirm, confirm_bracket, forbidden, fractions
@@ -34,7 +34,7 @@ COMPUTED = {
 
 @pytest.mark.parametrize("kind", COMPUTED)
 def test_computed_columns_need_no_high_precision(kind, monkeypatch):
-    monkeypatch.setattr(precise, "rebase", forbidden)
+    monkeypatch.setattr(high_precision, "rebase", forbidden)
     rng = np.random.default_rng(0)
     values, labels = COMPUTED[kind](rng.standard_normal((300, 20))), coins(rng, 300)
     assert confirm(fractions(values), labels, decide(ArrayPoints(values), labels)) == "inseparable"
@@ -69,11 +69,13 @@ def test_rarely_active_neurons_need_no_exact_solve(seed, monkeypatch):
 
 
 def test_thinning_keeps_one_hot_rows_balanced(monkeypatch):
-    monkeypatch.setattr(vertex, "independent_equations", lambda gram: (np.arange(len(gram)), None))
+    monkeypatch.setattr(
+        balancing, "independent_equations", lambda gram: (np.arange(len(gram)), None)
+    )
     rng = np.random.default_rng(0)
     half = np.hstack([np.identity(10)[rng.integers(0, 10, 60)] for _ in range(3)])
     rows = Cone(np.vstack([half, half]), np.repeat([1, -1], 60)).rows
-    thin = vertex.to_vertex(rows, np.tile(rng.random(60), 2), Budget())
+    thin = balancing.to_vertex(rows, np.tile(rng.random(60), 2), Budget())
     assert len(thin.support) <= 29
     assert np.abs(thin.weights @ rows[thin.support]).max() < 1e-12 * thin.weights.sum()
 
@@ -92,9 +94,9 @@ def test_a_networks_overlap_outlives_a_change_to_the_array():
 @pytest.mark.parametrize("separable", [True, False])
 def test_a_failed_sparse_search_goes_on_densely(separable, monkeypatch):
     for name, size in {"DENSE_COLUMNS": 10, "DENSE_ENTRIES": 10}.items():
-        monkeypatch.setattr(sparse, name, size)
-    monkeypatch.setattr(sparse._Fit, "advance", lambda _: sparse._State.ENDED)
-    monkeypatch.setattr(sparse._SparseSearch, "_overlap", lambda *_: None)
+        monkeypatch.setattr(sparse_search, name, size)
+    monkeypatch.setattr(sparse_search._Fit, "advance", lambda _: sparse_search._State.ENDED)
+    monkeypatch.setattr(sparse_search._SparseSearch, "_overlap", lambda *_: None)
     monkeypatch.setattr(margin, "approach_margin", lambda *_: [])
     rng = np.random.default_rng(3)
     values = rng.standard_normal((200, 20)) * (rng.random((200, 20)) < 0.4)

@@ -11,11 +11,11 @@ from hypothesis.extra.numpy import arrays
 from separability.evidence.geometry import Hyperplane
 from separability.points import ArrayPoints, ExactRows
 from separability.solver import decide
-from separability.solver.prove.distance import decimal_root
-from separability.solver.prove.integers import PRIME
-from separability.solver.prove.plane import Plane
+from separability.solver.prove.integer_algebra import PRIME
+from separability.solver.prove.margin_bounds import decimal_root
+from separability.solver.prove.overlap import has_grouped_solution, has_positive_solution
+from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import low_rows, sides
-from separability.solver.prove.verified import has_grouped_solution, has_positive_solution
 from separability.support.budget import Budget
 from tests.solver.support import as_problem, confirm, dot, fractions
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from separability.points import ArrayPoints, rational_points
-from separability.points.derived import Signed, with_ones
+from separability.points.transforms import Signed, with_ones
 from separability.solver import decide
 from separability.solver.rounding import (
     describe_rounding,

@@ -8,12 +8,11 @@ from scipy.sparse import csr_array, hstack, vstack
 
 import separability as sep
 from separability.points import ArrayPoints, dense, rational_points
-from separability.points.centred import centred
-from separability.solver import farkas, ladder, margin, sparse
+from separability.points.transforms import centred
+from separability.solver import ladder, margin, overlaps, sparse_search
 from separability.solver.gram import upper_gram
-from separability.solver.prove.balanced import has_positive_balance
-from separability.solver.prove.dependence import unproved_dependences
 from separability.solver.prove.lifting import lifted_weights
+from separability.solver.prove.sparse_overlap import has_positive_balance, unproved_dependences
 from separability.support.budget import Budget
 from tests import workloads
 from tests.solver.support import confirm, fractions
@@ -23,9 +22,9 @@ from tests.solver.support import confirm, fractions
 def sparsely(monkeypatch):
     """Small data takes the path of large data, and no dense search may step in."""
     for name in "DENSE_COLUMNS", "DENSE_ENTRIES", "FEW_ROWS":
-        monkeypatch.setattr(sparse, name, 0)
+        monkeypatch.setattr(sparse_search, name, 0)
     monkeypatch.setattr(ladder, "_decide_densely", lambda *_, **__: pytest.fail("dense"))
-    monkeypatch.setattr(farkas, "deferred_overlap", lambda *_: pytest.fail("slow weights"))
+    monkeypatch.setattr(overlaps, "deferred_overlap", lambda *_: pytest.fail("slow weights"))
 
 
 def levels(seed, noise, rows=1500, sizes=(60, 60, 60)):
@@ -87,9 +86,9 @@ def test_a_balance_of_nearly_equal_rows_has_exact_weights_on_few(seed):
     X = rng.standard_normal((12, 3))
     X[1], X[2] = np.nextafter(X[0], 9), 1e-100 * X[2]
     X[-1] = -X[:-1].sum(axis=0)
-    found = farkas.prove_multipliers(ArrayPoints(csr_array(X)), np.ones(12), Budget())
+    found = overlaps.prove_multipliers(ArrayPoints(csr_array(X)), np.ones(12), Budget())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(farkas, "lifted_weights", lambda *_: None)
+        patch.setattr(overlaps, "lifted_weights", lambda *_: None)
         overlap = found.weights(Budget())
     assert len(overlap.rows) <= 4
     assert min(overlap.weights) > 0
@@ -143,9 +142,9 @@ def test_identical_sparse_rows_are_the_overlap():
 
 
 def test_an_overlap_beyond_the_limit_is_undecided_with_advice_that_a_table_can_follow(monkeypatch):
-    monkeypatch.setattr(farkas, "MOST_COLUMNS", 50)
+    monkeypatch.setattr(overlaps, "MOST_COLUMNS", 50)
     for name in "DENSE_COLUMNS", "FEW_ROWS", "LAST_RESORT_COLUMNS", "LAST_RESORT_ENTRIES":
-        monkeypatch.setattr(sparse, name, 0)
+        monkeypatch.setattr(sparse_search, name, 0)
     result = sep.verify(*levels(0, 1))
     assert result.verdict == "undecided"
     assert "merge rare levels" in result.reason
@@ -207,7 +206,7 @@ def test_the_balance_covers_the_rounding_of_the_gram_matrix():
 
 
 def test_a_wrong_factor_proves_nothing(monkeypatch):
-    monkeypatch.setattr("separability.solver.prove.balanced.factorise", lambda *_: True)
+    monkeypatch.setattr("separability.solver.prove.sparse_overlap.factorise", lambda *_: True)
     assert separated(rows := [[1, 1], [-1, -0.999]], [-1, 1])
     assert not proves(rows, [1, 1])
 

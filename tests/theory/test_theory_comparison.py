@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 import separability as sep
 from separability.questions.theory.measured import measured_widths
 from separability.questions.theory.plot import WidthAxis
-from separability.solver.repeated import MinimalWidth
+from separability.solver.warm_start import MinimalWidth
 from tests.cli.running import run
 from tests.theory.sets import clumps, lattice, noisy_rings
 from theory import Width

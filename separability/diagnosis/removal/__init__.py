@@ -19,7 +19,7 @@ from separability.evidence.diagnosis import RemovalEvidence
 from separability.evidence.vectors import Vector, combine
 from separability.families.signed import Problem, part_of, signs_along
 from separability.points import Indices
-from separability.points.identical import identical_groups
+from separability.points.rows import identical_groups
 from separability.support.budget import Budget, LimitReached
 
 

@@ -9,7 +9,7 @@ from scipy import optimize, sparse, special
 from separability.diagnosis.removal.search import RemovalSearch
 from separability.families.signed import Strict, whole_numbers
 from separability.points import Floats, Indices, Matrix, dense
-from separability.points.derived import spread_sample
+from separability.points.rows import spread_sample
 from separability.support.budget import Budget
 
 MOST_ENTRIES = 20_000_000

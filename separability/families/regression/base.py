@@ -8,7 +8,7 @@ import numpy as np
 from separability.errors import InputError
 from separability.evidence.formula.terms import MAX_DESIGN_ENTRIES, check_size, width
 from separability.evidence.formula.variables import Variable
-from separability.families.family import Family
+from separability.families import Family
 from separability.features.formula import Design, Factor, Frame
 from separability.points import Indices
 from separability.points.integers import IntegerPoints

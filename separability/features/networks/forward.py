@@ -14,9 +14,9 @@ from separability.errors import InputError
 from separability.features.networks.activations import RELU, Activation, Smooth
 from separability.points import ExactRows, Floats, Indices, Matrix, Points, dense, nearest_float
 from separability.points.base import ROUNDING, UNDERFLOW, Flags
+from separability.points.enclosures import Enclosure, NoExactRows
 from separability.points.exact import Integers
-from separability.points.irrational import Enclosure, NoExactRows
-from separability.solver.prove.integers import from_flint, to_flint
+from separability.solver.prove.integer_algebra import from_flint, to_flint
 from separability.support.budget import Budget, LimitReached
 from separability.support.limits import PRECISION_BITS
 from separability.support.validation import require_memory

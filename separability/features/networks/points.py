@@ -24,7 +24,7 @@ from separability.features.networks.forward import (
     require_room,
 )
 from separability.points import ExactRows, Floats, Indices, Points
-from separability.points.irrational import Enclosable, Enclosure, NoExactRows
+from separability.points.enclosures import Enclosable, Enclosure, NoExactRows
 from separability.support.budget import Budget
 
 _ENCLOSED_ENTRIES = 20_000

@@ -13,7 +13,7 @@ import numpy as np
 
 from separability.points import Floats, Indices, dense
 from separability.points.base import Flags
-from separability.points.derived import spread_sample
+from separability.points.rows import spread_sample
 from separability.tables.cells.columns import BadCell, Column
 from separability.tables.cells.labels import NestedCell
 from separability.tables.table import TwoClasses

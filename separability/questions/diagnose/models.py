@@ -10,7 +10,7 @@ from separability.evidence.certificate import Certificate
 from separability.evidence.diagnosis import CoefficientStatus
 from separability.families.regression.binomial import Classes, is_positive
 from separability.features.formula import Frame
-from separability.points.identical import identical_groups
+from separability.points.rows import identical_groups
 from separability.questions.diagnose.causes import model_causes
 from separability.questions.diagnose.question import Posed
 from separability.questions.diagnose.result import (

@@ -6,7 +6,8 @@ import numpy as np
 
 from separability.diagnosis.separation import Separation, find_separation
 from separability.points import Points, SubsetPoints
-from separability.points.derived import Signed, VStack
+from separability.points.base import VStack
+from separability.points.transforms import Signed
 from separability.solver.rounding import describe_rounding, rounded_columns, rounded_ties
 from separability.support.budget import Budget, LimitReached
 

@@ -11,7 +11,7 @@ import numpy as np
 from separability.errors import InputError
 from separability.evidence.formula.syntax import written
 from separability.points import Floats, Indices, dense
-from separability.points.derived import spread_sample
+from separability.points.rows import spread_sample
 from separability.questions.diagnose.question import ModelQuestion, Posed, pose
 from separability.questions.diagnose.result import distinct
 from separability.tables.options import ReadOptions

@@ -16,7 +16,7 @@ from separability.features.networks.points import FeaturePoints
 from separability.features.networks.streams import Purpose, stream
 from separability.points import Floats, Indices, Points, SubsetPoints, dense
 from separability.points.base import as_signs
-from separability.points.irrational import rounded
+from separability.points.enclosures import rounded
 from separability.solver import Bracket, Inseparable, Separable, Verdict, bracket_margin, decide
 from separability.solver.labellings import Labellings
 from separability.support.budget import Budget, LimitReached
@@ -92,13 +92,13 @@ class ProbedLayer:
         A guess `near` changes only the time.
         """
         from separability.families.repeated import JointSolver
-        from separability.solver.repeated import RepeatedSolver
+        from separability.solver.warm_start import WarmStartSolver
 
         rows, columns = self.points.shape
         projection = Neurons(columns, seed, trial).layers([min(rows - 1, columns)], _LINEAR)
         features = FeaturePoints(self.table.points, [*self.network, *projection])
         solver = (
-            RepeatedSolver(as_signs(self.codes), budget)
+            WarmStartSolver(as_signs(self.codes), budget)
             if self.classes == 2
             else JointSolver(self.codes, budget)
         )

@@ -12,7 +12,7 @@ from separability.errors import LimitReached, for_caller
 from separability.families.multiclass import ClassVerdicts
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import as_signs
-from separability.points.identical import identical_groups
+from separability.points.rows import identical_groups
 from separability.questions.chance import cover_probability
 from separability.questions.held_out import held_out_right, held_out_rows
 from separability.questions.intervals import binomial_interval, quantile, quantile_interval

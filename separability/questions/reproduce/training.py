@@ -45,12 +45,12 @@ class TrainingJob:
 
     def run(self, trial: int) -> list[Attempt]:
         """Time a random network, and the training that starts from it, at each width."""
-        from separability.solver.repeated import RepeatedSolver
+        from separability.solver.warm_start import WarmStartSolver
 
         points, signs, radius = self.source.points, self.source.labels, self.source.radius
 
         def separable(layer: LayerWeights) -> bool:
-            return RepeatedSolver(signs).decide(FeaturePoints(points, [layer])).name == "separable"
+            return WarmStartSolver(signs).decide(FeaturePoints(points, [layer])).name == "separable"
 
         def draw(width: int) -> LayerWeights:
             return Neurons(points.shape[1], 0, trial).layers(

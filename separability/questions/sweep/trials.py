@@ -80,7 +80,7 @@ class CurveJob:
 
     def run(self, trial: int) -> Outcome:
         """Measure this trial at every width."""
-        from separability.solver.repeated import RepeatedSolver
+        from separability.solver.warm_start import WarmStartSolver
 
         points, curve, metrics = self.source.points, self.curve, self.spec.measured
         labels, neurons = self.labels(trial), _neurons(points.shape[1], self.spec.seed, trial)
@@ -89,10 +89,10 @@ class CurveJob:
         if labels.max() > 1:
             from separability.families.repeated import JointSolver, joint_rows_right
 
-            solver: RepeatedSolver = JointSolver(labels, budget)
+            solver: WarmStartSolver = JointSolver(labels, budget)
             count_right = joint_rows_right
         else:
-            solver, count_right = RepeatedSolver(labels, budget), rows_right
+            solver, count_right = WarmStartSolver(labels, budget), rows_right
         if self.nested:
             found = minimal_width(points, solver, neurons, curve.distribution, curve.widths[-1])
             below, above = found.inseparable_up_to, found.separable_from or np.inf
@@ -122,11 +122,11 @@ class CurveJob:
 
     def _margin(self, features: Points, signs: Signs) -> tuple[str, str] | None:
         from separability.solver import Separable, bracket_margin
-        from separability.solver.repeated import RepeatedSolver
+        from separability.solver.warm_start import WarmStartSolver
 
         # A cold start, or the last digits would depend on the other widths of the grid.
         budget = Budget(self.spec.time_limit)
-        verdict = RepeatedSolver(signs, budget).decide(features)
+        verdict = WarmStartSolver(signs, budget).decide(features)
         if not isinstance(verdict, Separable) or (signs == signs[0]).all():
             return None
         bracket = bracket_margin(features, signs, verdict, budget=budget)
@@ -136,8 +136,8 @@ class CurveJob:
 
 def rows_right(features: Points, signs: Signs) -> int:
     """Rows that a good hyperplane, or the constant classifier, gets right; counted exactly."""
-    from separability.solver.propose.classifier import fit_classifier
-    from separability.solver.prove.plane import Plane
+    from separability.solver.propose.newton import fit_classifier
+    from separability.solver.prove.proofs import Plane
     from separability.solver.prove.separator import low_rows, sides
 
     larger_class = (len(signs) + abs(int(signs.sum(dtype=np.int64)))) // 2

@@ -12,7 +12,7 @@ from separability.points import rational_points
 from separability.questions.intervals import quantile, quantile_interval
 from separability.questions.minimal_widths import minimal_widths
 from separability.questions.theory.subject import Subject
-from separability.solver.repeated import MinimalWidth
+from separability.solver.warm_start import MinimalWidth
 from separability.support.budget import Budget
 from separability.support.text import power_text
 from theory import Question, Width

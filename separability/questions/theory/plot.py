@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from separability.questions.intervals import binomial_interval
-from separability.solver.repeated import MinimalWidth
+from separability.solver.warm_start import MinimalWidth
 from separability.support.figures import COLOURS, MARKERS, drawing
 from separability.support.files import PathLike
 from separability.support.text import power_text, success_text

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from separability.questions.folder import Outputs
 from separability.questions.theory.guarantees import MarginRow, ProbabilityRow
 from separability.questions.theory.plot import COLUMNS, curve_rows, draw_curve, draw_widths
-from separability.solver.repeated import MinimalWidth
+from separability.solver.warm_start import MinimalWidth
 from separability.support.answer import Answer
 from separability.support.files import PathLike, write_csv, write_text
 from separability.support.text import counted, power_text, success_text

@@ -9,8 +9,7 @@ import numpy as np
 
 from separability.errors import InputError, LimitReached
 from separability.points.arithmetic import ieee_arithmetic
-from separability.points.derived import nonzero_rows
-from separability.points.identical import identical_groups
+from separability.points.rows import identical_groups, nonzero_rows
 from separability.questions.verify.base import Verified
 from separability.questions.verify.question import Question
 from separability.solver import Undecided

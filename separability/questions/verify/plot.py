@@ -10,14 +10,14 @@ import numpy as np
 from separability.evidence.geometry import HullPoints, Hyperplane
 from separability.features.maps import apply_maps
 from separability.points import ArrayPoints, Floats, Indices
-from separability.points.irrational import rounded
+from separability.points.enclosures import rounded
 from separability.questions.verify import projection
 from separability.questions.verify.projection import Axis
 from separability.questions.verify.question import Question
 from separability.questions.verify.report import qualifiers, short_margin
 from separability.solver import Bracket
-from separability.solver.prove.distance import decimal_root
-from separability.solver.prove.plane import Plane
+from separability.solver.prove.margin_bounds import decimal_root
+from separability.solver.prove.proofs import Plane
 from separability.support.budget import Budget
 from separability.support.figures import COLOURS, MARKERS
 from separability.support.text import plain

@@ -10,9 +10,9 @@ import numpy as np
 from separability.evidence.geometry import Hyperplane
 from separability.evidence.numerals import decimal_text
 from separability.points import Floats, Indices, Points, Signs, dense
-from separability.solver.propose.classifier import fit_classifier
-from separability.solver.prove.distance import decimal_root
-from separability.solver.prove.plane import Plane
+from separability.solver.propose.newton import fit_classifier
+from separability.solver.prove.margin_bounds import decimal_root
+from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import exact_scores
 from separability.support.budget import Budget
 

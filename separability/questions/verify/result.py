@@ -16,8 +16,8 @@ from separability.questions.verify import report, rounding
 from separability.questions.verify.base import VerdictName, Verified
 from separability.questions.verify.question import Question
 from separability.solver import Bracket, Inseparable, Separable
-from separability.solver.prove.plane import Plane
-from separability.solver.short import short_separator
+from separability.solver.prove.proofs import Plane
+from separability.solver.simple_planes import simple_separator
 from separability.support.answer import Answer, TimeLimit, as_budget
 from separability.support.budget import Budget
 from separability.tables.table import TwoClasses
@@ -74,7 +74,7 @@ class Result(Verified):
             return None
         points, signs, bracket = self._question.points, self._split.signs, self._bracket
         plane = self._verdict.plane if bracket is None else Plane.from_exact(bracket.hyperplane)
-        short = short_separator(points, signs, plane, self.intercept)
+        short = simple_separator(points, signs, plane, self.intercept)
         if short is None or bracket is not None or not self._has_few_whole_numbers():
             return short
         # The widest separator leaves the most room for rounding, and here it is quick to find.

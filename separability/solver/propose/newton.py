@@ -10,10 +10,10 @@ import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 from scipy.linalg.blas import dsyrk
 
-from separability.points import Floats
+from separability.points import Floats, Signs
 from separability.points.base import Flags
-from separability.solver.propose.balance import balance
-from separability.solver.propose.protocol import Proposal
+from separability.solver.propose.balancing import balance
+from separability.solver.propose.proposal import Cone, Proposal
 from separability.support.budget import Budget
 
 FIRST_RIDGE = 1e-2
@@ -191,3 +191,23 @@ def newton(
             return found
         ridge *= 0.01 if share < 0.1 else 0.1
     return Proposal(hinge.direction if hinge.slacks.max() < 1 else None)
+
+
+CLASSIFIER_RIDGE = 1e-5
+CLASSIFIER_STEPS = 12
+
+
+def fit_classifier(values: Floats, signs: Signs) -> Floats:
+    """Normal and offset with the fewest errors on the way to the squared hinge's minimum."""
+    with np.errstate(all="ignore"):
+        cone = Cone(values, signs)
+        hinge = SquaredHinge(cone.rows, None)
+        best, fewest = hinge.direction, np.count_nonzero(hinge.slacks >= 1)
+        for _, hope in zip(
+            range(CLASSIFIER_STEPS), hinge.steps(CLASSIFIER_RIDGE, Budget()), strict=False
+        ):
+            if (errors := np.count_nonzero(hinge.slacks >= 1)) < fewest:
+                best, fewest = hinge.direction, errors
+            if not errors or hope < 1e-3:
+                break
+        return np.nan_to_num(cone.coefficients(best))

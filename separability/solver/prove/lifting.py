@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 from separability.points import Floats, Indices, Matrix
 from separability.points.exact import Integers
-from separability.solver.prove.dependence import Entries
+from separability.solver.prove.sparse_overlap import Entries
 from separability.support.budget import Budget
 
 LIMB = 16

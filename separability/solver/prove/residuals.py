@@ -12,8 +12,8 @@ import numpy as np
 from separability.points import ExactRows, Floats, Indices, Points
 from separability.points.base import ROUNDING, UNDERFLOW
 from separability.points.exact import Integers
-from separability.solver.prove.integers import product
-from separability.solver.prove.plane import Plane
+from separability.solver.prove.integer_algebra import product
+from separability.solver.prove.proofs import Plane
 from separability.support.budget import Budget
 
 SLICES = 3

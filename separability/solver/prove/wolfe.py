@@ -13,14 +13,17 @@ import numpy as np
 
 from separability.points import Indices, Signs
 from separability.points.exact import Integers
-from separability.solver.prove.integers import (
+from separability.solver.prove.integer_algebra import (
+    balancing_weights,
     bit_length,
     from_flint,
     independent_columns,
+    signed_rows,
     solve,
     solve_seconds,
     to_flint,
 )
+from separability.solver.prove.proofs import Plane, ProvedOverlap, exact_overlap
 from separability.support.budget import Budget
 
 FIRST_PRECISION = 256
@@ -175,3 +178,30 @@ def with_both_classes(start: Indices, signs: Signs) -> Indices:
     """These rows, and the first row of any class that they lack."""
     missing = [np.argmax(signs == sign) for sign in (1, -1) if sign not in signs[start]]
     return np.concatenate([start, np.array(missing, dtype=np.intp)])
+
+
+Proof = Plane | ProvedOverlap
+
+
+def solve_exactly(
+    rows: Integers, signs: Signs, start: Indices, budget: Budget
+) -> tuple[Proof, Indices]:
+    """Wolfe's method from `start`, until the first separator or a distance of exactly zero.
+
+    The rows that decided it come with the proof.
+    """
+    search = Wolfe(rows, signs, with_both_classes(start, signs), budget)
+    for precision in search.precisions():
+        budget.check(f"pivoting with {precision or 'unlimited'} bits")
+        step = None
+        for step in search.steps(precision):
+            if step.floor > step.ceiling:
+                return Plane.from_integers(step.plane(1)), step.support
+            if not step.normal.any():
+                return exact_overlap(step.support, step.weights), step.support
+        if step is not None:
+            guess = (step.weights / step.total).astype(np.float64)
+            signed = signed_rows(rows[step.support], signs[step.support])
+            if (weights := balancing_weights(signed, guess, budget)) is not None:
+                return exact_overlap(step.support, weights), step.support
+    raise AssertionError("exact pivoting ends at a separator or an overlap")

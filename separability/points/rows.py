@@ -1,0 +1,121 @@
+"""The rows that a search looks at."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separability.points.base import (
+    Floats,
+    Indices,
+    Matrix,
+    Points,
+    Signs,
+    row_batches,
+    used_columns,
+)
+from separability.points.enclosures import as_symbols
+from separability.support.budget import Budget
+
+
+def merge_rows(*parts: Indices) -> Indices:
+    """The ascending union. One sort is many times faster than the hashing of `np.union1d`.
+
+    >>> merge_rows(np.array([4, 1]), np.array([1, 0]))
+    array([0, 1, 4])
+    """
+    rows = np.sort(np.concatenate(parts))
+    return rows[np.diff(rows, prepend=-1) > 0]
+
+
+def sample_rows(signs: Signs, size: int) -> Indices:
+    """About `size` evenly spread rows, with both classes among them."""
+    if len(signs) <= 2 * size:
+        return np.arange(len(signs))
+    rows = np.arange(0, len(signs), len(signs) // size | 1)
+    for sign in (1, -1):
+        if np.count_nonzero(signs[rows] == sign) < size // 16:
+            members = np.flatnonzero(signs == sign)
+            rows = merge_rows(rows, members[:: max(16 * len(members) // size, 1)])
+    return rows
+
+
+def _fingerprints(points: Points) -> NDArray[np.uint64]:
+    """A number for each row, equal where the rows' doubles are."""
+    factors = np.random.default_rng(0).integers(1 << 63, size=points.shape[1], dtype=np.uint64) | 1
+
+    def bits(values: Matrix) -> NDArray[np.uint64]:
+        words = (values + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
+        return words ^ (words >> 32)
+
+    parts = []
+    for block in points.blocks():
+        values = points.floats(block)
+        if points.sparse:
+            terms = np.append(np.uint64(0), bits(values.data) * factors[values.indices])
+            parts.append(np.diff(np.cumsum(terms)[values.indptr]))
+        else:
+            parts.append((bits(values) * factors).sum(axis=1))
+    return np.concatenate(parts)
+
+
+def identical_groups(points: Points, labels: NDArray[Any], budget: Budget) -> list[list[int]]:
+    """Each largest group of exactly equal rows with more than one label, by first row."""
+    prints = _fingerprints(points)
+    order = np.argsort(prints, kind="stable")
+    same = prints[order[1:]] == prints[order[:-1]]
+    mixed = prints[order[1:][same & (labels[order[1:]] != labels[order[:-1]])]]
+    suspects = order[np.isin(prints[order], mixed)]
+    # Numerators compare only within one batch, so a batch starts where a fingerprint does.
+    firsts = [batch[0] for batch in row_batches(points, suspects)]
+    cuts = np.unique(np.searchsorted(prints[suspects], prints[firsts]))
+    groups: list[list[int]] = []
+    for rows in np.split(suspects, cuts)[1:]:
+        budget.check()
+        equal = defaultdict(list)
+        if points.irrational:
+            numerators = as_symbols(points, rows, 2)
+        else:
+            numerators = points.exact(rows, used_columns(points, rows)).numerators
+        for row, entries in zip(rows.tolist(), numerators.tolist(), strict=True):
+            equal[tuple(entries)].append(row)
+        groups += [group for group in equal.values() if np.ptp(labels[group])]
+    return sorted(groups)
+
+
+def nonzero_rows(points: Points) -> Indices:
+    """The rows that are not exactly zero."""
+    if not points.shape[1]:
+        return np.arange(0)
+    nonzero = np.zeros(points.shape[0], dtype=bool)
+    doubtful = nonzero.copy()
+    errors = points.error_by_column()
+    for block in points.blocks():
+        values = points.floats(block)
+        if points.sparse:
+            stored = np.diff(values.indptr)
+            clear = np.isfinite(values.data) & (np.abs(values.data) > 2 * errors[values.indices])
+            nonzero[block.start + np.repeat(np.arange(len(stored)), stored)[clear]] = True
+            doubtful[block] = stored > 0
+        else:
+            nonzero[block] = (np.isfinite(values) & (np.abs(values) > 2 * errors)).any(axis=1)
+            doubtful[block] = errors.any() or (values != 0).any(axis=1)
+    for rows in row_batches(points, np.flatnonzero(doubtful & ~nonzero)):
+        exact = points.exact(rows, used_columns(points, rows))
+        nonzero[rows] = (exact.numerators != 0).any(axis=1)
+    return np.flatnonzero(nonzero)
+
+
+def spread_sample(rows: Indices, size: int) -> Indices:
+    """At most `size` of the rows, the same ones every time, in their order."""
+    if len(rows) <= size:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), size, replace=False))]
+
+
+def lowest(scores: Floats, count: int) -> Indices:
+    """Positions of the `count` lowest scores, in no order."""
+    if count >= len(scores):
+        return np.arange(len(scores))
+    return np.argpartition(scores, count)[:count]

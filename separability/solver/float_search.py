@@ -1,0 +1,150 @@
+"""Propose in floats on a pool of rows, and prove on all.
+
+Tall data is seen in a few passes: a sample gives a plane, and each pass either proves it or adds
+the rows that are on the wrong side or near it.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from separability.points import Floats, Points, Signs, SubsetPoints, dense
+from separability.points.rows import lowest, merge_rows, sample_rows
+from separability.solver.overlaps import prove_weights
+from separability.solver.propose.newton import newton
+from separability.solver.propose.proposal import Engine, Peeling, Proposal, propose_plane
+from separability.solver.prove.overlap import prove_overlap
+from separability.solver.prove.proofs import Plane
+from separability.solver.prove.residuals import ResidualPoints
+from separability.solver.prove.separator import all_wrong_rows, low_rows, wrong_rows
+from separability.solver.residual_basis import with_residuals
+from separability.solver.verdicts import Inseparable, Separable
+from separability.support.budget import Budget
+
+MOST_PASSES = 40
+PEELING_SIZE = 40
+SUBSTITUTION_COLUMNS = 32
+"""With fewer columns, exact arithmetic deals with dependent ones as quickly."""
+
+
+def sound(proposal: Proposal, shape: tuple[int, int]) -> Proposal:
+    """Drop whatever is malformed, so that the proofs get the inputs that they state."""
+    direction = proposal.direction
+    if direction is not None and not (
+        direction.shape == shape[1:] and np.isfinite(direction).all()
+    ):
+        direction = None
+    support, first = np.unique(proposal.support, return_index=True)
+    weights = proposal.weights[first]
+    valid = (support >= 0) & (support < shape[0]) & (weights > 0) & (weights < np.inf)
+    return Proposal(direction, support[valid], weights[valid], proposal.at_vertex)
+
+
+def _propose(
+    engine: Engine, values: Floats, signs: Signs, start: Floats | None, budget: Budget
+) -> Proposal:
+    def careful(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
+        return sound(engine(rows, start, budget), (len(rows), rows.shape[1]))
+
+    if min(values.shape) < PEELING_SIZE or values[:: len(values) // 8].all():
+        return propose_plane(careful, values, signs, start, budget)
+    peeling = Peeling(values, signs)
+    rest = peeling.rest
+    if not len(rest):
+        return Proposal(peeling.extend(np.zeros(values.shape[1] + 1)))
+    proposal = propose_plane(careful, values[rest], signs[rest], start, budget)
+    direction = None if proposal.direction is None else peeling.extend(proposal.direction)
+    return replace(proposal, direction=direction, support=rest[proposal.support])
+
+
+class _NearlyDependent(Exception):
+    """An engine was stopped, because some columns are dependent but for rounding."""
+
+
+class FloatSearch:
+    """The pool and the last support outlive an engine that fails, for the next to start from."""
+
+    def __init__(self, points: Points, signs: Signs, budget: Budget) -> None:
+        self._points, self._signs, self._budget = points, signs, budget
+        self._may_substitute = (
+            points.shape[1] >= SUBSTITUTION_COLUMNS and points.original() is points
+        )
+        self._residuals: ResidualPoints | None = None
+        count, columns = points.shape
+        self._batch = max(1000, 3 * columns, int(2 * np.sqrt(count * columns)))
+        self._sample = self._pool = sample_rows(signs, self._batch)
+        self.support = self._pool[:0]
+
+    def decide(self, engines: list[Engine]) -> Separable | Inseparable | None:
+        """A proved verdict, or None when no engine's proposals lead to one."""
+        for engine in engines:
+            try:
+                watched = partial(newton, if_dependent=self._look_for_residuals)
+                if verdict := self._run(watched if engine is newton else engine):
+                    return verdict
+                self._look_for_residuals()
+            except _NearlyDependent:
+                return self._with_residuals(engines) or self.decide(engines)
+        return None
+
+    def _look_for_residuals(self) -> None:
+        """Once only: raise `_NearlyDependent` if the pool has such columns."""
+        if self._may_substitute:
+            self._may_substitute = False
+            self._budget.check("looking for columns that are dependent but for rounding")
+            self._residuals = with_residuals(SubsetPoints(self._points, self._pool), self._budget)
+            if self._residuals is not None:
+                raise _NearlyDependent
+
+    def _with_residuals(self, engines: list[Engine]) -> Separable | Inseparable | None:
+        """Decide the pool in the new basis, and add rows while its plane gets some wrong."""
+        points, signs, budget = self._points, self._signs, self._budget
+        rows, part = self._pool, self._residuals
+        while part and (verdict := FloatSearch(part, signs[rows], budget).decide(engines)):
+            if isinstance(verdict, Inseparable):
+                return Inseparable(verdict.proof.among(rows))
+            plane = part.substitution.original_plane(verdict.plane)
+            if len(rows) == len(signs):
+                return Separable(plane)
+            if not len(wrong := all_wrong_rows(points, signs, plane, budget)):
+                return Separable(plane)
+            rows = merge_rows(rows, wrong[: len(rows)], sample_rows(signs, len(rows)))
+            part = with_residuals(SubsetPoints(points, rows), budget)
+        return None
+
+    def _run(self, engine: Engine) -> Separable | Inseparable | None:
+        points, signs, budget = self._points, self._signs, self._budget
+        start = None
+        for _ in range(MOST_PASSES):
+            pool = self._pool
+            whole = len(pool) == len(signs)
+            budget.check(f"searching among {len(pool):,} of {len(signs):,} rows")
+            values = dense(points.floats(slice(None) if whole else pool))
+            proposal = _propose(engine, values, signs[pool], start, budget)
+            if len(proposal.support):
+                self.support = pool[proposal.support[np.argsort(-proposal.weights)]]
+            start = proposal.direction
+            if start is None or not np.isfinite(start).all():
+                watched = partial(prove_weights, if_dependent=self._look_for_residuals)
+                prove = prove_overlap if proposal.at_vertex else watched
+                proof = prove(points, signs, pool[proposal.support], proposal.weights, budget)
+                return Inseparable(proof) if proof else None
+            plane = Plane.from_floats(start)
+            level = 0.0 if whole else self._level(signs[pool] * (values @ start[:-1] + start[-1]))
+            low = low_rows(points, signs, plane, level, budget)
+            wrong = wrong_rows(points, signs, plane, low, budget)
+            if not len(wrong):
+                return Separable(plane)
+            if len(merge_rows(pool, wrong)) == len(pool):
+                return None
+            near = low.rows[lowest(low.scores, 2 * self._batch)]
+            self._pool = merge_rows(pool, near, wrong[: self._batch])
+        return None
+
+    def _level(self, scores: Floats) -> float:
+        """A score below which, judging by the first sample, about one batch of rows lies."""
+        sampled = scores[np.searchsorted(self._pool, self._sample)]
+        rank = min(len(sampled) * self._batch // len(self._signs), len(sampled) - 1)
+        level = float(np.partition(sampled, rank)[rank])
+        return level if 0 < level < np.inf else 0.0

@@ -1,0 +1,146 @@
+"""The maximum margin of sparse rows, by the method of multipliers with Newton-CG steps.
+
+Each row has a penalty of its own, which grows while its constraint is slow to be met. In real text
+a few near-duplicates need a thousand times the penalty of the rest, and one penalty for all would
+make every linear system that much harder.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.sparse import csr_array, hstack
+
+from separability.points import Floats, Matrix, Signs
+from separability.solver.gram import factorise, upper_gram
+from separability.solver.propose.nearest_points import Nearest
+from separability.solver.propose.newton import step_length
+from separability.support.budget import Budget
+
+FIRST_PENALTY = 10.0
+GROWTH = 8.0
+WEAKEST, STIFFEST = 1.0, 100.0
+NEWTON_STEPS = 50
+CG_STEPS = 3000
+FACTORISED_COLUMNS = 4000
+PATIENCE = 40
+"""Rounds without a narrower gap, after which floats are taken to have given out."""
+NARROW = 3e-10
+OUTLYING = 30.0
+"""In the unit of length, no entry counts for more than so many times a small one."""
+
+
+class _Multipliers:
+    """Minimises `|w|² / 2` subject to `rows @ (w, b) >= 1`."""
+
+    def __init__(self, rows: Matrix, penalties: Floats, budget: Budget) -> None:
+        self._rows, self._penalties, self._budget = rows, penalties, budget
+        self.plane, self.multipliers = np.zeros(rows.shape[1]), np.zeros(rows.shape[0])
+        self._ridge = np.append(np.ones(rows.shape[1] - 1), 0.0)
+        self._violation, self._work = np.inf, 0
+
+    def advance(self) -> None:
+        """Minimise the augmented Lagrangian about as well as the multipliers are known."""
+        rows, ridge, roots = self._rows, self._ridge, np.sqrt(self._penalties)
+        slacks = roots * (1 - rows @ self.plane) + self.multipliers / roots
+        for count in range(NEWTON_STEPS):
+            active = np.flatnonzero(slacks > 0)
+            part = rows[active]
+            part.data *= np.repeat(roots[active], np.diff(part.indptr))
+            descent = slacks[active] @ part - ridge * self.plane
+            # Damp only the frequent columns, since most of the Hessian is the identity.
+            squares = np.bincount(part.indices, part.data**2, len(ridge))
+            metric = 1 / (1 + squares / (3 * np.median(self._penalties[active])))
+            enough = float(np.sum((slacks.clip(0) - self.multipliers / roots) ** 2))
+            if count and not descent @ (metric * descent) > enough:
+                break
+            step = self._factorised(part, descent)
+            if step is None:
+                step = self._conjugate_gradients(part, descent, metric, enough)
+            change, shrunk = roots * (rows @ step), ridge * step
+            length = step_length(slacks, change, shrunk @ self.plane, shrunk @ step)
+            self.plane, slacks = self.plane + length * step, slacks - length * change
+        before, self.multipliers = self.multipliers, slacks.clip(0) * roots
+        violations = np.abs(self.multipliers - before) / self._penalties
+        if (worst := violations.max()) > 0.4 * self._violation:
+            self._penalties = self._penalties * np.maximum(GROWTH * violations / worst, 1)
+        self._violation = worst
+        # A penalty should be able to move its multiplier, though not by many times its size.
+        typical = np.median(self.multipliers[self.multipliers > 0])
+        most = max(STIFFEST, 10 / worst) * np.maximum(self.multipliers, typical)
+        self._penalties = self._penalties.clip(WEAKEST * self.multipliers, most)
+
+    def _factorised(self, part: Matrix, descent: Floats) -> Floats | None:
+        """Newton's step by Cholesky, once conjugate gradients have come to cost more."""
+        width = part.shape[1]
+        cost = width**3 / 300 + 5 * width**2 + 2 * part.nnz**2 / max(part.shape[0], 1)
+        if width > FACTORISED_COLUMNS or self._work < cost:
+            return None
+        hessian = upper_gram(part, self._budget)
+        hessian.flat[:: width + 1] += self._ridge
+        if not factorise(hessian, 0.0, self._budget):
+            return None
+        return lapack.dpotrs(hessian, descent)[0]
+
+    def _conjugate_gradients(
+        self, part: Matrix, descent: Floats, metric: Floats, enough: float
+    ) -> Floats:
+        columns, step, residual = part.T, np.zeros(len(descent)), descent.copy()
+        direction = metric * residual
+        size = float(residual @ direction)
+        goal, self._work = np.clip(0.3 * enough, 0.01 * size, 0.25 * size), 0
+        for _ in range(CG_STEPS):
+            self._budget.check()
+            if not size > goal:
+                break
+            image = columns @ (part @ direction) + self._ridge * direction
+            length = size / (direction @ image)
+            step += length * direction
+            residual -= length * image
+            scaled = metric * residual
+            before, size = size, float(residual @ scaled)
+            direction = scaled + size / before * direction
+            self._work += 2 * part.nnz + 30_000
+        return step
+
+
+def _standardised(values: Matrix) -> tuple[Matrix, Floats, float]:
+    """The rows `((x - centre) / unit, 1)`, with that centre and unit.
+
+    A column of incomes or timestamps must neither mimic the intercept nor set the unit.
+    """
+    count, width = values.shape
+    full = np.bincount(values.indices, minlength=width) == count
+    centre, values = np.where(full, np.ones(count) @ values / count, 0.0), values.copy()
+    values.data -= centre[values.indices]
+    sizes = np.abs(values.data[values.data != 0])
+    most = OUTLYING * np.quantile(sizes, 0.25) if len(sizes) else 0.0
+    unit = np.linalg.norm(sizes.clip(max=most)) / np.sqrt(count)
+    return hstack([values / unit, csr_array(np.ones((count, 1)))], format="csr"), centre, unit
+
+
+def approach_margin(values: Matrix, signs: Signs, budget: Budget) -> Iterator[Nearest]:
+    """Ever better guesses at the maximum margin."""
+    count, positive = len(signs), signs > 0
+    rows, centre, unit = _standardised(values)
+    rows.data *= np.repeat(signs, np.diff(rows.indptr))
+    # Each class's multipliers have the same sum, so those of a very small class are large.
+    sizes = np.where(positive, positive.sum(), count - positive.sum())
+    search = _Multipliers(rows, FIRST_PENALTY * np.maximum(count / (50 * sizes), 1), budget)
+    best = shown = np.inf
+    waited = 0
+    while waited < PATIENCE:
+        search.advance()
+        plane, weights = search.plane, search.multipliers
+        sums = np.where(positive, weights[positive].sum(), weights[~positive].sum())
+        if not (np.isfinite(plane).all() and 0 < sums.min() <= sums.max() < np.inf):
+            return
+        upper = np.linalg.norm(((weights / sums) @ rows)[:-1]) / 2
+        gap = 1 - (rows @ plane).min() / np.linalg.norm(plane[:-1]) / upper
+        best, waited = min(gap, best), 0 if gap < 0.9 * best else waited + 1
+        # Proving a guess costs more than a round, so only much better ones are shown.
+        if gap < shown / 100 or gap < NARROW or (gap < shown / 2 and budget.remaining < 5):
+            shown, support = gap, np.flatnonzero(weights)
+            normal = plane[:-1] / unit
+            offset = plane[-1] - normal @ centre
+            yield Nearest(np.append(normal, offset), support, weights[support])

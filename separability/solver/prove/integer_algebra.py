@@ -1,0 +1,175 @@
+"""Linear algebra on integer matrices, through FLINT."""
+
+import random
+from typing import Any
+
+import numpy as np
+from flint import arb_mat, ctx, fmpz, fmpz_mat, nmod_mat
+
+from separability.points import Floats, Indices, Signs
+from separability.points.exact import Integers
+from separability.support.budget import Budget
+
+PRIME = 2**61 - 1
+
+
+def seeded_prime(seed: int) -> int:
+    """A prime of 61 bits, for a search that must get past an unlucky one."""
+    candidate = random.Random(seed).getrandbits(60) | 1 << 60 | 1
+    while not fmpz(candidate).is_prime():
+        candidate += 2
+    return candidate
+
+
+def to_flint(matrix: Integers | list[list[int]]) -> Any:
+    if isinstance(matrix, list):
+        return fmpz_mat(matrix)
+    return fmpz_mat(*matrix.shape, matrix.ravel().tolist())
+
+
+def from_flint(matrix: Any) -> Integers:
+    entries = np.array(list(map(int, matrix.entries())), dtype=object)
+    return entries.reshape(matrix.nrows(), matrix.ncols())
+
+
+def product(left: Integers, right: Integers) -> Integers:
+    """`left @ right`. FLINT repays its conversions only where each entry is used many times."""
+    if min(*left.shape, right.shape[1]) < 8:
+        return left.dot(right)
+    return from_flint(to_flint(left) * to_flint(right))
+
+
+def spans_last_column(matrix: Integers) -> bool:
+    """Whether the last column is exactly a combination of the others."""
+    echelon, _, rank = to_flint(matrix).rref()
+    return not rank or any(echelon[rank - 1, j] for j in range(matrix.shape[1] - 1))
+
+
+def bit_length(matrix: Integers) -> int:
+    """Bits of the largest entry."""
+    return max(matrix.max(initial=0), -matrix.min(initial=0)).bit_length()
+
+
+def independent_columns(matrix: Any, prime: int = PRIME) -> Indices:
+    """The earliest columns of a FLINT matrix that are independent modulo a large prime.
+
+    They are truly independent. Rarely they are fewer than the rank, so callers check results.
+    """
+    echelon, count = nmod_mat(matrix, prime).rref()
+    pivots: list[int] = []
+    column = 0
+    for row in range(count):
+        while not int(echelon[row, column]):
+            column += 1
+        pivots.append(column)
+    return np.array(pivots, dtype=np.intp)
+
+
+def solve(matrix: Any, right: Any, precision: int | None = None) -> tuple[Integers, int]:
+    """Solve a square FLINT system: numerators, and a positive denominator.
+
+    With a precision in bits the answer is an approximation, with no bound on its error.
+    Raises ZeroDivisionError where the matrix is singular, or seems so at that precision.
+    """
+    if precision is None:
+        numerators, denominator = matrix.solve(right).numer_denom()
+        return from_flint(numerators), int(denominator)
+    with ctx.workprec(precision):
+        solution = arb_mat(matrix).solve(arb_mat(right), algorithm="approx")
+    fixed = []
+    for entry in solution.entries():
+        mantissa, exponent = map(int, entry.mid().man_exp())
+        shift = exponent + precision
+        fixed.append(mantissa << shift if shift >= 0 else mantissa >> -shift)
+    return np.array(fixed, dtype=object).reshape(right.nrows(), right.ncols()), 1 << precision
+
+
+def solve_seconds(size: int, bits: int) -> float:
+    """Roughly how long a solve takes, to tell which calls must be made interruptible."""
+    return 4e-9 * size**3 * (1 + bits / 40) ** 1.5
+
+
+def solve_arrays(square: Integers, right: Integers) -> tuple[Integers, int]:
+    """`solve` for arrays.
+
+    >>> solve_arrays(np.array([[2, 0], [0, -3]]), np.array([[1], [1]]))
+    (array([[3],
+           [-2]], dtype=object), 6)
+    """
+    return solve(to_flint(square), to_flint(right))
+
+
+def nonsingular_minor(matrix: Integers, seed: int) -> tuple[Indices, Indices]:
+    """The earliest rows and columns of a nonsingular square part.
+
+    It is the largest one, unless the seed picks an unlucky prime.
+    """
+    whole, prime = to_flint(matrix), seeded_prime(seed)
+    return independent_columns(whole.transpose(), prime), independent_columns(whole, prime)
+
+
+SMALL_SUPPORT = 16
+"""Up to this many rows, plain elimination beats the modular route."""
+
+
+def signed_rows(numerators: Integers, signs: Signs) -> Integers:
+    """The rows `sign * (x, 1)`. An overlap is a positive combination of them that is zero."""
+    rows = np.ones((len(signs), numerators.shape[1] + 1), dtype=object)
+    rows[:, :-1] = numerators
+    rows[signs < 0] *= -1
+    return rows
+
+
+def _null_vector(rows: Integers, guess: Floats) -> Integers | None:
+    by_row = to_flint(rows)
+    equations = by_row.transpose()
+    count = len(rows)
+    if count <= SMALL_SUPPORT:
+        basis, nullity = equations.nullspace()
+        if nullity == 0:
+            return None
+        if nullity == 1:
+            vector = np.array([int(basis[i, 0]) for i in range(count)], dtype=object)
+            return vector if vector.sum() > 0 else -vector
+    basic = independent_columns(equations)
+    if len(basic) == count:
+        return None
+    free = np.setdiff1d(np.arange(count), basic)
+    kept = independent_columns(by_row)
+    vector = np.zeros(count, dtype=object)
+    vector[free] = 1 if len(free) == 1 else [int(2**52 * g / guess.max()) + 1 for g in guess[free]]
+    right = -vector[free].dot(rows[np.ix_(free, kept)])
+    solution, denominator = solve(to_flint(rows[np.ix_(basic, kept)].T), to_flint(right[:, None]))
+    vector *= denominator
+    vector[basic] = solution[:, 0]
+    return vector
+
+
+def _unbalanced(rows: Integers, vector: Integers) -> Indices:
+    """The columns where `vector @ rows` is not zero."""
+    if len(rows) > rows.shape[1] / 2:
+        return np.flatnonzero(from_flint(to_flint(vector[None]) * to_flint(rows)))
+    sums = np.zeros(rows.shape[1], dtype=object)
+    for weight, row in zip(vector, rows, strict=True):
+        used = row.nonzero()
+        sums[used] += row[used] * weight
+    return np.flatnonzero(sums)
+
+
+def balancing_weights(rows: Integers, guess: Floats, budget: Budget) -> Integers | None:
+    """Integers u >= 0, not all 0, with `u @ rows == 0`, if some lie near the positive guess."""
+    count, columns = rows.shape
+    # Of very many equations nearly all follow from a few, so solve a few and test the rest.
+    batch = 2 * count + 50
+    working = np.arange(columns)[:: -max(columns // batch, 1)]
+    while True:
+        part = rows[:, working]
+        seconds = solve_seconds(count, bit_length(part)) if count > SMALL_SUPPORT else 0.0
+        vector = budget.call(_null_vector, part, guess, expected_seconds=seconds)
+        if vector is None:
+            return None
+        if not len(failed := _unbalanced(rows, vector)):
+            return vector if vector.min() >= 0 and vector.any() else None
+        if np.isin(failed, working).any():  # The prime hid part of the rank.
+            return None
+        working = np.union1d(working, failed[:: max(len(failed) // batch, 1)])

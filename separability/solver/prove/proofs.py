@@ -1,0 +1,90 @@
+"""An exact hyperplane that also has a float approximation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+
+from separability.evidence.geometry import HullPoints, Hyperplane
+from separability.points import ExactRows, Floats, Indices
+from separability.points.exact import Integers, over_common_denominator
+from separability.support.budget import Budget
+
+
+class Plane:
+    """`coefficients` holds the nearest doubles to the exact normal, followed by the offset."""
+
+    def __init__(self, coefficients: Floats, ratio: tuple[Integers, int] | None) -> None:
+        self.coefficients = coefficients
+        self._ratio = ratio
+
+    @classmethod
+    def from_floats(cls, coefficients: Floats) -> Self:
+        """The plane with exactly these finite coefficients."""
+        return cls(coefficients, None)
+
+    @classmethod
+    def from_integers(cls, integers: Integers) -> Self:
+        """The plane with these coefficients, scaled by a power of two to at most 1."""
+        denominator = 1 << max(abs(value).bit_length() for value in integers)
+        return cls((integers / denominator).astype(np.float64), (integers, denominator))
+
+    @classmethod
+    def from_exact(cls, hyperplane: Hyperplane) -> Self:
+        """A positive multiple of this hyperplane."""
+        values = (*hyperplane.normal, hyperplane.offset)
+        integers, _ = over_common_denominator([value.as_integer_ratio() for value in values])
+        return cls.from_integers(np.array(integers, dtype=object))
+
+    @property
+    def ratio(self) -> tuple[Integers, int]:
+        """The exact coefficients, as integers over one positive denominator."""
+        if self._ratio is None:
+            column = ExactRows.from_floats(self.coefficients[:, None])
+            self._ratio = column.numerators[:, 0], column.denominators[0]
+        return self._ratio
+
+    @cached_property
+    def exact(self) -> Hyperplane:
+        integers, denominator = self.ratio
+        *normal, offset = (Fraction(value, denominator) for value in integers)
+        return Hyperplane(tuple(normal), offset)
+
+
+@dataclass(frozen=True)
+class ProvedOverlap:
+    """Ascending rows that hold an overlap, and a function that gives its exact weights.
+
+    Some overlap has a positive weight on every one of the rows; the weights may use fewer.
+    """
+
+    rows: Indices
+    weights: Callable[[Budget], HullPoints]
+
+    def among(self, names: Indices) -> "ProvedOverlap":
+        """The same proof for a larger table, in which row i is row `names[i]`; names ascend."""
+        return ProvedOverlap(names[self.rows], partial(_renamed, self.weights, names))
+
+
+def _renamed(weights: Callable[[Budget], HullPoints], names: Indices, budget: Budget) -> HullPoints:
+    found = weights(budget)
+    return HullPoints(tuple(names[list(found.rows)].tolist()), found.weights)
+
+
+def _known_weights(rows: Indices, weights: Integers, budget: Budget) -> HullPoints:
+    return hull_points(rows, weights)
+
+
+def exact_overlap(rows: Indices, weights: Integers) -> ProvedOverlap:
+    """Wrap weights that are known to balance these rows."""
+    return ProvedOverlap(np.sort(rows[weights > 0]), partial(_known_weights, rows, weights))
+
+
+def hull_points(rows: Indices, weights: Integers) -> HullPoints:
+    """Normalise weights whose sums over the two classes are equal, and drop the zeros."""
+    total = weights.sum() // 2
+    used = [i for i in np.argsort(rows).tolist() if weights[i]]
+    return HullPoints(tuple(rows[used].tolist()), tuple(Fraction(w, total) for w in weights[used]))
