@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Union, get_args, get_origin
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from separability.features.networks.options import OPTIONS, NetworkKeywords, keyword_types
 from separability.tables.options import FLAGS, ReadKeywords
@@ -116,7 +116,7 @@ def entry(name: str, value: Any) -> Iterator[str]:
 def keywords() -> Iterator[str]:
     yield "## Reading keywords"
     yield "[Input](input.md) explains them. Each is found from the data unless it is given."
-    kinds = ReadKeywords.__annotations__
+    kinds = get_type_hints(ReadKeywords)
     yield "\n".join(f"- `{typed(key, kinds[key])}`: {flag.text}" for key, flag in FLAGS.items())
     yield "## Network keywords"
     yield prose(NetworkKeywords)

@@ -1,20 +1,24 @@
 """Options that several commands share."""
 
 import inspect
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import wraps
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, TypeVar, get_type_hints
 
 import typer
 
 from separability.cli.status import Command, Status
+from separability.support.options import OptionSpec
+
+Class = TypeVar("Class", bound=type)
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 EngineOption = Annotated[
     str,
     typer.Option(
         metavar="auto|active-set|highs|cvxpy",
-        help="Which float solver proposes. All give the same verdict.",
+        help="The floating-point solver that proposes a proof. All give the same verdict.",
     ),
 ]
 JobsOption = Annotated[
@@ -31,8 +35,30 @@ def panel_option(panel: str, metavar: str | None, text: str, *names: str) -> Any
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
 
 
+def with_flags(specs: Mapping[str, OptionSpec], panel: str) -> Callable[[Class], Class]:
+    """Make a decorator that gives a class a field for each option, to be filled from its flag.
+
+    A field is None unless its flag is given. `--help` shows the flags under the heading `panel`.
+    """
+
+    def add_fields(group: Class) -> Class:
+        for name, spec in specs.items():
+            flag = f"--{name.replace('_', '-')}"
+            names = f"{flag}/{spec.off_flag}" if spec.off_flag else flag
+            option = panel_option(panel, spec.metavar, spec.text, names)
+            kind: Any = list[str] if spec.kind is list else spec.kind
+            group.__annotations__[name] = Annotated[kind | None, option]
+            setattr(group, name, None)
+        return group
+
+    return add_fields
+
+
 def with_option_groups(command: Command) -> Command:
-    """Turn each parameter that is a dataclass into the options that are its fields."""
+    """Let a command take a group of options as one parameter, whose type is a dataclass.
+
+    Typer sees each field as a flag of its own, and the command receives the filled dataclass.
+    """
     signature = inspect.signature(command, eval_str=True)
     groups: dict[str, Any] = {}
     parameters = []

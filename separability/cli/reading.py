@@ -1,39 +1,29 @@
 """The options of every command that reads data."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
-from separability.cli.options import panel_option
-from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
+from separability.cli.options import panel_option, with_flags
+from separability.tables.options import FILE_OPTIONS, FLAGS, SELECTION_OPTIONS, ReadOptions
 
-Class = TypeVar("Class", bound=type)
-_WHAT = "What to compare"
-_HOW = "How to read the file (found from the file, unless given)"
-
-
-def _with_reading_flags(options: Class) -> Class:
-    """Give a class one field for each flag of `ReadOptions`, which is None unless it is given."""
-    for name, flag in FLAGS.items():
-        kind: Any = list[str] if flag.kind is list else flag.kind
-        switch = f"--{name.replace('_', '-')}" + f"/--no-{name}" * (getattr(DEFAULTS, name) is None)
-        panel = _HOW if flag.about_file else _WHAT
-        option = panel_option(panel, flag.metavar, flag.text, *[switch] * (kind is bool))
-        options.__annotations__[name] = Annotated[kind | None, option]
-        setattr(options, name, None)
-    return options
+_SELECTION_PANEL = "What to compare"
+_FILE_PANEL = "How to read the file (found from the file, unless given)"
 
 
 @dataclass(frozen=True)
-@_with_reading_flags
+@with_flags(FILE_OPTIONS, _FILE_PANEL)
+@with_flags(SELECTION_OPTIONS, _SELECTION_PANEL)
 class DataOptions:
     """The flags that choose the classes, and those of `ReadOptions`."""
 
     positive: Annotated[
         str | None,
-        panel_option(_WHAT, "VALUE", "This class against all the rest, or against --negative."),
+        panel_option(
+            _SELECTION_PANEL, "VALUE", "This class against all the rest, or against --negative."
+        ),
     ] = None
     negative: Annotated[
-        str | None, panel_option(_WHAT, "VALUE", "The class to compare it with.")
+        str | None, panel_option(_SELECTION_PANEL, "VALUE", "The class to compare it with.")
     ] = None
     if TYPE_CHECKING:
 
@@ -56,7 +46,7 @@ class DataOptions:
 
 
 def _split(text: str) -> list[str]:
-    """A list as one line of CSV, so that a name can hold a comma.
+    """Split a flag's list as a line of CSV, so that a name can hold a comma.
 
     >>> _split('id, "mass, kg",3')
     ['id', 'mass, kg', '3']

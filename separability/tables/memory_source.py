@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from separability.errors import InputError
+from separability.errors import InputError, option_name
 from separability.evidence.reading import ReadSpec
 from separability.tables.cells.arrays import (
     exact_array,
@@ -20,7 +20,7 @@ from separability.tables.matrix_source import (
     sparse_source,
     vector_column,
 )
-from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
+from separability.tables.options import FILE_OPTIONS, ReadOptions
 from separability.tables.source import Source
 
 
@@ -41,9 +41,9 @@ def index_warnings(X: Any, y: Any) -> list[str]:
 
 def memory_source(X: Any, options: ReadOptions) -> Source:
     """The columns of any container."""
-    for name, flag in FLAGS.items() if options is not DEFAULTS else ():
-        if (flag.about_file or name == "labels") and getattr(options, name) is not None:
-            raise InputError(f"--{name} is for files, and X is in memory; omit it")
+    for name in ("labels", *FILE_OPTIONS):
+        if getattr(options, name) is not None:
+            raise InputError(f"{option_name(name)} is for files, and X is in memory; omit it")
     if library(X) == "dask" and hasattr(X, "chunks") and not hasattr(X._meta, "mask"):
         from separability.tables.cluster import dask_source
 

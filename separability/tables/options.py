@@ -1,158 +1,151 @@
-"""What a user may say about how data is read: the flags, the keywords and the keys of a spec."""
+"""The options that say how data is read. Each is a flag, a keyword and a key of a sweep's spec."""
 
-# ruff: noqa: RUF009  # each option is a call of `field`
-
-import inspect
 import os
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, NamedTuple, TypedDict, TypeVar
+from typing import Annotated, Any, TypedDict, get_type_hints
 
-from separability.errors import InputError
+from separability.errors import InputError, option_name
 from separability.evidence.reading import FILE_FORMATS
 from separability.support.files import PathLike
-from separability.support.validation import require_bool, require_int
-
-MISSING = ("error", "drop-rows", "drop-columns")
+from separability.support.options import OptionSpec, declared_options, with_keywords
+from separability.support.validation import require_int
 
 ColumnName = str | int
 """A name, or a position from 1, or from -1 for the last. A name wins over a position."""
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class Flag(NamedTuple):
-    """How users see an option. `kind` is what its flag takes: str, int, bool or list."""
+class SelectionKeywords(TypedDict, total=False):
+    """The options that say which data to use."""
 
-    kind: type
-    metavar: str | None
-    text: str
-    about_file: bool = False
-    """Whether it says how a file is written, and not which data to use."""
+    label: Annotated[
+        ColumnName | None,
+        OptionSpec(str, "COLUMN", "The label column: a name, a position from 1, or -1."),
+    ]
+    labels: Annotated[
+        PathLike | None, OptionSpec(str, "FILE", "A second file, with one label for each row.")
+    ]
+    columns: Annotated[Sequence[ColumnName], OptionSpec(list, "A,B", "Use only these columns.")]
+    drop: Annotated[Sequence[ColumnName], OptionSpec(list, "A,B", "Leave these columns out.")]
+    categorical: Annotated[
+        Sequence[ColumnName],
+        OptionSpec(list, "A,B", "One-hot encode these columns, though they hold numbers."),
+    ]
+    counts: Annotated[
+        ColumnName | None,
+        OptionSpec(str, "COLUMN", "How many observations each row stands for; 0 leaves it out."),
+    ]
+    missing: Annotated[
+        str,
+        OptionSpec(
+            str,
+            "HOW",
+            "What to do about a missing number or label: error, drop-rows or drop-columns.",
+            choices=("error", "drop-rows", "drop-columns"),
+        ),
+    ]
+    na_values: Annotated[
+        Sequence[str | float],
+        OptionSpec(list, "A,B", "More spellings of a missing value, such as -999."),
+    ]
+    match_case: Annotated[
+        bool, OptionSpec(bool, None, "Keep apart labels that differ in letter case.")
+    ]
+    scheduler: Annotated[
+        str | None, OptionSpec(str, "ADDRESS", "A Dask scheduler, whose workers then do the work.")
+    ]
 
 
-def _option(*flag: Any, default: Any = None, about_file: bool = False) -> Any:
-    return field(default=default, metadata={"flag": Flag(*flag)._replace(about_file=about_file)})
+class FileKeywords(TypedDict, total=False):
+    """The options that say how a file is written. They do not apply to data in memory."""
+
+    format: Annotated[
+        str | None, OptionSpec(str, "NAME", f"One of {', '.join(FILE_FORMATS)}.", FILE_FORMATS)
+    ]
+    header: Annotated[
+        bool | None,
+        OptionSpec(bool, None, "Whether the first row holds names.", off_flag="--no-header"),
+    ]
+    skip: Annotated[int | None, OptionSpec(int, "N", "Lines to skip above the table's header.")]
+    separator: Annotated[str | None, OptionSpec(str, "MARK", "One character, tab or space.")]
+    decimal: Annotated[
+        str | None, OptionSpec(str, "MARK", "The decimal mark: a point or a comma.", (".", ","))
+    ]
+    encoding: Annotated[str | None, OptionSpec(str, "NAME", "Such as utf-8 or cp1252.")]
+    sheet: Annotated[
+        str | None, OptionSpec(str, "NAME", "A workbook's sheet, or an archive's array.")
+    ]
 
 
-def _list_option(text: str) -> Any:
-    return _option(list, "A,B", text, default=())
+class ReadKeywords(SelectionKeywords, FileKeywords, total=False):
+    """The keywords of every function that reads data."""
 
 
-def _file_option(*flag: Any) -> Any:
-    return _option(*flag, about_file=True)
+SELECTION_OPTIONS = declared_options(SelectionKeywords)
+FILE_OPTIONS = declared_options(FileKeywords)
+FLAGS = SELECTION_OPTIONS | FILE_OPTIONS
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """None means: find it from the data."""
+    """The checked values of `ReadKeywords`. What is None is found from the data."""
 
-    label: ColumnName | None = _option(
-        str, "COLUMN", "The label column: a name, a position from 1, or -1."
-    )
-    labels: PathLike | None = _option(str, "FILE", "A second file, with one label a row.")
-    columns: Sequence[ColumnName] = _list_option("Use only these columns.")
-    drop: Sequence[ColumnName] = _list_option("Leave these columns out.")
-    categorical: Sequence[ColumnName] = _list_option(
-        "One-hot encode these columns, though they hold numbers."
-    )
-    counts: ColumnName | None = _option(
-        str, "COLUMN", "How many observations each row stands for; 0 leaves it out."
-    )
-    missing: str = _option(
-        str,
-        "HOW",
-        "For a missing number or label: error, drop-rows or drop-columns.",
-        default="error",
-    )
-    na_values: Sequence[str | float] = _list_option(
-        "More spellings of a missing value, such as -999."
-    )
-    match_case: bool = _option(
-        bool, None, "Keep apart labels that differ in letter case.", default=False
-    )
-    scheduler: str | None = _option(
-        str, "ADDRESS", "A Dask scheduler, whose workers then do the work."
-    )
-    format: str | None = _file_option(str, "NAME", f"One of {', '.join(FILE_FORMATS)}.")
-    header: bool | None = _file_option(bool, None, "Whether the first row holds names.")
-    skip: int | None = _file_option(int, "N", "Lines above the table and its header.")
-    separator: str | None = _file_option(str, "MARK", "One character, tab or space.")
-    decimal: str | None = _file_option(str, "MARK", "The decimal mark: a point or a comma.")
-    encoding: str | None = _file_option(str, "NAME", "Such as utf-8 or cp1252.")
-    sheet: str | None = _file_option(str, "NAME", "A workbook's sheet, or an archive's array.")
+    label: ColumnName | None = None
+    labels: PathLike | None = None
+    columns: Sequence[ColumnName] = ()
+    drop: Sequence[ColumnName] = ()
+    categorical: Sequence[ColumnName] = ()
+    counts: ColumnName | None = None
+    missing: str = "error"
+    na_values: Sequence[str | float] = ()
+    match_case: bool = False
+    scheduler: str | None = None
+    format: str | None = None
+    header: bool | None = None
+    skip: int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
     reference_levels: bool = False
     """Code a text column against its first level, as regression software does. It has no flag."""
 
     def __post_init__(self) -> None:
-        for name, flag in FLAGS.items():
-            if (value := getattr(self, name)) is not getattr(ReadOptions, name):
-                object.__setattr__(self, name, _checked(name, flag.kind, value))
+        for name in FLAGS:
+            value, default = getattr(self, name), getattr(ReadOptions, name)
+            if value is not default:
+                object.__setattr__(self, name, default if value is None else _checked(name, value))
 
 
-class ReadKeywords(TypedDict, total=False):
-    """The same options for a type checker, which cannot follow a signature made at run time."""
-
-    label: ColumnName | None
-    labels: PathLike | None
-    columns: Sequence[ColumnName]
-    drop: Sequence[ColumnName]
-    categorical: Sequence[ColumnName]
-    counts: ColumnName | None
-    missing: str
-    na_values: Sequence[str | float]
-    match_case: bool
-    scheduler: str | None
-    format: str | None
-    header: bool | None
-    skip: int | None
-    separator: str | None
-    decimal: str | None
-    encoding: str | None
-    sheet: str | None
-
-
-FLAGS: dict[str, Flag] = {f.name: f.metadata["flag"] for f in fields(ReadOptions) if f.metadata}
 DEFAULTS = ReadOptions()
-_CHOICES = {"missing": MISSING, "format": FILE_FORMATS, "decimal": (".", ",")}
-_TYPES: dict[str | None, tuple[Any, str]] = {
+
+with_read_options = with_keywords(get_type_hints(ReadKeywords), DEFAULTS)
+"""A decorator that lists the `ReadKeywords` in a function's signature."""
+
+_ACCEPTED_TYPES: dict[str | None, tuple[Any, str]] = {
     "COLUMN": (str | Integral, "the name or position of a column"),
     "FILE": (str | os.PathLike, "a file's path, or pass the labels as y"),
 }
+"""By an option's metavar, the types that it takes and what to ask for. The others take text."""
 
 
-def _checked(name: str, kind: type, value: Any) -> Any:
-    flag = f"--{name.replace('_', '-')}"
-    if value is None:
-        return getattr(ReadOptions, name)
-    if kind is list:
-        is_one = isinstance(value, str) or not isinstance(value, Iterable)
-        return (value,) if is_one else tuple(value)
-    if kind is bool:
-        return require_bool(name, value)
-    if kind is int:
+def _checked(name: str, value: Any) -> Any:
+    """Return an option's value in its standard type, or raise `InputError`."""
+    spec, subject = FLAGS[name], option_name(name)
+    if name == "skip":
         if isinstance(value, Integral) and int(value) < 0:
-            raise InputError(f"{flag} is {value}; give a number of lines, at least 0")
+            raise InputError(f"{subject} is {value}; give a number of lines, at least 0")
         return require_int(name, value, 0)
-    types, wanted = _TYPES.get(FLAGS[name].metavar, (str, "text"))
+    if spec.kind is list:
+        is_single = isinstance(value, str) or not isinstance(value, Iterable)
+        return (value,) if is_single else tuple(value)
+    if spec.kind is bool:
+        return spec.check(name, value)
+    types, wanted = _ACCEPTED_TYPES.get(spec.metavar, (str, "text"))
     if not isinstance(value, types):
-        raise InputError(f"{flag} is of type {type(value).__name__}; give {wanted}")
-    if value not in _CHOICES.get(name, [value]):
-        choices = ", ".join(map(repr, _CHOICES[name]))
-        raise InputError(f"{flag} is {value!r}; choose one of {choices}")
+        raise InputError(f"{subject} is of type {type(value).__name__}; give {wanted}")
+    if spec.choices and value not in spec.choices:
+        choices = ", ".join(map(repr, spec.choices))
+        raise InputError(f"{subject} is {value!r}; choose one of {choices}")
     return value
-
-
-def with_read_options(function: Function) -> Function:
-    """Spell out a function's `**reading` in its signature, as one typed keyword for each flag."""
-    signature = inspect.signature(function)
-    own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
-    keywords = [
-        inspect.Parameter(
-            f.name, inspect.Parameter.KEYWORD_ONLY, default=f.default, annotation=f.type
-        )
-        for f in fields(ReadOptions)
-        if f.name in FLAGS and f.name not in signature.parameters
-    ]
-    function.__signature__ = signature.replace(parameters=own + keywords)  # type: ignore[attr-defined]
-    return function

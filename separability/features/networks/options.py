@@ -1,12 +1,11 @@
-"""What a user may say about a random network: the flags, the keywords and the keys of a spec."""
+"""The options of a random network. Each is a flag, a keyword and a key of a sweep's spec."""
 
-import inspect
 import math
 from collections.abc import Callable, Collection, Sequence
-from typing import Annotated, Any, Generic, NamedTuple, TypedDict, TypeVar, get_type_hints
+from typing import Annotated, Any, Generic, TypedDict, TypeVar, get_type_hints
 
 from separability.evidence.network import ACTIVATIONS, DEFAULT_LEAK
-from separability.support.validation import require_bool, require_choice, require_float, require_int
+from separability.support.options import Function, OptionSpec, declared_options, with_keywords
 
 BIASES = {
     "symmetric": (-1, 1),
@@ -16,36 +15,16 @@ BIASES = {
     "fixed-positive": (1, 1),
     "fixed-negative": (-1, -1),
 }
-"""The ends of each support, in units of λ."""
+"""For each distribution of the biases, the ends of its support, in units of λ."""
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 More = TypeVar("More")
-"""What a function takes besides one value: None, and in a sweep a list or a range."""
+"""What an option takes besides one value: None for one network, and a list or range in a sweep."""
 
 
-class Option(NamedTuple):
-    """The type of one value, and its help. The first of the `choices` is the default."""
-
-    kind: type
-    metavar: str | None
-    text: str
-    choices: Collection[str] = ()
-    least: float = 0
-
-    def check(self, name: str, value: Any) -> Any:
-        """The value, if this option can have it."""
-        if self.kind is str:
-            return require_choice(f"the {name.replace('_', ' ')}", value, self.choices)
-        if self.kind is bool:
-            return require_bool(name, value)
-        if self.kind is float:
-            return require_float(name, value, self.least)
-        return require_int(name, value)
-
-
-def _choice(text: str, choices: Collection[str]) -> Option:
+def _choice(text: str, choices: Collection[str]) -> OptionSpec:
+    """An option that takes one of some names, of which the first is the default."""
     first, *others = choices
-    return Option(str, "NAME", f"{text}: {first} (the default), {', '.join(others)}.", choices)
+    return OptionSpec(str, "NAME", f"{text}: {first} (the default), {', '.join(others)}.", choices)
 
 
 _LEAK = f"The slope of leaky below 0; {DEFAULT_LEAK} by default."
@@ -55,54 +34,56 @@ _GAIN = "Multiplies the first layer; 1 by default, or about 1/radius for a smoot
 class NetworkAxes(TypedDict, Generic[More], total=False):
     """The shape and the distribution of a random network, in the order of a sweep's columns."""
 
-    depth: Annotated[int | More, Option(int, "N", "Layers, all of one width; 1 by default.")]
-    width: Annotated[int | Sequence[int] | More, Option(int, "N", "Neurons in each layer.")]
-    layers: Annotated[Sequence[int] | More, Option(list, "N,M", "Or a width for each layer.")]
+    depth: Annotated[int | More, OptionSpec(int, "N", "Layers, all of one width; 1 by default.")]
+    width: Annotated[int | Sequence[int] | More, OptionSpec(int, "N", "Neurons in each layer.")]
+    layers: Annotated[Sequence[int] | More, OptionSpec(list, "N,M", "Or a width for each layer.")]
     max_bias: Annotated[
-        float | More, Option(float, "λ", "The size of the biases; the data's radius by default.")
+        float | More,
+        OptionSpec(float, "λ", "The size of the biases; the data's radius by default."),
     ]
     bias: Annotated[str | More, _choice("Where the biases lie", BIASES)]
     bias_rule: Annotated[str | More, _choice("λ in later layers", ("layer", "same"))]
     weights: Annotated[str | More, _choice("The weights", ("gaussian", "sphere"))]
     scaled: Annotated[
-        bool | More, Option(bool, None, "Scale each layer by sqrt(2/n), as by default.")
+        bool | More,
+        OptionSpec(
+            bool, None, "Scale each layer by sqrt(2/n), as by default.", off_flag="--unscaled"
+        ),
     ]
-    tied: Annotated[bool | More, Option(bool, None, "Share weights between layers of one shape.")]
+    tied: Annotated[
+        bool | More,
+        OptionSpec(
+            bool,
+            None,
+            "Share weights between layers of one shape.",
+            off_flag="--untied",
+        ),
+    ]
     activation: Annotated[str | More, _choice("The activation", ACTIVATIONS)]
-    leak: Annotated[float | More, Option(float, "RATE", _LEAK, least=-math.inf)]
-    gain: Annotated[float | More, Option(float, "G", _GAIN)]
+    leak: Annotated[float | More, OptionSpec(float, "RATE", _LEAK, least=-math.inf)]
+    gain: Annotated[float | More, OptionSpec(float, "G", _GAIN)]
 
 
 class NetworkKeywords(NetworkAxes[None], total=False):
-    """What draws a random network for the data, as in `random_network`."""
+    """The keywords that draw a random network for the data, as `random_network` does."""
 
-    seed: Annotated[int | None, Option(int, "N", "Fixes the draw; 0 by default.")]
-    trial: Annotated[int | None, Option(int, "N", "Draw this trial of a sweep; 0 by default.")]
+    seed: Annotated[int | None, OptionSpec(int, "N", "Fixes the draw; 0 by default.")]
+    trial: Annotated[int | None, OptionSpec(int, "N", "Draw this trial of a sweep; 0 by default.")]
 
 
-OPTIONS: dict[str, Option] = {
-    name: hint.__metadata__[0] for name, hint in NetworkKeywords.__annotations__.items()
-}
+OPTIONS = declared_options(NetworkKeywords)
 AXES = tuple(NetworkAxes.__annotations__)
 
 
 def keyword_types(more: Any = None) -> dict[str, Any]:
-    """The types of `NetworkKeywords`; or with `more`, those of the axes of a sweep."""
+    """The type of each of the `NetworkKeywords`.
+
+    For a sweep, `more` is the type of a list of values, and only the `AXES` are returned.
+    """
     hints = get_type_hints(NetworkKeywords if more is None else NetworkAxes)
     return {name: hint[more] if name in AXES else hint for name, hint in hints.items()}
 
 
 def with_network_options(more: Any = None) -> Callable[[Function], Function]:
-    """Add `keyword_types(more)` to a function's signature, as one typed keyword each."""
-
-    def add(function: Function) -> Function:
-        signature = inspect.signature(function)
-        keywords = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-            for name, kind in keyword_types(more).items()
-        ]
-        parameters = [*signature.parameters.values(), *keywords]
-        function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-        return function
-
-    return add
+    """Make a decorator that lists `keyword_types(more)` in a function's signature."""
+    return with_keywords(keyword_types(more))

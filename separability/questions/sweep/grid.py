@@ -11,7 +11,8 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.features.networks.distribution import NetworkDistribution
-from separability.features.networks.options import AXES, OPTIONS, Option
+from separability.features.networks.options import AXES, OPTIONS
+from separability.support.options import OptionSpec
 from separability.support.validation import require_memory
 
 _BYTES_A_POINT = 2000
@@ -49,7 +50,7 @@ class Curve:
         return own | {name: getattr(self.distribution, name) for name in PARAMETERS[len(own) :]}
 
 
-def values(name: str, given: Any, option: Option | None = None) -> list[Any]:
+def values(name: str, given: Any, option: OptionSpec | None = None) -> list[Any]:
     """The values of a setting: one, a list, or text with commas and ranges `FIRST:LAST[:STEP]`.
 
     >>> values("width", "1:3,10:30:10"), values("leak", ["0:0.3:0.1", 0.9])

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from separability.errors import InputError
-from separability.features.networks.options import Option
 from separability.questions.sweep.grid import PARAMETERS, check_grid, values
 from separability.questions.synthetic import is_built_in
 from separability.support.files import PathLike
+from separability.support.options import OptionSpec
 from separability.support.validation import require_bool, require_choice, require_float, require_int
 from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
 
@@ -159,7 +159,7 @@ def _is_default(key: str, value: Any) -> bool:
 
 
 def _targets(given: Any) -> tuple[float, ...]:
-    targets = tuple(dict.fromkeys(values("target", given, Option(float, None, ""))))
+    targets = tuple(dict.fromkeys(values("target", given, OptionSpec(float, None, ""))))
     if wrong := [target for target in targets if not 0 < target < 1]:
         raise InputError(f"--target is {wrong[0]:g}; give probabilities between 0 and 1, as 0.95")
     return targets
