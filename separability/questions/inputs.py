@@ -22,6 +22,7 @@ from separability.tables.options import (
     with_read_options,
 )
 from separability.tables.pipeline import from_arrays, read_file
+from separability.tables.source import Source
 from separability.tables.table import Table, TwoClasses
 from separability.tables.variables import Variables, Wanted, read_variables
 
@@ -88,11 +89,11 @@ def as_table(X: Any, y: Any, options: ReadOptions = DEFAULTS, **reading: Any) ->
 
 def as_variables(
     X: Any,
-    choose: Callable[[Sequence[str]], Wanted],
+    choose: Callable[[Source], Wanted],
     options: ReadOptions = DEFAULTS,
     **reading: Any,
 ) -> Variables:
-    """The columns that `choose` picks from the header of a table or a file, without a label."""
+    """The columns that `choose` picks from a table or a file, without a label."""
     options, build = read_options(options, reading), partial(read_variables, choose)
     if (frame := built_in_frame(X)) is not None:
         X = frame

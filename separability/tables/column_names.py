@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from separability.errors import InputError
+from separability.errors import InputError, Option
 from separability.evidence.reading import ReadSpec
 from separability.support.text import quoted, quoted_list
 from separability.tables.cells.numbers import kind, tidy
@@ -43,7 +43,7 @@ def with_stored_index(source: Source) -> Source:
     return source
 
 
-def find_column(source: Source, wanted: ColumnName, flag: str) -> int:
+def find_column(source: Source, wanted: ColumnName, flag: Option | str) -> int:
     """The position, from 0, of a column given by name or by position."""
     header, text = source.header, tidy(str(wanted))
     width = source.record.width
@@ -60,7 +60,7 @@ def find_column(source: Source, wanted: ColumnName, flag: str) -> int:
             f"{flag} {text}: there is no such column; give a position from 1 to {width}, or -1 "
             "for the last"
         )
-    if flag == "--label" and text.casefold() in row_names(source):
+    if flag == Option("label") and text.casefold() in row_names(source):
         remedy = f"a row is, so {transposed(source)}"
     elif header:
         from difflib import get_close_matches
@@ -79,7 +79,7 @@ def row_names(source: Source) -> set[str]:
     return {tidy(str(name)).casefold() for name in names} if has_row_names(names) else set()
 
 
-def find_columns(source: Source, wanted: Sequence[ColumnName], flag: str) -> set[int]:
+def find_columns(source: Source, wanted: Sequence[ColumnName], flag: Option | str) -> set[int]:
     """The same for several."""
     names = [wanted] if isinstance(wanted, str | int) else wanted
     return {find_column(source, name, flag) for name in names}

@@ -51,7 +51,7 @@ def read_with(
             digest = partial(joint_digest, digest, second)
         return build(source, options, digest)
     except InputError as error:
-        raise InputError(f"{_shown(path)}: {error}") from None
+        raise InputError(f"{_shown(path)}: {error.problem}", remedies=error.remedies) from None
     except MemoryError:
         raise InputError(
             f"{_shown(path)}: it does not fit in memory; save it as .npy or Parquet, which are "

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from separability.errors import InputError
+from separability.errors import InputError, Option
 from separability.points import Indices
 from separability.support.text import column_name, column_phrase, counted, flag_value, quoted
 from separability.tables.cells.columns import level_name
@@ -17,12 +17,14 @@ from separability.tables.column_names import (
     LIKELY_NAMES,
     MOST_CLASSES,
     find_column,
+    find_columns,
     has_id_name,
     has_row_names,
     plain_name,
     row_names,
     transposed,
 )
+from separability.tables.options import ReadOptions
 from separability.tables.selection import Selection
 from separability.tables.source import Source
 
@@ -199,7 +201,12 @@ def read_labels(selection: Selection) -> tuple[Labels, str]:
     """The label of each row of the source, and the name of their column."""
     source = selection.source
     holder = source.label_source or source
-    position = _label_position(selection, holder)
+    options = selection.options
+    if holder is not source:  # the options that name columns are about the data, not its labels
+        options = ReadOptions(label=options.label)
+    position, note = find_label(holder, options)
+    if note:
+        selection.notes.append(note)
     fold_case = not (source.in_memory or selection.options.match_case)
     selection.record = replace(selection.record, fold_case=fold_case)
     order = None
@@ -244,21 +251,6 @@ def _join_labels(selection: Selection, holder: Source, position: int) -> Indices
     return None
 
 
-def _label_position(selection: Selection, holder: Source) -> int:
-    if (wanted := selection.options.label) is not None:
-        return find_column(holder, wanted, "--label")
-    width = holder.record.width
-    if width == 1:
-        return 0
-    taken: set[int | None] = set(holder.index_columns)
-    if holder is selection.source:
-        taken = {*selection.unused, *selection.chosen, selection.record.counts}
-    candidates = [j for j in range(width) if j not in taken] or list(range(width))
-    position, reason = guess_label(holder, candidates)
-    selection.notes.append(f"label guessed ({reason})")
-    return position
-
-
 def _require_one_label_a_row(source: Source, holder: Source) -> None:
     if holder.count == source.count:
         return
@@ -276,3 +268,23 @@ def _require_one_label_a_row(source: Source, holder: Source) -> None:
         f"there are {counted(source.count, 'row')} but {counted(holder.count, 'label')} in "
         f"{where}, so the lengths differ; {remedy}"
     )
+
+
+def find_label(source: Source, options: ReadOptions) -> tuple[int, str | None]:
+    """Return the position of the label column and, if it was guessed, a note that says why.
+
+    A guess passes over a stored index and the columns that the options name for another purpose.
+    """
+    if options.label is not None:
+        return find_column(source, options.label, Option("label")), None
+    width = source.record.width
+    if width == 1:
+        return 0, None
+    taken = set(source.index_columns)
+    taken |= find_columns(source, options.columns, Option("columns"))
+    taken |= find_columns(source, options.drop, Option("drop"))
+    if options.counts is not None:
+        taken.add(find_column(source, options.counts, Option("counts")))
+    candidates = [j for j in range(width) if j not in taken] or list(range(width))
+    position, reason = guess_label(source, candidates)
+    return position, f"label guessed ({reason})"

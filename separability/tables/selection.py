@@ -1,4 +1,4 @@
-"""Which rows and columns of a source take part, once missing cells and counts are dealt with."""
+"""Which rows and columns of a source take part, given the options and the missing cells."""
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.errors import InputError
+from separability.errors import InputError, Option, option_name
 from separability.points import Indices
 from separability.support.text import column_phrase, counted, quoted, quoted_list
 from separability.tables.cells import numbers as spelling
@@ -17,29 +17,43 @@ from separability.tables.column_names import find_column, find_columns
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source, Survey
 
+DROP_ROWS = Option("missing", "drop-rows")
+DROP_COLUMNS = Option("missing", "drop-columns")
+
 
 class Selection:
-    """Narrows a source step by step, and notes all that it leaves out."""
+    """The rows and columns of a source that are still in use, with notes on what was left out.
+
+    The stages of reading call `survey`, `drop_columns` and `drop_rows`, in that order. Columns are
+    known by their position in the source, from 0.
+    """
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         if not source.count:
             raise InputError("there are no rows of data; give at least one row of each class")
         if options.na_values:
             source.record = replace(source.record, na_values=spelled_codes(options.na_values))
-        self.source, self.options, self.record = source, options, source.record
+        self.source, self.options = source, options
+        self.record = source.record
+        """The choices made so far, as a certificate stores them."""
         self.notes, self.warnings = list(source.notes), list(source.warnings)
-        self.chosen = find_columns(source, options.columns, "--columns")
-        self.unused = find_columns(source, options.drop, "--drop")
+        self.chosen = find_columns(source, options.columns, Option("columns"))
+        """The only columns to use as features. If it is empty, all may be used."""
+        self.unused = find_columns(source, options.drop, Option("drop"))
+        """The columns that are left out."""
         self.unused |= set(source.index_columns) - self.chosen
-        self.categorical = find_columns(source, options.categorical, "--categorical")
+        self.categorical = find_columns(source, options.categorical, Option("categorical"))
         self.found = Survey()
+        """What the feature columns hold. It is empty until `survey` is called."""
         self.kept: Indices | None = None
+        """The rows that are kept, or None if all are."""
         self.counts: NDArray[np.int64] | None = None
+        """How many observations each row stands for, if a column says so."""
         self._required: list[tuple[Indices, Callable[[int], str]]] = []
         if options.counts is not None:
-            position = find_column(source, options.counts, "--counts")
+            position = find_column(source, options.counts, Option("counts"))
             self.record = replace(self.record, counts=position)
-            self.counts = _read_counts(source, position)
+            self.counts = read_counts(source, position)
             self.require(np.flatnonzero(self.counts < 0), lambda row: source.cell(row, position))
             self.notes.append(f"counts in {column_phrase(source.header, position)}")
 
@@ -48,29 +62,27 @@ class Selection:
         """The number of rows that are kept."""
         return self.source.count if self.kept is None else len(self.kept)
 
-    def zeros(self, position: int) -> int:
-        """How many rows have a count of 0 in this column; 0 if it holds no counts."""
-        try:
-            return int(np.count_nonzero(_read_counts(self.source, position) == 0))
-        except InputError:
-            return 0
-
     def require(self, missing: Indices, place: Callable[[int], str]) -> None:
-        """These rows miss a cell that they cannot do without, and `place` names it."""
+        """Mark the rows that miss a cell whose column cannot be dropped, such as the label.
+
+        `place` takes one of the `missing` rows, and names its cell for a message.
+        """
         self._required.append((missing, place))
 
     def survey(self) -> None:
-        """Read the columns that are neither left out nor the label, the counts or the ids."""
+        """Read every feature column, as numbers or as text, and find its missing cells."""
         source, record = self.source, self.record
-        roles = [j for j in (record.label, record.counts, record.ids) if j is not None]
-        if len(set(roles)) < len(roles):
-            raise InputError("--counts names the label's column; name the column of counts")
+        not_features = [j for j in (record.label, record.counts, record.ids) if j is not None]
+        if len(set(not_features)) < len(not_features):
+            raise InputError(
+                f"{option_name('counts')} names the label's column; name the column of counts"
+            )
         if self.chosen:
             self.unused |= set(range(record.width)) - self.chosen
-        self.unused -= set(roles)
+        self.unused -= set(not_features)
         if self.unused:
             self.notes.append(f"{column_phrase(source.header, *sorted(self.unused))} left out")
-        self.found = source.survey(self.unused | set(roles), self.categorical)
+        self.found = source.survey(self.unused | set(not_features), self.categorical)
 
     def drop_columns(self) -> None:
         """Leave out a file's empty columns and, if asked, all columns that miss a number."""
@@ -92,89 +104,112 @@ class Selection:
             self.found.numbers.pop(j, None)
 
     def drop_rows(self) -> None:
-        """Keep the complete rows whose count is not 0, and finish the record."""
-        count, found = self.source.count, self.found
-        gaps = [*found.gaps.values(), *(rows for rows, _ in self._required if len(rows))]
-        lost = np.zeros(0, np.intp)
-        if gaps or self.counts is not None:
-            wanted = np.ones(count, bool) if self.counts is None else self.counts != 0
-            if not wanted.any():
-                raise InputError("every count is 0, so no row is left; name another with --counts")
-            self._note(np.flatnonzero(~wanted), "row", "with a count of 0 left out")
-            complete = wanted.copy()
-            for rows in gaps:
-                complete[rows] = False
-            if len(lost := np.flatnonzero(wanted & ~complete)):
-                self._allow_incomplete(lost, wanted, bool(complete.any()))
-            if not complete.all():
-                self.kept = np.flatnonzero(complete)
-                self.counts = None if self.counts is None else self.counts[self.kept]
-        kept = self.kept
-        levels = {
+        """Leave out the rows whose count is 0 and, if asked, the incomplete rows.
+
+        An incomplete row is otherwise an error. After this step the record is final.
+        """
+        has_incomplete_rows = self._keep_complete_rows()
+        found, kept = self.found, self.kept
+        levels_in_use = {
             j: tuple(names if kept is None else (names[i] for i in np.unique(codes[kept])))
             for j, (names, codes) in found.text.items()
+        }
+        vector_lengths = {
+            j: column.values.shape[1]
+            for j, column in found.numbers.items()
+            if column.values.ndim > 1
         }
         self.record = replace(
             self.record,
             dropped=tuple(sorted(self.unused)),
-            levels=levels,
-            vectors={j: n.values.shape[1] for j, n in found.numbers.items() if n.values.ndim > 1},
-            drop_rows=bool(len(lost)),
+            levels=levels_in_use,
+            vectors=vector_lengths,
+            drop_rows=has_incomplete_rows,
         )
 
-    def _allow_incomplete(self, lost: Indices, wanted: NDArray[np.bool_], some_left: bool) -> None:
-        if self.options.missing != "drop-rows":
-            problem, remedy = self._first_gap(wanted)
-            extent = f"; {len(lost):,} rows are incomplete" * (len(lost) > 1)
-            raise InputError(f"{problem}{extent}; fill it in or pass {remedy}")
-        if not some_left:
-            raise InputError("every row is incomplete, so none is left; try --missing drop-columns")
-        self._note(lost, "incomplete row", "left out")
-
-    def _first_gap(self, wanted: NDArray[np.bool_]) -> tuple[str, str]:
-        """The first missing cell that matters, and the flags that deal with it."""
-        for rows, place in self._required:
-            if len(rows := rows[wanted[rows]]):
-                return f"{place(int(rows[0]))} is missing or not finite", "--missing drop-rows"
-        gaps = ((rows[wanted[rows]], j) for j, rows in self.found.gaps.items())
-        row, j = min((int(rows[0]), j) for rows, j in gaps if len(rows))
-        mark = self.record.na_values[0] if self.record.na_values else "?"
-        return (
-            f"{self.source.cell(row, j)} is missing (empty, NaN or a mark such as {quoted(mark)})",
-            "--missing drop-rows or --missing drop-columns",
-        )
-
-    def _note(self, rows: Indices, noun: str, outcome: str) -> None:
-        if len(rows):
-            source = self.source
-            shown = rows if source.line_of is None else source.line_of(rows)
-            word = source.place(0).split()[0] + "s" * (len(rows) > 1)
-            self.notes.append(
-                f"{counted(len(rows), noun)} {outcome} ({word} {quoted_list(shown.tolist())})"
+    def _keep_complete_rows(self) -> bool:
+        """Set `kept`, and return whether any row was left out for a missing cell."""
+        gaps = [*self.found.gaps.values(), *(rows for rows, _ in self._required if len(rows))]
+        if not gaps and self.counts is None:
+            return False
+        observed = np.ones(self.source.count, bool) if self.counts is None else self.counts != 0
+        if not observed.any():
+            raise InputError(
+                f"every count is 0, so no row is left; name another with {Option('counts')}"
             )
+        self._note_rows(np.flatnonzero(~observed), "row", "with a count of 0 left out")
+        complete = observed.copy()
+        for rows in gaps:
+            complete[rows] = False
+        incomplete = np.flatnonzero(observed & ~complete)
+        if len(incomplete):
+            if self.options.missing != "drop-rows":
+                raise self._missing_cell_error(observed, len(incomplete))
+            if not complete.any():
+                raise InputError(
+                    "every row is incomplete, so none is left", remedies=[DROP_COLUMNS]
+                )
+            self._note_rows(incomplete, "incomplete row", "left out")
+        if not complete.all():
+            self.kept = np.flatnonzero(complete)
+            self.counts = None if self.counts is None else self.counts[self.kept]
+        return len(incomplete) > 0
+
+    def _missing_cell_error(self, observed: NDArray[np.bool_], incomplete: int) -> InputError:
+        """The refusal that names the first missing cell in the `observed` rows.
+
+        A required cell is named before a feature, since dropping columns cannot mend its row.
+        """
+        extent = f"; {incomplete:,} rows are incomplete" if incomplete > 1 else ""
+        for rows, place in self._required:
+            if len(rows := rows[observed[rows]]):
+                problem = f"{place(int(rows[0]))} is missing or not finite{extent}"
+                return InputError(problem, remedies=["fill it in", DROP_ROWS])
+        gaps = {j: rows[observed[rows]] for j, rows in self.found.gaps.items()}
+        row, position = min((int(rows[0]), j) for j, rows in gaps.items() if len(rows))
+        mark = self.record.na_values[0] if self.record.na_values else "?"
+        return InputError(
+            f"{self.source.cell(row, position)} is missing (empty, NaN or a mark such as "
+            f"{quoted(mark)}){extent}",
+            remedies=["fill it in", DROP_ROWS, DROP_COLUMNS],
+        )
+
+    def _note_rows(self, rows: Indices, noun: str, outcome: str) -> None:
+        """Add a note such as "2 incomplete rows left out (lines 3, 7)", if there are any rows."""
+        if not len(rows):
+            return
+        source = self.source
+        numbers = rows if source.line_of is None else source.line_of(rows)
+        word = f"{source.row_word}s" if len(rows) > 1 else source.row_word
+        self.notes.append(
+            f"{counted(len(rows), noun)} {outcome} ({word} {quoted_list(numbers.tolist())})"
+        )
 
 
-def _read_counts(source: Source, position: int) -> NDArray[np.int64]:
-    """The count of each row; -1 where it is missing."""
+def read_counts(source: Source, position: int) -> NDArray[np.int64]:
+    """Read a column as the count of each row, with -1 where the count is missing."""
     values, codes = source.read_column(position).coded()
     counts = [_count(value, source.record.decimal) for value in values]
     if None in counts:
         row = int(np.array([count is None for count in counts])[codes].argmax())
         raise InputError(
             f"{source.cell(row, position)} is {quoted(values[codes[row]])}, which is no count; "
-            "--counts needs whole numbers of at least 0"
+            f"{option_name('counts')} needs whole numbers of at least 0"
         )
     if sum(filter(None, counts)) > EXACT_INTEGERS:
-        raise InputError("the counts add up to more than 2^53; name another column with --counts")
+        raise InputError(
+            f"the counts add up to more than 2^53; name another column with {Option('counts')}"
+        )
     return np.array(counts, np.int64)[codes]
 
 
 def _count(cell: Any, decimal: str) -> int | None:
+    """The count in a cell: -1 if it is missing, and None if it is no whole number from 0 up."""
     if spelling.kind(cell) == "nothing":
         return -1
     if not isinstance(cell, spelling.NUMBER_TYPES):
         cell = spelling.plain_number(spelling.as_text(cell), decimal)
     if cell is None or spelling.is_infinite(cell):
         return None
-    top, bottom = spelling.ratio(cell)
-    return top if bottom == 1 and top >= 0 else None
+    numerator, denominator = spelling.ratio(cell)
+    return numerator if denominator == 1 and numerator >= 0 else None

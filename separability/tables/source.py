@@ -74,6 +74,11 @@ class Source:
     def in_memory(self) -> bool:
         return self.record.format == "arrays"
 
+    @property
+    def row_word(self) -> str:
+        """What messages call a row: "line" in a text file, and "row" anywhere else."""
+        return "row" if self.line_of is None or self.record.format == "excel" else "line"
+
     def column(self, position: int) -> Column:
         return self.columns[position]
 
@@ -85,8 +90,7 @@ class Source:
         """A row as a person would look for it."""
         if self.line_of is None:
             return f"row {row} (counting from 0)"
-        word = "row" if self.record.format == "excel" else "line"
-        return f"{word} {self.line_of(np.array([row]))[0]}"
+        return f"{self.row_word} {self.line_of(np.array([row]))[0]}"
 
     def cell(self, row: int, position: int) -> str:
         """A cell as a person would look for it."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints, Indices, Points
 from separability.support.text import column_phrase, counted, flag_value
@@ -17,7 +18,8 @@ from separability.tables.cells.columns import SAMPLE
 from separability.tables.cells.labels import Codes, Labels
 from separability.tables.column_names import MOST_CLASSES
 from separability.tables.feature_matrix import features_of
-from separability.tables.selection import Selection
+from separability.tables.selection import Selection, read_counts
+from separability.tables.source import Source
 from separability.tables.warnings import leave_out
 
 _COUNT_NAMES = {"count", "counts", "freq", "frequency"}
@@ -146,13 +148,21 @@ class Suspects:
 
     def unused_counts(self) -> Iterator[str]:
         """Counts that take no part, so that rows which were never observed do."""
-        selection, header = self.selection, self.source.header
+        header = self.source.header
         for j in self.record.dropped if header and self.record.counts is None else ():
-            if header[j].casefold() in _COUNT_NAMES and (zeros := selection.zeros(j)):
+            if header[j].casefold() in _COUNT_NAMES and (zeros := _zero_counts(self.source, j)):
                 yield (
                     f"{column_phrase(header, j)} is 0 in {counted(zeros, 'row')}, which still take "
                     f"part; if it counts observations, pass --counts {flag_value(header, j)}"
                 )
+
+
+def _zero_counts(source: Source, position: int) -> int:
+    """How many rows have a count of 0 in this column; 0 if it holds no counts."""
+    try:
+        return int(np.count_nonzero(read_counts(source, position) == 0))
+    except InputError:
+        return 0
 
 
 def _stem(name: str) -> str:

@@ -67,13 +67,14 @@ class Variables(SourceRows):
 
 
 def read_variables(
-    choose: Callable[[Sequence[str]], Wanted],
+    choose: Callable[[Source], Wanted],
     source: Source,
     options: ReadOptions,
     digest: Callable[[], str],
 ) -> Variables:
-    """Read the columns that `choose` picks from the header."""
-    wanted, selection = choose(source.header), Selection(source, options)
+    """Read the columns that `choose` picks from the source."""
+    selection = Selection(source, options)
+    wanted = choose(source)
     find = partial(find_columns, source, flag="the formula")
     required = find(wanted.required)
     if wanted.columns is not None:

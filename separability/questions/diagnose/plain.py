@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from separability.diagnosis.findings import Findings, examine
-from separability.errors import InputError, LimitReached, for_caller
+from separability.errors import InputError, LimitReached, Option, for_caller
 from separability.families.regression.base import fitting_families
 from separability.families.signed import MANY_LEVELS, Problem
 from separability.features.formula import Exact
@@ -93,8 +93,8 @@ def _screen(question: TwoClasses, options: ReadOptions) -> tuple[ColumnErrors, .
     incomplete: set[int] = set()
     if (source := question.table.source) is not None and options.missing == "drop-columns":
         incomplete = set(question.table.record.dropped) - set(source.index_columns)
-        incomplete -= find_columns(source, options.drop, "--drop")
-        incomplete &= find_columns(source, options.columns, "--columns") or incomplete
+        incomplete -= find_columns(source, options.drop, Option("drop"))
+        incomplete &= find_columns(source, options.columns, Option("columns")) or incomplete
     return screen(question, incomplete)
 
 

@@ -21,6 +21,8 @@ from separability.questions.inputs import as_variables
 from separability.support.text import column_name, quoted, quoted_list
 from separability.tables.column_names import LABEL_NAMES, plain_name
 from separability.tables.options import DEFAULTS, ReadOptions
+from separability.tables.selection import DROP_COLUMNS
+from separability.tables.source import Source
 from separability.tables.variables import Wanted
 
 _OTHER_MODELS = {
@@ -108,9 +110,9 @@ def pose(question: ModelQuestion) -> Posed:
     """Read the columns that the model needs, and build its signed rows."""
     options, formula = question.options, Formula("", {}, question.strata, question.intercept)
 
-    def choose(header: Sequence[str]) -> Wanted:
+    def choose(source: Source) -> Wanted:
         nonlocal formula
-        text = question.formula
+        header, text = source.header, question.formula
         text = f"{written(_label(header, options))} ~ ." if text is None else text
         formula = replace(formula, text=text)
         return _wanted(formula, header, options)
@@ -119,8 +121,8 @@ def pose(question: ModelQuestion) -> Posed:
         table = as_variables(question.data, choose, replace(options, label=None))
     except InputError as error:
         # A column that the formula names cannot be dropped.
-        if (remedy := " or --missing drop-columns") in error.args[0] and not formula.has_dot:
-            error.args = (error.args[0].replace(remedy, ""),)
+        if not formula.has_dot:
+            error.remedies = tuple(each for each in error.remedies if each != DROP_COLUMNS)
         raise
     positions = table.record.features()
     columns = {column_name(table.header, j): j for j in positions}

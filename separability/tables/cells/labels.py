@@ -41,7 +41,8 @@ class NestedCell(InputError):
         self.row = row
         self.reason = f"is of type {kind}, not one number or word; give each value its own column"
 
-    def __str__(self) -> str:
+    @property
+    def problem(self) -> str:
         return f"a cell or label in row {self.row} (counting from 0) {self.reason}"
 
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from separability.errors import InputError
+from separability.errors import InputError, Option
 from separability.points import Floats, Indices
 from separability.tables.cells.arrays import EXACT_INTEGERS, check_dense
 from separability.tables.cells.columns import BadCell, Cells, Column, Distinct, Numbers
@@ -85,9 +85,9 @@ class _Parsed(Column):
 def _likely_types(sample: Source, options: ReadOptions) -> list[Any]:
     """Whatever may be the label is kept as text, where `1` and `1.00000000000000001` differ."""
     edges = (0, sample.record.width - 1)
-    text = find_columns(sample, options.categorical, "--categorical")
+    text = find_columns(sample, options.categorical, Option("categorical"))
     if options.labels is None and options.label is not None:
-        text |= find_columns(sample, [options.label], "--label")
+        text |= find_columns(sample, [options.label], Option("label"))
     elif options.labels is None:
         text |= {j for j in edges if len(set(sample.column(j).sample())) <= MOST_CLASSES}
     types = []
