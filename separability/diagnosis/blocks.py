@@ -17,7 +17,6 @@ from separability.evidence.vectors import Vector, combine
 from separability.families.peeling import ExactPeeling
 from separability.families.signed import Problem
 from separability.points import Indices, Matrix
-from separability.points.integers import IntegerPoints
 from separability.points.rows import identical_groups, spread_sample
 from separability.support.budget import Budget
 
@@ -49,10 +48,10 @@ class KnownMultipliers:
 
 def first_block(problem: Problem, budget: Budget) -> KnownMultipliers | None:
     """The equalities; and where there are levels, all the rows that fits show to be balanced."""
-    signed, equalities, block = problem.signed, problem.equalities, None
+    signed, equalities, block = problem.integer_rows, problem.equalities, None
     if len(equalities):
         block = KnownMultipliers({}, span_of_rows(problem, equalities, budget))
-    if not len(problem.levels) or not isinstance(signed, IntegerPoints):
+    if not len(problem.levels) or signed is None:
         return block
     rows = ExactPeeling(signed, equalities).rest
     for _ in range(_MOST_FITS):
@@ -66,7 +65,7 @@ def first_block(problem: Problem, budget: Budget) -> KnownMultipliers | None:
         if len(used := np.unique(live.columns)) <= MANY_DIRECTIONS and block is not None:
             break
         budget.check(f"{len(used):,} directions left")
-        values = live.only(used).floats(slice(None))
+        values = live.take(columns=used).floats(slice(None))
         if (larger := _fitted_block(problem, block, rows, values, budget)) is None:
             break
         block = larger

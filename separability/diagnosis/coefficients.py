@@ -15,9 +15,8 @@ from separability.evidence.diagnosis import (
     SpanEvidence,
 )
 from separability.evidence.vectors import Vector
-from separability.families.signed import FarkasMultipliers, part_of, signs_along, through_origin
+from separability.families.signed import FarkasMultipliers, Problem, signs_along, through_origin
 from separability.points import Points
-from separability.points.base import VStack
 from separability.points.integers import IntegerPoints
 from separability.points.rows import spread_sample
 from separability.points.transforms import constant_points
@@ -64,20 +63,14 @@ def goal_row(separation: Separation, column: int) -> int:
     return len(separation.problem.signs) + column
 
 
-def unit_rows(goals: list[Goal], like: Points) -> Points:
-    """For each goal the row ±e_column, stored in the manner of `like`."""
-    if isinstance(like, IntegerPoints):
-        rows = [{j: sign * like.denominators[j]} for j, sign in goals]
-        return IntegerPoints.of_rows(rows, like.denominators)
+def unit_rows(goals: list[Goal], problem: Problem) -> Points:
+    """For each goal the row ±e_column, stored so that it can be stacked on the signed rows."""
+    if (integers := problem.integer_rows) is not None:
+        rows = [{j: sign * integers.denominators[j]} for j, sign in goals]
+        return IntegerPoints.of_rows(rows, integers.denominators)
     columns, signs = zip(*goals, strict=True)
-    places = np.arange(len(goals)), columns
-    return constant_points(sparse.csr_array((signs, places), (len(goals), like.shape[1])), like)
-
-
-def stacked(top: Points, bottom: Points) -> Points:
-    if isinstance(top, IntegerPoints) and isinstance(bottom, IntegerPoints):
-        return top.above(bottom)
-    return VStack(top, bottom)
+    places, shape = (np.arange(len(goals)), columns), (len(goals), problem.signed.shape[1])
+    return constant_points(sparse.csr_array((signs, places), shape), problem.signed)
 
 
 class _SeparatorCone:
@@ -95,7 +88,7 @@ class _SeparatorCone:
 
         Where a reference level is separated, all the other levels of its factor are such twins.
         """
-        if not isinstance(self.signed, IntegerPoints):
+        if self.separation.problem.integer_rows is None:
             return {j: [(j, 1)] for j in columns}
         groups: dict[frozenset[tuple[int, int]], list[Goal]] = {}
         for j, row in zip(
@@ -112,18 +105,18 @@ class _SeparatorCone:
 
         The cone has an interior in these coordinates, so strict inequalities lose nothing.
         """
-        units = unit_rows(goals, self.signed)
+        units = unit_rows(goals, self.separation.problem)
         wanted = self.span.project(units, np.arange(len(goals)), self.budget)
         names = [goal_row(self.separation, column) for column, _ in goals]
         while True:
             rows = np.concatenate([self.working, names])
-            outcome = through_origin(stacked(self.projected, wanted), rows, self.budget)
+            outcome = through_origin(self.projected.stack(wanted), rows, self.budget)
             if isinstance(outcome, FarkasMultipliers):
                 return outcome
             vector = self.span.lift(outcome.vector)
             others = np.setdiff1d(self.separation.rows, self.working, assume_unique=True)
             if len(others):
-                side = signs_along(part_of(self.signed, others), vector, self.budget)
+                side = signs_along(self.signed.take(others), vector, self.budget)
                 others = others[side < 0]
             if not len(others):
                 return vector

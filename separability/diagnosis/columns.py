@@ -11,7 +11,6 @@ from separability.evidence.diagnosis import ColumnsEvidence
 from separability.evidence.vectors import Vector
 from separability.families.signed import FarkasMultipliers, Problem, Strict
 from separability.points import Floats, Indices, dense
-from separability.points.integers import IntegerPoints
 from separability.points.rows import spread_sample
 from separability.support.budget import Budget
 
@@ -65,7 +64,7 @@ def separating_columns(
 
 def _one_signed(problem: Problem) -> NDArray[np.bool_]:
     """Without an intercept: all columns but some that cannot separate alone."""
-    if isinstance(problem.signed, IntegerPoints):
+    if problem.integer_rows is not None:
         return np.ones(problem.signed.shape[1], bool)
     values = problem.signed.floats(spread_sample(problem.all_rows, _SAMPLE))
     error = 2 * problem.signed.absolute_error

@@ -70,10 +70,10 @@ class LevelCover:
     def of(
         cls, signed: IntegerPoints, rows: Indices, levels: Indices, budget: Budget
     ) -> "LevelCover":
-        part = signed.take(rows).only(levels)
+        part = signed.take(rows, columns=levels)
         if len(others := part.columns[part.values != part.signs]):
             units = np.setdiff1d(np.arange(len(levels)), others)
-            levels, part = levels[units], part.only(units)
+            levels, part = levels[units], part.take(columns=units)
         pairs = np.array(list(_covering(part, budget)), np.intp)
         chosen, pivots = rows[pairs.reshape(-1, 2)[:, 0]], levels[pairs.reshape(-1, 2)[:, 1]]
         core = np.setdiff1d(np.arange(signed.shape[1]), pivots)

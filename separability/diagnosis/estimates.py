@@ -9,7 +9,6 @@ from separability.diagnosis.coefficients import (
     Coefficients,
     classify_coefficients,
     goal_row,
-    stacked,
     unit_rows,
 )
 from separability.diagnosis.covering import AnySpan, span_of_rows
@@ -107,7 +106,7 @@ def _bounds(found: Coefficients, budget: Budget) -> list[Vector]:
         return []
     separation = found.separation
     signed = separation.problem.signed
-    points = stacked(signed, unit_rows(list(found.barred), signed))
+    points = signed.stack(unit_rows(list(found.barred), separation.problem))
     sums = [multipliers.weights(budget) for multipliers in found.barred.values()]
     for k, ((column, _), weights) in enumerate(zip(found.barred, sums, strict=True)):
         weights[signed.shape[0] + k] = weights.pop(goal_row(separation, column))

@@ -24,7 +24,6 @@ from separability.families.signed import (
     FarkasMultipliers,
     Problem,
     Strict,
-    part_of,
     signs_along,
     through_origin,
     whole_numbers,
@@ -126,4 +125,4 @@ def find_separation(problem: Problem, budget: Budget, *, thin: bool = False) -> 
             live = nonzero_rows(projected)
             working = working[live]
             if len(live):
-                outcome = through_origin(part_of(projected, live), working, budget)
+                outcome = through_origin(projected.take(live), working, budget)

@@ -5,13 +5,12 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
 from separability.evidence.vectors import Vector, combine
-from separability.families.signed import part_of, signs_along, whole_numbers
+from separability.families.signed import signs_along, whole_numbers
 from separability.points import (
     ExactRows,
     Indices,
@@ -87,7 +86,7 @@ class Span:
 
     def on_first(self, points: Points, columns: int, budget: Budget) -> "Span":
         """The span of the same rows on so many of the first columns."""
-        return span_of(part_of(points, None, np.arange(columns)), self.rows, budget)
+        return span_of(points.take(columns=np.arange(columns)), self.rows, budget)
 
     def project(self, points: Points, rows: Indices, budget: Budget) -> Points:
         """The products of these rows with the orthogonal basis."""
@@ -132,7 +131,7 @@ class Span:
         if not len(self.rows):
             return list(sums)
         basis = points.exact(self.rows, self.pivots)
-        totals = [_weighted_sum(points, weights, self.pivots, budget) for weights in sums]
+        totals = [points.weighted_sum(weights, self.pivots, budget) for weights in sums]
         scaled = [
             [x * d for x, d in zip(total, basis.denominators, strict=True)] for total in totals
         ]
@@ -259,20 +258,3 @@ def full_dependency(points: Points, budget: Budget) -> Vector | None:
     vector = dict.fromkeys(range(points.shape[1]), 1) | _in_units(entries, touched, exact)
     all_chosen = len(chosen) == points.shape[0]
     return vector if all_chosen or not signs_along(points, vector, budget).any() else None
-
-
-def _weighted_sum(
-    points: Points, weights: Vector, columns: Indices, budget: Budget
-) -> list[Fraction]:
-    if isinstance(points, IntegerPoints):
-        product = IntegerPoints.of_rows([weights], [1] * points.shape[0]) @ points
-        return product.exact(np.arange(1), columns).fractions()[0]
-    total = [Fraction(0)] * len(columns)
-    for rows in row_batches(points, np.array(list(weights), dtype=np.intp)):
-        budget.check()
-        used = np.flatnonzero(np.isin(columns, used_columns(points, rows)))
-        exact = points.exact(rows, columns[used])
-        sums = np.array([weights[i] for i in rows.tolist()], dtype=object) @ exact.numerators
-        for k, top, bottom in zip(used.tolist(), sums, exact.denominators, strict=True):
-            total[k] += Fraction(top, bottom)
-    return total

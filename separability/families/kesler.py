@@ -17,7 +17,7 @@ from separability.points.transforms import centred, with_ones
 from separability.solver import Inseparable, Separable, Verdict
 from separability.solver.overlaps import MOST_COLUMNS, prove_multipliers
 from separability.solver.propose.lbfgs import Descent, KeslerProducts, Whitening, nearest_mean
-from separability.solver.prove.proofs import Plane
+from separability.solver.prove.proofs import Plane, ProvedOverlap
 from separability.solver.prove.separator import least_leads
 from separability.support.budget import Budget
 
@@ -80,6 +80,10 @@ class KeslerRows(View):
         numerators[against] = -part.numerators[against]
         return ExactRows(numerators, part.denominators)
 
+    def invert(self, overlap: ProvedOverlap) -> Inseparable:
+        """Turn multipliers on these rows into a verdict whose rows are constraint numbers."""
+        return Inseparable(overlap.renumbered(self.demands))
+
 
 @dataclass(eq=False)
 class SeveralClasses(Family):
@@ -100,7 +104,7 @@ class SeveralClasses(Family):
         signs, width = np.ones(len(self.demands), np.int8), self.signed.width
         verdict = TwoClass(self.signed, signs, intercept=False).decide(engine, budget)
         if isinstance(verdict, Inseparable):
-            return Inseparable(verdict.proof.among(self.demands))
+            return self.signed.invert(verdict.proof)
         if not isinstance(verdict, Separable):
             return verdict
         scores = np.zeros((self.classes, self.points.shape[1] + 1), dtype=object)
@@ -116,6 +120,20 @@ LEVEL = 2.0
 """The descent aims at leads of 1, and keeps an eye on those below this."""
 SMALL_COLUMNS = 400
 """With up to this many coefficients in all, factorisations beat a long descent."""
+
+
+class _ClassSubset:
+    """The joint problem restricted to the rows of the `kept` classes, which are renumbered."""
+
+    def __init__(self, points: Points, codes: Indices, classes: int, kept: Indices) -> None:
+        rows = np.flatnonzero(np.isin(codes, kept))
+        self.points, self.codes = SubsetPoints(points, rows), np.searchsorted(kept, codes[rows])
+        self._rows, self._classes, self._kept = rows, classes, kept
+
+    def invert(self, verdict: Inseparable) -> Inseparable:
+        """Turn a conflict among the kept classes into a conflict of the whole problem."""
+        constraints = self._rows[:, None] * self._classes + self._kept
+        return Inseparable(verdict.proof.renumbered(constraints.ravel()))
 
 
 class JointSearch:
@@ -221,13 +239,12 @@ class JointSearch:
             size += size // 3
 
     def _conflict_among(self, kept: Indices, engine: str) -> Inseparable | None:
-        rows = np.flatnonzero(np.isin(self._codes, kept))
-        codes = np.searchsorted(kept, self._codes[rows])
-        part = JointSearch(SubsetPoints(self._points, rows), codes, self._intercept, self._budget)
-        part.descend(np.inf)
-        if not isinstance(verdict := part._decide_pool(engine), Inseparable):
-            return None
-        return Inseparable(verdict.proof.among((rows[:, None] * self._classes + kept).ravel()))
+        """A proof that the `kept` classes alone have no joint classifier, if they have none."""
+        subset = _ClassSubset(self._points, self._codes, self._classes, kept)
+        search = JointSearch(subset.points, subset.codes, self._intercept, self._budget)
+        search.descend(np.inf)
+        verdict = search._decide_pool(engine)
+        return subset.invert(verdict) if isinstance(verdict, Inseparable) else None
 
     def _balance(self) -> Inseparable | None:
         """Farkas multipliers on the pool's demands, from the slacks of least loss."""
@@ -246,7 +263,7 @@ class JointSearch:
         if not descent.slacks.max() > 1:
             return None
         found = prove_multipliers(rows, descent.slacks, self._budget)
-        return Inseparable(found.among(self._pool)) if found else None
+        return rows.invert(found) if found else None
 
     def _decide_pool(self, engine: str) -> Verdict:
         """Decide the pool's rows as any other problem, until its scores meet the other demands."""

@@ -22,6 +22,7 @@ from separability.points.base import Flags, as_signs
 from separability.points.rows import identical_groups
 from separability.solver import Inseparable, Separable, Undecided, Verdict
 from separability.solver.prove.proofs import Plane
+from separability.solver.reductions import RowSubset
 from separability.support.budget import Budget, LimitReached
 
 T = TypeVar("T")
@@ -88,6 +89,21 @@ class ClassComparison:
     @cached_property
     def verdict(self) -> Verdict:
         return self.whole.verdict_of(self.positive, self.negative)
+
+    def overlap_in_all_rows(self) -> Inseparable:
+        """This comparison's overlap, with its rows numbered as in the whole data."""
+        assert isinstance(self.verdict, Inseparable)
+        return Inseparable(self.verdict.proof.renumbered(self.rows))
+
+    def joint_conflict(self) -> Inseparable:
+        """This pair's overlap as a proof that no joint classifier exists.
+
+        Each row becomes the constraint that its class must outscore the pair's other class.
+        """
+        assert isinstance(self.verdict, Inseparable)
+        assert self.negative is not None
+        rivals = np.where(self.signs > 0, self.negative, self.positive)
+        return Inseparable(self.verdict.proof.renumbered(self.rows * self.whole.classes + rivals))
 
 
 @dataclass(eq=False)
@@ -227,7 +243,7 @@ class _ClassSearch:
                 break
             self._decide(pair)
         if self._overlapping:
-            found.joint = self._from_pair(next(iter(self._overlapping.values())))
+            found.joint = next(iter(self._overlapping.values())).joint_conflict()
         elif not search.separates and all(isinstance(self._alone(k), Separable) for k in order):
             found.joint = self._from_one_vs_rest()
         else:
@@ -237,7 +253,7 @@ class _ClassSearch:
         for pair in self._open_pairs():
             self._decide(pair)
             if self._overlapping and isinstance(found.joint, Undecided):
-                found.joint = self._from_pair(pair)
+                found.joint = pair.joint_conflict()
         for code in order:
             self._alone(code)
 
@@ -264,11 +280,12 @@ class _ClassSearch:
         """Decide a comparison, on only the `witnesses` among its rows if they hold an overlap."""
         self._budget.check(f"{len(self._found.decided):,} comparisons of classes are made")
         points, signs = question.points, question.signs
-        if witnesses is not None:
-            points, signs = SubsetPoints(points, witnesses), signs[witnesses]
+        subset = None if witnesses is None else RowSubset(points, signs, witnesses)
+        if subset is not None:
+            points, signs = subset.points, subset.signs
         verdict = TwoClass(points, signs, self._found.intercept).decide(self._engine, self._budget)
         if isinstance(verdict, Inseparable):
-            verdict = verdict if witnesses is None else Inseparable(verdict.proof.among(witnesses))
+            verdict = verdict if subset is None else subset.invert(verdict)
             if question.negative is not None:
                 self._overlapping.setdefault(question.positive, question)
                 self._overlapping.setdefault(question.negative, question)
@@ -278,16 +295,10 @@ class _ClassSearch:
         """One class against the rest, with which it overlaps if it does with any other class."""
         found = self._found
         if (pair := self._overlapping.get(code)) and isinstance(pair.verdict, Inseparable):
-            found.decided[code, None] = Inseparable(pair.verdict.proof.among(pair.rows))
+            found.decided[code, None] = pair.overlap_in_all_rows()
         elif (code, None) not in found.decided:
             self._decide(found.one_vs_rest[code])
         return found.decided[code, None]
-
-    def _from_pair(self, pair: ClassComparison) -> Inseparable:
-        """One overlapping pair rules out a joint classifier."""
-        assert isinstance(pair.verdict, Inseparable)
-        rivals = np.where(pair.signs > 0, pair.negative or 0, pair.positive)
-        return Inseparable(pair.verdict.proof.among(pair.rows * self._found.classes + rivals))
 
     def _from_one_vs_rest(self) -> Separable:
         """A plane for every class is a joint classifier."""

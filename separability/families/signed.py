@@ -90,7 +90,7 @@ def through_origin(signed: Points, names: Indices, budget: Budget) -> Strict | F
     rest = signed.take(peeling.rest)
     used = np.unique(rest.columns) if len(rest.columns) else np.arange(1)
     signs = np.ones(len(peeling.rest), np.int8)
-    outcome = _separate(rest.only(used), signs, False, names[peeling.rest], budget)
+    outcome = _separate(rest.take(columns=used), signs, False, names[peeling.rest], budget)
     if isinstance(outcome, FarkasMultipliers):
         return outcome
     return Strict(peeling.extend({int(used[k]): value for k, value in outcome.vector.items()}))
@@ -129,8 +129,16 @@ class Problem(TwoClass):
 
     @cached_property
     def signed(self) -> Points:
+        return super().signed if self.integer_rows is None else self.integer_rows
+
+    @cached_property
+    def integer_rows(self) -> IntegerPoints | None:
+        """The signed rows as an exact sparse matrix, or None if the points are not stored as one.
+
+        The algorithms that use the structure of factors need this form.
+        """
         if not isinstance(points := self.points, IntegerPoints):
-            return super().signed
+            return None
         if self.intercept:
             count, width = points.shape
             ones = self.all_rows, np.full(count, width), np.ones(count, int)
@@ -147,7 +155,7 @@ class Problem(TwoClass):
 
         They are the fixed effects, or else the levels of large factors.
         """
-        if self.absorbed or not isinstance(signed := self.signed, IntegerPoints):
+        if self.absorbed or (signed := self.integer_rows) is None:
             return np.arange(self.absorbed)
         is_level = np.array([bottom == 1 for bottom in signed.denominators], bool)
         is_level &= 20 * np.bincount(signed.columns, minlength=len(is_level)) < signed.shape[0]
@@ -156,7 +164,7 @@ class Problem(TwoClass):
 
     def only(self, columns: Indices) -> "Problem":
         """The same signed rows on some columns, in ascending order, with all fixed effects."""
-        return Problem.of_rows(part_of(self.signed, None, columns), self.equalities, self.absorbed)
+        return Problem.of_rows(self.signed.take(columns=columns), self.equalities, self.absorbed)
 
     def separate(
         self, budget: Budget, rows: Indices | None = None, columns: Indices | None = None
@@ -165,19 +173,11 @@ class Problem(TwoClass):
         names = self.all_rows if rows is None else rows
         if self.intercept:
             # The affine form lets the solver centre the columns.
-            points = part_of(self.points, rows, columns)
+            points = self.points.take(rows, columns=columns)
             outcome = _separate(points, self.signs[names], True, names, budget)
         else:
-            outcome = through_origin(part_of(self.signed, rows, columns), names, budget)
+            outcome = through_origin(self.signed.take(rows, columns=columns), names, budget)
         if isinstance(outcome, FarkasMultipliers) or columns is None:
             return outcome
         places = [*columns.tolist(), self.points.shape[1]]
         return Strict({places[j]: value for j, value in outcome.vector.items()})
-
-
-def part_of(points: Points, rows: Indices | None, columns: Indices | None = None) -> Points:
-    """Some rows, and some columns in ascending order. None keeps all."""
-    if isinstance(points, IntegerPoints):
-        taken = points if rows is None else points.take(rows)
-        return taken if columns is None else taken.only(columns)
-    return points if rows is None and columns is None else SubsetPoints(points, rows, columns)

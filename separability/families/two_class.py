@@ -4,20 +4,19 @@ The solver's hyperplanes have a free offset. One through the origin separates th
 when some hyperplane separates the rows y x from the origin, and its margin is twice that one's.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from separability.evidence.geometry import HullPoints, Hyperplane
+from separability.evidence.geometry import HullPoints
 from separability.families import Family
 from separability.points import Indices, Points, Signs
 from separability.points.enclosures import rounded
-from separability.points.transforms import Signed, against_origin, with_ones
+from separability.points.transforms import Signed, with_ones
 from separability.solver import (
     Bracket,
-    Inseparable,
     Separable,
     Undecided,
     Verdict,
@@ -25,7 +24,7 @@ from separability.solver import (
     decide,
 )
 from separability.solver.prove.margin_bounds import decimal_root
-from separability.solver.prove.proofs import Plane, ProvedOverlap
+from separability.solver.reductions import ThroughOrigin
 from separability.solver.rounding import RoundedColumn, rests_on_rounding
 from separability.solver.simple_planes import with_whole_weights
 from separability.support.budget import Budget
@@ -53,14 +52,9 @@ class TwoClass(Family):
         """Whether a hyperplane has every row strictly on the side of its sign."""
         if self.intercept:
             return decide(self.points, self.signs, engine, budget)
-        verdict = decide(*against_origin(self.signed), engine, budget)
-        if isinstance(verdict, Separable):
-            # The offset is negative, so the rows stay positive without it.
-            return Separable(Plane.from_integers(np.append(verdict.plane.ratio[0][:-1], 0)))
-        if isinstance(verdict, Inseparable):
-            weights = partial(self._multipliers, verdict)
-            return Inseparable(ProvedOverlap(verdict.rows[:-1], weights))
-        return verdict
+        posed = ThroughOrigin(self.signed)
+        verdict = decide(posed.points, posed.signs, engine, budget, last_row_is_origin=True)
+        return posed.invert(verdict)
 
     def bracket(self, verdict: Separable, budget: Budget) -> Bracket:
         """Proved ends of the maximum margin, with small whole weights if they attain it."""
@@ -70,8 +64,8 @@ class TwoClass(Family):
         """The columns that depend on others but for rounding, if a separation rests on them."""
         if not isinstance(verdict, Separable):
             return []
-        posed = (self.points, self.signs) if self.intercept else against_origin(self.signed)
-        return rests_on_rounding(*posed, verdict, budget, self.intercept)
+        posed = self if self.intercept else ThroughOrigin(self.signed)
+        return rests_on_rounding(posed.points, posed.signs, verdict, budget, self.intercept)
 
     def any_gap(self) -> Fraction:
         """A bound on the margin that needs no verdict: from one row of each class."""
@@ -83,28 +77,14 @@ class TwoClass(Family):
     def _bracket(self, verdict: Separable, budget: Budget) -> Bracket:
         if self.intercept:
             return bracket_margin(self.points, self.signs, verdict, budget)
-        posed = against_origin(self.signed)
-        start = decide(*posed, budget=budget)  # the origin is on `verdict`'s plane
+        posed = ThroughOrigin(self.signed)
+        # The search must start from a strict separator, and the origin is on the verdict's plane.
+        start = decide(posed.points, posed.signs, budget=budget, last_row_is_origin=True)
         if isinstance(start, Undecided):
             ends = HullPoints(tuple(self._one_of_each().tolist()), (Fraction(1, 2),) * 2)
             return Bracket(Fraction(0), self.any_gap(), verdict.hyperplane, ends, start.reason)
         assert isinstance(start, Separable)
-        half = bracket_margin(*posed, start, budget)
-        return replace(
-            half,
-            lower=2 * half.lower,
-            upper=2 * half.upper,
-            hyperplane=Hyperplane(half.hyperplane.normal, Fraction(0)),
-            hull_points=self._without_origin(half.hull_points),
-        )
+        return posed.invert_margin(bracket_margin(posed.points, posed.signs, start, budget))
 
     def _one_of_each(self) -> Indices:
         return np.sort([self.signs.argmax(), self.signs.argmin()])
-
-    def _multipliers(self, verdict: Inseparable, budget: Budget) -> HullPoints:
-        return self._without_origin(verdict.overlap(budget))
-
-    def _without_origin(self, points: HullPoints) -> HullPoints:
-        pairs = zip(points.rows, points.weights, strict=True)
-        rows, weights = zip(*(pair for pair in pairs if pair[0] < len(self.signs)), strict=True)
-        return HullPoints(rows, weights)

@@ -3,14 +3,16 @@
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from separability.points.exact import ExactRows
+from separability.support.budget import Budget
 from separability.support.parallel import scan_threads, single_threaded_blas
 
 Floats = NDArray[np.float64]
@@ -91,6 +93,28 @@ class Points(ABC):
             return
         with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:
             yield from pool.map(visit, blocks)
+
+    def take(self, rows: Indices | None = None, *, columns: Indices | None = None) -> "Points":
+        """Some rows, and some columns in ascending order, renumbered from 0. None keeps all."""
+        return self if rows is None and columns is None else SubsetPoints(self, rows, columns)
+
+    def stack(self, other: "Points") -> "Points":
+        """These rows, followed by those of `other`, which has the same columns."""
+        return VStack(self, other)
+
+    def weighted_sum(
+        self, weights: Mapping[int, int], columns: Indices, budget: Budget
+    ) -> list[Fraction]:
+        """The exact sum of `weights[i]` times row i, in these columns."""
+        total = [Fraction(0)] * len(columns)
+        for rows in row_batches(self, np.array(list(weights), dtype=np.intp)):
+            budget.check()
+            used = np.flatnonzero(np.isin(columns, used_columns(self, rows)))
+            exact = self.exact(rows, columns[used])
+            sums = np.array([weights[i] for i in rows.tolist()], dtype=object) @ exact.numerators
+            for k, top, bottom in zip(used.tolist(), sums, exact.denominators, strict=True):
+                total[k] += Fraction(top, bottom)
+        return total
 
     def snapshot(self, rows: Indices) -> "Points":
         """These rows, numbered from 0, and safe from later changes to a caller's array."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any, Self
@@ -12,6 +13,7 @@ from scipy import sparse
 
 from separability.points.base import ROUNDING, UNDERFLOW, Indices, Matrix, Points
 from separability.points.exact import ExactRows, nearest_float
+from separability.support.budget import Budget
 
 Entries = tuple[Indices, Indices, NDArray[Any]]
 """Rows, columns and integers. These are int32 where all are small, and else Python's own."""
@@ -124,13 +126,22 @@ class IntegerPoints(Points):
             self.values[at],
         )
 
-    def take(self, rows: Indices, signs: NDArray[Any] | None = None) -> "IntegerPoints":
-        """These rows, each times its sign."""
-        own, columns, values = self._gather(rows)
-        values = values if signs is None else values * signs[own].astype(values.dtype)
-        return IntegerPoints((own, columns, values), len(rows), self.denominators)
+    def take(
+        self,
+        rows: Indices | None = None,
+        signs: NDArray[Any] | None = None,
+        *,
+        columns: Indices | None = None,
+    ) -> "IntegerPoints":
+        """Some rows and columns, copied. If `signs` are given, each of `rows` is times its sign."""
+        taken = self
+        if rows is not None:
+            own, places, values = self._gather(rows)
+            values = values if signs is None else values * signs[own].astype(values.dtype)
+            taken = IntegerPoints((own, places, values), len(rows), self.denominators)
+        return taken if columns is None else taken._take_columns(columns)
 
-    def only(self, columns: Indices) -> "IntegerPoints":
+    def _take_columns(self, columns: Indices) -> "IntegerPoints":
         """These columns, which are in ascending order."""
         position = np.full(self.shape[1], -1)
         position[columns] = np.arange(len(columns))
@@ -138,14 +149,22 @@ class IntegerPoints(Points):
         denominators = [self.denominators[j] for j in columns.tolist()]
         return IntegerPoints((rows, position[own], values), self.shape[0], denominators)
 
-    def above(self, other: "IntegerPoints") -> "IntegerPoints":
-        """These rows and then the other's, which has the same denominators."""
+    def stack(self, other: Points) -> Points:
+        """These rows, followed by those of `other`. Integer points must share denominators."""
+        if not isinstance(other, IntegerPoints):
+            return super().stack(other)
         if other.denominators != self.denominators:
             raise ValueError("rows with other denominators cannot be stacked")
         below = other.rows + self.shape[0], other.columns, other.values
         rows, columns, values = map(np.concatenate, zip(self.entries, below, strict=True))
         count = self.shape[0] + other.shape[0]
         return IntegerPoints((rows, columns, values), count, self.denominators)
+
+    def weighted_sum(
+        self, weights: Mapping[int, int], columns: Indices, budget: Budget
+    ) -> list[Fraction]:
+        product = IntegerPoints.of_rows([weights], [1] * self.shape[0]) @ self
+        return product.exact(np.arange(1), columns).fractions()[0]
 
     def transposed(self) -> "IntegerPoints":
         """The transpose of the numerators."""

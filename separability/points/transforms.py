@@ -15,7 +15,6 @@ from separability.points.base import (
     Points,
     Signs,
     View,
-    VStack,
     dense,
 )
 from separability.points.exact import ExactRows
@@ -79,13 +78,6 @@ class HStack(View):
 def with_ones(points: Points) -> Points:
     """The points with a last column of ones, whose coefficient is the intercept."""
     return HStack(points, constant_points(np.ones((points.shape[0], 1), np.int8), points))
-
-
-def against_origin(signed: Points) -> tuple[Points, Signs]:
-    """The rows as one class, and the origin, which comes last, as the other."""
-    count, columns = signed.shape
-    origin = constant_points(np.zeros((1, columns), np.int8), signed)
-    return VStack(signed, origin), np.append(np.ones(count, np.int8), np.int8(-1))
 
 
 FAR = 4.0

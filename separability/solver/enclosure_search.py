@@ -10,7 +10,7 @@ from math import isqrt
 import numpy as np
 
 from separability.evidence.geometry import HullPoints
-from separability.points import Indices, Points, Signs, SubsetPoints
+from separability.points import Indices, Points, Signs
 from separability.points.enclosures import NoExactRows, rounded
 from separability.solver.float_search import FloatSearch
 from separability.solver.high_precision import decide_precisely
@@ -18,6 +18,7 @@ from separability.solver.propose.proposal import Engine
 from separability.solver.prove.enclosures import separates_nearby, true_overlap
 from separability.solver.prove.margin_bounds import decimal_root
 from separability.solver.prove.proofs import ProvedOverlap
+from separability.solver.reductions import RowSubset
 from separability.solver.verdicts import Bracket, Inseparable, Separable
 from separability.support.budget import Budget, LimitReached
 from separability.support.limits import PRECISION_BITS
@@ -43,7 +44,7 @@ def decide_irrational(
         return verdict
     rows = verdict.rows
     later = partial(_weights, points.snapshot(rows), signs[rows])
-    return Inseparable(ProvedOverlap(np.arange(len(rows)), later).among(rows))
+    return Inseparable(ProvedOverlap.on_rows(rows, later))
 
 
 def _weights(points: Points, signs: Signs, budget: Budget) -> HullPoints:
@@ -100,10 +101,11 @@ def _another_overlap(
         rows = rows[rows != tie.rows[0]]
         if len(set(signs[rows].tolist())) < 2:
             break
-        verdict = decide_precisely(SubsetPoints(near, rows), signs[rows], rows[:0], budget)
+        subset = RowSubset(near, signs, rows)
+        verdict = decide_precisely(subset.points, subset.signs, rows[:0], budget)
         if isinstance(verdict, Separable):
             break
-        tie = verdict.proof.among(rows).weights(budget)
+        tie = subset.invert(verdict).overlap(budget)
         if found := true_overlap(points, signs, tie, bits, budget):
             return found
     return None

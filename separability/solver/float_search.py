@@ -18,6 +18,7 @@ from separability.solver.prove.overlap import prove_overlap
 from separability.solver.prove.proofs import Plane
 from separability.solver.prove.residuals import ResidualPoints
 from separability.solver.prove.separator import all_wrong_rows, low_rows, wrong_rows
+from separability.solver.reductions import RowSubset
 from separability.solver.residual_basis import with_residuals
 from separability.solver.verdicts import Inseparable, Separable
 from separability.support.budget import Budget
@@ -103,7 +104,7 @@ class FloatSearch:
         rows, part = self._pool, self._residuals
         while part and (verdict := FloatSearch(part, signs[rows], budget).decide(engines)):
             if isinstance(verdict, Inseparable):
-                return Inseparable(verdict.proof.among(rows))
+                return RowSubset(points, signs, rows).invert(verdict)
             plane = part.substitution.original_plane(verdict.plane)
             if len(rows) == len(signs):
                 return Separable(plane)

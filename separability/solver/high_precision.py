@@ -18,6 +18,7 @@ from separability.solver.prove.overlap import NEGLIGIBLE
 from separability.solver.prove.proofs import Plane, exact_overlap
 from separability.solver.prove.separator import all_wrong_rows
 from separability.solver.prove.wolfe import Proof, solve_exactly
+from separability.solver.reductions import RowSubset
 from separability.solver.verdicts import Inseparable, Separable
 from separability.support.budget import Budget
 
@@ -100,7 +101,7 @@ def decide_precisely(
         start = np.searchsorted(working, support)
         found, deciding = _solve(exact.numerators, signs[working], start, budget)
         if not isinstance(found, Plane):
-            return Inseparable(found.among(working))
+            return RowSubset(points, signs, working).invert(Inseparable(found))
         support, coefficients = working[deciding], found.ratio[0]
         integers = np.zeros(points.shape[1] + 1, dtype=object)
         integers[columns] = coefficients[:-1] * np.array(exact.denominators, dtype=object)

@@ -44,11 +44,18 @@ def _decide_densely(points: Points, signs: Signs, engine: str | Engine, budget: 
 
 
 def decide(
-    points: Points, signs: Signs, engine: str | Engine = "auto", budget: Budget | None = None
+    points: Points,
+    signs: Signs,
+    engine: str | Engine = "auto",
+    budget: Budget | None = None,
+    *,
+    last_row_is_origin: bool = False,
 ) -> Verdict:
     """Decide whether some hyperplane has every row strictly on the side of its sign.
 
     The engine only proposes, so it can change the time and the evidence but never the verdict.
+    Set `last_row_is_origin` for a problem that `ThroughOrigin` has posed, and for no other. The
+    sparse search then fits no offset.
 
     >>> from separability.points import ArrayPoints
     >>> square = ArrayPoints(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]))
@@ -65,8 +72,10 @@ def decide(
             if points.irrational:
                 return decide_irrational(points, signs, engines[0], budget)
             densely = partial(_decide_densely, engine=engine, budget=budget)
-            if is_large_sparse(points) and (found := decide_sparse(points, signs, densely, budget)):
-                return found
+            if is_large_sparse(points):
+                found = decide_sparse(points, signs, densely, budget, last_row_is_origin)
+                if found is not None:
+                    return found
             return densely(points, signs)
     except LimitReached as limit:
         return Undecided(str(limit))

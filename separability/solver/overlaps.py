@@ -8,7 +8,6 @@ from scipy.linalg import lapack
 
 from separability.evidence.geometry import HullPoints
 from separability.points import Floats, Indices, Matrix, Points, Signs, SubsetPoints, dense
-from separability.points.transforms import against_origin
 from separability.solver.gram import unit_columns
 from separability.solver.high_precision import decide_precisely
 from separability.solver.propose.balancing import NEGLIGIBLE, balance_sparsely, to_vertex
@@ -21,6 +20,7 @@ from separability.solver.prove.sparse_overlap import (
     has_positive_balance,
     unproved_dependences,
 )
+from separability.solver.reductions import ThroughOrigin
 from separability.solver.verdicts import Inseparable
 from separability.support.budget import Budget
 
@@ -61,7 +61,7 @@ class _ThinWeights:
 def deferred_overlap(points: Points, signs: Signs, rows: Indices, guess: Floats) -> ProvedOverlap:
     """Wrap ascending rows that are proved to have an overlap near these weights."""
     later = _ThinWeights(points.snapshot(rows), signs[rows], guess)
-    return ProvedOverlap(np.arange(len(rows)), later).among(rows)
+    return ProvedOverlap.on_rows(rows, later)
 
 
 def prove_weights(
@@ -142,9 +142,9 @@ class _ExactMultipliers:
         """The dense way, which always ends: the rows overlap with the origin."""
         count = len(self._guess)
         guess = np.append(self._guess, self._guess.sum())
-        overlap = deferred_overlap(*against_origin(self._signed), np.arange(count + 1), guess)
-        found = overlap.weights(budget)
-        return HullPoints(found.rows[:-1], found.weights[:-1])
+        posed = ThroughOrigin(self._signed)
+        overlap = deferred_overlap(posed.points, posed.signs, np.arange(count + 1), guess)
+        return posed.invert_overlap(overlap).weights(budget)
 
 
 def prove_multipliers(signed: Points, slacks: Floats, budget: Budget) -> ProvedOverlap | None:
@@ -164,4 +164,4 @@ def prove_multipliers(signed: Points, slacks: Floats, budget: Budget) -> ProvedO
     if not has_positive_balance(values, part.relative_error, errors, found.weights, budget):
         return None
     later = _ExactMultipliers(part, found.weights, signed.shape[1] + 1)
-    return ProvedOverlap(np.arange(len(rows)), later).among(rows)
+    return ProvedOverlap.on_rows(rows, later)

@@ -101,7 +101,9 @@ def rests_on_rounding(
     if not found:
         return []
     others = np.delete(np.arange(points.shape[1]), [each.column for each in found])
-    without = decide(SubsetPoints(points, columns=others), signs, budget=budget)
+    without = decide(
+        SubsetPoints(points, columns=others), signs, budget=budget, last_row_is_origin=not intercept
+    )
     return found if isinstance(without, Inseparable) else []
 
 

@@ -21,6 +21,7 @@ from separability.solver.propose.lbfgs import Descent, SparseRows
 from separability.solver.propose.proposal import Peeling
 from separability.solver.prove.proofs import Plane, ProvedOverlap, exact_overlap
 from separability.solver.prove.separator import separates
+from separability.solver.reductions import RowSubset
 from separability.solver.verdicts import Inseparable, Separable, Verdict
 from separability.support.budget import Budget, LimitReached
 
@@ -99,11 +100,12 @@ class _SparseSearch:
         signs: Signs,
         densely: Callable[[Points, Signs], Verdict],
         budget: Budget,
+        last_row_is_origin: bool,
     ) -> None:
         self._points, self._signs, self._densely, self._budget = points, signs, densely, budget
         values = points.floats(slice(None))
-        lone = values.indptr[-2] == values.indptr[-1] and (signs[:-1] > 0).all()
-        self._intercept, self._values = not lone, values[:-1] if lone else values
+        self._intercept = not last_row_is_origin
+        self._values = values[:-1] if last_row_is_origin else values
         self._origin = np.arange(self._values.shape[0], len(signs))
         self._suspects = np.arange(0)
 
@@ -192,12 +194,14 @@ class _SparseSearch:
         return self._decide_densely(rows) if count * columns < LAST_RESORT_ENTRIES else None
 
     def _decide_densely(self, rows: Indices) -> Inseparable | None:
+        """An overlap among these rows, found by the dense search on the columns that they use."""
         rows = np.append(rows, self._origin)
-        part = SubsetPoints(self._points, rows, self._points.varying_columns(rows))
-        if not np.ptp(self._signs[rows]):
+        columns = self._points.varying_columns(rows)
+        subset = RowSubset(self._points, self._signs, rows, columns)
+        if not np.ptp(subset.signs):
             return None
-        verdict = self._densely(part, self._signs[rows])
-        return Inseparable(verdict.proof.among(rows)) if isinstance(verdict, Inseparable) else None
+        verdict = self._densely(subset.points, subset.signs)
+        return subset.invert(verdict) if isinstance(verdict, Inseparable) else None
 
     def _prove_multipliers(self, rows: Indices, slacks: Floats) -> Inseparable | None:
         points = self._points.snapshot(rows)
@@ -206,9 +210,10 @@ class _SparseSearch:
         )
         if (found := prove_multipliers(signed, slacks, self._budget)) is None:
             return None
-        found = found.among(rows)
-        weights = partial(_hull_points, found, self._origin.tolist())
-        return Inseparable(ProvedOverlap(np.append(found.rows, self._origin), weights))
+        subset = RowSubset(self._points, self._signs, rows)
+        multipliers = subset.invert(Inseparable(found)).proof
+        weights = partial(_hull_points, multipliers, self._origin.tolist())
+        return Inseparable(ProvedOverlap(np.append(multipliers.rows, self._origin), weights))
 
 
 def _hull_points(balance: ProvedOverlap, origin: list[int], budget: Budget) -> HullPoints:
@@ -220,7 +225,14 @@ def _hull_points(balance: ProvedOverlap, origin: list[int], budget: Budget) -> H
 
 
 def decide_sparse(
-    points: Points, signs: Signs, densely: Callable[[Points, Signs], Verdict], budget: Budget
+    points: Points,
+    signs: Signs,
+    densely: Callable[[Points, Signs], Verdict],
+    budget: Budget,
+    last_row_is_origin: bool,
 ) -> Separable | Inseparable | None:
-    """None leaves the question to a dense search. `densely` decides small parts of the data."""
-    return _SparseSearch(points, signs, densely, budget).run()
+    """A proved verdict on large sparse data, or None if the dense search should take over.
+
+    `densely` decides small parts of the data. `last_row_is_origin` is as in `decide`.
+    """
+    return _SparseSearch(points, signs, densely, budget, last_row_is_origin).run()

@@ -27,7 +27,7 @@ def test_products_are_exact(bits):
         left, right = matrix(7, denominators), matrix(5, [1, 10, 3])
         assert (fractions(left @ right) == fractions(left) @ fractions(right)).all()
         apart = [left.take(rows) @ right for rows in np.split(np.arange(7), [1])]
-        assert (fractions(apart[0].above(apart[1])) == fractions(left @ right)).all()
+        assert (fractions(apart[0].stack(apart[1])) == fractions(left @ right)).all()
         assert (left.floats(slice(None)) == fractions(left).astype(float)).all()
 
 

@@ -96,6 +96,18 @@ def test_a_balance_of_nearly_equal_rows_has_exact_weights_on_few(seed):
     assert not np.dot(overlap.weights, fractions(X[list(overlap.rows)])).any()
 
 
+@pytest.mark.usefixtures("sparsely")
+def test_a_last_row_of_zeros_is_data_unless_a_reduction_put_it_there(monkeypatch):
+    offsets, rows = [], sparse_search.SparseRows
+    monkeypatch.setattr(
+        sparse_search, "SparseRows", lambda *given: offsets.append(given[2]) or rows(*given)
+    )
+    X, y = csr_array(np.vstack([np.identity(5), np.zeros(5)])), [1, 1, 1, 1, 1, 0]
+    assert checked(X, y)[0].verdict == "separable"
+    assert checked(X[:-1], y[1:], intercept=False)[0].verdict == "separable"
+    assert offsets == [True, False]
+
+
 def test_centred_points_keep_their_promise():
     numbers = [[2000 + Fraction(k, 3), Fraction(k - 2)] for k in range(5)]
     for points in (rational_points(np.array(numbers), sparse=form) for form in (True, False)):

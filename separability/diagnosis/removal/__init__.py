@@ -17,7 +17,7 @@ from separability.diagnosis.removal.search import RemovalSearch
 from separability.diagnosis.separation import Separation
 from separability.evidence.diagnosis import RemovalEvidence
 from separability.evidence.vectors import Vector, combine
-from separability.families.signed import Problem, part_of, signs_along
+from separability.families.signed import Problem, signs_along
 from separability.points import Indices
 from separability.points.rows import identical_groups
 from separability.support.budget import Budget, LimitReached
@@ -54,7 +54,7 @@ class Removal:
         """Add enough of the weak separator for the separated rows; it is zero on the others."""
         vector, factor = self.search.separator, 1 << 64
         if len(self.separation.rows):
-            separated = part_of(self.separation.problem.signed, self.separation.rows)
+            separated = self.separation.problem.signed.take(self.separation.rows)
             while signs_along(separated, vector, budget).min() <= 0:
                 vector = combine([(1, self.search.separator), (factor, self.separation.vector)])
                 factor *= factor
@@ -69,7 +69,7 @@ def fewest_rows(separation: Separation, budget: Budget) -> Removal:
     problem = separation.problem
     others = np.setdiff1d(problem.all_rows, separation.rows, assume_unique=True)
     if len(separation.rows):
-        problem = Problem(part_of(problem.points, others), problem.signs[others], problem.intercept)
+        problem = Problem(problem.points.take(others), problem.signs[others], problem.intercept)
     first = separation.layers[0]
     if isinstance(first, KnownMultipliers):
         rows = np.searchsorted(others, first.rows).tolist()

@@ -7,7 +7,6 @@ import numpy as np
 
 from separability.families.two_class import TwoClass
 from separability.features.networks.options import OPTIONS, NetworkKeywords, with_network_options
-from separability.points import SubsetPoints
 from separability.questions.inputs import ReadKeywords, as_table, with_read_options
 from separability.questions.verify.degrees import Degree, at_degree, hopeless_rows
 from separability.questions.verify.multiclass import MulticlassResult
@@ -19,6 +18,7 @@ from separability.questions.verify.question import (
 )
 from separability.questions.verify.result import Margin, Result
 from separability.solver import Inseparable
+from separability.solver.reductions import RowSubset
 from separability.support.answer import TimeLimit, as_budget, warn_caller
 from separability.support.budget import Budget
 from separability.support.validation import require_bool
@@ -144,10 +144,10 @@ def _two(
         return Result._decide(asked, split, engine, budget)
 
     if degree == "auto" and (rows := hopeless_rows(question, split.signs, budget)):
-        pair = SubsetPoints(question.points, np.array(rows))
-        few = TwoClass(pair, split.signs[rows], question.intercept)
+        pair = RowSubset(question.points, split.signs, np.array(rows))
+        few = TwoClass(pair.points, pair.signs, question.intercept)
         if isinstance(verdict := few.decide(engine, budget), Inseparable):
-            verdict = Inseparable(verdict.proof.among(np.array(rows)))
+            verdict = pair.invert(verdict)
         return Result(replace(question, least=True), verdict, split)
     return at_degree(degree, question, decide)
 

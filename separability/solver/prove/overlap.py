@@ -142,8 +142,9 @@ class _Weights:
         found, _ = solve_exactly(numerators, self._signs, np.arange(len(self._rows)), budget)
         if not isinstance(found, ProvedOverlap):
             raise AssertionError("a verified overlap cannot be separable")
-        overlap = found.among(self._rows).weights(budget)
-        rows, weights = zip(*sorted(zip(overlap.rows, overlap.weights, strict=True)), strict=True)
+        overlap = found.weights(budget)
+        numbers = self._rows[list(overlap.rows)].tolist()
+        rows, weights = zip(*sorted(zip(numbers, overlap.weights, strict=True)), strict=True)
         return HullPoints(rows, weights)
 
 

@@ -64,14 +64,26 @@ class ProvedOverlap:
     rows: Indices
     weights: Callable[[Budget], HullPoints]
 
-    def among(self, names: Indices) -> "ProvedOverlap":
-        """The same proof for a larger table, in which row i is row `names[i]`; names ascend."""
-        return ProvedOverlap(names[self.rows], partial(_renamed, self.weights, names))
+    @classmethod
+    def on_rows(cls, rows: Indices, weights: Callable[[Budget], HullPoints]) -> "ProvedOverlap":
+        """An overlap on these ascending rows, where `weights` works on a copy of only those."""
+        return cls(rows, partial(_renumbered_weights, weights, rows))
+
+    def renumbered(self, numbers: Indices) -> "ProvedOverlap":
+        """This proof with row i called `numbers[i]`, for the inverse of a reduction.
+
+        The numbers must ascend.
+        """
+        return ProvedOverlap(
+            numbers[self.rows], partial(_renumbered_weights, self.weights, numbers)
+        )
 
 
-def _renamed(weights: Callable[[Budget], HullPoints], names: Indices, budget: Budget) -> HullPoints:
+def _renumbered_weights(
+    weights: Callable[[Budget], HullPoints], numbers: Indices, budget: Budget
+) -> HullPoints:
     found = weights(budget)
-    return HullPoints(tuple(names[list(found.rows)].tolist()), found.weights)
+    return HullPoints(tuple(numbers[list(found.rows)].tolist()), found.weights)
 
 
 def _known_weights(rows: Indices, weights: Integers, budget: Budget) -> HullPoints:
