@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -145,11 +145,14 @@ class ClassVerdicts:
     def pairs(self) -> LazySequence[ClassComparison]:
         """In the order (0, 1), (0, 2), ..., (1, 2), ..."""
         low, high = np.triu_indices(self.classes, 1)
-        return LazySequence(len(low), lambda k: self.pair(int(low[k]), int(high[k])))
+        return LazySequence(len(low), partial(self._pair_at, low, high))
+
+    def _pair_at(self, low: Indices, high: Indices, index: int) -> ClassComparison:
+        return self.pair(int(low[index]), int(high[index]))
 
     @property
     def one_vs_rest(self) -> LazySequence[ClassComparison]:
-        return LazySequence(self.classes, lambda code: ClassComparison(self, code, None))
+        return LazySequence(self.classes, partial(ClassComparison, self, negative=None))
 
     def apart(self) -> Flags:
         """For every two classes, whether the difference of their scores separates them."""
