@@ -1,1 +1,4 @@
-"""Claims, their evidence and their JSON: all that the solver and the checker share."""
+"""All that the solver and the checker share: claims, their evidence, and their JSON.
+
+Everything here loads with the standard library alone. Start at `certificate.py`.
+"""

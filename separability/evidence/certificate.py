@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 from separability.errors import InputError, InvalidCertificate
 from separability.evidence.classes import ClassesClaim, LeastDegreeClaim, TwoClassClaim
-from separability.evidence.codec import Fields, field, items, refuse_unknown_keys
+from separability.evidence.codec import JsonObject, read_key, refuse_unknown_keys
 from separability.evidence.diagnosis import DiagnosisClaim, RegressionClaim
 from separability.evidence.maps import MAP_KINDS, FeatureMap
 from separability.evidence.network import Network
@@ -15,6 +15,9 @@ from separability.evidence.reading import ReadSpec
 from separability.support.files import PathLike, write_text
 from separability.support.limits import CERTIFICATE_BYTES
 from separability.version import __version__
+
+FORMATS = (1, 2)
+"""Format 1 ignores unknown keys. Format 2 refuses them, and is written where a new key matters."""
 
 
 class Claim(Protocol):
@@ -24,33 +27,30 @@ class Claim(Protocol):
 
     @property
     def verdict(self) -> str:
-        """What the evidence shows, if it is valid. It follows from the evidence's form."""
+        """What the evidence shows, if it is valid."""
 
     @property
     def format(self) -> int:
         """2 if a reader of format 1, which ignores unknown keys, could misjudge it; else 1."""
 
     def to_json(self) -> dict[str, Any]:
-        """The keys that this kind adds to a certificate."""
+        """The keys that this claim adds to a certificate."""
 
     @classmethod
-    def from_json(cls, fields: Fields) -> Self:
-        """Read those keys from the whole certificate, or raise `InvalidCertificate`."""
+    def from_json(cls, stored: JsonObject) -> Self:
+        """Read the claim's keys from the whole certificate, or raise `InvalidCertificate`."""
 
 
-KINDS: list[type[Claim]] = [
+CLAIM_KINDS: list[type[Claim]] = [
     TwoClassClaim,
     ClassesClaim,
     LeastDegreeClaim,
     DiagnosisClaim,
     RegressionClaim,
 ]
-
+"""The claims that a certificate can make. `checker/check.py` lists the check of each."""
 
 Kind = TypeVar("Kind", type[Claim], type[FeatureMap])
-
-FORMATS = (1, 2)
-"""Format 1 ignores unknown keys. Format 2 refuses them, and is written where a new key matters."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,45 +58,48 @@ class Certificate:
     """A claim with exact evidence, and the data that it is about."""
 
     claim: Claim
+    """The verdict and its evidence, such as a hyperplane or the weights of an overlap."""
     digest: str
+    """The SHA-256 digest of the data: of a file's bytes, or of an array's values."""
     record: ReadSpec
     """How the data was read."""
     classes: tuple[str | None, ...]
-    """The label of each class; of two, the negative one first. None stands for all the rest.
+    """The label of each class. Of two classes, the negative one is first.
 
-    A regression, whose claim names its own outcome, has none.
+    None stands for all the other labels. The tuple is empty for a regression whose outcome is not
+    one of two classes.
     """
     network: Network | None = None
-    """If there is one, the claim is about its features."""
+    """The network whose features the claim is about, or None."""
     further_maps: tuple[FeatureMap, ...] = ()
-    """The feature maps that follow the network, or that stand in its place."""
+    """The feature maps besides `network`, such as a polynomial or a formula. They follow it."""
 
     def with_maps(self, maps: Sequence[FeatureMap]) -> Self:
-        """The same claim, about the rows that these maps give."""
+        """A copy whose claim is about the features that these maps, applied in order, give."""
         if maps and isinstance(maps[0], Network):
             return replace(self, network=maps[0], further_maps=tuple(maps[1:]))
         return replace(self, network=None, further_maps=tuple(maps))
 
     @property
     def maps(self) -> tuple[FeatureMap, ...]:
-        """What takes the data's rows to those of the claim, in order."""
+        """All the feature maps, in the order in which they are applied to the data."""
         return self.further_maps if self.network is None else (self.network, *self.further_maps)
 
     @property
     def kind(self) -> str:
-        """The question that was answered."""
+        """The question that was answered, such as "two-class" or "diagnosis"."""
         return self.claim.kind
 
     @property
     def verdict(self) -> str:
-        """The answer. `check` confirms it."""
+        """The answer that is claimed, such as "separable". `check` confirms it."""
         return self.claim.verdict
 
     def __repr__(self) -> str:
         return f"<Certificate {self.kind}: {self.verdict}>"
 
     def to_json(self) -> dict[str, Any]:
-        """The stored form, in the lowest format that holds it."""
+        """The certificate as a JSON object, in the lowest format that can hold it."""
         stored = {
             "format": 1,
             "kind": self.kind,
@@ -118,27 +121,28 @@ class Certificate:
         """The inverse of `to_json`. Raises `InvalidCertificate` for anything else."""
         if not isinstance(stored, dict) or "format" not in stored:
             raise InvalidCertificate("expected a JSON object with the key 'format'")
-        if (version := field(stored, "format", int)) not in FORMATS:
+        if (version := read_key(stored, "format", int)) not in FORMATS:
             raise InvalidCertificate(
                 f"it has format {version}, and this release reads formats 1 and 2; "
                 "a newer separability may read it"
             )
-        claim = _of_kind(KINDS, stored).from_json(stored)
-        if (verdict := field(stored, "verdict", str)) != claim.verdict:
+        claim = _type_named_in(stored, CLAIM_KINDS).from_json(stored)
+        if (verdict := read_key(stored, "verdict", str)) != claim.verdict:
             raise InvalidCertificate(
                 f"its verdict is {verdict!r:.40}, but its evidence is for {claim.verdict!r}"
             )
-        record = ReadSpec.from_json(field(stored, "reading", dict))
-        certificate = cls(claim, field(stored, "digest", str), record, _read_classes(stored))
+        record = ReadSpec.from_json(read_key(stored, "reading", dict))
+        certificate = cls(claim, read_key(stored, "digest", str), record, _read_classes(stored))
         certificate = certificate.with_maps(_read_maps(stored))
         if version < _format_needed(claim, stored):
             raise InvalidCertificate("it says format 1, but has parts that only format 2 has")
         if version > 1:
+            # The reading has refused its own unknown keys, and may state a choice at its default.
             refuse_unknown_keys(stored, certificate.to_json() | {"reading": None})
         return certificate
 
     def save(self, path: PathLike) -> None:
-        """Write the certificate, whole or not at all. Each key gets one line."""
+        """Write the certificate to a JSON file, whole or not at all. Each key gets one line."""
         lines = [f" {json.dumps(key)}: {json.dumps(part)}" for key, part in self.to_json().items()]
         text = "{\n" + ",\n".join(lines) + "\n}\n"
         if len(text) > CERTIFICATE_BYTES:
@@ -146,42 +150,46 @@ class Certificate:
         write_text(path, text)
 
 
-def _format_needed(claim: Claim, stored: Fields) -> int:
-    """A reading and a network state their own versions. Format 1 knows only the first of each."""
-    network = stored.get("network", {"format": 1})
-    newer = "maps" in stored or stored["reading"]["version"] != 1 or network["format"] != 1
-    return max(claim.format, 2 if newer else 1)
+def _format_needed(claim: Claim, stored: JsonObject) -> int:
+    """The lowest format that can hold this certificate.
+
+    Format 1 has no list of maps, and knows only the first version of a reading and of a network.
+    """
+    network_format = stored["network"]["format"] if "network" in stored else 1
+    needs_format_2 = "maps" in stored or stored["reading"]["version"] != 1 or network_format != 1
+    return 2 if needs_format_2 else claim.format
 
 
-def _of_kind(known: Sequence[Kind], stored: Fields) -> Kind:
-    kinds, kind = {each.kind: each for each in known}, field(stored, "kind", str)
-    if kind not in kinds:
-        raise InvalidCertificate(f"expected a kind among {list(kinds)}, found {kind!r:.40}")
-    return kinds[kind]
+def _type_named_in(stored: JsonObject, known: Sequence[Kind]) -> Kind:
+    """The type, among those `known`, that the object's key "kind" names."""
+    types = {each.kind: each for each in known}
+    if (kind := read_key(stored, "kind", str)) not in types:
+        raise InvalidCertificate(f"expected a kind among {list(types)}, found {kind!r:.40}")
+    return types[kind]
 
 
-def _read_classes(stored: Fields) -> tuple[str | None, ...]:
-    classes = field(stored, "classes", list)
-    named = all(label is None or isinstance(label, str) for label in classes)
-    if not named or len(classes) == 1 or len(set(classes)) < len(classes):
+def _read_classes(stored: JsonObject) -> tuple[str | None, ...]:
+    classes = read_key(stored, "classes", list)
+    are_labels = all(label is None or isinstance(label, str) for label in classes)
+    if not are_labels or len(classes) == 1 or len(set(classes)) < len(classes):
         raise InvalidCertificate("'classes': expected two or more different labels")
     return tuple(classes)
 
 
-def _read_maps(stored: Fields) -> list[FeatureMap]:
+def _read_maps(stored: JsonObject) -> list[FeatureMap]:
+    if "network" in stored and "maps" in stored:
+        raise InvalidCertificate("expected at most one of the keys 'network' and 'maps'")
     try:
-        if "network" not in stored:
-            listed = items(stored, "maps", dict) if "maps" in stored else ()
-            return [_of_kind(MAP_KINDS, each).from_json(each) for each in listed]
-        if "maps" in stored:
-            raise InvalidCertificate("expected at most one of the keys 'network' and 'maps'")
-        return [Network.from_json(stored["network"])]
+        if "network" in stored:
+            return [Network.from_json(stored["network"])]
+        listed = read_key(stored, "maps", tuple[dict, ...]) if "maps" in stored else ()  # type: ignore[type-arg]
+        return [_type_named_in(each, MAP_KINDS).from_json(each) for each in listed]
     except InputError as error:
         raise InvalidCertificate(str(error)) from None
 
 
 def load_certificate(path: PathLike) -> Certificate:
-    """Read a certificate. This does not check it: `check` does."""
+    """Read a certificate from its file. To confirm its claim, pass it to `check`."""
     content = bytearray()
     try:
         with open(path, "rb") as file:
@@ -192,7 +200,7 @@ def load_certificate(path: PathLike) -> Certificate:
     if len(content) > CERTIFICATE_BYTES:
         raise InvalidCertificate(f"{path} has more than {CERTIFICATE_BYTES:,} bytes, the limit")
     try:
-        stored = json.loads(content, object_pairs_hook=_unambiguous, parse_int=_short_integer)
+        stored = json.loads(content, object_pairs_hook=_unique_keys, parse_int=_short_integer)
     except InvalidCertificate:
         raise
     except (ValueError, RecursionError) as error:
@@ -204,17 +212,18 @@ def load_certificate(path: PathLike) -> Certificate:
     return Certificate.from_json(stored)
 
 
-def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A repeated key could show one verdict to a reader and another to the checker."""
-    fields: dict[str, Any] = {}
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Refuse a repeated key, which could show one verdict to a person and another to the code."""
+    stored: dict[str, Any] = {}
     for key, value in pairs:
-        if key in fields:
+        if key in stored:
             raise InvalidCertificate(f"the key {key!r:.40} occurs twice")
-        fields[key] = value
-    return fields
+        stored[key] = value
+    return stored
 
 
 def _short_integer(text: str) -> int:
+    """Refuse a long JSON integer. Only rows and counts are integers; other numbers are strings."""
     if len(text) > 20:
         raise InvalidCertificate(f"expected a row or a count, found {text:.20}...")
     return int(text)

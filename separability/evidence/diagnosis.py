@@ -1,111 +1,106 @@
-"""The claim of complete, quasi-complete or no separation, with all that follows."""
+"""The claims that `diagnose` makes: complete, quasi-complete or no separation, and what follows.
+
+They are about signed rows z_i. A vector w is a *weak separator* if z_i · w ≥ 0 in every row, and it
+is *strict* on the rows where z_i · w > 0. A row is *separated* if some weak separator is strict on
+it. An *overlap* is a set of positive weights λ with Σ λ_i z_i = 0.
+
+`DiagnosisClaim` is about a table of two classes, and `RegressionClaim` about a formula.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, ClassVar, Literal, Self, cast, get_args
+from typing import Annotated, Any, ClassVar, Literal
 
-from separability.errors import InvalidCertificate
-from separability.evidence import codec as f
-from separability.evidence.numerals import rational_text
+from separability.evidence.codec import (
+    Codec,
+    Placement,
+    Stored,
+    choice,
+    long_integer,
+    under_one_key,
+)
 from separability.evidence.vectors import (
-    COLUMNS,
-    ROWS,
+    ColumnVector,
+    NonZeroInteger,
+    RowWeights,
     Vector,
-    read_vector,
-    read_vectors,
-    vector_json,
+    two_lists,
 )
 
 CoefficientStatus = Literal["finite", "+inf", "-inf", "either", "unidentified", "undecided"]
-
-
-def read_statuses(fields: f.Fields, key: str) -> tuple[CoefficientStatus, ...]:
-    statuses, known = f.items(fields, key, str), get_args(CoefficientStatus)
-    if not set(statuses) <= set(known):
-        raise InvalidCertificate(f"{key!r}: expected each to be one of {known}")
-    return cast(tuple[CoefficientStatus, ...], statuses)
+SEPARATIONS = ("complete", "quasi-complete", "none")
+MODELS = {
+    "binomial": "a logistic regression",
+    "poisson": "a Poisson regression",
+    "multinomial": "a multinomial regression",
+    "ordinal": "an ordinal regression",
+    "conditional": "a conditional logit",
+    "cox": "a Cox regression",
+}
+"""Each family, and how a sentence names its model."""
 
 
 @dataclass(frozen=True)
 class SpanEvidence:
-    """Independent rows, and a basis of the vectors orthogonal to them on the columns they use."""
+    """The span of some rows, given by a basis and by its orthogonal complement."""
 
     rows: tuple[int, ...] = ()
-    kernel: tuple[Vector, ...] = ()
-
-    def to_json(self) -> dict[str, Any]:
-        return {"rows": list(self.rows), "kernel": [vector_json(v, COLUMNS) for v in self.kernel]}
-
-    @classmethod
-    def from_json(cls, fields: f.Fields) -> Self:
-        return cls(f.items(fields, "rows", int), read_vectors(fields, "kernel", COLUMNS))
+    """The numbers of linearly independent rows."""
+    kernel: tuple[ColumnVector, ...] = ()
+    """A basis of the vectors orthogonal to those rows, within the columns that the rows use."""
 
 
 @dataclass(frozen=True)
 class Bound:
-    """`entry` e_column + Σ λ_i z_i is a combination of rows that are not separated.
+    """Evidence that no weak separator's coefficient in `column` has the sign of `entry`.
 
-    So no weak separator has the sign of `entry` in this column.
+    With the positive `weights` λ, the vector `entry` e_column + Σ λ_i z_i lies in the span of the
+    rows that are not separated. Its product with any weak separator is therefore zero.
     """
 
     column: int
-    entry: int
-    weights: Vector
-
-    def to_json(self) -> dict[str, Any]:
-        own = {"column": self.column, "entry": rational_text(self.entry)}
-        return own | vector_json(self.weights, ROWS)
-
-    @classmethod
-    def from_json(cls, fields: f.Fields) -> Self:
-        if (entry := f.number(fields, "entry")).denominator != 1 or not entry:
-            raise InvalidCertificate("'entry': expected an integer other than 0")
-        return cls(f.field(fields, "column", int), entry.numerator, read_vector(fields, ROWS))
+    entry: NonZeroInteger
+    weights: Annotated[RowWeights, Placement(inline=True)]
 
 
 @dataclass(frozen=True)
 class CoefficientEvidence:
-    """A status for each column, the intercept last. Nothing is claimed about an `undecided` one."""
+    """The status of each coefficient: the signs that it takes among the weak separators."""
 
-    statuses: tuple[CoefficientStatus, ...]
-    dependency: Vector
-    """Orthogonal to every row: the columns where it is not zero depend on each other."""
+    statuses: Annotated[tuple[CoefficientStatus, ...], Placement(key="fates")]
+    """One for each column, with the intercept last. "undecided" claims nothing."""
+    dependency: ColumnVector
+    """A vector orthogonal to every row. The columns in which it is not zero are unidentified."""
     all_rows: SpanEvidence
-    """A column whose unit vector is in this span depends on no other."""
+    """A span of rows. A column whose unit vector lies in it depends on no other column."""
     other_rows: SpanEvidence
-    """Rows that are not separated. Every weak separator is orthogonal to their span."""
-    separators: tuple[Vector, ...]
+    """A span of rows that are not separated. Every weak separator is orthogonal to it."""
+    separators: tuple[ColumnVector, ...]
+    """Weak separators, which show the signs that a coefficient can take."""
     bounds: tuple[Bound, ...]
+    """Each rules out one sign of one coefficient."""
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "fates": list(self.statuses),
-            "dependency": vector_json(self.dependency, COLUMNS),
-            "all_rows": self.all_rows.to_json(),
-            "other_rows": self.other_rows.to_json(),
-            "separators": [vector_json(vector, COLUMNS) for vector in self.separators],
-            "bounds": [bound.to_json() for bound in self.bounds],
-        }
-
-    @classmethod
-    def from_json(cls, fields: f.Fields) -> Self:
-        return cls(
-            read_statuses(fields, "fates"),
-            read_vector(f.field(fields, "dependency", dict), COLUMNS),
-            SpanEvidence.from_json(f.field(fields, "all_rows", dict)),
-            SpanEvidence.from_json(f.field(fields, "other_rows", dict)),
-            read_vectors(fields, "separators", COLUMNS),
-            tuple(map(Bound.from_json, f.items(fields, "bounds", dict))),
-        )
-
-
-SHARES = ("overlaps", "shares")
 
 Case = int | Vector
-"""A row to split on (first removed, then kept), or a positive share for each of some overlaps."""
+"""A node of the branch-and-bound tree that proves a lower bound on the rows to remove.
+
+An inner node is the row to branch on: it is removed in the first subtree and kept in the second.
+A leaf gives a positive share to some of the overlaps, by their index, for `packing_bound`.
+"""
+
+_BRANCH, _LEAF = under_one_key(row=int), two_lists("overlaps", "shares")
+
+
+def _write_case(case: Case) -> Any:
+    return (_BRANCH if isinstance(case, int) else _LEAF).write(case)
+
+
+def _read_case(stored: Any, key: str) -> Case:
+    is_branch = isinstance(stored, dict) and "row" in stored
+    return (_BRANCH if is_branch else _LEAF).read(stored, key)
 
 
 def packing_bound(
@@ -114,107 +109,74 @@ def packing_bound(
     removed: Collection[int],
     kept: Collection[int],
 ) -> int | float:
-    """How many rows must go, if these are removed and those kept. Infinite if none would do.
+    """A lower bound on the rows to remove, given that `removed` go and `kept` stay.
 
-    Every overlap must lose a row, and one row can account only for the shares of its own overlaps.
-    For disjoint overlaps with equal shares, the bound is their number.
+    Every overlap must lose a row, and removing one row accounts only for the shares of the overlaps
+    that hold it. So disjoint overlaps with equal shares give their number. The bound is infinite if
+    all the remaining overlaps consist of kept rows.
 
     >>> packing_bound({0: 1, 1: 1, 2: 1}, {0: [4, 5], 1: [5, 6], 2: [4, 6]}, [], [])
     2
     """
-    loads: Counter[int] = Counter()
+    shares_by_row: Counter[int] = Counter()
     total = 0
-    for name, share in shares.items():
-        if not any(row in removed for row in overlaps[name]):
+    for index, share in shares.items():
+        if not any(row in removed for row in overlaps[index]):
             total += share
-            loads.update({row: share for row in overlaps[name] if row not in kept})
-    if total and not loads:
+            shares_by_row.update({row: share for row in overlaps[index] if row not in kept})
+    if total and not shares_by_row:
         return math.inf
-    return len(removed) + math.ceil(Fraction(total, max(loads.values(), default=1)))
+    return len(removed) + math.ceil(Fraction(total, max(shares_by_row.values(), default=1)))
 
 
 @dataclass(frozen=True)
 class RemovalEvidence:
-    """Without `rows`, `separator` is strict. Fewer than `lower` rows never suffice."""
+    """Bounds on the fewest rows whose removal leaves separable data."""
 
     rows: tuple[int, ...]
-    separator: Vector
-    lower: int
-    overlaps: tuple[Vector, ...]
-    cases: tuple[Case, ...]
-    """A binary tree in preorder, whose leaves cover every choice of rows."""
-    identical: tuple[tuple[int, ...], ...]
+    """Rows whose removal is enough."""
+    separator: ColumnVector
+    """It is strict on all the other rows."""
+    lower: Annotated[int, Placement(first=True)]
+    """Removing fewer rows than this is never enough, as `overlaps` and `cases` show."""
+    overlaps: tuple[RowWeights, ...]
+    cases: tuple[Annotated[Case, Codec(_write_case, _read_case)], ...]
+    """A binary tree in preorder, whose leaves cover every choice of rows to remove."""
+    identical: tuple[Annotated[tuple[int, ...], under_one_key(rows=tuple[int, ...])], ...]
     """Groups of equal rows in which both labels occur."""
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "lower": self.lower,
-            "rows": list(self.rows),
-            "separator": vector_json(self.separator, COLUMNS),
-            "overlaps": [vector_json(overlap, ROWS) for overlap in self.overlaps],
-            "cases": [
-                {"row": case} if isinstance(case, int) else vector_json(case, SHARES)
-                for case in self.cases
-            ],
-            "identical": [{"rows": list(group)} for group in self.identical],
-        }
-
-    @classmethod
-    def from_json(cls, fields: f.Fields) -> Self:
-        return cls(
-            f.items(fields, "rows", int),
-            read_vector(f.field(fields, "separator", dict), COLUMNS),
-            f.field(fields, "lower", int),
-            read_vectors(fields, "overlaps", ROWS),
-            tuple(
-                f.field(case, "row", int) if "row" in case else read_vector(case, SHARES)
-                for case in f.items(fields, "cases", dict)
-            ),
-            tuple(f.items(group, "rows", int) for group in f.items(fields, "identical", dict)),
-        )
 
 
 @dataclass(frozen=True)
 class ColumnsEvidence:
-    """Each of `groups` holds the features of one column: several, for a text column.
+    """A set of the table's columns separates the data, and none of them can be dropped."""
 
-    `separator` uses only them, and `overlaps[k]` is balanced on all but group k. One group needs
-    no overlap, since an intercept alone separates nothing.
+    groups: tuple[Annotated[tuple[int, ...], under_one_key(columns=tuple[int, ...])], ...]
+    """The features of each column in the set. A text column has several."""
+    separator: ColumnVector
+    """It is strict on every row, and uses only these features and the intercept."""
+    overlaps: tuple[RowWeights, ...]
+    """For each group, an overlap on the features of the other groups.
+
+    A set of one group needs none, since an intercept alone separates nothing.
     """
-
-    groups: tuple[tuple[int, ...], ...]
-    separator: Vector
-    overlaps: tuple[Vector, ...]
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "groups": [{"columns": list(group)} for group in self.groups],
-            "separator": vector_json(self.separator, COLUMNS),
-            "overlaps": [vector_json(overlap, ROWS) for overlap in self.overlaps],
-        }
-
-    @classmethod
-    def from_json(cls, fields: f.Fields) -> Self:
-        return cls(
-            tuple(f.items(group, "columns", int) for group in f.items(fields, "groups", dict)),
-            read_vector(f.field(fields, "separator", dict), COLUMNS),
-            read_vectors(fields, "overlaps", ROWS),
-        )
 
 
 @dataclass(frozen=True)
-class DiagnosisClaim:
-    """`separator` is strict on `separated_rows` and wrong on none; `balance` covers the others.
-
-    For any weak separator w, 0 = Σ λ_i z_i · w has no negative term, so w is strict on no other.
-    """
+class DiagnosisClaim(Stored):
+    """Exactly `separated_rows` are separated, in a table of two classes."""
 
     kind: ClassVar[str] = "diagnosis"
     format: ClassVar[int] = 1
     intercept: bool
     separated_rows: tuple[int, ...]
-    separator: Vector
-    balance: Vector
+    separator: ColumnVector
+    """A weak separator that is strict on `separated_rows`."""
+    balance: RowWeights
+    """An overlap λ that holds all the other rows.
+
+    For any weak separator w, the sum Σ λ_i z_i · w is zero and has no negative term. So w is strict
+    on none of these rows.
+    """
     coefficients: CoefficientEvidence
     removal: RemovalEvidence | None = None
     column_sets: tuple[ColumnsEvidence, ...] = ()
@@ -225,153 +187,61 @@ class DiagnosisClaim:
             return "complete"
         return "quasi-complete" if self.separated_rows else "none"
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "intercept": self.intercept,
-            "separated_rows": list(self.separated_rows),
-            "separator": vector_json(self.separator, COLUMNS),
-            "balance": vector_json(self.balance, ROWS),
-            "coefficients": self.coefficients.to_json(),
-            "removal": self.removal and self.removal.to_json(),
-            "column_sets": [each.to_json() for each in self.column_sets],
-        }
-
-    @classmethod
-    def from_json(cls, fields: f.Fields) -> Self:
-        removal = None
-        if fields.get("removal") is not None:
-            removal = RemovalEvidence.from_json(f.field(fields, "removal", dict))
-        return cls(
-            f.field(fields, "intercept", bool),
-            f.items(fields, "separated_rows", int),
-            read_vector(f.field(fields, "separator", dict), COLUMNS),
-            read_vector(f.field(fields, "balance", dict), ROWS),
-            CoefficientEvidence.from_json(f.field(fields, "coefficients", dict)),
-            removal,
-            tuple(map(ColumnsEvidence.from_json, f.items(fields, "column_sets", dict))),
-        )
-
-
-MODELS = {
-    "binomial": "a logistic regression",
-    "poisson": "a Poisson regression",
-    "multinomial": "a multinomial regression",
-    "ordinal": "an ordinal regression",
-    "conditional": "a conditional logit",
-    "cox": "a Cox regression",
-}
-"""Each family, and how a sentence names its model."""
-SEPARATIONS = ("complete", "quasi-complete", "none")
-
 
 @dataclass(frozen=True)
 class RankEvidence:
-    """Which columns depend on earlier ones, on some rows. There is one entry for each column."""
+    """Which columns depend on earlier ones, on a set of signed rows.
 
-    combinations: tuple[Vector, ...]
-    """Weights of any sign on those rows. The fixed effects cancel, and the sums are independent."""
-    dependencies: tuple[Vector, ...]
-    """Orthogonal to those rows. Each ends in a column that no other uses."""
+    The two lists together have one entry for each column after the fixed effects.
+    """
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "combinations": [vector_json(each, ROWS) for each in self.combinations],
-            "dependencies": [vector_json(each, COLUMNS) for each in self.dependencies],
-        }
-
-    @classmethod
-    def from_json(cls, fields: f.Fields) -> Self:
-        return cls(
-            read_vectors(fields, "combinations", ROWS),
-            read_vectors(fields, "dependencies", COLUMNS),
-        )
+    combinations: tuple[RowWeights, ...]
+    """Weights of any sign, whose sums of rows are independent and zero in the fixed effects."""
+    dependencies: tuple[ColumnVector, ...]
+    """Vectors orthogonal to the rows. The last column of each is used by none of the others."""
 
 
 @dataclass(frozen=True)
 class EstimatesEvidence:
-    """The statuses in the model without its omitted columns, which are "unidentified"."""
+    """The status of each coefficient, once the columns that depend on earlier ones are omitted."""
 
     statuses: tuple[CoefficientStatus, ...]
+    """One for each named column. An omitted column is "unidentified"."""
     all_rows: RankEvidence
+    """The dependent columns on all signed rows, which are the omitted ones."""
     other_rows: RankEvidence
-    """Of the signed rows that cannot be strict."""
-    separators: tuple[Vector, ...]
-    bounds: tuple[Vector, ...]
-    """Weights, not negative on the strict rows, whose sum has one entry: it rules out a sign."""
+    """The dependent columns on the signed rows that are not separated."""
+    separators: tuple[ColumnVector, ...]
+    """Weak separators, which show the signs that a coefficient can take."""
+    bounds: tuple[RowWeights, ...]
+    """Each rules out one sign of one coefficient.
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "statuses": list(self.statuses),
-            "all_rows": self.all_rows.to_json(),
-            "other_rows": self.other_rows.to_json(),
-            "separators": [vector_json(each, COLUMNS) for each in self.separators],
-            "bounds": [vector_json(each, ROWS) for each in self.bounds],
-        }
-
-    @classmethod
-    def from_json(cls, fields: f.Fields) -> Self:
-        return cls(
-            read_statuses(fields, "statuses"),
-            RankEvidence.from_json(f.field(fields, "all_rows", dict)),
-            RankEvidence.from_json(f.field(fields, "other_rows", dict)),
-            read_vectors(fields, "separators", COLUMNS),
-            read_vectors(fields, "bounds", ROWS),
-        )
+    Its weights are not negative on the separated rows, and their sum of rows is zero in all but one
+    of the columns that are not omitted.
+    """
 
 
 @dataclass(frozen=True)
-class RegressionClaim:
-    """`separator` is wrong on no signed row, and `balance` shows that no other can be strict."""
+class RegressionClaim(Stored):
+    """Exactly `separated_rows` are separated, in the model of the certificate's formula.
+
+    Weights are on the family's signed rows and vectors on their columns, both counted from 0.
+    """
 
     kind: ClassVar[str] = "regression"
     format: ClassVar[int] = 2
-    family: str
-    verdict: str
+    family: Annotated[str, choice(MODELS)]
+    verdict: Annotated[str, choice(SEPARATIONS)]
     names: tuple[str, ...]
-    """Of the columns after the fixed effects."""
+    """The names of the columns that follow the fixed effects."""
     separated_rows: tuple[int, ...]
-    """As the input counts its rows."""
-    separator: Vector
-    balance: Vector
-    usual_weight: int
-    """The weight of each other inequality that is not strict."""
+    """Rows of the input, not signed rows."""
+    separator: ColumnVector
+    """A weak separator that is strict on every signed row that is separated."""
+    balance: RowWeights
+    """Weights under which the other signed rows cancel, where they differ from `usual_weight`."""
+    usual_weight: Annotated[int, long_integer("a positive integer", lambda weight: weight > 0)]
+    """The weight of each inequality that is not separated and that `balance` does not list."""
     estimates: EstimatesEvidence | None = None
     removal: RemovalEvidence | None = None
     column_sets: tuple[ColumnsEvidence, ...] = ()
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "family": self.family,
-            "names": list(self.names),
-            "separated_rows": list(self.separated_rows),
-            "separator": vector_json(self.separator, COLUMNS),
-            "balance": vector_json(self.balance, ROWS),
-            "usual_weight": rational_text(self.usual_weight),
-            "estimates": self.estimates and self.estimates.to_json(),
-            "removal": self.removal and self.removal.to_json(),
-            "column_sets": [each.to_json() for each in self.column_sets],
-        }
-
-    @classmethod
-    def from_json(cls, fields: f.Fields) -> Self:
-        for key, known in (("family", tuple(MODELS)), ("verdict", SEPARATIONS)):
-            if f.field(fields, key, str) not in known:
-                raise InvalidCertificate(f"{key!r}: expected one of {known}")
-        if (usual := f.number(fields, "usual_weight")).denominator != 1 or usual <= 0:
-            raise InvalidCertificate("'usual_weight': expected a positive integer")
-        estimates, removal = (
-            None if fields.get(key) is None else f.field(fields, key, dict)
-            for key in ("estimates", "removal")
-        )
-        return cls(
-            fields["family"],
-            fields["verdict"],
-            f.items(fields, "names", str),
-            f.items(fields, "separated_rows", int),
-            read_vector(f.field(fields, "separator", dict), COLUMNS),
-            read_vector(f.field(fields, "balance", dict), ROWS),
-            usual.numerator,
-            None if estimates is None else EstimatesEvidence.from_json(estimates),
-            None if removal is None else RemovalEvidence.from_json(removal),
-            tuple(map(ColumnsEvidence.from_json, f.items(fields, "column_sets", dict))),
-        )

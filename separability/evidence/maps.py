@@ -1,18 +1,34 @@
-"""Feature maps as data. `features` applies them for the solver, and `checker/maps` again."""
+"""Feature maps as data. `features/` applies them for the solver, and `checker/maps/` again."""
 
 import math
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, Self
 
 from separability.errors import InputError
-from separability.evidence import codec as f
+from separability.evidence.codec import Stored, encode
 from separability.evidence.formula import Formula
 from separability.evidence.network import Network
 from separability.support import limits
 
 
+class FeatureMap(Protocol):
+    """A map from rows to rows, stated exactly, so that a certificate can carry it."""
+
+    kind: ClassVar[str]
+
+    def describe(self) -> str:
+        """The map in a few words, such as "34 -> 200, relu"."""
+
+    def to_json(self) -> dict[str, Any]:
+        """The stored form, with its `kind`."""
+
+    @classmethod
+    def from_json(cls, stored: Any) -> Self:
+        """The inverse of `to_json`."""
+
+
 @dataclass(frozen=True)
-class Polynomial:
+class Polynomial(Stored):
     """The monomials of degree 1 to `degree`, by degree and then in lexicographic order.
 
     For the columns a and b at degree 2, they are a, b, a², ab and b².
@@ -41,31 +57,7 @@ class Polynomial:
         return f"monomials up to degree {self.degree}"
 
     def to_json(self) -> dict[str, Any]:
-        return {"kind": self.kind, "degree": self.degree}
-
-    @classmethod
-    def from_json(cls, stored: Any) -> Self:
-        return cls(f.field(stored, "degree", int))
+        return {"kind": self.kind, **encode(self)}
 
 
-class FeatureMap(Protocol):
-    """A map from rows to rows, stated exactly, so that a certificate can carry it."""
-
-    kind: ClassVar[str]
-
-    def describe(self) -> str:
-        """The map in a few words, such as "34 -> 200, relu"."""
-
-    def to_json(self) -> dict[str, Any]:
-        """The stored form, with its `kind`."""
-
-    @classmethod
-    def from_json(cls, stored: Any) -> Self:
-        """The inverse of `to_json`."""
-
-
-MAP_KINDS: list[type[FeatureMap]] = [
-    Network,
-    Formula,
-    Polynomial,
-]
+MAP_KINDS: list[type[FeatureMap]] = [Network, Formula, Polynomial]

@@ -1,8 +1,9 @@
 """Rationals as text, `p` or `p/q`, however long.
 
-Python refuses to convert integers of more than 4,300 digits (at its strictest, 640). That setting
-is global, so long numerals are split here, not allowed there.
-Reducing a fraction takes quadratic time, so a very long one is taken as it is written.
+Python refuses to convert between text and an integer of more than 4,300 digits, or of more than 640
+at its strictest setting. That setting is global, so this module leaves it alone, and converts a
+long numeral in short pieces. Reducing a fraction takes quadratic time, so a very long fraction is
+kept as it is written.
 """
 
 import re
@@ -15,7 +16,11 @@ from typing import cast
 
 from separability.support.limits import CERTIFICATE_DIGITS, SHORT_DIGITS
 
-_SHORT = 512
+_MAX_PIECE_DIGITS = 512
+"""The longest numeral that is converted at once. Python allows this under any setting."""
+_MAX_PIECE_BITS = 8 * _MAX_PIECE_DIGITS
+"""The longest integer that is made a `Decimal` at once, which takes quadratic time."""
+_ONE_PIECE = 10**_MAX_PIECE_DIGITS
 _RATIONAL = re.compile(r"(-?)([0-9]+)(?:/([0-9]+))?")
 _UNROUNDED = Context(MAX_PREC, Emax=MAX_EMAX)
 
@@ -23,7 +28,10 @@ _UNROUNDED = Context(MAX_PREC, Emax=MAX_EMAX)
 @Rational.register
 @dataclass
 class _Unreduced:
-    """`Fraction` takes these two over as they are. Its arithmetic and order are still right."""
+    """A way to make a `Fraction` without reducing it, since it copies a `Rational`'s two parts.
+
+    Arithmetic and comparisons of order are still right on such a fraction.
+    """
 
     numerator: int
     denominator: int
@@ -34,38 +42,43 @@ def _power_of_five(exponent: int) -> int:
     return 5**exponent
 
 
-def _cut(digits: int) -> int:
-    """Where to split a numeral: a power of two, so that few powers are ever needed."""
-    return 1 << ((digits - 1).bit_length() - 1)
-
-
-def _integer(digits: str) -> int:
-    if len(digits) <= _SHORT:
-        return int(digits)
-    low = _cut(len(digits))
-    return (_integer(digits[:-low]) * _power_of_five(low) << low) + _integer(digits[-low:])
-
-
 @lru_cache(maxsize=32)
 def _power_of_two(exponent: int) -> Decimal:
     return _UNROUNDED.power(2, exponent)
 
 
-def _decimal(number: int) -> Decimal:
-    if (bits := number.bit_length()) <= 8 * _SHORT:
+def _low_part_length(length: int) -> int:
+    """Where to split a long number: at a power of two, so that the cached powers are reused."""
+    return 1 << ((length - 1).bit_length() - 1)
+
+
+def _parse_integer(digits: str) -> int:
+    if len(digits) <= _MAX_PIECE_DIGITS:
+        return int(digits)
+    length = _low_part_length(len(digits))
+    high, low = _parse_integer(digits[:-length]), _parse_integer(digits[-length:])
+    return (high * _power_of_five(length) << length) + low  # high * 10**length + low
+
+
+def _as_decimal(number: int) -> Decimal:
+    if (bits := number.bit_length()) <= _MAX_PIECE_BITS:
         return Decimal(number)
-    head = number >> (low := _cut(bits))
-    return _UNROUNDED.fma(_decimal(head), _power_of_two(low), _decimal(number - (head << low)))
+    length = _low_part_length(bits)
+    high = number >> length
+    low = number - (high << length)
+    return _UNROUNDED.fma(_as_decimal(high), _power_of_two(length), _as_decimal(low))
 
 
 def rational_text(number: Fraction | int | float) -> str:
-    """The exact value, as `p` or `p/q`.
+    """The exact value of a number, as `p` or `p/q`.
 
     >>> rational_text(-0.75), len(rational_text(10**5000))
     ('-3/4', 5001)
     """
-    top, bottom = map(_decimal, number.as_integer_ratio())
-    return str(top) if bottom == 1 else f"{top}/{bottom}"
+    top, bottom = number.as_integer_ratio()
+    if abs(top) < _ONE_PIECE and bottom < _ONE_PIECE:
+        return str(top) if bottom == 1 else f"{top}/{bottom}"
+    return str(_as_decimal(top)) if bottom == 1 else f"{_as_decimal(top)}/{_as_decimal(bottom)}"
 
 
 def parse_rational(text: object) -> Fraction:
@@ -80,9 +93,9 @@ def parse_rational(text: object) -> Fraction:
     sign, top, bottom = match.groups("1")
     if max(len(top), len(bottom)) > CERTIFICATE_DIGITS:
         raise ValueError(f"a number has more than {CERTIFICATE_DIGITS:,} digits, the limit")
-    if not (denominator := _integer(bottom)):
+    if not (denominator := _parse_integer(bottom)):
         raise ValueError("a denominator is 0")
-    numerator = -_integer(top) if sign else _integer(top)
+    numerator = -_parse_integer(top) if sign else _parse_integer(top)
     if numerator and len(top) + len(bottom) > SHORT_DIGITS:
         return Fraction(cast(Rational, _Unreduced(numerator, denominator)))
     return Fraction(numerator, denominator)
@@ -95,5 +108,5 @@ def decimal_text(number: Fraction, digits: int, *, up: bool = False) -> str:
     ('0.6666', '6.667e-41')
     """
     context = Context(digits, ROUND_CEILING if up else ROUND_FLOOR, MIN_EMIN, MAX_EMAX, traps=[])
-    value = context.normalize(context.divide(*map(_decimal, number.as_integer_ratio())))
+    value = context.normalize(context.divide(*map(_as_decimal, number.as_integer_ratio())))
     return format(value, "f" if -6 <= value.adjusted() < digits else "e")

@@ -2,47 +2,53 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
 
 from separability.errors import InvalidCertificate
-from separability.evidence import codec as f
+from separability.evidence.codec import Codec, codec_for, long_integer, read_key
 from separability.evidence.numerals import rational_text
 
 Vector = dict[int, int]
-"""Non-zero integers by column, or weights by row."""
+"""The entries that are not zero, by their index."""
 
-COLUMNS = ("columns", "values")
-ROWS = ("rows", "weights")
-
-
-def vector_json(vector: Vector, keys: tuple[str, str]) -> dict[str, Any]:
-    """Two lists, under `COLUMNS` or `ROWS`."""
-    places = sorted(vector)
-    return {keys[0]: places, keys[1]: [rational_text(vector[place]) for place in places]}
+NonZeroInteger = Annotated[int, long_integer("an integer other than 0", bool)]
 
 
-def read_vector(fields: f.Fields, keys: tuple[str, str]) -> Vector:
-    """The inverse of `vector_json`."""
-    places, values = f.items(fields, keys[0], int), f.numbers(fields, keys[1])
-    if not len(values) == len(places) == len(set(places)):
-        raise InvalidCertificate(f"expected distinct {keys[0]!r}, and as many {keys[1]!r}")
-    if any(value.denominator != 1 or not value for value in values):
-        raise InvalidCertificate(f"{keys[1]!r}: expected integers other than 0")
-    return {place: value.numerator for place, value in zip(places, values, strict=True)}
+def two_lists(index_key: str, value_key: str) -> Codec:
+    """The codec that stores a vector as its sorted indices and their values, under these keys."""
+    index_list, value_list = tuple[int, ...], tuple[NonZeroInteger, ...]
+
+    def write(vector: Vector) -> dict[str, Any]:
+        indices = sorted(vector)
+        return {index_key: indices, value_key: [rational_text(vector[j]) for j in indices]}
+
+    def read(stored: Any, key: str) -> Vector:
+        lists = codec_for(dict).read(stored, key)
+        indices = read_key(lists, index_key, index_list)
+        values = read_key(lists, value_key, value_list)
+        vector = dict(zip(indices, values, strict=False))
+        if not len(vector) == len(indices) == len(values):
+            raise InvalidCertificate(f"expected distinct {index_key!r}, and as many {value_key!r}")
+        return vector
+
+    return Codec(write, read)
 
 
-def read_vectors(fields: f.Fields, key: str, keys: tuple[str, str]) -> tuple[Vector, ...]:
-    return tuple(read_vector(item, keys) for item in f.items(fields, key, dict))
+ColumnVector = Annotated[Vector, two_lists("columns", "values")]
+"""A value for each column, such as the coefficients of a separator."""
+RowWeights = Annotated[Vector, two_lists("rows", "weights")]
+"""A weight for each row."""
 
 
 def dot(left: Vector, right: Vector) -> int:
+    """The inner product, at the cost of the vector with fewer entries."""
     if len(left) > len(right):
         left, right = right, left
     return sum([value * right[j] for j, value in left.items() if j in right])
 
 
 def combine(terms: Iterable[tuple[int, Vector]]) -> Vector:
-    """A linear combination, without its zeros.
+    """The sum of `factor * vector` over the pairs given, without its zeros.
 
     >>> combine([(2, {0: 1, 1: 3}), (-3, {1: 2})])
     {0: 2}

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from separability.errors import InputError
-from separability.evidence import codec as f
+from separability.evidence.codec import Stored, encode
 from separability.evidence.formula.syntax import COMPARISONS, Node, name_node, parse
 from separability.evidence.formula.terms import Coding, Term, code, expand
 from separability.evidence.formula.variables import (
@@ -19,7 +19,7 @@ from separability.evidence.formula.variables import (
 
 
 @dataclass(frozen=True)
-class Formula:
+class Formula(Stored):
     """`outcome ~ terms | fixed effects`, and where the table has its columns.
 
     >>> formula = Formula("cbind(dead, alive) ~ . | site^year", {"dead": 0, "dose": 1, "site": 2})
@@ -134,18 +134,7 @@ class Formula:
         return ", ".join(filter(None, [*said, "without an intercept" * (not self.intercept)]))
 
     def to_json(self) -> dict[str, Any]:
-        own = {"text": self.text, "columns": dict(self.columns), "strata": self.strata}
-        return {"kind": self.kind, **own, "intercept": self.intercept}
-
-    @classmethod
-    def from_json(cls, stored: Any) -> Self:
-        columns = f.field(stored, "columns", dict)
-        return cls(
-            f.field(stored, "text", str),
-            {name: f.field(columns, name, int) for name in columns},
-            None if stored.get("strata") is None else f.field(stored, "strata", str),
-            f.field(stored, "intercept", bool),
-        )
+        return {"kind": self.kind, **encode(self)}
 
 
 def _crossed(node: Node) -> tuple[Variable, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from separability.errors import InputError, for_caller
 from separability.evidence.classes import ClassesClaim
-from separability.evidence.codec import hyperplane_json
+from separability.evidence.codec import encode
 from separability.evidence.geometry import Hyperplane
 from separability.families.brackets import PackedBrackets
 from separability.families.two_class import TwoClass
@@ -217,7 +217,7 @@ class MulticlassResult(Verified):
         few = len(self.classes) <= MOST_IN_MATRIX
         return self._summary() | {
             "hyperplane": None,
-            "scores": self.scores and list(map(hyperplane_json, self.scores)),
+            "scores": self.scores and list(map(encode, self.scores)),
             "identical_rows": list(map(list, self.identical_rows)),
             "classes": list(map(str, self.classes)),
             "pairs": [each._json() for each in self.pairs] if few else [*self._pair_summaries()],

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 from separability.errors import for_caller
 from separability.evidence.certificate import Certificate
 from separability.evidence.classes import MarginClaim, TwoClassClaim, margin_ends, margin_text
-from separability.evidence.codec import hyperplane_json
+from separability.evidence.codec import encode
 from separability.evidence.geometry import HullPoints, Hyperplane
 from separability.families.two_class import TwoClass
 from separability.questions.verify import report, rounding
@@ -167,8 +167,8 @@ class Result(Verified):
     def _json(self) -> dict[str, Any]:
         fields, plane = self._summary(), self.short_hyperplane or self.hyperplane
         if self._bracket is not None:
-            fields["margin"]["hyperplane"] = hyperplane_json(self._bracket.hyperplane)
-        return fields | {"hyperplane": plane and hyperplane_json(plane)}
+            fields["margin"]["hyperplane"] = encode(self._bracket.hyperplane)
+        return fields | {"hyperplane": plane and encode(plane)}
 
     def _scene(self) -> "Scene":
         from separability.questions.verify.plot import Scene
