@@ -17,10 +17,10 @@ from separability.tables.column_names import (
     plain_name,
     with_stored_index,
 )
-from separability.tables.content import read_bytes, to_utf8, unpack
-from separability.tables.csv.reader import read_mapped
-from separability.tables.formats import Format, find_format, refuse_known
+from separability.tables.formats.registry import Format, find_format, refuse_known
 from separability.tables.formats.arrays import Shapes
+from separability.tables.formats.content import read_bytes, to_utf8, unpack
+from separability.tables.formats.csv.reader import read_mapped
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

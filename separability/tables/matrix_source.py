@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints, Indices, Matrix, Points, dense
+from separability.points.streamed import Pieces, StreamedPoints, keep_rows
 from separability.support import limits
 from separability.tables.cells.arrays import binary_rounding, check_dense, is_native, surely_finite
 from separability.tables.cells.columns import SAMPLE, Cells, Column, Native, infinite_cell
 from separability.tables.cells.labels import Coded, code_array, join_coded
 from separability.tables.cells.missing import MissingCodes
 from separability.tables.source import Source, Survey
-from separability.tables.streamed import Pieces, StreamedPoints, keep_rows
 
 
 def _holes(

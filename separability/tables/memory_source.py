@@ -45,7 +45,7 @@ def memory_source(X: Any, options: ReadOptions) -> Source:
         if getattr(options, name) is not None:
             raise InputError(f"{option_name(name)} is for files, and X is in memory; omit it")
     if library(X) == "dask" and hasattr(X, "chunks") and not hasattr(X._meta, "mask"):
-        from separability.tables.cluster import dask_source
+        from separability.tables.formats.cluster import dask_source
 
         return dask_source(X.map_blocks(_as_declared, X.dtype, meta=X._meta), options.scheduler)
     if hasattr(X, "dask") and hasattr(X, "compute"):

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
-from separability.points import ArrayPoints, Indices, Points
+from separability.points import ArrayPoints, Indices, Points, streamed
 from separability.support.text import column_phrase, counted, flag_value
-from separability.tables import streamed
 from separability.tables.cells.columns import SAMPLE
 from separability.tables.cells.labels import Codes, Labels
 from separability.tables.column_names import MOST_CLASSES

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points, Signs
+from separability.points.streamed import keep_rows
 from separability.support.text import column_name, counted, quoted, quoted_list
 from separability.tables.cells.labels import Codes, Labels
 from separability.tables.feature_matrix import features_of
 from separability.tables.source import Source
-from separability.tables.streamed import keep_rows
 
 
 class SourceRows:

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from separability.evidence.formula.variables import as_decimals
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points
+from separability.points.streamed import keep_rows
 from separability.tables import warnings as cautions
 from separability.tables.cells.labels import Coded
 from separability.tables.column_names import find_column, find_columns
 from separability.tables.options import ColumnName, ReadOptions
 from separability.tables.selection import Selection
 from separability.tables.source import Source
-from separability.tables.streamed import keep_rows
 from separability.tables.suspect_columns import Suspects
 from separability.tables.table import SourceRows
 

@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 from separability.errors import InputError
-from separability.tables import streamed
+from separability.points import streamed
 from separability.tables.file_source import array_shapes
 
 X = np.array([[0, 0], [1, 1], [0, 1], [1, 0]])

@@ -14,7 +14,7 @@ from separability.checker.readers.formats import column_names
 from separability.errors import InputError
 from separability.evidence.digests import path_digest
 from separability.evidence.reading import ReadSpec
-from separability.tables import streamed
+from separability.points import streamed
 
 VECTORS = [[0.5, 1], [2, -3], [4, 0.25], [6, 7], [8, 9]]
 LABELS = ["a", "b", "a", "b", "b"]

@@ -14,8 +14,8 @@ from separability.checker.readers import cells
 from separability.errors import InputError
 from separability.tables import file_source as reading
 from separability.tables.cells import numbers as spelling
-from separability.tables.csv import bulk_rows as body
-from separability.tables.csv import reader as delimited
+from separability.tables.formats.csv import bulk_rows as body
+from separability.tables.formats.csv import reader as delimited
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
 SEEDS = {

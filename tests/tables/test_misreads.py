@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from separability.errors import InputError
+from separability.points import streamed
 from separability.questions.inputs import as_table, as_variables
-from separability.tables import streamed
 from separability.tables.variables import Wanted
 
 INPUTS = Path(__file__).parents[1] / "inputs"

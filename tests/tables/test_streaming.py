@@ -10,7 +10,7 @@ import pytest
 from pyarrow import parquet
 
 from separability.errors import InputError
-from separability.tables import streamed
+from separability.points import streamed
 from separability.tables.options import ReadOptions
 from separability.tables.pipeline import from_arrays, read_file
 

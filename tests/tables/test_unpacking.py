@@ -12,7 +12,7 @@ import pytest
 from separability.checker.readers import ReadSpec, file_data
 from separability.errors import InputError, InvalidCertificate
 from separability.support import limits
-from separability.tables import content as opening
+from separability.tables.formats import content as opening
 
 PIECE = b"1,a\n2,b\n" * (1 << 17)
 

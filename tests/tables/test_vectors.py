@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from separability.errors import InputError
-from separability.tables.csv import reader
+from separability.tables.formats.csv import reader
 from separability.tables.pipeline import from_arrays
 
 VALUES = np.random.default_rng(0).integers(-999, 999, (12, 30)) / 10

@@ -18,7 +18,7 @@ from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import Cells
 from separability.tables.cells.numbers import INFINITE, MISSING, number_key, plain_number, tidy
 from separability.tables.column_names import unique_names
-from separability.tables.content import text_lines
+from separability.tables.formats.content import text_lines
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
+from separability.points import streamed
+from separability.points.streamed import Pieces, block_rows
 from separability.support.text import quoted, quoted_list
-from separability.tables import streamed
 from separability.tables.cells.arrays import is_native
 from separability.tables.cells.columns import Native
 from separability.tables.column_names import MOST_CLASSES
-from separability.tables.content import Content, reading_as
+from separability.tables.formats.content import Content, reading_as
 from separability.tables.matrix_source import (
     MatrixSource,
     array_source,
@@ -26,7 +27,6 @@ from separability.tables.matrix_source import (
 )
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
-from separability.tables.streamed import Pieces, block_rows
 
 _DATA_NAMES = ("x|data|features|embeddings",)
 _LABEL_NAMES = ("y|labels?|targets?|classes", r"(.*[\W_])?(y|labels?|targets?)([\W_].*)?")

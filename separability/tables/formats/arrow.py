@@ -9,8 +9,8 @@ import pyarrow as pa
 from pyarrow import ipc
 
 from separability.evidence.reading import ReadSpec
-from separability.tables.content import Content, read_start, reading_as
 from separability.tables.formats.arrow_batches import Group, batch_source
+from separability.tables.formats.content import Content, read_start, reading_as
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
-from separability.points import Indices, Points
-from separability.tables import streamed
+from separability.points import Indices, Points, streamed
+from separability.points.streamed import Pieces, StreamedPoints, block_rows, keep_rows
 from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import NO_ROWS, SAMPLE, BadCell, Column, Distinct, Numbers
 from separability.tables.cells.labels import Coded, join_coded
@@ -31,7 +31,6 @@ from separability.tables.formats.arrow_columns import (
     table_source,
 )
 from separability.tables.source import Source, Survey, interpreted
-from separability.tables.streamed import Pieces, StreamedPoints, block_rows, keep_rows
 
 VECTOR_SHARE = 4
 """This many numbers of a vector count as one cell: they are slow to decode, and stay compact."""
@@ -129,7 +128,7 @@ def _stream(record: ReadSpec, schema: Any, pieces: Pieces, scheduler: str | None
     if len(set(schema.names)) < len(schema):
         raise InputError("two columns have one name, so it cannot be streamed; rename one")
     if scheduler:
-        from separability.tables.cluster import OnCluster
+        from separability.tables.formats.cluster import OnCluster
 
         pieces = OnCluster(pieces, scheduler)
     notes = ["streamed" + " on the cluster" * bool(scheduler)]

@@ -26,7 +26,7 @@ from separability.tables.cells.columns import (
 from separability.tables.cells.labels import Coded, code_array, code_values, join_coded
 from separability.tables.cells.vectors import VectorColumn, with_vectors
 from separability.tables.column_names import unique_names
-from separability.tables.content import reading_as
+from separability.tables.formats.content import reading_as
 from separability.tables.source import Source, Unusable
 
 

@@ -1,6 +1,6 @@
 """CSV and its kin, whose parser is the package `csv` beside this one."""
 
-from separability.tables.csv.reader import read_delimited
+from separability.tables.formats.csv.reader import read_delimited
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

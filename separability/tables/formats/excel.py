@@ -14,10 +14,10 @@ from separability.support.text import column_phrase, flag_value, quoted, quoted_
 from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import SAMPLE
 from separability.tables.cells.numbers import kind
-from separability.tables.content import Content, open_content, optional, reading_as
-from separability.tables.csv.header import Line, filled_length
-from separability.tables.csv.layout import find_layout
-from separability.tables.csv.reader import grid_source
+from separability.tables.formats.content import Content, open_content, optional, reading_as
+from separability.tables.formats.csv.header import Line, filled_length
+from separability.tables.formats.csv.layout import find_layout
+from separability.tables.formats.csv.reader import grid_source
 from separability.tables.formats.workbook_xml import Markup, cell_name, sheet_markup
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source, Unusable

@@ -12,7 +12,7 @@ from separability.evidence.reading import ReadSpec
 from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import Cells
 from separability.tables.column_names import unique_names
-from separability.tables.content import text_lines
+from separability.tables.formats.content import text_lines
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

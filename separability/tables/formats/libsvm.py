@@ -13,7 +13,7 @@ from separability.points import ArrayPoints, ExactRows, Indices, Matrix, Points,
 from separability.support.text import quoted
 from separability.tables.cells.columns import BadCell, Cells, Numbers
 from separability.tables.cells.numbers import ratio
-from separability.tables.content import text_lines
+from separability.tables.formats.content import text_lines
 from separability.tables.matrix_source import MatrixSource, check_shape
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source

@@ -8,8 +8,8 @@ from numpy.lib import format as npy
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
-from separability.tables.content import Content, open_content, reading_as
 from separability.tables.formats.arrays import Stored
+from separability.tables.formats.content import Content, open_content, reading_as
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

@@ -6,9 +6,9 @@ from zipfile import ZipFile
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
-from separability.tables.content import Content, member, members, open_content, reading_as
 from separability.tables.formats import npy
 from separability.tables.formats.arrays import Archive, Shapes, Stored
+from separability.tables.formats.content import Content, member, members, open_content, reading_as
 from separability.tables.matrix_source import sparse_source
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source

@@ -12,8 +12,8 @@ from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.support.files import parquet_files, partition_values, unnamed_parquet_files
 from separability.support.text import counted, quoted_list
-from separability.tables.content import Content, reading_as
 from separability.tables.formats.arrow_batches import Group, batch_source
+from separability.tables.formats.content import Content, reading_as
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

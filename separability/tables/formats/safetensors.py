@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError
-from separability.tables.content import Content, open_content, reading_as
 from separability.tables.formats.arrays import Archive, Shapes, Stored
+from separability.tables.formats.content import Content, open_content, reading_as
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

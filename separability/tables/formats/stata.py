@@ -13,7 +13,7 @@ from separability.tables.cells.columns import Distinct
 from separability.tables.cells.labels import code_array
 from separability.tables.cells.missing import MissingCodes, spelled_codes
 from separability.tables.column_names import unique_names
-from separability.tables.content import Content, open_content, reading_as
+from separability.tables.formats.content import Content, open_content, reading_as
 from separability.tables.matrix_source import vector_column
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source

@@ -8,7 +8,7 @@ from functools import reduce
 from xml.etree import ElementTree
 
 from separability.errors import InputError
-from separability.tables.content import Content, member, members, open_content
+from separability.tables.formats.content import Content, member, members, open_content
 
 Place = tuple[int, int]
 """A row and a column, from 0."""

@@ -10,7 +10,7 @@ from separability.errors import InputError
 from separability.support import limits
 from separability.tables.cells.numbers import kind
 from separability.tables.cells.vectors import are_vectors
-from separability.tables.csv.header import Line, filled_length
+from separability.tables.formats.csv.header import Line, filled_length
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}

@@ -21,8 +21,8 @@ from separability.tables.cells.columns import BadCell, Cells, Column, Distinct, 
 from separability.tables.cells.labels import Coded, join_coded
 from separability.tables.cells.numbers import plain_number
 from separability.tables.column_names import MOST_CLASSES, find_columns
-from separability.tables.csv.bulk_rows import TEXT, Body, Irregular
 from separability.tables.formats.arrow_columns import code_arrow, to_numpy
+from separability.tables.formats.csv.bulk_rows import TEXT, Body, Irregular
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 

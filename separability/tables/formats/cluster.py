@@ -10,11 +10,11 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
+from separability.points.streamed import Pieces, Task
 from separability.support.parallel import CONNECT_SECONDS, connect, single_threaded_blas
 from separability.tables.cells.arrays import is_native
-from separability.tables.content import optional
+from separability.tables.formats.content import optional
 from separability.tables.matrix_source import MatrixSource, check_shape, streamed_matrix
-from separability.tables.streamed import Pieces, Task
 
 T = TypeVar("T")
 

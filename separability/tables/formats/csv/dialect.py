@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from separability.errors import InputError
 from separability.support.text import quoted
 from separability.tables.cells.numbers import plain_number
-from separability.tables.csv.header import Line
+from separability.tables.formats.csv.header import Line
 
 _EITHER_WAY = re.compile(r"[^0-9]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*")
 

@@ -15,11 +15,11 @@ from separability.support.text import quoted
 from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import SAMPLE, Cells
 from separability.tables.column_names import plain_name, transposed_as
-from separability.tables.content import text_lines
-from separability.tables.csv.dialect import find_decimal
-from separability.tables.csv.header import Line
-from separability.tables.csv.layout import Layout, find_layout, fit
-from separability.tables.csv.rows import (
+from separability.tables.formats.content import text_lines
+from separability.tables.formats.csv.dialect import find_decimal
+from separability.tables.formats.csv.header import Line
+from separability.tables.formats.csv.layout import Layout, find_layout, fit
+from separability.tables.formats.csv.rows import (
     SEPARATORS,
     find_separator,
     named_separator,
@@ -66,7 +66,7 @@ def _open(data: bytes, options: ReadOptions, spaces: bool) -> _Opened:
 def _in_bulk(data: bytes | mmap.mmap, opened: _Opened, options: ReadOptions) -> Source | None:
     if not opened.lines or opened.layout.width > _WIDEST_BULK:
         return None
-    from separability.tables.csv.bulk import read_in_bulk
+    from separability.tables.formats.csv.bulk import read_in_bulk
 
     sample = grid_source(opened.record, opened.lines, opened.layout, options, opened.notes)
     return read_in_bulk(data, sample, options)

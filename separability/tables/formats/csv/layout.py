@@ -13,7 +13,13 @@ from separability.tables.column_names import (
     plain_name,
     unique_names,
 )
-from separability.tables.csv.header import DataRows, Line, filled_count, filled_length, texts_of
+from separability.tables.formats.csv.header import (
+    DataRows,
+    Line,
+    filled_count,
+    filled_length,
+    texts_of,
+)
 from separability.tables.options import ReadOptions
 
 _TOP = 60

@@ -17,7 +17,7 @@ from separability.evidence.reading import ReadSpec
 from separability.points import Indices
 from separability.support import limits
 from separability.support.parallel import core_count
-from separability.tables.csv.rows import split_rows
+from separability.tables.formats.csv.rows import split_rows
 
 T = TypeVar("T")
 
