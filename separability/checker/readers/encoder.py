@@ -7,8 +7,8 @@ from operator import itemgetter
 from typing import Any
 
 from separability.checker.readers import cells
+from separability.checker.readers.cells import integers
 from separability.checker.readers.doubles import LazyCells
-from separability.checker.readers.exact import integers
 from separability.checker.readers.memory import Entries
 from separability.evidence.reading import ReadSpec
 

@@ -12,9 +12,11 @@ from operator import mul
 from typing import Any, NamedTuple
 
 from separability.checker.readers import cells, formats, memory
+from separability.checker.readers.blocks import Rows, Wanted, grid_rows
+from separability.checker.readers.cells import integers
 from separability.checker.readers.digest import values_digest
 from separability.checker.readers.encoder import Encoder, cell_at, features_of
-from separability.checker.readers.exact import integers
+from separability.checker.readers.text_files import LIBSVM_LABEL
 from separability.errors import InputError, InvalidCertificate, SeparabilityError
 from separability.evidence import digests
 from separability.evidence.reading import ReadSpec
@@ -76,8 +78,8 @@ class Data:
 
     record: ReadSpec
     digest: Callable[[], str]
-    cell_rows: Callable[[formats.Wanted], formats.Rows]
-    label_rows: Callable[[formats.Wanted], Iterator[Any]] | None
+    cell_rows: Callable[[Wanted], Rows]
+    label_rows: Callable[[Wanted], Iterator[Any]] | None
     """The label of each row, where the labels are not among its cells."""
     content: Any = None
     """A path, a file's bytes, or the data in memory."""
@@ -124,7 +126,7 @@ class Data:
         self._tallies[:] = [tally]
         return found
 
-    def _rows(self, wanted: formats.Wanted, convert: bool = True) -> Iterator[Row]:
+    def _rows(self, wanted: Wanted, convert: bool = True) -> Iterator[Row]:
         tally, read_class = Tally(), self._class_reader()
         encoder: Encoder | None = None
         for number, entries, label, count in self._counted(wanted, tally, self._labelled(wanted)):
@@ -149,7 +151,7 @@ class Data:
         clean = cells.without_codes(record.na_values, decimal) if record.na_values else None
         return lru_cache(1024, typed=True)(lambda cell: read(clean(cell) if clean else cell))
 
-    def _labelled(self, wanted: formats.Wanted) -> Iterator[tuple[Any, Any]]:
+    def _labelled(self, wanted: Wanted) -> Iterator[tuple[Any, Any]]:
         """The cells of each row with its label; None for the cells of a row that is not wanted."""
         record, rows = self.record, self.cell_rows(wanted)
         if record.ids is not None and record.labels:
@@ -164,11 +166,11 @@ class Data:
                 if in_memory
                 else "the certificate does not say where the labels are"
             )
-        own = formats.LABEL if record.label is None else record.label
+        own = LIBSVM_LABEL if record.label is None else record.label
         return ((row, None if row is None else cell_at(row, own)) for row in rows)
 
     def _counted(
-        self, wanted: formats.Wanted, tally: Tally, rows: Iterator[tuple[Any, Any]] | None = None
+        self, wanted: Wanted, tally: Tally, rows: Iterator[tuple[Any, Any]] | None = None
     ) -> Iterator[tuple[int, memory.Entries, Any, int | None]]:
         """Number, cells, label and count of each wanted row whose count is not 0."""
         record = self.record
@@ -242,7 +244,7 @@ def _content(path: str, version: int) -> tuple[str | bytes, Callable[[], str]]:
     return data, partial(digests.bytes_digest, data)
 
 
-def _label_cells(content: str | bytes, record: ReadSpec, wanted: formats.Wanted) -> Iterator[Any]:
+def _label_cells(content: str | bytes, record: ReadSpec, wanted: Wanted) -> Iterator[Any]:
     for entries in formats.file_rows(content, record, wanted):
         yield None if entries is None else entries[record.label or 0]
 
@@ -288,9 +290,9 @@ def array_data(X: Any, y: Any, record: ReadSpec) -> Data:
     if not apart and y in names and names.index(y) != record.label:
         raise InvalidCertificate(f"the certificate's label is not the column {y!r}")
 
-    def label_rows(_: formats.Wanted) -> Iterator[Any]:
+    def label_rows(_: Wanted) -> Iterator[Any]:
         return chain.from_iterable(memory.label_blocks(y))
 
     digest = partial(values_digest, X, y if apart else None)
-    cell_rows = partial(formats.grid_rows, grid)
+    cell_rows = partial(grid_rows, grid)
     return Data(record, digest, cell_rows, label_rows if apart else None, X, y)

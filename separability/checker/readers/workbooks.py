@@ -17,7 +17,7 @@ from separability.evidence.reading import ReadSpec
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
-def rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+def workbook_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
     if zipfile.is_zipfile(file):
         archive(file)
     values = None

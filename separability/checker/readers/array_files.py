@@ -1,13 +1,60 @@
-"""One tensor of a safetensors file, decoded from its bits with the standard library."""
+"""The rows of stored arrays: `.npy`, `.npz` and safetensors."""
 
+import io
 import json
 import math
 import struct
+import zipfile
 from functools import cache
 from typing import IO, Any
 
-from separability.checker.readers.blocks import Rows, Wanted, array_rows
+from separability.checker.readers.blocks import Rows, Wanted, array_rows, grid_rows
+from separability.checker.readers.content import archive
+from separability.checker.readers.memory import Grid
 from separability.evidence.reading import ReadSpec
+
+
+def npy_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    import numpy
+    from numpy.lib import format as npy
+
+    first_version = npy.read_magic(file) == (1, 0)
+    header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+    shape, by_column, dtype = header(file)
+    if dtype.hasobject:
+        raise ValueError("the array is not a table of plain values")
+    (count, width), origin = (*shape, 1)[:2], file.tell()
+    if by_column and isinstance(file, zipfile.ZipExtFile):  # which seeks by reading from its start
+        file, origin = io.BytesIO(file.read()), 0
+
+    def read(offset: int, length: int) -> Any:
+        file.seek(origin + offset * dtype.itemsize)
+        return numpy.frombuffer(file.read(length * dtype.itemsize), dtype, length)
+
+    def load(start: int, size: int) -> Any:
+        if by_column:
+            return numpy.column_stack([read(j * count + start, size) for j in range(width)])
+        return read(start * width, size * width).reshape(size, width)
+
+    return array_rows(shape, load, record.one_hot, wanted)
+
+
+def npz_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    arrays = archive(file)
+    if record.sheet:
+        with arrays.open(f"{record.sheet}.npy") as member:
+            yield from npy_rows(member, record, wanted)
+        return
+    from scipy.sparse import load_npz
+
+    file.seek(0)
+    matrix = load_npz(file)
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+    if matrix.shape[1:] != (record.width,):
+        raise ValueError(f"the sparse matrix does not have {record.width} columns")
+    yield from grid_rows(Grid(matrix), wanted)
+
 
 _LONGEST_HEADER = 100_000_000
 _STRUCT = {"BOOL": "?", "F16": "e", "F32": "f", "F64": "d", "BF16": "H"}
@@ -42,7 +89,7 @@ def _values(kind: str) -> list[float]:
     return values
 
 
-def rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+def safetensors_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
     length = int.from_bytes(file.read(8), "little")
     tensor = json.loads(file.read(min(length, _LONGEST_HEADER)))[record.sheet]
     kind, shape, (begin, end) = tensor["dtype"], tensor["shape"], tensor["data_offsets"]

@@ -1,0 +1,183 @@
+"""The rows of the text formats: delimited text, JSON records, LIBSVM and ARFF."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain, takewhile
+from typing import IO, Any
+
+from separability.checker.readers.blocks import Rows, Wanted
+from separability.checker.readers.content import text_lines
+from separability.evidence.reading import ReadSpec, Verbatim
+
+_DIGITS = frozenset("0123456789+-")
+
+
+def delimited_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    lines, separator, row = text_lines(file, record), record.separator, 0
+    for line in lines:
+        cells: list[str] | None
+        if (
+            row not in wanted
+            and line[:1] in _DIGITS
+            and separator not in _DIGITS
+            and '"' not in line
+        ):
+            cells = None
+        elif separator == " ":
+            words = re.findall(r'"((?:[^"]|"")*)"(?![^ \t\r\n])|([^ \t\r\n]+)', line)
+            cells = [word or quoted.replace('""', '"') for quoted, word in words]
+        elif '"' in line:
+            cells = next(
+                csv.reader(chain([line], lines), delimiter=separator, skipinitialspace=True)
+            )
+        else:
+            cells = line.rstrip("\r\n").split(separator)
+        if cells is not None:
+            if not any(map(str.strip, cells)):
+                continue
+            if len(cells) == 1 and cells[0].startswith(("#", "```", "\x1a")):
+                continue
+            if separator == " " and line.startswith("# "):
+                continue
+        yield cells
+        row += 1
+
+
+_decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
+
+
+def _objects(lines: Iterator[str]) -> Iterator[Any]:
+    for line in filter(str.strip, lines):
+        if line.lstrip().startswith("["):
+            yield from _decode(line + "".join(lines))
+        else:
+            yield _decode(line)
+
+
+def _leaves(value: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, cell in value.items():
+        if isinstance(cell, dict):
+            yield from _leaves(cell, (*path, key))
+        else:
+            yield (*path, key), cell
+
+
+def json_names(file: IO[bytes], record: ReadSpec) -> list[str]:
+    paths: dict[tuple[str, ...], Any] = {}
+    for item in _objects(text_lines(file, record)):
+        paths.update(_leaves(item, ()))
+        if len(paths) >= record.width:
+            break
+    return list(map(".".join, paths))
+
+
+def json_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    positions: dict[tuple[str, ...], int] = {}
+    for item in _objects(text_lines(file, record)):
+        cells: list[Any] = [None] * record.width
+        for path, cell in _leaves(item, ()):
+            cells[positions.setdefault(path, len(positions))] = cell
+        yield cells
+
+
+LIBSVM_LABEL = -1
+"""The key under which a row holds its label."""
+
+
+def libsvm_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    filled = filter(None, (line.partition("#")[0].strip() for line in text_lines(file, record)))
+    for row, line in enumerate(filled):
+        if row not in wanted:
+            yield None
+            continue
+        label, *pairs = line.split()
+        entries = [pair.split(":") for pair in pairs if not pair.startswith("qid:")]
+        cells = {int(index) - record.first_index: value for index, value in entries}
+        if len(cells) < len(entries) or not all(0 <= j < record.width for j in cells):
+            raise ValueError(f"row {row} has an index twice or out of range")
+        yield cells | {LIBSVM_LABEL: label}
+
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*" """.strip()
+_DECLARATION = rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}})?"
+
+
+def _pieces(text: str) -> list[str]:
+    """Quoted values, words and single other characters, up to a comment."""
+    pieces = re.findall(rf"(?<![^\s,{{])(?:{_QUOTED})|[^,%\s{{}}]+|.", text)
+    return pieces[: pieces.index("%")] if "%" in pieces else pieces
+
+
+def _fields(pieces: list[str]) -> list[str]:
+    """What stands between the commas."""
+    fields = [""]
+    for piece in pieces:
+        if piece == ",":
+            fields.append("")
+        else:
+            fields[-1] += piece
+    return [field.strip() for field in fields]
+
+
+def _words(pieces: list[str]) -> list[str]:
+    """What stands between any commas, spaces and tabs."""
+    return [piece for piece in pieces if piece != "," and not piece.isspace()]
+
+
+def _up_to(brace: str, pieces: list[str]) -> list[str]:
+    return pieces[: pieces.index(brace)] if brace in pieces else pieces
+
+
+def _unquoted(value: str) -> str:
+    return re.sub(r"\\(.)", r"\1", value[1:-1]) if re.fullmatch(_QUOTED, value) else value
+
+
+def _first_declared(declared: str, version: int) -> str:
+    if version == 1:
+        return _fields(_pieces(declared[1:-1]))[0]
+    pieces = _up_to("}", _pieces(declared[1:]))
+    return (_fields(pieces) if "," in pieces else [*_words(pieces), ""])[0]
+
+
+def _dense(line: str, record: ReadSpec) -> list[str]:
+    if record.version == 1:
+        return _fields(_pieces(line))
+    pieces = _up_to("{", _pieces(line))  # a weight may follow
+    return words if len(words := _words(pieces)) == record.width else _fields(pieces)
+
+
+def _sparse(line: str, zeros: list[str], version: int) -> list[str]:
+    pieces = _pieces(line[1 : line.rindex("}")]) if version == 1 else _up_to("}", _pieces(line[1:]))
+    words, cells = _words(pieces), list(zeros)
+    if version > 1 and len(words) % 2 == 0 and all(map(str.isdecimal, words[::2])):
+        pairs: Any = zip(words[::2], words[1::2], strict=True)
+    else:
+        pairs = (field.split(None, 1) for field in _fields(pieces) if field)
+    for index, value in pairs:
+        cells[int(index)] = value
+    return cells
+
+
+def _declarations(lines: Iterator[str]) -> list[re.Match[str]]:
+    header = takewhile(lambda line: not line.lower().startswith("@data"), lines)
+    return [match for line in header if (match := re.match(_DECLARATION, line))]
+
+
+def arff_names(file: IO[bytes], record: ReadSpec) -> list[str]:
+    lines = map(str.strip, text_lines(file, record))
+    return [_unquoted(match[1]) for match in _declarations(lines)]
+
+
+def arff_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    lines = map(str.strip, text_lines(file, record))
+    zeros = [_first_declared(m[2], record.version) if m[2] else "0" for m in _declarations(lines)]
+    for line in lines:
+        if not line or line.startswith("%"):
+            continue
+        written = _sparse(line, zeros, record.version) if line[0] == "{" else _dense(line, record)
+        cells: list[Any] = list(map(_unquoted, written))
+        for j in record.verbatim:
+            cells[j] = None if written[j] == "?" or not cells[j] else Verbatim(cells[j])
+        yield cells

@@ -1,0 +1,129 @@
+"""The rows of binary tables whose columns have types: Arrow, Parquet and Stata."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import IO, Any
+
+from separability.checker.readers.blocks import Rows, Wanted, block
+from separability.checker.readers.cells import is_absent, without_codes
+from separability.checker.readers.memory import BLOCK_CELLS
+from separability.evidence.reading import ReadSpec, Verbatim
+from separability.support.files import parquet_files, partition_values
+
+
+def _reader(file: IO[bytes]) -> Any:
+    from pyarrow import ipc
+
+    is_stream = file.read(6) != b"ARROW1"
+    file.seek(0)
+    return ipc.open_stream(file) if is_stream else ipc.open_file(file)
+
+
+def arrow_names(file: IO[bytes], record: ReadSpec) -> list[str]:
+    return list(_reader(file).schema.names)
+
+
+def arrow_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    batches = _reader(file)
+    if hasattr(batches, "get_batch"):
+        batches = map(batches.get_batch, range(batches.num_record_batches))
+    return _batch_rows(((batch, ()) for batch in batches), record, wanted)
+
+
+def _rows_per_block(record: ReadSpec) -> int:
+    return BLOCK_CELLS // max(record.width + sum(record.vectors.values()), 1) + 1
+
+
+def _batch_rows(
+    batches: Iterable[tuple[Any, Sequence[Any]]], record: ReadSpec, wanted: Wanted
+) -> Rows:
+    """The rows of Arrow batches, each of which comes with more cells for all its rows."""
+    first, step = 0, _rows_per_block(record)
+    for batch, more in batches:
+        batch.validate(full=True)
+        binary = [j for j, kind in enumerate(batch.schema.types) if "binary" in str(kind)]
+        binary = binary if record.version > 1 else []
+        for start in range(0, len(batch), step):
+            size = min(step, len(batch) - start)
+            for row in block(first, size, wanted, partial(batch.slice, start, size)):
+                if row is not None and (binary or more):
+                    row = [*row, *more]
+                    for j in binary:
+                        row[j] = _from_bytes(row[j])
+                yield row
+            first += size
+
+
+def _from_bytes(cell: Any) -> Any:
+    """Bytes that are plain text count as that text, and any others as their hexadecimal digits."""
+    if not isinstance(cell, bytes):
+        return cell
+    text = cell.decode("utf-8", "surrogateescape")
+    plain = text.isprintable() and text == text.strip() and text[:2] not in ("0x", "0X")
+    return text if plain else "0x" + cell.hex()
+
+
+def parquet_names(file: IO[bytes] | str, record: ReadSpec) -> list[str]:
+    from pyarrow import parquet
+
+    return list(parquet.ParquetFile(file).schema_arrow.names)
+
+
+def folder_names(folder: str, record: ReadSpec) -> list[str]:
+    first = parquet_files(folder)[0]
+    stored = parquet_names(first, record)
+    added = [name for name in partition_values(folder, first) if name not in stored]
+    return (stored + added)[: record.width]
+
+
+def parquet_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    return _batch_rows(_batches({file: {}}, record), record, wanted)
+
+
+def folder_rows(folder: str, record: ReadSpec, wanted: Wanted) -> Rows:
+    """From version 2 on, the `name=value` subfolders of a file give its rows more columns."""
+    files = {
+        file: partition_values(folder, file) if record.version > 1 else {}
+        for file in parquet_files(folder)
+    }
+    if len({tuple(values) for values in files.values()}) > 1:
+        raise ValueError("its files are not all partitioned by the same names")
+    return _batch_rows(_batches(files, record), record, wanted)
+
+
+def _batches(
+    files: Mapping[Any, Mapping[str, str | None]], record: ReadSpec
+) -> Iterator[tuple[Any, list[str | None]]]:
+    from pyarrow import parquet
+
+    for file, values in files.items():
+        table = parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
+        more = [value for name, value in values.items() if name not in table.schema_arrow.names]
+        for group in range(table.num_row_groups):
+            for batch in table.iter_batches(_rows_per_block(record), [group], use_threads=False):
+                yield batch, more
+
+
+def stata_names(file: IO[bytes], record: ReadSpec) -> list[str]:
+    from pandas.io.stata import StataReader
+
+    with StataReader(file) as reader, warnings.catch_warnings(action="ignore"):
+        return list(reader.variable_labels())
+
+
+def stata_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    from pandas.io.stata import StataReader
+
+    reader: Any = StataReader(file, convert_dates=False, convert_categoricals=False)
+    with reader, warnings.catch_warnings(action="ignore"):  # they are about encodings
+        columns = [series.tolist() for _, series in reader.read().items()]
+        label_sets, names = reader.value_labels(), reader._lbllist
+    for j in record.verbatim:
+        labels = {int(code): text for code, text in label_sets[names[j]].items()}
+        texts = list(labels.values())
+        if len(set(texts)) < len(texts) or not all(texts):
+            labels = {code: f"{code} {text}".strip() for code, text in labels.items()}
+        codes = map(without_codes(record.na_values, "."), columns[j])
+        columns[j] = [None if is_absent(code) else Verbatim(labels[code]) for code in codes]
+    return zip(*columns, strict=True)
