@@ -1,32 +1,22 @@
-"""How many cores the work may use."""
+"""Work on several cores or machines: how many threads to use, and the connection to Dask."""
 
-import math
-import os
 import re
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from functools import cache
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 from separability.errors import InputError
 
-_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
+CONNECT_SECONDS = 10
+"""How long to wait for a Dask scheduler, or for its first worker."""
 
 
 def core_count() -> int:
-    """The cores that this process may use, within its affinity and its container's quota.
+    """The number of cores that this process may use, given its affinity and its container."""
+    import joblib  # takes a tenth of a second, so is left until a count is needed
 
-    joblib knows this too, but importing it would slow down the reading of every small file.
-    """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    for files in _QUOTA_FILES:
-        with suppress(OSError, ValueError):  # no such file, or a quota of "max"
-            words = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files).split()
-            quota, period = map(int, words)
-            if quota > 0:
-                return min(cores or 1, math.ceil(quota / period))
-    return cores or 1
+    return joblib.cpu_count()
 
 
 @cache
@@ -40,15 +30,12 @@ def _controller() -> Any:
 def scan_threads() -> int:
     """Threads for a pass over the data: as many as BLAS may use, so one setting limits both."""
     limits = [library["num_threads"] for library in _controller().info()]
-    return max(min(limits, default=core_count()), 1)
+    return max(min(limits), 1) if limits else core_count()
 
 
 def single_threaded_blas() -> AbstractContextManager[Any]:
     """Keep BLAS to one thread, where the caller already uses every core."""
     return _controller().limit(limits=1)
-
-
-CONNECT_SECONDS = 10
 
 
 def connect(address: str) -> Any:

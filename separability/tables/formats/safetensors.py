@@ -25,37 +25,25 @@ _NATIVE = {"BOOL": "?"} | {
 }
 
 
-def _meanings(kind: str) -> NDArray[np.float32] | None:
-    """The value of each code of a float type that NumPy lacks. Singles hold them all exactly."""
-    codes = np.arange(256, dtype=np.uint16)
-    match kind:
-        case "BF16":  # the upper half of a single
-            return (np.arange(1 << 16, dtype=np.uint32) << 16).view(np.float32)
-        case "F8_E5M2":  # the upper half of a half
-            return (codes << 8).view(np.float16).astype(np.float32)
-        case "F8_E4M3":
-            values, nans = _small_floats(4, 3, bias=7), [0x7F, 0xFF]
-        case "F8_E4M3FNUZ":
-            values, nans = _small_floats(4, 3, bias=8), [0x80]
-        case "F8_E5M2FNUZ":
-            values, nans = _small_floats(5, 2, bias=16), [0x80]
-        case "F8_E8M0":
-            values, nans = np.ldexp(1.0, np.arange(-127, 129)), [0xFF]
-        case "F4":
-            values, nans = _small_floats(2, 1, bias=1), []
-        case _:
-            return None
-    values[nans] = np.nan
-    return values.astype(np.float32)
+_SMALL_FLOATS = {
+    "BF16": "bfloat16",
+    "F8_E4M3": "float8_e4m3fn",
+    "F8_E4M3FNUZ": "float8_e4m3fnuz",
+    "F8_E5M2": "float8_e5m2",
+    "F8_E5M2FNUZ": "float8_e5m2fnuz",
+    "F8_E8M0": "float8_e8m0fnu",
+    "F4": "float4_e2m1fn",
+}
+"""The types of float that NumPy lacks, with their names in ml_dtypes."""
 
 
-def _small_floats(exponent_bits: int, fraction_bits: int, bias: int) -> NDArray[np.float64]:
-    exponents, fractions = np.divmod(
-        np.arange(1 << exponent_bits + fraction_bits), 1 << fraction_bits
-    )
-    whole = fractions + (exponents > 0) * (1 << fraction_bits)
-    positive = np.ldexp(whole.astype(float), np.maximum(exponents, 1) - bias - fraction_bits)
-    return np.concatenate([positive, -positive])
+def _code_values(kind: str) -> NDArray[np.float32]:
+    """The value of every bit pattern of a small float type. float32 holds them all exactly."""
+    import ml_dtypes
+
+    dtype = np.dtype(getattr(ml_dtypes, _SMALL_FLOATS[kind]))
+    codes = np.arange(1 << ml_dtypes.finfo(dtype).bits, dtype=f"u{dtype.itemsize}")
+    return codes.view(dtype).astype(np.float32)
 
 
 def _header(data: Content) -> tuple[dict[str, Any], int, int]:
@@ -82,7 +70,7 @@ def _locate(data: Content, name: str) -> Stored:
     tensors, origin, length = _header(data)
     kind, shape = str(tensors[name].get("dtype")), tuple(tensors[name]["shape"])
     begin, end = (origin + offset for offset in tensors[name]["data_offsets"])
-    meanings = _meanings(kind)
+    meanings = _code_values(kind) if kind in _SMALL_FLOATS else None
     if meanings is None and kind not in _NATIVE:
         raise InputError(f"its type {kind[:20]!r} is not read; save it as real 32-bit floats")
     dtype = np.dtype(_NATIVE.get(kind, "<u2" if kind == "BF16" else "u1"))
