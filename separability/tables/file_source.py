@@ -1,6 +1,5 @@
 """Any file as a Table: find its format, read it, and join it to its labels."""
 
-import mmap
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from separability.errors import InputError
+from separability.errors import InputError, Option, Remedy, with_remedies
 from separability.evidence.digests import bytes_digest, joint_digest, path_digest
 from separability.support.files import PathLike
 from separability.tables.column_names import (
@@ -17,16 +16,16 @@ from separability.tables.column_names import (
     plain_name,
     with_stored_index,
 )
-from separability.tables.formats.registry import Format, find_format, refuse_known
 from separability.tables.formats.arrays import Shapes
-from separability.tables.formats.content import read_bytes, to_utf8, unpack
-from separability.tables.formats.csv.reader import read_mapped
+from separability.tables.formats.content import decode_text, read_bytes, unpack
+from separability.tables.formats.registry import find_format, refuse_known
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 
 T = TypeVar("T")
 
-MAPPED_BYTES = 32 << 20
+_LARGE_FILE_BYTES = 32 << 20
+"""A binary file this large is read from its path, so that its bytes need not stay in memory."""
 
 Digested = tuple[Source, Callable[[], str]]
 """A source, and a way to its digest."""
@@ -44,6 +43,8 @@ def read_with(
             options = replace(options, label=None)  # the reader has used it
         if options.labels is not None:
             source.label_source, second = _read_labels(source, options.labels, options)
+            for warning in source.label_source.warnings:
+                source.warnings.append(f"the labels in {_shown(options.labels)}: {warning}")
             folder = os.path.dirname(os.path.abspath(path))
             name = Path(os.path.relpath(options.labels, folder)).as_posix()
             source.record = replace(source.record, labels_file=name)
@@ -88,55 +89,55 @@ def _read(path: PathLike, options: ReadOptions, of_labels: bool = False) -> Dige
 
 
 def _read_in_place(path: PathLike, options: ReadOptions, of_labels: bool) -> Digested | None:
-    """A folder, a file that can be streamed, or a large one; None for any other."""
+    """Read a folder, or a binary file that is large or can be streamed. None for any other file."""
     if path == "-" or not (os.path.isdir(path) or os.path.isfile(path)):
         return None
-    whole, source = os.path.abspath(path), None
-    form = find_format(whole, "parquet" if os.path.isdir(path) else None, text=False)
-    is_large = os.path.getsize(path) >= MAPPED_BYTES
-    if form and options.format in (None, form.name) and (form.streams or is_large):
-        source = form.read(whole, options, of_labels)
-    elif is_large:
-        source = _read_mapped(whole, options, of_labels)
-    return (source, partial(path_digest, whole)) if source else None
-
-
-def _read_mapped(path: str, options: ReadOptions, of_labels: bool) -> Source | None:
-    """Regular delimited UTF-8 text, the usual large file; None for any other."""
-    if options.encoding or options.scheduler:
+    absolute = os.path.abspath(path)
+    form = find_format(absolute, "parquet" if os.path.isdir(path) else None, text=False)
+    if form is None or options.format not in (None, form.name):
         return None
-    try:
-        with open(path, "rb") as file:
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        top, encoding = to_utf8(data[: data.rfind(b"\n", 0, MAPPED_BYTES // 4) + 1], None)
-        if encoding != "utf-8" or _text_format(top, options).name != "delimited":
-            return None
-        return read_mapped(data, top, options, spaces=not of_labels)
-    except (OSError, InputError):  # the ordinary way reports it
+    if not form.streams and os.path.getsize(path) < _LARGE_FILE_BYTES:
         return None
+    return form.read(absolute, options, of_labels), partial(path_digest, absolute)
 
 
 def _load(path: PathLike, options: ReadOptions, of_labels: bool) -> Digested:
+    """Read a file of any format from its bytes, which are unpacked first if need be."""
     stored = read_bytes(path)
     data, digest = unpack(stored), partial(bytes_digest, stored)
     if form := find_format(data, options.format, text=False):
         return form.read(data, options, of_labels), digest
-    if options.format is None:
-        refuse_known(data)
-    data, encoding = to_utf8(data, options.encoding)
-    source = _text_format(data, options).read(data, options, of_labels)
-    source.record = replace(source.record, encoding=encoding)
-    if encoding != "utf-8":
-        source.notes.append(f"{encoding} text")
-    return source, digest
+    return _read_text(data, options, of_labels), digest
 
 
-def _text_format(data: bytes, options: ReadOptions) -> Format:
+def _read_text(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
+    """Decode a text file, and read it in the text format that it has."""
     if options.format is None:
         refuse_known(data)
-    if (form := find_format(data, options.format, text=True)) is None:
-        raise InputError(f"it is text, and not in the format {options.format!r}; omit --format")
-    return form
+    text = decode_text(data, options.encoding)
+    if options.format is None:
+        refuse_known(text.utf8)  # HTML or JSON in UTF-16 is recognised only once it is decoded
+    if (form := find_format(text.utf8, options.format, text=True)) is None:
+        raise InputError(
+            f"it is text, and not in the format {options.format!r}; omit {Option('format')}"
+        )
+    source = form.read(text.utf8, options, of_labels)
+    source.record = replace(source.record, encoding=text.encoding)
+    if text.encoding != "utf-8":
+        source.notes.append(f"{text.encoding} text")
+    if text.doubt:
+        source.warnings.insert(0, _guess_warning(text.doubt, of_labels))
+        if not source.count:  # a wrong guess of UTF-16 leaves no line ends, and so no rows
+            raise InputError(f"no rows were found: {source.warnings[0]}")
+    return source
+
+
+def _guess_warning(doubt: str, of_labels: bool) -> str:
+    """The warning about a guessed encoding. The option is for the data, not a file of labels."""
+    remedies: list[Remedy] = ["correct the line if it is damaged", "save the file as UTF-8"]
+    if not of_labels:
+        remedies.append(f"name its encoding with {Option('encoding')}")
+    return with_remedies(doubt, remedies)
 
 
 def array_shapes(path: PathLike) -> Shapes:
@@ -147,7 +148,6 @@ def array_shapes(path: PathLike) -> Shapes:
     name = os.fspath(path)
     try:
         form = find_format(name, None, text=False) if os.path.isfile(name) else None
-        shapes = getattr(form and form.module, "shapes", None)
-        return shapes(name) if shapes else {}
+        return form.shapes(name) if form else {}
     except InputError as error:
         raise InputError(f"{name}: {error}") from None

@@ -12,7 +12,6 @@ import pytest
 
 from separability.checker.readers import cells
 from separability.errors import InputError
-from separability.tables import file_source as reading
 from separability.tables.cells import numbers as spelling
 from separability.tables.formats.csv import bulk_rows as body
 from separability.tables.formats.csv import reader as delimited
@@ -66,15 +65,15 @@ def test_damaged_files(read, content, monkeypatch, kind):
 
 @pytest.mark.parametrize("start", ["", "\ufeff", "\ufefftitle\r\n\r\nx,kind\r\n"])
 @pytest.mark.parametrize("last", ["é".encode(), "é".encode("cp1252")])
-def test_a_mapped_file_reads_like_any_other(read, content, monkeypatch, start, last):
+def test_bulk_parsing_of_marks_and_accents(read, content, monkeypatch, start, last):
     data = (start + "0.1,a\r\n7,b\r\n" * 200).encode() + b"1e-400," + last + b"\r\n"
     if last == "é".encode() or not start:
         expected = content(read(data))
-        monkeypatch.setattr(reading, "MAPPED_BYTES", 800)
+        monkeypatch.setattr(delimited, "BULK_BYTES", 0)
         monkeypatch.setattr(body, "PIECE_BYTES", 500)
         assert content(pickle.loads(pickle.dumps(read(data)))) == expected
     else:
-        monkeypatch.setattr(reading, "MAPPED_BYTES", 800)
+        monkeypatch.setattr(delimited, "BULK_BYTES", 0)
         with pytest.raises(InputError, match="is not utf-8 text"):
             read(data)
 

@@ -12,7 +12,7 @@ import pytest
 from separability.checker.readers import ReadSpec, file_data
 from separability.errors import InputError, InvalidCertificate
 from separability.support import limits
-from separability.tables.formats import content as opening
+from separability.tables.formats import content
 
 PIECE = b"1,a\n2,b\n" * (1 << 17)
 
@@ -39,7 +39,7 @@ BOMBS = {
 @pytest.mark.parametrize("kind", BOMBS)
 def test_a_refusal_takes_little_memory(read, tmp_path, monkeypatch, kind):
     monkeypatch.setattr(limits, "DECOMPRESSED_BYTES", 16 << 20)
-    monkeypatch.setattr(opening, "_KEPT_UNMEASURED", 1 << 20)
+    monkeypatch.setattr(content, "_KEPT_UNMEASURED", 1 << 20)
     (path := tmp_path / "bomb").write_bytes(BOMBS[kind]())
     record = ReadSpec("excel", 2, 1, sheet="S", version=2)
     tracemalloc.start()
@@ -54,7 +54,7 @@ def test_a_refusal_takes_little_memory(read, tmp_path, monkeypatch, kind):
 
 
 def test_content_that_was_measured_first_is_read_whole(read, monkeypatch):
-    monkeypatch.setattr(opening, "_KEPT_UNMEASURED", 5)
+    monkeypatch.setattr(content, "_KEPT_UNMEASURED", 5)
     assert len(read(gzip.compress(b"x,label\n1,a\n2,b\n3,b\n")).codes) == 3
 
 

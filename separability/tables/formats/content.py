@@ -2,15 +2,16 @@
 
 import codecs
 import io
+import math
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 from zipfile import ZipFile
 
-from separability.errors import InputError
+from separability.errors import InputError, Option, option_name
 from separability.support import limits
 from separability.support.files import PathLike
 from separability.support.validation import usable_memory
@@ -20,14 +21,13 @@ Content = str | bytes
 
 _KEPT_UNMEASURED = 1 << 27
 _PACKERS = {b"\x1f\x8b\x08": "gzip", b"BZh.1AY&SY": "bz2", b"\xfd7zXZ\0": "lzma"}
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_GUESSED_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 _CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
 _ZIP = b"PK\3\4"
+_NOT_TEXT = (
+    "it is neither text nor a known format; save it as CSV, .xlsx, Parquet, .npy, .npz or "
+    "safetensors"
+)
 
 
 @contextmanager
@@ -123,41 +123,87 @@ def _bounded(stream: IO[bytes], limit: int) -> bytes:
     return stream.read(size)
 
 
-def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
-    """The same text in UTF-8 without a byte-order mark, and the encoding that it had."""
-    for name in [encoding] if encoding else _likely_encodings(data):
-        try:
-            name = codecs.lookup(name).name
-            text = data
-            if name != "utf-8" or not data.isascii():
-                text = data.decode(name).removeprefix("\ufeff").encode()
-        except LookupError:
-            raise InputError(
-                f"--encoding {name!r} is not known; try utf-8, utf-16, cp1252 or shift_jis"
-            ) from None
-        except UnicodeError as error:
-            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            problem = f"line {line} is not {name} text; name the encoding with --encoding"
-        else:
-            start = text[:4096]
-            if 20 * (len(start) - len(start.translate(None, _CONTROLS))) <= len(start):
-                return text, name
-            problem = (
-                "it is neither text nor a known format; save it as CSV, .xlsx, Parquet, .npy, "
-                ".npz or safetensors"
-            )
-    raise InputError(problem)
+class Text(NamedTuple):
+    """The content of a text file."""
+
+    utf8: bytes
+    """The text in UTF-8, without a byte-order mark."""
+    encoding: str
+    """Python's name for the encoding of the file."""
+    doubt: str | None = None
+    """If the encoding is only a guess, a sentence that says so."""
 
 
-def _likely_encodings(data: bytes) -> list[str]:
-    for mark, name in _MARKS.items():
-        if data.startswith(mark):
-            return [name]
-    start = data[:4096]
-    for zeros, name in ((start[1::2], "utf-16-le"), (start[::2], "utf-16-be")):
-        if 2 * zeros.count(0) > len(zeros) and 3 * start.count(0) < 2 * len(start):
-            return [name, "latin-1"]
-    return ["utf-8"] if data.startswith(codecs.BOM_UTF8) else ["utf-8", "cp1252", "latin-1"]
+def decode_text(data: bytes, encoding: str | None) -> Text:
+    """Decode a text file in the `encoding` that the user named, or else in UTF-8.
+
+    If no encoding is named and the file is not UTF-8, charset-normalizer guesses one. It is not
+    asked about UTF-8 files, some of which it would take for Windows-1252.
+    """
+    if encoding or (line := _first_line_not_utf8(data)) is None:
+        return _decoded(data, encoding or "utf-8")
+    from charset_normalizer import from_bytes
+
+    # The threshold limits how unlike prose the text may be, and a table can be very unlike it.
+    guess = from_bytes(data, cp_isolation=_GUESSED_ENCODINGS, threshold=math.inf).best()
+    if guess is None:
+        raise InputError(_NOT_TEXT)
+    text = _decoded(data, guess.encoding)
+    if guess.bom:  # the file states its encoding
+        return text
+    doubt = f"line {line} is not UTF-8, so the encoding was guessed to be {text.encoding}"
+    return text._replace(doubt=doubt)
+
+
+def _first_line_not_utf8(data: bytes) -> int | None:
+    """The number of the first line that is not UTF-8 text, or None if the file is UTF-8."""
+    if data.startswith(codecs.BOM_UTF8):  # the file states its encoding
+        return None
+    if not _is_text(data):  # the zero bytes of UTF-16 are valid UTF-8, but are not text
+        return 1
+    try:
+        if not data.isascii():
+            data.decode()
+    except UnicodeDecodeError as error:
+        return _line_of(error)
+    return None
+
+
+def _decoded(data: bytes, encoding: str) -> Text:
+    """Decode a file whose encoding is settled, or refuse it with the line that does not fit."""
+    try:
+        name = codecs.lookup(encoding).name
+        if name != "utf-8":
+            data = data.decode(name).encode()
+        elif not data.isascii():
+            data.decode()  # only to check it
+    except LookupError:
+        raise InputError(
+            f"{option_name('encoding')} {encoding!r} is not known; try utf-8, utf-16, cp1252 or "
+            "shift_jis"
+        ) from None
+    except UnicodeError as error:
+        raise InputError(
+            f"line {_line_of(error)} is not {name} text; name the encoding with "
+            f"{Option('encoding')}"
+        ) from None
+    if not _is_text(data):
+        raise InputError(_NOT_TEXT)
+    return Text(data.removeprefix(codecs.BOM_UTF8), name)
+
+
+def _line_of(error: UnicodeError) -> int:
+    """The number of the line on which decoding failed."""
+    if not isinstance(error, UnicodeDecodeError):
+        return 1
+    return max(error.object.count(end, 0, error.start) for end in (b"\n", b"\r")) + 1
+
+
+def _is_text(utf8: bytes) -> bool:
+    """Whether at most one in twenty of the first bytes is a control character."""
+    start = utf8[:4096]
+    controls = len(start) - len(start.translate(None, _CONTROLS))
+    return 20 * controls <= len(start)
 
 
 def text_lines(data: bytes) -> Iterator[str]:

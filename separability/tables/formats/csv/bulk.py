@@ -4,7 +4,6 @@ This is only ever a short cut. It gives up on a file that it might read otherwis
 `splitting` does, and hands every cell that it has doubts about to the ordinary rules.
 """
 
-import mmap
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -176,7 +175,7 @@ def _is_unsure(cell: str, spaced: bool, any_mark: bool) -> bool:
     return "\n" in cell or "\r" in cell or (cell[:1] == " " and cell.lstrip(" ")[:1] == '"')
 
 
-def _read(data: bytes | mmap.mmap, sample: Source, options: ReadOptions) -> Source:
+def _read(data: bytes, sample: Source, options: ReadOptions) -> Source:
     record, spaced = sample.record, sample.record.separator == " "
     body = Body(data, record)
     check_dense(count := len(body.starts), record.width)
@@ -200,7 +199,7 @@ def _read(data: bytes | mmap.mmap, sample: Source, options: ReadOptions) -> Sour
     return replace(sample, count=count, columns=columns[: record.width], line_of=body.lines.take)
 
 
-def read_in_bulk(data: bytes | mmap.mmap, sample: Source, options: ReadOptions) -> Source | None:
+def read_in_bulk(data: bytes, sample: Source, options: ReadOptions) -> Source | None:
     """The whole file, laid out like the sample of its first rows; or None."""
     try:
         return _read(data, sample, options)

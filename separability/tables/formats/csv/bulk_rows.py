@@ -1,7 +1,7 @@
 """The rows of a large delimited file as bytes, and pyarrow's parse of them, a piece at a time."""
 
 import codecs
-import mmap
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,8 +16,7 @@ from pyarrow import csv
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices
 from separability.support import limits
-from separability.support.parallel import core_count
-from separability.tables.formats.csv.rows import split_rows
+from separability.tables.formats.csv.dialect import split_rows
 
 T = TypeVar("T")
 
@@ -35,16 +34,17 @@ class Irregular(Exception):
 
 
 def _in_threads(work: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
-    with ThreadPoolExecutor(min(core_count(), _MOST_THREADS)) as pool:
+    # `core_count` is more exact, but importing joblib costs more than a few spare threads do.
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
         return list(pool.map(work, items))
 
 
 class Body:
     """One row on each line that is not empty, from the first row of data on."""
 
-    def __init__(self, data: bytes | mmap.mmap, record: ReadSpec) -> None:
+    def __init__(self, data: bytes, record: ReadSpec) -> None:
         self.data, self.record = data, record
-        self.origin = 3 if isinstance(data, mmap.mmap) and data[:3] == codecs.BOM_UTF8 else 0
+        self.origin = 0
         for _, line in zip(range(record.skip), _LINE.finditer(data), strict=False):
             self.origin = line.end()
         ends = np.append(self._positions("\n"), len(data))
@@ -61,9 +61,6 @@ class Body:
         self._last: tuple[Indices, list[Sequence[str]]] = (filled[:0], [])
         if lengths.max() > limits.DIGITS and self._has_long_field():
             raise Irregular
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"data": self.data[:]}
 
     def has(self, text: bytes) -> bool:
         """Whether the rows contain these bytes. Looking for the last one alone is far quicker."""

@@ -1,12 +1,168 @@
-"""Whether a file's numbers have a decimal point or a decimal comma."""
+"""The dialect of delimited text: how its lines split into cells, and its decimal mark."""
 
+import csv
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from separability.errors import InputError
+from separability.support import limits
 from separability.support.text import quoted
-from separability.tables.cells.numbers import plain_number
-from separability.tables.formats.csv.header import Line
+from separability.tables.cells.numbers import kind, plain_number
+from separability.tables.cells.vectors import are_vectors
+from separability.tables.formats.csv.header import Line, filled_length
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_WORD = re.compile(r'"((?:[^"]|"")*)"(?=[ \t]|$)|([^ \t]+)')
+_NAME = re.compile(r"[^\W\d][\w.-]*")
+_ONE_VECTOR = re.compile(r"\s*(\[[^\[\]]*\]\s*)?")
+_REMARKS = ("#", "```", "\x1a")
+_TOP_ROWS = 45
+_MOST_TOP_LINES = 5000
+
+
+def named_separator(name: str) -> str:
+    """The character that a user means."""
+    separator = _NAMES.get(name.lower(), name)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise InputError(f"--separator is {name!r}; give one character, 'tab' or 'space'")
+    return separator
+
+
+def split_rows(lines: Iterable[str], separator: str, skip: int = 0) -> Iterator[Line]:
+    """The rows after `skip` lines, without blank ones and remarks."""
+    lines = iter(lines)
+    number = skip
+    for _ in islice(lines, min(skip, 1 << 62)):
+        pass
+    for line in lines:
+        number += 1
+        start, text = number, line.rstrip("\r\n")
+        if separator == " ":
+            cells = [bare or inner.replace('""', '"') for inner, bare in _WORD.findall(text)]
+        elif '"' not in text:
+            cells = text.split(separator)
+        else:
+            cells, spanned = _quoted(line, lines, separator, start)
+            number += spanned - 1
+        if len(text) > limits.FIELD_CHARACTERS < max(map(len, cells), default=0):
+            raise _long_field(start)
+        if not filled_length(cells):
+            continue
+        if separator == " " and text.startswith("# ") and start > skip + 1:
+            continue
+        if len(cells) > 1 or not cells[0].startswith(_REMARKS):
+            yield start, cells
+
+
+def _quoted(line: str, rest: Iterator[str], separator: str, start: int) -> tuple[list[str], int]:
+    """The cells of a row with quotes, and how many lines it takes."""
+
+    unclosed = f"line {start} opens a quote that is never closed; close or remove it"
+    taken = [line]
+
+    def lines() -> Iterator[str]:
+        yield line
+        for following in rest:
+            taken.append(following)
+            yield following
+        raise InputError(unclosed)
+
+    try:
+        cells = next(csv.reader(lines(), delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        raise _long_field(start) from None
+    if len(taken) > 1:
+        # A stray quote would otherwise swallow the rows up to the next quoted field.
+        try:
+            next(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
+        except csv.Error:
+            raise InputError(unclosed) from None
+    return cells, len(taken)
+
+
+def _long_field(line: int) -> InputError:
+    return InputError(
+        f"line {line} has a field of more than the limit of {limits.FIELD_CHARACTERS:,} "
+        "characters; shorten it, or close its quote"
+    )
+
+
+def top_lines(lines: Iterable[str]) -> list[str]:
+    """The lines of the first rows. NumPy prints a long vector on hundreds of indented lines."""
+    top, rows, quotes = [], 0, 0
+    for line in islice(lines, _MOST_TOP_LINES):
+        rows += not (quotes % 2 and line.startswith(" "))
+        if rows > _TOP_ROWS:
+            break
+        top.append(line)
+        quotes += line.count('"')
+    return top
+
+
+def find_separator(lines: list[str], spaces: bool) -> str:
+    """The separator that gives rows of one length, the most numbers, and no other separators."""
+    text = "".join(lines)
+    if (
+        "[" in text
+        and lines[1:]
+        and "\t" not in text
+        and all(map(_ONE_VECTOR.fullmatch, lines[1:]))
+    ):
+        return "\t"
+    present = [mark for mark in SEPARATORS if mark in text and mark != " "]
+    if spaces and (" " in text or "\t" in text):
+        present.append(" ")
+    if len(present) < 2:
+        return present[0] if present else ","
+    samples = {mark: _sample(lines, mark) for mark in present}
+    for mark, rows in samples.items():
+        if mark != " " and _sets_off_vectors(rows):
+            return mark
+    return max(present, key=lambda mark: _score(samples[mark], mark))
+
+
+def _sample(lines: list[str], separator: str) -> list[Sequence[str]]:
+    rows = []
+    try:
+        for _, cells in split_rows(lines, separator):
+            rows.append(cells)
+    except InputError:  # the sample may end inside quotes
+        pass
+    return rows
+
+
+def _sets_off_vectors(rows: Sequence[Sequence[str]]) -> bool:
+    """The marks between the entries of a vector would otherwise outvote the true separator."""
+    rows = [cells for cells in rows if len(cells) > 1]
+    if not rows or any(len(cells) != len(rows[0]) for cells in rows) or len(rows[0]) > 1000:
+        return False
+    has_words = any(_NAME.fullmatch(cell.strip()) for cell in rows[0])
+    columns = zip(*rows[bool(rows[1:]) : 6], strict=True)
+    # Without a word, "1,5 2 0" may as well be three numbers with a decimal comma.
+    return any(are_vectors(cells) and (has_words or "[" in cells[0]) for cells in columns)
+
+
+def _score(rows: Sequence[Sequence[str]], separator: str) -> float:
+    rows = rows[len(rows) // 3 :]
+    lengths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    if 2 * lengths.total() <= len(rows):
+        return -2.0
+    cells = [cell for row in rows[-10:] for cell in (*row[:10], *row[10:][-10:])]
+    others = re.compile("[" + "\t;|,".replace(separator, "") + "]")
+    # "1," passes for a number with a decimal comma, but is what splitting "1, 2" at spaces leaves.
+    numbers = [kind(cell) == "number" and not cell.endswith(",") for cell in cells]
+    mixed = [
+        not number and bool(others.search(cell)) and (separator == " " or ", " not in cell)
+        for cell, number in zip(cells, numbers, strict=True)
+    ]
+    # Splitting at spaces hides empty cells, so it must do clearly better than a true separator.
+    handicap = 0.001 if separator != " " else 0.0
+    regular = max(lengths.values()) / len(rows)
+    return 2 * regular + (sum(numbers) - sum(mixed)) / len(cells) + handicap
+
 
 _EITHER_WAY = re.compile(r"[^0-9]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*")
 

@@ -1,6 +1,5 @@
 """CSV, TSV and their kin."""
 
-import mmap
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,16 +15,16 @@ from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import SAMPLE, Cells
 from separability.tables.column_names import plain_name, transposed_as
 from separability.tables.formats.content import text_lines
-from separability.tables.formats.csv.dialect import find_decimal
-from separability.tables.formats.csv.header import Line
-from separability.tables.formats.csv.layout import Layout, find_layout, fit
-from separability.tables.formats.csv.rows import (
+from separability.tables.formats.csv.dialect import (
     SEPARATORS,
+    find_decimal,
     find_separator,
     named_separator,
     split_rows,
     top_lines,
 )
+from separability.tables.formats.csv.header import Line
+from separability.tables.formats.csv.layout import Layout, find_layout, fit
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 
@@ -63,7 +62,7 @@ def _open(data: bytes, options: ReadOptions, spaces: bool) -> _Opened:
     return _Opened(record, layout, lines[layout.first :], rows, notes)
 
 
-def _in_bulk(data: bytes | mmap.mmap, opened: _Opened, options: ReadOptions) -> Source | None:
+def _in_bulk(data: bytes, opened: _Opened, options: ReadOptions) -> Source | None:
     if not opened.lines or opened.layout.width > _WIDEST_BULK:
         return None
     from separability.tables.formats.csv.bulk import read_in_bulk
@@ -72,19 +71,17 @@ def _in_bulk(data: bytes | mmap.mmap, opened: _Opened, options: ReadOptions) -> 
     return read_in_bulk(data, sample, options)
 
 
-def read_delimited(data: bytes, options: ReadOptions, spaces: bool) -> Source:
-    """Read UTF-8 text. `spaces` says whether they may be what separates the cells."""
-    record, layout, lines, rest, notes = opened = _open(data, options, spaces)
+def read_delimited(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
+    """Read delimited text that is in UTF-8.
+
+    Spaces never separate the cells of a file of labels, since a label may be several words.
+    """
+    record, layout, lines, rest, notes = opened = _open(data, options, spaces=not of_labels)
     if len(data) >= BULK_BYTES and (source := _in_bulk(data, opened, options)):
         return source
     if record.separator == "," and b'"' not in data:  # so no number has a comma
         options = replace(options, decimal=options.decimal or ".")
     return grid_source(record, [*lines, *rest], layout, options, notes)
-
-
-def read_mapped(data: mmap.mmap, top: bytes, options: ReadOptions, spaces: bool) -> Source | None:
-    """The same for a regular file that is never copied into memory; `top` is its first lines."""
-    return _in_bulk(data, _open(top, options, spaces), options)
 
 
 def grid_source(

@@ -1,37 +1,73 @@
-"""NumPy's `.npz` archives, and the sparse matrices that SciPy saves in them."""
+"""NumPy's `.npy` files and `.npz` archives, and the sparse matrices that SciPy saves as `.npz`.
 
+Nothing is ever unpickled.
+"""
+
+import io
+import math
 from functools import partial
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
+
+from numpy.lib import format as npy_format
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
-from separability.tables.formats import npy
 from separability.tables.formats.arrays import Archive, Shapes, Stored
 from separability.tables.formats.content import Content, member, members, open_content, reading_as
 from separability.tables.matrix_source import sparse_source
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 
+
+def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, Any]:
+    """The shape, whether the values are stored by column, and their type."""
+    with reading_as("a NumPy array"):
+        first_version = npy_format.read_magic(file) == (1, 0)
+        return (
+            npy_format.read_array_header_1_0 if first_version else npy_format.read_array_header_2_0
+        )(file)
+
+
+def _locate(data: Content) -> Stored:
+    with open_content(data) as file:
+        shape, by_column, dtype = _read_header(file)
+        origin, length = file.tell(), file.seek(0, io.SEEK_END)
+    if not dtype.hasobject and not (
+        min(shape, default=0) >= 0 < dtype.itemsize
+        and origin + math.prod(shape) * dtype.itemsize <= length
+    ):
+        raise InputError("it is shorter than its header says; copy or save it again")
+    return Stored(data, origin, shape, dtype, by_column)
+
+
+def read_npy(data: Content, options: ReadOptions, of_labels: bool) -> Source:
+    array, record = _locate(data), ReadSpec("npy", 0)
+    if of_labels and options.label is None:
+        return array.labels(record)
+    source = array.source(record, options)
+    source.notes.insert(0, "NumPy array")
+    return source
+
+
 _SPARSE_PARTS = {"data", "shape", "format", "_is_array"}
 _SPARSE_PLACES = {"indices", "indptr", "row", "col", "coords", "offsets"}
 
 
-def shapes(data: Content) -> Shapes:
+def npz_shapes(data: Content) -> Shapes:
     """The shape of each array, in the order in which they were saved."""
     with reading_as("a NumPy archive"), open_content(data) as file, ZipFile(file) as archive:
         return {
-            name.removesuffix(".npy"): npy.read_header(archive.open(name))[0]
-            for name in members(data)
+            name.removesuffix(".npy"): _read_header(archive.open(name))[0] for name in members(data)
         }
 
 
-def _locate(data: Content, name: str) -> Stored:
-    return npy.locate(member(data, f"{name}.npy"))
+def _locate_member(data: Content, name: str) -> Stored:
+    return _locate(member(data, f"{name}.npy"))
 
 
-def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
-    archive = Archive("npz", shapes(data), partial(_locate, data))
+def read_npz(data: Content, options: ReadOptions, of_labels: bool) -> Source:
+    archive = Archive("npz", npz_shapes(data), partial(_locate_member, data))
     names = archive.shapes.keys()
     if of_labels or options.sheet or not ({"data", "shape"} <= names and names & _SPARSE_PLACES):
         return archive.read(options, of_labels)

@@ -1,24 +1,29 @@
-"""Parquet files, and folders of them. Subfolders named `name=value` give more columns."""
+"""Parquet files and folders, and Arrow's IPC files and streams.
+
+Feather files, and the files that Hugging Face's datasets save, are Arrow IPC. In a folder of
+Parquet files, each level of subfolders named `name=value` gives one more column.
+"""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
-from pyarrow import parquet
+from pyarrow import ipc, parquet
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.support.files import parquet_files, partition_values, unnamed_parquet_files
 from separability.support.text import counted, quoted_list
 from separability.tables.formats.arrow_batches import Group, batch_source
-from separability.tables.formats.content import Content, reading_as
+from separability.tables.formats.content import Content, read_start, reading_as
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 
 
-def _open(file: Content) -> Any:
+def _open_parquet(file: Content) -> Any:
     # A small buffer, so that a huge row group is read page by page.
     stream = file if isinstance(file, str) else pa.BufferReader(file)
     return parquet.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
@@ -34,7 +39,7 @@ class _RowGroup(Group):
 
     def tables(self, step: int, names: Sequence[str] | None) -> Iterator[Any]:
         stored = None if names is None else [name for name in names if name not in self.constants]
-        with reading_as("Parquet"), _open(self.file) as file:
+        with reading_as("Parquet"), _open_parquet(self.file) as file:
             for batch in file.iter_batches(step, [self.index], stored, use_threads=False):
                 table = pa.Table.from_batches([batch])
                 for name, value in self.constants.items():
@@ -44,7 +49,7 @@ class _RowGroup(Group):
                 yield table
 
 
-def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
+def read_parquet(data: Content, options: ReadOptions, of_labels: bool) -> Source:
     """Read a file, a folder, or a file's bytes."""
     folder = data if isinstance(data, str) and os.path.isdir(data) else None
     files: dict[Content, dict[str, str | None]] = {data: {}}
@@ -54,10 +59,10 @@ def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
         raise InputError("it is a folder without Parquet files; name a file")
     first, groups = next(iter(files)), []
     with reading_as("Parquet"):
-        schema = _open(first).schema_arrow
+        schema = _open_parquet(first).schema_arrow
         added = [name for name in files[first] if name not in schema.names]
         for path, values in files.items():
-            file = _open(path)
+            file = _open_parquet(path)
             if _columns(file.schema_arrow, values) != _columns(schema, files[first]):
                 raise InputError(
                     f"{path!s} has other columns, types or partitions than {first!s}; give all "
@@ -84,3 +89,43 @@ def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
 
 def _columns(schema: Any, partitions: Mapping[str, Any]) -> tuple[Any, ...]:
     return schema.names, schema.types, list(partitions)
+
+
+@contextmanager
+def _ipc_reader(data: Content, fields: list[int] | None = None) -> Iterator[Any]:
+    options = ipc.IpcReadOptions(use_threads=False, included_fields=fields)
+    kind = ipc.open_file if read_start(data).startswith(b"ARROW1") else ipc.open_stream
+    with reading_as("Arrow"), (pa.OSFile if isinstance(data, str) else pa.BufferReader)(data) as f:
+        yield kind(f, options=options)
+
+
+@dataclass
+class _Batches(Group):
+    data: Content
+    index: int | None
+    """One batch of a file; None for a whole stream, which can be read only from its start."""
+    size: int
+    names: list[str]
+
+    def tables(self, step: int, names: Sequence[str] | None) -> Iterator[Any]:
+        fields = None if names is None else sorted(map(self.names.index, names))
+        with _ipc_reader(self.data, fields) as reader:
+            for batch in reader if self.index is None else [reader.get_batch(self.index)]:
+                batch.validate(full=True)  # its buffers are used as they lie in the file
+                yield pa.Table.from_batches([batch])
+
+
+def read_arrow(data: Content, options: ReadOptions, of_labels: bool) -> Source:
+    with _ipc_reader(data) as reader:
+        schema = reader.schema
+    flat = [j for j, kind in enumerate(schema.types) if not pa.types.is_nested(kind)]
+    with _ipc_reader(data, flat[:1]) as reader:
+        sizes: dict[int | None, int]
+        if hasattr(reader, "get_batch"):
+            sizes = {i: len(reader.get_batch(i)) for i in range(reader.num_record_batches)}
+        else:
+            sizes = {None: sum(map(len, reader))}
+    groups = [_Batches(data, index, size, schema.names) for index, size in sizes.items()]
+    source = batch_source(ReadSpec("arrow", len(schema)), schema, groups, None)
+    source.notes.insert(0, "Arrow")
+    return source
