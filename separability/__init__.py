@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     from separability.questions.theory.result import BoundComparison as BoundComparison
     from separability.questions.theory.run import compare_bounds as compare_bounds
     from separability.questions.theory.run import construct as construct
-    from separability.questions.verify.multiclass import MulticlassResult as MulticlassResult
     from separability.questions.verify.result import Margin as Margin
+    from separability.questions.verify.result import MulticlassResult as MulticlassResult
     from separability.questions.verify.result import Result as Result
     from separability.questions.verify.run import max_margin as max_margin
     from separability.questions.verify.run import verify as verify
@@ -51,7 +51,7 @@ _HOMES = {
     "diagnose": "questions.diagnose.run",
     "Diagnosis": "questions.diagnose.run",
     "Result": "questions.verify.result",
-    "MulticlassResult": "questions.verify.multiclass",
+    "MulticlassResult": "questions.verify.result",
     "Margin": "questions.verify.result",
     "Certificate": "evidence.certificate",
     "load_certificate": "evidence.certificate",

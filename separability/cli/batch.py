@@ -20,11 +20,10 @@ from separability.support.figures import check_figure_name
 from separability.support.files import check_output
 
 GRACE_SECONDS = 1.0
-"""Work may pass the limit by this much, so that a late answer keeps its proof and its picture.
-
-With the start and the end of the process, that stays within 2 s."""
-_LEAST_SECONDS = 1.0
-_LAST_WORD_SECONDS = 0.25
+"""Writing may overrun the time limit by this much, so that a late answer keeps its certificate and
+its figure. With the start and the end of the process, the command overruns by less than 2 s."""
+_MIN_SECONDS_PER_FILE = 1.0
+_MIN_REPORT_SECONDS = 0.25
 
 Listener = Callable[[str], None]
 output_option = partial(panel_option, "Files to write", "OUT")
@@ -41,22 +40,27 @@ class Targets:
 
 @dataclass(frozen=True)
 class OutputOptions:
-    """A folder in place of a file's name gets one file for each input, named after it."""
+    """The flags that name files to write. A folder gets a file for each input, named after it."""
 
     certificate: Annotated[
-        str | None, output_option("The proof, for `check`. With several FILEs, name a folder.")
+        str | None,
+        output_option("Write the proof, for `check`. With several FILEs, name a folder."),
     ] = None
-    csv: Annotated[str | None, output_option("A report, with a row for each question.")] = None
+    csv: Annotated[str | None, output_option("Write a report, with a row for each comparison.")] = (
+        None
+    )
     plot: Annotated[
         str | None,
-        output_option("A picture (.png, .svg or .pdf). With several FILEs, name a folder."),
+        output_option("Draw a figure (.png, .svg or .pdf). With several FILEs, name a folder."),
     ] = None
-    save_network: Annotated[str | None, output_option("The network, for `--network`.")] = None
+    save_network: Annotated[
+        str | None, output_option("Write the network, to use again with --network.")
+    ] = None
 
     def plan(
         self, files: Sequence[str], other_inputs: Sequence[str | None]
     ) -> list[tuple[str, Targets]]:
-        """Each file with its targets."""
+        """Each input with its targets. Refuses outputs that would replace inputs or each other."""
         planned = [
             Targets(
                 _target("--certificate", self.certificate, file, ".certificate.json", len(files)),
@@ -65,7 +69,7 @@ class OutputOptions:
             )
             for file in files
         ]
-        inputs = [part for name in (*files, *other_inputs) if name for part in _parts(name)]
+        inputs = [part for name in (*files, *other_inputs) if name for part in _files_of(name)]
         outputs = [path for each in planned for path in vars(each).values() if path is not None]
         seen = set()
         for path in outputs if self.csv is None else [*outputs, Path(self.csv)]:
@@ -80,6 +84,7 @@ class OutputOptions:
 
 
 def _target(flag: str, given: str | None, file: str, ending: str, files: int) -> Path | None:
+    """Where `flag`, whose value is `given`, writes about one of so many `files`."""
     if given is None:
         return None
     if given and Path(given).is_dir():
@@ -91,15 +96,15 @@ def _target(flag: str, given: str | None, file: str, ending: str, files: int) ->
     return Path(given)
 
 
-def _parts(name: str) -> list[Path]:
-    """The files that hold an input."""
+def _files_of(name: str) -> list[Path]:
+    """The files that hold an input, which may be a folder of Parquet files."""
     if name == "-":
         return [Path("/dev/stdin")]
     return list(Path(name).rglob("*.parquet")) if Path(name).is_dir() else [Path(name)]
 
 
 class Clock:
-    """A deadline that starts now, and is shared by `files` files."""
+    """One time limit for the whole command. It starts now, and is shared by so many `files`."""
 
     def __init__(self, seconds: float | None, files: int) -> None:
         self._solving = Budget(seconds)
@@ -107,16 +112,19 @@ class Clock:
         self._waiting = files
 
     def next_share(self) -> float:
-        """The part of the time left that the next file may spend on more than its verdict."""
-        files, self._waiting = self._waiting, self._waiting - 1
-        return max(1 / files, _LEAST_SECONDS / max(self._solving.remaining, _LEAST_SECONDS))
+        """The share of the remaining time that the next file may spend beyond its verdict."""
+        files = self._waiting
+        self._waiting -= 1
+        return max(
+            1 / files, _MIN_SECONDS_PER_FILE / max(self._solving.remaining, _MIN_SECONDS_PER_FILE)
+        )
 
     def solving(self, listener: Listener, share: float = 1.0) -> Budget:
-        """This share of the time that is left."""
+        """A budget of this share of the remaining time."""
         return self._budget(share * self._solving.remaining, listener)
 
     def writing(self, listener: Listener | None = None) -> Budget:
-        """All the time that is left, with the grace."""
+        """A budget of all the remaining time, and `GRACE_SECONDS` more."""
         return self._budget(self._overtime.remaining, listener)
 
     def _budget(self, seconds: float, listener: Listener | None) -> Budget:
@@ -125,19 +133,19 @@ class Clock:
         return budget
 
     def enforced(self) -> AbstractContextManager[None]:
-        """Stop work that takes no `Budget` when the grace is over."""
+        """A block that is interrupted `GRACE_SECONDS` after the limit, whatever it is doing."""
         return enforced(self.writing())
 
     def reporting(self) -> AbstractContextManager[None]:
-        """The same for an answer or a report, which gets a moment however late it is."""
-        return enforced(self._budget(max(self._overtime.remaining, _LAST_WORD_SECONDS), None))
+        """A block like `enforced` for an answer or a report, which always gets a moment to run."""
+        return enforced(self._budget(max(self._overtime.remaining, _MIN_REPORT_SECONDS), None))
 
 
 _WORST_FIRST = (Status.BAD_INPUT, Status.UNDECIDED, Status.REFUTED, Status.ANSWERED)
 
 
 def worst(statuses: Iterable[Status]) -> Status:
-    """The status that the shell should see."""
+    """The one exit status that stands for several."""
     return min(statuses, key=_WORST_FIRST.index)
 
 
@@ -147,10 +155,11 @@ def each_file(
     record_failure: Callable[[str, str | None, str], None],
     json_keys: Sequence[str],
 ) -> Status:
-    """Do the work on each file.
+    """Call `work(file, targets)` for each job, and return the worst status.
 
-    `json_keys` are those of every object, the answer's first; none without `--json`. A failure is
-    recorded with its answer, which is "undecided" after a limit and else None, and its cause.
+    A failure is printed and passed to `record_failure(file, answer, cause)`, where the answer is
+    "undecided" after a limit and None otherwise. `json_keys` is empty without `--json`. With it,
+    it lists the keys that every printed object has, beginning with the key of the answer.
     """
     statuses = []
     for position, (file, targets) in enumerate(jobs):
@@ -159,12 +168,11 @@ def each_file(
         try:
             statuses.append(work(file, targets))
         except FAILURES as error:
-            status, message = explain(error)
+            status, heading, cause = explain(error)
             answer = "undecided" if status == Status.UNDECIDED else None
             if len(jobs) == 1 and answer is None:
                 raise
-            kind, _, cause = message.partition(": ")
-            complain(message if file in cause else f"{kind}: {file}: {cause}")
+            complain(f"{heading}: {about(file, cause)}")
             statuses.append(status)
             record_failure(file, answer, cause)
             if json_keys:
@@ -173,8 +181,29 @@ def each_file(
     return worst(statuses)
 
 
+def about(file: str, message: str) -> str:
+    """The message, beginning with the file's name unless it has that name already."""
+    return message if file in message else f"{file}: {message}"
+
+
 def not_written(paths: Iterable[object], error: BaseException) -> Status:
-    """Say which files an answer goes without, and why."""
-    status, message = explain(error)
-    complain(f"not written: {', '.join(map(str, paths))}, since {message.partition(': ')[2]}")
-    return status
+    """Say which files could not be written, and why. Returns the exit status for that."""
+    failure = explain(error)
+    complain(f"not written: {', '.join(map(str, paths))}, since {failure.cause}")
+    return failure.status
+
+
+def draw_last(path: Path, draw: Callable[[], None]) -> Status:
+    """Draw a command's single figure, once its answer is printed and its other files are written.
+
+    Any fault in the figure becomes one line and an exit status, so the command goes on. The figures
+    of a results folder wait in `questions.folder.figures_last` instead.
+    """
+    try:
+        draw()
+    except FAILURES as error:
+        return not_written([path], error)
+    except Exception as error:
+        cause = f"the figure could not be drawn ({type(error).__name__}: {error})"
+        return not_written([path], InputError(cause))
+    return Status.ANSWERED

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from enum import IntEnum
 from functools import wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 import typer
 
@@ -13,7 +13,7 @@ from separability.support.budget import LimitReached
 
 
 class Status(IntEnum):
-    """What the shell sees."""
+    """The exit status of the command."""
 
     ANSWERED = 0
     REFUTED = 1
@@ -25,30 +25,41 @@ class Status(IntEnum):
 
 Command = Callable[..., Status | None]
 FAILURES = (InputError, InvalidCertificate, LimitReached, MemoryError)
+"""The exceptions that end in a message and an exit status, and never in a traceback."""
 
 
-def explain(error: BaseException) -> tuple[Status, str]:
-    """The exit status and the message for one of `FAILURES`."""
+class Failure(NamedTuple):
+    """An exception as the command reports it, in the line "heading: cause"."""
+
+    status: Status
+    heading: str
+    cause: str
+
+
+def explain(error: BaseException) -> Failure:
+    """How to report one of `FAILURES`."""
     if isinstance(error, InvalidCertificate):
-        return Status.REFUTED, f"invalid certificate: {error}"
+        return Failure(Status.REFUTED, "invalid certificate", str(error))
     if isinstance(error, LimitReached):
-        return Status.UNDECIDED, f"undecided: {error}"
+        return Failure(Status.UNDECIDED, "undecided", str(error))
     if isinstance(error, MemoryError):
-        return Status.UNDECIDED, "undecided: memory ran out; free some, or use fewer columns"
-    return Status.BAD_INPUT, f"error: {error}"
+        cause = "memory ran out; free some, or use fewer columns"
+        return Failure(Status.UNDECIDED, "undecided", cause)
+    return Failure(Status.BAD_INPUT, "error", str(error))
 
 
 def guarded(command: Command) -> Callable[..., None]:
-    """Exit with the status that the command returns, or with that of its failure."""
+    """Wrap a command so that it exits with the status that it returns, or that of its failure."""
 
     @wraps(command)
     def run(**arguments: Any) -> None:
         try:
             status = command(**arguments) or Status.ANSWERED
         except FAILURES as error:
-            status, message = explain(error)
-            complain(message)
-        except KeyboardInterrupt:  # Typer would end without a word
+            failure = explain(error)
+            status = failure.status
+            complain(f"{failure.heading}: {failure.cause}")
+        except KeyboardInterrupt:  # Typer would exit without a message
             status = Status.INTERRUPTED
             complain("interrupted")
         except OSError as error:

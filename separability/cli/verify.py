@@ -1,9 +1,10 @@
-"""The options of `verify`, and its loop over the files."""
+"""`separability verify`."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
@@ -11,7 +12,16 @@ from typing import Annotated, Any, Literal, TypeAlias
 import typer
 
 import separability as sep
-from separability.cli.batch import Clock, OutputOptions, Targets, each_file, not_written, worst
+from separability.cli.batch import (
+    Clock,
+    OutputOptions,
+    Targets,
+    about,
+    draw_last,
+    each_file,
+    not_written,
+    worst,
+)
 from separability.cli.networks import NetworkOptions
 from separability.cli.options import EngineOption, JsonFlag, TimeLimitOption, panel_option
 from separability.cli.output import Progress, complain, say, say_facts, say_json, say_table, warn
@@ -24,8 +34,7 @@ AnyResult: TypeAlias = "sep.Result | sep.MulticlassResult"
 
 _JSON_KEYS = ("verdict", "rows", "columns", "margin", "hyperplane")
 _MARGIN_SHARE = 0.75
-"""A margin that is cut short leaves some time for the output."""
-_MOST_IN_MATRIX = 20
+"""The margin gets this share of a file's time, so that some is left for writing."""
 
 
 def verify(
@@ -33,8 +42,8 @@ def verify(
         list[str],
         typer.Argument(
             metavar="FILE",
-            help="CSV or other delimited text, Excel, Parquet, .npy, .npz, LIBSVM or ARFF. "
-            "A - is standard input.",
+            help="CSV or other delimited text, Excel, Parquet, .npy, .npz, LIBSVM or ARFF; "
+            "a built-in data set such as rings; or - for standard input.",
         ),
     ],
     data: DataOptions,
@@ -45,31 +54,36 @@ def verify(
         panel_option(
             "What to compare",
             None,
-            "Without it, the hyperplane passes through the origin.",
+            "With --no-intercept, the hyperplane passes through the origin.",
             "--intercept/--no-intercept",
         ),
     ] = True,
     degree: Annotated[
         str | None,
         panel_option(
-            "What to compare", "N|auto", "By a polynomial of this degree, or of the least that can."
+            "What to compare",
+            "N|auto",
+            "Separate by a polynomial of this degree; auto finds the least degree that can.",
         ),
     ] = None,
     as_json: JsonFlag = False,
     margin: Annotated[
         bool,
-        typer.Option("--margin/--no-margin", help="The margin can cost more than the verdict."),
+        typer.Option(
+            "--margin/--no-margin",
+            help="Find the maximum margin, which can take longer than the verdict.",
+        ),
     ] = True,
     expect: Annotated[
         Literal["separable", "inseparable"] | None,
-        typer.Option(help="Exit with status 1 on the other verdict."),
+        typer.Option(help="Exit with status 1 if the verdict is the other one."),
     ] = None,
     engine: EngineOption = "auto",
     time_limit: TimeLimitOption = None,
 ) -> Status:
-    """Decide whether a hyperplane separates the classes, with the margin or the reason why not.
+    """Decide whether a hyperplane separates the classes, and give the margin or the reason why not.
 
-    With more than two classes: every pair, each against the rest, and all at once.
+    With more than two classes, it decides every pair, each class against the rest, and all at once.
 
     The exit status is 0 for an answer, 1 for an unexpected one, 2 for bad input and 3 for
     undecided.
@@ -81,17 +95,27 @@ def verify(
     keywords = data.keywords() | network.keywords()
     keywords |= {"engine": engine, "intercept": intercept, "degree": _degree(degree)}
     planned = outputs.plan(files, [data.labels, network.network])
-    all_margins = as_json or outputs.csv is not None or outputs.certificate is not None
-    job = _Verification(keywords, as_json, margin, all_margins, expect, clock)
+    writes_every_margin = as_json or outputs.csv is not None or outputs.certificate is not None
+    job = _Verification(keywords, as_json, margin, writes_every_margin, expect, clock)
     report: list[Iterable[dict[str, object]]] = []
+    after_report: list[Callable[[], Status]] = []
 
     def work(file: str, targets: Targets) -> Status:
         result = job.decide(file)
         if outputs.csv is not None:
             records = ({"file": file, **record} for record in result.records())
-            # Many classes' pairs are listed while they are written; other results free their data.
+            # Listing the rows now frees the result's data. The pairs of many classes would take
+            # more memory than that data, so they are listed while the report is written.
             report.append(records if _has_many_classes(result) else list(records))
-        return worst([job.judge(file, result), job.write(file, result, targets)])
+        written: list[Path] = []
+        statuses = [job.judge(file, result), job.write(result, targets, written)]
+        finish = partial(job.finish, file, result, targets.plot, written)
+        # The last figure waits for the report. Earlier ones cannot: their data would fill memory.
+        if targets is planned[-1][1]:
+            after_report.append(finish)
+        else:
+            statuses.append(finish())
+        return worst(statuses)
 
     def record_failure(file: str, verdict: str | None, cause: str) -> None:
         report.append([{"file": file, "verdict": verdict, "note": cause}])
@@ -103,12 +127,12 @@ def verify(
             with clock.reporting():
                 write_csv(outputs.csv, columns, chain.from_iterable(report))
         except LimitReached as limit:
-            return worst([status, not_written([outputs.csv], limit)])
-    return status
+            status = worst([status, not_written([outputs.csv], limit)])
+    return worst([status, *(finish() for finish in after_report)])
 
 
 def _has_many_classes(result: AnyResult) -> bool:
-    return len(getattr(result, "classes", ())) > _MOST_IN_MATRIX
+    return isinstance(result, sep.MulticlassResult) and result._findings.has_many_classes
 
 
 def _degree(text: str | None) -> int | str | None:
@@ -119,25 +143,27 @@ def _degree(text: str | None) -> int | str | None:
 
 @dataclass(frozen=True)
 class _Verification:
-    """What is done with each file. `all_margins` is false where many classes' would go unseen."""
+    """The steps that `verify` takes for each file."""
 
     keywords: dict[str, Any]
     as_json: bool
     margin: bool
-    all_margins: bool
+    writes_every_margin: bool
+    """Whether some output has the margins of many classes, which are not printed."""
     expect: str | None
     clock: Clock
 
     def decide(self, file: str) -> AnyResult:
-        """Print the answer. The verdict comes first, since the margin may take long."""
-        share, verify = self.clock.next_share(), sep.verify
+        """Decide and print. The verdict is printed first, since the margin may take long."""
+        share = self.clock.next_share()
+        verify = sep.verify  # the first use imports it, which a time limit must not interrupt
         with Progress("") as progress, self.clock.enforced(), warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # they are printed from the result
             progress.note("reading")
             result = verify(file, **self.keywords, time_limit=self.clock.solving(progress.note))
         if not self.as_json:
             say(result.headline("The input" if file == "-" else file))
-        if self.margin and (self.all_margins or not _has_many_classes(result)):
+        if self.margin and (self.writes_every_margin or not _has_many_classes(result)):
             result = self._with_margin(file, result, share)
         if self.as_json:
             say_json({"file": file, **self._json(result)})
@@ -146,7 +172,7 @@ class _Verification:
                 _say_matrix(result)
             say_facts(result.facts())
         for warning in result.warnings:
-            warn(warning if file in warning else f"{file}: {warning}")
+            warn(about(file, warning))
         return result
 
     def _with_margin(self, file: str, result: AnyResult, share: float) -> AnyResult:
@@ -155,32 +181,37 @@ class _Verification:
                 return result.with_margin(self.clock.solving(progress.note, _MARGIN_SHARE * share))
         except LimitReached as limit:
             if result.verdict == "separable":
-                warn(f"{file}: the margin is unknown: {limit}")
+                from separability.questions.verify.report import unknown_margin
+
+                warn(f"{file}: {unknown_margin(limit)}")
             return result
 
     def _json(self, result: AnyResult) -> dict[str, Any]:
-        """Where a huge hyperplane or list of pairs cannot be spelled out in time, the verdict."""
+        """The JSON object, or only its verdict if a huge hyperplane or list would take too long."""
         try:
             with self.clock.reporting():
                 return result.to_json()
         except LimitReached as limit:
-            brief = {"verdict": result.verdict, "rows": result.rows, "columns": result.columns}
-            return dict.fromkeys(_JSON_KEYS) | brief | {"reason": f"details are left out: {limit}"}
+            from separability.questions.verify.records import brief_json
+
+            return brief_json(result._findings, limit)
 
     def judge(self, file: str, result: AnyResult) -> Status:
+        """The exit status for this answer."""
         if result.reason is not None:
             return Status.UNDECIDED
-        if self.expect in (None, result.verdict):
+        if self.expect is None or self.expect == result.verdict:
             return Status.ANSWERED
-        complain(f"{file} is {result.verdict}, but was expected to be {self.expect}")
+        from separability.questions.verify.report import unexpected_verdict
+
+        complain(unexpected_verdict(file, result.verdict, self.expect))
         return Status.REFUTED
 
-    def write(self, file: str, result: AnyResult, targets: Targets) -> Status:
-        """Write the network, the certificate and the picture, as far as they were asked for."""
-        wanted = [path for path in vars(targets).values() if path is not None]
-        written, status = [], Status.ANSWERED
+    def write(self, result: AnyResult, targets: Targets, written: list[Path]) -> Status:
+        """Write the network and the certificate, if asked for, and add their paths to `written`."""
+        wanted = [path for path in (targets.network, targets.certificate) if path is not None]
         if not wanted:
-            return status
+            return Status.ANSWERED
         try:
             with Progress("writing") as progress, self.clock.enforced():
                 if targets.network is not None and result.network is not None:
@@ -189,23 +220,32 @@ class _Verification:
                 if targets.certificate is not None:
                     result.certificate(self.clock.writing(progress.note)).save(targets.certificate)
                     written.append(targets.certificate)
-                if targets.plot is not None:
-                    result.save_plot(targets.plot, f"{Path(file).name:.60}")
-                    written.append(targets.plot)
         except FAILURES as error:
-            status = not_written([path for path in wanted if path not in written], error)
+            return not_written([path for path in wanted if path not in written], error)
+        return Status.ANSWERED
+
+    def finish(
+        self, file: str, result: AnyResult, plot: Path | None, written: list[Path]
+    ) -> Status:
+        """Draw the figure, if one was asked for, and list all that was written about this file."""
+
+        def draw(path: Path) -> None:
+            with Progress("drawing"), self.clock.enforced():
+                result.save_plot(path, f"{Path(file).name:.60}")
+            written.append(path)
+
+        status = Status.ANSWERED if plot is None else draw_last(plot, partial(draw, plot))
         if not self.as_json:
             say_facts({"Written": ", ".join(map(str, written))})
         return status
 
 
 def _say_matrix(result: "sep.MulticlassResult") -> None:
+    from separability.questions.verify import report
+
     if _has_many_classes(result):
-        say_facts({"Pairs": "--csv and --json list each comparison"})
+        say_facts(report.instead_of_matrix())
         return
-    names, cells = [f"{label!s:.20}" for label in result.classes], result.matrix()
     say()
-    rows = [[name, *row] for name, row in zip(names, cells, strict=True)]
-    has_margins = any(cell[0].isdigit() for row in cells for cell in row)
-    say_table(["margin" if has_margins else "separable", *names, "the rest"], rows, indent=4)
+    say_table(*report.matrix_table(result._findings), indent=4)
     say()

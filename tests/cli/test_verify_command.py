@@ -29,7 +29,7 @@ def test_a_separable_answer_gives_its_reasons():
 
 
 def test_people_get_lines_and_programs_get_rows():
-    assert "no hyperplane separates even lines 2, 3, 5 and 6" in run("verify", "crossed.csv").out
+    assert "lines 2, 3, 5 and 6 alone cannot be separated" in run("verify", "crossed.csv").out
     answer = run("verify", "crossed.csv", "--json").json
     assert (answer["verdict"], answer["margin"]) == ("inseparable", None)
     assert answer["overlap_rows"] == [0, 1, 2, 3]

@@ -1,4 +1,4 @@
-"""Two coordinates for each row of a picture, whatever the size of the numbers."""
+"""Two coordinates for each row of a figure, however large, small or close the numbers are."""
 
 import math
 from collections.abc import Sequence
@@ -16,9 +16,9 @@ from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import exact_scores
 from separability.support.budget import Budget
 
-MOST_ROWS = 3000
-MOST_COLUMNS = 1000
-_POWER_STEPS = 30
+MAX_PLOTTED_ROWS = 3000
+MAX_PROJECTED_COLUMNS = 1000
+_POWER_ITERATIONS = 30
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,14 @@ class Axis:
 
 
 def chosen_rows(signs: Signs, witnesses: list[int]) -> Indices:
-    """The witnesses, and an even sample of each class."""
+    """The rows to draw: the witnesses, and an evenly spaced sample of each class."""
     sides = (np.flatnonzero(signs == sign) for sign in (1, -1))
-    samples = [side[:: -(-2 * len(side) // MOST_ROWS)] for side in sides]
+    samples = [side[:: math.ceil(2 * len(side) / MAX_PLOTTED_ROWS)] for side in sides]
     return np.unique(np.concatenate([*samples, np.array(witnesses, np.intp)]))
 
 
 def exact_axis(values: Sequence[Fraction], name: str, shift: bool = True) -> Axis:
-    """Shift and scale before rounding, where doubles would lose the differences."""
+    """An axis for exact values, which are shifted and scaled first if doubles would blur them."""
     low, high = min(values), max(values)
     origin = low if shift and abs(low) > 10**6 * (high - low) > 0 else Fraction(0)
     extent = max(abs(low - origin), abs(high - origin)) or Fraction(1)
@@ -56,13 +56,13 @@ def exact_axis(values: Sequence[Fraction], name: str, shift: bool = True) -> Axi
 
 
 def column_axes(points: Points, rows: Indices, names: Sequence[str]) -> list[Axis]:
-    """The columns themselves."""
+    """An axis for each column of these rows."""
     columns = zip(*points.exact(rows).fractions(), strict=True)
     return [exact_axis(column, name) for column, name in zip(columns, names, strict=True)]
 
 
 def distance_axis(points: Points, signs: Signs, hyperplane: Hyperplane, rows: Indices) -> Axis:
-    """The signed distance from the hyperplane, from exact scores, so that no row changes side."""
+    """The signed distance from the hyperplane. Exact scores keep every row on its own side."""
     plane = Plane.from_exact(hyperplane)
     integers, common = plane.ratio
     length = decimal_root(Fraction(integers[:-1].dot(integers[:-1]), common**2), 12, upward=False)
@@ -75,14 +75,14 @@ def distance_axis(points: Points, signs: Signs, hyperplane: Hyperplane, rows: In
 
 
 def standardised(points: Points, rows: Indices) -> Floats:
-    """Columns of these rows with mean 0 and deviation 1; an even sample of them, if many."""
+    """These rows, with each column scaled to mean 0 and deviation 1. Many columns are sampled."""
     columns = points.varying_columns(rows)
-    columns = columns[:: max(-(-len(columns) // MOST_COLUMNS), 1)]
+    columns = columns[:: max(math.ceil(len(columns) / MAX_PROJECTED_COLUMNS), 1)]
     values = dense(points.floats(rows)[:, columns])
     with np.errstate(all="ignore"):
-        lost = ~(np.ptp(values, axis=0) > 1e-9 * np.abs(values).max(axis=0, initial=0))
+        blurred = ~(np.ptp(values, axis=0) > 1e-9 * np.abs(values).max(axis=0, initial=0))
     values = np.array(values)
-    for place in np.flatnonzero(lost):
+    for place in np.flatnonzero(blurred):  # in doubles, such a column hardly varies
         exact = [row[0] for row in points.exact(rows, columns[[place]]).fractions()]
         values[:, place] = exact_axis(exact, "").coordinates
     values /= np.maximum(np.abs(values).max(axis=0, initial=0), np.finfo(float).tiny)
@@ -105,7 +105,7 @@ def spread_axis(values: Floats, first: Axis) -> Axis:
     known /= np.linalg.norm(known) or 1
     rest = values - np.outer(known, known @ values)
     scores = np.random.default_rng(0).standard_normal(len(rest))
-    for _ in range(_POWER_STEPS):
+    for _ in range(_POWER_ITERATIONS):
         scores = rest @ (scores @ rest)
         scores /= scores.std() or 1
     return Axis(scores, "main direction of the remaining spread (standardised)")

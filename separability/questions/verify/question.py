@@ -3,11 +3,11 @@
 import math
 import os
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 
-from separability.errors import InputError
+from separability.errors import InputError, Option, option_name
 from separability.evidence.maps import FeatureMap, Polynomial
 from separability.evidence.network import Network
 from separability.features.maps import apply_maps
@@ -16,44 +16,52 @@ from separability.support.files import PathLike
 from separability.support.validation import require_memory
 from separability.tables.table import Table
 
-SMALL_ENTRIES = 100_000
-"""Up to this size, a second look at the data costs too little to notice."""
-_BYTES_A_MONOMIAL = 24
+MAX_SMALL_ENTRIES = 100_000
+"""Data with up to this many numbers is small: another pass over it costs too little to notice."""
+_BYTES_PER_MONOMIAL = 24
+
+Degree = int | Literal["auto"] | None
 
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    """`points` are the features of the table's rows, after `maps`."""
+    """A table, the features that are made of its rows, and the hyperplanes that are allowed."""
 
     table: Table
     points: Points
+    """The features of the table's rows, after `maps`."""
     intercept: bool
     maps: tuple[FeatureMap, ...] = ()
     degree: int | None = None
-    least: bool = False
-    """Whether the least degree is sought; `degree` is then None if there is none."""
+    seeks_least_degree: bool = False
+    """Whether the least degree was sought. `degree` is then None if no degree separates."""
 
     @classmethod
     def of(cls, table: Table, intercept: bool) -> Self:
-        """The question about the data as given. A small array is copied, to be looked at later."""
+        """The question about the data as given.
+
+        A small array is copied, because a result reads it again later for its short hyperplane,
+        and the caller may have changed it by then.
+        """
         points = table.points
-        if isinstance(points, ArrayPoints) and math.prod(points.shape) <= SMALL_ENTRIES:
+        if isinstance(points, ArrayPoints) and math.prod(points.shape) <= MAX_SMALL_ENTRIES:
             points = ArrayPoints(points.values.copy())
         return cls(table, points, intercept)
 
     def after(self, feature_map: FeatureMap) -> Self:
-        """The same question about this map's features."""
+        """This question, asked about the features that the map makes of `points`."""
         points = apply_maps(self.points, [feature_map])
         return replace(self, points=points, maps=(*self.maps, feature_map))
 
     def at_degree(self, degree: int) -> Self:
-        """The same question about the monomials. Raises `InputError` if they are too many."""
+        """This question, asked about the monomials. Raises `InputError` if they are too many."""
         polynomial, (rows, columns) = Polynomial(degree), self.points.shape
         if degree == 1:
             return replace(self, degree=1)
-        width = polynomial.width(columns)
+        monomials = polynomial.width(columns)
+        rows_in_memory = min(rows, 16 * monomials)  # of tall data, the solver holds only a sample
         require_memory(
-            min(rows, 16 * width) * width * _BYTES_A_MONOMIAL,  # tall data is searched by samples
+            rows_in_memory * monomials * _BYTES_PER_MONOMIAL,
             f"a polynomial of degree {degree}",
             "use a lower degree or fewer columns",
         )
@@ -61,7 +69,7 @@ class Question:
 
     @property
     def is_small(self) -> bool:
-        return math.prod(self.points.shape) <= SMALL_ENTRIES
+        return math.prod(self.points.shape) <= MAX_SMALL_ENTRIES
 
     @property
     def network(self) -> Network | None:
@@ -86,34 +94,42 @@ NetworkLike = Network | PathLike | FittedMLP | None
 
 
 def _is_fitted(network: object) -> bool:
-    # Not `isinstance`, which for a protocol costs a small problem a twentieth of its time.
+    # `isinstance` with a protocol is slow: it would add 5% to the time of a small problem.
     return hasattr(network, "coefs_")
 
 
 def check_features(network: object, drawing: dict[str, Any], degree: object) -> None:
-    """Refuse, before the data is read, features that contradict each other."""
-    flags = [f"--{name.replace('_', '-')}" for name in drawing]
+    """Refuse, before the data is read, options for the features that contradict each other.
+
+    `drawing` holds the options that were given for a random network.
+    """
     if not (isinstance(network, Network | str | os.PathLike | None) or _is_fitted(network)):
         raise InputError(
             f"the network is a {type(network).__name__}; make one with Network, random_network "
             "or load_network"
         )
-    if flags and network is not None:
-        raise InputError(f"{flags[0]} is for a random network; leave it or --network out")
-    if "width" in drawing and "layers" in drawing:
-        raise InputError("--width and --layers both give the widths; leave one out")
-    if flags and not drawing.keys() & {"width", "layers"}:
-        raise InputError(f"{flags[0]} is for a random network; give its --width too")
-    if degree is not None and (flags or network is not None):
-        raise InputError("--degree and a network both give the features; leave one out")
+    if drawing:
+        misplaced = f"{option_name(next(iter(drawing)))} is for a random network"
+        if network is not None:
+            raise InputError(f"{misplaced}; leave it or {Option('network')} out")
+        if "width" in drawing and "layers" in drawing:
+            raise InputError(
+                f"{Option('width')} and {Option('layers')} both give the widths; leave one out"
+            )
+        if "width" not in drawing and "layers" not in drawing:
+            raise InputError(f"{misplaced}; give its {Option('width')} too")
+    if degree is not None and (drawing or network is not None):
+        raise InputError(f"{Option('degree')} and a network both give the features; leave one out")
     if isinstance(degree, int | np.integer) and not isinstance(degree, bool):
-        Polynomial(int(degree))
+        Polynomial(int(degree))  # refuses a degree that is out of range
     elif degree not in (None, "auto"):
-        raise InputError(f"--degree is {degree!r:.40}; give a whole number, or 'auto'")
+        raise InputError(
+            f"{option_name('degree')} is {degree!r:.40}; give a whole number, or 'auto'"
+        )
 
 
 def network_for(points: Points, network: NetworkLike, drawing: dict[str, Any]) -> Network | None:
-    """The network that is given, saved or fitted, or a random one for these points, if any."""
+    """The network that the options ask for: given, saved, fitted, or drawn for these points."""
     if _is_fitted(network):
         return Network.from_sklearn(network)
     if isinstance(network, str | os.PathLike):

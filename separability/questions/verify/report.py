@@ -1,132 +1,229 @@
-"""A verdict for people: a sentence, then its reasons. Rows are named by the file's lines."""
+"""The findings of `verify` in words: a headline, the facts under it, and the matrix of classes."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
-from separability.errors import for_caller
-from separability.evidence.classes import margin_text
+import numpy as np
+
+from separability.errors import LimitReached, Option
+from separability.evidence.classes import (
+    margin_text,
+)
 from separability.evidence.geometry import Hyperplane
 from separability.evidence.numerals import decimal_text
+from separability.questions.chance import few_rows_warning
+from separability.questions.verify.findings import Findings, MulticlassFindings, TwoClassFindings
 from separability.questions.verify.question import Question
-from separability.solver import Bracket, Separable, Undecided, Verdict
-from separability.support.text import counted, numbered, quoted
+from separability.solver import Bracket, Separable, Undecided
+from separability.support.text import (
+    LISTED,
+    column_name,
+    counted,
+    listing,
+    numbered,
+    quoted,
+)
 from separability.tables.table import Table
 
-SHOWN_DIGITS = 6
-MOST_TERMS = 16
+MARGIN_DIGITS = 6
+MAX_PRINTED_TERMS = 16
 """A hyperplane with more terms is left to the JSON and the certificate."""
+_MATRIX_WORDS = {"separable": "yes", "inseparable": "no", "undecided": "?"}
 
 
-def headline(
-    subject: str, question: Question, verdict: Verdict, witnesses: list[int], classes: int = 2
-) -> str:
-    """The verdict as a sentence."""
+def headline(found: Findings, subject: str) -> str:
+    """The verdict as a sentence about `subject`, such as a file's name."""
+    question, verdict, classes = found.question, found.verdict, found.class_count
     opening = f"{subject} is {verdict.name}{qualifiers(question)}"
     if isinstance(verdict, Undecided):
-        return f"{opening}: {for_caller(verdict.reason)}."
-    table, curved = question.table, (question.degree or 1) > 1
-    boundary = "polynomial" if curved else "hyperplane"
-    classifier = f"{'polynomial' if curved else 'linear'} classifier"
+        return f"{opening}: {verdict.reason}."
+    is_curved = (question.degree or 1) > 1
+    boundary = "polynomial" if is_curved else "hyperplane"
+    classifier = "polynomial classifier" if is_curved else "linear classifier"
     if isinstance(verdict, Separable):
-        rows = f"all {table.points.shape[0]:,} rows"
+        rows = f"all {question.points.shape[0]:,} rows"
         if classes > 2:
             return f"{opening}: one {classifier} gets {rows} of the {classes:,} classes right."
         return f"{opening}: a {boundary} has {rows} strictly on their own side."
-    few, same = places(table, witnesses), "features" if question.network else "values"
+    witnesses = found.witnesses
+    rows, entries = places(question.table, witnesses), "features" if question.network else "values"
     if len(witnesses) == 1:
-        return f"{opening}: the {same} at {few} are all zero."
-    if len(witnesses) == 2 and (question.intercept or question.least):
-        return f"{opening}: {few} have the same {same} but different labels."
+        return f"{opening}: the {entries} at {rows} are all zero."
+    if len(witnesses) == 2 and (question.intercept or question.seeks_least_degree):
+        return f"{opening}: {rows} have the same {entries} but different labels."
     if classes > 2:
-        return f"{opening}: no {classifier} for the {classes:,} classes gets even {few} right."
-    return f"{opening}: no {boundary} separates even {few}."
+        return f"{opening}: no {classifier} for the {classes:,} classes gets all of {rows} right."
+    return f"{opening}: {rows} alone cannot be separated by a {boundary}."
 
 
 def qualifiers(question: Question) -> str:
-    """All that makes the question differ from the plain one, to follow a verdict."""
-    words = " through the origin" * (not question.intercept)
+    """The words after a verdict that say how its question differs from the plain one."""
+    words = "" if question.intercept else " through the origin"
     if question.network is not None:
         return f"{words} after the network"
     if question.degree is None:
-        return words + " at every degree" * question.least
-    return f"{words} at degree {question.degree}" + ", and at no lower one" * question.least
+        return f"{words} at every degree" if question.seeks_least_degree else words
+    words += f" at degree {question.degree}"
+    return f"{words}, and at no lower one" if question.seeks_least_degree else words
 
 
-def context(question: Question, classes: str, chance: str | None) -> dict[str, str]:
-    """What was compared, how the data was read, and whether separation is a surprise."""
-    table, (rows, columns) = question.table, question.table.points.shape
-    unnamed = re.fullmatch(r"column \d+", table.label)
-    label = f"label in {table.label}" if unnamed else f"label {quoted(table.label)}"
-    shape = f"{counted(rows, 'row')}, {counted(columns, 'column')}, {label}"
-    width = counted(question.points.shape[1], "feature" if question.maps else "column")
-    facts = {
-        "Few rows": f"this is no surprise: with {counted(rows, 'row')} in general position and "
-        f"{width}, two random classes are separable with probability {chance}" * bool(chance),
-        "Classes": classes,
-    }
+def two_class_facts(found: TwoClassFindings) -> dict[str, str]:
+    """The lines under the headline, by their titles. A line that does not apply is empty."""
+    facts, bracket = {}, found.bracket
+    if bracket is not None:
+        facts["Margin"] = margin_text(bracket.lower, bracket.upper)
+    if bracket is not None and bracket.limit is None:
+        if bracket.lower != bracket.upper:
+            facts["Margin"] = f"{short_margin(bracket)}, proved {facts['Margin']}"
+        facts["Nearest"] = places(found.question.table, found.witnesses)
+    facts["Boundary"] = _equation(found.question, found.short_hyperplane)
+    if facts["Boundary"] and bracket is not None and found.short_hyperplane != bracket.hyperplane:
+        facts["Boundary"] += " (a simple separator; not the one of maximum margin)"
+    return facts | _context(found, found.split.describe())
+
+
+def multiclass_facts(found: MulticlassFindings) -> dict[str, str]:
+    """The lines under the matrix, by their titles. A line that does not apply is empty."""
+    table, comparisons, count = found.question.table, found.comparisons, found.class_count
+    from_the_rest = sum(found.verdict_name(code, None) == "separable" for code in range(count))
+    apart = (
+        f"{comparisons.separable_pairs:,} of {len(comparisons.pairs):,} pairs, and "
+        f"{from_the_rest:,} of {count:,} classes from the rest, are separable"
+    )
+    if found.reason is not None:
+        apart += f"; some comparisons are undecided, since {found.reason}"
+    sizes = zip(table.classes, np.bincount(table.codes), strict=True)
+    classes = listing([f"{quoted(label)} ({size:,})" for label, size in sizes])
+    facts = {"Apart": apart, "Repeats": _repeats(table, comparisons.identical_rows)}
+    return facts | _context(found, classes)
+
+
+def _context(found: Findings, classes: str) -> dict[str, str]:
+    """Whether chance explains a separation, what was compared, and how the data was read."""
+    question = found.question
+    facts = {"Few rows": "", "Classes": classes}
+    if found.chance is not None:
+        facts["Few rows"] = few_rows_warning(
+            *question.points.shape,
+            intercept=question.intercept,
+            classes=found.class_count,
+            noun="feature" if question.maps else "column",
+        )
     for each in question.maps:
         facts["Network" if each is question.network else "Features"] = each.describe()
-    return facts | {"Read as": for_caller("; ".join([shape, *table.notes]))}
+    table = question.table
+    rows, columns = table.points.shape
+    shape = f"{counted(rows, 'row')}, {counted(columns, 'column')}, {_label_phrase(table)}"
+    return facts | {"Read as": "; ".join([shape, *table.notes])}
+
+
+def _label_phrase(table: Table) -> str:
+    """Either "label 'species'" or, for a column without a name, "label in column 5"."""
+    position = (table.record.labels or table.record).label
+    is_unnamed = position is not None and table.label == column_name((), position)
+    return f"label in {table.label}" if is_unnamed else f"label {quoted(table.label)}"
 
 
 def places(table: Table, rows: Sequence[int]) -> str:
-    """Where to find these rows: by line, or by position where the input has no lines."""
+    """Where a user finds these rows: by line, or by position if the input has no lines."""
     if (lines := table.lines(rows)) is None:
         return f"{numbered('row', table.source_rows(rows))} (counted from 0)"
     where = numbered("line", lines)
-    return f"the {len(rows):,} rows at {where}" if " more" in where else where
+    is_cut_short = len(lines) > LISTED + 1
+    return f"the {len(rows):,} rows at {where}" if is_cut_short else where
 
 
-def repeats(question: Question, groups: Sequence[Sequence[int]]) -> str:
-    """The identical rows that have different labels."""
+def _repeats(table: Table, groups: Sequence[Sequence[int]]) -> str:
     if not groups:
         return ""
-    first = f"{places(question.table, groups[0])} are identical but for their labels"
-    return first + f"; there are {len(groups):,} such groups" * (len(groups) > 1)
+    first = f"{places(table, groups[0])} are identical but for their labels"
+    return f"{first}; there are {len(groups):,} such groups" if len(groups) > 1 else first
 
 
-def margin_facts(question: Question, bracket: Bracket | None) -> dict[str, str]:
-    """The margin, and its support unless a limit left that open."""
-    if bracket is None:
-        return {}
-    ends = margin_text(bracket.lower, bracket.upper)
-    if bracket.limit is not None:
-        return {"Margin": ends}
-    exact = bracket.lower == bracket.upper
-    return {
-        "Margin": ends if exact else f"{short_margin(bracket)}, proved {ends}",
-        "Nearest": places(question.table, sorted(bracket.hull_points.rows)),
-    }
-
-
-def equation(question: Question, short: Hyperplane | None) -> str:
-    """A hyperplane whose numbers are short decimals, exactly."""
-    if short is None or sum(map(bool, short.normal)) > MOST_TERMS:
+def _equation(question: Question, hyperplane: Hyperplane | None) -> str:
+    """A short hyperplane written out exactly, or "" if there is none or it has many terms."""
+    if hyperplane is None or sum(map(bool, hyperplane.normal)) > MAX_PRINTED_TERMS:
         return ""
-    terms = [
-        f"{'-' if weight < 0 else '+'} {decimal_text(abs(weight), 20)} [{name}]"
-        for weight, name in zip(short.normal, question.feature_names(), strict=True)
-        if weight
-    ]
-    first, _, rest = " ".join(terms).partition(" ")
-    return f"positive where {first.strip('+')}{rest} > {decimal_text(-short.offset, 20)}"
+    score = ""
+    for weight, name in zip(hyperplane.normal, question.feature_names(), strict=True):
+        if not weight:
+            continue
+        if score:
+            score += " - " if weight < 0 else " + "
+        elif weight < 0:
+            score = "-"
+        score += f"{decimal_text(abs(weight), 20)} [{name}]"
+    return f"positive where {score} > {decimal_text(-hyperplane.offset, 20)}"
 
 
 def short_margin(bracket: Bracket) -> str:
-    """The margin to a few digits; a lower bound where a limit left it unknown."""
+    """The margin to a few digits, or a lower bound if a limit left it imprecise."""
     if bracket.limit is not None:
         return f"at least {decimal_text(bracket.lower, 3)}"
-    return _rounded(bracket.upper, SHOWN_DIGITS)
+    return _nearest_decimal(bracket.upper, MARGIN_DIGITS)
 
 
-def cell(verdict: str, bracket: Bracket | None) -> str:
-    """One comparison in a word or a number."""
-    if bracket is None or bracket.limit is not None:
-        return {"separable": "yes", "inseparable": "no", "undecided": "?"}[verdict]
-    return _rounded(bracket.upper, 3)
-
-
-def _rounded(number: Fraction, digits: int) -> str:
+def _nearest_decimal(number: Fraction, digits: int) -> str:
     ends = decimal_text(number, digits), decimal_text(number, digits, up=True)
     return min(ends, key=lambda text: abs(Fraction(text) - number))
+
+
+def class_grid(count: int, cell: Callable[[int, int | None], str]) -> list[list[str]]:
+    """A row for each class, with `cell(positive, negative)` for each class and then the rest."""
+    grid = []
+    for i in range(count):
+        against_each = ["-" if i == j else cell(max(i, j), min(i, j)) for j in range(count)]
+        grid.append([*against_each, cell(i, None)])
+    return grid
+
+
+def matrix(found: MulticlassFindings) -> list[list[str]]:
+    """The grid of all comparisons, each as "yes", "no", "?" or its margin."""
+
+    def cell(positive: int, negative: int | None) -> str:
+        bracket = found.brackets.get((positive, negative))
+        if bracket is None or bracket.limit is not None:
+            return _MATRIX_WORDS[found.verdict_name(positive, negative)]
+        return _nearest_decimal(bracket.upper, 3)
+
+    return class_grid(found.class_count, cell)
+
+
+def matrix_table(found: MulticlassFindings) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows of the printed matrix, in which the classes are named."""
+    names = [f"{label!s:.20}" for label in found.question.table.classes]
+    has_margins = any(bracket.limit is None for bracket in found.brackets.values())
+    rows = [[name, *cells] for name, cells in zip(names, matrix(found), strict=True)]
+    return ["margin" if has_margins else "separable", *names, "the rest"], rows
+
+
+def instead_of_matrix() -> dict[str, str]:
+    """The line that the command prints where there are too many classes for the matrix."""
+    return {"Pairs": f"{Option('csv')} and {Option('json')} list each comparison"}
+
+
+def unexpected_verdict(subject: str, verdict: str, expected: str) -> str:
+    """The complaint that the verdict is not the one that the user expected."""
+    return f"{subject} is {verdict}, but was expected to be {expected}"
+
+
+def unknown_margin(limit: LimitReached) -> str:
+    """The warning that a limit stopped the search before anything was known of the margin."""
+    return f"the margin is unknown: {limit}"
+
+
+def two_class_outline(found: TwoClassFindings) -> str:
+    """The few words in the repr of a result."""
+    if found.reason is not None:
+        return found.reason
+    question, bracket = found.question, found.bracket
+    parts = ["{:,} x {:,}".format(*question.table.points.shape)]
+    if question.degree is not None:
+        parts.append(f"degree {question.degree}")
+    if not question.intercept:
+        parts.append("through the origin")
+    if bracket is not None:
+        parts.append(f"margin {margin_text(bracket.lower, bracket.upper)}")
+    if found.overlap_rows:
+        parts.append(f"proved on {counted(len(found.overlap_rows), 'row')}")
+    return ", ".join(parts)

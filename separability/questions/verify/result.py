@@ -1,200 +1,299 @@
-"""The result for two classes, and its margin."""
+"""The results of `verify` and `max_margin`. Their rows count the input's rows from 0."""
 
-from collections.abc import Iterator
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn, Self
 
-from separability.errors import for_caller
 from separability.evidence.certificate import Certificate
-from separability.evidence.classes import MarginClaim, TwoClassClaim, margin_ends, margin_text
-from separability.evidence.codec import encode
-from separability.evidence.geometry import HullPoints, Hyperplane
-from separability.families.two_class import TwoClass
-from separability.questions.verify import report, rounding
-from separability.questions.verify.base import VerdictName, Verified
-from separability.questions.verify.question import Question
-from separability.solver import Bracket, Inseparable, Separable
-from separability.solver.prove.proofs import Plane
-from separability.solver.simple_planes import simple_separator
+from separability.evidence.classes import (
+    LeastDegreeClaim,
+    margin_text,
+)
+from separability.evidence.geometry import Hyperplane
+from separability.evidence.network import Network
+from separability.questions.chance import chance_text
+from separability.questions.inputs import certify
+from separability.questions.verify import decide, records, report
+from separability.questions.verify.findings import (
+    Findings,
+    MulticlassFindings,
+    TwoClassFindings,
+    lazy_map,
+)
 from separability.support.answer import Answer, TimeLimit, as_budget
-from separability.support.budget import Budget
-from separability.tables.table import TwoClasses
+from separability.tables.table import Table, TwoClasses
 
 if TYPE_CHECKING:
+    import pandas
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from separability.questions.verify.plot import Scene
+VerdictName = Literal["separable", "inseparable", "undecided"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(Verified):
+class BaseResult(Answer):
+    """What the results for two classes and for several classes have in common."""
+
+    REPORT_COLUMNS: ClassVar = records.REPORT_COLUMNS
+    _findings: Findings
+
+    @property
+    def verdict(self) -> VerdictName:
+        """Either "separable" or "inseparable", both of which are proved, or else "undecided"."""
+        return self._findings.verdict.name
+
+    @property
+    def reason(self) -> str | None:
+        """The limit that left the verdict, or a comparison of classes, undecided; else None."""
+        return self._findings.reason
+
+    @property
+    def rows(self) -> int:
+        """The number of rows that took part."""
+        return self._findings.question.table.points.shape[0]
+
+    @property
+    def columns(self) -> int:
+        """The number of features after one-hot encoding, and before a network or polynomial."""
+        return self._findings.question.table.points.shape[1]
+
+    @property
+    def intercept(self) -> bool:
+        """False if only hyperplanes through the origin were allowed."""
+        return self._findings.question.intercept
+
+    @property
+    def degree(self) -> int | None:
+        """The polynomial's degree. For "auto" it is the least that separates, if one was found."""
+        return self._findings.question.degree
+
+    @property
+    def network(self) -> Network | None:
+        """The network on whose features the question was decided, if there is one."""
+        return self._findings.question.network
+
+    @property
+    def overlap_rows(self) -> tuple[int, ...]:
+        """Rows that alone cannot be separated. It is empty unless the verdict is inseparable."""
+        return self._findings.overlap_rows
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """How the data was read, and what was left out."""
+        return tuple(self._findings.question.table.notes)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Reasons why the answer may not mean what it seems to."""
+        return self._findings.warnings
+
+    @property
+    def chance(self) -> str | None:
+        """Cover's probability that two random classes of this shape are separable, as a decimal.
+
+        It is None unless the data is separable and chance alone could well explain that.
+        """
+        chance = self._findings.chance
+        return None if chance is None else chance_text(chance)
+
+    @property
+    def table(self) -> "pandas.DataFrame":
+        """The command's CSV report, with a row for each question that was answered."""
+        import pandas
+
+        counts = ("support_size", "overlap_size", "degree")
+        types = dict.fromkeys(counts, "Int64") | {"margin_lower": float, "margin_upper": float}
+        return pandas.DataFrame(self.records(), columns=self.REPORT_COLUMNS).astype(types)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """The rows of `table` as dictionaries, in which the margin's ends are exact decimals."""
+        return records.report_rows(self._findings)
+
+    def headline(self, subject: str = "The data") -> str:
+        """The verdict as a sentence about `subject`. Rows of a file are named by their lines."""
+        return report.headline(self._findings, subject)
+
+    def certificate(self, time_limit: TimeLimit = None) -> Certificate:
+        """Exact evidence, which `check` confirms. Do not change the data before asking for it.
+
+        The weights that prove an overlap are computed by this call. Raises `LimitReached` if
+        something is undecided, or if the time runs out.
+        """
+        found, budget = self._findings, as_budget(time_limit)
+        claim, maps = found.claim(budget), found.question.maps
+        if found.lower_degree is None:
+            return certify(claim, self._compared, maps)
+        least = LeastDegreeClaim(claim, found.lower_degree.claim(budget))
+        return certify(least, self._compared, maps)
+
+    def to_json(self) -> dict[str, Any]:
+        """The object that the command prints with `--json`, without the name of the file."""
+        return records.to_json(self._findings)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError('there are three outcomes; test result.verdict == "separable"')
+
+    @property
+    @abstractmethod
+    def _compared(self) -> Table | TwoClasses:
+        """The classes that a certificate names."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(BaseResult):
     """Whether a hyperplane has every row of two classes strictly on its own side."""
 
-    _split: TwoClasses
-    _bracket: Bracket | None = None
-    _is_one_of_many: bool = False
-    """Among hundreds of comparisons, short numbers are not worth their search."""
-
-    @classmethod
-    def _decide(cls, question: Question, split: TwoClasses, engine: str, budget: Budget) -> Self:
-        family = TwoClass(question.points, split.signs, question.intercept)
-        verdict = family.decide(engine, budget)
-        cautions = rounding.of_verdict(question, family, verdict, budget)
-        return cls(question, verdict, split, _cautions=cautions)
+    _findings: TwoClassFindings
 
     @property
     def positive(self) -> Any:
-        """The label on which the hyperplane is positive."""
-        return self._split.labels[0]
+        """The label of the class on the hyperplane's positive side."""
+        return self._findings.split.labels[0]
 
     @property
     def negative(self) -> Any:
-        """The other label, or None for all the rest."""
-        return self._split.labels[1]
+        """The label of the other class, or None if that is all the rest."""
+        return self._findings.split.labels[1]
 
     @property
     def hyperplane(self) -> Hyperplane | None:
-        """An exact separator, if there is one. With the margin, it is the margin's."""
-        if self._bracket is not None:
-            return self._bracket.hyperplane
-        if not isinstance(self._verdict, Separable):
-            return None
-        return (self._question.is_small and self.short_hyperplane) or self._verdict.hyperplane
+        """An exact separator, if there is one. Once the margin is known, this attains it."""
+        return self._findings.hyperplane
 
-    @cached_property
+    @property
     def short_hyperplane(self) -> Hyperplane | None:
-        """A separator in small whole numbers or a few digits, if one is found and proved.
+        """A separator in small whole numbers or short decimals, if one is found and proved.
 
-        It is sought on first use, for up to 100 features and 2 million numbers.
+        It is sought on first use, for data with up to 100 features and 2 million numbers.
         """
-        if not isinstance(self._verdict, Separable) or self.network or self._is_one_of_many:
-            return None
-        points, signs, bracket = self._question.points, self._split.signs, self._bracket
-        plane = self._verdict.plane if bracket is None else Plane.from_exact(bracket.hyperplane)
-        short = simple_separator(points, signs, plane, self.intercept)
-        if short is None or bracket is not None or not self._has_few_whole_numbers():
-            return short
-        # The widest separator leaves the most room for rounding, and here it is quick to find.
-        return self.with_margin().short_hyperplane or short
+        return self._findings.short_hyperplane
 
     @property
     def margin(self) -> "Margin | None":
-        """The maximum margin, where the data is separable and it was asked for."""
-        bracket = self._bracket
+        """The maximum margin, if it was asked for and the data is separable."""
+        bracket = self._findings.bracket
         return None if bracket is None else Margin(bracket.lower, bracket.upper, self)
 
     def with_margin(self, time_limit: TimeLimit = None) -> Self:
-        """The same result with the maximum margin, if the data is separable."""
-        if not isinstance(self._verdict, Separable):
+        """A copy of this result that also has the maximum margin, if the data is separable."""
+        if self.verdict != "separable":
             return self
-        bracket = self._family.bracket(self._verdict, as_budget(time_limit))
-        cautions = rounding.with_margin(self._question, bracket, self._cautions)
-        return replace(self, _bracket=bracket, _cautions=cautions)
-
-    def headline(self, subject: str = "The data") -> str:
-        """The verdict as a sentence. Rows are named by a file's lines."""
-        return report.headline(subject, self._question, self._verdict, self._witnesses)
+        return replace(self, _findings=decide.with_margin(self._findings, as_budget(time_limit)))
 
     def facts(self) -> dict[str, str]:
-        """What the command prints under the headline, each fact under its name."""
-        facts = report.margin_facts(self._question, self._bracket)
-        facts["Boundary"] = report.equation(self._question, self.short_hyperplane)
-        if facts["Boundary"] and self._bracket and self.short_hyperplane != self.hyperplane:
-            facts["Boundary"] += " (short, but not the widest)"
-        return facts | report.context(self._question, self._split.describe(), self.chance)
+        """The lines that the command prints under the headline, by their titles."""
+        return report.two_class_facts(self._findings)
 
     def __repr__(self) -> str:
-        facts = f"{self.rows:,} x {self.columns:,}"
-        facts += f", degree {self.degree}" * (self.degree is not None)
-        facts += ", through the origin" * (not self.intercept)
-        if self._bracket is not None:
-            facts += f", margin {margin_text(self._bracket.lower, self._bracket.upper)}"
-        if self.overlap_rows:
-            facts += f", already on {len(self.overlap_rows):,} rows"
-        return f"<Result {self.verdict}: {self.reason or facts}>"
+        return f"<Result {self.verdict}: {report.two_class_outline(self._findings)}>"
 
     @property
-    def _classes(self) -> TwoClasses:
-        return self._split
-
-    @property
-    def _family(self) -> TwoClass:
-        return TwoClass(self._question.points, self._split.signs, self.intercept)
-
-    @property
-    def _witnesses(self) -> list[int]:
-        if isinstance(self._verdict, Inseparable):
-            return self._verdict.rows.tolist()
-        return [] if self._bracket is None else sorted(self._bracket.hull_points.rows)
-
-    def _has_few_whole_numbers(self) -> bool:
-        points = self._question.points
-        if not self._question.is_small or points.sparse:
-            return False
-        return not (points.floats(slice(None)) % 1).any()
-
-    def _claim(self, budget: Budget) -> TwoClassClaim:
-        self._require_answer()
-        if isinstance(self._verdict, Inseparable):
-            overlap = self._in_source(self._verdict.overlap(budget))
-            return TwoClassClaim(overlap, None, self.intercept)
-        if (bracket := self._bracket) is None:
-            assert isinstance(self._verdict, Separable)
-            separator = self.short_hyperplane or self._verdict.hyperplane
-            return TwoClassClaim(separator, None, self.intercept)
-        margin = MarginClaim(bracket.lower, bracket.upper, self._in_source(bracket.hull_points))
-        return TwoClassClaim(bracket.hyperplane, margin, self.intercept)
-
-    def _in_source(self, points: HullPoints) -> HullPoints:
-        return replace(points, rows=self._source_rows(points.rows))
-
-    def _summary(self) -> dict[str, Any]:
-        fields = super()._summary()
-        fields["positive"] = str(self.positive)
-        fields["negative"] = None if self._split.negative is None else str(self.negative)
-        if self._bracket is not None:
-            lower, upper = margin_ends(self._bracket.lower, self._bracket.upper)
-            fields["margin"] = {"lower": lower, "upper": upper}
-            fields["support_rows"] = list(self._source_rows(self._witnesses))
-        return fields
-
-    def _summaries(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        yield "two-class", self._summary()
-
-    def _json(self) -> dict[str, Any]:
-        fields, plane = self._summary(), self.short_hyperplane or self.hyperplane
-        if self._bracket is not None:
-            fields["margin"]["hyperplane"] = encode(self._bracket.hyperplane)
-        return fields | {"hyperplane": plane and encode(plane)}
-
-    def _scene(self) -> "Scene":
-        from separability.questions.verify.plot import Scene
-
-        self._require_answer()
-        verdict, bracket = self._verdict, self._bracket
-        overlap = verdict.overlap() if isinstance(verdict, Inseparable) else None
-        witnesses = self._witnesses if overlap is None else sorted(overlap.rows)
-        return Scene(self._question, self._split, self.hyperplane, bracket, overlap, witnesses)
+    def _compared(self) -> TwoClasses:
+        return self._findings.split
 
     def _draw(self, ax: "Axes") -> None:
-        self._scene().draw(ax)
+        from separability.questions.verify.plot import TwoClassPlot
+
+        TwoClassPlot.of(self._findings).draw(ax)
 
     def _fill(self, figure: "Figure") -> "Axes":
-        return self._scene().fill(figure)
+        from separability.questions.verify.plot import TwoClassPlot
+
+        return TwoClassPlot.of(self._findings).fill(figure)
 
     def _figure_size(self) -> tuple[float, float]:
-        return 11.0 if self._question.maps and self.columns == 2 else 7.0, 5.6
+        from separability.questions.verify.plot import two_class_size
+
+        return two_class_size(self._findings.question)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MulticlassResult(BaseResult):
+    """Whether one linear classifier gets all of several classes right, and which are separable."""
+
+    _findings: MulticlassFindings
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """The labels, in ascending order."""
+        return self._findings.question.table.classes
+
+    @property
+    def scores(self) -> tuple[Hyperplane, ...] | None:
+        """If the verdict is separable, an affine score for each class.
+
+        In every row, the score of the row's own class is strictly the highest.
+        """
+        return self._findings.comparisons.scores
+
+    @cached_property
+    def pairs(self) -> Sequence[Result]:
+        """A result for the classes (0, 1), (0, 2), ..., (1, 2), ..., with the later as positive."""
+        return self._results(self._findings.pairs)
+
+    @cached_property
+    def one_vs_rest(self) -> Sequence[Result]:
+        """A result for each class against all the others."""
+        return self._results(self._findings.one_vs_rest)
+
+    @property
+    def identical_rows(self) -> tuple[tuple[int, ...], ...]:
+        """Each group of rows that have the same features but not the same label."""
+        return tuple(map(self._findings.input_rows, self._findings.comparisons.identical_rows))
+
+    def with_margin(self, time_limit: TimeLimit = None) -> Self:
+        """A copy of this result that also has the maximum margin of each separable comparison."""
+        found = decide.with_all_margins(self._findings, as_budget(time_limit))
+        return replace(self, _findings=found)
+
+    def facts(self) -> dict[str, str]:
+        """The lines that the command prints under the headline and the matrix, by their titles."""
+        return report.multiclass_facts(self._findings)
+
+    def matrix(self) -> list[list[str]]:
+        """A row for each class, which compares it with each class and then with the rest.
+
+        A cell is "yes" for separable, "no" for inseparable, "?" for undecided, or the margin.
+        """
+        return report.matrix(self._findings)
+
+    def __repr__(self) -> str:
+        comparisons = self._findings.comparisons
+        return (
+            f"<MulticlassResult {self.verdict}: {len(self.classes)} classes, "
+            f"{comparisons.separable_pairs} of {len(comparisons.pairs)} pairs separable>"
+        )
+
+    @property
+    def _compared(self) -> Table:
+        return self._findings.question.table
+
+    def _results(self, parts: Sequence[TwoClassFindings]) -> Sequence[Result]:
+        if self._findings.has_many_classes:
+            return lazy_map(Result, parts)
+        return tuple(map(Result, parts))
+
+    def _draw(self, ax: "Axes") -> None:
+        from separability.questions.verify.plot import draw_matrix
+
+        draw_matrix(ax, self._findings)
+
+    def _figure_size(self) -> tuple[float, float]:
+        from separability.questions.verify.plot import matrix_size
+
+        return matrix_size(len(self.classes))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Margin(Answer):
-    """Proved ends of the largest distance from a separating hyperplane to its nearest row.
+    """Proved bounds on the largest distance from a separating hyperplane to its nearest row.
 
-    Both are 0 for inseparable data. A time limit leaves them valid, but further apart.
-    `float(margin)` is the lower end.
+    Both bounds are 0 for inseparable data. After a time limit they still hold, but are further
+    apart. `float(margin)` is the lower bound.
     """
 
     lower: Fraction
@@ -203,24 +302,16 @@ class Margin(Answer):
     """No hyperplane has a larger margin than this."""
     _result: Result
 
-    @classmethod
-    def _of(cls, result: Result) -> "Margin":
-        """The result's margin; without a separator, what is known of it."""
-        if result.margin is not None:
-            return result.margin
-        upper = Fraction(0) if result.verdict == "inseparable" else result._family.any_gap()
-        return cls(Fraction(0), upper, result)
-
     @property
     def verdict(self) -> VerdictName:
-        """One of "separable" and "inseparable", which are proved, or else "undecided"."""
+        """Either "separable" or "inseparable", both of which are proved, or else "undecided"."""
         return self._result.verdict
 
     @property
     def reason(self) -> str | None:
-        """The limit that kept the ends from coming within a relative 1e-9 of each other."""
-        bracket = self._result._bracket
-        return bracket.limit and for_caller(bracket.limit) if bracket else self._result.reason
+        """The limit that kept the bounds from coming within a relative 1e-9, or else None."""
+        bracket = self._result._findings.bracket
+        return self._result.reason if bracket is None else bracket.limit
 
     @property
     def hyperplane(self) -> Hyperplane | None:
@@ -229,15 +320,16 @@ class Margin(Answer):
 
     @property
     def support_rows(self) -> tuple[int, ...]:
-        """The rows that pin the margin down: they alone have no margin above `upper`."""
-        return self._result._source_rows(self._result._witnesses)
+        """The rows that prove `upper`: even these rows alone have no larger margin."""
+        found = self._result._findings
+        return found.input_rows(found.witnesses)
 
     def certificate(self, time_limit: TimeLimit = None) -> Certificate:
-        """Exact evidence for both ends, as from `Result.certificate`."""
+        """Exact evidence for both bounds, which `check` confirms; see `Result.certificate`."""
         return self._result.certificate(time_limit)
 
     def to_json(self) -> dict[str, Any]:
-        """What the command prints with `--json`, but for the name of the file."""
+        """The object that the command prints with `--json`, without the name of the file."""
         return self._result.to_json()
 
     def __float__(self) -> float:

@@ -1,4 +1,8 @@
-"""Warnings about a separation that rests on rounding, or whose margin was cut short."""
+"""The warning that a separation may be an effect of rounding in the input.
+
+Binary floats are often rounded from true values that are not separable. The verdict is exact for
+the stored numbers all the same, so this is a warning and never changes the verdict.
+"""
 
 from dataclasses import replace
 from fractions import Fraction
@@ -14,64 +18,60 @@ from separability.solver.rounding import ROUNDINGS, describe_rounding
 from separability.support.budget import Budget
 from separability.support.text import quoted_list
 
-ROWS_WEIGHED = 64
-_LOOK_SECONDS = 1.0
+_MAX_EXAMINED_ROWS = 64
+_MARGIN_SECONDS = 1.0
+"""The time allowed for a margin that nobody asked for, and that only serves this warning."""
 _NEGLIGIBLE_EFFECT = 1e-6
+"""A column is not named if it adds less than this share of the largest term to a row's score."""
 _CAVEAT = "the verdict is exact for the numbers as stored, but may not hold for their true values"
 
 
-def of_verdict(
+def verdict_warning(
     question: Question, family: TwoClass, verdict: Verdict, budget: Budget
-) -> tuple[str, ...]:
-    """The warning for a separation of the family's rows that rests on rounding, if it does."""
+) -> str | None:
+    """The warning if the separation of the family's rows rests on rounding, or else None."""
     if not isinstance(verdict, Separable) or question.network is not None:
-        return ()
-    if found := family.rounded_columns(verdict, budget):
-        relation = describe_rounding(found, question.feature_names())
-        return (f"{relation}, and the margin is so thin that the answer rests on that; {_CAVEAT}",)
-    if question.table.rounding and question.is_small and _looks_thin(question, family, verdict):
-        bracket = family.bracket(verdict, Budget(min(_LOOK_SECONDS, budget.remaining)))
-        return _of_thin_margin(replace(question, points=family.points), bracket)
-    return ()
+        return None
+    if columns := family.rounded_columns(verdict, budget):
+        relation = describe_rounding(columns, question.feature_names())
+        return f"{relation}, and the margin is so thin that the answer rests on that; {_CAVEAT}"
+    if question.table.rounding and question.is_small and _may_be_thin(question, family, verdict):
+        bracket = family.bracket(verdict, Budget(min(_MARGIN_SECONDS, budget.remaining)))
+        return margin_warning(replace(question, points=family.points), bracket)
+    return None
 
 
-def with_margin(question: Question, bracket: Bracket, known: tuple[str, ...]) -> tuple[str, ...]:
-    """The known warnings and this margin's. One about rounding is enough."""
-    if not any(_CAVEAT in warning for warning in known):
-        known += _of_thin_margin(question, bracket)
-    cut_short = f"the margin's ends are proved, but far apart: {bracket.limit}"
-    return known if bracket.limit is None or cut_short in known else (*known, cut_short)
-
-
-def _looks_thin(question: Question, family: TwoClass, verdict: Separable) -> bool:
-    """Whether this separator is within rounding of a row. If not, neither is the widest."""
-    values, coefficients = family.points.floats(slice(None)), verdict.plane.coefficients
-    with np.errstate(all="ignore"):
-        gap = np.abs(values @ coefficients[:-1] + coefficients[-1]).min()
-        reach = (abs(values) @ np.abs(coefficients[:-1])).max() * question.table.rounding
-    return bool(gap <= 4 * ROUNDINGS * reach)
-
-
-def _of_thin_margin(question: Question, bracket: Bracket) -> tuple[str, ...]:
-    """The warning, if a few roundings of each entry could move a nearest row across the margin."""
+def margin_warning(question: Question, bracket: Bracket) -> str | None:
+    """The warning if a few roundings of each entry could move a row across the whole margin."""
     if not question.table.rounding or question.network is not None:
-        return ()
-    rows = np.array(bracket.hull_points.rows[:ROWS_WEIGHED], np.intp)
+        return None
+    nearest_rows = np.array(bracket.hull_points.rows[:_MAX_EXAMINED_ROWS], np.intp)
     with np.errstate(all="ignore"):
-        normal, values = _unit_sizes(bracket), abs(question.points.floats(rows))
-        reach = (values @ normal).max() * question.table.rounding * ROUNDINGS
-    if not np.isfinite(reach) or bracket.upper > Fraction(reach):
-        return ()
-    effects, names = dense(values).max(axis=0) * normal, question.feature_names()
-    felt = [names[j] for j in np.flatnonzero(effects > _NEGLIGIBLE_EFFECT * effects.max())]
+        weights, values = _absolute_unit_normal(bracket), abs(question.points.floats(nearest_rows))
+        largest_move = (values @ weights).max() * question.table.rounding * ROUNDINGS
+    if not np.isfinite(largest_move) or bracket.upper > Fraction(largest_move):
+        return None
+    effects, names = dense(values).max(axis=0) * weights, question.feature_names()
+    culprits = [names[j] for j in np.flatnonzero(effects > _NEGLIGIBLE_EFFECT * effects.max())]
     return (
         f"the margin, at most {decimal_text(bracket.upper, 2, up=True)}, is so thin that rounding "
-        f"{quoted_list(felt)} to floating point could have made it; {_CAVEAT}",
+        f"{quoted_list(culprits)} to floating point could have made it; {_CAVEAT}"
     )
 
 
-def _unit_sizes(bracket: Bracket) -> Floats:
-    """The absolute values of the unit normal."""
+def _may_be_thin(question: Question, family: TwoClass, verdict: Separable) -> bool:
+    """Whether this separator passes within rounding error of a row.
+
+    If it does not, the maximum margin is not thin either, and need not be computed.
+    """
+    values, coefficients = family.points.floats(slice(None)), verdict.plane.coefficients
+    with np.errstate(all="ignore"):
+        gap = np.abs(values @ coefficients[:-1] + coefficients[-1]).min()
+        largest_move = (abs(values) @ np.abs(coefficients[:-1])).max() * question.table.rounding
+    return bool(gap <= 4 * ROUNDINGS * largest_move)
+
+
+def _absolute_unit_normal(bracket: Bracket) -> Floats:
     normal = np.abs(bracket.hyperplane.to_numpy()[0])
-    normal /= normal.max()
+    normal /= normal.max()  # so that the squares in the norm do not overflow
     return normal / np.linalg.norm(normal)

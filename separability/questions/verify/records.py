@@ -1,0 +1,161 @@
+"""The findings of `verify` for programs: the JSON object, and the rows of the CSV report."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+from separability.errors import LimitReached
+from separability.evidence.classes import (
+    margin_ends,
+)
+from separability.evidence.codec import encode
+from separability.questions.chance import chance_text
+from separability.questions.verify.findings import Findings, MulticlassFindings, TwoClassFindings
+
+REPORT_COLUMNS = (
+    *("question", "positive", "negative", "verdict", "rows", "columns"),
+    *("margin_lower", "margin_upper", "support_size", "overlap_size"),
+    *("label", "network", "note", "degree", "intercept"),
+)
+
+Fields = dict[str, Any]
+
+
+def to_json(found: Findings) -> Fields:
+    """The verdicts with their evidence, and then what was asked and how the data was read."""
+    question, network = found.question, None
+    if question.network is not None:
+        names = question.network.activation
+        activation = names if isinstance(names, str) else list(names)
+        network = {"widths": list(question.network.widths), "activation": activation}
+    if isinstance(found, MulticlassFindings):
+        answer = _multiclass_json(found)
+    else:
+        assert isinstance(found, TwoClassFindings)
+        answer = _two_class_json(found)
+    return answer | {
+        "intercept": question.intercept,
+        "degree": question.degree,
+        "chance": None if found.chance is None else chance_text(found.chance),
+        "label": question.table.label,
+        "network": network,
+        "notes": list(question.table.notes),
+        "warnings": list(found.warnings),
+    }
+
+
+def brief_json(found: Findings, limit: LimitReached) -> Fields:
+    """The verdict alone, for when a limit stopped `to_json`."""
+    rows, columns = found.question.table.points.shape
+    return {
+        "verdict": found.verdict.name,
+        "rows": rows,
+        "columns": columns,
+        "margin": None,
+        "hyperplane": None,
+        "reason": f"details are left out: {limit}",
+    }
+
+
+def report_rows(found: Findings) -> Iterator[Fields]:
+    """A row of `REPORT_COLUMNS` for each question that was answered."""
+    question = found.question
+    shared = {
+        "label": question.table.label,
+        "network": question.network and question.network.describe(),
+        "degree": question.degree,
+        "intercept": question.intercept,
+    }
+    warnings = "; ".join(found.warnings)
+    for name, summary in _named_summaries(found):
+        margin = summary["margin"] or {}
+        row = summary | shared
+        row |= {
+            "question": name,
+            "margin_lower": margin.get("lower"),
+            "margin_upper": margin.get("upper"),
+            "support_size": len(summary["support_rows"] or ()) or None,
+            "overlap_size": len(summary["overlap_rows"] or ()) or None,
+            "note": summary["reason"] or warnings,
+        }
+        yield {column: row.get(column) for column in REPORT_COLUMNS}
+
+
+def _named_summaries(found: Findings) -> Iterator[tuple[str, Fields]]:
+    """The name of each question in the report, with the summary of its answer."""
+    if not isinstance(found, MulticlassFindings):
+        assert isinstance(found, TwoClassFindings)
+        yield "two-class", _two_class_summary(found)
+        return
+    yield "all-classes", _summary(found)
+    yield from (("pair", summary) for summary in _pair_summaries(found))
+    yield from (("one-vs-rest", _two_class_summary(each)) for each in found.one_vs_rest)
+
+
+def _summary(found: Findings) -> Fields:
+    """The fields that every answer has. A summary leaves out hyperplanes, which can be long."""
+    rows, columns = found.question.table.points.shape
+    return {
+        "verdict": found.verdict.name,
+        "rows": rows,
+        "columns": columns,
+        "margin": None,
+        "support_rows": None,
+        "overlap_rows": list(found.overlap_rows) or None,
+        "reason": found.reason,
+    }
+
+
+def _two_class_summary(found: TwoClassFindings) -> Fields:
+    fields, (positive, negative) = _summary(found), found.split.labels
+    fields["positive"] = str(positive)
+    fields["negative"] = None if found.split.negative is None else str(negative)
+    if found.bracket is not None:
+        lower, upper = margin_ends(found.bracket.lower, found.bracket.upper)
+        fields["margin"] = {"lower": lower, "upper": upper}
+        fields["support_rows"] = list(found.input_rows(found.witnesses))
+    return fields
+
+
+def _pair_summaries(found: MulticlassFindings) -> Iterator[Fields]:
+    """Thousands of pairs are common, so findings are built only for those with rows to list."""
+    labels = list(map(str, found.question.table.classes))
+    sizes = list(map(len, found.comparisons.members))
+    blank = _summary(found) | {"overlap_rows": None}
+    for negative, positive in combinations(range(found.class_count), 2):
+        verdict = found.verdict_name(positive, negative)
+        if verdict == "inseparable" or (positive, negative) in found.brackets:
+            yield _two_class_summary(found.part(found.comparisons.pair(negative, positive)))
+            continue
+        yield blank | {
+            "verdict": verdict,
+            "rows": sizes[negative] + sizes[positive],
+            "reason": blank["reason"] if verdict == "undecided" else None,
+            "positive": labels[positive],
+            "negative": labels[negative],
+        }
+
+
+def _two_class_json(found: TwoClassFindings) -> Fields:
+    fields, hyperplane = _two_class_summary(found), found.short_hyperplane or found.hyperplane
+    if found.bracket is not None:
+        fields["margin"]["hyperplane"] = encode(found.bracket.hyperplane)
+    return fields | {"hyperplane": hyperplane and encode(hyperplane)}
+
+
+def _multiclass_json(found: MulticlassFindings) -> Fields:
+    if found.has_many_classes:
+        pairs = list(_pair_summaries(found))
+        one_vs_rest = list(map(_two_class_summary, found.one_vs_rest))
+    else:
+        pairs = list(map(_two_class_json, found.pairs))
+        one_vs_rest = list(map(_two_class_json, found.one_vs_rest))
+    scores, groups = found.comparisons.scores, found.comparisons.identical_rows
+    return _summary(found) | {
+        "hyperplane": None,
+        "scores": scores and list(map(encode, scores)),
+        "identical_rows": [list(found.input_rows(group)) for group in groups],
+        "classes": list(map(str, found.question.table.classes)),
+        "pairs": pairs,
+        "one_vs_rest": one_vs_rest,
+    }
