@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from separability.evidence.certificate import load_certificate as load_certificate
     from separability.evidence.geometry import Hyperplane as Hyperplane
     from separability.evidence.network import Network as Network
+    from separability.features.networks.neurons import random_network as random_network
     from separability.features.networks.stored import load_network as load_network
     from separability.questions.check.run import CheckResult as CheckResult
     from separability.questions.check.run import check as check
     from separability.questions.check.run import export as export
     from separability.questions.diagnose.run import Diagnosis as Diagnosis
     from separability.questions.diagnose.run import diagnose as diagnose
-    from separability.questions.networks import random_network as random_network
     from separability.questions.probe.result import Probe as Probe
     from separability.questions.probe.run import probe as probe
     from separability.questions.reproduce.run import reproduce as reproduce
@@ -66,7 +66,7 @@ _HOMES = {
     "reproduce": "questions.reproduce.run",
     "Network": "evidence.network",
     "load_network": "features.networks.stored",
-    "random_network": "questions.networks",
+    "random_network": "features.networks.neurons",
     "compare_bounds": "questions.theory.run",
     "construct": "questions.theory.run",
     "BoundComparison": "questions.theory.result",

@@ -25,10 +25,10 @@ from separability.evidence.geometry import Hyperplane
 from separability.families.two_class import TwoClass
 from separability.features.maps import apply_maps
 from separability.features.networks.distribution import data_radius
+from separability.features.networks.neurons import random_network
 from separability.points import ArrayPoints, Floats, Points, SubsetPoints, dense
 from separability.points.base import as_signs
 from separability.points.rows import spread_sample
-from separability.questions.networks import random_network
 from separability.solver import Separable, Undecided, Verdict
 from separability.solver.propose.newton import fit_classifier
 from separability.solver.prove.proofs import Plane

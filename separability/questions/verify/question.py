@@ -139,7 +139,7 @@ def network_for(points: Points, network: NetworkLike, drawing: dict[str, Any]) -
     if not drawing:
         return network if isinstance(network, Network) else None
     from separability.features.networks.distribution import data_radius
-    from separability.questions.networks import random_network
+    from separability.features.networks.neurons import random_network
 
     settings = {"width" if name == "layers" else name: value for name, value in drawing.items()}
     return random_network(points.shape[1], radius=data_radius(points), **settings)
