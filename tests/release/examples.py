@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shlex
 from fractions import Fraction
 from pathlib import Path
@@ -107,6 +108,11 @@ def printed_keys(command, folder):
             for path in sorted(folder.glob(pattern.format(words[words.index(flag) + 1]))):
                 found[path.name] = list(table(path)[0])
     return found
+
+
+def default_text(value):
+    """A parameter's default as it is recorded: its repr, without a function's address."""
+    return re.sub(r" at 0x[0-9a-f]+", "", repr(value))
 
 
 def table(path):

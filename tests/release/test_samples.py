@@ -1,4 +1,4 @@
-"""What the release stored opens whole, for ever. `record.py` wrote the samples."""
+"""What a release stored opens whole in later ones. The `record_` scripts wrote the samples."""
 
 import json
 import sqlite3
@@ -10,9 +10,14 @@ import pytest
 import separability as sep
 from tests.cli.running import run
 from tests.release.examples import FILE_SWEEP, LABELS, SAMPLES, X, in_memory, recorded, table
+from tests.release.examples_c20221a import SMOOTH_SWEEP, formula_frames
 
 
-@pytest.mark.parametrize("entry", recorded("file-certificates"), ids=lambda e: e["command"])
+def of_both_releases(name):
+    return recorded(name) + recorded(f"c20221a/{name}")
+
+
+@pytest.mark.parametrize("entry", of_both_releases("file-certificates"), ids=lambda e: e["command"])
 def test_certificates_of_files(entry, tmp_path):
     proof = tmp_path / "proof.json"
     proof.write_text(json.dumps(entry["stored"]))
@@ -24,7 +29,7 @@ def test_certificates_of_files(entry, tmp_path):
 
 @pytest.mark.parametrize(
     "entry",
-    recorded("memory-certificates"),
+    of_both_releases("memory-certificates"),
     ids=lambda e: f"{e['labels']} {e['in']} {e['claim']['kind']}",
 )
 def test_certificates_of_data_in_memory(entry):
@@ -36,6 +41,17 @@ def test_certificates_of_data_in_memory(entry):
         sep.check(certificate, rows, [*list(y)[1:], next(iter(y))])
 
 
+@pytest.mark.parametrize(
+    "entry", recorded("c20221a/formula-certificates"), ids=lambda e: e["frame"]
+)
+def test_certificates_of_formulas_in_memory(entry):
+    certificate = sep.Certificate.from_json(entry["stored"])
+    frame, _ = formula_frames()[entry["frame"]]
+    assert sep.check(certificate, frame).verdict == entry["stored"]["verdict"]
+    with pytest.raises(sep.InvalidCertificate):
+        sep.check(certificate, frame.assign(y=1 - frame.y))
+
+
 def test_a_forgery_raises():
     stored = json.loads((SAMPLES / "built/certificate.json").read_text())
     sep.check(sep.Certificate.from_json(stored), SAMPLES / "crossed.csv")
@@ -45,7 +61,7 @@ def test_a_forgery_raises():
         sep.check(sep.Certificate.from_json(stored), SAMPLES / "crossed.csv")
 
 
-@pytest.mark.parametrize("entry", recorded("networks"), ids=lambda e: str(e["keywords"]))
+@pytest.mark.parametrize("entry", of_both_releases("networks"), ids=lambda e: str(e["keywords"]))
 def test_a_seed_keeps_its_network(entry):
     drawn = sep.random_network(**entry["keywords"])
     assert drawn == sep.Network.from_json(entry["stored"])
@@ -56,6 +72,11 @@ def test_a_saved_network(samples):
     assert run("verify", "crossed.csv", "--network", "network.json", "--json").status == 0
     run("verify", "crossed.csv", "--width", 8, "--seed", 1, "--save-network", "again.json")
     assert sep.load_network("again.json") == sep.load_network("network.json")
+
+
+def test_a_saved_smooth_network(samples):
+    run("verify", "crossed.csv", "--width", 8, "--activation", "gelu", "--save-network", "new.json")
+    assert sep.load_network("new.json") == sep.load_network("c20221a/network.json")
 
 
 def test_a_readout_separates_the_features_of_its_network(samples):
@@ -124,3 +145,25 @@ def test_replay(samples):
         assert run("replay", "finished", row, "--json").json["verdict"] == verdict
         proof, data = f"finished/row-{row}.json", f"finished/row-{row}.data.csv"
         assert run("check", proof, data, "--json").json["verdict"] == verdict
+
+
+def test_a_sweep_of_smooth_networks_resumes(samples):
+    counts = []
+    folder = "c20221a/swept"
+    sep.sweep("rings", out=folder, jobs=1, progress=lambda *p: counts.append(p), **SMOOTH_SWEEP)
+    kept, total = counts[0]
+    assert kept == total
+    assert_same_trials(samples / folder, folder)
+    last = len(table(samples / folder / "trials.csv")) - 1
+    replayed = run("replay", folder, last, "--json").json
+    assert replayed["verdict"] == replayed["recorded"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("command", "folder"),
+    [("probe", "probed"), ("construct", "built"), ("theory --trials 4 --effort 0.02", "bounds")],
+)
+def test_a_command_accepts_the_folder_that_it_wrote(command, folder, samples):
+    outcome = run(*command.split(), "crossed.csv", "--out", f"c20221a/{folder}")
+    assert outcome.status == 0, outcome.err

@@ -1,19 +1,26 @@
-"""Programs written against the release keep working. Later code may add, but never take away."""
+"""Programs written against a release keep working. Later code may add, but never take away."""
 
 import inspect
+from contextlib import chdir
 from pkgutil import resolve_name
 
 import pytest
 
 import separability as sep
 from tests.cli.running import run
-from tests.release.examples import printed_keys, recorded, returned_objects
+from tests.release.examples import default_text, printed_keys, recorded
+from tests.release.examples_c20221a import COMMANDS, returned_objects
 
-SURFACE = recorded("surface")
+SURFACES = {"dc63197": recorded("surface"), "c20221a": recorded("c20221a/surface")}
 
 
 def entries(key):
-    return [pytest.param(entry, id=entry[key]) for entry in SURFACE if key in entry]
+    return [
+        pytest.param(entry, id=f"{release} {entry[key]}")
+        for release, surface in SURFACES.items()
+        for entry in surface
+        if key in entry
+    ]
 
 
 def assert_accepts_released_calls(function, released):
@@ -28,7 +35,9 @@ def assert_accepts_released_calls(function, released):
         if kind == "POSITIONAL_OR_KEYWORD":
             assert positional[position : position + 1] == [name], f"{function} moved {name}"
         if default:
-            assert repr(kept.default) == default, f"{function} changed the default of {name}"
+            assert default_text(kept.default) == default, (
+                f"{function} changed the default of {name}"
+            )
     for added in today.values():
         variadic = added.kind in (added.VAR_KEYWORD, added.VAR_POSITIONAL)
         assert variadic or added.default is not added.empty, f"{function} requires {added.name}"
@@ -46,8 +55,9 @@ def test_exported_names(entry):
 
 
 @pytest.fixture(scope="module")
-def objects():
-    return returned_objects()
+def objects(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("objects")):
+        return returned_objects()
 
 
 @pytest.mark.parametrize("entry", entries("object"))
@@ -71,12 +81,18 @@ def test_version():
     assert run("--version").out.split() == ["separability", sep.__version__]
 
 
+@pytest.mark.slow
 def test_json_keys_and_table_columns(samples):
-    for entry in (entry for entry in SURFACE if "command" in entry):
-        today = printed_keys(entry["command"], samples)
-        for output, keys in entry["keys"].items():
-            lost = set(keys) - set(today.get(output, ()))
-            assert not lost, f"{entry['command']}: {output} lost {sorted(lost)}"
+    """The commands run in the recorded order, since some read what others wrote."""
+    today = {command: printed_keys(command, samples) for command in COMMANDS}
+    for release, surface in SURFACES.items():
+        for entry in (entry for entry in surface if "command" in entry):
+            for output, keys in entry["keys"].items():
+                found = today[entry["command"]].get(output, [])
+                lost = set(keys) - set(found)
+                assert not lost, f"{entry['command']}: {output} lost {sorted(lost)}"
+                if release == "c20221a" and output.endswith(".csv"):
+                    assert found[: len(keys)] == keys, "new columns follow the released ones"
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -96,6 +112,9 @@ def test_json_keys_and_table_columns(samples):
         {"data": "semicolons.csv", "width": 4, "separator": ";", "decimal": ",", "skip": 2},
         {"data": "wide.txt", "width": 4, "format": "delimited", "encoding": "utf-16"},
         {"data": "apart.csv", "width": 4, "header": True},
+        {"data": "rings", "width": 4, "activation": "tanh", "gain": 0.5, "target": [0.5]},
+        {"data": "ragged.csv", "width": 4, "na_values": ["7"], "missing": "drop-rows"},
+        {"data": "c20221a/assay.csv", "width": 4, "label": "dose", "counts": "alive"},
     ],
     ids=lambda settings: ",".join(settings),
 )

@@ -1,13 +1,12 @@
-"""Record the public surface and the samples. Run this with the release, never with later code.
+"""Record the surface and the samples of dc63197. Run this with that release, never later code.
 
-    git worktree add ../release dc63197
-    PYTHONPATH=../release:. python -P -m tests.release.record
+    git worktree add ../release dc63197 && rm -r ../release/tests
+    PYTHONPATH=../release:. python -P -m tests.release.record_dc63197
 
 It needs `samples/` to hold only `inputs/`, `spec.toml` and `.gitattributes`.
 """
 
 import gzip
-import inspect
 import json
 import os
 import shlex
@@ -18,25 +17,20 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import typer
 
 import separability as sep
-import theory
-from separability import estimators
-from separability.cli.app import app
 from tests.cli.running import run
 from tests.release.examples import (
     COMMANDS,
     FILE_SWEEP,
     LABELS,
     in_memory,
-    printed_keys,
     returned_objects,
     rows_of,
 )
+from tests.release.surface import save, surface
 
 HERE = Path(__file__).resolve().parent
-NOT_BUILT_BY_USERS = ("Certificate", "Diagnosis", "Margin", "MulticlassResult", "Result", "Sweep")
 KINDS = {
     "separator": ("apart", "verify --no-margin"),
     "margin": ("apart", "verify"),
@@ -214,46 +208,6 @@ def write_folders():
         figure.unlink()  # they are large, and nothing reads them
 
 
-def signature(function):
-    return [
-        f"{p.kind.name} {p.name}" + ("" if p.default is p.empty else f"={p.default!r}")
-        for p in inspect.signature(function).parameters.values()
-        if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
-    ]
-
-
-def surface():
-    exported = {f"{m.__name__}:{n}": getattr(m, n) for m in (sep, theory) for n in m.__all__}
-    for name in ("HardMarginClassifier", "RandomFeatures"):
-        exported[f"separability.estimators:{name}"] = getattr(estimators, name)
-    for name, value in exported.items():
-        entry = {"name": name}
-        if inspect.isclass(value) and issubclass(value, Exception):
-            entry["bases"] = [f"{c.__module__.split('.')[0]}:{c.__name__}" for c in value.__bases__]
-        elif value.__name__ not in NOT_BUILT_BY_USERS:
-            entry["signature"] = signature(value)
-        yield entry
-    for name, value in returned_objects().items():
-        public = [attribute for attribute in dir(value) if attribute[0] != "_"]
-        own = [a for a in public if inspect.ismethod(getattr(value, a)) and a in vars(type(value))]
-        own += [a for a in ("certificate",) if a in public]
-        methods = {attribute: signature(getattr(value, attribute)) for attribute in own}
-        inherited = dir(Exception) + dir(estimators.base.BaseEstimator)
-        public = [a for a in public if a not in inherited and not a.endswith("_request")]
-        yield {"object": name, "attributes": public, "methods": methods}
-    for name, command in typer.main.get_command(app).commands.items():
-        options = [p for p in command.params if p.opts[0][0] == "-"]
-        flags = [f + "=1" * (not p.is_flag) for p in options for f in p.opts + p.secondary_opts]
-        yield {"subcommand": name, "flags": flags}
-    for command in COMMANDS:
-        yield {"command": command, "keys": printed_keys(command, Path())}
-
-
-def save(path, entries):
-    lines = (json.dumps(entry, separators=(",", ":")) + "\n" for entry in entries)
-    Path(path).write_text("".join(lines))
-
-
 if __name__ == "__main__":
     with chdir(HERE / "samples"):
         write_data()
@@ -263,4 +217,4 @@ if __name__ == "__main__":
         write_folders()
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         shutil.copytree(HERE / "samples", scratch, dirs_exist_ok=True)
-        save(HERE / "samples" / "surface.jsonl", surface())
+        save(HERE / "samples" / "surface.jsonl", surface(returned_objects(), COMMANDS))
