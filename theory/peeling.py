@@ -46,7 +46,7 @@ class _Networks:
                 self._bits, self._left = self._bits[:, failed], left[:, failed]
             return int(failed.sum())
 
-        return least_width(stuck, allowed_failures, max_width=max_width)
+        return least_width(stuck, allowed_failures, most=max_width)
 
     def _first(self, width: int) -> tuple[Bits, Bits]:
         """The words that hold each network's first `width` neurons, and a mask of their bits."""
