@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from separability.questions.sweep.replay import replay as replay
     from separability.questions.sweep.run import Sweep as Sweep
     from separability.questions.sweep.run import sweep as sweep
-    from separability.questions.theory.construction import Construction as Construction
     from separability.questions.theory.result import BoundComparison as BoundComparison
+    from separability.questions.theory.result import Construction as Construction
     from separability.questions.theory.run import compare_bounds as compare_bounds
     from separability.questions.theory.run import construct as construct
     from separability.questions.verify.result import Margin as Margin
@@ -70,7 +70,7 @@ _HOMES = {
     "compare_bounds": "questions.theory.run",
     "construct": "questions.theory.run",
     "BoundComparison": "questions.theory.result",
-    "Construction": "questions.theory.construction",
+    "Construction": "questions.theory.result",
     "SeparabilityError": "errors",
     "InputError": "errors",
     "LimitReached": "errors",

@@ -9,11 +9,11 @@ import separability as sep
 from separability.cli.options import JsonFlag, TimeLimitOption
 from separability.cli.output import Progress, printed_warnings, say, say_facts, say_json
 from separability.cli.reading import DataOptions
-from separability.support.text import counted
+from separability.questions.folder import figures_last
 
 
 def construct(
-    file: Annotated[str, typer.Argument(help="The data file.")],
+    file: Annotated[str, typer.Argument(help="A data file, or a built-in data set such as rings.")],
     data: DataOptions,
     out: Annotated[
         Path | None,
@@ -22,15 +22,18 @@ def construct(
     gamma: Annotated[
         float | None,
         typer.Option(
-            metavar="γ", help="Each hyperplane's clearance; δ²/(4R), the most, by default."
+            metavar="γ", help="Each hyperplane's clearance; by default the largest, δ²/(4R)."
         ),
     ] = None,
     cover: Annotated[
-        bool, typer.Option("--cover", help="One neuron for each ball of a cover, not each point.")
+        bool,
+        typer.Option("--cover", help="Cover the data by balls, and use one neuron for each ball."),
     ] = False,
     lean: Annotated[
         bool,
-        typer.Option("--lean/--printed", help="The smallest coefficients that serve, or GS22's."),
+        typer.Option(
+            "--lean/--printed", help="Use the smallest coefficients, or those GS22 prints."
+        ),
     ] = True,
     time_limit: TimeLimitOption = None,
     as_json: JsonFlag = False,
@@ -39,20 +42,23 @@ def construct(
 
     Any two classes without a common point become separable in its one ReLU layer.
     """
-    with printed_warnings(), Progress(Path(file).name) as progress:
-        budget = sep.Budget(time_limit, progress.note)
-        built = sep.construct(
-            file,
-            gamma=gamma,
-            cover=cover,
-            lean=lean,
-            out=out,
-            time_limit=budget,
-            **data.keywords(),
-        )
-    if as_json:
-        say_json(built.to_json())
-        return
-    say(f"{Path(file).name}: separable by {counted(len(built.layer.centres), 'ReLU neuron')}")
-    wrote = "nothing; --out DIR saves it all" if out is None else str(out)
-    say_facts(built.facts() | {"wrote": wrote})
+    from separability.questions.theory.report import construction_headline
+
+    name = Path(file).name
+    with printed_warnings(), figures_last():
+        with Progress(name) as progress:
+            built = sep.construct(
+                file,
+                gamma=gamma,
+                cover=cover,
+                lean=lean,
+                out=out,
+                time_limit=sep.Budget(time_limit, progress.note),
+                **data.keywords(),
+            )
+        if as_json:
+            say_json(built.to_json())
+            return
+        say(construction_headline(name, built.layer))
+        wrote = "nothing; --out DIR saves the network and its proof" if out is None else str(out)
+        say_facts(built.facts() | {"wrote": wrote})

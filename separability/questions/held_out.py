@@ -1,4 +1,4 @@
-"""Fit a linear classifier on most rows, and count exactly how many of the others it gets right."""
+"""Held-out accuracy: fit a linear classifier on most rows, and test it exactly on the others."""
 
 import numpy as np
 
@@ -12,18 +12,20 @@ from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import least_leads
 from separability.support.budget import Budget
 
-ONE_IN = 5
+HOLD_OUT_EVERY = 5
 RIDGE = 0.1
-"""For standardised columns, scaled so that rows have a length of about 1."""
+"""The ridge penalty, for standardised columns that are scaled to give rows a length of about 1."""
 
 
 def held_out_rows(codes: Indices, seed: int) -> Indices:
-    """A fifth of the rows, taken evenly from the classes."""
+    """A random fifth of each class's rows. `codes` holds each row's class."""
     order = stream(seed, Purpose.DATA).permutation(len(codes))
-    return np.sort(order[np.argsort(codes[order], kind="stable")][ONE_IN - 1 :: ONE_IN])
+    by_class = order[np.argsort(codes[order], kind="stable")]
+    return np.sort(by_class[HOLD_OUT_EVERY - 1 :: HOLD_OUT_EVERY])
 
 
 def _squared_hinge(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
+    """Minimise the penalised squared hinge loss on signed rows, by Newton's method."""
     hinge = SquaredHinge(rows, start)
     hinge.warm_up(RIDGE, budget)
     steps = hinge.steps(RIDGE, budget)
@@ -32,24 +34,31 @@ def _squared_hinge(rows: Floats, start: Floats | None, budget: Budget) -> Propos
     return Proposal(hinge.direction)
 
 
-def _scores(values: Floats, codes: Indices, classes: int, budget: Budget) -> Floats:
-    """Each class against the rest. Of two classes, the first has the score 0."""
+def _fit_planes(values: Floats, codes: Indices, classes: int, budget: Budget) -> Floats:
+    """Fit each class against the rest. Returns a row of weights and an offset for each class.
+
+    With two classes one fit is enough, and the first class keeps the score 0.
+    """
     planes = np.zeros((classes, values.shape[1] + 1))
-    for code in range(classes == 2, classes):
+    for code in [1] if classes == 2 else range(classes):
         signs = as_signs(codes == code)
         planes[code] = propose_plane(_squared_hinge, values, signs, None, budget).direction
     return np.nan_to_num(planes, posinf=0, neginf=0)
 
 
 def count_right(points: Points, codes: Indices, planes: Floats, budget: Budget) -> int:
-    """The rows whose own class scores strictly highest; if irrational, those proved to."""
+    """Count the rows whose own class has the strictly highest score under `planes`.
 
-    def proved(winners: Indices) -> Indices:
+    Rows that doubles leave in doubt are settled in integers. If the features are irrational they
+    count as wrong.
+    """
+
+    def proved_winners(winners: Indices) -> Indices:
         leads = least_leads(points, winners, planes, budget)
         return np.concatenate([part.min(axis=1) > 0 for _, part in leads])
 
     winners = (points.floats(slice(None)) @ planes[:, :-1].T + planes[:, -1]).argmax(axis=1)
-    clear = proved(winners)
+    clear = proved_winners(winners)
     right = int(np.count_nonzero(clear & (winners == codes)))
     for row in () if points.irrational else np.flatnonzero(~clear):
         budget.check()
@@ -62,7 +71,7 @@ def count_right(points: Points, codes: Indices, planes: Floats, budget: Budget) 
 
 @ieee_arithmetic()
 def held_out_right(points: Points, codes: Indices, rows: Indices, budget: Budget) -> int:
-    """How many of these rows a classifier that is fitted on the others gets right."""
+    """How many of `rows` are classified correctly by a classifier fitted on all other rows."""
     training = np.delete(dense(points.floats(slice(None))), rows, axis=0)
-    planes = _scores(training, np.delete(codes, rows), int(codes.max()) + 1, budget)
+    planes = _fit_planes(training, np.delete(codes, rows), int(codes.max()) + 1, budget)
     return count_right(SubsetPoints(points, rows), codes[rows], planes, budget)

@@ -1,6 +1,7 @@
 import csv
 import json
 import math
+import pickle
 import re
 from dataclasses import replace
 from fractions import Fraction
@@ -186,6 +187,42 @@ def test_reading_flags_are_keywords(tmp_path):
     assert "1 incomplete row" in run("construct", path, "--missing", "drop-rows").out
     with pytest.raises(sep.InputError, match="built in"):
         sep.compare_bounds("rings", missing="drop-rows")
+
+
+@pytest.mark.parametrize("source", ["file", "arrays", "built in"])
+@pytest.mark.parametrize(
+    ("function", "keywords"),
+    [
+        ("compare_bounds", {"trials": 5, "effort": 0.02, "jobs": 1}),
+        ("construct", {}),
+        ("probe", {"controls": 2, "projections": 1}),
+    ],
+)
+def test_results_pickle(xor, tmp_path, function, keywords, source):
+    given = {"file": [xor], "arrays": [np.eye(3), [0, 1, 1]], "built in": ["rings:1,points=9"]}
+    result = getattr(sep, function)(*given[source], **keywords)
+    copy = pickle.loads(pickle.dumps(result))
+    assert copy.to_json() == result.to_json()
+    pd.testing.assert_frame_equal(copy.table, result.table)
+
+
+@pytest.mark.filterwarnings("always::separability.questions.folder.FigureWarning")
+@pytest.mark.parametrize(
+    ("command", "options", "written"),
+    [
+        ("theory", QUICK, "bounds.csv"),
+        ("construct", (), "readout.json"),
+        ("probe", (), "layers.csv"),
+    ],
+)
+def test_a_fault_in_a_figure_costs_no_result(xor, tmp_path, monkeypatch, command, options, written):
+    monkeypatch.setattr(Figure, "add_subplot", lambda *args, **keywords: 1 / 0)
+    outcome = run(command, xor, "--out", tmp_path / "out", *options)
+    assert outcome.status == 0
+    assert "wrote:" in outcome.out.lower()
+    assert "could not be drawn" in outcome.err
+    assert (tmp_path / "out" / written).exists()
+    assert not list((tmp_path / "out").glob("*.png"))
 
 
 def test_a_construction_in_space_plots_its_coefficients():

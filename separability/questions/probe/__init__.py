@@ -1,1 +1,1 @@
-"""How separable each layer of a model is, beside the other layers and beside chance."""
+"""`probe`: how separable each layer of a model is, beside the other layers and beside chance."""

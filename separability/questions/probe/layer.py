@@ -1,4 +1,4 @@
-"""One layer and its labels, and each thing that is measured on it."""
+"""One layer with its labels, and the solver's calls that measure it."""
 
 import math
 from collections.abc import Iterator
@@ -28,7 +28,10 @@ _CONTROLS_AT_ONCE = 50
 
 @dataclass(frozen=True, eq=False)
 class ProbedLayer:
-    """The rows of `table`, after the layers of `network` if it has any. `codes` count from 0."""
+    """A layer to probe: the rows of `table`, passed through the layers of `network` if it has any.
+
+    `codes` holds each row's class, numbered from 0.
+    """
 
     name: str
     table: Table
@@ -37,24 +40,29 @@ class ProbedLayer:
 
     @cached_property
     def points(self) -> Points:
+        """The layer's exact features."""
         given = self.table.points
         return FeaturePoints(given, self.network) if self.network else given
 
     @property
     def classes(self) -> int:
+        """The number of classes."""
         return int(self.codes.max()) + 1
 
     def floats(self) -> Floats:
+        """The layer's features as a dense array of doubles."""
         return dense(self.points.floats(slice(None)))
 
     def decide(self, budget: Budget) -> Verdict | ClassVerdicts:
-        """With several classes, the verdict on one classifier for all is its `joint`."""
+        """Decide the layer. With several classes, the verdict on all at once is `.joint`."""
         if self.classes == 2:
             return decide(self.points, as_signs(self.codes), budget=budget)
         return decide_classes(self.points, self.codes, budget=budget, joint_only=True)
 
-    def brackets(self, found: Separable | ClassVerdicts, budget: Budget) -> Iterator[Bracket]:
-        """The margin of each pair of classes, where all are separable at once."""
+    def margin_brackets(
+        self, found: Separable | ClassVerdicts, budget: Budget
+    ) -> Iterator[Bracket]:
+        """Bracket the margin of each pair of classes, in a layer that was found separable."""
         if isinstance(found, Separable):
             yield bracket_margin(self.points, as_signs(self.codes), found, budget)
             return
@@ -63,20 +71,30 @@ class ProbedLayer:
             assert isinstance(pair.verdict, Separable)
             yield bracket_margin(pair.points, pair.signs, pair.verdict, budget)
 
-    def relative(self, margin: Fraction, budget: Budget) -> float:
-        """A margin over the rows' root-mean-square distance from their mean, to about 6 digits."""
+    def relative_margin(self, margin: Fraction, budget: Budget) -> float:
+        """The margin divided by the rows' root-mean-square distance from their mean.
+
+        The result is accurate to about six digits.
+        """
         points, values = self.points, self.floats()
         error = points.relative_error * np.abs(values).max() + np.max(points.absolute_error)
-        if 1e6 * error < (unit := float(np.abs(values := values - values[0]).max())) < math.inf:
-            return float(margin / Fraction(unit)) / math.sqrt((values / unit).var(axis=0).sum())
-        # The doubles have lost the rows' differences, as a saturated layer's do.
+        offsets = values - values[0]
+        spread = float(np.abs(offsets).max())
+        if 1e6 * error < spread < math.inf:
+            variance = (offsets / spread).var(axis=0).sum()
+            return float(margin / Fraction(spread)) / math.sqrt(variance)
+        # Rounding to doubles has lost the differences between rows, as happens after a saturated
+        # activation. So compute the variance in integers, from features of enough precision.
         bits, count = 64 + int(1 / margin).bit_length(), len(values)
         rows, common = rounded(points, bits, budget).exact(np.arange(count)).common()
         squares = count * (rows * rows).sum() - (rows.sum(axis=0) ** 2).sum()
         return float(margin * count * common * 2**32 / math.isqrt(squares << 64))
 
     def controls(self, count: int, seed: int, budget: Budget) -> Iterator[str]:
-        """The verdict after each shuffle of the labels. All layers get the same shuffles."""
+        """The verdict's name for each of `count` shuffles of the labels.
+
+        The shuffles depend only on the seed, so all layers get the same ones.
+        """
         shared = Labellings(self.points, budget) if count and self.classes == 2 else None
         for first in range(0, count, _CONTROLS_AT_ONCE):
             trials = range(count)[first : first + _CONTROLS_AT_ONCE]
@@ -84,12 +102,16 @@ class ProbedLayer:
             if shared:
                 yield from shared.decide(as_signs(np.column_stack(shuffles)))
             else:
-                yield from (_by_chance(self.points, codes, budget).name for codes in shuffles)
+                yield from (
+                    _decide_shuffled_classes(self.points, codes, budget).name for codes in shuffles
+                )
 
     def least_dimension(self, seed: int, trial: int, near: int | None, budget: Budget) -> int:
-        """How many rows of one Gaussian matrix keep a separable layer so. Raises `LimitReached`.
+        """The least dimension in which one random projection of a separable layer is separable.
 
-        A guess `near` changes only the time.
+        The projections are the leading rows of one Gaussian matrix, which `seed` and `trial` fix.
+        The guess `near` changes only the time. Raises `LimitReached` if the dimension is not
+        proved.
         """
         from separability.families.repeated import JointSolver
         from separability.solver.warm_start import WarmStartSolver
@@ -109,8 +131,12 @@ class ProbedLayer:
         return found.separable_from
 
 
-def _by_chance(points: Points, codes: Indices, budget: Budget) -> Verdict:
-    """Several shuffled classes. With rows enough, the two largest already overlap."""
+def _decide_shuffled_classes(points: Points, codes: Indices, budget: Budget) -> Verdict:
+    """Decide several shuffled classes.
+
+    With many rows the two largest classes are usually inseparable already, which is quicker to
+    prove.
+    """
     second, largest = np.argsort(np.bincount(codes))[-2:]
     rows = np.flatnonzero((codes == largest) | (codes == second))
     if len(rows) > 2 * points.shape[1]:

@@ -1,4 +1,8 @@
-"""The table's rows. Each stage visits every layer, so a time limit takes the costly ones first."""
+"""Measure the layers, one quantity at a time.
+
+Each quantity is measured on every layer before the next begins, in order of cost. So a time limit
+leaves out the costly quantities, and not the later layers.
+"""
 
 import math
 import sys
@@ -8,7 +12,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from separability.errors import LimitReached, for_caller
+from separability.errors import LimitReached, option_name
 from separability.families.multiclass import ClassVerdicts
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import as_signs
@@ -23,12 +27,12 @@ from separability.support.budget import Budget, enforced
 from separability.support.validation import require_int
 
 PREDICTION_EFFORT = 0.25
-ROUNDING_NOTE = "separable only by the rounding in columns that otherwise depend on the rest"
+ROUNDING_NOTE = "separable only through rounding errors in otherwise dependent columns"
 
 
 @dataclass(frozen=True)
 class ProbeSettings:
-    """How much is sampled, and from which seed."""
+    """The numbers of shuffled labellings and of random projections, and the seed of both."""
 
     controls: int
     projections: int
@@ -36,12 +40,12 @@ class ProbeSettings:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            object.__setattr__(self, name, require_int(f"--{name}", value, 0))
+            object.__setattr__(self, name, require_int(option_name(name), value, 0))
 
 
 @dataclass
 class LayerRow:
-    """A line of `layers.csv`, as docs/probe.md describes it. None is what was not measured."""
+    """A row of `layers.csv`, whose columns docs/probe.md describes. None means not measured."""
 
     layer: str
     rows: int
@@ -67,16 +71,34 @@ class LayerRow:
     limit: str | None = None
 
 
+@dataclass(frozen=True)
+class Findings:
+    """Everything that a probe found, from which its sentences and its figure are made."""
+
+    rows: list[LayerRow]
+    chances: list[Fraction | None]
+    """Each layer's exact `cover_chance`, which is often too small for a double."""
+    identical_rows: dict[str, list[list[int]]]
+    """The groups of identical rows with different labels, for each layer that has any."""
+    classes: list[str]
+    positive: str | None
+    """The class that the user named as positive, if any."""
+    seed: int
+
+
 class Measurement:
-    """Fills in one layer's row."""
+    """Fills in one layer's `row`. Each public method is a stage, and may raise `LimitReached`."""
 
     def __init__(self, layer: ProbedLayer, settings: ProbeSettings, budget: Budget) -> None:
         self.layer, self._settings, self._budget = layer, settings, budget
         self.row = LayerRow(layer.name, *layer.points.shape)
         self.identical: list[list[int]] = []
+        self.chance: Fraction | None = None
+        self._rests_on_rounding = False
         self._separable: Separable | ClassVerdicts | None = None
 
     def verdict(self) -> None:
+        """Decide the layer. Identical rows with different labels settle it at once."""
         self.identical = identical_groups(self.layer.points, self.layer.codes, self._budget)
         if self.identical:
             self.row.verdict = Inseparable.name
@@ -90,9 +112,11 @@ class Measurement:
             self._separable = found if isinstance(found, ClassVerdicts) else verdict
 
     def controls(self) -> None:
+        """Compute Cover's chance, and decide the shuffled labellings."""
         layer, row, settings = self.layer, self.row, self._settings
-        rows = int(np.sort(np.bincount(layer.codes))[-2:].sum())
-        row.cover_chance = float(cover_probability(rows, row.columns + 1))
+        two_largest_classes = int(np.sort(np.bincount(layer.codes))[-2:].sum())
+        self.chance = cover_probability(two_largest_classes, row.columns + 1)
+        row.cover_chance = float(self.chance)
         for name in layer.controls(settings.controls, settings.seed, self._budget):
             row.controls += name != Undecided.name
             row.controls_separable += name == Separable.name
@@ -101,6 +125,7 @@ class Measurement:
             raise LimitReached("some shuffled labellings were left undecided, and are not counted")
 
     def held_out(self) -> None:
+        """Measure the accuracy of a linear classifier on rows that it was not fitted on."""
         row, rows = self.row, held_out_rows(self.layer.codes, self._settings.seed)
         if len(rows):
             row.held_out_right = right = held_out_right(
@@ -110,24 +135,27 @@ class Measurement:
             row.held_out_low, row.held_out_high = binomial_interval(right, len(rows))
 
     def margin(self) -> None:
+        """Bracket a separable layer's margin: with several classes, that of the closest pair."""
         layer, row, found = self.layer, self.row, self._separable
         if found is None:
             return
-        ends = [(b.lower, b.upper, b.limit) for b in layer.brackets(found, self._budget)]
+        ends = [(b.lower, b.upper, b.limit) for b in layer.margin_brackets(found, self._budget)]
         lowers, uppers, limits = zip(*ends, strict=True)
-        row.margin_lower, row.margin_upper = _as_doubles(min(lowers), min(uppers))
+        row.margin_lower, row.margin_upper = _bracket_as_doubles(min(lowers), min(uppers))
         if limit := next(filter(None, limits), None):
             raise LimitReached(limit)
-        row.relative_margin = layer.relative(min(lowers), self._budget)
+        row.relative_margin = layer.relative_margin(min(lowers), self._budget)
         if isinstance(found, Separable) and rests_on_rounding(
             layer.points, as_signs(layer.codes), found, self._budget
         ):
-            row.note = ROUNDING_NOTE
+            self._rests_on_rounding, row.note = True, ROUNDING_NOTE
 
     def critical_dimension(self) -> None:
+        """Predict and sample the least dimension of a random projection that stays separable."""
         layer, row, settings = self.layer, self.row, self._settings
-        # A separation by rounding is invisible in a projection's doubles, and would take hours.
-        if self._separable is None or not settings.projections or row.note == ROUNDING_NOTE:
+        # A separation that rests on rounding cannot be seen in the doubles of a projection, so
+        # deciding the projections would take hours of exact arithmetic.
+        if self._separable is None or not settings.projections or self._rests_on_rounding:
             return
         from theory import predict_dimension
 
@@ -147,8 +175,11 @@ class Measurement:
         row.critical_dimension_high = int(min(high, row.columns, row.rows - 1))
 
 
-def _as_doubles(lower: Fraction, upper: Fraction) -> tuple[float, float]:
-    """Doubles that print as these short decimals, or as wider ends where none does."""
+def _bracket_as_doubles(lower: Fraction, upper: Fraction) -> tuple[float, float]:
+    """The ends of a margin's bracket as doubles, widened where they underflow or overflow.
+
+    The ends are short decimals, so within the range of doubles they print unchanged.
+    """
     least, most = Fraction(sys.float_info.min), Fraction(sys.float_info.max)
     return (
         float(min(lower, most)) if lower >= least else 0.0,
@@ -169,7 +200,7 @@ _STAGES = {
 def measure(
     layers: Sequence[ProbedLayer], settings: ProbeSettings, budget: Budget
 ) -> list[Measurement]:
-    """Measure every layer. A row's `limit` is the first that left one of its figures out."""
+    """Measure every layer. A row's `limit` says what first kept a quantity from being measured."""
     measurements = [Measurement(layer, settings, budget) for layer in layers]
     for title, stage in _STAGES.items():
         for each in measurements:
@@ -177,5 +208,5 @@ def measure(
                 budget.check(f"{title} of {each.layer.name}")
                 stage(each)
             except LimitReached as limit:
-                each.row.limit = each.row.limit or for_caller(str(limit))
+                each.row.limit = each.row.limit or str(limit)
     return measurements

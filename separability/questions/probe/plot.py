@@ -1,6 +1,7 @@
-"""The layers side by side: a panel for each of the table's findings."""
+"""The figure of `probe`: a panel for each measured quantity, with the layers along the x-axis."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,17 +13,24 @@ from separability.support.text import plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-MOST_NAMES = 25
-_OTHER: dict[str, Any] = {"color": COLOURS[1], "linestyle": "--", "marker": "x"}
+Panel = Callable[["Axes", Sequence[LayerRow]], None]
+
+CAPTION = "The verdict, the margin and the sampled measures of each layer."
+
+_MAX_LABELLED_LAYERS = 25
+_THEORY_STYLE: dict[str, Any] = {"color": COLOURS[1], "linestyle": "--", "marker": "x"}
 
 
 def _column(rows: Sequence[LayerRow], name: str) -> Floats:
+    """One column of the table, with NaN where it was not measured."""
     return np.array([getattr(row, name) for row in rows], dtype=float)
 
 
-def _frame(ax: "Axes", rows: Sequence[LayerRow], title: str, unit: str) -> None:
-    step = -(-len(rows) // MOST_NAMES)
+def _label_axes(ax: "Axes", rows: Sequence[LayerRow], title: str, unit: str) -> None:
+    """Add the title, the legend and the layers' names, which are slanted if they are long."""
+    step = math.ceil(len(rows) / _MAX_LABELLED_LAYERS)
     names = [f"{plain(row.layer):.24}" for row in rows[::step]]
     slanted: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(0, len(rows), step), names, **(slanted if len("".join(names)) > 30 else {}))
@@ -31,13 +39,17 @@ def _frame(ax: "Axes", rows: Sequence[LayerRow], title: str, unit: str) -> None:
         ax.legend()
 
 
-def _with_interval(ax: "Axes", rows: Sequence[LayerRow], name: str, stem: str, label: str) -> None:
+def _draw_with_interval(
+    ax: "Axes", rows: Sequence[LayerRow], name: str, stem: str, label: str
+) -> None:
+    """Draw the column `name`, with bars from the column `stem`_low to `stem`_high."""
     ax.plot(_column(rows, name), marker="o", color=COLOURS[0], label=label)
     ends = _column(rows, f"{stem}_low"), _column(rows, f"{stem}_high")
     ax.vlines(range(len(rows)), *ends, color=COLOURS[0])
 
 
 def draw_margins(ax: "Axes", rows: Sequence[LayerRow]) -> None:
+    """Draw the relative margin of each separable layer, and mark the other layers at 0."""
     margins = _column(rows, "relative_margin")
     ax.plot(margins, marker="o", color=COLOURS[0], label="separable")
     for verdict, marker, colour in ("inseparable", "X", COLOURS[1]), ("undecided", "$?$", "grey"):
@@ -45,35 +57,56 @@ def draw_margins(ax: "Axes", rows: Sequence[LayerRow]) -> None:
             style: dict[str, Any] = {"marker": marker, "color": colour, "clip_on": False}
             ax.plot(places, [0] * len(places), linestyle="", label=verdict, zorder=3, **style)
     ax.set_ylim(0, 1.1 * np.nanmax(margins, initial=0) or 1)
-    _frame(ax, rows, "Verdict and margin (proved)", "margin / RMS distance from the mean")
+    _label_axes(ax, rows, "Verdict and margin (proved)", "margin / RMS distance from the mean")
 
 
-def draw_controls(ax: "Axes", rows: Sequence[LayerRow]) -> None:
+def _draw_controls(ax: "Axes", rows: Sequence[LayerRow]) -> None:
     shares = [row.controls_separable / row.controls if row.controls else np.nan for row in rows]
     ax.plot(shares, marker="o", color=COLOURS[0], label="shuffled labels")
-    ax.plot(_column(rows, "cover_chance"), label="Cover's chance", **_OTHER)
+    ax.plot(_column(rows, "cover_chance"), label="Cover's chance", **_THEORY_STYLE)
     ax.set_ylim(-0.05, 1.05)
-    _frame(ax, rows, "Separable by chance (sampled)", "share of labellings")
+    _label_axes(ax, rows, "Separable by chance (sampled)", "share of labellings")
 
 
-def draw_dimensions(ax: "Axes", rows: Sequence[LayerRow]) -> None:
-    _with_interval(ax, rows, "critical_dimension", "critical_dimension", "median, 95% interval")
-    ax.plot(_column(rows, "critical_dimension_predicted"), label="predicted", **_OTHER)
+def _draw_dimensions(ax: "Axes", rows: Sequence[LayerRow]) -> None:
+    _draw_with_interval(
+        ax, rows, "critical_dimension", "critical_dimension", "median, 95% interval"
+    )
+    ax.plot(_column(rows, "critical_dimension_predicted"), label="predicted", **_THEORY_STYLE)
     ax.set_ylim(0, 1.25 * ax.get_ylim()[1])
-    _frame(ax, rows, "Critical dimension (sampled)", "least random dimensions that separate")
+    _label_axes(ax, rows, "Critical dimension (sampled)", "least random dimensions that separate")
 
 
-def draw_accuracy(ax: "Axes", rows: Sequence[LayerRow]) -> None:
-    _with_interval(ax, rows, "held_out_accuracy", "held_out", "")
-    _frame(ax, rows, "Held-out accuracy (sampled)", "share right, with its 95% interval")
+def _draw_accuracy(ax: "Axes", rows: Sequence[LayerRow]) -> None:
+    _draw_with_interval(ax, rows, "held_out_accuracy", "held_out", "")
+    _label_axes(ax, rows, "Held-out accuracy (sampled)", "accuracy, with its 95% interval")
 
 
-def panels(rows: Sequence[LayerRow]) -> list[Any]:
-    """The functions that have something to draw."""
-    wanted = {
-        draw_margins: True,
-        draw_controls: any(row.controls for row in rows),
-        draw_dimensions: any(row.projections for row in rows),
-        draw_accuracy: any(row.held_out_rows for row in rows),
-    }
-    return [draw for draw, is_wanted in wanted.items() if is_wanted]
+def _panels(rows: Sequence[LayerRow]) -> list[Panel]:
+    """The panels that have something to show."""
+    panels: list[Panel] = [draw_margins]
+    if any(row.controls for row in rows):
+        panels.append(_draw_controls)
+    if any(row.projections for row in rows):
+        panels.append(_draw_dimensions)
+    if any(row.held_out_rows for row in rows):
+        panels.append(_draw_accuracy)
+    return panels
+
+
+def _grid(panels: int) -> tuple[int, int]:
+    """The numbers of rows and columns in which to arrange so many panels."""
+    return (2, 2) if panels == 4 else (1, panels)
+
+
+def figure_size(rows: Sequence[LayerRow]) -> tuple[float, float]:
+    """The size in inches of the figure that `draw_panels` fills."""
+    down, across = _grid(len(_panels(rows)))
+    return 5.0 * across, 3.8 * down
+
+
+def draw_panels(figure: "Figure", rows: Sequence[LayerRow]) -> None:
+    """Draw a panel for each quantity that was measured."""
+    panels = _panels(rows)
+    for place, draw in enumerate(panels, 1):
+        draw(figure.add_subplot(*_grid(len(panels)), place), rows)

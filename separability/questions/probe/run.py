@@ -1,6 +1,7 @@
-"""Each layer of a model: from what users have to layers with the same rows and labels."""
+"""The public function `probe`, and the reading of its layers."""
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,12 +9,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from separability.errors import InputError
+from separability.errors import InputError, Option, option_name
 from separability.features.networks.points import layer_weights
 from separability.questions.inputs import ReadKeywords, as_table, read_options, with_read_options
 from separability.questions.probe.layer import ProbedLayer
-from separability.questions.probe.measure import Measurement, ProbeSettings, measure
+from separability.questions.probe.measure import Findings, Measurement, ProbeSettings, measure
+from separability.questions.probe.report import IdenticalRowsWarning, identical_rows_sentence
 from separability.questions.probe.result import OUTPUTS, Probe
+from separability.questions.synthetic import is_built_in
 from separability.questions.verify.question import NetworkLike, check_features, network_for
 from separability.questions.verify.report import places
 from separability.support.answer import TimeLimit, as_budget, warn_caller
@@ -27,7 +30,7 @@ from separability.tables.options import DEFAULTS, ReadOptions
 LayerInput = tuple[str, Any, ReadOptions]
 """A layer's name and data, and how to read it."""
 
-_BYTES_AN_ENTRY = 40
+_BYTES_PER_ENTRY = 40
 """A layer is held in doubles several times over while it is measured."""
 
 
@@ -52,12 +55,14 @@ def probe(
     array for each layer. All have the same rows. `y`, `positive`, `negative` and the keywords for
     reading are as in `verify`. The result is a DataFrame with a row for each layer.
 
-    - `network`: take the true features of each layer of this network; `layers` is then its input.
+    - `network`: probe the exact features of each layer of this network; `layers` is then its input.
     - `controls`: how many shuffles of the labels to decide.
-    - `projections`: how many random projections give the critical dimension; 0 leaves it out.
+    - `projections`: how many random projections to sample for the critical dimension, which is
+      the least dimension in which a projection stays separable. 0 leaves it out.
     - `seed`: fixes the shuffles, the projections and the held-out rows.
     - `out`: a folder for the table and the figure, as `save` writes them.
-    - `time_limit`: what is not finished after this many seconds is left empty; see `limit`.
+    - `time_limit`: what is not finished after this many seconds is left empty, and the column
+      `limit` says so.
 
     >>> square = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
     >>> lifted = np.column_stack([square, square.prod(axis=1)])
@@ -74,25 +79,30 @@ def probe(
     if not sources:
         raise InputError("there are no layers; give an array or a file for each")
     if network is not None and len(sources) > 1:
-        raise InputError(f"--network takes one input, and there are {len(sources)}; give one")
-    found = [_read(*source, y, positive, negative) for source in sources]
-    _require_same_rows(found)
-    warn_caller(dict.fromkeys(text for layer in found for text in layer.table.warnings))
-    warn_caller(_unused_arrays(sources, found) if network is None and not options.sheet else ())
-    if chosen := network_for(found[0].points, network, {}):
+        raise InputError(
+            f"{option_name('network')} takes one input, and there are {len(sources)}; give one"
+        )
+    probed = [_read(*source, y, positive, negative) for source in sources]
+    _require_same_rows(probed)
+    warn_caller(dict.fromkeys(text for layer in probed for text in layer.table.warnings))
+    if network is None and not options.sheet:
+        warn_caller(_unused_array_warnings(sources, probed))
+    if chosen := network_for(probed[0].points, network, {}):
         weights = tuple(layer_weights(chosen))
-        _require_room(found[0], sum(chosen.widths) * len(weights))
-        found = [
-            replace(found[0], name=f"layer {depth}", network=weights[:depth])
+        _require_memory_for(probed[0], sum(chosen.widths) * len(weights))
+        probed = [
+            replace(probed[0], name=f"layer {depth}", network=weights[:depth])
             for depth in range(1, len(weights) + 1)
         ]
-    for layer in found:
-        _require_room(layer, layer.points.shape[1])
+    for layer in probed:
+        _require_memory_for(layer, layer.points.shape[1])
     if out is not None:
         inputs: list[Any] = [*(X for _, X, _ in sources), options.labels, network]
         OUTPUTS.reserve(out, inputs)
-    result = _result(measure(found, settings, budget), settings, positive)
-    warn_caller(filter(None, [result.to_json()["identical"]]))
+    findings = _findings(measure(probed, settings, budget), settings.seed, positive)
+    if sentence := identical_rows_sentence(findings):
+        warnings.warn(sentence, IdenticalRowsWarning, stacklevel=2)
+    result = Probe._of(findings)
     if out is not None:
         result.save(out)
     return result
@@ -102,7 +112,17 @@ def _is_path(value: Any) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def _stem(X: PathLike) -> str:
+    """A file's name without its ending, or the whole name of a built-in data set."""
+    return X if isinstance(X, str) and is_built_in(X) else Path(X).stem
+
+
 def _sources(layers: Any, options: ReadOptions, whole_files: bool) -> Iterator[LayerInput]:
+    """The name, data and reading options of each layer in what the caller passed.
+
+    A file of several arrays gives a layer for each, unless `whole_files` is set or one array is
+    chosen.
+    """
     if isinstance(layers, Mapping):
         yield from ((str(name), X, options) for name, X in layers.items())
         return
@@ -110,22 +130,23 @@ def _sources(layers: Any, options: ReadOptions, whole_files: bool) -> Iterator[L
         _is_path(X) or len(getattr(X, "shape", ())) > 1 for X in layers
     )
     given = list(layers) if is_list else [layers]
-    stems = [Path(X).stem for X in given if _is_path(X)]
+    stems = [_stem(X) for X in given if _is_path(X)]
     for place, X in enumerate(given):
         if not _is_path(X):
             yield f"layer {place}", X, options
             continue
-        name = Path(X).stem if len(set(stems)) == len(stems) else os.fspath(X)
+        name = _stem(X) if len(set(stems)) == len(stems) else os.fspath(X)
         arrays = [] if whole_files or options.sheet else feature_arrays(array_shapes(X))
         if not (arrays := [array for array in arrays if array != options.label]):
             yield name, X, options
-        prefix = f"{name}/" * (len(given) > 1)
+        prefix = f"{name}/" if len(given) > 1 else ""
         yield from ((prefix + array, X, replace(options, sheet=array)) for array in arrays)
 
 
 def _read(
     name: str, X: Any, options: ReadOptions, y: Any, positive: Any, negative: Any
 ) -> ProbedLayer:
+    """Read one layer. An error gets the layer's name in front of its message."""
     try:
         _require_labels(X, options, y)
         table = as_table(X, y, options)
@@ -133,11 +154,13 @@ def _read(
             return ProbedLayer(name, table, table.codes.astype(np.intp))
         split = table.two_classes(positive, negative)
     except InputError as error:
-        raise InputError(f"layer {quoted(name)}: {error}") from None
+        problem = f"layer {quoted(name)}: {error.problem}"
+        raise InputError(problem, remedies=error.remedies) from None
     return ProbedLayer(name, split.table, (split.signs > 0).astype(np.intp))
 
 
-def _unused_arrays(sources: list[LayerInput], layers: list[ProbedLayer]) -> Iterator[str]:
+def _unused_array_warnings(sources: list[LayerInput], layers: list[ProbedLayer]) -> Iterator[str]:
+    """A warning for each archive with arrays that were taken neither as a layer nor as labels."""
     used = {name for layer in layers for name in (layer.table.record.sheet, layer.table.label)}
     for path in dict.fromkeys(X for _, X, options in sources if options.sheet):
         if names := [name for name in array_shapes(path) if name not in used]:
@@ -148,16 +171,20 @@ def _unused_arrays(sources: list[LayerInput], layers: list[ProbedLayer]) -> Iter
 
 
 def _require_labels(X: Any, options: ReadOptions, y: Any) -> None:
-    """In a bare array, a neuron that takes few values must not be guessed to be the label."""
+    """Refuse a file of bare arrays without labels.
+
+    Otherwise a neuron that takes few values might be guessed to be the label column.
+    """
     if not _is_path(X) or any(given is not None for given in (y, options.label, options.labels)):
         return
     shapes = array_shapes(X)
     others = [shapes[name] for name in shapes.keys() - feature_arrays(shapes)]
     if Path(X).suffix == ".npy" or (shapes and not any(others)):
-        raise InputError(f"{os.fspath(X)} holds no labels; name their file with --labels")
+        raise InputError(f"{os.fspath(X)} holds no labels; name their file with {Option('labels')}")
 
 
 def _require_same_rows(layers: list[ProbedLayer]) -> None:
+    """Refuse layers that differ in their rows or labels."""
     first = layers[0]
     for layer in layers[1:]:
         both = f"the layers {quoted(first.name)} and {quoted(layer.name)}"
@@ -176,34 +203,26 @@ def _require_same_rows(layers: list[ProbedLayer]) -> None:
             )
 
 
-def _require_room(layer: ProbedLayer, columns: int) -> None:
-    size = _BYTES_AN_ENTRY * len(layer.codes) * columns
+def _require_memory_for(layer: ProbedLayer, columns: int) -> None:
+    size = _BYTES_PER_ENTRY * len(layer.codes) * columns
     require_memory(size, f"the layer {quoted(layer.name)}", "use fewer rows, or pool its columns")
 
 
-def _result(measurements: list[Measurement], settings: ProbeSettings, positive: Any) -> Probe:
-    tied = [each for each in measurements if each.identical]
-    for each in tied:
-        rows = places(each.layer.table, each.identical[0])
-        each.row.note = f"{rows} are identical but have different labels"
-    sentence = None
-    if tied:
-        first, names = tied[0], [each.layer.name for each in tied]
-        more = f", as do {len(first.identical) - 1:,} more groups" * (len(first.identical) > 1)
-        where = "every layer" if len(tied) == len(measurements) else quoted_list(names)
-        sentence = (
-            f"In {quoted(names[0])}, {first.row.note}{more}. Identical rows make {where} "
-            "inseparable; remove or relabel them."
-        )
+def _findings(measurements: list[Measurement], seed: int, positive: Any) -> Findings:
+    """Collect the measurements, with identical rows numbered as in the user's data."""
+    identical_rows = {}
+    for each in measurements:
+        if each.identical:
+            table = each.layer.table
+            identical_rows[each.layer.name] = [table.source_rows(rows) for rows in each.identical]
+            first_group = places(table, each.identical[0])
+            each.row.note = f"{first_group} are identical but have different labels"
     table = measurements[0].layer.table
-    facts = {
-        "identical": sentence,
-        "identical_rows": {
-            each.layer.name: list(map(each.layer.table.source_rows, each.identical))
-            for each in tied
-        },
-        "classes": [str(table.classes[code]) for code in np.unique(table.codes)],
-        "positive": None if positive is None else str(positive),
-        "seed": settings.seed,
-    }
-    return Probe._of([each.row for each in measurements], facts)
+    return Findings(
+        rows=[each.row for each in measurements],
+        chances=[each.chance for each in measurements],
+        identical_rows=identical_rows,
+        classes=[str(table.classes[code]) for code in np.unique(table.codes)],
+        positive=None if positive is None else str(positive),
+        seed=seed,
+    )

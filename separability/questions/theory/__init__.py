@@ -1,1 +1,4 @@
-"""GS22's bounds and constructions, set beside experiment on one data set."""
+"""`theory` and `construct`: GS22's bounds and constructions, applied to a user's data.
+
+The mathematics is in the top-level `theory` package, whose docstring defines the notation.
+"""

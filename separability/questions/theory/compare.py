@@ -1,6 +1,7 @@
-"""Every bound and the prediction beside the measured width."""
+"""Compute a comparison: every bound, the prediction and the measured width, for one data set."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, partial
@@ -11,19 +12,24 @@ import numpy as np
 import theory
 from separability.errors import InputError
 from separability.points import Indices
-from separability.questions.theory.guarantees import compare_margins, compare_probabilities
+from separability.questions.theory.guarantees import (
+    MarginRow,
+    ProbabilityRow,
+    compare_margins,
+    compare_probabilities,
+)
 from separability.questions.theory.measured import measured_widths, run_trials
-from separability.questions.theory.result import BoundComparison
 from separability.questions.theory.subject import Subject, as_input_errors
 from separability.solver import Inseparable, decide
+from separability.solver.warm_start import MinimalWidth
 from separability.support.budget import Budget
 from separability.support.validation import require_int
 from separability.support.workers import spread, worker_count
-from theory import Guarantee, Prediction, Question, TheoryError, Width, propose_overlaps
+from theory import GaussianWidth, Guarantee, Prediction, Question, TheoryError, Width
 from theory.rationals import Number, positive
 
-MOST_TRIALS = 1_000_000
-_SAMPLED_SUFFICIENT = {
+MAX_TRIALS = 1_000_000
+_SAMPLED_SUFFICIENT_BOUNDS = {
     "union": theory.union_width,
     "branching": theory.branching_width,
     "peeling": theory.peeling_width,
@@ -34,7 +40,7 @@ _SAMPLED_SUFFICIENT = {
 
 @dataclass(frozen=True)
 class ComparisonSettings:
-    """The arguments of `compare_bounds`. Those that need no data are checked at once."""
+    """The arguments of `compare_bounds`. Those that need no data are validated on creation."""
 
     eta: float
     max_bias: Number | None
@@ -46,39 +52,88 @@ class ComparisonSettings:
     jobs: int | None
 
     def __post_init__(self) -> None:
-        if require_int("the number of trials", self.trials, 0) > MOST_TRIALS:
-            raise InputError(f"{self.trials:,} trials are too many; give at most {MOST_TRIALS:,}")
+        if require_int("the number of trials", self.trials, 0) > MAX_TRIALS:
+            raise InputError(f"{self.trials:,} trials are too many; give at most {MAX_TRIALS:,}")
         require_int("the maximal width", self.max_width)
         require_int("the seed", self.seed, 0)
         worker_count(self.jobs)
         with as_input_errors():
             positive(self.constant, "the constant C")
 
-    def pose(self, subject: Subject) -> Question:
-        """The question that they ask about this data. Raises `InputError` for a bad setting."""
+    def question_for(self, subject: Subject) -> Question:
+        """The question that these settings ask about the data. Bad ones raise `InputError`."""
         with as_input_errors():
             return Question(
                 subject.data, self.max_bias, eta=self.eta, effort=self.effort, seed=self.seed
             )
 
 
-def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> BoundComparison:
-    """Compute it all. The budget's listener is told how far it has come."""
-    question, constant = settings.pose(subject), positive(settings.constant, "the constant C")
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    """Everything that a comparison found, from which its sentences and figures are made."""
+
+    name: str
+    """The name of the file or of the built-in data set."""
+    question: Question
+    """The data, the maximal bias λ, the failure probability η and the settings for sampling."""
+    constant: Fraction
+    """The value that was taken for GS22's unspecified constant C."""
+    trials: int
+    """The number of random networks whose minimal width was measured."""
+    gaussian_width: GaussianWidth
+    """The data's Gaussian width w, on which GS22's k depends."""
+    k: Fraction
+    """GS22's projection dimension, which is proportional to C."""
+    widths: dict[str, Width]
+    """Every measured, predicted and bounded width, by its name in `bounds.csv`."""
+    margins: dict[str, MarginRow]
+    """The margins on the features of GS22's Algorithm 1, by their names in `margins.csv`."""
+    probabilities: dict[str, ProbabilityRow]
+    """Each lower bound on the chance that a neuron cuts off a point, beside the measured chance."""
+    prediction: Prediction
+    """The predicted curve, with `probability(widths)` and `width(probability)`."""
+    notes: tuple[str, ...]
+    """What was guessed in reading the data, such as the label column."""
+    _minimal_widths: tuple[MinimalWidth, ...]
+
+    @property
+    def tightest(self) -> Width:
+        """The least of our sufficient widths, none of which needs a trial."""
+        return least_of_kind(self.widths, "sufficient")
+
+
+def least_of_kind(widths: Mapping[str, Width], kind: str) -> Width:
+    """The least width of this kind, preferring those whose hypotheses hold."""
+
+    def order(width: Width) -> tuple[bool, float]:
+        return not width.applies, math.inf if width.log10_width is None else width.log10_width
+
+    return min((width for width in widths.values() if width.kind == kind), key=order)
+
+
+def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> Findings:
+    """Compute every width, margin and probability. Progress is reported through the `budget`."""
+    question, constant = (
+        settings.question_for(subject),
+        positive(settings.constant, "the constant C"),
+    )
     budget.check("GS22's bounds")
     gaussian_width = theory.gaussian_width(question)
     k = theory.projection_dimension(subject.data, gaussian_width.value, constant)
     guarantees, widths = _gs22(question, k)
-    # These and the necessary width share α, so that all of them hold together.
-    shared = question.sharing(len(_SAMPLED_SUFFICIENT) + 1)
+    # The sampled sufficient bounds and the necessary one share α, so that all hold together.
+    shared = question.sharing(len(_SAMPLED_SUFFICIENT_BOUNDS) + 1)
     parts: dict[str, Callable[[], Any]] = {
         "prediction": partial(_predict, question),
-        **{name: partial(bound, shared) for name, bound in reversed(_SAMPLED_SUFFICIENT.items())},
+        **{
+            name: partial(bound, shared)
+            for name, bound in reversed(_SAMPLED_SUFFICIENT_BOUNDS.items())
+        },
         "necessary": partial(_necessary, subject, shared),
         "margins": partial(compare_margins, subject, question.effort),
         "probabilities": partial(compare_probabilities, question, guarantees),
     }
-    found = _compute(parts, settings.jobs, budget)
+    found = _compute_in_parallel(parts, settings.jobs, budget)
     prediction: Prediction = found["prediction"]
     trials = run_trials(
         subject,
@@ -91,14 +146,14 @@ def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> B
     )
     widths += [
         theory.worst_case_width(question),
-        *(found[name] for name in _SAMPLED_SUFFICIENT),
+        *(found[name] for name in _SAMPLED_SUFFICIENT_BOUNDS),
         *measured_widths(trials, question.eta, question.alpha),
         _predicted("predicted", prediction, 1 - question.eta),
         _predicted("predicted median", prediction, 0.5),
         found["necessary"],
         theory.random_label_width(question),
     ]
-    return BoundComparison(
+    return Findings(
         name=subject.name,
         question=question,
         constant=constant,
@@ -114,18 +169,19 @@ def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> B
     )
 
 
-def _compute(
+def _compute_in_parallel(
     parts: dict[str, Callable[[], Any]], jobs: int | None, budget: Budget
 ) -> dict[str, Any]:
+    """Call each of `parts` in up to `jobs` processes, and return the results by name."""
     found: dict[str, Any] = {}
     budget.check("the bounds and the prediction")
-    for chunk in spread(partial(_part, parts), iter(parts), len(parts), jobs):
+    for chunk in spread(partial(_compute_part, parts), iter(parts), len(parts), jobs):
         found.update((name, result) for name, result, _ in chunk)
         budget.check(f"the bounds and the prediction, {len(found)} of {len(parts)} parts done")
     return found
 
 
-def _part(parts: dict[str, Callable[[], Any]], name: str) -> Any:
+def _compute_part(parts: dict[str, Callable[[], Any]], name: str) -> Any:
     return parts[name]()
 
 
@@ -135,26 +191,39 @@ def _predict(question: Question) -> Prediction:
 
 
 def _predicted(name: str, prediction: Prediction, probability: float) -> Width:
+    """The predicted width for this probability as a row of the table, or why there is none."""
     if (width := prediction.width(probability)) is None:
         reason = prediction.reason or "its sample does not reach this probability"
         return Width.missing(name, "predicted", f"no prediction: {reason}")
-    note = "a prediction from the kernel of infinite width, with no trial; it is no bound"
+    note = "a prediction from the kernel of infinite width, with no trial; it is not a bound"
     return Width.of(name, "predicted", width, note, "model")
 
 
 def _necessary(subject: Subject, question: Question) -> Width:
-    return theory.necessary_width(question, proved_overlaps(subject, question))
+    """The necessary width, from those of the proposed overlaps that the solver proves.
+
+    If it proves none, the solver's own overlap of all the data is used, where there is one.
+    """
+    proposals = theory.propose_overlaps(question)
+    overlaps = [_proved_overlap(subject, np.array(rows)) for rows in proposals]
+    if not any(overlaps):
+        overlaps = [_proved_overlap(subject, subject.data.distinct)]
+    return theory.necessary_width(question, [rows for rows in overlaps if rows])
 
 
 def _gs22(question: Question, k: Fraction) -> tuple[list[Guarantee], list[Width]]:
-    """The guarantees that exist for this data, and two widths or reasons for each of the three."""
+    """GS22's guarantees q, p/10 and p, where they exist for this data, and their widths.
+
+    Each has a width for the points and one for a cover. Where a guarantee does not exist, both say
+    why.
+    """
     formulas: dict[str, Callable[[Question], Guarantee]] = {
         "q": partial(theory.dimension_free_guarantee, k=k),
         "p/10": theory.gaussian_guarantee,
         "p": theory.sphere_guarantee,
     }
     guarantees, widths = [], []
-    cover_for = cache(partial(theory.cover_for, question.data))  # p and p/10 share one
+    cover_for = cache(partial(theory.cover_for, question.data))  # p and p/10 have the same γ
     for name, formula in formulas.items():
         try:
             guarantee = formula(question)
@@ -169,13 +238,7 @@ def _gs22(question: Question, k: Fraction) -> tuple[list[Guarantee], list[Width]
     return guarantees, widths
 
 
-def proved_overlaps(subject: Subject, question: Question) -> list[list[int]]:
-    """The proposed overlaps that the solver proves, or else its own overlap of all the data."""
-    proposals = (_among(subject, np.array(rows)) for rows in propose_overlaps(question))
-    found = list(filter(None, proposals)) or [_among(subject, subject.data.distinct)]
-    return list(filter(None, found))
-
-
-def _among(subject: Subject, rows: Indices) -> list[int]:
+def _proved_overlap(subject: Subject, rows: Indices) -> list[int]:
+    """Those of `rows` whose classes' hulls are proved to meet; none if the rows are separable."""
     verdict = decide(subject.points.snapshot(rows), subject.signs[rows])
     return rows[verdict.rows].tolist() if isinstance(verdict, Inseparable) else []

@@ -1,4 +1,4 @@
-"""Margins on Algorithm 1's features: guaranteed, reached by Algorithm 2, and the best possible."""
+"""GS22's guaranteed probabilities and margins, beside the values that the data really has."""
 
 import math
 from dataclasses import dataclass
@@ -25,36 +25,43 @@ from theory import (
 )
 from theory.rationals import log10
 
-_MOST_POINTS = 800
-_SECONDS = 30
-_BUILT = ("Algorithm 2 as printed", "Algorithm 2, lean", "maximum")
+_MAX_CONSTRUCTED_POINTS = 800
+"""At effort 1, Algorithm 1's layer is built only up to this many points."""
+_MAXIMUM_MARGIN_SECONDS = 30
+_READOUTS = {"Algorithm 2 as printed": False, "Algorithm 2, lean": True}
+"""The name of each form of the readout, and whether it is the lean one."""
 
 
 @dataclass(frozen=True)
 class ProbabilityRow:
-    """A lower bound on every P(B_i), and estimates of the least and the median P(B_i).
+    """A row of `probabilities.csv`. B_i is the event that one random neuron cuts off point i.
 
-    All three are for the bound's own weights, `max_bias` and clearance γ. An estimate is None where
-    no sampled neuron met the event.
+    The bound and both estimates are for the bound's own weights, λ and clearance γ.
     """
 
     name: str
+    """The bound's symbol: "q", "p/10", "p" or "p*"."""
     log10_probability: float
+    """log₁₀ of the lower bound on every P(B_i)."""
     max_bias: Fraction
+    """The λ at which the bound and the estimates are taken."""
     log10_measured_least: float | None
+    """log₁₀ of the least estimated P(B_i); None if that estimate is 0."""
     log10_measured_median: float | None
+    """log₁₀ of the median estimated P(B_i); None if that estimate is 0."""
     note: str
+    """The bound's hypotheses, and whether they are met."""
 
 
 def compare_probabilities(question: Question, guarantees: list[Guarantee]) -> list[ProbabilityRow]:
-    """A row for each of GS22's guarantees, and one for p*."""
+    """A row for each of GS22's guarantees, and one for our worst-case bound p*."""
     worst_case = Guarantee(
         "p*", log10_worst_case_probability(question), question.max_bias, Fraction(0), "any λ", ()
     )
-    return [_row(question, guarantee) for guarantee in (*guarantees, worst_case)]
+    return [_probability_row(question, guarantee) for guarantee in (*guarantees, worst_case)]
 
 
-def _row(question: Question, guarantee: Guarantee) -> ProbabilityRow:
+def _probability_row(question: Question, guarantee: Guarantee) -> ProbabilityRow:
     found = estimate_probabilities(
         question, guarantee.max_bias, guarantee.gamma, unit_weights=guarantee.unit_weights
     )
@@ -71,11 +78,14 @@ def _row(question: Question, guarantee: Guarantee) -> ProbabilityRow:
 
 @dataclass(frozen=True)
 class MarginRow:
-    """A margin in the data's units. Without a `log10_margin`, `note` says why."""
+    """A row of `margins.csv`: a margin on the features of Algorithm 1."""
 
     name: str
+    """Which margin this is, such as "guaranteed" or "maximum"."""
     log10_margin: float | None
+    """log₁₀ of the margin in the data's units, or None if it was too costly to compute."""
     note: str
+    """How the margin was found, or why it was not."""
 
 
 def as_network(layer: Layer) -> Network:
@@ -84,7 +94,7 @@ def as_network(layer: Layer) -> Network:
 
 
 def compare_margins(subject: Subject, effort: float) -> list[MarginRow]:
-    """From the least to the largest."""
+    """The margins on Algorithm 1's features: guaranteed, reached by Algorithm 2, and maximal."""
     data = subject.data
     bound = log10_margin_bound(largest_gamma(data), data.count, data.radius)
     rows = [
@@ -95,18 +105,18 @@ def compare_margins(subject: Subject, effort: float) -> list[MarginRow]:
             "√N·M(γ, N), which Theorem 2.3 proves for these features",
         ),
     ]
-    if data.count > _MOST_POINTS * effort**0.5:
+    if data.count > _MAX_CONSTRUCTED_POINTS * effort**0.5:
         reason = f"too costly at this effort: its work grows as N³, and N = {data.count:,}"
-        return rows + [MarginRow(name, None, reason) for name in _BUILT]
+        return rows + [MarginRow(name, None, reason) for name in (*_READOUTS, "maximum")]
     layer = build_layer(data)
-    for name, lean in zip(_BUILT, (False, True), strict=False):
+    for name, lean in _READOUTS.items():
         readout = build_readout(data, layer, lean=lean)
         used = sum(map(bool, readout.coefficients))
         rows.append(MarginRow(name, readout.log10_margin, f"exact; uses {used:,} neurons"))
-    return [*rows, _maximum(subject, layer, Budget(_SECONDS * effort))]
+    return [*rows, _maximum_margin(subject, layer, Budget(_MAXIMUM_MARGIN_SECONDS * effort))]
 
 
-def _maximum(subject: Subject, layer: Layer, budget: Budget) -> MarginRow:
+def _maximum_margin(subject: Subject, layer: Layer, budget: Budget) -> MarginRow:
     features = FeaturePoints.of(subject.points, as_network(layer))
     verdict = decide(features, subject.signs, budget=budget)
     if isinstance(verdict, Undecided):

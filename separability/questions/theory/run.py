@@ -1,4 +1,4 @@
-"""GS22's bounds and constructions on a user's data."""
+"""The public functions `compare_bounds` and `construct`."""
 
 import os
 from fractions import Fraction
@@ -10,11 +10,14 @@ from separability.evidence.classes import TwoClassClaim
 from separability.evidence.geometry import Hyperplane
 from separability.questions.inputs import ReadKeywords, as_table, certify, with_read_options
 from separability.questions.synthetic import is_built_in
-from separability.questions.theory import construction, result
 from separability.questions.theory.compare import ComparisonSettings, compare
-from separability.questions.theory.construction import Construction
 from separability.questions.theory.guarantees import as_network
-from separability.questions.theory.result import BoundComparison
+from separability.questions.theory.result import (
+    COMPARISON_OUTPUTS,
+    CONSTRUCTION_OUTPUTS,
+    BoundComparison,
+    Construction,
+)
 from separability.questions.theory.subject import Subject, as_input_errors
 from separability.support.answer import TimeLimit, as_budget, warn_caller
 from separability.support.budget import Budget, enforced
@@ -24,8 +27,8 @@ from theory import build_layer, build_readout
 from theory.rationals import Number
 
 # The coefficients' digits grow with the width, so the certificate grows with its square.
-_MOST_LEAN_NEURONS = 3000
-_MOST_PRINTED_NEURONS = 1000
+_MAX_LEAN_NEURONS = 3000
+_MAX_PRINTED_NEURONS = 1000
 
 
 @with_read_options
@@ -49,13 +52,17 @@ def compare_bounds(
 ) -> BoundComparison:
     """How wide must one random ReLU layer be to separate the data with probability 1 - `eta`?
 
-    Sets the width measured in `trials` networks of at most `max_width` neurons beside the predicted
-    one, proved bounds on both sides, and GS22's. `X`, `y` and the keywords for reading are as in
-    `verify`, or `X` names a built-in data set.
+    The result sets the measured width beside a predicted one, our proved bounds on both sides, and
+    the bounds of GS22 (arXiv 2205.11716). `X`, `y`, `positive`, `negative` and the keywords for
+    reading are as in `verify`. `X` may also name a built-in data set, such as "rings".
 
-    - `max_bias`: biases are uniform on [-λ, λ]; by default λ is the largest norm R.
+    - `max_bias`: λ, for biases uniform on [-λ, λ]. By default it is the data's largest norm R.
     - `constant`: GS22's unspecified C. What depends on it is marked as illustrative.
-    - `effort`: multiplies the work that each sampled bound may spend.
+    - `trials`: how many random networks to measure; 0 measures none.
+    - `max_width`: the width at which a trial gives up.
+    - `effort`: multiplies the work that the prediction and each sampled bound may spend.
+    - `seed`: fixes everything that is sampled.
+    - `jobs`: the number of processes, by default one for each core. It changes no result.
     - `out`: a folder for the tables and figures, as `save` writes them.
     - `time_limit`: raises `LimitReached` after this many seconds.
 
@@ -77,10 +84,10 @@ def compare_bounds(
             warn_caller((table := as_table(X, y, **reading)).warnings)
             name = Path(X).name if isinstance(X, str | os.PathLike) else "the data"
             subject = Subject.of(name, table.two_classes(positive, negative))
-        settings.pose(subject)
+        settings.question_for(subject)  # refuses bad settings before the folder is made
         if out is not None:
-            result.OUTPUTS.reserve(out, [X, reading.get("labels")])
-        found = compare(subject, settings, budget)
+            COMPARISON_OUTPUTS.reserve(out, [X, reading.get("labels")])
+        found = BoundComparison(**vars(compare(subject, settings, budget)))
     if out is not None:
         found.save(out)
     return found
@@ -102,11 +109,16 @@ def construct(
 ) -> Construction:
     """Build GS22's deterministic layer (Algorithm 1) and its readout (Algorithm 2), exactly.
 
-    `X`, `y` and the keywords for reading are as in `verify`.
+    The layer makes any two classes without a common point separable, and the readout is a
+    hyperplane that separates them. `X`, `y`, `positive`, `negative` and the keywords for reading
+    are as in `verify`.
 
-    - `gamma`: each hyperplane's clearance, above 0 and at most δ²/(4R), which is the default.
-    - `cover`: give a neuron to each centre of a cover of the data, and not to each point.
-    - `lean`: use the smallest coefficients that serve; false gives the printed recursion.
+    - `gamma`: by how much each neuron's hyperplane must clear the points that it cuts apart. The
+      default is the largest possible, δ²/(4R), where δ is the distance between the classes and R
+      the largest norm.
+    - `cover`: cover the data by small balls, and give a neuron to each ball instead of each point.
+    - `lean`: use the smallest coefficients that suffice. If false, use the formula that GS22
+      prints.
     - `out`: a folder for the network, the readout and the certificate, as `save` writes them.
     - `time_limit`: raises `LimitReached` after this many seconds.
 
@@ -117,7 +129,7 @@ def construct(
         warn_caller((table := as_table(X, y, **reading)).warnings)
         built = _build(table.two_classes(positive, negative), gamma, cover, lean, budget)
     if out is not None:
-        construction.OUTPUTS.reserve(out, [X, reading.get("labels")])
+        CONSTRUCTION_OUTPUTS.reserve(out, [X, reading.get("labels")])
         built.save(out)
     return built
 
@@ -128,8 +140,8 @@ def _build(
     data = Subject.of("", question).data
     budget.check("Algorithm 1")
     with as_input_errors():
-        most = _MOST_LEAN_NEURONS if lean else _MOST_PRINTED_NEURONS
-        layer = build_layer(data, gamma, cover=cover, most=most)
+        max_neurons = _MAX_LEAN_NEURONS if lean else _MAX_PRINTED_NEURONS
+        layer = build_layer(data, gamma, cover=cover, most=max_neurons)
     budget.check("Algorithm 2")
     readout = build_readout(data, layer, lean=lean)
     network, hyperplane = as_network(layer), Hyperplane(readout.coefficients, Fraction(0))

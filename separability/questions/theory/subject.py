@@ -1,4 +1,4 @@
-"""The data of a comparison, in the solver's form and in the theory's."""
+"""The data of a comparison, in the forms that the solver and the `theory` package each take."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,27 +7,27 @@ from typing import Any, Self
 
 import numpy as np
 
-from separability.errors import InputError, for_caller
+from separability.errors import InputError
 from separability.points import ArrayPoints, Points, Signs, dense
 from separability.questions.synthetic import built_in
 from separability.support.validation import require_memory
 from separability.tables.table import Table, TwoClasses
 from theory import Dataset, PointInBothClasses, TheoryError
 
-_BYTES_A_DOUBLE = 48  # the theory keeps several scaled copies
-_BYTES_A_FRACTION = 400
+_BYTES_PER_DOUBLE = 48  # a `Dataset` keeps several scaled copies of the points
+_BYTES_PER_FRACTION = 400
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """Two classes with no point in common."""
+    """Two disjoint classes: `points` and `signs` for the solver, and `data` for the theory."""
 
     name: str
     points: Points
     signs: Signs
     data: Dataset
     notes: tuple[str, ...] = ()
-    """What was guessed in reading it."""
+    """What was guessed in reading the data."""
 
     @classmethod
     def built_in(cls, name: str) -> Self:
@@ -38,7 +38,7 @@ class Subject:
 
     @classmethod
     def of(cls, name: str, question: TwoClasses) -> Self:
-        """Two classes of a table."""
+        """Two classes of a table. Raises `InputError` if one point is in both."""
         try:
             data = Dataset(_exact_values(question.points), question.signs)
         except PointInBothClasses as clash:
@@ -46,13 +46,12 @@ class Subject:
                 f"{_row_names(question.table, clash.rows)} hold the same point in both classes, so "
                 "δ = 0 and no network separates them; remove or relabel one of the two"
             ) from None
-        notes = tuple(map(for_caller, question.table.notes))
-        return cls(name, question.points, question.signs, data, notes)
+        return cls(name, question.points, question.signs, data, question.table.notes)
 
 
 @contextmanager
 def as_input_errors() -> Iterator[None]:
-    """Raise the theory package's refusals as this package's."""
+    """Turn a `TheoryError` raised inside the block into an `InputError`."""
     try:
         yield
     except TheoryError as error:
@@ -60,9 +59,10 @@ def as_input_errors() -> Iterator[None]:
 
 
 def _exact_values(points: Points) -> Any:
+    """The points as doubles if those are exact, and else as `Fraction`s."""
     count, columns = points.shape
     rounded = points.relative_error or np.any(points.absolute_error)
-    size = count * columns * (_BYTES_A_FRACTION if rounded else _BYTES_A_DOUBLE)
+    size = count * columns * (_BYTES_PER_FRACTION if rounded else _BYTES_PER_DOUBLE)
     require_memory(size, "the exact data", "use fewer rows or columns")
     if rounded:
         return points.exact(np.arange(count)).fractions()

@@ -1,0 +1,116 @@
+"""The sentences and the printed table of `probe`."""
+
+import math
+from dataclasses import asdict
+from fractions import Fraction
+from typing import Any
+
+from separability.questions.chance import chance_text
+from separability.questions.probe.measure import Findings, LayerRow
+from separability.support.text import counted, quoted, quoted_list
+
+HEADER = (
+    "layer",
+    "columns",
+    "verdict",
+    "margin",
+    "relative",
+    "shuffled",
+    "Cover",
+    "dimension",
+    "predicted",
+    "held out",
+)
+_NOT_MEASURED = "-"
+
+
+class IdenticalRowsWarning(UserWarning):
+    """A layer has identical rows with different labels, which makes it inseparable."""
+
+
+def identical_rows_sentence(found: Findings) -> str | None:
+    """Name the first identical rows with different labels, or return None if there are none."""
+    affected = [row for row in found.rows if row.layer in found.identical_rows]
+    if not affected:
+        return None
+    first = affected[0]
+    text = f"In {quoted(first.layer)}, {first.note}"
+    if others := len(found.identical_rows[first.layer]) - 1:
+        text += f", and the same holds for {counted(others, 'more group')} of rows"
+    names = [row.layer for row in affected]
+    layers = "every layer" if len(affected) == len(found.rows) else quoted_list(names)
+    return f"{text}. Identical rows make {layers} inseparable; remove or relabel them."
+
+
+def headline(found: Findings) -> str:
+    """How many layers are separable, and for which classes."""
+    separable = sum(row.verdict == "separable" for row in found.rows)
+    if len(found.classes) > 2 and found.positive is not None:
+        compared = f"{quoted(found.positive)} against the rest"
+    else:
+        compared = f"the classes {quoted_list(found.classes)}"
+    return (
+        f"Proved separable: {separable} of {counted(len(found.rows), 'layer')}, on "
+        f"{counted(found.rows[0].rows, 'row')}, for {compared}."
+    )
+
+
+def cells(found: Findings) -> list[list[str]]:
+    """The printed table's rows, in the order of `HEADER`."""
+    return [_cells(row, chance) for row, chance in zip(found.rows, found.chances, strict=True)]
+
+
+def _cells(row: LayerRow, chance: Fraction | None) -> list[str]:
+    # There is a relative margin only if no time limit left the margin's bracket wide.
+    margin = None if row.relative_margin is None else row.margin_lower
+    interval = f"{row.critical_dimension_low}-{row.critical_dimension_high}"
+    return [
+        row.layer,
+        str(row.columns),
+        row.verdict,
+        _number(margin, ".4g"),
+        _number(row.relative_margin, ".3g"),
+        f"{row.controls_separable}/{row.controls}" if row.controls else _NOT_MEASURED,
+        _NOT_MEASURED if chance is None else chance_text(chance),
+        f"{row.critical_dimension} ({interval})" if row.projections else _NOT_MEASURED,
+        _number(row.critical_dimension_predicted, "d"),
+        _number(row.held_out_accuracy, ".1%"),
+    ]
+
+
+def _number(value: float | None, format_spec: str) -> str:
+    return _NOT_MEASURED if value is None else format(value, format_spec)
+
+
+def facts(found: Findings) -> dict[str, str]:
+    """The lines below the table, by their labels. Those that do not apply are empty."""
+    several_classes = len(found.classes) > 2 and found.positive is None
+    about_classes = (
+        "the margin is that of the closest pair of classes, and Cover's chance is that of the two "
+        "largest classes"
+    )
+    noted = [row for row in found.rows if row.note and row.verdict == "separable"]
+    return {
+        "Proved": "each verdict and margin, and the verdict on every shuffle and projection",
+        "Sampled": "shuffled (how many shuffles of the labels are separable), dimension (the "
+        "median critical dimension, with its 95% interval) and held out (accuracy)",
+        "Classes": about_classes if several_classes else "",
+        "Note": "; ".join(f"{quoted(row.layer)} is {row.note}" for row in noted),
+        "Stopped": next((row.limit for row in found.rows if row.limit), ""),
+    }
+
+
+def probe_json(found: Findings) -> dict[str, Any]:
+    """What `--json` prints. JSON has no infinity, so a margin that overflows is null."""
+    layers = [
+        {name: None if value == math.inf else value for name, value in asdict(row).items()}
+        for row in found.rows
+    ]
+    return {
+        "identical": identical_rows_sentence(found),
+        "identical_rows": found.identical_rows,
+        "classes": found.classes,
+        "positive": found.positive,
+        "seed": found.seed,
+        "layers": layers,
+    }
