@@ -26,6 +26,10 @@ OPENING = """\
 
 def definition(value: Any) -> Any:
     """The syntax tree of a function or class. Its annotations are as written, in any Python."""
+    if inspect.isclass(value) and value.__module__ == "separability":
+        # For the sake of pickles, this class names the package, so `inspect` cannot find its file.
+        module = ast.parse(inspect.getsource(inspect.getmodule(value.__repr__)))
+        return next(node for node in module.body if getattr(node, "name", "") == value.__name__)
     return ast.parse(textwrap.dedent(inspect.getsource(value))).body[0]
 
 

@@ -3,6 +3,9 @@
 Names load on first use, so that the checker runs on the standard library alone.
 """
 
+import sys
+
+from separability.old_pickles import OldModules
 from separability.version import __version__ as __version__
 
 TYPE_CHECKING = False  # importing typing would delay the moment from which Ctrl-C is handled
@@ -77,6 +80,7 @@ _HOMES = {
     "InvalidCertificate": "errors",
 }
 __all__ = sorted(_HOMES)
+sys.meta_path.append(OldModules())
 
 
 def __getattr__(name: str) -> "Any":

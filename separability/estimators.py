@@ -38,10 +38,17 @@ from separability.support.validation import require_bool, require_choice
 
 __all__ = ["HardMarginClassifier", "RandomFeatures"]
 
-_FALLBACK_ENTRIES = 20_000_000
+_MAX_SOFT_MARGIN_ENTRIES = 20_000_000
+"""Data with more entries than this is sampled for the soft-margin fit."""
+
+
+def _default_parameters(estimator_class: type) -> dict[str, Any]:
+    """A pickle from an earlier release lacks the newer parameters, which take these values."""
+    return vars(estimator_class())
 
 
 def _points(X: Any) -> Points:
+    """A validated array as the solver's points. Long doubles are rounded to doubles."""
     if sparse.issparse(X):
         X = sparse.csr_array(X, copy=True)
         X.sum_duplicates()
@@ -61,14 +68,18 @@ class HardMarginClassifier(base.ClassifierMixin, base.BaseEstimator):  # type: i
     More than two classes get a hyperplane for each pair, and vote.
 
     - `intercept`: if false, each hyperplane passes through the origin.
-    - `on_failure`: where a pair is inseparable or undecided, `"warn"` and use a squared-hinge fit,
-      do so silently (`"ignore"`), or `"raise"`.
+    - `on_failure`: what to do if a pair is inseparable or undecided. `"warn"` uses a squared-hinge
+      fit with a warning, `"ignore"` uses it silently, and `"raise"` raises an error.
     - `time_limit`: seconds for all the proofs of one fit.
 
-    After `fit`, `verdict_` is "separable" if every pair is. For each pair of `classes_`, in the
-    order (0, 1), (0, 2), ..., `hyperplanes_` holds the exact plane, positive on the later class,
-    `margins_` the proved ends of its margin (None without a separator), and `coef_` and
-    `intercept_` the plane in doubles with a unit normal. `predict` uses the exact planes.
+    `fit` sets these attributes. All but the first two have an entry for each pair of classes, in
+    the order (0, 1), (0, 2), ..., (1, 2), ...
+
+    - `classes_`: the labels, sorted.
+    - `verdict_`: "separable" if every pair is, "inseparable" if some pair is, else "undecided".
+    - `hyperplanes_`: the exact hyperplane, positive on the later class. `predict` uses these.
+    - `margins_`: proved lower and upper bounds on the margin, or None without a separator.
+    - `coef_`, `intercept_`: the hyperplane in doubles, with a normal of length 1.
 
     >>> model = HardMarginClassifier().fit([[0, 0], [0, 1], [3, 0], [3, 1]], ["a", "a", "b", "b"])
     >>> model.verdict_, model.predict([[1.4, 9], [1.6, 9]]).tolist()
@@ -81,6 +92,9 @@ class HardMarginClassifier(base.ClassifierMixin, base.BaseEstimator):  # type: i
         self.intercept = intercept
         self.on_failure = on_failure
         self.time_limit = time_limit
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(_default_parameters(HardMarginClassifier) | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -113,8 +127,8 @@ class HardMarginClassifier(base.ClassifierMixin, base.BaseEstimator):  # type: i
                 planes.append(bracket.hyperplane)
                 margins.append((bracket.lower, bracket.upper))
             else:
-                self._report(verdict, classes[[low, high]].tolist())
-                planes.append(_fallback(family))
+                self._report_failure(verdict, classes[[low, high]].tolist())
+                planes.append(_soft_margin_plane(family))
                 margins.append(None)
         self.classes_, self.hyperplanes_, self.margins_ = classes, tuple(planes), tuple(margins)
         self.verdict_ = next(v for v in ("inseparable", "undecided", "separable") if v in verdicts)
@@ -122,7 +136,7 @@ class HardMarginClassifier(base.ClassifierMixin, base.BaseEstimator):  # type: i
         self.coef_, self.intercept_ = doubles[:, :-1], doubles[:, -1]
         return self
 
-    def _report(self, verdict: Verdict, labels: list[Any]) -> None:
+    def _report_failure(self, verdict: Verdict, labels: list[Any]) -> None:
         message = f"the classes {labels[0]!r} and {labels[1]!r} are {verdict.name}"
         if isinstance(verdict, Undecided):
             message += f": {verdict.reason}"
@@ -134,37 +148,42 @@ class HardMarginClassifier(base.ClassifierMixin, base.BaseEstimator):  # type: i
             warnings.warn(f"{message}; using a soft margin", ConvergenceWarning, stacklevel=3)
 
     def decision_function(self, X: Any) -> Floats:
-        """For two classes, the signed distance. For more, each class's votes, with ties broken."""
+        """Each row's signed distance from the hyperplane, if there are two classes.
+
+        With more classes, each class's number of votes, plus a fraction that breaks ties by the
+        distances.
+        """
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", reset=False)
         points, budget = _points(X), Budget()
-        exact = np.column_stack(
+        exact_sides = np.column_stack(
             [sides(points, Plane.from_exact(p), budget) for p in self.hyperplanes_]
         )
         # Rounding may change a distance a little, but never the side.
-        distances = exact * np.maximum(np.abs(X @ self.coef_.T + self.intercept_), math.ulp(0))
+        rounded = X @ self.coef_.T + self.intercept_
+        distances = exact_sides * np.maximum(np.abs(rounded), math.ulp(0))
         if len(self.classes_) == 2:
             return distances[:, 0]
-        votes, leads = np.zeros((2, len(exact), len(self.classes_)))
+        votes, total_distances = np.zeros((2, len(exact_sides), len(self.classes_)))
         for k, (low, high) in enumerate(itertools.combinations(range(len(self.classes_)), 2)):
-            votes[:, high] += exact[:, k] > 0
-            votes[:, low] += exact[:, k] <= 0
-            leads[:, high] += distances[:, k]
-            leads[:, low] -= distances[:, k]
-        return votes + np.arctan(leads) / 4
+            votes[:, high] += exact_sides[:, k] > 0
+            votes[:, low] += exact_sides[:, k] <= 0
+            total_distances[:, high] += distances[:, k]
+            total_distances[:, low] -= distances[:, k]
+        # The fraction is within ±π/8, so it never outweighs a vote.
+        return votes + np.arctan(total_distances) / 4
 
     def predict(self, X: Any) -> Any:
         """The class on whose side each row is. A row on a hyperplane goes to the earlier class."""
         scores = self.decision_function(X)
-        return self.classes_[
-            (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
-        ]
+        winners = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        return self.classes_[winners]
 
 
-def _fallback(family: TwoClass) -> Hyperplane:
-    """A good classifier, about which nothing is proved. Large data is seen through a sample."""
+def _soft_margin_plane(family: TwoClass) -> Hyperplane:
+    """A squared-hinge fit, for classes without a separator. Nothing is proved about it."""
     count, columns = family.points.shape
-    rows = spread_sample(np.arange(count), max(_FALLBACK_ENTRIES // columns, 100))
+    rows = spread_sample(np.arange(count), max(_MAX_SOFT_MARGIN_ENTRIES // columns, 100))
     values, signs = dense(family.points.floats(rows)), family.signs[rows]
     if family.intercept:
         return Plane.from_floats(fit_classifier(values, signs)).exact
@@ -181,8 +200,8 @@ class RandomFeatures(
     """The output of a random network, in doubles. The parameters are those of `random_network`.
 
     `max_bias` defaults to the largest norm of a training row, and an integer `random_state` is the
-    seed. After `fit`, `network_` is the network: `verify(X, y, network=...)` decides on its true
-    features, of which these are the rounded ones.
+    seed. After `fit`, `network_` is the network. `transform` rounds its features; to decide on the
+    true ones, pass it to `verify(X, y, network=...)`.
 
     >>> RandomFeatures(width=5, random_state=0).fit_transform([[0, 1], [2, 3]]).shape
     (2, 5)
@@ -216,6 +235,9 @@ class RandomFeatures(
         self.leak = leak
         self.gain = gain
         self.random_state = random_state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(_default_parameters(RandomFeatures) | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

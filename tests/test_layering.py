@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 LAYERS = [
     {"__init__", "__main__"},
-    {"cli", "estimators"},
+    {"cli", "estimators", "old_pickles"},
     {"questions"},
     {"diagnosis"},
     {"families"},

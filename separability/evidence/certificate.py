@@ -149,6 +149,26 @@ class Certificate:
             raise InputError(f"the certificate would exceed {CERTIFICATE_BYTES:,} bytes, the limit")
         write_text(path, text)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the JSON, which every later release reads, and so name no private class.
+
+        The network is public, and pickles far faster as it is.
+        """
+        return {"json": replace(self, network=None).to_json(), "network": self.network}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "json" in state:
+            loaded = self.from_json(state["json"])
+            state = vars(loaded) | {"network": state["network"], "further_maps": loaded.maps}
+        else:
+            # The releases pickled the fields, and with a formula also what it had cached.
+            maps = state.get("further_maps", ())
+            state["further_maps"] = tuple(each.from_json(each.to_json()) for each in maps)
+        vars(self).update(state)
+
+
+Certificate.__module__ = "separability"  # Pickles then name the public path, which never moves.
+
 
 def _format_needed(claim: Claim, stored: JsonObject) -> int:
     """The lowest format that can hold this certificate.

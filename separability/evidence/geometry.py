@@ -1,4 +1,4 @@
-"""The two kinds of evidence."""
+"""The two kinds of evidence about two classes: a hyperplane, and points of their convex hulls."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -8,7 +8,7 @@ from typing import Any
 
 from separability.evidence.numerals import decimal_text
 
-_SHOWN_WEIGHTS = 8
+_MAX_SHOWN_WEIGHTS = 8
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,25 +27,31 @@ class Hyperplane:
     def to_numpy(self) -> tuple[Any, float]:
         """The normal as an array of doubles, and the offset. Rounding can spoil a thin separation.
 
-        Numbers beyond the range of doubles are first divided by the largest of them.
+        If the largest of the numbers is near or beyond the range of doubles, all are first divided
+        by it, which leaves the hyperplane where it is.
         """
         values = (*self.normal, self.offset)
-        if not 1e-300 < (largest := max(map(abs, values)) or 1) < 1e300:
+        largest = max(map(abs, values)) or 1
+        if not 1e-300 < largest < 1e300:
             values = tuple(value / largest for value in values)
-        # The checker shares this type, and must run without NumPy.
+        # NumPy is loaded only here, since the checker shares this type and runs without it.
         doubles = import_module("numpy").array(values, float)
         return doubles[:-1], float(doubles[-1])
 
     def __repr__(self) -> str:
-        weights = list(map(_brief, self.normal[:_SHOWN_WEIGHTS]))
-        if len(self.normal) > _SHOWN_WEIGHTS:
+        weights = list(map(_six_digits, self.normal[:_MAX_SHOWN_WEIGHTS]))
+        if len(self.normal) > _MAX_SHOWN_WEIGHTS:
             weights[3:] = [f"and {len(self.normal) - 3:,} more"]
-        return f"<Hyperplane normal ({', '.join(weights)}), offset {_brief(self.offset)}>"
+        return f"<Hyperplane normal ({', '.join(weights)}), offset {_six_digits(self.offset)}>"
 
 
-def _brief(number: Fraction) -> str:
-    """Six digits, with dots where more follow."""
-    text = decimal_text(number := Fraction(number), 6, up=number < 0)
+Hyperplane.__module__ = "separability"  # Pickles then name the public path, which never moves.
+
+
+def _six_digits(number: Fraction) -> str:
+    """The first six significant digits, followed by dots if the number has more."""
+    number = Fraction(number)
+    text = decimal_text(number, 6, up=number < 0)
     digits, mark, exponent = text.partition("e")
     return text if Fraction(Decimal(text)) == number else f"{digits}...{mark}{exponent}"
 
@@ -54,9 +60,12 @@ def _brief(number: Fraction) -> str:
 class HullPoints:
     """A point in each class's convex hull: positive weights on rows, summing to 1 in each class.
 
-    Where the two points are equal, this is an overlap. Otherwise half their distance bounds the
-    margin from above. Without an intercept all the weights sum to 1, and give one point of the hull
-    of the signed rows y x: the origin, or a point whose length bounds the margin.
+    If the two points are equal, the hulls overlap and the classes are inseparable. Otherwise half
+    the distance between the points is an upper bound on the margin.
+
+    Without an intercept, all the weights together sum to 1, and give one point in the hull of the
+    signed rows y x. If that point is the origin, the classes are inseparable. Otherwise its length
+    is an upper bound on the margin.
     """
 
     rows: tuple[int, ...]

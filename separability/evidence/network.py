@@ -1,4 +1,4 @@
-"""A feed-forward network that stores only rationals, and its file format."""
+"""A feed-forward network whose weights are exact numbers, and its file format."""
 
 import json
 import math
@@ -16,6 +16,7 @@ RATIONAL_ACTIVATIONS = ("relu", "leaky", "step", "linear")
 SMOOTH_ACTIVATIONS = ("tanh", "sigmoid", "gelu", "cos")
 ACTIVATIONS = RATIONAL_ACTIVATIONS + SMOOTH_ACTIVATIONS
 DEFAULT_LEAK = 0.01
+_SKLEARN_ACTIVATIONS = {"identity": "linear", "logistic": "sigmoid"}
 
 Number = int | float | Fraction
 Vector = tuple[Number, ...]
@@ -34,11 +35,15 @@ class Network:
     """
 
     kind: ClassVar[str] = "network"
+    """The name of this kind of feature map in a certificate."""
     layers: tuple[tuple[tuple[Vector, ...], Vector], ...]
+    """The pair (W, b) of each layer. W has a row of weights for each neuron."""
     activation: str | tuple[str, ...]
-    """One name where all layers share it."""
+    """The activation's name if all layers share it, and otherwise a name for each layer."""
     leak: Fraction
+    """The slope of `leaky` on negative inputs. It is 0 if no layer is leaky."""
     scales: tuple[Fraction, ...]
+    """The positive factor by which each layer's output is multiplied."""
 
     def __init__(
         self,
@@ -48,16 +53,16 @@ class Network:
         leak: Any = None,
         scales: Iterable[Any] | None = None,
     ) -> None:
-        checked = _layers(layers)
-        names = _activations(activation, len(checked))
+        checked = _checked_layers(layers)
+        names = _checked_activations(activation, len(checked))
         if leak is None:
             leak = DEFAULT_LEAK if "leaky" in names else 0
-        leak = Fraction(_number(leak, "the leak rate"))
+        leak = Fraction(_exact_number(leak, "the leak rate"))
         if leak and "leaky" not in names:
             raise InputError(f"{names[0]} has no leak rate; leave it out, or choose leaky")
-        factors = (1,) * len(checked) if scales is None else _vector(scales, "the scales")
+        factors = (1,) * len(checked) if scales is None else _exact_vector(scales, "the scales")
         if len(factors) != len(checked) or min(factors) <= 0:
-            raise InputError(f"give one positive scale a layer, which makes {len(checked)}")
+            raise InputError(f"give one positive scale for each layer, {len(checked)} in all")
         object.__setattr__(self, "layers", checked)
         object.__setattr__(self, "activation", names[0] if len(set(names)) == 1 else names)
         object.__setattr__(self, "leak", leak)
@@ -72,7 +77,7 @@ class Network:
                 "after calling its fit"
             )
         pairs = zip(model.coefs_[:-1], model.intercepts_[:-1], strict=True)
-        name = {"identity": "linear", "logistic": "sigmoid"}.get(model.activation, model.activation)
+        name = _SKLEARN_ACTIVATIONS.get(model.activation, model.activation)
         return cls([(weights.T, biases) for weights, biases in pairs], name)
 
     def __call__(self, X: Any) -> Any:
@@ -113,20 +118,19 @@ class Network:
         return f"<Network {self.describe()}>"
 
     def describe(self) -> str:
-        """Its shape and activation, such as "34 -> 200, relu"."""
+        """The network's shape and activation, such as "34 -> 200, relu"."""
         shape = " -> ".join(map(str, (self.dimension, *self.widths)))
-        leak = f" {float(self.leak):g}"
         names = (self.activation,) if isinstance(self.activation, str) else self.activation
-        return f"{shape}, " + " then ".join(name + leak * (name == "leaky") for name in names)
+        shown = [f"leaky {float(self.leak):g}" if name == "leaky" else name for name in names]
+        return f"{shape}, {' then '.join(shown)}"
 
     def to_json(self) -> dict[str, Any]:
-        """The stored form, in which numbers are strings: integers or `p/q`."""
+        """The network as a JSON object, in which numbers are strings: integers or `p/q`."""
+        shared = isinstance(self.activation, str)
         return {
             "format": 1 if self.activation in RATIONAL_ACTIVATIONS else 2,
             "kind": "network",
-            "activation": self.activation
-            if isinstance(self.activation, str)
-            else list(self.activation),
+            "activation": self.activation if shared else list(self.activation),
             "leak": rational_text(self.leak),
             "layers": [
                 {
@@ -150,10 +154,10 @@ class Network:
             )
         try:
             layers = [
-                ([_parse(row) for row in layer["weights"]], _parse(layer["biases"]))
+                ([_parse_numbers(row) for row in layer["weights"]], _parse_numbers(layer["biases"]))
                 for layer in stored["layers"]
             ]
-            scales = _parse([layer["scale"] for layer in stored["layers"]])
+            scales = _parse_numbers([layer["scale"] for layer in stored["layers"]])
             activation, leak = stored["activation"], parse_rational(stored["leak"])
         except KeyError as error:
             raise InputError(f"the network lacks {error}; save it again") from None
@@ -162,16 +166,18 @@ class Network:
         if stored["format"] == 1 and activation not in RATIONAL_ACTIVATIONS:
             raise InputError(f"format 1 has no activation {activation!r:.40}; save it again")
         unknown = stored.keys() - {"format", "kind", "activation", "leak", "layers"}
-        unknown = unknown.union(
-            *(x.keys() - {"weights", "biases", "scale"} for x in stored["layers"])
-        )
+        for layer in stored["layers"]:
+            unknown |= layer.keys() - {"weights", "biases", "scale"}
         if stored["format"] == 2 and unknown:
             raise InputError(f"the network has the unknown key {min(unknown)!r:.40}; remove it")
         return cls(layers, activation, leak=leak, scales=scales)
 
     def save(self, path: PathLike) -> None:
-        """Write the network as JSON, exactly."""
+        """Write the network to a JSON file, without rounding. `load_network` reads it."""
         write_text(path, json.dumps(self.to_json()) + "\n")
+
+
+Network.__module__ = "separability"  # Pickles then name the public path, which never moves.
 
 
 def load_network(path: PathLike) -> Network:
@@ -186,19 +192,20 @@ def load_network(path: PathLike) -> Network:
         raise InputError(f"{path} is not JSON; name a file that Network.save wrote") from None
 
 
-def _parse(texts: Any) -> list[Number]:
-    """Rationals from text; as doubles where that is exact, since those compute faster."""
+def _parse_numbers(texts: Any) -> list[Number]:
+    """Rationals from text. One that a double holds exactly becomes a double, which is faster."""
     if not isinstance(texts, list):
         raise TypeError(f"expected a list of numbers, found {texts!r:.40}")
     numbers: list[Number] = []
     for number in map(parse_rational, texts):
         top, bottom = number.as_integer_ratio()
-        double = abs(top) < 2**53 and bottom.bit_count() == 1 and bottom.bit_length() < 1000
-        numbers.append(top / bottom if double else number)
+        is_double = abs(top) < 2**53 and bottom.bit_count() == 1 and bottom.bit_length() < 1000
+        numbers.append(top / bottom if is_double else number)
     return numbers
 
 
-def _number(value: Any, place: str) -> Number:
+def _exact_number(value: Any, place: str) -> Number:
+    """A user's number as an int, a float or a Fraction of Python's own. Errors name `place`."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if type(value) is int or (type(value) is float and math.isfinite(value)):
@@ -212,7 +219,8 @@ def _number(value: Any, place: str) -> Number:
     return Fraction(int(top), int(bottom))
 
 
-def _items(values: Any, place: str, wanted: str) -> Sequence[Any]:
+def _as_list(values: Any, place: str, wanted: str) -> Sequence[Any]:
+    """A user's array or iterable as a list. The error says that `place` must be `wanted`."""
     if hasattr(values, "tolist"):
         values = values.tolist()
     if isinstance(values, str | bytes | dict) or not isinstance(values, Iterable):
@@ -220,13 +228,13 @@ def _items(values: Any, place: str, wanted: str) -> Sequence[Any]:
     return list(values)
 
 
-def _vector(values: Any, place: str, wanted: str = "a list of numbers") -> Vector:
-    return tuple(_number(value, place) for value in _items(values, place, wanted))
+def _exact_vector(values: Any, place: str, wanted: str = "a list of numbers") -> Vector:
+    return tuple(_exact_number(value, place) for value in _as_list(values, place, wanted))
 
 
-def _activations(given: Any, depth: int) -> tuple[str, ...]:
+def _checked_activations(given: Any, depth: int) -> tuple[str, ...]:
     wanted = "a name, or a list with one for each layer"
-    names = [given] * depth if isinstance(given, str) else _items(given, "the activation", wanted)
+    names = [given] * depth if isinstance(given, str) else _as_list(given, "the activation", wanted)
     if len(names) != depth:
         raise InputError(f"there are {len(names)} activations for {depth} layers; give {wanted}")
     for name in names:
@@ -237,15 +245,18 @@ def _activations(given: Any, depth: int) -> tuple[str, ...]:
     return tuple(map(str, names))
 
 
-def _layers(given: Any) -> tuple[tuple[tuple[Vector, ...], Vector], ...]:
+def _checked_layers(given: Any) -> tuple[tuple[tuple[Vector, ...], Vector], ...]:
+    """A user's pairs (W, b) as tuples of exact numbers, if their shapes fit together."""
     layers: list[tuple[tuple[Vector, ...], Vector]] = []
-    for count, layer in enumerate(_items(given, "the layers", "a list of pairs (W, b)"), 1):
+    for count, layer in enumerate(_as_list(given, "the layers", "a list of pairs (W, b)"), 1):
         name, matrix = f"layer {count}", "a matrix of shape (outputs, inputs)"
-        if len(pair := _items(layer, name, "a pair (W, b)")) != 2:
+        if len(pair := _as_list(layer, name, "a pair (W, b)")) != 2:
             raise InputError(f"{name} has {len(pair)} parts; give a pair (W, b)")
         place = f"the weights of {name}"
-        weights = tuple(_vector(row, place, matrix) for row in _items(pair[0], place, matrix))
-        biases = _vector(pair[1], f"the biases of {name}")
+        weights = tuple(
+            _exact_vector(row, place, matrix) for row in _as_list(pair[0], place, matrix)
+        )
+        biases = _exact_vector(pair[1], f"the biases of {name}")
         if not weights or not weights[0]:
             raise InputError(f"{name} has a width of 0; give it at least one neuron and one input")
         if len(set(map(len, weights))) > 1:
@@ -254,7 +265,7 @@ def _layers(given: Any) -> tuple[tuple[tuple[Vector, ...], Vector], ...]:
         if len(biases) != shape[0]:
             raise InputError(
                 f"{place} have shape {shape}, but there are {len(biases)} biases; "
-                f"give {matrix} and one bias an output"
+                f"give {matrix} and one bias for each output"
             )
         if layers and shape[1] != len(layers[-1][1]):
             raise InputError(
