@@ -27,7 +27,7 @@ from separability.features.networks.distribution import NetworkDistribution, dat
 from separability.features.networks.neurons import Neurons
 from separability.points import ArrayPoints
 from separability.questions.minimal_widths import minimal_widths
-from separability.questions.sweep.svm import svm_correct
+from separability.questions.sweep.trials import svm_correct
 from separability.questions.synthetic import rings
 from separability.solver import decide
 from theory import RandomLayer, predict_width

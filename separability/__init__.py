@@ -30,9 +30,9 @@ if TYPE_CHECKING:
     from separability.questions.probe.result import Probe as Probe
     from separability.questions.probe.run import probe as probe
     from separability.questions.reproduce.run import reproduce as reproduce
-    from separability.questions.sweep.replay import Replay as Replay
     from separability.questions.sweep.replay import replay as replay
-    from separability.questions.sweep.run import Sweep as Sweep
+    from separability.questions.sweep.result import Replay as Replay
+    from separability.questions.sweep.result import Sweep as Sweep
     from separability.questions.sweep.run import sweep as sweep
     from separability.questions.theory.result import BoundComparison as BoundComparison
     from separability.questions.theory.result import Construction as Construction
@@ -61,11 +61,11 @@ _HOMES = {
     "Hyperplane": "evidence.geometry",
     "Budget": "support.budget",
     "sweep": "questions.sweep.run",
-    "Sweep": "questions.sweep.run",
+    "Sweep": "questions.sweep.result",
     "probe": "questions.probe.run",
     "Probe": "questions.probe.result",
     "replay": "questions.sweep.replay",
-    "Replay": "questions.sweep.replay",
+    "Replay": "questions.sweep.result",
     "reproduce": "questions.reproduce.run",
     "Network": "evidence.network",
     "load_network": "features.networks.stored",

@@ -1,6 +1,5 @@
 """`separability replay`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -15,9 +14,12 @@ from separability.support.budget import Budget
 
 def replay(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a sweep.")],
-    row: Annotated[int, typer.Argument(metavar="ROW", help="From trials.csv's column `row`.")],
+    row: Annotated[
+        int, typer.Argument(metavar="ROW", help="A number in trials.csv's column `row`.")
+    ],
     certificate: Annotated[
-        Path | None, typer.Option(metavar="OUT", help="DIR/row-ROW.json by default.")
+        Path | None,
+        typer.Option(metavar="OUT", help="Where to save it; DIR/row-ROW.json by default."),
     ] = None,
     data: Annotated[
         str | None, typer.Option(metavar="FILE", help="The sweep's data file, if it has moved.")
@@ -27,19 +29,20 @@ def replay(
 ) -> Status:
     """Turn one row of a sweep's trials.csv into a certificate.
 
-    Built-in data and random labels are written beside it, so that `check` has a file to read.
+    Built-in data and random labels are written beside the certificate, for `check` to read.
     """
+    from separability.questions.sweep import report
+
     with Progress("Replaying") as progress, printed_warnings():
         budget = Budget(time_limit, progress.note)
         result = sep.replay(folder, row, certificate=certificate, data=data, time_limit=budget)
     if as_json:
         say_json(result.to_json())
     else:
-        widths = " -> ".join(map(str, result.network.widths))
-        files = shlex.join([str(result.certificate), str(result.data)])
-        say(f"{result.verdict}: trial {result.trial} on {result.data_name}, widths {widths}")
-        say(f"Check it with: separability check {files}")
-    if result.recorded not in (result.verdict, "undecided", None):
-        complain(f"but trials.csv says {result.recorded}; repeat the sweep to restore that file")
+        widths = result.network.widths
+        say(report.replay_headline(result.verdict, result.trial, result.data_name, widths))
+        say(report.check_line(result.certificate, result.data))
+    if contradiction := report.contradiction(result.verdict, result.recorded):
+        complain(contradiction)
         return Status.REFUTED
     return Status.ANSWERED

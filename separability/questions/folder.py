@@ -26,6 +26,9 @@ from separability.version import __version__
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Row = dict[str, Any]
+"""A row of a table, by column name."""
+
 FORMAT = 1
 RECORD = "run.json"
 """The file that says which command, settings and versions made a folder."""
@@ -83,7 +86,7 @@ class Contents:
     page: Page | None = None
     """The writer ends the page with the meanings of the columns and with the versions."""
     outdated: Sequence[str] = ()
-    """Files that an earlier run may have left, and that would now mislead. They are removed."""
+    """Files of an earlier run that would mislead beside the new ones. They are removed first."""
 
 
 class FigureWarning(RuntimeWarning):
@@ -100,13 +103,13 @@ def write_folder(
     Inside `figures_last`, the figures and the page wait for the end of that block. They are made
     within the context `while_drawing()`, which can hold them to a time limit.
     """
+    for name in contents.outdated:
+        (folder / name).unlink(missing_ok=True)
     for file in contents.files:
         if isinstance(file, TableFile):
             write_csv(folder / file.name, file.header, file.rows)
         else:
             file.write(folder / file.name)
-    for name in contents.outdated:
-        (folder / name).unlink(missing_ok=True)
 
     def draw() -> None:
         with while_drawing():

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 import separability as sep
 from separability.features.networks.distribution import NetworkDistribution
+from separability.questions.page import Image
 from separability.questions.sweep.predicted import random_layers
 from separability.questions.sweep.spec import KEYS
 from separability.questions.sweep.trials import CurveJob
@@ -19,7 +20,8 @@ from tests.questions.test_sweep_command import SMALL, replays, rows
 
 @pytest.fixture
 def undrawn(monkeypatch):
-    monkeypatch.setattr("separability.questions.sweep.run.write_folder", lambda *_: None)
+    """Skip the drawing, which takes most of a small sweep's time."""
+    monkeypatch.setattr("separability.questions.folder._write_figure", lambda *_: Image("", b""))
 
 
 def contents(folder):

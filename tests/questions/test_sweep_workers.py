@@ -14,7 +14,7 @@ import separability as sep
 from separability.questions.sweep.execution import run_sweep
 from separability.questions.sweep.plan import make_plan
 from separability.questions.sweep.spec import make_spec
-from separability.questions.sweep.store import FILE_NAME
+from separability.questions.sweep.store import STORE_FILE
 from separability.support.workers import spread
 
 DATA = "rings:2,points=60"
@@ -39,7 +39,7 @@ def expected(tmp_path_factory):
 
 
 def stored(folder):
-    uri = f"{(folder / FILE_NAME).as_uri()}?mode=rw"
+    uri = f"{(folder / STORE_FILE).as_uri()}?mode=rw"
     with suppress(sqlite3.OperationalError), closing(sqlite3.connect(uri, uri=True)) as database:
         return database.execute("SELECT count(*) FROM trials").fetchone()[0]
     return 0

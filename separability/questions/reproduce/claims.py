@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from separability.questions.folder import Row
 from separability.questions.reproduce import findings as f
 from separability.questions.reproduce.result import NotRun, Results
 from separability.questions.reproduce.statistics import Finding
-from separability.questions.sweep.tables import Row
 
 COLUMNS = (
     *("id", "section", "claim", "statistic", "estimate", "ci_low", "ci_high"),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from separability.questions.folder import claim, write_record
+from separability.questions.folder import PAGE, Row, claim, write_record
 from separability.questions.reproduce import training
 from separability.questions.reproduce.experiments import (
     FIGURES,
@@ -15,9 +15,9 @@ from separability.questions.reproduce.experiments import (
 from separability.questions.reproduce.plot import draw_figure
 from separability.questions.reproduce.report import TABLES, write_report
 from separability.questions.reproduce.result import Results
-from separability.questions.sweep.execution import PAGE, SUMMARY, claim_folder, write_tables
-from separability.questions.sweep.store import FILE_NAME, Job, Listener, open_store
-from separability.questions.sweep.tables import Row
+from separability.questions.sweep.execution import claim_folder, write_results
+from separability.questions.sweep.store import STORE_FILE, Job, Listener, open_store
+from separability.questions.sweep.tables import SUMMARY
 from separability.support.files import write_csv
 from separability.support.parallel import connect
 from separability.support.validation import require_int, require_memory
@@ -52,8 +52,8 @@ def run_study(
     every = [name for names in FIGURES.values() for name in names]
     outputs = [f"{name}.{end}" for name in (*FIGURES, *every, *TABLES) for end in ("png", "csv")]
     identity = {"command": "reproduce", "trials": trials}
-    runs, stored = folder / RUNS, folder / FILE_NAME
-    outputs += [RUNS, PAGE, FILE_NAME]
+    runs, stored = folder / RUNS, folder / STORE_FILE
+    outputs += [RUNS, PAGE, STORE_FILE]
     claim(folder, identity, outputs, lambda: runs.is_dir() and stored.is_file())
     runs.mkdir(exist_ok=True)
 
@@ -77,7 +77,7 @@ def run_study(
         results = Results(store, plans, {}, trained)
         for name, plan in plans.items():
             note(f"writing {name}.csv")
-            rows = results.summaries[name] = write_tables(plan, runs / name, store)
+            rows = results.summaries[name] = write_results(plan, runs / name, store).summary
             write_csv(folder / f"{name}.csv", list(rows[0]), rows)
         shown = [name for name in shown if not FIGURES[name] or FIGURES[name][0] in plans]
         for name in shown:

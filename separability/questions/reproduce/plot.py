@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from separability.questions.folder import Row
 from separability.questions.reproduce.experiments import FIGURES
 from separability.questions.reproduce.pictures import draw_algorithm, draw_data, scatter_classes
 from separability.questions.reproduce.result import Results, matching
 from separability.questions.reproduce.tables import PUBLISHED, SHARES, training_rows
 from separability.questions.sweep.plot import add_legend, draw_curve, logarithmic_axis
-from separability.questions.sweep.tables import Row
 from separability.questions.synthetic import built_in
 from separability.support.figures import COLOURS, MARKERS, drawing
 

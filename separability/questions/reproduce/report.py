@@ -3,14 +3,13 @@
 from collections import Counter
 from pathlib import Path
 
-from separability.questions.folder import PAGE, versions
+from separability.questions.folder import PAGE, Row, versions
 from separability.questions.page import Folded, Grid, Heading, Image, Page, Part, Picture, page_html
 from separability.questions.reproduce.claims import claim_rows
 from separability.questions.reproduce.experiments import FIGURES
 from separability.questions.reproduce.plot import TITLES
 from separability.questions.reproduce.result import Results
 from separability.questions.reproduce.tables import SETTINGS, cost_rows, training_rows, width_rows
-from separability.questions.sweep.tables import Row
 from separability.support.files import write_csv, write_text
 
 TABLES = ("claims", "widths", "training", "cost")

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.points import Floats
+from separability.questions.folder import Row
 from separability.questions.reproduce.training import TrainingJob
 from separability.questions.sweep.plan import SweepPlan
 from separability.questions.sweep.store import Store
-from separability.questions.sweep.tables import Row, outcomes
+from separability.questions.sweep.tables import outcomes
 from separability.questions.sweep.trials import CurveJob
 
 

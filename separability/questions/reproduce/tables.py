@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from separability.questions.folder import Row
 from separability.questions.intervals import quantile, quantile_interval
 from separability.questions.reproduce.result import Results
 from separability.questions.reproduce.statistics import Estimate, mean
 from separability.questions.reproduce.training import Attempt
 from separability.questions.sweep.store import Job, distinct
-from separability.questions.sweep.tables import Row
 from separability.questions.sweep.trials import CurveJob
 
 SHARES = {"width50": 0.5, "width95": 0.95}

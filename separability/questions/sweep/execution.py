@@ -1,33 +1,41 @@
-"""Run a plan into a folder."""
+"""Run the trials of a plan in its results folder, and write the folder's files."""
 
-from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from separability.questions.folder import PAGE, RECORD, claim, write_record
-from separability.questions.page import Grid, Heading, Listing, Page, Part, Picture
+from separability.questions.folder import (
+    PAGE,
+    RECORD,
+    Contents,
+    FigureFile,
+    OtherFile,
+    TableFile,
+    claim,
+    write_folder,
+    write_record,
+)
+from separability.questions.sweep import report
 from separability.questions.sweep.plan import SweepPlan
-from separability.questions.sweep.plot import varying_parameters
+from separability.questions.sweep.plot import SweepPicture
 from separability.questions.sweep.predicted import KEY_PREFIX, PredictionJob
-from separability.questions.sweep.store import FILE_NAME, Job, Listener, Store, open_store
-from separability.questions.sweep.svm import require_svm
-from separability.questions.sweep.tables import Row, prediction, summarise, write_trials
-from separability.questions.sweep.targets import target_rows
+from separability.questions.sweep.store import STORE_FILE, Job, Listener, Store, open_store
+from separability.questions.sweep.tables import (
+    SUMMARY,
+    TRIALS,
+    WIDTHS,
+    SweepTables,
+    make_tables,
+    write_trials,
+)
+from separability.questions.sweep.trials import require_svm
 from separability.support.figures import FORMATS
-from separability.support.files import write_csv, write_text
+from separability.support.files import write_text
 from separability.support.parallel import connect
 
-SPEC, SUMMARY, TRIALS, WIDTHS = "spec.toml", "summary.csv", "trials.csv", "widths.csv"
-FIGURES = [f"figure{ending}" for ending in FORMATS]
-OUTPUTS = (RECORD, SPEC, SUMMARY, TRIALS, WIDTHS, *FIGURES, PAGE, FILE_NAME)
-
-
-class Tables(NamedTuple):
-    """The rows of `summary.csv` and `widths.csv`, and why any curve has no prediction."""
-
-    summary: list[Row]
-    widths: list[Row]
-    unpredicted: list[str]
+SPEC = "spec.toml"
+_FIGURE_FILES = [f"{report.FIGURE}{ending}" for ending in FORMATS]
+OUTPUTS = (RECORD, SPEC, SUMMARY, TRIALS, WIDTHS, *_FIGURE_FILES, PAGE, STORE_FILE)
 
 
 def run_sweep(
@@ -36,79 +44,74 @@ def run_sweep(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Listener | None = None,
-) -> Tables:
-    """Run, resume or extend the trials, and write the tables."""
+    with_figure: bool = False,
+) -> SweepTables:
+    """Run the trials that the folder does not hold yet, and write the results."""
     workers = plan.workers(jobs)
     if "svm" in plan.spec.metrics:
         require_svm()
     if scheduler is not None:
-        connect(scheduler).close()  # refuses before any work
+        connect(scheduler).close()  # so that a wrong address is refused before the folder is made
     claim_folder(plan, folder)
-    predictions = [PredictionJob(job) for job in plan.jobs if "predicted" in plan.spec.metrics]
-    work: list[Job] = [*plan.jobs, *predictions]
+    work: list[Job] = [*plan.jobs]
+    if "predicted" in plan.spec.metrics:
+        work += [PredictionJob(job) for job in plan.jobs]
     with open_store(folder) as store:
         store.complete(work, workers, scheduler, progress)
-        reasons = dict.fromkeys(prediction(store, each.job).reason for each in predictions)
-        rows = write_tables(plan, folder, store)
-        widths = list(target_rows(store, plan, rows))
-    if widths:
-        write_csv(folder / WIDTHS, list(widths[0]), widths)
-    return Tables(rows, widths, [f"a curve has no prediction: {why}" for why in reasons if why])
+        return write_results(plan, folder, store, with_figure)
 
 
 def claim_folder(plan: SweepPlan, folder: Path, in_study: bool = False) -> None:
-    """Make the folder this plan's. One with fewer trials stays as it is until the rest are done."""
+    """Claim the folder for this plan.
 
-    def holds_our_trials() -> bool:
-        if in_study:  # which has claimed the whole, and keeps the trials
+    A folder that holds fewer trials keeps its files until the additional trials are done. With
+    `in_study`, the folder lies inside that of `reproduce`, which is claimed already.
+    """
+
+    def holds_only_our_trials() -> bool:
+        if in_study:
             return True
-        if not (folder / FILE_NAME).is_file():
+        if not (folder / STORE_FILE).is_file():
             return False
         with open_store(folder) as store:
             counts = store.counts()
-        ours = {job.key for job in plan.jobs}
+        our_keys = {job.key for job in plan.jobs}
         return all(
-            key.startswith(KEY_PREFIX) or (key in ours and count <= plan.spec.trials)
+            key.startswith(KEY_PREFIX) or (key in our_keys and count <= plan.spec.trials)
             for key, count in counts.items()
         )
 
-    claim(folder, plan.identity, OUTPUTS, holds_our_trials, may_grow="trials")
+    claim(folder, plan.identity, OUTPUTS, holds_only_our_trials, may_grow="trials")
     if not (folder / SPEC).exists():
         write_text(folder / SPEC, plan.spec.to_toml())
 
 
-def write_tables(plan: SweepPlan, folder: Path, store: Store) -> list[Row]:
-    """Write `trials.csv` and `summary.csv` with the spec that made them; return the summary."""
-    rows = summarise(store, plan)
-    write_trials(folder / TRIALS, store, plan)
-    write_csv(folder / SUMMARY, list(rows[0]), rows)
-    with suppress(OSError):  # the widths of an earlier call must not outlast its trials
-        if b"\ntarget = " in (folder / SPEC).read_bytes():
-            (folder / WIDTHS).unlink()
-    write_text(folder / SPEC, plan.spec.to_toml())
-    write_record(folder, plan.identity)
-    return rows
-
-
-def sweep_page(plan: SweepPlan, tables: Tables) -> Page:
-    """The page that holds the figure, the tables and the spec."""
-    spec, rows = plan.spec, tables.summary
-    varying, undecided = varying_parameters(rows), sum(row["undecided"] for row in rows)
-
-    def table(title: str, shown: list[Row], names: list[str]) -> list[Part]:
-        measured = [name for name in shown[0] if name == "width" or name not in plan.parameters]
-        return [Heading(title), Grid([*dict.fromkeys(names + measured)], shown)]
-
-    introduction = (
-        f"{len(rows) * spec.trials:,} networks, of which {undecided:,} are undecided. Every "
-        "other verdict is proved on the network's true features. The band of a probability is "
-        "an exact 95% binomial interval; an accuracy is a lower bound on the best."
-    )
-    if "predicted" in spec.metrics:
-        introduction += " A prediction comes from a model of the networks, and is no bound."
-    parts: list[Part] = [introduction, Picture("figure")]
+def write_results(
+    plan: SweepPlan, folder: Path, store: Store, with_figure: bool = False
+) -> SweepTables:
+    """Write the spec and the tables of the stored trials, and if asked the figure and the page."""
+    tables, spec_text = make_tables(store, plan), plan.spec.to_toml()
+    files: list[TableFile | OtherFile] = [
+        OtherFile(TRIALS, partial(write_trials, store=store, plan=plan)),
+        TableFile(SUMMARY, tables.summary, report.SUMMARY_COLUMNS),
+        OtherFile(SPEC, partial(write_text, text=spec_text)),
+        OtherFile(RECORD, lambda _: write_record(folder, plan.identity)),
+    ]
     if tables.widths:
-        parts += table("Widths", tables.widths, [name for name in varying if name != "width"])
-    parts += table("Summary", rows, varying)
-    parts += [Heading("Spec"), Listing(spec.to_toml())]
-    return Page(plan.title, parts)
+        files.append(TableFile(WIDTHS, tables.widths, report.WIDTHS_COLUMNS))
+    contents = Contents(files, outdated=[WIDTHS] if _had_target(folder) else [])
+    if with_figure:
+        picture = SweepPicture(tables.summary, plan.title)
+        figure = FigureFile(report.FIGURE, plan.title, picture.fill, picture.size, FORMATS)
+        page = report.page(plan.title, tables.summary, tables.widths, spec_text)
+        contents = replace(contents, figures=[figure], page=page)
+    write_folder(folder, contents)
+    return tables
+
+
+def _had_target(folder: Path) -> bool:
+    """Whether the folder's spec has a target. If not, a `widths.csv` there is the user's own."""
+    try:
+        return b"\ntarget = " in (folder / SPEC).read_bytes()
+    except OSError:
+        return False

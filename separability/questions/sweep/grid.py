@@ -1,4 +1,7 @@
-"""Grids of networks. A grid is cut into curves: networks that differ in width alone."""
+"""Grids of networks, and their parameters.
+
+A grid is divided into curves. A curve is a set of networks that differ only in their width.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,11 +15,12 @@ import numpy as np
 from separability.errors import InputError
 from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.options import AXES, OPTIONS
+from separability.questions.folder import Row
 from separability.support.options import OptionSpec
 from separability.support.validation import require_memory
 
-_BYTES_A_POINT = 2000
-_SMALLER = "give fewer values, or a range with a step, such as 10:1000:10"
+_BYTES_PER_POINT = 2000
+_HOW_TO_SHRINK = "give fewer values, or a range with a step, such as 10:1000:10"
 
 PARAMETERS = ("data", *AXES)
 """The keys of a grid, and the columns that name a grid point."""
@@ -71,10 +75,12 @@ def values(name: str, given: Any, option: OptionSpec | None = None) -> list[Any]
 
 
 def _parse(name: str, text: str, kind: type) -> list[Any]:
+    """The values in the text between two commas: one value, or a range of numbers."""
     if kind in (str, bool):
         return [{"true": True, "false": False}.get(text, text)]
     number = float if kind is float else int
     try:
+        # In decimals, so that 0:0.3:0.1 ends at exactly 0.3.
         ends = [Decimal(repr(number(part))) for part in text.split(":", 2)]
     except ValueError:
         ends = []
@@ -96,11 +102,11 @@ def _parse(name: str, text: str, kind: type) -> list[Any]:
 
 
 def _require_room(name: str, count: int) -> None:
-    require_memory(count * _BYTES_A_POINT, f"the {name} range", _SMALLER)
+    require_memory(count * _BYTES_PER_POINT, f"the {name} range", _HOW_TO_SHRINK)
 
 
 def check_grid(grid: Mapping[str, Any]) -> None:
-    """Refuse a grid that is wrong whatever its data."""
+    """Refuse a grid whose settings are invalid or contradict each other."""
     for name, given in grid.items():
         if name != "data":
             values(name, given)
@@ -114,10 +120,13 @@ def check_grid(grid: Mapping[str, Any]) -> None:
 
 
 def curves(grids: Sequence[Mapping[str, Any]], radii: Mapping[str, float]) -> list[Curve]:
-    """The union of the grids, each point once, in order of first mention. `radii` is by data."""
+    """The curves of the union of the grids, in the order in which they first appear.
+
+    `radii` has the radius of each data set, which is the default for the largest bias.
+    """
     merged: dict[tuple[str, int, tuple[int, ...] | None, NetworkDistribution], set[int]] = {}
     for grid in grids:
-        for curve in _cross(grid, radii):
+        for curve in _curves_of_grid(grid, radii):
             key = curve.data, curve.depth, curve.layers, curve.distribution
             merged.setdefault(key, set()).update(curve.widths)
     return [
@@ -126,14 +135,14 @@ def curves(grids: Sequence[Mapping[str, Any]], radii: Mapping[str, float]) -> li
     ]
 
 
-def _cross(grid: Mapping[str, Any], radii: Mapping[str, float]) -> Iterator[Curve]:
+def _curves_of_grid(grid: Mapping[str, Any], radii: Mapping[str, float]) -> Iterator[Curve]:
     axes = {"data": grid["data"]} | {
         name: values(name, grid[name]) if name in grid else [None] for name in _CROSSED
     }
     layers = tuple(values("layers", grid["layers"])) if "layers" in grid else None
     widths = layers[-1:] if layers else tuple(values("width", grid["width"]))
-    size = len(widths) * math.prod(map(len, axes.values())) * _BYTES_A_POINT
-    require_memory(size, "the grid", _SMALLER)
+    size = len(widths) * math.prod(map(len, axes.values())) * _BYTES_PER_POINT
+    require_memory(size, "the grid", _HOW_TO_SHRINK)
     for combination in product(*axes.values()):
         point: dict[str, Any] = dict(zip(axes, combination, strict=True))
         data, depth = point.pop("data"), point.pop("depth") or 1
@@ -141,3 +150,30 @@ def _cross(grid: Mapping[str, Any], radii: Mapping[str, float]) -> Iterator[Curv
             point["leak"] = 0.0
         distribution = NetworkDistribution.for_data(radii[data], **point)
         yield Curve(data, len(layers) if layers else depth, widths, layers, distribution)
+
+
+def distinct_values(rows: Sequence[Row], name: str) -> int:
+    """The most values that a parameter takes among summary rows that share its default.
+
+    The default of the largest bias depends on the data, and that of the gain on the activation too.
+    """
+    found: dict[tuple[str, str | None], set[Any]] = {}
+    for row in rows:
+        activation = row["activation"] if name == "gain" else None
+        found.setdefault((row["data"], activation), set()).add(row.get(name))
+    return max(map(len, found.values()))
+
+
+def swept_parameters(rows: Sequence[Row]) -> list[str]:
+    """The parameters that differ between summary rows, other than by following their defaults."""
+    differing = [name for name in PARAMETERS if len({row.get(name) for row in rows}) > 1]
+    return [
+        name
+        for name in differing
+        if name not in ("max_bias", "gain") or distinct_values(rows, name) > 1
+    ]
+
+
+def varying_parameters(rows: Sequence[Row]) -> list[str]:
+    """The columns that tell summary rows apart. For a single row, the column with its width."""
+    return swept_parameters(rows) or ["layers" if rows[0]["layers"] else "width"]

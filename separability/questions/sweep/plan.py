@@ -1,23 +1,39 @@
-"""From a spec to its jobs, with every refusal that needs the data."""
+"""A sweep's plan: its spec with the data loaded, as one job for each curve."""
 
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from separability.errors import InputError
-from separability.features.networks.neurons import require_room_for, weight_count
+from separability.errors import InputError, Option, option_name
+from separability.evidence.network import Network
+from separability.features.networks.neurons import Neurons, require_room_for, weight_count
 from separability.questions.sweep.grid import PARAMETERS, curves
 from separability.questions.sweep.sources import Arrays, SweepData, load_source
 from separability.questions.sweep.spec import Spec
 from separability.questions.sweep.trials import CurveJob
 from separability.questions.synthetic import is_built_in
-from separability.support.validation import require_memory, usable_memory
+from separability.support.validation import require_int, require_memory, usable_memory
 from separability.support.workers import worker_count
 
-_BYTES_A_WEIGHT = 40
-_BYTES_A_FEATURE = 64
-_BYTES_A_MARGIN = 8
+# Estimates, for refusing a sweep that memory cannot hold.
+_BYTES_PER_WEIGHT = 40
+_BYTES_PER_FEATURE = 64
+_BYTES_PER_MARGIN = 8
+
+
+class Trial(NamedTuple):
+    """One row of `trials.csv`: a trial of a curve, at one width."""
+
+    job: CurveJob
+    number: int
+    width: int
+
+    def network(self) -> Network:
+        """Draw the trial's network again."""
+        job = self.job
+        neurons = Neurons(job.source.points.shape[1], job.spec.seed, self.number)
+        return neurons.network(job.curve.shape(self.width), job.curve.distribution)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +43,11 @@ class SweepPlan:
     spec: Spec
     sources: dict[str, SweepData]
     jobs: list[CurveJob]
-    bytes_a_worker: int
+    bytes_per_worker: int
 
     @property
     def identity(self) -> dict[str, Any]:
-        """Equal for specs that give the same results, however they are worded."""
+        """What `run.json` records. Specs that give the same results have equal identities."""
         spec = self.spec
         grid = ", ".join(job.curve.stored(job.source.digest) for job in self.jobs)
         return {
@@ -43,55 +59,72 @@ class SweepPlan:
 
     @property
     def title(self) -> str:
-        """The spec's, with the name of the data if there is but one set."""
-        return self.spec.title + f": {self.jobs[0].source.name}" * (len(self.sources) == 1)
+        """The spec's title, followed by the name of the data if there is only one data set."""
+        if len(self.sources) > 1:
+            return self.spec.title
+        return f"{self.spec.title}: {self.jobs[0].source.name}"
 
     @cached_property
     def parameters(self) -> list[str]:
-        """The columns that name a grid point. The gain is among them only if one is not 1."""
+        """The columns that name a grid point. `gain` is left out if every gain is 1."""
         has_gain = any(job.curve.distribution.gain != 1 for job in self.jobs)
         return [*(name for name in PARAMETERS if name != "gain" or has_gain), "seed"]
 
     def point(self, job: CurveJob, width: int) -> dict[str, Any]:
-        """The values of those columns."""
+        """The cells that name the grid point of this curve and width."""
         found = job.curve.parameters(width) | {"data": job.source.name, "seed": self.spec.seed}
         return {name: found[name] for name in self.parameters}
 
     def workers(self, jobs: int | None) -> int:
-        """The processes asked for, or fewer where memory holds no more."""
-        return max(min(worker_count(jobs), usable_memory() // self.bytes_a_worker), 1)
+        """The number of processes to use: `jobs`, or fewer if memory cannot hold that many."""
+        return max(min(worker_count(jobs), usable_memory() // self.bytes_per_worker), 1)
+
+    def find_trial(self, row: int) -> Trial:
+        """The trial in this row of `trials.csv`. Rows count from 0, by curve, trial and width."""
+        row, first_row = require_int("the row", row, 0), 0
+        for job in self.jobs:
+            number, index = divmod(row - first_row, len(job.curve.widths))
+            if number < job.trials:
+                return Trial(job, number, job.curve.widths[index])
+            first_row += job.trials * len(job.curve.widths)
+        raise InputError(f"there is no row {row}; trials.csv has rows 0 to {first_row - 1}")
 
 
 def make_plan(spec: Spec, arrays: Arrays | None = None) -> SweepPlan:
     """Load the data, and refuse a sweep that cannot run."""
     if spec.reading and all(map(is_built_in, spec.data)):
-        raise InputError(f"{next(iter(spec.reading))} is for data files; leave it out here")
+        option = option_name(next(iter(spec.reading)))
+        raise InputError(f"{option} is for data files; leave it out here")
     sources = {name: load_source(name, spec.reading, arrays) for name in spec.data}
     if len({source.name for source in sources.values()}) < len(sources):
+        # Files of the same name in different folders are told apart by their full paths.
         sources = {name: replace(source, name=name) for name, source in sources.items()}
     for source in sources.values():
         if source.classes > 2 and "margin" in spec.metrics:
             raise InputError(
                 f"{source.name} has {source.classes} classes, and a margin is for two; leave that "
-                "metric out, or name one class with --positive"
+                f"metric out, or name one class with {Option('positive')}"
             )
     found = curves(spec.grids, {name: source.radius for name, source in sources.items()})
     jobs = [CurveJob(sources[curve.data], curve, spec) for curve in found]
     margins = max(len(curve.widths) for curve in found) if "margin" in spec.metrics else 0
-    size = spec.trials * (len(jobs) + margins * _BYTES_A_MARGIN)
+    size = spec.trials * (len(jobs) + margins * _BYTES_PER_MARGIN)
     require_memory(size, "the grid", "choose fewer trials or grid points")
     return SweepPlan(spec, sources, jobs, max(map(_working_memory, jobs)))
 
 
 def _working_memory(job: CurveJob) -> int:
+    """The bytes that one trial needs. Refuses a network that memory cannot hold."""
     curve, (rows, dimension) = job.curve, job.source.points.shape
     require_room_for(curve.depth)
     shape = curve.shape(curve.widths[-1])
-    size = weight_count(dimension, shape) * _BYTES_A_WEIGHT + rows * sum(shape) * _BYTES_A_FEATURE
+    size = (
+        weight_count(dimension, shape) * _BYTES_PER_WEIGHT + rows * sum(shape) * _BYTES_PER_FEATURE
+    )
     require_memory(
         size,
         f"a network of width {max(shape):,} and depth {len(shape):,} on {rows:,} rows",
         "choose a smaller width or depth",
     )
-    curve.distribution.max_biases(curve.depth)  # refuses a layer rule that overflows
+    curve.distribution.max_biases(curve.depth)  # refuses biases that overflow in a deep network
     return size

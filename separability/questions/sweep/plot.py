@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from separability.questions.sweep.grid import PARAMETERS
-from separability.questions.sweep.tables import Row
+from separability.questions.folder import Row
+from separability.questions.sweep.grid import distinct_values, swept_parameters
 from separability.support.figures import COLOURS, MARKERS
+from separability.support.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +22,7 @@ BANDS = {
     "svm_accuracy": ("average accuracy", "svm_accuracy_low", "svm_accuracy_high"),
 }
 """For each column that is drawn: its axis label, and the columns that bound its band."""
-AXES = {
+AXIS_LABELS = {
     "width": "width",
     "max_bias": "largest bias λ",
     "depth": "depth",
@@ -29,16 +30,19 @@ AXES = {
     "gain": "gain",
 }
 LINES = ("-", "--", ":", "-.")
-MOST_CURVES = len(COLOURS) * 3
-_MARKED_POINTS = 30
-_MOST_TICKS = 9
-_PREDICTED: dict[str, Any] = {"linestyle": (0, (1, 1.2)), "linewidth": 2.0}
+MAX_PLOTTED_CURVES = len(COLOURS) * 3
+_MAX_MARKERS = 30
+_MAX_TICKS = 9
+_DOTTED: dict[str, Any] = {"linestyle": (0, (1, 1.2)), "linewidth": 2.0}
 
 
 def draw_curve(
     axes: Any, rows: Sequence[Row], x: str, y: str, label: str, colour: int, line: str = "-"
 ) -> None:
-    """Draw the column `y` of these rows against `x`, with its band."""
+    """Draw the column `y` of these rows against the column `x`, with its band.
+
+    `colour` is an index into the palette, and also chooses the marker.
+    """
     name, *band = BANDS[y]
     table = np.array([[row[key] for key in (x, y, *band)] for row in rows], float)
     across, middle, low, high = table[np.argsort(table[:, 0])].T
@@ -53,13 +57,13 @@ def draw_curve(
         marker=MARKERS[colour % len(MARKERS)],
         markersize=3.5,
         markerfacecolor=ink if line == "-" else "white",
-        markevery=len(rows) // _MARKED_POINTS + 1,
+        markevery=len(rows) // _MAX_MARKERS + 1,
     )
     if len(rows) > 1:
         axes.fill_between(across, low, high, color=ink, alpha=0.16, linewidth=0)
     else:
         axes.vlines(across, low, high, color=ink, alpha=0.5)
-    axes.set(xlabel=AXES[x], ylabel=name)
+    axes.set(xlabel=AXIS_LABELS[x], ylabel=name)
     if y.endswith("probability"):
         axes.set_ylim(-0.03, 1.03)
     if x in ("width", "depth") and axes.get_xscale() == "linear":
@@ -67,7 +71,7 @@ def draw_curve(
 
 
 def add_legend(figure: Any, columns: int = 4) -> None:
-    """One legend below all panels, with each label once."""
+    """Add one legend below all panels, in which each label appears once."""
     entries = {line.get_label(): line for axes in figure.axes for line in axes.get_lines()}
     entries = {label: line for label, line in entries.items() if not label.startswith("_child")}
     if len(entries) > 1:
@@ -78,75 +82,85 @@ class SweepPicture:
     """A panel for each metric, against the setting that takes the most values."""
 
     def __init__(self, rows: Sequence[Row], title: str) -> None:
-        self._x = x = max(AXES, key=lambda name: _most_values(rows, name))
-        groups = _group(rows, [name for name in _telling(rows) if name != x])
-        if len(groups) > MOST_CURVES:
-            title += f" (the first {MOST_CURVES} of {len(groups):,} curves)"
-        self._title = f"{title}\n{rows[0]['trials']:,} trials a point; 95% bands"
-        self._curves = list(groups.items())[:MOST_CURVES]
-        self._places = sorted({row[x] for row in rows})
+        self._x = max(AXIS_LABELS, key=lambda name: distinct_values(rows, name))
+        self._x_values = sorted({row[self._x] for row in rows})
+        curves = _curves_by_label(rows, [key for key in swept_parameters(rows) if key != self._x])
+        if len(curves) > MAX_PLOTTED_CURVES:
+            title += f" (the first {MAX_PLOTTED_CURVES} of {len(curves):,} curves)"
+        self._title = f"{title}\n{counted(rows[0]['trials'], 'trial')} a point; 95% bands"
+        self._curves = list(curves.items())[:MAX_PLOTTED_CURVES]
         metrics = ("probability", "accuracy", "margin_median")
         self._panels = [y for y in metrics if any(row.get(y) is not None for row in rows)]
-        self._entries = len(self._curves) * (1 + ("svm_probability" in rows[0]))
-        width = max(4.6 * len(self._panels), 7.0)
-        longest = max(len(label) for label, _ in self._curves) + 8 * ("predicted" in rows[0])
-        self._columns = max(min(int(12 * width / (14 + longest)), 6), 1)
-        self.size = width, 4.0 + 0.22 * self._entries / self._columns
+        self._line_count = len(self._curves) * (2 if "svm_probability" in rows[0] else 1)
+
+        # The legend gets as many columns as fit, and the figure grows to hold its rows.
+        inches = max(4.6 * len(self._panels), 7.0)
+        longest_label = max(len(label) for label, _ in self._curves)
+        characters_per_entry = longest_label + (22 if "predicted" in rows[0] else 14)
+        self._legend_columns = max(min(int(12 * inches / characters_per_entry), 6), 1)
+        self.size = inches, 4.0 + 0.22 * self._line_count / self._legend_columns
 
     def fill(self, figure: "Figure") -> "Axes":
-        """Draw every panel, and return that of the probability."""
+        """Draw every panel, and return the axes of the probability."""
         figure.suptitle(self._title, wrap=True)
         panels: list[Axes] = [*figure.subplots(1, len(self._panels), squeeze=False)[0]]
         for axes, y in zip(panels, self._panels, strict=True):
-            self._draw(axes, y)
-        add_legend(figure, self._columns)
+            self._draw_panel(axes, y)
+        add_legend(figure, self._legend_columns)
         return panels[0]
 
-    def draw_alone(self, axes: "Axes") -> None:
-        """Draw the probability, with the title and the legend."""
-        self._draw(axes, "probability")
+    def draw_probability(self, axes: "Axes") -> None:
+        """Draw only the probability on the user's axes, with the title and the legend."""
+        self._draw_panel(axes, "probability")
         axes.set_title(self._title, wrap=True)
         if len(axes.get_legend_handles_labels()[0]) > 1:
             axes.legend(fontsize="small")
 
-    def _draw(self, axes: "Axes", y: str) -> None:
-        x, before, predicted = self._x, len(axes.collections), False
+    def _draw_panel(self, axes: "Axes", y: str) -> None:
+        x, earlier_bands = self._x, len(axes.collections)
         for index, (name, rows) in enumerate(self._curves):
-            label = f" {name}" if name.startswith("_") else name  # which a legend would leave out
+            # A legend leaves out any label that starts with an underscore.
+            label = f" {name}" if name.startswith("_") else name
             draw_curve(axes, rows, x, y, label or "measured", index, LINES[index // len(COLOURS)])
             if f"svm_{y}" in rows[0]:
-                draw_curve(
-                    axes, rows, x, f"svm_{y}", f"{label} SVM" if label else "SVM", index, LINES[3]
-                )
-            known = sorted((r[x], r["predicted"]) for r in rows if r.get("predicted") is not None)
-            if y == "probability" and known:
-                style: dict[str, Any] = _PREDICTED | {"marker": "x" if len(known) == 1 else ""}
-                axes.plot(*zip(*known, strict=True), color=COLOURS[index % len(COLOURS)], **style)
-                predicted = True
-        if predicted:
-            ink = COLOURS[0] if len(self._curves) == 1 else "#444444"
-            axes.plot([], [], color=ink, label="predicted (no bound)", **_PREDICTED)
-        for band in axes.collections[before:]:  # many on top of each other would hide the curves
-            band.set_alpha((band.get_alpha() or 1) * min(4 / self._entries, 1))
-        if is_geometric(self._places):
-            logarithmic_axis(axes, self._places)
+                svm_label = f"{label} SVM" if label else "SVM"
+                draw_curve(axes, rows, x, f"svm_{y}", svm_label, index, LINES[3])
+        if y == "probability":
+            self._draw_predictions(axes)
+        for band in axes.collections[earlier_bands:]:  # many bands would hide the curves
+            band.set_alpha((band.get_alpha() or 1) * min(4 / self._line_count, 1))
+        if is_geometric(self._x_values):
+            logarithmic_axis(axes, self._x_values)
+
+    def _draw_predictions(self, axes: "Axes") -> None:
+        """Draw each curve's prediction in the curve's colour, with one legend entry for all."""
+        any_drawn = False
+        for index, (_, rows) in enumerate(self._curves):
+            predicted = [row for row in rows if row.get("predicted") is not None]
+            if points := sorted((row[self._x], row["predicted"]) for row in predicted):
+                colour, marker = COLOURS[index % len(COLOURS)], "x" if len(points) == 1 else ""
+                axes.plot(*zip(*points, strict=True), color=colour, marker=marker, **_DOTTED)
+                any_drawn = True
+        if any_drawn:
+            colour = COLOURS[0] if len(self._curves) == 1 else "#444444"
+            axes.plot([], [], color=colour, label="predicted (no bound)", **_DOTTED)
 
 
-def is_geometric(places: Sequence[float]) -> bool:
+def is_geometric(values: Sequence[float]) -> bool:
     """Whether these ascending values are spread more evenly on a logarithmic axis.
 
-    >>> [is_geometric(places) for places in ([10, 20, 40], [10, 20, 30], [1, 2, 5, 10], [0, 1, 9])]
+    >>> [is_geometric(values) for values in ([10, 20, 40], [10, 20, 30], [1, 2, 5, 10], [0, 1, 9])]
     [True, False, True, False]
     """
-    if len(places) < 3 or places[0] <= 0 or places[-1] < 4 * places[0]:
+    if len(values) < 3 or values[0] <= 0 or values[-1] < 4 * values[0]:
         return False
-    steps, ratios = np.diff(places), np.diff(np.log(places))
+    steps, ratios = np.diff(values), np.diff(np.log(values))
     return bool(ratios.std() / ratios.mean() < (steps / steps.mean()).std())
 
 
-def logarithmic_axis(axes: Any, places: Sequence[float]) -> None:
-    """Make the x axis logarithmic, with plain numbers at some of these places."""
-    ticks = places[:: (len(places) - 1) // _MOST_TICKS + 1]
+def logarithmic_axis(axes: Any, values: Sequence[float]) -> None:
+    """Make the x axis logarithmic, with plain numbers at some of these values."""
+    ticks = values[:: (len(values) - 1) // _MAX_TICKS + 1]
     axes.set_xscale("log")
     axes.set_xticks(
         ticks, [f"{tick:,}" if isinstance(tick, int) else f"{tick:.3g}" for tick in ticks]
@@ -154,21 +168,8 @@ def logarithmic_axis(axes: Any, places: Sequence[float]) -> None:
     axes.set_xticks([], minor=True)
 
 
-def _most_values(rows: Sequence[Row], name: str) -> int:
-    """Among rows that share the default of this setting."""
-    groups = _group(rows, ["data", "activation"] if name == "gain" else ["data"])
-    return max(len({row.get(name) for row in group}) for group in groups.values())
-
-
-def _telling(rows: Sequence[Row]) -> list[str]:
-    """The parameters that vary, less a λ or a gain that only follows its default."""
-    names = [name for name in PARAMETERS if len({row.get(name) for row in rows}) > 1]
-    return [
-        name for name in names if name not in ("max_bias", "gain") or _most_values(rows, name) > 1
-    ]
-
-
-def _group(rows: Sequence[Row], names: Sequence[str]) -> dict[str, list[Row]]:
+def _curves_by_label(rows: Sequence[Row], names: Sequence[str]) -> dict[str, list[Row]]:
+    """Group the rows by their values of these parameters, under labels for the legend."""
     groups: dict[str, list[Row]] = {}
     for row in rows:
         label = ", ".join(filter(None, (_phrase(name, row) for name in names)))
@@ -177,6 +178,7 @@ def _group(rows: Sequence[Row], names: Sequence[str]) -> dict[str, list[Row]]:
 
 
 def _phrase(name: str, row: Row) -> str:
+    """A parameter's part of a label, such as "depth 2" or "untied"; empty if it has no effect."""
     value = row[name]
     if value is None or (name == "leak" and row["activation"] != "leaky"):
         return ""
@@ -184,11 +186,5 @@ def _phrase(name: str, row: Row) -> str:
         return name if value else f"un{name}"
     if name in ("data", "activation"):
         return str(value)
-    return (
-        f"{'λ' if name == 'max_bias' else name.replace('_', ' ')} {str(value).removesuffix('.0')}"
-    )
-
-
-def varying_parameters(rows: Sequence[Row]) -> list[str]:
-    """The columns that a table of these rows needs to tell them apart."""
-    return _telling(rows) or ["layers" if rows[0]["layers"] else "width"]
+    word = "λ" if name == "max_bias" else name.replace("_", " ")
+    return f"{word} {str(value).removesuffix('.0')}"

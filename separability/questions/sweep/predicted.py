@@ -1,5 +1,6 @@
-"""The predicted curve of a sweep. It rests on no trial, and it is no bound."""
+"""A sweep's predicted curve. It comes from a model, without trials, and is not a bound."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -18,21 +19,24 @@ from theory.statistics import least_width
 
 KEY_PREFIX = "predicted"
 _LABELLINGS = 5
-"""With random labels, the curve is the mean over those of this many trials."""
-_MOST_ENTRIES = 5e7
+"""With random labels, the curve is the mean over the labels of this many trials."""
+_MAX_DATA_ENTRIES = 5e7
 
 
 class PredictedCurve(NamedTuple):
-    """A probability for each width and a width for each target; or None, and the reason."""
+    """A probability for each width, and a width for each target.
 
-    probabilities: list[float | None]
-    widths: list[int | None]
+    If the model does not cover the curve, all of them are None and `reason` says why.
+    """
+
+    probabilities: Sequence[float | None]
+    widths: Sequence[int | None]
     reason: str | None
 
 
 @dataclass(frozen=True, eq=False)
 class PredictionJob:
-    """A job of one unit, so that a prediction is spread and stored as the trials are."""
+    """A prediction as a job with one trial, so that it runs in a worker and is stored."""
 
     job: CurveJob
     trials: int = 1
@@ -47,27 +51,28 @@ class PredictionJob:
         if reason := next((each.reason for each in found if each.reason), None):
             return PredictedCurve([None] * len(widths), [None] * len(targets), reason)
 
-        def chance(width: int) -> float:
+        def probability(width: int) -> float:
             return float(np.mean([each.probability(width) for each in found]))
 
-        def reaching(target: float) -> int | None:
+        def width_for(target: float) -> int | None:
             if not FINEST_LEVEL <= target <= 1 - FINEST_LEVEL:
                 return None
-            return least_width(lambda width: -chance(width), -target)
+            # `least_width` searches a falling function, so both sides are negated.
+            return least_width(lambda width: -probability(width), -target)
 
-        return PredictedCurve(
-            [round(chance(n), 6) for n in widths], [*map(reaching, targets)], None
-        )
+        probabilities = [round(probability(width), 6) for width in widths]
+        return PredictedCurve(probabilities, [width_for(target) for target in targets], None)
 
     def _predictions(self) -> list[Prediction]:
+        """One prediction for each labelling, or a single one that gives the reason for none."""
         job = self.job
         curve, points, distribution = job.curve, job.source.points, job.curve.distribution
         if len(set(curve.layers or ())) > 1:
             return [Prediction(reason="the layers differ in width")]
         if curve.depth > 1 and (distribution.weights == "sphere" or not distribution.scaled):
             return [Prediction(reason="deep networks need scaled layers with Gaussian weights")]
-        if points.shape[0] * points.shape[1] > _MOST_ENTRIES:
-            return [Prediction(reason=f"the data has more than {_MOST_ENTRIES:,.0f} entries")]
+        if points.shape[0] * points.shape[1] > _MAX_DATA_ENTRIES:
+            return [Prediction(reason=f"the data has more than {_MAX_DATA_ENTRIES:,.0f} entries")]
         values, layers = dense(points.floats(slice(None))), random_layers(distribution, curve.depth)
         return [
             predict_width(values, job.labels(trial), layers, seed=job.spec.seed)
@@ -76,9 +81,11 @@ class PredictionJob:
 
 
 def random_layers(distribution: NetworkDistribution, depth: int) -> list[RandomLayer]:
-    """The layers of these networks, as `theory` takes them."""
+    """The layers of these networks, in the form that `theory.predict_width` takes."""
     name, (low, high) = distribution.activation, BIASES[distribution.bias]
-    function = SMOOTH[name].approximate if name in SMOOTH else partial(_kinked, distribution)
+    function = (
+        SMOOTH[name].approximate if name in SMOOTH else partial(_piecewise_linear, distribution)
+    )
     gains = [distribution.gain] + [1.0] * (depth - 1)
     return [
         RandomLayer(
@@ -91,7 +98,7 @@ def random_layers(distribution: NetworkDistribution, depth: int) -> list[RandomL
     ]
 
 
-def _kinked(distribution: NetworkDistribution, sums: Floats) -> Floats:
+def _piecewise_linear(distribution: NetworkDistribution, sums: Floats) -> Floats:
     if distribution.activation == "step":
         return np.where(sums > 0, 1.0, 0.0)
     leak = 1.0 if distribution.activation == "linear" else distribution.leak

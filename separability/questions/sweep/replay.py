@@ -1,40 +1,26 @@
-"""From one row of a sweep to a certificate."""
+"""`replay`: from one row of a sweep's `trials.csv` to a certificate."""
 
+import csv
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.network import Network
-from separability.questions.sweep.execution import OUTPUTS
+from separability.evidence.numerals import decimal_text
+from separability.questions.folder import RECORD, read_record
+from separability.questions.sweep.execution import OUTPUTS, SPEC
+from separability.questions.sweep.plan import SweepPlan, Trial, make_plan
+from separability.questions.sweep.result import Replay
 from separability.questions.sweep.sources import read_table
-from separability.questions.sweep.stored_trial import find_trial, load_plan, recorded_verdict
+from separability.questions.sweep.spec import ARRAYS, make_spec
+from separability.questions.sweep.tables import TRIALS
 from separability.questions.synthetic import is_built_in
 from separability.questions.verify.run import verify
 from separability.support.answer import TimeLimit, as_budget
 from separability.support.files import PathLike, check_output, write_text
-
-
-@dataclass(frozen=True)
-class Replay:
-    """A row of `trials.csv` that was decided again."""
-
-    row: int
-    verdict: str
-    recorded: str | None
-    """The verdict in `trials.csv`, if it has the row."""
-    certificate: Path
-    data: Path
-    """The file to check the certificate against."""
-    data_name: str
-    trial: int
-    network: Network
-
-    def to_json(self) -> dict[str, Any]:
-        """What the command prints with `--json`."""
-        facts = {"row": self.row, "verdict": self.verdict, "recorded": self.recorded}
-        return facts | {"certificate": str(self.certificate), "data": str(self.data)}
 
 
 def replay(
@@ -51,20 +37,75 @@ def replay(
     labels are written beside it. `data` is the sweep's data file, if it has moved.
     """
     folder, budget = Path(folder), as_budget(time_limit)
-    plan = load_plan(folder, data)
-    trial, target = find_trial(plan, row), Path(certificate or folder / f"row-{row}.json")
+    plan = _load_plan(folder, data)
+    trial, target = plan.find_trial(row), Path(certificate or folder / f"row-{row}.json")
     name, reading = trial.job.curve.data, plan.spec.reading
     check_output(target, [name, reading.get("labels", name), *(folder / kept for kept in OUTPUTS)])
-    path = Path(name)
+    data_file = Path(name)
     if is_built_in(name) or plan.spec.random_labels:
-        path, text = target.with_suffix(".data.csv"), "".join(trial.data_lines())
-        if path.is_file() and path.read_bytes() != text.encode():
-            raise InputError(f"{path} holds other data and would be lost; choose another name")
-        write_text(path, text)
-        name, reading = os.path.abspath(path), {"label": "label"}
-    table = replace(read_table(name, reading), warnings=())  # the sweep gave them
+        data_file = target.with_suffix(".data.csv")
+        _write_data(data_file, trial)
+        name, reading = os.path.abspath(data_file), {"label": "label"}
+    table = replace(read_table(name, reading), warnings=())  # the sweep has issued them already
     positive, negative, network = reading.get("positive"), reading.get("negative"), trial.network()
     result = verify(table, positive=positive, negative=negative, network=network, time_limit=budget)
     result.certificate(budget).save(target)
-    recorded, source = recorded_verdict(folder, row), trial.job.source.name
-    return Replay(int(row), result.verdict, recorded, target, path, source, trial.trial, network)
+    return Replay(
+        row=int(row),
+        verdict=result.verdict,
+        recorded=_recorded_verdict(folder, row),
+        certificate=target,
+        data=data_file,
+        data_name=trial.job.source.name,
+        trial=trial.number,
+        network=network,
+    )
+
+
+def _load_plan(folder: Path, data: PathLike | None) -> SweepPlan:
+    """The plan that made this folder. `data` is its data file, if that has moved since."""
+    record = read_record(folder)
+    if not (folder / SPEC).exists():
+        raise InputError(f"{folder} holds no sweep; name the folder that {TRIALS} is in")
+    if record is None:
+        raise InputError(f"{folder / RECORD} is damaged or missing; repeat the sweep to restore it")
+    spec = make_spec(folder / SPEC, {"data": data})
+    if ARRAYS in spec.data:
+        raise InputError(
+            "this sweep ran on arrays, so replay it in Python: "
+            "verify(X, y, network=sweep(...).network(row)).certificate()"
+        )
+    plan = make_plan(spec)
+    if changed := [key for key, value in plan.identity.items() if record.get(key) != value]:
+        what = "the data" if "data" in changed else SPEC
+        raise InputError(f"{what} has changed since the sweep in {folder}; restore it")
+    return plan
+
+
+def _write_data(path: Path, trial: Trial) -> None:
+    """Write the trial's data for `check` to read, unless that would replace other data."""
+    text = "".join(_data_lines(trial))
+    if path.is_file() and path.read_bytes() != text.encode():
+        raise InputError(f"{path} holds other data and would be lost; choose another name")
+    write_text(path, text)
+
+
+def _data_lines(trial: Trial) -> Iterator[str]:
+    """The points and the trial's labels as lines of CSV, with every number written exactly."""
+    points, labels = trial.job.source.points, trial.job.labels(trial.number)
+    yield ",".join([*(f"x{j + 1}" for j in range(points.shape[1])), "label"]) + "\n"
+    rows = points.exact(np.arange(len(labels))).fractions()
+    for row, label in zip(rows, labels, strict=True):
+        # A terminating decimal p/q has fewer digits than p and q have bits.
+        digits = [x.numerator.bit_length() + x.denominator.bit_length() for x in row]
+        yield ",".join([*map(decimal_text, row, digits), str(label)]) + "\n"
+
+
+def _recorded_verdict(folder: Path, row: int) -> str | None:
+    """The verdict that `trials.csv` has in this row; None if the row cannot be read."""
+    try:
+        with (folder / TRIALS).open(encoding="utf-8", newline="") as file:
+            found = (line for line in csv.DictReader(file) if line.get("row") == str(row))
+            return next(found, {}).get("verdict")
+    except (OSError, ValueError, csv.Error):
+        return None

@@ -15,7 +15,6 @@ from separability.features.networks.distribution import data_radius
 from separability.points import ArrayPoints, Points
 from separability.questions.sweep.spec import ARRAYS
 from separability.questions.synthetic import built_in, is_built_in
-from separability.support.text import counted
 from separability.tables.options import FLAGS
 
 if TYPE_CHECKING:
@@ -28,28 +27,23 @@ Arrays = Callable[["ReadOptions"], "Table"]
 
 @dataclass(frozen=True, eq=False)
 class SweepData:
-    """Labelled points. `digest` changes with the data and with how it was read."""
+    """One data set of a sweep."""
 
     name: str
     points: Points
     labels: NDArray[Any]
-    """Signs for two classes; for more, their numbers from 0."""
+    """+1 and -1 for two classes. More classes are numbered from 0."""
     radius: float
+    """The largest norm of a point, which is the default for the largest bias."""
     digest: str
+    """A hash that changes with the data and with how it was read."""
     classes: int = 2
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
-    def describe(self) -> str:
-        """One line on the data."""
-        rows, columns = self.points.shape
-        facts = [f"{counted(rows, 'row')} x {counted(columns, 'column')}"]
-        facts += [f"{self.classes:,} classes, all to be separated at once"] * (self.classes > 2)
-        return f"{self.name}: {'; '.join([*facts, f'radius {self.radius:.6g}', *self.notes])}"
-
 
 def load_source(name: str, reading: Mapping[str, Any], arrays: Arrays | None = None) -> SweepData:
-    """A built-in data set, the file of this name, or for `ARRAYS` the given features and labels."""
+    """Load the built-in data set or the file of this name. The name `ARRAYS` loads `arrays`."""
     labels: NDArray[Any]
     if is_built_in(name):
         values, labels = built_in(name)
@@ -73,9 +67,9 @@ def load_source(name: str, reading: Mapping[str, Any], arrays: Arrays | None = N
 
 
 def read_table(name: str, reading: Mapping[str, Any], arrays: Arrays | None = None) -> "Table":
-    """A file or the arrays, read with a spec's settings."""
+    """Read the file of this name, or the arrays, with a spec's reading options."""
     from separability.tables.options import ReadOptions
-    from separability.tables.pipeline import read_file  # workers never need them
+    from separability.tables.pipeline import read_file  # slow, and not needed in workers
 
     options = ReadOptions(**{key: value for key, value in reading.items() if key in FLAGS})
     if name != ARRAYS:

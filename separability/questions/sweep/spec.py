@@ -1,4 +1,4 @@
-"""A sweep's spec: from flags, keywords or TOML, and back to TOML."""
+"""A sweep's spec: its settings, read from flags, keywords or TOML, and written as TOML."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from separability.errors import InputError
+from separability.errors import InputError, option_name
 from separability.questions.sweep.grid import PARAMETERS, check_grid, values
 from separability.questions.synthetic import is_built_in
 from separability.support.files import PathLike
@@ -21,7 +21,7 @@ from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
 FORMAT = 1
 METRICS = ("probability", "accuracy", "margin", "svm", "predicted")
 ARRAYS = "<arrays>"
-"""Stands for data that was passed in memory."""
+"""The name in a spec of data that was passed in memory."""
 
 _READING = ("positive", "negative", *(name for name in FLAGS if name != "scheduler"))
 _RUN_KEYS = ("title", "trials", "seed", "metrics", "target", "random_labels", "time_limit")
@@ -30,10 +30,12 @@ KEYS = ("spec_format", *_RUN_KEYS, *PARAMETERS, *_READING, "grid")
 
 @dataclass(frozen=True)
 class Spec:
-    """All that the results of a sweep depend on. Each grid is complete, with a list as `data`."""
+    """All settings that the results of a sweep depend on."""
 
     grids: tuple[dict[str, Any], ...]
+    """Each grid with the settings that it inherits. Its `data` is a list of names."""
     reading: dict[str, Any]
+    """The options for reading data files that differ from their defaults."""
     title: str
     trials: int
     seed: int
@@ -49,26 +51,26 @@ class Spec:
 
     @property
     def measured(self) -> tuple[str, ...]:
-        """The metrics that trials measure. Stored trials depend on these, and on no target."""
+        """The metrics that are measured in each trial, which stored trials therefore depend on."""
         return tuple(name for name in self.metrics if name != "predicted")
 
     def to_toml(self) -> str:
-        """Text that reads back as this spec."""
+        """The spec as TOML, which `make_spec` reads back unchanged."""
         head: dict[str, Any] = {"spec_format": FORMAT} | {
             key: getattr(self, key) for key in _RUN_KEYS
         }
         head["target"] = self.target or None
         if len(self.grids) == 1:
-            return _table(head | self.reading | self.grids[0])
-        return "\n[[grid]]\n".join(map(_table, (head | self.reading, *self.grids)))
+            return _toml_lines(head | self.reading | self.grids[0])
+        return "\n[[grid]]\n".join(map(_toml_lines, (head | self.reading, *self.grids)))
 
 
 def make_spec(
     file: PathLike | None, overrides: Mapping[str, Any], data_folder: PathLike | None = None
 ) -> Spec:
-    """The spec in a TOML file, if any, with each setting of `overrides` that is not None on top.
+    """Read a spec from a TOML file, if one is given, and apply the `overrides` that are not None.
 
-    Paths in the file start from `data_folder`, or else from the file's own folder.
+    Paths in the file are relative to `data_folder`, or else to the file's own folder.
     """
     stored = {} if file is None else _read(file, data_folder or Path(file).parent)
     given = _checked({k: v for k, v in overrides.items() if v is not None}, KEYS, ".")
@@ -112,14 +114,14 @@ def _read(file: PathLike, folder: PathLike) -> dict[str, Any]:
 
 
 def _checked(table: Mapping[str, Any], keys: tuple[str, ...], folder: PathLike) -> dict[str, Any]:
-    """The table with known keys only, and with paths that hold in any working directory."""
+    """Refuse unknown keys, and make paths absolute so that they work from any directory."""
     settings = {require_choice("the key", key, keys): value for key, value in table.items()}
     if "data" in settings:
         names = settings["data"]
         names = names if isinstance(names, list | tuple) and names else [names]
-        settings["data"] = [_locate("data", name, folder) for name in names]
+        settings["data"] = [_absolute_name("data", name, folder) for name in names]
     if "labels" in settings:
-        settings["labels"] = _locate("labels", settings["labels"], folder)
+        settings["labels"] = _absolute_name("labels", settings["labels"], folder)
     if "grid" in settings:
         grids = settings["grid"]
         if not (isinstance(grids, list) and grids and all(isinstance(g, dict) for g in grids)):
@@ -128,7 +130,7 @@ def _checked(table: Mapping[str, Any], keys: tuple[str, ...], folder: PathLike) 
     return settings
 
 
-def _locate(key: str, name: Any, folder: PathLike) -> str:
+def _absolute_name(key: str, name: Any, folder: PathLike) -> str:
     if isinstance(name, str) and (name in (ARRAYS, "-") or is_built_in(name)):
         return name
     if not isinstance(name, str | os.PathLike) or name == "":
@@ -136,22 +138,29 @@ def _locate(key: str, name: Any, folder: PathLike) -> str:
     return os.path.abspath(Path(folder, name))
 
 
-def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
-    """Both sets of settings, less those below that a setting above makes void."""
-    void = {"width", "depth"} if "layers" in above else {"layers"} if "width" in above else set()
-    if "activation" in above and "leaky" not in str(above["activation"]):
-        void.add("leak")
-    return {key: value for key, value in below.items() if key not in void} | above
+def _overlay(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """Apply the overrides, and drop the settings of `base` that would contradict them."""
+    dropped = set()
+    if "layers" in overrides:
+        dropped = {"width", "depth"}
+    elif "width" in overrides:
+        dropped = {"layers"}
+    if "activation" in overrides and "leaky" not in str(overrides["activation"]):
+        dropped.add("leak")
+    return {key: value for key, value in base.items() if key not in dropped} | overrides
 
 
 def _reading(key: str, value: Any) -> Any:
+    """Check a reading option, and return its value in a form that TOML can hold."""
     if key not in FLAGS:
         return value
     is_list = FLAGS[key].kind is list
     if is_list and isinstance(value, str | int):
         value = str(value).split(",")
     value = getattr(ReadOptions(**{key: value}), key)
-    return list(value) if is_list else os.fspath(value) if isinstance(value, Path) else value
+    if is_list:
+        return list(value)
+    return os.fspath(value) if isinstance(value, Path) else value
 
 
 def _is_default(key: str, value: Any) -> bool:
@@ -161,7 +170,9 @@ def _is_default(key: str, value: Any) -> bool:
 def _targets(given: Any) -> tuple[float, ...]:
     targets = tuple(dict.fromkeys(values("target", given, OptionSpec(float, None, ""))))
     if wrong := [target for target in targets if not 0 < target < 1]:
-        raise InputError(f"--target is {wrong[0]:g}; give probabilities between 0 and 1, as 0.95")
+        raise InputError(
+            f"{option_name('target')} is {wrong[0]:g}; give probabilities between 0 and 1, as 0.95"
+        )
     return targets
 
 
@@ -171,15 +182,16 @@ def _metrics(given: Any) -> tuple[str, ...]:
     return tuple(name for name in METRICS if name in wanted or name == "probability")
 
 
-def _table(settings: Mapping[str, Any]) -> str:
-    return "".join(f"{k} = {_toml(v)}\n" for k, v in settings.items() if v is not None)
+def _toml_lines(settings: Mapping[str, Any]) -> str:
+    return "".join(f"{k} = {_toml_value(v)}\n" for k, v in settings.items() if v is not None)
 
 
-def _toml(value: Any) -> str:
+def _toml_value(value: Any) -> str:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, list | tuple | range):
-        return f"[{', '.join(map(_toml, value))}]"
+        return f"[{', '.join(map(_toml_value, value))}]"
     if isinstance(value, bool | int | float):
         return json.dumps(value)
+    # A JSON string is a TOML string, except that TOML also forbids a bare DEL character.
     return json.dumps(str(value), ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,6 +1,7 @@
-"""Finished trials, kept so that a run that is killed at any moment can go on.
+"""The store of finished trials, from which a run can resume after being killed at any moment.
 
-SQLite commits each chunk whole, and its primary key counts no trial twice.
+SQLite commits each chunk of trials atomically, and the primary key keeps a trial from being
+stored twice.
 """
 
 import json
@@ -17,9 +18,9 @@ from separability.errors import InputError
 from separability.support.workers import spread
 
 FORMAT = 1
-FILE_NAME = ".trials.sqlite"
+STORE_FILE = ".trials.sqlite"
 Listener = Callable[[int, int], None]
-"""Is told how many trials are done, and how many there are."""
+"""A function that is called with the number of finished trials and the number of all trials."""
 
 _SCHEMA = f"""
     PRAGMA cache_size = -512;
@@ -34,7 +35,10 @@ _SCHEMA = f"""
 
 
 class Job(Protocol):
-    """Numbered trials, each with a result that JSON can hold. Equal keys promise equal results."""
+    """Numbered trials, each with a result that JSON can hold.
+
+    Two jobs with the same `key` must give the same results, since they share their stored rows.
+    """
 
     @property
     def key(self) -> str: ...
@@ -44,7 +48,7 @@ class Job(Protocol):
 
 
 class Store:
-    """The results of jobs."""
+    """The results of the trials that have finished, by job and trial number."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -68,7 +72,7 @@ class Store:
         scheduler: str | None = None,
         progress: Listener | None = None,
     ) -> None:
-        """Run the trials that are missing."""
+        """Run and store the trials of these jobs that are not stored yet."""
         jobs = distinct(jobs)
         missing = [np.ones(job.trials, bool) for job in jobs]
         for job, flags in zip(jobs, missing, strict=True):
@@ -78,7 +82,8 @@ class Store:
         report(done := total - int(left), total)
         if not left:
             return
-        for chunk in spread(partial(_run, jobs), _in_step(missing), int(left), workers, scheduler):
+        units = _interleaved(missing)
+        for chunk in spread(partial(_run, jobs), units, int(left), workers, scheduler):
             with self._database:
                 self._database.executemany(
                     "INSERT OR IGNORE INTO trials VALUES (?, ?, ?, ?)",
@@ -93,8 +98,8 @@ class Store:
 
 @contextmanager
 def open_store(folder: Path) -> Iterator[Store]:
-    """The store of this folder, which is made if there is none."""
-    path = folder / FILE_NAME
+    """Open the store of this folder, creating it if there is none."""
+    path = folder / STORE_FILE
     try:
         with closing(sqlite3.connect(path, timeout=60)) as database:
             if database.execute("PRAGMA user_version").fetchone()[0] not in (0, FORMAT):
@@ -109,12 +114,15 @@ def open_store(folder: Path) -> Iterator[Store]:
 
 
 def distinct(jobs: Sequence[Job]) -> list[Job]:
-    """For each key, the job with the most trials."""
+    """One job for each key: the one with the most trials."""
     return list({job.key: job for job in sorted(jobs, key=lambda job: job.trials)}.values())
 
 
-def _in_step(missing: list[np.ndarray]) -> Iterator[tuple[int, int]]:
-    """(job, trial) pairs in an order that advances all jobs together, so the pace is steady."""
+def _interleaved(missing: list[np.ndarray]) -> Iterator[tuple[int, int]]:
+    """The missing (job index, trial) pairs, in an order that advances all jobs at the same rate.
+
+    Slow and quick jobs are then mixed, which keeps the estimate of the remaining time steady.
+    """
     steps = max(map(len, missing))
     for step in range(steps):
         for index, flags in enumerate(missing):
@@ -124,4 +132,5 @@ def _in_step(missing: list[np.ndarray]) -> Iterator[tuple[int, int]]:
 
 
 def _run(jobs: Sequence[Job], unit: tuple[int, int]) -> str:
-    return json.dumps(jobs[unit[0]].run(unit[1]), separators=(",", ":"))
+    index, trial = unit
+    return json.dumps(jobs[index].run(trial), separators=(",", ":"))

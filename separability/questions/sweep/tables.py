@@ -1,22 +1,29 @@
-"""The main tables of a sweep: a row for each grid point, and a row for each trial of each."""
+"""The three tables of a sweep, computed from its stored trials."""
 
 import csv
 import io
+import math
 from array import array
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from separability.questions.intervals import binomial_interval, mean_interval, quantile
+from separability.questions.folder import Row
+from separability.questions.intervals import (
+    binomial_interval,
+    mean_interval,
+    quantile,
+    quantile_interval,
+)
 from separability.questions.sweep.plan import SweepPlan
 from separability.questions.sweep.predicted import PredictedCurve, PredictionJob
 from separability.questions.sweep.store import Store
 from separability.questions.sweep.trials import VERDICTS, CurveJob, Outcome
 from separability.support.files import csv_cell, replacing
 
-Row = dict[str, Any]
+SUMMARY, TRIALS, WIDTHS = "summary.csv", "trials.csv", "widths.csv"
 MARGIN_QUANTILES = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
 _TRIAL_COLUMNS = {
     "probability": ("verdict", "minimal_width"),
@@ -26,33 +33,45 @@ _TRIAL_COLUMNS = {
 }
 
 
+class SweepTables(NamedTuple):
+    """The rows of `summary.csv` and `widths.csv`. Those of `trials.csv` are never all in memory."""
+
+    summary: list[Row]
+    widths: list[Row]
+    unpredicted: list[str]
+    """The distinct reasons why a curve has no prediction."""
+
+
 def outcomes(store: Store, job: CurveJob) -> Iterator[Outcome]:
-    """The job's trials, in order."""
+    """The stored outcomes of the job's trials, in order."""
     return map(Outcome._make, store.results(job))
 
 
-def prediction(store: Store, job: CurveJob) -> PredictedCurve:
-    """The job's predicted curve."""
-    return PredictedCurve(*next(store.results(PredictionJob(job))))
-
-
-def summarise(store: Store, plan: SweepPlan) -> list[Row]:
-    """A row for each grid point."""
-    rows = []
+def make_tables(store: Store, plan: SweepPlan) -> SweepTables:
+    """Summarise the trials, and add the predictions if the spec asks for them."""
+    tables = SweepTables([], [], [])
     for job in plan.jobs:
-        curve = list(_curve_rows(plan, job, outcomes(store, job)))
+        curve = list(_summary_rows(plan, job, outcomes(store, job)))
+        widths = list(_width_rows(plan, job, curve, store)) if plan.spec.target else []
         if "predicted" in plan.spec.metrics:
-            for row, chance in zip(curve, prediction(store, job).probabilities, strict=True):
-                row["predicted"] = chance
-        rows += curve
-    return rows
+            predicted = PredictedCurve(*next(store.results(PredictionJob(job))))
+            for row, probability in zip(curve, predicted.probabilities, strict=True):
+                row["predicted"] = probability
+            for row, width in zip(widths, predicted.widths, strict=True):
+                row["predicted_width"] = width
+            if predicted.reason and predicted.reason not in tables.unpredicted:
+                tables.unpredicted.append(predicted.reason)
+        tables.summary.extend(curve)
+        tables.widths.extend(widths)
+    return tables
 
 
-class _Counts:
-    """Running sums of the rows classified correctly, at each width."""
+class _CorrectRows:
+    """Running sums over the trials of the number of correctly classified rows, at each width."""
 
     def __init__(self, widths: int, rows: int) -> None:
         self.rows = rows
+        # Python's integers, so that the sums cannot overflow.
         self.total, self.squares, self.perfect = np.zeros((3, widths), object)
 
     def add(self, correct: list[int]) -> None:
@@ -63,19 +82,22 @@ class _Counts:
             self.perfect += counts == self.rows
 
     def accuracy(self, name: str, index: int, trials: int) -> Row:
+        """The cells of the mean accuracy at the width with this index, and of its interval."""
         low, high = mean_interval(self.total[index], self.squares[index], trials)
-        shares = self.total[index] / trials, max(low, 0), min(high, self.rows)
-        return _estimate(name, f"{name}_", *(share / self.rows for share in shares))
+        counts = self.total[index] / trials, max(low, 0), min(high, self.rows)
+        return _estimate_cells(name, f"{name}_", *(count / self.rows for count in counts))
 
 
-def _estimate(name: str, prefix: str, value: float, low: float, high: float) -> Row:
+def _estimate_cells(name: str, prefix: str, value: float, low: float, high: float) -> Row:
     return {name: round(value, 6), f"{prefix}low": round(low, 6), f"{prefix}high": round(high, 6)}
 
 
-def _curve_rows(plan: SweepPlan, job: CurveJob, trials: Iterable[Outcome]) -> Iterator[Row]:
+def _summary_rows(plan: SweepPlan, job: CurveJob, trials: Iterable[Outcome]) -> Iterator[Row]:
+    """A row of `summary.csv` for each width of one curve."""
     widths, metrics, count = job.curve.widths, job.spec.metrics, job.trials
     separable, undecided = np.zeros((2, len(widths)), np.int64)
-    ours, svm = (_Counts(len(widths), len(job.source.labels)) for _ in range(2))
+    ours = _CorrectRows(len(widths), len(job.source.labels))
+    svm = _CorrectRows(len(widths), len(job.source.labels))
     margins = [array("d") for _ in widths]
     for outcome in trials:
         codes = np.frombuffer(outcome.verdicts.encode(), np.uint8)
@@ -83,64 +105,116 @@ def _curve_rows(plan: SweepPlan, job: CurveJob, trials: Iterable[Outcome]) -> It
         undecided += codes == ord("u")
         ours.add(outcome.correct)
         svm.add(outcome.svm_correct)
-        for found, ends in zip(margins, outcome.margins, strict=False):
-            if ends is not None:
-                found.append(float(ends[0]))
+        for lower_ends, bracket in zip(margins, outcome.margins, strict=False):
+            if bracket is not None:
+                lower_ends.append(float(bracket[0]))
     for index, width in enumerate(widths):
-        yes, unknown = int(separable[index]), int(undecided[index])
-        row = plan.point(job, width) | {"trials": count, "separable": yes, "undecided": unknown}
-        row |= _estimate("probability", "ci_", yes / count, *binomial_interval(yes, count, unknown))
+        successes, unknown = int(separable[index]), int(undecided[index])
+        row = plan.point(job, width)
+        row |= {"trials": count, "separable": successes, "undecided": unknown}
+        interval = binomial_interval(successes, count, unknown)
+        row |= _estimate_cells("probability", "ci_", successes / count, *interval)
         if "accuracy" in metrics:
             row |= ours.accuracy("accuracy", index, count)
         if "margin" in metrics:
             for name, share in MARGIN_QUANTILES.items():
                 row[f"margin_{name}"] = quantile(margins[index], share) if margins[index] else None
         if "svm" in metrics:
-            row["svm_separable"] = yes = int(svm.perfect[index])
-            interval = binomial_interval(yes, count)
-            row |= _estimate("svm_probability", "svm_ci_", yes / count, *interval)
+            row["svm_separable"] = perfect = int(svm.perfect[index])
+            interval = binomial_interval(perfect, count)
+            row |= _estimate_cells("svm_probability", "svm_ci_", perfect / count, *interval)
             row |= svm.accuracy("svm_accuracy", index, count)
         yield row
 
 
+def _width_rows(plan: SweepPlan, job: CurveJob, curve: list[Row], store: Store) -> Iterator[Row]:
+    """A row of `widths.csv` for each target of one curve. A width beyond the grid is None."""
+    ranges = []
+    if job.nested:
+        ranges = [_minimal_width_range(each, job.curve.widths) for each in outcomes(store, job)]
+    point = {key: value for key, value in plan.point(job, 0).items() if key != "width"}
+    for target in plan.spec.target:
+        estimate = _width_from_trials(ranges, target) if ranges else _width_on_grid(curve, target)
+        row = point | {"trials": job.trials, "target": target}
+        for name, width in zip(("width", "width_low", "width_high"), estimate, strict=True):
+            row[name] = None if width == math.inf else int(width)
+        yield row
+
+
+def _minimal_width_range(outcome: Outcome, widths: tuple[int, ...]) -> tuple[float, float]:
+    """The least and the greatest value that this trial's minimal width can have."""
+    if outcome.minimal_width is not None:
+        return outcome.minimal_width, outcome.minimal_width
+    last_inseparable, first_separable = outcome.verdicts.rfind("i"), outcome.verdicts.find("s")
+    least = widths[last_inseparable] + 1 if last_inseparable >= 0 else 1
+    greatest = widths[first_separable] if first_separable >= 0 else math.inf
+    return least, greatest
+
+
+def _width_from_trials(
+    ranges: list[tuple[float, float]], target: float
+) -> tuple[float, float, float]:
+    """The quantile of the minimal widths, and its 95% interval. They need not lie on the grid."""
+    least, greatest = zip(*ranges, strict=True)
+    low, high = quantile_interval(least, target)[0], quantile_interval(greatest, target)[1]
+    return quantile(greatest, target), max(low, 1), high
+
+
+def _width_on_grid(curve: list[Row], target: float) -> tuple[float, float, float]:
+    """The first width whose probability reaches the target, and the interval that the band gives.
+
+    Nothing is interpolated, so the interval starts just above the last width that is too small.
+    """
+    width, possibly_enough, certainly_enough = (
+        next((row["width"] for row in curve if row[column] >= target), math.inf)
+        for column in ("probability", "ci_high", "ci_low")
+    )
+    too_small = max((row["width"] for row in curve if row["width"] < possibly_enough), default=0)
+    return width, too_small + 1, certainly_enough
+
+
 def write_trials(path: Path, store: Store, plan: SweepPlan) -> None:
-    """Write a row for each curve, trial and width, in that order, one trial in memory at a time."""
+    """Write a row for each curve, trial and width, in that order, one trial at a time.
+
+    The parameters are quoted once for each grid point. Passing every cell of every row through
+    the CSV writer would take longer than the trials did.
+    """
     measured = [name for metric in plan.spec.measured for name in _TRIAL_COLUMNS[metric]]
     with (
         replacing(path) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        file.write(_cells(["row", *plan.parameters, "trial", *measured]) + "\n")
-        first = 0
+        file.write(_csv_line(["row", *plan.parameters, "trial", *measured]) + "\n")
+        first_row = 0
         for job in plan.jobs:
-            # Quoting each cell of each row would cost more than the trials did.
-            points = [_cells(plan.point(job, width).values()) for width in job.curve.widths]
+            points = [_csv_line(plan.point(job, width).values()) for width in job.curve.widths]
             for trial, outcome in enumerate(outcomes(store, job)):
-                ends = zip(points, _measurements(outcome, len(job.source.labels)), strict=True)
-                file.writelines(
-                    [
-                        f"{row},{point},{trial},{end}\n"
-                        for row, (point, end) in enumerate(ends, first)
-                    ]
-                )
-                first += len(points)
+                pairs = zip(points, _measured_cells(outcome, len(job.source.labels)), strict=True)
+                lines = [
+                    f"{row},{point},{trial},{cells}\n"
+                    for row, (point, cells) in enumerate(pairs, first_row)
+                ]
+                file.writelines(lines)
+                first_row += len(points)
 
 
-def _cells(values: Iterable[object]) -> str:
+def _csv_line(values: Iterable[object]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(map(csv_cell, values))
     return line.getvalue().removesuffix("\r\n")
 
 
-def _measurements(outcome: Outcome, rows: int) -> Iterator[str]:
-    least = str(outcome.minimal_width or "")
-    columns = [
-        [f"{VERDICTS[code]},{least}" for code in outcome.verdicts],
+def _measured_cells(outcome: Outcome, rows: int) -> Iterator[str]:
+    """For each width, the trial's measurements as CSV text, in the order of `_TRIAL_COLUMNS`."""
+    minimal_width = str(outcome.minimal_width or "")
+    metrics = [
+        [f"{VERDICTS[code]},{minimal_width}" for code in outcome.verdicts],
         [f"{round(correct / rows, 9)}" for correct in outcome.correct],
-        [",".join(ends or ("", "")) for ends in outcome.margins],
+        [",".join(bracket or ("", "")) for bracket in outcome.margins],
         [
             f"{VERDICTS['s' if correct == rows else 'i']},{round(correct / rows, 9)}"
             for correct in outcome.svm_correct
         ],
     ]
-    return map(",".join, zip(*filter(None, columns), strict=True))
+    asked_for = [cells for cells in metrics if cells]
+    return map(",".join, zip(*asked_for, strict=True))

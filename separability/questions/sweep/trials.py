@@ -2,30 +2,36 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from separability.errors import InputError
 from separability.evidence.numerals import decimal_text
 from separability.features.networks.neurons import Neurons
 from separability.features.networks.widening import Widening
-from separability.points import Points, Signs, dense
+from separability.points import Floats, Points, Signs, dense
 from separability.questions.minimal_widths import minimal_width
 from separability.questions.sweep.grid import Curve
 from separability.questions.sweep.sources import SweepData
 from separability.questions.sweep.spec import Spec
-from separability.questions.sweep.svm import svm_correct
 from separability.questions.synthetic import random_labels
 from separability.support.budget import Budget
 
+if TYPE_CHECKING:
+    from separability.solver.warm_start import WarmStartSolver
+
 VERDICTS = {"s": "separable", "i": "inseparable", "u": "undecided"}
 _MARGIN_DIGITS = 6
+_MAX_SVM_FEATURE = 1e60
+"""LIBLINEAR forms fourth powers of the features, and never returns once those overflow."""
 
-# Neighbouring units of work are curves of one trial, which share their draws.
+# A worker usually runs the same trial of several curves in a row, and these share their neurons.
 _neurons = lru_cache(maxsize=2)(Neurons)
 
 
@@ -35,10 +41,13 @@ class Outcome(NamedTuple):
     verdicts: str
     """One key of `VERDICTS` for each width."""
     minimal_width: int | None
-    """Proved, where widths nest and it is at most the widest."""
+    """The least width that separates, if the curve is `nested` and that width was found."""
     correct: list[int]
+    """The number of rows that a good linear classifier gets right."""
     margins: list[tuple[str, str] | None]
+    """The lower and the upper end of the margin, as decimals; None if there is no margin."""
     svm_correct: list[int]
+    """The number of rows that the study's SVM gets right."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,76 +64,69 @@ class CurveJob:
 
     @property
     def nested(self) -> bool:
-        """Whether one search for the minimal width settles all widths."""
+        """Whether a wider network contains each narrower one, so one search decides all widths."""
         return self.curve.depth == 1 and len(self.curve.widths) > 1
 
     @cached_property
     def key(self) -> str:
-        """Equal for jobs whose trials are equal, so that they share their results."""
+        """The job's name in the store. Jobs with equal trials have one key, and run only once."""
         curve, spec = self.curve, self.spec
-        distribution = (
-            curve.distribution
-            if curve.depth > 1
-            else replace(curve.distribution, bias_rule="layer", tied=False)
-        )
+        distribution = curve.distribution
+        if curve.depth == 1:  # these two settings only affect later layers
+            distribution = replace(distribution, bias_rule="layer", tied=False)
         facts = [self.source.digest, curve.depth, curve.widths, curve.layers, distribution.stored()]
         facts += [spec.seed, spec.measured, spec.random_labels, spec.time_limit]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]
 
     def labels(self, trial: int) -> NDArray[Any]:
-        """The labels of this trial: signs, or the numbers of several classes."""
+        """The labels of this trial: signs for two classes, and class numbers for more."""
         source = self.source
         if not self.spec.random_labels:
             return source.labels
         return random_labels(len(source.labels), source.classes, self.spec.seed, trial)
 
     def run(self, trial: int) -> Outcome:
-        """Measure this trial at every width."""
-        from separability.solver.warm_start import WarmStartSolver
-
+        """Draw this trial's neurons, and measure every metric at every width."""
         points, curve, metrics = self.source.points, self.curve, self.spec.measured
         labels, neurons = self.labels(trial), _neurons(points.shape[1], self.spec.seed, trial)
-        budget, least = Budget(self.spec.time_limit), None
-        count_right: Callable[[Points, Any], int]
-        if labels.max() > 1:
-            from separability.families.repeated import JointSolver, joint_rows_right
-
-            solver: WarmStartSolver = JointSolver(labels, budget)
-            count_right = joint_rows_right
-        else:
-            solver, count_right = WarmStartSolver(labels, budget), rows_right
-        if self.nested:
-            found = minimal_width(points, solver, neurons, curve.distribution, curve.widths[-1])
-            below, above = found.inseparable_up_to, found.separable_from or np.inf
-            codes = ["i" if n <= below else "s" if n >= above else "u" for n in curve.widths]
-            least = found.separable_from if above == below + 1 else None
-        else:
-            distribution = curve.distribution
-            widest = neurons.layers(curve.shape(curve.widths[-1]), distribution)  # one draw for all
-            widening = Widening(points, widest)
-            networks = (neurons.layers(curve.shape(width), distribution) for width in curve.widths)
-            codes = [solver.decide(widening.features(layers)).name[0] for layers in networks]
-        outcome = Outcome("".join(codes), least, [], [], [])
-        if len(metrics) == 1:
+        outcome = Outcome(*self._decide(labels, neurons), correct=[], margins=[], svm_correct=[])
+        if metrics == ("probability",):
             return outcome
-        neurons.layers(curve.shape(curve.widths[-1]), curve.distribution)
-        for index, width in enumerate(curve.widths):
-            # Afresh, since shared products differ in their last bits from grid to grid.
+        neurons.layers(curve.shape(curve.widths[-1]), curve.distribution)  # one draw for all widths
+        for width, verdict in zip(curve.widths, outcome.verdicts, strict=True):
+            # Each width's features are computed from scratch. Taken from a wider product, their
+            # last bits would depend on the other widths of the grid.
             features = neurons.features(points, curve.shape(width), curve.distribution)
-            separable = codes[index] == "s"
+            separable = verdict == "s"
             if "accuracy" in metrics:
-                outcome.correct.append(len(labels) if separable else count_right(features, labels))
+                outcome.correct.append(len(labels) if separable else correct_rows(features, labels))
             if "margin" in metrics:
                 outcome.margins.append(self._margin(features, labels) if separable else None)
             if "svm" in metrics:
                 outcome.svm_correct.append(svm_correct(dense(features.floats(slice(None))), labels))
         return outcome
 
+    def _decide(self, labels: NDArray[Any], neurons: Neurons) -> tuple[str, int | None]:
+        """The fields `verdicts` and `minimal_width` of an `Outcome`."""
+        points, curve, distribution = self.source.points, self.curve, self.curve.distribution
+        solver = _solver(labels, Budget(self.spec.time_limit))
+        if self.nested:
+            found = minimal_width(points, solver, neurons, distribution, curve.widths[-1])
+            below, above = found.inseparable_up_to, found.separable_from or np.inf
+            codes = ["i" if n <= below else "s" if n >= above else "u" for n in curve.widths]
+            return "".join(codes), found.separable_from if above == below + 1 else None
+        widest = neurons.layers(curve.shape(curve.widths[-1]), distribution)
+        widening = Widening(points, widest)
+        networks = (neurons.layers(curve.shape(width), distribution) for width in curve.widths)
+        verdicts = (solver.decide(widening.features(layers)) for layers in networks)
+        return "".join(verdict.name[0] for verdict in verdicts), None
+
     def _margin(self, features: Points, signs: Signs) -> tuple[str, str] | None:
         from separability.solver import Separable, bracket_margin
         from separability.solver.warm_start import WarmStartSolver
 
-        # A cold start, or the last digits would depend on the other widths of the grid.
+        # A new solver has no warm start, through which the other widths of the grid would change
+        # the margin's last digits.
         budget = Budget(self.spec.time_limit)
         verdict = WarmStartSolver(signs, budget).decide(features)
         if not isinstance(verdict, Separable) or (signs == signs[0]).all():
@@ -134,8 +136,26 @@ class CurveJob:
         return lower, decimal_text(bracket.upper, _MARGIN_DIGITS, up=True)
 
 
-def rows_right(features: Points, signs: Signs) -> int:
-    """Rows that a good hyperplane, or the constant classifier, gets right; counted exactly."""
+def _solver(labels: NDArray[Any], budget: Budget) -> "WarmStartSolver":
+    if labels.max() > 1:
+        from separability.families.repeated import JointSolver
+
+        return JointSolver(labels, budget)
+    from separability.solver.warm_start import WarmStartSolver
+
+    return WarmStartSolver(labels, budget)
+
+
+def correct_rows(features: Points, labels: NDArray[Any]) -> int:
+    """How many rows a good linear classifier is proved to get right, at least the largest class."""
+    if labels.max() > 1:
+        from separability.families.repeated import joint_rows_right
+
+        return joint_rows_right(features, labels)
+    return _correct_rows_of_two_classes(features, labels)
+
+
+def _correct_rows_of_two_classes(features: Points, signs: Signs) -> int:
     from separability.solver.propose.newton import fit_classifier
     from separability.solver.prove.proofs import Plane
     from separability.solver.prove.separator import low_rows, sides
@@ -145,8 +165,35 @@ def rows_right(features: Points, signs: Signs) -> int:
     if not np.isfinite(values).all() or not np.isfinite(fit := fit_classifier(values, signs)).all():
         return larger_class
     plane = Plane.from_floats(fit)
-    if features.irrational:  # Only the rows that the error bound proves right.
+    if features.irrational:  # count only the rows that the error bound proves right
         right = len(signs) - len(low_rows(features, signs, plane, 0.0, Budget()).rows)
     else:
         right = int(np.count_nonzero(sides(features, plane) == signs))
     return max(right, larger_class)
+
+
+def require_svm() -> None:
+    """Refuse the metric `svm`, before any work, if scikit-learn is not installed."""
+    if find_spec("sklearn") is None:
+        raise InputError("the SVM needs scikit-learn; install separability[sklearn]")
+
+
+def svm_correct(values: Floats, signs: Signs) -> int:
+    """How many rows `LinearSVC` gets right, with the settings of Cutuli, Miao and Zhu.
+
+    Their study called a network separable if this SVM made no error. That is no proof.
+    """
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
+    if (signs == signs[0]).all():
+        return len(signs)
+    if not np.abs(values).max() < _MAX_SVM_FEATURE:
+        raise InputError(
+            f"a feature exceeds {_MAX_SVM_FEATURE:g}, too large for the SVM; rescale the data, "
+            "or leave out the metric svm"
+        )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model = LinearSVC(dual=False, C=0.3, max_iter=100_000).fit(values, signs)
+    return int(np.count_nonzero(model.predict(values) == signs))
