@@ -1,1 +1,1 @@
-"""The command line: one file a command, and all printing."""
+"""The command line: a module for each command, and all the code that prints."""

@@ -69,7 +69,7 @@ def _root(
 
 
 def _show_help_as_written(command: Any) -> None:
-    """Help is laid out as Markdown, which would make an emoji of `10:100:5` and lose a `*`."""
+    """Escape the help texts. As Markdown, `10:100:5` would hold an emoji and `*` would vanish."""
     for part in (command, *command.params):
         if getattr(part, "help", None):
             part.help = _MARKUP.sub(r"\\\g<0>", part.help)
@@ -80,7 +80,7 @@ def _show_help_as_written(command: Any) -> None:
 def run(arguments: Sequence[str] | None) -> None:
     """Parse the arguments and run their command. Always ends in `SystemExit`."""
     for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):  # a label need not fit the terminal's encoding
+        if hasattr(stream, "reconfigure"):  # the terminal's encoding may lack a label's characters
             stream.reconfigure(errors="backslashreplace")
     command = typer.main.get_command(app)
     _show_help_as_written(command)

@@ -71,7 +71,7 @@ def _tour() -> None:
     _write("rings.csv", [("x", "y", "label"), *ring_rows])
     _step("5. No line separates a ring from the two around it.", "verify rings.csv")
     _step(
-        "6. But a layer of random ReLU neurons can, and this is proved for its true features.",
+        "6. But a layer of random ReLU neurons can, and this is proved for its unrounded output.",
         "verify rings.csv --width 60 --seed 7",
     )
 

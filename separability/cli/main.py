@@ -1,4 +1,4 @@
-"""Where the command starts. This imports next to nothing, so that Ctrl-C is handled at once."""
+"""Where the command starts. This imports almost nothing, so that Ctrl-C is handled at once."""
 
 import atexit
 import gc
@@ -7,7 +7,7 @@ import sys
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line. Always ends in `SystemExit`."""
-    atexit.register(gc.freeze)  # collecting the libraries' objects would eat into a time limit
+    atexit.register(gc.freeze)  # a last garbage collection would delay the exit
     try:
         from separability.cli.app import run
 
@@ -20,7 +20,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _is_interruption(error: BaseException | None) -> bool:
-    """Ctrl-C during an import may come out as the cause of another error."""
+    """Whether Ctrl-C caused this error. During an import, it can be wrapped in another one."""
     while error is not None and not isinstance(error, KeyboardInterrupt):
         error = error.__cause__ or error.__context__
     return error is not None

@@ -1,6 +1,6 @@
-"""Printing. Results go to standard output; warnings and errors go to standard error.
+"""Printing. Results go to standard output; warnings, errors and progress go to standard error.
 
-Text from users' files passes through `plain`, so it cannot steer the terminal.
+Text from users' files passes through `plain`, so it cannot send control codes to the terminal.
 """
 
 import json
@@ -20,13 +20,14 @@ from separability.support.text import plain
 
 _FACT_INDENT = 12
 QUIET_SECONDS = 0.7
+"""Work that ends sooner shows no progress, and never imports the library that draws the bar."""
 LOG_SECONDS = 10.0
-"""Where standard error is no terminal, one line is written this often."""
+"""If standard error is not a terminal, a line of progress is written this often."""
 _REDRAW_SECONDS = 0.1
 
 
 def _write(stream: TextIO, line: str) -> None:
-    """A reader that stops early, as `head` does, must not cost the files still to be written."""
+    """Print a line. If `head` has closed the pipe, the command goes on and writes its files."""
     try:
         print(line, file=stream, flush=True)
     except OSError as error:
@@ -92,7 +93,7 @@ def printed_warnings() -> Iterator[None]:
 
 
 class Progress:
-    """Shows what is going on while its `with` block runs; with a total, a bar and the time left.
+    """Shows progress while its `with` block runs. With a total, it shows a bar and the time left.
 
     Print results after the block, or the bar may be drawn over them.
     """
@@ -113,7 +114,7 @@ class Progress:
         self._done += steps
 
     def update(self, done: int, total: int) -> None:
-        """Set both counts. What is done at the first call was done before, and took no time."""
+        """Set both counts. Steps already done at the first call count as an earlier run's."""
         if self._total is None:
             self._done_before = done
         self._done, self._total = done, total
@@ -135,7 +136,8 @@ class Progress:
             facts.insert(0, f"{self._done:,} of {self._total:,}")
             if (gained := self._done - self._done_before) > 0:
                 facts.append(f"{_duration(elapsed / gained * (self._total - self._done))} left")
-        return plain(f"{': '.join(filter(None, [self._title, self._note]))} ({', '.join(facts)})")
+        activity = ": ".join(part for part in (self._title, self._note) if part)
+        return plain(f"{activity} ({', '.join(facts)})")
 
     def _show(self) -> None:
         if not sys.stderr.isatty():

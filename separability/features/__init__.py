@@ -1,1 +1,1 @@
-"""Feature maps: each takes Points to Points."""
+"""Feature maps: networks, polynomials and formulas. Each turns `Points` into other `Points`."""

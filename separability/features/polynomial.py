@@ -1,4 +1,4 @@
-"""The monomials of some points, as Points. docs/proofs/polynomials.md derives the error bound."""
+"""The monomials of a table's columns. docs/proofs/polynomials.md derives their error bound."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations_with_replacement, groupby
@@ -12,11 +12,14 @@ from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import ROUNDING, UNDERFLOW
 
 _ROUNDED_UP = 1 + 16 * ROUNDING
-"""Covers the few roundings by which a bound is itself computed."""
+"""A factor that covers the few roundings made in computing an error bound."""
 
 
 class PolynomialPoints(Points):
-    """Each monomial is one of a degree less, its parent, times a column. None is stored."""
+    """All monomials of the columns of `base`, up to a degree. They are computed, never stored.
+
+    Each monomial is the product of its parent, which has one degree less, and one column.
+    """
 
     def __init__(self, base: Points, polynomial: Polynomial) -> None:
         self.base = base
@@ -34,13 +37,14 @@ class PolynomialPoints(Points):
         return ExactRows(self._monomials(part.numerators), denominators.tolist()).select(columns)
 
     def _monomials(self, values: Any) -> Any:
-        """(rows, columns) -> (rows, monomials), in the arithmetic of the values."""
+        """(rows, columns) -> (rows, monomials). The values may be doubles or exact integers."""
         degrees = [values]
         for parents, factors in self._steps:
             degrees.append(degrees[-1].take(parents, axis=1) * values.take(factors, axis=1))
         return np.hstack(degrees)
 
     def _errors(self) -> tuple[float, Floats]:
+        """Bounds on the error of `floats`: one relative, and an absolute one for each monomial."""
         base = self.base
         own = base.error_by_column()
         relative, errors = base.relative_error, [own]
@@ -62,7 +66,7 @@ def _largest_entries(_: int, block: Matrix) -> Floats:
 
 
 def _steps(columns: int, degree: int) -> Iterator[tuple[Indices, Indices]]:
-    """For each degree from 2: each monomial's parent, and its last factor."""
+    """For each degree from 2, the position of each monomial's parent and of its last factor."""
     factors = np.arange(columns)
     for _ in range(1, degree):
         parents = np.repeat(np.arange(len(factors)), columns - factors)
@@ -80,10 +84,6 @@ def monomial_names(names: Sequence[str], degree: int) -> list[str]:
     for size in range(1, degree + 1):
         for factors in combinations_with_replacement(range(len(names)), size):
             powers = [(names[j], len(list(run))) for j, run in groupby(factors)]
-            found.append("*".join(name + f"^{power}" * (power > 1) for name, power in powers))
+            terms = [name if power == 1 else f"{name}^{power}" for name, power in powers]
+            found.append("*".join(terms))
     return found
-
-
-def mapped(points: Points, polynomial: Polynomial) -> Points:
-    """The monomials of these points."""
-    return PolynomialPoints(points, polynomial)

@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from separability.errors import InputError
+from separability.errors import InputError, Option
 from separability.evidence.certificate import Certificate, Claim
 from separability.evidence.maps import FeatureMap
 from separability.questions.synthetic import built_in, is_built_in
+from separability.support.text import did_you_mean
 from separability.support.underflow import gradual_underflow
 from separability.tables.file_source import read_with
 from separability.tables.memory_source import memory_source
@@ -72,7 +73,7 @@ def as_table(X: Any, y: Any, options: ReadOptions = DEFAULTS, **reading: Any) ->
         return X
     options, is_file = read_options(options, reading), isinstance(X, str | os.PathLike)
     if y is not None and options.label is not None:
-        raise InputError("the label is given both as y and with --label; give it once")
+        raise InputError(f"the label is given both as y and with {Option('label')}; give it once")
     if is_file:
         if y is not None and not isinstance(y, str | int):
             raise InputError("X is a file, so y is the name or position of its label column")
@@ -103,22 +104,24 @@ def as_variables(
 
 
 def read_options(options: ReadOptions, reading: dict[str, Any]) -> ReadOptions:
-    """The options, changed by a caller's keywords."""
+    """The options, with a caller's reading keywords applied. Refuses an unknown keyword."""
     for name in reading:
         if not hasattr(DEFAULTS, name):
-            from difflib import get_close_matches
-
-            hint = "".join(f"; did you mean {n!r}?" for n in get_close_matches(name, FLAGS, 1))
-            raise TypeError(f"got an unexpected keyword argument {name!r}{hint}")
+            problem, hint = (
+                f"got an unexpected keyword argument {name!r}",
+                did_you_mean(name, FLAGS),
+            )
+            raise TypeError(f"{problem}; {hint}" if hint else problem)
     return replace(options, **reading) if reading else options
 
 
 def certify(
     claim: Claim, question: Table | TwoClasses, maps: Sequence[FeatureMap | None] = ()
 ) -> Certificate:
-    """Tie a claim, whose rows count the source's rows, to its data and its classes.
+    """The certificate of a claim, with the digest, the reading and the classes of its data.
 
-    `maps` take the table's rows to those of the claim, in order. None among them does nothing.
+    The claim numbers rows as the input does. `maps` turn the table's rows into the features that
+    the claim is about, in order; any that is None is skipped.
     """
     classes: tuple[str | None, ...]
     if isinstance(question, Table):

@@ -1,6 +1,7 @@
 """Built-in data sets, named like `rings`, `rings:100` or `rings:2,rings=5,seed=3`.
 
-Coordinates are multiples of 2^-20, so a text file can hold them exactly.
+Coordinates are multiples of 2^-20, so a text file can hold them exactly. Each generator returns the
+points and their signs.
 """
 
 import math
@@ -37,18 +38,18 @@ def rings(dimension: int = 2, *, points: int = 300, rings: int = 3, seed: int = 
 
 
 def spirals(*, points: int = 300, turns: int = 2, seed: int = 0) -> Sample:
-    """Two interleaved arms in the plane, out to radius 360, each a third as wide as its lane."""
+    """Two interleaved arms in the plane, out to radius 360. Each is half as wide as the gaps."""
     draws = stream(seed, Purpose.DATA)
     positive = np.arange(points) < points // 2
     lane = _RADIUS / (2 * require_int("turns", turns) + 1)
-    along = np.sqrt(draws.random_sample(points))  # even along the arm
+    along = np.sqrt(draws.random_sample(points))  # the root spreads the points evenly by length
     radii = lane * (1 + 2 * turns * along - draws.random_sample(points) / 3)
     angles = 2 * math.pi * turns * along + math.pi * positive
     return _sample(radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)]), positive)
 
 
 def checkerboard(*, points: int = 300, cells: int = 4, seed: int = 0) -> Sample:
-    """A square of cells by cells in the plane, within radius 360. Points fill 80% of each side."""
+    """A board of `cells` by `cells` squares within radius 360, with a 10% border in each square."""
     require_int("cells", cells, 2)
     require_int("points", points, cells**2)
     corners = np.column_stack(np.divmod(np.arange(points) * cells**2 // points, cells))
@@ -93,7 +94,7 @@ GENERATORS: dict[str, Callable[..., Sample]] = {
 
 
 def is_built_in(name: str) -> bool:
-    """Whether this is meant as the name of a built-in data set, valid or not."""
+    """Whether this names a built-in data set. Its settings, after the colon, may still be wrong."""
     return name.partition(":")[0] in GENERATORS
 
 
@@ -116,8 +117,8 @@ def built_in(name: str) -> Sample:
                 raise InputError(f"{kind} lies in the plane; leave out the dimension")
             continue
         require_choice(f"in {name!r}, the setting", key, settings)
-        least = {"seed": 0, "noise": 0, "points": 2}.get(key, 1)
-        settings[key] = require_int(f"in {name!r}, {key}", int(text), least)
+        minimum = {"seed": 0, "noise": 0, "points": 2}.get(key, 1)
+        settings[key] = require_int(f"in {name!r}, {key}", int(text), minimum)
     size = 32 * settings["points"] * (settings.get("dimension", 2) + 1)
     require_memory(size, name, "choose fewer points or dimensions")
     return generator(**settings)

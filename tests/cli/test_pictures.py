@@ -52,3 +52,25 @@ def test_a_result_draws_on_the_given_axes_alone(labels, options):
     assert result.plot(ax=right) is right
     assert right.get_title().startswith(result.verdict)
     assert (figure.axes, figure.legends, left.has_data()) == ([left, right], [], False)
+
+
+def test_a_fault_in_a_figure_costs_nothing_else(monkeypatch):
+    written_before_drawing = []
+
+    def fail(*_, **__):
+        written_before_drawing.append(Path("report.csv").exists())
+        raise ZeroDivisionError("a fault")
+
+    monkeypatch.setattr(Figure, "savefig", fail)
+    Path("out").mkdir()
+    outputs = "--plot", "out", "--certificate", "out", "--csv", "report.csv"
+    done = run("verify", "apart.csv", "three.csv", *outputs)
+    assert done.status == 2
+    assert "apart.csv is separable" in done.out
+    assert "three.csv is separable" in done.out
+    assert done.err.count("could not be drawn (ZeroDivisionError: a fault)") == 2
+    assert written_before_drawing == [False, True]
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        "apart.csv.certificate.json",
+        "three.csv.certificate.json",
+    ]

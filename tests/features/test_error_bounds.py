@@ -57,7 +57,7 @@ def test_a_kink_within_rounding_is_not_missed():
     layer = LayerWeights(np.array([[1.0, 1, -1], [-1, -1, 1]]), np.zeros(2))
     (stage,) = float_forward(points, [layer])
     assert stage.sums[0, 0] > 0 > stage.sums[0, 1]
-    assert stage.shapes(rows)[0].all()
+    assert stage.nonlinear_and_affine(rows)[0].all()
     assert 1 in stage.active(rows)
     steps = FeaturePoints(points, [replace(layer, activation=named_activation("step"))])
     assert steps.floats(ALL).tolist() == [[0, 1]]

@@ -1,1 +1,1 @@
-"""Random networks, their true features as Points, and synthetic data."""
+"""Drawing and loading networks, and computing their unrounded output as `Points`."""

@@ -1,7 +1,8 @@
-"""Activations. Those that are piecewise linear keep rational features; the smooth ones do not.
+"""Activation functions. Piecewise linear ones keep the features rational; smooth ones do not.
 
-A maths library's `tanh` has no guaranteed error, so doubles come from Taylor polynomials whose
-coefficients Arb computes. docs/proofs/networks.md proves their error bound.
+A maths library's `tanh` has no guaranteed error bound. So smooth activations are evaluated from a
+table of Taylor polynomials, whose coefficients come from Arb, a library of interval ("ball")
+arithmetic. docs/proofs/networks.md proves the error bound of that table.
 """
 
 from collections.abc import Callable
@@ -16,19 +17,19 @@ from flint import arb, arb_series, ctx
 from separability.points import Floats
 from separability.points.base import ROUNDING
 
-_CELLS_A_UNIT = 32
-_TERMS = 9
+_CELLS_PER_UNIT = 32
+_TAYLOR_TERMS = 9
 _TABLE_ERROR = 8 * ROUNDING
 
 
 @dataclass(frozen=True)
-class Kinked:
-    """The step function for a `leak` of None; else z where z > 0, and `leak * z` elsewhere."""
+class PiecewiseLinear:
+    """z where z > 0, and `leak * z` elsewhere. A `leak` of None stands for the step function."""
 
     leak: Fraction | None
 
     def enclose(self, sums: Any) -> Any:
-        """A ball that holds the value at every point of this Arb ball."""
+        """An Arb ball that contains the function's value at every point of the ball `sums`."""
         if self.leak is None:
             return arb(1) if sums > 0 else arb(0) if sums <= 0 else arb(0, 1)
         below = sums * self.leak.numerator / self.leak.denominator
@@ -37,31 +38,30 @@ class Kinked:
 
 @dataclass(frozen=True)
 class Smooth:
-    """A function whose slope is at most `slope` in magnitude.
-
-    `approximate` takes finite doubles h, and is off by at most `error + growth * |h|`.
-    `enclose` takes an Arb ball to one that holds all its values.
-    """
+    """A smooth activation, in doubles and in ball arithmetic."""
 
     approximate: Callable[[Floats], Floats]
+    """The values at finite doubles h, with an error of at most `error + growth * |h|`."""
     enclose: Callable[[Any], Any]
+    """Takes an Arb ball to a ball that contains all the function's values on it."""
     slope: float
+    """An upper bound on the magnitude of the derivative."""
     error: float
     growth: float = 0.0
 
 
-Activation = Kinked | Smooth
-RELU = Kinked(Fraction(0))
+Activation = PiecewiseLinear | Smooth
+RELU = PiecewiseLinear(Fraction(0))
 
 
 @cache
-def _coefficients(function: Callable[[Any], Any], reach: int) -> Floats:
-    """Row k holds the Taylor coefficient of order k at each grid point of [-reach, reach]."""
-    grid = range(-reach * _CELLS_A_UNIT, reach * _CELLS_A_UNIT + 1)
-    table = np.zeros((_TERMS, len(grid)))
+def _coefficients(function: Callable[[Any], Any], extent: int) -> Floats:
+    """Row k holds the Taylor coefficient of order k at each grid point of [-extent, extent]."""
+    grid = range(-extent * _CELLS_PER_UNIT, extent * _CELLS_PER_UNIT + 1)
+    table = np.zeros((_TAYLOR_TERMS, len(grid)))
     with ctx.workprec(160):
         for cell, point in enumerate(grid):
-            series = function(arb_series([point / _CELLS_A_UNIT, 1], prec=_TERMS))
+            series = function(arb_series([point / _CELLS_PER_UNIT, 1], prec=_TAYLOR_TERMS))
             for order, coefficient in enumerate(series.coeffs()):
                 table[order, cell] = float(coefficient)
                 if not abs(coefficient - table[order, cell]) <= 2 * ROUNDING:
@@ -69,14 +69,17 @@ def _coefficients(function: Callable[[Any], Any], reach: int) -> Floats:
     return table
 
 
-def _tabulated(function: Callable[[Any], Any], reach: int, sums: Floats) -> Floats:
-    """For a function that is at most 2 in magnitude within 1 of the real line, and is taken as
-    constant beyond `reach`: its values, within `_TABLE_ERROR`."""
-    table = _coefficients(function, reach)
-    offsets = np.clip(sums, -reach, reach)
-    cells = np.rint(offsets * _CELLS_A_UNIT)
-    offsets -= cells / _CELLS_A_UNIT
-    places = cells.astype(np.intp) + reach * _CELLS_A_UNIT
+def _tabulated(function: Callable[[Any], Any], extent: int, sums: Floats) -> Floats:
+    """The function's values at `sums`, to within `_TABLE_ERROR`, by Horner's rule.
+
+    The bound needs a function that is at most 2 in magnitude within 1 of the real line. The
+    function is taken to be constant outside [-extent, extent].
+    """
+    table = _coefficients(function, extent)
+    offsets = np.clip(sums, -extent, extent)
+    cells = np.rint(offsets * _CELLS_PER_UNIT)
+    offsets -= cells / _CELLS_PER_UNIT
+    places = cells.astype(np.intp) + extent * _CELLS_PER_UNIT
     values = table[-1].take(places)
     for row in table[-2::-1]:
         values *= offsets
@@ -133,8 +136,8 @@ SMOOTH = {
 
 
 def named_activation(name: str, leak: float | Fraction = 0) -> Activation:
-    """One of `evidence.network.ACTIVATIONS`."""
+    """The activation with this name, which is one of `evidence.network.ACTIVATIONS`."""
     if name in SMOOTH:
         return SMOOTH[name]
     leaks = {"relu": Fraction(0), "leaky": Fraction(leak), "linear": Fraction(1), "step": None}
-    return Kinked(leaks[name])
+    return PiecewiseLinear(leaks[name])

@@ -13,16 +13,16 @@ from separability.features.networks.options import OPTIONS
 from separability.points import Matrix, Points
 from separability.support.validation import require_float
 
-MOST_GAIN = 1e150
-"""The largest gain, and the reciprocal of the smallest."""
+MAX_GAIN = 1e150
+"""A gain must lie between the reciprocal of this and this."""
 
 
 @dataclass(frozen=True)
 class NetworkDistribution:
-    """Everything about a random network but its shape.
+    """Everything about a random network but its shape. `random_network` describes the options.
 
     `max_bias` is λ in the first layer. `radius` is the largest norm R of the data, which only the
-    layer rule uses. `gain` multiplies the first layer's weights and biases, and with them both.
+    layer rule uses. `gain` multiplies the first layer's weights and biases, and so also λ and R.
     """
 
     max_bias: float
@@ -40,16 +40,16 @@ class NetworkDistribution:
         for name, value in vars(self).items():
             option = OPTIONS["max_bias" if name == "radius" else name]
             object.__setattr__(self, name, option.check(name, value))
-        if not 1 / MOST_GAIN <= self.gain <= MOST_GAIN:
+        if not 1 / MAX_GAIN <= self.gain <= MAX_GAIN:
             raise InputError(
-                f"the gain is {self.gain:g}; give one from {1 / MOST_GAIN:g} to {MOST_GAIN:g}"
+                f"the gain is {self.gain:g}; give one from {1 / MAX_GAIN:g} to {MAX_GAIN:g}"
             )
         if self.leak and self.activation != "leaky":
             raise InputError(f"{self.activation} has no leak rate; leave it out, or choose leaky")
 
     @classmethod
     def for_data(cls, radius: float, **options: Any) -> Self:
-        """With these options, and the defaults for data of this radius where they are None."""
+        """The distribution with these options. Any that is None gets its default for the radius."""
         given = {name: value for name, value in options.items() if value is not None}
         activation = given.get("activation", cls.activation)
         if "gain" not in given:
@@ -59,7 +59,10 @@ class NetworkDistribution:
         return cls(**defaults | given)
 
     def stored(self) -> dict[str, object]:
-        """The settings that identify stored trials. Folders from before the gain have none."""
+        """The settings that identify a sweep's stored trials.
+
+        A gain of 1 is left out, so that folders of the first release, which had no gain, match.
+        """
         return {k: value for k, value in asdict(self).items() if (k, value) != ("gain", 1)}
 
     def max_biases(self, depth: int) -> list[float]:
@@ -87,21 +90,25 @@ class NetworkDistribution:
 
 
 def default_gain(activation: str, radius: float) -> float:
-    """1; or for a smooth activation, which would saturate, the power of two nearest 1 / `radius`.
+    """The gain for data of this radius, unless the user gives one.
+
+    It is 1 for a piecewise linear activation. A smooth one would saturate on large inputs, so it
+    gets the power of two that is nearest in ratio to 1 / `radius`.
 
     >>> default_gain("relu", 360), default_gain("tanh", 360), default_gain("cos", 0.3)
     (1.0, 0.00390625, 4.0)
     """
     if activation not in SMOOTH_ACTIVATIONS or not require_float("radius", radius, 0.0):
         return 1.0
-    fraction, exponent = math.frexp(radius)  # Nearest in ratio, and with no logarithm to round.
-    if abs(exponent) >= math.log2(MOST_GAIN):
+    fraction, exponent = math.frexp(radius)  # exact, whereas a logarithm differs between machines
+    if abs(exponent) >= math.log2(MAX_GAIN):
         raise InputError(f"the radius {radius:g} is too extreme for any gain; rescale the data")
-    return 2.0 ** ((2 * fraction * fraction < 1) - exponent)
+    nearest_exponent = exponent - 1 if 2 * fraction * fraction < 1 else exponent
+    return 2.0**-nearest_exponent
 
 
 def data_radius(points: Points) -> float:
-    """The largest norm of a row, rounded up to nine digits so that every machine gets the same."""
+    """The largest norm of a row, rounded up to nine digits so that all machines agree on it."""
     with np.errstate(all="ignore"):
         radius = float(np.max(list(points.scan(_largest_norm))))
     if not radius < 1e299:
@@ -115,5 +122,5 @@ def _largest_norm(_: int, block: Matrix) -> float:
     largest = float(abs(block).max()) if block.size else 0.0
     if largest == 0:
         return 0.0
-    unit = block / largest  # or the squares might overflow or vanish
+    unit = block / largest  # without this scaling, the squares might overflow or underflow
     return largest * math.sqrt((unit * unit).sum(axis=1).max())

@@ -1,4 +1,9 @@
-"""Forward passes: in floats with a proved error bound, and exactly in integers."""
+"""A network's forward pass, in three kinds of arithmetic.
+
+`float_forward` uses doubles, and bounds their error as docs/proofs/networks.md proves.
+`exact_forward` uses integers, and needs piecewise linear activations. `enclose_forward` uses Arb's
+ball arithmetic, for smooth activations. A neuron's "sum" is its pre-activation, w · x + b.
+"""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +26,7 @@ from separability.support.budget import Budget, LimitReached
 from separability.support.limits import PRECISION_BITS
 from separability.support.validation import require_memory
 
-EXACT_ROWS = 1000
+_EXACT_BATCH_ROWS = 1000
 _GUARD_BITS = 32
 
 
@@ -52,7 +57,7 @@ class LayerWeights:
         scale: Fraction,
         activation: Activation,
     ) -> Self:
-        """From nested sequences of int, float and Fraction."""
+        """A layer from nested sequences of int, float and Fraction."""
 
         def array(numbers: Any) -> NDArray[Any]:
             objects = np.array(numbers, dtype=object)
@@ -62,11 +67,11 @@ class LayerWeights:
         return cls(array(weights), array(biases), scale, activation)
 
     def part(self, neurons: Indices | slice, inputs: Indices | slice = slice(None)) -> Self:
-        """Only these neurons, with only these inputs."""
+        """The layer restricted to these neurons and these inputs."""
         return replace(self, weights=self.weights[neurons][:, inputs], biases=self.biases[neurons])
 
     def integers(self) -> tuple[Integers, int]:
-        """The weights with the biases as a last column, over one denominator."""
+        """The weights' numerators, with the biases as a last column, and their denominator."""
         terms = np.column_stack([self.weights, self.biases])
         column = ExactRows.from_numbers(terms.reshape(-1, 1))
         return column.numerators.reshape(terms.shape), column.denominators[0]
@@ -74,9 +79,10 @@ class LayerWeights:
 
 @dataclass(frozen=True)
 class Stage:
-    """A layer on all rows: its inputs to the activation and its outputs, with column errors.
+    """One layer of a forward pass in doubles: its sums and its output values on all rows.
 
-    A hidden layer's outputs, and their errors, may be without the layer's scale.
+    `sum_errors` and `errors` bound their errors, with one number for each neuron. In a hidden layer
+    that comes from `Widening`, the values and their errors lack the layer's scale.
     """
 
     layer: LayerWeights
@@ -86,7 +92,7 @@ class Stage:
     errors: Floats
 
     def first(self, width: int) -> "Stage":
-        """The same for the first neurons alone."""
+        """This stage, restricted to its first `width` neurons."""
         return Stage(
             self.layer.part(slice(width)),
             self.sums[:, :width],
@@ -96,13 +102,13 @@ class Stage:
         )
 
     def on(self, rows: Indices) -> "Stage":
-        """The same for these rows alone."""
+        """This stage, restricted to these rows."""
         return Stage(self.layer, self.sums[rows], self.sum_errors, self.values[rows], self.errors)
 
-    def shapes(self, rows: Indices) -> tuple[Flags, Flags]:
-        """Neurons that may bend among these rows, and those proved to be affine on them.
+    def nonlinear_and_affine(self, rows: Indices) -> tuple[Flags, Flags]:
+        """Two masks: the neurons that may be nonlinear on these rows, and those proved affine.
 
-        The others are proved constant.
+        A neuron that is in neither mask is proved to be constant on the rows.
         """
         activation, every = self.layer.activation, np.ones(len(self.errors), dtype=bool)
         if isinstance(activation, Smooth):
@@ -116,7 +122,7 @@ class Stage:
         return ~(on | off), on | off if activation.leak else on
 
     def active(self, rows: Indices) -> Indices:
-        """All neurons but some that are proved to be exactly zero on these rows."""
+        """The neurons that may be nonzero on these rows. The others are proved to be zero."""
         if isinstance(activation := self.layer.activation, Smooth) or activation.leak:
             return np.arange(len(self.errors))
         return np.flatnonzero(~(self.sums[rows].max(axis=0, initial=-np.inf) < -self.sum_errors))
@@ -125,13 +131,17 @@ class Stage:
 def exact_forward(
     inputs: ExactRows, layers: Sequence[LayerWeights], neurons: Sequence[Indices]
 ) -> ExactRows:
-    """The outputs of the last layer's `neurons`. Hidden neurons that are left out must be zero."""
+    """The exact outputs of the last layer.
+
+    `neurons` lists the neurons to compute in each layer. A hidden neuron may be left out only if it
+    is zero on all these rows.
+    """
     values, denominator = inputs.common()
-    before = np.arange(values.shape[1])
+    previous = np.arange(values.shape[1])
     for layer, used in zip(layers, neurons, strict=True):
         if isinstance(layer.activation, Smooth):
             raise NoExactRows
-        weights, unit = layer.part(used, before).integers()
+        weights, unit = layer.part(used, previous).integers()
         extended = np.column_stack([values, np.full(len(values), denominator, dtype=object)])
         values = from_flint(to_flint(extended) * to_flint(weights.T))
         top, bottom = layer.scale.as_integer_ratio()
@@ -141,12 +151,15 @@ def exact_forward(
             slopes = np.array([top * leak.numerator, top * leak.denominator], dtype=object)
             values = values * slopes[(values > 0).astype(np.intp)]
             denominator *= unit * bottom * leak.denominator
-        before = used
-    return ExactRows(values, [denominator] * len(before))
+        previous = used
+    return ExactRows(values, [denominator] * len(previous))
 
 
 def _spectral_bound(weights: Floats) -> float:
-    """At least the spectral norm of the true weights: |W|⁴ is at most any row sum of (WᵀW)²."""
+    """An upper bound on the spectral norm of the unrounded weights W.
+
+    The fourth power of that norm is at most the largest absolute row sum of (WᵀW)².
+    """
     gram = weights.T @ weights if len(weights) > weights.shape[1] else weights @ weights.T
     frobenius_squared = gram.trace() + 1e-60
     rounding = 16 * (weights.size + 4) * ROUNDING * frobenius_squared**2
@@ -154,20 +167,21 @@ def _spectral_bound(weights: Floats) -> float:
 
 
 def _length(errors: Floats) -> float:
+    """An upper bound on the Euclidean length of this vector."""
     return 1.001 * math.hypot(*errors.tolist()) + UNDERFLOW
 
 
 @dataclass(frozen=True)
 class CachedProducts:
-    """Work already done: the first layer, and the second's `inputs @ weights.T` in a fresh array.
-
-    `sizes` and `errors` are those of the second layer's inputs, scale included.
-    """
+    """The start of a forward pass, which `Widening` shares between networks of several widths."""
 
     first: Stage
     sizes: Floats
+    """The largest magnitude of each input of the second layer, with the first layer's scale."""
     errors: Floats
+    """A bound on the error of each of those inputs."""
     products: Floats
+    """The second layer's `inputs @ weights.T`, in an array that the forward pass may overwrite."""
 
 
 def column_sizes(values: Matrix) -> Floats:
@@ -184,7 +198,7 @@ def require_room(rows: int, widths: Sequence[int]) -> None:
 def float_forward(
     points: Points, layers: Sequence[LayerWeights], shared: CachedProducts | None = None
 ) -> list[Stage]:
-    """Every layer in floats. docs/proofs/networks.md proves the error bounds."""
+    """Every layer's output in doubles, with a bound on the error of each column."""
     if layers[0].weights.shape[1] != points.shape[1]:
         raise InputError(
             f"the network takes {layers[0].weights.shape[1]} columns but the data has "
@@ -198,7 +212,8 @@ def float_forward(
             errors = points.relative_error * sizes + points.absolute_error + UNDERFLOW
         else:
             stages, sizes, errors = [shared.first], shared.sizes, shared.errors
-        # Column errors grow by about √width a layer. The length of a row's error grows far less.
+        # The bound for each column grows by about √width in each layer. The Euclidean length of a
+        # row's error grows far less, so deep networks track that too, and use the smaller bound.
         length = _length(errors) if len(layers) > 3 else math.inf
         for depth, layer in enumerate(layers[len(stages) :], len(stages)):
             weights, biases = _rounded_array(layer.weights), _rounded_array(layer.biases)
@@ -209,6 +224,8 @@ def float_forward(
             sums += biases
             fan_in = weights.shape[1]
             magnitudes = np.abs(weights) + 2 * UNDERFLOW / ROUNDING
+            # `reach` bounds the magnitude of each sum. A sum's error has a `fresh` part from this
+            # layer's rounding, and an `inherited` part from the errors of the layer's inputs.
             reach = magnitudes @ sizes + np.abs(biases)
             fresh = (fan_in + 3) * ROUNDING * (2 * reach) + 4 * (fan_in + 1) * UNDERFLOW
             inherited = magnitudes @ errors
@@ -223,7 +240,7 @@ def float_forward(
             if isinstance(layer.activation, Smooth):
                 values, gain, fresh = _smooth(layer.activation, layer.scale, sums, reach)
             elif (leak := layer.activation.leak) is not None:
-                values, gain, fresh = _kinked(leak, layer.scale, sums, reach)
+                values, gain, fresh = _piecewise_linear(leak, layer.scale, sums, reach)
             else:
                 values, fresh = _steps(points, layers[: depth + 1], sums, sum_errors)
                 gain, length = 0.0, math.inf
@@ -235,12 +252,12 @@ def float_forward(
     return stages
 
 
-def _kinked(
+def _piecewise_linear(
     leak: Fraction, scale: float | Fraction, sums: Floats, reach: Floats
 ) -> tuple[Floats, float, Floats]:
-    """The outputs; how much they magnify an error of the sums; and the error that they add."""
+    """Apply the activation. Returns its outputs, its Lipschitz constant, and its rounding error."""
     rate, factor = _rounded(leak), _rounded(scale)
-    zeros = np.zeros(sums.shape[1])  # twice as fast as a scalar
+    zeros = np.zeros(sums.shape[1])  # np.maximum is twice as fast with this as with a scalar 0
     values = np.where(sums > 0, sums, rate * sums) if rate else np.maximum(sums, zeros)
     values *= factor
     gain = 1.001 * (factor + UNDERFLOW) * max(abs(rate), 1.0)
@@ -250,7 +267,7 @@ def _kinked(
 def _smooth(
     activation: Smooth, scale: float | Fraction, sums: Floats, reach: Floats
 ) -> tuple[Floats, float, Floats]:
-    """The same for a smooth activation."""
+    """Apply the activation. Returns its outputs, its Lipschitz constant, and the error it adds."""
     # A sum that is not finite has an infinite error already.
     values = activation.approximate(sums if reach.max() < 1e300 else np.nan_to_num(sums))
     sizes, factor = np.abs(values).max(axis=0), _rounded(scale)
@@ -263,15 +280,19 @@ def _smooth(
 def _steps(
     points: Points, layers: Sequence[LayerWeights], sums: Floats, errors: Floats
 ) -> tuple[Floats, Floats]:
-    """The outputs of a last layer of steps, and their errors. Sums near 0 get an exact pass."""
+    """Apply the step function of the last of `layers`. Returns its outputs and their errors.
+
+    The sign of a sum within its error of 0 is computed exactly. After a smooth layer that is not
+    possible, and the whole height of the step counts as the error.
+    """
     positive, scale = sums > 0, _rounded(layers[-1].scale)
     doubtful = ~(np.abs(sums) > errors)
     rounding = np.full(sums.shape[1], ROUNDING * scale + UNDERFLOW)
     if any(isinstance(layer.activation, Smooth) for layer in layers):
         return np.where(positive, scale, 0.0), rounding + 2 * scale * doubtful.any(axis=0)
     rows = np.flatnonzero(doubtful.any(axis=1))
-    for first in range(0, len(rows), EXACT_ROWS):
-        batch = rows[first : first + EXACT_ROWS]
+    for first in range(0, len(rows), _EXACT_BATCH_ROWS):
+        batch = rows[first : first + _EXACT_BATCH_ROWS]
         columns = np.flatnonzero(doubtful[batch].any(axis=0))
         neurons = [*(np.arange(len(layer.biases)) for layer in layers[:-1]), columns]
         exact = exact_forward(points.exact(batch), layers, neurons)
@@ -282,7 +303,7 @@ def _steps(
 def enclose_forward(
     inputs: ExactRows, layers: Sequence[LayerWeights], bits: int, budget: Budget
 ) -> Enclosure:
-    """The outputs of these layers in units of 2^-bits, in as much precision as that takes."""
+    """The outputs, rounded to multiples of 2^-bits. The precision is doubled until it suffices."""
     precision = bits + _GUARD_BITS
     while precision <= 4 * PRECISION_BITS:
         with ctx.workprec(precision):
@@ -312,7 +333,8 @@ def _ball_forward(
         sums = (values * weights + ones * biases) / unit
         outputs = list(map(layer.activation.enclose, sums.entries()))
         if isinstance(layer.activation, Smooth):
-            # tanh(0) is exact for Arb, but the checker must find exact all that is called so here.
+            # Arb knows that tanh(0) is exactly 0, but the checker does not. Widen every ball a
+            # little, so that no proof relies on an exact value that the checker cannot confirm.
             blur = arb(0, (1, -2 * precision))
             outputs = [output + blur for output in outputs]
         top, bottom = layer.scale.as_integer_ratio()

@@ -1,4 +1,4 @@
-"""The neurons of one trial, which nest: a wider network contains every narrower one."""
+"""Drawing random networks. For one seed and trial, a wider network contains every narrower one."""
 
 import math
 from collections.abc import Sequence
@@ -17,15 +17,16 @@ from separability.features.networks.streams import Purpose, on_grid, stream
 from separability.points import Floats, Points
 from separability.support.validation import require_int, require_memory
 
-_BYTES_A_LAYER = 1000
-_STRIP = 32
-"""Inputs of a later layer that share one stream. Part of every stored result."""
-_BYTES_A_STORED_WEIGHT = 100
+_BYTES_PER_LAYER = 1000
+_INPUTS_PER_STREAM = 32
+"""After the first layer, the weights are drawn in strips of this many columns, each from its own
+random stream, so that a layer can gain inputs. Changing this would change every seed's network."""
+_BYTES_PER_STORED_WEIGHT = 100
 
 
 def require_room_for(depth: int) -> None:
     """Refuse so many layers that even listing them would exhaust the memory."""
-    require_memory(depth * _BYTES_A_LAYER, "the network", "choose a smaller depth")
+    require_memory(depth * _BYTES_PER_LAYER, "the network", "choose a smaller depth")
 
 
 def weight_count(dimension: int, widths: Sequence[int]) -> int:
@@ -34,10 +35,10 @@ def weight_count(dimension: int, widths: Sequence[int]) -> int:
 
 
 class Neurons:
-    """An endless weight matrix and bias vector for each layer, fixed by the seed and the trial.
+    """An infinite weight matrix and bias vector for each layer, fixed by the seed and the trial.
 
-    A layer of n neurons with m inputs takes the top left n by m corner. What has been drawn is
-    kept, so ask for the widest network first.
+    A layer of n neurons with m inputs takes the top left n by m corner of its matrix. The draws
+    are cached, so it is quickest to ask for the widest network first.
     """
 
     def __init__(self, dimension: int, seed: int, trial: int) -> None:
@@ -69,12 +70,12 @@ class Neurons:
     def features(
         self, points: Points, widths: Sequence[int], distribution: NetworkDistribution
     ) -> FeaturePoints:
-        """The true features of the points under that network."""
+        """The unrounded output on these points of the network with these widths."""
         return FeaturePoints(points, self.layers(widths, distribution))
 
     def network(self, widths: Sequence[int], distribution: NetworkDistribution) -> Network:
-        """That network, in the form that is saved and certified."""
-        size = weight_count(self.dimension, widths) * _BYTES_A_STORED_WEIGHT
+        """The network with these widths, in the form that is saved and certified."""
+        size = weight_count(self.dimension, widths) * _BYTES_PER_STORED_WEIGHT
         require_memory(size, "the network", "choose a smaller width or depth")
         layers = self.layers(widths, distribution)
         return Network(
@@ -85,10 +86,11 @@ class Neurons:
         )
 
     def _normal(self, layer: int, width: int, inputs: int) -> Floats:
+        """The top left corner of this layer's matrix of standard normal draws."""
         drawn = self._weights.get(layer)
         if drawn is None or drawn.shape[0] < width or drawn.shape[1] < inputs:
             # The first layer's inputs never change in number, so one strip holds them all.
-            strip = _STRIP if layer else self.dimension
+            strip = _INPUTS_PER_STREAM if layer else self.dimension
             strips = [
                 stream(self.seed, Purpose.WEIGHTS, self.trial, layer, k).randn(width, strip)
                 for k in range(math.ceil(inputs / strip))
@@ -97,6 +99,7 @@ class Neurons:
         return drawn[:width, :inputs]
 
     def _uniform(self, layer: int, width: int) -> Floats:
+        """The first `width` of this layer's draws for biases, which are uniform on [0, 1]."""
         drawn = self._uniforms.get(layer)
         if drawn is None or len(drawn) < width:
             draws = stream(self.seed, Purpose.BIASES, self.trial, layer).random_sample(width)
@@ -124,14 +127,16 @@ def random_network(
 ) -> Network:
     """Draw the network that a sweep with this `seed` uses in this `trial`.
 
-    `width` is that of all `depth` layers, or a list with one for each. `max_bias` is λ in the
-    first layer and `radius` is the largest norm of the data; each defaults to the other.
+    `dimension` is the number of input columns. `width` is the number of neurons in each of the
+    `depth` layers, or a list with a number for each layer. `max_bias` is λ in the first layer and
+    `radius` is the largest norm of a row of data; each defaults to the other.
 
     - `bias`: uniform on [-λ, λ] (`symmetric`), [0, 2λ] (`positive`) or [-2λ, 0] (`negative`); or
       `zero`, `fixed-positive` (λ) or `fixed-negative` (-λ).
-    - `bias_rule`: λ follows the predicted radius of each layer's input (`layer`), or is the `same`.
+    - `bias_rule`: with `layer`, each later layer's λ is the predicted radius of its input. With
+      `same`, every layer has the first layer's λ.
     - `weights`: `gaussian`, or uniform on the unit `sphere`. With `tied`, layers of one shape
-      share them. With `scaled`, a layer of n neurons is multiplied by sqrt(2/n).
+      share their weights. With `scaled`, a layer of n neurons is multiplied by sqrt(2/n).
     - `activation`: `relu`, `leaky` (with the rate `leak`), `step` or `linear`; or the smooth
       `tanh`, `sigmoid`, `gelu` or `cos`.
     - `gain`: multiplies the first layer's weights and biases. It is 1 by default, but for a smooth

@@ -1,8 +1,9 @@
-"""The true features of a network, as Points.
+"""The unrounded output of a network, as `Points`.
 
-Rounded features lie: rounding destroys the exact dependences that decide separability. So the
-floats come with an error bound, and exact rows come from an exact forward pass. After a smooth
-activation there are no exact rows, but enclosures to any precision.
+Rounded features can give a wrong verdict, because rounding destroys the exact linear dependences
+that decide separability. So the doubles come with an error bound, and exact rows come from an exact
+forward pass. After a smooth activation the features are irrational. There are then no exact rows,
+but enclosures of any precision.
 """
 
 import copy
@@ -28,7 +29,7 @@ from separability.points.enclosures import Enclosable, Enclosure, NoExactRows
 from separability.support.budget import Budget
 
 _ENCLOSED_ENTRIES = 20_000
-"""Features that are enclosed between two looks at the clock."""
+"""About this many features are enclosed, at 64 bits, between two checks of the time limit."""
 
 
 def layer_weights(network: Network) -> list[LayerWeights]:
@@ -48,14 +49,15 @@ class FeaturePoints(Enclosable):
     ) -> None:
         smooth = [isinstance(layer.activation, Smooth) for layer in layers]
         self._inputs, self.irrational = points, any(smooth)
-        self._rational_depth = [*smooth, True].index(True)
+        self._rational_depth = smooth.index(True) if self.irrational else len(layers)
         self._use(float_forward(points, layers, shared))
 
     def _use(self, stages: list[Stage]) -> None:
         self._stages = stages
         self.shape = stages[-1].values.shape
         self.absolute_error = stages[-1].errors
-        self._enclosed: tuple[int, dict[int, Enclosure]] = 0, {}
+        self._enclosed_bits = 0
+        self._enclosed_rows: dict[int, Enclosure] = {}
 
     @classmethod
     def of(cls, points: Points, network: Network) -> Self:
@@ -80,12 +82,13 @@ class FeaturePoints(Enclosable):
         return exact_forward(self._inputs.exact(rows), layers, neurons)
 
     def enclose(self, rows: Indices, bits: int, budget: Budget) -> Enclosure:
-        if self._enclosed[0] != bits:
-            self._enclosed = bits, {}
-        known = self._enclosed[1]
+        if self._enclosed_bits != bits:
+            self._enclosed_bits, self._enclosed_rows = bits, {}
+        known = self._enclosed_rows
         layers = [stage.layer for stage in self._stages[self._rational_depth :]]
         fresh = np.array([row for row in dict.fromkeys(rows.tolist()) if row not in known], np.intp)
-        step = max(_ENCLOSED_ENTRIES * 64 // bits // sum(len(x.biases) for x in layers), 1)
+        neurons = sum(len(layer.biases) for layer in layers)
+        step = max(_ENCLOSED_ENTRIES * 64 // bits // neurons, 1)
         for first in range(0, len(fresh), step):
             batch = fresh[first : first + step]
             found = enclose_forward(self._last_rational(batch), layers, bits, budget)
@@ -97,6 +100,7 @@ class FeaturePoints(Enclosable):
         return Enclosure(units, np.array([part.inexact for part in parts], bool).reshape(shape))
 
     def identities(self, rows: Indices) -> list[int]:
+        """A number for each row. Rows share it if they give the first smooth layer equal sums."""
         names: dict[tuple[int, ...], int] = {}
         layer = self._stages[self._rational_depth].layer
         linear = replace(layer, activation=named_activation("linear"))
@@ -104,7 +108,7 @@ class FeaturePoints(Enclosable):
         return [names.setdefault(tuple(row), len(names)) for row in sums.numerators.tolist()]
 
     def _last_rational(self, rows: Indices) -> ExactRows:
-        """What the first smooth layer is given."""
+        """The exact inputs of the first smooth layer."""
         layers = [stage.layer for stage in self._stages[: self._rational_depth]]
         neurons = [np.arange(len(layer.biases)) for layer in layers]
         return exact_forward(self._inputs.exact(rows), layers, neurons)
@@ -122,25 +126,30 @@ class FeaturePoints(Enclosable):
         return self._equations(rows, len(self._stages) - 1)
 
     def _equations(self, rows: Indices, depth: int) -> tuple[Floats, Floats]:
-        """Neurons whose kink misses the rows are affine in the layer before, which may be fewer."""
+        """Columns, with their errors, whose affine span on these rows holds this layer's neurons.
+
+        A neuron that stays on one side of its kink is an affine function of the previous layer. If
+        that layer needs fewer columns than there are such neurons, its columns replace them.
+        """
         if depth < 0:
             return self._inputs.equations(rows)
         stage = self._stages[depth]
-        kinked, affine = stage.shapes(rows)
+        nonlinear, affine = stage.nonlinear_and_affine(rows)
         values = stage.values[rows]
-        square = np.count_nonzero(kinked | affine) + 2 == len(rows)
-        # The layer before stands for at least as many columns as the input, with rare exceptions.
-        # The checker of irrational features knows the last layer's equations alone.
-        if not (square or self.irrational) and affine.sum() > min(self._inputs.shape[1], 2):
-            before, radii = self._equations(rows, depth - 1)
-            if before.shape[1] < np.count_nonzero(affine):
-                own = np.broadcast_to(stage.errors[kinked], (len(rows), int(kinked.sum())))
-                return np.hstack([values[:, kinked], before]), np.hstack([own, radii])
-        values = values[:, kinked | affine]
-        return values, np.broadcast_to(stage.errors[kinked | affine], values.shape)
+        is_square = np.count_nonzero(nonlinear | affine) + 2 == len(rows)
+        # The previous layer rarely needs fewer columns than the input has, so it is not tried for
+        # fewer affine neurons than that. For irrational features it is never tried, because the
+        # checker knows only the equations of the last layer.
+        if not (is_square or self.irrational) and affine.sum() > min(self._inputs.shape[1], 2):
+            previous, radii = self._equations(rows, depth - 1)
+            if previous.shape[1] < np.count_nonzero(affine):
+                own = np.broadcast_to(stage.errors[nonlinear], (len(rows), int(nonlinear.sum())))
+                return np.hstack([values[:, nonlinear], previous]), np.hstack([own, radii])
+        values = values[:, nonlinear | affine]
+        return values, np.broadcast_to(stage.errors[nonlinear | affine], values.shape)
 
 
-def mapped(points: Points, network: Network) -> Points:
-    """The network's true features of these points, if they fit in memory."""
+def network_features(points: Points, network: Network) -> Points:
+    """The network's unrounded output on these points. Refuses one that does not fit in memory."""
     require_room(points.shape[0], network.widths)
     return FeaturePoints.of(points, network)

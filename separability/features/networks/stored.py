@@ -15,8 +15,7 @@ def load_network(path: PathLike) -> Network:
     """Read a file that `Network.save` wrote, or an `.npz` file.
 
     An `.npz` file holds arrays `W1`, `b1`, `W2`, `b2`, ..., each `W` of shape (outputs, inputs),
-    and may hold `activation` (one name, or one for each layer),
-    `leak` and `scales`.
+    and may hold `activation` (one name, or one for each layer), `leak` and `scales`.
     """
     if Path(path).suffix.lower() != ".npz":
         return network.load_network(path)
@@ -26,7 +25,7 @@ def load_network(path: PathLike) -> Network:
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}") from None
     except (ValueError, BadZipFile, EOFError):
-        raise InputError(f"{path} is no archive of numeric arrays; use numpy.savez") from None
+        raise InputError(f"{path} is not an archive of numeric arrays; use numpy.savez") from None
     options = {name: arrays.pop(name) for name in ("leak", "scales") if name in arrays}
     activation = arrays.pop("activation").tolist() if "activation" in arrays else "relu"
     pairs = [(f"W{k}", f"b{k}") for k in range(1, len(arrays) // 2 + 1)]

@@ -2,7 +2,7 @@
 
 NumPy promises never to change `SeedSequence`, `PCG64` or the methods of `RandomState`; it makes no
 such promise for `Generator`. Maths libraries still differ in their last bits, so draws are rounded
-to a binary grid. That also keeps exact arithmetic on them short.
+to a binary grid. That also keeps their numerators short, which speeds up exact arithmetic.
 """
 
 from enum import IntEnum
@@ -13,7 +13,7 @@ from separability.points import Floats
 
 
 class Purpose(IntEnum):
-    """Each use has streams of its own. The values are part of every stored result."""
+    """What a stream is used for. Changing a value here would change the draws of every seed."""
 
     WEIGHTS = 0
     BIASES = 1
@@ -22,7 +22,7 @@ class Purpose(IntEnum):
 
 
 def stream(seed: int, purpose: Purpose, *place: int) -> np.random.RandomState:
-    """An endless stream, independent of that for any other seed, purpose or place."""
+    """A stream of random numbers, independent of the one for any other seed, purpose or place."""
     sequence = np.random.SeedSequence(seed, spawn_key=(int(purpose), *place))
     return np.random.RandomState(np.random.PCG64(sequence))
 

@@ -16,13 +16,15 @@ from separability.features.networks.points import FeaturePoints
 from separability.points import Floats, Points
 from separability.points.base import UNDERFLOW
 
-SCALES = (1e-6, 1e6)
-"""Within these, scaling a product afterwards neither overflows nor magnifies an underflow."""
+_MIN_SCALE, _MAX_SCALE = 1e-6, 1e6
+"""In this range, scaling after the matrix product neither overflows nor magnifies an underflow."""
 
 
 class Widening:
-    """Where narrower layers are corners of the widest, the first layer is computed once, without
-    its scale, and each new neuron adds one term to the second layer's products.
+    """Shares work between networks whose weights are top left corners of the widest network's.
+
+    The first layer is computed once, without its scale. Each further neuron in it then adds one
+    term to the matrix product of the second layer.
 
     The terms are summed in an order that depends on the widths asked for. That can change a float's
     last bits, which the error bound covers, so it never changes a verdict.
@@ -38,15 +40,16 @@ class Widening:
             self._products, self._summed = np.zeros((points.shape[0], len(widest[1].biases))), 0
 
     def features(self, layers: Sequence[LayerWeights]) -> FeaturePoints:
-        """The true features under these layers, whether or not anything can be shared."""
+        """The unrounded output of these layers, whether or not any work can be shared."""
         return FeaturePoints(self._points, layers, self._shared(layers))
 
     def _shared(self, layers: Sequence[LayerWeights]) -> CachedProducts | None:
+        """The shared start of the forward pass, or None if these layers cannot use it."""
         if not (self._shares and len(layers) > 1):
             return None
         first, second = layers[:2]
         width, scale = len(first.biases), float(first.scale)
-        if width < self._summed or not SCALES[0] < scale < SCALES[1]:
+        if width < self._summed or not _MIN_SCALE < scale < _MAX_SCALE:
             return None
         if not (
             first.activation == self._widest[0].activation
@@ -67,5 +70,6 @@ class Widening:
 
 
 def _is_corner(part: Floats, whole: Floats) -> bool:
+    """Whether `part` equals the top left corner of `whole`. A view of it needs no comparison."""
     corner = whole[tuple(map(slice, part.shape))]
     return part.__array_interface__ == corner.__array_interface__ or np.array_equal(part, corner)
