@@ -13,7 +13,7 @@ from separability.evidence.maps import FeatureMap
 from separability.questions.synthetic import built_in, is_built_in
 from separability.support.text import did_you_mean
 from separability.support.underflow import gradual_underflow
-from separability.tables.file_source import read_with
+from separability.tables.file_source import file_source, naming_the_file
 from separability.tables.memory_source import memory_source
 from separability.tables.options import (
     DEFAULTS,
@@ -95,12 +95,14 @@ def as_variables(
     **reading: Any,
 ) -> Variables:
     """The columns that `choose` picks from a table or a file, without a label."""
-    options, build = read_options(options, reading), partial(read_variables, choose)
+    options = read_options(options, reading)
     if (frame := built_in_frame(X)) is not None:
         X = frame
     elif isinstance(X, str | os.PathLike):
-        return read_with(build, X, options)
-    return build(memory_source(X, options), options, partial(_digest, X, None))
+        with naming_the_file(X):
+            source, digest = file_source(X, options)
+            return read_variables(choose, source, options, digest)
+    return read_variables(choose, memory_source(X, options), options, partial(_digest, X, None))
 
 
 def read_options(options: ReadOptions, reading: dict[str, Any]) -> ReadOptions:

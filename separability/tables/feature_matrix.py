@@ -1,4 +1,4 @@
-"""Columns as Points: numbers as they are, text as one 0/1 feature a level."""
+"""Columns as Points: numbers stay as they are, and text gives a 0/1 feature for each level."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -24,15 +24,19 @@ from separability.tables.cells.numbers import ratio
 
 SPARSE_CELLS = 1 << 21
 """One-hot features that would make a dense table larger than this may be kept sparse."""
-_SPARSE_WIDTH = 300
-_STRIPE = 4096
+_MIN_SPARSE_WIDTH = 300
+_STRIPE_ROWS = 4096
 
 
 class _ExactColumns:
-    """Exact rows: from the doubles, but for the columns that have a reader of their own."""
+    """Gives the exact values of some rows and features, when it is called.
+
+    Most features are exactly their doubles. The others, such as decimals, are read again from their
+    columns.
+    """
 
     def __init__(self, values: Matrix, parts: Mapping[int, Numbers], kept: Indices | None) -> None:
-        """`parts` are those columns, by their first feature."""
+        """`parts` are the columns whose doubles are rounded, keyed by their first feature."""
         self.values, self.kept = values, kept
         self.readers = {first: part.exact for first, part in parts.items() if part.exact}
         self.is_vector = {first: part.values.ndim > 1 for first, part in parts.items()}
@@ -49,8 +53,8 @@ class _ExactColumns:
                 dense(self.values[rows][:, [features[k] for k in doubles]])
             )
             numerators[:, doubles] = part.numerators
-            for k, bottom in zip(doubles, part.denominators, strict=True):
-                denominators[k] = bottom
+            for k, denominator in zip(doubles, part.denominators, strict=True):
+                denominators[k] = denominator
         source_rows = rows if self.kept is None else self.kept[rows]
         vectors = cache(lambda first: list(self.readers[first](source_rows)))
         for k, j in enumerate(features):
@@ -84,37 +88,47 @@ def features_of(record: ReadSpec, position: int) -> int:
 def encode(
     parts: Mapping[int, Numbers | Coded], record: ReadSpec, count: int, kept: Indices | None = None
 ) -> Points:
-    """The `kept` rows of `count`, from the numbers or the levels of each feature column."""
+    """Encode the feature columns of `record`, whose numbers or levels are in `parts`.
+
+    The columns have `count` rows, of which only the `kept` are used, or all if that is None.
+    """
     rows = slice(None) if kept is None else kept
     count = count if kept is None else len(kept)
-    numeric, hot, readers, width = {}, [], {}, 0
+    numeric = {}  # the values of each numeric column, by the index of its first feature
+    rounded = {}  # those among them whose doubles are not exact
+    hot = []  # for each text column, the feature that is 1 in each row, or -1 if none is
+    width = 0
     for j in record.features():
         part = parts[j]
         if isinstance(part, Numbers):
             numeric[width] = part.values[rows]
             if part.exact:
-                readers[width] = part
+                rounded[width] = part
             width += _length(part.values)
         else:
             feature = {level: width + k for k, level in enumerate(record.coded_levels(j))}
             levels, codes = part
             hot.append(np.array([feature.get(level, -1) for level in levels])[codes[rows]])
             width += len(feature)
-    stored = sum(map(_length, numeric.values())) + len(hot)
+    stored = sum(map(_length, numeric.values())) + len(hot)  # nonzeros in a row, at most
     # Dense tables are solved faster, unless they are mostly zeros and wide, or very large.
-    sparse = count * width > SPARSE_CELLS and width > max(8 * stored, _SPARSE_WIDTH)
+    sparse = count * width > SPARSE_CELLS and width > max(8 * stored, _MIN_SPARSE_WIDTH)
     sparse |= count * width > 32 * SPARSE_CELLS and width > 4 * stored
     check_dense(count, stored if sparse else width)
-    if not (hot or readers) and len(numeric) == 1 and numeric[0].ndim > 1:
-        return ArrayPoints(numeric[0])
-    values = (_sparse if sparse else _dense)(numeric, hot, (count, width))
-    if not readers:
+    if not (hot or rounded) and len(numeric) == 1 and numeric[0].ndim > 1:
+        return ArrayPoints(numeric[0])  # a single column of vectors needs no copy
+    build_matrix = _sparse if sparse else _dense
+    values = build_matrix(numeric, hot, (count, width))
+    if not rounded:
         return ArrayPoints(values)
-    return RoundedPoints(values, _ExactColumns(values, readers, kept))
+    return RoundedPoints(values, _ExactColumns(values, rounded, kept))
 
 
 def _shared_matrix(columns: Sequence[Any], shape: tuple[int, int]) -> Matrix | None:
-    """The matrix of doubles whose columns these are, if a reader has built it already."""
+    """Return the matrix of doubles of which these columns are views, if there is one.
+
+    The bulk CSV reader builds such a matrix, and using it saves a copy.
+    """
     if len(columns) == 1 and columns[0].shape == shape and columns[0].dtype == np.float64:
         return columns[0]
     whole = columns[0].base if len(columns) == shape[1] > 0 else None
@@ -129,11 +143,11 @@ def _dense(numeric: Mapping[int, Any], hot: Sequence[Indices], shape: tuple[int,
         return whole
     values = np.zeros(shape)
     # A stripe of rows stays in the cache while all its columns are written.
-    for start in range(0, shape[0], _STRIPE):
-        stripe = values[start : start + _STRIPE]
+    for start in range(0, shape[0], _STRIPE_ROWS):
+        stripe = values[start : start + _STRIPE_ROWS]
         for j, column in numeric.items():
             place = slice(j, j + column.shape[1]) if column.ndim > 1 else j
-            stripe[:, place] = column[start : start + _STRIPE]
+            stripe[:, place] = column[start : start + _STRIPE_ROWS]
     for features in hot:
         rows = np.flatnonzero(features >= 0)
         values[rows, features[rows]] = 1

@@ -1,11 +1,11 @@
-"""Any file as a Table: find its format, read it, and join it to its labels."""
+"""A file as a Source: open it, find its format, and let that format give the raw columns."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from separability.errors import InputError, Option, Remedy, with_remedies
 from separability.evidence.digests import bytes_digest, joint_digest, path_digest
@@ -22,37 +22,36 @@ from separability.tables.formats.registry import find_format, refuse_known
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 
-T = TypeVar("T")
-
 _LARGE_FILE_BYTES = 32 << 20
 """A binary file this large is read from its path, so that its bytes need not stay in memory."""
 
 Digested = tuple[Source, Callable[[], str]]
-"""A source, and a way to its digest."""
+"""A source, and the function that computes the digest of its file."""
 
 
-def read_with(
-    build: Callable[[Source, ReadOptions, Callable[[], str]], T],
-    path: PathLike,
-    options: ReadOptions,
-) -> T:
-    """What `build` makes of a file's columns. An error names the file."""
+def file_source(path: PathLike, options: ReadOptions) -> Digested:
+    """Read the raw columns of a file, and those of its file of labels if the options name one."""
+    source, digest = _read(path, options)
+    if options.labels is None:
+        return source, digest
+    source.label_source, labels_digest = _read_labels(source, options.labels, options)
+    for warning in source.label_source.warnings:
+        source.warnings.append(f"the labels in {_shown(options.labels)}: {warning}")
+    # The path is recorded relative to the data, so that the two files can be moved together.
+    folder = os.path.dirname(os.path.abspath(path))
+    labels_file = Path(os.path.relpath(options.labels, folder)).as_posix()
+    source.record = replace(source.record, labels_file=labels_file)
+    source.notes.append(f"labels from {os.fspath(options.labels)}")
+    return source, partial(joint_digest, digest, labels_digest)
+
+
+@contextmanager
+def naming_the_file(path: PathLike) -> Iterator[None]:
+    """Put the file's name in front of any refusal that is raised while the file is read."""
     try:
-        source, digest = _read(path, options)
-        if source.label_source and options.labels is None:
-            options = replace(options, label=None)  # the reader has used it
-        if options.labels is not None:
-            source.label_source, second = _read_labels(source, options.labels, options)
-            for warning in source.label_source.warnings:
-                source.warnings.append(f"the labels in {_shown(options.labels)}: {warning}")
-            folder = os.path.dirname(os.path.abspath(path))
-            name = Path(os.path.relpath(options.labels, folder)).as_posix()
-            source.record = replace(source.record, labels_file=name)
-            source.notes.append(f"labels from {os.fspath(options.labels)}")
-            digest = partial(joint_digest, digest, second)
-        return build(source, options, digest)
+        yield
     except InputError as error:
-        raise InputError(f"{_shown(path)}: {error.problem}", remedies=error.remedies) from None
+        raise _about(_shown(path), error) from None
     except MemoryError:
         raise InputError(
             f"{_shown(path)}: it does not fit in memory; save it as .npy or Parquet, which are "
@@ -64,26 +63,31 @@ def _shown(path: PathLike) -> str:
     return "standard input" if path == "-" else os.fspath(path)
 
 
+def _about(subject: str, error: InputError) -> InputError:
+    """A copy of an error that begins with the file that it is about, and keeps its remedies."""
+    return InputError(f"{subject}: {error.problem}", remedies=error.remedies)
+
+
 def _read_labels(data: Source, path: PathLike, given: ReadOptions) -> Digested:
-    """Options about text apply to the labels only where the data itself is not text."""
+    """Read a file of labels. Options about text apply to it only if the data itself is not text."""
     options = ReadOptions(label=given.label)
     if data.line_of is None:
         options = replace(given, format=None, sheet=None, scheduler=None)
     try:
         source, digest = _read(path, options, of_labels=True)
-        # A first label that occurs only once looks like a header, but the lengths tell.
-        guessed = source.record.format == "delimited" and options.header is None
-        if guessed and len(source.header) == 1 and source.count != data.count:
+        # A first label that occurs only once looks like a header. Then one label is too few.
+        header_was_guessed = source.record.format == "delimited" and options.header is None
+        if header_was_guessed and len(source.header) == 1 and source.count != data.count:
             if plain_name(source.header[0]) in LABEL_NAMES | LIKELY_NAMES:
                 return source, digest
             return _read(path, replace(options, header=False), of_labels=True)
     except InputError as error:
-        raise InputError(f"the labels in {_shown(path)}: {error}") from None
+        raise _about(f"the labels in {_shown(path)}", error) from None
     return source, digest
 
 
 def _read(path: PathLike, options: ReadOptions, of_labels: bool = False) -> Digested:
-    """The columns of a file, in which a stored index is marked as such."""
+    """Read one file. `of_labels` says that it holds the labels of another file."""
     source, digest = _read_in_place(path, options, of_labels) or _load(path, options, of_labels)
     return with_stored_index(source), digest
 
@@ -146,8 +150,6 @@ def array_shapes(path: PathLike) -> Shapes:
     Each can be read by its name, with the option `sheet`.
     """
     name = os.fspath(path)
-    try:
+    with naming_the_file(name):
         form = find_format(name, None, text=False) if os.path.isfile(name) else None
         return form.shapes(name) if form else {}
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.errors import InputError
+from separability.errors import InputError, option_name
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints, Indices, Matrix, Points, dense
 from separability.points.streamed import Pieces, StreamedPoints, keep_rows
@@ -20,10 +20,14 @@ from separability.tables.cells.missing import MissingCodes
 from separability.tables.source import Source, Survey
 
 
-def _holes(
+def _bad_entries(
     codes: list[float], start: int, block: Matrix
 ) -> tuple[Indices, Indices, NDArray[np.bool_]] | None:
-    """The rows and columns of the `codes` and entries not finite, and which are infinite."""
+    """Find the entries of a block that are NaN, infinite, or one of the missing-value `codes`.
+
+    The block begins at row `start`. Returns the rows and columns of those entries, and whether each
+    is an infinity that is no code; or None if there are no such entries.
+    """
     stored = block if isinstance(block, np.ndarray) else block.data
     if not codes and surely_finite(stored):
         return None
@@ -41,13 +45,18 @@ def _holes(
 
 
 def _code_column(position: int, dtype: np.dtype[Any], _: int, block: Matrix) -> Coded:
-    # Python converts them, since a cast would wrap the double nearest to 2^64 - 1 around to 0.
+    """Code one column of a block of doubles, with its distinct values in their original type."""
+    # Python converts the values, since a cast would wrap the double nearest to 2^64 - 1 to 0.
     values, codes = code_array(dense(block[:, [position]])[:, 0])
-    return list(map({"b": bool, "f": float}.get(dtype.kind, int), values)), codes
+    python_type = {"b": bool, "f": float}.get(dtype.kind, int)
+    return [python_type(value) for value in values], codes
 
 
 class _MatrixColumn(Native):
-    """A column that is only ever a label or a suspected id, so it is never copied out whole."""
+    """A column of a matrix, for use as a label or in the test for ids.
+
+    It holds only the first rows, and scans the matrix when all are needed.
+    """
 
     def __init__(self, source: "MatrixSource", position: int) -> None:
         first = source.first_rows[:, [position]]
@@ -58,18 +67,24 @@ class _MatrixColumn(Native):
         source = self.source
         coded = join_coded(source.whole.scan(partial(_code_column, self.position, source.dtype)))
         if source.dtype.kind in "iu" and max(map(abs, coded[0])) >= 2**53:
-            raise InputError("labels past 2^53 cannot be a column of this array; give them apart")
+            raise InputError(
+                "labels past 2^53 cannot be a column of this array; give them separately"
+            )
         return coded
 
 
 @dataclass(eq=False, kw_only=True)
 class MatrixSource(Source):
+    """A source whose columns are all numbers, and stay together in one matrix."""
+
     whole: Points
+    """All the columns, including a label."""
     dtype: np.dtype[Any]
+    """The type in which the numbers were stored."""
     rounding: float | None = None
-    """Given where the matrix was parsed, and has been checked, already."""
+    """The precision of the written numbers, if the matrix was parsed from text; else None."""
     precision: float = 0.0
-    """The rounding of a coarser type of float, from which the matrix was widened."""
+    """The relative rounding error of a coarser float type from which the matrix was converted."""
 
     def __post_init__(self) -> None:
         self.first_rows = self.whole.floats(slice(0, min(self.count, SAMPLE)))
@@ -79,19 +94,26 @@ class MatrixSource(Source):
 
     def survey(self, unused: Collection[int], categorical: Collection[int]) -> Survey:
         if categorical:
-            raise InputError("--categorical does not apply to sparse or streamed numbers; omit it")
-        own = self.precision or binary_rounding(self.dtype)
-        found = Survey(rounding=own if self.rounding is None else self.rounding)
+            raise InputError(
+                f"{option_name('categorical')} does not apply to sparse or streamed numbers; "
+                "omit it"
+            )
+        stored_rounding = self.precision or binary_rounding(self.dtype)
+        found = Survey(rounding=stored_rounding if self.rounding is None else self.rounding)
         codes = MissingCodes(self.record.na_values).doubles
         if self.whole.sparse and 0 in codes:
-            raise InputError("--na-values cannot make the zeros of sparse data missing; omit the 0")
+            raise InputError(
+                f"{option_name('na_values')} cannot make the zeros of sparse data missing; "
+                "omit the 0"
+            )
         if self.dtype.kind != "f" and not codes:
             return found
-        if not (holes := list(filter(None, self.whole.scan(partial(_holes, codes))))):
+        bad_blocks = list(filter(None, self.whole.scan(partial(_bad_entries, codes))))
+        if not bad_blocks:
             return found
-        rows, columns, infinite = map(np.concatenate, zip(*holes, strict=True))
+        rows, columns, infinite = map(np.concatenate, zip(*bad_blocks, strict=True))
         used = ~np.isin(columns, list(unused))
-        if self.rounding is not None:  # there, infinity is the rounding of a finite decimal
+        if self.rounding is not None:  # in parsed text, an infinity is a huge but finite decimal
             used &= ~infinite
         elif len(first := np.flatnonzero(used & infinite)):
             raise self.refusal(infinite_cell(int(rows[first[0]])), int(columns[first[0]]))
@@ -112,7 +134,7 @@ class MatrixSource(Source):
 
 
 def check_shape(shape: tuple[int, ...], name: str) -> None:
-    """Refuse what is not rows by columns."""
+    """Refuse an array that is not two-dimensional, or that has too many columns."""
     if len(shape) != 2:
         raise InputError(
             f"{name} has shape {shape}; give one row a point, such as X.reshape(len(X), -1)"
@@ -125,7 +147,7 @@ def check_shape(shape: tuple[int, ...], name: str) -> None:
 
 
 def array_source(values: NDArray[Any], record: ReadSpec, by_column: bool = False) -> Source:
-    """A two-dimensional array of any type. Numbers are not copied unless it is read `by_column`."""
+    """Make a source of a two-dimensional array. Numbers are not copied, unless `by_column`."""
     count, width = values.shape
     if is_native(values.dtype) and not by_column:
         return MatrixSource(record, count, whole=ArrayPoints(values), dtype=values.dtype)
@@ -134,7 +156,7 @@ def array_source(values: NDArray[Any], record: ReadSpec, by_column: bool = False
 
 
 def sparse_source(X: Any, record: ReadSpec) -> Source:
-    """A sparse matrix of SciPy. Repeated entries count as their sum."""
+    """Make a source of a SciPy sparse matrix. Repeated entries count as their sum."""
     from scipy.sparse import csr_array
 
     check_shape(X.shape, "X")
@@ -148,7 +170,7 @@ def sparse_source(X: Any, record: ReadSpec) -> Source:
 
 
 def vector_column(values: NDArray[Any]) -> Column:
-    """A one-dimensional array of any type."""
+    """Make a column of a one-dimensional array of any type."""
     if is_native(values.dtype):
         return Native(values)
     if values.dtype.kind in "cV":
@@ -157,6 +179,7 @@ def vector_column(values: NDArray[Any]) -> Column:
 
 
 def _read_blocks(content: Any, step: int, rows: Indices | None) -> Iterator[Points]:
+    """Yield one piece of a streamed matrix in blocks of `step` rows, or yield only its `rows`."""
     values = np.asarray(content)
     if rows is not None:
         yield ArrayPoints(values[rows])
@@ -166,7 +189,7 @@ def _read_blocks(content: Any, step: int, rows: Indices | None) -> Iterator[Poin
 
 
 def streamed_matrix(pieces: Pieces, record: ReadSpec, dtype: np.dtype[Any]) -> MatrixSource:
-    """A matrix of native numbers, each of whose pieces can be made an array."""
-    rounded = dtype.kind in "iu" and dtype.itemsize == 8
+    """Make a source of a matrix that is read in pieces, each of which converts to an array."""
+    rounded = dtype.kind in "iu" and dtype.itemsize == 8  # doubles cannot hold all of these
     points = StreamedPoints(pieces, _read_blocks, record.width, rounded)
     return MatrixSource(record, points.shape[0], whole=points, dtype=dtype)

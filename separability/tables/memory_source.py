@@ -1,4 +1,4 @@
-"""Data in memory: arrays, lists, DataFrames and sparse matrices."""
+"""Data in memory as a Source: arrays, lists, DataFrames and sparse matrices."""
 
 import re
 from typing import Any
@@ -24,23 +24,8 @@ from separability.tables.options import FILE_OPTIONS, ReadOptions
 from separability.tables.source import Source
 
 
-def index_warnings(X: Any, y: Any) -> list[str]:
-    """Labels are matched by position, which is likely a slip if their index is shuffled."""
-    if not all(hasattr(data, "iloc") and not hasattr(data, "dask") for data in (X, y)):
-        return []
-    rows, labels = X.index, y.index
-    if len(rows) != len(labels) or rows.equals(labels) or rows.nlevels != labels.nlevels:
-        return []
-    if not (rows.isin(labels).all() and labels.isin(rows).all()):
-        return []
-    return [
-        "X and y have the same index in another order, and are matched by position; pass "
-        "y.loc[X.index] to match them by the index, or y.to_numpy() if the positions are right"
-    ]
-
-
 def memory_source(X: Any, options: ReadOptions) -> Source:
-    """The columns of any container."""
+    """Make a source of any container. Libraries are recognised without importing them."""
     for name in ("labels", *FILE_OPTIONS):
         if getattr(options, name) is not None:
             raise InputError(f"{option_name(name)} is for files, and X is in memory; omit it")
@@ -69,12 +54,15 @@ def memory_source(X: Any, options: ReadOptions) -> Source:
 
 
 def _holds_lists(array: Any) -> bool:
-    """NumPy would get all such lists as floats, if one of them has a null."""
+    """Whether an Arrow or Polars array holds lists.
+
+    These must be read through Arrow, since one null makes their conversion to NumPy use floats.
+    """
     return "list" in str(getattr(array, "type", None) or getattr(array, "dtype", "")).lower()
 
 
 def _as_declared(chunk: Any, dtype: np.dtype[Any]) -> Any:
-    """Dask does not hold a chunk to the type of its array."""
+    """Refuse a chunk whose type is not that of its Dask array, which Dask does not check."""
     if np.ma.is_masked(chunk) or not np.can_cast(chunk.dtype, dtype, "equiv"):
         what = "masked values" if np.ma.is_masked(chunk) else f"values of type {chunk.dtype}"
         raise InputError(f"a chunk of X holds {what}, which X does not declare; pass X.compute()")
@@ -82,6 +70,7 @@ def _as_declared(chunk: Any, dtype: np.dtype[Any]) -> Any:
 
 
 def _frame_source(frame: Any, options: ReadOptions) -> Source:
+    """Make a source of a pandas DataFrame: one matrix if it is sparse or of one float type."""
     count, width = frame.shape
     record, types = ReadSpec("arrays", width), set(frame.dtypes)
     dtype = types.pop() if len(types) == 1 else None
@@ -96,6 +85,7 @@ def _frame_source(frame: Any, options: ReadOptions) -> Source:
 
 
 def _series_column(series: Any) -> Column:
+    """Make a column of a pandas Series. A Categorical is always text, and keeps its order."""
     if is_native(series.dtype) or series.dtype.kind == "c":
         return vector_column(series.to_numpy())
     # Numbers never pass through `factorize`, which rounds some types to doubles.
@@ -109,11 +99,14 @@ def _series_column(series: Any) -> Column:
     return column
 
 
-def _is_array(value: Any) -> bool:
-    return hasattr(value, "shape") and not isinstance(value, np.generic)
+def _is_nested(value: Any) -> bool:
+    """Whether an item of a list is itself a list or an array."""
+    is_array = hasattr(value, "shape") and not isinstance(value, np.generic)
+    return is_array or isinstance(value, list | tuple)
 
 
 def memory_labels(y: Any) -> Source:
+    """Make a source of one column from the labels that were passed as y."""
     record = ReadSpec("arrays", 1)
     if hasattr(y, "dask"):
         y = y.compute()
@@ -121,8 +114,7 @@ def memory_labels(y: Any) -> Source:
         series = y if y.ndim == 1 else y.iloc[:, 0]
         name = [series.name] if isinstance(series.name, str) else []
         return Source(record, len(series), [_series_column(series)], name)
-    is_list = isinstance(y, list | tuple)
-    if is_list and not (y and (isinstance(y[0], list | tuple) or _is_array(y[0]))):
+    if isinstance(y, list | tuple) and not (y and _is_nested(y[0])):
         return Source(record, len(y), [Cells(y)])
     values = exact_array(y, "y")
     if values.ndim == 0 or values.shape[1:] not in ((), (1,)):
@@ -131,3 +123,18 @@ def memory_labels(y: Any) -> Source:
             "one-hot labels"
         )
     return Source(record, len(values), [vector_column(values.reshape(-1))])
+
+
+def index_warnings(X: Any, y: Any) -> list[str]:
+    """Warn if pandas labels have the index of X in another order, since they match by position."""
+    if not all(hasattr(data, "iloc") and not hasattr(data, "dask") for data in (X, y)):
+        return []
+    rows, labels = X.index, y.index
+    if len(rows) != len(labels) or rows.equals(labels) or rows.nlevels != labels.nlevels:
+        return []
+    if not (rows.isin(labels).all() and labels.isin(rows).all()):
+        return []
+    return [
+        "X and y have the same index in another order, and are matched by position; pass "
+        "y.loc[X.index] to match them by the index, or y.to_numpy() if the positions are right"
+    ]

@@ -1,104 +1,29 @@
-"""From a source and a user's options to a Table."""
+"""The way from a file or from arrays to a Table, stage by stage."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from separability.errors import InputError
-from separability.evidence.reading import ReadSpec
-from separability.points import ArrayPoints
+from separability.errors import InputError, Option
+from separability.points import Points
 from separability.support.files import PathLike
 from separability.support.text import column_phrase, counted, quoted
-from separability.tables import warnings as cautions
-from separability.tables.cells.arrays import binary_rounding, is_native, surely_finite
-from separability.tables.cells.labels import Labels, code_array, given_labels
-from separability.tables.file_source import read_with
+from separability.tables.cells.labels import Labels
+from separability.tables.file_source import file_source, naming_the_file
 from separability.tables.label_column import read_labels
 from separability.tables.memory_source import index_warnings, memory_labels, memory_source
 from separability.tables.options import DEFAULTS, ReadOptions
 from separability.tables.selection import Selection
 from separability.tables.source import Source
-from separability.tables.suspect_columns import Suspects
 from separability.tables.table import Table
-
-
-def assemble(source: Source, options: ReadOptions, digest: Callable[[], str]) -> Table:
-    """Choose the label and the features, deal with missing cells, and encode the rest."""
-    selection = Selection(source, options)
-    labels, name = read_labels(selection)
-    selection.survey()
-    selection.drop_columns()
-    selection.drop_rows()
-    record, found, kept = selection.record, selection.found, selection.kept
-    labels = labels if kept is None else labels.on(kept)
-    _require_two_classes(selection, labels)
-    if options.reference_levels and record.levels:
-        record = selection.record = replace(record, reference_levels=True)
-    points = source.points(record, found, kept)
-    if not points.shape[1]:
-        raise InputError(
-            "no column is left beside the label; give at least one feature"
-            + ", or name the separator with --separator"
-            * (record.width == 1 and bool(source.line_of))
-        )
-    suspects = Suspects(selection, points, record)
-    warnings = [
-        *selection.warnings,
-        *cautions.about_columns(selection),
-        *cautions.about_spellings(selection),
-        *suspects.codes(),
-        *suspects.copies(labels, name),
-        *suspects.counts(labels),
-        *suspects.unused_counts(),
-        *cautions.about_labels(labels, source),
-    ]
-    return Table(
-        points,
-        labels,
-        record,
-        digest,
-        label=name,
-        header=source.header,
-        kept=kept,
-        line_of=source.line_of,
-        notes=(*selection.notes, *_encoding_notes(selection)),
-        warnings=tuple(warnings),
-        rounding=found.rounding,
-        counts=selection.counts,
-        source=source,
-    )
-
-
-def _require_two_classes(selection: Selection, labels: Labels) -> None:
-    if len(labels.classes) > 1:
-        return
-    where = remedy = ""
-    if (position := selection.record.label) is not None:
-        where = f" in {column_phrase(selection.source.header, position)}"
-        remedy = ", or another column with --label"
-    raise InputError(
-        f"every row has the label {quoted(labels.classes[0])}{where}, so there is only one "
-        f"class; give rows of two classes{remedy}"
-    )
-
-
-def _encoding_notes(selection: Selection) -> list[str]:
-    record, header, notes = selection.record, selection.source.header, []
-    if record.levels:
-        how = "coded against the first level" if record.reference_levels else "one-hot encoded"
-        features = counted(sum(len(record.coded_levels(j)) for j in record.levels), "column")
-        notes.append(f"text {column_phrase(header, *record.levels)} {how} as {features}")
-    if record.vectors:
-        features = counted(sum(record.vectors.values()), "column")
-        notes.append(f"vectors in {column_phrase(header, *record.vectors)} read as {features}")
-    return notes
+from separability.tables.warnings import table_warnings
 
 
 def read_file(path: PathLike, options: ReadOptions = DEFAULTS) -> Table:
     """Read a file, a folder of Parquet files, or standard input for "-"."""
-    return read_with(assemble, path, options)
+    with naming_the_file(path):
+        source, digest = file_source(path, options)
+        return build_table(source, options, digest)
 
 
 def _no_digest() -> str:
@@ -108,31 +33,84 @@ def _no_digest() -> str:
 def from_arrays(
     X: Any, y: Any, options: ReadOptions = DEFAULTS, digest: Callable[[], str] = _no_digest
 ) -> Table:
-    """Label the rows of X. Where X has named columns, y may be the name of one.
+    """Label the rows of X with y. Where X has named columns, y may be the name of one.
 
     >>> table = from_arrays([[1, "a"], [2.5, "b"]], ["yes", "no"])
     >>> table.columns, table.classes
     (['column 1', 'column 2=a', 'column 2=b'], ('no', 'yes'))
     """
-    if options is DEFAULTS and (table := _clean_arrays(X, y, digest)):
-        return table
     source = memory_source(X, options)
     if isinstance(y, str) and source.header:
         options = replace(options, label=y)
     elif y is not None or options.label is None:
         source.label_source = memory_labels(y)
         source.warnings += index_warnings(X, y)
-    return assemble(source, options, digest)
+    return build_table(source, options, digest)
 
 
-def _clean_arrays(X: Any, y: Any, digest: Callable[[], str]) -> Table | None:
-    """The table of two NumPy arrays with nothing to report, in a few microseconds and one pass."""
-    if not (type(X) is type(y) is np.ndarray and X.ndim == 2 and y.shape == X.shape[:1]):
-        return None
-    if not (X.size and is_native(X.dtype) and is_native(y.dtype) and surely_finite(X)):
-        return None
-    values, codes = code_array(y)
-    if len(values) != 2 or len((labels := given_labels(values, codes)).classes) != 2:
-        return None
-    record = ReadSpec("arrays", X.shape[1])
-    return Table(ArrayPoints(X), labels, record, digest, rounding=binary_rounding(X.dtype))
+def build_table(source: Source, options: ReadOptions, digest: Callable[[], str]) -> Table:
+    """Take raw columns through every stage. `digest` hashes the data, if a certificate needs it."""
+    selection = Selection(source, options)
+    labels, label_name = read_labels(selection)
+
+    selection.survey()
+    selection.drop_columns()
+    selection.drop_rows()
+    if selection.kept is not None:
+        labels = labels.on(selection.kept)
+    _require_two_classes(selection, labels)
+
+    points = _encode_features(selection)
+    warnings = table_warnings(selection, points, labels, label_name)
+    return Table(
+        points,
+        labels,
+        selection.record,
+        digest,
+        label=label_name,
+        header=source.header,
+        kept=selection.kept,
+        line_of=source.line_of,
+        notes=tuple(selection.notes),
+        warnings=warnings,
+        rounding=selection.found.rounding,
+        counts=selection.counts,
+        source=source,
+    )
+
+
+def _require_two_classes(selection: Selection, labels: Labels) -> None:
+    if len(labels.classes) > 1:
+        return
+    where = other_column = ""
+    if (position := selection.record.label) is not None:
+        where = f" in {column_phrase(selection.source.header, position)}"
+        other_column = f", or another column with {Option('label')}"
+    raise InputError(
+        f"every row has the label {quoted(labels.classes[0])}{where}, so there is only one "
+        f"class; give rows of two classes{other_column}"
+    )
+
+
+def _encode_features(selection: Selection) -> Points:
+    """Make Points of the selected rows and columns, and note how text and vectors were encoded."""
+    source = selection.source
+    if selection.options.reference_levels and selection.record.levels:
+        selection.record = replace(selection.record, reference_levels=True)
+    record = selection.record
+    points = source.points(record, selection.found, selection.kept)
+    if not points.shape[1]:
+        remedies = ["give at least one feature"]
+        if record.width == 1 and source.line_of:
+            remedies.append(f"name the separator with {Option('separator')}")
+        raise InputError("no column is left beside the label", remedies=remedies)
+    if record.levels:
+        how = "coded against the first level" if record.reference_levels else "one-hot encoded"
+        columns = column_phrase(source.header, *record.levels)
+        width = sum(len(record.coded_levels(j)) for j in record.levels)
+        selection.notes.append(f"text {columns} {how} as {counted(width, 'column')}")
+    if record.vectors:
+        columns = column_phrase(source.header, *record.vectors)
+        width = sum(record.vectors.values())
+        selection.notes.append(f"vectors in {columns} read as {counted(width, 'column')}")
+    return points

@@ -1,4 +1,4 @@
-"""What every reader hands over: columns, before any is chosen as the label or left out."""
+"""The raw columns that every format gives, before any is chosen as the label or left out."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from separability.errors import InputError
+from separability.errors import InputError, Option, Remedy
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points
-from separability.support.text import column_phrase, flag_value
+from separability.support.text import column_phrase
 from separability.tables.cells.columns import SAMPLE, BadCell, Column, Numbers
 from separability.tables.cells.labels import Coded, NestedCell
 from separability.tables.cells.missing import MissingCodes, WithCodes
@@ -18,7 +18,10 @@ from separability.tables.feature_matrix import encode
 
 
 def interpreted(column: Column, record: ReadSpec, vectors: bool = True) -> Column:
-    """A column with its `vectors` found, and with the record's codes as missing cells."""
+    """Read a raw column as vectors if its cells are such, and treat the `na_values` as missing.
+
+    With `vectors=False`, cells such as "[1, 2]" stay text.
+    """
     codes = MissingCodes(record.na_values, record.decimal) if record.na_values else None
     if vectors:
         column = with_vectors(column, codes.matches if codes else None)
@@ -26,7 +29,7 @@ def interpreted(column: Column, record: ReadSpec, vectors: bool = True) -> Colum
 
 
 class Unusable(Column):
-    """A column that can only be left out."""
+    """A column that must be left out. Reading it raises an error with the given message."""
 
     def __init__(self, message: str) -> None:
         self.message = message
@@ -48,27 +51,35 @@ class Survey:
     gaps: dict[int, Indices] = field(default_factory=dict)
     """The rows that miss a number, for each column that has some."""
     text: dict[int, Coded] = field(default_factory=dict)
+    """The levels of each text column."""
     numbers: dict[int, Numbers] = field(default_factory=dict)
+    """The values of each numeric column. A matrix or a stream leaves this empty."""
     rounding: float = 0.0
+    """The largest relative error with which a column's numbers were stored."""
 
 
 @dataclass(eq=False)
 class Source:
-    """A table held column by column. Subclasses hold theirs in other ways."""
+    """A table of raw columns. Subclasses hold one matrix, or read their rows in batches."""
 
     record: ReadSpec
+    """How the data was read so far, as a certificate stores it."""
     count: int
+    """The number of rows."""
     columns: Sequence[Column] = ()
     header: Sequence[str] = ()
+    """The names of the columns, if they have any."""
     line_of: Callable[[Indices], Indices] | None = None
+    """Maps rows to their lines in a text file or their rows in a sheet; None for other data."""
     notes: list[str] = field(default_factory=list)
+    """Short phrases that tell the user how the data was read."""
     warnings: list[str] = field(default_factory=list)
     usual_label: int | None = None
-    """Where the format puts the label by convention."""
+    """The column in which the format puts the label by convention."""
     index_columns: Collection[int] = ()
-    """Columns that the format marks as row labels; they are used only when they are named."""
+    """Columns that the format marks as an index; they are used only when they are named."""
     label_source: "Source | None" = None
-    """Holds the labels, where they are not among the columns."""
+    """A second source that holds the labels, where they are not among the columns."""
 
     @property
     def in_memory(self) -> bool:
@@ -80,36 +91,51 @@ class Source:
         return "row" if self.line_of is None or self.record.format == "excel" else "line"
 
     def column(self, position: int) -> Column:
+        """One raw column, by its position from 0."""
         return self.columns[position]
 
     def read_column(self, position: int) -> Column:
-        """A column with its vectors found, and with the user's codes as missing cells."""
+        """One column, read as vectors if its cells are such, and with the `na_values` missing."""
         return interpreted(self.column(position), self.record)
 
     def place(self, row: int) -> str:
-        """A row as a person would look for it."""
+        """Name a row for a message, such as "line 7"."""
         if self.line_of is None:
             return f"row {row} (counting from 0)"
         return f"{self.row_word} {self.line_of(np.array([row]))[0]}"
 
     def cell(self, row: int, position: int) -> str:
-        """A cell as a person would look for it."""
+        """Name a cell for a message, such as "line 7, column 'age'"."""
         if self.in_memory and not self.header:
             return f"row {row}, column {position} (counting from 0)"
         return f"{self.place(row)}, {column_phrase(self.header, position)}"
 
+    def reference(self, position: int) -> str | int:
+        """The value by which an option can name this column: a simple name, or else a position."""
+        name = self.header[position] if self.header else ""
+        if name.isidentifier() or (name.isascii() and name.isdecimal()):
+            return name
+        # A name wins over a position, and pandas names columns 0, 1, 2.
+        return f"column {position + 1}" if str(position + 1) in self.header else position + 1
+
     def refusal(self, fault: BadCell, position: int) -> InputError:
-        """The message for a cell that is no number."""
-        remedy, name = "", flag_value(self.header, position)
-        if fault.is_word:
-            remedy = f"; correct it, or pass --drop {name} or --categorical {name}"
-            remedy += ", or --na-values if it means a missing value"
-            if fault.row == 0 and not self.header and self.line_of:
-                remedy += ", or --header if this line names the columns"
-        return InputError(f"{self.cell(fault.row, position)} {fault.reason}{remedy}")
+        """The error for a cell that is no number, in the column at this position."""
+        problem = f"{self.cell(fault.row, position)} {fault.reason}"
+        if not fault.is_word:
+            return InputError(problem)
+        column = [self.reference(position)]
+        remedies: list[Remedy] = [
+            "correct it",
+            Option("drop", column),
+            Option("categorical", column),
+            f"{Option('na_values')} if it means a missing value",
+        ]
+        if fault.row == 0 and not self.header and self.line_of:
+            remedies.append(f"{Option('header', True)} if this line names the columns")
+        return InputError(problem, remedies=remedies)
 
     def survey(self, unused: Collection[int], categorical: Collection[int]) -> Survey:
-        """Look at every cell of the feature columns. Raises on the first that is bad."""
+        """Read every column but the `unused`. If some cells are bad, refuse the topmost."""
         found, faults = Survey(), []
         for j in range(self.record.width):
             if j in unused:
@@ -134,5 +160,5 @@ class Source:
         return found
 
     def points(self, record: ReadSpec, found: Survey, kept: Indices | None) -> Points:
-        """The features of `record` in the rows that are kept."""
+        """Encode the feature columns that `record` lists, in the `kept` rows or else in all."""
         return encode({**found.numbers, **found.text}, record, self.count, kept)

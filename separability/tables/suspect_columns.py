@@ -1,127 +1,148 @@
-"""Warnings about columns that are no features: copies of the label, counts, and codes for gaps."""
+"""Warnings about features that may be something else: the label, counts, or missing values."""
 
 import re
 from collections.abc import Iterator, Sequence
 from copy import copy
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.errors import InputError
+from separability.errors import InputError, Option
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints, Indices, Points, streamed
-from separability.support.text import column_phrase, counted, flag_value
+from separability.support.text import column_phrase, counted
 from separability.tables.cells.columns import SAMPLE
 from separability.tables.cells.labels import Codes, Labels
 from separability.tables.column_names import MOST_CLASSES
 from separability.tables.feature_matrix import features_of
-from separability.tables.selection import Selection, read_counts
+from separability.tables.selection import DROP_ROWS, Selection, read_counts
 from separability.tables.source import Source
-from separability.tables.warnings import leave_out
 
 _COUNT_NAMES = {"count", "counts", "freq", "frequency"}
 _LIKELY_COUNT_NAMES = {*_COUNT_NAMES, "n", "num", "number", "cases", "weight", "weights", "wt", "w"}
-_CODE = re.compile(r"(-9|-?99+)(\.9+)?")
-_BINARY = (("0", "1"), ("false", "true"))
-_POWERS = 10.0 ** np.arange(1, 13)
-_CODE_CELLS = 1 << 19
-_FEWEST_ROWS = 8
+_NINES = re.compile(r"(-9|-?99+)(\.9+)?")
+"""The usual codes for a missing value, such as -9, 999 and -99.9."""
+_BINARY_LEVELS = (("0", "1"), ("false", "true"))
+_POWERS_OF_TEN = 10.0 ** np.arange(1, 13)
+_MAX_CELLS_SEARCHED = 1 << 19
+"""Except in a text file or a sheet, only this many cells are searched for runs of nines."""
+_MIN_ROWS_FOR_COPIES = 8
 """In fewer rows, a feature often agrees with the label by chance."""
-_PROBE = 64
-_MOST_COUNTED_ROWS = 100_000
+_PROBE_ROWS = 64
+"""A column is first tested on this many rows, which rules out nearly all columns cheaply."""
+_MAX_FREQUENCY_TABLE_ROWS = 100_000
+
+
+def leave_out(source: Source, position: int) -> str:
+    """The advice to drop a column, as the end of a sentence."""
+    return f"leave it out with {Option('drop', [source.reference(position)])}"
 
 
 class Suspects:
-    """The features of a table that is named or in a file; of a large one, its first rows."""
+    """The numeric features of a table, held to be searched. Each public method yields warnings.
+
+    Of a table that is streamed, only the first rows are held. Sparse data and unnamed arrays in
+    memory are not searched.
+    """
 
     def __init__(self, selection: Selection, points: Points | None, record: ReadSpec) -> None:
-        """`record` says which columns `points` has."""
+        """`record` says which of the source's columns `points` has."""
         self.selection, self.source, self.record = selection, selection.source, selection.record
         source = self.source
         self.values: NDArray[Any] = np.zeros((selection.count, 0))
         self.positions: dict[int, int] = {}
-        """The column behind each feature that is a plain number."""
+        """For each feature that is a plain number, the position of its column in the source."""
         if points is None or points.sparse or (source.in_memory and not source.header):
             return
-        self.positions = dict(enumerate(features := record.features()))
-        if record.levels or record.vectors:
-            firsts = accumulate((features_of(record, j) for j in features), initial=0)
-            several = {*record.levels, *record.vectors}
-            self.positions = {
-                k: j for k, j in zip(firsts, features, strict=False) if j not in several
-            }
+        self.positions = _plain_features(record)
+        if not self.positions:
+            return
         cells = source.count * max(record.width, points.shape[1])
-        if self.positions and cells > streamed.STREAM_CELLS and not source.line_of:
-            rows = min(SAMPLE, selection.count, _CODE_CELLS // points.shape[1] + 1)
-            self.values = np.asarray(copy(points).floats(slice(rows)))  # so a stream caches none
-        elif self.positions:
+        if cells > streamed.STREAM_CELLS and not source.line_of:
+            rows = min(SAMPLE, selection.count, _MAX_CELLS_SEARCHED // points.shape[1] + 1)
+            # The rows are read through a copy, so that they do not stay in a stream's cache.
+            self.values = np.asarray(copy(points).floats(slice(rows)))
+        else:
             whole = points.values if isinstance(points, ArrayPoints) else points.floats(slice(None))
             self.values = np.asarray(whole)
 
-    def codes(self) -> Iterator[str]:
-        """Runs of nines that lie far outside the rest of their column."""
-        found: dict[str, list[int]] = {}
-        # Parsing text costs far more than this look; other sources are judged by their first rows.
-        rows = len(self.values) if self.source.line_of else _CODE_CELLS // (len(self.values.T) + 1)
-        for ends in _extremes(self.values[: rows + 1]) if self.positions else ():
-            for feature in _nines(ends).tolist():
+    def missing_value_codes(self) -> Iterator[str]:
+        """Warn of runs of nines, such as -999, that lie far outside the rest of their column."""
+        if not self.positions:
+            return
+        searched = self.values
+        if not self.source.line_of:  # beside the cost of parsing text, a full search is cheap
+            searched = searched[: _MAX_CELLS_SEARCHED // (searched.shape[1] + 1) + 1]
+        columns_of_code: dict[str, list[int]] = {}
+        for extremes in _extremes(searched):
+            for feature in _runs_of_nines(extremes).tolist():
                 column = self.values[:, feature]
-                if feature in self.positions and (code := _far_code(column, ends[feature])):
-                    found.setdefault(code, []).append(self.positions[feature])
-        for code, positions in found.items():
+                if feature in self.positions and (code := _far_code(column, extremes[feature])):
+                    columns_of_code.setdefault(code, []).append(self.positions[feature])
+        for code, positions in columns_of_code.items():
+            number = float(code) if "." in code else int(code)
             yield (
                 f"{code} lies far from the other numbers in "
                 f"{column_phrase(self.source.header, *positions)}; if it stands for a missing "
-                f"value, pass --na-values {code} and --missing drop-rows"
+                f"value, pass {Option('na_values', [number])} and {DROP_ROWS}"
             )
 
-    def copies(self, labels: Labels, label_name: str) -> Iterator[str]:
-        """Columns with one value for each class, or that are one-hot together with the label."""
-        source, codes = self.source, labels.codes
-        if len(self.record.features()) < 2 or (source.in_memory and not source.header):
+    def copies_of_label(self, labels: Labels, label_name: str) -> Iterator[str]:
+        """Warn of columns with one value for each class, or that are one-hot with the label."""
+        source = self.source
+        if (source.in_memory and not source.header) or len(self.record.features()) < 2:
             return
-        seen = codes[: len(self.values)]
-        has_all = len(seen) == len(codes) or len(np.unique(seen)) == len(labels.classes)
-        telling = _tell_classes(self.values, seen) if has_all else ()
-        same = [self.positions[k] for k in telling if k in self.positions]
+        copies = sorted(self._find_copies(labels, _stem(label_name)))
+        if len(copies) == 1:
+            yield (
+                f"{column_phrase(source.header, *copies)} copies or complements the label, which "
+                f"makes any table separable; if it is no feature, {leave_out(source, copies[0])}"
+            )
+        elif copies:
+            drop = Option("drop", [source.reference(j) for j in copies[:MOST_CLASSES]])
+            yield (
+                f"{column_phrase(source.header, *copies)} copy or complement the label, "
+                f"which makes any table separable; if they are no features, pass {drop}"
+            )
+
+    def _find_copies(self, labels: Labels, label_stem: str) -> list[int]:
+        header, codes = self.source.header, labels.codes
+        held = codes[: len(self.values)]
+        holds_every_class = len(held) == len(codes) or len(np.unique(held)) == len(labels.classes)
+        features = _recodings(self.values, held) if holds_every_class else ()
+        copies = [self.positions[k] for k in features if k in self.positions]
         for j, levels in self.record.levels.items():
-            if len(levels) == len(labels.classes):
-                same += [j] * len(_tell_classes(self._levels(j)[:, None], codes))
-        stem = _stem(label_name)
-        is_small = len(codes) < max(_FEWEST_ROWS, 2 * len(labels.classes))
+            if len(levels) == len(labels.classes) and _recodings(self._levels(j)[:, None], codes):
+                copies.append(j)
+        # In a small table a column must also be named like the label, to rule out chance.
+        is_small = len(codes) < max(_MIN_ROWS_FOR_COPIES, 2 * len(labels.classes))
         if is_small:
-            same = [j for j in same if source.header and _stem(source.header[j]) == stem]
-        if has_all and source.header and not same and tuple(map(str.lower, labels.keys)) in _BINARY:
-            others = self._excluded_by(seen == 1)
-            related = [j for j in others if _stem(source.header[j]) == stem]
-            for group in (related, [] if is_small else list(others)):
-                if not same and group and (sum(map(others.__getitem__, group), seen) == 1).all():
-                    same = group
-        if len(same) == 1:
-            yield (
-                f"{column_phrase(source.header, *same)} copies or complements the label, which "
-                f"makes any table separable; if it is no feature, {leave_out(source, same[0])}"
-            )
-        elif same:
-            names = ",".join(flag_value(source.header, j) for j in sorted(same)[:MOST_CLASSES])
-            yield (
-                f"{column_phrase(source.header, *sorted(same))} copy or complement the label, "
-                f"which makes any table separable; if they are no features, pass --drop {names}"
-            )
+            copies = [j for j in copies if header and _stem(header[j]) == label_stem]
+        is_binary = tuple(map(str.lower, labels.keys)) in _BINARY_LEVELS
+        if copies or not (holds_every_class and header and is_binary):
+            return copies
+
+        # The label may be one of a variable's one-hot columns, which add up to 1 in every row.
+        indicators = self._indicators_outside(held == 1)
+        named_alike = [j for j in indicators if _stem(header[j]) == label_stem]
+        for group in [named_alike] if is_small else [named_alike, list(indicators)]:
+            if group and (sum((indicators[j] for j in group), held) == 1).all():
+                return group
+        return []
 
     def _levels(self, position: int) -> Codes:
-        column, kept = self.selection.found.text[position][1], self.selection.kept
-        return column if kept is None else column[kept]
+        """The level of each kept row in a text column."""
+        codes, kept = self.selection.found.text[position][1], self.selection.kept
+        return codes if kept is None else codes[kept]
 
-    def _excluded_by(self, marked: NDArray[np.bool_]) -> dict[int, NDArray[np.intp]]:
+    def _indicators_outside(self, marked: NDArray[np.bool_]) -> dict[int, NDArray[np.intp]]:
         """The columns of 0 and 1, or of False and True, that are 0 in all the marked rows."""
-        zero = ~self.values[np.flatnonzero(marked)[:_PROBE]].any(axis=0)
-        likely = [k for k in np.flatnonzero(zero).tolist() if k in self.positions]
+        is_zero = ~self.values[np.flatnonzero(marked)[:_PROBE_ROWS]].any(axis=0)
+        likely = [k for k in np.flatnonzero(is_zero).tolist() if k in self.positions]
         columns = {self.positions[k]: self.values[:, k] for k in likely[:MOST_CLASSES]}
         for j, levels in self.record.levels.items():
-            if tuple(map(str.lower, levels)) in _BINARY:
+            if tuple(map(str.lower, levels)) in _BINARY_LEVELS:
                 columns[j] = self._levels(j)[: len(marked)]
         return {
             j: column.astype(np.intp)
@@ -129,31 +150,47 @@ class Suspects:
             if column.any() and not column[marked].any() and np.isin(column, (0, 1)).all()
         }
 
-    def counts(self, labels: Labels) -> Iterator[str]:
-        """A column that is named like counts, in a table with one row for each combination."""
+    def counts_as_features(self, labels: Labels) -> Iterator[str]:
+        """Warn of a feature that is named like counts, in what looks like a frequency table."""
         header = self.source.header
-        most = min(_MOST_COUNTED_ROWS, len(self.values))
-        if self.record.counts is not None or not header or len(labels.codes) > most:
+        max_rows = min(_MAX_FREQUENCY_TABLE_ROWS, len(self.values))
+        if self.record.counts is not None or not header or len(labels.codes) > max_rows:
             return
         for feature, j in self.positions.items():
             name = header[j].casefold()
             if name in _LIKELY_COUNT_NAMES and _are_counts(self.values[:, feature]):
-                rest = np.delete(self.values, feature, axis=1)
-                if _is_tabulated(rest, labels.codes, name in _COUNT_NAMES):
+                others = np.delete(self.values, feature, axis=1)
+                if _is_frequency_table(others, labels.codes, name in _COUNT_NAMES):
+                    counts = Option("counts", self.source.reference(j))
                     yield (
                         f"{column_phrase(header, j)} looks like counts of observations, but was "
-                        f"read as a feature; if it is, pass --counts {flag_value(header, j)}"
+                        f"read as a feature; if it is, pass {counts}"
                     )
 
     def unused_counts(self) -> Iterator[str]:
-        """Counts that take no part, so that rows which were never observed do."""
+        """Warn of counts that were left out, so that rows which were never observed take part."""
         header = self.source.header
-        for j in self.record.dropped if header and self.record.counts is None else ():
+        if not header or self.record.counts is not None:
+            return
+        for j in self.record.dropped:
             if header[j].casefold() in _COUNT_NAMES and (zeros := _zero_counts(self.source, j)):
+                counts = Option("counts", self.source.reference(j))
                 yield (
                     f"{column_phrase(header, j)} is 0 in {counted(zeros, 'row')}, which still take "
-                    f"part; if it counts observations, pass --counts {flag_value(header, j)}"
+                    f"part; if it counts observations, pass {counts}"
                 )
+
+
+def _plain_features(record: ReadSpec) -> dict[int, int]:
+    """Map each feature that comes from neither text nor a vector to the position of its column."""
+    if not (record.levels or record.vectors):
+        return dict(enumerate(record.features()))
+    positions, feature = {}, 0
+    for j in record.features():
+        if j not in record.levels and j not in record.vectors:
+            positions[feature] = j
+        feature += features_of(record, j)
+    return positions
 
 
 def _zero_counts(source: Source, position: int) -> int:
@@ -165,57 +202,67 @@ def _zero_counts(source: Source, position: int) -> int:
 
 
 def _stem(name: str) -> str:
-    """What the one-hot columns of a variable share: "label" of "label_spam"."""
+    """The part of a name that a variable's one-hot columns share: "label" of "label_spam"."""
     return re.sub(r"[_=.: ][^_=.: ]*$", "", name).casefold()
 
 
 def _extremes(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The least and the largest of each column. Short rows are joined, which is far quicker."""
+    """The minimum and the maximum of each column.
+
+    NumPy is slow to reduce many short rows: on a tall table of three columns, it would add a
+    quarter or more to the time of `verify`. So runs of rows are first viewed as one long row.
+    """
     count, width = values.shape
-    fold = 1024 // width
-    if values.flags.c_contiguous and count > 4 * fold > 4:
-        whole = values[: count - count % fold].reshape(-1, fold * width)
-        ends = np.concatenate([whole.min(axis=0), whole.max(axis=0)]).reshape(-1, width)
-        values = np.concatenate([ends, values[-fold:]])
+    run = 1024 // width
+    if values.flags.c_contiguous and run > 1 and count > 4 * run:
+        long_rows = values[: count - count % run].reshape(-1, run * width)
+        extremes = np.concatenate([long_rows.min(axis=0), long_rows.max(axis=0)])
+        values = np.concatenate([extremes.reshape(-1, width), values[-run:]])
     return values.min(axis=0), values.max(axis=0)
 
 
-def _nines(numbers: NDArray[Any]) -> Indices:
-    """Where the whole part of a number is a run of nines."""
-    above = np.floor(np.abs(numbers, dtype=float)) + 1
-    return np.flatnonzero(_POWERS.take(np.searchsorted(_POWERS, above), mode="clip") == above)
+def _runs_of_nines(numbers: NDArray[Any]) -> Indices:
+    """The indices of the numbers whose whole part has no digit but 9."""
+    next_integer = np.floor(np.abs(numbers, dtype=float)) + 1
+    next_power = _POWERS_OF_TEN.take(np.searchsorted(_POWERS_OF_TEN, next_integer), mode="clip")
+    return np.flatnonzero(next_power == next_integer)
 
 
-def _far_code(column: NDArray[Any], end: Any) -> str | None:
-    """The spelling of a column's least or largest number, if that is likely a code."""
-    is_single = end % 1 and np.float32(end) == end  # as a double, -999.9 would get more digits
-    if not _CODE.fullmatch(code := str(np.float32(end) if is_single else end).removesuffix(".0")):
+def _far_code(column: NDArray[Any], extreme: Any) -> str | None:
+    """Spell a column's minimum or maximum, if it is likely a code for a missing value."""
+    # A 32-bit -999.9 would be printed with more digits as a double.
+    is_single_precision = extreme % 1 and np.float32(extreme) == extreme
+    code = str(np.float32(extreme) if is_single_precision else extreme).removesuffix(".0")
+    if not _NINES.fullmatch(code):
         return None
-    rest = column[column != end].astype(float)
-    others = _nines(rest)
-    rest = np.delete(rest, others[np.abs(rest[others]) > 900])
+    rest = column[column != extreme].astype(float)
+    nines = _runs_of_nines(rest)
+    rest = np.delete(rest, nines[np.abs(rest[nines]) > 900])  # a column may have several codes
     if not len(rest) or not np.isfinite(rest).all():
         return None
-    low, high, value = float(rest.min()), float(rest.max()), float(end)
-    if abs(value) < 900:
-        is_far = high > low and max(low - value, value - high) > 5 * (high - low)
-        return code if is_far or (value <= -99 and low >= 0 and high > low) else None
-    ranges = 1 if np.count_nonzero(column == end) > 1 else 2
-    is_far = max(low - value, value - high) > ranges * (high - low)
-    return code if is_far or value < 0 <= low else None
+    low, high, value = float(rest.min()), float(rest.max()), float(extreme)
+    distance, spread = max(low - value, value - high), high - low
+    if abs(value) < 900:  # -9 and 99 are often real values, so they must lie farther out
+        is_code = high > low and (distance > 5 * spread or (value <= -99 and low >= 0))
+    else:
+        recurs = np.count_nonzero(column == extreme) > 1
+        is_code = distance > (spread if recurs else 2 * spread) or value < 0 <= low
+    return code if is_code else None
 
 
-def _tell_classes(values: NDArray[Any], codes: Codes) -> Sequence[int]:
-    """The columns that have one value in each class, and another in every other class."""
-    first = np.zeros(int(codes.max()) + 1, np.intp)
-    probe = np.arange(0, len(codes), len(codes) // _PROBE + 1)
-    first[codes[probe]] = probe
-    likely = np.flatnonzero((values[probe] == values[first[codes[probe]]]).all(axis=0))
+def _recodings(values: NDArray[Any], codes: Codes) -> Sequence[int]:
+    """The columns that are constant within each class, and differ between any two classes."""
+    class_count = int(codes.max()) + 1
+    probe = np.arange(0, len(codes), len(codes) // _PROBE_ROWS + 1)
+    row_of_class = np.zeros(class_count, np.intp)
+    row_of_class[codes[probe]] = probe
+    likely = np.flatnonzero((values[probe] == values[row_of_class[codes[probe]]]).all(axis=0))
     found = []
     for k in likely.tolist():
-        typical = np.zeros(len(first), values.dtype)
-        typical[codes] = values[:, k]
-        if len(np.unique(typical)) == len(first) and (typical[codes] == values[:, k]).all():
+        value_of_class = np.zeros(class_count, values.dtype)
+        value_of_class[codes] = values[:, k]
+        are_distinct = len(np.unique(value_of_class)) == class_count
+        if are_distinct and (value_of_class[codes] == values[:, k]).all():
             found.append(k)
     return found
 
@@ -224,14 +271,18 @@ def _are_counts(column: NDArray[Any]) -> bool:
     return bool(1 < column.max() < np.inf and column.min() >= 0 and not (column % 1).any())
 
 
-def _is_tabulated(features: NDArray[Any], codes: Codes, well_named: bool) -> bool:
-    """Whether no row recurs in its class, while rows recur across classes or have few values."""
+def _is_frequency_table(features: NDArray[Any], codes: Codes, has_count_name: bool) -> bool:
+    """Whether a table has one row for each combination of features and class.
+
+    No row may recur within its class, and at least half must recur in another class. If the counts
+    have an unmistakable name, one such row is enough, and so are features with few values.
+    """
     if not features.shape[1]:
         return False
     patterns = np.unique(features, axis=0, return_inverse=True)[1].ravel()
     if len(np.unique(np.column_stack([patterns, codes]), axis=0)) < len(codes):
         return False
-    shared = np.count_nonzero(np.bincount(patterns)[patterns] > 1)
-    most = min(MOST_CLASSES, len(codes) // 2)
-    few_values = all(len(np.unique(column)) <= most for column in features.T)
-    return bool(2 * shared >= len(codes) or (well_named and (shared or few_values)))
+    recurring = np.count_nonzero(np.bincount(patterns)[patterns] > 1)
+    max_values = min(MOST_CLASSES, len(codes) // 2)
+    have_few_values = all(len(np.unique(column)) <= max_values for column in features.T)
+    return bool(2 * recurring >= len(codes) or (has_count_name and (recurring or have_few_values)))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.errors import InputError
+from separability.errors import InputError, Option
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points, Signs
 from separability.points.streamed import keep_rows
@@ -19,7 +19,7 @@ from separability.tables.source import Source
 
 
 class SourceRows:
-    """Finds rows in their source, where some may have been left out."""
+    """Maps the rows of a table, from which some may have been left out, back to their source."""
 
     kept: Indices | None
     line_of: Callable[[Indices], Indices] | None
@@ -41,7 +41,9 @@ class Table(SourceRows):
     """Rows of exact numbers, each in one of two or more classes."""
 
     points: Points
+    """The features of the rows that are kept."""
     labels: Labels
+    """The classes, and the class of each row."""
     record: ReadSpec
     """How the data was read, for a certificate."""
     digest: Callable[[], str]
@@ -53,20 +55,21 @@ class Table(SourceRows):
     kept: Indices | None = None
     """The source's row behind each row; None when no row was left out."""
     line_of: Callable[[Indices], Indices] | None = None
-    """From the source's rows to the lines of its file; None when it has no lines."""
+    """Maps the source's rows to the lines of its file; None when it has no lines."""
     notes: tuple[str, ...] = ()
     """How the data was read and what was left out, as short phrases."""
     warnings: tuple[str, ...] = ()
+    """Sentences about what may not be as the user means it."""
     rounding: float = 0.0
-    """The relative precision of binary or 17-digit input; 0 where the numbers look typed."""
+    """The relative precision of numbers that were stored as floats or printed from them; else 0."""
     counts: NDArray[np.int64] | None = None
     """How many observations each row stands for, at least 1; None unless a column says so."""
     source: Source | None = None
-    """All the columns, also those left out; None for plain arrays, of which none is."""
+    """All the raw columns, including those that were left out."""
 
     @property
     def classes(self) -> tuple[Any, ...]:
-        """The labels in rising order: the user's own values, or a file's own spelling."""
+        """The labels in ascending order: the user's own values, or a file's own spelling."""
         return self.labels.classes
 
     @property
@@ -121,24 +124,29 @@ class Table(SourceRows):
         )
 
     def split(self, positive: int, negative: int | None = None) -> "TwoClasses":
-        """One class against another, or against all the rest; both by index."""
+        """Set one class against another, or against all the rest. Both are given by their index."""
         if negative is None and len(self.classes) == 2:
             negative = 1 - positive
         table = self if negative is None else self.only((positive, negative))
+        # 2 * is_positive - 1, computed in place since there may be very many rows.
         signs = (table.codes == positive).view(np.int8)
         signs += signs
         signs -= 1
         return TwoClasses(table, signs, positive, negative)
 
     def two_classes(self, positive: Any = None, negative: Any = None) -> "TwoClasses":
-        """The same by label. By default the larger of two labels is positive."""
+        """Set one class against another, or against all the rest. Both are given by their label.
+
+        By default the larger of two labels is positive.
+        """
         if positive is None and len(self.classes) > 2:
             raise InputError(
                 f"there are {len(self.classes)} classes ({quoted_list(self.classes)}); name the "
-                "positive one with --positive"
+                f"positive one with {Option('positive')}"
             )
         against = None if negative is None else self.labels.find(negative)
-        chosen = int(against != 1) if positive is None else self.labels.find(positive)
+        default = 0 if against == 1 else 1
+        chosen = default if positive is None else self.labels.find(positive)
         if chosen == against:
             raise InputError(f"{positive!r} is both the positive and the negative class; name two")
         return self.split(chosen, against)
@@ -150,10 +158,11 @@ class TwoClasses:
 
     table: Table
     signs: Signs
+    """For each row, 1 if it is in the positive class and -1 if not."""
     positive: int
-    """An index into `table.classes`."""
+    """The index of the positive class in `table.classes`."""
     negative: int | None
-    """The same; None for all the other classes, where there are several."""
+    """The index of the negative class; None if all the other classes together are negative."""
 
     @property
     def points(self) -> Points:

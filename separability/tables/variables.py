@@ -13,37 +13,42 @@ from separability.evidence.formula.variables import as_decimals
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points
 from separability.points.streamed import keep_rows
-from separability.tables import warnings as cautions
 from separability.tables.cells.labels import Coded
 from separability.tables.column_names import find_column, find_columns
 from separability.tables.options import ColumnName, ReadOptions
 from separability.tables.selection import Selection
 from separability.tables.source import Source
-from separability.tables.suspect_columns import Suspects
 from separability.tables.table import SourceRows
+from separability.tables.warnings import variable_warnings
+
+_NAMED_BY = "the formula"
 
 
 class Wanted(NamedTuple):
     """The columns to read."""
 
     columns: Sequence[ColumnName] | None
-    """None stands for all that the options do not leave out."""
+    """The columns by name or position; None for all that the options do not leave out."""
     categorical: Sequence[ColumnName] = ()
+    """Columns to read as text, even if they hold numbers."""
     required: Sequence[ColumnName] = ()
     """Text columns in which a missing cell makes its row incomplete, and is not the level ""."""
 
 
 @dataclass(frozen=True, eq=False)
 class Variables(SourceRows):
-    """Columns by their position in the source. Each holds only the rows that are kept."""
+    """Columns by their position in the source. Each holds only the rows that are kept.
+
+    The fields that are not described here mean what they do in a `Table`.
+    """
 
     source: Source
     record: ReadSpec
     digest: Callable[[], str]
     numbers: Mapping[int, Points]
-    """One feature each, or several for a column of vectors."""
+    """The numeric columns. Each has one feature, or several if it holds vectors."""
     levels: Mapping[int, Coded]
-    """In the order that the source declares, or else sorted."""
+    """The text columns, with their levels in the order that the source declares, or else sorted."""
     ordered: frozenset[int]
     """The columns whose levels the source declares to be ranked."""
     counts: NDArray[np.int64] | None
@@ -62,8 +67,8 @@ class Variables(SourceRows):
         return self.source.count if self.kept is None else len(self.kept)
 
     def find(self, name: ColumnName) -> int:
-        """The position of a column."""
-        return find_column(self.source, name, "the formula")
+        """The position of a column that a formula names."""
+        return find_column(self.source, name, _NAMED_BY)
 
 
 def read_variables(
@@ -75,53 +80,64 @@ def read_variables(
     """Read the columns that `choose` picks from the source."""
     selection = Selection(source, options)
     wanted = choose(source)
-    find = partial(find_columns, source, flag="the formula")
-    required = find(wanted.required)
+    required = find_columns(source, wanted.required, _NAMED_BY)
     if wanted.columns is not None:
-        selection.chosen = find(wanted.columns)
+        selection.chosen = find_columns(source, wanted.columns, _NAMED_BY)
     if selection.chosen:
         selection.chosen |= required
     selection.unused -= selection.chosen | required
-    selection.categorical |= find(wanted.categorical)
+    selection.categorical |= find_columns(source, wanted.categorical, _NAMED_BY)
+
     selection.survey()
-    found = selection.found
-    for j, coded in found.text.items():
-        if (column := source.read_column(j)).categories:
-            found.text[j] = column.levels(declared=True)
-        elif source.record.format != "delimited" and as_decimals(coded[0]) != coded[0]:
-            found.text[j] = _by_value(coded)
-    for j in required:
-        names, codes = found.text.get(j, ((), np.zeros(0)))
-        missing = (
-            np.flatnonzero(codes == names.index("")) if "" in names else found.gaps.pop(j, None)
-        )
-        if missing is not None:
-            selection.require(missing, partial(source.cell, position=j))
+    _order_levels(selection)
+    for position in required:
+        _require_cells(selection, position)
     if wanted.columns is None:
         selection.drop_columns()
     selection.drop_rows()
-    record, kept = selection.record, selection.kept
+
+    record, found, kept = selection.record, selection.found, selection.kept
     numeric = replace(record, levels={}, dropped=(*record.dropped, *record.levels))
     points = source.points(numeric, found, kept) if numeric.features() else None
-    suspects = Suspects(selection, points, numeric)
-    warnings = [*cautions.about_spellings(selection), *suspects.codes(), *suspects.unused_counts()]
     return Variables(
         source,
         record,
         digest,
-        _by_column(points, numeric) if points else {},
-        {j: _on(found.text[j], kept) for j in record.levels},
-        frozenset(j for j in record.levels if source.column(j).ordered),
-        selection.counts,
-        kept,
-        source.line_of,
-        tuple(selection.notes),
-        (*selection.warnings, *warnings),
-        found.rounding,
+        numbers=_by_column(points, numeric) if points else {},
+        levels={j: _levels_in_rows(found.text[j], kept) for j in record.levels},
+        ordered=frozenset(j for j in record.levels if source.column(j).ordered),
+        counts=selection.counts,
+        kept=kept,
+        line_of=source.line_of,
+        notes=tuple(selection.notes),
+        warnings=variable_warnings(selection, points, numeric),
+        rounding=found.rounding,
     )
 
 
+def _order_levels(selection: Selection) -> None:
+    """Put each text column's levels in their declared order, or in numerical order if numbers."""
+    source, text = selection.source, selection.found.text
+    for j, coded in text.items():
+        if (column := source.read_column(j)).categories:
+            text[j] = column.levels(declared=True)
+        elif source.record.format != "delimited" and as_decimals(coded[0]) != coded[0]:
+            text[j] = _by_value(coded)
+
+
+def _require_cells(selection: Selection, position: int) -> None:
+    """Make a missing cell in this column, be it text or a number, leave its row incomplete."""
+    found = selection.found
+    names, codes = found.text.get(position, ((), np.zeros(0)))
+    missing = (
+        np.flatnonzero(codes == names.index("")) if "" in names else found.gaps.pop(position, None)
+    )
+    if missing is not None:
+        selection.require(missing, partial(selection.source.cell, position=position))
+
+
 def _by_column(points: Points, record: ReadSpec) -> dict[int, Points]:
+    """Split Points into one view for each of the source's columns."""
     positions = record.features()
     ends = np.cumsum([record.vectors.get(j, 1) for j in positions]).tolist()
     return {
@@ -131,13 +147,14 @@ def _by_column(points: Points, record: ReadSpec) -> dict[int, Points]:
 
 
 def _by_value(coded: Coded) -> Coded:
-    """Levels that are numbers, in ascending order. As ratios they were sorted like words."""
+    """Sort levels that are numbers by their value. Spelled as "1/2", they were sorted as words."""
     names, codes = coded
     order = sorted(range(len(names)), key=lambda k: (not names[k], Fraction(names[k] or 0)))
     return [names[k] for k in order], np.argsort(order).astype(codes.dtype)[codes]
 
 
-def _on(coded: Coded, kept: Indices | None) -> Coded:
+def _levels_in_rows(coded: Coded, kept: Indices | None) -> Coded:
+    """Restrict a text column to the kept rows, and to the levels that occur in them."""
     if kept is None:
         return coded
     present, codes = np.unique(coded[1][kept], return_inverse=True)

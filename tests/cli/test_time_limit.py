@@ -11,7 +11,7 @@ import pytest
 import separability as sep
 from separability.cli import batch
 from separability.support import budget
-from separability.tables import pipeline
+from separability.tables import file_source
 from tests.cli.running import run
 
 pytestmark = pytest.mark.usefixtures("small_files")
@@ -21,14 +21,14 @@ COMMANDS = [("verify", "verdict"), ("diagnose", "separation")]
 @pytest.fixture
 def slow_reading(monkeypatch):
     """A clock that stands still, but moves on by 100 s whenever a file is read."""
-    now, read = [0.0], pipeline.read_with
+    now, read = [0.0], file_source._read
 
     def slowly(*arguments, **options):
         now[0] += 100
         return read(*arguments, **options)
 
     monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    monkeypatch.setattr(pipeline, "read_with", slowly)
+    monkeypatch.setattr(file_source, "_read", slowly)
 
 
 @pytest.mark.usefixtures("slow_reading")

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -46,6 +47,9 @@ def confirm(table, data):
         binary = ExactRows.from_floats(doubles)
         assert_equal(exact, binary.numerators, binary.denominators)
     assert list(data.rows({seen[-1].number, seen[0].number, 10**9})) == [seen[0], seen[-1]]
+    copy = pickle.loads(pickle.dumps(table))
+    assert_equal(copy.points.exact(np.arange(count)), exact.numerators, exact.denominators)
+    assert (copy.lines([0]), copy.digest()) == (table.lines([0]), table.digest())
     return table
 
 

@@ -163,3 +163,10 @@ def changed(value):
 def test_bad_input(values, labels, message):
     with pytest.raises(InputError, match=message):
         from_arrays(values, labels)
+
+
+def test_an_array_gets_the_warnings_that_a_list_gets():
+    X, y = np.column_stack([np.arange(12), np.arange(12) % 5]), np.arange(12) % 2
+    (warning,) = from_arrays(X, y).warnings
+    assert "column 1 looks like a row id" in warning
+    assert from_arrays(X.tolist(), y.tolist()).warnings == (warning,)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from separability.errors import Option
 from separability.evidence.reading import Verbatim
 from separability.points import Indices, nearest_float
 from separability.support import limits
@@ -22,7 +23,7 @@ from separability.tables.cells.arrays import EXACT_INTEGERS, binary_rounding
 from separability.tables.cells.labels import Coded, code_array, code_type, code_values
 
 SAMPLE = 1000
-"""Guesses that are checked later, and warnings, look at this many rows."""
+"""The number of first rows that warnings look at, and so do guesses that are checked later."""
 NO_ROWS: Indices = np.zeros(0, np.intp)
 
 _PLAIN_CHARACTERS = re.compile(r"[0-9eE.+\- \n]*")
@@ -30,7 +31,10 @@ _LONG_EXPONENT = re.compile(r"e[+-]?[0-9]{5}")
 
 
 class BadCell(Exception):
-    """A cell that cannot be a number. Whoever knows its line and column reports it."""
+    """A cell that cannot be read as a number. `Source.refusal` adds its line and column.
+
+    `reason` continues a sentence about the cell. `is_word` says that it could be a category.
+    """
 
     def __init__(self, row: int, reason: str, is_word: bool = False) -> None:
         super().__init__(row, reason, is_word)
@@ -42,20 +46,22 @@ class Numbers:
     """A column of numbers, or of vectors of one length, without infinities."""
 
     values: NDArray[Any]
-    """Becomes the correctly rounded doubles when cast. Arbitrary in missing rows.
+    """The numbers, in a type whose cast to float64 rounds correctly; a matrix for vectors.
 
-    A column of vectors has a matrix here, and a sequence for each row from `exact`.
+    The values in missing rows are arbitrary.
     """
     missing: Indices
+    """The rows whose cell is missing."""
     exact: Callable[[Indices], Iterable[Any]] | None = None
-    """The numbers in some rows, as `ratio` takes them; None where the doubles are exact."""
+    """Gives the exact numbers or vectors of some rows; None if the doubles are exact."""
     rounding: float = 0.0
+    """The relative error with which the numbers were stored, if they come from floats."""
     doubt: str = ""
     """Why the cells may not be numbers after all, as the end of a sentence."""
 
 
 class Column(ABC):
-    """Cells of any type."""
+    """One raw column, which can be read as numbers, as distinct values or as categories."""
 
     holds_vectors = False
     categories: Sequence[Any] = ()
@@ -65,7 +71,7 @@ class Column(ABC):
 
     @abstractmethod
     def sample(self) -> Sequence[Any]:
-        """The first cells."""
+        """The first `SAMPLE` cells."""
 
     @abstractmethod
     def coded(self) -> Coded:
@@ -80,7 +86,7 @@ class Column(ABC):
         return False
 
     def levels(self, declared: bool = False) -> Coded:
-        """The cells as categories, sorted or in the `declared` order, with "" for missing last."""
+        """The cells as categories, sorted or in the `declared` order. Missing is "", and last."""
         values, codes = self.coded()
         spelling.require_distinct_text(values)
         names = [level_name(value) for value in values]
@@ -105,24 +111,29 @@ def level_name(value: Any) -> str:
 
 
 def _level_order(level: str) -> tuple[bool, float, str]:
+    """Sort numbers first and by value, then words, and the missing level last."""
     number = spelling.plain_number(level)
     return not level, math.inf if number is None else float(number), level
 
 
 def written_rounding(cells: Sequence[Any]) -> float:
-    """The precision of numbers that were printed from doubles, which have 15 to 21 digits."""
-    most = 0
+    """The relative precision of cells that are floats or were printed from them; else 0.
+
+    Text is taken for printed doubles if its longest numbers have 15 to 21 significant digits.
+    """
+    digits = 0
     for cell in cells[:50]:
         if isinstance(cell, float | np.floating):
             return binary_rounding(np.result_type(cell))
         text = str(cell) if isinstance(cell, str | Decimal) else ""
         if len(text) > 15 and "." in text:
-            most = max(most, len(text.lower().partition("e")[0].replace(".", "").strip(" +-0")))
-    return max(5 * 10.0**-most, 2.0**-53) if 15 <= most <= 21 else 0.0
+            mantissa = text.lower().partition("e")[0]
+            digits = max(digits, len(mantissa.replace(".", "").strip(" +-0")))
+    return max(5 * 10.0**-digits, 2.0**-53) if 15 <= digits <= 21 else 0.0
 
 
 class Native(Column):
-    """A vector of booleans, integers or floats of at most 64 bits. NaN is a missing cell."""
+    """A NumPy array of booleans, integers or floats of at most 64 bits. NaN is a missing cell."""
 
     def __init__(self, values: NDArray[Any]) -> None:
         self.values = values
@@ -137,9 +148,8 @@ class Native(Column):
         values = self.values
         if values.dtype.kind != "f":
             low, high = int(values.min(initial=0)), int(values.max(initial=0))
-            return Numbers(
-                values, NO_ROWS, values.take if max(-low, high) > EXACT_INTEGERS else None
-            )
+            are_doubles = max(-low, high) <= EXACT_INTEGERS
+            return Numbers(values, NO_ROWS, None if are_doubles else values.take)
         missing = np.flatnonzero(~np.isfinite(values))
         if len(infinite := missing[np.isinf(values[missing])]):
             raise infinite_cell(int(infinite[0]))
@@ -151,7 +161,10 @@ def infinite_cell(row: int) -> BadCell:
 
 
 class Distinct(Column):
-    """Any cells, held as their distinct values. `text` overrules what they look like."""
+    """Cells of any type, held as their distinct values and an index for each row.
+
+    If `text` is given, it says whether they are categories, whatever they look like.
+    """
 
     def __init__(self, coded: Coded, decimal: str = ".", text: bool | None = None) -> None:
         self.values, self.codes = coded
@@ -200,6 +213,7 @@ class Distinct(Column):
         )
 
     def _number(self, value: Any) -> Any:
+        """The exact number in a cell, or None if it is missing. The caller sets a fault's row."""
         if spelling.is_absent(value):
             return None
         if spelling.is_infinite(value):
@@ -209,31 +223,33 @@ class Distinct(Column):
             if (value := spelling.plain_number(text, self.decimal)) is None:
                 if text.lower() in spelling.NO_NUMBER:
                     return None
-                raise self._word(text)
+                raise self._not_a_number(text)
         if isinstance(value, str | Decimal) and (reason := spelling.beyond_limits(str(value))):
             raise BadCell(0, f"is {quoted(str(value))}, which {reason}")
         return value
 
-    def _word(self, text: str) -> BadCell:
+    def _not_a_number(self, text: str) -> BadCell:
         if spelling.INFINITE.fullmatch(text):
             return infinite_cell(0)
         if spelling.kind(text) == "number":
             return BadCell(
                 0,
                 f"is {quoted(text)}, but the decimal mark is {self.decimal!r}; write all numbers "
-                "one way, or name the mark with --decimal",
+                f"one way, or name the mark with {Option('decimal')}",
             )
         what = "a number with a unit" if spelling.QUANTITY.fullmatch(text) else "among numbers"
         return BadCell(0, f"is {quoted(text)}, {what}", is_word=True)
 
 
 def nearest_double(number: Any) -> float:
+    """Round a number, or a plain number's text, correctly."""
     if isinstance(number, int | Fraction | np.longdouble):
         return nearest_float(*spelling.ratio(number))
     return float(number)
 
 
 def _is_double(number: Any) -> bool:
+    """A quick test that a double holds this number exactly. It may miss some that one does."""
     if isinstance(number, str):
         return len(number) < 16 and number.lstrip("+-").rstrip(".").isdigit()
     return isinstance(number, float) or (isinstance(number, int) and abs(number) <= EXACT_INTEGERS)
@@ -244,7 +260,7 @@ def _pick(cells: Sequence[Any], rows: Indices) -> list[Any]:
 
 
 class Cells(Column):
-    """Any cells, one by one. Plainly written numbers, the usual case, are converted at once."""
+    """Cells of any type, held as a sequence with one for each row."""
 
     def __init__(self, cells: Sequence[Any], decimal: str = ".", text: bool | None = None) -> None:
         self.cells, self.decimal, self.text = cells, decimal, text
@@ -255,6 +271,7 @@ class Cells(Column):
 
     @cached_property
     def _plain(self) -> Numbers | None:
+        """The column converted in one step, if it is all floats or plain numbers; else None."""
         cells = self.cells
         if len(cells) and type(cells[0]) is float and set(map(type, cells)) == {float}:
             return Native(np.array(cells)).numbers() if math.inf not in map(abs, cells) else None
@@ -269,7 +286,7 @@ class Cells(Column):
         if longest > limits.DIGITS or (self.decimal != "." and "." in joined):
             return None
         if longest < 16 and "." not in joined and "e" not in joined:
-            return Numbers(values, NO_ROWS)
+            return Numbers(values, NO_ROWS)  # integers of at most 15 digits are exact
         rounding = written_rounding(cells) if longest > 15 else 0.0
         return Numbers(values, NO_ROWS, partial(_pick, cells), rounding)
 

@@ -30,11 +30,11 @@ Codes = NDArray[np.signedinteger[Any]]
 Coded = tuple[Sequence[Any], Codes]
 """Distinct values, and for each row the index of its value."""
 
-_BLOCK = 1 << 16
+_BLOCK_ROWS = 1 << 16
 
 
 class NestedCell(InputError):
-    """A list or a mapping where one value belongs. Whoever knows its column can name it."""
+    """A list or a mapping where one value belongs. `Source.survey` adds its column."""
 
     def __init__(self, row: int, kind: str) -> None:
         super().__init__(row, kind)
@@ -48,16 +48,19 @@ class NestedCell(InputError):
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """Classes in rising order, and the class of each row: -1 where the label is missing."""
+    """The classes in ascending order, and the class of each row."""
 
     classes: tuple[Any, ...]
+    """The user's own values, or a file's own spellings."""
     keys: tuple[str, ...]
+    """The classes as a certificate names them."""
     codes: Codes
+    """For each row the index of its class, or -1 if its label is missing."""
     merged: tuple[str, ...] = ()
-    """Spellings that were taken for another one, from which they differ in letter case."""
+    """The spellings that were joined to a class from which they differ only in letter case."""
 
     def find(self, label: Any) -> int:
-        """The index of the class that a user means."""
+        """The index of the class that a user means: by value, text, number or text in any case."""
         if isinstance(label, list | set) or getattr(label, "shape", ()) != ():
             raise InputError(
                 f"{quoted(label)} is not one label; choose one of {quoted_list(self.classes)}, or "
@@ -99,7 +102,7 @@ def code_type(count: int) -> np.dtype[Any]:
 
 
 def code_values(values: Sequence[Any]) -> Coded:
-    """Code hashable values, in the order in which they first appear."""
+    """Find the distinct values, in the order in which they first appear, and index each row."""
     types = set(map(type, values))
     if len(types) > 1 and any(issubclass(kind, np.generic | np.ndarray) for kind in types):
         # NumPy compares its scalars with other numbers after rounding those to its own type.
@@ -118,6 +121,7 @@ def code_values(values: Sequence[Any]) -> Coded:
 
 
 def _python_number(value: Any) -> Any:
+    """Convert a NumPy scalar to the equal Python number, and a masked value to None."""
     if not isinstance(value, np.number | np.bool_):
         return None if type(value).__name__ == "MaskedConstant" else value
     if isinstance(value, np.longdouble):
@@ -126,12 +130,12 @@ def _python_number(value: Any) -> Any:
 
 
 def code_array(values: NDArray[Any]) -> Coded:
-    """Code an array a block at a time, so that a memory map is never copied whole."""
+    """Find an array's distinct values and index each row, without copying a memory map whole."""
     if values.dtype.kind not in "biufUS":
         return code_values(values.tolist())
     if two := _code_two(values):
         return two
-    blocks = [slice(start, start + _BLOCK) for start in range(0, len(values), _BLOCK)]
+    blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(values), _BLOCK_ROWS)]
     distinct = np.unique(np.concatenate([values[:0], *(np.unique(values[b]) for b in blocks)]))
     codes = np.empty(len(values), code_type(len(distinct)))
     for block in blocks:
@@ -140,7 +144,7 @@ def code_array(values: NDArray[Any]) -> Coded:
 
 
 def join_coded(parts: Iterable[Coded]) -> Coded:
-    """The coding of a column from the codings of its consecutive parts."""
+    """Join consecutive parts of a column, each of which was coded by itself."""
     index: dict[Any, int] = {}
     joined = [np.zeros(0, np.int8)]
     for values, codes in parts:
@@ -150,14 +154,15 @@ def join_coded(parts: Iterable[Coded]) -> Coded:
 
 
 def _code_two(values: NDArray[Any]) -> Coded | None:
-    """The usual case of exactly two values, by comparisons and without a sort."""
+    """Code an array of exactly two values, the usual labels, without sorting; else return None."""
     if not len(values):
         return None
     first = values[0]
     is_other = values != first
     other = values[is_other.argmax()]
     others = np.count_nonzero(is_other)
-    if not others or first != first or np.count_nonzero(values == other) != others:
+    starts_with_nan = first != first
+    if not others or starts_with_nan or np.count_nonzero(values == other) != others:
         return None
     if other < first:
         first, other, is_other = other, first, np.logical_not(is_other, out=is_other)
@@ -165,7 +170,7 @@ def _code_two(values: NDArray[Any]) -> Coded | None:
 
 
 def given_labels(values: Sequence[Any], codes: Codes) -> Labels:
-    """Labels in memory are taken as they are."""
+    """Make classes of labels in memory, whose distinct `values` are taken exactly as they are."""
     if len(values) == 2 and type(values[0]) is type(values[1]) is int and values[0] < values[1]:
         return Labels(tuple(values), (number_key(values[0]), number_key(values[1])), codes)
     require_distinct_text(values)
@@ -183,7 +188,10 @@ def given_labels(values: Sequence[Any], codes: Codes) -> Labels:
 
 
 def written_labels(values: Sequence[Any], codes: Codes, decimal: str, fold_case: bool) -> Labels:
-    """In a file, `1` and `1.0` are one class, and stray spaces do not count."""
+    """Make classes of labels in a file, where `1` and `1.0` are one and stray spaces do not count.
+
+    With `fold_case`, words that differ only in letter case or character width are one class too.
+    """
     require_distinct_text(values)
     names: list[str] = []
     numbers: list[Any] = []
@@ -213,7 +221,10 @@ def written_labels(values: Sequence[Any], codes: Codes, decimal: str, fold_case:
 def _ordered(
     names: Sequence[Any], keys: Sequence[str | None], numbers: Sequence[Any], codes: Codes
 ) -> Labels:
-    """One class for each key, in numerical order if all are numbers and else in sort order."""
+    """Make one class of each key, in numerical order if all are numbers and else in sort order.
+
+    Each distinct cell has a name to show, a key (None if it is missing), and a number or None.
+    """
     first: dict[str, int] = {}
     for i, key in enumerate(keys):
         if key is not None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from separability.errors import InputError
+from separability.errors import InputError, option_name
 from separability.support.text import quoted
 from separability.tables.cells import numbers as spelling
 from separability.tables.cells.columns import BadCell, Column, Distinct, Numbers, nearest_double
@@ -16,12 +16,13 @@ from separability.tables.cells.labels import Coded
 
 
 def _value(code: str) -> float | None:
+    """The number that a code spells, with either decimal mark; None if the code is a word."""
     number = spelling.plain_number(code) or spelling.plain_number(code, ",")
     return None if number is None else float(number)
 
 
 def spelled_codes(given: Iterable[Any]) -> tuple[str, ...]:
-    """A user's codes as text, each number also as a 32-bit float would hold it.
+    """Spell the user's codes as text, and add each number as a 32-bit float would hold it.
 
     >>> spelled_codes([-999, " none ", -99.9])
     ('-999', 'none', '-99.9', '-99.9000015258789')
@@ -32,15 +33,21 @@ def spelled_codes(given: Iterable[Any]) -> tuple[str, ...]:
         if (value := _value(code)) is None:
             continue
         if math.isinf(value):
-            raise InputError(f"--na-values has {quoted(code)}, which is too large for a code")
-        single = np.float32(value if abs(value) < 3.41e38 else 0)
-        if float(single) != value == float(str(single)):
+            raise InputError(
+                f"{option_name('na_values')} has {quoted(code)}, which is too large for a code"
+            )
+        single = np.float32(value if abs(value) < 3.41e38 else 0)  # a larger one would overflow
+        prints_as_code = float(str(single)) == value
+        if prints_as_code and float(single) != value:
             codes.append(repr(float(single)))
     return tuple(dict.fromkeys(codes))
 
 
 class MissingCodes:
-    """A number matches the cells with the same nearest double, and a word does in any case."""
+    """The user's codes for a missing value.
+
+    A number matches the cells that round to the same double, and a word matches in any letter case.
+    """
 
     def __init__(self, codes: Sequence[str], decimal: str = ".") -> None:
         self.decimal = decimal
@@ -59,7 +66,7 @@ class MissingCodes:
 
 
 class WithCodes(Column):
-    """Another column, in which the cells that match some codes are missing."""
+    """A view of a column in which the cells that match the user's codes are missing."""
 
     def __init__(self, column: Column, codes: MissingCodes) -> None:
         self.column, self.codes = column, codes
@@ -84,7 +91,7 @@ class WithCodes(Column):
     def numbers(self) -> Numbers:
         try:
             numbers = self.column.numbers()
-        except BadCell:
+        except BadCell:  # the cell may be a code that is a word
             if self.holds_vectors:
                 raise
             return self._distinct.numbers()

@@ -22,12 +22,14 @@ INFINITE = re.compile(r"[+\-−]?(inf|infinity|∞)", re.IGNORECASE)
 NUMBER_TYPES = (int, float, Fraction, Decimal, np.integer, np.floating, np.bool_)
 
 PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_LOOKALIKES = str.maketrans(
-    "０１２３４５６７８９．，＋－−\u00a0\u202f\u2009’", "0123456789.,+--   '"
-)
+_TO_ASCII = str.maketrans("０１２３４５６７８９．，＋－−\u00a0\u202f\u2009’", "0123456789.,+--   '")
 
 
-def _dressed(mark: str, groups: str) -> re.Pattern[str]:
+def _formatted_number(mark: str, groups: str) -> re.Pattern[str]:
+    """The pattern of a number that may have grouped digits, a currency or a percent sign.
+
+    `mark` is the decimal mark, and `groups` is the other mark, which may separate thousands.
+    """
     whole = (
         rf"[0-9]*|[1-9][0-9]{{0,2}}(?P<group>[{groups} '])[0-9]{{3}}(?:(?P=group)[0-9]{{3}})*"
         rf"|[1-9][0-9]?(?:[{groups}][0-9]{{2}})+[{groups}][0-9]{{3}}"  # lakhs and crores
@@ -38,16 +40,16 @@ def _dressed(mark: str, groups: str) -> re.Pattern[str]:
     )
 
 
-_DRESSED = {".": _dressed(".", ","), ",": _dressed(",", ".")}
+_FORMATTED = {".": _formatted_number(".", ","), ",": _formatted_number(",", ".")}
 
 
 def tidy(cell: str) -> str:
-    """Text without stray spaces, and with accents stored in one way."""
+    """Strip the spaces around a text, and normalise its accents to Unicode's composed form."""
     return unicodedata.normalize("NFC", cell.strip())
 
 
 def plain_number(cell: str, decimal: str = ".") -> str | None:
-    """The number in a cell, spelled as `float` and `Decimal` read it; None if there is none.
+    """Respell the number in a cell so that `float` and `Decimal` can read it; None if it has none.
 
     >>> [plain_number(cell, ",") for cell in ("1.234,5", "(7)", "12,5 %", "1.5")]
     ['1234.5', '-7.', '0.125', None]
@@ -55,23 +57,24 @@ def plain_number(cell: str, decimal: str = ".") -> str | None:
     text = cell.strip()
     if decimal == "." and PLAIN.fullmatch(text):
         return text
-    text = text.translate(_LOOKALIKES)
+    text = text.translate(_TO_ASCII)
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1]
     elif text.endswith("-"):
         text = "-" + text[:-1]
-    found = _DRESSED[decimal].fullmatch(text)
+    found = _FORMATTED[decimal].fullmatch(text)
     if not found or not (found["whole"] or found["part"]):
         return None
     whole, part = re.sub("[^0-9]", "", found["whole"]), found["part"] or ""
     if found["unit"] == "%":
         whole = whole.zfill(3)
         whole, part = whole[:-2], whole[-2:] + part
-    return f"{'-' * ('-' in found['before'])}{whole}.{part}{found['exponent'] or ''}"
+    sign = "-" if "-" in found["before"] else ""
+    return f"{sign}{whole}.{part}{found['exponent'] or ''}"
 
 
 def beyond_limits(number: str) -> str | None:
-    """Why a plain number is refused, if it is."""
+    """If a plain number is too long or too large, say so as the end of a sentence."""
     if len(number) > limits.DIGITS:
         return f"has more than the limit of {limits.DIGITS:,} digits; round it"
     exponent = number.lower().partition("e")[2].lstrip("+-0")
@@ -88,18 +91,18 @@ def ratio(number: Any) -> tuple[int, int]:
         return Decimal(number).as_integer_ratio()
     if isinstance(number, np.integer | np.bool_):
         return int(number), 1
-    top, bottom = number.as_integer_ratio()
-    return int(top), int(bottom)
+    numerator, denominator = number.as_integer_ratio()
+    return int(numerator), int(denominator)
 
 
 def number_key(number: Any) -> str:
-    """One spelling for each value.
+    """Spell a number as an integer or a reduced fraction, so that equal numbers get one key.
 
     >>> number_key("+1.0"), number_key(True), number_key(0.5)
     ('1', '1', '1/2')
     """
-    top, bottom = map(Decimal, ratio(number))  # unlike int, Decimal prints at any length
-    return f"{top}" if bottom == 1 else f"{top}/{bottom}"
+    numerator, denominator = map(Decimal, ratio(number))  # unlike int, it prints at any length
+    return f"{numerator}" if denominator == 1 else f"{numerator}/{denominator}"
 
 
 def is_absent(value: Any) -> bool:
@@ -150,35 +153,43 @@ def kind(cell: Any) -> str:
     return "word"
 
 
-_PROBE = 100
+_PROBE_CELLS = 100
 _BAND = re.compile(r"[0-9]+ ?[-−－]")
-_GROUPS = re.compile(r"[0-9]{1,3}( [0-9]{3}){3,}|[0-9]{3}( [0-9]{3}){2}")
+_SPACED_TRIPLES = re.compile(r"[0-9]{1,3}( [0-9]{3}){3,}|[0-9]{3}( [0-9]{3}){2}")
 QUANTITY = re.compile(
     r"[+-]?[0-9]+(?P<fraction>[.,][0-9.,]+)?\s?(?P<unit>(?:[^\W\d_]|[°/²³]){1,12})"
 )
 
 
 def are_quantities(words: Sequence[Any]) -> bool:
-    """Whether distinct words are measurements in one unit, too many or too fine for categories."""
+    """Whether distinct words, such as "1.5 kg", are measurements in one unit and not categories.
+
+    They are taken for measurements if there are more than 10, or at least 3 and one has a fraction.
+    """
     found = []
     for word in words:
         if not (match := QUANTITY.fullmatch(str(word).strip())):
             return False
         found.append(match)
-    fine = len(found) > 2 and any(match["fraction"] for match in found)
-    return len({match["unit"] for match in found}) == 1 and (fine or len(found) > 10)
+    are_fine = len(found) > 2 and any(match["fraction"] for match in found)
+    return len({match["unit"] for match in found}) == 1 and (are_fine or len(found) > 10)
 
 
 def doubt(cells: Sequence[Any], doubles: NDArray[np.float64]) -> str:
-    """Age bands look like numbers with a trailing minus, and short vectors like thousands."""
+    """Say why cells that were read as these doubles may not be numbers; "" if there is no sign.
+
+    An age band such as "50-" reads as a number with a trailing minus, and a vector such as
+    "100 200 300" as one number with spaces between its thousands.
+    """
     present = np.flatnonzero(~np.isnan(doubles)).tolist()
-    if not present or not isinstance(top := cells[int(np.nanargmax(np.abs(doubles)))], str):
+    largest = cells[int(np.nanargmax(np.abs(doubles)))] if present else None
+    if not isinstance(largest, str):
         return ""
-    texts = [str(cells[i]).strip() for i in present[:_PROBE]]
+    texts = [str(cells[i]).strip() for i in present[:_PROBE_CELLS]]
     bands = [text for text in texts if _BAND.fullmatch(text)]
-    is_few = len(texts) <= 30 and (top.strip() in bands or 2 * len(bands) >= len(texts))
-    if is_few or bands == texts:
+    suggests_bands = largest.strip() in bands or 2 * len(bands) >= len(texts)
+    if (suggests_bands and len(texts) <= 30) or bands == texts:
         return f"{quoted_list(bands)}, read as negative and not as bands"
-    if all(map(_GROUPS.fullmatch, texts)) and len({text.count(" ") for text in texts}) == 1:
-        return f"{quoted(top)}, read as one number, since it has no brackets as a vector has"
+    if all(map(_SPACED_TRIPLES.fullmatch, texts)) and len({text.count(" ") for text in texts}) == 1:
+        return f"{quoted(largest)}, read as one number, since it has no brackets as a vector has"
     return ""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from separability.errors import Option
 from separability.points import Indices
 from separability.support.text import counted, quoted
 from separability.tables.cells import numbers as spelling
@@ -35,21 +36,26 @@ from separability.tables.cells.labels import Coded, NestedCell
 
 _BLOCK_CELLS = 1 << 16
 _PROBE = 30
-_CORRECT = "correct it, or leave the column out with --drop"
+"""Whether a column holds vectors, and their length, is judged by this many cells or entries."""
 _WRAPPED = re.compile(r"[\w.]+\((\[.*\])(?:,[^\[\]]*)?\)|c(\(.*\))|Float\d\d(\[.*\])", re.DOTALL)
-"""As Python's array libraries, R and Julia print a vector."""
+"""A vector as Python's array libraries, R or Julia print it."""
 _SCALAR = re.compile(r"(?:np\.(?:float|u?int)[0-9]+|tensor)\(([^(),]*)[^()]*\)")
+"""One entry as NumPy or PyTorch prints it, such as np.float32(0.5)."""
 _BOOLEANS = re.compile(r"(?:(?:True|False)[\s,]*)+")
 _HALF_OPEN = re.compile(r"\([^,]+,[^,]+\]|\[[^,]+,[^,]+[)\[]|\][^,]+,[^,]+[\[\]]")
+"""An interval such as (0, 10]."""
 _NOT_PLAIN = re.compile(r"[\s,\[({]|^(?:[?.–—-]+|[#<-]?n/?an?>?|null|none)$", re.IGNORECASE)
-_PADDED = re.compile(r"0[0-9]")
+"""A character that occurs in vectors, or a mark for a missing cell."""
+_ZERO_PADDED = re.compile(r"0[0-9]")
 
 
 class _Vectors(Column):
+    """A column of vectors, which can be features but never a label."""
+
     holds_vectors = True
 
     def sample(self) -> Sequence[Any]:
-        return [f"vector {row}" for row in range(SAMPLE)]  # neither classes nor ids
+        return [f"vector {row}" for row in range(SAMPLE)]  # these look like neither classes nor ids
 
     def coded(self) -> Coded:
         raise NestedCell(0, "vector")
@@ -69,10 +75,10 @@ class VectorColumn(_Vectors):
                 values, missing, values.__getitem__ if largest > EXACT_INTEGERS else None
             )
         if not surely_finite(values):
-            holes = np.setdiff1d(np.flatnonzero(~np.isfinite(values).all(axis=1)), missing)
-            if len(infinite := holes[np.isinf(values[holes]).any(axis=1)]):
+            bad_rows = np.setdiff1d(np.flatnonzero(~np.isfinite(values).all(axis=1)), missing)
+            if len(infinite := bad_rows[np.isinf(values[bad_rows]).any(axis=1)]):
                 raise infinite_cell(int(infinite[0]))
-            missing = np.union1d(missing, holes)
+            missing = np.union1d(missing, bad_rows)
         return Numbers(values, missing, rounding=binary_rounding(values.dtype))
 
 
@@ -119,8 +125,14 @@ def _is_numeric(entries: Sequence[Any]) -> bool:
 
 
 def are_vectors(cells: Sequence[Any]) -> bool:
-    """Whether most of these cells, of which none is missing, are vectors of numbers."""
-    lengths, enclosed, all_numbers = Counter[int](), 0, True
+    """Whether most of these cells, of which none is missing, are vectors of numbers.
+
+    Text without brackets counts only at its commonest length, and not if every such cell also reads
+    as one number, as "1 234" does.
+    """
+    enclosed = 0
+    lengths = Counter[int]()  # of the vectors without brackets
+    all_numbers = True
     for cell in cells:
         if _is_container(cell):
             # A tuple of words is a category, as it is to pandas.
@@ -145,11 +157,12 @@ def are_vectors(cells: Sequence[Any]) -> bool:
 
 
 def _is_bare_entry(entry: str) -> bool:
-    return bool(spelling.PLAIN.fullmatch(entry)) and not _PADDED.match(entry)
+    """Whether this can be an entry of a vector without brackets, and is no group of digits."""
+    return bool(spelling.PLAIN.fullmatch(entry)) and not _ZERO_PADDED.match(entry)
 
 
 class _VectorCells(_Vectors):
-    """Lists, arrays or their text, one to a cell."""
+    """A column whose cells are lists, arrays, or vectors written as text."""
 
     def __init__(self, cells: Sequence[Any]) -> None:
         self.cells = cells
@@ -186,6 +199,7 @@ class _VectorCells(_Vectors):
         return max(lengths, key=lengths.__getitem__, default=1)
 
     def _row(self, row: int) -> Sequence[Any]:
+        """The entries of one cell, which are all None if it is missing."""
         if (entries := _entries(self.cells[row])) is None:
             return [None] * self.length
         if isinstance(self.cells[row], str) and ("..." in entries or "…" in entries):
@@ -198,11 +212,12 @@ class _VectorCells(_Vectors):
             raise BadCell(
                 row,
                 f"has {counted(len(entries), 'value')} but other rows have {self.length:,}; give "
-                "every vector the same length, or leave the column out with --drop",
+                f"every vector the same length, or leave the column out with {Option('drop')}",
             )
         return entries.tolist() if isinstance(entries, np.ndarray) else entries
 
     def _block(self, start: int, count: int) -> Numbers:
+        """Convert the entries of `count` cells from row `start`, as one flat column."""
         flat = list(chain.from_iterable(map(self._row, range(start, start + count))))
         try:
             return Cells(flat).numbers()
@@ -210,7 +225,10 @@ class _VectorCells(_Vectors):
             reason = "holds more than one dimension; flatten it, such as with .ravel()"
             raise BadCell(start + fault.row // self.length, reason) from None
         except BadCell as fault:
-            reason = f"holds {quoted(flat[fault.row])}, which is no finite number; {_CORRECT}"
+            reason = (
+                f"holds {quoted(flat[fault.row])}, which is no finite number; correct it, or "
+                f"leave the column out with {Option('drop')}"
+            )
             raise BadCell(start + fault.row // self.length, reason) from None
 
     def _exact(self, rows: Indices) -> list[list[Any]]:
@@ -221,7 +239,10 @@ class _VectorCells(_Vectors):
 
 
 def with_vectors(column: Column, is_code: Callable[[Any], bool] | None = None) -> Column:
-    """The column as vectors if its cells are such, else as it is. `is_code` finds missing cells."""
+    """Return the column read as vectors if its cells are vectors, and otherwise unchanged.
+
+    `is_code` says whether a cell is one of the user's codes for a missing value.
+    """
     if isinstance(column, Native) or column.holds_vectors or column.categories:
         return column
     cells = column.cells if isinstance(column, Cells) else column.sample()
@@ -244,5 +265,5 @@ def with_vectors(column: Column, is_code: Callable[[Any], bool] | None = None) -
 
 
 def _is_plain(cell: Any) -> bool:
-    """Whether a cell is at once seen to be one number or word, and no mark for a missing cell."""
+    """A quick test that a cell is a single number or word, and not a mark for a missing cell."""
     return isinstance(cell, str) and len(cell) > 0 and not _NOT_PLAIN.search(cell)
