@@ -14,7 +14,7 @@ from scipy import optimize, sparse
 
 import separability as sep
 from benchmarks.timing import SKIPPED, Contest, Timing, judge, measure
-from separability.questions.diagnose.question import ModelQuestion, pose
+from separability.questions.diagnose.formula_question import FormulaQuestion
 from tests import workloads
 
 CAP = 60.0
@@ -66,7 +66,7 @@ def _proved(table: pd.DataFrame, formula: str, family: str) -> int:
 
 def _beside_program(work: str, table: pd.DataFrame, formula: str, family: str) -> Contest:
     model, truth = (
-        pose(ModelQuestion(table, formula, family)).model,
+        FormulaQuestion(table, formula, family).read().regression,
         _proved(table, formula, family),
     )
     signed = sparse.csr_array(model.signed.floats(slice(None)))

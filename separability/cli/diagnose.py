@@ -1,4 +1,4 @@
-"""The options of `diagnose`, and its loop over the files."""
+"""The `diagnose` command: its flags, and its loop over the files."""
 
 import warnings
 from typing import Annotated
@@ -27,7 +27,11 @@ _MODEL = "The model"
 
 def diagnose(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE", help="Any file that `verify` reads.")
+        list[str],
+        typer.Argument(
+            metavar="FILE",
+            help="Any file that `verify` reads, or a built-in data set such as rings.",
+        ),
     ],
     data: DataOptions,
     formula: Annotated[
@@ -48,14 +52,17 @@ def diagnose(
         panel_option(_MODEL, "COLUMN", "The matched sets of a conditional logit, or Cox's strata."),
     ] = None,
     intercept: Annotated[
-        bool, panel_option(_MODEL, None, "Whether it has one.", "--intercept/--no-intercept")
+        bool,
+        panel_option(
+            _MODEL, None, "Whether the model has an intercept.", "--intercept/--no-intercept"
+        ),
     ] = True,
     fewest_rows: Annotated[
         bool,
         panel_option(
             _MODEL,
             None,
-            "With any of the above, find the fewest misclassified rows too.",
+            "Find the fewest misclassified rows. The default model always does.",
             "--fewest-rows",
         ),
     ] = False,
@@ -64,8 +71,8 @@ def diagnose(
         float | None,
         typer.Option(
             metavar="SECONDS",
-            help="Stop after this long. The search for the fewest rows then uses the time "
-            "that is left, not 3 s.",
+            help="Stop after this long. The search for the fewest misclassified rows takes most "
+            "of the time that is left, or 3 s without a limit.",
         ),
     ] = None,
     certificate: Annotated[
@@ -88,7 +95,8 @@ def diagnose(
     report: list[dict[str, object]] = []
 
     def work(file: str, targets: Targets) -> Status:
-        share, examine = clock.next_share(), sep.diagnose
+        share = clock.next_share()
+        examine = sep.diagnose  # the first use imports the solver, which is not to be interrupted
         with Progress("diagnosing") as progress, clock.enforced(), warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # they are printed from the result
             budget = clock.solving(progress.note)

@@ -14,7 +14,7 @@ from separability.points import Floats, Indices, dense
 from separability.points.rows import spread_sample
 from separability.support.budget import Budget
 
-MOST_ALONE = 20
+MAX_LISTED_COLUMNS = 20
 """Columns that separate alone are listed up to this many."""
 _SAMPLE = 2000
 
@@ -55,7 +55,7 @@ def separating_columns(
         may_separate = _apart(problem, budget) if problem.intercept else _one_signed(problem)
         found: list[ColumnSet] = []
         for group in groups:
-            if len(found) < MOST_ALONE and (len(group) > 1 or may_separate[group[0]]):
+            if len(found) < MAX_LISTED_COLUMNS and (len(group) > 1 or may_separate[group[0]]):
                 outcome = separate([group])
                 if isinstance(outcome, Strict):
                     found.append(ColumnSet((group,), outcome.vector))

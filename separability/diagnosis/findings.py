@@ -1,126 +1,186 @@
-"""The separation of two classes, and the answers that follow from it."""
+"""Examine signed rows: first their separation, and then what follows from it."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+
+import numpy as np
 
 from separability.diagnosis.coefficients import Coefficients, classify_coefficients
 from separability.diagnosis.columns import ColumnSet, separating_columns
 from separability.diagnosis.estimates import Estimates, estimate
 from separability.diagnosis.removal import Removal, fewest_rows
 from separability.diagnosis.separation import Separation, find_separation
-from separability.evidence.diagnosis import DiagnosisClaim
-from separability.evidence.vectors import Vector
-from separability.families.signed import Problem
-from separability.support.budget import Budget, LimitReached
+from separability.errors import LimitReached, Option
+from separability.evidence.diagnosis import CoefficientStatus
+from separability.families.signed import Problem, part_of
+from separability.points import Indices
+from separability.support.budget import Budget
 
 FOLLOW_UP_SECONDS = 30.0
-"""Without a time limit: for the coefficients, and again for the columns."""
+"""Without a time limit, the time for the separating columns, and again for the coefficients."""
 NARROWING_SECONDS = 3.0
-"""Without a time limit: for the fewest rows, a search that need never end."""
+"""Without a time limit, the time for the fewest misclassified rows, which are NP-hard to find."""
 WIDE_SECONDS = 3.0
-"""For the model without its omitted columns, where there are more columns than rows."""
+"""Without a time limit, the time for the omitted columns of a table with fewer rows than columns."""
 
 
-@dataclass
-class Findings:
-    """Everything that was proved. `limit` says why the coefficients or columns are incomplete."""
+@dataclass(frozen=True)
+class FewestErrors:
+    """A bracket on the fewest signed rows whose removal leaves complete separation.
 
-    separation: Separation
-    coefficients: Coefficients
-    estimates: Estimates | None = None
-    removal: Removal | None = None
-    column_sets: list[ColumnSet] = field(default_factory=list)
-    limit: str | None = None
+    No vector is strict on an equality, so all equalities must go, and only the rest is searched.
+    """
 
-    def claim(
-        self, source_rows: Callable[[Iterable[int]], list[int]], budget: Budget
-    ) -> DiagnosisClaim:
-        """The exact evidence, on rows as the source counts them. Raises `LimitReached`."""
-        separation = self.separation
-        names = source_rows(range(len(separation.problem.signs)))
-
-        def rows(own: Iterable[int]) -> tuple[int, ...]:
-            return tuple(names[i] for i in own)
-
-        def weights(own: Vector) -> Vector:
-            return {names[i]: weight for i, weight in own.items()}
-
-        statuses = self.coefficients.evidence(budget)
-        statuses = replace(
-            statuses,
-            all_rows=replace(statuses.all_rows, rows=rows(statuses.all_rows.rows)),
-            other_rows=replace(statuses.other_rows, rows=rows(statuses.other_rows.rows)),
-            bounds=tuple(
-                replace(bound, weights=weights(bound.weights)) for bound in statuses.bounds
-            ),
-        )
-        sets = (each.evidence(budget) for each in self.column_sets)
-        return DiagnosisClaim(
-            intercept=separation.problem.intercept,
-            separated_rows=rows(separation.rows.tolist()),
-            separator=separation.vector,
-            balance=weights(separation.multipliers(budget)),
-            coefficients=statuses,
-            removal=self.removal.evidence(names, budget) if self.removal else None,
-            column_sets=tuple(replace(s, overlaps=tuple(map(weights, s.overlaps))) for s in sets),
-        )
-
-
-class Stages:
-    """The work after the separation, which gets the budget's `share` of the time that is left."""
-
-    def __init__(self, budget: Budget) -> None:
-        self._later = Budget(budget.share * budget.remaining, budget.listener)
-        self._limits: list[str] = []
+    equalities: Indices
+    inequalities: Indices
+    removal: Removal | None
+    """The search, whose row i is `inequalities[i]`. None if no inequality has to go."""
 
     @property
-    def limit(self) -> str | None:
-        return "; ".join(self._limits) or None
+    def rows(self) -> Indices:
+        """The best set of signed rows that was found, with the equalities."""
+        if self.removal is None:
+            return self.equalities
+        return np.append(self.equalities, self.inequalities[self.removal.rows])
 
-    def part(self, fraction: float, default: float | None = None) -> Budget:
-        """This fraction of what is left, or else so many seconds."""
-        later, default = self._later, FOLLOW_UP_SECONDS if default is None else default
-        seconds = default if math.isinf(later.seconds) else fraction * later.remaining
-        return Budget(seconds, later.listener)
-
-    def note(self, subject: str, limit: object, own: Budget) -> None:
-        """Record a limit. A stage's own share of the time would mean nothing to the user."""
-        if own.remaining:
-            self._limits.append(f"for the {subject}, {limit}")
-        else:
-            self._limits.append(f"the {subject} need a longer time limit (--time-limit)")
-
-    def columns(self, separation: Separation, sources: Sequence[int]) -> list[ColumnSet]:
-        if separation.name == "complete":
-            own = self.part(0.5)
-            try:
-                return separating_columns(separation.problem, separation.vector, sources, own)
-            except LimitReached as limit:
-                self.note("columns", limit, own)
-        return []
-
-    def removal(self, separation: Separation) -> Removal | None:
-        """Some time is left over for a certificate."""
-        if separation.name == "complete":
-            return None
-        return fewest_rows(separation, self.part(0.8, NARROWING_SECONDS))
+    @property
+    def min_inequalities(self) -> int:
+        """The proved least number of inequalities that must go."""
+        return 0 if self.removal is None else self.removal.search.lower
 
 
-def examine(problem: Problem, sources: Sequence[int], budget: Budget) -> Findings:
-    """Raises `LimitReached` if the separation itself is undecided; later limits are recorded."""
+@dataclass(frozen=True)
+class Findings:
+    """All that was proved about some signed rows."""
+
+    separation: Separation
+    column_sets: list[ColumnSet]
+    """Under complete separation, small sets of terms that separate by themselves."""
+    full_model: Coefficients | None
+    """The coefficients with no column omitted, if their own proof was asked for."""
+    estimates: Estimates | None
+    """The coefficients without the columns that depend on earlier ones. None after a limit."""
+    fewest_errors: FewestErrors | None
+    limit: str | None
+    """Why a finding is missing or incomplete."""
+
+    @property
+    def statuses(self) -> list[CoefficientStatus]:
+        """The status of each column of the signed rows, with no column omitted."""
+        if self.full_model is not None:
+            return self.full_model.statuses
+        if self.estimates is None:
+            return ["undecided"] * self.separation.span.dimension
+        in_a_dependency = set[int]().union(*self.estimates.omitted.values())
+        return [
+            "unidentified" if column in in_a_dependency else status
+            for column, status in enumerate(self.estimates.statuses)
+        ]
+
+
+def examine(
+    problem: Problem,
+    terms: Sequence[int],
+    order: Sequence[int],
+    budget: Budget,
+    *,
+    prove_full_model: bool,
+    count_errors: bool,
+) -> Findings:
+    """Find the separation, the separating terms, the coefficients and the fewest errors.
+
+    `terms[j]` numbers the term that feature j belongs to, and is -1 for a feature that always stays
+    in the model. `order` lists the columns whose coefficients are wanted; one is omitted if it
+    depends on those before it.
+
+    Raises `LimitReached` if the separation itself is undecided. Later limits are recorded.
+    """
     separation = find_separation(problem, budget)
-    stages = Stages(budget)
-    column_sets = stages.columns(separation, sources)
-    coefficients, estimates = classify_coefficients(separation, own := stages.part(0.9)), None
-    if coefficients.limit is not None:
-        stages.note("coefficients", coefficients.limit, own)
+    stages = _Stages(separation, budget)
+    is_complete = separation.name == "complete"
+    column_sets = stages.column_sets(terms) if is_complete else []
+    if prove_full_model:
+        full_model, estimates = stages.full_model_and_estimates(order)
     else:
-        count, width = problem.points.shape
-        own = stages.part(0.5, FOLLOW_UP_SECONDS if count > width else WIDE_SECONDS)
+        full_model, estimates = None, stages.estimates(order)
+    fewest_errors = stages.fewest_errors() if count_errors and not is_complete else None
+    limit = "; ".join(stages.limits) or None
+    return Findings(separation, column_sets, full_model, estimates, fewest_errors, limit)
+
+
+class _Stages:
+    """The stages after the separation. Each gets a part of the time, so none starves the next."""
+
+    def __init__(self, separation: Separation, budget: Budget) -> None:
+        self.separation = separation
+        self.limits: list[str] = []
+        self._total = Budget(budget.share * budget.remaining, budget.listener)
+
+    def column_sets(self, terms: Sequence[int]) -> list[ColumnSet]:
+        separation, budget = self.separation, self._budget(0.5, FOLLOW_UP_SECONDS)
+        try:
+            return separating_columns(separation.problem, separation.vector, terms, budget)
+        except LimitReached as limit:
+            self._record_limit("columns", str(limit), budget)
+            return []
+
+    def estimates(self, order: Sequence[int]) -> Estimates | None:
+        budget = self._budget(0.9, FOLLOW_UP_SECONDS)
+        try:
+            estimates = estimate(self.separation, order, budget)
+        except LimitReached as limit:
+            self._record_limit("coefficients", str(limit), budget)
+            return None
+        if estimates.reduced and estimates.reduced.limit:
+            self._record_limit("coefficients", estimates.reduced.limit, budget)
+        return estimates
+
+    def full_model_and_estimates(
+        self, order: Sequence[int]
+    ) -> tuple[Coefficients, Estimates | None]:
+        """The full model answers the question, so a limit on the estimates is not recorded."""
+        budget = self._budget(0.9, FOLLOW_UP_SECONDS)
+        full_model, estimates = classify_coefficients(self.separation, budget), None
+        if full_model.limit is not None:
+            self._record_limit("coefficients", full_model.limit, budget)
+            return full_model, None
+        rows, columns = self.separation.problem.points.shape
+        budget = self._budget(0.5, FOLLOW_UP_SECONDS if rows > columns else WIDE_SECONDS)
         with suppress(LimitReached):
-            order = [width] * problem.intercept + list(range(width))
-            estimates = estimate(separation, order, own, coefficients)
-    removal = stages.removal(separation)
-    return Findings(separation, coefficients, estimates, removal, column_sets, stages.limit)
+            estimates = estimate(self.separation, order, budget, full_model)
+        return full_model, estimates
+
+    def fewest_errors(self) -> FewestErrors | None:
+        separation, problem = self.separation, self.separation.problem
+        equalities = problem.equalities
+        inequalities = np.delete(problem.all_rows, equalities)
+        if not len(inequalities):
+            return FewestErrors(equalities, inequalities, None)
+        if len(equalities):
+            budget = self._budget(0.5, FOLLOW_UP_SECONDS)
+            signed = part_of(problem.signed, inequalities)
+            rest = Problem.of_rows(signed, np.arange(0), problem.absorbed)
+            try:
+                separation = find_separation(rest, budget)
+            except LimitReached as limit:
+                self._record_limit("fewest rows", str(limit), budget)
+                return None
+        if separation.name == "complete":
+            return FewestErrors(equalities, inequalities, None)
+        # This search uses all the time that it gets, so leave some for writing a certificate.
+        removal = fewest_rows(separation, self._budget(0.8, NARROWING_SECONDS))
+        return FewestErrors(equalities, inequalities, removal)
+
+    def _budget(self, fraction: float, default_seconds: float) -> Budget:
+        """A fraction of the time that is left, or `default_seconds` if there is no time limit."""
+        total = self._total
+        seconds = default_seconds if math.isinf(total.seconds) else fraction * total.remaining
+        return Budget(seconds, total.listener)
+
+    def _record_limit(self, subject: str, limit: str, budget: Budget) -> None:
+        if budget.remaining:  # the limit was one of size
+            self.limits.append(f"for the {subject}, {limit}")
+        else:  # `limit` would quote the stage's seconds, which the user never chose
+            self.limits.append(f"the {subject} need a longer time limit ({Option('time_limit')})")

@@ -1,4 +1,4 @@
-"""A formula's columns, exactly, and its design matrix."""
+"""Apply a formula to a table: evaluate its variables exactly, and build the design matrix."""
 
 import itertools
 import math
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +29,6 @@ from separability.evidence.formula.variables import (
     as_levels,
     compared,
     level_name,
-    nearest,
     refusal,
     rounded,
     tests_level,
@@ -37,35 +36,40 @@ from separability.evidence.formula.variables import (
 from separability.points import Indices
 from separability.points.exact import Integers
 from separability.points.integers import Entries, IntegerPoints
-from separability.support.text import quoted, quoted_list
+from separability.support.text import did_you_mean, quoted, quoted_list
 from separability.tables.variables import Variables
 
 
-class Exact(NamedTuple):
-    """A column of integers over one positive denominator."""
+class ExactColumn(NamedTuple):
+    """A column of rational numbers, as integers over one positive denominator."""
 
-    tops: Integers
-    bottom: int
+    numerators: Integers
+    denominator: int
 
     def ranked(self) -> tuple[Integers, Indices]:
-        """The distinct numerators in ascending order, and which one each row has."""
+        """The distinct numerators in ascending order, and for each row the index of its own."""
+        # Doubles sort far faster than Python's integers, and suffice unless they merge two values.
         with suppress(OverflowError):
-            _, firsts, codes = np.unique(self.tops.astype(float), True, True)
-            if (self.tops[firsts][codes] == self.tops).all():
-                return self.tops[firsts], codes
-        values, codes = np.unique(self.tops, return_inverse=True)
+            doubles = self.numerators.astype(float)
+            _, firsts, codes = np.unique(doubles, return_index=True, return_inverse=True)
+            if (self.numerators[firsts][codes] == self.numerators).all():
+                return self.numerators[firsts], codes
+        values, codes = np.unique(self.numerators, return_inverse=True)
         return values, codes
 
 
 class Factor(NamedTuple):
-    """The levels that occur, in order, and which one each row has."""
+    """A categorical variable: the levels that occur, and for each row the index of its level."""
 
     levels: list[str]
     codes: Indices
 
 
 class Frame:
-    """A table's `rows` as a formula sees them."""
+    """The variables of a formula, evaluated on some `rows` of a table: what R calls a model frame.
+
+    Each variable is computed once and kept.
+    """
 
     def __init__(self, formula: Formula, table: Variables, rows: Indices | None = None) -> None:
         self.formula, self.table = formula, table
@@ -73,23 +77,38 @@ class Frame:
         self.counts = np.ones(len(self.rows), int)
         if table.counts is not None:
             self.counts = table.counts[self.rows]
-        self.numbers, self.factor = cache(self._numbers), cache(self._factor)
+        self._known_numbers: dict[Node, ExactColumn] = {}
+        self._known_factors: dict[Variable, Factor] = {}
+
+    def numbers(self, node: Node) -> ExactColumn:
+        """The value of an arithmetic expression in each row."""
+        if node not in self._known_numbers:
+            self._known_numbers[node] = self._evaluate(node)
+        return self._known_numbers[node]
+
+    def factor(self, variable: Variable) -> Factor:
+        """A variable as a factor. The levels of a numeric one are its values, from low to high."""
+        if variable not in self._known_factors:
+            self._known_factors[variable] = self._make_factor(variable)
+        return self._known_factors[variable]
 
     def source_rows(self, rows: Indices) -> list[int]:
+        """The positions of these rows in the input, before any row was left out."""
         return self.table.source_rows(self.rows[rows])
 
     def place(self, row: int) -> str:
-        """A row as a person would look for it."""
+        """How a message names a row, such as "line 7"."""
         return self.table.source.place(self.source_rows(np.array([row]))[0])
 
     def is_text(self, node: Node) -> bool:
+        """Whether the node is the bare name of a column that was read as text."""
         return node.kind == "name" and self.formula.columns[node.value] in self.table.levels
 
     def is_factor(self, variable: Variable) -> bool:
+        """Whether the variable is categorical: written with C(), or a column of text."""
         return variable.is_factor or (variable.powers == 1 and self.is_text(variable.node))
 
-    def _factor(self, variable: Variable) -> Factor:
-        """Numbers are levels in ascending order."""
+    def _make_factor(self, variable: Variable) -> Factor:
         if self.is_text(variable.node):
             position = self.formula.columns[variable.node.value]
             names, codes = self.table.levels[position]
@@ -102,79 +121,98 @@ class Frame:
         else:
             exact = self.numbers(variable.node)
             values, codes = exact.ranked()
-            levels = names = [level_name(top, exact.bottom) for top in values]
+            levels = names = [level_name(numerator, exact.denominator) for numerator in values]
         levels = variable.arranged(levels)
         rank = {level: k for k, level in enumerate(levels)}
         return Factor(levels, np.array([rank.get(name, -1) for name in names], np.intp)[codes])
 
     def cells(self, variables: Sequence[Variable]) -> Indices:
-        """Which combination of these factors' levels each row has, among those that occur."""
+        """Number the combinations of these factors' levels that occur, and give each row's."""
         codes = np.zeros(len(self.rows), np.intp)
         for levels, own in map(self.factor, variables):
             codes = np.unique(codes * len(levels) + own, return_inverse=True)[1]
         return codes
 
-    def _numbers(self, node: Node) -> Exact:
+    def _evaluate(self, node: Node) -> ExactColumn:
         if node.kind == "name":
             return self._column(node)
         if node.kind == "number":
-            top, bottom = Fraction(node.value).as_integer_ratio()
-            return Exact(np.full(len(self.rows), top, object), bottom)
+            numerator, denominator = Fraction(node.value).as_integer_ratio()
+            return ExactColumn(np.full(len(self.rows), numerator, object), denominator)
         if tests_level(node):
             return self._test_level(node)
         parts = list(map(self.numbers, node.parts))
-        tops, bottom = parts[0]
+        numerators, denominator = parts[0]
         if node.kind == "sum":
-            common = math.lcm(*(part.bottom for part in parts))
-            return Exact(np.sum([t * (common // b) for t, b in parts], axis=0), common)
+            common = math.lcm(*(part.denominator for part in parts))
+            scaled = [part.numerators * (common // part.denominator) for part in parts]
+            return ExactColumn(np.sum(scaled, axis=0), common)
         if node.kind == "minus":
-            return Exact(-tops, bottom)
+            return ExactColumn(-numerators, denominator)
         if node.kind == "^":
-            return Exact(tops ** parts[1].tops[0], bottom ** parts[1].tops[0])
+            exponent = parts[1].numerators[0]
+            return ExactColumn(numerators**exponent, denominator**exponent)
         if node.kind == "call":
             return self._call(node, parts[0])
-        other, under = parts[1]
-        if node.kind == "*":
-            return Exact(tops * other, bottom * under)
-        if node.kind in COMPARISONS:
-            pairs = zip(tops * under, other * bottom, strict=True)
-            holds = [compared(node.kind, *pair, bottom * under) for pair in pairs]
-            return Exact(np.array(holds, object), 1)
-        if node.parts[1].kind == "number" and other[0]:
-            return Exact(tops * under, bottom * other[0])
-        return self._rounded(node, "/", tops * under, other * bottom)
+        return self._binary_operation(node, *parts)
 
-    def _column(self, node: Node) -> Exact:
+    def _binary_operation(self, node: Node, left: ExactColumn, right: ExactColumn) -> ExactColumn:
+        """A product, a comparison or a quotient."""
+        common = left.denominator * right.denominator
+        if node.kind == "*":
+            return ExactColumn(left.numerators * right.numerators, common)
+        # These are the numerators of the two sides over the common denominator.
+        lefts, rights = left.numerators * right.denominator, right.numerators * left.denominator
+        if node.kind in COMPARISONS:
+            holds = [compared(node.kind, *pair, common) for pair in zip(lefts, rights, strict=True)]
+            return ExactColumn(np.array(holds, object), 1)
+        if node.parts[1].kind == "number" and rights[0]:
+            return ExactColumn(lefts, rights[0])
+        return self._rounded(node, "/", lefts, rights)
+
+    def _column(self, node: Node) -> ExactColumn:
+        """A column of the table as numbers. Words such as "yes" and "no" count as 1 and 0."""
         if self.is_text(node):
             levels, codes = self.factor(Variable(node))
             if words := [level for level in levels if level.lower() not in TRUTH]:
                 raise refusal(node, f"must be numbers, but holds text ({quoted_list(words, 3)})")
-            return Exact(np.array([TRUTH[level.lower()] for level in levels], object)[codes], 1)
+            return ExactColumn(
+                np.array([TRUTH[level.lower()] for level in levels], object)[codes], 1
+            )
         points = self.table.numbers[self.formula.columns[node.value]]
         if points.shape[1] > 1:
             raise refusal(node, "is a column of vectors; give each of its numbers a column")
         exact = points.exact(self.rows)
-        return Exact(exact.numerators[:, 0], exact.denominators[0])
+        return ExactColumn(exact.numerators[:, 0], exact.denominators[0])
 
-    def _test_level(self, node: Node) -> Exact:
+    def _test_level(self, node: Node) -> ExactColumn:
+        """1 in the rows where a test such as `status == 'dead'` holds, and 0 in the others."""
         levels, codes = self.factor(Variable(column := node.parts[0]))
         (level,) = as_levels([node.parts[1].value], levels)
         if level not in levels:
-            raise refusal(column, f"has no level {quoted(level)}{nearest(level, levels)}")
+            hint = did_you_mean(level, levels) or f"there are {quoted_list(levels)}"
+            raise refusal(column, f"has no level {quoted(level)}; {hint}")
         holds = (codes == levels.index(level)) == (node.kind == "==")
-        return Exact(holds.astype(int).astype(object), 1)
+        return ExactColumn(holds.astype(int).astype(object), 1)
 
-    def _call(self, node: Node, argument: Exact) -> Exact:
-        tops, bottom = argument
+    def _call(self, node: Node, argument: ExactColumn) -> ExactColumn:
+        numerators, denominator = argument
         if node.value == "I":
             return argument
-        if node.value in CENTRING:
+        if node.value in CENTRING:  # subtract the mean, weighted by the counts
             counts = self.counts.astype(object)
-            return Exact(tops * counts.sum() - tops @ counts, bottom * counts.sum())
-        return self._rounded(node, node.value, tops, np.full(len(tops), bottom, object))
+            return ExactColumn(
+                numerators * counts.sum() - numerators @ counts, denominator * counts.sum()
+            )
+        return self._rounded(
+            node, node.value, numerators, np.full(len(numerators), denominator, object)
+        )
 
-    def _rounded(self, node: Node, function: str, tops: Integers, bottoms: Integers) -> Exact:
-        pairs = list(zip(tops.tolist(), bottoms.tolist(), strict=True))
+    def _rounded(
+        self, node: Node, function: str, numerators: Integers, denominators: Integers
+    ) -> ExactColumn:
+        """Apply a function whose values must be rounded, once to each distinct argument."""
+        pairs = list(zip(numerators.tolist(), denominators.tolist(), strict=True))
         values = {}
         for pair in dict.fromkeys(pairs):
             try:
@@ -182,21 +220,25 @@ class Frame:
             except ValueError as needed:
                 where = self.place(pairs.index(pair))
                 raise refusal(node, f"needs {needed}, which {where} does not give") from None
-        common = math.lcm(*{bottom for _, bottom in values.values()})
-        scaled = {pair: top * (common // bottom) for pair, (top, bottom) in values.items()}
-        return Exact(np.array([scaled[pair] for pair in pairs], object), common)
+        common = math.lcm(*{denominator for _, denominator in values.values()})
+        scaled = {
+            pair: numerator * (common // denominator)
+            for pair, (numerator, denominator) in values.items()
+        }
+        return ExactColumn(np.array([scaled[pair] for pair in pairs], object), common)
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """The design matrix: a column for each level of the fixed effects, and then the terms'."""
+    """The design matrix. A column for each level of the fixed effects precedes those of the terms."""
 
     frame: Frame
     has_intercept: bool
-    """Whether the family has one. The formula may still remove it."""
+    """Whether the family has an intercept. The formula may still remove it."""
 
     @cached_property
     def terms(self) -> list[tuple[Coding, ...]]:
+        """Each term, as the columns that each of its variables contributes."""
         frame = self.frame
         return frame.formula.coded(
             lambda own: frame.factor(own).levels if frame.is_factor(own) else None,
@@ -205,15 +247,17 @@ class Design:
 
     @cached_property
     def names(self) -> list[str]:
-        """Of the terms' columns."""
+        """The names of the terms' columns. The fixed effects have none."""
         return [name for term in self.terms for name in column_names(term)]
 
     @property
     def absorbed(self) -> int:
+        """The number of columns that belong to fixed effects."""
         return self.points.shape[1] - len(self.names)
 
     @cached_property
     def points(self) -> IntegerPoints:
+        """The matrix itself, exact and sparse."""
         count, effects = len(self.frame.rows), self.frame.formula.fixed_effects
         stored = sum(math.prod(coding.variable.powers for coding in term) for term in self.terms)
         check_size(
@@ -225,34 +269,41 @@ class Design:
             parts.append((np.arange(count), codes + len(denominators), np.ones(count, int)))
             denominators += [1] * (codes.max() + 1)
         for term in self.terms:
-            own = np.ones(width(term), object)
-            for (rows, columns, values), bottom in self._entries(term):
+            term_denominators = np.ones(width(term), object)
+            for (rows, columns, values), denominator in self._entries(term):
                 parts.append((rows, columns + len(denominators), values))
-                own[columns] = bottom
-            denominators += own.tolist()
+                term_denominators[columns] = denominator
+            denominators += term_denominators.tolist()
         if not denominators:
             raise InputError("the model has no coefficient; give the formula a term")
         return IntegerPoints.summing(parts, count, denominators)
 
     def _entries(self, term: Sequence[Coding]) -> list[tuple[Entries, int]]:
-        """For each choice of a power of each numeric variable, its entries and denominator."""
+        """The nonzero entries of one term, in parts that each have one denominator.
+
+        A row's levels select one of the term's columns, and the entry there is the product of the
+        numeric variables. With `poly`, each choice of powers has its own columns and its own part.
+        """
         count = len(self.frame.rows)
         columns, is_coded, stride = np.zeros(count, np.intp), np.ones(count, bool), 1
         numeric = []
         for coding in term:
             if coding.levels is None:
-                tops, bottom = self.frame.numbers(coding.variable.node)
+                numerators, denominator = self.frame.numbers(coding.variable.node)
                 powers = range(1, coding.variable.powers + 1)
-                numeric.append([((k - 1) * stride, tops**k, bottom**k) for k in powers])
+                numeric.append([((k - 1) * stride, numerators**k, denominator**k) for k in powers])
             else:
                 levels, codes = self.frame.factor(coding.variable)
+                # A reference level has no column, and gets the code -1.
                 codes = codes - (len(levels) - len(coding.levels))
                 is_coded &= codes >= 0
                 columns += stride * codes
             stride *= len(coding.names)
         rows, found = np.flatnonzero(is_coded), []
         for choice in itertools.product(*numeric):
-            values = math.prod((tops[rows] for _, tops, _ in choice), start=np.ones(len(rows), int))
+            values = math.prod(
+                (numerators[rows] for _, numerators, _ in choice), start=np.ones(len(rows), int)
+            )
             entries = rows, columns[rows] + sum(offset for offset, _, _ in choice), values
-            found.append((entries, math.prod(bottom for _, _, bottom in choice)))
+            found.append((entries, math.prod(denominator for _, _, denominator in choice)))
         return found

@@ -1,40 +1,51 @@
-"""Regression models as signed rows, one file a family. docs/proofs/regression.md has the proofs."""
+"""Regression models as signed rows. docs/proofs/regression.md derives the rows of each family."""
 
 from typing import Any
 
-from separability.errors import InputError
+from separability.errors import InputError, Option, option_name
 from separability.families.regression.base import Regression
-from separability.families.regression.binomial import Binomial, Classes, choose_classes
-from separability.families.regression.conditional import ConditionalLogit
-from separability.families.regression.cox import Cox
-from separability.families.regression.multinomial import Multinomial
-from separability.families.regression.ordinal import Ordinal
-from separability.families.regression.poisson import Poisson
+from separability.families.regression.categorical import Multinomial, Ordinal
+from separability.families.regression.glm import Binomial, Poisson
+from separability.families.regression.outcome import Classes, choose_classes
+from separability.families.regression.ranking import ConditionalLogit, Cox
 from separability.features.formula import Frame
 
 _BY_NAME = {"multinomial": Multinomial, "ordinal": Ordinal, "poisson": Poisson}
 FAMILIES = ("binomial", *_BY_NAME)
-"""Those that are asked for by name. Strata and `Surv` ask for the other two."""
+"""The families that users name. Strata select the conditional logit, and `Surv` Cox's model."""
 
 
-def regression(
+def build_regression(
     frame: Frame, family: str, positive: Any = None, negative: Any = None
 ) -> tuple[Regression, Classes | None]:
-    """The model that is meant, with its two classes if it has them."""
+    """The model that the formula and the family describe, and its two classes if it has two."""
     response, strata = frame.formula.response, frame.formula.strata
     if family != "binomial" and (response or strata):
-        cause = {"cbind": "cbind() is for the binomial family", "Surv": "Surv() means Cox's model"}
-        raise InputError(
-            f"{cause.get(response or '', '--strata means a conditional logit')}; "
-            "leave out --family" + ", or put the strata after '|'" * (not response)
-        )
+        raise _conflicting_family(response)
     if family == "binomial" and not response:
         frame, classes = choose_classes(frame, positive, negative)
         return (ConditionalLogit if strata else Binomial)(frame, classes), classes
     if positive is not None or negative is not None:
-        raise InputError("only an outcome of two classes has a positive one; leave out --positive")
+        raise InputError(
+            "only an outcome of two classes has a positive class",
+            remedies=[f"leave out {Option('positive')}"],
+        )
     if response == "Surv":
         return Cox(frame), None
     if strata:
-        raise InputError("cbind() takes no --strata; put the strata after '|', as a fixed effect")
+        raise InputError(
+            f"cbind() takes no {option_name('strata')}",
+            remedies=["put the strata after '|', as a fixed effect"],
+        )
     return Binomial(frame, None) if response else _BY_NAME[family](frame), None
+
+
+def _conflicting_family(response: str | None) -> InputError:
+    """The error for a named family where `cbind`, `Surv` or strata already imply another."""
+    remedies = [f"leave out {Option('family')}"]
+    if response == "cbind":
+        return InputError("cbind() is for the binomial family", remedies=remedies)
+    if response == "Surv":
+        return InputError("Surv() means Cox's model", remedies=remedies)
+    remedies.append("put the strata after '|'")
+    return InputError(f"{option_name('strata')} means a conditional logit", remedies=remedies)

@@ -1,20 +1,31 @@
-"""Why a regression diverges, or why data is not separable."""
+"""The function `diagnose`: read the input as a model, examine it, and return the result."""
 
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from functools import partial
+from typing import Any, Protocol, Unpack
 
-from separability.errors import InputError
+from separability.diagnosis.findings import FewestErrors, Findings, examine
+from separability.errors import InputError, LimitReached, Option, option_name
 from separability.evidence.certificate import Certificate
 from separability.evidence.formula import Formula
-from separability.questions.diagnose.models import diagnose_model
-from separability.questions.diagnose.plain import diagnose_table
-from separability.questions.diagnose.question import ModelQuestion, joined, pose
+from separability.families.regression import FAMILIES
+from separability.families.signed import Problem
+from separability.points import Indices
+from separability.questions.diagnose import statsmodels
+from separability.questions.diagnose.formula_question import FormulaQuestion, with_column
 from separability.questions.diagnose.result import Diagnosis
-from separability.questions.diagnose.statsmodels import is_model, pose_model, questions
+from separability.questions.diagnose.summary import INTERCEPT, FewestRows, Summary
+from separability.questions.diagnose.table_model import read_table_model
+from separability.questions.diagnose.warnings import rounding_warnings
 from separability.questions.inputs import ReadKeywords, read_options, with_read_options
 from separability.support.answer import TimeLimit, as_budget, warn_caller
+from separability.support.budget import Budget
+from separability.support.text import did_you_mean, quoted, quoted_list
 from separability.support.validation import require_bool
-from separability.tables.options import DEFAULTS
+from separability.tables.column_names import LABEL_NAMES, plain_name
+from separability.tables.options import DEFAULTS, ReadOptions
 
 __all__ = ["Diagnosis", "diagnose", "table_for"]
 
@@ -36,15 +47,18 @@ def diagnose(
 ) -> Diagnosis:
     """Prove complete, quasi-complete or no separation in a regression, and find what causes it.
 
-    The data and the classes are given as in `verify`, or `X` is a model of statsmodels. The model
-    is logistic, with each text column coded against its first level, unless these say otherwise:
+    Give the data and the classes as in `verify`, or give a statsmodels model as `X`. The default
+    model is a logistic regression of the label on all other columns, in which each text column is
+    coded against its first level.
 
-    - `formula`: such as `"y ~ a * b + C(g)"`, `"cbind(dead, alive) ~ dose"`, `"Surv(time, event)
-      ~ x"` or `"y ~ x | firm + year"`. Its products are exact.
-    - `family`: `binomial`, `multinomial`, `ordinal` or `poisson`.
+    - `intercept`: False leaves out the model's intercept.
+    - `formula`: another model, such as `"y ~ a * b + C(g)"`, `"cbind(dead, alive) ~ dose"`,
+      `"Surv(time, event) ~ x"` or `"y ~ x | firm + year"`. Its products are exact.
+    - `family`: `binomial` (the default), `multinomial`, `ordinal` or `poisson`.
     - `strata`: the column of a conditional logit's matched sets, or of Cox's strata.
-    - `fewest_rows`: with any of these, also search for the fewest misclassified rows.
-    - `time_limit`: in seconds. That search then uses the time that is left, not 3 s.
+    - `fewest_rows`: search for the fewest misclassified rows. The default model always does.
+    - `time_limit`: in seconds. The search for the fewest rows takes most of the time that is left,
+      or 3 s if there is no limit.
 
     >>> found = diagnose([[0], [0], [1], [1]], ["ill", "well", "well", "well"])
     >>> found, found.separated_rows, found.diverging
@@ -55,28 +69,193 @@ def diagnose(
     budget, options = as_budget(time_limit), read_options(DEFAULTS, dict(reading))
     intercept = require_bool("intercept", intercept)
     fewest_rows = require_bool("fewest_rows", fewest_rows)
-    is_plain = formula is None and family is None and strata is None
-    if is_model(X):
-        if not (is_plain and intercept and y is positive is negative is None and not reading):
-            raise InputError("X is a model, which says all about itself; omit the other arguments")
-        found = diagnose_model(pose_model(X), budget, fewest_rows)
-    elif is_plain:
-        options = replace(options, reference_levels=True)
-        found = diagnose_table(X, y, options, (positive, negative), intercept, budget)
+    _check_model_options(formula, family, strata)
+    family = family or "binomial"
+    is_default_model = family == "binomial" and formula is None and strata is None
+    model: Model
+    if statsmodels.is_model(X):
+        has_data_options = reading or any(each is not None for each in (y, positive, negative))
+        if has_data_options or not (is_default_model and intercept):
+            raise InputError("X is a model, which has its own data; omit the other arguments")
+        model = statsmodels.read_model(X)
     else:
-        family = "binomial" if family is None else family
-        question = ModelQuestion(X, formula, family, strata, intercept, options, positive, negative)
-        found = diagnose_model(pose(question.with_outcome(y)), budget, fewest_rows)
+        y, options = _locate_outcome(X, y, options, has_formula=formula is not None)
+        if is_default_model:
+            model = read_table_model(X, y, options, positive, negative, intercept)
+        else:
+            asked = FormulaQuestion(
+                X, formula, family, strata, intercept, options, positive, negative
+            )
+            model = asked.with_outcome(y).read()
+    found = _diagnose_model(model, budget, fewest_rows)
     warn_caller(found.warnings)
     return found
 
 
+class Model(Protocol):
+    """Signed rows to examine, and the way back from them to the user's rows and columns."""
+
+    @property
+    def is_default(self) -> bool:
+        """Whether this is the logistic regression of a label on all other columns."""
+
+    @property
+    def can_drop_rows(self) -> bool:
+        """Whether leaving out the separated rows is a remedy in this family."""
+
+    @property
+    def names(self) -> Mapping[int, str]:
+        """The name of each column of the signed rows but the fixed effects, in R's order."""
+
+    @property
+    def terms(self) -> Sequence[int]:
+        """For each feature, the number of its term; -1 for one that always stays in the model."""
+
+    def summary(self) -> Summary:
+        """What is known before the examination. Every finding is still undecided."""
+
+    def problem(self) -> Problem:
+        """The signed rows."""
+
+    def term_name(self, column: int) -> str:
+        """The name of the term that a column of the signed rows belongs to."""
+
+    def separated_rows(self, strict: Indices) -> list[int]:
+        """The input's rows that are separated, given the signed rows that can be strict."""
+
+    def causes(self, findings: Findings) -> tuple[str, ...]:
+        """Sentences that say why those rows are separated."""
+
+    def comparisons(self, strict: Indices) -> list[str]:
+        """Sentences that say what is separated from what, where rows cannot be dropped."""
+
+    def identical_rows(self, findings: Findings) -> list[list[int]]:
+        """The groups of the input's rows that have equal features, but both classes."""
+
+    def fewest_rows(self, errors: FewestErrors) -> FewestRows:
+        """The bracket on signed rows as a bracket on the input's rows."""
+
+    def certificate(self, findings: Findings, budget: Budget) -> Certificate:
+        """The exact evidence for the findings. Raises `LimitReached`."""
+
+
+def _diagnose_model(model: Model, budget: Budget, fewest_rows: bool) -> Diagnosis:
+    summary = model.summary()
+    if fewest_rows and summary.family == "cox":
+        raise InputError(
+            "Cox's model ranks rows and classifies none",
+            remedies=[f"leave out {Option('fewest_rows', True)}"],
+        )
+    try:
+        findings = examine(
+            model.problem(),
+            model.terms,
+            list(model.names),
+            budget,
+            prove_full_model=model.is_default,  # only that model's certificate stores the proof
+            count_errors=fewest_rows or model.is_default,
+        )
+    except LimitReached as limit:
+        return Diagnosis(**vars(replace(summary, reason=str(limit))))
+    names = [model.names[column] for column in sorted(model.names)]
+    warnings = (*summary.warnings, *rounding_warnings(findings.separation, names, budget))
+    summary = _with_separation(replace(summary, warnings=warnings), model, findings)
+    summary = _with_coefficients(summary, model, findings)
+    return Diagnosis(**vars(summary), _certify=partial(model.certificate, findings))
+
+
+def _with_separation(summary: Summary, model: Model, findings: Findings) -> Summary:
+    """Add the findings about rows and terms."""
+    strict, errors = findings.separation.rows, findings.fewest_errors
+    return replace(
+        summary,
+        separation=findings.separation.name,
+        separated_rows=tuple(model.separated_rows(strict)),
+        causes=model.causes(findings) if len(strict) else (),
+        comparisons=tuple(model.comparisons(strict)) if len(strict) else (),
+        separating_columns=tuple(
+            tuple(model.term_name(group[0]) for group in column_set.groups)
+            for column_set in findings.column_sets
+        ),
+        fewest_rows=None if errors is None else model.fewest_rows(errors),
+        identical_rows=tuple(map(tuple, model.identical_rows(findings))),
+        reason=findings.limit,
+    )
+
+
+def _with_coefficients(summary: Summary, model: Model, findings: Findings) -> Summary:
+    """Add the status of each coefficient: with all columns, and without the omitted ones."""
+    names, full_model = model.names, findings.statuses
+    coefficients = {name: full_model[column] for column, name in names.items()}
+    intercept = coefficients.pop(INTERCEPT) if summary.intercept else None
+    summary = replace(summary, coefficients=coefficients, intercept=intercept)
+    if (estimates := findings.estimates) is None:
+        return summary
+    statuses = estimates.statuses
+    return replace(
+        summary,
+        omitted=tuple(names[column] for column in estimates.omitted),
+        diverging={
+            name: statuses[column]
+            for column, name in names.items()
+            if statuses[column] not in ("finite", "unidentified")
+        },
+        drop_columns=tuple(names[j] for j in estimates.dropped) if model.can_drop_rows else None,
+    )
+
+
+def _check_model_options(formula: Any, family: Any, strata: Any) -> None:
+    for name, value in {"formula": formula, "family": family, "strata": strata}.items():
+        if not isinstance(value, str | None):
+            raise InputError(f"{option_name(name)} is of type {type(value).__name__}; give text")
+    if family is None or family in FAMILIES:
+        return
+    other_models = {
+        "cox": "for that model, write the outcome as Surv(time, event)",
+        "conditional": f"for that model, name the matched sets with {Option('strata')}",
+    }
+    hint = other_models.get(family) or did_you_mean(family, FAMILIES)
+    raise InputError(
+        f"{option_name('family')} is {quoted(family)}, not one of {quoted_list(FAMILIES)}",
+        remedies=[hint] if hint else [],
+    )
+
+
+def _locate_outcome(
+    X: Any, y: Any, options: ReadOptions, *, has_formula: bool
+) -> tuple[Any, ReadOptions]:
+    """The outcome's values if they were given apart from X, and options that name its column.
+
+    A file's label may stay unnamed, since reading the file guesses it. Data in memory needs a
+    column with a name such as "label" for that.
+    """
+    if y is not None and options.label is not None:
+        raise InputError(f"the label is given both as y and with {Option('label')}; give it once")
+    if isinstance(y, str | int):
+        return None, replace(options, label=y)
+    if isinstance(X, str | os.PathLike):
+        if y is not None:
+            raise InputError("X is a file, so y is the name or position of its label column")
+    elif y is None and options.label is None and not has_formula:
+        header = getattr(X, "column_names", getattr(X, "columns", ()))
+        likely = [name for name in header if plain_name(str(name)) in LABEL_NAMES]
+        if len(likely) != 1:
+            raise InputError("the labels are missing; pass them as y, or name their column")
+        options = replace(options, label=likely[0])
+    return y, options
+
+
 def table_for(certificate: Certificate, X: Any, y: Any) -> Any:
-    """The one table that `diagnose` made of X and y, or of a model, for this certificate."""
+    """The table that a formula's certificate is about, which `check` must read again.
+
+    `diagnose` makes that table from a statsmodels model, or by joining the values y to X.
+    """
     formula = next((each for each in certificate.maps if isinstance(each, Formula)), None)
     if formula is None or isinstance(y, str | int):
         return X
-    if is_model(X):
-        *others, bare = questions(X)
-        return next((each for each in others if each.formula == formula.text), bare).data
-    return joined(X, y, max(formula.columns, key=formula.columns.__getitem__, default="y"))
+    if statsmodels.is_model(X):
+        *from_formula, from_matrix = statsmodels.questions(X)
+        matching = [question for question in from_formula if question.formula == formula.text]
+        return matching[0].data if matching else from_matrix.data
+    last_column = max(formula.columns, key=formula.columns.__getitem__, default="y")
+    return with_column(X, y, last_column)

@@ -1,4 +1,8 @@
-"""A model of statsmodels as a question: from its formula and data if it can be, else its matrix."""
+"""Read a statsmodels model.
+
+Its design matrix is rounded, and rounding can change the answer. So the matrix is built again,
+exactly, from the model's formula and data. Only where that fails is the rounded matrix used.
+"""
 
 import re
 from collections.abc import Iterator
@@ -12,8 +16,9 @@ from separability.errors import InputError
 from separability.evidence.formula.syntax import written
 from separability.points import Floats, Indices, dense
 from separability.points.rows import spread_sample
-from separability.questions.diagnose.question import ModelQuestion, Posed, pose
-from separability.questions.diagnose.result import distinct
+from separability.questions.diagnose.formula_model import FormulaModel
+from separability.questions.diagnose.formula_question import FormulaQuestion
+from separability.questions.diagnose.summary import distinct
 from separability.tables.options import ReadOptions
 
 _FAMILIES = {
@@ -27,43 +32,46 @@ _FAMILIES = {
     "MNLogit": "multinomial",
     "OrderedModel": "ordinal",
 }
+"""The family of each class of model. For Cox's, `Surv()` in the formula overrides the default."""
 _GLM_LINKS = {
     "Binomial": ("binomial", {"logit", "probit", "cloglog", "loglog", "cauchy"}),
     "Poisson": ("poisson", {"log"}),
     "NegativeBinomial": ("poisson", {"log"}),
 }
+"""For each family of `GLM`: the family here, and the links under which separation is the same."""
 
 
 def is_model(X: Any) -> bool:
+    """Whether X comes from statsmodels. This does not import that package."""
     return any(kind.__module__.startswith("statsmodels.") for kind in type(X).__mro__)
 
 
-def pose_model(model: Any) -> Posed:
-    """The formula's exact columns, if they span what the model's own matrix does."""
+def read_model(model: Any) -> FormulaModel:
+    """Read a model or its fitted results: from the formula, if that spans what the matrix does."""
     model = getattr(model, "model", model)
-    *rebuilt, bare = questions(model)
+    *from_formula, from_matrix = questions(model)
     cause = "its data is not a DataFrame"
-    for question in rebuilt:
+    for question in from_formula:
         try:
-            if _spans_agree(posed := pose(question), model):
-                return posed
+            if _spans_agree(rebuilt := question.read(), model):
+                return rebuilt
             cause = "its columns are not those of the formula"
         except InputError as error:
-            cause = error.args[0]
-    posed = pose(bare)
+            cause = str(error)
+    rebuilt = from_matrix.read()
     if not isinstance(getattr(model, "formula", None), str):
-        return posed
+        return rebuilt
     warning = f"the model's matrix is taken as it was rounded, since the formula failed: {cause}"
-    return replace(posed, warnings=(*posed.warnings, warning))
+    return replace(rebuilt, warnings=(*rebuilt.warnings, warning))
 
 
-def questions(model: Any) -> Iterator[ModelQuestion]:
-    """The question from the formula and the data, if it has them; and then from the matrix."""
+def questions(model: Any) -> Iterator[FormulaQuestion]:
+    """The ways to ask about a model, best first: by its formula and data, and last by its matrix."""
     import pandas as pd
 
     model = getattr(model, "model", model)
     kind, family = _family(model)
-    question, columns = ModelQuestion(None, None, family), _outcome(model, kind, family)
+    question, columns = FormulaQuestion(None, None, family), _outcome(model, kind, family)
     formula, frame = getattr(model, "formula", None), getattr(model.data, "frame", None)
     if isinstance(frame, dict):
         with suppress(ValueError, TypeError):
@@ -73,7 +81,8 @@ def questions(model: Any) -> Iterator[ModelQuestion]:
         question = replace(question, options=ReadOptions(missing="drop-rows"))
     if isinstance(formula, str) and isinstance(frame, pd.DataFrame) and len(frame) == count:
         left, _, right = map(str.strip, formula.partition("~"))
-        if left in frame and columns.keys() == {"y"} and _is_same(frame[left].iloc[rows], columns):
+        is_one_column = left in frame and columns.keys() == {"y"}
+        if is_one_column and _is_outcome(frame[left].iloc[rows], columns["y"]):
             yield replace(question, data=frame, formula=formula)
         yield _with_outcome(model, frame, rows, columns, right, question)
     names = [str(name) for name in model.exog_names or ()][: np.shape(model.exog)[-1]]
@@ -83,19 +92,23 @@ def questions(model: Any) -> Iterator[ModelQuestion]:
 
 
 def _rows_used(model: Any, frame: Any) -> tuple[Indices, int]:
-    """The positions of the model's rows among those that it was given, and how many those are."""
+    """The positions of the rows that the model kept, and the number of rows that it was given."""
     labels, index = model.data.row_labels, getattr(frame, "index", None)
     if labels is not None and getattr(index, "is_unique", False) and labels.isin(index).all():
         return frame.index.get_indexer(labels), len(frame)
     missing = getattr(model.data, "missing_row_idx", [])
-    return np.setdiff1d(np.arange(count := len(model.exog) + len(missing)), missing), count
+    count = len(model.exog) + len(missing)
+    return np.setdiff1d(np.arange(count), missing), count
 
 
-def _is_same(column: Any, columns: dict[str, Any]) -> bool:
-    """Whether this column is the outcome. Of words, statsmodels takes the first for a success."""
+def _is_outcome(column: Any, y: Any) -> bool:
+    """Whether a column of the data means the model's outcome y.
+
+    A binary column of words does not, since statsmodels takes its first level for the success.
+    """
     import pandas as pd
 
-    if isinstance(y := columns["y"], pd.Categorical):
+    if isinstance(y, pd.Categorical):
         return np.array_equal(pd.Categorical(column).remove_unused_categories().codes, y.codes)
     return column.dtype.kind in "iuf" and np.array_equal(column, y)
 
@@ -104,13 +117,13 @@ def _family(model: Any) -> tuple[str, str]:
     """The name of the model's class, and its family."""
     kind = type(model).__name__
     if kind == "GLM":
-        own, link = type(model.family).__name__, type(model.family.link).__name__
-        family, links = _GLM_LINKS.get(own, ("", set()))
+        glm_family, link = type(model.family).__name__, type(model.family.link).__name__
+        family, links = _GLM_LINKS.get(glm_family, ("", set()))
         if link.lower() in links:
             return kind, family
         raise InputError(
-            f"separation is not defined here for the {own} family with the {link} link; give a "
-            "binomial model, or a Poisson model with the log link"
+            f"separation is not defined here for the {glm_family} family with the {link} link; "
+            "give a binomial model, or a Poisson model with the log link"
         )
     if kind not in _FAMILIES or model.exog is None:
         raise InputError(
@@ -122,10 +135,11 @@ def _family(model: Any) -> tuple[str, str]:
 
 
 def _outcome(model: Any, kind: str, family: str) -> dict[str, Any]:
-    """The model's own outcome, strata and weights, by their roles."""
+    """The columns of the model that are no predictors, by role, such as "y" or "stratum"."""
     import pandas as pd
 
-    columns = {"y": (y := np.asarray(model.endog))}
+    y = np.asarray(model.endog)
+    columns: dict[str, Any] = {"y": y}
     if kind == "PHReg":
         columns = {"time": y, "event": np.asarray(model.status, float)}
     elif family == "binomial" and set(np.unique(y)) != {0, 1}:
@@ -148,21 +162,28 @@ def _with_outcome(
     rows: Indices,
     columns: dict[str, Any],
     right: str,
-    question: ModelQuestion,
-) -> ModelQuestion:
-    """The question about the frame with these columns, which are missing in its other rows."""
+    question: FormulaQuestion,
+) -> FormulaQuestion:
+    """Ask about `frame` with the model's outcome `columns` added, and the formula's `right` side.
+
+    The columns hold values for the given `rows` only. They are missing in the frame's other rows.
+    """
     import pandas as pd
 
     taken = [str(name) for name in frame.columns]
     name = dict(zip(columns, distinct([*taken, *columns])[len(taken) :], strict=True))
     if (first := next(iter(columns))) != "success":
+        # Keep the user's name for the outcome, unless a predictor has that name.
         label = str(np.ravel(model.endog_names)[0])
         if label not in name.values() and not re.search(rf"(?<!\w){re.escape(label)}(?!\w)", right):
             name[first] = label
     placed = pd.DataFrame(columns, rows).reindex(range(len(frame)))
-    own = {role: written(text) for role, text in name.items()}
-    left = "Surv({time}, {event})" if "time" in own else "cbind({success}, {failure})"
-    left = own.get("y") or left.format(**own)
+    if "y" in name:
+        left = written(name["y"])
+    elif "time" in name:
+        left = f"Surv({written(name['time'])}, {written(name['event'])})"
+    else:
+        left = f"cbind({written(name['success'])}, {written(name['failure'])})"
     return replace(
         question,
         data=frame.assign(**{name[role]: placed[role].array for role in columns}),
@@ -172,21 +193,25 @@ def _with_outcome(
     )
 
 
-def _spans_agree(posed: Posed, model: Any) -> bool:
-    """A test in floats that the formula meant to statsmodels what it means here."""
-    theirs, design = np.asarray(model.exog, float), posed.model.points
-    if posed.model.frame.table.counts is not None:
+def _spans_agree(rebuilt: FormulaModel, model: Any) -> bool:
+    """Test in floats, on a sample of rows, that our matrix spans what the model's own does."""
+    theirs, design = np.asarray(model.exog, float), rebuilt.regression.points
+    if rebuilt.regression.frame.table.counts is not None:
         theirs = theirs[model.freq_weights * model.var_weights != 0]
     if len(theirs) != design.shape[0]:
         return False
     rows = spread_sample(np.arange(len(theirs)), 500 + 2 * theirs.shape[1])
     pair = [dense(design.floats(rows)), theirs[rows]]
-    if not posed.model.has_intercept:
+    if not rebuilt.regression.has_intercept:
         pair = [np.column_stack([each, np.ones(len(rows))]) for each in pair]
     pair = [each / np.maximum(abs(each).max(axis=0), 1e-300) for each in pair]
-    return all(np.isfinite(each).all() for each in pair) and _holds(*pair) and _holds(*pair[::-1])
+    ours, theirs = pair
+    return bool(np.isfinite(ours).all() and np.isfinite(theirs).all()) and (
+        _spans(ours, theirs) and _spans(theirs, ours)
+    )
 
 
-def _holds(matrix: Floats, other: Floats) -> bool:
+def _spans(matrix: Floats, other: Floats) -> bool:
+    """Whether a random combination of the other's columns lies in the span of the matrix's."""
     mixture = other @ np.random.default_rng(0).standard_normal(other.shape[1])
     return bool(np.allclose(matrix @ np.linalg.lstsq(matrix, mixture)[0], mixture, 0, 1e-6))
