@@ -66,7 +66,8 @@ def identical_groups(points: Points, labels: NDArray[Any], budget: Budget) -> li
     order = np.argsort(prints, kind="stable")
     same = prints[order[1:]] == prints[order[:-1]]
     mixed = prints[order[1:][same & (labels[order[1:]] != labels[order[:-1]])]]
-    suspects = order[np.isin(prints[order], mixed)]
+    # The lookup table that NumPy 2.0.0 would choose overflows on numbers of 2^63 or more.
+    suspects = order[np.isin(prints[order], mixed, kind="sort")]
     # Numerators compare only within one batch, so a batch starts where a fingerprint does.
     firsts = [batch[0] for batch in row_batches(points, suspects)]
     cuts = np.unique(np.searchsorted(prints[suspects], prints[firsts]))
