@@ -23,7 +23,7 @@ FOLLOW_UP_SECONDS = 30.0
 NARROWING_SECONDS = 3.0
 """Without a time limit, the time for the fewest misclassified rows, which are NP-hard to find."""
 WIDE_SECONDS = 3.0
-"""Without a time limit, the time for the omitted columns of a table with fewer rows than columns."""
+"""Without a time limit, the time for the omitted columns of a table that is wider than tall."""
 
 
 @dataclass(frozen=True)

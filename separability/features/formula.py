@@ -230,7 +230,7 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """The design matrix. A column for each level of the fixed effects precedes those of the terms."""
+    """The design matrix: a column for each level of the fixed effects, then the terms' columns."""
 
     frame: Frame
     has_intercept: bool

@@ -26,7 +26,7 @@ MAX_SCREENED_COLUMNS = 5000
 MAX_SCREENED_CELLS = 5_000_000
 """Larger tables are screened on a sample of their rows."""
 _LEAK_ERROR_SHARE = 0.1
-"""A column stands out with at most this share of the errors of always guessing the larger class."""
+"""A leak makes at most this share of the errors of a constant guess."""
 _MIN_CLASS_SIZE = 10
 """With a smaller class, a column can predict it by chance, so none stands out."""
 _DATE = re.compile(r"([0-9]{1,4})([-/.])([0-9]{1,2})\2([0-9]{1,4})(?:[T ](.+))?")

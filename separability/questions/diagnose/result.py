@@ -38,7 +38,7 @@ class Diagnosis(Summary, Answer):
 
     @property
     def table(self) -> "DataFrame":
-        """A DataFrame with a row for each coefficient: its `status`, and whether to `drop` its column."""
+        """A DataFrame of the coefficients, with their `status` and whether to `drop` them."""
         from pandas import DataFrame
 
         drop = set(self.drop_columns or ())

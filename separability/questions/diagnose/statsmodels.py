@@ -66,7 +66,7 @@ def read_model(model: Any) -> FormulaModel:
 
 
 def questions(model: Any) -> Iterator[FormulaQuestion]:
-    """The ways to ask about a model, best first: by its formula and data, and last by its matrix."""
+    """The ways to ask about a model: first by its formula and data, and last by its matrix."""
     import pandas as pd
 
     model = getattr(model, "model", model)

@@ -41,7 +41,8 @@ def formula_warnings(frame: Frame) -> Iterator[str]:
                     "is a date or a quantity, write it as plain numbers"
                 )
         elif node.kind == "name" and node.value not in named:  # only "." brought it in
-            if looks_like_id(table.source, formula.columns[node.value]):
+            position = formula.columns[node.value]
+            if looks_like_id(table.source, position):
                 yield (
                     f"column {quoted(node.value)} looks like a row id or an index, which can make "
                     f"anything separable; if so, leave it out with {Option('drop', [node.value])}"
