@@ -14,7 +14,7 @@ from separability.diagnosis.removal import Removal, fewest_rows
 from separability.diagnosis.separation import Separation, find_separation
 from separability.errors import LimitReached, Option
 from separability.evidence.diagnosis import CoefficientStatus
-from separability.families.signed import Problem, part_of
+from separability.families.signed import Problem
 from separability.points import Indices
 from separability.support.budget import Budget
 
@@ -160,7 +160,7 @@ class _Stages:
             return FewestErrors(equalities, inequalities, None)
         if len(equalities):
             budget = self._budget(0.5, FOLLOW_UP_SECONDS)
-            signed = part_of(problem.signed, inequalities)
+            signed = problem.signed.take(inequalities)
             rest = Problem.of_rows(signed, np.arange(0), problem.absorbed)
             try:
                 separation = find_separation(rest, budget)

@@ -10,7 +10,7 @@ from typing import Any
 from separability.checker.check import confirm
 from separability.checker.export import check_destination, require_covered, write_export
 from separability.checker.readers import Data, array_data, file_data
-from separability.errors import InputError
+from separability.errors import InputError, InvalidCertificate
 from separability.evidence.certificate import Certificate, load_certificate
 from separability.support.budget import Budget, enforced
 from separability.support.files import PathLike
@@ -154,6 +154,10 @@ def _data(certificate: Certificate, X: Any, y: Any, labels: PathLike | None) -> 
             from separability.questions.diagnose.run import table_for
 
             X, y = table_for(certificate, X, y), None
+    elif isinstance(y, int) and record.label is not None:  # `diagnose` takes a column's position
+        if y not in (record.label + 1, record.label - record.width):
+            raise InvalidCertificate(f"the certificate's label is not column {y}")
+        y = None
     elif y is None and record.label is None:
         raise InputError("the labels are missing; pass them as y")
     return array_data(X, y, record)

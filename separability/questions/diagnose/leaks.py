@@ -47,7 +47,7 @@ class ColumnErrors:
     rule: str
     """What that rule uses: "a threshold", "its levels" or "being missing"."""
     stands_out: bool
-    """Whether the column makes at most a tenth of the errors of always guessing the larger class."""
+    """Whether it makes at most a tenth of the errors of always guessing the larger class."""
 
 
 def screen(question: TwoClasses, options: ReadOptions) -> tuple[ColumnErrors, ...]:
