@@ -1,4 +1,8 @@
-"""Families: each takes features and outcomes to signed rows, and maps the findings back."""
+"""Families of models. Each turns features and outcomes into signed rows, and maps findings back.
+
+`two_class.py` is binary classification. `multiclass.py` answers the questions about several
+classes, with `kesler.py` for the joint classifier. `regression/` has a family for each model.
+"""
 
 from abc import ABC, abstractmethod
 
@@ -6,15 +10,17 @@ from separability.points import Points
 
 
 class Family(ABC):
-    """Features and outcomes as signed rows z.
+    """A model's features and outcomes, expressed as signed rows z.
 
     Coefficients b fit every observation perfectly when z · b > 0 on every signed row. By Gordan's
-    theorem either there is such a b, or Farkas multipliers λ ≥ 0, not all 0, give Σ λ z = 0.
+    theorem, either such a b exists, or there are Farkas multipliers λ ≥ 0, not all 0, with Σ λ z =
+    0.
     """
 
     points: Points
     """The features, with a row for each observation."""
     intercept: bool
+    """Whether the model has an intercept."""
 
     @property
     @abstractmethod

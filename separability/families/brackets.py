@@ -1,4 +1,7 @@
-"""Thousands of brackets in little memory: a Fraction takes fifteen times the room of a double."""
+"""Compact storage for the margins of thousands of pairs of classes.
+
+A Fraction takes fifteen times the memory of a double, and most numbers in a bracket are doubles.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -15,7 +18,7 @@ _ZERO = Fraction(0)
 
 
 class _Packed:
-    """The numbers other than zero, as doubles where they all are doubles."""
+    """A tuple of fractions, stored without its zeros, and as doubles if that is exact."""
 
     def __init__(self, numbers: tuple[Fraction, ...]) -> None:
         self._length = len(numbers)
@@ -33,7 +36,7 @@ class _Packed:
 
 
 class PackedBrackets(Mapping[Comparison, Bracket]):
-    """Brackets by (positive, negative) class, each unpacked when it is asked for."""
+    """Margin brackets by (positive class, negative class). Each is unpacked on lookup."""
 
     def __init__(self) -> None:
         self._parts: dict[Comparison, tuple[Bracket, _Packed, _Packed]] = {}

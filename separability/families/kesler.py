@@ -1,4 +1,13 @@
-"""Kesler's construction, which makes one classifier for several classes a question of one plane."""
+"""One linear classifier for several classes, by Kesler's construction.
+
+Each class has an affine score, and each row's own class must score highest. That gives one
+constraint for each row and each rival class. The *lead* of a constraint is the own score minus the
+rival's. Kesler's construction writes each lead as the product of a signed row with the coefficients
+of all scores, so that the question becomes one about a single hyperplane.
+
+There are too many constraints to build, so `JointSearch` fits the scores on a pool of them. Each
+pass over the data either proves that every lead is positive, or adds the worst constraints.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,38 +24,44 @@ from separability.points.base import View
 from separability.points.rows import lowest, merge_rows, spread_sample
 from separability.points.transforms import centred, with_ones
 from separability.solver import Inseparable, Separable, Verdict
-from separability.solver.overlaps import MOST_COLUMNS, prove_multipliers
-from separability.solver.propose.lbfgs import Descent, KeslerProducts, Whitening, nearest_mean
+from separability.solver.overlaps import MAX_SPARSE_PROOF_COLUMNS, prove_multipliers
+from separability.solver.propose.lbfgs import LBFGS, KeslerProducts, Whitening, nearest_mean
 from separability.solver.prove.proofs import Plane, ProvedOverlap
 from separability.solver.prove.separator import least_leads
 from separability.support.budget import Budget
 
 SPARSE_COLUMNS = 400
-"""From this many columns, the zeros of the other classes' blocks are worth leaving out."""
+"""From this many columns on, Kesler's rows are stored as a sparse matrix."""
 
 
 class KeslerRows(View):
-    """A row for each of `demands`, and a block of columns for each class.
+    """A signed row for each of `constraints`, with a block of columns for each class.
 
-    Demand `i * classes + k` is that data row i scores more for its own class than for class k. Its
-    row holds x in the block of the own class and -x in the rival's, where x ends in a 1 if there is
-    an intercept. The last class has no block, since only differences of scores matter.
+    Constraint number `i * classes + k` says that data row i scores higher for its own class than
+    for class k. Its signed row holds x in the block of the own class and -x in the block of class
+    k, where x ends in a 1 if there is an intercept. Only differences of scores matter, so the last
+    class's score is fixed at 0 and has no block.
     """
 
     def __init__(
-        self, points: Points, codes: Indices, classes: int, demands: Indices, intercept: bool = True
+        self,
+        points: Points,
+        codes: Indices,
+        classes: int,
+        constraints: Indices,
+        intercept: bool = True,
     ) -> None:
         self.base = with_ones(points) if intercept else points
-        self.codes, self.classes, self.demands = codes, classes, demands
+        self.codes, self.classes, self.constraints = codes, classes, constraints
         self.width = self.base.shape[1]
-        self.shape = (len(demands), (classes - 1) * self.width)
+        self.shape = (len(constraints), (classes - 1) * self.width)
         self.sparse = points.sparse or (classes > 3 and self.shape[1] >= SPARSE_COLUMNS)
         self.relative_error = points.relative_error
         self._errors = self.base.error_by_column()
         self.absolute_error = np.tile(self._errors, classes - 1)
 
     def floats(self, rows: slice | Indices) -> Matrix:
-        sources, rivals = np.divmod(self.demands[rows], self.classes)
+        sources, rivals = np.divmod(self.constraints[rows], self.classes)
         values, count = self.base.floats(sources), len(sources)
         if not self.sparse:
             result = np.zeros((count, self.classes, self.width))
@@ -54,11 +69,11 @@ class KeslerRows(View):
             result[np.arange(count), rivals] = -values
             return result[:, :-1].reshape(count, self.shape[1])
         if not self.base.sparse:
-            # A rounded zero is stored, as the number behind it may not be zero.
+            # Store a zero that has an error bound, because the exact number may not be zero.
             stored = (values != 0) | (self._errors != 0)
             starts = np.append(0, np.cumsum(stored.sum(axis=1)))
             values = sparse.csr_array((values[stored], stored.nonzero()[1], starts), values.shape)
-        # Each row twice, for its earlier block and then its later one.
+        # Each data row is copied twice: into the earlier of its two blocks, then into the later.
         blocks = np.sort(np.column_stack([self.codes[sources], rivals]), axis=1).ravel()
         kept = np.flatnonzero(blocks < self.classes - 1)
         copies, blocks = values[kept // 2], blocks[kept]
@@ -69,7 +84,7 @@ class KeslerRows(View):
         return sparse.csr_array((data, columns, starts), (count, self.shape[1]))
 
     def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
-        sources, rivals = np.divmod(self.demands[rows], self.classes)
+        sources, rivals = np.divmod(self.constraints[rows], self.classes)
         blocks, features = np.divmod(
             np.arange(self.shape[1]) if columns is None else columns, self.width
         )
@@ -82,26 +97,26 @@ class KeslerRows(View):
 
     def invert(self, overlap: ProvedOverlap) -> Inseparable:
         """Turn multipliers on these rows into a verdict whose rows are constraint numbers."""
-        return Inseparable(overlap.renumbered(self.demands))
+        return Inseparable(overlap.renumbered(self.constraints))
 
 
 @dataclass(eq=False)
 class SeveralClasses(Family):
-    """A score for each class, which must meet these ascending `demands` of `KeslerRows`."""
+    """The question whether scores exist that meet these ascending `constraints` of `KeslerRows`."""
 
     points: Points
     codes: Indices
     classes: int
-    demands: Indices
+    constraints: Indices
     intercept: bool = True
 
     @cached_property
     def signed(self) -> KeslerRows:
-        return KeslerRows(self.points, self.codes, self.classes, self.demands, self.intercept)
+        return KeslerRows(self.points, self.codes, self.classes, self.constraints, self.intercept)
 
     def decide(self, engine: str, budget: Budget) -> Verdict:
-        """A plane holds each class's normal and offset in turn; an overlap's rows are demands."""
-        signs, width = np.ones(len(self.demands), np.int8), self.signed.width
+        """The verdict, in the form that `JointSearch.settle` describes."""
+        signs, width = np.ones(len(self.constraints), np.int8), self.signed.width
         verdict = TwoClass(self.signed, signs, intercept=False).decide(engine, budget)
         if isinstance(verdict, Inseparable):
             return self.signed.invert(verdict.proof)
@@ -112,14 +127,16 @@ class SeveralClasses(Family):
         return Separable(Plane.from_integers(scores.ravel()))
 
 
-RIVALS = 2
-"""How many rivals of each row a pass may add to the pool."""
-FIRST_STEPS = 8
-LAST_STEPS = 1000
-LEVEL = 2.0
-"""The descent aims at leads of 1, and keeps an eye on those below this."""
+RIVALS_PER_PASS = 2
+"""A pass adds at most this many constraints of each row to the pool."""
+FIRST_ROUND_STEPS = 8
+"""The L-BFGS steps before the second pass. Each later round has a third more."""
+MAX_BALANCING_STEPS = 1000
+"""The most L-BFGS steps that are spent on slacks from which to prove a conflict."""
+WATCHED_LEAD = 2.0
+"""The fit aims at leads of 1. A constraint belongs in the pool while its lead is below this."""
 SMALL_COLUMNS = 400
-"""With up to this many coefficients in all, factorisations beat a long descent."""
+"""With up to this many coefficients in all, the dense solver is faster than a long L-BFGS run."""
 
 
 class _ClassSubset:
@@ -137,9 +154,11 @@ class _ClassSubset:
 
 
 class JointSearch:
-    """`planes[k]` holds the normal and offset of class k's score.
+    """Searches for the classes' scores, or for a conflict: constraints that no scores can all meet.
 
-    On every row of class a, its score is proved to exceed class b's by at least `leads[a, b]`.
+    `codes` gives each row's class, counted from 0. `planes[k]` holds the normal and offset of class
+    k's current score. On every row of class a, the score of a is proved to exceed the score of b by
+    at least `leads[a, b]`.
     """
 
     def __init__(self, points: Points, codes: Indices, intercept: bool, budget: Budget) -> None:
@@ -152,44 +171,54 @@ class JointSearch:
         values = points.floats(rows)
         self._whitening = Whitening(values, intercept)
         self._pool, self._slacks = rows[:0], np.empty(0)
-        self._steps, self._stalled = FIRST_STEPS, False
+        self._steps, self._stalled = FIRST_ROUND_STEPS, False
         planes = nearest_mean(values, codes[rows], classes, self._whitening)
-        self._survey(np.nan_to_num(planes, posinf=0, neginf=0), np.inf)
+        self._measure(np.nan_to_num(planes, posinf=0, neginf=0), np.inf)
 
     @property
     def separates(self) -> bool:
+        """Whether the current scores are proved to classify every row correctly."""
         return bool(self.leads.min() > 0)
 
-    def _survey(self, planes: Floats, level: float) -> None:
-        """Take these scores, and list the worst demands outside the pool, with leads to `level`."""
+    def _measure(self, planes: Floats, level: float) -> None:
+        """Adopt these scores, and bound their leads in one pass over the data.
+
+        The worst constraints outside the pool, with leads below `level`, become candidates for it.
+        """
         classes, pool = self._classes, self._pool
         if not self._intercept:
             planes[:, -1] = 0  # An overflow can leave offsets in a proposal.
-        least, names, found = np.full((classes, classes), np.inf), [], []
+        least, numbers, found = np.full((classes, classes), np.inf), [], []
         for start, leads in least_leads(self._points, self._codes, planes, self._budget):
             codes, rows = self._codes[start : start + len(leads)], np.arange(len(leads))
             order = np.argsort(codes)
             for members in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
                 row = least[codes[members[0]]]
                 np.minimum(row, leads[members].min(axis=0), out=row)
+            # Hide the constraints that are in the pool already.
             first, last = np.searchsorted(pool, [start * classes, start * classes + leads.size])
             leads.put(pool[first:last] - start * classes, np.inf)
-            for _ in range(RIVALS):
+            for _ in range(RIVALS_PER_PASS):
                 rivals = leads.argmin(axis=1)
                 low = np.flatnonzero(leads[rows, rivals] < level)
-                names.append((start + low) * classes + rivals[low])
+                numbers.append((start + low) * classes + rivals[low])
                 found.append(leads[low, rivals[low]])
                 leads[rows, rivals] = np.inf
-        worst = lowest(fresh := np.concatenate(found), max(self._batch, len(pool)))
+        worst = lowest(candidate_leads := np.concatenate(found), max(self._batch, len(pool)))
         self.planes, self.leads = planes, least
-        self._fresh, self._complete = np.concatenate(names)[worst], not (fresh <= 0).any()
+        self._candidates, self._holds_outside_pool = (
+            np.concatenate(numbers)[worst],
+            not (candidate_leads <= 0).any(),
+        )
 
-    def descend(self, most_steps: float) -> None:
-        """Improve the scores until they separate, the loss stalls, or rounds grow too long."""
-        while not (self.separates or self._stalled) and self._steps <= most_steps:
+    def descend(self, max_steps: float) -> None:
+        """Improve the scores until they separate, the loss stalls, or a round would exceed
+        `max_steps`.
+        """
+        while not (self.separates or self._stalled) and self._steps <= max_steps:
             self._budget.check(f"fitting scores for {self._classes:,} classes")
-            self._pool = merge_rows(self._pool, self._fresh)
-            descent = self._descent()
+            self._pool = merge_rows(self._pool, self._candidates)
+            descent = self._minimiser()
             halfway, self._stalled = np.inf, True
             for step in descent.steps(self._budget):
                 if step == self._steps // 2:
@@ -198,23 +227,30 @@ class JointSearch:
                     self._stalled = step == self._steps and descent.loss > 0.98 * halfway
                     break
             self._steps += self._steps // 3
-            near = descent.slacks > 1 - LEVEL
+            near = descent.slacks > 1 - WATCHED_LEAD
             self._pool, self._slacks = self._pool[near], descent.slacks[near]
             if not np.isfinite(descent.direction).all():
                 self._stalled = True
                 return
-            self._survey(descent.direction.reshape(self.planes.shape), LEVEL)
+            self._measure(descent.direction.reshape(self.planes.shape), WATCHED_LEAD)
 
-    def _descent(self) -> Descent:
+    def _minimiser(self) -> LBFGS:
+        """L-BFGS on the pool's constraints, starting from the current scores."""
         sources, rivals = np.divmod(self._pool, self._classes)
         rows, places = np.unique(sources, return_inverse=True)
         values, codes = self._points.floats(rows), self._codes[rows]
-        demands = KeslerProducts(values, codes, places, rivals, self._classes, self._whitening)
-        return Descent(demands, self.planes.ravel())
+        constraints = KeslerProducts(values, codes, places, rivals, self._classes, self._whitening)
+        return LBFGS(constraints, self.planes.ravel())
 
     def settle(self, engine: str) -> Verdict:
-        """The verdict. A plane holds the scores in turn, and an overlap's rows are demands."""
-        # Enclosures cannot prove a conflict among the equations of classes that take no part in it.
+        """The verdict on all constraints.
+
+        A separator's coefficients are the normal and offset of each class in turn. The rows of an
+        overlap are constraint numbers.
+        """
+        # Look among a few classes first. That is faster on large problems, and necessary for
+        # irrational features, where enclosures cannot prove a conflict if the equations include
+        # classes that take no part in it.
         if self._size > SMALL_COLUMNS or self._points.irrational:
             self.descend(np.inf)
             for kept in () if self.separates else self._confused_classes():
@@ -223,11 +259,14 @@ class JointSearch:
         return self._decide_pool(engine)
 
     def _confused_classes(self) -> Iterator[Indices]:
-        """Ever larger sets of classes that carry the most loss. Fewer classes cost far less."""
+        """Ever larger sets of the classes that are most confused with each other, judged by the
+        loss.
+        """
         sources, rivals = np.divmod(self._pool, self._classes)
         losses = np.zeros(self.leads.shape)
         np.add.at(losses, (self._codes[sources], rivals), self._slacks.clip(0, 1e100))
         losses += losses.T
+        # Repeatedly remove the class with the least loss against those that remain.
         totals, order = losses.sum(axis=1), []
         for _ in range(self._classes):
             order.append(int(totals.argmin()))
@@ -246,16 +285,20 @@ class JointSearch:
         verdict = search._decide_pool(engine)
         return subset.invert(verdict) if isinstance(verdict, Inseparable) else None
 
-    def _balance(self) -> Inseparable | None:
-        """Farkas multipliers on the pool's demands, from the slacks of least loss."""
-        if self._points.irrational or not (self._stalled and self._size <= MOST_COLUMNS):
+    def _prove_sparse_conflict(self) -> Inseparable | None:
+        """Try to prove Farkas multipliers on the pool, starting from the slacks at the loss's
+        minimum.
+        """
+        if self._points.irrational or not (
+            self._stalled and self._size <= MAX_SPARSE_PROOF_COLUMNS
+        ):
             return None
         points = centred(self._points) if self._intercept else self._points
         rows = KeslerRows(points, self._codes, self._classes, self._pool, self._intercept)
         if not (rows.sparse and len(self._pool)):
             return None
-        descent, loss = self._descent(), np.inf
-        for step in islice(descent.steps(self._budget), LAST_STEPS):
+        descent, loss = self._minimiser(), np.inf
+        for step in islice(descent.steps(self._budget), MAX_BALANCING_STEPS):
             if step % 20 == 0:
                 before, loss = loss, descent.loss
                 if not 0 < loss < (1 - 1e-7) * before:
@@ -266,16 +309,18 @@ class JointSearch:
         return rows.invert(found) if found else None
 
     def _decide_pool(self, engine: str) -> Verdict:
-        """Decide the pool's rows as any other problem, until its scores meet the other demands."""
+        """Give the pool to the two-class solver, and enlarge it until the scores meet all
+        constraints.
+        """
         if self.separates:
             return Separable(Plane.from_floats(self.planes.ravel()))
-        if self._size > SMALL_COLUMNS and (conflict := self._balance()):
+        if self._size > SMALL_COLUMNS and (conflict := self._prove_sparse_conflict()):
             return conflict
         while True:
-            self._pool = pool = merge_rows(self._pool, self._fresh)
+            self._pool = pool = merge_rows(self._pool, self._candidates)
             family = SeveralClasses(self._points, self._codes, self._classes, pool, self._intercept)
             if not isinstance(verdict := family.decide(engine, self._budget), Separable):
                 return verdict
-            self._survey(verdict.plane.coefficients.reshape(self.planes.shape), np.inf)
-            if self._complete:
+            self._measure(verdict.plane.coefficients.reshape(self.planes.shape), np.inf)
+            if self._holds_outside_pool:
                 return verdict

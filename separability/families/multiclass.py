@@ -1,4 +1,8 @@
-"""Several classes: one linear classifier for all, every pair, and each against the rest."""
+"""The three questions about several classes.
+
+Does one linear classifier get every row right (the *joint* question)? Is each pair of classes
+separable? Is each class separable from the rest?
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -23,18 +27,21 @@ from separability.points.rows import identical_groups
 from separability.solver import Inseparable, Separable, Undecided, Verdict
 from separability.solver.prove.proofs import Plane
 from separability.solver.reductions import RowSubset
+from separability.solver.verdicts import OUT_OF_MEMORY
 from separability.support.budget import Budget, LimitReached
 
 T = TypeVar("T")
 
-QUICK_STEPS = 40
-"""The longest round of the first descent, after which a pair may give the verdict sooner."""
-FIRST_PAIRS = 200
-"""So many of the most confused pairs are tried for that."""
+MAX_FIRST_FIT_STEPS = 40
+"""The first fit of the scores stops at rounds of this length, since an overlapping pair may give
+the joint verdict sooner.
+"""
+MAX_FIRST_PAIRS = 200
+"""At most this many of the most confused pairs are tested for such an overlap."""
 
 
 class LazySequence(Sequence[T]):
-    """Items that are made when they are asked for, and not kept."""
+    """A sequence whose items are computed on each access, and not stored."""
 
     def __init__(self, length: int, getter: Callable[[int], T]) -> None:
         self._places, self._getter = range(length), getter
@@ -52,16 +59,18 @@ class LazySequence(Sequence[T]):
 
 
 class _UncopiedRows(SubsetPoints):
-    """Rows whose overlaps keep no copy of them: thousands of copies would outgrow the data."""
+    """A subset whose `snapshot` makes no copy, since a copy for each of thousands of pairs would
+    take more memory than the data.
+    """
 
     snapshot = Points.snapshot
 
 
 @dataclass(frozen=True, eq=False)
 class ClassComparison:
-    """One class against another, or against the rest where `negative` is None.
+    """One class against another, or against all the others if `negative` is None.
 
-    `verdict` is about `points` and `signs`, which are these `rows` of the whole data.
+    `verdict` is about `points` and `signs`, which hold only the `rows` of the classes compared.
     """
 
     whole: "ClassVerdicts"
@@ -108,24 +117,28 @@ class ClassComparison:
 
 @dataclass(eq=False)
 class ClassVerdicts:
-    """The three answers. In each pair the positive class is the one with the larger code.
+    """The answers to all three questions. In each pair, the class with the larger code is positive.
 
-    A pair that the classes' scores separate takes no memory: its plane is their difference.
+    If the fitted scores separate a pair, nothing is stored for it: its hyperplane is the difference
+    of the two scores.
     """
 
     points: Points
     codes: Indices
+    """The class of each row, counted from 0."""
     intercept: bool
     joint: Verdict
-    """Its plane holds the scores in turn, and the rows of its overlap are `KeslerRows`' demands."""
+    """The verdict on one classifier for all classes, in the form of `JointSearch.settle`."""
     decided: dict[tuple[int, int | None], Verdict] = field(default_factory=dict)
-    """The comparisons that have evidence of their own, by (positive, negative)."""
+    """The comparisons that were decided one by one, by (positive class, negative class)."""
     fitted: tuple[Floats, Floats] | None = None
-    """The `planes` and `leads` of the best scores that were found, where they prove no verdict."""
+    """The `planes` and `leads` of the first `JointSearch` fit. They can settle many pairs even
+    where they do not classify every row.
+    """
     limit: str | None = None
-    """Why the comparisons that nothing settles are undecided."""
+    """The limit that was reached before all comparisons were decided, if one was."""
     identical_rows: list[list[int]] = field(default_factory=list)
-    """Each largest group of exactly equal rows with more than one label."""
+    """The groups of exactly equal rows that have more than one label."""
 
     @cached_property
     def members(self) -> list[Indices]:
@@ -143,7 +156,7 @@ class ClassVerdicts:
 
     @cached_property
     def pairs(self) -> LazySequence[ClassComparison]:
-        """In the order (0, 1), (0, 2), ..., (1, 2), ..."""
+        """Every pair of classes, in the order (0, 1), (0, 2), ..., (1, 2), ..."""
         low, high = np.triu_indices(self.classes, 1)
         return LazySequence(len(low), partial(self._pair_at, low, high))
 
@@ -155,15 +168,16 @@ class ClassVerdicts:
         return LazySequence(self.classes, partial(ClassComparison, self, negative=None))
 
     def apart(self) -> Flags:
-        """For every two classes, whether the difference of their scores separates them."""
+        """For each pair of classes, as a matrix, whether the fitted scores separate them."""
         if isinstance(self.joint, Separable) or self.fitted is None:
             return np.full((self.classes,) * 2, isinstance(self.joint, Separable))
         leads = self.fitted[1]
+        # With an intercept the offset can be moved, so the two leads only need a positive sum.
         return leads > -leads.T if self.intercept else (leads > 0) & (leads.T > 0)
 
     @cached_property
     def pair_names(self) -> NDArray[np.object_]:
-        """The name of the verdict on every two classes; the diagonal means nothing."""
+        """A symmetric matrix with the name of each pair's verdict. Its diagonal has no meaning."""
         names = np.array([Undecided.name, Separable.name], object)[self.apart().astype(np.int8)]
         for (positive, negative), verdict in self.decided.items():
             if negative is not None and not isinstance(verdict, Undecided):
@@ -181,6 +195,7 @@ class ClassVerdicts:
         return next((v.reason for v in verdicts if isinstance(v, Undecided)), self.limit)
 
     def verdict_of(self, positive: int, negative: int | None) -> Verdict:
+        """The verdict on one comparison: the stored one, or else one that the scores prove."""
         if (positive, negative) in self.decided:
             return self.decided[positive, negative]
         if negative is None or self.pair_names[positive, negative] != Separable.name:
@@ -190,7 +205,8 @@ class ClassVerdicts:
             return Separable(Plane.from_integers(scores[positive] - scores[negative]))
         assert self.fitted is not None
         planes, leads = self.fitted
-        # Move the offset to the middle of the gap, which may lie to one side of zero.
+        # Move the offset to the middle of the gap between the classes, which need not contain 0.
+        # Converting the leads together with the planes gives all of them one denominator.
         ends = [leads[negative, positive], leads[positive, negative]] if self.intercept else [0, 0]
         integers = Plane.from_floats(np.append(planes[[positive, negative]], ends)).ratio[0]
         difference = 2 * np.subtract(*integers[:-2].reshape(2, -1))
@@ -208,25 +224,31 @@ class ClassVerdicts:
 
     @property
     def overlap_rows(self) -> Indices:
-        """Rows that no one classifier gets right."""
-        demands = self.joint.rows if isinstance(self.joint, Inseparable) else self.codes[:0]
-        return np.unique(demands // self.classes)
+        """Rows that no linear classifier gets all right; empty unless that is the verdict."""
+        constraints = self.joint.rows if isinstance(self.joint, Inseparable) else self.codes[:0]
+        return np.unique(constraints // self.classes)
 
     def conflict(
         self, source_rows: Callable[[Iterable[int]], list[int]], budget: Budget
     ) -> KeslerMultipliers:
-        """The exact weights, on rows as the source counts them. Raises `LimitReached`."""
+        """The exact multipliers that rule out a joint classifier. `source_rows` renumbers their
+        rows for the certificate. May raise `LimitReached`.
+        """
         assert isinstance(self.joint, Inseparable)
         overlap = self.joint.overlap(budget)
         weights = whole_numbers(dict(zip(overlap.rows, overlap.weights, strict=True)))
-        rows, rivals = zip(*(divmod(demand, self.classes) for demand in weights), strict=True)
+        rows, rivals = zip(
+            *(divmod(constraint, self.classes) for constraint in weights), strict=True
+        )
         return KeslerMultipliers(
             tuple(source_rows(rows)), rivals, tuple(map(Fraction, weights.values()))
         )
 
 
 class _ClassSearch:
-    """Fills in the answers: the verdict first, so that a time limit takes only the details."""
+    """Fills in a `ClassVerdicts`. The joint verdict comes first, so that a time limit is more
+    likely to cost only the other comparisons.
+    """
 
     def __init__(self, found: ClassVerdicts, engine: str, budget: Budget) -> None:
         self._found, self._engine, self._budget = found, engine, budget
@@ -236,32 +258,34 @@ class _ClassSearch:
         found = self._found
         search = JointSearch(found.points, found.codes, found.intercept, self._budget)
         with suppress(LimitReached):
-            search.descend(QUICK_STEPS)
+            search.descend(MAX_FIRST_FIT_STEPS)
         found.fitted = search.planes, search.leads
         if not search.separates:
-            self._identical_rows()
+            self._decide_identical_rows()
         order = np.argsort(search.leads.min(axis=1)).tolist()
-        for pair in islice(self._open_pairs(), FIRST_PAIRS):
+        for pair in islice(self._unsettled_pairs(), MAX_FIRST_PAIRS):
             if self._overlapping:
                 break
             self._decide(pair)
         if self._overlapping:
             found.joint = next(iter(self._overlapping.values())).joint_conflict()
-        elif not search.separates and all(isinstance(self._alone(k), Separable) for k in order):
+        elif not search.separates and all(
+            isinstance(self._against_rest(k), Separable) for k in order
+        ):
             found.joint = self._from_one_vs_rest()
         else:
             found.joint = search.settle(self._engine)
         if joint_only:
             return
-        for pair in self._open_pairs():
+        for pair in self._unsettled_pairs():
             self._decide(pair)
             if self._overlapping and isinstance(found.joint, Undecided):
                 found.joint = pair.joint_conflict()
         for code in order:
-            self._alone(code)
+            self._against_rest(code)
 
-    def _open_pairs(self) -> Iterator[ClassComparison]:
-        """The pairs that nothing settles yet, from the most confused."""
+    def _unsettled_pairs(self) -> Iterator[ClassComparison]:
+        """The pairs that have no verdict yet, the most confused first."""
         found = self._found
         assert found.fitted is not None
         high, low = np.nonzero(np.tril(~found.apart(), -1))
@@ -270,7 +294,8 @@ class _ClassSearch:
             if pair not in found.decided:
                 yield ClassComparison(found, *pair)
 
-    def _identical_rows(self) -> None:
+    def _decide_identical_rows(self) -> None:
+        """Decide, from those two rows alone, each pair of classes that share an identical row."""
         found = self._found
         found.identical_rows = identical_groups(found.points, found.codes, self._budget)
         for group in found.identical_rows:
@@ -279,11 +304,13 @@ class _ClassSearch:
             if (pair.positive, pair.negative) not in found.decided:
                 self._decide(pair, np.searchsorted(pair.rows, [group[0], other]))
 
-    def _decide(self, question: ClassComparison, witnesses: Indices | None = None) -> None:
-        """Decide a comparison, on only the `witnesses` among its rows if they hold an overlap."""
+    def _decide(self, question: ClassComparison, equal_rows: Indices | None = None) -> None:
+        """Decide one comparison. If `equal_rows` of different classes are known, only they are
+        used.
+        """
         self._budget.check(f"{len(self._found.decided):,} comparisons of classes are made")
         points, signs = question.points, question.signs
-        subset = None if witnesses is None else RowSubset(points, signs, witnesses)
+        subset = None if equal_rows is None else RowSubset(points, signs, equal_rows)
         if subset is not None:
             points, signs = subset.points, subset.signs
         verdict = TwoClass(points, signs, self._found.intercept).decide(self._engine, self._budget)
@@ -294,8 +321,8 @@ class _ClassSearch:
                 self._overlapping.setdefault(question.negative, question)
         self._found.decided[question.positive, question.negative] = verdict
 
-    def _alone(self, code: int) -> Verdict:
-        """One class against the rest, with which it overlaps if it does with any other class."""
+    def _against_rest(self, code: int) -> Verdict:
+        """Decide one class against the rest. An overlap with any one other class settles this."""
         found = self._found
         if (pair := self._overlapping.get(code)) and isinstance(pair.verdict, Inseparable):
             found.decided[code, None] = pair.overlap_in_all_rows()
@@ -304,7 +331,7 @@ class _ClassSearch:
         return found.decided[code, None]
 
     def _from_one_vs_rest(self) -> Separable:
-        """A plane for every class is a joint classifier."""
+        """Use as scores the hyperplanes that separate each class from the rest."""
         verdicts = (each.verdict for each in self._found.one_vs_rest)
         blocks = [v.plane.ratio[0] for v in verdicts if isinstance(v, Separable)]
         return Separable(Plane.from_integers(np.concatenate(blocks)))
@@ -319,15 +346,19 @@ def decide_classes(
     intercept: bool = True,
     joint_only: bool = False,
 ) -> ClassVerdicts:
-    """Decide all three questions, or the first. `codes` count from 0, and no class is absent."""
-    found = ClassVerdicts(points, codes.astype(np.intp), intercept, Undecided(""))
+    """Decide all three questions, or with `joint_only` just the joint one.
+
+    `codes` gives each row's class, counted from 0, and every class must have a row.
+    """
+    not_reached = Undecided("")
+    found = ClassVerdicts(points, codes.astype(np.intp), intercept, not_reached)
     try:
         with ieee_arithmetic():
             _ClassSearch(found, engine, budget or Budget()).run(joint_only)
     except LimitReached as limit:
         found.limit = str(limit)
     except MemoryError:
-        found.limit = "memory ran out; allow more to go on"
-    if found.joint == Undecided(""):
+        found.limit = OUT_OF_MEMORY
+    if found.joint is not_reached:
         found.joint = Undecided(str(found.limit))
     return found

@@ -1,4 +1,4 @@
-"""Signed rows that one column separates, found and extended to a separator exactly."""
+"""Removing, in exact arithmetic, the signed rows that a single column separates."""
 
 import math
 
@@ -8,13 +8,16 @@ from separability.evidence.vectors import Vector, combine
 from separability.points import Indices
 from separability.points.integers import IntegerPoints
 
-_MOST_ROUNDS = 30
+_MAX_PEELING_ROUNDS = 30
 
 
 class ExactPeeling:
-    """Where a column has one sign, its rows are separated. They go, round after round.
+    """Removes the rows on which a column is nonzero, if all its nonzero entries have one sign.
 
-    `rest` lists the rows that remain. An equality has both signs.
+    A large enough coefficient on that column separates those rows and changes no other row.
+    Removing them can leave more columns with one sign, so the step is repeated. `rest` lists the
+    rows that remain. A row among `equalities` stands for both z and -z, so its columns have both
+    signs.
     """
 
     def __init__(self, signed: IntegerPoints, equalities: Indices | None = None) -> None:
@@ -24,25 +27,29 @@ class ExactPeeling:
         remains, is_free = np.ones(signed.shape[0], bool), np.ones(signed.shape[1], bool)
         if equalities is not None:
             is_free[signed.take(equalities).columns] = False
-        for _ in range(_MOST_ROUNDS):
-            leaning = np.zeros(signed.shape[1], int)
-            leaning[columns[signs > 0]] += 1
-            leaning[columns[signs < 0]] -= 1
-            if not len(chosen := np.flatnonzero(leaning * is_free)):
+        for _ in range(_MAX_PEELING_ROUNDS):
+            # This becomes +1 or -1 for a column with entries of that sign only, and 0 otherwise.
+            column_signs = np.zeros(signed.shape[1], int)
+            column_signs[columns[signs > 0]] += 1
+            column_signs[columns[signs < 0]] -= 1
+            if not len(chosen := np.flatnonzero(column_signs * is_free)):
                 break
-            peeled = np.unique(rows[(leaning * is_free)[columns] != 0])
-            self._rounds.append((peeled, {j: int(leaning[j]) for j in chosen.tolist()}))
+            peeled = np.unique(rows[(column_signs * is_free)[columns] != 0])
+            self._rounds.append((peeled, {j: int(column_signs[j]) for j in chosen.tolist()}))
             remains[peeled] = False
             kept = remains[rows]
             rows, columns, signs = rows[kept], columns[kept], signs[kept]
         self.rest = np.flatnonzero(remains)
 
     def extend(self, vector: Vector) -> Vector:
-        """Make a vector that is strict on the rest strict on all rows."""
-        for rows, leaning in reversed(self._rounds):
-            both = IntegerPoints.of_columns([vector, leaning], self._signed.shape[1], [1, 1])
+        """Turn a vector that is positive on the rows in `rest` into one that is positive on all
+        rows.
+        """
+        for rows, column_signs in reversed(self._rounds):
+            both = IntegerPoints.of_columns([vector, column_signs], self._signed.shape[1], [1, 1])
             products = (self._signed.take(rows) @ both).exact(np.arange(len(rows)))
             scores, gains = products.common()[0].T
-            vector = combine([(1, vector), (max((-scores // gains).max() + 1, 1), leaning)])
+            # Add the smallest whole multiple of the columns' signs that makes these rows positive.
+            vector = combine([(1, vector), (max((-scores // gains).max() + 1, 1), column_signs)])
         divisor = math.gcd(*vector.values())
         return {j: value // divisor for j, value in vector.items()}

@@ -1,4 +1,4 @@
-"""Trials on more than two classes, which are separable if one linear classifier gets all right."""
+"""Searches over network widths for more than two classes, by the joint verdict."""
 
 import numpy as np
 
@@ -12,11 +12,14 @@ from separability.solver.prove.separator import least_leads
 from separability.solver.warm_start import WarmStartSolver
 from separability.support.budget import Budget
 
-_STEPS = 200
+_MAX_FIT_STEPS = 200
 
 
 class JointSolver(WarmStartSolver):
-    """The same searches over widths, for classes that are numbered from 0 with none absent."""
+    """A `WarmStartSolver` whose verdict is whether one linear classifier gets every row right.
+
+    `codes` gives each row's class, counted from 0, and every class must have a row.
+    """
 
     def __init__(self, codes: Indices, budget: Budget) -> None:
         self._codes, self._budget = codes, budget
@@ -30,9 +33,11 @@ class JointSolver(WarmStartSolver):
 
 @ieee_arithmetic()
 def joint_rows_right(features: Points, codes: Indices) -> int:
-    """Rows that good scores are proved to get right, or else the size of the largest class."""
+    """How many rows a fitted classifier is proved to get right, or the size of the largest class if
+    that is more.
+    """
     search = JointSearch(features, codes, True, Budget())
-    search.descend(_STEPS)
+    search.descend(_MAX_FIT_STEPS)
     runs = least_leads(features, codes, search.planes, Budget())
     right = sum(np.count_nonzero(leads.min(axis=1) > 0) for _, leads in runs)
     return int(max(right, np.bincount(codes).max()))

@@ -1,8 +1,4 @@
-"""Two classes, by any hyperplane or by one through the origin.
-
-The solver's hyperplanes have a free offset. One through the origin separates the classes exactly
-when some hyperplane separates the rows y x from the origin, and its margin is twice that one's.
-"""
+"""Two classes, separated by any hyperplane or by a hyperplane through the origin."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -26,17 +22,20 @@ from separability.solver import (
 from separability.solver.prove.margin_bounds import decimal_root
 from separability.solver.reductions import ThroughOrigin
 from separability.solver.rounding import RoundedColumn, rests_on_rounding
-from separability.solver.simple_planes import with_whole_weights
+from separability.solver.simple_planes import with_integer_weights
 from separability.support.budget import Budget
 
-_BITS = 64
+_ROUNDING_BITS = 64
+"""The precision to which `any_gap` rounds irrational features."""
 
 
 @dataclass(eq=False)
 class TwoClass(Family):
-    """Through the origin, offsets are 0, and the weights λ of `HullPoints` sum to 1 over all rows.
+    """Points with a sign y, +1 or -1, for each row.
 
-    The point Σ λ y x is then the origin in an overlap, and within `upper` of it in a margin.
+    Without an intercept, every offset is 0, and the weights λ of `HullPoints` sum to 1 over all
+    rows rather than in each class. The point Σ λ y x is then the origin for an overlap, and within
+    `upper` of the origin for a margin.
     """
 
     points: Points
@@ -57,21 +56,27 @@ class TwoClass(Family):
         return posed.invert(verdict)
 
     def bracket(self, verdict: Separable, budget: Budget) -> Bracket:
-        """Proved ends of the maximum margin, with small whole weights if they attain it."""
-        return with_whole_weights(self.points, self.signs, self._bracket(verdict, budget))
+        """Proved bounds on the maximum margin. The hyperplane has small integer weights if such
+        weights attain the lower bound.
+        """
+        return with_integer_weights(self.points, self.signs, self._bracket(verdict, budget))
 
     def rounded_columns(self, verdict: Verdict, budget: Budget) -> list[RoundedColumn]:
-        """The columns that depend on others but for rounding, if a separation rests on them."""
+        """The columns that are collinear up to rounding, if the separation depends on them."""
         if not isinstance(verdict, Separable):
             return []
         posed = self if self.intercept else ThroughOrigin(self.signed)
         return rests_on_rounding(posed.points, posed.signs, verdict, budget, self.intercept)
 
     def any_gap(self) -> Fraction:
-        """A bound on the margin that needs no verdict: from one row of each class."""
-        ends, common = rounded(self.points, _BITS, Budget()).exact(self._one_of_each()).common()
+        """An upper bound on the margin that needs no verdict: half the distance between one row of
+        each class.
+        """
+        ends, common = (
+            rounded(self.points, _ROUNDING_BITS, Budget()).exact(self._one_of_each()).common()
+        )
         gap = ends[0] - ends[1]
-        slack = Fraction(len(gap), 1 << _BITS) if self.points.irrational else 0
+        slack = Fraction(len(gap), 1 << _ROUNDING_BITS) if self.points.irrational else 0
         return decimal_root(Fraction(gap.dot(gap), 4 * common**2), 3, upward=True) + slack
 
     def _bracket(self, verdict: Separable, budget: Budget) -> Bracket:

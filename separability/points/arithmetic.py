@@ -11,9 +11,11 @@ from separability.support.underflow import flushes_to_zero, gradual_underflow
 
 @contextmanager
 def ieee_arithmetic() -> Iterator[None]:
-    """Subnormal numbers are kept, and an overflow quietly gives infinity. Also a decorator.
+    """Run a block, or a decorated function, in the arithmetic that the error bounds assume.
 
-    The mode of BLAS's own threads cannot be changed, so they rest where it has to be.
+    Subnormal numbers are kept, and an overflow gives infinity without a warning. Some libraries set
+    the processor to flush subnormal numbers to zero. That mode can be lifted only for the calling
+    thread, so BLAS is then kept in this thread too.
     """
     with np.errstate(all="ignore"):
         if flushes_to_zero():

@@ -11,22 +11,27 @@ from separability.points.exact import ExactRows, nearest_float
 
 
 class ArrayPoints(Points):
-    """The exact values of a finite array, which is not copied.
+    """The exact values of an array of finite numbers. The array is not copied.
 
-    It holds booleans, integers or floats of at most 64 bits, and is dense (memory-mapped or not)
-    or a CSR array without repeated entries.
+    It holds booleans, integers or floats of at most 64 bits. It is dense (memory-mapped or not), or
+    a CSR array without repeated entries.
     """
 
     def __init__(self, values: Any) -> None:
         self.values = values
         self.shape = values.shape
         self.sparse = not isinstance(values, np.ndarray)
+        # Of all these types, only 64-bit integers can be rounded on their way to doubles.
         if values.dtype.kind in "iu" and values.dtype.itemsize == 8:
             self.relative_error = ROUNDING
 
     def floats(self, rows: slice | Indices) -> Matrix:
-        whole = isinstance(rows, slice) and rows.indices(self.shape[0]) == (0, self.shape[0], 1)
-        part = self.values if whole else self.values[rows]
+        is_every_row = isinstance(rows, slice) and rows.indices(self.shape[0]) == (
+            0,
+            self.shape[0],
+            1,
+        )
+        part = self.values if is_every_row else self.values[rows]
         return part.astype(np.float64, copy=False) if self.sparse else np.asarray(part, np.float64)
 
     def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
@@ -79,9 +84,10 @@ def rational_points(numbers: ExactRows | NDArray[Any], *, sparse: bool = False) 
 
 
 def _rounded_sparsely(rows: ExactRows) -> Matrix:
+    """The nearest doubles as a CSR array that stores every entry that is not exactly zero."""
     from scipy.sparse import csr_array
 
     places = np.nonzero(rows.numerators)
-    bottoms = np.array(rows.denominators, dtype=object)[places[1]]
-    values = np.fromiter(map(nearest_float, rows.numerators[places], bottoms), float)
+    divisors = np.array(rows.denominators, dtype=object)[places[1]]
+    values = np.fromiter(map(nearest_float, rows.numerators[places], divisors), float)
     return csr_array((values, places), rows.numerators.shape)

@@ -1,4 +1,4 @@
-"""The one abstraction between data and the solver."""
+"""`Points`, the one interface between data and the solver, and its views of subsets and stacks."""
 
 import math
 import sys
@@ -21,19 +21,21 @@ Flags = NDArray[np.bool_]
 Signs = NDArray[np.int8]
 """+1 for each row of the positive class, -1 for each row of the negative class."""
 Matrix: TypeAlias = Any
-"""A float64 array, or a SciPy CSR array without repeated entries where the points are sparse."""
+"""A float64 array or, for sparse points, a SciPy CSR array without repeated entries."""
 T = TypeVar("T")
 
 ROUNDING = sys.float_info.epsilon / 2
-"""The relative error of one correctly rounded operation."""
+"""The unit roundoff u = 2⁻⁵³, which bounds the relative error of one rounded operation."""
 UNDERFLOW = sys.float_info.min
-"""Far more than the absolute error of one operation that underflows."""
+"""The smallest normal double, τ = 2⁻¹⁰²². An operation that underflows is off by far less."""
 BLOCK_ENTRIES = 1 << 20
-THREADED_BLOCKS = 8
+"""A pass over dense points reads about this many entries at a time."""
+MIN_THREADED_BLOCKS = 8
+"""A pass over fewer blocks than this is not worth starting threads for."""
 
 
 def dense(matrix: Matrix) -> Floats:
-    """The same rows as an ordinary array."""
+    """A dense or sparse matrix as a NumPy array. A dense one is not copied."""
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
@@ -43,22 +45,26 @@ def as_signs(positive: Flags | Indices) -> Signs:
 
 
 class Points(ABC):
-    """Rows of exact numbers, with cheap float approximations.
+    """Rows of exact numbers, with float approximations that are cheap to get.
 
     Every finite approximation `v` of an entry `x` in column `j` satisfies
 
         |x - v| <= relative_error * |v| + absolute_error[j].
 
-    An infinite or NaN approximation, or error, promises nothing: the solver then asks for exact
-    rows. Arrays that are handed out must not be changed.
+    Where an approximation or an error bound is infinite or NaN, nothing is promised, and the solver
+    asks for exact rows. A caller must not change the arrays that these methods return.
     """
 
     shape: tuple[int, int]
+    """The numbers of rows and columns."""
     relative_error: float = 0.0
     absolute_error: float | Floats = 0.0
     sparse: bool = False
+    """Whether `floats` returns CSR arrays. An entry that these do not store is exactly zero."""
     irrational: bool = False
-    """If so, `exact` raises `NoExactRows`; see `points/enclosures.py`."""
+    """Whether the entries have no exact form, so that `exact` raises `NoExactRows`. See
+    `points/enclosures.py`.
+    """
 
     @abstractmethod
     def floats(self, rows: slice | Indices) -> Matrix:
@@ -66,14 +72,14 @@ class Points(ABC):
 
     @abstractmethod
     def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
-        """These rows exactly, in the order given. Costly: most proofs need only a few."""
+        """These rows exactly, in the order given. This is costly, but most proofs need few rows."""
 
     def error_by_column(self) -> Floats:
         """`absolute_error`, with an entry for each column."""
         return np.broadcast_to(self.absolute_error, self.shape[1])
 
     def blocks(self) -> list[slice]:
-        """Consecutive ranges of rows that cover all, each small enough for memory."""
+        """Consecutive slices that cover all rows, each small enough to hold in memory as floats."""
         count, columns = self.shape
         step = max(count if self.sparse else BLOCK_ENTRIES // max(columns, 1), 1)
         return [slice(start, min(start + step, count)) for start in range(0, count, step)]
@@ -88,7 +94,7 @@ class Points(ABC):
         def visit(block: slice) -> T:
             return work(block.start, self.floats(block))
 
-        if len(blocks) < THREADED_BLOCKS or (threads := scan_threads()) == 1:
+        if len(blocks) < MIN_THREADED_BLOCKS or (threads := scan_threads()) == 1:
             yield from map(visit, blocks)
             return
         with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:
@@ -117,43 +123,50 @@ class Points(ABC):
         return total
 
     def snapshot(self, rows: Indices) -> "Points":
-        """These rows, numbered from 0, and safe from later changes to a caller's array."""
+        """These rows, renumbered from 0, and unaffected if the user later changes their array."""
         return SubsetPoints(self, rows)
 
     def original(self) -> "Points":
-        """The points before any change of basis: the same overlaps, in shorter exact numbers."""
+        """The points before any change of basis, or else these points.
+
+        They have the same overlaps, and their exact numbers have fewer digits.
+        """
         return self
 
     def varying_columns(self, rows: Indices) -> Indices:
-        """All columns but some that are *exactly* constant on these rows."""
+        """The columns that may vary on these rows. All others are *exactly* constant there."""
         values = self.floats(rows)
         if self.sparse:
             # An entry that a sparse matrix does not store is exactly zero.
             return np.unique(values.indices).astype(np.intp)
         varies = (values != values[0]).any(axis=0)
         if not varies.all() and (self.relative_error or np.any(self.absolute_error)):
+            # Different numbers can round to one double, so compare them exactly.
             doubtful = np.flatnonzero(~varies)
             numerators = self.exact(rows, doubtful).numerators
             varies[doubtful] = (numerators != numerators[0]).any(axis=0)
         return np.flatnonzero(varies)
 
     def equations(self, rows: Indices) -> tuple[Floats, Floats]:
-        """Midpoints and radii of columns that stand for all columns on these rows.
+        """Midpoints and radii of the columns that an overlap on these rows has to balance.
 
-        On `rows`, every true column is an affine function of the enclosed columns. So weights that
-        balance these balance all. The fewer there are, the more often a verified solve applies.
+        On `rows`, every true column is an affine function of the returned columns, so weights that
+        balance the returned columns balance all. A verified solve needs exactly two more rows than
+        columns, so a subclass should leave out every column that it can.
         """
         columns = self.varying_columns(rows)
         values = self.floats(rows)
         values = dense(values[:, columns]) if self.sparse else values.take(columns, axis=1)
         absolute = self.error_by_column()[columns]
+        # The last factor covers the roundings in computing the radii themselves.
         return values, (self.relative_error * np.abs(values) + absolute) * (1 + 8 * ROUNDING)
 
 
 class View(Points):
     """Points in which each entry is an entry of other points, its negative, or a constant.
 
-    Those other points are its attributes, so whatever stands in for them stands in for it.
+    A view must keep those other points as its attributes. `points/enclosures.py` relies on this: it
+    rounds a view of irrational points by copying the view and rounding each such attribute.
     """
 
     @property
@@ -162,7 +175,7 @@ class View(Points):
 
 
 class SubsetPoints(View):
-    """Some rows and columns of other points, numbered afresh from 0. None keeps all."""
+    """Some rows and columns of other points, renumbered from 0. None keeps all."""
 
     def __init__(
         self, whole: Points, rows: Indices | None = None, columns: Indices | None = None
@@ -193,7 +206,7 @@ class SubsetPoints(View):
 
 
 def row_numbers(rows: slice | Indices, count: int) -> Indices:
-    """A slice or an array of rows, as an array."""
+    """The row numbers that a slice or an array selects from `count` rows."""
     return np.arange(*rows.indices(count)) if isinstance(rows, slice) else np.asarray(rows)
 
 
@@ -208,45 +221,46 @@ class VStack(View):
 
     def floats(self, rows: slice | Indices) -> Matrix:
         rows, split = row_numbers(rows, self.shape[0]), self.top.shape[0]
-        low = rows >= split
-        if not low.any():
+        in_bottom = rows >= split
+        if not in_bottom.any():
             return self.top.floats(rows)
-        parts = [self.top.floats(rows[~low]), self.bottom.floats(rows[low] - split)]
+        parts = [self.top.floats(rows[~in_bottom]), self.bottom.floats(rows[in_bottom] - split)]
         if self.sparse:
             from scipy.sparse import vstack
 
             values = vstack(parts, format="csr")
         else:
             values = np.vstack(parts)
-        if (low[:-1] <= low[1:]).all():
+        if (in_bottom[:-1] <= in_bottom[1:]).all():
             return values
-        return values[np.argsort(np.argsort(low, kind="stable"))]
+        # The rows were asked for in mixed order, so undo their grouping into top and bottom.
+        return values[np.argsort(np.argsort(in_bottom, kind="stable"))]
 
     def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
         split = self.top.shape[0]
-        low = rows >= split
-        if not low.any():
+        in_bottom = rows >= split
+        if not in_bottom.any():
             return self.top.exact(rows, columns)
-        bottom = self.bottom.exact(rows[low] - split, columns)
-        if low.all():
+        bottom = self.bottom.exact(rows[in_bottom] - split, columns)
+        if in_bottom.all():
             return bottom
-        top = self.top.exact(rows[~low], columns)
+        top = self.top.exact(rows[~in_bottom], columns)
         common = list(map(math.lcm, top.denominators, bottom.denominators))
         numerators = np.empty((len(rows), len(common)), dtype=object)
-        for own, part in ((~low, top), (low, bottom)):
+        for selected, part in ((~in_bottom, top), (in_bottom, bottom)):
             factors = [c // d for c, d in zip(common, part.denominators, strict=True)]
-            numerators[own] = part.numerators * np.array(factors, dtype=object)
+            numerators[selected] = part.numerators * np.array(factors, dtype=object)
         return ExactRows(numerators, common)
 
 
 def used_columns(points: Points, rows: Indices) -> Indices:
-    """All columns but some that are exactly zero on these rows."""
+    """The columns that may be nonzero on these rows. Every other column is exactly zero there."""
     if points.sparse:
         return np.unique(points.floats(rows).indices).astype(np.intp)
     return np.arange(points.shape[1])
 
 
 def row_batches(points: Points, rows: Indices) -> list[Indices]:
-    """The rows in runs that are small enough to hold exactly, on their `used_columns`."""
+    """Split the rows into batches that are small enough to hold exactly on their `used_columns`."""
     step = max((1 << 18) // max(points.shape[1], 1), 64 if points.sparse else 1)
     return [rows[start : start + step] for start in range(0, len(rows), step)]

@@ -1,4 +1,4 @@
-"""Points whose entries are irrational, and so have enclosures in place of exact rows."""
+"""Points with irrational entries, which have enclosures of any precision instead of exact rows."""
 
 import copy
 from abc import abstractmethod
@@ -13,7 +13,7 @@ from separability.support.budget import Budget, LimitReached
 
 
 class NoExactRows(LimitReached):
-    """Exact rows were asked of irrational points. Whoever can use enclosures catches this."""
+    """Exact rows were asked of irrational points. A caller that can use enclosures catches this."""
 
     def __init__(self) -> None:
         super().__init__("the features are irrational, and this step needs exact numbers")
@@ -21,26 +21,28 @@ class NoExactRows(LimitReached):
 
 @dataclass(frozen=True)
 class Enclosure:
-    """Each true entry is within one unit of `units`, and equals it where it is not `inexact`."""
+    """Rows in fixed point. Each true entry is within 1 of its entry of `units`, and equals that
+    entry unless `inexact` is true there.
+    """
 
     units: Integers
     inexact: Matrix
 
 
 class Enclosable(Points):
-    """Points that can be enclosed to any precision, where they are `irrational`."""
+    """Points that may be `irrational`, and can then be enclosed to any precision."""
 
     @abstractmethod
     def enclose(self, rows: Indices, bits: int, budget: Budget) -> Enclosure:
-        """These rows in units of 2^-bits. A row gets the same answer whenever it is asked for."""
+        """These rows in units of 2^-bits. A row's enclosure is the same on every call."""
 
     @abstractmethod
     def identities(self, rows: Indices) -> list[int]:
-        """A small number for each of these rows. Rows with one number are exactly equal."""
+        """A small number for each of these rows. Rows that share a number are exactly equal."""
 
 
-class _StandIn(Points):
-    """Rational rows that are at most `distance` from irrational ones."""
+class _RationalSubstitute(Points):
+    """Rational points, given by `exact`, with entries within `distance` of irrational ones."""
 
     def __init__(
         self, true: Enclosable, exact: Callable[[Enclosable, Indices], ExactRows], distance: float
@@ -59,10 +61,11 @@ class _StandIn(Points):
 def _substituted(
     points: Points, exact: Callable[[Enclosable, Indices], ExactRows], distance: float = np.inf
 ) -> Points:
+    """The points with each irrational part, however deep inside views, made rational by `exact`."""
     if not points.irrational:
         return points
     if isinstance(points, Enclosable):
-        return _StandIn(points, exact, distance)
+        return _RationalSubstitute(points, exact, distance)
     view = copy.copy(points)
     for name, part in vars(points).items():
         if isinstance(part, Points):
@@ -74,7 +77,8 @@ def _substituted(
 def rounded(points: Points, bits: int, budget: Budget, *, shifted: bool = False) -> Points:
     """Rational points whose entries are each within 2^-bits of the true ones.
 
-    `shifted` moves each entry that is not exact by 2^-bits, so the difference gives the radii.
+    With `shifted`, every inexact entry is 2^-bits larger. Subtracting the unshifted points from the
+    shifted ones therefore gives the radius of each entry, even after a view has moved it.
     """
 
     def exact(part: Enclosable, rows: Indices) -> ExactRows:
@@ -86,14 +90,16 @@ def rounded(points: Points, bits: int, budget: Budget, *, shifted: bool = False)
 
 
 def as_symbols(points: Points, rows: Indices, base: int) -> Integers:
-    """These rows with a power of `base` for each different irrational row, and its constants.
+    """Integer rows in which each distinct irrational row is replaced by its own power of `base`.
 
-    If integers whose magnitudes sum to less than `base / 2` balance them, they balance the true
-    rows, since they cancel on each group of equal rows and on the constants.
+    Constants that a view has added, such as the intercept, stay as they are. Suppose that integer
+    weights, whose magnitudes sum to less than `base / 2`, combine these rows to zero. The powers
+    are too far apart to cancel each other, so the weights cancel within each group of equal rows
+    and on the constants. They therefore combine the true rows to zero too.
     """
 
-    def exact(part: Enclosable, own: Indices) -> ExactRows:
-        powers = np.array([base ** (1 + name) for name in part.identities(own)], dtype=object)
+    def exact(part: Enclosable, its_rows: Indices) -> ExactRows:
+        powers = np.array([base ** (1 + name) for name in part.identities(its_rows)], dtype=object)
         return ExactRows(np.repeat(powers[:, None], part.shape[1], axis=1), [1] * part.shape[1])
 
     return _substituted(points, exact).exact(rows).numerators

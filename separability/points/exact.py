@@ -1,4 +1,4 @@
-"""Exact rows, as integers over one denominator a column."""
+"""Exact rows, stored as integers with one denominator for each column."""
 
 import math
 from collections.abc import Sequence
@@ -55,15 +55,17 @@ class ExactRows:
     @classmethod
     @ieee_arithmetic()
     def from_floats(cls, values: NDArray[np.float64]) -> Self:
-        """The binary values of a finite (k, d) array.
+        """The exact values of a (k, d) array of finite doubles.
 
         >>> ExactRows.from_floats(np.array([[0.75, 8.0]])).fractions()
         [[Fraction(3, 4), Fraction(8, 1)]]
         """
         fractions, exponents = np.frexp(values)
         mantissas = np.ldexp(fractions, 53).astype(np.int64)
+        # `m & -m` is the lowest set bit of m, which gives the number of trailing zero bits.
         trailing = np.maximum(np.frexp(mantissas & -mantissas)[1] - 1, 0)
         lowest_bit = np.where(mantissas == 0, 0, exponents - 53 + trailing)
+        # Each column needs as many binary places as its finest entry has.
         places = -lowest_bit.min(axis=0, initial=0)
         if (exponents + places).max(initial=0) < 63:
             numerators = np.ldexp(values, places).astype(np.int64).astype(object)
@@ -94,20 +96,20 @@ class ExactRows:
         return cls.from_ratios(ratios, numbers.shape[1])
 
     def select(self, columns: NDArray[np.intp] | None) -> "ExactRows":
-        """Only these columns; all of them for None."""
+        """These columns only, or all columns for None."""
         if columns is None:
             return self
         kept = [self.denominators[j] for j in columns.tolist()]
         return ExactRows(self.numerators[:, columns], kept)
 
     def common(self) -> tuple[Integers, int]:
-        """The same rows over one denominator."""
+        """The numerators over one denominator for all columns, and that denominator."""
         common = math.lcm(*set(self.denominators))
         factors = np.array([common // bottom for bottom in self.denominators], dtype=object)
         return self.numerators * factors, common
 
     def fractions(self) -> list[list[Fraction]]:
-        """The entries, one by one. Slow; for a few rows."""
+        """Every entry as a Fraction. This is slow, so use it for a few rows only."""
         return [list(map(Fraction, row, self.denominators)) for row in self.numerators.tolist()]
 
     def rounded(self) -> NDArray[np.float64]:

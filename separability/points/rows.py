@@ -1,4 +1,4 @@
-"""The rows that a search looks at."""
+"""Choosing rows: unions and samples for a search, and the rows that are zero or identical."""
 
 from collections import defaultdict
 from typing import Any
@@ -20,7 +20,7 @@ from separability.support.budget import Budget
 
 
 def merge_rows(*parts: Indices) -> Indices:
-    """The ascending union. One sort is many times faster than the hashing of `np.union1d`.
+    """The union of arrays of row numbers, ascending. One sort is much faster than `np.union1d`.
 
     >>> merge_rows(np.array([4, 1]), np.array([1, 0]))
     array([0, 1, 4])
@@ -30,9 +30,10 @@ def merge_rows(*parts: Indices) -> Indices:
 
 
 def sample_rows(signs: Signs, size: int) -> Indices:
-    """About `size` evenly spread rows, with both classes among them."""
+    """About `size` evenly spaced rows, with more added from a class that is rare among them."""
     if len(signs) <= 2 * size:
         return np.arange(len(signs))
+    # An odd stride meets both classes even if the labels alternate.
     rows = np.arange(0, len(signs), len(signs) // size | 1)
     for sign in (1, -1):
         if np.count_nonzero(signs[rows] == sign) < size // 16:
@@ -41,8 +42,8 @@ def sample_rows(signs: Signs, size: int) -> Indices:
     return rows
 
 
-def _fingerprints(points: Points) -> NDArray[np.uint64]:
-    """A number for each row, equal where the rows' doubles are."""
+def _row_hashes(points: Points) -> NDArray[np.uint64]:
+    """A 64-bit hash of each row. Rows with equal doubles have equal hashes."""
     factors = np.random.default_rng(0).integers(1 << 63, size=points.shape[1], dtype=np.uint64) | 1
 
     def bits(values: Matrix) -> NDArray[np.uint64]:
@@ -61,16 +62,20 @@ def _fingerprints(points: Points) -> NDArray[np.uint64]:
 
 
 def identical_groups(points: Points, labels: NDArray[Any], budget: Budget) -> list[list[int]]:
-    """Each largest group of exactly equal rows with more than one label, by first row."""
-    prints = _fingerprints(points)
-    order = np.argsort(prints, kind="stable")
-    same = prints[order[1:]] == prints[order[:-1]]
-    mixed = prints[order[1:][same & (labels[order[1:]] != labels[order[:-1]])]]
+    """The groups of exactly equal rows that have more than one label, ordered by their first row.
+
+    Hashes of the doubles find the candidates, and exact numbers confirm them.
+    """
+    hashes = _row_hashes(points)
+    order = np.argsort(hashes, kind="stable")
+    repeats = hashes[order[1:]] == hashes[order[:-1]]
+    mixed_hashes = hashes[order[1:][repeats & (labels[order[1:]] != labels[order[:-1]])]]
     # The lookup table that NumPy 2.0.0 would choose overflows on numbers of 2^63 or more.
-    suspects = order[np.isin(prints[order], mixed, kind="sort")]
-    # Numerators compare only within one batch, so a batch starts where a fingerprint does.
+    suspects = order[np.isin(hashes[order], mixed_hashes, kind="sort")]
+    # Each batch has its own denominators, so numerators can be compared only within a batch. Move
+    # each cut back to where its hash begins, so that equal rows stay together.
     firsts = [batch[0] for batch in row_batches(points, suspects)]
-    cuts = np.unique(np.searchsorted(prints[suspects], prints[firsts]))
+    cuts = np.unique(np.searchsorted(hashes[suspects], hashes[firsts]))
     groups: list[list[int]] = []
     for rows in np.split(suspects, cuts)[1:]:
         budget.check()
@@ -86,7 +91,7 @@ def identical_groups(points: Points, labels: NDArray[Any], budget: Budget) -> li
 
 
 def nonzero_rows(points: Points) -> Indices:
-    """The rows that are not exactly zero."""
+    """The rows that are not exactly zero. Exact numbers are read only where floats cannot tell."""
     if not points.shape[1]:
         return np.arange(0)
     nonzero = np.zeros(points.shape[0], dtype=bool)
@@ -109,14 +114,14 @@ def nonzero_rows(points: Points) -> Indices:
 
 
 def spread_sample(rows: Indices, size: int) -> Indices:
-    """At most `size` of the rows, the same ones every time, in their order."""
+    """A random sample of at most `size` of the rows, in their order. The seed is fixed."""
     if len(rows) <= size:
         return rows
     return rows[np.sort(np.random.default_rng(0).choice(len(rows), size, replace=False))]
 
 
 def lowest(scores: Floats, count: int) -> Indices:
-    """Positions of the `count` lowest scores, in no order."""
+    """The positions of the `count` lowest scores, in no particular order."""
     if count >= len(scores):
         return np.arange(len(scores))
     return np.argpartition(scores, count)[:count]

@@ -1,4 +1,4 @@
-"""Points built from other points, so that each question becomes one of strict separation."""
+"""Points built from other points: rows times signs, an intercept column, and centred columns."""
 
 from fractions import Fraction
 
@@ -21,12 +21,12 @@ from separability.points.exact import ExactRows
 
 
 def constant_points(values: Matrix, like: Points) -> Points:
-    """Small integers, stored in the manner of `like`."""
+    """Points for a matrix of small integers, which are sparse if `like` is sparse."""
     return ArrayPoints(sparse.csr_array(values) if like.sparse else dense(values))
 
 
 class Signed(View):
-    """Each row times its sign."""
+    """Each row multiplied by its sign, +1 or -1."""
 
     def __init__(self, points: Points, signs: Signs) -> None:
         self.points, self.signs = points, signs
@@ -64,14 +64,14 @@ class HStack(View):
         numerators = np.empty((len(rows), len(columns)), dtype=object)
         denominators = np.ones(len(columns), dtype=object)
         split = self.left.shape[1]
-        for side, own, start in (
+        for side, selected, start in (
             (self.left, columns < split, 0),
             (self.right, columns >= split, split),
         ):
-            if own.any():
-                part = side.exact(rows, columns[own] - start)
-                numerators[:, own] = part.numerators
-                denominators[own] = np.array(part.denominators, dtype=object)
+            if selected.any():
+                part = side.exact(rows, columns[selected] - start)
+                numerators[:, selected] = part.numerators
+                denominators[selected] = np.array(part.denominators, dtype=object)
         return ExactRows(numerators, denominators.tolist())
 
 
@@ -80,16 +80,22 @@ def with_ones(points: Points) -> Points:
     return HStack(points, constant_points(np.ones((points.shape[0], 1), np.int8), points))
 
 
-FAR = 4.0
-"""A column is moved if it lies this many standard deviations from zero."""
+MIN_CENTRED_DEVIATIONS = 4.0
+"""A column is centred if it lies more than this many standard deviations from zero."""
 
 
-class Centred(Points):
-    """Each column minus its entry of `centre`. Sparse points store all rows of a moved column."""
+class CentredPoints(Points):
+    """Each column minus its entry of `centre`, which is a double.
+
+    If the points are sparse, each column with a nonzero centre must be stored on every row.
+    """
 
     def __init__(self, points: Points, centre: Floats) -> None:
         self._points, self._centre = points, centre
         self.shape, self.sparse = points.shape, points.sparse
+        # The new float is w = fl(v - c). The subtraction adds u|w| to the error, and the inherited
+        # error ρ|v| is at most about ρ|w| + ρ|c|. The factor 1.001 covers the terms of second
+        # order.
         self.relative_error = 1.001 * (points.relative_error + ROUNDING)
         inherited = points.relative_error * np.abs(centre) + UNDERFLOW * (centre != 0)
         self.absolute_error = 1.001 * (points.absolute_error + inherited)
@@ -114,13 +120,18 @@ class Centred(Points):
 
 
 def centred(points: Points) -> Points:
-    """Points with the same overlaps, in which no column that varies is nearly constant."""
+    """The points with columns that lie far from zero, such as timestamps, shifted to lie near it.
+
+    Such a column is nearly parallel to the intercept, which makes the matrix ill-conditioned. A
+    shift changes no overlap.
+    """
     values = points.floats(slice(None) if points.sparse else points.blocks()[0])
-    full = np.arange(points.shape[1])
+    filled = np.arange(points.shape[1])
     if points.sparse:
-        full = np.flatnonzero(np.bincount(values.indices) == points.shape[0])
-        values = values[:, full].toarray()
+        # Only a column that is stored on every row can be shifted and stay sparse.
+        filled = np.flatnonzero(np.bincount(values.indices) == points.shape[0])
+        values = values[:, filled].toarray()
     spread, centre = values.std(axis=0), np.zeros(points.shape[1])
-    far = (np.ptp(values, axis=0) > 0) & (FAR * spread < np.abs(values[0]))
-    centre[full[far]] = values[0, far]
-    return Centred(points, centre) if far.any() else points
+    far = (np.ptp(values, axis=0) > 0) & (MIN_CENTRED_DEVIATIONS * spread < np.abs(values[0]))
+    centre[filled[far]] = values[0, far]
+    return CentredPoints(points, centre) if far.any() else points

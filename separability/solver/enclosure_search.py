@@ -1,4 +1,8 @@
-"""Irrational features: decide on them rounded, prove that the answer carries over, or add bits."""
+"""Verdicts and margins for irrational features, such as the outputs of smooth activations.
+
+The features are rounded to some number of bits, and the rounded problem is decided exactly. If the
+answer cannot be proved to hold for the true features too, the number of bits is doubled.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,7 +17,7 @@ from separability.evidence.geometry import HullPoints
 from separability.points import Indices, Points, Signs
 from separability.points.enclosures import NoExactRows, rounded
 from separability.solver.float_search import FloatSearch
-from separability.solver.high_precision import decide_precisely
+from separability.solver.high_precision import decide_in_high_precision
 from separability.solver.propose.proposal import Engine
 from separability.solver.prove.enclosures import separates_nearby, true_overlap
 from separability.solver.prove.margin_bounds import decimal_root
@@ -24,30 +28,33 @@ from separability.support.budget import Budget, LimitReached
 from separability.support.limits import PRECISION_BITS
 
 _FIRST_BITS = 64
-_DETOURS = 8
+_MAX_OTHER_OVERLAPS = 8
+"""How many other overlaps are tried at one precision when the first seems to be an exact tie."""
 _MARGIN_BITS = 44
-"""Rounding may move the margin by this many bits less than the margin itself."""
+"""The features are rounded so finely that the margin moves by at most about 2⁻⁴⁴ of itself."""
 _MARGIN_DIGITS = (11, 13)
-"""The usual digits; or more, where rounding outwards again would leave the ends too far apart."""
+"""The widened bounds are rounded outwards to 11 digits, or to 13 if 11 leave them too far apart."""
 
 
 def decide_irrational(
     points: Points, signs: Signs, engine: Engine, budget: Budget
 ) -> Separable | Inseparable:
-    """The verdict on the true points. Raises `LimitReached` at a tie that no precision settles."""
+    """The verdict on the true points. Raises `LimitReached` if no allowed precision settles it."""
     search, verdict = FloatSearch(points, signs, budget), None
-    with suppress(NoExactRows):  # Its error bounds hold for the true points, and often suffice.
+    # The float search's error bounds hold for the true points, and often need no exact rows.
+    with suppress(NoExactRows):
         verdict = search.decide([engine])
     if verdict is None:
         return _by_enclosures(points, signs, search.support, budget)
     if isinstance(verdict, Separable):
         return verdict
     rows = verdict.rows
-    later = partial(_weights, points.snapshot(rows), signs[rows])
-    return Inseparable(ProvedOverlap.on_rows(rows, later))
+    compute_weights = partial(_weights, points.snapshot(rows), signs[rows])
+    return Inseparable(ProvedOverlap.on_rows(rows, compute_weights))
 
 
 def _weights(points: Points, signs: Signs, budget: Budget) -> HullPoints:
+    """The weights for a certificate, on rows that a verified solve has proved to overlap."""
     with np.errstate(all="ignore"):
         verdict = _by_enclosures(points, signs, np.arange(len(signs)), budget)
     if not isinstance(verdict, Inseparable):
@@ -65,22 +72,23 @@ def _precisions() -> Iterator[int]:
 def _by_enclosures(
     points: Points, signs: Signs, support: Indices, budget: Budget
 ) -> Separable | Inseparable:
-    failed = None
+    """Decide the rounded points at rising precision, until the verdict holds for the true ones."""
+    unproved_rows = None
     for bits in _precisions():
         budget.check(f"computing the features to {bits} bits")
-        near = rounded(points, bits, budget)
-        verdict = decide_precisely(near, signs, support, budget)
+        rounded_points = rounded(points, bits, budget)
+        verdict = decide_in_high_precision(rounded_points, signs, support, budget)
         if isinstance(verdict, Separable):
-            if separates_nearby(near, signs, verdict.plane, bits, budget):
+            if separates_nearby(rounded_points, signs, verdict.plane, bits, budget):
                 return verdict
             continue
         overlap = verdict.overlap(budget)
         found = true_overlap(points, signs, overlap, bits, budget)
-        if found is None and overlap.rows == failed:
+        if found is None and overlap.rows == unproved_rows:
             found = _another_overlap(points, signs, overlap, bits, budget)
         if found is not None:
             return Inseparable(ProvedOverlap(np.array(found.rows), partial(_known, found)))
-        failed, support = overlap.rows, np.array(overlap.rows)
+        unproved_rows, support = overlap.rows, np.array(overlap.rows)
     raise LimitReached(
         f"{PRECISION_BITS:,} bits of the irrational features do not settle it: the classes touch "
         "in an exact tie, some features are exact combinations of others, or the neurons are "
@@ -95,14 +103,18 @@ def _known(overlap: HullPoints, budget: Budget) -> HullPoints:
 def _another_overlap(
     points: Points, signs: Signs, tie: HullPoints, bits: int, budget: Budget
 ) -> HullPoints | None:
-    """Symmetric data has exact ties, which no enclosure proves. Other rows may overlap clearly."""
-    near, rows = rounded(points, bits, budget), np.arange(len(signs))
-    for _ in range(_DETOURS):
+    """Look for an overlap that avoids the rows of `tie`, by dropping one row at a time.
+
+    In symmetric data the hulls can touch exactly, which no enclosure can prove. Other rows may
+    overlap with room to spare.
+    """
+    rounded_points, rows = rounded(points, bits, budget), np.arange(len(signs))
+    for _ in range(_MAX_OTHER_OVERLAPS):
         rows = rows[rows != tie.rows[0]]
         if len(set(signs[rows].tolist())) < 2:
             break
-        subset = RowSubset(near, signs, rows)
-        verdict = decide_precisely(subset.points, subset.signs, rows[:0], budget)
+        subset = RowSubset(rounded_points, signs, rows)
+        verdict = decide_in_high_precision(subset.points, subset.signs, rows[:0], budget)
         if isinstance(verdict, Separable):
             break
         tie = subset.invert(verdict).overlap(budget)
@@ -114,22 +126,21 @@ def _another_overlap(
 def bracket_irrational(
     points: Points, signs: Signs, verdict: Separable, bracket: Callable[[Points], Bracket]
 ) -> Bracket:
-    """The `bracket` of rounded points, widened by as far as rounding can move a row."""
+    """Apply `bracket` to rounded points, and widen it by how far rounding can move a row."""
     unlimited, bits = Budget(), _FIRST_BITS + _MARGIN_BITS
-    while not separates_nearby(
-        near := rounded(points, bits, unlimited),
-        signs,
-        verdict.plane,
-        bits - _MARGIN_BITS,
-        unlimited,
-    ):
+    while True:
+        rounded_points = rounded(points, bits, unlimited)
+        if separates_nearby(rounded_points, signs, verdict.plane, bits - _MARGIN_BITS, unlimited):
+            break
         bits += bits // 2
-    found = bracket(near)
-    # Twice the distance, so that the checker's own enclosures have room.
-    moved = Fraction(2 * (isqrt(points.shape[1]) + 1), 1 << bits)
-    ends = max(found.lower - moved, Fraction(0)), found.upper + moved
+    found = bracket(rounded_points)
+    # Rounding moves a row by at most √d 2^-bits. Allow twice that, so that the checker's own
+    # enclosures fit inside the bounds.
+    max_shift = Fraction(2 * (isqrt(points.shape[1]) + 1), 1 << bits)
+    ends = max(found.lower - max_shift, Fraction(0)), found.upper + max_shift
     for digits in _MARGIN_DIGITS:
-        lower, upper = (decimal_root(end**2, digits, upward=bool(k)) for k, end in enumerate(ends))
+        lower = decimal_root(ends[0] ** 2, digits, upward=False)
+        upper = decimal_root(ends[1] ** 2, digits, upward=True)
         if (upper - lower) * 10**9 <= lower:
             break
     return replace(found, lower=lower, upper=upper)

@@ -1,7 +1,7 @@
-"""Propose in floats on a pool of rows, and prove on all.
+"""The first search for a verdict: propose in floats on a pool of rows, and prove on all rows.
 
-Tall data is seen in a few passes: a sample gives a plane, and each pass either proves it or adds
-the rows that are on the wrong side or near it.
+Tall data needs only a few passes. A sample gives a plane, and each pass either proves that plane or
+adds to the pool the rows that are on the wrong side or close to it.
 """
 
 from dataclasses import replace
@@ -23,14 +23,21 @@ from separability.solver.residual_basis import with_residuals
 from separability.solver.verdicts import Inseparable, Separable
 from separability.support.budget import Budget
 
-MOST_PASSES = 40
-PEELING_SIZE = 40
-SUBSTITUTION_COLUMNS = 32
-"""With fewer columns, exact arithmetic deals with dependent ones as quickly."""
+MAX_PASSES = 40
+"""A search in floats gives up after this many passes over the data."""
+MIN_PEELING_SIZE = 40
+"""With fewer rows or columns than this, peeling does not repay its cost."""
+MIN_RESIDUAL_COLUMNS = 32
+"""With fewer columns than this, exact arithmetic handles collinear columns as quickly as replacing
+them by residuals does.
+"""
 
 
-def sound(proposal: Proposal, shape: tuple[int, int]) -> Proposal:
-    """Drop whatever is malformed, so that the proofs get the inputs that they state."""
+def _validated(proposal: Proposal, shape: tuple[int, int]) -> Proposal:
+    """The proposal without its malformed parts, because the proofs rely on well-formed input.
+
+    The direction must be finite. The support must be distinct rows with finite, positive weights.
+    """
     direction = proposal.direction
     if direction is not None and not (
         direction.shape == shape[1:] and np.isfinite(direction).all()
@@ -45,31 +52,38 @@ def sound(proposal: Proposal, shape: tuple[int, int]) -> Proposal:
 def _propose(
     engine: Engine, values: Floats, signs: Signs, start: Floats | None, budget: Budget
 ) -> Proposal:
-    def careful(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
-        return sound(engine(rows, start, budget), (len(rows), rows.shape[1]))
+    """Run the engine on labelled floats, without the rows that a single column separates."""
 
-    if min(values.shape) < PEELING_SIZE or values[:: len(values) // 8].all():
-        return propose_plane(careful, values, signs, start, budget)
+    def validating_engine(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
+        return _validated(engine(rows, start, budget), (len(rows), rows.shape[1]))
+
+    # Peeling needs zeros, so skip it if a sample of eight or so rows has none.
+    if min(values.shape) < MIN_PEELING_SIZE or values[:: len(values) // 8].all():
+        return propose_plane(validating_engine, values, signs, start, budget)
     peeling = Peeling(values, signs)
     rest = peeling.rest
     if not len(rest):
         return Proposal(peeling.extend(np.zeros(values.shape[1] + 1)))
-    proposal = propose_plane(careful, values[rest], signs[rest], start, budget)
+    proposal = propose_plane(validating_engine, values[rest], signs[rest], start, budget)
     direction = None if proposal.direction is None else peeling.extend(proposal.direction)
     return replace(proposal, direction=direction, support=rest[proposal.support])
 
 
-class _NearlyDependent(Exception):
-    """An engine was stopped, because some columns are dependent but for rounding."""
+class _CollinearColumns(Exception):
+    """Raised to interrupt an engine once some columns are found to be collinear up to rounding."""
 
 
 class FloatSearch:
-    """The pool and the last support outlive an engine that fails, for the next to start from."""
+    """Tries engines in turn, on a pool of rows that grows with each pass.
+
+    The pool is kept when an engine fails, so that the next engine starts from it. `support` holds
+    the last proposed support, heaviest row first, as a start for the search in high precision.
+    """
 
     def __init__(self, points: Points, signs: Signs, budget: Budget) -> None:
         self._points, self._signs, self._budget = points, signs, budget
         self._may_substitute = (
-            points.shape[1] >= SUBSTITUTION_COLUMNS and points.original() is points
+            points.shape[1] >= MIN_RESIDUAL_COLUMNS and points.original() is points
         )
         self._residuals: ResidualPoints | None = None
         count, columns = points.shape
@@ -81,25 +95,28 @@ class FloatSearch:
         """A proved verdict, or None when no engine's proposals lead to one."""
         for engine in engines:
             try:
-                watched = partial(newton, if_dependent=self._look_for_residuals)
-                if verdict := self._run(watched if engine is newton else engine):
+                interruptible = partial(newton, if_dependent=self._look_for_residuals)
+                if verdict := self._run(interruptible if engine is newton else engine):
                     return verdict
                 self._look_for_residuals()
-            except _NearlyDependent:
+            except _CollinearColumns:
                 return self._with_residuals(engines) or self.decide(engines)
         return None
 
     def _look_for_residuals(self) -> None:
-        """Once only: raise `_NearlyDependent` if the pool has such columns."""
+        """Raise `_CollinearColumns` if the pool has such columns. Only the first call looks."""
         if self._may_substitute:
             self._may_substitute = False
             self._budget.check("looking for columns that are dependent but for rounding")
             self._residuals = with_residuals(SubsetPoints(self._points, self._pool), self._budget)
             if self._residuals is not None:
-                raise _NearlyDependent
+                raise _CollinearColumns
 
     def _with_residuals(self, engines: list[Engine]) -> Separable | Inseparable | None:
-        """Decide the pool in the new basis, and add rows while its plane gets some wrong."""
+        """Decide the pool with its collinear columns replaced by their residuals.
+
+        While the separator that results gets other rows wrong, add those rows and decide again.
+        """
         points, signs, budget = self._points, self._signs, self._budget
         rows, part = self._pool, self._residuals
         while part and (verdict := FloatSearch(part, signs[rows], budget).decide(engines)):
@@ -115,28 +132,34 @@ class FloatSearch:
         return None
 
     def _run(self, engine: Engine) -> Separable | Inseparable | None:
+        """Alternate an engine's proposals with passes over the data; None if that stalls."""
         points, signs, budget = self._points, self._signs, self._budget
         start = None
-        for _ in range(MOST_PASSES):
+        for _ in range(MAX_PASSES):
             pool = self._pool
-            whole = len(pool) == len(signs)
+            is_every_row = len(pool) == len(signs)
             budget.check(f"searching among {len(pool):,} of {len(signs):,} rows")
-            values = dense(points.floats(slice(None) if whole else pool))
+            values = dense(points.floats(slice(None) if is_every_row else pool))
             proposal = _propose(engine, values, signs[pool], start, budget)
             if len(proposal.support):
                 self.support = pool[proposal.support[np.argsort(-proposal.weights)]]
             start = proposal.direction
             if start is None or not np.isfinite(start).all():
-                watched = partial(prove_weights, if_dependent=self._look_for_residuals)
-                prove = prove_overlap if proposal.at_vertex else watched
+                interruptible = partial(prove_weights, if_dependent=self._look_for_residuals)
+                prove = prove_overlap if proposal.at_vertex else interruptible
                 proof = prove(points, signs, pool[proposal.support], proposal.weights, budget)
                 return Inseparable(proof) if proof else None
             plane = Plane.from_floats(start)
-            level = 0.0 if whole else self._level(signs[pool] * (values @ start[:-1] + start[-1]))
+            level = (
+                0.0
+                if is_every_row
+                else self._level(signs[pool] * (values @ start[:-1] + start[-1]))
+            )
             low = low_rows(points, signs, plane, level, budget)
             wrong = wrong_rows(points, signs, plane, low, budget)
             if not len(wrong):
                 return Separable(plane)
+            # If all the wrong rows are in the pool already, this engine can do no better.
             if len(merge_rows(pool, wrong)) == len(pool):
                 return None
             near = low.rows[lowest(low.scores, 2 * self._batch)]
@@ -144,7 +167,7 @@ class FloatSearch:
         return None
 
     def _level(self, scores: Floats) -> float:
-        """A score below which, judging by the first sample, about one batch of rows lies."""
+        """A score that about one batch of all rows lies below, judging by the first sample."""
         sampled = scores[np.searchsorted(self._pool, self._sample)]
         rank = min(len(sampled) * self._batch // len(self._signs), len(sampled) - 1)
         level = float(np.partition(sampled, rank)[rank])

@@ -1,4 +1,7 @@
-"""The Gram matrix of sparse rows, for proposals and proofs alike."""
+"""The Gram matrix of sparse rows and its Cholesky factor, in steps that can be interrupted.
+
+Both the proposers and the proofs use them.
+"""
 
 from itertools import combinations_with_replacement, pairwise
 
@@ -10,13 +13,15 @@ from separability.points.rows import merge_rows
 from separability.support.budget import Budget
 
 DENSE_SHARE = 1 / 20
-"""Where more of the entries are stored, dense products are faster than sparse ones."""
+"""If more than this fraction of the entries is stored, dense products are faster than sparse ones.
+"""
 LONG_ROW = 24
 STRIPE = 512
+"""The number of rows or columns that are processed between two checks of the time limit."""
 
 
 def unit_columns(rows: Matrix) -> tuple[Matrix, Floats]:
-    """The rows times powers of two that bring each column's length near 1, and those powers."""
+    """Scale each column to a length near 1 by a power of two. Returns the rows and those powers."""
     squares = np.bincount(rows.indices, rows.data**2, rows.shape[1])
     scales = np.ldexp(1.0, -(np.frexp(squares)[1] // 2))
     scaled = rows.copy()
@@ -51,7 +56,7 @@ def _add_dense(gram: Floats, rows: Matrix) -> None:
 
 
 def upper_gram(rows: Matrix, budget: Budget) -> Floats:
-    """The upper half of `rows.T @ rows`, in Fortran's order. The lower half means nothing."""
+    """The upper triangle of `rows.T @ rows`, in Fortran order. The lower triangle is undefined."""
     count, width = rows.shape
     gram = np.zeros((width, width), order="F")
     groups = _alike_rows(rows)
@@ -70,7 +75,9 @@ def upper_gram(rows: Matrix, budget: Budget) -> Floats:
 
 
 def factorise(gram: Floats, shift: float, budget: Budget) -> bool:
-    """Overwrite the upper half with R, where RᵀR is about `gram + shift I`; False if that fails."""
+    """Overwrite the upper triangle with the Cholesky factor of `gram + shift I`; False if that
+    fails.
+    """
     gram.flat[:: len(gram) + 1] += shift
     for first in range(0, len(gram), STRIPE):
         budget.check()

@@ -1,4 +1,9 @@
-"""Which engines to try, for a name and a shape."""
+"""`decide`, which tries ever costlier methods until one of them proves a verdict.
+
+Dense data goes to `float_search.py` and, if doubles have too few digits, on to `high_precision.py`,
+which always ends with a verdict. Large sparse data goes to `sparse_search.py` first. Irrational
+features go to `enclosure_search.py`.
+"""
 
 from functools import partial
 
@@ -9,30 +14,32 @@ from separability.points import Points, Signs
 from separability.points.arithmetic import ieee_arithmetic
 from separability.solver.enclosure_search import decide_irrational
 from separability.solver.float_search import FloatSearch
-from separability.solver.high_precision import decide_precisely
+from separability.solver.high_precision import decide_in_high_precision
 from separability.solver.propose.library_engines import active_set, cvxpy, highs
 from separability.solver.propose.newton import newton
 from separability.solver.propose.proposal import Engine
 from separability.solver.prove.proofs import Plane
 from separability.solver.sparse_search import decide_sparse, is_large_sparse
-from separability.solver.verdicts import Separable, Undecided, Verdict
+from separability.solver.verdicts import OUT_OF_MEMORY, Separable, Undecided, Verdict
 from separability.support.budget import Budget, LimitReached
 
-_NAMED: dict[str, Engine] = {"active-set": active_set, "highs": highs, "cvxpy": cvxpy}
-ENGINES = ("auto", *_NAMED)
+_ENGINES_BY_NAME: dict[str, Engine] = {"active-set": active_set, "highs": highs, "cvxpy": cvxpy}
+ENGINES = ("auto", *_ENGINES_BY_NAME)
 
 NEWTON_SHAPES = ((40, 40), (5000, 16))
-"""From this many rows and columns, factorisations beat pivots."""
+"""Pairs (rows, columns). On data at least as large as either, the few factorisations of Newton's
+method are faster than the many pivots of an active set.
+"""
 
 
 def choose_engines(engine: str | Engine, shape: tuple[int, int]) -> list[Engine]:
-    """The engines in order; a later one runs only if no proof came of those before."""
+    """The engines to try, in order. A later one runs only if the earlier ones led to no proof."""
     if callable(engine):
         return [engine]
     if engine not in ENGINES:
         raise InputError(f"there is no engine {engine!r}; choose one of {', '.join(ENGINES)}")
     if engine != "auto":
-        return [_NAMED[engine]]
+        return [_ENGINES_BY_NAME[engine]]
     large = any(shape[0] >= rows and shape[1] >= columns for rows, columns in NEWTON_SHAPES)
     return [newton, active_set] if large else [active_set]
 
@@ -40,7 +47,7 @@ def choose_engines(engine: str | Engine, shape: tuple[int, int]) -> list[Engine]
 def _decide_densely(points: Points, signs: Signs, engine: str | Engine, budget: Budget) -> Verdict:
     search = FloatSearch(points, signs, budget)
     verdict = search.decide(choose_engines(engine, points.shape))
-    return verdict or decide_precisely(points, signs, search.support, budget)
+    return verdict or decide_in_high_precision(points, signs, search.support, budget)
 
 
 def decide(
@@ -65,6 +72,7 @@ def decide(
     engines = choose_engines(engine, points.shape)
     budget = budget or Budget()
     if not len(signs) or signs.min() == signs.max():
+        # With only one class, a constant function of that sign is a separator.
         offset = float(signs[0]) if len(signs) else 1.0
         return Separable(Plane.from_floats(np.append(np.zeros(points.shape[1]), offset)))
     try:
@@ -80,4 +88,4 @@ def decide(
     except LimitReached as limit:
         return Undecided(str(limit))
     except MemoryError:
-        return Undecided("memory ran out; allow more to go on")
+        return Undecided(OUT_OF_MEMORY)

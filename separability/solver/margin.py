@@ -1,4 +1,9 @@
-"""The maximum margin, as a bracket that is valid at every moment and narrows with time."""
+"""The maximum margin, as a pair of proved bounds that narrows for as long as time allows.
+
+Any separator gives a lower bound, and any two points in the hulls of the two classes give an upper
+bound. The search proposes better ones, first in floats and then by Wolfe's method in high
+precision. The bounds are valid at every moment, so a time limit only leaves them wider.
+"""
 
 from fractions import Fraction
 
@@ -9,9 +14,9 @@ from separability.points.arithmetic import ieee_arithmetic
 from separability.points.exact import Integers
 from separability.points.rows import lowest, merge_rows, sample_rows
 from separability.solver.enclosure_search import bracket_irrational
-from separability.solver.float_search import MOST_PASSES, SUBSTITUTION_COLUMNS
+from separability.solver.float_search import MAX_PASSES, MIN_RESIDUAL_COLUMNS
 from separability.solver.high_precision import working_rows
-from separability.solver.propose.nearest_points import Nearest, nearest_points, nearest_support
+from separability.solver.propose.nearest_points import MarginGuess, nearest_points, nearest_support
 from separability.solver.propose.sparse_margin import approach_margin
 from separability.solver.prove.margin_bounds import (
     decimal_root,
@@ -25,17 +30,19 @@ from separability.solver.prove.wolfe import Wolfe, with_both_classes
 from separability.solver.residual_basis import has_cancellation
 from separability.solver.sparse_search import give_up_unless_small, is_large_sparse
 from separability.solver.thin_margin import thin_margin
-from separability.solver.verdicts import Bracket, Separable
+from separability.solver.verdicts import OUT_OF_MEMORY, Bracket, Separable
 from separability.support.budget import Budget, LimitReached
 
 DIGITS = 11
-WIDTH = Fraction(7, 10**10)
-"""The relative width to reach; rounding the ends outwards keeps it below 1e-9."""
-WOLFE_WIDTH = 10**12
+"""The significant digits of the bounds."""
+TARGET_WIDTH = Fraction(7, 10**10)
+"""The relative width at which the search stops. After rounding outwards it is still below 1e-9."""
+WOLFE_ACCURACY = 10**12
+"""Wolfe's method stops on a working set when its relative duality gap is 1 in this many."""
 
 
 class _MarginSearch:
-    """The best plane and the best hull points so far, with their squared bounds."""
+    """The best plane and hull points so far. `lower` and `upper` are their bounds, squared."""
 
     def __init__(self, points: Points, signs: Signs, plane: Plane, budget: Budget) -> None:
         self.points, self.signs, self.budget = points, signs, budget
@@ -43,19 +50,25 @@ class _MarginSearch:
         self.support = with_both_classes(np.empty(0, dtype=np.intp), signs)
         self.weights = whole_weights(np.ones(2), signs[self.support])
         self.upper = upper_squared(points, signs, self.support, self.weights)
-        # Rounded weights may miss a thin margin by far, though their rows are the right ones.
-        self.latest = self.support
+        # The last proposed support is kept beside the best one. If the margin is thin, rounded
+        # weights can give a poor bound even though their rows are the right ones.
+        self.last_support = self.support
 
     @property
-    def narrow(self) -> bool:
-        return self.upper <= self.lower * (1 + WIDTH) ** 2
+    def is_narrow(self) -> bool:
+        return self.upper <= self.lower * (1 + TARGET_WIDTH) ** 2
 
     def offer_hull_points(self, square: Fraction, support: Indices, weights: Integers) -> None:
+        """Keep these hull points if `square`, their squared bound, is the best so far."""
         if square < self.upper:
             self.upper, self.support, self.weights = square, support, weights
 
     def offer_plane(self, plane: Plane, near: Indices, reach: float = 1.0) -> LowRows:
-        """Measure a plane. Returns the rows that score below `reach` times the first near row."""
+        """Measure a plane, and keep it if its bound is the best so far.
+
+        `near[0]` is a row that should be close to the plane. Returns the rows whose score may be
+        below `reach` times that row's score.
+        """
         points, signs, budget = self.points, self.signs, self.budget
         _, numerators, denominator = next(exact_scores(points, signs, plane, near[:1], budget))
         level = np.nextafter(max(nearest_float(numerators[0], denominator), 0.0), np.inf)
@@ -64,36 +77,41 @@ class _MarginSearch:
             self.lower, self.plane = square, plane
         return low
 
-    def offer_guess(self, guess: Nearest, rows: Indices, reach: float) -> LowRows | None:
-        """Measure both ends of a guess that was made on these rows; None if it is no use."""
+    def offer_guess(self, guess: MarginGuess, rows: Indices, reach: float) -> LowRows | None:
+        """Offer the hull points and the plane of a guess that was made on these rows.
+
+        Returns what `offer_plane` does, or None if the guess has no weight in one of the classes.
+        """
         used = guess.weights > 0
         support = rows[guess.support[used]]
         if len(np.unique(self.signs[support])) < 2:
             return None
-        self.latest = support
+        self.last_support = support
         weights = whole_weights(guess.weights[used], self.signs[support])
         square = upper_squared(self.points, self.signs, support, weights)
         self.offer_hull_points(square, support, weights)
         return self.offer_plane(Plane.from_floats(guess.coefficients), support, reach)
 
-    def in_floats(self) -> None:
-        """Solve a pool of rows, and add those that turn out nearer than its support."""
+    def search_in_floats(self) -> None:
+        """Solve a pool of rows in floats, add the rows that lie nearer than its support, and
+        repeat.
+        """
         points, signs, budget = self.points, self.signs, self.budget
         batch = max(1000, 8 * points.shape[1])
         pool, start = sample_rows(signs, batch), self.plane.coefficients
         scores = signs[pool] * (points.floats(pool) @ start[:-1] + start[-1])
         low: LowRows | None = self.offer_plane(self.plane, pool[[np.argmin(scores)]])
         if is_large_sparse(points):
-            self._sparsely()
+            self._search_sparse_rows()
             start = self.plane.coefficients
-        elif min(points.shape) >= SUBSTITUTION_COLUMNS and has_cancellation(points, self.plane):
-            self._thinly(pool, scores)
-        for _ in range(MOST_PASSES):
-            if low is None or self.narrow:
+        elif min(points.shape) >= MIN_RESIDUAL_COLUMNS and has_cancellation(points, self.plane):
+            self._search_residual_basis(pool, scores)
+        for _ in range(MAX_PASSES):
+            if low is None or self.is_narrow:
                 return
-            pool = merge_rows(pool, low.rows[lowest(low.scores, batch)], self.latest)
+            pool = merge_rows(pool, low.rows[lowest(low.scores, batch)], self.last_support)
             budget.check(f"narrowing the margin on {len(pool):,} rows")
-            values, support = dense(points.floats(pool)), np.searchsorted(pool, self.latest)
+            values, support = dense(points.floats(pool)), np.searchsorted(pool, self.last_support)
             guess = nearest_points(values, signs[pool], start, support, budget)
             if guess is None:
                 return
@@ -101,41 +119,45 @@ class _MarginSearch:
             if low is not None and np.isin(low.rows[low.scores < 1], pool).all():
                 return
 
-    def _sparsely(self) -> None:
+    def _search_sparse_rows(self) -> None:
+        """Narrow the bounds on large sparse data, without making it dense."""
         everything = np.arange(len(self.signs))
         for guess in approach_margin(self.points.floats(slice(None)), self.signs, self.budget):
             self.offer_guess(guess, everything, reach=1.0)
-            if self.narrow:
+            if self.is_narrow:
                 return
             self.budget.check("narrowing the margin on sparse data")
         give_up_unless_small(self.points, "stopped narrowing the margin")
 
-    def _thinly(self, pool: Indices, scores: Floats) -> None:
+    def _search_residual_basis(self, pool: Indices, scores: Floats) -> None:
+        """Narrow a margin that exists only because collinear columns were rounded."""
         self.budget.check("narrowing a margin that rests on rounding")
         if found := thin_margin(self.points, self.signs, pool, scores, self.budget):
             plane, support, weights = found
             square = upper_squared(self.points, self.signs, support, weights)
             self.offer_hull_points(square, support, weights)
             self.offer_plane(plane, support)
-            self.latest = support
+            self.last_support = support
 
-    def precisely(self) -> None:
-        """Wolfe's method on a working set of exact rows, grown in the same way."""
+    def search_in_high_precision(self) -> None:
+        """Run Wolfe's method on a working set of exact rows, add nearer rows, and repeat."""
         points, signs, budget = self.points, self.signs, self.budget
-        if self.narrow:
+        if self.is_narrow:
             return
-        support = self.latest
+        support = self.last_support
         working, batch = working_rows(points, signs, support)
         low = self.offer_plane(self.plane, support, reach=1.5)
         working = merge_rows(working, low.rows[lowest(low.scores, batch)])
-        while not self.narrow:
+        while not self.is_narrow:
             columns = points.varying_columns(working)
             rows, common = points.exact(working, columns).common()
-            search = Wolfe(rows, signs[working], self._start(working, columns, support), budget)
+            search = Wolfe(
+                rows, signs[working], self._improved_support(working, columns, support), budget
+            )
             for step in (s for precision in search.precisions() for s in search.steps(precision)):
                 budget.check("narrowing the margin in high precision")
                 length = step.length_squared
-                if (length - (step.floor - step.ceiling) * step.total) * WOLFE_WIDTH <= length:
+                if (length - (step.floor - step.ceiling) * step.total) * WOLFE_ACCURACY <= length:
                     break
             support = working[step.support]
             square = Fraction(length, (2 * common * step.total) ** 2)
@@ -144,11 +166,14 @@ class _MarginSearch:
             integers[np.append(columns, -1)] = step.plane(common)
             plane = Plane.from_integers(integers)
             low = self.offer_plane(plane, support)
-            if not self.narrow:
+            if not self.is_narrow:
                 working = merge_rows(working, self._nearest(plane, low, working, batch))
 
-    def _start(self, working: Indices, columns: Indices, support: Indices) -> Indices:
-        """Positions in `working` of a better support: a pivot in floats saves a far slower one."""
+    def _improved_support(self, working: Indices, columns: Indices, support: Indices) -> Indices:
+        """Improve the support in floats, where a pivot is far cheaper than in high precision.
+
+        Returns positions in `working`.
+        """
         points, signs, budget = self.points, self.signs[working], self.budget
         batches = exact_scores(points, self.signs, self.plane, working, budget)
         scores = [nearest_float(top, bottom) for _, tops, bottom in batches for top in tops]
@@ -157,7 +182,7 @@ class _MarginSearch:
         return nearest_support(values, signs, normal, signs * np.array(scores), start, budget)
 
     def _nearest(self, plane: Plane, low: LowRows, known: Indices, count: int) -> Indices:
-        """Up to `count` of the low rows that are not yet known, with the lowest true scores."""
+        """Of the low rows that are not in `known`, the `count` with the lowest exact scores."""
         fresh = ~np.isin(low.rows, known)
         rows, scores, errors = low.rows[fresh], low.scores[fresh], low.errors[fresh]
         ceiling = (scores + errors)[lowest(scores + errors, count)].max()
@@ -186,12 +211,12 @@ def bracket_margin(
     with ieee_arithmetic():
         search = _MarginSearch(points, signs, verdict.plane, budget or Budget())
         try:
-            search.in_floats()
-            search.precisely()
+            search.search_in_floats()
+            search.search_in_high_precision()
         except LimitReached as reached:
-            limit = None if search.narrow else str(reached)
+            limit = None if search.is_narrow else str(reached)
         except MemoryError:
-            limit = "memory ran out; allow more to go on"
+            limit = OUT_OF_MEMORY
     return Bracket(
         decimal_root(search.lower, DIGITS, upward=False),
         decimal_root(search.upper, DIGITS, upward=True),

@@ -1,6 +1,6 @@
-"""Findings for the user: columns that equal a combination of others but for rounding.
+"""Finding, for the user, the columns that equal a combination of others except for rounding.
 
-They qualify an answer, and never change it.
+These findings qualify a verdict. They never change it.
 """
 
 from collections.abc import Sequence
@@ -15,32 +15,43 @@ from separability.solver.verdicts import Inseparable, Separable, Verdict
 from separability.support.budget import Budget, LimitReached
 
 SINGLE, DOUBLE = 2.0**-24, 2e-15
-"""The relative size of one rounding. Doubles are often printed with only 15 digits."""
+"""The relative size of one rounding in single and in double precision. The second is generous,
+because doubles are often printed with only 15 digits.
+"""
 ROUNDINGS = 8
-MOST_ENTRIES = 20_000_000
-"""Only so many entries are looked at."""
-MOST_NAMES = 5
+"""A residual is put down to rounding if it is within this many roundings of its terms."""
+MAX_EXAMINED_ENTRIES = 20_000_000
+"""Larger data is examined on an evenly spaced sample of its rows."""
+MAX_LISTED_COLUMNS = 5
 LOGISTIC_STEPS = 25
-LOGISTIC_WORK = 1e9
+MAX_LOGISTIC_WORK = 1e9
 
 
 @dataclass(frozen=True)
 class RoundedColumn:
-    """But for rounding, and not exactly, `column` is `constant` + Σ coefficient x other column."""
+    """A column that equals a combination of other columns up to rounding, but not exactly."""
 
     column: int
+    """The number of the column."""
     coefficients: dict[int, float]
+    """The coefficient of each other column in the combination, by column number."""
     constant: float
+    """The constant term of the combination."""
 
 
 def _precisions(values: Floats) -> Floats:
-    """For each column, the rounding that its digits suggest; none for whole numbers."""
+    """For each column, the relative rounding that its digits suggest: single, double, or 0 for
+    integers.
+    """
     values = values[:: len(values) // 20 + 1]
     single = values.astype(np.float32)
-    short = (single == values) | (single.astype(str).astype(float) == values)
-    typed = (np.char.mod("%.5g", values).astype(float) == values).all(axis=0)
-    whole = (values == np.rint(values)).all(axis=0)
-    return np.where(whole, 0.0, np.where(short.all(axis=0) & ~typed, SINGLE, DOUBLE))
+    fits_single = (single == values) | (single.astype(str).astype(float) == values)
+    # Numbers of up to five digits fit in single precision, but do not show that it was used.
+    has_few_digits = (np.char.mod("%.5g", values).astype(float) == values).all(axis=0)
+    is_integer = (values == np.rint(values)).all(axis=0)
+    return np.where(
+        is_integer, 0.0, np.where(fits_single.all(axis=0) & ~has_few_digits, SINGLE, DOUBLE)
+    )
 
 
 def rounded_columns(
@@ -49,7 +60,7 @@ def rounded_columns(
     intercept: bool = True,
     budget: Budget | None = None,
 ) -> list[RoundedColumn]:
-    """The columns that depend on others but for rounding, on these rows or on all.
+    """The columns that are collinear up to rounding on these rows, or on all rows for None.
 
     >>> from separability.points import ArrayPoints
     >>> a, b = np.random.default_rng(0).random((2, 20)) / 3
@@ -58,7 +69,7 @@ def rounded_columns(
     "'net' equals 'a' - 2.5 * 'b' but for rounding"
     """
     rows = np.arange(points.shape[0]) if rows is None else rows
-    rows = rows[:: len(rows) * points.shape[1] // MOST_ENTRIES + 1]
+    rows = rows[:: len(rows) * points.shape[1] // MAX_EXAMINED_ENTRIES + 1]
     if len(rows) < 3:
         return []
     with np.errstate(all="ignore"):
@@ -68,15 +79,16 @@ def rounded_columns(
         values, change = dense(points.floats(rows)), part.substitution
         sizes = np.abs(values).max(axis=0)
         varies = np.abs(values).min(axis=0) < sizes
-        reach = ROUNDINGS * _precisions(values) * sizes
+        tolerances = ROUNDINGS * _precisions(values) * sizes
     found: dict[int, RoundedColumn] = {}
     for column, fit in zip(change.dependent, change.parts[0].T, strict=True):
         relation = np.zeros(len(sizes))
         relation[change.kept], relation[column] = fit[:-1], -1
-        allowed = reach @ np.abs(relation)
+        allowed = tolerances @ np.abs(relation)
         if np.abs(part.values[:, column]).max() <= allowed:
             used = np.flatnonzero(relation).tolist()
-            # A computed column usually stands after those that it was computed from.
+            # Name the last column of a lone relation, because a computed column usually stands
+            # after those that it was computed from.
             varying = [j for j in used if varies[j]] or used
             last = varying[-1] if len(change.dependent) == 1 else int(column)
             others = {j: float(-relation[j] / relation[last]) for j in used if j != last}
@@ -88,9 +100,10 @@ def rounded_columns(
 def rests_on_rounding(
     points: Points, signs: Signs, verdict: Verdict, budget: Budget, intercept: bool = True
 ) -> list[RoundedColumn]:
-    """The rounded columns, if separable classes are proved to be inseparable without them.
+    """The rounded columns, if the classes are separable with them and proved inseparable without.
 
-    Without an intercept, pass the problem that the solver was given.
+    Otherwise the list is empty. Without an intercept, pass the `points` and `signs` of
+    `ThroughOrigin`.
     """
     if not (isinstance(verdict, Separable) and has_cancellation(points, verdict.plane)):
         return []
@@ -108,13 +121,14 @@ def rests_on_rounding(
 
 
 def rounded_ties(signed: Points, budget: Budget | None = None) -> list[RoundedColumn]:
-    """For signed rows that are not separated: the columns whose rounding may be all that stops it.
+    """For signed rows with no separation: the columns whose rounding may be all that prevents one.
 
-    A logistic fit in floats then diverges, and on the rows that it leaves behind some columns are
-    dependent but for rounding. Large problems are not examined.
+    In that case a logistic fit in floats diverges as if the rows were quasi-separated. On the rows
+    whose scores do not diverge, some columns are then collinear up to rounding. Large problems are
+    not examined.
     """
     count, columns = signed.shape
-    if not count * columns or count * columns * (columns + 50) > LOGISTIC_WORK:
+    if not count * columns or count * columns * (columns + 50) > MAX_LOGISTIC_WORK:
         return []
     with np.errstate(all="ignore"):
         rows = dense(signed.floats(slice(None)))
@@ -127,24 +141,33 @@ def rounded_ties(signed: Points, budget: Budget | None = None) -> list[RoundedCo
             if not 1e-3 < np.abs(step).max() < np.inf:
                 break
             scores += step
-    behind = np.flatnonzero(scores < 15)
-    return rounded_columns(signed, behind, False, budget) if len(behind) < count else []
+    not_diverging = np.flatnonzero(scores < 15)
+    return (
+        rounded_columns(signed, not_diverging, False, budget) if len(not_diverging) < count else []
+    )
 
 
 def _combination(rounded: RoundedColumn, names: Sequence[str]) -> str:
-    if len(rounded.coefficients) > MOST_NAMES:
+    """The combination as a formula, such as "'a' - 2.5 * 'b'", or a count if it has many terms."""
+    if len(rounded.coefficients) > MAX_LISTED_COLUMNS:
         return f"a combination of {len(rounded.coefficients):,} other columns"
-    terms = [f"{c:+.4g} * {names[j]!r}" for j, c in rounded.coefficients.items()]
-    terms += [f"{rounded.constant:+.4g}"] * (rounded.constant != 0 or not terms)
-    text = " ".join(f"{term[0]} {term[1:].removeprefix('1 * ')}" for term in terms)
-    return text[2:] if text[0] == "+" else f"-{text[2:]}"
+    terms = []
+    for column, coefficient in rounded.coefficients.items():
+        size, name = f"{abs(coefficient):.4g}", repr(names[column])
+        terms.append((coefficient < 0, name if size == "1" else f"{size} * {name}"))
+    if rounded.constant != 0 or not terms:
+        terms.append((rounded.constant < 0, f"{abs(rounded.constant):.4g}"))
+    (starts_negative, first), *others = terms
+    parts = [f"-{first}" if starts_negative else first]
+    parts += [f"- {term}" if is_negative else f"+ {term}" for is_negative, term in others]
+    return " ".join(parts)
 
 
 def describe_rounding(found: Sequence[RoundedColumn], names: Sequence[str]) -> str:
-    """One clause that names the columns of a finding that is not empty."""
+    """A clause that names the rounded columns, of which there must be at least one."""
     if len(found) <= 2:
         clauses = [f"{names[each.column]!r} equals {_combination(each, names)}" for each in found]
         return f"{' and '.join(clauses)} but for rounding"
-    listed = ", ".join(repr(names[each.column]) for each in found[:MOST_NAMES])
-    more = ", ..." * (len(found) > MOST_NAMES)
+    listed = ", ".join(repr(names[each.column]) for each in found[:MAX_LISTED_COLUMNS])
+    more = ", ..." if len(found) > MAX_LISTED_COLUMNS else ""
     return f"{len(found):,} columns ({listed}{more}) are combinations of others but for rounding"

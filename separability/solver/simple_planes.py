@@ -1,4 +1,7 @@
-"""Hyperplanes in short numbers. Rounding proposes them, and they are proved like any other."""
+"""Hyperplanes with simple coefficients, for a person to read.
+
+Rounding a separator proposes them, and they are then proved like any other plane.
+"""
 
 import math
 from collections.abc import Iterator
@@ -18,20 +21,25 @@ from separability.solver.prove.separator import low_rows, separates
 from separability.solver.verdicts import Bracket
 from separability.support.budget import Budget
 
-MOST_COLUMNS = 100
-MOST_ENTRIES = 2_000_000
-"""Larger problems keep the solver's hyperplane: nobody reads it, and the search would show."""
-LARGEST_WEIGHT = 100
-MOST_DIGITS = 6
-_LARGEST_DENOMINATOR = 10_000
+MAX_SIMPLIFIED_COLUMNS = 100
+MAX_SIMPLIFIED_ENTRIES = 2_000_000
+"""Larger problems keep the solver's hyperplane. Nobody would read a simpler one, and the search for
+it would take noticeable time.
+"""
+MAX_INTEGER_WEIGHT = 100
+MAX_WEIGHT_DIGITS = 6
+_MAX_DENOMINATOR = 10_000
 _NEAR_ROWS = 200
-_MOST_TRIES = 8
+"""Candidates are screened on this many rows of each class, those nearest to the plane."""
+_MAX_CANDIDATES = 8
 
 
 def simple_separator(
     points: Points, signs: Signs, plane: Plane, intercept: bool
 ) -> Hyperplane | None:
-    """A separator near this one, with the smallest whole weights or else the fewest digits."""
+    """A separator near `plane` with small integer weights, or else with few digits; None if none is
+    found.
+    """
     if not _is_small(points):
         return None
     values, direction = dense(points.floats(slice(None))), plane.coefficients[:-1]
@@ -41,35 +49,41 @@ def simple_separator(
         for normal in _roundings(direction, values[near], signs[near], intercept):
             offset = _offset(values, signs, normal) if intercept else Fraction(0)
             if offset is not None:
-                short = Hyperplane(normal, offset)
-                if separates(points, signs, Plane.from_exact(short), Budget()):
-                    return short
+                simple = Hyperplane(normal, offset)
+                if separates(points, signs, Plane.from_exact(simple), Budget()):
+                    return simple
     return None
 
 
-def with_whole_weights(points: Points, signs: Signs, bracket: Bracket) -> Bracket:
-    """The same bracket, with small whole weights if they are as far from every row."""
+def with_integer_weights(points: Points, signs: Signs, bracket: Bracket) -> Bracket:
+    """The bracket with a hyperplane of small integer weights, if one attains its lower bound.
+
+    Otherwise the bracket is returned unchanged.
+    """
     plane = bracket.hyperplane
     if bracket.limit is not None or not _is_small(points):
         return bracket
     largest, ratios, common = max(map(abs, plane.normal)), [], 1
     for entry in (*plane.normal, plane.offset):
-        ratio = (entry / largest).limit_denominator(_LARGEST_DENOMINATOR)
+        ratio = (entry / largest).limit_denominator(_MAX_DENOMINATOR)
         common = math.lcm(common, ratio.denominator)
-        if common > _LARGEST_DENOMINATOR or abs(ratio - entry / largest) * 10**7 > 1 + abs(ratio):
+        if common > _MAX_DENOMINATOR or abs(ratio - entry / largest) * 10**7 > 1 + abs(ratio):
             return bracket
         ratios.append(ratio)
     scale = math.lcm(*(ratio.denominator for ratio in ratios[:-1]))
-    short = Hyperplane(tuple(ratio * scale for ratio in ratios[:-1]), ratios[-1] * scale)
-    candidate, budget = Plane.from_exact(short), Budget()
+    simple = Hyperplane(tuple(ratio * scale for ratio in ratios[:-1]), ratios[-1] * scale)
+    candidate, budget = Plane.from_exact(simple), Budget()
     every_row = low_rows(points, signs, candidate, math.inf, budget)
     with ieee_arithmetic():
         distance_squared = lower_squared(points, signs, candidate, every_row, budget)
-    return replace(bracket, hyperplane=short) if distance_squared >= bracket.lower**2 else bracket
+    return replace(bracket, hyperplane=simple) if distance_squared >= bracket.lower**2 else bracket
 
 
 def _is_small(points: Points) -> bool:
-    small = points.shape[1] <= MOST_COLUMNS and math.prod(points.shape) <= MOST_ENTRIES
+    small = (
+        points.shape[1] <= MAX_SIMPLIFIED_COLUMNS
+        and math.prod(points.shape) <= MAX_SIMPLIFIED_ENTRIES
+    )
     return small and not points.irrational
 
 
@@ -81,24 +95,27 @@ def _lowest(scores: Floats, members: NDArray[np.bool_]) -> Indices:
 def _roundings(
     direction: Floats, values: Floats, signs: Signs, intercept: bool
 ) -> Iterator[tuple[Fraction, ...]]:
-    """Roundings of the direction that seem to separate these rows, the shortest first."""
+    """Roundings of the direction that seem to separate these rows, the simplest first."""
     unit = direction / np.abs(direction).max()
     if not np.isfinite(unit).all():
         return
     effects = np.abs(unit) * np.abs(values).max(axis=0)
-    normals = [*np.round(np.outer(np.arange(1, LARGEST_WEIGHT + 1), unit))]
-    for digits in range(1, MOST_DIGITS + 1):
-        felt = np.where(effects * 10 ** (digits + 1) > effects.max(), unit, 0)
-        normals.append(np.array([float(f"{entry:.{digits}g}") for entry in felt]))
+    normals = [*np.round(np.outer(np.arange(1, MAX_INTEGER_WEIGHT + 1), unit))]
+    for digits in range(1, MAX_WEIGHT_DIGITS + 1):
+        # Drop the weights whose effect on the scores is too small to show in this many digits.
+        significant = np.where(effects * 10 ** (digits + 1) > effects.max(), unit, 0)
+        normals.append(np.array([float(f"{entry:.{digits}g}") for entry in significant]))
     scores = np.array(normals) @ values.T
     low, high = scores[:, signs < 0].max(axis=1), scores[:, signs > 0].min(axis=1)
-    apart = high - low if intercept else np.minimum(high, -low)
-    for place in np.flatnonzero(apart > 1e-9 * np.abs(scores).max(axis=1))[:_MOST_TRIES]:
+    gaps = high - low if intercept else np.minimum(high, -low)
+    for place in np.flatnonzero(gaps > 1e-9 * np.abs(scores).max(axis=1))[:_MAX_CANDIDATES]:
         yield tuple(Fraction(repr(entry)) for entry in normals[place].tolist())
 
 
 def _offset(values: Floats, signs: Signs, normal: tuple[Fraction, ...]) -> Fraction | None:
-    """The shortest decimal that puts the hyperplane near the middle of the gap, if there is one."""
+    """The offset with the fewest digits that puts the plane near the middle of the gap between the
+    classes; None if this normal leaves no gap.
+    """
     scores = values @ np.array(normal, float)
     low, high = scores[signs < 0].max(), scores[signs > 0].min()
     if not 0 < high - low < math.inf:

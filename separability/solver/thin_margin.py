@@ -1,4 +1,8 @@
-"""A guess at a margin that is as thin as the rounding of some dependent columns."""
+"""A guess at a margin that is as thin as the rounding errors of some collinear columns.
+
+Distances must be kept, so the basis of residuals is made orthonormal first. The caller measures the
+guess on the original rows, so no proof depends on this module.
+"""
 
 import numpy as np
 from scipy.linalg import qr, solve_triangular
@@ -19,21 +23,27 @@ from separability.solver.residual_basis import with_residuals
 from separability.support.budget import Budget
 
 EXTRA_BITS = 60
+"""The bits that refinement adds to the weights of the hull points."""
 
 
-def _root(slopes: Floats) -> Floats:
-    """U with UᵀU = I + CᵀC. Forming that product would square its condition number."""
+def _gram_factor(slopes: Floats) -> Floats:
+    """A triangular U with UᵀU = I + CᵀC, for C = `slopes`.
+
+    QR is used because forming that product would square the condition number.
+    """
     size = slopes.shape[1]
     return qr(np.vstack([np.identity(size), slopes]), mode="r", check_finite=False)[0][:size]
 
 
-def _nearest(
+def _solve_in_orthonormal_basis(
     part: ResidualPoints, signs: Signs, scores: Floats, budget: Budget
 ) -> tuple[Plane, Indices, Floats] | None:
-    """Solve in an orthonormal basis whose last axes hold the residuals, at their full precision.
+    """The maximum-margin plane of `part` in floats, with its support and weights.
 
-    With residuals R = X_dependent - X_other C, those axes give R U⁻¹ for UᵀU = I + CᵀC, and the
-    others give (X_other + R (UᵀU)⁻¹ Cᵀ) Vᵀ for VᵀV = I + CCᵀ.
+    The last axes of the basis hold the residuals at full precision. Write X for the columns that
+    are not dependent, C for the slopes, and R = (dependent columns) - X C for the residuals. With
+    UᵀU = I + CᵀC and VᵀV = I + CCᵀ, the coordinates on the last axes are R U⁻¹, and those on the
+    other axes are (X + R (UᵀU)⁻¹ Cᵀ) Vᵀ.
     """
     change, width = part.substitution, part.shape[1]
     others = np.delete(np.arange(width), change.dependent)
@@ -41,22 +51,25 @@ def _nearest(
     slopes[change.kept] = np.sum(change.parts, axis=0)[:-1]
     slopes, centre = slopes[others], part.values.mean(axis=0)
     centred = part.values - centre
-    short, long = _root(slopes), _root(slopes.T)
-    thin = solve_triangular(short, centred[:, change.dependent].T, trans=1, check_finite=False).T
-    leak = solve_triangular(short, slopes.T, trans=1, check_finite=False)
-    unit = np.abs(thin).max()
-    rows = np.hstack([(centred[:, others] + thin @ leak) @ long.T, thin]) / unit
+    factor_u, factor_v = _gram_factor(slopes), _gram_factor(slopes.T)
+    thin_axes = solve_triangular(
+        factor_u, centred[:, change.dependent].T, trans=1, check_finite=False
+    ).T
+    coupling = solve_triangular(factor_u, slopes.T, trans=1, check_finite=False)
+    unit = np.abs(thin_axes).max()
+    rows = np.hstack([(centred[:, others] + thin_axes @ coupling) @ factor_v.T, thin_axes]) / unit
 
-    # Beside the residuals, the normal's entries for the kept columns cost almost nothing.
+    # The residuals are tiny, so they need huge coefficients. Coefficients on the kept columns add
+    # almost nothing to the normal's length, so treat them as free, like the offset.
     free = np.column_stack([centred[:, change.kept], np.ones(len(signs))])
     free = np.linalg.qr(free)[0] * signs[:, None]
-    support = interior_support(thin * (signs / unit)[:, None], free, scores, budget)
+    support = interior_support(thin_axes * (signs / unit)[:, None], free, scores, budget)
     if len(support) > width + 1 or not (found := improve_support(rows, signs, support, budget)):
         return None
-    turned, normal = found.coefficients[:-1] / unit, np.empty(width)
-    normal[others] = turned[: len(others)] @ long
+    rotated, normal = found.coefficients[:-1] / unit, np.empty(width)
+    normal[others] = rotated[: len(others)] @ factor_v
     normal[change.dependent] = solve_triangular(
-        short, turned[len(others) :] + leak @ normal[others], check_finite=False
+        factor_u, rotated[len(others) :] + coupling @ normal[others], check_finite=False
     )
     coefficients = np.append(normal, found.coefficients[-1] - normal @ centre)
     if not np.isfinite(coefficients).all():
@@ -64,41 +77,48 @@ def _nearest(
     return change.original_plane(Plane.from_floats(coefficients)), found.support, found.weights
 
 
-def _refined(
+def _refined_weights(
     points: Points, signs: Signs, rows: Indices, guess: Floats, normal: Integers, kept: Indices
 ) -> Integers:
-    """Weights whose hull points differ, in the kept columns, as the normal says that they should.
+    """Integer weights, refined so that the hull points differ along the normal in the kept columns.
 
-    Weights of 52 bits alone would leave the points further apart than the margin.
+    Weights of only 52 bits would leave the two points further apart than the margin. One
+    least-squares step on their exact difference adds `EXTRA_BITS`.
     """
-    own, weights = signs[rows], whole_weights(guess, signs[rows])
+    support_signs, weights = signs[rows], whole_weights(guess, signs[rows])
     gap, denominator = hull_difference(points, signs, rows, weights)
     length = normal.dot(normal)
     miss = (normal[kept] * gap.dot(normal) - gap[kept] * length) / (length * denominator)
     values = dense(points.floats(rows))[:, kept]
     values = values - values[0]
     spread = np.abs(values).max(axis=0) + UNDERFLOW
-    system = np.vstack([(values / spread).T * own, own > 0, own < 0]) * guess
+    system = (
+        np.vstack([(values / spread).T * support_signs, support_signs > 0, support_signs < 0])
+        * guess
+    )
     right = np.append(miss.astype(float) / spread, [0, 0])
     change = np.ldexp(guess * np.linalg.lstsq(system, right)[0], WEIGHT_BITS + EXTRA_BITS)
     longer = (weights << EXTRA_BITS) + np.array(list(map(int, np.nan_to_num(change))), object)
-    return with_class_sums(longer, own, 1 << WEIGHT_BITS + EXTRA_BITS)
+    return with_class_sums(longer, support_signs, 1 << WEIGHT_BITS + EXTRA_BITS)
 
 
 def thin_margin(
     points: Points, signs: Signs, rows: Indices, scores: Floats, budget: Budget
 ) -> tuple[Plane, Indices, Integers] | None:
-    """The best plane for these rows, its support and their weights; None if floats find none.
+    """The best plane for these rows, its support and the support's weights; None if floats fail.
 
-    The search starts from the rows with low `scores` under a separator. On others the kept columns
-    alone may separate, and the interior-point method then has no optimum to approach.
+    `scores` are the rows' scores under some separator, and the search starts from the lowest. On
+    other rows the kept columns alone may separate the classes, and the interior-point method would
+    then have no optimum to approach.
     """
     part = with_residuals(SubsetPoints(points, rows), budget, exact_too=True)
-    if part is None or not (found := _nearest(part, signs[rows], scores, budget)):
+    if part is None or not (
+        found := _solve_in_orthonormal_basis(part, signs[rows], scores, budget)
+    ):
         return None
     plane, support, guess = found
     support, guess, normal = rows[support[guess > 0]], guess[guess > 0], plane.ratio[0][:-1]
     if len(np.unique(signs[support])) < 2 or not normal.any():
         return None
-    weights = _refined(points, signs, support, guess, normal, part.substitution.kept)
+    weights = _refined_weights(points, signs, support, guess, normal, part.substitution.kept)
     return (plane, support, weights) if weights.min() >= 0 else None

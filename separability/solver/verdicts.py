@@ -1,4 +1,4 @@
-"""Verdicts, each with its evidence. Rows are numbered as in the Points that were decided."""
+"""Verdicts with their evidence. Rows are numbered as in the Points that were decided."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -10,6 +10,8 @@ from separability.points.arithmetic import ieee_arithmetic
 from separability.solver.prove.proofs import Plane, ProvedOverlap
 from separability.support.budget import Budget
 
+OUT_OF_MEMORY = "memory ran out; allow more to go on"
+
 
 @dataclass(frozen=True)
 class Separable:
@@ -20,30 +22,33 @@ class Separable:
 
     @property
     def hyperplane(self) -> Hyperplane:
+        """The separator with exact coefficients."""
         return self.plane.exact
 
 
 @dataclass(frozen=True)
 class Inseparable:
-    """The hulls of the two classes are proved to meet, already on a few rows."""
+    """The convex hulls of the two classes are proved to meet."""
 
     name: ClassVar[Literal["inseparable"]] = "inseparable"
     proof: ProvedOverlap
 
     @property
     def rows(self) -> Indices:
-        """Rows that already cannot be separated, in ascending order. They hold `overlap`."""
+        """Rows that alone cannot be separated, in ascending order. `overlap` uses only these."""
         return self.proof.rows
 
     @ieee_arithmetic()
     def overlap(self, budget: Budget | None = None) -> HullPoints:
-        """The exact weights. They can cost far more than the verdict; raises `LimitReached`."""
+        """Compute the exact weights. This can cost far more than the verdict did, and may raise
+        `LimitReached`.
+        """
         return self.proof.weights(budget or Budget())
 
 
 @dataclass(frozen=True)
 class Undecided:
-    """A limit was reached. Nothing is claimed."""
+    """A limit was reached, which `reason` names. Nothing is claimed about the data."""
 
     name: ClassVar[Literal["undecided"]] = "undecided"
     reason: str
@@ -54,11 +59,11 @@ Verdict = Separable | Inseparable | Undecided
 
 @dataclass(frozen=True)
 class Bracket:
-    """Proved ends of the maximum margin, as decimals of 11 digits, rounded outwards.
+    """Proved bounds on the maximum margin, as decimals of 11 digits that are rounded outwards.
 
-    Every row is at least `lower` from `hyperplane`, on its own side, and the two `hull_points` are
-    at most `2 * upper` apart. Their rows are the support. `limit` says why the bracket is wider
-    than asked for, if it is.
+    Every row is at least `lower` from `hyperplane`, on its own side. The two `hull_points`, one in
+    the hull of each class, are at most `2 * upper` apart, and their rows are the support vectors.
+    If the bracket is wider than its target, `limit` names the limit that stopped the search.
     """
 
     lower: Fraction

@@ -1,4 +1,7 @@
-"""Many related problems on the same labels: warm restarts, and the least width that separates."""
+"""Deciding many related problems with the same labels, such as the widths of one network.
+
+Each search starts from the support of the one before, in the compiled active set.
+"""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -17,12 +20,13 @@ from separability.solver.prove.separator import separates
 from separability.solver.verdicts import Inseparable, Separable, Undecided, Verdict
 from separability.support.budget import Budget, LimitReached
 
-SMALL_WORK = 6e8
-"""Up to this many rows x columns x pivots, a compiled call ends before anyone misses Ctrl-C."""
+MAX_COMPILED_WORK = 6e8
+"""Compiled code cannot be interrupted. Up to this many rows x columns x pivots, it ends promptly.
+"""
 
 
-class Nested(Protocol):
-    """Points whose first columns are Points too."""
+class NestedFeatures(Protocol):
+    """Features of which any number of first columns can be taken as Points."""
 
     shape: tuple[int, int]
 
@@ -31,14 +35,19 @@ class Nested(Protocol):
 
 @dataclass(frozen=True)
 class MinimalWidth:
-    """Widths between the two are undecided. `separable_from` is None if no width is proved."""
+    """What is proved about the least width at which the features are separable.
+
+    Any widths between the two fields are undecided.
+    """
 
     inseparable_up_to: int
+    """Every width up to this one is proved inseparable. It is 0 if no width is."""
     separable_from: int | None
+    """Every width from this one on is proved separable. It is None if no width is."""
 
 
 class WarmStartSolver:
-    """Gives the verdicts of `decide`, each search starting from the support of the last."""
+    """Gives the same verdicts as `decide`, faster, when each problem resembles the one before."""
 
     def __init__(self, signs: Signs, budget: Budget | None = None) -> None:
         self._signs = np.array(signs, dtype=np.int8)
@@ -46,18 +55,25 @@ class WarmStartSolver:
         self._start = np.empty(0, dtype=np.intp)
 
     def _propose(self, points: Points) -> Proposal | None:
+        """A proposal from the compiled active set, or None if the problem is too large for it."""
         count, columns = points.shape
-        if points.sparse or count * columns * min(count, columns) > SMALL_WORK or count > 5000:
+        if (
+            points.sparse
+            or count * columns * min(count, columns) > MAX_COMPILED_WORK
+            or count > 5000
+        ):
             return None
         values = np.require(points.floats(slice(None)), requirements=["C", "W"])
         found, plane, support, weights = compiled_active_set.solve(values, self._signs, self._start)
-        # The lightest rows of a large support mostly leave, which costs more than entering again.
+        # Leave the lightest eighth of the support out of the next start. Most of those rows would
+        # be dropped, and dropping a row costs more than adding it again.
         self._start = support[np.argsort(-weights)[: 8 + 7 * len(support) // 8]]
         used = weights > 0
         return Proposal(plane if found else None, support[used], weights[used])
 
     @ieee_arithmetic()
     def _prove(self, points: Points, proposal: Proposal | None) -> Verdict:
+        """Prove the proposal, or fall back on the general solver."""
         signs, budget = self._signs, self._budget
         try:
             budget.check()
@@ -75,28 +91,30 @@ class WarmStartSolver:
         return decide(points, signs, budget=budget)
 
     def decide(self, points: Points) -> Verdict:
-        """A proved verdict."""
+        """The proved verdict on these points, with the solver's labels."""
         return self._prove(points, self._propose(points))
 
-    def minimal_width(self, features: Nested, near: int | None = None) -> MinimalWidth:
-        """More columns never hurt, so one overlap and one separator settle every width.
+    def minimal_width(self, features: NestedFeatures, near: int | None = None) -> MinimalWidth:
+        """Find the least number of first columns that separate the classes.
 
-        The search starts from `near`, which changes only its time.
+        Adding a column never destroys separability, so an overlap at one width and a separator at
+        the next settle every width. A guess `near` changes only the time taken.
         """
         widest = features.shape[1]
         proposals: dict[int, Proposal] = {}
         low, high = 0, widest + 1
         while high - low > 1:
-            width = _between(low, high, near)
+            width = _next_width(low, high, near)
             if (proposal := self._propose(features.first(width))) is None:
                 break
             proposals[width] = proposal
             low, high = (width, high) if proposal.direction is None else (low, width)
-        # Prove the two widths that floats point to. Only if they misled does the search go on.
+        # So far nothing is proved. Prove the two widths that floats point to, and bisect with
+        # proofs only if floats were wrong.
         guesses = [high, low] if high - low == 1 else []
         low, high = 0, widest + 1
         while high - low > 1:
-            width = guesses.pop() if guesses else _between(low, high, near)
+            width = guesses.pop() if guesses else _next_width(low, high, near)
             if low < width < high:
                 verdict = self._prove(features.first(width), proposals.get(width))
                 if isinstance(verdict, Undecided):
@@ -105,14 +123,18 @@ class WarmStartSolver:
         return MinimalWidth(low, high if high <= widest else None)
 
 
-def _between(low: int, high: int, near: int | None) -> int:
-    """Bisect, but gallop away from `near`, or else from below: the widest problem may be huge."""
+def _next_width(low: int, high: int, near: int | None) -> int:
+    """The next width to try, strictly between `low` and `high`.
+
+    The widest problem may be huge, so the steps double outwards from `near`, or upwards from 0
+    without a guess. They never pass the middle of the interval.
+    """
     middle = (low + high) // 2
     if near is None:
         return min(middle, 2 * low + 24)
     if low < near < high:
         return near
     step = 4 + near // 32
-    return (
-        min(middle, 2 * low - near + step) if near <= low else max(middle, 2 * high - near - step)
-    )
+    if near <= low:
+        return min(middle, 2 * low - near + step)
+    return max(middle, 2 * high - near - step)

@@ -26,7 +26,7 @@ def signed(data):
 
 @pytest.fixture
 def floats_only(monkeypatch):
-    monkeypatch.setattr(ladder, "decide_precisely", forbidden)
+    monkeypatch.setattr(ladder, "decide_in_high_precision", forbidden)
     monkeypatch.setattr(overlap, "_by_exact_rows", forbidden)
 
 
@@ -34,7 +34,7 @@ def floats_only(monkeypatch):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("kind", KINDS)
 def test_overlaps(kind, dtype, monkeypatch):
-    monkeypatch.setattr(overlaps, "LONG_LIST", 10)
+    monkeypatch.setattr(overlaps, "MIN_DEFERRED_COLUMNS", 10)
     values, signs = signed(KINDS[kind](600, dtype))
     rows, verdict = fractions(values), decide(ArrayPoints(values), signs)
     values[:] = 0
@@ -65,7 +65,7 @@ def test_large_offsets():
 
 
 def test_exact_dependences_need_no_exact_solve(monkeypatch):
-    monkeypatch.setattr(overlap, "WORTH_RANKS", 10)
+    monkeypatch.setattr(overlap, "MIN_ROWS_FOR_RANK_PROOF", 10)
     values, signs = signed(workloads.exact_copies(0, 600, 48))
     with monkeypatch.context() as patch:
         patch.setattr(overlap, "balancing_weights", forbidden)
@@ -74,7 +74,7 @@ def test_exact_dependences_need_no_exact_solve(monkeypatch):
 
 
 def test_an_equation_that_only_nearly_follows_is_not_dropped(monkeypatch):
-    monkeypatch.setattr(overlap, "WORTH_RANKS", 4)
+    monkeypatch.setattr(overlap, "MIN_ROWS_FOR_RANK_PROOF", 4)
     values = np.array([[0, 0, 0], [4, 0, 4], [0, 4, 4], [1, 1, 2 + 2**-50]])
     signs, guess = np.array([1, 1, 1, -1], np.int8), np.array([2.0, 1, 1, 4])
     assert not overlap.prove_overlap(ArrayPoints(values), signs, np.arange(4), guess, Budget())

@@ -209,7 +209,7 @@ def test_mixtures_are_enclosed(values, radius):
 @pytest.mark.parametrize("unit", [1, TINY], ids=["rounded", "underflowed"])
 def test_exact_rows_are_enclosed_when_they_are_rounded_again(unit, monkeypatch):
     seen, points = [], SubsetPoints(thirds(unit), columns=np.arange(2))
-    monkeypatch.setattr(overlap, "WORTH_ROUNDING", 4)
+    monkeypatch.setattr(overlap, "MIN_ROWS_FOR_SECOND_SOLVE", 4)
     monkeypatch.setattr(overlap, "has_positive_solution", lambda *given: seen.append(given))
     overlap.prove_overlap(points, TRIANGLE, np.arange(4), np.ones(4), Budget())
     assert len(seen) == 2

@@ -9,7 +9,7 @@ from separability.features.networks.points import FeaturePoints
 from separability.points import ArrayPoints
 from separability.solver import bracket_margin, decide, high_precision, margin, sparse_search
 from separability.solver.propose import balancing
-from separability.solver.propose.proposal import Cone
+from separability.solver.propose.proposal import ScaledRows
 from separability.solver.prove import overlap, wolfe
 from separability.support.budget import Budget
 from tests.solver.support import confirm, confirm_bracket, forbidden, fractions
@@ -74,7 +74,7 @@ def test_thinning_keeps_one_hot_rows_balanced(monkeypatch):
     )
     rng = np.random.default_rng(0)
     half = np.hstack([np.identity(10)[rng.integers(0, 10, 60)] for _ in range(3)])
-    rows = Cone(np.vstack([half, half]), np.repeat([1, -1], 60)).rows
+    rows = ScaledRows(np.vstack([half, half]), np.repeat([1, -1], 60)).rows
     thin = balancing.to_vertex(rows, np.tile(rng.random(60), 2), Budget())
     assert len(thin.support) <= 29
     assert np.abs(thin.weights @ rows[thin.support]).max() < 1e-12 * thin.weights.sum()

@@ -51,7 +51,7 @@ def test_evidence_holds(shape, separable):
 
 
 def test_a_long_overlap_is_thinned_when_its_weights_are_wanted(monkeypatch):
-    monkeypatch.setattr(overlaps, "LONG_LIST", 10)
+    monkeypatch.setattr(overlaps, "MIN_DEFERRED_COLUMNS", 10)
     values, labels = problems.random_labels(600, 45, 0)
     verdict = decided(values, labels)
     assert len(verdict.rows) > 47
@@ -139,7 +139,7 @@ def test_settings_of_the_wrong_kind_are_refused(options):
 
 @pytest.mark.parametrize(("count", "columns"), [(160, 240), (400, 150)])
 def test_many_columns_need_no_pivots(count, columns, monkeypatch):
-    monkeypatch.setattr(nearest_points, "_pivot", forbidden)
+    monkeypatch.setattr(nearest_points, "_by_nnls", forbidden)
     monkeypatch.setattr(nearest_points, "FIRST_ROWS", 60)
     values, labels = workloads.unit_length(0, count, columns, noise=0)
     points, signs = ArrayPoints(values), (2 * labels - 1).astype(np.int8)

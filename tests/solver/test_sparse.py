@@ -154,8 +154,8 @@ def test_identical_sparse_rows_are_the_overlap():
 
 
 def test_an_overlap_beyond_the_limit_is_undecided_with_advice_that_a_table_can_follow(monkeypatch):
-    monkeypatch.setattr(overlaps, "MOST_COLUMNS", 50)
-    for name in "DENSE_COLUMNS", "FEW_ROWS", "LAST_RESORT_COLUMNS", "LAST_RESORT_ENTRIES":
+    monkeypatch.setattr(overlaps, "MAX_SPARSE_PROOF_COLUMNS", 50)
+    for name in "DENSE_COLUMNS", "FEW_ROWS", "MAX_FALLBACK_COLUMNS", "MAX_FALLBACK_ENTRIES":
         monkeypatch.setattr(sparse_search, name, 0)
     result = sep.verify(*levels(0, 1))
     assert result.verdict == "undecided"

@@ -1,1 +1,5 @@
-"""Floating-point engines. They are trusted for nothing."""
+"""Floating-point methods that propose separators, overlaps and margins.
+
+Nothing here is trusted: a poor proposal costs time, and cannot change a verdict. `proposal.py`
+defines what an engine takes and returns.
+"""

@@ -1,4 +1,8 @@
-"""From weights that nearly balance some rows to weights that do, as far as floats can tell."""
+"""Improving, in floats, weights that nearly balance some signed rows.
+
+`balance` and `balance_sparsely` project the weights on those that balance as closely as floats can
+tell. `to_vertex` and `nested_cores` reduce the number of rows, which makes the proof cheaper.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,11 +18,13 @@ from separability.support.budget import Budget
 
 RANK_TOLERANCE = 1e-14
 SMALL_PIVOT = 1e-6
-PROJECTIONS = 12
+MAX_PROJECTIONS = 12
 
 
 def independent_equations(gram: Floats) -> tuple[Indices, Floats]:
-    """From the upper half of a Gram matrix: columns that span the others, and their factor."""
+    """Columns that span all others, and their Cholesky factor, from the upper triangle of a Gram
+    matrix.
+    """
     factor, order, rank, _ = lapack.dpstrf(gram, tol=RANK_TOLERANCE * gram.diagonal().max())
     return order[:rank] - 1, factor[:rank, :rank]
 
@@ -30,14 +36,15 @@ def balance(
     gram: Floats | None = None,
     if_dependent: Callable[[], None] | None = None,
 ) -> Proposal | None:
-    """Project the positive weights on those that balance, dropping rows that are left with none.
+    """Project the positive weights on those that balance the rows; None if that fails.
 
-    `gram` is that of the rows with positive weight, if it is at hand. `if_dependent` is told when
-    the columns look dependent on those rows, and may raise.
+    Rows whose weight does not stay positive are dropped, and the rest are projected again. `gram`
+    is the Gram matrix of the rows with positive weight, if the caller has it. `if_dependent` is
+    called when the columns look collinear on those rows, and may raise to end the attempt.
     """
     support = np.flatnonzero(weights > 0)
     weights = weights[support]
-    for _ in range(PROJECTIONS):
+    for _ in range(MAX_PROJECTIONS):
         budget.check()
         if len(support) < 2:
             break
@@ -63,24 +70,30 @@ def balance(
 SMALLEST_PIVOT = 1e-7
 ZERO_PIVOT = 1e-12
 ZERO_LEVEL = 1e-11
-"""A row that keeps less of its weight is taken to have left."""
+"""A row that keeps less than this fraction of its weight is taken to have left the support."""
 DELAYED_PIVOTS = 48
+"""This many rank-one updates of the tableau are collected, and applied as one matrix product."""
 
 
 def _eliminate(rows: Floats, budget: Budget) -> tuple[Indices, Floats] | None:
-    """For rows of full column rank that sum to zero: D + 1 at most, with weights that do too."""
+    """Given rows of full column rank D that sum to zero, find at most D + 1 that still balance.
+
+    Returns those rows and their weights. As in the simplex method, D rows are basic. The weight of
+    each other row is lowered in turn, and a basic row whose weight reaches 0 first is exchanged.
+    """
     count, rank = rows.shape
-    # Pivoting makes the long rows basic, and those are the last to leave.
+    # Partial pivoting makes the long rows basic, and those are the least likely to leave.
     factors, swaps, _ = lapack.dgetrf(rows)
-    # A Gram matrix has too few digits to tell every dependent column.
+    # The caller's Gram matrix has half the digits, so it can miss a dependent column.
     pivots = np.abs(factors.diagonal())
     if (dependent := pivots < ZERO_PIVOT * pivots.max()).any():
         return _eliminate(rows[:, ~dependent], budget)
-    names = list(range(count))
+    order = list(range(count))
     for i, j in enumerate(swaps.tolist()):
-        names[i], names[j] = names[j], names[i]
-    basic, free = names[:rank], names[rank:]
-    # Column j writes free row j in the basic rows, once the delayed `left @ right` is taken off.
+        order[i], order[j] = order[j], order[i]
+    basic, free = order[:rank], order[rank:]
+    # Column j of the tableau expresses free row j in the basic rows. It is up to date only after
+    # the delayed updates, held in `left` and `right`, are subtracted.
     tableau = solve_triangular(
         factors[:rank],
         factors[rank:].T,
@@ -93,7 +106,7 @@ def _eliminate(rows: Floats, budget: Budget) -> tuple[Indices, Floats] | None:
     left, right = np.empty((DELAYED_PIVOTS, rank)), np.empty((DELAYED_PIVOTS, len(free)))
     levels, delayed = np.maximum(-tableau.sum(axis=1), 0.0), 0
     for j in range(len(free) - 1, 0, -1):
-        # Lower free row j from 1 towards 0, until it or a basic row gets there.
+        # Lower the weight of free row j from 1, until it or the weight of a basic row reaches 0.
         column = tableau[:, j] - right[:delayed, j] @ left[:delayed]
         rates = column / (np.abs(levels) + SMALLEST_PIVOT)
         i = rates.argmin()
@@ -118,16 +131,18 @@ def _eliminate(rows: Floats, budget: Budget) -> tuple[Indices, Floats] | None:
 
 
 def to_vertex(rows: Floats, weights: Floats, budget: Budget) -> Proposal | None:
-    """Positive weights on at most D + 1 of these rows, from weights that balance all."""
+    """Carathéodory's reduction: from weights that balance rows in D columns to positive weights on
+    at most D + 1 of them. None if floats fail.
+    """
     support, groups = np.arange(len(rows)), 2 * rows.shape[1] + 50
     while True:
         budget.check()
-        # Rows move in groups while they are many, so that each round halves their number.
+        # While rows are many, treat groups of them as one row. Each round then halves their number.
         scaled = rows[support] * weights[:, None]
         if grouped := len(support) > 2 * groups:
             labels = np.arange(len(support)) * groups // len(support)
             scaled = np.add.reduceat(scaled, np.searchsorted(labels, np.arange(groups)))
-        # The rank falls as the few rows that use a column leave, or cancel within a group.
+        # Find the rank afresh. It falls when the few rows that use a column leave or cancel.
         units = scaled / (np.linalg.norm(scaled, axis=1, keepdims=True) + 1e-150)
         equations, _ = independent_equations(dsyrk(1.0, units.T))
         if not 0 < len(equations) < len(scaled):
@@ -142,30 +157,36 @@ def to_vertex(rows: Floats, weights: Floats, budget: Budget) -> Proposal | None:
         support, weights = support[weights > 0], weights[weights > 0]
 
 
-NEGLIGIBLE = 1e-4
-"""A slack this far below the largest is taken to be on its way to zero."""
-SHRINKING = 0.15
-"""The share of the loss that each core may lose with the columns that it drops."""
+NEGLIGIBLE_SLACK = 1e-4
+"""A slack below this fraction of the largest is taken to be on its way to zero."""
+CORE_LOSS_SHARE = 0.15
+"""Each core drops columns whose rows carry about this fraction of the remaining loss."""
 RIDGE = 1e-13
-DEPENDENT = 1e-7
-"""A column is taken to follow from those before it if its squared distance from them is less."""
+DEPENDENT_DISTANCE = 1e-7
+"""A unit column counts as dependent if its squared distance from the span of the earlier columns is
+below this.
+"""
 MAX_SPARSE_PROJECTIONS = 6
 
 
 def nested_cores(values: Matrix, slacks: Floats) -> list[Indices]:
-    """Ever fewer rows, each set being all those of the last that avoid its lightest columns.
+    """Ever smaller sets of sparse rows, on ever fewer columns, that may still overlap.
 
-    An overlap of some rows is an overlap, and costs the cube of the columns that they touch.
+    Each set is the one before without the rows that use its least important columns, judged by the
+    loss on their rows. An overlap of any subset proves the verdict, and the proof costs the cube of
+    the number of columns that the subset uses.
     """
-    losses = np.where(slacks > NEGLIGIBLE * slacks.max(), slacks**2, 0.0)
+    losses = np.where(slacks > NEGLIGIBLE_SLACK * slacks.max(), slacks**2, 0.0)
     pattern = type(values)((np.ones(values.nnz), values.indices, values.indptr), values.shape)
     rows = np.arange(len(slacks))
     cores: list[Indices] = []
-    while (live := np.flatnonzero(masses := losses[rows] @ pattern)).size:
-        dropped = masses == 0
+    while (live := np.flatnonzero(column_losses := losses[rows] @ pattern)).size:
+        dropped = column_losses == 0
         if cores:
-            live = live[np.argsort(masses[live])]
-            count = np.searchsorted(masses[live].cumsum(), SHRINKING * losses[rows].sum())
+            live = live[np.argsort(column_losses[live])]
+            count = np.searchsorted(
+                column_losses[live].cumsum(), CORE_LOSS_SHARE * losses[rows].sum()
+            )
             dropped[live[: max(count, len(live) // 50, 1)]] = True
         kept = np.flatnonzero(pattern @ dropped.astype(np.float64) == 0)
         rows, pattern = rows[kept], pattern[kept]
@@ -177,8 +198,9 @@ def nested_cores(values: Matrix, slacks: Floats) -> list[Indices]:
 class ProposedMultipliers:
     """Positive `weights` that seem to balance the rows in `support`, which use only `columns`.
 
-    Columns are numbered by their place in `columns`. Each key of `null_vectors` is one that seems
-    to follow from the others, with a null vector of those rows that is 1 there.
+    In `null_vectors`, a column is numbered by its position in `columns`. Each key is a column that
+    seems to be a combination of the others. Its value is a sparse null vector of the rows that is 1
+    in that column.
     """
 
     support: Indices
@@ -188,7 +210,8 @@ class ProposedMultipliers:
 
 
 def _null_vectors(factor: Floats, scales: Floats, budget: Budget) -> dict[int, dict[int, float]]:
-    dependent = np.flatnonzero(factor.diagonal() ** 2 < DEPENDENT)
+    """A null vector for each tiny pivot of the Cholesky factor, which is overwritten."""
+    dependent = np.flatnonzero(factor.diagonal() ** 2 < DEPENDENT_DISTANCE)
     factor[dependent] = 0
     factor[dependent, dependent] = 1
     found = {}
@@ -205,16 +228,20 @@ def _null_vectors(factor: Floats, scales: Floats, budget: Budget) -> dict[int, d
 
 
 def balance_sparsely(
-    signed: Matrix, slacks: Floats, most_columns: int, budget: Budget
+    signed: Matrix, slacks: Floats, max_columns: int, budget: Budget
 ) -> ProposedMultipliers | None:
-    """Project the slacks on the weights that balance, dropping rows that are left with none."""
+    """Project the slacks on the weights that balance these sparse rows, as `balance` does for dense
+    ones.
+
+    Returns None if that fails, or if the rows use more than `max_columns` columns.
+    """
     support, weights = np.arange(len(slacks)), slacks
     for _ in range(MAX_SPARSE_PROJECTIONS):
         part = signed[support]
-        # Rare columns come first, so that a dependence is laid on a frequent one.
+        # Put rare columns first, so that the column found to be dependent is a frequent one.
         counts = np.bincount(part.indices, minlength=part.shape[1])
         columns = np.argsort(counts, kind="stable")[np.count_nonzero(counts == 0) :]
-        if not 0 < len(columns) <= most_columns:
+        if not 0 < len(columns) <= max_columns:
             return None
         budget.check(f"balancing {len(support):,} rows in {len(columns):,} columns")
         rows, scales = unit_columns(part[:, columns])
@@ -223,7 +250,7 @@ def balance_sparsely(
         heaviest = weights.max()
         for _ in range(3):  # Later rounds refine the first.
             weights = weights - rows @ lapack.dpotrs(factor, weights @ rows)[0]
-        if (kept := weights > NEGLIGIBLE * heaviest / 10).all():
+        if (kept := weights > NEGLIGIBLE_SLACK * heaviest / 10).all():
             return ProposedMultipliers(
                 support, weights, columns, _null_vectors(factor, scales, budget)
             )

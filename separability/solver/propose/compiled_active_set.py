@@ -1,7 +1,8 @@
-"""The active set, compiled, for many small problems that resemble each other.
+"""The active-set method, compiled with numba, for many small problems that resemble each other.
 
-It solves the problem of `active_set` with a QR factorisation that is updated at each pivot, and
-starts from the support of an earlier problem. The first use compiles for some seconds.
+It solves the least-squares problem of `active_set`, with a QR factorisation of the support that is
+updated at each pivot. It can start from the support of an earlier problem. The first use takes some
+seconds to compile.
 """
 
 import math
@@ -15,15 +16,19 @@ from separability.points import Floats, Indices, Signs
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-DEPENDENT = 1e-13
+MIN_NEW_LENGTH = 1e-13
+"""A row nearer than this to the span of the support counts as dependent, and does not enter."""
 ZERO_RESIDUAL = 1e-13
 LANES = 16
-ENTERING = 7
-"""Rows tried after each pricing. They take no more pivots than one at a time would."""
+"""Rows are padded to a multiple of this many entries, to suit vector instructions."""
+ENTERING_ROWS = 7
+"""Up to this many rows enter after each scan of all rows. That saves scans, and takes no more
+pivots than entering one at a time.
+"""
 
 
 def kernel(function: F) -> F:
-    """Compile, with a cache where one can be written. Fast math is safe: nothing here is proof."""
+    """Compile a function, with a cache if one can be written. Fast math is safe for a proposal."""
     options = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
@@ -33,7 +38,7 @@ def kernel(function: F) -> F:
 
 @kernel
 def _zeros(count: int, width: int) -> Floats:
-    """A matrix that starts on a cache line, so that no vector load straddles two."""
+    """A zero matrix that starts on a cache line, so that no vector load straddles two lines."""
     space = np.zeros(count * width + 8)
     first = -np.intp(space.ctypes.data) // 8 % 8
     return space[first : first + count * width].reshape(count, width)
@@ -58,7 +63,11 @@ def _largest(numbers: Floats) -> int:
 
 @kernel
 def _condition(values: Floats, signs: Signs) -> tuple[Floats, Floats, Floats, Indices]:
-    """(n, d), (n,) -> rows `(unit vector, 0, ..., 1)`, centres, scales, and the columns kept."""
+    """Standardise (n, d) values with (n,) signs. Returns rows, centres, scales and the columns
+    kept.
+
+    Each row is a signed row of length 1, then padding zeros, then a 1.
+    """
     count, width = values.shape
     centre, spread = np.zeros(width), np.zeros(width)
     for i in range(count):
@@ -78,7 +87,7 @@ def _condition(values: Floats, signs: Signs) -> tuple[Floats, Floats, Floats, In
     unit = 1 / math.sqrt(size + 1)
     for j in range(size):
         spread[j] = unit * math.sqrt(count / spread[j])
-    # Zeros before the last column spare every vector loop its slow, scalar end.
+    # The padding spares every vectorised loop its slow, scalar remainder.
     rows = _zeros(count, (size + 1) // LANES * LANES + LANES)
     for i in range(count):
         source, target, sign = values[i], rows[i], float(signs[i])
@@ -113,10 +122,11 @@ def _products(matrix: Floats, count: int, vector: Floats, out: Floats) -> None:
 
 
 @kernel
-def _project_out(basis: Floats, count: int, vector: Floats, shares: Floats) -> float:
-    """Remove the first `count` basis rows from the vector, note their shares, give its length.
+def _project_out(basis: Floats, count: int, vector: Floats, projections: Floats) -> float:
+    """Orthogonalise the vector against the first `count` basis rows, and return its new length.
 
-    Four rows are measured and removed together, while they are in the nearest cache.
+    The coefficients go to `projections`. Four rows are handled together, while they are in the
+    cache.
     """
     for j in range(0, count - 3, 4):
         p, q, r, s = basis[j], basis[j + 1], basis[j + 2], basis[j + 3]
@@ -126,12 +136,12 @@ def _project_out(basis: Floats, count: int, vector: Floats, shares: Floats) -> f
             b += q[i] * vector[i]
             c += r[i] * vector[i]
             d += s[i] * vector[i]
-        shares[j], shares[j + 1], shares[j + 2], shares[j + 3] = a, b, c, d
+        projections[j], projections[j + 1], projections[j + 2], projections[j + 3] = a, b, c, d
         for i in range(len(vector)):
             vector[i] -= a * p[i] + b * q[i] + c * r[i] + d * s[i]
     for j in range(count - count % 4, count):
         p = basis[j]
-        shares[j] = a = _dot(p, vector)
+        projections[j] = a = _dot(p, vector)
         for i in range(len(vector)):
             vector[i] -= a * p[i]
     return math.sqrt(_dot(vector, vector))
@@ -139,27 +149,31 @@ def _project_out(basis: Floats, count: int, vector: Floats, shares: Floats) -> f
 
 @kernel
 def _append(
-    basis: Floats, triangle: Floats, count: int, row: Floats, least: float, scratch: Floats
+    basis: Floats, triangle: Floats, count: int, row: Floats, min_length: float, scratch: Floats
 ) -> bool:
-    """Extend the factorisation, `support row j = Σ triangle[j, i] basis[i]`, unless dependent."""
-    vector, shares = basis[count], triangle[count]
+    """Add a row to the factorisation, or return False if it is dependent on the support.
+
+    The factorisation is `support row j = Σ triangle[j, i] basis[i]`, with an orthonormal basis.
+    """
+    vector, projections = basis[count], triangle[count]
     for i in range(len(row)):
         vector[i] = row[i]
-    length = _project_out(basis, count, vector, shares)
+    length = _project_out(basis, count, vector, projections)
+    # After heavy cancellation, Gram-Schmidt needs a second pass to stay orthogonal.
     if length < 0.03:
         length = _project_out(basis, count, vector, scratch)
         for i in range(count):
-            shares[i] += scratch[i]
-    if not length > least:
+            projections[i] += scratch[i]
+    if not length > min_length:
         return False
-    shares[count] = length
+    projections[count] = length
     for i in range(len(row)):
         vector[i] /= length
     return True
 
 
 @kernel
-def _remove(basis: Floats, triangle: Floats, count: int, position: int, turns: Floats) -> None:
+def _remove(basis: Floats, triangle: Floats, count: int, position: int, rotations: Floats) -> None:
     """Drop a support row by Givens rotations. `basis[count - 1]` becomes the freed direction."""
     for j in range(position, count - 1):
         source, target = triangle[j + 1], triangle[j]
@@ -167,11 +181,11 @@ def _remove(basis: Floats, triangle: Floats, count: int, position: int, turns: F
             target[i] = source[i]
         carried = source[position]
         for i in range(position, j):
-            target[i] = turns[0, i] * carried + turns[1, i] * source[i + 1]
-            carried = turns[0, i] * source[i + 1] - turns[1, i] * carried
+            target[i] = rotations[0, i] * carried + rotations[1, i] * source[i + 1]
+            carried = rotations[0, i] * source[i + 1] - rotations[1, i] * carried
         target[j] = math.sqrt(carried**2 + source[j + 1] ** 2)
         cosine, sine = carried / target[j], source[j + 1] / target[j]
-        turns[0, j], turns[1, j] = cosine, sine
+        rotations[0, j], rotations[1, j] = cosine, sine
         upper, lower = basis[j], basis[j + 1]
         for i in range(len(upper)):
             upper[i], lower[i] = (
@@ -182,7 +196,7 @@ def _remove(basis: Floats, triangle: Floats, count: int, position: int, turns: F
 
 @kernel
 def _least_squares(basis: Floats, triangle: Floats, count: int, solution: Floats) -> None:
-    """The weights of the support that come nearest to the last unit vector."""
+    """Write to `solution` the support's weights whose sum is nearest to the last unit vector."""
     for j in range(count):
         solution[j] = basis[j, -1]
     for j in range(count - 1, -1, -1):
@@ -195,9 +209,11 @@ def _least_squares(basis: Floats, triangle: Floats, count: int, solution: Floats
 
 @kernel
 def _pivot(rows: Floats, start: Indices) -> tuple[bool, Floats, Indices, Floats]:
-    """Whether the residual separates, the residual, the support and its weights."""
+    """Run the method. Returns whether the residual separates, the residual, the support and its
+    weights.
+    """
     size = rows.shape[1]
-    basis, triangle, turns = _zeros(size, size), _zeros(size, size), _zeros(2, size)
+    basis, triangle, rotations = _zeros(size, size), _zeros(size, size), _zeros(2, size)
     support, weights, target = np.empty(size, np.intp), np.zeros(size), _zeros(1, size)[0]
     residual, scratch, gains = _zeros(1, size)[0], np.zeros(size), np.empty(len(rows))
     residual[-1] = 1.0
@@ -207,8 +223,9 @@ def _pivot(rows: Floats, start: Indices) -> tuple[bool, Floats, Indices, Floats]
             support[count], weights[count] = index, 1.0 / len(start)
             count += 1
     _project_out(basis, count, residual, scratch)
-    cleaned, separates = 1.0, False
+    clean_length, separates = 1.0, False
     for _ in range(20 * size + 100):
+        # Move towards the least-squares weights, and drop each row whose weight reaches 0.
         while True:
             _least_squares(basis, triangle, count, target)
             step, leaving = 1.0, -1
@@ -219,16 +236,17 @@ def _pivot(rows: Floats, start: Indices) -> tuple[bool, Floats, Indices, Floats]
                 weights[j] += step * (target[j] - weights[j])
             if leaving < 0:
                 break
-            _remove(basis, triangle, count, leaving, turns)
+            _remove(basis, triangle, count, leaving, rotations)
             count -= 1
             for j in range(leaving, count):
                 support[j], weights[j] = support[j + 1], max(weights[j + 1], 0.0)
             for i in range(size):
                 residual[i] += basis[count, -1] * basis[count, i]
         length = math.sqrt(_dot(residual, residual))
-        if length < 1e-2 * cleaned or length < 1e-5:
-            # What is left after cancellation must be orthogonal to its own precision.
-            cleaned = length = _project_out(basis, count, residual, scratch)
+        if length < 1e-2 * clean_length or length < 1e-5:
+            # The residual has shrunk so far that old rounding errors matter, so orthogonalise it
+            # again.
+            clean_length = length = _project_out(basis, count, residual, scratch)
         if not length > ZERO_RESIDUAL or count == size:
             break
         _products(rows, len(rows), residual, gains)
@@ -237,13 +255,13 @@ def _pivot(rows: Floats, start: Indices) -> tuple[bool, Floats, Indices, Floats]
             separates = True
             break
         before = count
-        for _ in range(ENTERING):
+        for _ in range(ENTERING_ROWS):
             entering = _largest(gains)
             gains[entering] = -1.0
             if count == size or _dot(rows[entering], residual) < 0.4 * best:
                 continue
-            least = DEPENDENT if count == before else 1e-3
-            if _append(basis, triangle, count, rows[entering], least, scratch):
+            min_length = MIN_NEW_LENGTH if count == before else 1e-3
+            if _append(basis, triangle, count, rows[entering], min_length, scratch):
                 support[count], weights[count] = entering, 0.0
                 share = _dot(basis[count], residual)
                 for i in range(size):
@@ -256,7 +274,10 @@ def _pivot(rows: Floats, start: Indices) -> tuple[bool, Floats, Indices, Floats]
 
 @kernel
 def solve(values: Floats, signs: Signs, start: Indices) -> tuple[bool, Floats, Indices, Floats]:
-    """(n, d), (n,), distinct rows -> seems separable, the plane (d + 1,), support, weights."""
+    """Propose a verdict on (n, d) values with (n,) signs, from a `start` of distinct rows.
+
+    Returns whether the rows seem separable, the plane (d + 1,), the support and its weights.
+    """
     rows, centre, scale, kept = _condition(values, signs)
     separates, residual, support, weights = _pivot(rows, start)
     for j in range(len(support)):

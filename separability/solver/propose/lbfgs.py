@@ -1,4 +1,8 @@
-"""L-BFGS on the squared hinge, for rows that are known only by their products."""
+"""L-BFGS on the squared hinge loss, for signed rows that are used only through products.
+
+The rows are those of a sparse matrix (`SparseRows`), or Kesler's rows for several classes
+(`KeslerProducts`), which are too many to store.
+"""
 
 from collections.abc import Iterator
 from typing import Protocol
@@ -11,28 +15,30 @@ from separability.points import Floats, Indices, Matrix, Signs, dense
 from separability.solver.propose.newton import step_length
 from separability.support.budget import Budget
 
-MEMORY = 6
-WHITENED_COLUMNS = 1500
+HISTORY_LENGTH = 6
+MAX_WHITENED_COLUMNS = 1500
+"""With more columns than this, the preconditioner only scales them, and does not decorrelate them.
+"""
 
 
 class Rows(Protocol):
     """The signed rows Z of a problem that asks for Z w > 0."""
 
     def products(self, direction: Floats, /) -> Floats:
-        """Z w."""
+        """Z w, the score of each row."""
 
     def combination(self, weights: Floats, /) -> Floats:
-        """Zᵀ u."""
+        """Zᵀu, the weighted sum of the rows."""
 
     def precondition(self, gradient: Floats, /) -> Floats:
         """Roughly a multiple of (ZᵀZ)⁻¹ g."""
 
 
 class Whitening:
-    """A cheap inverse of the Gram matrix of the rows (x, 1).
+    """The preconditioner: a cheap approximate inverse of the Gram matrix of the rows (x, 1).
 
-    It centres and scales the columns, and decorrelates dense ones too. Without an intercept, the
-    last entry of every result is 0.
+    It centres and scales the columns, and decorrelates them too if they are dense. Without an
+    intercept, the last entry of every result is 0.
     """
 
     def __init__(self, values: Matrix, intercept: bool) -> None:
@@ -47,7 +53,7 @@ class Whitening:
             squares = np.bincount(values.indices, values.data**2, minlength=width)
             spread = squares - count * self._centre**2
         self._scales = np.where(spread > 1e-12 * squares, 1 / spread, 0.0)
-        if isinstance(values, np.ndarray) and 1 < width <= min(WHITENED_COLUMNS, count):
+        if isinstance(values, np.ndarray) and 1 < width <= min(MAX_WHITENED_COLUMNS, count):
             roots = np.sqrt(self._scales)
             values *= roots
             factor, failed = lapack.dpotrf(values.T @ values + 1e-6 * np.eye(width))
@@ -56,7 +62,7 @@ class Whitening:
                 self._inverse = roots * (upper + np.triu(upper, 1).T) * roots[:, None]
 
     def __call__(self, gradients: Floats) -> Floats:
-        """(..., d + 1) -> (..., d + 1)."""
+        """Precondition each gradient along the last axis, which has d + 1 entries."""
         result = np.empty_like(gradients)
         centred = gradients[..., :-1] - self._centre * gradients[..., -1:]
         normals = centred * self._scales if self._inverse is None else centred @ self._inverse
@@ -65,11 +71,12 @@ class Whitening:
         return result
 
 
-class Descent:
-    """Minimises `Σ max(0, 1 - z_i·w)²`. At the minimum, the slacks above 0 balance their rows.
+class LBFGS:
+    """Minimises `Σ max(0, 1 - z_i·w)²`. At the minimum, the positive slacks balance their rows.
 
-    Along a direction the loss needs no product with the rows, so each line search is exact, and a
-    step costs two products. A general-purpose optimiser would spend several times as many.
+    Along a fixed direction the loss needs no further product with the rows. So each line search is
+    exact, and a step costs two products. A general-purpose optimiser would need several times as
+    many.
     """
 
     def __init__(self, rows: Rows, start: Floats) -> None:
@@ -82,28 +89,29 @@ class Descent:
         return float(slacks @ slacks)
 
     def _step(self, descent: Floats, history: list[tuple[Floats, Floats, float]]) -> Floats:
+        """The search direction, from the negative gradient by the two-loop recursion."""
         step, shares = descent.copy(), []
-        for move, turn, curvature in reversed(history):
+        for move, gradient_change, curvature in reversed(history):
             shares.append(move @ step / curvature)
-            step -= shares[-1] * turn
+            step -= shares[-1] * gradient_change
         step = self._rows.precondition(step)
         if history:
-            _, turn, curvature = history[-1]
-            step *= curvature / (turn @ self._rows.precondition(turn))
-        for move, turn, curvature in history:
-            step += (shares.pop() - turn @ step / curvature) * move
+            _, gradient_change, curvature = history[-1]
+            step *= curvature / (gradient_change @ self._rows.precondition(gradient_change))
+        for move, gradient_change, curvature in history:
+            step += (shares.pop() - gradient_change @ step / curvature) * move
         return step
 
     def steps(self, budget: Budget) -> Iterator[int]:
-        """Descend for as long as floats can, and yield the number of steps made after each."""
+        """Take steps while the loss can fall in floats. Yields the count after each step."""
         history: list[tuple[Floats, Floats, float]] = []
         last: tuple[Floats, Floats] | None = None
         count = 0
         while True:
             budget.check()
             descent = self._rows.combination(np.maximum(self.slacks, 0.0))
-            if last and (curvature := float(last[0] @ (turn := last[1] - descent))) > 0:
-                history = [*history[1 - MEMORY :], (last[0], turn, curvature)]
+            if last and (curvature := float(last[0] @ (gradient_change := last[1] - descent))) > 0:
+                history = [*history[1 - HISTORY_LENGTH :], (last[0], gradient_change, curvature)]
             step = self._step(descent, history)
             if not 0 < step @ descent < np.inf:
                 return
@@ -127,8 +135,8 @@ class SparseRows:
         return self._signs * (self._values @ direction[:-1] + direction[-1])
 
     def combination(self, weights: Floats) -> Floats:
-        forces = self._signs * weights
-        return np.append(self._columns @ forces, forces.sum())
+        signed_weights = self._signs * weights
+        return np.append(self._columns @ signed_weights, signed_weights.sum())
 
 
 BLOCK_SCORES = 1 << 17
@@ -136,9 +144,11 @@ BLOCK_SCORES = 1 << 17
 
 
 class KeslerProducts:
-    """Demand j is that row `rows[j]` scores more for its own class than for `rivals[j]`.
+    """Kesler's rows, applied through the classes' scores without being built.
 
-    `rows` ascend. A direction holds a normal and an offset for each class in turn.
+    Constraint j says that data row `rows[j]` scores higher for its own class than for class
+    `rivals[j]`. `rows` must ascend. A direction holds a normal and an offset for each class in
+    turn.
     """
 
     def __init__(
@@ -153,7 +163,8 @@ class KeslerProducts:
         count = len(codes)
         self._values, self._rows, self._whitening = values, rows, whitening
         self._classes = classes
-        # Each row has an entry for its own class, and then one for each of its rivals.
+        # Only the scores that a constraint uses are gathered. Each data row has an entry for its
+        # own class, and then one for each of its rivals.
         self._starts = np.searchsorted(rows, np.arange(count + 1)) + np.arange(count + 1)
         self._own, self._rival = self._starts[rows], np.arange(len(rows)) + rows + 1
         self._entries = np.empty(count + len(rows), np.intp)
@@ -194,7 +205,7 @@ class KeslerProducts:
 
 
 def nearest_mean(values: Matrix, codes: Indices, classes: int, whitening: Whitening) -> Floats:
-    """Scores that favour the class with the nearest mean, in whitened columns: (K, d + 1)."""
+    """Starting scores, (K, d + 1), that favour the class whose mean is nearest after whitening."""
     count = len(codes)
     shares = 1 / np.bincount(codes, minlength=classes)[codes]
     averaging = csc_array((shares, codes, np.arange(count + 1)), (classes, count))

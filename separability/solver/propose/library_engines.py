@@ -1,7 +1,6 @@
-"""Lawson and Hanson's active set on a working set of rows.
+"""Three engines that call a library: SciPy's NNLS (`active_set`), HiGHS and cvxpy.
 
-Both alternatives are one problem: minimise |Σ u_i z_i|² + (Σ u_i - 1)² over u >= 0. A zero
-residual is an overlap; otherwise Σ u_i z_i separates.
+Each poses a problem that is always feasible and bounded, so no solver's status is interpreted.
 """
 
 import warnings
@@ -19,11 +18,12 @@ from separability.solver.propose.proposal import Proposal, from_multipliers
 from separability.support.budget import Budget
 
 ZERO_RESIDUAL = 1e-14
+"""A least-squares residual below this is taken to mean an overlap."""
 STEPS_PER_ROW = 10
 
 
 def nearest_combination(columns: Floats, budget: Budget) -> tuple[Floats, float]:
-    """The u >= 0 that brings `u @ columns` nearest to the last unit vector, and the distance."""
+    """The u >= 0 that brings `u @ columns` nearest to the last unit vector, and that distance."""
     from scipy.optimize import nnls
 
     count, size = columns.shape
@@ -37,12 +37,16 @@ def nearest_combination(columns: Floats, budget: Budget) -> tuple[Floats, float]
             target,
             expected_seconds=seconds,
         )
-    except RuntimeError:  # the step limit
+    except RuntimeError:  # SciPy reached its limit on iterations.
         return np.zeros(count), np.inf
 
 
 def active_set(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
-    """Add the worst rows after each solve and keep those already added."""
+    """Lawson and Hanson's active-set method, on a working set that grows by the worst rows.
+
+    One problem covers both outcomes: minimise |Σ u_i z_i|² + (Σ u_i - 1)² over u >= 0. A residual
+    of zero gives an overlap. Otherwise Σ u_i z_i is a separator.
+    """
     count, size = rows.shape
     batch = size + 10
     if count <= 5 * batch:
@@ -60,7 +64,9 @@ def active_set(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
         if not ZERO_RESIDUAL < distance < np.inf:
             return Proposal(None, support, weights)
         direction: Any = weights @ rows[support]
-        if distance < 1e-6:  # The sum has cancelled; the support's equations keep more digits.
+        # So small a sum has lost most of its digits to cancellation. Solving for a score of 1 on
+        # the support keeps more.
+        if distance < 1e-6:
             direction = np.linalg.lstsq(rows[support], np.ones(len(support)), rcond=1e-16)[0]
         scores = rows @ direction
         if scores.min() > 0:
@@ -111,7 +117,7 @@ def _solve_qp(rows: Floats) -> Solution:
     sides = rows @ direction >= level
     problem = cvxpy.Problem(cvxpy.Maximize(level - cvxpy.sum_squares(direction) / 2), [sides])
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # that the solution may be inaccurate, as any may
+        warnings.simplefilter("ignore")  # An inaccurate proposal does no harm.
         try:
             problem.solve(solver=cvxpy.CLARABEL, tol_gap_abs=1e-12, tol_feas=1e-12)
         except cvxpy.SolverError:
@@ -122,18 +128,19 @@ def _solve_qp(rows: Floats) -> Solution:
 
 
 def _seconds(rows: Floats) -> float:
+    """A rough estimate of a solve's time, which decides whether it runs in a child process."""
     return 2e-8 * rows.size * (min(rows.shape) + 50)
 
 
 def highs(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
-    """The linear program, by HiGHS."""
+    """The engine that solves a linear program with HiGHS."""
     direction, multipliers = budget.call(_solve_lp, rows, expected_seconds=_seconds(rows))
     return from_multipliers(direction, rows, multipliers)
 
 
 def cvxpy(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
-    """The quadratic program, by cvxpy and Clarabel."""
-    import_module("cvxpy")  # once, and not again in each child process
+    """The engine that solves a quadratic program with cvxpy and Clarabel."""
+    import_module("cvxpy")  # Import it here, so that each child process does not have to.
     direction, multipliers = budget.call(_solve_qp, rows, expected_seconds=_seconds(rows))
     multipliers = np.where(multipliers > INTERIOR_ZERO * multipliers.max(), multipliers, 0.0)
     proposal = from_multipliers(direction, rows, multipliers)

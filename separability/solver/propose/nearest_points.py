@@ -1,7 +1,8 @@
-"""The support of a maximum margin by an interior-point method, for many columns.
+"""A guess, in floats, at the maximum margin: the nearest points of the two classes' hulls.
 
-It minimises |w|² subject to `rows @ w + free @ c >= 1`, where c costs nothing, such as an offset.
-A dozen Cholesky factorisations replace the hundreds of pivots of an active set.
+`nearest_points` combines three methods. An interior-point method finds the support when there are
+many columns, non-negative least squares when there are few, and Wolfe's method repairs a support
+that either has left imperfect.
 """
 
 from dataclasses import dataclass
@@ -16,19 +17,24 @@ from separability.solver.propose.library_engines import nearest_combination
 from separability.solver.propose.proposal import RowSpace
 from separability.support.budget import Budget
 
-MOST_STEPS = 60
+MAX_INTERIOR_STEPS = 60
 MAX_INTERIOR_ROUNDS = 30
 LOOSE_GAP, TIGHT_GAP = 1e-3, 1e-12
+"""A working set is solved to the loose duality gap, and to the tight one only if it misses no row.
+"""
 FIRST_ROWS = 900
+"""The first working set of the interior-point method has about this many rows at most."""
 
 
-def _reach(values: Floats, change: Floats) -> float:
+def _max_step(values: Floats, change: Floats) -> float:
     """The longest step, up to 1, that keeps the values from falling below 0."""
     return 1 / max(float((-change / values).max()), 1.0)
 
 
 class _InteriorPoint:
-    """Mehrotra's predictor and corrector on the dual, whose matrix is the rows' Gram matrix."""
+    """Mehrotra's predictor-corrector method on the dual problem, whose matrix is the rows' Gram
+    matrix.
+    """
 
     def __init__(self, rows: Floats, free: Floats, size: float) -> None:
         upper = dsyrk(1.0, rows.T, trans=1)
@@ -37,39 +43,49 @@ class _InteriorPoint:
         self.offsets, self.slacks = np.zeros(free.shape[1]), np.ones(len(rows))
 
     def _step(self) -> bool:
+        """Take one step, or return False if floats cannot."""
         free, multipliers, slacks = self._free, self.multipliers, self.slacks
         matrix = self._gram.copy().T
         matrix.flat[:: len(matrix) + 1] += slacks / multipliers + 1e-14 * matrix.diagonal()
         factor, failed = lapack.dpotrf(matrix, overwrite_a=True, clean=False)
         if failed:
             return False
-        through = lapack.dpotrs(factor, free)[0]
-        schur = free.T @ through
+        solved_free = lapack.dpotrs(factor, free)[0]
+        schur = free.T @ solved_free
         shortfall = 1 - self._gram @ multipliers - free @ self.offsets
 
         def direction(products: Floats | float) -> tuple[Floats, Floats, Floats, float]:
             part = lapack.dpotrs(factor, shortfall + products / multipliers)[0]
             offsets = lapack.dgesv(schur, (part + multipliers) @ free)[2]
-            up = part - through @ offsets
-            out = (products - slacks * up) / multipliers - slacks
-            return up, out, offsets, min(_reach(multipliers, up), _reach(slacks, out))
+            multiplier_step = part - solved_free @ offsets
+            slack_step = (products - slacks * multiplier_step) / multipliers - slacks
+            return (
+                multiplier_step,
+                slack_step,
+                offsets,
+                min(_max_step(multipliers, multiplier_step), _max_step(slacks, slack_step)),
+            )
 
-        up, out, _, length = direction(0.0)
+        multiplier_step, slack_step, _, length = direction(0.0)
         gap = multipliers @ slacks
-        centring = ((multipliers + length * up) @ (slacks + length * out) / gap) ** 3
-        up, out, offsets, length = direction(centring * gap / len(up) - up * out)
-        if not np.isfinite(up @ out):
+        centring = (
+            (multipliers + length * multiplier_step) @ (slacks + length * slack_step) / gap
+        ) ** 3
+        multiplier_step, slack_step, offsets, length = direction(
+            centring * gap / len(multiplier_step) - multiplier_step * slack_step
+        )
+        if not np.isfinite(multiplier_step @ slack_step):
             return False
         self.multipliers, self.slacks = (
-            multipliers + 0.99 * length * up,
-            slacks + 0.99 * length * out,
+            multipliers + 0.99 * length * multiplier_step,
+            slacks + 0.99 * length * slack_step,
         )
         self.offsets += 0.99 * length * offsets
         return True
 
     def close(self, gap: float, budget: Budget) -> None:
-        """Step until the duality gap is below this share of the optimum, or floats give out."""
-        for _ in range(MOST_STEPS):
+        """Step until the duality gap is below this fraction of the optimum, or a step fails."""
+        for _ in range(MAX_INTERIOR_STEPS):
             budget.check()
             if self.multipliers @ self.slacks < gap * self.multipliers.sum() or not self._step():
                 return
@@ -80,7 +96,11 @@ class _InteriorPoint:
 
 
 def interior_support(rows: Floats, free: Floats, scores: Floats, budget: Budget) -> Indices:
-    """The rows that seem to decide the margin, sought first among those with low `scores`."""
+    """The rows that seem to determine the margin, sought first among those with low `scores`.
+
+    It minimises |w|² subject to `rows @ w + free @ c >= 1`, where c, such as an offset, costs
+    nothing. A dozen Cholesky factorisations take the place of an active set's hundreds of pivots.
+    """
     count = min(FIRST_ROWS, 2 * rows.shape[1]) + 2 * free.shape[1]
     working = lowest(scores, count)
     size = 100 * len(working) / np.einsum("ij,ij->", rows, rows) * len(rows)
@@ -102,17 +122,18 @@ def interior_support(rows: Floats, free: Floats, scores: Floats, budget: Budget)
     return np.sort(support)
 
 
-BALANCE = 30.0
-"""How much more an imbalance between the classes costs than a distance of the data's radius."""
+IMBALANCE_COST = 30.0
+"""The weight of the equation that gives both classes the same sum, for data of radius 1."""
 TOLERANCE = 1e-11
-INTERIOR_SIZE = 150
-MOST_ROUNDS = 60
+MIN_INTERIOR_SIZE = 150
+"""From this many rows and columns on, the interior-point method is tried first."""
+MAX_NNLS_ROUNDS = 60
 PIVOTS_PER_COLUMN = 30
 
 
 @dataclass(frozen=True)
-class Nearest:
-    """A plane that is 1 or -1 on the support, and weights that sum to 1 in each class."""
+class MarginGuess:
+    """A plane whose value is 1 or -1 on the support, and weights that sum to 1 in each class."""
 
     coefficients: Floats
     support: Indices
@@ -120,10 +141,11 @@ class Nearest:
 
 
 def _on_support(values: Floats, signs: Signs) -> tuple[Floats, Floats]:
-    """The shortest normal, with its offset, that is exactly ±1 on these rows; and their weights.
+    """The plane with the shortest normal whose value on each of these rows is its sign, and the
+    weights.
 
-    Where the rows are dependent, the weights are those of the dependence. With the largest columns
-    first, QR keeps the digits of the small ones too.
+    If the rows are affinely dependent, the weights are those of the dependence. The columns are
+    sorted by size, largest first, so that QR keeps the digits of the small ones too.
     """
     count, width = values.shape
     differences = values[1:] - values[0]
@@ -131,7 +153,7 @@ def _on_support(values: Floats, signs: Signs) -> tuple[Floats, Floats]:
     edges = np.zeros((count - 1, max(width, count - 1)))
     edges[:, :width] = differences[:, order]
     targets = signs[1:] - float(signs[0])
-    factors, mirrors, _, _ = lapack.dgeqrf(edges.T, lwork=32 * count)
+    factors, reflectors, _, _ = lapack.dgeqrf(edges.T, lwork=32 * count)
     dependent = np.flatnonzero(factors.diagonal() == 0)
     factors[dependent, dependent] = 1e-60
     normal, mix = np.zeros(edges.shape[1]), np.zeros(len(edges))
@@ -139,25 +161,25 @@ def _on_support(values: Floats, signs: Signs) -> tuple[Floats, Floats]:
         part = np.zeros(len(normal))
         part[: len(mix)] = lapack.dtrtrs(factors, targets - edges @ normal, trans=1)[0]
         mix += lapack.dtrtrs(factors, part[: len(mix)])[0]
-        normal += lapack.dormqr("L", "N", factors, mirrors, part, 1)[0]
+        normal += lapack.dormqr("L", "N", factors, reflectors, part, 1)[0]
     normal, weights = normal[np.argsort(order)], np.append(-mix.sum(), mix) * signs
     offset = np.mean(signs - values @ normal)
     return np.append(normal, offset), weights / weights[signs > 0].sum()
 
 
-def _pivot(values: Floats, signs: Signs, working: Indices, budget: Budget) -> Nearest | None:
-    """Solve a working set by non-negative least squares, and grow it until no row is too near."""
+def _by_nnls(values: Floats, signs: Signs, working: Indices, budget: Budget) -> MarginGuess | None:
+    """Solve a working set by non-negative least squares, and add rows while any are too near."""
     batch = min(values.shape) + 30
     best = None
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_NNLS_ROUNDS):
         columns = np.ones((len(working), values.shape[1] + 2))
-        columns[:, :-2], columns[:, -2] = values[working], BALANCE
+        columns[:, :-2], columns[:, -2] = values[working], IMBALANCE_COST
         columns[:, :-1] *= signs[working, None]
         support = working[nearest_combination(columns, budget)[0] > 0]
         if len(np.unique(signs[support])) < 2 or len(support) > values.shape[1] + 1:
             break
         found = _on_support(values[support], signs[support])
-        best = Nearest(found[0], support, found[1])
+        best = MarginGuess(found[0], support, found[1])
         scores = signs * (values @ found[0][:-1] + found[0][-1])
         scores[working] = np.inf
         if not scores.min() < 1 - TOLERANCE:
@@ -166,8 +188,10 @@ def _pivot(values: Floats, signs: Signs, working: Indices, budget: Budget) -> Ne
     return best
 
 
-def _entering(values: Floats, signs: Signs, guess: Nearest) -> int | None:
-    """The nearest row, if it is nearer than the support by more than rounding explains."""
+def _entering(values: Floats, signs: Signs, guess: MarginGuess) -> int | None:
+    """The row nearest to the plane, if it is nearer than the support by more than rounding
+    explains.
+    """
     scores = signs * (values @ guess.coefficients[:-1] + guess.coefficients[-1])
     noise = np.abs(scores[guess.support] - 1).max()
     return None if scores.min() >= 1 - TOLERANCE - 4 * noise else int(scores.argmin())
@@ -175,7 +199,7 @@ def _entering(values: Floats, signs: Signs, guess: Nearest) -> int | None:
 
 def _descend(
     values: Floats, signs: Signs, support: Indices, weights: Floats, budget: Budget
-) -> Nearest | None:
+) -> MarginGuess | None:
     """Move towards the affine optimum, dropping rows whose weight reaches 0 on the way."""
     while len(np.unique(signs[support])) == 2:
         budget.check()
@@ -183,7 +207,7 @@ def _descend(
         if not np.isfinite(target).all():
             break
         if target.min() >= 0:
-            return Nearest(coefficients, support, target)
+            return MarginGuess(coefficients, support, target)
         blocked = np.flatnonzero(target < 0)
         steps = weights[blocked] / (weights[blocked] - target[blocked])
         weights = np.maximum(weights + steps.min() * (target - weights), 0.0)
@@ -194,11 +218,11 @@ def _descend(
 
 def improve_support(
     values: Floats, signs: Signs, support: Indices, budget: Budget
-) -> Nearest | None:
-    """Wolfe's method, for a margin so small beside the data that least squares loses it.
+) -> MarginGuess | None:
+    """Wolfe's method in floats, for a margin so small that least squares cannot resolve it.
 
-    The plane comes from the support's equations, not from the hull points' difference, which
-    cancels.
+    The plane is solved from the support's equations. Taking the difference of the two hull points
+    would lose its digits to cancellation.
     """
     best = _descend(values, signs, support, np.ones(len(support)), budget)
     seen = set()
@@ -216,27 +240,28 @@ def improve_support(
 def nearest_support(
     values: Floats, signs: Signs, normal: Floats, heights: Floats, support: Indices, budget: Budget
 ) -> Indices:
-    """Improve a support, given a good normal and each row's `heights` along it in full precision.
+    """Improve a support, given a good normal and each row's accurate height along it.
 
-    Rows that tie in doubles then differ: a reflection makes the normal an axis, and the heights
-    replace the column in which the digits had cancelled.
+    Rows can tie in doubles because their heights cancel. A Householder reflection makes the normal
+    an axis, and the accurate `heights` replace that column, so that the rows differ again.
     """
     axis, length = np.abs(normal).argmax(), np.linalg.norm(normal)
     mirror = normal / length
     mirror[axis] += np.sign(mirror[axis])
-    turned = values - values[support[0]]
-    turned -= np.outer(turned @ mirror, mirror / abs(mirror[axis]))
-    turned[:, axis] = heights / length
-    found = improve_support(turned / np.abs(turned).max(), signs, support, budget)
+    reflected = values - values[support[0]]
+    reflected -= np.outer(reflected @ mirror, mirror / abs(mirror[axis]))
+    reflected[:, axis] = heights / length
+    found = improve_support(reflected / np.abs(reflected).max(), signs, support, budget)
     return support if found is None else found.support
 
 
 def nearest_points(
     values: Floats, signs: Signs, start: Floats, support: Indices, budget: Budget
-) -> Nearest | None:
-    """From a plane that roughly separates, and some rows of both classes that may be nearest.
+) -> MarginGuess | None:
+    """Guess the maximum margin of these rows; None if floats fail.
 
-    Columns keep their units, which the margin is in.
+    `start` is a plane that roughly separates them, and `support` holds rows of both classes that
+    may be nearest. All columns are scaled by one factor, because the margin depends on their units.
     """
     centre = values.mean(axis=0)
     centred = values - centre
@@ -254,12 +279,12 @@ def nearest_points(
     )
     rows = centred if span is None else span.rows
     found = None
-    if min(values.shape) >= INTERIOR_SIZE:
+    if min(values.shape) >= MIN_INTERIOR_SIZE:
         sides = signs[:, None].astype(float)
         guess = interior_support(rows * sides, sides, scores, budget)
         if len(guess) <= rows.shape[1] + 1:
             found = improve_support(rows, signs, guess, budget)
-    found = found or _pivot(rows, signs, working, budget)
+    found = found or _by_nnls(rows, signs, working, budget)
     if found is None or not found.weights.min() >= 0 or _entering(rows, signs, found) is not None:
         if found is not None and len(support) == 2:
             support = found.support
@@ -271,4 +296,4 @@ def nearest_points(
     coefficients = np.append(normal, found.coefficients[-1] - normal @ centre)
     if not (np.isfinite(coefficients).all() and np.isfinite(found.weights).all()):
         return None
-    return Nearest(coefficients, found.support, found.weights)
+    return MarginGuess(coefficients, found.support, found.weights)

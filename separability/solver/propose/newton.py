@@ -1,7 +1,8 @@
-"""Newton's method on the squared hinge, for problems with many columns.
+"""Newton's method on the squared hinge loss: the engine for problems with many columns.
 
-It minimises `ridge |w|² + Σ max(0, 1 - z_i·w)²` for a falling ridge. Either w comes to separate,
-or the slacks come to balance the rows. A few factorisations replace thousands of pivots.
+It minimises `ridge |w|² + Σ max(0, 1 - z_i·w)²` while the ridge falls towards 0. If the rows are
+separable, w comes to separate them. If not, the slacks come to balance them. A few factorisations
+take the place of thousands of pivots.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ from scipy.linalg.blas import dsyrk
 from separability.points import Floats, Signs
 from separability.points.base import Flags
 from separability.solver.propose.balancing import balance
-from separability.solver.propose.proposal import Cone, Proposal
+from separability.solver.propose.proposal import Proposal, ScaledRows
 from separability.support.budget import Budget
 
 FIRST_RIDGE = 1e-2
@@ -21,14 +22,21 @@ LAST_RIDGE = 1e-13
 STEPS_PER_RIDGE = 60
 WARM_UP_STEPS = 12
 BALANCED_SHARE = 1e-3
+"""Once the ridge term is below this fraction of the loss, the slacks are tried as an overlap."""
 DUAL_COLUMNS, DUAL_SHARE = 200, 0.6
-"""From so many columns, a step on fewer rows than this share of them solves for the rows."""
-PROMPT_FLOPS = 2e10
-"""What a slow core does in a second of matrix products."""
+"""With at least this many columns, and fewer active rows than this fraction of them, the Newton
+step is cheaper through the rows' inner products.
+"""
+FLOPS_PER_SECOND = 2e10
+"""The speed of a slow core at matrix products, for estimating how long a step takes."""
 
 
 def step_length(slacks: Floats, change: Floats, slope: float, curvature: float) -> float:
-    """Minimise `2 slope t + curvature t² + Σ max(0, slack - t change)²` by safeguarded Newton."""
+    """The exact line search: the t that minimises `2 slope t + curvature t² + Σ max(0, slack - t
+    change)²`.
+
+    It uses Newton's method, with bisection where that leaves the bracket.
+    """
     length, low, high = 1.0, 0.0, np.inf
     for _ in range(30):
         remaining = np.maximum(slacks - length * change, 0.0)
@@ -45,7 +53,7 @@ def step_length(slacks: Floats, change: Floats, slope: float, curvature: float) 
 
 
 def _solve(gram: Floats, ridge: float, right: Floats) -> Floats:
-    """With the upper half of a Gram matrix and a ridge; zeros if that is singular."""
+    """Solve `(gram + ridge I) x = right` from the upper triangle of `gram`; zeros if that fails."""
     matrix = gram.copy(order="F")
     matrix.flat[:: len(matrix) + 1] += ridge
     _, solution, failed = get_lapack_funcs("posv", [matrix])(matrix, right, overwrite_a=True)
@@ -59,7 +67,10 @@ def _ridge_fit(rows: Floats, ridge: float) -> Floats:
 
 
 class SquaredHinge:
-    """The iterate, and the Gram matrix of the rows that have slack."""
+    """The state of the minimisation: `direction` is w, and `slacks` is `1 - rows @ w`.
+
+    A row is *active* while its slack is positive. Only active rows add to the loss.
+    """
 
     def __init__(self, rows: Floats, start: Floats | None) -> None:
         self.rows = rows
@@ -72,13 +83,13 @@ class SquaredHinge:
         return (self.rows @ direction.astype(self.rows.dtype, copy=False)).astype(float, copy=False)
 
     def warm_up(self, ridge: float, budget: Budget) -> None:
-        """A few conjugate gradient steps, which cost less than one Gram matrix of all rows."""
+        """Take a few conjugate gradient steps, which cost less than one Gram matrix of all rows."""
         step = previous = np.zeros_like(self.direction)
         for count in range(max(WARM_UP_STEPS, len(step) // 80)):
             if count >= WARM_UP_STEPS and np.count_nonzero(self.slacks > 0) < len(step) / 4:
                 return
             budget.check()
-            descent = self._descent(ridge)
+            descent = self._negative_gradient(ridge)
             if previous.any():
                 step = step * max(
                     float(descent @ (descent - previous) / (previous @ previous)), 0.0
@@ -88,11 +99,12 @@ class SquaredHinge:
                 return
             self._move(step, ridge)
 
-    def _descent(self, ridge: float) -> Floats:
-        forces = np.maximum(self.slacks, 0.0, dtype=self.rows.dtype)
-        return forces @ self.rows - ridge * self.direction
+    def _negative_gradient(self, ridge: float) -> Floats:
+        positive_slacks = np.maximum(self.slacks, 0.0, dtype=self.rows.dtype)
+        return positive_slacks @ self.rows - ridge * self.direction
 
     def _move(self, step: Floats, ridge: float) -> None:
+        """Move to the minimum of the loss along `step`."""
         change = self._products(step)
         slope, curvature = ridge * float(step @ self.direction), ridge * float(step @ step)
         length = step_length(self.slacks, change, slope, curvature)
@@ -100,13 +112,13 @@ class SquaredHinge:
         self.slacks -= length * change
 
     def gram(self, budget: Budget) -> Floats:
-        """The upper half of the Gram matrix, brought up to date."""
+        """The upper triangle of the active rows' Gram matrix, updated by the rows that changed."""
         active = self.slacks > 0
         changes = [(1.0, active & ~self._active), (-1.0, self._active & ~active)]
         if np.count_nonzero(active != self._active) >= np.count_nonzero(active):
             self._gram[:] = 0
             changes = [(1.0, active)]
-        step = max(int(PROMPT_FLOPS / self._gram.size), 64)
+        step = max(int(FLOPS_PER_SECOND / self._gram.size), 64)
         for sign, which in changes:
             changed = np.flatnonzero(which)
             for first in range(0, len(changed), step):
@@ -126,16 +138,19 @@ class SquaredHinge:
     def _newton_step(self, active: Flags, descent: Floats, ridge: float, budget: Budget) -> Floats:
         count, size = int(np.count_nonzero(active)), len(descent)
         if self.has_few_active:
-            seconds = count**2 * size / PROMPT_FLOPS
+            seconds = count**2 * size / FLOPS_PER_SECOND
             target = budget.call(_ridge_fit, self.rows[active], ridge, expected_seconds=seconds)
             return target - self.direction if target.any() else target
-        seconds = size**3 / 3 / PROMPT_FLOPS
+        seconds = size**3 / 3 / FLOPS_PER_SECOND
         return budget.call(_solve, self.gram(budget), ridge, descent, expected_seconds=seconds)
 
     def steps(self, ridge: float, budget: Budget) -> Iterator[float]:
-        """Descend at this ridge, and yield the share of the loss that each step set out to shed."""
+        """Take Newton steps at this ridge.
+
+        After each, yield the Newton decrement as a fraction of the loss, or 0 at the minimum.
+        """
         for _ in range(STEPS_PER_RIDGE):
-            active, descent = self.slacks > 0, self._descent(ridge)
+            active, descent = self.slacks > 0, self._negative_gradient(ridge)
             step = self._newton_step(active, descent, ridge, budget)
             if not step.any():
                 return
@@ -147,13 +162,13 @@ class SquaredHinge:
                 return
 
     def losses(self, ridge: float) -> tuple[float, float]:
-        """The ridge's term and the hinge's."""
+        """The two terms of the loss: the ridge term and the hinge term."""
         slacks = np.maximum(self.slacks, 0.0)
         return ridge * float(self.direction @ self.direction), float(slacks @ slacks)
 
 
 def _in_single_precision(rows: Floats, budget: Budget) -> Floats:
-    """A start, from the steps that need few digits and take half the time without them."""
+    """A starting direction. The first steps need few digits, and take half the time in float32."""
     hinge = SquaredHinge(rows.astype(np.float32), None)
     hinge.warm_up(FIRST_RIDGE, budget)
     steps = hinge.steps(FIRST_RIDGE / 10, budget)
@@ -168,7 +183,10 @@ def newton(
     budget: Budget,
     if_dependent: Callable[[], None] | None = None,
 ) -> Proposal:
-    """Stop at the first separator, or once the slacks can be made to balance."""
+    """The engine. It stops at the first separator, or once the slacks can be made to balance.
+
+    `if_dependent` is passed on to `balance`.
+    """
     ridge = FIRST_RIDGE
     if start is not None and start.any():
         ridge = min(ridge, max(float(10 / (start @ start)), 1e-8))
@@ -178,12 +196,12 @@ def newton(
     while ridge >= LAST_RIDGE and hinge.slacks.max() >= 0.99:
         # The ridge's share of the loss tends to 0 exactly when there is an overlap.
         share = 1.0
-        for hope in hinge.steps(ridge, budget):
+        for decrement in hinge.steps(ridge, budget):
             if not hinge.slacks.max() >= 0.99:
                 break
-            size, slack = hinge.losses(ridge)
-            share = size / (size + slack)
-            if hope < (1e-4 if share < BALANCED_SHARE else 0.03):
+            ridge_term, hinge_term = hinge.losses(ridge)
+            share = ridge_term / (ridge_term + hinge_term)
+            if decrement < (1e-4 if share < BALANCED_SHARE else 0.03):
                 break
         if share < BALANCED_SHARE and (
             found := balance(rows, hinge.slacks, budget, hinge.gram(budget), if_dependent)
@@ -198,16 +216,19 @@ CLASSIFIER_STEPS = 12
 
 
 def fit_classifier(values: Floats, signs: Signs) -> Floats:
-    """Normal and offset with the fewest errors on the way to the squared hinge's minimum."""
+    """A good linear classifier, as a normal and an offset, for data that may be inseparable.
+
+    It is the Newton iterate that misclassifies the fewest rows.
+    """
     with np.errstate(all="ignore"):
-        cone = Cone(values, signs)
+        cone = ScaledRows(values, signs)
         hinge = SquaredHinge(cone.rows, None)
         best, fewest = hinge.direction, np.count_nonzero(hinge.slacks >= 1)
-        for _, hope in zip(
+        for _, decrement in zip(
             range(CLASSIFIER_STEPS), hinge.steps(CLASSIFIER_RIDGE, Budget()), strict=False
         ):
             if (errors := np.count_nonzero(hinge.slacks >= 1)) < fewest:
                 best, fewest = hinge.direction, errors
-            if not errors or hope < 1e-3:
+            if not errors or decrement < 1e-3:
                 break
         return np.nan_to_num(cone.coefficients(best))

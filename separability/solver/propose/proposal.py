@@ -1,4 +1,8 @@
-"""What every engine takes and gives."""
+"""What every engine takes and returns, and how labelled data is prepared for one.
+
+An engine sees only well-scaled signed rows. Each class here that transforms the rows also maps a
+direction back.
+"""
 
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -13,35 +17,37 @@ from separability.support.budget import Budget
 
 @dataclass(frozen=True)
 class Proposal:
-    """A guess at either side of Gordan's alternative, or at both, or at neither.
-
-    `direction` seems to be positive on every row. Positive `weights` on the rows in `support`
-    bring their sum as near to zero as the engine could. At a vertex, no row could be spared.
-    """
+    """An engine's guess at a separator, at an overlap, at both, or at neither."""
 
     direction: Floats | None = None
+    """A vector whose product with every signed row seems positive, if one was found."""
     support: Indices = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+    """The rows that have weight."""
     weights: Floats = field(default_factory=lambda: np.empty(0))
+    """Positive weights that bring the sum of those rows as near to zero as the engine could."""
     at_vertex: bool = True
+    """Whether the support is minimal, as that of a basic solution of a linear program is."""
 
 
 class Engine(Protocol):
+    """A method that proposes an answer to "is there a w with `rows @ w > 0`?"."""
+
     def __call__(self, rows: Floats, start: Floats | None, budget: Budget, /) -> Proposal:
-        """For (m, D) finite rows of length about 1, from a direction that was good before."""
+        """`rows` are finite, with lengths near 1. `start` is an earlier direction, or None."""
 
 
 def from_multipliers(direction: Floats | None, rows: Floats, multipliers: Floats) -> Proposal:
-    """The direction if it seems to separate, and the rows with positive multipliers."""
+    """A proposal from a solver's primal and dual solutions. A direction that fails is dropped."""
     if direction is not None and not (rows @ direction).min() > 0:
         direction = None
     support = np.flatnonzero(multipliers > 0)
     return Proposal(direction, support, multipliers[support])
 
 
-class Cone:
-    """Rows `sign * ((x - centre) / spread, 1)`, divided by a common length.
+class ScaledRows:
+    """Standardised signed rows: `sign * ((x - centre) / spread, 1)`, divided by a common length.
 
-    Constant columns, and any with an entry that overflowed, are left out.
+    Columns that are constant, or that have an entry that overflowed, are left out.
     """
 
     def __init__(self, values: Floats, signs: Signs) -> None:
@@ -51,14 +57,15 @@ class Cone:
         np.subtract(values, centre, out=rows[:, :-1])
         rows[:, -1] = 1
         spread = np.sqrt(np.einsum("ij,ij->j", rows, rows) / count)
-        # Squares overflow and underflow long before entries do, and a mean may be inexact.
-        odd = np.flatnonzero(
+        # The standard deviation is unreliable where squares overflow or underflow, or where it is
+        # as small as the mean's rounding error. Use the largest distance from the first row there.
+        extreme = np.flatnonzero(
             ~(spread[:-1] > 1e-12 * np.abs(centre) + 1e-150) | (spread[:-1] > 1e150)
         )
-        if len(odd):
-            centre[odd] = values[0, odd]
-            rows[:, odd] = values[:, odd] - centre[odd]
-            spread[odd] = np.abs(rows[:, odd]).max(axis=0)
+        if len(extreme):
+            centre[extreme] = values[0, extreme]
+            rows[:, extreme] = values[:, extreme] - centre[extreme]
+            spread[extreme] = np.abs(rows[:, extreme]).max(axis=0)
         usable = (spread > 1e-300) & (spread < np.inf)
         self._columns = np.flatnonzero(usable[:-1])
         self._centre = centre[self._columns]
@@ -68,7 +75,7 @@ class Cone:
         self.rows *= signs[:, None]
 
     def direction(self, coefficients: Floats | None) -> Floats | None:
-        """A plane's coefficients as a direction for these rows."""
+        """Convert a plane's normal and offset, in the data's units, to a direction for `rows`."""
         if coefficients is None:
             return None
         normal = coefficients[self._columns]
@@ -76,7 +83,7 @@ class Cone:
         return direction if np.isfinite(direction).all() else None
 
     def coefficients(self, direction: Floats) -> Floats:
-        """A direction as the normal and offset of a plane, in the units of the data."""
+        """Convert a direction for `rows` to a plane's normal and offset, in the data's units."""
         scaled = direction * self._scale
         coefficients = np.zeros(self._width + 1)
         coefficients[self._columns] = scaled[:-1]
@@ -85,7 +92,10 @@ class Cone:
 
 
 class RowSpace:
-    """Rows in an orthonormal basis of their own span: few columns, the same inner products."""
+    """Wide rows in an orthonormal basis of their own span.
+
+    The inner products stay the same, and there are no more columns than rows.
+    """
 
     def __init__(self, rows: Floats) -> None:
         gram = dsyrk(1.0, rows.T, trans=1, lower=1)
@@ -95,7 +105,7 @@ class RowSpace:
         self.rows[order - 1] = np.tril(factor[:, :rank])
 
     def lift(self, direction: Floats) -> Floats:
-        """The same direction among the original columns."""
+        """Convert a direction in the new basis to one in the original columns."""
         mix = np.zeros(len(self.rows))
         mix[self._basis] = solve_triangular(
             self.rows[self._basis], direction, trans=1, lower=True, check_finite=False
@@ -106,8 +116,11 @@ class RowSpace:
 def propose_plane(
     engine: Engine, values: Floats, signs: Signs, start: Floats | None, budget: Budget
 ) -> Proposal:
-    """Run an engine on labelled floats. Directions, given and found, are a plane's coefficients."""
-    cone = Cone(values, signs)
+    """Run an engine on labelled floats.
+
+    `start` and the direction of the result are a plane's normal and offset, in the data's units.
+    """
+    cone = ScaledRows(values, signs)
     count, size = cone.rows.shape
     if size > 2 * count + 100:
         span = RowSpace(cone.rows)
@@ -121,36 +134,42 @@ def propose_plane(
 
 
 class Peeling:
-    """Remove such rows, round after round; `rest` lists those that remain."""
+    """Removes the rows on which a column is nonzero, if all its signed entries have one sign.
+
+    No overlap can put weight on such rows. Pixels, ReLU features and one-hot columns give many of
+    them. Left in, they get weights that are almost but not quite zero, which hides the true
+    support. Removing rows can leave more columns with one sign, so the step is repeated. `rest`
+    lists the rows that remain.
+    """
 
     def __init__(self, values: Matrix, signs: Signs) -> None:
         self._values, self._signs = values, signs
         self._rounds: list[tuple[Indices, Floats]] = []
         remaining = np.ones(len(signs), dtype=bool)
-        pulls, pushes = self._count(np.arange(len(signs)))
-        while (leaning := np.sign(pulls) - np.sign(pushes)).any():
-            touched = (values[:, np.flatnonzero(leaning)] != 0).sum(axis=1) > 0
+        positives, negatives = self._count(np.arange(len(signs)))
+        while (column_signs := np.sign(positives) - np.sign(negatives)).any():
+            touched = (values[:, np.flatnonzero(column_signs)] != 0).sum(axis=1) > 0
             rows = np.flatnonzero(touched & remaining)
-            self._rounds.append((rows, leaning.astype(np.float64)))
+            self._rounds.append((rows, column_signs.astype(np.float64)))
             remaining[rows] = False
-            fewer_pulls, fewer_pushes = self._count(rows)
-            pulls, pushes = pulls - fewer_pulls, pushes - fewer_pushes
+            removed_positives, removed_negatives = self._count(rows)
+            positives, negatives = positives - removed_positives, negatives - removed_negatives
         self.rest = np.flatnonzero(remaining)
 
     def _count(self, rows: Indices) -> tuple[Indices, Indices]:
-        """For each column, how many of these rows are positive, and negative, after signing."""
-        ours, theirs = (self._values[rows[self._signs[rows] == sign]] for sign in (1, -1))
+        """For each column, how many of these signed rows are positive, and how many negative."""
+        plus, minus = (self._values[rows[self._signs[rows] == sign]] for sign in (1, -1))
         return (
-            (ours > 0).sum(axis=0) + (theirs < 0).sum(axis=0),
-            (ours < 0).sum(axis=0) + (theirs > 0).sum(axis=0),
+            (plus > 0).sum(axis=0) + (minus < 0).sum(axis=0),
+            (plus < 0).sum(axis=0) + (minus > 0).sum(axis=0),
         )
 
     def extend(self, coefficients: Floats) -> Floats:
-        """Make a plane that separates the rest separate the removed rows too."""
+        """Turn a plane that separates the rows in `rest` into one that separates all rows."""
         coefficients = coefficients.copy()
-        for rows, leaning in reversed(self._rounds):
+        for rows, column_signs in reversed(self._rounds):
             values, signs = self._values[rows], self._signs[rows]
             scores = signs * (values @ coefficients[:-1] + coefficients[-1])
-            gains = signs * (values @ leaning)
-            coefficients[:-1] += leaning * np.max((1 - 2 * scores) / gains, initial=0.0)
+            gains = signs * (values @ column_signs)
+            coefficients[:-1] += column_signs * np.max((1 - 2 * scores) / gains, initial=0.0)
         return coefficients

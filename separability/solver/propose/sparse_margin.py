@@ -1,8 +1,8 @@
-"""The maximum margin of sparse rows, by the method of multipliers with Newton-CG steps.
+"""Guesses at the maximum margin of sparse rows, by the augmented Lagrangian method with Newton-CG.
 
-Each row has a penalty of its own, which grows while its constraint is slow to be met. In real text
-a few near-duplicates need a thousand times the penalty of the rest, and one penalty for all would
-make every linear system that much harder.
+Each row has its own penalty, which grows while its constraint is slow to be met. In real text, a
+few near-duplicates need a thousand times the penalty of the other rows. Giving that penalty to all
+rows would make every linear system that much worse conditioned.
 """
 
 from collections.abc import Iterator
@@ -13,24 +13,25 @@ from scipy.sparse import csr_array, hstack
 
 from separability.points import Floats, Matrix, Signs
 from separability.solver.gram import factorise, upper_gram
-from separability.solver.propose.nearest_points import Nearest
+from separability.solver.propose.nearest_points import MarginGuess
 from separability.solver.propose.newton import step_length
 from separability.support.budget import Budget
 
 FIRST_PENALTY = 10.0
-GROWTH = 8.0
-WEAKEST, STIFFEST = 1.0, 100.0
+PENALTY_GROWTH = 8.0
+MIN_PENALTY_RATIO, MAX_PENALTY_RATIO = 1.0, 100.0
+"""The usual range of a row's penalty, as a multiple of its multiplier."""
 NEWTON_STEPS = 50
 CG_STEPS = 3000
-FACTORISED_COLUMNS = 4000
+MAX_CHOLESKY_COLUMNS = 4000
 PATIENCE = 40
-"""Rounds without a narrower gap, after which floats are taken to have given out."""
-NARROW = 3e-10
-OUTLYING = 30.0
-"""In the unit of length, no entry counts for more than so many times a small one."""
+"""After this many rounds without a narrower gap, floats are taken to have reached their limit."""
+TARGET_GAP = 3e-10
+MAX_ENTRY_RATIO = 30.0
+"""In choosing the unit of length, entries are capped at this many times the lower quartile."""
 
 
-class _Multipliers:
+class _AugmentedLagrangian:
     """Minimises `|w|² / 2` subject to `rows @ (w, b) >= 1`."""
 
     def __init__(self, rows: Matrix, penalties: Floats, budget: Budget) -> None:
@@ -40,7 +41,10 @@ class _Multipliers:
         self._violation, self._work = np.inf, 0
 
     def advance(self) -> None:
-        """Minimise the augmented Lagrangian about as well as the multipliers are known."""
+        """Run one round: minimise the augmented Lagrangian, then update multipliers and penalties.
+
+        The minimisation is only about as accurate as the multipliers are so far.
+        """
         rows, ridge, roots = self._rows, self._ridge, np.sqrt(self._penalties)
         slacks = roots * (1 - rows @ self.plane) + self.multipliers / roots
         for count in range(NEWTON_STEPS):
@@ -48,33 +52,33 @@ class _Multipliers:
             part = rows[active]
             part.data *= np.repeat(roots[active], np.diff(part.indptr))
             descent = slacks[active] @ part - ridge * self.plane
-            # Damp only the frequent columns, since most of the Hessian is the identity.
+            # Most of the Hessian is near the identity, so scale down only the frequent columns.
             squares = np.bincount(part.indices, part.data**2, len(ridge))
-            metric = 1 / (1 + squares / (3 * np.median(self._penalties[active])))
-            enough = float(np.sum((slacks.clip(0) - self.multipliers / roots) ** 2))
-            if count and not descent @ (metric * descent) > enough:
+            preconditioner = 1 / (1 + squares / (3 * np.median(self._penalties[active])))
+            tolerance = float(np.sum((slacks.clip(0) - self.multipliers / roots) ** 2))
+            if count and not descent @ (preconditioner * descent) > tolerance:
                 break
             step = self._factorised(part, descent)
             if step is None:
-                step = self._conjugate_gradients(part, descent, metric, enough)
+                step = self._conjugate_gradients(part, descent, preconditioner, tolerance)
             change, shrunk = roots * (rows @ step), ridge * step
             length = step_length(slacks, change, shrunk @ self.plane, shrunk @ step)
             self.plane, slacks = self.plane + length * step, slacks - length * change
         before, self.multipliers = self.multipliers, slacks.clip(0) * roots
         violations = np.abs(self.multipliers - before) / self._penalties
         if (worst := violations.max()) > 0.4 * self._violation:
-            self._penalties = self._penalties * np.maximum(GROWTH * violations / worst, 1)
+            self._penalties = self._penalties * np.maximum(PENALTY_GROWTH * violations / worst, 1)
         self._violation = worst
         # A penalty should be able to move its multiplier, though not by many times its size.
         typical = np.median(self.multipliers[self.multipliers > 0])
-        most = max(STIFFEST, 10 / worst) * np.maximum(self.multipliers, typical)
-        self._penalties = self._penalties.clip(WEAKEST * self.multipliers, most)
+        cap = max(MAX_PENALTY_RATIO, 10 / worst) * np.maximum(self.multipliers, typical)
+        self._penalties = self._penalties.clip(MIN_PENALTY_RATIO * self.multipliers, cap)
 
     def _factorised(self, part: Matrix, descent: Floats) -> Floats | None:
-        """Newton's step by Cholesky, once conjugate gradients have come to cost more."""
+        """The Newton step by Cholesky, or None while conjugate gradients are still cheaper."""
         width = part.shape[1]
         cost = width**3 / 300 + 5 * width**2 + 2 * part.nnz**2 / max(part.shape[0], 1)
-        if width > FACTORISED_COLUMNS or self._work < cost:
+        if width > MAX_CHOLESKY_COLUMNS or self._work < cost:
             return None
         hessian = upper_gram(part, self._budget)
         hessian.flat[:: width + 1] += self._ridge
@@ -83,12 +87,12 @@ class _Multipliers:
         return lapack.dpotrs(hessian, descent)[0]
 
     def _conjugate_gradients(
-        self, part: Matrix, descent: Floats, metric: Floats, enough: float
+        self, part: Matrix, descent: Floats, preconditioner: Floats, tolerance: float
     ) -> Floats:
         columns, step, residual = part.T, np.zeros(len(descent)), descent.copy()
-        direction = metric * residual
+        direction = preconditioner * residual
         size = float(residual @ direction)
-        goal, self._work = np.clip(0.3 * enough, 0.01 * size, 0.25 * size), 0
+        goal, self._work = np.clip(0.3 * tolerance, 0.01 * size, 0.25 * size), 0
         for _ in range(CG_STEPS):
             self._budget.check()
             if not size > goal:
@@ -97,7 +101,7 @@ class _Multipliers:
             length = size / (direction @ image)
             step += length * direction
             residual -= length * image
-            scaled = metric * residual
+            scaled = preconditioner * residual
             before, size = size, float(residual @ scaled)
             direction = scaled + size / before * direction
             self._work += 2 * part.nnz + 30_000
@@ -105,29 +109,31 @@ class _Multipliers:
 
 
 def _standardised(values: Matrix) -> tuple[Matrix, Floats, float]:
-    """The rows `((x - centre) / unit, 1)`, with that centre and unit.
+    """The rows `((x - centre) / unit, 1)`, with the centre and the unit.
 
-    A column of incomes or timestamps must neither mimic the intercept nor set the unit.
+    Columns that are stored on every row are centred, and large entries are capped in choosing the
+    unit. Otherwise a column of incomes or timestamps would be nearly parallel to the intercept, and
+    would set the unit alone.
     """
     count, width = values.shape
     full = np.bincount(values.indices, minlength=width) == count
     centre, values = np.where(full, np.ones(count) @ values / count, 0.0), values.copy()
     values.data -= centre[values.indices]
     sizes = np.abs(values.data[values.data != 0])
-    most = OUTLYING * np.quantile(sizes, 0.25) if len(sizes) else 0.0
-    unit = np.linalg.norm(sizes.clip(max=most)) / np.sqrt(count)
+    cap = MAX_ENTRY_RATIO * np.quantile(sizes, 0.25) if len(sizes) else 0.0
+    unit = np.linalg.norm(sizes.clip(max=cap)) / np.sqrt(count)
     return hstack([values / unit, csr_array(np.ones((count, 1)))], format="csr"), centre, unit
 
 
-def approach_margin(values: Matrix, signs: Signs, budget: Budget) -> Iterator[Nearest]:
-    """Ever better guesses at the maximum margin."""
+def approach_margin(values: Matrix, signs: Signs, budget: Budget) -> Iterator[MarginGuess]:
+    """Yield ever better guesses at the maximum margin, until floats can do no better."""
     count, positive = len(signs), signs > 0
     rows, centre, unit = _standardised(values)
     rows.data *= np.repeat(signs, np.diff(rows.indptr))
     # Each class's multipliers have the same sum, so those of a very small class are large.
     sizes = np.where(positive, positive.sum(), count - positive.sum())
-    search = _Multipliers(rows, FIRST_PENALTY * np.maximum(count / (50 * sizes), 1), budget)
-    best = shown = np.inf
+    search = _AugmentedLagrangian(rows, FIRST_PENALTY * np.maximum(count / (50 * sizes), 1), budget)
+    best = last_yielded = np.inf
     waited = 0
     while waited < PATIENCE:
         search.advance()
@@ -138,9 +144,13 @@ def approach_margin(values: Matrix, signs: Signs, budget: Budget) -> Iterator[Ne
         upper = np.linalg.norm(((weights / sums) @ rows)[:-1]) / 2
         gap = 1 - (rows @ plane).min() / np.linalg.norm(plane[:-1]) / upper
         best, waited = min(gap, best), 0 if gap < 0.9 * best else waited + 1
-        # Proving a guess costs more than a round, so only much better ones are shown.
-        if gap < shown / 100 or gap < NARROW or (gap < shown / 2 and budget.remaining < 5):
-            shown, support = gap, np.flatnonzero(weights)
+        # Proving a guess costs more than a round, so yield only those that are much better.
+        if (
+            gap < last_yielded / 100
+            or gap < TARGET_GAP
+            or (gap < last_yielded / 2 and budget.remaining < 5)
+        ):
+            last_yielded, support = gap, np.flatnonzero(weights)
             normal = plane[:-1] / unit
             offset = plane[-1] - normal @ centre
-            yield Nearest(np.append(normal, offset), support, weights[support])
+            yield MarginGuess(np.append(normal, offset), support, weights[support])

@@ -1,4 +1,4 @@
-"""Proofs that an answer about rounded points holds for the irrational ones that they stand for."""
+"""Proving that a verdict on rounded features also holds for the true, irrational features."""
 
 import math
 from fractions import Fraction
@@ -19,7 +19,11 @@ _WEIGHT_BITS = 64
 
 
 def separates_nearby(near: Points, signs: Signs, plane: Plane, bits: int, budget: Budget) -> bool:
-    """Whether the plane separates all points whose entries are within 2^-bits of these."""
+    """Whether the plane separates all points whose entries are within 2^-bits of those of `near`.
+
+    Such a change moves a score by at most ‖w‖₁ 2^-bits. So the plane must still separate `near`
+    when its offset is moved by that much in either direction.
+    """
     integers = plane.ratio[0] << bits
     slack = np.zeros_like(integers)
     slack[-1] = abs(plane.ratio[0][:-1]).sum()
@@ -30,15 +34,20 @@ def separates_nearby(near: Points, signs: Signs, plane: Plane, bits: int, budget
 def true_overlap(
     points: Points, signs: Signs, overlap: HullPoints, bits: int, budget: Budget
 ) -> HullPoints | None:
-    """Weights near those of an overlap of the true points, on the rows of one of the rounded."""
+    """Prove that the rows of an overlap of the rounded points overlap in the true points too.
+
+    Returns weights near those of the true overlap, or None if this precision does not prove one.
+    """
     rows = np.array(overlap.rows, np.intp)
     common = math.lcm(*(weight.denominator for weight in overlap.weights))
+    # Equal rows overlap exactly, which enclosures cannot show but their identities can.
     if len(rows) <= 3:
         weights = np.array([int(w * common) for w in overlap.weights], dtype=object)
         symbols = as_symbols(points, rows, 2 * weights.sum() + 1)
         if not (weights * signs[rows].astype(object)).dot(symbols).any():
             return overlap
     centres, radii = _enclosure(points, rows, bits, budget)
+    # If nothing was rounded on these rows, the overlap is already exact.
     if not radii.any():
         return overlap
     varying = radii.any(axis=0) | (centres != centres[0]).any(axis=0)
@@ -51,7 +60,7 @@ def true_overlap(
 def _enclosure(
     points: Points, rows: Indices, bits: int, budget: Budget
 ) -> tuple[Integers, Integers]:
-    """Centres and radii, over one denominator for each column."""
+    """Integer centres and radii of these rows, over one denominator for each column."""
     near, shifted = (rounded(points, bits, budget, shifted=s).exact(rows) for s in (False, True))
     return near.numerators, abs(shifted.numerators - near.numerators)
 
@@ -59,7 +68,7 @@ def _enclosure(
 def _positive_solution(
     centres: Integers, radii: Integers, signs: Signs, bits: int
 ) -> tuple[Fraction, ...] | None:
-    """The weights of these d + 2 rows, if Arb's verified solve proves each to a hundredth."""
+    """The weights of these d + 2 rows, if Arb proves each positive and known to within 1%."""
     size = len(signs)
     sums = np.array([signs > 0, signs < 0]).astype(int).astype(object) << bits
     system = np.vstack([centres.T * signs.astype(object), sums])
@@ -70,11 +79,14 @@ def _positive_solution(
         weights = balls.solve(right, nonstop=True, algorithm="precond").entries()
         if not all(weight.is_finite() and weight > 100 * weight.rad() for weight in weights):
             return None
-    short = np.array([_short(*map(int, weight.mid().man_exp())) for weight in weights])
-    totals = {sign: short[signs == sign].sum() for sign in (1, -1)}
-    return tuple(weight / totals[sign] for weight, sign in zip(short, signs.tolist(), strict=True))
+    truncated = np.array([_truncated(*map(int, weight.mid().man_exp())) for weight in weights])
+    totals = {sign: truncated[signs == sign].sum() for sign in (1, -1)}
+    return tuple(
+        weight / totals[sign] for weight, sign in zip(truncated, signs.tolist(), strict=True)
+    )
 
 
-def _short(mantissa: int, exponent: int) -> Fraction:
+def _truncated(mantissa: int, exponent: int) -> Fraction:
+    """`mantissa * 2**exponent`, cut to its leading `_WEIGHT_BITS` bits."""
     spare = max(mantissa.bit_length() - _WEIGHT_BITS, 0)
     return (mantissa >> spare) * Fraction(2) ** (exponent + spare)

@@ -1,4 +1,4 @@
-"""Linear algebra on integer matrices, through FLINT."""
+"""Exact linear algebra on integer matrices, through FLINT: ranks, solves and null vectors."""
 
 import random
 from typing import Any
@@ -11,10 +11,13 @@ from separability.points.exact import Integers
 from separability.support.budget import Budget
 
 PRIME = 2**61 - 1
+"""Ranks are computed modulo this prime, which is far faster than over the integers."""
 
 
 def seeded_prime(seed: int) -> int:
-    """A prime of 61 bits, for a search that must get past an unlucky one."""
+    """A random prime of 61 bits. Another seed gets past a prime that happens to hide part of a
+    rank.
+    """
     candidate = random.Random(seed).getrandbits(60) | 1 << 60 | 1
     while not fmpz(candidate).is_prime():
         candidate += 2
@@ -33,27 +36,29 @@ def from_flint(matrix: Any) -> Integers:
 
 
 def product(left: Integers, right: Integers) -> Integers:
-    """`left @ right`. FLINT repays its conversions only where each entry is used many times."""
+    """The exact `left @ right`. Converting to FLINT pays only if each entry is used many times."""
     if min(*left.shape, right.shape[1]) < 8:
         return left.dot(right)
     return from_flint(to_flint(left) * to_flint(right))
 
 
 def spans_last_column(matrix: Integers) -> bool:
-    """Whether the last column is exactly a combination of the others."""
+    """Whether the last column is exactly a linear combination of the others."""
     echelon, _, rank = to_flint(matrix).rref()
+    # It is one unless it holds the pivot of the last nonzero row of the echelon form.
     return not rank or any(echelon[rank - 1, j] for j in range(matrix.shape[1] - 1))
 
 
 def bit_length(matrix: Integers) -> int:
-    """Bits of the largest entry."""
+    """The number of bits in the entry of largest magnitude."""
     return max(matrix.max(initial=0), -matrix.min(initial=0)).bit_length()
 
 
 def independent_columns(matrix: Any, prime: int = PRIME) -> Indices:
     """The earliest columns of a FLINT matrix that are independent modulo a large prime.
 
-    They are truly independent. Rarely they are fewer than the rank, so callers check results.
+    They are then independent over the integers too. Rarely there are fewer of them than the rank,
+    so a caller must check any result that assumes that they span the rest.
     """
     echelon, count = nmod_mat(matrix, prime).rref()
     pivots: list[int] = []
@@ -66,10 +71,10 @@ def independent_columns(matrix: Any, prime: int = PRIME) -> Indices:
 
 
 def solve(matrix: Any, right: Any, precision: int | None = None) -> tuple[Integers, int]:
-    """Solve a square FLINT system: numerators, and a positive denominator.
+    """Solve a square system of FLINT matrices. Returns numerators and a positive denominator.
 
-    With a precision in bits the answer is an approximation, with no bound on its error.
-    Raises ZeroDivisionError where the matrix is singular, or seems so at that precision.
+    Given a `precision` in bits, the answer is an approximation with no bound on its error. Raises
+    ZeroDivisionError if the matrix is singular, or seems so at that precision.
     """
     if precision is None:
         numerators, denominator = matrix.solve(right).numer_denom()
@@ -85,12 +90,12 @@ def solve(matrix: Any, right: Any, precision: int | None = None) -> tuple[Intege
 
 
 def solve_seconds(size: int, bits: int) -> float:
-    """Roughly how long a solve takes, to tell which calls must be made interruptible."""
+    """A rough estimate of a solve's time, which decides whether it runs in a child process."""
     return 4e-9 * size**3 * (1 + bits / 40) ** 1.5
 
 
 def solve_arrays(square: Integers, right: Integers) -> tuple[Integers, int]:
-    """`solve` for arrays.
+    """Solve `square @ x = right` exactly. Returns the numerators of x and a positive denominator.
 
     >>> solve_arrays(np.array([[2, 0], [0, -3]]), np.array([[1], [1]]))
     (array([[3],
@@ -100,16 +105,16 @@ def solve_arrays(square: Integers, right: Integers) -> tuple[Integers, int]:
 
 
 def nonsingular_minor(matrix: Integers, seed: int) -> tuple[Indices, Indices]:
-    """The earliest rows and columns of a nonsingular square part.
+    """The earliest rows and columns that form a nonsingular square submatrix.
 
-    It is the largest one, unless the seed picks an unlucky prime.
+    Its size is the rank, unless the seed picks a prime that hides part of the rank.
     """
     whole, prime = to_flint(matrix), seeded_prime(seed)
     return independent_columns(whole.transpose(), prime), independent_columns(whole, prime)
 
 
 SMALL_SUPPORT = 16
-"""Up to this many rows, plain elimination beats the modular route."""
+"""Up to this many rows, a direct null space is faster than choosing a basis modulo a prime."""
 
 
 def signed_rows(numerators: Integers, signs: Signs) -> Integers:
@@ -121,6 +126,11 @@ def signed_rows(numerators: Integers, signs: Signs) -> Integers:
 
 
 def _null_vector(rows: Integers, guess: Floats) -> Integers | None:
+    """An integer vector with `vector @ rows == 0`, or None if the rows are independent.
+
+    If there are several, the weights of the rows outside a basis follow `guess`. The caller must
+    check the result, because the basis is chosen modulo a prime.
+    """
     by_row = to_flint(rows)
     equations = by_row.transpose()
     count = len(rows)
@@ -157,9 +167,12 @@ def _unbalanced(rows: Integers, vector: Integers) -> Indices:
 
 
 def balancing_weights(rows: Integers, guess: Floats, budget: Budget) -> Integers | None:
-    """Integers u >= 0, not all 0, with `u @ rows == 0`, if some lie near the positive guess."""
+    """Integers u >= 0, not all 0, with `u @ rows == 0` exactly; None if none are found near
+    `guess`.
+    """
     count, columns = rows.shape
-    # Of very many equations nearly all follow from a few, so solve a few and test the rest.
+    # With far more equations than rows, most follow from a few. Solve a sample, test the solution
+    # on all, and add those that fail.
     batch = 2 * count + 50
     working = np.arange(columns)[:: -max(columns // batch, 1)]
     while True:
@@ -170,6 +183,7 @@ def balancing_weights(rows: Integers, guess: Floats, budget: Budget) -> Integers
             return None
         if not len(failed := _unbalanced(rows, vector)):
             return vector if vector.min() >= 0 and vector.any() else None
-        if np.isin(failed, working).any():  # The prime hid part of the rank.
+        # An equation that was solved has failed, so the prime hid part of the rank.
+        if np.isin(failed, working).any():
             return None
         working = np.union1d(working, failed[:: max(len(failed) // batch, 1)])

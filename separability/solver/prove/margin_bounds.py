@@ -1,4 +1,8 @@
-"""The two ends of a margin: a plane's least distance to a row, and two hull points' distance."""
+"""Proved bounds on the maximum margin, as squares so that they stay rational.
+
+A plane's least distance to a row is a lower bound. Half the distance between a point in each
+class's hull is an upper bound.
+"""
 
 import math
 from fractions import Fraction
@@ -14,41 +18,55 @@ from separability.solver.prove.separator import EXACT_ENTRIES, LowRows, exact_sc
 from separability.support.budget import Budget
 
 PRECISION = 1e-10
-"""An error bound wider than this share of its value is replaced by exact arithmetic."""
+"""Where an error bound exceeds this fraction of its value, exact arithmetic is used instead."""
 WEIGHT_BITS = 52
-WORTH_SHARPENING, MOST_SHARPENED = 5000, 50_000_000
+"""Hull weights are integers that sum to 2 to this power, so that each is exact as a double."""
+MIN_SHARPENED_ENTRIES, MAX_SHARPENED_ENTRIES = 5000, 50_000_000
+"""With fewer entries exact scores are cheap enough, and with more `sharpened` needs too much
+memory.
+"""
 
 
 def _doubtful(low: LowRows) -> Flags:
-    """The rows whose error bounds would cost the least score more than `PRECISION` of it."""
+    """The rows whose error bounds would lower the least score by more than `PRECISION` of it."""
     return ~(low.scores - low.errors > (1 - PRECISION) * (low.scores + low.errors).min())
 
 
 def sharpened(points: Points, signs: Signs, plane: Plane, low: LowRows, budget: Budget) -> LowRows:
-    """The same rows, with long sums taken again so that their length adds no error."""
-    vague = np.flatnonzero(_doubtful(low) & (low.errors < low.scores))
-    if points.sparse or not WORTH_SHARPENING < len(vague) * points.shape[1] < MOST_SHARPENED:
+    """The rows of `low` with tighter error bounds, where the rounding of a long sum made them too
+    wide.
+    """
+    imprecise = np.flatnonzero(_doubtful(low) & (low.errors < low.scores))
+    if (
+        points.sparse
+        or not MIN_SHARPENED_ENTRIES < len(imprecise) * points.shape[1] < MAX_SHARPENED_ENTRIES
+    ):
         return low
-    values = np.column_stack([points.floats(low.rows[vague]), np.ones(len(vague))])
+    values = np.column_stack([points.floats(low.rows[imprecise]), np.ones(len(imprecise))])
     column = -plane.coefficients[:, None]
-    sums, error = accurate_residuals(np.zeros((len(vague), 1)), values, column, budget)
-    shares, floor = score_errors(
+    sums, error = accurate_residuals(np.zeros((len(imprecise), 1)), values, column, budget)
+    # `accurate_residuals` bounds the error of the sum itself. What remains is the error of the data
+    # and of the rounded plane, which is the usual bound for a sum of 0 terms.
+    error_weights, floor = score_errors(
         plane.coefficients, points.relative_error, points.absolute_error, 0
     )
     scores, errors = low.scores.copy(), low.errors.copy()
-    scores[vague] = sums[:, 0] * signs[low.rows[vague]]
-    errors[vague] = np.abs(values[:, :-1]) @ shares + floor + 2 * error
+    scores[imprecise] = sums[:, 0] * signs[low.rows[imprecise]]
+    errors[imprecise] = np.abs(values[:, :-1]) @ error_weights + floor + 2 * error
     return LowRows(low.rows, scores, errors)
 
 
 def lower_squared(
     points: Points, signs: Signs, plane: Plane, low: LowRows, budget: Budget
 ) -> Fraction:
-    """At most the squared distance from the plane to every row; 0 unless it separates them.
+    """A lower bound on the squared distance from the plane to its nearest row; 0 unless it
+    separates.
 
-    `low` comes from `low_rows` at a level that some row's true score does not exceed.
+    `low` must come from `low_rows`, at a level that at least one row's true score does not exceed.
+    The nearest row is then among them.
     """
     low = sharpened(points, signs, plane, low, budget)
+    # The subtraction may round up, so step down to the next double.
     floors = np.nextafter(low.scores - low.errors, -np.inf)
     if (low.scores + low.errors).min() < 0:
         return Fraction(0)
@@ -79,18 +97,24 @@ def whole_weights(weights: Floats, signs: Signs) -> Integers:
 
 
 def upper_squared(points: Points, signs: Signs, rows: Indices, weights: Integers) -> Fraction:
-    """At least the square of half the distance between the hull points with these weights.
+    """An upper bound on the square of half the distance between two hull points.
 
-    They are not negative, and have the same sum in both classes.
+    The points are given by `weights` on `rows`, which must not be negative, and must have the same
+    sum in both classes.
     """
     signed = (weights / (weights.sum() // 2)).astype(np.float64) * signs[rows]
     values = points.floats(rows)
     difference = np.abs(signed @ values)
     terms = np.bincount(values.indices, minlength=values.shape[1]) if points.sparse else len(rows)
+    # Each entry of the difference is a sum of `terms` products. Its error, relative to the sum of
+    # their sizes, comes from that sum, from rounding the weights, and from the data. The weights
+    # sum to 1 in each of two classes, so the data's absolute error counts twice.
     relative = (terms + 2) * ROUNDING + points.relative_error
     errors = 2 * (relative * (np.abs(signed) @ abs(values)) + 2 * points.absolute_error)
     errors += 4 * len(rows) * UNDERFLOW
     length = math.hypot(*difference.tolist())
+    # Floats suffice if the errors are small and no square overflows. The last factor covers the
+    # roundings of the addition, the squares and `fsum`.
     if 1e-140 < length < 1e140 and np.linalg.norm(errors) < PRECISION * length:
         widest = difference + errors
         square = Fraction(math.fsum((widest * widest).tolist())) + len(widest) * Fraction(UNDERFLOW)
@@ -102,7 +126,7 @@ def upper_squared(points: Points, signs: Signs, rows: Indices, weights: Integers
 def hull_difference(
     points: Points, signs: Signs, rows: Indices, weights: Integers
 ) -> tuple[Integers, int]:
-    """The positive hull point minus the negative one, as integers over a denominator."""
+    """The positive hull point minus the negative one, exactly: numerators and their denominator."""
     sums = np.zeros(points.shape[1], dtype=object)
     step, denominator = max(EXACT_ENTRIES // min(points.shape[1], 5000), 1), 1
     for first in range(0, len(rows), step):

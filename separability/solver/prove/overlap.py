@@ -1,4 +1,9 @@
-"""A verified linear solve, which shows that positive weights exist without computing them."""
+"""Proving that the hulls of the two classes meet on a proposed support.
+
+On d + 2 rows in d columns, the weights solve a square linear system. A verified solve in floats can
+then prove that they are positive without computing them exactly. Any other support gets an exact
+null vector. `prove_overlap` is the entry point.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +15,7 @@ from scipy.sparse import csr_array
 from separability.evidence.geometry import HullPoints
 from separability.points import ExactRows, Floats, Indices, Points, Signs
 from separability.points.base import ROUNDING, UNDERFLOW
-from separability.points.collinearity import Dependence
+from separability.points.collinearity import Collinearity
 from separability.points.exact import Integers
 from separability.solver.prove.integer_algebra import (
     balancing_weights,
@@ -24,9 +29,10 @@ from separability.support.budget import Budget
 
 
 def without_offsets(values: Floats) -> Floats:
-    """Subtract the first row in columns that lie close to it, where that is exact (Sterbenz).
+    """Subtract the first row in each column whose entries all lie close to it.
 
-    A shift changes no overlap, and a large offset would cost the verified solve its digits.
+    By Sterbenz's lemma the subtraction is exact, since the entries are within a factor of 2. A
+    shift changes no overlap, and a large offset would cost the verified solve its digits.
     """
     first = values[0]
     with np.errstate(all="ignore"):
@@ -43,11 +49,12 @@ def has_positive_solution(
 ) -> bool:
     """Whether every (k, k - 2) matrix within `radii` of `values` is proved to have an overlap.
 
-    Row i is a point times `masses[i]`.
+    Row i is a point multiplied by `masses[i]`. The weights solve A λ = b, which has one equation
+    that balances each column, and one for each class that makes its weights sum to 1.
 
-    The weights solve A u = b: one balance for each column, and a sum of 1 in each class. With any
-    R and any x > 0, `|R (b - A x)| + |I - R A| x < x` shows that A is nonsingular and u > 0
-    (Krawczyk's test; docs/proofs/solver.md has the proof).
+    This is Krawczyk's test. For any matrix R and any x > 0, `|R (b - A x)| + |I - R A| x < x`
+    implies that A is nonsingular and |λ - x| < x, and so λ > 0. Here R is a computed inverse, and x
+    a computed solution. docs/proofs/solver.md has the proof.
     """
     size = len(signs)
     system = np.empty((size, size), order="F")
@@ -57,7 +64,8 @@ def has_positive_solution(
         factors, pivots, singular = dgetrf(system)
         if singular:
             return False
-        # Weights taken from the inverse would leave a residual as large as the condition number.
+        # Solve with the LU factors. Multiplying by the inverse would leave a residual that grows
+        # with the condition number.
         right = np.zeros(size)
         right[-2:] = 1
         weights, _ = dgetrs(factors, pivots, right)
@@ -68,29 +76,42 @@ def has_positive_solution(
 
 
 def krawczyk_bound(system: Floats, radii: Floats, inverse: Floats, weights: Floats) -> Floats:
-    """At least `|R (b - A x)| + |I - R A| x`, for every A whose balances are within the radii."""
+    """An upper bound on `|R (b - A x)| + |I - R A| x`, with R = `inverse` and x = `weights`.
+
+    It holds for every A whose balancing equations are within `radii` of those of `system`. The last
+    two equations are exact.
+    """
     size = len(weights)
     residual = system @ weights
     residual[-2:] -= 1
+    # `tiny` bounds the underflows in any one entry of a product.
     tiny = 4 * size * UNDERFLOW * (1 + weights.sum())
-    # How far the true system, or a rounded product with it, can be from the computed one.
+    # `spread` is (γ|A| + Δ) x. Here γ bounds the relative rounding of a product with A, and Δ holds
+    # the radii, which bound how far the true A is from the computed one.
     spread = (size + 2) * ROUNDING * (np.abs(system) @ weights) + tiny
     spread[:-2] += weights @ radii
     defect = inverse @ system
     defect.flat[:: size + 1] -= 1
+    # The true residual is within `spread` of the computed one, and the true |I - R A| x is within
+    # |R| `spread` of the computed one. So `spread` counts twice.
     bound = np.abs(inverse) @ (np.abs(residual) + 2 * spread) + np.abs(defect) @ weights
     return 2 * (bound + tiny)
 
 
 def has_grouped_solution(values: Floats, radii: Floats, signs: Signs, guess: Floats) -> bool:
-    """The same for more rows than d + 2: fixed mixtures of them stand in as the d + 2 points."""
+    """Whether more than d + 2 rows, within `radii` of `values`, are proved to have an overlap.
+
+    The rows of each class are split into groups, d + 2 in all, and each group is summed with
+    weights near `guess`. A verified solve on those sums gives positive weights on the rows too.
+    """
     count, groups = len(signs), values.shape[1] + 2
     if not groups < count < 2**20:
         return False
-    # Whole weights below 2**33, so that their sums are exact.
+    # Fewer than 2²⁰ integers below 2³³ have an exact sum in doubles, so the masses are exact.
     weights = np.floor(np.ldexp(guess / guess.max(), 32)) + 1
     order = np.argsort(signs, kind="stable")
     negatives = np.count_nonzero(signs < 0)
+    # The negative class gets `lower` groups, in proportion to its rows, and no group is empty.
     lower = min(max(negatives * groups // count, 1, groups - count + negatives), groups - 1)
     starts = np.concatenate(
         [
@@ -105,23 +126,28 @@ def has_grouped_solution(values: Floats, radii: Floats, signs: Signs, guess: Flo
 
 
 def enclose_mixtures(mixing: csr_array, values: Floats, radii: Floats) -> tuple[Floats, Floats]:
-    """Midpoints and radii of `mixing @ values`, for weights from 0 to 2**33."""
+    """Midpoints and radii that enclose `mixing @ values`, for weights from 0 to 2³³."""
     terms = np.diff(mixing.indptr).max()
     with np.errstate(all="ignore"):
+        # Each term carries the data's radius and its share of the sum's rounding. The term in τ
+        # below covers underflows, which a weight can magnify by up to 2³³.
         slack = radii + (terms + 2) * ROUNDING * np.abs(values)
         return mixing @ values, 2 * (mixing @ slack) + 2.0**34 * terms * UNDERFLOW
 
 
-NEGLIGIBLE = (1e-11, 1e-8, 0.0)
-"""A weight this far below the largest may be a rounded zero. Each cut is tried in turn."""
-WORTH_ROUNDING = 24
-"""From this many rows, a second verified solve is much cheaper than an exact one."""
-WORTH_RANKS = 100
-"""From this many rows, so is a proof that the surplus equations follow from the others."""
+WEIGHT_CUTOFFS = (1e-11, 1e-8, 0.0)
+"""A weight below such a fraction of the largest may really be zero. Each cutoff is tried in turn.
+"""
+MIN_ROWS_FOR_SECOND_SOLVE = 24
+"""From this many rows on, a second verified solve is much cheaper than an exact solve."""
+MIN_ROWS_FOR_RANK_PROOF = 100
+"""From this many rows on, proving that surplus equations follow from the others is much cheaper
+than an exact solve.
+"""
 
 
-class _Weights:
-    """Exact weights on rows that are known to hold an overlap, computed on first use."""
+class _DeferredWeights:
+    """Computes, on first use, exact weights on rows that are known to overlap."""
 
     def __init__(self, exact: Callable[[], ExactRows], signs: Signs, rows: Indices, guess: Floats):
         self._exact, self._signs, self._rows, self._guess = exact, signs, rows, guess
@@ -152,27 +178,32 @@ def _exact_rows(points: Points, rows: Indices) -> ExactRows:
     return points.exact(rows, points.varying_columns(rows))
 
 
-def _later(points: Points, signs: Signs, rows: Indices, guess: Floats) -> ProvedOverlap:
-    # A copy, so that the evidence outlives later changes to the caller's array.
+def _deferred_overlap(points: Points, signs: Signs, rows: Indices, guess: Floats) -> ProvedOverlap:
+    """The overlap of rows on which a verified solve has succeeded."""
+    # Copy the rows, so that the weights are still right if the user later changes their array.
     kept = partial(_exact_rows, points.original().snapshot(rows), np.arange(len(rows)))
-    return ProvedOverlap(np.sort(rows), _Weights(kept, signs, rows, guess))
+    return ProvedOverlap(np.sort(rows), _DeferredWeights(kept, signs, rows, guess))
 
 
 def _by_enclosure(
     points: Points, signs: Signs, rows: Indices, guess: Floats
 ) -> ProvedOverlap | None:
+    """Try a verified solve on the points' own floats, which needs few exact numbers or none."""
     values, radii = points.equations(rows)
-    if len(rows) >= WORTH_RANKS:
+    if len(rows) >= MIN_ROWS_FOR_RANK_PROOF:
         values = without_offsets(values)
     if values.shape[1] + 2 == len(rows) and has_positive_solution(values, radii, signs):
-        return _later(points, signs, rows, guess)
+        return _deferred_overlap(points, signs, rows, guess)
     return None
 
 
 def _needed_columns(numerators: Integers, values: Floats, budget: Budget) -> Indices:
-    """All columns, or all but some that are exactly affine functions of a few that stay."""
+    """The columns without those that are proved to be affine functions of a few others.
+
+    All columns are returned unless dropping those leaves a square system at a modest cost.
+    """
     count, columns = values.shape
-    found = Dependence(values)
+    found = Collinearity(values)
     sources = [found.sources(position) for position in range(len(found.dependent))]
     if columns - len(sources) + 2 != count or sum(len(s) ** 3 for s in sources) > 2 * count**3:
         return np.arange(columns)
@@ -187,15 +218,22 @@ def _needed_columns(numerators: Integers, values: Floats, budget: Budget) -> Ind
 def _by_exact_rows(
     points: Points, signs: Signs, rows: Indices, guess: Floats, budget: Budget
 ) -> ProvedOverlap | None:
+    """Read the rows exactly. Try a verified solve on them if that is cheaper, and else solve
+    exactly.
+    """
     exact = _exact_rows(points, rows)
     surplus = exact.numerators.shape[1] + 2 - len(rows)
-    if (surplus == 0 and len(rows) >= WORTH_ROUNDING) or 0 < surplus < len(rows) >= WORTH_RANKS:
-        values = exact.rounded()  # A deep network's error bound is far wider than one rounding.
+    is_large_square = surplus == 0 and len(rows) >= MIN_ROWS_FOR_SECOND_SOLVE
+    may_become_square = 0 < surplus < len(rows) and len(rows) >= MIN_ROWS_FOR_RANK_PROOF
+    if is_large_square or may_become_square:
+        # These floats are off by one rounding. The points' own error bound can be far wider, as it
+        # is after a deep network.
+        values = exact.rounded()
         if surplus:
             values = values[:, _needed_columns(exact.numerators, values, budget)]
         radii = ROUNDING * np.abs(values) + UNDERFLOW
         if values.shape[1] + 2 == len(rows) and has_positive_solution(values, radii, signs):
-            return _later(points, signs, rows, guess)
+            return _deferred_overlap(points, signs, rows, guess)
     weights = balancing_weights(signed_rows(exact.numerators, signs), guess, budget)
     return None if weights is None else exact_overlap(rows, weights)
 
@@ -203,9 +241,11 @@ def _by_exact_rows(
 def prove_overlap(
     points: Points, signs: Signs, rows: Indices, guess: Floats, budget: Budget
 ) -> ProvedOverlap | None:
-    """Prove an overlap on these distinct rows, near these positive weights, if there is one."""
+    """Prove an overlap on these distinct rows, near the positive weights `guess`; None if that
+    fails.
+    """
     supports: dict[int, tuple[Signs, Indices, Floats]] = {}
-    for cut in NEGLIGIBLE:
+    for cut in WEIGHT_CUTOFFS:
         large = guess > cut * guess.max(initial=0)
         kept = rows[large]
         both_classes = abs(int(signs[kept].sum())) < len(kept)
@@ -213,6 +253,7 @@ def prove_overlap(
             supports[len(kept)] = signs[kept], kept, guess[large]
             if proof := _by_enclosure(points, *supports[len(kept)]):
                 return proof
+    # Only when every cheap attempt has failed are exact rows read.
     for support in supports.values():
         budget.check()
         if proof := _by_exact_rows(points, *support, budget):

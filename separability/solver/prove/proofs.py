@@ -1,4 +1,4 @@
-"""An exact hyperplane that also has a float approximation."""
+"""The two kinds of evidence for a verdict: an exact `Plane`, and a `ProvedOverlap`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +15,10 @@ from separability.support.budget import Budget
 
 
 class Plane:
-    """`coefficients` holds the nearest doubles to the exact normal, followed by the offset."""
+    """A hyperplane with exact coefficients: the normal, followed by the offset.
+
+    `coefficients` holds the nearest doubles, and `ratio` the exact values.
+    """
 
     def __init__(self, coefficients: Floats, ratio: tuple[Integers, int] | None) -> None:
         self.coefficients = coefficients
@@ -28,13 +31,13 @@ class Plane:
 
     @classmethod
     def from_integers(cls, integers: Integers) -> Self:
-        """The plane with these coefficients, scaled by a power of two to at most 1."""
+        """The plane with these coefficients, divided by a power of two so that none exceeds 1."""
         denominator = 1 << max(abs(value).bit_length() for value in integers)
         return cls((integers / denominator).astype(np.float64), (integers, denominator))
 
     @classmethod
     def from_exact(cls, hyperplane: Hyperplane) -> Self:
-        """A positive multiple of this hyperplane."""
+        """The plane whose coefficients are a positive multiple of this hyperplane's."""
         values = (*hyperplane.normal, hyperplane.offset)
         integers, _ = over_common_denominator([value.as_integer_ratio() for value in values])
         return cls.from_integers(np.array(integers, dtype=object))
@@ -49,6 +52,7 @@ class Plane:
 
     @cached_property
     def exact(self) -> Hyperplane:
+        """The plane as a `Hyperplane` of fractions."""
         integers, denominator = self.ratio
         *normal, offset = (Fraction(value, denominator) for value in integers)
         return Hyperplane(tuple(normal), offset)
@@ -56,9 +60,10 @@ class Plane:
 
 @dataclass(frozen=True)
 class ProvedOverlap:
-    """Ascending rows that hold an overlap, and a function that gives its exact weights.
+    """Rows, in ascending order, on which the hulls are proved to meet.
 
-    Some overlap has a positive weight on every one of the rows; the weights may use fewer.
+    `weights` is a function that computes exact weights, which can cost far more than the proof did.
+    Some overlap has positive weight on every one of `rows`, but the computed one may use fewer.
     """
 
     rows: Indices
@@ -91,12 +96,14 @@ def _known_weights(rows: Indices, weights: Integers, budget: Budget) -> HullPoin
 
 
 def exact_overlap(rows: Indices, weights: Integers) -> ProvedOverlap:
-    """Wrap weights that are known to balance these rows."""
+    """The overlap given by integer weights that are already known to balance these rows."""
     return ProvedOverlap(np.sort(rows[weights > 0]), partial(_known_weights, rows, weights))
 
 
 def hull_points(rows: Indices, weights: Integers) -> HullPoints:
-    """Normalise weights whose sums over the two classes are equal, and drop the zeros."""
+    """Scale integer weights, whose sums in the two classes are equal, to sum to 1 in each. Rows
+    with weight 0 are dropped.
+    """
     total = weights.sum() // 2
     used = [i for i in np.argsort(rows).tolist() if weights[i]]
     return HullPoints(tuple(rows[used].tolist()), tuple(Fraction(w, total) for w in weights[used]))

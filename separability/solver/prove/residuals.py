@@ -1,7 +1,7 @@
-"""Columns replaced by their residuals on other columns: an exact change of basis.
+"""An exact change of basis that replaces columns by their residuals on other columns.
 
-A column that was computed from others differs from their combination only by its rounding. The
-residual holds that difference at full precision. docs/proofs/solver.md proves the bounds.
+A column that was computed from others differs from their combination only by its rounding errors.
+The residual holds that difference at full precision. docs/proofs/solver.md proves the bounds.
 """
 
 from dataclasses import dataclass, replace
@@ -17,11 +17,16 @@ from separability.solver.prove.proofs import Plane
 from separability.support.budget import Budget
 
 SLICES = 3
+"""Each number is cut into this many digits, and a remainder."""
 CACHED_ENTRIES = 1 << 17
+"""The number of entries that are processed at once, so that they stay in the cache."""
 
 
 def _slices(numbers: Floats, bits: int) -> tuple[list[Floats], list[Floats]]:
-    """Whole digits in base 2**bits of numbers below 1, and what is left before and after each."""
+    """Cut numbers of magnitude below 1 into integer digits in base 2**bits. Every step is exact.
+
+    Returns the digits, and the remainders after 0, 1, ... digits, each scaled to magnitude below 1.
+    """
     digits, rests = [], [numbers]
     for _ in range(SLICES):
         shifted = rests[-1] * 2.0**bits
@@ -32,20 +37,23 @@ def _slices(numbers: Floats, bits: int) -> tuple[list[Floats], list[Floats]]:
 
 
 def _exponents(values: Floats) -> Indices:
-    """For each column, a power of two above its entries."""
+    """For each column, the exponent of a power of two that exceeds all its entries in magnitude."""
     return np.frexp(np.maximum(values.max(axis=0), -values.min(axis=0)))[1]
 
 
 def accurate_residuals(
     targets: Floats, sources: Floats, coefficients: Floats, budget: Budget
 ) -> tuple[Floats, Floats]:
-    """`targets - sources @ coefficients` to about 90 bits, and each column's error bound.
+    """`targets - sources @ coefficients` to about 90 bits, and an error bound for each column.
 
-    (n, m), (n, k), (k, m) -> (n, m), (m,). All are finite. The factors are cut into digits so short
-    that BLAS multiplies them without rounding (Ozaki's scheme).
+    The shapes are (n, m), (n, k), (k, m) -> (n, m), (m,), and all inputs must be finite. The
+    factors are cut into digits so short that BLAS multiplies them without rounding (Ozaki's
+    scheme).
     """
     terms = len(coefficients) + 1
+    # A sum of `terms` products of two digits must stay below 2⁵³, so that it is exact in any order.
     bits = (52 - terms.bit_length()) // 2
+    # Scale by powers of two, so that all entries of all three matrices are below 1.
     inner = _exponents(sources)
     sizes = np.where(coefficients != 0, np.frexp(coefficients)[1] + inner[:, None], -1074)
     outer = np.maximum(sizes.max(axis=0), _exponents(targets))
@@ -55,17 +63,22 @@ def accurate_residuals(
     for rows in (slice(first, first + step) for first in range(0, len(targets), step)):
         budget.check()
         left, left_rests = _slices(np.ldexp(sources[rows], -inner), bits)
-        own, own_rests = _slices(np.ldexp(targets[rows], -outer), bits)
-        total = np.zeros(own[0].shape)
+        target, target_rests = _slices(np.ldexp(targets[rows], -outer), bits)
+        total = np.zeros(target[0].shape)
+        # Each level collects the products of digits with the same place value, exactly.
         for level in range(SLICES):
-            exact = own[level] * 2.0**bits
+            exact = target[level] * 2.0**bits
             for i in range(level + 1):
                 exact -= left[i] @ right[level - i]
             total = total * 2.0**bits + exact
-        tail = (own_rests[-1] - left_rests[-1] @ right_rests[0]) * 2.0**bits
+        # The remaining terms are the smallest, and are summed with ordinary rounding.
+        tail = (target_rests[-1] - left_rests[-1] @ right_rests[0]) * 2.0**bits
         for i in range(SLICES):
             tail -= left[i] @ right_rests[SLICES - i]
         result[rows] = total + tail
+    # Joining the levels and the tail costs at most 4u of the result. The tail has fewer than 4
+    # `terms` summands, each at most 2**bits / 2, which gives the second term. Scaling back can
+    # underflow, which costs τ.
     errors = 8 * ROUNDING * np.abs(result).max(axis=0) + (4 * terms) ** 2 * ROUNDING * 2.0**bits
     unit = outer - (SLICES + 1) * bits
     return np.ldexp(result, unit), np.ldexp(errors, unit) + UNDERFLOW
@@ -73,7 +86,10 @@ def accurate_residuals(
 
 @dataclass(frozen=True)
 class Substitution:
-    """Column `dependent[j]` loses `(kept columns, 1) @ (the sum of the parts)[:, j]`."""
+    """The change of basis: `(kept columns, 1) @ C[:, j]` is subtracted from column `dependent[j]`.
+
+    C is the exact sum of the matrices in `parts`, so it can have more digits than a double.
+    """
 
     kept: Indices
     dependent: Indices
@@ -81,12 +97,13 @@ class Substitution:
 
     @cached_property
     def _ratio(self) -> tuple[Integers, Integers]:
+        """C exactly, as numerators and a denominator for each column."""
         exact = ExactRows.from_floats(np.vstack(self.parts))
         numerators = exact.numerators.reshape(len(self.parts), *self.parts[0].shape).sum(axis=0)
         return numerators, np.array(exact.denominators, dtype=object)
 
     def residuals(self, points: Points, rows: Indices, positions: Indices) -> ExactRows:
-        """The residuals of the dependent columns at these positions, exactly."""
+        """The exact residuals, on these rows, of the columns `dependent[positions]`."""
         numerators, denominators = (each[..., positions] for each in self._ratio)
         used = np.flatnonzero((numerators[:-1] != 0).any(axis=1))
         columns = np.append(self.kept[used], self.dependent[positions])
@@ -97,7 +114,7 @@ class Substitution:
         )
 
     def original_plane(self, plane: Plane) -> Plane:
-        """A plane with the same sides in the original columns."""
+        """Map a plane in the new basis back to the original columns. Every row keeps its side."""
         integers, (numerators, denominators) = plane.ratio[0], self._ratio
         common = denominators.max()  # They are powers of two.
         result = integers * common
@@ -109,7 +126,10 @@ class Substitution:
 
 @dataclass(eq=False)
 class ResidualPoints(Points):
-    """`source` after a substitution, which keeps every verdict and every overlap's weights."""
+    """`source` after a substitution, with `values` as its floats.
+
+    The map is affine and invertible, so the verdict and the weights of every overlap are unchanged.
+    """
 
     source: Points
     substitution: Substitution

@@ -1,6 +1,8 @@
-"""On which side of a plane each row lies: by an error bound, or exactly where that is too wide.
+"""Proving on which side of a plane each row lies.
 
-A row's score is its sign times the plane's value there. docs/proofs/solver.md proves the bounds.
+A row's score is its sign times the plane's value there. Floats give each score with an error bound,
+and exact arithmetic decides the rows whose bound includes zero. `least_leads` does the same in
+floats for the scores of several classes.
 """
 
 import math
@@ -18,13 +20,17 @@ from separability.solver.prove.proofs import Plane
 from separability.support.budget import Budget
 
 EXACT_ENTRIES = 100_000
-"""Entries that are made exact between two looks at the clock."""
+"""The number of entries that are read exactly between two checks of the time limit."""
 SAFE_MAGNITUDE = 1e300
+"""A sum whose terms are bounded by this in total cannot have overflowed."""
 
 
 @dataclass(frozen=True)
 class LowRows:
-    """Rows whose true score may be at or below some level. Each is within `errors` of `scores`."""
+    """The rows whose true score may be at or below some level.
+
+    The true score of `rows[i]` is within `errors[i]` of `scores[i]`.
+    """
 
     rows: Indices
     scores: Floats
@@ -34,7 +40,17 @@ class LowRows:
 def score_errors(
     coefficients: Floats, relative_error: float, absolute_error: float | Floats, terms: int
 ) -> tuple[Floats, float]:
-    """`|row| @ shares + floor` bounds the error of a score that is a sum of so many products."""
+    """Return `error_weights` and `floor`, such that `|v| @ error_weights + floor` bounds a score's
+    error.
+
+    The score is v · w + b, computed from a row's floats v with `terms` products. `coefficients` are
+    the nearest doubles (w, b) to the exact plane. The errors are:
+
+    - relative to |v_j w_j| and to |b|: (terms + 1) u from the sum, u from rounding the plane, and ρ
+      from the data, which `relative` covers twice over;
+    - α_j |w_j| from the data's absolute error, which is `inherited`;
+    - τ |v_j| from a coefficient that underflowed, and τ for each operation that underflows.
+    """
     sizes, relative = np.abs(coefficients), 2 * ((terms + 3) * ROUNDING + relative_error)
     inherited = float(((sizes[:-1] + UNDERFLOW) * absolute_error).sum())
     floor = 2 * inherited + relative * sizes[-1] + 4 * (len(sizes) + 1) * UNDERFLOW
@@ -50,17 +66,20 @@ def _low_rows_of_block(
     start: int,
     values: Matrix,
 ) -> tuple[Indices, Floats, Floats]:
+    """`low_rows` on the block of floats that begins at row `start`: its rows, scores and errors."""
     normal, is_dense = coefficients[:-1], isinstance(values, np.ndarray)
     terms = len(normal) if is_dense else int(np.diff(values.indptr).max(initial=0))
     with ieee_arithmetic():
-        shares, floor = score_errors(coefficients, relative_error, absolute_error, terms)
+        error_weights, floor = score_errors(coefficients, relative_error, absolute_error, terms)
         scores = values @ normal
         scores += coefficients[-1]
         scores *= signs[start : start + len(scores)]
         entries = values.ravel(order="K") if is_dense else values.data
-        # One fast pass bounds every entry, which settles nearly every row.
+        # The Euclidean norm of the whole block bounds every entry, and takes one fast dot product.
+        # The τ term allows for squares that underflow. The single error bound that results settles
+        # nearly every row, and only the rest get bounds of their own.
         largest = math.sqrt(entries @ entries + 2 * entries.size * UNDERFLOW)
-        error = largest * shares.sum() + floor
+        error = largest * error_weights.sum() + floor
         if error < ROUNDING * SAFE_MAGNITUDE:
             rows = np.flatnonzero(scores <= np.nextafter(level + error, np.inf))
             scores = scores[rows]
@@ -68,7 +87,8 @@ def _low_rows_of_block(
             rows = np.arange(len(scores))
         if not len(rows):
             return rows, scores, scores
-        errors = abs(values[rows]) @ shares + floor
+        errors = abs(values[rows]) @ error_weights + floor
+        # Where anything overflowed, nothing is known about the score.
         unknown = ~(np.isfinite(scores) & np.isfinite(errors))
         scores[unknown], errors[unknown] = 0.0, np.inf
         low = scores <= np.nextafter(level + errors, np.inf)
@@ -76,7 +96,7 @@ def _low_rows_of_block(
 
 
 def low_rows(points: Points, signs: Signs, plane: Plane, level: float, budget: Budget) -> LowRows:
-    """One pass that proves the score of every row it leaves out to be above `level`."""
+    """The rows that may score `level` or less, in one pass. All others are proved to score more."""
     errors = points.relative_error, points.absolute_error
     work = partial(_low_rows_of_block, plane.coefficients, *errors, level, signs)
     parts = []
@@ -91,7 +111,9 @@ def low_rows(points: Points, signs: Signs, plane: Plane, level: float, budget: B
 def exact_scores(
     points: Points, signs: Signs, plane: Plane, rows: Indices, budget: Budget
 ) -> Iterator[tuple[Indices, Integers, int]]:
-    """Yield (rows, numerators, positive denominator) of the true scores, a batch at a time."""
+    """The exact scores of these rows. Yields (rows, numerators, positive denominator) for each
+    batch.
+    """
     if not len(rows):
         return
     integers, denominator = plane.ratio
@@ -107,9 +129,10 @@ def exact_scores(
 
 
 def wrong_rows(points: Points, signs: Signs, plane: Plane, low: LowRows, budget: Budget) -> Indices:
-    """Some rows that are not strictly on their side, worst first; none only if there are none.
+    """Some of the rows that are not strictly on their side, worst first.
 
-    `low` comes from `low_rows` at a level of 0 or more.
+    The result is empty only if every row is on its side. `low` must come from `low_rows` at a level
+    of 0 or more.
     """
     wrong = low.scores < -low.errors
     if wrong.any():
@@ -122,7 +145,7 @@ def wrong_rows(points: Points, signs: Signs, plane: Plane, low: LowRows, budget:
 
 
 def all_wrong_rows(points: Points, signs: Signs, plane: Plane, budget: Budget) -> Indices:
-    """`wrong_rows`, after a pass of its own."""
+    """Pass over all rows, and return some that are not strictly on their side, if any are."""
     low = low_rows(points, signs, plane, 0.0, budget)
     return wrong_rows(points, signs, plane, low, budget) if len(low.rows) else low.rows
 
@@ -147,17 +170,22 @@ def sides(points: Points, plane: Plane, budget: Budget | None = None) -> Signs:
 
 
 BLOCK_SCORES = 1 << 17
+"""The number of scores that are computed at once, so that they stay in the cache."""
 
 
 def least_leads(
     points: Points, codes: Indices, planes: Floats, budget: Budget
 ) -> Iterator[tuple[int, Floats]]:
-    """Yield (first row, leads) for runs of rows, from the (K, d + 1) nearest doubles to K scores.
+    """Proved lower bounds on how far each row's own class outscores each other class.
 
-    Row i's true score for its own class exceeds that for class k by at least `leads[i, k]`, which
-    is -inf where floats cannot tell, and +inf for the class itself.
+    `planes` is (K, d + 1), and holds the nearest doubles to the coefficients of K scores. Yields
+    (first row, leads) for consecutive blocks of rows. Row i's true score for its own class exceeds
+    its score for class k by at least `leads[i, k]`. That is -inf where floats cannot tell, and +inf
+    for the own class.
     """
     normals, offsets = np.ascontiguousarray(planes[:, :-1].T), planes[:, -1]
+    # This is the bound of `score_errors` with each coefficient's largest size over the classes, so
+    # that one bound for each row serves all its scores.
     largest = np.abs(planes).max(axis=0)
     data_error = float(((largest[:-1] + UNDERFLOW) * points.absolute_error).sum())
     step = max(BLOCK_SCORES // len(planes), 256)
@@ -165,7 +193,7 @@ def least_leads(
         whole = points.floats(block)
         products = int(np.diff(whole.indptr).max(initial=0)) if points.sparse else len(normals)
         relative = 2 * ((products + 3) * ROUNDING + points.relative_error)
-        shares = relative * largest[:-1] + 2 * UNDERFLOW
+        error_weights = relative * largest[:-1] + 2 * UNDERFLOW
         floor = 2 * data_error + relative * largest[-1] + 4 * (products + 2) * UNDERFLOW
         for first in range(0, whole.shape[0], step):
             budget.check()
@@ -173,9 +201,11 @@ def least_leads(
             own = np.arange(values.shape[0]), codes[start : start + values.shape[0]]
             leads = values @ normals
             leads += offsets
-            errors = abs(values) @ shares + floor
+            errors = abs(values) @ error_weights + floor
+            # Both scores can be off by `errors`. Its spare factor covers the two subtractions.
             np.subtract((leads[own] - 2 * errors)[:, None], leads, out=leads)
-            # The error is a fixed share of a bound on every score, so it tells of overflow too.
+            # `errors / relative` bounds every partial sum, so it shows where one may have
+            # overflowed.
             leads[~(errors < relative * 1e300)] = -np.inf
             leads[own] = np.inf
             yield start, leads

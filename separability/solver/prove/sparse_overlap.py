@@ -1,7 +1,9 @@
-"""Proof that sparse rows have positive weights that balance them, without computing those.
+"""Proving that positive weights balance some sparse signed rows, without computing the weights.
 
-Weights that nearly balance can be corrected if the rows' least singular value is large beside what
-is left over. docs/proofs/sparse.md has the proof.
+Weights λ that leave a residual r = Zᵀλ can be corrected by a vector of length at most |r| / σ,
+where σ is the least singular value of Z. If that is below every weight, the corrected weights are
+still positive. σ is 0 if columns are dependent, so those are first proved dependent and left out.
+docs/proofs/sparse.md has the details.
 """
 
 from collections import defaultdict
@@ -15,20 +17,29 @@ from separability.solver.gram import STRIPE, factorise, unit_columns, upper_gram
 from separability.support.budget import Budget
 
 TINY = 1e-100
-"""Far more than all underflows together, once the columns have a length near 1."""
+"""An allowance that far exceeds all underflows together, once the columns have lengths near 1."""
 
 
-def _exceeds(rows: Matrix, least: float, budget: Budget) -> bool:
-    """Whether every eigenvalue of `rows.T @ rows` is proved to be above `least`."""
+def _eigenvalues_exceed(rows: Matrix, least: float, budget: Budget) -> bool:
+    """Whether every eigenvalue of VᵀV, for V = `rows`, is proved to be above `least`.
+
+    Let G be the computed Gram matrix, c a shift, R any matrix, and E = G - cI - RᵀR. RᵀR has no
+    negative eigenvalue, so those of VᵀV are at least c - ‖E‖ - ‖G - VᵀV‖. R is the computed
+    Cholesky factor of G - cI, which makes E small.
+    """
     count, width = rows.shape
     total = float(rows.data @ rows.data)
+    # Each entry of G is a sum of `count` products, so ‖G - VᵀV‖ is at most about count u ‖V‖², in
+    # the Frobenius norm, whose square is `total`.
     gram_error = 2 * (count + 2) * ROUNDING * total + TINY
+    # The shift is only a choice, with room for the factor's error. The last line tests it.
     shift = 2 * (least + gram_error + 3 * (width + 3) * ROUNDING * total)
     gram = upper_gram(rows, budget)
     factor = gram.copy(order="F")
     if not factorise(factor, -shift, budget):
         return False
-    # Nothing is assumed of the factor: its product is compared with the Gram matrix.
+    # The factorisation is not trusted, so E is computed. `defect` is the squared Frobenius norm of
+    # its upper triangle, and `size` is that of R.
     defect = size = 0.0
     for first in range(0, width, STRIPE):
         budget.check()
@@ -40,6 +51,8 @@ def _exceeds(rows: Matrix, least: float, budget: Budget) -> bool:
         difference[:, :STRIPE] = np.triu(difference[:, :STRIPE])
         defect += float(np.einsum("ij,ij->", difference, difference))
         size += float(np.einsum("ij,ij->", factor[own, first:], factor[own, first:]))
+    # The first term bounds the whole computed E by its upper triangle. The second covers the
+    # rounding in computing RᵀR.
     factor_error = 2 * np.sqrt(defect) + 2 * (width + 3) * ROUNDING * size + TINY
     return bool(1.001 * (least + gram_error + factor_error) < shift)
 
@@ -47,27 +60,35 @@ def _exceeds(rows: Matrix, least: float, budget: Budget) -> bool:
 def has_positive_balance(
     values: Matrix, relative_error: float, absolute_error: Floats, guess: Floats, budget: Budget
 ) -> bool:
-    """Whether every matrix Z within these errors of the stored entries has Zᵀu = 0 for a u > 0."""
+    """Whether Zᵀλ = 0 has a solution λ > 0 for every Z within these errors of the stored entries.
+
+    Entries that `values` does not store are exactly zero. `guess` should nearly balance the rows.
+    """
     rows, scales = unit_columns(values)
     weights = guess / guess.max()
     if not (weights.min() > TINY and np.isfinite(rows.data).all()):
         return False
     radii = abs(rows)
     stored = np.bincount(rows.indices, minlength=rows.shape[1])
+    # `radii` is |V| for now. A column with n stored entries rounds its sum by about n u |V|ᵀλ.
     rounding = (stored + 2) * ROUNDING * (weights @ radii)
+    # From here `radii` is Δ, which bounds |Z - V| entry by entry, in the scaled columns.
     radii.data = relative_error * radii.data + (absolute_error * scales + UNDERFLOW)[rows.indices]
-    left_over = np.abs(weights @ rows) + 2 * (rounding + weights @ radii) + TINY
-    needed = np.linalg.norm(left_over) / weights.min() + np.linalg.norm(radii.data) + TINY
-    return bool(needed < 1) and _exceeds(rows, 1.001 * float(needed) ** 2, budget)
+    residual = np.abs(weights @ rows) + 2 * (rounding + weights @ radii) + TINY
+    # σ(Z) >= σ(V) - ‖Δ‖, so the proof holds if σ(V) exceeds this. Columns have lengths near 1, so
+    # there is no point in trying for more than 1.
+    needed = np.linalg.norm(residual) / weights.min() + np.linalg.norm(radii.data) + TINY
+    return bool(needed < 1) and _eigenvalues_exceed(rows, 1.001 * float(needed) ** 2, budget)
 
 
 Entries = dict[int, Fraction]
-"""Numbers other than zero, by column."""
+"""A sparse row: its nonzero entries by column."""
 SMALL_DENOMINATOR = 1000
+"""A guessed entry of a null vector is rounded to a fraction with at most this denominator."""
 
 
 def exact_entries(points: Points, rows: Indices, budget: Budget) -> list[Entries]:
-    """These rows of sparse points, exactly."""
+    """These rows of sparse points, exactly, with only their nonzero entries."""
     found: list[Entries] = []
     for batch in row_batches(points, rows):
         budget.check()
@@ -81,21 +102,23 @@ def exact_entries(points: Points, rows: Indices, budget: Budget) -> list[Entries
 
 
 def _has_null_vector(rows: list[Entries], column: int, guess: dict[int, float]) -> bool:
-    """Whether a vector that is 1 at `column`, and 0 outside `guess`, is orthogonal to the rows.
+    """Whether an exact vector is found that is 1 at `column`, 0 outside `guess`, and orthogonal to
+    the rows.
 
-    A row with one unknown entry of the vector gives that entry. The guess serves where none does.
+    A row in which only one entry of the vector is still unknown determines that entry. When no row
+    does, an entry is taken from the guess. Every row's product is checked at the end.
     """
-    users = defaultdict(list)
+    rows_using = defaultdict(list)
     for i, row in enumerate(rows):
         for j in row:
-            users[j].append(i)
+            rows_using[j].append(i)
     unknown, sums = [set(row) for row in rows], [Fraction(0)] * len(rows)
     ready: list[int] = []
     solved: set[int] = set()
 
     def assign(j: int, value: Fraction) -> None:
         solved.add(j)
-        for i in users[j]:
+        for i in rows_using[j]:
             unknown[i].remove(j)
             sums[i] += rows[i][j] * value
             if len(unknown[i]) == 1:
@@ -115,9 +138,10 @@ def _has_null_vector(rows: list[Entries], column: int, guess: dict[int, float]) 
 def unproved_dependences(
     points: Points, guesses: dict[int, dict[int, float]], budget: Budget
 ) -> list[int]:
-    """Those columns of sparse points that are not proved to follow from the others.
+    """The keys of `guesses` that are not proved to be exact combinations of the other columns.
 
-    `guesses[j]` is near a null vector that is 1 at column j, and has no other key of `guesses`.
+    `guesses[j]` should be near a null vector that is 1 at column j. It must not involve another key
+    of `guesses`, since all those columns are to be left out together.
     """
     if not guesses:
         return []

@@ -1,8 +1,9 @@
-"""Wolfe's method for the nearest points of two hulls, on integer rows.
+"""Wolfe's method for the nearest points of two convex hulls, on integer rows.
 
-Weights, differences and scores are always exact, so every step is valid evidence. Only the linear
-solves are approximate, in rising precision, and at last exact too: then the distance falls
-strictly at each step, no support returns, and the method ends at the optimum.
+It is the solver's last resort, because it always ends, however thin the gap. Weights, differences
+and scores are always exact, so every step is valid evidence. Only the linear solves are
+approximate. Their precision rises until they too are exact. Then the distance falls strictly at
+each step, so no support can recur, and the method ends at the optimum.
 """
 
 import math
@@ -50,13 +51,17 @@ class Step:
         return self.normal.dot(self.normal)
 
     def plane(self, denominator: int) -> Integers:
-        """The plane midway, for the rows that were given divided by this denominator."""
+        """The coefficients of the plane midway between the classes, for data that equals the
+        integer rows divided by `denominator`.
+        """
         offset = np.array([-self.floor - self.ceiling], dtype=object)
         return np.concatenate([2 * self.normal * denominator, offset])
 
 
 def _edges(rows: Integers, signs: Signs) -> tuple[list[int], Indices, Integers]:
-    """Each class's first row, the other rows, and their signed differences from the first."""
+    """The first row of each class, the other rows, and each one's signed difference from its
+    class's first row.
+    """
     firsts = [int(np.argmax(signs > 0)), int(np.argmax(signs < 0))]
     others = np.delete(np.arange(len(signs)), firsts)
     edges = rows[others] - rows[np.where(signs[others] > 0, *firsts)]
@@ -65,13 +70,14 @@ def _edges(rows: Integers, signs: Signs) -> tuple[list[int], Indices, Integers]:
 
 
 def _independent(rows: Integers, signs: Signs) -> Indices:
+    """Rows, including the first of each class, whose `_edges` are linearly independent."""
     firsts, others, edges = _edges(rows, signs)
     kept = others[independent_columns(to_flint(edges.T))]
     return np.sort(np.concatenate([firsts, kept]))
 
 
 def _affine_optimum(rows: Integers, signs: Signs, precision: int | None) -> Integers:
-    """Weights, of either sign, of the nearest points of the two affine hulls."""
+    """Weights for the nearest points of the two classes' affine hulls. They may be negative."""
     firsts, others, edges = _edges(rows, signs)
     weights = np.zeros(len(signs), dtype=object)
     total = 1
@@ -86,7 +92,9 @@ def _affine_optimum(rows: Integers, signs: Signs, precision: int | None) -> Inte
 
 
 class Wolfe:
-    """The search, from a start that holds a row of each class, most promising first."""
+    """One search. `start` lists rows to begin with, the most promising first, and includes both
+    classes.
+    """
 
     def __init__(self, rows: Integers, signs: Signs, start: Indices, budget: Budget) -> None:
         self._rows, self._signs, self._budget = rows, signs, budget
@@ -95,7 +103,9 @@ class Wolfe:
         self._support = start
 
     def precisions(self) -> Iterator[int | None]:
-        """Doubling precisions while they are cheaper than exact solves, then None for exact."""
+        """The precisions to use: doubling while that is cheaper than exact solves, then None for
+        exact.
+        """
         precision = FIRST_PRECISION
         while precision < 2 * min(self._rows.shape) * self._bits:
             yield precision
@@ -103,7 +113,10 @@ class Wolfe:
         yield None
 
     def steps(self, precision: int | None) -> Iterator[Step]:
-        """Ever nearer points, until this precision can do no better. Resumes where it was left."""
+        """Yield ever nearer hull points, until this precision can do no better.
+
+        A later call resumes from the last support.
+        """
         rows, signs = self._rows, self._signs
         start = self._support
         seconds = solve_seconds(len(start), 0)
@@ -145,6 +158,8 @@ class Wolfe:
             )
             if target.min() >= 0:
                 return support[target > 0], target[target > 0]
+            # Find the weight that reaches 0 first. Cross-multiplying keeps the ratio test in
+            # integers.
             blocked = np.flatnonzero(target < 0).tolist()
             first = blocked[0]
             for i in blocked[1:]:
@@ -158,19 +173,24 @@ class Wolfe:
                 weights = (weights >> excess) + 1
 
     def _price(self, support: Indices, weights: Integers) -> tuple[Step, int | None]:
-        """The step, and the row that lies furthest on the near side of its class's point."""
+        """The `Step` for these weights, and the row that should enter the support, if any.
+
+        That is the row that lies furthest beyond its class's hull point, towards the other class.
+        """
         signs = self._signs.astype(object)
         normal = (weights * signs[support]).dot(self._rows[support])
         scores = from_flint(self._matrix * to_flint(normal[:, None]))[:, 0] * signs
         total = weights.sum() // 2
-        entering, shortfall, lowest = None, 0, []
+        entering, worst_violation, lowest = None, 0, []
         for sign in (1, -1):
             members = np.flatnonzero(self._signs == sign)
             row = int(members[np.argmin(scores[members])])
             own = self._signs[support] == sign
             lowest.append(scores[row])
-            if (short := weights[own].dot(scores[support[own]]) - total * scores[row]) > shortfall:
-                entering, shortfall = row, short
+            if (
+                violation := weights[own].dot(scores[support[own]]) - total * scores[row]
+            ) > worst_violation:
+                entering, worst_violation = row, violation
         return Step(support, weights, total, normal, lowest[0], -lowest[1]), entering
 
 
@@ -186,9 +206,10 @@ Proof = Plane | ProvedOverlap
 def solve_exactly(
     rows: Integers, signs: Signs, start: Indices, budget: Budget
 ) -> tuple[Proof, Indices]:
-    """Wolfe's method from `start`, until the first separator or a distance of exactly zero.
+    """Decide integer rows by Wolfe's method, stopping at the first separator or at a distance of
+    zero.
 
-    The rows that decided it come with the proof.
+    Returns the proof and the support that led to it.
     """
     search = Wolfe(rows, signs, with_both_classes(start, signs), budget)
     for precision in search.precisions():
@@ -199,6 +220,7 @@ def solve_exactly(
                 return Plane.from_integers(step.plane(1)), step.support
             if not step.normal.any():
                 return exact_overlap(step.support, step.weights), step.support
+        # Approximate solves never reach a distance of exactly 0, so try this support exactly.
         if step is not None:
             guess = (step.weights / step.total).astype(np.float64)
             signed = signed_rows(rows[step.support], signs[step.support])
