@@ -1,1 +1,1 @@
-"""What every part uses: time limits, files, validation, text and figures."""
+"""Helpers that every layer may use: time limits, files, validation, text and figures."""

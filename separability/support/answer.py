@@ -1,11 +1,10 @@
-"""What every question's result has in common."""
+"""The base class of every question's result, and helpers for the public functions."""
 
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from separability.errors import for_caller
 from separability.support.budget import Budget
 from separability.support.figures import drawing, keep_text_as_text, styled
 from separability.support.files import PathLike
@@ -15,18 +14,19 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TimeLimit = float | Budget | None
-"""Seconds, or a deadline that several calls share and that passes on progress notes."""
+"""A number of seconds, None for no limit, or a `Budget` that several calls share."""
 
 
 class Answer(ABC):
-    """The base of each result, which is a frozen dataclass with a short repr.
+    """The base class of results. Each result is a frozen dataclass with a short repr.
 
-    Where there is one, a result also has `table` (a DataFrame) and `certificate(time_limit=None)`.
+    A result that can be shown as a table also has `table`, a DataFrame. A result that can be proved
+    also has `certificate(time_limit=None)`.
     """
 
     @abstractmethod
     def to_json(self) -> dict[str, Any]:
-        """What the command prints with `--json`, but for the name of the file."""
+        """What the command prints with `--json`, without the name of the input file."""
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the result on these matplotlib axes, or on a new figure, and return the axes."""
@@ -42,7 +42,7 @@ class Answer(ABC):
         return ax
 
     def save_plot(self, path: PathLike, title: str | None = None) -> None:
-        """Write the picture as .png, .svg or .pdf, whole or not at all."""
+        """Save the figure as .png, .svg or .pdf. A failure leaves no partial file."""
         with drawing(path, self._figure_size()) as figure:
             self._fill(figure)
             if title is not None:
@@ -50,24 +50,25 @@ class Answer(ABC):
 
     @abstractmethod
     def _draw(self, ax: "Axes") -> None:
-        """Draw on these axes alone: the title and the legend too."""
+        """Draw the result, with its title and legend, on one set of axes."""
 
     def _fill(self, figure: "Figure") -> "Axes":
-        """Draw on a whole figure, which may have several panels, and return the main one."""
+        """Draw on a whole figure, which may have several panels, and return the main axes."""
         ax = figure.subplots()
         self._draw(ax)
         return ax
 
     def _figure_size(self) -> tuple[float, float]:
+        """The width and height of the figure, in inches."""
         return 7.0, 4.5
 
 
 def as_budget(time_limit: TimeLimit) -> Budget:
-    """The deadline of a public function, which starts now unless it is given as a `Budget`."""
+    """A time limit as a `Budget`. A number of seconds counts from this call."""
     return time_limit if isinstance(time_limit, Budget) else Budget(time_limit)
 
 
 def warn_caller(messages: Iterable[str]) -> None:
-    """Issue warnings, in the caller's words, at the line that called the public function."""
+    """Issue each message as a warning, attributed to the line that called the public function."""
     for message in messages:
-        warnings.warn(for_caller(message), stacklevel=3)
+        warnings.warn(message, stacklevel=3)

@@ -1,4 +1,4 @@
-"""The time limit, progress notes, and a way to stop compiled code."""
+"""Time limits and progress notes, with ways to stop code that never checks the time."""
 
 import math
 import signal
@@ -17,14 +17,22 @@ from separability.support.child import CAN_FORK, in_child
 T = TypeVar("T")
 
 PROMPT_SECONDS = 0.5 if CAN_FORK else 1.0
-"""A compiled call that is expected to take longer runs in a process that can be ended."""
+"""A compiled call that is expected to take longer than this runs in a child process."""
+_MAX_TIMER_SECONDS = 1e6
+"""A longer limit gets no timer, because the system's timers overflow."""
+_MIN_TIMER_SECONDS = 1e-3
+"""The shortest timer that is set. A timer of 0 seconds would be switched off."""
 
 
 class Budget:
-    """A deadline that starts now, and a listener for progress notes."""
+    """A time limit that counts from the moment it is made, and can be shared by several calls.
+
+    `seconds` is None for no limit. `listener`, if given, is called with each progress note.
+    """
 
     share: float = 1.0
-    """Of the time that a diagnosis's separation leaves, the part for its other findings."""
+    """The fraction of the remaining time that a diagnosis may spend on further findings, once it
+    has decided the separation."""
 
     def __init__(
         self, seconds: float | None = None, listener: Callable[[str], None] | None = None
@@ -37,25 +45,26 @@ class Budget:
 
     @property
     def remaining(self) -> float:
-        """Seconds left; infinite without a limit."""
+        """The seconds that are left, or infinity if there is no limit."""
         return max(self._deadline - time.monotonic(), 0.0)
 
     def check(self, note: str | None = None) -> None:
-        """Raise `LimitReached` when time is up; otherwise pass on the note."""
+        """Raise `LimitReached` if the time is up. Otherwise pass the note to the listener."""
         if time.monotonic() >= self._deadline:
             raise self._expired()
         if note is not None and self.listener is not None:
             self.listener(note)
 
     def call(self, function: Callable[..., T], *arguments: Any, expected_seconds: float) -> T:
-        """Call compiled code, which sees neither Ctrl-C nor the clock, so that both stop it.
+        """Call a compiled function in such a way that Ctrl-C and the time limit can stop it.
 
-        A long call runs in a child process; `function` and `arguments` must be picklable.
+        Compiled code notices neither, so a call that is expected to be long runs in a child
+        process. `function` and `arguments` must therefore be picklable.
         """
         self.check()
         if expected_seconds < PROMPT_SECONDS:
             return function(*arguments)
-        timeout = self.remaining if self.remaining < 1e6 else None
+        timeout = self.remaining if self.remaining < _MAX_TIMER_SECONDS else None
         try:
             return in_child(partial(function, *arguments), timeout)
         except TimeoutError:
@@ -70,37 +79,34 @@ class Budget:
         return LimitReached(f"the time limit of {self.seconds:g} s ran out; raise it to go on")
 
 
-_LONGEST_TIMER = 1e6
-_SOON = 1e-3
-
-
 class _Alarm(BaseException):
-    """No `Exception`, which the readers would report as a damaged file."""
+    """Raised by the timer. It is not an `Exception`, since readers report those as damage."""
 
 
 @contextmanager
-def enforced(budget: Budget, delay: float = _SOON) -> Iterator[None]:
-    """Stop the block as Ctrl-C would, but with `LimitReached`, when the time is up.
+def enforced(budget: Budget, delay: float = _MIN_TIMER_SECONDS) -> Iterator[None]:
+    """Interrupt the block when the time is up, as Ctrl-C would, and raise `LimitReached`.
 
-    A block that also reads the clock gives a `delay`, so that it is not stopped as it unwinds.
-    This needs the main thread of a POSIX system. Elsewhere the block runs on.
+    The interruption comes `delay` seconds after the deadline. A block that checks the time itself
+    should give a longer delay, so that it is not interrupted while it cleans up. Timers need the
+    main thread of a POSIX system; anywhere else the block is not interrupted.
     """
     budget.check()
-    can_ring = hasattr(signal, "setitimer") and (
+    has_timer = hasattr(signal, "setitimer") and (
         threading.current_thread() is threading.main_thread()
     )
-    if budget.remaining > _LONGEST_TIMER or not can_ring:
+    if budget.remaining > _MAX_TIMER_SECONDS or not has_timer:
         yield
         return
-    other, interval = signal.getitimer(signal.ITIMER_REAL)
-    if 0 < other <= budget.remaining:  # the caller's own alarm rings first
+    earlier_timer, interval = signal.getitimer(signal.ITIMER_REAL)
+    if 0 < earlier_timer <= budget.remaining:  # the caller has set a timer that fires first
         yield
         return
 
-    def ring(*_: object) -> None:
+    def interrupt(*_: object) -> None:
         raise _Alarm
 
-    handler, start = signal.signal(signal.SIGALRM, ring), time.monotonic()
+    handler, start = signal.signal(signal.SIGALRM, interrupt), time.monotonic()
     try:
         try:
             signal.setitimer(signal.ITIMER_REAL, budget.remaining + delay)
@@ -108,10 +114,10 @@ def enforced(budget: Budget, delay: float = _SOON) -> Iterator[None]:
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
     except _Alarm:
-        time.sleep(budget.remaining)
+        time.sleep(budget.remaining)  # in case the timer fired a moment early
         budget.check()
     finally:
         signal.signal(signal.SIGALRM, handler)
-        if other:
-            left = other - (time.monotonic() - start)
-            signal.setitimer(signal.ITIMER_REAL, max(left, _SOON), interval)
+        if earlier_timer:
+            left = earlier_timer - (time.monotonic() - start)
+            signal.setitimer(signal.ITIMER_REAL, max(left, _MIN_TIMER_SECONDS), interval)

@@ -1,7 +1,7 @@
-"""One call in a child process, which can be ended at any moment.
+"""Running one call in a child process, which can be ended at any moment.
 
-On Linux the child is a fork, which takes milliseconds and shares the arguments. Where a fork is
-not safe, a fresh interpreter starts, which takes about a second.
+On Linux the child is a fork, which takes milliseconds and shares the arguments' memory. Where a
+fork is not safe, a new interpreter is started, which takes about a second.
 """
 
 import ctypes
@@ -21,19 +21,20 @@ from typing import Any, NoReturn, TypeVar
 T = TypeVar("T")
 
 CAN_FORK = sys.platform == "linux"
-"""Elsewhere, system libraries do not survive a fork."""
+"""On other systems, the system's own libraries do not survive a fork."""
 _PR_SET_PDEATHSIG = 1
 
 _WORKER = """\
 import os, pickle, sys
+from separability.support.child import send_outcome
 pipe = os.dup(1)
 os.dup2(2, 1)
-answer(pickle.load(sys.stdin.buffer), pipe)
+send_outcome(pickle.load(sys.stdin.buffer), pipe)
 """
 
 
-def answer(work: Callable[[], Any], pipe: int) -> None:
-    """In the child: send back the result, or the error."""
+def send_outcome(work: Callable[[], Any], pipe: int) -> None:
+    """Do the work in the child, and write its result or its exception to the pipe."""
     outcome: tuple[Any, Exception | None]
     try:
         outcome = work(), None
@@ -44,16 +45,17 @@ def answer(work: Callable[[], Any], pipe: int) -> None:
 
 
 def _may_fork() -> bool:
-    """A fork ends OpenBLAS's threads in the parent too, and hangs if another thread is using them.
+    """Whether a fork is safe at this moment.
 
-    So the main thread forks only where no thread runs beside it but daemons, such as a notebook's.
+    A fork ends OpenBLAS's threads in the parent too, and hangs if another thread is using them. So
+    only the main thread forks, and only if all other threads are daemons, as a notebook's are.
     """
     working = {thread for thread in threading.enumerate() if not thread.daemon}
     return CAN_FORK and working == {threading.main_thread()} == {threading.current_thread()}
 
 
-def _serve(work: Callable[[], Any], reader: int, writer: int) -> NoReturn:
-    """The whole life of a fork. It must run none of the parent's finalisers or exit handlers."""
+def _run_as_fork(work: Callable[[], Any], reader: int, writer: int) -> NoReturn:
+    """Do the work in the fork and exit, without the parent's finalisers or exit handlers."""
     try:
         gc.freeze()
         # A parent that is killed cannot end its child, so the kernel is asked to.
@@ -62,9 +64,9 @@ def _serve(work: Callable[[], Any], reader: int, writer: int) -> NoReturn:
         silence = os.open(os.devnull, os.O_WRONLY)
         os.dup2(silence, 1)
         os.dup2(silence, 2)
-        # HiGHS and OpenMP keep a pool for each calling thread, whose workers a fork has lost.
-        # A new thread gets new pools, where the old one would wait for ever.
-        thread = threading.Thread(target=answer, args=(work, writer))
+        # HiGHS and OpenMP keep a pool of workers for each calling thread, and a fork has lost
+        # those workers. This thread would wait for them for ever; a new thread gets new pools.
+        thread = threading.Thread(target=send_outcome, args=(work, writer))
         thread.start()
         thread.join()
     finally:
@@ -72,14 +74,15 @@ def _serve(work: Callable[[], Any], reader: int, writer: int) -> NoReturn:
 
 
 def _in_fork(work: Callable[[], Any], timeout: float | None) -> bytes:
+    """The pickled outcome of the work, from a fork."""
     reader, writer = os.pipe()
     with open(reader, "rb") as answers:
         try:
             with warnings.catch_warnings():
-                warnings.simplefilter("ignore", DeprecationWarning)  # about other threads
+                warnings.simplefilter("ignore", DeprecationWarning)  # warns of other threads
                 child = os.fork()
             if not child:
-                _serve(work, reader, writer)
+                _run_as_fork(work, reader, writer)
         finally:
             os.close(writer)
         try:
@@ -89,12 +92,13 @@ def _in_fork(work: Callable[[], Any], timeout: float | None) -> bytes:
                 raise TimeoutError
             return answers.read()
         finally:
-            with suppress(ProcessLookupError, ChildProcessError):  # where SIGCHLD is ignored
+            with suppress(ProcessLookupError, ChildProcessError):  # if SIGCHLD is ignored
                 os.kill(child, signal.SIGKILL)
                 os.waitpid(child, 0)
 
 
 def _in_interpreter(work: Callable[[], Any], timeout: float | None) -> bytes:
+    """The pickled outcome of the work, from a new interpreter."""
     try:
         return subprocess.run(
             [sys.executable, "-P", "-c", _WORKER],
@@ -108,7 +112,11 @@ def _in_interpreter(work: Callable[[], Any], timeout: float | None) -> bytes:
 
 
 def in_child(work: Callable[[], T], timeout: float | None) -> T:
-    """The result of picklable `work`. Raises TimeoutError, or ChildProcessError without one."""
+    """Call `work`, which must be picklable, in a child process, and return its result.
+
+    Raises `TimeoutError` after `timeout` seconds, and `ChildProcessError` if the child ends without
+    an answer. An exception from `work` is raised again here.
+    """
     run = _in_fork if _may_fork() else _in_interpreter
     try:
         result, error = pickle.loads(run(work, timeout))

@@ -19,8 +19,9 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 """Okabe and Ito's palette, with grey in place of its yellow."""
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 FORMATS = (".png", ".svg", ".pdf")
-_CHARACTERS_AN_INCH = 10
-_UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}  # the same bytes each time
+_CHARACTERS_PER_INCH = 10
+_UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+"""Leaves the date out of the metadata, so that a figure has the same bytes on every run."""
 
 _STYLE: dict[Any, Any] = {
     "axes.grid": True,
@@ -32,19 +33,21 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "savefig.dpi": 130,
     "svg.hashsalt": "separability",
-    "text.parse_math": False,  # users' column names stay text
+    "text.parse_math": False,  # a column's name may have dollar signs
 }
 
 
 def check_figure_name(path: PathLike) -> None:
-    """Refuse, before any work, a name whose ending is no figure format."""
+    """Refuse a file name that does not end in one of the figure formats."""
     if Path(path).suffix.lower() not in FORMATS:
-        raise InputError(f"{path} is no figure name; end it in one of {', '.join(FORMATS)}")
+        raise InputError(
+            f"{path} is not the name of a figure; end it in one of {', '.join(FORMATS)}"
+        )
 
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """What is drawn inside this block has the style."""
+    """Apply the package's style to whatever is drawn inside the block."""
     import matplotlib
     from cycler import cycler
 
@@ -55,9 +58,10 @@ def styled() -> Iterator[None]:
 
 
 def keep_text_as_text(drawn: "Artist") -> None:
-    """Spell out control characters, and wrap long lines here.
+    """Make every text in a figure show literally: escape control characters, and wrap long lines.
 
-    Matplotlib's own wrapping reads what lies between two dollar signs as a formula.
+    Matplotlib's own wrapping is not used, because it reads whatever lies between two dollar signs
+    as a formula.
     """
     from matplotlib.text import Text
 
@@ -65,14 +69,14 @@ def keep_text_as_text(drawn: "Artist") -> None:
     for text in texts:
         lines = plain(text.get_text()).split("\n")
         if text.get_wrap():
-            width = int(text.figure.bbox.width / text.figure.dpi * _CHARACTERS_AN_INCH)
+            width = int(text.figure.bbox.width / text.figure.dpi * _CHARACTERS_PER_INCH)
             lines = [textwrap.fill(line, width) for line in lines]
         text.set(text="\n".join(lines), wrap=False)
 
 
 @contextmanager
 def drawing(path: PathLike, size: tuple[float, float] = (7.0, 4.5)) -> Iterator["Figure"]:
-    """Yield an empty figure of this size in inches, and save it whole when the block ends."""
+    """Yield an empty figure of this size in inches, and save it to `path` when the block ends."""
     from matplotlib.figure import Figure
 
     check_figure_name(path)

@@ -1,4 +1,7 @@
-"""Output that is written whole or not at all, and never over an input."""
+"""Files: writing output safely, and listing the files of a Parquet folder.
+
+Output is written completely or not at all, and never over an input.
+"""
 
 import csv
 import os
@@ -20,7 +23,7 @@ _FORMULA = re.compile(r"\n|\s*[=+\-@]")
 
 @contextmanager
 def readable(path: str) -> Iterator[None]:
-    """A file that cannot be opened is bad input, and says nothing about the certificate."""
+    """Report a failure to open or read `path` inside the block as an `InputError`."""
     try:
         yield
     except (OSError, ValueError) as error:
@@ -29,12 +32,15 @@ def readable(path: str) -> Iterator[None]:
 
 
 def parquet_files(folder: str) -> list[str]:
-    """The data files in and below a folder, with `part.2` before `part.10`."""
+    """The Parquet files in a folder and its subfolders, with `part.2` before `part.10`.
+
+    They are found by their suffix or, if no file has a Parquet suffix, by their first bytes.
+    """
     return _data_files(folder, _has_parquet_name) or unnamed_parquet_files(folder)
 
 
 def unnamed_parquet_files(folder: str) -> list[str]:
-    """Those that only their first bytes show to be Parquet, as Hive and Athena name them."""
+    """The Parquet files in a folder that lack a Parquet suffix, as those of Hive and Athena do."""
     return _data_files(folder, _is_unnamed_parquet)
 
 
@@ -50,6 +56,7 @@ def _is_unnamed_parquet(file: Path) -> bool:
 
 
 def _data_files(folder: str, is_wanted: Callable[[Path], bool]) -> list[str]:
+    """The wanted files in and below a folder, in natural order and without hidden ones."""
     found = []
     for file in Path(folder).rglob("*"):
         parts = file.relative_to(folder).parts
@@ -76,7 +83,10 @@ def partition_values(folder: str, file: str) -> dict[str, str | None]:
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse, before any work, an output that cannot be written, or whose file is in use."""
+    """Refuse an output path that cannot be written, or that would overwrite something in use.
+
+    Commands call this before they start work, so that no result is lost at the end.
+    """
     target = Path(path)
     if str(target) == "-" or _is_printed_to(target):
         raise InputError(f"{target} is where the answer is printed; name another file")
@@ -92,7 +102,7 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
 
 
 def _is_printed_to(target: Path) -> bool:
-    """Whether standard output or error is redirected to this file, which would then lose both."""
+    """Whether standard output or standard error is redirected to this file."""
     for descriptor in (1, 2):
         with suppress(OSError):
             if target.is_file() and os.path.samestat(target.stat(), os.fstat(descriptor)):
@@ -102,10 +112,13 @@ def _is_printed_to(target: Path) -> bool:
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path with the same suffix, which becomes `path` if all goes well."""
+    """Yield a temporary path to write to, which replaces `path` if the block succeeds.
+
+    The temporary path has the same suffix, since libraries choose a format by it.
+    """
     check_output(path)
     try:
-        if Path(path).exists() and not Path(path).is_file():  # a pipe or device, never replaced
+        if Path(path).exists() and not Path(path).is_file():  # a pipe or a device
             yield Path(path)
             return
         target = Path(path).resolve()
@@ -128,7 +141,10 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 def csv_cell(value: object) -> str:
-    """A value as CSV text that no spreadsheet runs as a formula, and no terminal as an escape.
+    """A value as the text of a CSV cell that is safe in a spreadsheet and in a terminal.
+
+    Text that a spreadsheet would run as a formula gets an apostrophe in front, and control
+    characters are escaped.
 
     >>> [csv_cell(value) for value in ("=1+1", "-2.5e-3", None, True)]
     ["'=1+1", '-2.5e-3', '', 'true']

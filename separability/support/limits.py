@@ -1,6 +1,7 @@
-"""The stated limits on input, for data and certificates alike. Standard library only.
+"""The limits on the size of data and of certificates.
 
-Each is far above what real data needs, and stops a few bytes from costing hours or all memory.
+Each is far above what real data needs, and stops a small file from taking hours or all memory. The
+checker imports this module, so it uses only the standard library.
 """
 
 DIGITS = 10_000
@@ -22,17 +23,18 @@ MONOMIALS = 100_000
 CERTIFICATE_DIGITS = 1_000_000
 """The most digits in one integer of a certificate."""
 SHORT_DIGITS = 100_000
-"""Any certificate may hold a number of this many digits, and a map may give one as long."""
+"""A number of up to this many digits is always allowed, in a certificate or from a feature map."""
 GROWTH_BITS = 1 << 30
-"""The most bits by which one list may grow over a common denominator, or through a map."""
+"""The most bits that a list of numbers may gain from a common denominator or a feature map."""
 CERTIFICATE_BYTES = 2 << 30
 """The largest certificate file."""
 
 
-def most_unpacked(packed_bytes: int) -> int:
-    """The most that a compressed file may unpack to.
+def max_unpacked_bytes(packed_bytes: int) -> int:
+    """The most bytes that a compressed file of this size may unpack to.
 
-    Only long runs of one value shrink 2,000 times, and bzip2 would take many seconds over them.
+    Only long runs of one value compress by a factor of 2,000, and bzip2 takes many seconds to
+    unpack such runs.
     """
     return min(DECOMPRESSED_BYTES, max(1 << 29, 2000 * packed_bytes))
 

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
-from separability.errors import InputError
+from separability.errors import InputError, Option
 
 CONNECT_SECONDS = 10
 """How long to wait for a Dask scheduler, or for its first worker."""
@@ -20,26 +20,29 @@ def core_count() -> int:
 
 
 @cache
-def _controller() -> Any:
-    import scipy.linalg  # noqa: F401  # SciPy has a BLAS of its own, which must be loaded to be seen
+def _blas_controller() -> Any:
+    import scipy.linalg  # noqa: F401  # SciPy has its own BLAS, which is found only once loaded
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
 
 
 def scan_threads() -> int:
-    """Threads for a pass over the data: as many as BLAS may use, so one setting limits both."""
-    limits = [library["num_threads"] for library in _controller().info()]
+    """The number of threads for a pass over the data.
+
+    It is the number that BLAS may use, so that one setting, such as OMP_NUM_THREADS, limits both.
+    """
+    limits = [library["num_threads"] for library in _blas_controller().info()]
     return max(min(limits), 1) if limits else core_count()
 
 
 def single_threaded_blas() -> AbstractContextManager[Any]:
-    """Keep BLAS to one thread, where the caller already uses every core."""
-    return _controller().limit(limits=1)
+    """Limit BLAS to one thread inside the block, for callers that already use every core."""
+    return _blas_controller().limit(limits=1)
 
 
 def connect(address: str) -> Any:
-    """A new client of the scheduler at this address."""
+    """A new Dask client, connected to the scheduler at this address."""
     if find_spec("distributed") is None:
         raise InputError("a cluster needs Dask; install separability[dask]")
     from distributed import Client
@@ -52,5 +55,6 @@ def connect(address: str) -> Any:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
-            f"no Dask scheduler answers at {address} ({error}); start one, or leave --scheduler out"
+            f"no Dask scheduler answers at {address} ({error}); start one, or omit "
+            f"{Option('scheduler')}"
         ) from None

@@ -1,4 +1,4 @@
-"""Users' names and values inside messages."""
+"""Pieces of messages: users' values, counts, lists, column names and very large numbers."""
 
 import math
 import re
@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 LISTED = 12
-_LONGEST_COMPARED = 100  # comparing two names takes time that is quadratic in their length
+"""How many items a sentence lists before it says how many more there are."""
+_MAX_COMPARED_CHARACTERS = 100  # the time to compare two names is quadratic in their length
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def plain(text: str) -> str:
-    r"""Spell out control characters, except the line feed.
+    r"""Escape control characters, except the line feed, so that a terminal shows them as text.
 
     >>> print(plain("\x1b[31mred"))
     \x1b[31mred
@@ -20,7 +21,7 @@ def plain(text: str) -> str:
 
 
 def quoted(value: Any) -> str:
-    """A value for a message: short, and with control characters spelled out.
+    """A value for a message: cut to 40 characters and, if it is a string, quoted and escaped.
 
     >>> quoted("a\\x1b[0m"), quoted(1.5)
     ("'a\\\\x1b[0m'", '1.5')
@@ -40,16 +41,17 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 
 
 def listing(items: Sequence[object], most: int = LISTED) -> str:
-    """Items as part of a sentence, cut short where they are many.
+    """Items joined by commas and "and". Beyond the first `most`, they are only counted.
 
     >>> listing([2, 5, 9]), listing(range(1, 100), most=3)
     ('2, 5 and 9', '1, 2, 3 and 96 more')
     """
-    most += len(items) == most + 1  # the item itself is as short as "1 more"
+    if len(items) == most + 1:  # the last item takes no more room than "1 more" would
+        most += 1
     words = [str(item) for item in items[:most]]
     if len(items) > most:
         words.append(f"{len(items) - most:,} more")
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
 
 
 def numbered(noun: str, numbers: Sequence[int]) -> str:
@@ -58,11 +60,11 @@ def numbered(noun: str, numbers: Sequence[int]) -> str:
     >>> numbered("row", [4]), numbered("line", [2, 5])
     ('row 4', 'lines 2 and 5')
     """
-    return f"{noun}{'s' * (len(numbers) > 1)} {listing(numbers)}"
+    return f"{noun}s {listing(numbers)}" if len(numbers) > 1 else f"{noun} {listing(numbers)}"
 
 
 def quoted_list(values: Sequence[Any], most: int = 8) -> str:
-    """The first few of users' values, and how many more there are."""
+    """The first `most` values, each quoted, and how many more there are."""
     shown = ", ".join(quoted(value) for value in values[:most])
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
@@ -76,19 +78,20 @@ def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     spellings = {each.casefold(): each for each in known}
-    nearest = get_close_matches(name.casefold()[:_LONGEST_COMPARED], spellings, n=1)
+    nearest = get_close_matches(name.casefold()[:_MAX_COMPARED_CHARACTERS], spellings, n=1)
     return f"did you mean {quoted(spellings[nearest[0]])}?" if nearest else None
 
 
 def column_name(header: Sequence[str], position: int) -> str:
-    """The name in the header, or else "column 3"."""
+    """A column's name in the header, or a name such as "column 3" if it has none."""
     return (header[position] if header else "") or f"column {position + 1}"
 
 
 def column_phrase(header: Sequence[str], *positions: int) -> str:
-    """Columns inside a sentence: "column 'age'", "columns 3, 4"."""
+    """Columns as a sentence names them, such as "column 'age'" or "columns 3, 4"."""
     names = [(header[j] if header else "") or j + 1 for j in positions]
-    return f"column{'s' * (len(names) > 1)} {quoted_list(names)}"
+    noun = "columns" if len(names) > 1 else "column"
+    return f"{noun} {quoted_list(names)}"
 
 
 def flag_value(header: Sequence[str], position: int) -> str:
@@ -101,7 +104,7 @@ def flag_value(header: Sequence[str], position: int) -> str:
 
 
 def power_text(log10: float | None) -> str:
-    """A width: whole where it can be read, and otherwise as a power of ten.
+    """A width, given by its logarithm: a whole number below 10^9, and a power of ten above.
 
     >>> [power_text(x) for x in (math.log10(44), 4.52557, 133.62, 1139287.4, 3e160, None)]
     ['44', '33,541', '10^133.6', '10^1,139,287', '10^(3e+160)', 'none']
@@ -112,7 +115,7 @@ def power_text(log10: float | None) -> str:
 
 
 def size_text(log10: float | None) -> str:
-    """A ratio, a margin or a probability.
+    """A positive number of any size, such as a margin or a probability, given by its logarithm.
 
     >>> [size_text(x) for x in (-0.3268, -4.5, -566.54, 3.2)]
     ['0.471', '3.16e-05', '10^-566.5', '1,585']
@@ -122,7 +125,8 @@ def size_text(log10: float | None) -> str:
     if abs(log10) < 9:
         return f"{10**log10:,.0f}" if log10 > 2.5 else f"{10**log10:.3g}"
     if abs(log10) < 1e12:
-        return f"10^{log10:,.{int(abs(log10) < 1000)}f}"
+        decimals = 1 if abs(log10) < 1000 else 0
+        return f"10^{log10:,.{decimals}f}"
     return f"10^({log10:.3g})"
 
 

@@ -1,4 +1,7 @@
-"""Subnormal numbers, on a processor that some library has told to flush them to zero."""
+"""Restoring subnormal numbers when another library has set the processor to flush them to zero.
+
+The error bounds of the proofs assume gradual underflow, as IEEE 754 defines it.
+"""
 
 import os
 import sys
@@ -9,28 +12,29 @@ from typing import Any
 from separability.errors import LimitReached
 
 _ENVIRONMENT_BYTES = 256
-_STUCK = (
+"""More than the size of C's `fenv_t`, which holds the floating-point modes."""
+_CANNOT_RESTORE = (
     "the processor flushes tiny numbers to zero, and cannot be told otherwise; "
     "try again in a process without the library that set this mode"
 )
 
 
 def flushes_to_zero() -> bool:
-    """Whether this thread takes subnormal results, or subnormal operands, for zero."""
+    """Whether this thread treats subnormal results or operands as zero."""
     return sys.float_info.min / 4 * 4 != sys.float_info.min
 
 
 @contextmanager
 def gradual_underflow() -> Iterator[None]:
-    """Within this block the thread keeps subnormal numbers. Afterwards its mode is as it was.
+    """Keep subnormal numbers inside the block, and restore the thread's earlier mode afterwards.
 
-    Otherwise even converting or comparing 1e-310 would give the answer for 0.
+    Without them, even converting or comparing 1e-310 would treat it as 0.
     """
     if not flushes_to_zero():
         yield
         return
     if os.name != "posix":
-        raise LimitReached(_STUCK)
+        raise LimitReached(_CANNOT_RESTORE)
     import ctypes
 
     before = ctypes.create_string_buffer(_ENVIRONMENT_BYTES)
@@ -39,7 +43,7 @@ def gradual_underflow() -> Iterator[None]:
     try:
         library.fesetenv(_default_environment(library))
         if flushes_to_zero():
-            raise LimitReached(_STUCK)
+            raise LimitReached(_CANNOT_RESTORE)
         yield
     finally:
         library.fesetenv(before)

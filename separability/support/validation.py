@@ -1,4 +1,7 @@
-"""Checks on the settings of networks and sweeps, made before any work starts."""
+"""Checks on settings and on memory, which are made before any work starts.
+
+Each `require_` function raises an `InputError` that calls the setting by `name`.
+"""
 
 import math
 import os
@@ -10,17 +13,18 @@ from separability.errors import InputError
 from separability.support.text import did_you_mean
 
 _ASSUMED_MEMORY = 16 << 30
+"""The bytes of memory that are assumed on a system that cannot be asked."""
 
 
 def require_int(name: str, value: Any, least: int = 1) -> int:
-    """`value` as an int, if it is a whole number and large enough."""
+    """Return `value` as an int. It must be a whole number, at least `least`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} is {value!r:.40}; give a whole number, at least {least}")
     return int(value)
 
 
 def require_float(name: str, value: Any, least: float = -math.inf) -> float:
-    """`value` as a float, if it is finite and large enough."""
+    """Return `value` as a float. It must be finite, and at least `least`."""
     number: Any = value if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if -1e300 < number < 1e300 and number >= least:
         return float(number) + 0.0  # -0.0 becomes 0.0
@@ -29,14 +33,14 @@ def require_float(name: str, value: Any, least: float = -math.inf) -> float:
 
 
 def require_bool(name: str, value: Any) -> bool:
-    """`value`, if it is true or false."""
+    """Return `value`, which must be True or False."""
     if not isinstance(value, bool):
         raise InputError(f"{name} is {value!r:.40}; give true or false")
     return value
 
 
 def require_choice(name: str, value: Any, known: Collection[str]) -> str:
-    """`value`, if it is known. The refusal suggests the nearest name.
+    """Return `value`, which must be one of `known`. The error suggests the nearest name.
 
     >>> require_choice("the key", "widht", ["depth", "width"])
     Traceback (most recent call last):
@@ -50,7 +54,7 @@ def require_choice(name: str, value: Any, known: Collection[str]) -> str:
 
 
 def usable_memory() -> int:
-    """Bytes that one process may hope for: the machine's memory, or a lower limit set on it."""
+    """The bytes that this process can use: the machine's memory, or a lower limit if one is set."""
     if os.name != "posix":
         return _ASSUMED_MEMORY
     import resource
@@ -66,7 +70,7 @@ def usable_memory() -> int:
 
 
 def require_memory(size: int, what: str, remedy: str) -> None:
-    """Refuse work that needs more bytes than there are."""
+    """Refuse the work described by `what` if it needs `size` bytes and fewer are usable."""
     if size > (usable := usable_memory()):
         raise InputError(
             f"{what} is too large for memory: it needs about {size >> 20:,} MiB, "

@@ -146,7 +146,7 @@ def test_text_from_the_file_stays_text():
         ("apart.csv crossed.csv --certificate c.json", "must name a folder"),
         ("apart.csv --certificate absent/c.json", "does not exist"),
         ("apart.csv --csv -", "name another file"),
-        ("apart.csv --plot p.gif", "no figure name"),
+        ("apart.csv --plot p.gif", "not the name of a figure"),
         ("apart.csv --save-network n.json", "--width"),
         ("apart.csv --label absent --csv r.csv", "absent"),
         ("apart.csv --positive c", "no row has the label"),

@@ -59,5 +59,5 @@ def test_content_that_was_measured_first_is_read_whole(read, monkeypatch):
 
 
 def test_no_table_packs_as_tightly_as_a_run_of_zeros():
-    assert limits.most_unpacked(5_000) == 1 << 29
-    assert limits.most_unpacked(5_000_000) == limits.DECOMPRESSED_BYTES
+    assert limits.max_unpacked_bytes(5_000) == 1 << 29
+    assert limits.max_unpacked_bytes(5_000_000) == limits.DECOMPRESSED_BYTES

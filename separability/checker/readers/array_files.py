@@ -15,6 +15,7 @@ from separability.evidence.reading import ReadSpec
 
 
 def npy_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    """The rows of a NumPy `.npy` file."""
     import numpy
     from numpy.lib import format as npy
 
@@ -24,7 +25,7 @@ def npy_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
     if dtype.hasobject:
         raise ValueError("the array is not a table of plain values")
     (count, width), origin = (*shape, 1)[:2], file.tell()
-    if by_column and isinstance(file, zipfile.ZipExtFile):  # which seeks by reading from its start
+    if by_column and isinstance(file, zipfile.ZipExtFile):  # each seek would read it again
         file, origin = io.BytesIO(file.read()), 0
 
     def read(offset: int, length: int) -> Any:
@@ -40,6 +41,7 @@ def npy_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
 
 
 def npz_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    """The rows of one array in an `.npz` archive, or of a sparse matrix that SciPy saved."""
     arrays = archive(file)
     if record.sheet:
         with arrays.open(f"{record.sheet}.npy") as member:
@@ -56,12 +58,12 @@ def npz_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
     yield from grid_rows(Grid(matrix), wanted)
 
 
-_LONGEST_HEADER = 100_000_000
-_STRUCT = {"BOOL": "?", "F16": "e", "F32": "f", "F64": "d", "BF16": "H"}
-_STRUCT |= {"I8": "b", "I16": "h", "I32": "i", "I64": "q"}
-_STRUCT |= {"U8": "B", "U16": "H", "U32": "I", "U64": "Q"}
+_MAX_HEADER_BYTES = 100_000_000
+_STRUCT_LETTERS = {"BOOL": "?", "F16": "e", "F32": "f", "F64": "d", "BF16": "H"}
+_STRUCT_LETTERS |= {"I8": "b", "I16": "h", "I32": "i", "I64": "q"}
+_STRUCT_LETTERS |= {"U8": "B", "U16": "H", "U32": "I", "U64": "Q"}
 _SMALL_FLOATS = {
-    # Bits of exponent, bits of fraction, bias, and the codes that are no finite number.
+    # Bits of exponent, bits of fraction, bias, and the codes of infinity and NaN.
     "BF16": (8, 7, 127, {*range(0x7F80, 0x8000), *range(0xFF80, 0x10000)}),
     "F8_E4M3": (4, 3, 7, {0x7F, 0xFF}),
     "F8_E5M2": (5, 2, 15, {*range(0x7C, 0x80), *range(0xFC, 0x100)}),
@@ -73,8 +75,8 @@ _INFINITIES = {"BF16": (0x7F80, 0xFF80), "F8_E5M2": (0x7C, 0xFC)}
 
 
 @cache
-def _values(kind: str) -> list[float]:
-    """The value of every code of a small float type."""
+def _code_values(kind: str) -> list[float]:
+    """The value of every bit pattern of a small float type."""
     if kind == "F8_E8M0":
         return [*(2.0 ** (code - 127) for code in range(255)), math.nan]
     exponent_bits, fraction_bits, bias, special = _SMALL_FLOATS[kind]
@@ -90,10 +92,11 @@ def _values(kind: str) -> list[float]:
 
 
 def safetensors_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    """The rows of one tensor of a safetensors file, decoded with the standard library alone."""
     length = int.from_bytes(file.read(8), "little")
-    tensor = json.loads(file.read(min(length, _LONGEST_HEADER)))[record.sheet]
+    tensor = json.loads(file.read(min(length, _MAX_HEADER_BYTES)))[record.sheet]
     kind, shape, (begin, end) = tensor["dtype"], tensor["shape"], tensor["data_offsets"]
-    width, letter = math.prod(shape[1:]), _STRUCT.get(kind, "B")
+    width, letter = math.prod(shape[1:]), _STRUCT_LETTERS.get(kind, "B")
     bits = 4 if kind == "F4" else 8 * struct.calcsize(letter)
     if min(begin, *shape) < 0 or 8 * (end - begin) != bits * math.prod(shape) or not width:
         raise ValueError("the tensor's bytes do not fit its shape")
@@ -106,8 +109,8 @@ def safetensors_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
             flat: Any = halves[first % 2 :]
         else:
             flat = struct.unpack(f"<{count}{letter}", file.read(count * bits // 8))
-        if kind == "BF16" or kind not in _STRUCT:
-            flat = list(map(_values(kind).__getitem__, flat))
+        if kind == "BF16" or kind not in _STRUCT_LETTERS:
+            flat = list(map(_code_values(kind).__getitem__, flat))
         return [flat[at : at + width] for at in range(0, count, width)]
 
     return array_rows(tuple(shape), load, record.one_hot, wanted)

@@ -1,4 +1,4 @@
-"""Rows from formats that are read a block at a time."""
+"""Rows from data that is loaded a block at a time, where only some rows may be wanted."""
 
 from collections.abc import Callable, Container, Iterator
 from functools import partial
@@ -9,11 +9,16 @@ from separability.checker.readers.doubles import lazy_rows
 from separability.checker.readers.memory import BLOCK_CELLS, Entries, Grid, block_rows
 
 Rows = Iterator[Entries | None]
+"""The cells of each row in turn. A row that is not wanted may be None."""
 Wanted = Container[int]
+"""The numbers of the wanted rows: a frozenset for some rows, or a range for all."""
 
 
 def block(first: int, count: int, wanted: Wanted, load: Callable[[], Any]) -> Rows:
-    """The rows of one block, which is converted only as far as it is wanted."""
+    """The `count` rows of the block that starts at row `first`.
+
+    `load` gives the block. It is not called if none of the rows is wanted.
+    """
     if not isinstance(wanted, frozenset):
         yield from lazy_rows(load())
     elif wanted.isdisjoint(range(first, first + count)):
@@ -34,7 +39,7 @@ def grid_rows(grid: Grid, wanted: Wanted) -> Rows:
 def array_rows(
     shape: tuple[int, ...], load: Callable[[int, int], Any], one_hot: bool, wanted: Wanted
 ) -> Rows:
-    """The rows of a stored array, of which `load(start, count)` gives some."""
+    """The rows of a stored array. `load(start, count)` gives a block of them."""
     if len(shape) not in (1, 2):
         raise ValueError("the array is not rows by columns")
     count, width = (*shape, 1)[:2]
@@ -46,6 +51,7 @@ def array_rows(
 
 
 def _hot_position(row: Any) -> int:
+    """The position of the 1 in a one-hot row."""
     if row.count(1) != 1 or row.count(0) != len(row) - 1:
         raise ValueError("the labels are not one-hot")
     return int(row.index(1))

@@ -1,4 +1,4 @@
-"""The bytes of a file, unpacked, and its lines."""
+"""The content of a file for the checker: its unpacked bytes, and its lines of text."""
 
 import bz2
 import gzip
@@ -17,7 +17,7 @@ _TOO_LARGE = "the data unpacks to more than the limit on input"
 
 
 def archive(file: IO[bytes]) -> zipfile.ZipFile:
-    """A zip archive whose members are within the limit."""
+    """Open a zip archive, and refuse it if it would unpack to more than the limit."""
     opened = zipfile.ZipFile(file)
     if sum(member.file_size for member in opened.infolist()) > limits.DECOMPRESSED_BYTES:
         raise InvalidCertificate(_TOO_LARGE)
@@ -25,7 +25,7 @@ def archive(file: IO[bytes]) -> zipfile.ZipFile:
 
 
 def unpacked(content: str | bytes) -> IO[bytes]:
-    """The bytes of a path, or these bytes, without a layer of gzip, bzip2, xz or zip."""
+    """Open a path or some bytes, and remove one layer of gzip, bzip2, xz or zip if there is one."""
     file: IO[bytes] = open(content, "rb") if isinstance(content, str) else io.BytesIO(content)  # noqa: SIM115
     start = file.read(10)
     packed_size = file.seek(0, io.SEEK_END)
@@ -47,8 +47,8 @@ def unpacked(content: str | bytes) -> IO[bytes]:
         return file
     with file, inner:
         size = 0
-        while piece := inner.read(1 << 20):  # measured first, so that a refusal takes no memory
-            if (size := size + len(piece)) > limits.most_unpacked(packed_size):
+        while piece := inner.read(1 << 20):  # measure first, so that a refusal takes no memory
+            if (size := size + len(piece)) > limits.max_unpacked_bytes(packed_size):
                 raise InvalidCertificate(_TOO_LARGE)
         inner.seek(0)
         return io.BytesIO(inner.read(size))

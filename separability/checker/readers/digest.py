@@ -1,4 +1,4 @@
-"""The digest of data in memory."""
+"""The digest that ties a certificate to data in memory."""
 
 import hashlib
 import json
@@ -11,35 +11,36 @@ from typing import Any
 from separability.checker.readers import cells, memory
 from separability.evidence.digests import bytes_digest
 
-_LARGEST = int(sys.float_info.max)
+_MAX_DOUBLE = int(sys.float_info.max)
 
 
 def values_digest(X: Any, y: Any) -> str:
-    """A digest of the values alone: the same for a list, an array of any type, or a sparse matrix.
+    """A digest of the values in `X` and `y`, whatever containers and types hold them.
 
-    It covers the place and value of each cell that is not zero, and the class of each row.
+    It covers the position and value of every cell that is not zero, and the class of every row. So
+    a list, an array and a sparse matrix with equal values have equal digests.
     """
     places, doubles, others, classes = (hashlib.sha256() for _ in range(4))
-    grid, repeated = memory.Grid(X), lru_cache(1 << 17)(_encoded)
+    grid, encode_cached = memory.Grid(X), lru_cache(1 << 17)(_encoded)
     for start, block in grid.blocks():
         if (found := memory.nonzero_doubles(block, grid.width)) is not None:
             places.update((found[0] + start * grid.width).astype("<i8"))
             doubles.update(found[1].astype("<f8", copy=False))
             continue
-        at, values = array("q"), array("d")
+        positions, values = array("q"), array("d")
         for row, entries in enumerate(memory.block_rows(block), start):
-            for column, cell in (
-                entries.items() if isinstance(entries, dict) else enumerate(entries)
-            ):
-                if type(value := cell) is not float or cell - cell:
-                    value = (repeated if type(cell) in (str, int) else _encoded)(cell)
+            by_column = entries.items() if isinstance(entries, dict) else enumerate(entries)
+            for column, cell in by_column:
+                value = cell
+                if type(cell) is not float or cell - cell:  # x - x is 0 only for a finite x
+                    value = (encode_cached if type(cell) in (str, int) else _encoded)(cell)
                 place = row * grid.width + column
                 if isinstance(value, bytes):
                     others.update(b"[%d, %b]" % (place, value))
                 elif value:
-                    at.append(place)
+                    positions.append(place)
                     values.append(value)
-        places.update(at)
+        places.update(positions)
         doubles.update(values)
     spelled = lru_cache(1024, typed=True)(lambda cell: json.dumps(cells.given_class(cell)).encode())
     for labels in memory.label_blocks(y) if y is not None else ():
@@ -49,6 +50,7 @@ def values_digest(X: Any, y: Any) -> str:
 
 
 def _encoded(cell: Any) -> float | bytes:
+    """A cell as a double if it equals one, and otherwise as bytes that identify its value."""
     value = _double_or_text(cell)
     return json.dumps(value).encode() if isinstance(value, str) else value
 
@@ -62,6 +64,7 @@ def _vector_digest(entries: Sequence[Any]) -> str:
 
 
 def _double_or_text(cell: Any) -> float | str:
+    """A cell as a double if it equals one, and otherwise as text that identifies its value."""
     if type(cell) is float and cell - cell == 0:
         return cell
     if cells.is_sequence(cell) and not isinstance(cell, tuple):
@@ -69,7 +72,7 @@ def _double_or_text(cell: Any) -> float | str:
     if not cells.is_number(cell) or (value := cells.number(cell)) is None:
         return "missing" if cells.is_absent(cell) else f"text {cells.text(cell)}"
     top, bottom = value
-    if abs(top) <= bottom * _LARGEST:
+    if abs(top) <= bottom * _MAX_DOUBLE:
         double = top / bottom
         if double.as_integer_ratio() == value:
             return double

@@ -1,7 +1,8 @@
-"""Rows of doubles from a NumPy, pandas or Arrow block, without a Python object for each cell.
+"""Exact arithmetic on blocks of doubles, without making a Python object for each cell.
 
-A row times a power of two is a row of integers. Those are cut into digits of `_BITS` bits, whose
-products NumPy sums in 64-bit integers, where they cannot overflow. Nothing is rounded.
+A row of doubles, times a suitable power of two, is a row of integers. Those integers are cut into
+digits of `_BITS` bits. NumPy multiplies and sums the digits in 64-bit integers, where they cannot
+overflow, so nothing is rounded.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,25 +13,28 @@ from typing import Any
 from separability.checker.readers.memory import Entries, block_rows
 
 _BITS = 24
-_MOST_COLUMNS = 1 << 63 - 2 * _BITS
-"""Fewer products than this, each below 2^(2 _BITS), sum to less than 2^63."""
-_FEWEST_COLUMNS = 12
-_LONGEST_BITS = 480
-"""Longer integers, in a row or in a vector, are quicker in Python."""
+_MAX_COLUMNS = 1 << 63 - 2 * _BITS
+"""A product of two digits is below 2^(2 _BITS), so fewer products than this sum to below 2^63."""
+_MIN_COLUMNS = 12
+"""Narrower rows are quicker in plain Python."""
+_MAX_INTEGER_BITS = 480
+"""Longer integers, in a row or in a vector, are multiplied more quickly in plain Python."""
 
 
 def lazy_rows(values: Any) -> Sequence[Entries]:
-    """The rows of a block, as `block_rows` gives them, but each converted only when it is read."""
+    """The rows of a block, like `block_rows`, but converted to Python values only on demand."""
     plain = (
         hasattr(values, "iloc") or hasattr(values, "schema") or type(values).__name__ == "ndarray"
     )
-    if not (plain and _FEWEST_COLUMNS <= values.shape[1] < _MOST_COLUMNS):
+    if not (plain and _MIN_COLUMNS <= values.shape[1] < _MAX_COLUMNS):
         return block_rows(values)
     block = _Block(values)
     return [LazyCells(block, i) for i in range(len(values))]
 
 
 class _Block:
+    """A NumPy, pandas or Arrow block, with the conversions of it that its rows share."""
+
     def __init__(self, values: Any) -> None:
         self.values, self.width = values, int(values.shape[1])
         self.columns: dict[int, Sequence[Any]] = {}
@@ -42,12 +46,13 @@ class _Block:
         return block_rows(self.values)
 
     def part(self, positions: Sequence[int]) -> Any:
+        """The columns at these positions, in the block's own container."""
         if hasattr(self.values, "iloc") or not hasattr(self.values, "schema"):
             return getattr(self.values, "iloc", self.values)[:, positions]
         return self.values.select(positions)
 
     def doubles(self, positions: Sequence[int]) -> Any:
-        """These columns as a matrix, if they are all finite floats of at most 64 bits."""
+        """These columns as a matrix, or None unless all are finite floats of at most 64 bits."""
         import numpy
 
         part = self.part(positions)
@@ -91,7 +96,10 @@ class LazyCells(Sequence[Any]):
         return block.columns[key][self._index]
 
     def integers(self, positions: Sequence[int]) -> "tuple[ScaledRow, int] | None":
-        """The numerators of these cells and their denominator, if the block has plain doubles."""
+        """The cells at these positions as numerators and a denominator.
+
+        The result is None if the block is not made of doubles that `ScaledBlock` can hold.
+        """
         block = self._block
         if block.positions is not positions:
             matrix = block.doubles(positions) if positions else None
@@ -103,28 +111,33 @@ class LazyCells(Sequence[Any]):
 
 
 class ScaledBlock:
-    """Row i of the doubles, times 2^places[i], is row i of `whole`: integers held in doubles."""
+    """A matrix of doubles with each row scaled to integers.
+
+    Row i of `whole` is row i of the matrix times 2^places[i]. Its integers are held in doubles.
+    """
 
     def __init__(self, whole: Any, places: list[int], bits: int) -> None:
         self.whole, self.places, self._bits = whole, places, bits
 
     @classmethod
     def of(cls, matrix: Any) -> "ScaledBlock | None":
+        """Scale a matrix. The result is None if some integer would be too long."""
         import numpy
 
         fractions, exponents = numpy.frexp(matrix)
         mantissas = (fractions * 2.0**53).astype("i8")
+        # m & -m is the lowest set bit of m, so this is the exponent of each double's last 1.
         lowest_bits = exponents - 54 + numpy.frexp(mantissas & -mantissas)[1]
         places = -numpy.where(mantissas, lowest_bits, 0).min(axis=1, initial=0)
-        if (bits := int((exponents.max(axis=1) + places).max())) > _LONGEST_BITS:
+        if (bits := int((exponents.max(axis=1) + places).max())) > _MAX_INTEGER_BITS:
             return None
         return cls(numpy.ldexp(matrix, places[:, None]), places.tolist(), bits)
 
     def products(self, vector: Sequence[int]) -> list[int]:
-        """Each row times the vector."""
+        """The exact dot product of each row with a vector of integers."""
         import numpy
 
-        if (length := max(map(int.bit_length, vector))) > _LONGEST_BITS:
+        if (length := max(map(int.bit_length, vector))) > _MAX_INTEGER_BITS:
             return [sum(map(mul, ScaledRow(self, i), vector)) for i in range(len(self.places))]
         shifts = range(0, length + 1, _BITS)
         digits = numpy.array([[_digit(x, shift) for x in vector] for shift in shifts], "i8")
@@ -139,6 +152,7 @@ class ScaledBlock:
 
 
 def _digit(number: int, shift: int) -> int:
+    """The digit of a number that starts at bit `shift`, with the sign of the number."""
     digit = abs(number) >> shift & (1 << _BITS) - 1
     return digit if number > 0 else -digit
 

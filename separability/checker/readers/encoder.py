@@ -1,4 +1,4 @@
-"""From the cells of a row to its features."""
+"""Turning the cells of a row into its exact features."""
 
 import math
 from collections.abc import Sequence
@@ -14,18 +14,23 @@ from separability.evidence.reading import ReadSpec
 
 
 def features_of(record: ReadSpec, position: int) -> int:
-    """The number of features that a column gives."""
+    """The number of features that the column at this position gives."""
     if position in record.levels:
         return len(record.coded_levels(position))
     return record.vectors.get(position, 1)
 
 
 def cell_at(entries: Entries, position: int) -> Any:
+    """One cell of a dense or sparse row."""
     return entries.get(position, 0) if isinstance(entries, dict) else entries[position]
 
 
 class Encoder:
-    """Numbers and the entries of vectors as they are, and text as a 0/1 feature for each level."""
+    """Encodes rows as a record says.
+
+    A number is one feature, a vector gives one for each entry, and text gives a 0/1 feature for
+    each of its levels.
+    """
 
     def __init__(self, record: ReadSpec) -> None:
         self.record = record
@@ -33,11 +38,14 @@ class Encoder:
         self.plain = record.label is record.counts is record.ids is None and not (
             record.dropped or record.levels or record.vectors
         )
-        self._repeated = lru_cache(1 << 17)(self._variable)
+        """Whether every column is one feature, as it stands."""
+        self._cached_variable = lru_cache(1 << 17)(self._variable)
         self.feature_of: dict[int, int] = {}
         """The first feature of each column of numbers or vectors."""
         self.indices: list[int] = []
+        """The features that come from numbers or vectors, if there is also text."""
         self.levels: dict[int, dict[str, int | None]] = {}
+        """For each text column, the feature of each level; None for a reference level."""
         count = 0
         for j in () if self.plain else record.features():
             end = count + features_of(record, j)
@@ -52,7 +60,10 @@ class Encoder:
         self.pick = itemgetter(*self.feature_of) if len(self.feature_of) > 1 else None
 
     def features(self, entries: Entries) -> tuple[Sequence[int], int, list[int] | None] | None:
-        """Numerators, denominator and indices; None if a number is missing."""
+        """A row's numerators, denominator and feature indices, as `Row` holds them.
+
+        The result is None if a number is missing.
+        """
         record = self.record
         if type(entries) is LazyCells:
             only_numbers = not (record.levels or record.vectors or record.na_values)
@@ -87,12 +98,15 @@ class Encoder:
         return [*numerators, *[denominator] * len(ones)], denominator, indices
 
     def variables(self, entries: Entries) -> list[Any] | None:
-        """A level, a ratio or a list of ratios for each column; None if one is missing."""
-        values = [
-            (self._repeated if type(cell) in (str, int) else self._variable)(cell, j)
-            for j in self.positions
-            for cell in [cell_at(entries, j)]
-        ]
+        """The value in each used column of a row: a level, a ratio or a list of ratios.
+
+        The result is None if a value is missing.
+        """
+        values = []
+        for j in self.positions:
+            cell = cell_at(entries, j)
+            convert = self._cached_variable if type(cell) in (str, int) else self._variable
+            values.append(convert(cell, j))
         if None in values:
             return None
         for j, value in zip(self.positions, values, strict=True):
@@ -102,6 +116,7 @@ class Encoder:
 
     @cached_property
     def positions(self) -> list[int]:
+        """The positions of the columns that give features."""
         return self.record.features()
 
     def _variable(self, cell: Any, position: int) -> Any:
@@ -114,7 +129,7 @@ class Encoder:
         return None if None in ratios else ratios
 
     def _ratio(self, cell: Any) -> cells.Ratio | None:
-        """In lowest terms."""
+        """A number in lowest terms, or None if it is missing."""
         cell, decimal = self.clean(cell) if self.record.na_values else cell, self.record.decimal
         if type(cell) is float and cell - cell == 0:
             return cell.as_integer_ratio()

@@ -1,4 +1,4 @@
-"""What stands above the data: the columns' names, and any rows of data that `skip` hides."""
+"""The lines above the data: the columns' names, and any rows of data that `skip` would hide."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,33 +15,45 @@ Cells = Sequence[Any]
 
 @dataclass(frozen=True)
 class Heading:
-    """Names only describe: a claim rests on positions. Either list may be empty."""
+    """What the checker found above the data.
+
+    The names serve only to describe a claim, which refers to columns by position. Either list of
+    names may be empty.
+    """
 
     names: Sequence[str]
+    """The names of the columns of the data."""
     label_names: Sequence[str]
     """The names of the columns of the table that holds the labels."""
     hidden_rows: int
+    """How many of the skipped lines look like rows of data."""
 
 
 def read_heading(data: Data) -> Heading:
+    """Read the heading of the data, and of its file of labels if it has one."""
     record = data.record
     if record.format == "arrays":
         own = getattr(data.content, "column_names", getattr(data.content, "columns", ()))
-        names = _fitted([name if isinstance(name, str) else "" for name in own], record.width)
+        names = _one_name_per_column(
+            [name if isinstance(name, str) else "" for name in own], record.width
+        )
         return Heading(names, names, 0)
-    names, hidden = _above(data.content, record, data, record.features())
+    names, hidden = _read_above(data.content, record, data, record.features())
     if record.labels is None:
         return Heading(names, names, hidden)
-    label_names, hidden_labels = _above(data.label_content, record.labels, data, [])
+    label_names, hidden_labels = _read_above(data.label_content, record.labels, data, [])
     return Heading(names, label_names, max(hidden, hidden_labels))
 
 
-def _above(
+def _read_above(
     content: str | bytes, record: ReadSpec, data: Data, features: list[int]
 ) -> tuple[list[str], int]:
-    """The header is the skipped row with the most different names that is no row of data."""
+    """The column names of one file, and the number of its skipped rows that look like data.
+
+    Among the skipped rows that are not data, the header is the one with the most distinct names.
+    """
     if not record.skip:
-        return _fitted(formats.column_names(content, record), record.width), 0
+        return _one_name_per_column(formats.column_names(content, record), record.width), 0
     header: list[str] = []
     hidden = 0
     first: Any = next(formats.file_rows(content, record, range(1)), None) or ()
@@ -51,12 +63,13 @@ def _above(
         named = len(header) >= record.width
         if full and (hidden or _is_data(row, record, features, data, named)):
             hidden += 1
-        elif _variety(names := _names(row, record.width, filled)) > _variety(header):
+        elif _distinct_names(names := _names(row, record.width, filled)) > _distinct_names(header):
             header = names
-    return _fitted(header, record.width), hidden
+    return _one_name_per_column(header, record.width), hidden
 
 
 def _skipped_rows(content: str | bytes, record: ReadSpec, kept: int) -> list[Cells]:
+    """The rows that `record.skip` passes over. `kept` is the number of rows below them."""
     whole = replace(record, skip=0)
     if record.format == "delimited":
         with unpacked(content) as file:
@@ -67,7 +80,11 @@ def _skipped_rows(content: str | bytes, record: ReadSpec, kept: int) -> list[Cel
 
 
 def _is_data(row: Cells, record: ReadSpec, features: list[int], data: Data, named: bool) -> bool:
-    """A header can be made of numbers, so the first full row needs a label of the data as well."""
+    """Whether a skipped row looks like a row of data. `named` says that a header is above it.
+
+    A header can consist of numbers. So, until a header has been seen, a row counts as data only if
+    its label or id also occurs in the data.
+    """
     numeric = [row[j] for j in features if j not in record.levels and j not in record.vectors]
     try:
         numeric += [x for j in record.vectors for x in cells.vector(row[j]) or ()]
@@ -90,19 +107,23 @@ def _is_data(row: Cells, record: ReadSpec, features: list[int], data: Data, name
 
 
 def _names(row: Cells, width: int, filled: bool) -> list[str]:
-    """Names move by one column only where the data fills exactly `width` columns."""
+    """The names in a header row, lined up with the columns of the data.
+
+    NumPy's headers have one cell too many, and R's one too few. They are shifted only if `filled`,
+    which says that the data fills exactly `width` columns.
+    """
     names = [cells.text(cell).strip() for cell in row]
     if filled and names[0] == "#" and len(names) == width + 1:  # as numpy.savetxt writes it
         return names[1:]
-    unnamed_first = [""] * (
-        filled and len(names) == width - 1 > 1
-    )  # as R writes it, above its row names
-    return [*unnamed_first, names[0].removeprefix("# "), *names[1:]]
+    is_one_short = filled and len(names) == width - 1 > 1
+    names[0] = names[0].removeprefix("# ")
+    return ["", *names] if is_one_short else names  # R has no name above its row names
 
 
-def _variety(names: list[str]) -> int:
+def _distinct_names(names: list[str]) -> int:
     return len(set(names) - {""})
 
 
-def _fitted(names: list[str], width: int) -> list[str]:
+def _one_name_per_column(names: list[str], width: int) -> list[str]:
+    """The first `width` names with their spaces tidied, or none if there are too few."""
     return [" ".join(name.split()) for name in names[:width]] if len(names) >= width else []

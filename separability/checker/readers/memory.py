@@ -1,4 +1,4 @@
-"""The cells of data in memory, through the objects' own methods."""
+"""The cells of arrays, tensors, DataFrames and lists, taken through their own methods."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,16 +8,17 @@ from typing import Any
 from separability.errors import InvalidCertificate
 
 Entries = Sequence[Any] | dict[int, Any]
-"""The cells of one row; a dict leaves out zeros."""
+"""The cells of one row. A sparse row is a dict by position, without its zeros."""
 
 BLOCK_CELLS = 1 << 18
+"""About how many cells are converted to Python values at a time."""
 
 
 def _is_row(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes)
 
 
-def _plain(data: Any) -> Any:
+def _array_or_list(data: Any) -> Any:
     """A NumPy array or a list with exactly the values of a tensor or another container."""
     if hasattr(data, "detach"):
         data = data.detach()
@@ -48,8 +49,9 @@ def _plain(data: Any) -> Any:
 
 
 def _cells(row: Any) -> list[Any]:
+    """One row of a list of rows, as a list of cells."""
     if type(row) not in (list, tuple) and (hasattr(row, "shape") or hasattr(row, "__array__")):
-        row = _plain(row)
+        row = _array_or_list(row)
         row = row.tolist() if hasattr(row, "tolist") else row
     if not _is_row(row):
         return [row]
@@ -57,7 +59,7 @@ def _cells(row: Any) -> list[Any]:
 
 
 class Grid:
-    """X as blocks of rows. A vector is one column."""
+    """A matrix `X` in any container, which is read in blocks of rows. A vector is one column."""
 
     def __init__(self, X: Any) -> None:
         if hasattr(X, "dask") and not hasattr(X, "numblocks"):
@@ -72,7 +74,7 @@ class Grid:
 
             X = pyarrow.table(X)
         elif not hasattr(X, "dask"):
-            X = _plain(X)
+            X = _array_or_list(X)
         if not (hasattr(X, "shape") or (isinstance(X, Sequence) and _is_row(X))):
             raise InvalidCertificate("X is not an array, a list or a DataFrame")
         if not hasattr(X, "shape"):
@@ -93,15 +95,17 @@ class Grid:
         return pairwise([*range(0, self.count, step), self.count])
 
     def block(self, start: int, stop: int) -> Any:
+        """The rows from `start` up to `stop`, in the matrix's own container."""
         block = getattr(self.values, "iloc", self.values)[start:stop]
         return block.compute() if hasattr(block, "dask") else block
 
     def blocks(self) -> Iterator[tuple[int, Any]]:
+        """Each block, with the number of its first row."""
         return ((start, self.block(start, stop)) for start, stop in self.spans())
 
 
 def block_rows(block: Any) -> Sequence[Entries]:
-    """The rows of a block, with each cell as the Python value that it is."""
+    """The rows of a block, with each cell as a Python value."""
     if hasattr(block, "tocsr"):
         columns, values = block.indices.tolist(), block.data.tolist()
         spans = pairwise(block.indptr.tolist())
@@ -114,7 +118,10 @@ def block_rows(block: Any) -> Sequence[Entries]:
 
 
 def nonzero_doubles(block: Any, width: int) -> tuple[Any, Any] | None:
-    """The flat places and values of the cells that are not zero, if all cells are doubles."""
+    """The row-major positions and the values of a block's cells that are not zero.
+
+    The result is None unless every cell is exactly a finite double.
+    """
     types: list[Any] = (
         list(block.dtypes) if hasattr(block, "iloc") else [getattr(block, "dtype", None)]
     )
@@ -138,7 +145,7 @@ def nonzero_doubles(block: Any, width: int) -> tuple[Any, Any] | None:
 
 
 def label_blocks(y: Any) -> Iterator[list[Any]]:
-    """The labels, some thousands at a time."""
+    """The labels in `y`, as a list for each block of rows."""
     y = y.compute() if hasattr(y, "dask") else y
     grid = Grid(y)
     if grid.width != 1:

@@ -1,4 +1,4 @@
-"""Exact labelled rows, from cells and the record of how they were read."""
+"""The data as exact labelled rows, built from its cells as the certificate's record says."""
 
 import os
 import sys
@@ -17,7 +17,7 @@ from separability.checker.readers.cells import integers
 from separability.checker.readers.digest import values_digest
 from separability.checker.readers.encoder import Encoder, cell_at, features_of
 from separability.checker.readers.text_files import LIBSVM_LABEL
-from separability.errors import InputError, InvalidCertificate, SeparabilityError
+from separability.errors import InputError, InvalidCertificate, Option, SeparabilityError
 from separability.evidence import digests
 from separability.evidence.reading import ReadSpec
 from separability.support.files import readable
@@ -26,25 +26,25 @@ _EVERY_ROW = range(sys.maxsize)
 
 
 class Row(NamedTuple):
-    """Feature `indices[k]` is `numerators[k] / denominator`; the others are zero."""
+    """One labelled row. Feature `indices[k]` is `numerators[k] / denominator`; the others are 0."""
 
     number: int
-    """The source's row, from 0."""
+    """The number of the row in the data, counting from 0."""
     label: str
     numerators: Sequence[int]
     denominator: int
     indices: Sequence[int] | None = None
-    """None stands for all features in order."""
+    """None if the numerators are those of all the features, in order."""
     count: int = 1  # type: ignore[assignment]  # hides tuple.count
     """How many observations the row stands for."""
 
     def dot(self, vector: Sequence[int]) -> int:
-        """The numerators times a vector with one entry for each feature."""
+        """The dot product of the numerators with a vector that has an entry for every feature."""
         factors = vector if self.indices is None else map(vector.__getitem__, self.indices)
         return sum(map(mul, self.numerators, factors))
 
     def dense(self, columns: int) -> list[int]:
-        """The numerators of all features."""
+        """The numerators of all the features, zeros included."""
         if self.indices is None:
             return list(self.numerators)
         entries = dict(zip(self.indices, self.numerators, strict=True))
@@ -53,28 +53,30 @@ class Row(NamedTuple):
 
 @dataclass
 class Tally:
-    """What became of the rows of data."""
+    """How many rows of data there are, and how many of them take part."""
 
     total: int = 0
     classes: Counter[str] = field(default_factory=Counter)
-    """The rows that take part, by their class."""
+    """The number of rows that take part, for each class."""
     incomplete: int = 0
+    """The rows that are left out because a cell is missing."""
     zero_count: int = 0
+    """The rows that are left out because they stand for 0 observations."""
 
 
 class Variables(NamedTuple):
-    """A table without a label, column by column."""
+    """A table without a label, column by column, from which a formula builds its terms."""
 
     numbers: list[int]
-    """The source's row, from 0, of each row that takes part."""
+    """The number in the data, counting from 0, of each row that takes part."""
     columns: dict[int, list[Any]]
-    """By position: a level, a numerator with its denominator, or a list of those for a vector."""
+    """The values of each column, by its position: levels, ratios, or lists of ratios."""
     counts: list[int]
 
 
 @dataclass(frozen=True)
 class Data:
-    """Data as a record says to read it."""
+    """A file or data in memory, together with the record of how to read it."""
 
     record: ReadSpec
     digest: Callable[[], str]
@@ -95,23 +97,26 @@ class Data:
         return record.width - len(unused) + sum(features_of(record, j) - 1 for j in several)
 
     def feature_columns(self) -> list[int]:
-        """The source's column behind each feature."""
+        """For each feature, the position of the column that it comes from."""
         return [j for j in self.record.features() for _ in range(features_of(self.record, j))]
 
     def rows(self, wanted: Collection[int] | None = None) -> Iterator[Row]:
-        """All rows in order, or only those wanted; without the incomplete or uncounted ones."""
+        """All rows in order, or only the `wanted` ones.
+
+        Rows with a missing cell or a count of 0 are left out.
+        """
         with _reading():
             yield from self._rows(_EVERY_ROW if wanted is None else frozenset(wanted))
 
     def tally(self) -> Tally:
-        """The count of all rows. It takes a pass over the data, unless one has been made."""
+        """Count the rows. This takes a pass over the data, unless one has already been made."""
         if not self._tallies:
             with _reading():
                 deque(self._rows(_EVERY_ROW, convert=self.record.drop_rows), 0)
         return self._tallies[0]
 
     def variables(self) -> Variables:
-        """All columns that are not left out, for a record without a label."""
+        """The values in all the used columns, for a record that has no label."""
         record, tally, encoder = self.record, Tally(), Encoder(self.record)
         found = Variables([], {j: [] for j in record.features()}, [])
         with _reading():
@@ -127,14 +132,15 @@ class Data:
         return found
 
     def _rows(self, wanted: Wanted, convert: bool = True) -> Iterator[Row]:
+        """The wanted rows. Without `convert`, they are only counted, and get no features."""
         tally, read_class = Tally(), self._class_reader()
         encoder: Encoder | None = None
         for number, entries, label, count in self._counted(wanted, tally, self._labelled(wanted)):
-            encoder = encoder or Encoder(self.record)  # only once a row has confirmed the width
+            encoder = encoder or Encoder(self.record)  # made late: the width may be forged
             key = None if count is None else read_class(label)
-            features = (
-                None if key is None else encoder.features(entries) if convert else ((), 1, None)
-            )
+            features = None
+            if key is not None:
+                features = encoder.features(entries) if convert else ((), 1, None)
             if key is None or count is None or features is None:
                 self._leave_out(number, tally)
             else:
@@ -144,6 +150,7 @@ class Data:
             self._tallies[:] = [tally]
 
     def _class_reader(self) -> Callable[[Any], str | None]:
+        """A function from a label's cell to its class, or to None if the label is missing."""
         record, read = self.record, cells.given_class
         decimal = (record.labels or record).decimal
         if record.format != "arrays":
@@ -152,7 +159,7 @@ class Data:
         return lru_cache(1024, typed=True)(lambda cell: read(clean(cell) if clean else cell))
 
     def _labelled(self, wanted: Wanted) -> Iterator[tuple[Any, Any]]:
-        """The cells of each row with its label; None for the cells of a row that is not wanted."""
+        """The cells of each row with its label. The cells are None for a row that is not wanted."""
         record, rows = self.record, self.cell_rows(wanted)
         if record.ids is not None and record.labels:
             by_id = labels_by_id(self.label_content, record.labels)
@@ -172,12 +179,11 @@ class Data:
     def _counted(
         self, wanted: Wanted, tally: Tally, rows: Iterator[tuple[Any, Any]] | None = None
     ) -> Iterator[tuple[int, memory.Entries, Any, int | None]]:
-        """Number, cells, label and count of each wanted row whose count is not 0."""
+        """The number, cells, label and count of each wanted row whose count is not 0."""
         record = self.record
         clean = cells.without_codes(record.na_values, record.decimal)
-        for number, (entries, label) in enumerate(
-            rows or zip(self.cell_rows(wanted), repeat(None))
-        ):
+        rows = rows or zip(self.cell_rows(wanted), repeat(None))
+        for number, (entries, label) in enumerate(rows):
             tally.total += 1
             if entries is None or number not in wanted:
                 continue
@@ -199,6 +205,7 @@ class Data:
 
 @contextmanager
 def _reading() -> Iterator[None]:
+    """Report any failure to read the data inside the block as an invalid certificate."""
     try:
         yield
     except (SeparabilityError, MemoryError):
@@ -210,12 +217,14 @@ def _reading() -> Iterator[None]:
 
 
 def _has_width(entries: Sequence[Any], width: int) -> bool:
+    """Whether a row has `width` cells, not counting blank cells after them."""
     if (length := len(entries)) <= width:
         return length == width
     return not any(str(cell).strip() for cell in entries[width:])
 
 
 def _count(cell: Any, decimal: str) -> int | None:
+    """The number of observations in a cell of the column of counts, or None if it is missing."""
     if (exact := integers([cell], decimal)) is None:
         return None
     count, rest = divmod(exact[0][0], exact[1])
@@ -225,6 +234,7 @@ def _count(cell: Any, decimal: str) -> int | None:
 
 
 def labels_by_id(content: str | bytes, record: ReadSpec) -> dict[str, Any]:
+    """The label of each id in a file of labels."""
     rows = list(filter(None, formats.file_rows(content, record, _EVERY_ROW)))
     labels = {cells.level(row[record.ids or 0]): row[record.label or 0] for row in rows}
     if len(labels) < len(rows):
@@ -233,7 +243,10 @@ def labels_by_id(content: str | bytes, record: ReadSpec) -> dict[str, Any]:
 
 
 def _content(path: str, version: int) -> tuple[str | bytes, Callable[[], str]]:
-    """A path that can be read again, or else the bytes of a pipe; and their digest."""
+    """The content at a path, and a function that computes its digest.
+
+    The content is the path itself if it can be read again, and the bytes if it is a pipe.
+    """
     if path != "-" and (os.path.isfile(path) or os.path.isdir(path)):
         return path, partial(digests.path_digest, path, version)
     with (
@@ -252,7 +265,7 @@ def _label_cells(content: str | bytes, record: ReadSpec, wanted: Wanted) -> Iter
 def file_data(
     path: str | os.PathLike[str], record: ReadSpec, labels: str | os.PathLike[str] | None = None
 ) -> Data:
-    """The data in a file. `labels` is where its second file is, if not where the record says."""
+    """The data in a file. `labels` is the path of its file of labels, if that file has moved."""
     if record.format == "arrays":
         raise InvalidCertificate(
             "it is about arrays in memory, not about a file; check it in Python, with "
@@ -264,7 +277,9 @@ def file_data(
         if labels is None:
             labels = os.path.normpath(os.path.join(os.path.dirname(path), record.labels_file))
             if not os.path.isfile(labels):
-                raise InputError(f"the labels were in {labels!r}; name their file with --labels")
+                raise InputError(
+                    f"the labels were in {labels!r}; name their file with {Option('labels')}"
+                )
         label_content, second = _content(os.fspath(labels), (record.labels or record).version)
         digest = partial(digests.joint_digest, digest, second)
     label_rows = partial(_label_cells, label_content, record.labels) if record.labels else None
@@ -273,7 +288,7 @@ def file_data(
 
 
 def array_data(X: Any, y: Any, record: ReadSpec) -> Data:
-    """The data in memory. Where the labels were a column of X, y is its name or None."""
+    """Data in memory. If the labels were a column of `X`, `y` is that column's name, or None."""
     if record.format != "arrays":
         raise InvalidCertificate(
             "it is about a file, not about arrays in memory; pass the file's path in their place"

@@ -12,7 +12,7 @@ from separability.evidence.reading import ReadSpec, Verbatim
 from separability.support.files import parquet_files, partition_values
 
 
-def _reader(file: IO[bytes]) -> Any:
+def _ipc_reader(file: IO[bytes]) -> Any:
     from pyarrow import ipc
 
     is_stream = file.read(6) != b"ARROW1"
@@ -21,11 +21,12 @@ def _reader(file: IO[bytes]) -> Any:
 
 
 def arrow_names(file: IO[bytes], record: ReadSpec) -> list[str]:
-    return list(_reader(file).schema.names)
+    return list(_ipc_reader(file).schema.names)
 
 
 def arrow_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
-    batches = _reader(file)
+    """The rows of an Arrow IPC file or stream, such as a Feather file."""
+    batches = _ipc_reader(file)
     if hasattr(batches, "get_batch"):
         batches = map(batches.get_batch, range(batches.num_record_batches))
     return _batch_rows(((batch, ()) for batch in batches), record, wanted)
@@ -38,17 +39,17 @@ def _rows_per_block(record: ReadSpec) -> int:
 def _batch_rows(
     batches: Iterable[tuple[Any, Sequence[Any]]], record: ReadSpec, wanted: Wanted
 ) -> Rows:
-    """The rows of Arrow batches, each of which comes with more cells for all its rows."""
+    """The rows of Arrow batches. Each batch comes with cells to append to every one of its rows."""
     first, step = 0, _rows_per_block(record)
-    for batch, more in batches:
+    for batch, constants in batches:
         batch.validate(full=True)
         binary = [j for j, kind in enumerate(batch.schema.types) if "binary" in str(kind)]
         binary = binary if record.version > 1 else []
         for start in range(0, len(batch), step):
             size = min(step, len(batch) - start)
             for row in block(first, size, wanted, partial(batch.slice, start, size)):
-                if row is not None and (binary or more):
-                    row = [*row, *more]
+                if row is not None and (binary or constants):
+                    row = [*row, *constants]
                     for j in binary:
                         row[j] = _from_bytes(row[j])
                 yield row
@@ -56,7 +57,7 @@ def _batch_rows(
 
 
 def _from_bytes(cell: Any) -> Any:
-    """Bytes that are plain text count as that text, and any others as their hexadecimal digits."""
+    """A binary cell as its text if it is plain UTF-8, and otherwise as hexadecimal digits."""
     if not isinstance(cell, bytes):
         return cell
     text = cell.decode("utf-8", "surrogateescape")
@@ -71,6 +72,7 @@ def parquet_names(file: IO[bytes] | str, record: ReadSpec) -> list[str]:
 
 
 def folder_names(folder: str, record: ReadSpec) -> list[str]:
+    """The column names of a folder of Parquet files, with those that its subfolders give."""
     first = parquet_files(folder)[0]
     stored = parquet_names(first, record)
     added = [name for name in partition_values(folder, first) if name not in stored]
@@ -78,31 +80,37 @@ def folder_names(folder: str, record: ReadSpec) -> list[str]:
 
 
 def parquet_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
-    return _batch_rows(_batches({file: {}}, record), record, wanted)
+    return _batch_rows(_parquet_batches({file: {}}, record), record, wanted)
 
 
 def folder_rows(folder: str, record: ReadSpec, wanted: Wanted) -> Rows:
-    """From version 2 on, the `name=value` subfolders of a file give its rows more columns."""
+    """The rows of a folder of Parquet files.
+
+    From version 2 of the record on, subfolders named `name=value` give further columns.
+    """
     files = {
         file: partition_values(folder, file) if record.version > 1 else {}
         for file in parquet_files(folder)
     }
     if len({tuple(values) for values in files.values()}) > 1:
         raise ValueError("its files are not all partitioned by the same names")
-    return _batch_rows(_batches(files, record), record, wanted)
+    return _batch_rows(_parquet_batches(files, record), record, wanted)
 
 
-def _batches(
+def _parquet_batches(
     files: Mapping[Any, Mapping[str, str | None]], record: ReadSpec
 ) -> Iterator[tuple[Any, list[str | None]]]:
+    """The batches of each file, each with the values that the file's subfolders give."""
     from pyarrow import parquet
 
     for file, values in files.items():
         table = parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
-        more = [value for name, value in values.items() if name not in table.schema_arrow.names]
+        constants = [
+            value for name, value in values.items() if name not in table.schema_arrow.names
+        ]
         for group in range(table.num_row_groups):
             for batch in table.iter_batches(_rows_per_block(record), [group], use_threads=False):
-                yield batch, more
+                yield batch, constants
 
 
 def stata_names(file: IO[bytes], record: ReadSpec) -> list[str]:
@@ -113,10 +121,11 @@ def stata_names(file: IO[bytes], record: ReadSpec) -> list[str]:
 
 
 def stata_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
+    """The rows of a Stata file. In the record's `verbatim` columns, codes become their labels."""
     from pandas.io.stata import StataReader
 
     reader: Any = StataReader(file, convert_dates=False, convert_categoricals=False)
-    with reader, warnings.catch_warnings(action="ignore"):  # they are about encodings
+    with reader, warnings.catch_warnings(action="ignore"):  # pandas warns about encodings
         columns = [series.tolist() for _, series in reader.read().items()]
         label_sets, names = reader.value_labels(), reader._lbllist
     for j in record.verbatim:

@@ -1,4 +1,7 @@
-"""Workbooks. Version 1 of the rules sees cells as openpyxl does, and version 2 as calamine does."""
+"""The rows of a sheet in a workbook.
+
+Version 1 of the record sees cells as openpyxl does, and version 2 as calamine does.
+"""
 
 import datetime
 import zipfile
@@ -22,7 +25,7 @@ def workbook_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
         archive(file)
     values = None
     if record.version == 1:
-        # Where openpyxl is absent or cannot open the workbook, calamine stands in for it.
+        # Calamine is used instead if openpyxl is not installed or cannot open the workbook.
         with suppress(Exception):
             values = _by_openpyxl(file, record)
     for row in islice(values or _by_calamine(file, record), record.skip, None):
@@ -35,6 +38,7 @@ def _has_values(row: Sequence[Any]) -> bool:
 
 
 def _cell(value: Any) -> str | Decimal:
+    """A value as a cell. A number is the shortest decimal that gives its double."""
     if type(value) in (int, float):
         return Decimal(repr(float(value)))
     if type(value) is datetime.date:
@@ -51,6 +55,7 @@ def _by_openpyxl(file: IO[bytes], record: ReadSpec) -> Iterator[Sequence[Any]]:
 
 
 def _by_calamine(file: IO[bytes], record: ReadSpec) -> Iterable[Sequence[Any]]:
+    """The values of the sheet. From version 2 on, merged cells all get their range's value."""
     try:
         from python_calamine import CalamineWorkbook
     except ImportError:
@@ -66,14 +71,14 @@ def _by_calamine(file: IO[bytes], record: ReadSpec) -> Iterable[Sequence[Any]]:
         if record.skip <= top < len(grid) and left < min(record.width, len(grid[top])):
             for row in filter(_has_values, grid[top : bottom + 1]):
                 if _cell(row[left]) not in ("", _cell(grid[top][left])):
-                    break  # a range ends above another value
+                    break  # the range is taken to end above a different value
                 for j in range(left, min(right + 1, record.width, len(row))):
                     row[j] = grid[top][left] if row[j] == "" else row[j]
     return grid
 
 
 def _merged_in_ods(parts: zipfile.ZipFile, sheet: str) -> Iterator[Any]:
-    """The first and last cell of each merged range, which calamine does not report here."""
+    """The first and last cell of each merged range, which calamine does not report for `.ods`."""
     if "content.xml" not in parts.namelist():
         return
     top = 0

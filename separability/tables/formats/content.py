@@ -104,7 +104,7 @@ def unpack(data: bytes) -> bytes:
         if re.match(magic, data):
             with reading_as(f"a compressed file ({module})"):
                 stream = import_module(module).open(io.BytesIO(data))
-                return _bounded(stream, min(limits.most_unpacked(len(data)), usable_memory()))
+                return _bounded(stream, min(limits.max_unpacked_bytes(len(data)), usable_memory()))
     names = members(data)
     return member(data, names[0]) if len(names) == 1 and not names[0].endswith(".npy") else data
 
