@@ -94,15 +94,6 @@ def column_phrase(header: Sequence[str], *positions: int) -> str:
     return f"{noun} {quoted_list(names)}"
 
 
-def flag_value(header: Sequence[str], position: int) -> str:
-    """How to name this column after a flag, in a form that is safe to paste into a shell."""
-    name = header[position] if header else ""
-    if name.isidentifier() or (name.isascii() and name.isdecimal()):
-        return name
-    # A name wins over a position, and pandas names columns 0, 1, 2.
-    return f"'column {position + 1}'" if str(position + 1) in header else str(position + 1)
-
-
 def power_text(log10: float | None) -> str:
     """A width, given by its logarithm: a whole number below 10^9, and a power of ten above.
 

@@ -15,8 +15,7 @@ A table goes through these stages, in this order. Start at `pipeline.py`, which 
    encoding, it is `Variables` (`variables.py`).
 
 All stages draw on `options.py` for what the user asked, on `column_names.py` to find a column, and
-on `cells/` for what a cell means. `streamed.py` and `cluster.py` hold data that is larger than
-memory.
+on `cells/` for what a cell means.
 
 This module imports nothing, so that the command can declare its flags without loading NumPy.
 """

@@ -20,7 +20,7 @@ LIKELY_NAMES = frozenset(
     {"y", "outcome", "response", "diagnosis", "species", "status", "category", "result"}
 )
 """A column with one of these names is taken for the label only if its values look like classes."""
-MOST_CLASSES = 30
+MAX_GUESSED_CLASSES = 30
 """A column with more distinct values than this does not look like classes."""
 
 _STORED_INDEX = re.compile("__index_level_[0-9]+__|__null_dask_index__")

@@ -15,7 +15,7 @@ from separability.tables.cells.missing import MissingCodes, WithCodes
 from separability.tables.column_names import (
     LABEL_NAMES,
     LIKELY_NAMES,
-    MOST_CLASSES,
+    MAX_GUESSED_CLASSES,
     find_column,
     find_columns,
     has_id_name,
@@ -168,7 +168,9 @@ def _class_count(source: Source, position: int) -> int | None:
     def are_measurements(values: Sequence[Any]) -> bool:
         return _has_fractions(source, values) and not column.is_text()
 
-    max_spellings = 2 * MOST_CLASSES  # a class may be spelled in several ways, such as 1 and 1.0
+    max_spellings = (
+        2 * MAX_GUESSED_CLASSES
+    )  # a class may be spelled in several ways, such as 1 and 1.0
     sample = column.sample()  # the first rows rule out most columns, without reading them whole
     if len(set(sample)) > max_spellings or are_measurements(sample[:3]):
         return None
@@ -176,12 +178,12 @@ def _class_count(source: Source, position: int) -> int | None:
     if len(values) > max_spellings or are_measurements(values):
         return None
     count = len(_class_keys(values, source.record.decimal))
-    return count if 1 < count <= max(2, min(MOST_CLASSES, source.count // 2)) else None
+    return count if 1 < count <= max(2, min(MAX_GUESSED_CLASSES, source.count // 2)) else None
 
 
 def _is_constant(source: Source, position: int) -> bool:
     column = source.read_column(position)
-    if len(set(column.sample())) > MOST_CLASSES:
+    if len(set(column.sample())) > MAX_GUESSED_CLASSES:
         return False
     return len(_class_keys(column.coded()[0], source.record.decimal)) == 1
 

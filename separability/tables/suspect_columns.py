@@ -14,7 +14,7 @@ from separability.points import ArrayPoints, Indices, Points, streamed
 from separability.support.text import column_phrase, counted
 from separability.tables.cells.columns import SAMPLE
 from separability.tables.cells.labels import Codes, Labels
-from separability.tables.column_names import MOST_CLASSES
+from separability.tables.column_names import MAX_GUESSED_CLASSES
 from separability.tables.feature_matrix import features_of
 from separability.tables.selection import DROP_ROWS, Selection, read_counts
 from separability.tables.source import Source
@@ -100,7 +100,7 @@ class Suspects:
                 f"makes any table separable; if it is no feature, {leave_out(source, copies[0])}"
             )
         elif copies:
-            drop = Option("drop", [source.reference(j) for j in copies[:MOST_CLASSES]])
+            drop = Option("drop", [source.reference(j) for j in copies[:MAX_GUESSED_CLASSES]])
             yield (
                 f"{column_phrase(source.header, *copies)} copy or complement the label, "
                 f"which makes any table separable; if they are no features, pass {drop}"
@@ -140,7 +140,7 @@ class Suspects:
         """The columns of 0 and 1, or of False and True, that are 0 in all the marked rows."""
         is_zero = ~self.values[np.flatnonzero(marked)[:_PROBE_ROWS]].any(axis=0)
         likely = [k for k in np.flatnonzero(is_zero).tolist() if k in self.positions]
-        columns = {self.positions[k]: self.values[:, k] for k in likely[:MOST_CLASSES]}
+        columns = {self.positions[k]: self.values[:, k] for k in likely[:MAX_GUESSED_CLASSES]}
         for j, levels in self.record.levels.items():
             if tuple(map(str.lower, levels)) in _BINARY_LEVELS:
                 columns[j] = self._levels(j)[: len(marked)]
@@ -283,6 +283,6 @@ def _is_frequency_table(features: NDArray[Any], codes: Codes, has_count_name: bo
     if len(np.unique(np.column_stack([patterns, codes]), axis=0)) < len(codes):
         return False
     recurring = np.count_nonzero(np.bincount(patterns)[patterns] > 1)
-    max_values = min(MOST_CLASSES, len(codes) // 2)
+    max_values = min(MAX_GUESSED_CLASSES, len(codes) // 2)
     have_few_values = all(len(np.unique(column)) <= max_values for column in features.T)
     return bool(2 * recurring >= len(codes) or (has_count_name and (recurring or have_few_values)))

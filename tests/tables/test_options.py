@@ -18,7 +18,7 @@ FRAME = pd.DataFrame(
 )
 
 
-def test_the_type_checker_sees_the_same_keywords():
+def test_read_options_has_a_field_of_the_same_type_for_each_keyword():
     hints = get_type_hints(ReadOptions)
     assert get_type_hints(ReadKeywords) == {name: hints[name] for name in FLAGS}
 

@@ -17,7 +17,7 @@ from separability.points.streamed import Pieces, block_rows
 from separability.support.text import quoted, quoted_list
 from separability.tables.cells.arrays import is_native
 from separability.tables.cells.columns import Native
-from separability.tables.column_names import MOST_CLASSES
+from separability.tables.column_names import MAX_GUESSED_CLASSES
 from separability.tables.formats.content import Content, reading_as
 from separability.tables.matrix_source import (
     MatrixSource,
@@ -171,7 +171,7 @@ class Archive:
     def _could_be_labels(self, name: str) -> bool:
         """A vector, or one-hot rows."""
         shape = self.shapes[name]
-        if len(shape) == 2 and 1 < shape[1] <= MOST_CLASSES:
+        if len(shape) == 2 and 1 < shape[1] <= MAX_GUESSED_CLASSES:
             with suppress(InputError):
                 return bool(self.locate(name).labels(ReadSpec(self.format, 0, sheet=name)))
         return shape[1:] in ((), (1,))

@@ -8,9 +8,9 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from separability.errors import InputError
+from separability.errors import InputError, Option
 from separability.evidence.reading import ReadSpec
-from separability.support.text import column_phrase, flag_value, quoted, quoted_list
+from separability.support.text import column_phrase, quoted, quoted_list
 from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import SAMPLE
 from separability.tables.cells.numbers import kind
@@ -110,7 +110,7 @@ def _mark_unknown(source: Source, markup: Markup) -> None:
             raise InputError(f"it holds {what}; {_RECALCULATE}")
         columns[j] = Unusable(
             f"{column_phrase(source.header, j)} holds {what}; {_RECALCULATE}, or pass "
-            f"--drop {flag_value(source.header, j)}"
+            f"{Option('drop', [source.reference(j)])}"
         )
     if errors := [cell_name(row, j) for row, j in markup.errors if row >= first]:
         source.warnings.append(f"cells with errors are read as missing ({quoted_list(errors)})")

@@ -19,7 +19,7 @@ from separability.tables.cells.arrays import EXACT_INTEGERS, check_dense
 from separability.tables.cells.columns import BadCell, Cells, Column, Distinct, Numbers
 from separability.tables.cells.labels import Coded, join_coded
 from separability.tables.cells.numbers import plain_number
-from separability.tables.column_names import MOST_CLASSES, find_columns
+from separability.tables.column_names import MAX_GUESSED_CLASSES, find_columns
 from separability.tables.formats.arrow_columns import code_arrow, to_numpy
 from separability.tables.formats.csv.bulk_rows import TEXT, Body, Irregular
 from separability.tables.options import ReadOptions
@@ -88,7 +88,7 @@ def _likely_types(sample: Source, options: ReadOptions) -> list[Any]:
     if options.labels is None and options.label is not None:
         text |= find_columns(sample, [options.label], Option("label"))
     elif options.labels is None:
-        text |= {j for j in edges if len(set(sample.column(j).sample())) <= MOST_CLASSES}
+        text |= {j for j in edges if len(set(sample.column(j).sample())) <= MAX_GUESSED_CLASSES}
     types = []
     for j, column in enumerate(sample.columns):
         try:

@@ -8,7 +8,7 @@ from separability.errors import InputError
 from separability.support.text import counted, quoted
 from separability.tables.cells.numbers import kind
 from separability.tables.column_names import (
-    MOST_CLASSES,
+    MAX_GUESSED_CLASSES,
     has_row_names,
     plain_name,
     unique_names,
@@ -130,7 +130,7 @@ def _label_row(lines: Sequence[Line], header: int | None, body: DataRows) -> Lab
     for i in found:
         number, cells = lines[i]
         values = texts_of(cells[1 : filled_length(cells)])
-        if not 1 < len(set(values)) <= min(len(values) / 2, MOST_CLASSES):
+        if not 1 < len(set(values)) <= min(len(values) / 2, MAX_GUESSED_CLASSES):
             continue
         columns = [] if header is None or header == i else texts_of(lines[header][1][1:])
         others = [row[0] for row in body.rows[bool(columns) :]]
