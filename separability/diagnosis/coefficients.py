@@ -1,4 +1,9 @@
-"""What becomes of each coefficient: its signs over the cone of weak separators."""
+"""Classify each coefficient by the signs that it takes over the cone of weak separators.
+
+A coefficient that is always 0 is finite. One that takes only one sign runs to infinity that way,
+and one that takes both is "either". A sign is shown by a weak separator that has it, and is ruled
+out by Farkas multipliers on the separated rows together with a unit row for that sign.
+"""
 
 from dataclasses import dataclass, field, replace
 
@@ -33,17 +38,22 @@ class Coefficients:
     separation: Separation
     statuses: list[CoefficientStatus]
     dependency: Vector = field(default_factory=dict)
+    """A vector orthogonal to every row. The columns where it is not 0 are unidentified."""
     span: AnySpan | None = None
+    """The span of all rows, if it had to be computed."""
     witnesses: list[Vector] = field(default_factory=list)
-    barred: dict[Goal, FarkasMultipliers] = field(default_factory=dict)
+    """Weak separators that show which signs occur."""
+    ruled_out: dict[Goal, FarkasMultipliers] = field(default_factory=dict)
+    """For each sign that no weak separator has, the multipliers that prove so."""
     limit: str | None = None
+    """Why some statuses are still "undecided"."""
 
     def evidence(self, budget: Budget) -> CoefficientEvidence:
         bounds = []
-        for (column, sign), multipliers in self.barred.items():
+        for (column, sign), multipliers in self.ruled_out.items():
             weights = multipliers.weights(budget)
-            own = weights.pop(goal_row(self.separation, column))
-            bounds.append(Bound(column, sign * own, weights))
+            unit_weight = weights.pop(goal_row(self.separation, column))
+            bounds.append(Bound(column, sign * unit_weight, weights))
         return CoefficientEvidence(
             statuses=tuple(self.statuses),
             dependency=self.dependency,
@@ -59,7 +69,7 @@ def _span_evidence(span: AnySpan | None) -> SpanEvidence:
 
 
 def goal_row(separation: Separation, column: int) -> int:
-    """What the unit row of a column is called among the rows of the data."""
+    """The row number of a column's unit row. These numbers follow those of the signed rows."""
     return len(separation.problem.signs) + column
 
 
@@ -74,7 +84,7 @@ def unit_rows(goals: list[Goal], problem: Problem) -> Points:
 
 
 class _SeparatorCone:
-    """The separated rows, seen in the directions that the other rows leave free."""
+    """The cone of weak separators, in coordinates orthogonal to the balanced rows."""
 
     def __init__(self, separation: Separation, budget: Budget) -> None:
         self.separation, self.budget = separation, budget
@@ -84,24 +94,28 @@ class _SeparatorCone:
         self.projected: Points = self.span.project(self.signed, self.working, budget)
 
     def twins(self, columns: list[int]) -> dict[int, list[Goal]]:
-        """Under one column, all whose coefficients equal its own, or its negative, on the cone.
+        """Group the columns whose coefficients are equal up to sign on the whole cone.
 
-        Where a reference level is separated, all the other levels of its factor are such twins.
+        Each group is stored under its first column, as pairs of a column and its sign relative to
+        the first. One test then settles the group. For example, where a reference level is
+        separated, all other levels of its factor form one group.
         """
         if self.separation.problem.integer_rows is None:
             return {j: [(j, 1)] for j in columns}
         groups: dict[frozenset[tuple[int, int]], list[Goal]] = {}
-        for j, row in zip(
-            columns, self.span.basis.take(np.array(columns)).numerators(), strict=True
-        ):
+        coordinates = self.span.basis.take(np.array(columns)).numerators()
+        for j, row in zip(columns, coordinates, strict=True):
             sign = 1 if row[min(row)] > 0 else -1
-            groups.setdefault(frozenset((k, sign * x) for k, x in row.items()), []).append(
-                (j, sign)
-            )
-        return {own[0][0]: [(j, sign * own[0][1]) for j, sign in own] for own in groups.values()}
+            up_to_sign = frozenset((k, sign * x) for k, x in row.items())
+            groups.setdefault(up_to_sign, []).append((j, sign))
+        twins = {}
+        for group in groups.values():
+            first, first_sign = group[0]
+            twins[first] = [(j, sign * first_sign) for j, sign in group]
+        return twins
 
     def reach(self, goals: list[Goal]) -> Vector | FarkasMultipliers:
-        """A weak separator with all these signs, or the rows and goals that rule it out.
+        """A weak separator with all these signs, or multipliers that prove there is none.
 
         The cone has an interior in these coordinates, so strict inequalities lose nothing.
         """
@@ -127,7 +141,10 @@ class _SeparatorCone:
 def classify_coefficients(
     separation: Separation, budget: Budget, *, full_rank: bool = False
 ) -> Coefficients:
-    """Classify every coefficient. Those that a limit leaves open are `undecided`."""
+    """Classify every coefficient. Those that a limit leaves open are "undecided".
+
+    With `full_rank`, the caller knows that no column is a combination of others.
+    """
     result = Coefficients(separation, ["undecided"] * separation.span.dimension)
     for column in separation.span.pinned:
         result.statuses[column] = "finite"
@@ -141,6 +158,7 @@ def classify_coefficients(
 
 
 def _find_dependencies(result: Coefficients, budget: Budget) -> None:
+    """Mark as unidentified each column that takes part in an exact linear dependency."""
     separation = result.separation
     signed = separation.problem.signed
     if separation.name == "none":
@@ -155,6 +173,7 @@ def _find_dependencies(result: Coefficients, budget: Budget) -> None:
 
 
 def _find_signs(result: Coefficients, budget: Budget) -> None:
+    """Settle each remaining column as "+inf", "-inf" or "either"."""
     reported = range(result.separation.problem.absorbed, len(result.statuses))
     columns = [j for j in reported if result.statuses[j] == "undecided"]
     if not columns:
@@ -171,12 +190,13 @@ def _find_signs(result: Coefficients, budget: Budget) -> None:
         if isinstance(outcome, FarkasMultipliers):
             blocked = [goal for goal in goals if goal_row(cone.separation, goal[0]) in outcome.rows]
             if len(blocked) == 1:
-                # The first separator is inside the cone, so it has the sign that remains.
+                # This sign is ruled out. The opposite sign occurs, since the separation's own
+                # vector lies in the interior of the cone.
                 column, sign = blocked[0]
                 is_goal = outcome.names == goal_row(cone.separation, column)
                 for j, factor in twins[column]:
                     names = np.where(is_goal, goal_row(cone.separation, j), outcome.names)
-                    result.barred[j, sign * factor] = replace(outcome, names=names)
+                    result.ruled_out[j, sign * factor] = replace(outcome, names=names)
                     result.statuses[j] = "-inf" if sign * factor > 0 else "+inf"
             batch = max(batch // 4, 1)
         else:

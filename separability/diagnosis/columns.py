@@ -1,4 +1,4 @@
-"""Small sets of columns that separate by themselves: where a leaked label shows."""
+"""Find small sets of columns that separate by themselves, as a leak of the label does."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,16 +16,18 @@ from separability.support.budget import Budget
 
 MAX_LISTED_COLUMNS = 20
 """Columns that separate alone are listed up to this many."""
-_SAMPLE = 2000
+_SAMPLE_ROWS = 2000
 
 
 @dataclass(frozen=True)
 class ColumnSet:
-    """Groups of features that separate. `needed[k]` is an overlap on all but group k."""
+    """Columns that separate together, and of which none can be dropped."""
 
     groups: tuple[Indices, ...]
+    """The features of each column. A text column has one for each level."""
     separator: Vector
     needed: tuple[FarkasMultipliers, ...] = ()
+    """For each group, an overlap on the other groups. Empty if there is only one group."""
 
     def evidence(self, budget: Budget) -> ColumnsEvidence:
         groups = tuple(tuple(group.tolist()) for group in self.groups)
@@ -36,10 +38,10 @@ class ColumnSet:
 def separating_columns(
     problem: Problem, separator: Vector, sources: Sequence[int], budget: Budget
 ) -> list[ColumnSet]:
-    """Columns that separate alone; failing that, one set from which none can be dropped.
+    """The columns that separate alone or, if none does, one set from which none can be dropped.
 
-    Features with the same source count as one column, and those of source -1 always stay. Raises
-    `LimitReached`.
+    `separator` separates with all features. Features with the same entry in `sources` count as one
+    column, and those with -1 are part of every set. Raises `LimitReached`.
     """
     origins = np.array(sources)
     order = np.argsort(origins, kind="stable")
@@ -63,10 +65,13 @@ def separating_columns(
 
 
 def _one_signed(problem: Problem) -> NDArray[np.bool_]:
-    """Without an intercept: all columns but some that cannot separate alone."""
+    """Mark the columns that may separate alone without an intercept, which takes a single sign.
+
+    Only a sample is tested, so a marked column need not separate.
+    """
     if problem.integer_rows is not None:
         return np.ones(problem.signed.shape[1], bool)
-    values = problem.signed.floats(spread_sample(problem.all_rows, _SAMPLE))
+    values = problem.signed.floats(spread_sample(problem.all_rows, _SAMPLE_ROWS))
     error = 2 * problem.signed.absolute_error
     low, high = (dense(end(axis=0)).ravel() for end in (values.min, values.max))
     return np.asarray(~((low <= -error) & (high >= error)))
@@ -74,6 +79,7 @@ def _one_signed(problem: Problem) -> NDArray[np.bool_]:
 
 def _apart(problem: Problem, budget: Budget) -> NDArray[np.bool_]:
     """For each column, whether one class lies wholly above the other."""
+    # For each class, `low` is the minimum and `high` is minus the maximum.
     low, high = np.full((2, 2, problem.points.shape[1]), np.inf)
     for block in problem.points.blocks():
         values = problem.points.floats(block)
@@ -92,6 +98,7 @@ def _apart(problem: Problem, budget: Budget) -> NDArray[np.bool_]:
 
 
 def _apart_exactly(problem: Problem, columns: Indices, budget: Budget) -> list[bool]:
+    """Decide `_apart` exactly for these columns. A small sample rules most of them out."""
     apart = []
     sample = spread_sample(problem.all_rows, 64)
     for j in columns.tolist():
@@ -108,7 +115,8 @@ def _apart_exactly(problem: Problem, columns: Indices, budget: Budget) -> list[b
 
 
 def _log_spreads(problem: Problem) -> Floats:
-    values = problem.points.floats(spread_sample(problem.all_rows, _SAMPLE))
+    """The logarithm of each feature's typical size, which makes coefficients comparable."""
+    values = problem.points.floats(spread_sample(problem.all_rows, _SAMPLE_ROWS))
     if not problem.points.sparse:
         values = values - values.mean(axis=0)
     return np.nan_to_num(np.log(abs(values).mean(axis=0)), nan=0, posinf=700, neginf=-750)
@@ -121,9 +129,10 @@ def _eliminate(
     spreads: Floats,
     budget: Budget,
 ) -> ColumnSet:
-    """Drop the columns that the latest separator leans on least, many at once while that works.
+    """Backward elimination: drop the columns that matter least to the latest separator.
 
-    An overlap without one column stays an overlap as others go, so each column fails only once.
+    Many are dropped at once while the rest still separates. If the classes overlap without a
+    column, they still do after more are dropped. So that column is needed, and is not tried again.
     """
 
     def importance(k: int) -> float:

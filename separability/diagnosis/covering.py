@@ -1,8 +1,10 @@
 """The exact span of rows with many levels, as fixed effects have, without a dense matrix.
 
-A row with only one level that is not yet covered covers it: on the vectors orthogonal to that row,
-the level's coefficient follows from those before it. When no such row is left, a level is set
-aside. Only the levels set aside and the other columns, the core, need dense elimination.
+This is structured Gaussian elimination. Take a row in which all levels but one are already dealt
+with. That row covers the remaining level: in a vector orthogonal to the row, the level's
+coefficient follows from the other coefficients. When no such row is left, one level is set aside,
+which frees more rows. The levels that were set aside and the columns that are no levels form the
+core, and only the core needs dense elimination.
 """
 
 from collections import deque
@@ -21,13 +23,18 @@ from separability.support.budget import Budget
 
 
 def _covering(levels: IntegerPoints, budget: Budget) -> Iterator[tuple[int, int]]:
-    """Rows, each with the level that it covers, in order."""
+    """Yield pairs of a row and the level that it covers, in the order of elimination.
+
+    A level is open until it is covered or set aside.
+    """
     order = np.argsort(levels.columns, kind="stable")
     sizes = np.bincount(levels.columns, minlength=levels.shape[1])
     members, ends = levels.rows[order], [0, *np.cumsum(sizes).tolist()]
-    # The sum of a row's open levels is that level itself, once only one is left.
+    # For each row, `left` counts its open levels and `sums` adds up their indices. When only one
+    # is left, the sum is its index.
     left = np.diff(levels.starts).tolist()
     sums = np.bincount(levels.rows, levels.columns, levels.shape[0]).astype(int).tolist()
+    # These queues hold the rows with one open level, and those with two.
     ready, near = (deque(i for i, count in enumerate(left) if count == k) for k in (1, 2))
     is_open, by_size = (sizes > 0).tolist(), iter(np.argsort(-sizes, kind="stable").tolist())
     for step in range(np.count_nonzero(sizes)):
@@ -39,10 +46,12 @@ def _covering(levels: IntegerPoints, budget: Budget) -> Iterator[tuple[int, int]
             level = sums[ready[0]]
             yield ready.popleft(), level
         else:
+            # Set aside the larger level of a row with two, or else the largest open level.
             while near and left[near[0]] != 2:
                 near.popleft()
-            own = levels.columns[slice(*levels.starts[near[0] :][:2])].tolist() if near else []
-            candidates = sorted(own, key=lambda j: -sizes[j]) or by_size
+            start, end = levels.starts[near[0] : near[0] + 2] if near else (0, 0)
+            in_row = levels.columns[start:end].tolist()
+            candidates = sorted(in_row, key=lambda j: -sizes[j]) or by_size
             level = next(j for j in candidates if is_open[j])
         is_open[level] = False
         for row in members[ends[level] : ends[level + 1]].tolist():
@@ -56,20 +65,21 @@ def _covering(levels: IntegerPoints, budget: Budget) -> Iterator[tuple[int, int]
 
 @dataclass(frozen=True)
 class LevelCover:
-    """Row `rows[k]` is 1 or -1 at `pivots[k]`, and 0 at all later pivots."""
+    """A triangular set of rows: `rows[k]` is 1 or -1 at `pivots[k]`, and 0 at all later pivots."""
 
     rows: Indices
     pivots: list[int]
     numerators: list[Vector]
     core: Indices
-    """The other columns."""
+    """The columns that are no pivots."""
     basis: IntegerPoints
-    """Of the vectors orthogonal to the rows: for each core column, one that is 1 there."""
+    """The basis vectors orthogonal to the rows: one for each core column, which is 1 there."""
 
     @classmethod
     def of(
         cls, signed: IntegerPoints, rows: Indices, levels: Indices, budget: Budget
     ) -> "LevelCover":
+        """Cover as many of the columns `levels` as possible with some of these rows."""
         part = signed.take(rows, columns=levels)
         if len(others := part.columns[part.values != part.signs]):
             units = np.setdiff1d(np.arange(len(levels)), others)
@@ -85,7 +95,8 @@ class LevelCover:
             if step % 4096 == 0:
                 budget.check()
             in_core[pivot] = combine((-row[pivot] * x, in_core[j]) for j, x in row.items())
-        # That was in units of the numerators. A level's denominator is 1.
+        # The substitution worked on numerators, so scale each core column by its denominator. The
+        # denominator of a level is 1.
         denominators = [signed.denominators[j] for j in core.tolist()]
         for k, j in enumerate(core.tolist()):
             in_core[j] = {k: denominators[k]}
@@ -93,7 +104,7 @@ class LevelCover:
         return cls(chosen, pivots.tolist(), numerators, core, basis)
 
     def cancel(self, total: Vector) -> Vector:
-        """Weights on the rows that make these numerators zero at every pivot."""
+        """Weights on the cover's rows whose sum, added to `total`, is zero at every pivot."""
         total, weights = dict(total), {}
         steps = zip(self.rows.tolist(), self.pivots, self.numerators, strict=True)
         for name, pivot, row in reversed(list(steps)):
@@ -106,13 +117,14 @@ class LevelCover:
 
 @dataclass(frozen=True)
 class CoveredSpan:
-    """What `Span` offers. `core` is the span of the other rows on the cover's basis."""
+    """A span with the methods of `Span`, held as a cover and the span of the other rows."""
 
     signed: IntegerPoints
     cover: LevelCover
     reduced: IntegerPoints
     """All signed rows, times the cover's basis."""
     core: "AnySpan"
+    """The span of the other rows, in the coordinates of `reduced`."""
 
     @property
     def dimension(self) -> int:
@@ -153,7 +165,10 @@ class CoveredSpan:
         return replace(self, core=self.core.extended(self.reduced, rows, budget))
 
     def on_first(self, points: Points, columns: int, budget: Budget) -> "CoveredSpan":
-        """Only for `rows` and `cancel`. The first columns must hold every pivot of the cover."""
+        """The span on the first columns, which must include every pivot of the cover.
+
+        Only `rows` and `cancel` may be used on the result.
+        """
         count = int(np.searchsorted(self.cover.core, columns))
         return replace(self, core=self.core.on_first(self.reduced, count, budget))
 
@@ -168,7 +183,7 @@ class CoveredSpan:
         return self.core.outside(self.reduced, rows, budget)
 
     def cancel(self, points: Points, sums: Sequence[Vector], budget: Budget) -> list[Vector]:
-        """`points` may have more rows below the signed ones."""
+        """As `Span.cancel`. `points` holds the signed rows, and may have more rows below them."""
         signed = _integers(points)
         reduced = self.reduced if signed is self.signed else signed @ self.cover.basis
         parts = self.core.cancel(reduced, sums, budget)
@@ -202,7 +217,7 @@ def _covered(
     signed: IntegerPoints, levels: Indices, rows: Indices, budget: Budget, start: AnySpan | None
 ) -> CoveredSpan:
     if isinstance(start, CoveredSpan):
-        # Its cover stays, and the levels that it leaves get another.
+        # Keep the cover of `start`, and cover the levels that are still in its core.
         left = np.flatnonzero(np.isin(start.cover.core, levels))
         return replace(start, core=_covered(start.reduced, left, rows, budget, start.core))
     rows = rows if start is None else np.union1d(start.rows, rows)

@@ -1,4 +1,8 @@
-"""The model that R would fit: without each column that depends on earlier ones."""
+"""Classify the coefficients of the model that R would fit.
+
+R omits each column that is a combination of earlier ones. That leaves a model of full rank, in
+which every coefficient is identified.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,10 +24,11 @@ from separability.support.budget import Budget
 
 
 def dependencies(span: AnySpan, order: Sequence[int], budget: Budget) -> dict[int, Vector]:
-    """Each column of `order` that depends, on the span's rows, on those before it.
+    """Find each column of `order` that, on the span's rows, is a combination of earlier columns.
 
-    With it comes a vector orthogonal to the span, which uses no other dependent column. Columns
-    that are not in `order` come before all.
+    Each is mapped to its dependency: a vector orthogonal to the span that uses no other dependent
+    column. Columns that are not in `order`, the fixed effects, count as earliest. The method is
+    Gauss-Jordan elimination on the orthogonal vectors, from the last column to the first.
     """
     rank = {j: k for k, j in enumerate(order)}
     vectors = span.basis.transposed()
@@ -33,11 +38,10 @@ def dependencies(span: AnySpan, order: Sequence[int], budget: Budget) -> dict[in
         budget.check()
         return whole_numbers(combine([(found[j][j], vector), (-vector[j], found[j])]))
 
-    for vector in vectors.take(
-        np.unique(vectors.rows[np.isin(vectors.columns, order)])
-    ).numerators():
-        while own := [j for j in vector if j in rank]:
-            if (last := max(own, key=rank.__getitem__)) not in found:
+    relevant = np.unique(vectors.rows[np.isin(vectors.columns, order)])
+    for vector in vectors.take(relevant).numerators():
+        while used := [j for j in vector if j in rank]:
+            if (last := max(used, key=rank.__getitem__)) not in found:
                 found[last] = whole_numbers(vector)
                 break
             vector = without(vector, last)
@@ -50,15 +54,17 @@ def dependencies(span: AnySpan, order: Sequence[int], budget: Budget) -> dict[in
 
 @dataclass(frozen=True)
 class Estimates:
-    """Columns are those of `separation`, but for `reduced`, which has only those that are kept."""
+    """The omitted columns, and the status of the coefficients without them."""
 
     separation: Separation
     all_rows: AnySpan
+    """The span of all signed rows."""
     omitted: dict[int, Vector]
+    """The columns that depend on earlier ones, each with its dependency."""
     dropped: dict[int, Vector]
-    """The dependent columns on the rows that are not separated."""
+    """The columns that depend on earlier ones once the separated rows are left out."""
     reduced: Coefficients | None
-    """None where there is no separation, so that all are finite."""
+    """The coefficients, whose column k is `kept[k]`. None if no row is separated."""
 
     @property
     def kept(self) -> list[int]:
@@ -66,7 +72,7 @@ class Estimates:
 
     @property
     def statuses(self) -> list[CoefficientStatus]:
-        """For every column. An omitted one is "unidentified"."""
+        """The status of every column of the signed rows. An omitted one is "unidentified"."""
         found: list[CoefficientStatus] = ["unidentified"] * self.separation.span.dimension
         for k, j in enumerate(self.kept):
             found[j] = self.reduced.statuses[k] if self.reduced else "finite"
@@ -92,6 +98,7 @@ class Estimates:
 def _rank_evidence(
     problem: Problem, span: AnySpan, dependent: dict[int, Vector], budget: Budget
 ) -> RankEvidence:
+    """Prove the rank: by independent combinations of rows in which the fixed effects cancel."""
     effects = span.on_first(problem.signed, problem.absorbed, budget) if problem.absorbed else None
     rows = span.rows if effects is None else np.setdiff1d(span.rows, effects.rows)
     combinations = [{i: 1} for i in rows.tolist()]
@@ -102,13 +109,13 @@ def _rank_evidence(
 
 def _bounds(found: Coefficients, budget: Budget) -> list[Vector]:
     """For each sign that is ruled out, weights whose sum is a multiple of that unit vector."""
-    if not found.barred:
+    if not found.ruled_out:
         return []
     separation = found.separation
     signed = separation.problem.signed
-    points = signed.stack(unit_rows(list(found.barred), separation.problem))
-    sums = [multipliers.weights(budget) for multipliers in found.barred.values()]
-    for k, ((column, _), weights) in enumerate(zip(found.barred, sums, strict=True)):
+    points = signed.stack(unit_rows(list(found.ruled_out), separation.problem))
+    sums = [multipliers.weights(budget) for multipliers in found.ruled_out.values()]
+    for k, ((column, _), weights) in enumerate(zip(found.ruled_out, sums, strict=True)):
         weights[signed.shape[0] + k] = weights.pop(goal_row(separation, column))
     return [
         {i: weight for i, weight in weights.items() if i < signed.shape[0]}
@@ -121,7 +128,7 @@ def estimate(
 ) -> Estimates:
     """Omit the dependent columns of `order`, and classify the rest. Raises `LimitReached`.
 
-    What is `known` about the model with all its columns is not found again.
+    `known` holds the coefficients of the model with all its columns, and saves repeating work.
     """
     problem = separation.problem
     dropped = dependencies(separation.span, order, budget)
@@ -143,7 +150,10 @@ def estimate(
 
 
 def _omitted_when_wide(problem: Problem, order: Sequence[int], budget: Budget) -> dict[int, Vector]:
-    """Without their vectors: once the rank is the number of rows, all later columns depend."""
+    """The omitted columns of a table with more columns than rows, without their dependencies.
+
+    Once the first columns have a rank equal to the number of rows, all later ones depend on them.
+    """
     size = len(problem.signs) + 10
     while True:
         first = np.sort(order[:size])

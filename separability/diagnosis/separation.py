@@ -1,8 +1,9 @@
-"""Complete, quasi-complete or no separation (Albert and Anderson, 1984).
+"""Decide between complete, quasi-complete and no separation (Albert and Anderson, 1984).
 
-The weak separators form a cone {w : z_i · w >= 0}. Where positive weights balance some rows, the
-whole cone is orthogonal to those rows. So project them out and ask again, until the remaining rows
-are strictly separable or none remains. Each step lowers the dimension.
+This is facial reduction. The weak separators form a cone {w : z_i · w >= 0}. Where positive weights
+balance some rows, the whole cone is orthogonal to those rows. So project them out and ask again,
+until the remaining rows are strictly separable or none remains. The rows that are balanced in one
+step form a layer, and each layer lowers the dimension.
 """
 
 from dataclasses import dataclass
@@ -33,7 +34,7 @@ from separability.points.rows import nonzero_rows, spread_sample
 from separability.support.budget import Budget
 
 _SLOW_LAYERS = 3
-"""Shortcuts are tried if this many layers leave many directions."""
+"""If many dimensions are still left after this many layers, try to balance a large block."""
 
 
 def working_size(problem: Problem) -> int:
@@ -43,16 +44,17 @@ def working_size(problem: Problem) -> int:
 
 @dataclass(frozen=True)
 class Separation:
-    """`vector` is positive on `rows` and zero on the others, which all lie in `span`.
-
-    Each of `layers` is balanced up to the span of the layers before it.
-    """
+    """The separated rows, with the proof that they are separated and that no other row is."""
 
     problem: Problem
     vector: Vector
+    """A weak separator that is positive on `rows`, and zero on all other rows."""
     rows: Indices
+    """The separated rows."""
     span: AnySpan
+    """The span of the other rows. Every weak separator is orthogonal to it."""
     layers: tuple[FarkasMultipliers | KnownMultipliers, ...] = ()
+    """Multipliers whose weighted sums each lie in the span of the layers before them."""
 
     @property
     def name(self) -> Literal["complete", "quasi-complete", "none"]:
@@ -61,7 +63,7 @@ class Separation:
         return "quasi-complete" if len(self.rows) else "none"
 
     def multipliers(self, budget: Budget) -> Vector:
-        """Farkas multipliers on all rows that are not separated: positive, but on equalities."""
+        """Farkas multipliers on all the other rows. Only an equality's may be 0 or negative."""
         if not self.layers:
             return {}
         parts = [layer.weights(budget) for layer in self.layers]
@@ -69,12 +71,13 @@ class Separation:
             isinstance(layer, FarkasMultipliers) and len(part) < len(layer.rows)
             for part, layer in zip(parts, self.layers, strict=True)
         ):
+            # The exact weights miss a row that `span` relies on, so start again without such rows.
             return find_separation(self.problem, budget, thin=True).multipliers(budget)
         held = (layer.rows for layer in self.layers)
         covered = np.concatenate([self.rows, self.problem.equalities, *held])
         parts.append(dict.fromkeys(np.setdiff1d(self.problem.all_rows, covered).tolist(), 1))
-        # The span's rows are taken from the layers in order, so the weights that complete one
-        # part fall on rows that the parts before it, or it itself, already hold.
+        # To make a part's sum exactly 0, `cancel` adds weights of any sign. They fall only on rows
+        # of that part or of earlier ones, so enough of the earlier total makes them positive.
         total = parts[0]
         for part in self.span.cancel(self.problem.signed, parts[1:], budget):
             total = outweighed(part, total, self.problem.equalities)
@@ -82,9 +85,9 @@ class Separation:
 
 
 def find_separation(problem: Problem, budget: Budget, *, thin: bool = False) -> Separation:
-    """The largest set of rows that a weak separator is strict on. Raises `LimitReached`.
+    """Find the largest set of rows that a weak separator is strict on. Raises `LimitReached`.
 
-    With `thin`, each layer's exact weights are computed at once, and it keeps only their rows.
+    With `thin`, each layer's exact weights are computed at once, and rows of weight 0 leave it.
     """
     signed, size = problem.signed, working_size(problem)
     outcome = first_block(problem, budget) or problem.separate(budget)
@@ -98,10 +101,10 @@ def find_separation(problem: Problem, budget: Budget, *, thin: bool = False) -> 
         if not isinstance(outcome, Strict):
             outcome = outcome.thinned(budget) if thin else outcome
             layers.append(outcome)
-            known = (
-                outcome.span if isinstance(outcome, KnownMultipliers) and len(layers) == 1 else None
-            )
-            span = known or span.extended(signed, outcome.rows, budget)
+            if isinstance(outcome, KnownMultipliers) and outcome.span and len(layers) == 1:
+                span = outcome.span
+            else:
+                span = span.extended(signed, outcome.rows, budget)
             if span.is_everything:
                 return Separation(problem, {}, np.arange(0), span, tuple(layers))
             left = span.dimension - len(span.rows)
@@ -111,6 +114,7 @@ def find_separation(problem: Problem, budget: Budget, *, thin: bool = False) -> 
                 outcome = block
                 continue
         else:
+            # The working rows are separable. Test all rows, and add any that fail to them.
             vector = span.lift(outcome.vector)
             side = signs_along(signed, vector, budget)
             missed = np.flatnonzero(side < 0)

@@ -1,4 +1,4 @@
-"""The exact span of some rows, and coordinates for the vectors orthogonal to it."""
+"""The exact span of some rows, and a basis of the vectors that are orthogonal to it."""
 
 import itertools
 import math
@@ -26,15 +26,15 @@ from separability.points.transforms import HStack
 from separability.solver.prove.integer_algebra import bit_length, nonsingular_minor, solve_arrays
 from separability.support.budget import Budget, LimitReached
 
-MOST_CELLS = 20_000_000
-"""Of one matrix in exact elimination, which is dense."""
+MAX_ELIMINATED_CELLS = 20_000_000
+"""The most cells of a matrix in exact elimination, which stores every cell."""
 
 
 def _no_indices() -> Indices:
     return np.arange(0)
 
 
-def _unit(vector: Vector) -> int:
+def _scale_of(vector: Vector) -> int:
     """A power of two that brings the vector's entries into the range of doubles."""
     return 1 << max(map(int.bit_length, vector.values()))
 
@@ -78,14 +78,15 @@ class Span:
     def basis(self) -> IntegerPoints:
         """The orthogonal basis, as columns."""
         vectors = [*({j: 1} for j in self.untouched.tolist()), *self.kernel]
-        units = [1] * len(self.untouched) + list(map(_unit, self.kernel))
+        units = [1] * len(self.untouched) + list(map(_scale_of, self.kernel))
         return IntegerPoints.of_columns(vectors, self.dimension, units)
 
     def extended(self, points: Points, rows: Indices, budget: Budget) -> "Span":
+        """The span with these rows added."""
         return span_of(points, rows, budget, self)
 
     def on_first(self, points: Points, columns: int, budget: Budget) -> "Span":
-        """The span of the same rows on so many of the first columns."""
+        """The span of this span's rows, cut off after the first `columns` columns."""
         return span_of(points.take(columns=np.arange(columns)), self.rows, budget)
 
     def project(self, points: Points, rows: Indices, budget: Budget) -> Points:
@@ -100,20 +101,20 @@ class Span:
         return HStack(kept, products) if len(self.untouched) else products
 
     def lift(self, coordinates: Vector) -> Vector:
-        """The vector that acts on rows as `coordinates` does on their projections."""
+        """Undo `project`: the vector that has these coordinates in the orthogonal basis."""
         count = len(self.untouched)
-        scale = max(map(_unit, self.kernel), default=1)
+        scale = max(map(_scale_of, self.kernel), default=1)
         return whole_numbers(
             combine(
                 (value * scale, {int(self.untouched[k]): 1})
                 if k < count
-                else (value * scale // _unit(self.kernel[k - count]), self.kernel[k - count])
+                else (value * scale // _scale_of(self.kernel[k - count]), self.kernel[k - count])
                 for k, value in coordinates.items()
             )
         )
 
     def outside(self, points: Points, rows: Indices, budget: Budget) -> Indices:
-        """Some of these rows that are not in the span; none only if all are in it."""
+        """Some of these rows that are not in the span. It is empty only if all are in the span."""
         if isinstance(points, IntegerPoints):
             return rows[np.unique((points.take(rows) @ self.basis).rows)]
         found = rows[nonzero_rows(SubsetPoints(points, rows, self.untouched))]
@@ -124,9 +125,10 @@ class Span:
         return rows[np.concatenate(masks).astype(bool)] if masks else found
 
     def cancel(self, points: Points, sums: Sequence[Vector], budget: Budget) -> list[Vector]:
-        """Complete weights on rows, whose sum lies in the span, to weights whose sum is zero.
+        """Extend weighted sums of rows that lie in the span to weighted sums that are zero.
 
-        Each result is a positive multiple of the given weights, plus weights on the span's rows.
+        Each result is a positive multiple of the given weights, plus weights of any sign on the
+        span's own rows.
         """
         if not len(self.rows):
             return list(sums)
@@ -147,6 +149,7 @@ class Span:
         ]
 
     def _products(self, points: Points, rows: Indices, budget: Budget) -> ExactRows:
+        """The exact product of each row with each vector of the kernel."""
         columns = sorted(set().union(*self.kernel))
         place = {j: k for k, j in enumerate(columns)}
         budget.check()
@@ -156,18 +159,19 @@ class Span:
             budget.check()
             entries = np.array(list(vector.values()), dtype=object)
             products[:, k] = numerators[:, [place[j] for j in vector]] @ entries
-        return ExactRows(products, [denominator * _unit(vector) for vector in self.kernel])
+        return ExactRows(products, [denominator * _scale_of(vector) for vector in self.kernel])
 
 
 def _check_size(rows: int, columns: int) -> None:
-    if rows * columns > MOST_CELLS:
+    if rows * columns > MAX_ELIMINATED_CELLS:
         raise LimitReached(
             f"exact elimination on {rows:,} rows and {columns:,} columns passes the limit of "
-            f"{MOST_CELLS:,} cells; use fewer columns"
+            f"{MAX_ELIMINATED_CELLS:,} cells; use fewer columns"
         )
 
 
 def _touched_part(points: Points, rows: Indices) -> tuple[Indices, ExactRows]:
+    """The columns in which these rows are not all zero, and the rows on those columns."""
     columns = used_columns(points, rows)
     _check_size(len(rows), len(columns))
     exact = points.exact(rows, columns)
@@ -176,6 +180,7 @@ def _touched_part(points: Points, rows: Indices) -> tuple[Indices, ExactRows]:
 
 
 def _minor(matrix: Integers, seed: int, budget: Budget) -> tuple[Indices, Indices]:
+    """The rows and columns of a largest submatrix that is nonsingular modulo a seeded prime."""
     cost = 1e-9 * matrix.size * min(matrix.shape)
     return budget.call(nonsingular_minor, matrix, seed, expected_seconds=cost)
 
@@ -197,13 +202,13 @@ def _null_vectors(matrix: Integers, pivots: Indices, budget: Budget) -> list[Vec
     ]
 
 
-def _in_units(vector: Vector, columns: Indices, exact: ExactRows) -> Vector:
+def _for_rows(vector: Vector, columns: Indices, exact: ExactRows) -> Vector:
     """Turn a null vector of the numerators into one of the rows."""
     return whole_numbers({int(columns[k]): v * exact.denominators[k] for k, v in vector.items()})
 
 
 def _span_within(points: Points, rows: Indices, seed: int, budget: Budget) -> Span:
-    """The span of some of these few rows: of all, but for an unlucky seed."""
+    """The span of a few rows. If the seed's prime hides some of their rank, it misses rows."""
     touched, exact = _touched_part(points, rows)
     if not len(touched):
         return Span(points.shape[1])
@@ -212,14 +217,14 @@ def _span_within(points: Points, rows: Indices, seed: int, budget: Budget) -> Sp
     if not (basis != 0).any(axis=0).all():
         return _span_within(points, rows[chosen], seed, budget)
     kernel = _null_vectors(basis, pivots, budget) if len(pivots) < len(touched) else []
-    kernel = [_in_units(vector, touched, exact) for vector in kernel]
+    kernel = [_for_rows(vector, touched, exact) for vector in kernel]
     return Span(points.shape[1], rows[chosen], touched[pivots], touched, kernel)
 
 
 def span_of(points: Points, rows: Indices, budget: Budget, start: Span | None = None) -> Span:
     """The span of these rows and of `start`, whose rows stay in the basis.
 
-    Only a sample is eliminated, and grown by the rows that it misses.
+    Only a sample is eliminated. Rows outside its span join the sample, until none is left.
     """
     size = 2 * points.shape[1] + 200
     sample = spread_sample(rows, size)
@@ -237,9 +242,10 @@ def span_of(points: Points, rows: Indices, budget: Budget, start: Span | None = 
 
 
 def full_dependency(points: Points, budget: Budget) -> Vector | None:
-    """A vector without zeros that is orthogonal to every row, if one solve finds it.
+    """A vector without zeros that is orthogonal to every row, or None if one solve finds none.
 
-    With more columns than rows there usually is one, and a whole kernel would be enormous.
+    Such a vector shows that every column is unidentified. With more columns than rows it usually
+    exists, and it is far smaller than a basis of all orthogonal vectors.
     """
     touched, exact = _touched_part(points, np.arange(points.shape[0]))
     if not len(touched):
@@ -255,6 +261,6 @@ def full_dependency(points: Points, budget: Budget) -> Vector | None:
     entries |= dict(zip(free.tolist(), (scale * mixture).tolist(), strict=True))
     if len(entries) < len(touched):
         return None
-    vector = dict.fromkeys(range(points.shape[1]), 1) | _in_units(entries, touched, exact)
+    vector = dict.fromkeys(range(points.shape[1]), 1) | _for_rows(entries, touched, exact)
     all_chosen = len(chosen) == points.shape[0]
     return vector if all_chosen or not signs_along(points, vector, budget).any() else None

@@ -1,4 +1,4 @@
-"""Signed rows, and the one question that is asked of them.
+"""Signed rows, and Gordan's alternative: a strict separator, or Farkas multipliers.
 
 Row i becomes z_i = y_i (x_i, 1), or y_i x_i without an intercept. By Gordan's theorem either some
 vector w has z_i · w > 0 on every row, or positive weights on some rows give Σ λ_i z_i = 0.
@@ -24,10 +24,11 @@ from separability.solver.prove.separator import sides
 from separability.support.budget import Budget, LimitReached
 
 MANY_LEVELS = 100
+"""With more columns of levels than this, sparse elimination is quicker than dense."""
 
 
 def whole_numbers(entries: Mapping[int, Fraction] | Mapping[int, int]) -> Vector:
-    """The smallest positive multiple with integer entries, without its zeros.
+    """Scale a vector by a positive number to the smallest integers, and leave out its zeros.
 
     >>> whole_numbers({0: Fraction(2, 3), 1: Fraction(0), 4: Fraction(-4)})
     {0: 1, 4: -6}
@@ -50,20 +51,24 @@ class FarkasMultipliers:
 
     proof: ProvedOverlap
     names: Indices
-    """What the caller calls each row that was decided."""
+    """The caller's number for each row of the problem that the solver was given."""
 
     @property
     def rows(self) -> Indices:
+        """The rows that may have a multiplier, by the caller's numbers."""
         return self.names[self.proof.rows]
 
     def weights(self, budget: Budget) -> Vector:
-        """The multipliers. They can cost far more than the verdict."""
+        """Compute the exact multipliers, which can cost far more than the verdict did."""
         overlap = self.proof.weights(budget)
         pairs = zip(overlap.rows, overlap.weights, strict=True)
         return whole_numbers({int(self.names[i]): weight for i, weight in pairs})
 
     def thinned(self, budget: Budget) -> "FarkasMultipliers":
-        """The same on only the rows that `weights` uses, which for many columns may be fewer."""
+        """These multipliers, with `rows` cut down to those whose exact weight is not 0.
+
+        With many columns, the exact weights may use fewer rows than the solver's proof did.
+        """
         rows = np.array(self.proof.weights(budget).rows)
         return FarkasMultipliers(replace(self.proof, rows=rows), self.names)
 
@@ -71,6 +76,7 @@ class FarkasMultipliers:
 def _separate(
     points: Points, signs: Signs, intercept: bool, names: Indices, budget: Budget
 ) -> Strict | FarkasMultipliers:
+    """Ask the solver. Raises `LimitReached` where it leaves the question undecided."""
     budget.check()
     verdict = TwoClass(points, signs, intercept).decide("auto", budget)
     if isinstance(verdict, Undecided):
@@ -81,7 +87,10 @@ def _separate(
 
 
 def through_origin(signed: Points, names: Indices, budget: Budget) -> Strict | FarkasMultipliers:
-    """Gordan's alternative for these signed rows."""
+    """Gordan's alternative for these signed rows, which the caller numbers as `names`.
+
+    In an exact sparse matrix, rows that a column of one sign separates are peeled off first.
+    """
     if not isinstance(signed, IntegerPoints):
         return _separate(signed, np.ones(len(names), np.int8), False, names, budget)
     peeling = ExactPeeling(signed)
@@ -113,18 +122,20 @@ def signs_along(points: Points, vector: Vector, budget: Budget) -> Signs:
 
 @dataclass(eq=False)
 class Problem(TwoClass):
-    """Points with signs. In `signed` and in every vector, the intercept is the last column.
+    """The signed rows that a diagnosis examines: points, each times the sign of its class.
 
-    A regression's signed rows are its points, all positive and with no further intercept.
+    In `signed` and in every vector, the intercept is the last column. A regression family builds
+    its own signed rows, and passes them to `of_rows`.
     """
 
     equalities: Indices = field(default_factory=lambda: np.arange(0))
-    """Rows that stand for both z and -z."""
+    """The rows that stand for both z and -z, and so require z · w = 0."""
     absorbed: int = 0
-    """So many of the first columns are fixed effects, which get no findings."""
+    """The number of leading columns that are fixed effects, and so are not reported."""
 
     @classmethod
     def of_rows(cls, signed: Points, equalities: Indices, absorbed: int) -> "Problem":
+        """A problem whose rows are already signed, and need no further intercept."""
         return cls(signed, np.ones(signed.shape[0], np.int8), False, equalities, absorbed)
 
     @cached_property
@@ -151,9 +162,9 @@ class Problem(TwoClass):
 
     @cached_property
     def levels(self) -> Indices:
-        """Columns of 0, 1 and -1 that are eliminated by their structure.
+        """The sparse columns of 0, 1 and -1, which are eliminated without a dense matrix.
 
-        They are the fixed effects, or else the levels of large factors.
+        They are the fixed effects, or else the rare levels of factors, if those are many.
         """
         if self.absorbed or (signed := self.integer_rows) is None:
             return np.arange(self.absorbed)
@@ -163,13 +174,13 @@ class Problem(TwoClass):
         return np.flatnonzero(is_level & (is_level.sum() > MANY_LEVELS))
 
     def only(self, columns: Indices) -> "Problem":
-        """The same signed rows on some columns, in ascending order, with all fixed effects."""
+        """The problem on some columns, which are in ascending order and hold all fixed effects."""
         return Problem.of_rows(self.signed.take(columns=columns), self.equalities, self.absorbed)
 
     def separate(
         self, budget: Budget, rows: Indices | None = None, columns: Indices | None = None
     ) -> Strict | FarkasMultipliers:
-        """Gordan's alternative on some rows and features, with no regard to equalities."""
+        """Gordan's alternative on some rows and features, taking equalities as inequalities."""
         names = self.all_rows if rows is None else rows
         if self.intercept:
             # The affine form lets the solver centre the columns.

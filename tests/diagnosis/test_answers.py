@@ -80,9 +80,9 @@ def test_a_date_that_leaks_stands_out_in_any_usual_form(form):
     ("file", "label"), [("silvapulle_centred.csv", "y"), ("rounded_total.csv", "GRADE")]
 )
 def test_an_answer_that_rests_on_rounding_gets_a_warning(shared, file, label):
-    for arguments in ({}, {"family": "binomial"}):
+    for model in ({"y": label}, {"formula": f"{label} ~ ."}):
         with pytest.warns(UserWarning, match="but for rounding, and the answer rests on that"):
-            sep.diagnose(shared / "regression" / file, label, **arguments, time_limit=1)
+            sep.diagnose(shared / "regression" / file, **model, time_limit=1)
 
 
 def test_the_picture_keeps_names_as_text(survey):

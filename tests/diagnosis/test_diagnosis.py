@@ -44,7 +44,7 @@ def statuses(found):
 
 
 def disguised(X, form):
-    """The same problem: positive units change neither rows nor fates."""
+    """X in other units or storage, which changes neither the separated rows nor any status."""
     if form == "sparse":
         return sparse.csr_array(np.array(X) / 4)
     units = [Fraction(10) ** power for power in (400, -400, -1)]

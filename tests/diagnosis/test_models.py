@@ -113,10 +113,10 @@ def test_rows_count_the_input_when_some_are_left_out():
     assert (checked.label, checked.features) == ("y", "formula 'y ~ x', binomial family")
 
 
-def test_an_outcome_apart_from_the_table_keeps_its_digits():
+def test_large_integers_stay_exact_when_y_is_joined_to_x():
     X, y = [[2**60], [2**60 + 1], [0.5]], [1, 0, 3]
     assert proved(X, y, family="poisson").separation == "none"
-    assert proved(X, [1, 0, 1], family="binomial").separation == "complete"
+    assert proved(X, [1, 0, 1], formula="y ~ .").separation == "complete"
 
 
 def test_fixed_effects_of_a_panel_and_of_trade():

@@ -1,7 +1,9 @@
 """The fewest rows whose removal leaves separable data, as a proved bracket.
 
-The problem is NP-hard. A hyperplane gives the upper end: the rows that it misses. Overlaps give the
-lower end, since each must lose a row. Separated rows are in no overlap, and take no part.
+The problem is NP-hard. Any hyperplane gives an upper bound, the number of rows that it
+misclassifies; `planes.py` looks for good ones. An overlap is a set of rows that cannot be
+separated, so at least one of them must go. Many overlaps give a lower bound, which `branching.py`
+raises. Separated rows are in no overlap, and so take no part in the search.
 """
 
 from collections.abc import Sequence
@@ -25,7 +27,7 @@ from separability.support.budget import Budget, LimitReached
 
 @dataclass(frozen=True)
 class Removal:
-    """A finished search, whose row i is row `others[i]` of the whole problem."""
+    """A finished search on the rows that are not separated. Its row i is row `others[i]`."""
 
     separation: Separation
     others: Indices
@@ -33,25 +35,33 @@ class Removal:
 
     @property
     def rows(self) -> Indices:
+        """The smallest set of rows to remove that was found."""
         return self.others[self.search.rows]
 
     @property
     def identical(self) -> list[Indices]:
+        """The groups of equal rows that have both labels."""
         return [self.others[group] for group in self.search.identical]
 
     def evidence(self, source_rows: Sequence[int], budget: Budget) -> RemovalEvidence:
-        own, names = self.search.evidence(budget), [source_rows[i] for i in self.others.tolist()]
+        """The proof of both ends, in which signed row i has the number `source_rows[i]`."""
+        proof = self.search.evidence(budget)
+        names = [source_rows[i] for i in self.others.tolist()]
         return replace(
-            own,
-            rows=tuple(names[i] for i in own.rows),
+            proof,
+            rows=tuple(names[i] for i in proof.rows),
             separator=self._whole_separator(budget),
-            overlaps=tuple({names[i]: w for i, w in each.items()} for each in own.overlaps),
-            cases=tuple(names[case] if isinstance(case, int) else case for case in own.cases),
-            identical=tuple(tuple(names[i] for i in group) for group in own.identical),
+            overlaps=tuple({names[i]: w for i, w in each.items()} for each in proof.overlaps),
+            cases=tuple(names[case] if isinstance(case, int) else case for case in proof.cases),
+            identical=tuple(tuple(names[i] for i in group) for group in proof.identical),
         )
 
     def _whole_separator(self, budget: Budget) -> Vector:
-        """Add enough of the weak separator for the separated rows; it is zero on the others."""
+        """Extend the search's hyperplane to the separated rows, which the search did not see.
+
+        Adding a large multiple of the weak separator puts those rows on their side, and leaves
+        the other rows unchanged.
+        """
         vector, factor = self.search.separator, 1 << 64
         if len(self.separation.rows):
             separated = self.separation.problem.signed.take(self.separation.rows)
@@ -64,7 +74,7 @@ class Removal:
 def fewest_rows(separation: Separation, budget: Budget) -> Removal:
     """Narrow the bracket until it closes or the budget, which must be finite, runs out.
 
-    The separation is not complete, and has no equalities.
+    The separation must not be complete, and its problem must have no equalities.
     """
     problem = separation.problem
     others = np.setdiff1d(problem.all_rows, separation.rows, assume_unique=True)
@@ -78,7 +88,7 @@ def fewest_rows(separation: Separation, budget: Budget) -> Removal:
         )
     else:
         search = RemovalSearch(problem, replace(first, names=np.searchsorted(others, first.names)))
-    # This is no search but one pass, and its result is promised whatever the time.
+    # Identical rows are always reported, and take only one pass, so they get no time limit.
     search.identical = identical_groups(problem.points, problem.signs, Budget())
     with np.errstate(all="ignore"):
         planes, tree = Planes(search), BranchAndCut(search)

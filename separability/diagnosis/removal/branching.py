@@ -1,7 +1,8 @@
-"""Branch and cut for the smallest set of rows that meets every overlap.
+"""The lower bound, by branch and cut for the smallest set of rows that meets every overlap.
 
-HiGHS solves the linear relaxation on the overlaps known so far. Its dual values only propose
-shares; the bound that they give is computed in integers, by the checker's own rule.
+HiGHS solves the linear relaxation of this hitting-set problem on the overlaps known so far. Its
+dual values only propose a share for each overlap. The bound that the shares prove is computed in
+integers, by the rule that the checker uses.
 """
 
 import heapq
@@ -18,21 +19,24 @@ from separability.families.signed import FarkasMultipliers
 from separability.points import Floats
 from separability.support.budget import Budget
 
-_SMALL = 1e-6
-_SHARE = 1 << 20
-_ROUNDS = 6
-"""Searches for new overlaps in one case, before it is split. The first case gets more."""
+_TOLERANCE = 1e-6
+_SHARE_SCALE = 1 << 20
+"""Dual values are multiplied by this, and rounded down to whole shares."""
+_CUT_ROUNDS = 6
+"""How often a case looks for new overlaps before it is split. The root looks more often."""
 
 
 @dataclass(frozen=True)
 class _Case:
+    """A node of the tree, with the rows that its branch has decided to remove or to keep."""
+
     node: BoundNode
     removed: frozenset[int] = frozenset()
     kept: frozenset[int] = frozenset()
 
 
 class BranchAndCut:
-    """Always works on the open case with the lowest bound, which is the bracket's lower end."""
+    """A best-first search. The least bound of any open case is the bracket's lower end."""
 
     def __init__(self, search: RemovalSearch) -> None:
         self.search, self.count = search, len(search.problem.signs)
@@ -64,64 +68,74 @@ class BranchAndCut:
         heapq.heappush(self.cases, (case.node.bound, -next(self.order), case))
 
     def _split(self, case: _Case, row: int) -> None:
-        # The children need no shares until they pass this bound: the evidence stops here till then.
+        # The children start without shares: until both prove more, the parent's shares are used.
         removed, kept = BoundNode(case.node.bound, {}), BoundNode(case.node.bound, {})
         case.node.split = row, removed, kept
         self._open(_Case(kept, case.removed, case.kept | {row}))
         self._open(_Case(removed, case.removed | {row}, case.kept))
 
     def _tighten(self, case: _Case, budget: Budget) -> int | None:
-        """Raise the case's bound, or else name a row to split it on."""
+        """Try to raise the case's bound. Gives a row to split the case on if that fails."""
         search, node = self.search, case.node
         costs = np.ones(self.count)
         costs[list(case.removed)], costs[list(case.kept)] = 0, search.upper + 1
         self.highs.changeColsCost(self.count, np.arange(self.count, dtype=np.int32), costs)
         free = costs == 1
-        rounds = _ROUNDS * (10 if node is self.root else 1)
+        rounds = _CUT_ROUNDS * (10 if node is self.root else 1)
         for attempt in itertools.count():
-            levels, duals = self._relax(budget)
-            shares = {int(k): int(duals[k] * _SHARE) for k in np.flatnonzero(duals * _SHARE >= 1)}
+            fractions, duals = self._relax(budget)
+            shares = {
+                int(k): int(duals[k] * _SHARE_SCALE)
+                for k in np.flatnonzero(duals * _SHARE_SCALE >= 1)
+            }
             overlaps = {k: search.overlaps[k] for k in shares}
             bound = packing_bound(shares, overlaps, case.removed, case.kept)
             if bound > node.bound:
                 node.bound, node.shares = bound, shares
                 return None
-            levels[list(case.removed)] = 1
+            fractions[list(case.removed)] = 1
             if search.is_closed:
                 return None
-            if attempt >= rounds or not self._cut(levels, budget):
+            if attempt >= rounds or not self._cut(fractions, budget):
                 break
         if search.is_closed:
             return None
-        return int(np.argmax(np.where(free, np.minimum(levels, 1 - levels / 2), -1)))
+        return int(np.argmax(np.where(free, np.minimum(fractions, 1 - fractions / 2), -1)))
 
     def _relax(self, budget: Budget) -> tuple[Floats, Floats]:
-        """How much of each row goes, and the worth of each overlap."""
+        """Solve the relaxation: the removed fraction of each row, and each overlap's dual value."""
         budget.check()
         for rows in self.search.overlaps[self.highs.getNumRow() :]:
             self.highs.addRow(1, np.inf, len(rows), np.array(rows, np.int32), np.ones(len(rows)))
         self.highs.setOptionValue("time_limit", self.highs.getRunTime() + min(budget.remaining, 5))
         self.highs.run()
         solution = self.highs.getSolution()
-        levels = np.nan_to_num(np.resize(solution.col_value, self.count))
-        return levels, np.nan_to_num(solution.row_dual, posinf=0)
+        fractions = np.nan_to_num(np.resize(solution.col_value, self.count))
+        return fractions, np.nan_to_num(solution.row_dual, posinf=0)
 
-    def _cut(self, levels: Floats, budget: Budget) -> bool:
-        """Look for overlaps whose rows, by these levels, lose less than one row in all."""
+    def _cut(self, fractions: Floats, budget: Budget) -> bool:
+        """Add overlaps that the relaxed solution violates, and say whether any was found.
+
+        An overlap is violated if the removed fractions of its rows add up to less than 1.
+        """
         search, found = self.search, False
-        allowed = levels < _SMALL
-        waiting = np.flatnonzero(~allowed & (levels < 1 - _SMALL))
-        waiting = waiting[np.argsort(levels[waiting] * self.random.uniform(0.5, 1, len(waiting)))]
+        allowed = fractions < _TOLERANCE
+        waiting = np.flatnonzero(~allowed & (fractions < 1 - _TOLERANCE))
+        waiting = waiting[
+            np.argsort(fractions[waiting] * self.random.uniform(0.5, 1, len(waiting)))
+        ]
         step = 1 + len(waiting) // 12
         for _ in range(12):
             outcome = search.problem.separate(budget, np.flatnonzero(allowed))
             if isinstance(outcome, FarkasMultipliers):
                 rows = outcome.rows
-                if levels[rows].sum() < 1 - _SMALL:
+                if fractions[rows].sum() < 1 - _TOLERANCE:
                     search.add(KnownMultipliers(outcome.weights(budget)))
                     found = True
                 # Leaving out one of its rows makes the next overlap a different one.
-                allowed[rows[np.argmax(levels[rows] + _SMALL * self.random.random(len(rows)))]] = 0
+                allowed[
+                    rows[np.argmax(fractions[rows] + _TOLERANCE * self.random.random(len(rows)))]
+                ] = 0
                 continue
             search.offer(outcome.vector, budget)
             if not len(waiting):

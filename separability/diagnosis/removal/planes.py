@@ -1,4 +1,7 @@
-"""Hyperplanes that miss few rows, proposed in floats. Only the exact count of misses is kept."""
+"""The upper bound: propose, in floats, hyperplanes that misclassify few rows.
+
+The search counts the errors of each proposal exactly, so nothing here needs to be accurate.
+"""
 
 from fractions import Fraction
 
@@ -12,13 +15,16 @@ from separability.points import Floats, Indices, Matrix, dense
 from separability.points.rows import spread_sample
 from separability.support.budget import Budget
 
-MOST_ENTRIES = 20_000_000
-"""Larger dense data is seen through a sample."""
-_WHITENED_COLUMNS = 500
+_MAX_DENSE_ENTRIES = 20_000_000
+"""Dense data with more entries is sampled."""
+_MAX_WHITENED_COLUMNS = 500
 _FREE_ROWS = 250
+"""The mixed-integer program may misclassify any of this many rows nearest to the hyperplane."""
 _FIXED_ROWS = 750
+"""It must keep this many of the next nearest rows on their correct side."""
 _CLEARANCE = 1e-4
-_LONGEST_SECONDS = 30
+"""The margin that it must give a row to count it as correct."""
+_MAX_PROGRAM_SECONDS = 30
 
 
 class Planes:
@@ -28,7 +34,9 @@ class Planes:
         self.search, problem = search, search.problem
         signed, self.chosen = problem.signed, problem.all_rows
         if not signed.sparse:
-            self.chosen = spread_sample(self.chosen, max(MOST_ENTRIES // signed.shape[1], 1000))
+            self.chosen = spread_sample(
+                self.chosen, max(_MAX_DENSE_ENTRIES // signed.shape[1], 1000)
+            )
         rows = signed.floats(self.chosen)
         if signed.sparse:
             rows = rows.copy()
@@ -38,15 +46,16 @@ class Planes:
         sizes = dense(abs(rows).max(axis=0)).ravel()
         self.basis: Matrix = sparse.diags_array(1 / np.where(sizes > 1e-300, sizes, 1))
         self.rows: Matrix = rows @ self.basis
-        if signed.shape[1] <= _WHITENED_COLUMNS:
+        if signed.shape[1] <= _MAX_WHITENED_COLUMNS:
             variances, axes = np.linalg.eigh(dense(self.rows.T @ self.rows) / len(self.chosen))
             axes /= np.sqrt(np.maximum(variances, 1e-14))
-            if not signed.sparse or len(self.chosen) * signed.shape[1] <= MOST_ENTRIES:
+            if not signed.sparse or len(self.chosen) * signed.shape[1] <= _MAX_DENSE_ENTRIES:
                 self.rows, self.basis = self.rows @ axes, self.basis @ axes
         self.best = np.zeros(signed.shape[1])
         self.fewest = len(self.chosen)
 
     def _consider(self, direction: Floats, budget: Budget) -> None:
+        """Offer the direction to the search, if in floats it is the best so far."""
         misses = int(np.count_nonzero(~(self.rows @ direction > 0)))
         coefficients = self.basis @ direction
         if misses < self.fewest and np.isfinite(coefficients).all():
@@ -55,7 +64,10 @@ class Planes:
             self.search.offer(whole_numbers(entries), budget)
 
     def anneal(self, budget: Budget) -> None:
-        """Descend a logistic loss, then ever steeper sigmoids, which tend to the count itself."""
+        """Minimise a logistic loss, then ever steeper sigmoids, which tend to the error count.
+
+        A smaller ridge lets the direction grow, and so makes the sigmoid steeper.
+        """
 
         def loss(direction: Floats, bounded: bool, ridge: float) -> tuple[float, Floats]:
             budget.check()
@@ -73,14 +85,14 @@ class Planes:
             self._consider(direction, budget)
 
     def exchange(self, budget: Budget) -> None:
-        """Let a mixed-integer program choose among the rows near the best plane, while it gains."""
+        """Improve the best hyperplane by mixed-integer programs on nearby rows, until one fails."""
         while not self.search.is_closed and self.best.any():
             direction = self.best / np.linalg.norm(self.best)
             margins = self.rows @ direction
             order = np.argsort(np.abs(margins))
             free, far = order[:_FREE_ROWS], order[_FREE_ROWS:]
             near: Indices = np.concatenate([free, far[margins[far] > 0][:_FIXED_ROWS]])
-            seconds = min(0.8 * budget.remaining, _LONGEST_SECONDS)
+            seconds = min(0.8 * budget.remaining, _MAX_PROGRAM_SECONDS)
             arguments = sparse.csr_array(self.rows[near]), len(free), direction, seconds
             before = self.fewest
             self._consider(

@@ -1,4 +1,4 @@
-"""The two ends of the bracket, and the evidence gathered for them."""
+"""The state of the search for the fewest rows: both bounds, and the evidence for each."""
 
 import math
 from dataclasses import dataclass
@@ -12,21 +12,23 @@ from separability.families.signed import FarkasMultipliers, Problem, Strict, sig
 from separability.points import Indices
 from separability.support.budget import Budget
 
-_MOST_DISCARDS = 6
+_MAX_DISCARDED_OVERLAPS = 6
 
 
 @dataclass
 class BoundNode:
-    """A case of the lower bound: `shares` of overlaps prove `bound`, or its two children more."""
+    """A node of the branch-and-bound tree that proves the lower bound."""
 
     bound: int | float
+    """At least this many rows must go in this node's case. Its children may prove more."""
     shares: Vector
+    """A weight for each overlap, by its number: the fractional packing that proves `bound`."""
     split: "tuple[int, BoundNode, BoundNode] | None" = None
     """A row, the case where it is removed, and the case where it is kept."""
 
 
 class RemovalSearch:
-    """`separator` misses only `rows`, and `proof` shows that at least `lower` rows must go."""
+    """`separator` misclassifies only `rows`, and `proof` shows that `lower` rows must go."""
 
     def __init__(self, problem: Problem, overlap: FarkasMultipliers | KnownMultipliers) -> None:
         self.problem = problem
@@ -62,9 +64,12 @@ class RemovalSearch:
         return len(self.overlaps) - 1
 
     def discard(self, budget: Budget) -> None:
-        """Drop a few whole overlaps. This finds a plane even where doubles cannot see one."""
+        """Lower the upper bound by removing a few whole overlaps, until the rest is separable.
+
+        This uses only the exact solver, so it also works where doubles are too coarse.
+        """
         rows, dropped = self.problem.all_rows, np.array(self.overlaps[0])
-        for _ in range(_MOST_DISCARDS):
+        for _ in range(_MAX_DISCARDED_OVERLAPS):
             rows = np.setdiff1d(rows, dropped, assume_unique=True)
             if len(self.problem.signs) - len(rows) >= self.upper:
                 return
@@ -75,7 +80,11 @@ class RemovalSearch:
             dropped = outcome.rows
 
     def pack(self, budget: Budget) -> None:
-        """Find disjoint overlaps, each around a missed row, so that few of those are used up."""
+        """Raise the lower bound by finding disjoint overlaps, each of which must lose a row.
+
+        Every overlap contains a row that the best hyperplane misclassifies. So each is built from
+        as few of those as possible, together with `spare` rows that are classified correctly.
+        """
         problem, shares = self.problem, dict[int, int]()
         unused = np.ones(len(problem.signs), dtype=bool)
 
@@ -104,14 +113,14 @@ class RemovalSearch:
                 spare = spare[unused[spare]]
 
     def _deepest_first(self, rows: Indices) -> Indices:
-        """A row far on the wrong side overlaps with almost any few others."""
+        """Sort misclassified rows, the worst first, since those most easily form an overlap."""
         unit = 1 << max(map(int.bit_length, self.separator.values()), default=0)
         direction = np.zeros(self.problem.signed.shape[1])
         direction[list(self.separator)] = [value / unit for value in self.separator.values()]
         return rows[np.argsort(self.problem.signed.floats(rows) @ direction)]
 
     def evidence(self, budget: Budget) -> RemovalEvidence:
-        """The tree is cut off wherever it already proves `lower`."""
+        """The proof of both bounds. The tree is cut off wherever it already proves `lower`."""
         cases: list[Case] = []
         numbers: dict[int, int] = {}
         waiting = [self.proof]

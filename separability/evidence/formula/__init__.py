@@ -1,4 +1,9 @@
-"""A regression's formula as data. `features/formula.py` applies it, and the checker again."""
+"""A regression's formula as data: what it means, apart from any table's values.
+
+`syntax.py` parses the text, `terms.py` expands it into terms and columns, and `variables.py` says
+what may stand in a term. `features/formula.py` applies a formula to a table, and the checker does
+so again with its own code. Both share this package, so a mistake here would fool both.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +25,7 @@ from separability.evidence.formula.variables import (
 
 @dataclass(frozen=True)
 class Formula(Stored):
-    """`outcome ~ terms | fixed effects`, and where the table has its columns.
+    """A formula `outcome ~ terms | fixed effects`, and the table's position for each name in it.
 
     >>> formula = Formula("cbind(dead, alive) ~ . | site^year", {"dead": 0, "dose": 1, "site": 2})
     >>> formula.response, len(formula.terms), [len(effect) for effect in formula.fixed_effects]
@@ -32,16 +37,20 @@ class Formula(Stored):
     columns: Mapping[str, int]
     """The position, from 0, of each column that is read."""
     strata: str | None = None
+    """The column of a conditional logit's matched sets, or of Cox's strata."""
     intercept: bool = True
     """False removes the intercept, as "- 1" does."""
 
     @cached_property
     def _sides(self) -> tuple[Node, Node, Node | None]:
+        """The outcome, the terms, and the fixed effects if there are any."""
         tree = parse(self.text)
         if tree.kind != "~" or tree.parts[0].kind == "~":
             raise InputError("the formula needs one '~' after the outcome, as in 'y ~ a + b'")
         left, right = tree.parts
-        return (left, *right.parts) if right.kind == "|" else (left, right, None)  # type: ignore[return-value]
+        if right.kind == "|":
+            return left, right.parts[0], right.parts[1]
+        return left, right, None
 
     @property
     def label(self) -> str:
@@ -67,7 +76,7 @@ class Formula(Stored):
             usage = "cbind(successes, failures)" if left.value == "cbind" else "Surv(time, event)"
             raise refusal(left, f"needs two arguments, as in {usage}")
         for part in left.parts:
-            degree(part, may_scale=False)
+            degree(part, may_scale=False)  # refuses anything but arithmetic
         return tuple(map(Variable, left.parts))
 
     @cached_property
@@ -79,11 +88,12 @@ class Formula(Stored):
 
     @cached_property
     def stratum(self) -> Variable | None:
+        """The column of the strata, as a factor."""
         return None if self.strata is None else Variable(name_node(self.strata), is_factor=True)
 
     @cached_property
     def terms(self) -> list[Term]:
-        """From low order to high. Fixed effects hold an intercept, whatever the formula says."""
+        """The terms, main effects before interactions. The intercept is the empty term."""
         left, right, effects = self._sides
         taken = {*left.names(), *(effects.names() if effects else ()), self.strata}
         others = sorted(self.columns, key=self.columns.__getitem__)
@@ -92,14 +102,14 @@ class Formula(Stored):
 
     @cached_property
     def variables(self) -> list[Variable]:
-        """All that are read, without repeats."""
+        """Every variable of the outcome, the terms, the fixed effects and the strata, once each."""
         found = [*self.outcomes, *(Variable.of(node) for term in self.terms for node in term)]
         found += [variable for effect in self.fixed_effects for variable in effect]
         return list(dict.fromkeys([*found, *filter(None, [self.stratum])]))
 
     @property
     def has_dot(self) -> bool:
-        """Whether "." stands for the other columns."""
+        """Whether the terms include ".", which stands for all other columns."""
         nodes = [self._sides[1]]
         for node in nodes:
             nodes += node.parts
@@ -115,29 +125,37 @@ class Formula(Stored):
     ) -> list[tuple[Coding, ...]]:
         """The columns of each term, after those of the fixed effects.
 
-        A family without an intercept of its own codes its factors as if it had one, as do fixed
-        effects.
+        `levels_of` gives a factor's levels, and None for numbers. Fixed effects already span a
+        constant, and in a family without an intercept a constant has no effect. In both cases the
+        factors are coded as if there were an intercept, which is then left out.
         """
         if has_intercept and not self.fixed_effects:
             return code(self.terms, levels_of)
         return code([(), *filter(None, self.terms)], levels_of)[1:]
 
     def rounding(self) -> str | None:
-        """What is not exact, in words."""
+        """A note that names the rounded variables, or None if all are exact."""
         if not (inexact := [v.node.text for v in self.variables if is_rounded(v.node)]):
             return None
         return f"{', '.join(map(repr, dict.fromkeys(inexact)))} rounded to {DIGITS} digits"
 
     def describe(self) -> str:
-        said = [repr(self.text), self.rounding()]
-        said += [self.strata and f"within strata of {self.strata!r}"]
-        return ", ".join(filter(None, [*said, "without an intercept" * (not self.intercept)]))
+        """The formula and all that qualifies it, as `check` states them."""
+        parts = [repr(self.text)]
+        if rounding := self.rounding():
+            parts.append(rounding)
+        if self.strata:
+            parts.append(f"within strata of {self.strata!r}")
+        if not self.intercept:
+            parts.append("without an intercept")
+        return ", ".join(parts)
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": self.kind, **encode(self)}
 
 
 def _crossed(node: Node) -> tuple[Variable, ...]:
+    """The factors of one fixed effect, such as `site^year`."""
     if node.kind in ("^", ":"):
         return _crossed(node.parts[0]) + _crossed(node.parts[1])
     if node.kind == "name":

@@ -1,4 +1,4 @@
-"""The right side of a formula as terms, and each term as named columns, by R's rules."""
+"""Expand the right side of a formula into terms, and each term into columns, by R's rules."""
 
 import itertools
 import math
@@ -18,19 +18,20 @@ from separability.evidence.formula.variables import (
 MAX_TERMS = 5000
 MAX_DESIGN_COLUMNS = 20_000
 MAX_DESIGN_ENTRIES = 50_000_000
-"""Of a design matrix or of its signed rows, not counting the zeros of a factor's columns."""
+"""The most entries of a design matrix or its signed rows, without the zeros of factors."""
 
 Term = tuple[Node, ...]
 """Variables that are multiplied. The empty term is the intercept."""
 
 
 def check_size(found: int, limit: int, what: str, remedy: str = "use fewer interactions") -> None:
+    """Refuse a formula that expands to more than `limit` of `what`."""
     if found > limit:
         raise InputError(f"the formula expands past the limit of {limit:,} {what}; {remedy}")
 
 
 def expand(side: Node, others: Sequence[str]) -> list[Term]:
-    """The terms, from low order to high. `others` are the columns that "." stands for.
+    """The terms, main effects first. `others` are the columns that "." stands for.
 
     >>> from separability.evidence.formula.syntax import parse
     >>> [":".join(node.text for node in term) for term in expand(parse("a * . - b"), ["b", "c"])]
@@ -44,6 +45,7 @@ def expand(side: Node, others: Sequence[str]) -> list[Term]:
 
 
 def _distinct(terms: Iterable[Term]) -> list[Term]:
+    """The terms without repeats. As in R, a:b and b:a are one term."""
     found: dict[frozenset[Node], Term] = {}
     for term in terms:
         found.setdefault(frozenset(term), term)
@@ -52,16 +54,18 @@ def _distinct(terms: Iterable[Term]) -> list[Term]:
 
 
 def _products(left: list[Term], right: list[Term]) -> list[Term]:
+    """The interaction of each left term with each right term."""
     check_size(len(left) * len(right), 20 * MAX_TERMS, "products of terms")
     return _distinct(tuple(dict.fromkeys(a + b)) for a in left for b in right)
 
 
 def _sum(start: list[Term], parts: Sequence[Node], others: Sequence[str]) -> list[Term]:
+    """Add the terms of each part to `start`, or remove them where the part has a minus."""
     found = {frozenset(term): term for term in start}
     for part in parts:
         removes = part.kind == "minus"
         inner = part.parts[0] if removes else part
-        if inner.kind == "number" and inner.value == "0":
+        if inner.kind == "number" and inner.value == "0":  # "+ 0" means "- 1"
             removes, inner = not removes, Node("number", "1")
         for term in _terms(inner, others):
             if removes:
@@ -73,6 +77,7 @@ def _sum(start: list[Term], parts: Sequence[Node], others: Sequence[str]) -> lis
 
 
 def _terms(node: Node, others: Sequence[str]) -> list[Term]:
+    """The terms that one node stands for."""
     if node.kind in ("name", "call"):
         return [(node,)]
     if node.kind == ".":
@@ -96,16 +101,20 @@ def _terms(node: Node, others: Sequence[str]) -> list[Term]:
     right = _terms(node.parts[1], others)
     if node.kind == "/":
         return _distinct([*left, *_products([tuple(itertools.chain(*left))], right)])
-    return _distinct([*(left + right) * (node.kind == "*"), *_products(left, right)])
+    if node.kind == "*":
+        return _distinct([*left, *right, *_products(left, right)])
+    return _products(left, right)
 
 
 @dataclass(frozen=True)
 class Coding:
-    """A variable's columns within one term: some of a factor's `levels`, or else its powers."""
+    """The columns that one variable contributes to a term."""
 
     variable: Variable
     levels: tuple[str, ...] | None
+    """The levels that get a column. None for a numeric variable, which has one for each power."""
     names: tuple[str, ...]
+    """The name of each column."""
 
 
 def code(
@@ -113,8 +122,9 @@ def code(
 ) -> list[tuple[Coding, ...]]:
     """The columns of each term. `levels_of` gives a factor's levels, and None for numbers.
 
-    A factor loses its first level where an earlier term spans the rest of its term. So each term
-    adds all the cells of its factors to the span, whichever level is first.
+    A factor's first level gets no column if an earlier term, with the same numeric variables,
+    contains the term's other variables. That column would add nothing to the span. So the span of
+    the design matrix does not depend on which level is first.
     """
     variables = {node: Variable.of(node) for term in terms for node in term}
     levels = {node: levels_of(variable) for node, variable in variables.items()}
@@ -125,10 +135,10 @@ def code(
         whole, peers = frozenset(term), earlier.setdefault(numeric, [])
         codings = []
         for node in term:
-            own = levels[node]
-            if own is not None and any(whole - {node} <= peer for peer in peers):
-                own = own[1:]
-            codings.append(_coding(node, variables[node], own))
+            coded_levels = levels[node]
+            if coded_levels is not None and any(whole - {node} <= peer for peer in peers):
+                coded_levels = coded_levels[1:]
+            codings.append(_coding(node, variables[node], coded_levels))
         coded.append(tuple(codings))
         peers.append(whole)
     check_size(
@@ -150,10 +160,11 @@ def _coding(node: Node, variable: Variable, levels: Sequence[str] | None) -> Cod
 
 
 def width(term: Sequence[Coding]) -> int:
+    """The number of columns of a term."""
     return math.prod(len(coding.names) for coding in term)
 
 
 def column_names(term: Sequence[Coding]) -> list[str]:
-    """The term's columns, in which the first variable varies fastest."""
+    """The names of a term's columns, in R's order: the first variable varies fastest."""
     cells = itertools.product(*(coding.names for coding in reversed(term)))
     return [":".join(reversed(cell)) or "(Intercept)" for cell in cells]

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
-from difflib import get_close_matches
 
-from separability.errors import InputError
+from separability.errors import InputError, Option
 from separability.evidence.formula.syntax import COMPARISONS, Node
+from separability.support.text import did_you_mean
 
 DIGITS = 30
 """The significant digits to which logarithms, exponentials, roots and quotients are rounded."""
 MAX_TERM_DEGREE = 64
 MAX_EXP_ARGUMENT = 1000
-"""Of the argument of `exp`, in absolute value."""
+"""The largest absolute value that `exp` accepts."""
 
 ROUNDED = ("log", "exp", "sqrt")
 CENTRING = ("center", "scale", "standardize")
@@ -23,32 +23,33 @@ FACTORS = ("C", "factor", "as.factor")
 TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
 """Words that may stand for numbers, in any letter case."""
 _FUNCTIONS = ("C", "I", "poly", "center", "scale", *ROUNDED)
-_REMEDIES = {
+_REMEDIES: dict[str, str | Option] = {
     "offset": "an offset changes no finding, so leave it out",
-    "strata": "name the column with --strata",
+    "strata": Option("strata"),
     "cluster": "clusters change no finding, so leave it out",
 }
-"""For the functions of R that have no place here."""
+"""What to do about each function of R's formulas that is not supported."""
 _RATIO = re.compile(r"(-?[0-9]{1,400})(?:/([1-9][0-9]{0,400}))?")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _RESULT = Context(DIGITS, Emin=MIN_EMIN, Emax=MAX_EMAX)
 _ARGUMENT = Context(1100, Emin=MIN_EMIN, Emax=MAX_EMAX)
-"""Holds every double exactly."""
+"""Enough digits to hold every double exactly."""
 
 
-def rounded(function: str, top: int, bottom: int) -> tuple[int, int]:
-    """A function of `top / bottom`, or that quotient itself for "/", correctly rounded.
+def rounded(function: str, numerator: int, denominator: int) -> tuple[int, int]:
+    """Apply "log", "exp" or "sqrt" to a fraction, and round correctly to `DIGITS` digits.
 
-    Raises `ValueError`, with what the argument must be.
+    The function "/" rounds the fraction itself. The result is a numerator and a denominator.
+    Outside the function's domain, `ValueError` says what the argument must be.
 
     >>> rounded("sqrt", 9, 4), rounded("/", 1, 3)[0]
     ((3, 2), 333333333333333333333333333333)
     """
     if function == "/":
-        if not bottom:
+        if not denominator:
             raise ValueError("a divisor other than 0")
-        return _RESULT.divide(Decimal(top), Decimal(bottom)).as_integer_ratio()
-    argument = _ARGUMENT.divide(Decimal(top), Decimal(bottom))
+        return _RESULT.divide(Decimal(numerator), Decimal(denominator)).as_integer_ratio()
+    argument = _ARGUMENT.divide(Decimal(numerator), Decimal(denominator))
     compute, is_allowed, allowed = {
         "log": (_RESULT.ln, argument > 0, "a positive number"),
         "sqrt": (_RESULT.sqrt, argument >= 0, "a number that is not negative"),
@@ -63,23 +64,28 @@ def rounded(function: str, top: int, bottom: int) -> tuple[int, int]:
     return compute(argument).as_integer_ratio()
 
 
-def compared(test: str, left: int, right: int, bottom: int) -> int:
-    """1 if the test holds between these two over `bottom`, and else 0.
+def compared(test: str, left: int, right: int, denominator: int) -> int:
+    """1 if a test such as "<=" holds between two fractions over one denominator, and else 0.
 
-    Fractions that round to one double are equal, as in R: else `dose == 0.3` holds for no double.
+    Fractions that round to the same double count as equal, as in R. Otherwise `dose == 0.3` would
+    never hold in a column of doubles, since no double is exactly 0.3.
 
-    >>> top, bottom = (0.3).as_integer_ratio()
-    >>> compared(">=", 10 * top, 3 * bottom, 10 * bottom), compared("==", 2**60, 2**60 + 1, 1)
-    (1, 0)
+    >>> numerator, denominator = (0.3).as_integer_ratio()
+    >>> compared(">=", 10 * numerator, 3 * denominator, 10 * denominator)
+    1
+    >>> compared("==", 2**60, 2**60 + 1, 1)
+    0
     """
     with suppress(OverflowError):
-        if (left % bottom or right % bottom) and left / bottom == right / bottom != 0:
+        if (
+            left % denominator or right % denominator
+        ) and left / denominator == right / denominator != 0:
             right = left
     return int(COMPARISONS[test](left, right))
 
 
 def is_rounded(node: Node) -> bool:
-    """Whether its value is rounded. Division by a plain number is exact."""
+    """Whether evaluating the node involves rounding. Division by a plain number is exact."""
     return (
         (node.kind == "call" and node.value in ROUNDED)
         or (node.kind == "/" and node.parts[1].kind != "number")
@@ -88,6 +94,7 @@ def is_rounded(node: Node) -> bool:
 
 
 def small_integer(node: Node, what: str) -> int:
+    """Read a power or a degree, which `what` names in the error."""
     if (
         node.kind != "number"
         or not node.value.isdigit()
@@ -98,25 +105,20 @@ def small_integer(node: Node, what: str) -> int:
 
 
 def refusal(node: Node, problem: str) -> InputError:
+    """The error for a part of the formula. `problem` continues a sentence about that part."""
     return InputError(f"in the formula, {node.text[:60]!r} {problem}")
 
 
-def nearest(name: str, known: Sequence[str]) -> str:
-    """A suggestion to end a message with, if a known name is close."""
-    folded = {each.casefold(): each for each in known}
-    close = get_close_matches(name.casefold()[:100], folded, 1)
-    return f"; did you mean {folded[close[0]]!r}?" if close else ""
-
-
 def tests_level(node: Node) -> bool:
-    """Whether this is like `status == 'dead'`."""
+    """Whether the node compares a column with a string, as `status == 'dead'` does."""
     return node.kind in ("==", "!=") and [part.kind for part in node.parts] == ["name", "string"]
 
 
 def degree(node: Node, may_scale: bool = True) -> int:
-    """Confirm that this is arithmetic, and bound how many numbers it multiplies together.
+    """A bound on the node's degree. Raises `InputError` unless it is arithmetic.
 
-    `scale` is taken as `center`, so it may stand only where a positive factor changes nothing.
+    `scale` is computed as `center`, since dividing by a standard deviation is not exact. So it is
+    allowed only where a positive factor changes no finding, which `may_scale` says.
     """
     if node.kind in ("name", "number") or tests_level(node):
         found = 1
@@ -139,10 +141,12 @@ def _degree_of_call(node: Node, may_scale: bool) -> int:
     if node.value in ("poly", "cbind", "Surv", *FACTORS):
         raise refusal(node, "stands where one number is needed")
     if node.value in _REMEDIES:
-        raise refusal(node, f"calls an unknown function; {_REMEDIES[node.value]}")
+        remedy = _REMEDIES[node.value]
+        advice = f"name the column with {remedy}" if isinstance(remedy, Option) else remedy
+        raise refusal(node, f"calls an unknown function; {advice}")
     if node.value not in ("I", *CENTRING, *ROUNDED):
-        hint = nearest(node.value, _FUNCTIONS) or f"; there are {', '.join(_FUNCTIONS)}"
-        raise InputError(f"the formula calls {node.value[:40]!r}, an unknown function{hint}")
+        hint = did_you_mean(node.value, _FUNCTIONS) or f"there are {', '.join(_FUNCTIONS)}"
+        raise InputError(f"the formula calls {node.value[:40]!r}, an unknown function; {hint}")
     if len(node.parts) != 1:
         raise refusal(node, "needs exactly one argument")
     if node.value in CENTRING[1:] and not may_scale:
@@ -152,19 +156,22 @@ def _degree_of_call(node: Node, may_scale: bool) -> int:
 
 @dataclass(frozen=True)
 class Variable:
-    """The numbers of `node` with their powers up to `powers`, or a factor's levels.
-
-    A bare column is a factor if it holds text.
-    """
+    """One variable of a term: an arithmetic expression, a polynomial in one, or a factor."""
 
     node: Node
+    """The expression or the column, without any `poly()` or `C()` around it."""
     powers: int = 1
+    """The degree given to `poly()`. Each power from 1 to this one is a column."""
     is_factor: bool = False
+    """Whether the formula asks for a factor. A column of text is a factor in any case."""
     reference: str | None = None
+    """The level that `ref=` puts first."""
     order: tuple[str, ...] | None = None
+    """The levels as `levels=` lists them."""
 
     @classmethod
     def of(cls, node: Node) -> "Variable":
+        """The variable that a node of a term stands for."""
         if node.kind == "call" and node.value in FACTORS:
             return _factor(node)
         powers = 1
@@ -189,12 +196,13 @@ class Variable:
         if self.reference is None:
             return list(levels)
         if (first := as_levels([self.reference], levels)[0]) not in levels:
-            hint = nearest(self.reference, levels) or f"; its first is {levels[0][:40]!r}"
-            raise refusal(self.node, f"has no level {self.reference[:40]!r}{hint}")
+            hint = did_you_mean(self.reference, levels) or f"its first is {levels[0][:40]!r}"
+            raise refusal(self.node, f"has no level {self.reference[:40]!r}; {hint}")
         return [first, *(level for level in levels if level != first)]
 
 
 def _factor(call: Node) -> Variable:
+    """Read a call of `C()`, with its reference level or its order of levels."""
     usage = refusal(call, "should be like C(g), C(g, ref='x') or C(g, levels=['x', 'y'])")
     if not call.parts or call.parts[0].kind != "name":
         raise usage
@@ -221,7 +229,7 @@ def _level(node: Node, usage: InputError) -> str:
 
 
 def as_levels(given: Sequence[str], levels: Sequence[str]) -> list[str]:
-    """Each as the level that it means: itself, or else the only one of the same value.
+    """The level that each given text means: itself, or else the only level of equal value.
 
     >>> as_levels(["10", "True", "1/2", "x"], ["0.5", "1", "10.0"])
     ['10.0', '1', '0.5', 'x']
@@ -241,7 +249,9 @@ def _value(level: str) -> Decimal | str:
 
 
 def as_decimals(levels: Sequence[str]) -> list[str]:
-    """A binary table's levels as people write them. Its reading spells numbers as ratios.
+    """Rewrite levels such as "1/2" as decimals, if all the levels are such numbers.
+
+    Readers of binary formats name a numeric level by its exact ratio, which no user would write.
 
     >>> as_decimals(["1/2", "3", ""]), as_decimals(["1/2", "3/x"]), as_decimals(["1/2", "2/4"])
     (['0.5', '3', ''], ['1/2', '3/x'], ['1/2', '2/4'])
@@ -252,20 +262,20 @@ def as_decimals(levels: Sequence[str]) -> list[str]:
     for level in filter(None, levels):
         if (ratio := _RATIO.fullmatch(level)) is None:
             return list(levels)
-        top, bottom = int(ratio[1]), int(ratio[2] or 1)
-        if math.gcd(top, bottom) > 1 or 10 ** bottom.bit_length() % bottom:
+        numerator, denominator = int(ratio[1]), int(ratio[2] or 1)
+        if math.gcd(numerator, denominator) > 1 or 10 ** denominator.bit_length() % denominator:
             return list(levels)
-        names[level] = level_name(top, bottom)
+        names[level] = level_name(numerator, denominator)
     return [names[level] for level in levels] if len({*names.values()}) == len(names) else [*levels]
 
 
-def level_name(top: int, bottom: int) -> str:
-    """A number as a level: its decimal, or the shortest one that gives this double.
+def level_name(numerator: int, denominator: int) -> str:
+    """The name of a numeric level: its decimal, or for a double the shortest that rounds to it.
 
     >>> level_name(6, 2), level_name(1, 10), level_name(*(0.1).as_integer_ratio())
     ('3', '0.1', '0.1')
     """
-    exact = _ARGUMENT.divide(Decimal(top), Decimal(bottom))
-    if top % bottom and Decimal(float(exact)) == exact:
+    exact = _ARGUMENT.divide(Decimal(numerator), Decimal(denominator))
+    if numerator % denominator and Decimal(float(exact)) == exact:
         return repr(float(exact))
     return format(_ARGUMENT.normalize(exact), "f")
