@@ -30,6 +30,8 @@ _BITS = 256
 """Irrational features are rounded to this many bits before they are drawn."""
 MAX_CLASSES_WITH_CELL_TEXT = 15
 MAX_TICKS = 50
+_MAX_SHORT_LABEL = 10
+"""With a label of more characters, a legend of three columns is wider than the figure."""
 _CLASS_STYLES = ((1, COLOURS[0], MARKERS[0]), (-1, COLOURS[1], MARKERS[1]))
 
 
@@ -81,7 +83,9 @@ class TwoClassPlot:
         if len(self.rows) < count:
             title += f"\n{len(self.rows):,} of {count:,} rows are drawn"
         axes.set_title(title)
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=3)
+        longest_label = max(len(str(label)) for label in self.split.labels)
+        columns = 3 if longest_label <= _MAX_SHORT_LABEL else 2
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=columns)
 
     def _in_plane(self, axes: Any) -> tuple[Axis, Axis]:
         """Draw one or two columns as they are. A single column is drawn against the class."""

@@ -53,7 +53,7 @@ def headline(found: Findings, subject: str) -> str:
         return f"{opening}: {rows} have the same {entries} but different labels."
     if classes > 2:
         return f"{opening}: no {classifier} for the {classes:,} classes gets all of {rows} right."
-    return f"{opening}: {rows} alone cannot be separated by a {boundary}."
+    return f"{opening}: {rows} alone cannot be separated."
 
 
 def qualifiers(question: Question) -> str:
