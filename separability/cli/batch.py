@@ -197,7 +197,7 @@ def draw_last(path: Path, draw: Callable[[], None]) -> Status:
     """Draw a command's single figure, once its answer is printed and its other files are written.
 
     Any fault in the figure becomes one line and an exit status, so the command goes on. The figures
-    of a results folder wait in `questions.folder.figures_last` instead.
+    of a results folder wait in `output.answer_then_figures` instead.
     """
     try:
         draw()

@@ -7,9 +7,14 @@ import typer
 
 import separability as sep
 from separability.cli.options import JsonFlag, TimeLimitOption
-from separability.cli.output import Progress, printed_warnings, say, say_facts, say_json
+from separability.cli.output import (
+    Progress,
+    answer_then_figures,
+    say,
+    say_facts,
+    say_json,
+)
 from separability.cli.reading import DataOptions
-from separability.questions.folder import figures_last
 
 
 def construct(
@@ -45,7 +50,7 @@ def construct(
     from separability.questions.theory.report import construction_headline
 
     name = Path(file).name
-    with printed_warnings(), figures_last():
+    with answer_then_figures():
         with Progress(name) as progress:
             built = sep.construct(
                 file,

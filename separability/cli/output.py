@@ -92,6 +92,19 @@ def printed_warnings() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def answer_then_figures() -> Iterator[None]:
+    """The block in which a command that writes a results folder does its work and prints.
+
+    The folder's figures are drawn when the block ends, after its tables and the printed answer. A
+    fault in a figure is then only a warning, which is printed like those of the work.
+    """
+    from separability.questions.folder import figures_last  # this would slow every command's start
+
+    with printed_warnings(), figures_last():
+        yield
+
+
 class Progress:
     """Shows progress while its `with` block runs. With a total, it shows a bar and the time left.
 

@@ -8,10 +8,16 @@ import typer
 
 import separability as sep
 from separability.cli.options import JsonFlag, TimeLimitOption
-from separability.cli.output import Progress, printed_warnings, say, say_facts, say_json, say_table
+from separability.cli.output import (
+    Progress,
+    answer_then_figures,
+    say,
+    say_facts,
+    say_json,
+    say_table,
+)
 from separability.cli.reading import DataOptions
 from separability.cli.status import Status
-from separability.questions.folder import figures_last
 from separability.support.text import listing
 
 
@@ -53,7 +59,7 @@ def probe(
     from separability.questions.probe import report
     from separability.questions.probe.result import OUTPUTS, findings_of
 
-    with printed_warnings(), figures_last():
+    with answer_then_figures():
         # The answer itself opens with the sentence of this warning.
         warnings.simplefilter("ignore", report.IdenticalRowsWarning)
         with Progress("probing") as progress:

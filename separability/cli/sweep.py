@@ -9,7 +9,14 @@ import typer
 import separability as sep
 from separability.cli.networks import GridOptions
 from separability.cli.options import JobsOption, JsonFlag
-from separability.cli.output import Progress, printed_warnings, say, say_json, say_table, warn
+from separability.cli.output import (
+    Progress,
+    answer_then_figures,
+    say,
+    say_json,
+    say_table,
+    warn,
+)
 from separability.cli.reading import DataOptions
 from separability.cli.status import Status
 
@@ -63,10 +70,9 @@ def sweep(
 
     Every verdict is proved. Repeat the command to resume a run that was stopped, or to add trials.
     """
-    from separability.questions.folder import figures_last
     from separability.questions.sweep import report
 
-    with printed_warnings(), figures_last():
+    with answer_then_figures():
         with Progress("Trials") as progress:
             result = sep.sweep(
                 file,

@@ -7,9 +7,15 @@ import typer
 
 import separability as sep
 from separability.cli.options import JobsOption, JsonFlag, TimeLimitOption
-from separability.cli.output import Progress, printed_warnings, say, say_facts, say_json, say_table
+from separability.cli.output import (
+    Progress,
+    answer_then_figures,
+    say,
+    say_facts,
+    say_json,
+    say_table,
+)
 from separability.cli.reading import DataOptions
-from separability.questions.folder import figures_last
 
 if TYPE_CHECKING:
     from separability.questions.theory.report import Listing
@@ -61,7 +67,7 @@ def theory(
     """
     from separability.questions.theory import report
 
-    with printed_warnings(), figures_last():
+    with answer_then_figures():
         with Progress(Path(file).name) as progress:
             found = sep.compare_bounds(
                 file,

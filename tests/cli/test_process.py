@@ -40,7 +40,9 @@ def imported(*arguments):
 
 
 def test_commands_load_only_what_they_use():
-    assert not imported("--version") & (HEAVY | {"numpy", "scipy", "rich"})
+    assert not imported("--version") & (
+        HEAVY | {"numpy", "scipy", "rich", "separability.questions"}
+    )
     solving = imported("verify", "apart.csv", "--certificate", "c.json")
     assert "separability.solver" in solving
     assert not solving & HEAVY
