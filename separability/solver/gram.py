@@ -8,14 +8,12 @@ from itertools import combinations_with_replacement, pairwise
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from separability.points import Floats, Indices, Matrix
-from separability.points.rows import merge_rows
+from separability.points import Floats, Matrix
 from separability.support.budget import Budget
 
 DENSE_SHARE = 1 / 20
 """If more than this fraction of the entries is stored, dense products are faster than sparse ones.
 """
-LONG_ROW = 24
 STRIPE = 512
 """The number of rows or columns that are processed between two checks of the time limit."""
 
@@ -29,43 +27,29 @@ def unit_columns(rows: Matrix) -> tuple[Matrix, Floats]:
     return scaled, scales
 
 
-def _alike_rows(rows: Matrix) -> list[Indices]:
-    """Groups of long rows that begin and end alike, as Kesler's do; none if groups are small."""
-    count, width = rows.shape
-    if not count or np.diff(rows.indptr).min() < LONG_ROW:
-        return []
-    first, last = (end.reduceat(rows.indices, rows.indptr[:-1]) for end in (np.minimum, np.maximum))
-    keys = first.astype(np.intp) * width + last
-    order = np.argsort(keys)
-    starts = merge_rows(np.flatnonzero(np.diff(keys[order])) + 1, np.arange(0, count, STRIPE))
-    return np.split(order, starts[1:]) if 4 * len(starts) < count else []
-
-
 def _add_dense(gram: Floats, rows: Matrix) -> None:
-    """Add the Gram matrix of some rows, on only the columns that they use."""
+    """Add the Gram matrix of these rows, by a dense product on the columns that they use."""
     used = np.flatnonzero(np.bincount(rows.indices))
     values = rows[:, used].toarray()
     product = (values.T @ values).T
+    # If the used columns form a few consecutive runs, adding by slices is faster than by indices.
     ends = [0, *(np.flatnonzero(np.diff(used) > 1) + 1), len(used)]
     if not len(used) or len(ends) > 5:
         gram.T[np.ix_(used, used)] += product.T
         return
     runs = [(slice(a, b), slice(used[a], used[b - 1] + 1)) for a, b in pairwise(ends)]
-    for (own, place), (other, other_place) in combinations_with_replacement(runs, 2):
-        gram[place, other_place] += product[own, other]
+    for (run, place), (other_run, other_place) in combinations_with_replacement(runs, 2):
+        gram[place, other_place] += product[run, other_run]
 
 
 def upper_gram(rows: Matrix, budget: Budget) -> Floats:
     """The upper triangle of `rows.T @ rows`, in Fortran order. The lower triangle is undefined."""
     count, width = rows.shape
     gram = np.zeros((width, width), order="F")
-    groups = _alike_rows(rows)
-    if not groups and rows.nnz > DENSE_SHARE * count * width:
-        groups = np.split(np.arange(count), range(STRIPE, count, STRIPE))
-    for group in groups:
-        budget.check()
-        _add_dense(gram, rows[group])
-    if groups:
+    if rows.nnz > DENSE_SHARE * count * width:
+        for first in range(0, count, STRIPE):
+            budget.check()
+            _add_dense(gram, rows[first : first + STRIPE])
         return gram
     columns = rows.T.tocsr()
     for first in range(0, width, STRIPE):
