@@ -113,7 +113,7 @@ class ProbedLayer:
         The guess `near` changes only the time. Raises `LimitReached` if the dimension is not
         proved.
         """
-        from separability.families.repeated import JointSolver
+        from separability.families.joint_solver import JointSolver
         from separability.solver.warm_start import WarmStartSolver
 
         rows, columns = self.points.shape

@@ -138,7 +138,7 @@ class CurveJob:
 
 def _solver(labels: NDArray[Any], budget: Budget) -> "WarmStartSolver":
     if labels.max() > 1:
-        from separability.families.repeated import JointSolver
+        from separability.families.joint_solver import JointSolver
 
         return JointSolver(labels, budget)
     from separability.solver.warm_start import WarmStartSolver
@@ -149,7 +149,7 @@ def _solver(labels: NDArray[Any], budget: Budget) -> "WarmStartSolver":
 def correct_rows(features: Points, labels: NDArray[Any]) -> int:
     """How many rows a good linear classifier is proved to get right, at least the largest class."""
     if labels.max() > 1:
-        from separability.families.repeated import joint_rows_right
+        from separability.families.joint_solver import joint_rows_right
 
         return joint_rows_right(features, labels)
     return _correct_rows_of_two_classes(features, labels)
