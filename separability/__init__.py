@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from separability.evidence.network import Network as Network
     from separability.features.networks.neurons import random_network as random_network
     from separability.features.networks.stored import load_network as load_network
-    from separability.questions.check.run import CheckResult as CheckResult
+    from separability.questions.check.result import CheckResult as CheckResult
     from separability.questions.check.run import check as check
     from separability.questions.check.run import export as export
     from separability.questions.diagnose.run import Diagnosis as Diagnosis
@@ -49,7 +49,7 @@ _HOMES = {
     "verify": "questions.verify.run",
     "max_margin": "questions.verify.run",
     "check": "questions.check.run",
-    "CheckResult": "questions.check.run",
+    "CheckResult": "questions.check.result",
     "export": "questions.check.run",
     "diagnose": "questions.diagnose.run",
     "Diagnosis": "questions.diagnose.run",
