@@ -31,23 +31,31 @@ CHECKS: dict[str, Callable[[Any, LabelledRows], str]] = {
     "several-classes": check_classes,
     "diagnosis": check_diagnosis,
 }
-"""Claims about labelled rows. They get the rows after the certificate's maps."""
+"""The check of each kind of claim about labelled rows. It gets the rows after the feature maps."""
 
 TABLE_CHECKS: dict[str, Callable[[Certificate, Data], tuple[str, Scope]]] = {
     "regression": check_regression,
 }
-"""Claims that choose their own outcome and rows from a table, and so state their own scope."""
-
+"""The checks of claims that pick their outcome and rows from a table, and so return a scope."""
 
 MAPS: dict[str, Callable[[Any, LabelledRows], LabelledRows]] = {
     "formula": refuse_formula,
     "network": network_features,
     "polynomial": polynomial_features,
 }
+"""The function that applies each kind of feature map to labelled rows."""
+
+# These set the constant c of `refuse_long_numbers`, in bits.
+_ROW_BITS_FACTOR = 16
+_ROW_BITS_SLACK = 256
+_MIN_BITS_WITH_MAPS = 200_000  # A feature map lengthens the numbers of a row.
 
 
 def confirm(certificate: Certificate, data: Data, budget: Budget) -> tuple[str, Scope]:
-    """Raise `InvalidCertificate`, or say what was confirmed, and about which rows and columns."""
+    """What the certificate proves, in words, and the rows and columns that this is about.
+
+    Raises `InvalidCertificate` if it does not prove its claim about this data.
+    """
     if (found := data.digest()) != certificate.digest:
         raise InvalidCertificate(
             f"it was made for other data: expected the digest {certificate.digest:.23}..., "
@@ -66,11 +74,12 @@ def confirm(certificate: Certificate, data: Data, budget: Budget) -> tuple[str, 
 
 
 def _check_labelled(certificate: Certificate, rows: LabelledRows) -> str:
+    """Apply the feature maps to the rows, and check the claim on the result."""
     if isinstance(certificate.claim, LeastDegreeClaim):
         return check_least_degree(certificate.claim, certificate.maps, rows)
     for place, feature_map in enumerate(certificate.maps, 1):
-        last = place == len(certificate.maps)
-        if last and isinstance(feature_map, Network) and feature_map.irrational:
+        is_last = place == len(certificate.maps)
+        if is_last and isinstance(feature_map, Network) and feature_map.irrational:
             return check_irrational(certificate.claim, feature_map, rows)
         rows = MAPS[feature_map.kind](feature_map, rows)
     return CHECKS[certificate.kind](certificate.claim, rows)
@@ -79,7 +88,10 @@ def _check_labelled(certificate: Certificate, rows: LabelledRows) -> str:
 def check_least_degree(
     claim: LeastDegreeClaim, maps: Sequence[FeatureMap], data: LabelledRows
 ) -> str:
-    """`data` is before the maps. Whatever a lower degree separates, a higher one does too."""
+    """Check the claim at the polynomial's degree and at one less, on rows that are not yet mapped.
+
+    Lower degrees need no check: what a degree separates, every higher degree does too.
+    """
     if len(maps) != 1 or not isinstance(polynomial := maps[0], Polynomial) or polynomial.degree < 2:
         raise InvalidCertificate("expected one map, to the monomials of a degree above 1")
     above, below, degree = claim.at_degree, claim.below, polynomial.degree
@@ -95,32 +107,33 @@ def check_least_degree(
     )
 
 
-_MULTIPLE = 16
-_LEAST_BITS = 256
-_MAPPED_BITS = 200_000
-"""The least c where the rows go through a feature map, which lengthens their numbers."""
-
-
 def refuse_long_numbers(certificate: Certificate, data: Data) -> None:
-    lengths = _lengths((certificate.claim, certificate.maps))
+    """Refuse a number that is longer than any proof about this data needs, since it is slow.
+
+    The long numbers of a real proof are determinants. Each row adds about its own length to a
+    determinant, and a determinant of k rows comes with about k others that are as long. So the
+    longest length L and the sum S of all lengths satisfy L² ≤ c S, where c is a small multiple of
+    the length of the data's numbers.
+    """
+    lengths = _bit_lengths((certificate.claim, certificate.maps))
     longest, total = max(lengths, default=0), sum(lengths)
     if longest <= limits.SHORT_DIGITS * BITS_PER_DIGIT:
         return
-    allowed = _MAPPED_BITS if certificate.maps else 0
+    c = _MIN_BITS_WITH_MAPS if certificate.maps else 0
     for row in data.rows() if certificate.classes else ():  # A regression has no labelled rows.
         bits = max(map(abs, row.numerators), default=0).bit_length() + row.denominator.bit_length()
-        allowed = max(allowed, _MULTIPLE * (bits + _LEAST_BITS))
-        if longest**2 <= allowed * total:
+        c = max(c, _ROW_BITS_FACTOR * (bits + _ROW_BITS_SLACK))
+        if longest**2 <= c * total:
             break
-    if longest**2 > allowed * total:
+    if longest**2 > c * total:
         raise InvalidCertificate(
             f"a number has {longest / BITS_PER_DIGIT:,.0f} digits, more than the limit for a "
             "certificate of this size about this data"
         )
 
 
-def _lengths(evidence: object) -> list[int]:
-    """The bits of every integer and fraction, at any depth."""
+def _bit_lengths(evidence: object) -> list[int]:
+    """The length in bits of every integer and fraction in the evidence, at any depth."""
     lengths, waiting = [], [evidence]
     while waiting:
         if type(part := waiting.pop()) is Fraction or type(part) is int:

@@ -1,4 +1,4 @@
-"""Labelled data as every check sees it: rows of integers, streamed, each with its class."""
+"""Labelled data as the checks see it: streamed rows, rows held in memory, and signed rows."""
 
 import math
 from collections import defaultdict
@@ -15,11 +15,15 @@ from separability.evidence.vectors import Vector, combine
 from separability.support.budget import Budget
 
 Wanted = Collection[int] | None
+"""The numbers of the rows to read, or None for all rows."""
 
 
 @dataclass(frozen=True)
 class LabelledRows:
-    """Classes count from 0. Of two classes, 1 is the positive one."""
+    """A stream of exact rows, each with the code of its class.
+
+    Codes count from 0. Of two classes, 1 is the positive one.
+    """
 
     columns: int
     class_count: int
@@ -48,11 +52,11 @@ class LabelledRows:
         return cls(data.columns, len(classes), stream, data.feature_columns)
 
     def rows(self, wanted: Wanted = None) -> Iterator[tuple[int, Row]]:
-        """The class and the numbers of each row, or of those wanted."""
+        """Every row, or each wanted row, after the code of its class."""
         return self.stream(wanted)
 
     def select(self, numbers: Sequence[int]) -> list[tuple[int, Row]]:
-        """Exactly these rows, in this order."""
+        """The rows with these numbers, in this order. Refuses a number that takes no part."""
         found = {row.number: (code, row) for code, row in self.rows(set(numbers))}
         for number in numbers:
             if number not in found:
@@ -61,7 +65,7 @@ class LabelledRows:
 
 
 class HeldRows:
-    """The rows in memory and by class, so that a comparison costs only the rows that it needs."""
+    """Rows held in memory by class, so that comparing two classes reads only their rows."""
 
     def __init__(self, data: LabelledRows) -> None:
         self._data, self.columns = data, data.columns
@@ -79,11 +83,11 @@ class HeldRows:
 
     @cached_property
     def packed(self) -> list[PackedRows]:
-        """The rows of each class."""
+        """The rows of each class, packed for testing against many hyperplanes."""
         return list(map(PackedRows, self.by_class))
 
     def all(self) -> LabelledRows:
-        """The data as it was given."""
+        """All rows, with the codes that they were given."""
         return self._recoded({code: code for code in range(self._data.class_count)})
 
     def versus(self, positive: int, negative: int | None = None) -> LabelledRows:
@@ -92,6 +96,8 @@ class HeldRows:
         return self._recoded(dict.fromkeys(others, 0) | {positive: 1})
 
     def _recoded(self, codes: dict[int, int]) -> LabelledRows:
+        """The rows of the classes in `codes`, which maps each old code to a new one."""
+
         def stream(wanted: Wanted) -> Iterator[tuple[int, Row]]:
             if wanted is None:
                 for old, new in codes.items():
@@ -104,17 +110,21 @@ class HeldRows:
 
 
 def row_name(number: int) -> str:
-    """A row as a certificate counts it."""
+    """How a message names a row, by the number that a certificate gives it."""
     return f"row {number} (data rows count from 0)"
 
 
 class SignedRows:
-    """z_i is `numerators[i]` over `denominators[i]`, by the input's row numbers."""
+    """The signed rows z_i = y_i (x_i, 1) of two classes, or z_i = y_i x_i without an intercept.
+
+    z_i is `numerators[i]` over `denominators[i]`, and y_i is `signs[i]`, where i is the row's
+    number in the input.
+    """
 
     def __init__(self, data: LabelledRows, intercept: bool) -> None:
         if data.class_count != 2:
             raise InvalidCertificate(f"expected two classes, found {data.class_count}")
-        self.dimension = data.columns + intercept
+        self.dimension = data.columns + int(intercept)
         self.numerators: dict[int, Vector] = {}
         self.denominators: dict[int, int] = {}
         self.signs: dict[int, int] = {}
@@ -148,7 +158,7 @@ class SignedRows:
 
     @cached_property
     def _columns(self) -> dict[int, Vector]:
-        """So that a product costs only the columns that its vector uses."""
+        """The rows transposed, so that a product costs only the columns that its vector uses."""
         columns: dict[int, Vector] = defaultdict(dict)
         for number, row in self.numerators.items():
             for j, x in row.items():
@@ -156,7 +166,7 @@ class SignedRows:
         return columns
 
     def weakly_separated(self, vector: Vector) -> set[int]:
-        """Confirm that no row is on the wrong side, and give those strictly on their own."""
+        """The rows on which the vector is strict. Refuses it if any row is on the wrong side."""
         right, wrong = self.sides(vector)
         if wrong:
             name = self.row_name(min(wrong))
@@ -164,7 +174,7 @@ class SignedRows:
         return right
 
     def weighted_sum(self, weights: Vector) -> tuple[Vector, int]:
-        """Σ λ_i z_i over a positive denominator, for weights that must be positive."""
+        """Σ λ_i z_i, as numerators and a positive denominator. The weights must be positive."""
         self.require(weights)
         for number, weight in weights.items():
             if weight <= 0:
@@ -177,7 +187,10 @@ class SignedRows:
         return combine(terms), common
 
     def check_multipliers(self, weights: Vector, columns: set[int] | None = None) -> None:
-        """Confirm Σ λ_i z_i = 0 on these columns, so that no vector on them is strict on all."""
+        """Confirm that Σ λ_i z_i is zero in these columns, or in all of them.
+
+        Then no vector that uses only those columns is strict on all the weighted rows.
+        """
         if not weights:
             raise InvalidCertificate("an overlap has no rows")
         for column in self.weighted_sum(weights)[0]:

@@ -23,7 +23,7 @@ FILES = ("rows.jsonl", "certificate.json", "problem.lp", "check.py")
 
 
 def require_covered(certificate: Certificate) -> None:
-    """Refuse what `check.py` cannot check."""
+    """Refuse a certificate that the exported `check.py` could not check."""
     if not isinstance(certificate.claim, TwoClassClaim):
         found = f"a certificate of the kind {certificate.kind!r}"
     elif certificate.further_maps:
@@ -39,7 +39,7 @@ def require_covered(certificate: Certificate) -> None:
 
 
 def check_destination(out: Path, inputs: Iterable[PathLike]) -> None:
-    """Refuse a folder that cannot be made, or where more than an earlier export would be lost."""
+    """Refuse a folder that cannot be made, or where any file but an export's would be lost."""
     if not out.is_dir():
         if out.exists():
             raise InputError(f"{out} is a file; name a folder to write")
@@ -81,11 +81,13 @@ def _write_lines(path: Path, lines: Iterable[str]) -> None:
 
 
 def _entries(row: Row) -> list[tuple[int, int]]:
+    """The column and the numerator of each entry that is not zero."""
     places = range(len(row.numerators)) if row.indices is None else row.indices
     return sorted((j, top) for j, top in zip(places, row.numerators, strict=True) if top)
 
 
 def _exact_rows(certificate: Certificate, data: Data) -> Iterator[dict[str, object]]:
+    """The objects of rows.jsonl: one about the source, and then one for each row."""
     reading = certificate.record.to_json()
     yield {"digest": certificate.digest, "reading": reading, "columns": data.columns}
     for row in data.rows():
@@ -94,19 +96,27 @@ def _exact_rows(certificate: Certificate, data: Data) -> Iterator[dict[str, obje
 
 
 def _linear_program(certificate: Certificate, data: Data) -> Iterator[str]:
-    """CPLEX's LP format, in integers, with one term a line since readers limit a line's length."""
+    """The lines of problem.lp, in CPLEX's LP format and in integers.
+
+    Each term gets a line of its own, since LP readers limit the length of a line.
+    """
     rows = LabelledRows.of(data, certificate.classes, Budget())
     if certificate.network is not None:
         rows = network_features(certificate.network, rows)
     intercept = getattr(certificate.claim, "intercept", True)
-    names = [*(f"w{j}" for j in range(rows.columns)), *["c"] * intercept]
+    names = [f"w{j}" for j in range(rows.columns)]
+    if intercept:
+        names.append("c")
     yield "\\ Feasible exactly if the classes are separable. Each row is y (w.x + c) >= 1,"
     yield "\\ with its left side multiplied by a positive integer that clears the fractions."
     yield from ("Minimize", " obj:", *(f" + 0 {name}" for name in names), "Subject To")
     for code, row in rows.rows():
-        terms = [*_entries(row), *[(rows.columns, row.denominator)] * intercept] or [(0, 0)]
+        terms = _entries(row)
+        if intercept:
+            terms.append((rows.columns, row.denominator))
         yield f" row{row.number}:"
-        for j, top in terms:
-            yield f" {'+' if (top > 0) == bool(code) else '-'} {rational_text(abs(top))} {names[j]}"
+        for j, top in terms or [(0, 0)]:  # The format needs a term, even in a row of zeros.
+            sign = "+" if (top > 0) == bool(code) else "-"
+            yield f" {sign} {rational_text(abs(top))} {names[j]}"
         yield " >= 1"
     yield from ("Bounds", *(f" {name} free" for name in names), "End")

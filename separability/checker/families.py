@@ -14,7 +14,10 @@ Classes = Sequence[str | None]
 
 
 class Model(SignedRows):
-    """Signed rows, numbered from 0, all times one positive number."""
+    """A regression's signed rows, numbered from 0 and all multiplied by one positive number.
+
+    A weak separator w has z · w ≥ 0 on each of them, and z · w = 0 on those in `equalities`.
+    """
 
     def __init__(self, frame: Frame, has_intercept: bool) -> None:
         self.frame, self.design = frame, Design(frame, has_intercept)
@@ -22,11 +25,12 @@ class Model(SignedRows):
         self.term_of = self.design.term_of
         self.numerators, self.denominators, self.signs = {}, {}, {}
         self.owners: list[int] = []
+        """For each signed row, the frame's row that it comes from."""
         self.equalities: set[int] = set()
         self.outcome = ""
         """What the outcome was taken to mean, where the formula alone does not say."""
         self.implied: Callable[[set[int]], Iterable[int]] = lambda owners: owners
-        """From the owners of strict signed rows to all the rows that are separated."""
+        """Takes the owners of the strict signed rows, and gives all rows that are separated."""
 
     @property
     def dimension(self) -> int:  # type: ignore[override]
@@ -35,12 +39,16 @@ class Model(SignedRows):
     def row_name(self, number: int) -> str:
         return f"signed row {number}"
 
-    def expect(self, signed_rows: int) -> None:
+    def require_room(self, signed_rows: int) -> None:
+        """Refuse a model with this many signed rows, if their entries are beyond the limit."""
         check_size(
-            signed_rows * self.design.each, 4 * MAX_DESIGN_ENTRIES, "entries in its signed rows"
+            signed_rows * self.design.max_row_entries,
+            4 * MAX_DESIGN_ENTRIES,
+            "entries in its signed rows",
         )
 
     def add(self, owner: int, row: Vector, sign: int = 1, *, is_equality: bool = False) -> None:
+        """Append the signed row `sign * row`."""
         number = len(self.owners)
         self.numerators[number] = row if sign > 0 else {j: -x for j, x in row.items()}
         self.denominators[number], self.signs[number] = 1, sign
@@ -49,6 +57,7 @@ class Model(SignedRows):
             self.equalities.add(number)
 
     def compare(self, owner: int, other: int, *, is_equality: bool = False) -> None:
+        """Append the difference of two rows of the design matrix."""
         rows = self.design.rows
         self.add(owner, combine([(1, rows[owner]), (-1, rows[other])]), is_equality=is_equality)
 
@@ -64,7 +73,7 @@ class Model(SignedRows):
 
 
 def _two_classes(frame: Frame, classes: Classes) -> tuple[Frame, list[bool]]:
-    """The rows of these classes, and whether each is positive."""
+    """The frame of the rows in these two classes, and whether each of its rows is positive."""
     levels, codes = frame.factor(frame.formula.outcomes[0])
     if len(classes) != 2 or classes[1] is None or not {*classes} <= {*levels, None}:
         raise InvalidCertificate("'classes': expected two classes of the outcome")
@@ -73,6 +82,7 @@ def _two_classes(frame: Frame, classes: Classes) -> tuple[Frame, list[bool]]:
 
 
 def _binomial(frame: Frame, classes: Classes) -> Model:
+    """x for a success, -x for a failure, and an equality for a row that has both."""
     if frame.formula.response is None:
         frame, successes = _two_classes(frame, classes)
         failures = [not each for each in successes]
@@ -81,15 +91,19 @@ def _binomial(frame: Frame, classes: Classes) -> Model:
         if any(top < 0 or top % bottom for tops, bottom in counts for top in tops):
             raise InvalidCertificate("a count of trials is negative or fractional")
         successes, failures = ([top > 0 for top in tops] for tops, _ in counts)
-    model = Model(frame, True)
-    for i, (row, up, down) in enumerate(zip(model.design.rows, successes, failures, strict=True)):
-        if up or down:
-            model.add(i, row, 1 if up else -1, is_equality=up and down)
+    model = Model(frame, has_intercept=True)
+    for i, row in enumerate(model.design.rows):
+        if successes[i] or failures[i]:
+            model.add(i, row, 1 if successes[i] else -1, is_equality=successes[i] and failures[i])
     return model
 
 
 def _poisson(frame: Frame, classes: Classes) -> Model:
-    model, (tops, _) = Model(frame, True), frame.numbers(frame.formula.outcomes[0].node)
+    """-x for an outcome of zero, and an equality for a positive one."""
+    model, (tops, _) = (
+        Model(frame, has_intercept=True),
+        frame.numbers(frame.formula.outcomes[0].node),
+    )
     if min(tops) < 0:
         raise InvalidCertificate("an outcome is negative")
     for i, (row, top) in enumerate(zip(model.design.rows, tops, strict=True)):
@@ -98,15 +112,20 @@ def _poisson(frame: Frame, classes: Classes) -> Model:
 
 
 def _multinomial(frame: Frame, classes: Classes) -> Model:
-    model, (levels, codes) = Model(frame, True), frame.factor(frame.formula.outcomes[0])
+    """For each row and each other class: the score of its own class minus that of the other."""
+    model, (levels, codes) = (
+        Model(frame, has_intercept=True),
+        frame.factor(frame.formula.outcomes[0]),
+    )
     blocks, effects, named = len(levels) - 1, model.absorbed, len(model.names)
     check_size(blocks * named, MAX_DESIGN_COLUMNS, "columns")
-    model.expect(2 * blocks * len(codes))
+    model.require_room(2 * blocks * len(codes))
     model.absorbed, model.term_of = blocks * effects, model.term_of * blocks
     model.outcome = f" against the class {levels[0][:40]!r}"
     model.names = [f"{level}/{name}" for level in levels[1:] for name in model.names]
 
     def placed(row: Vector, k: int) -> Vector:
+        """The row in the columns of class k. Class 0 is the reference, and has no columns."""
         shifts = (k - 1) * effects, (blocks - 1) * effects + (k - 1) * named
         return {j + shifts[j >= effects]: x for j, x in row.items() if k}
 
@@ -118,7 +137,11 @@ def _multinomial(frame: Frame, classes: Classes) -> Model:
 
 
 def _ordinal(frame: Frame, classes: Classes) -> Model:
-    model, (levels, codes) = Model(frame, False), frame.factor(frame.formula.outcomes[0])
+    """Each row must score below the cut point above its level, and above the one below it."""
+    model, (levels, codes) = (
+        Model(frame, has_intercept=False),
+        frame.factor(frame.formula.outcomes[0]),
+    )
     cuts, effects, unit = len(levels) - 1, model.absorbed, model.design.unit
     model.names = [f"{low}|{high}" for low, high in pairwise(levels)] + model.names
     model.term_of = [-1] * cuts + model.term_of
@@ -133,6 +156,7 @@ def _ordinal(frame: Frame, classes: Classes) -> Model:
 
 
 def _strata(frame: Frame) -> list[list[int]]:
+    """The rows of each stratum. Without a column of strata, all rows are in one."""
     members = defaultdict(list)
     for i, stratum in enumerate(frame.cells(list(filter(None, [frame.formula.stratum])))):
         members[stratum].append(i)
@@ -140,11 +164,12 @@ def _strata(frame: Frame) -> list[list[int]]:
 
 
 def _conditional(frame: Frame, classes: Classes) -> Model:
+    """Each case minus each control of its stratum."""
     frame, is_case = _two_classes(frame, classes)
-    model = Model(frame, False)
+    model = Model(frame, has_intercept=False)
     for rows in _strata(frame):
         cases, controls = ([i for i in rows if is_case[i] == kind] for kind in (True, False))
-        model.expect(len(model.owners) + len(cases) * len(controls))
+        model.require_room(len(model.owners) + len(cases) * len(controls))
         for case in cases:
             for control in controls:
                 model.compare(case, control)
@@ -152,10 +177,15 @@ def _conditional(frame: Frame, classes: Classes) -> Model:
 
 
 def _cox(frame: Frame, classes: Classes) -> Model:
+    """An event must score at least as much as every row that is at risk at its time.
+
+    So it is enough to compare each row with the latest event up to its own time, its `leader`.
+    Events at one time must score the same.
+    """
     (times, _), (events, one) = (frame.numbers(each.node) for each in frame.formula.outcomes)
     if not set(events) <= {0, one}:
         raise InvalidCertificate("an event is neither 0 nor 1")
-    model, strata = Model(frame, False), _strata(frame)
+    model, strata = Model(frame, has_intercept=False), _strata(frame)
     for rows in strata:
         leader = None
         for i in sorted(rows, key=lambda i: (times[i], not events[i])):
@@ -188,10 +218,11 @@ _FAMILIES: dict[tuple[str, str | None, bool], Callable[[Frame, Classes], Model]]
     ("cox", "Surv", False): _cox,
     ("cox", "Surv", True): _cox,
 }
-"""By the family, the form of the outcome, and whether there are strata."""
+"""The builder for each family, form of the outcome, and presence of strata."""
 
 
 def build_model(family: str, frame: Frame, classes: Classes) -> Model:
+    """The signed rows of a family. Refuses a formula or classes that do not suit it."""
     response = frame.formula.response
     if (build := _FAMILIES.get((family, response, frame.formula.strata is not None))) is None:
         raise InvalidCertificate(f"the formula is not one of the {family} family")

@@ -13,12 +13,13 @@ from separability.support.text import column_name, quoted, quoted_list
 
 @dataclass(frozen=True)
 class Scope:
-    """All that the checker found, as it read the data, to narrow a claim."""
+    """Everything that narrows a claim, as the checker found it by reading the data."""
 
     rows_used: int
     rows_left_out: Mapping[str, int]
-    """The number of the other data rows, by their reason, such as "of other classes"."""
+    """The number of rows left out for each reason, such as "of other classes"."""
     label: str
+    """Where the labels are, in words."""
     columns_left_out: tuple[str, ...]
     features: str | None
     """The feature maps in words, or None for the data as given."""
@@ -44,10 +45,12 @@ def labelled_scope(certificate: Certificate, data: Data, heading: Heading) -> Sc
     unused = sorted(j for j in (*record.dropped, record.ids, record.counts) if j is not None)
     names = tuple(column_name(heading.names, j) for j in unused)
     features = "; then ".join(f"{each.kind} {each.describe()}" for each in certificate.maps)
-    return Scope(used, left_out, _label(data, heading.label_names), names, features or None)
+    label = _label_source(data, heading.label_names)
+    return Scope(used, left_out, label, names, features or None)
 
 
-def _label(data: Data, names: Sequence[str]) -> str:
+def _label_source(data: Data, names: Sequence[str]) -> str:
+    """Where the labels are, in words. `names` is the header of the table that holds them."""
     record = data.record
     if record.label is not None:
         return column_name(names, record.label)

@@ -26,7 +26,7 @@ def require(holds: object, fault: str) -> None:
         raise ValueError(fault)
 
 
-def unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     require(len(dict(pairs)) == len(pairs), "a key occurs twice")
     return dict(pairs)
 
@@ -41,8 +41,8 @@ def vector(texts: list[str], length: int) -> Vector:
     return dict(enumerate(map(number, texts)))
 
 
-def dot(full: Vector, x: Vector) -> Fraction:
-    return sum((full[j] * value for j, value in x.items()), Fraction(0))
+def dot(dense: Vector, x: Vector) -> Fraction:
+    return sum((dense[j] * value for j, value in x.items()), Fraction(0))
 
 
 def signed_rows(lines: list[Any], classes: list[str | None]) -> Rows:
@@ -115,8 +115,8 @@ def check_claim(claim: Any, rows: Rows, columns: int, intercept: bool) -> None:
 
 
 def check(folder: Path) -> str:
-    """Raise an exception, or say what holds."""
-    claim = json.loads((folder / "certificate.json").read_bytes(), object_pairs_hook=unambiguous)
+    """Say what the certificate proves, or raise an exception."""
+    claim = json.loads((folder / "certificate.json").read_bytes(), object_pairs_hook=unique_keys)
     source, *lines = map(json.loads, (folder / "rows.jsonl").read_bytes().splitlines())
     require(claim["format"] in (1, 2) and claim["kind"] == "two-class", "the kind is unknown")
     require(claim.keys() <= KEYS, "a key is unknown")
@@ -131,7 +131,8 @@ def check(folder: Path) -> str:
     intercept = claim.get("intercept") is not False
     check_claim(claim, rows, columns, intercept)
     said = f"{len(rows)} rows of the classes {claim['classes']!a} are {claim['verdict']}"
-    said += " after the network" * ("network" in claim) + " through the origin" * (not intercept)
+    said += " after the network" if "network" in claim else ""
+    said += "" if intercept else " through the origin"
     if margin := claim.get("margin"):
         said += f", with a margin from {margin['lower']} to {margin['upper']}"
     return f"{said}\nrows.jsonl was read from its source as {json.dumps(source['reading'])}"

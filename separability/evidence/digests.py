@@ -9,20 +9,22 @@ from separability.support.files import parquet_files, partition_values, readable
 
 
 def bytes_digest(data: bytes) -> str:
-    """SHA-256, as `sha256sum` gives it."""
+    """The SHA-256 digest, with the digits that `sha256sum` prints."""
     return f"sha256:{hashlib.sha256(data).hexdigest()}"
 
 
 def path_digest(path: str, version: int = 2) -> str:
-    """The digest of a file; for a folder, of the digests of its Parquet files in order.
+    """The digest of a file. For a folder, the digest of its Parquet files' digests, in order.
 
-    From version 2 of the reading rules on, the values in the names of subfolders are data too.
+    `version` is that of the reading rules. From version 2 on, the values in the names of subfolders
+    (such as `year=2020`) are data, so they are digested too.
     """
     if os.path.isdir(path):
         files = parquet_files(path)
         lines = list(map(path_digest, files))
         if version > 1:
-            lines += map(json.dumps, filter(None, (partition_values(path, f) for f in files)))
+            partitions = [partition_values(path, file) for file in files]
+            lines += [json.dumps(values) for values in partitions if values]
         return bytes_digest("\n".join(lines).encode())
     with readable(path), open(path, "rb") as file:
         return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"

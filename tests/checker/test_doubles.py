@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import separability as sep
-from separability.checker.arithmetic import times
+from separability.checker.arithmetic import product_with
 from separability.checker.readers import ReadSpec, array_data
 from separability.checker.readers.doubles import ScaledRow
 
@@ -42,12 +42,12 @@ def test_products_are_exact(name):
         [rng.randint(-(2**bits), 2**bits) for _ in range(width)] for bits in (1, 24, 99, 600)
     ]
     for vector in [*vectors, [2**48 - 1] * width, [0] * width]:
-        assert list(map(times(vector), rows)) == [row.dot(vector) for row in rows]
+        assert list(map(product_with(vector), rows)) == [row.dot(vector) for row in rows]
 
 
 def test_a_sum_too_long_for_64_bits():
     (row,) = rows_of(np.full((1, 40_000), 2.0**24 - 1))
-    assert times([2**24 - 1] * 40_000)(row) == 40_000 * (2**24 - 1) ** 2
+    assert product_with([2**24 - 1] * 40_000)(row) == 40_000 * (2**24 - 1) ** 2
 
 
 @pytest.mark.parametrize("container", [pd.DataFrame, pa.table])

@@ -1,1 +1,1 @@
-"""The check of each kind of claim. It raises `InvalidCertificate`, or says what it confirmed."""
+"""The check of each kind of claim. Each returns what it proved, in words, or refuses the claim."""

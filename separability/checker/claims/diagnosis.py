@@ -1,4 +1,7 @@
-"""The check of complete, quasi-complete or no separation, and of all that follows."""
+"""The checks of a diagnosis: separated rows, coefficients, rows to remove and sets of columns.
+
+`evidence/diagnosis.py` defines the terms, and says what each piece of evidence shows.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -15,8 +18,14 @@ from separability.evidence.diagnosis import (
 )
 from separability.evidence.vectors import Vector, combine, dot
 
+_PRIMES = (2**61 - 31, 2**89 - 1, 2**127 - 1)
+"""Rows that are independent modulo any one prime are independent over the rationals."""
+_MAX_BRANCH_DEPTH = 2000
+"""Checking a tree takes memory as the square of its depth. A real search goes a few dozen deep."""
+
 
 def check_diagnosis(claim: DiagnosisClaim, data: LabelledRows) -> str:
+    """Confirm complete, quasi-complete or no separation, and the rest. Say what is proved."""
     rows = SignedRows(data, claim.intercept)
     separated = rows.weakly_separated(claim.separator)
     if sorted(separated) != list(claim.separated_rows):
@@ -44,14 +53,10 @@ def check_diagnosis(claim: DiagnosisClaim, data: LabelledRows) -> str:
     return "; ".join(proved)
 
 
-_PRIMES = (2**61 - 31, 2**89 - 1, 2**127 - 1)
-"""Rows that are independent modulo any one prime are independent."""
-
-
 def check_coefficients(
     evidence: CoefficientEvidence, data: SignedRows, separator: Vector, separated: set[int]
 ) -> None:
-    """Confirm the statuses, given a weak separator and the rows that any can be strict on."""
+    """Confirm each coefficient's status, given a weak separator and the separated rows."""
     if len(evidence.statuses) != data.dimension:
         raise InvalidCertificate(
             f"expected {data.dimension} statuses, found {len(evidence.statuses)}"
@@ -60,42 +65,49 @@ def check_coefficients(
         raise InvalidCertificate("the columns of the dependency do not cancel")
     if not separated.isdisjoint(evidence.other_rows.rows):
         raise InvalidCertificate("a separated row is listed among the other rows")
-    everything, others = _Span(evidence.all_rows, data), _Span(evidence.other_rows, data)
+    all_rows, other_rows = _Span(evidence.all_rows, data), _Span(evidence.other_rows, data)
     for vector in evidence.separators:
         data.weakly_separated(vector)
-    seen = {(j, x > 0) for vector in (separator, *evidence.separators) for j, x in vector.items()}
-    barred = set()
+    # Both sets hold pairs of a column and whether its coefficient is positive.
+    attained = {
+        (j, x > 0) for vector in (separator, *evidence.separators) for j, x in vector.items()
+    }
+    ruled_out = set()
     for bound in evidence.bounds:
         total, common = data.weighted_sum(bound.weights)
-        if not others.holds(combine([(1, total), (common, {bound.column: bound.entry})])):
+        if not other_rows.contains(combine([(1, total), (common, {bound.column: bound.entry})])):
             raise InvalidCertificate(f"the bound on coefficient {bound.column} does not hold")
-        barred.add((bound.column, bound.entry > 0))
+        ruled_out.add((bound.column, bound.entry > 0))
     for j, status in enumerate(evidence.statuses):
-        shown = {
+        is_proved = {
             "undecided": True,
             "unidentified": j in evidence.dependency,
-            "finite": j in others.pinned,
-            "either": j in everything.pinned and {(j, True), (j, False)} <= seen,
-            "+inf": (j, True) in seen and (j, False) in barred,
-            "-inf": (j, False) in seen and (j, True) in barred,
+            "finite": j in other_rows.unit_columns,
+            "either": j in all_rows.unit_columns and {(j, True), (j, False)} <= attained,
+            "+inf": (j, True) in attained and (j, False) in ruled_out,
+            "-inf": (j, False) in attained and (j, True) in ruled_out,
         }
-        if not shown[status]:
+        if not is_proved[status]:
             raise InvalidCertificate(
                 f"nothing shows that coefficient {j} (counting from 0) is {status}"
             )
 
 
 class _Span:
-    """A span that is confirmed: its rows and its kernel are independent, and fill the space."""
+    """The span of some rows. Making one confirms that its kernel is their orthogonal complement.
+
+    That is so if the rows are independent, the kernel's vectors are independent and orthogonal to
+    them, and the two together are as many as the columns that the rows use.
+    """
 
     def __init__(self, evidence: SpanEvidence, data: SignedRows) -> None:
         data.require(evidence.rows)
         rows, self.kernel = [data.numerators[i] for i in evidence.rows], evidence.kernel
-        self.touched: set[int] = set().union(*rows)
+        self.used_columns: set[int] = set().union(*rows)
         uses = Counter(j for vector in self.kernel for j in vector)
         if not (
-            len(rows) + len(self.kernel) == len(self.touched)
-            and self.touched.issuperset(uses)
+            len(rows) + len(self.kernel) == len(self.used_columns)
+            and self.used_columns.issuperset(uses)
             # A column of its own makes each vector independent of the others.
             and all(any(uses[j] == 1 for j in vector) for vector in self.kernel)
             and not any(dot(row, vector) for row in rows for vector in self.kernel)
@@ -104,50 +116,49 @@ class _Span:
             raise InvalidCertificate(
                 "the rows and the kernel of a span are not complementary bases"
             )
-        self.pinned = self.touched.difference(uses)
+        self.unit_columns = self.used_columns.difference(uses)
+        """The columns whose unit vectors lie in the span."""
 
-    def holds(self, vector: Vector) -> bool:
-        return self.touched.issuperset(vector) and not any(dot(vector, v) for v in self.kernel)
+    def contains(self, vector: Vector) -> bool:
+        return self.used_columns.issuperset(vector) and not any(dot(vector, v) for v in self.kernel)
 
 
 def are_independent(rows: Sequence[Vector]) -> bool:
-    return any(_independent(rows, prime) for prime in _PRIMES)
+    """True only if the rows are linearly independent."""
+    return any(_are_independent_modulo(rows, prime) for prime in _PRIMES)
 
 
-def _independent(rows: Sequence[Vector], prime: int) -> bool:
+def _are_independent_modulo(rows: Sequence[Vector], prime: int) -> bool:
     """Gaussian elimination modulo a prime. Short rows and rare columns go first, to stay sparse."""
     matrix = [{j: x % prime for j, x in row.items() if x % prime} for row in rows]
-    holders: dict[int, set[int]] = defaultdict(set)
+    rows_by_column: dict[int, set[int]] = defaultdict(set)
     for i, row in enumerate(matrix):
         for j in row:
-            holders[j].add(i)
+            rows_by_column[j].add(i)
     waiting = sorted((len(row), i) for i, row in enumerate(matrix))
     for _, i in waiting:
-        if not (top := matrix[i]):
+        if not (pivot_row := matrix[i]):
             return False
-        for j in top:
-            holders[j].discard(i)
-        pivot = min(top, key=lambda j: len(holders[j]))
-        inverse = pow(top[pivot], -1, prime)
-        for k in list(holders[pivot]):
+        for j in pivot_row:
+            rows_by_column[j].discard(i)
+        pivot = min(pivot_row, key=lambda j: len(rows_by_column[j]))
+        inverse = pow(pivot_row[pivot], -1, prime)
+        for k in list(rows_by_column[pivot]):
             row, factor = matrix[k], matrix[k][pivot] * inverse % prime
-            for j in top.keys() - row.keys():
+            for j in pivot_row.keys() - row.keys():
                 row[j] = 0
-                holders[j].add(k)
-            row.update({j: (row[j] - factor * x) % prime for j, x in top.items()})
-            for j in [j for j in top if not row[j]]:
+                rows_by_column[j].add(k)
+            row.update({j: (row[j] - factor * x) % prime for j, x in pivot_row.items()})
+            for j in [j for j in pivot_row if not row[j]]:
                 del row[j]
-                holders[j].discard(k)
+                rows_by_column[j].discard(k)
     return True
 
 
-_DEEPEST = 2000
-"""Open cases take memory as the square of their depth. A search goes a few dozen deep."""
-
-
 def check_removal(evidence: RemovalEvidence, data: SignedRows) -> str:
-    left = data.signs.keys() - data.sides(evidence.separator)[0]
-    if sorted(left) != list(evidence.rows):
+    """Confirm both bounds on the fewest rows to remove, and say what they are."""
+    strict, _ = data.sides(evidence.separator)
+    if sorted(data.signs.keys() - strict) != list(evidence.rows):
         raise InvalidCertificate("the rows to remove are not those that their separator misses")
     for overlap in evidence.overlaps:
         data.check_multipliers(overlap)
@@ -160,17 +171,21 @@ def check_removal(evidence: RemovalEvidence, data: SignedRows) -> str:
 
 
 def _check_cases(evidence: RemovalEvidence) -> None:
+    """Walk the branch-and-bound tree, and confirm the lower bound at each leaf."""
     overlaps = dict(enumerate(evidence.overlaps))
+    # For each subtree that is still to come: the rows that it removes, and those that it keeps.
     waiting: list[tuple[frozenset[int], frozenset[int]]] = [(frozenset(), frozenset())]
     for case in evidence.cases:
         if not waiting:
             raise InvalidCertificate("the lower bound has more cases than its splits make")
         removed, kept = waiting.pop()
-        if len(removed) + len(kept) > _DEEPEST:
-            raise InvalidCertificate(f"the lower bound splits more than {_DEEPEST:,} times over")
+        if len(removed) + len(kept) > _MAX_BRANCH_DEPTH:
+            raise InvalidCertificate(
+                f"the lower bound splits more than {_MAX_BRANCH_DEPTH:,} times over"
+            )
         if isinstance(case, int):
             waiting += [(removed, kept | {case}), (removed | {case}, kept)]
-        elif not all(name in overlaps and share > 0 for name, share in case.items()):
+        elif not all(index in overlaps and share > 0 for index, share in case.items()):
             raise InvalidCertificate("expected positive shares of overlaps that are listed")
         elif (bound := packing_bound(case, overlaps, removed, kept)) < evidence.lower:
             raise InvalidCertificate(
@@ -181,11 +196,13 @@ def _check_cases(evidence: RemovalEvidence) -> None:
 
 
 def _check_identical(group: tuple[int, ...], data: SignedRows) -> None:
+    """Confirm that these rows are equal, and that both labels occur among them."""
     data.require(group)
     if len({data.signs[i] for i in group}) < 2:
         raise InvalidCertificate("a group of identical rows lacks one of the labels")
     first = group[0]
     for i in group[1:]:
+        # Undo the signs, and multiply each row by the other's denominator.
         left, right = (
             {j: x * data.signs[a] * data.denominators[b] for j, x in data.numerators[a].items()}
             for a, b in ((first, i), (i, first))
@@ -195,25 +212,29 @@ def _check_identical(group: tuple[int, ...], data: SignedRows) -> None:
 
 
 def check_columns(evidence: ColumnsEvidence, data: SignedRows, sources: Sequence[int]) -> None:
-    """`sources` gives the table's column behind each feature, or -1 for one that always stays."""
-    own = {j for j, source in enumerate(sources) if source >= 0}
+    """Confirm that a set of columns separates the data, and that none of them can be dropped.
+
+    `sources` gives the table's column behind each feature. It has -1 for a feature that is part of
+    every set, such as the intercept or a fixed effect.
+    """
+    droppable = {j for j, source in enumerate(sources) if source >= 0}
     features = [j for group in evidence.groups for j in group]
-    if len(set(features)) < len(features) or not own.issuperset(features):
+    if len(set(features)) < len(features) or not droppable.issuperset(features):
         raise InvalidCertificate("expected groups of different features of the data")
     sizes = Counter(sources)
     for group in evidence.groups:
         columns = {sources[j] for j in group}
         if len(columns) != 1 or len(group) != sizes[columns.pop()]:
             raise InvalidCertificate("a group is not the features of one column of the data")
-    allowed = set(range(data.dimension)).difference(own).union(features)
+    allowed = set(range(data.dimension)).difference(droppable).union(features)
     if not allowed.issuperset(evidence.separator):
         raise InvalidCertificate("the separator of a set of columns uses other columns")
     if len(data.weakly_separated(evidence.separator)) < len(data.signs):
         raise InvalidCertificate("the separator of a set of columns passes through a row")
-    needed = evidence.groups if len(evidence.groups) > 1 else ()
-    if len(evidence.overlaps) != len(needed):
+    to_drop = evidence.groups if len(evidence.groups) > 1 else ()
+    if len(evidence.overlaps) != len(to_drop):
         raise InvalidCertificate(
-            f"expected {len(needed)} overlaps, one for each column, found {len(evidence.overlaps)}"
+            f"expected {len(to_drop)} overlaps, one for each column, found {len(evidence.overlaps)}"
         )
-    for group, overlap in zip(needed, evidence.overlaps, strict=True):
+    for group, overlap in zip(to_drop, evidence.overlaps, strict=True):
         data.check_multipliers(overlap, allowed.difference(group))

@@ -1,7 +1,8 @@
-"""The checks of claims about irrational features, which must hold throughout their enclosures.
+"""The checks of claims about the features of a smooth network, which are irrational.
 
-The checker chooses its own precision, and doubles it until a claim is confirmed or refuted. An
-overlap's weights cannot be exact here; the test shows that exact ones lie near them.
+Each feature is enclosed in an interval, and a claim must hold for all values in the intervals. The
+checker chooses its own precision, and doubles it until the claim is confirmed or refuted. The true
+weights of an overlap are irrational too, so Krawczyk's test shows that they are near those given.
 """
 
 import math
@@ -25,8 +26,10 @@ from separability.evidence.geometry import HullPoints, Hyperplane
 from separability.evidence.network import Network
 from separability.support.limits import PRECISION_BITS
 
+Matrix = Sequence[Sequence[int]]
+
 _FIRST_BITS = 96
-_KEPT_FEATURES = 1 << 21
+_MAX_CACHED_FEATURES = 1 << 21
 
 
 class _Features:
@@ -41,32 +44,37 @@ class _Features:
         self._known: dict[int, Ball] = {}
 
     def last_rational(self, row: Row) -> Row:
-        """What the first smooth layer is given."""
+        """The exact input of the first smooth layer, for this row of the data."""
         for layer in self._rational:
             row = layer.exactly(row)
         return row
 
     def identity(self, row: Row) -> tuple[Fraction, ...]:
-        """The sums of the first smooth layer. Where they are equal, so are the features."""
+        """W x + b in the first smooth layer. Rows that agree in this have equal features."""
         row = self.last_rational(row)
         return tuple(Fraction(top, row.denominator) for top in self._irrational[0].sums(row))
 
     def ball(self, row: Row) -> Ball:
+        """An enclosure of this row's features, at the current precision."""
         if (ball := self._known.get(row.number)) is None:
             ball = Ball(self.last_rational(row), ())
             for layer in self._irrational:
                 ball = layer.enclosed(ball, self.bits)
-            if len(self._known) * self.columns < _KEPT_FEATURES:
+            if len(self._known) * self.columns < _MAX_CACHED_FEATURES:
                 self._known[row.number] = ball
         return ball
 
     def require(self, test: Callable[[], bool | None], fault: str) -> None:
-        """Raise the precision while the test gives None, and refuse the claim unless it holds."""
+        """Refuse the claim, with the message `fault`, unless the test returns True.
+
+        A test returns None if the enclosures are too wide. It is then run with twice the bits.
+        """
         while (holds := test()) is None and self.bits < 2 * PRECISION_BITS:
             self.bits, self._known = 2 * self.bits, {}
+        if holds is None:
+            raise InvalidCertificate(f"{fault}, as far as {self.bits:,} bits of the features show")
         if not holds:
-            unsure = f", as far as {self.bits:,} bits of the features show" * (holds is None)
-            raise InvalidCertificate(fault + unsure)
+            raise InvalidCertificate(fault)
 
 
 def check_irrational(claim: Claim, network: Network, data: LabelledRows) -> str:
@@ -92,21 +100,25 @@ def check_irrational(claim: Claim, network: Network, data: LabelledRows) -> str:
 def _check_separator(
     features: _Features, hyperplane: Hyperplane, data: LabelledRows, margin: Fraction
 ) -> int:
+    """A separator is the score of the positive class, if the negative class scores zero."""
     zero = Hyperplane((Fraction(0),) * features.columns, Fraction(0))
-    return _check_leads(features, (zero, hyperplane), data, margin)
+    return _check_own_score_wins(features, (zero, hyperplane), data, margin)
 
 
 def _check_scores(features: _Features, scores: Sequence[Hyperplane], held: HeldRows) -> None:
-    _check_leads(features, scores, held.all(), Fraction(0))
+    _check_own_score_wins(features, scores, held.all(), Fraction(0))
 
 
-def _check_leads(
+def _check_own_score_wins(
     features: _Features, scores: Sequence[Hyperplane], data: LabelledRows, distance: Fraction
 ) -> int:
-    """Confirm that each row is this far on its side of each boundary of its class. Count them."""
+    """Confirm that every row scores most for its own class, and return the number of rows.
+
+    Each row must also be at least `distance` from every hyperplane on which its class ties.
+    """
     planes = integer_scores(scores, data.class_count, features.columns)
 
-    def clears(row: Row, own: list[int], rival: list[int]) -> bool | None:
+    def wins(row: Row, own: list[int], rival: list[int]) -> bool | None:
         *normal, offset = (a - b for a, b in zip(own, rival, strict=True))
         ball = features.ball(row)
         height = ball.centre.dot(normal) + offset * ball.centre.denominator
@@ -117,47 +129,50 @@ def _check_leads(
         return None if high > 0 and high * high >= needed else False
 
     sizes: Counter[int] = Counter()
-    fault = "is not strictly on its side" + " by the margin's lower end" * (distance > 0)
+    fault = "is not strictly on its side"
+    if distance > 0:
+        fault += " by the margin's lower end"
     for code, row in data.rows():
         sizes[code] += 1
         for rival in planes[:code] + planes[code + 1 :]:
-            test = partial(clears, row, planes[code], rival)
+            test = partial(wins, row, planes[code], rival)
             features.require(test, f"{row_name(row.number)} {fault}")
     if len(sizes) < data.class_count:
         raise InvalidCertificate("a class has no rows")
     return sizes.total()
 
 
-def _equations(
+def _feature_columns(
     features: _Features, rows: Sequence[Row]
 ) -> tuple[list[list[int]], list[list[int]], int]:
-    """Centres and radii of each feature on these rows, and their denominator."""
+    """For each feature, its centres and its radii on these rows; and their common denominator."""
     balls = list(map(features.ball, rows))
     common = math.lcm(*{ball.centre.denominator for ball in balls})
     factors = [common // ball.centre.denominator for ball in balls]
-    centres, radii = (
-        [
-            [x * f for x, f in zip(column, factors, strict=True)]
-            for column in zip(*part, strict=True)
-        ]
-        for part in ([ball.centre.numerators for ball in balls], [ball.radii for ball in balls])
-    )
-    return centres, radii, common
+
+    def scaled_columns(by_row: Matrix) -> list[list[int]]:
+        return [list(map(mul, column, factors)) for column in zip(*by_row, strict=True)]
+
+    centres = scaled_columns([ball.centre.numerators for ball in balls])
+    return centres, scaled_columns([ball.radii for ball in balls]), common
 
 
 def _check_upper_end(
     features: _Features, margin: MarginClaim, data: LabelledRows, intercept: bool
 ) -> None:
+    """Confirm that the hull points are near enough for the margin's upper end."""
     rows, signed, total = signed_weights(margin.hull_points, data, intercept)
     weights = list(map(abs, signed))
 
     def near() -> bool | None:
-        centres, radii, common = _equations(features, rows)
+        centres, radii, common = _feature_columns(features, rows)
         gaps = [(abs(dot(signed, c)), dot(weights, r)) for c, r in zip(centres, radii, strict=True)]
-        reach = margin.upper * common * total * (2 if intercept else 1)
-        if sum(max(gap - spread, 0) ** 2 for gap, spread in gaps) > reach**2:
+        max_gap = margin.upper * common * total * (2 if intercept else 1)
+        if sum(max(gap - spread, 0) ** 2 for gap, spread in gaps) > max_gap**2:
             return False
-        return sum((gap + spread) ** 2 for gap, spread in gaps) <= reach**2 or None
+        if sum((gap + spread) ** 2 for gap, spread in gaps) <= max_gap**2:
+            return True
+        return None
 
     features.require(near, "the hull points are too far apart for the margin's upper end")
 
@@ -165,6 +180,7 @@ def _check_upper_end(
 def _check_overlap(
     features: _Features, points: HullPoints, data: LabelledRows, intercept: bool
 ) -> None:
+    """An overlap is a conflict between the scores of two classes."""
     rows, signed, _ = signed_weights(points, data, intercept)
     pairs = zip(rows, signed, strict=True)
     terms = [Term(row, int(w > 0), int(w < 0), abs(w)) for row, w in pairs if w]
@@ -174,6 +190,7 @@ def _check_overlap(
 def _check_conflict(features: _Features, terms: list[Term], intercept: bool) -> None:
     """Confirm that positive weights on the differences of scores cancel, whatever the scores."""
     rows, weights = [term.row for term in terms], [term.weight for term in terms]
+    # If the weights cancel among rows with equal features, no enclosure is needed.
     totals: Counter[object] = Counter()
     for row, own, rival, weight in terms:
         identity = features.identity(row)
@@ -183,23 +200,25 @@ def _check_conflict(features: _Features, terms: list[Term], intercept: bool) -> 
         return
     # The equations of all classes sum to zero, so those of one follow from the others.
     classes = sorted({code for term in terms for code in (term.own, term.rival)})[:-1]
-    factors = [[(term.own == code) - (term.rival == code) for term in terms] for code in classes]
+    signs_by_class = [
+        [(term.own == code) - (term.rival == code) for term in terms] for code in classes
+    ]
 
     def cancels() -> bool | None:
-        centres, radii, _ = _equations(features, rows)
-        columns = [([1] * len(terms), [0] * len(terms))] * intercept
+        centres, radii, _ = _feature_columns(features, rows)
+        columns = [([1] * len(terms), [0] * len(terms))] if intercept else []
         for centre, radius in zip(centres, radii, strict=True):
-            if any(radius) or len({*centre, *([] if intercept else [0])}) > 1:
+            # An exact feature adds no equation if it is zero, or a multiple of the intercept.
+            is_redundant = len(set(centre)) <= 1 if intercept else not any(centre)
+            if any(radius) or not is_redundant:
                 columns.append((centre, radius))
-        system = [
-            (
-                [f * x for f, x in zip(own, c, strict=True)],
-                [abs(f) * x for f, x in zip(own, r, strict=True)],
-            )
-            for own in factors
-            for c, r in columns
-        ]
-        system = [(c, r) for c, r in system if any(c) or any(r)]
+        # There is one equation, of centres c and radii r, for each class and each column.
+        system = []
+        for signs in signs_by_class:
+            for centre, radius in columns:
+                c, r = list(map(mul, signs, centre)), list(map(mul, map(abs, signs), radius))
+                if any(c) or any(r):
+                    system.append((c, r))
         if not any(any(r) or dot(c, weights) for c, r in system):
             return True
         if len(system) + 1 != len(terms):
@@ -213,17 +232,16 @@ def _check_conflict(features: _Features, terms: list[Term], intercept: bool) -> 
     features.require(cancels, "no exact weights near the given ones make the rows cancel")
 
 
-Matrix = Sequence[Sequence[int]]
-
-
 def has_positive_solution(
     centres: Matrix, radii: Matrix, guess: Sequence[int], bits: int
 ) -> bool | None:
-    """Whether each (k - 1, k) matrix A within the radii has A u = 0 for some u > 0 near the guess.
+    """Krawczyk's test: whether A u = 0 has a solution u > 0 near the positive guess x.
 
-    None means that the radii are too wide, or the bits too few, to say. docs/proofs/networks.md
-    has the proof: with the equation Σ u = Σ x added, and any R, it is enough that
-    `|R A x| + |I - R A| x < x` for the positive guess x.
+    The answer is for every matrix A of shape (k - 1, k) within `radii` of `centres`. None means
+    that the radii are too wide, or the bits too few, to say.
+
+    With the equation Σ u = Σ x added, it is enough that `|R A x| + |I - R A| x < x` for some matrix
+    R, for which an approximate inverse is used. docs/proofs/networks.md has the proof.
     """
     size = len(guess)
     # R is in units of 2^-bits, so each equation is brought to one size first.
@@ -239,9 +257,9 @@ def has_positive_solution(
     one, columns = 1 << bits + longest, list(zip(*system, strict=True))
     for i, row in enumerate(inverse):
         defects = [abs(dot(row, column) - one * (i == j)) for j, column in enumerate(columns)]
-        unknown = dot(defects, guess) + 2 * dot([abs(entry) for entry in row], spreads)
-        if unknown + abs(dot(row, residuals)) >= one * guess[i]:
-            return False if 16 * unknown < one * guess[i] else None
+        uncertainty = dot(defects, guess) + 2 * dot([abs(entry) for entry in row], spreads)
+        if uncertainty + abs(dot(row, residuals)) >= one * guess[i]:
+            return False if 16 * uncertainty < one * guess[i] else None
     return True
 
 

@@ -17,7 +17,7 @@ from separability.evidence.geometry import Hyperplane
 
 
 class Term(NamedTuple):
-    """The weighted demand that a row score more for its own class than for a rival."""
+    """The constraint that a row scores more for its own class than for a rival, with a weight."""
 
     row: Row
     own: int
@@ -26,20 +26,25 @@ class Term(NamedTuple):
 
 
 class ClassesTests(NamedTuple):
-    """The arithmetic that confirms each kind of evidence. `comparisons` is None if it is exact."""
+    """The functions that confirm each kind of evidence.
+
+    The exact ones are in this module. `irrational.py` passes others, which work on enclosures.
+    """
 
     scores: Callable[[Sequence[Hyperplane], HeldRows], object]
     conflict: Callable[[list[Term], bool], None]
     comparisons: TwoClassTests | None = None
+    """For each pair, and each class against the rest. None stands for the exact tests."""
 
 
 def check_classes(
     claim: ClassesClaim, data: LabelledRows, tests: ClassesTests | None = None
 ) -> str:
+    """Confirm the joint claim, each pair, and each class against the rest. Say what is proved."""
     tests = tests or ClassesTests(_check_scores, _check_conflict)
     count, pair_count = data.class_count, math.comb(data.class_count, 2)
-    implied = not claim.pairs and claim.verdict == "separable"
-    if len(claim.one_vs_rest) != count or not (implied or len(claim.pairs) == pair_count):
+    pairs_follow = not claim.pairs and claim.verdict == "separable"
+    if len(claim.one_vs_rest) != count or not (pairs_follow or len(claim.pairs) == pair_count):
         raise InvalidCertificate(
             f"expected a claim for every pair and every one of {count} classes, "
             f"found {len(claim.pairs)} and {len(claim.one_vs_rest)}"
@@ -52,17 +57,20 @@ def check_classes(
         _check_comparison(pair, held, high, low, tests.comparisons)
     for code, alone in enumerate(claim.one_vs_rest):
         _check_comparison(alone, held, code, None, tests.comparisons)
-    pairs, rest = (
-        sum(each.verdict == "separable" for each in claims)
-        for claims in (claim.pairs, claim.one_vs_rest)
-    )
+    pairs = pair_count if pairs_follow else _count_separable(claim.pairs)
+    rest = _count_separable(claim.one_vs_rest)
     return (
-        f"{proved}; exactly {pair_count if implied else pairs} of the {pair_count} pairs are "
+        f"{proved}; exactly {pairs} of the {pair_count} pairs are "
         f"separable, and {rest} of the {count} classes from the rest"
     )
 
 
+def _count_separable(claims: Sequence[TwoClassClaim]) -> int:
+    return sum(each.verdict == "separable" for each in claims)
+
+
 def _check_joint(claim: ClassesClaim, held: HeldRows, tests: ClassesTests) -> str:
+    """Confirm the claim about one linear classifier for all classes."""
     classifier = "linear classifier" + ("" if claim.intercept else " through the origin")
     if isinstance(claim.joint, KeslerMultipliers):
         tests.conflict(_terms(claim.joint, held.all()), claim.intercept)
@@ -76,7 +84,8 @@ def _check_joint(claim: ClassesClaim, held: HeldRows, tests: ClassesTests) -> st
 def _check_comparison(
     claim: TwoClassClaim, held: HeldRows, high: int, low: int | None, tests: TwoClassTests | None
 ) -> None:
-    if tests is None and _plainly_separates(claim, held, high, low):
+    """Confirm a claim about the class `high` against `low`, or against the rest for None."""
+    if tests is None and _packed_rows_confirm(claim, held, high, low):
         return
     try:
         check_two_class(claim, held.versus(high, low), tests)
@@ -87,8 +96,11 @@ def _check_comparison(
         ) from None
 
 
-def _plainly_separates(claim: TwoClassClaim, held: HeldRows, high: int, low: int | None) -> bool:
-    """The quick way to accept a bare separator. The slow way then names any row at fault."""
+def _packed_rows_confirm(claim: TwoClassClaim, held: HeldRows, high: int, low: int | None) -> bool:
+    """Whether the claim is a separator without a margin, and the packed rows confirm it.
+
+    This is only a fast path. If it fails, `check_two_class` decides, and names the row at fault.
+    """
     found = claim.evidence
     if not isinstance(found, Hyperplane) or claim.margin or len(found.normal) != held.columns:
         return False
@@ -113,15 +125,19 @@ def integer_scores(scores: Sequence[Hyperplane], classes: int, columns: int) -> 
 
 
 def _check_scores(scores: Sequence[Hyperplane], held: HeldRows) -> None:
+    """Confirm that every row scores more for its own class than for any other."""
     planes = integer_scores(scores, len(held.by_class), held.columns)
     for code, rival in permutations(range(len(planes)), 2):
-        lead = list(map(sub, planes[code], planes[rival]))
-        if not held.packed[code].all_positive(lead):
-            row = next(x for x in held.by_class[code] if not PackedRows([x]).all_positive(lead))
+        difference = list(map(sub, planes[code], planes[rival]))
+        if not held.packed[code].all_positive(difference):
+            row = next(
+                x for x in held.by_class[code] if not PackedRows([x]).all_positive(difference)
+            )
             raise InvalidCertificate(f"{row_name(row.number)} does not score most for its class")
 
 
 def _terms(conflict: KeslerMultipliers, data: LabelledRows) -> list[Term]:
+    """The conflict's constraints, with their rows read and their weights made integers."""
     if not 0 < len(conflict.rows) == len(conflict.rivals) == len(conflict.weights):
         raise InvalidCertificate("a conflict needs rows, and a rival and a weight for each")
     weights, _ = common_denominator(conflict.weights)
@@ -136,6 +152,7 @@ def _terms(conflict: KeslerMultipliers, data: LabelledRows) -> list[Term]:
 
 
 def _check_conflict(terms: list[Term], intercept: bool) -> None:
+    """Confirm that the weighted differences of scores sum to zero for every classifier."""
     by_class: dict[int, list[tuple[Row, int]]] = defaultdict(list)
     for row, own, rival, weight in terms:
         by_class[own].append((row, weight))

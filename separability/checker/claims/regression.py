@@ -17,10 +17,20 @@ from separability.evidence.formula import Formula
 from separability.evidence.vectors import Vector
 from separability.support.text import column_name, quoted, quoted_list
 
+_STATUS_WORDS = {
+    "+inf": "to +inf:",
+    "-inf": "to -inf:",
+    "either": "unbounded in either direction:",
+    "finite": "finite:",
+    "unidentified": "omitted:",
+}
+
 
 def check_regression(certificate: Certificate, data: Data) -> tuple[str, Scope]:
-    claim, (formula, *more) = certificate.claim, certificate.maps or [None]
-    if more or not isinstance(formula, Formula) or not isinstance(claim, RegressionClaim):
+    """Build the model from the table and confirm the claim. Say what is proved, and its scope."""
+    claim = certificate.claim
+    formula = certificate.maps[0] if len(certificate.maps) == 1 else None
+    if not isinstance(formula, Formula) or not isinstance(claim, RegressionClaim):
         raise InvalidCertificate("'maps': expected one formula")
     if data.record.label is not None or data.record.labels is not None:
         raise InvalidCertificate("a formula names its own outcome, so the reading has no label")
@@ -46,7 +56,10 @@ def check_regression(certificate: Certificate, data: Data) -> tuple[str, Scope]:
 
 
 def _check_names(formula: Formula, data: Data, header: Sequence[str]) -> str:
-    """The claim is stated in the formula's names. Say where the table has other names."""
+    """Confirm that the formula's names do not mislead about the table's columns.
+
+    Returns a note on each column that the table calls something else, to follow the formula.
+    """
     if sorted(formula.columns.values()) != data.record.features():
         raise InvalidCertificate("the formula's columns are not those that were read")
     renamed = ""
@@ -62,6 +75,7 @@ def _check_names(formula: Formula, data: Data, header: Sequence[str]) -> str:
 
 
 def _check_findings(claim: RegressionClaim, model: Model) -> str:
+    """Confirm every part of the claim, and say what is proved."""
     strict = _check_separation(claim, model)
     proved = [
         f"in {MODELS[claim.family]}{model.outcome}, exactly {len(claim.separated_rows):,} of the "
@@ -70,10 +84,11 @@ def _check_findings(claim: RegressionClaim, model: Model) -> str:
     if claim.estimates is not None:
         proved += check_estimates(claim.estimates, model, strict)
     if claim.removal is not None:
-        others = copy(model)
-        others.signs = {i: s for i, s in model.signs.items() if i not in model.equalities}
-        removal = check_removal(claim.removal, others)
-        proved.append(f"of the {len(others.signs):,} signed rows that are inequalities, {removal}")
+        inequalities = copy(model)
+        inequalities.signs = {i: s for i, s in model.signs.items() if i not in model.equalities}
+        removal = check_removal(claim.removal, inequalities)
+        count = len(inequalities.signs)
+        proved.append(f"of the {count:,} signed rows that are inequalities, {removal}")
     for each in claim.column_sets:
         if claim.verdict != "complete":
             raise InvalidCertificate("a set of columns cannot separate where all do not")
@@ -84,7 +99,7 @@ def _check_findings(claim: RegressionClaim, model: Model) -> str:
 
 
 def _check_separation(claim: RegressionClaim, model: Model) -> set[int]:
-    """Confirm the verdict, and give the signed rows that can be strict."""
+    """Confirm the verdict and the separated rows. Returns the signed rows that are separated."""
     strict = model.weakly_separated(claim.separator)
     if not strict.isdisjoint(model.equalities):
         raise InvalidCertificate("the separator is not zero on an equality")
@@ -96,8 +111,11 @@ def _check_separation(claim: RegressionClaim, model: Model) -> set[int]:
             raise InvalidCertificate(f"the weight of signed row {number} is not positive")
     if total := model.combination(weights):
         raise InvalidCertificate(f"the weighted rows do not cancel in column {min(total)}")
-    verdict = "complete" if len(strict) == len(model.signs) else "quasi-complete"
-    if claim.verdict != (verdict := verdict if strict else "none"):
+    if not strict:
+        verdict = "none"
+    else:
+        verdict = "complete" if len(strict) == len(model.signs) else "quasi-complete"
+    if claim.verdict != verdict:
         raise InvalidCertificate(f"its verdict is {claim.verdict!r}, but it proves {verdict!r}")
     if list(claim.separated_rows) != (separated := model.separated(strict)):
         raise InvalidCertificate(
@@ -108,40 +126,45 @@ def _check_separation(claim: RegressionClaim, model: Model) -> set[int]:
 
 
 def check_estimates(evidence: EstimatesEvidence, model: Model, strict: set[int]) -> list[str]:
-    """Confirm them, given the signed rows that can be strict, and say what is proved."""
+    """Confirm the omitted columns and each coefficient's status, and say what is proved.
+
+    `strict` holds the signed rows that are separated.
+    """
     if len(evidence.statuses) != len(model.names):
         raise InvalidCertificate(f"expected {len(model.names)} statuses, one for each name")
     omitted = _dependent_columns(evidence.all_rows, model, set())
     dropped = _dependent_columns(evidence.other_rows, model, strict)
-    free = {j for last, vector in dropped.items() if last not in omitted for j in vector}
-    seen = set()
+    # A coefficient can diverge only if it is in a dependency of the rows that are not separated.
+    may_diverge = {j for last, vector in dropped.items() if last not in omitted for j in vector}
+    # `attained` and `ruled_out` hold pairs of a column and whether its coefficient is positive.
+    attained = set()
     for vector in evidence.separators:
         if model.weakly_separated(vector) - strict or not omitted.keys().isdisjoint(vector):
             raise InvalidCertificate("a separator uses an omitted column, or leaves an equality")
-        seen |= {(j, x > 0) for j, x in vector.items()}
-    barred = set()
+        attained |= {(j, x > 0) for j, x in vector.items()}
+    ruled_out = set()
     for weights in evidence.bounds:
         total = [(j, x < 0) for j, x in model.combination(weights).items() if j not in omitted]
         if len(total) != 1 or any(weights[i] < 0 for i in strict.intersection(weights)):
             raise InvalidCertificate("a bound on a coefficient does not hold")
-        barred.add(total[0])
+        ruled_out.add(total[0])
     for j, status in enumerate(evidence.statuses, model.absorbed):
-        shown = {
+        is_proved = {
             "undecided": True,
             "unidentified": j in omitted,
-            "finite": j not in free,
-            "either": {(j, True), (j, False)} <= seen,
-            "+inf": (j, True) in seen and (j, False) in barred,
-            "-inf": (j, False) in seen and (j, True) in barred,
+            "finite": j not in may_diverge,
+            "either": {(j, True), (j, False)} <= attained,
+            "+inf": (j, True) in attained and (j, False) in ruled_out,
+            "-inf": (j, False) in attained and (j, True) in ruled_out,
         }
-        if not shown[status] or (j in omitted and status != "unidentified"):
+        if not is_proved[status] or (j in omitted and status != "unidentified"):
             name = quoted(model.names[j - model.absorbed])
             raise InvalidCertificate(f"nothing shows that the coefficient of {name} is {status}")
     named = list(zip(model.names, evidence.statuses, strict=True))
     said = [
-        f"{words} {quoted_list(own)}"
-        for status, words in _WORDS.items()
-        if (own := [name for name, each in named if each == status])
+        f"{words} {quoted_list(names)}"
+        for status, words in _STATUS_WORDS.items()
+        if (names := [name for name, each in named if each == status])
     ]
     if strict and dropped:
         names = [model.names[j - model.absorbed] for j in sorted(dropped)]
@@ -151,30 +174,24 @@ def check_estimates(evidence: EstimatesEvidence, model: Model, strict: set[int])
     return said
 
 
-_WORDS = {
-    "+inf": "to +inf:",
-    "-inf": "to -inf:",
-    "either": "unbounded in either direction:",
-    "finite": "finite:",
-    "unidentified": "omitted:",
-}
+def _dependent_columns(
+    evidence: RankEvidence, model: Model, ignored: set[int]
+) -> dict[int, Vector]:
+    """The columns that depend on earlier ones, each with the vector that shows this.
 
-
-def _dependent_columns(evidence: RankEvidence, model: Model, but: set[int]) -> dict[int, Vector]:
-    """Each column that depends on earlier ones on all signed rows but these, with its vector.
-
-    The combinations bound the rank from below, and the dependencies from above.
+    The signed rows in `ignored` take no part. The evidence's combinations bound the rank of the
+    other rows from below, and its dependencies bound it from above.
     """
     found = {max(vector, default=-1): vector for vector in evidence.dependencies}
     uses = Counter(j for vector in evidence.dependencies for j in vector)
     if any(last < model.absorbed or uses[last] != 1 for last in found):
         raise InvalidCertificate("each dependency must end in a named column that no other uses")
-    if any(not but >= side for vector in found.values() for side in model.sides(vector)):
+    if any(not ignored >= side for vector in found.values() for side in model.sides(vector)):
         raise InvalidCertificate("the columns of a dependency do not cancel")
     sums = list(map(model.combination, evidence.combinations))
     if not (
         len(sums) + len(found) == len(model.names)
-        and all(map(but.isdisjoint, evidence.combinations))
+        and all(map(ignored.isdisjoint, evidence.combinations))
         and all(j >= model.absorbed for total in sums for j in total)
         and are_independent(sums)
     ):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
-from separability.checker.arithmetic import common_denominator, times, weighted_sum
+from separability.checker.arithmetic import common_denominator, product_with, weighted_sum
 from separability.checker.dataset import LabelledRows, row_name
 from separability.checker.readers import Row
 from separability.errors import InvalidCertificate
@@ -17,7 +17,10 @@ _ZERO = Fraction(0)
 
 
 class TwoClassTests(NamedTuple):
-    """The arithmetic that confirms each kind of evidence: exact, or on enclosures."""
+    """The functions that confirm each kind of evidence.
+
+    The exact ones are in this module. `irrational.py` passes others, which work on enclosures.
+    """
 
     separator: Callable[[Hyperplane, LabelledRows, Fraction], int]
     overlap: Callable[[HullPoints, LabelledRows, bool], None]
@@ -27,6 +30,7 @@ class TwoClassTests(NamedTuple):
 def check_two_class(
     claim: TwoClassClaim, data: LabelledRows, tests: TwoClassTests | None = None
 ) -> str:
+    """Confirm a separator, perhaps with its margin, or an overlap. Say what is proved."""
     tests = tests or TwoClassTests(_check_separator, _check_overlap, _check_upper_end)
     if data.class_count != 2:
         raise InvalidCertificate(f"expected two classes, found {data.class_count}")
@@ -68,18 +72,20 @@ def _check_separator(hyperplane: Hyperplane, data: LabelledRows, margin: Fractio
             f"found {len(hyperplane.normal)}"
         )
     (*normal, offset), _ = common_denominator([*hyperplane.normal, hyperplane.offset])
-    sizes, product = [0, 0], times(normal)
-    nearest, least_top, least_bottom = 0, 1, 0  # 1/0 is larger than any height
+    sizes, product = [0, 0], product_with(normal)
+    # The nearest row so far, and its signed value as a fraction. 1/0 is larger than any value.
+    nearest, least_top, least_bottom = 0, 1, 0
     for code, row in data.rows():
         sizes[code] += 1
-        height = product(row) + offset * row.denominator
-        if (top := height if code else -height) <= 0:
+        value = product(row) + offset * row.denominator
+        if (top := value if code else -value) <= 0:
             place = "on" if top == 0 else "on the wrong side of"
             raise InvalidCertificate(f"{row_name(row.number)} lies {place} the hyperplane")
         if margin and top * least_bottom < least_top * row.denominator:
             nearest, least_top, least_bottom = row.number, top, row.denominator
     if 0 in sizes:
         raise InvalidCertificate(f"the {_CLASSES[sizes.index(0)]} class has no rows")
+    # The nearest row's distance is its value over the normal's length. Squares avoid the root.
     top, bottom = margin.as_integer_ratio()
     if top and (least_top * bottom) ** 2 < (least_bottom * top) ** 2 * _squared_length(normal):
         raise InvalidCertificate(
@@ -90,7 +96,7 @@ def _check_separator(hyperplane: Hyperplane, data: LabelledRows, margin: Fractio
 
 
 def _check_overlap(points: HullPoints, data: LabelledRows, intercept: bool) -> None:
-    """Confirm that the two hull points are one. No hyperplane has it strictly on both sides."""
+    """Confirm that the two hull points are equal. No hyperplane has a point on both its sides."""
     gap, _ = _hull_gap(points, data, intercept)
     if columns := [column for column, difference in gap.items() if difference]:
         raise InvalidCertificate(
@@ -106,7 +112,11 @@ def _squared_length(entries: Iterable[int]) -> int:
 def signed_weights(
     points: HullPoints, data: LabelledRows, intercept: bool
 ) -> tuple[list[Row], list[int], int]:
-    """The rows, and λ y for each over a denominator, if the weights λ make averages."""
+    """The weighted rows, the numerator of λ y for each, and their common denominator.
+
+    Refuses weights λ that are negative, or that do not sum to 1 in each class. Without an
+    intercept, they must sum to 1 over all rows.
+    """
     if len(points.rows) != len(points.weights):
         raise InvalidCertificate(
             f"expected {len(points.rows)} weights, one for each row, found {len(points.weights)}"
@@ -121,8 +131,11 @@ def signed_weights(
         sums[code] += weight
         rows.append(row)
         signed.append(weight if code else -weight)
-    totals = {f"the {name} class": total for name, total in zip(_CLASSES, sums, strict=True)}
-    for name, total in totals.items() if intercept else [("all rows", sum(sums))]:
+    if intercept:
+        totals = {f"the {name} class": total for name, total in zip(_CLASSES, sums, strict=True)}
+    else:
+        totals = {"all rows": sum(sums)}
+    for name, total in totals.items():
         if total != common:
             raise InvalidCertificate(
                 f"the weights of {name} sum to {'more' if total > common else 'less'} than 1"
@@ -133,17 +146,18 @@ def signed_weights(
 def _hull_gap(
     points: HullPoints, data: LabelledRows, intercept: bool
 ) -> tuple[dict[int, int], int]:
-    """Σ λ y x, the positive hull point minus the negative one, over a denominator."""
+    """Σ λ y x, the positive hull point minus the negative one, as numerators and a denominator."""
     rows, signed, common = signed_weights(points, data, intercept)
     gap, denominator = weighted_sum(rows, signed)
     return gap, denominator * common
 
 
 def _check_upper_end(claim: MarginClaim, data: LabelledRows, intercept: bool) -> None:
+    """Confirm that the hull points are at most `2 * upper` apart; `upper` without an intercept."""
     gap, denominator = _hull_gap(claim.hull_points, data, intercept)
     top, bottom = claim.upper.as_integer_ratio()
-    reach = top * denominator * (2 if intercept else 1)
-    if _squared_length(gap.values()) * bottom**2 > reach**2:
+    max_gap = top * denominator * (2 if intercept else 1)
+    if _squared_length(gap.values()) * bottom**2 > max_gap**2:
         raise InvalidCertificate(
             "the bound that the hull points give is more than the margin's upper end, "
             f"{decimal_text(claim.upper, MARGIN_DIGITS, up=True)}"

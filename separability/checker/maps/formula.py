@@ -39,11 +39,11 @@ Numbers = tuple[list[int], int]
 
 
 def refuse_formula(formula: Formula, rows: object) -> NoReturn:
-    """A formula reads a table, not labelled rows."""
+    """Refuse a formula as a map of labelled rows. It reads a table, as only a regression does."""
     raise InvalidCertificate("only a claim about a regression can have a formula")
 
 
-def _common(ratios: Sequence[tuple[int, int]]) -> Numbers:
+def _over_common_denominator(ratios: Sequence[tuple[int, int]]) -> Numbers:
     common = 1
     for bottom in {bottom for _, bottom in ratios}:
         common = math.lcm(common, bottom)
@@ -52,6 +52,7 @@ def _common(ratios: Sequence[tuple[int, int]]) -> Numbers:
 
 
 def _product(factors: Sequence[Numbers], count: int) -> Numbers:
+    """The product of these columns, entry by entry. Each has `count` rows."""
     bits = sum(max(max(tops), -min(tops), bottom).bit_length() for tops, bottom in factors)
     require_affordable(count, bits)
     tops = list(map(math.prod, zip([1] * count, *(tops for tops, _ in factors), strict=True)))
@@ -59,7 +60,11 @@ def _product(factors: Sequence[Numbers], count: int) -> Numbers:
 
 
 class Frame:
-    """The table as a formula sees it."""
+    """The table as a formula sees it.
+
+    `numbers(node)` evaluates an expression in every row, and `factor(variable)` gives a factor's
+    levels and each row's level. Both remember their results.
+    """
 
     def __init__(self, formula: Formula, record: ReadSpec, table: Variables) -> None:
         self.formula, self.record, self.table = formula, record, table
@@ -69,6 +74,7 @@ class Frame:
         self.numbers, self.factor = cache(self._numbers), cache(self._factor)
 
     def only(self, rows: Sequence[int]) -> "Frame":
+        """The frame of the rows at these positions."""
         numbers, columns, counts = self.table
         kept = {j: [column[i] for i in rows] for j, column in columns.items()}
         table = Variables([numbers[i] for i in rows], kept, [counts[i] for i in rows])
@@ -84,18 +90,19 @@ class Frame:
         return node.kind == "name" and self.formula.columns.get(node.value) in self.record.levels
 
     def levels(self, variable: Variable) -> list[str] | None:
+        """The levels of a factor, or None for a numeric variable."""
         is_factor = variable.is_factor or (variable.powers == 1 and self.is_text(variable.node))
         return self.factor(variable)[0] if is_factor else None
 
     def _factor(self, variable: Variable) -> tuple[list[str], list[int]]:
-        """The levels that occur, in order, and which one each row has."""
+        """The levels that occur, in order, and the index of each row's level."""
         if self.is_text(node := variable.node):
             cells = self._cells(node)
             present = set(cells)
             declared = self.record.levels[self.formula.columns[node.value]]
-            own = [level for level in declared if level in present]
-            shown = own if self.record.format == "delimited" else as_decimals(own)
-            names: dict[Any, str] = dict(zip(own, shown, strict=True))
+            used = [level for level in declared if level in present]
+            shown = used if self.record.format == "delimited" else as_decimals(used)
+            names: dict[Any, str] = dict(zip(used, shown, strict=True))
         else:
             cells, bottom = self.numbers(node)
             names = {top: level_name(top, bottom) for top in sorted(set(cells))}
@@ -105,12 +112,13 @@ class Frame:
         return levels, [codes[cell] for cell in cells]
 
     def cells(self, variables: Sequence[Variable]) -> list[int]:
-        """Which combination of these factors' levels each row has, among those that occur."""
-        own = list(zip([0] * self.count, *(self.factor(v)[1] for v in variables), strict=True))
-        rank = {cell: k for k, cell in enumerate(sorted(set(own)))}
-        return [rank[cell] for cell in own]
+        """The index of each row's combination of these factors' levels, among those that occur."""
+        by_row = list(zip([0] * self.count, *(self.factor(v)[1] for v in variables), strict=True))
+        rank = {cell: k for k, cell in enumerate(sorted(set(by_row)))}
+        return [rank[cell] for cell in by_row]
 
     def _numbers(self, node: Node) -> Numbers:
+        """The value of an expression in every row."""
         if node.kind == "number":
             top, bottom = Fraction(node.value).as_integer_ratio()
             return [top] * self.count, bottom
@@ -119,7 +127,7 @@ class Frame:
                 raise refusal(node, "must be numbers, but holds text")
             return [TRUTH[level.lower()] for level in self._cells(node)], 1
         if node.kind == "name":
-            return _common(self._cells(node))
+            return _over_common_denominator(self._cells(node))
         if tests_level(node):
             levels, codes = self.factor(Variable(node.parts[0]))
             test, (level,) = COMPARISONS[node.kind], as_levels([node.parts[1].value], levels)
@@ -151,27 +159,31 @@ class Frame:
         if node.kind in COMPARISONS:
             return [compared(node.kind, *pair, left[1] * right[1]) for pair in pairs], 1
         if node.parts[1].kind == "number" and right[0][0]:
-            return _common(pairs)
+            return _over_common_denominator(pairs)
         return _rounded(node, "/", pairs)
 
 
 def _rounded(node: Node, function: str, pairs: list[tuple[int, int]]) -> Numbers:
+    """An inexact function of each fraction in `pairs`, rounded as the formula prescribes."""
     try:
         values = {pair: rounded(function, *pair) for pair in set(pairs)}
     except ValueError as needed:
         raise refusal(node, f"needs {needed}") from None
-    return _common([values[pair] for pair in pairs])
+    return _over_common_denominator([values[pair] for pair in pairs])
 
 
 class Design:
-    """The design matrix times `unit`: the levels of the fixed effects, and then the terms."""
+    """The design matrix as sparse `rows` of integers, which are the true rows times `unit`.
+
+    The first `absorbed` columns are the levels of the fixed effects. The columns of the terms
+    follow, and `names` names them.
+    """
 
     def __init__(self, frame: Frame, has_intercept: bool) -> None:
         terms = frame.formula.coded(frame.levels, has_intercept)
         stored = sum(math.prod(coding.variable.powers for coding in term) for term in terms)
-        self.each = stored + len(frame.formula.fixed_effects)
-        """The most entries in one row."""
-        check_size(frame.count * self.each, MAX_DESIGN_ENTRIES, "entries")
+        self.max_row_entries = stored + len(frame.formula.fixed_effects)
+        check_size(frame.count * self.max_row_entries, MAX_DESIGN_ENTRIES, "entries")
         self.names = [name for term in terms for name in column_names(term)]
         self.term_of = [
             k if term else -1 for k, term in enumerate(terms) for _ in range(width(term))
@@ -199,13 +211,18 @@ class Design:
 def _entries(
     frame: Frame, term: Sequence[Coding], first: int
 ) -> list[tuple[Sequence[int | None], Numbers]]:
-    """For each choice of a power of each numeric variable: each row's column, and its number."""
+    """The entries of a term whose columns start at `first`.
+
+    For each choice of a power of every numeric variable, a row has at most one entry. So each
+    choice gives a pair: the column of each row's entry, or None, and the entries' values.
+    """
     columns: list[int | None] = [first] * frame.count
     stride, numeric = 1, []
     for coding in term:
         if coding.levels is None:
-            own = frame.numbers(coding.variable.node)
-            numeric.append([(k * stride, [own] * (k + 1)) for k in range(coding.variable.powers)])
+            base = frame.numbers(coding.variable.node)
+            powers = range(coding.variable.powers)
+            numeric.append([(k * stride, [base] * (k + 1)) for k in powers])
         else:
             levels, codes = frame.factor(coding.variable)
             shifts = {level: k * stride for k, level in enumerate(coding.levels)}

@@ -16,7 +16,7 @@ from separability.evidence.network import Network
 
 
 class Ball(NamedTuple):
-    """Feature j is within `radii[j]` of that of `centre`, in units of the centre's denominator."""
+    """An enclosure of a row: the true numerator j is within `radii[j]` of that of `centre`."""
 
     centre: Row
     radii: Sequence[int]
@@ -28,7 +28,7 @@ class Ball(NamedTuple):
 
 @dataclass(frozen=True)
 class Layer:
-    """Weights and biases over one denominator."""
+    """A layer whose weights and biases are integers over one denominator."""
 
     weights: list[list[int]]
     biases: list[int]
@@ -38,33 +38,38 @@ class Layer:
     leak: Fraction
 
     def exactly(self, row: Row) -> Row:
-        """The outputs, for an activation that is not smooth."""
+        """The exact outputs for this row of inputs. The activation must be piecewise linear."""
         values, denominator = self._piecewise(self.sums(row), self.denominator * row.denominator)
         return self._scaled(row, values, denominator)
 
     def enclosed(self, ball: Ball, bits: int) -> Ball:
-        """A ball that holds the outputs at every point of this one."""
+        """An enclosure of the outputs, for all inputs in `ball`, in units of 2^-bits if smooth."""
         sums, bottom = self.sums(ball.centre), self.denominator * ball.centre.denominator
         spreads = list(map(ball.spread, self.weights))
         ends: list[Sequence[int]] = []
         for value, spread in zip(sums, spreads, strict=True):
             if self.activation in SMOOTH:
                 low, high = SMOOTH[self.activation](value, bottom, bits)
+                # The input's error moves the output by at most SLOPE times as much, rounded up.
                 moved = -(-(SLOPE * spread << bits) // bottom)
                 outputs, denominator = [low - moved, high + moved], 1 << bits
             else:
-                extremes = [value - spread, value + spread, *[0] * (abs(value) < spread)]
+                # A piecewise linear function has its extremes at the ends, or at its kink.
+                extremes = [value - spread, value + spread]
+                if abs(value) < spread:
+                    extremes.append(0)
                 outputs, denominator = self._piecewise(extremes, bottom)
             ends.append((min(outputs), max(outputs)))
         centre = self._scaled(ball.centre, [low + high for low, high in ends], 2 * denominator)
         return Ball(centre, [(high - low) * self.scale.numerator for low, high in ends])
 
     def sums(self, row: Row) -> list[int]:
-        """W x + b, over the layer's denominator times the row's."""
+        """The numerators of W x + b. Their denominator is the layer's times the row's."""
         pairs = zip(self.weights, self.biases, strict=True)
         return [row.dot(weights) + bias * row.denominator for weights, bias in pairs]
 
     def _piecewise(self, sums: list[int], denominator: int) -> tuple[list[int], int]:
+        """The piecewise linear activation of `sums / denominator`, with its denominator."""
         if self.activation == "step":
             return [int(value > 0) for value in sums], 1
         slopes = {"relu": (0, 1), "leaky": self.leak.as_integer_ratio(), "linear": (1, 1)}
@@ -72,6 +77,7 @@ class Layer:
         return [value * (above if value > 0 else below) for value in sums], denominator * above
 
     def _scaled(self, row: Row, values: list[int], denominator: int) -> Row:
+        """`row`, with its entries replaced by `scale * values / denominator`."""
         top, bottom = self.scale.as_integer_ratio()
         require_affordable(len(values), max(map(abs, [denominator, *values])).bit_length())
         values = [value * top for value in values]
@@ -79,7 +85,7 @@ class Layer:
 
 
 def integer_layers(network: Network, columns: int) -> list[Layer]:
-    """The layers of a network that is given rows of this many columns."""
+    """The network's layers in integers. Refuses a network that does not take this many columns."""
     if network.dimension != columns:
         raise InvalidCertificate(
             f"the network takes {network.dimension} columns, but the data has {columns}"

@@ -12,8 +12,8 @@ from separability.evidence.maps import Polynomial
 
 
 def polynomial_features(polynomial: Polynomial, data: LabelledRows) -> LabelledRows:
-    """Each row's monomials, over its denominator to the power of the degree."""
-    top = polynomial.degree
+    """The monomials of each row. Their denominator is the row's, to the power of the degree."""
+    max_degree = polynomial.degree
     try:
         width = polynomial.width(data.columns)
     except InputError as error:
@@ -22,12 +22,15 @@ def polynomial_features(polynomial: Polynomial, data: LabelledRows) -> LabelledR
     def stream(wanted: Wanted) -> Iterator[tuple[int, Row]]:
         for code, row in data.rows(wanted):
             entries, bottom = row.dense(data.columns), row.denominator
-            require_affordable(width, top * max(map(abs, [bottom, *entries])).bit_length())
+            require_affordable(width, max_degree * max(map(abs, [bottom, *entries])).bit_length())
             values: list[int] = []
-            for degree in range(1, top + 1):
-                scale = bottom ** (top - degree)
+            for degree in range(1, max_degree + 1):
+                scale = bottom ** (max_degree - degree)
                 for factors in combinations_with_replacement(entries, degree):
                     values.append(math.prod(factors, start=scale))
-            yield code, row._replace(numerators=values, denominator=bottom**top, indices=None)
+            yield (
+                code,
+                row._replace(numerators=values, denominator=bottom**max_degree, indices=None),
+            )
 
     return LabelledRows(width, data.class_count, stream)

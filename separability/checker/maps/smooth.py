@@ -1,7 +1,8 @@
 """The checker's own enclosures of tanh, sigmoid, GELU and cosine, in integers.
 
-Each takes `top / bottom`, and gives integers `low <= f(top / bottom) * 2**bits <= high`.
-All rest on series of positive terms, summed once rounding down and once rounding up.
+Each function f takes the fraction `top / bottom`, and returns two integers such that
+`low <= f(top / bottom) * 2**bits <= high`. All use series of positive terms, which are summed
+twice: once rounding down, and once rounding up.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from math import isqrt
 
 Interval = tuple[int, int]
 
-_MOST_ANGLE_BITS = 1 << 14
+_MAX_ANGLE_BITS = 1 << 14
 """A larger angle, for which π would take too long, gets the enclosure [-1, 1]."""
 
 
@@ -61,22 +62,22 @@ def tanh(top: int, bottom: int, bits: int) -> Interval:
 
 def gelu(top: int, bottom: int, bits: int) -> Interval:
     """h Φ(h) = h/2 + h² (1 + h²/3 + h⁴/(3·5) + ...) / (sqrt(2π) exp(h²/2))."""
-    square, under = top * top, bottom * bottom
-    if square > 2 * bits * under:  # |h| Φ(-|h|) < exp(-h²/2), which is below one unit.
+    square, square_bottom = top * top, bottom * bottom
+    if square > 2 * bits * square_bottom:  # |h| Φ(-|h|) < exp(-h²/2), which is below one unit.
         rectified = (max(top, 0) << bits) // bottom
         return rectified - 1, rectified + 1
-    series = _series(square, under, lambda k: 2 * k + 1, bits)
-    growth = _exp(square, 2 * under, bits)
+    series = _series(square, square_bottom, lambda k: 2 * k + 1, bits)
+    growth = _exp(square, 2 * square_bottom, bits)
     roots = [isqrt(2 * pi << bits) + up for up, pi in enumerate(_pi(bits))]
     half = (top << bits) // (2 * bottom)
-    low = (square * series[0] << 2 * bits) // (under * roots[1] * growth[1])
-    high = (square * series[1] << 2 * bits) // (under * roots[0] * growth[0])
+    low = (square * series[0] << 2 * bits) // (square_bottom * roots[1] * growth[1])
+    high = (square * series[1] << 2 * bits) // (square_bottom * roots[0] * growth[0])
     return half + low, half + high + 2
 
 
 def cos(top: int, bottom: int, bits: int) -> Interval:
-    """The positive terms of its series, less the negative ones, after whole turns are taken off."""
-    if (top // bottom).bit_length() > _MOST_ANGLE_BITS:
+    """cos(h): the positive terms of its series minus the negative ones, for h modulo 2π."""
+    if (top // bottom).bit_length() > _MAX_ANGLE_BITS:
         return -1 << bits, 1 << bits
     spare = 32 * (1 + abs(top // bottom).bit_length() // 32) + bits.bit_length()
     low_pi, high_pi = _pi(bits + spare)
@@ -84,17 +85,18 @@ def cos(top: int, bottom: int, bits: int) -> Interval:
     # The slope is at most 1, so the value moves by no more than the angle does.
     moved = ((2 * abs(turns) * (high_pi - low_pi) + 1) >> spare) + 2
     square, unit = (angle >> spare) ** 2, 1 << 2 * bits
-    plus = _series(square**2, unit**2, lambda k: _falling(4 * k), bits)
-    minus = _series(square**2, unit**2, lambda k: _falling(4 * k + 2), bits)
+    plus = _series(square**2, unit**2, lambda k: _falling_factorial(4 * k), bits)
+    minus = _series(square**2, unit**2, lambda k: _falling_factorial(4 * k + 2), bits)
     low = plus[0] - (square * minus[1] // (2 * unit) + 1)
     high = plus[1] - square * minus[0] // (2 * unit)
     return low - moved, high + moved
 
 
-def _falling(n: int) -> int:
+def _falling_factorial(n: int) -> int:
+    """n! / (n - 4)!: the factor between the factorials of the cosine's terms of one sign."""
     return n * (n - 1) * (n - 2) * (n - 3)
 
 
 SMOOTH = {"tanh": tanh, "sigmoid": sigmoid, "gelu": gelu, "cos": cos}
 SLOPE = 2
-"""At least the magnitude of each one's derivative."""
+"""An upper bound on the magnitude of the derivative of every function in `SMOOTH`."""
