@@ -84,7 +84,7 @@ def test_without_time_nothing_is_claimed():
 
 
 @pytest.mark.parametrize("third", [0.25, Fraction(1, 3), 10**400])
-def test_a_packed_bracket_comes_back_whole(third):
+def test_a_packed_bracket_is_unpacked_unchanged(third):
     result = sep.verify([[0, 0, 1], [third, 0, 2], [1, 0, 5]], [0, 1, 1], margin=True)
     bracket = result._findings.bracket
     packed = PackedBrackets()

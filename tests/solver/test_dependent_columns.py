@@ -33,7 +33,7 @@ def floats_only(monkeypatch):
 @pytest.mark.usefixtures("floats_only")
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("kind", KINDS)
-def test_overlaps(kind, dtype, monkeypatch):
+def test_overlaps_with_collinear_columns(kind, dtype, monkeypatch):
     monkeypatch.setattr(overlaps, "MIN_DEFERRED_COLUMNS", 10)
     values, signs = signed(KINDS[kind](600, dtype))
     rows, verdict = fractions(values), decide(ArrayPoints(values), signs)
@@ -44,7 +44,7 @@ def test_overlaps(kind, dtype, monkeypatch):
 @pytest.mark.usefixtures("floats_only")
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(("count", "truth"), [(70, "separable"), (300, "inseparable")])
-def test_printed_numbers(count, truth, dtype):
+def test_collinear_columns_that_were_printed_as_decimals(count, truth, dtype):
     values, signs = signed(KINDS["widened"](count, dtype))
     rows = [[Fraction(str(x)) for x in row] for row in values]
     assert confirm(rows, signs, decide(rational_points(np.array(rows)), signs)) == truth
@@ -90,7 +90,7 @@ def test_an_equation_that_only_nearly_follows_is_not_dropped(monkeypatch):
         ([[1, 1, 0], [1, 1, 1]], False),
     ],
 )
-def test_spans(rows, spans):
+def test_whether_the_last_column_is_an_exact_combination(rows, spans):
     assert spans_last_column(np.array(rows, dtype=object)) is spans
 
 
@@ -99,7 +99,7 @@ def test_spans(rows, spans):
     ("count", "noise", "unit"),
     [(300, 0, 1), (70, 0.3, 1), (70, 0.3, 2.0**900), (70, 0.3, 2.0**-800)],
 )
-def test_margins(count, noise, unit, dtype, monkeypatch):
+def test_margins_that_rest_on_rounding(count, noise, unit, dtype, monkeypatch):
     monkeypatch.setattr(margin, "Wolfe", forbidden)
     values, signs = signed(workloads.widened(2, count, 48, 6, noise, dtype))
     values = np.hstack([values, values[:, :3]]).astype(float) * unit

@@ -142,7 +142,7 @@ def test_sharpened_scores_are_enclosed(relative):
 
 
 @pytest.mark.parametrize("errors", [(0, 0), (1e-12, 0), (0, 1e-12)], ids=str)
-def test_both_ends_of_a_margin_are_on_their_safe_sides(errors):
+def test_both_bounds_on_a_margin_hold(errors):
     rng, signs = np.random.default_rng(3), np.repeat([1, -1], 4).astype(np.int8)
     for offset in [0, 1000 * (errors == (0, 0))] * 10:
         points = Blurred(rng.random((8, 2)) + 2 * signs[:, None] + offset, *errors)

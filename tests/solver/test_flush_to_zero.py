@@ -24,7 +24,7 @@ KINDS = {"doubles": TINY, "singles": np.float32([[1e-40], [2e-40], [4e-40]])}
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_solver(kind, mode):
+def test_verdicts_and_margins_are_unchanged(kind, mode):
     points, rows = ArrayPoints(KINDS[kind]), fractions(KINDS[kind])
     apart, mixed = np.int8([-1, 1, 1]), np.int8([-1, 1, -1])
     with flushing(mode):

@@ -1,4 +1,4 @@
-"""Everyday data that doubles find hard must not fall to the slowest rungs."""
+"""Everyday data that doubles find hard must not need the slowest methods."""
 
 import numpy as np
 import pytest
@@ -68,7 +68,7 @@ def test_rarely_active_neurons_need_no_exact_solve(seed, monkeypatch):
     assert decide(points, coins(rng, 1000)).name == "inseparable"
 
 
-def test_thinning_keeps_one_hot_rows_balanced(monkeypatch):
+def test_reducing_the_support_keeps_one_hot_rows_balanced(monkeypatch):
     monkeypatch.setattr(
         balancing, "independent_equations", lambda gram: (np.arange(len(gram)), None)
     )

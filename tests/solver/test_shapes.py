@@ -50,7 +50,7 @@ def test_evidence_holds(shape, separable):
         assert bracket.upper - bracket.lower <= bracket.lower / 10**9
 
 
-def test_a_long_overlap_is_thinned_when_its_weights_are_wanted(monkeypatch):
+def test_a_long_overlap_is_reduced_when_its_weights_are_wanted(monkeypatch):
     monkeypatch.setattr(overlaps, "MIN_DEFERRED_COLUMNS", 10)
     values, labels = problems.random_labels(600, 45, 0)
     verdict = decided(values, labels)

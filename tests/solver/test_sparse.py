@@ -108,7 +108,7 @@ def test_a_last_row_of_zeros_is_data_unless_a_reduction_put_it_there(monkeypatch
     assert offsets == [True, False]
 
 
-def test_centred_points_keep_their_promise():
+def test_centred_points_are_within_their_error_bounds():
     numbers = [[2000 + Fraction(k, 3), Fraction(k - 2)] for k in range(5)]
     for points in (rational_points(np.array(numbers), sparse=form) for form in (True, False)):
         moved, rows = centred(points), np.arange(5)
@@ -186,13 +186,13 @@ def test_a_rough_guess_proves_a_balance():
     assert proves([[1, 0], [0, 1], [-1, -1]], [1, 1.1, 0.9])
 
 
-def test_a_guess_that_leaves_too_much_proves_nothing():
+def test_a_guess_with_a_large_residual_proves_nothing():
     rows = [[1, 0], [-1, 0], [0, 1]]
     assert separated(rows, [0, 1])
     assert not proves(rows, [1, 1, 1e-3])
 
 
-def test_the_balance_covers_the_rounding_of_what_is_left_over():
+def test_the_balance_covers_the_rounding_of_the_residual():
     assert separated(rows := [[1, 1], [0, 1], [-1, -1]], [-1, 1])
     assert not proves(rows, [1, 2.0**-60, 1])
 
@@ -242,7 +242,7 @@ def test_two_columns_cannot_each_follow_from_the_other():
     assert unproved_dependences(points, guesses, Budget()) == [0, 1]
 
 
-def test_lifted_weights_are_multiplied_out():
+def test_lifted_weights_are_checked_exactly():
     one = Fraction(1)
     assert lifted_weights([{0: one / 3}, {0: -one}], [0], Budget()) == [3, 1]
     assert lifted_weights([{0: one}, {0: one}], [0], Budget()) is None
