@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import separability as sep
-from separability.cli.options import JsonFlag, TimeLimitOption
+from separability.cli.options import DataOptions, JsonFlag, TimeLimitOption
 from separability.cli.output import (
     Progress,
     answer_then_figures,
@@ -14,7 +14,6 @@ from separability.cli.output import (
     say_facts,
     say_json,
 )
-from separability.cli.reading import DataOptions
 
 
 def construct(

@@ -15,9 +15,8 @@ from separability.cli.batch import (
     output_option,
     worst,
 )
-from separability.cli.options import JsonFlag, panel_option
+from separability.cli.options import DataOptions, JsonFlag, panel_option
 from separability.cli.output import Progress, say, say_facts, say_json, warn
-from separability.cli.reading import DataOptions
 from separability.cli.status import FAILURES, Status
 from separability.support.files import write_csv
 

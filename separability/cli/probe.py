@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import separability as sep
-from separability.cli.options import JsonFlag, TimeLimitOption
+from separability.cli.options import DataOptions, JsonFlag, TimeLimitOption
 from separability.cli.output import (
     Progress,
     answer_then_figures,
@@ -16,7 +16,6 @@ from separability.cli.output import (
     say_json,
     say_table,
 )
-from separability.cli.reading import DataOptions
 from separability.cli.status import Status
 from separability.support.text import listing
 

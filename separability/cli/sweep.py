@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 import separability as sep
-from separability.cli.networks import GridOptions
-from separability.cli.options import JobsOption, JsonFlag
+from separability.cli.options import DataOptions, GridOptions, JobsOption, JsonFlag
 from separability.cli.output import (
     Progress,
     answer_then_figures,
@@ -17,7 +16,6 @@ from separability.cli.output import (
     say_table,
     warn,
 )
-from separability.cli.reading import DataOptions
 from separability.cli.status import Status
 
 

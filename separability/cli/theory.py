@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import separability as sep
-from separability.cli.options import JobsOption, JsonFlag, TimeLimitOption
+from separability.cli.options import DataOptions, JobsOption, JsonFlag, TimeLimitOption
 from separability.cli.output import (
     Progress,
     answer_then_figures,
@@ -15,7 +15,6 @@ from separability.cli.output import (
     say_json,
     say_table,
 )
-from separability.cli.reading import DataOptions
 
 if TYPE_CHECKING:
     from separability.questions.theory.report import Listing

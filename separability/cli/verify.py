@@ -22,10 +22,15 @@ from separability.cli.batch import (
     not_written,
     worst,
 )
-from separability.cli.networks import NetworkOptions
-from separability.cli.options import EngineOption, JsonFlag, TimeLimitOption, panel_option
+from separability.cli.options import (
+    DataOptions,
+    EngineOption,
+    JsonFlag,
+    NetworkOptions,
+    TimeLimitOption,
+    panel_option,
+)
 from separability.cli.output import Progress, complain, say, say_facts, say_json, say_table, warn
-from separability.cli.reading import DataOptions
 from separability.cli.status import FAILURES, Status
 from separability.errors import InputError, LimitReached
 from separability.support.files import write_csv

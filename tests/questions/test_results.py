@@ -11,8 +11,7 @@ import numpy as np
 import pytest
 
 import separability as sep
-from separability.cli.networks import NetworkOptions
-from separability.cli.reading import DataOptions
+from separability.cli.options import DataOptions, NetworkOptions
 from tests.cli.running import run
 
 SQUARE, AND = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 1]
