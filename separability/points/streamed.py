@@ -1,4 +1,4 @@
-"""Points that are larger than memory, and are read again for each pass."""
+"""Points that are larger than memory, and are read again from their pieces for each pass."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -18,14 +18,14 @@ from separability.support.parallel import scan_threads, single_threaded_blas
 
 T = TypeVar("T")
 Task = tuple[int, Callable[[Any], T]]
-"""The index of a piece, and what to do with its content."""
+"""The index of a piece, and a function to call on the piece's content."""
 
 STREAM_CELLS = 1 << 24
 """Files with more cells than this are streamed."""
 CACHE_CELLS = 1 << 23
-"""Rows that were asked for are remembered, up to this many cells."""
+"""Rows that have been asked for are kept in memory, up to this many cells."""
 PIECE_CELLS = 1 << 25
-"""The last piece that was read in order is remembered, if it is no larger than this."""
+"""When rows are asked for in order, the current piece is kept if it has at most this many cells."""
 
 
 class Pieces(ABC):
@@ -35,10 +35,10 @@ class Pieces(ABC):
 
     @abstractmethod
     def content(self, index: int) -> Any:
-        """A picklable stand-in for a piece, from which a task reads its rows."""
+        """A small, picklable object from which a task can read the rows of this piece."""
 
     def run(self, tasks: Sequence[Task[T]]) -> Iterator[T]:
-        """The results of the tasks, in order."""
+        """Run the tasks, in threads if that is allowed, and yield their results in order."""
 
         def perform(task: Task[T]) -> T:
             return task[1](self.content(task[0]))
@@ -51,7 +51,10 @@ class Pieces(ABC):
 
 
 Reader = Callable[[Any, int, Indices | None], Iterator[Points]]
-"""`reader(content, step, rows)` gives a piece in blocks of `step` rows, or only `rows`."""
+"""`reader(content, step, rows)` yields a piece in blocks of `step` rows.
+
+It yields only the `rows` of the piece, unless those are None.
+"""
 
 
 def _scan(
@@ -80,7 +83,11 @@ def _ratios(reader: Reader, step: int, rows: Indices, content: Any) -> list[list
 
 
 class StreamedPoints(Points):
-    """A scan is one pass over the pieces. Scattered rows cost at most one, and are remembered."""
+    """Points that are read from `pieces` by `reader` whenever they are needed.
+
+    A scan is one pass over the pieces. Fetching scattered rows costs at most one pass, and those
+    rows are then cached. `rounded` says that the doubles are not the exact values.
+    """
 
     def __init__(self, pieces: Pieces, reader: Reader, columns: int, rounded: bool) -> None:
         self.pieces, self.reader = pieces, reader
@@ -140,7 +147,7 @@ class StreamedPoints(Points):
         return ExactRows.from_ratios(ratios, self.shape[1]).select(columns)
 
     def _tasks(self, fetch: Callable[..., T], rows: Indices) -> list[Task[T]]:
-        """One task for each piece that holds some of these rising rows."""
+        """One task for each piece that holds some of these rows, given in increasing order."""
         cuts = pairwise(np.searchsorted(rows, self.starts).tolist())
         return [
             (i, partial(fetch, self.reader, self.step, rows[low:high] - self.starts[i]))
@@ -149,7 +156,11 @@ class StreamedPoints(Points):
         ]
 
     def _in_order(self, rows: Indices) -> bool:
-        """Whether a view of these points, such as a network's features, is making its own pass."""
+        """Whether these rows are a long, nearly unbroken run.
+
+        Such runs are asked for when a view of the points, such as a network's features, makes a
+        pass of its own. They are served from whole pieces, and are not cached row by row.
+        """
         fits = max(self.pieces.sizes) * self.shape[1] <= PIECE_CELLS
         return fits and len(rows) > 2048 and rows[-1] - rows[0] < 8 * len(rows)
 
@@ -165,17 +176,17 @@ class StreamedPoints(Points):
 
 
 def block_rows(columns: int) -> int:
-    """The rows in one block of a pass."""
+    """The number of rows in one block of a pass."""
     return max(BLOCK_ENTRIES // max(columns, 1), 1)
 
 
 @dataclass(frozen=True)
 class _OnSubset:
-    """Work on a block of a subset, as work on a block of the whole."""
+    """Applies `work`, which expects a block of a subset, to a block of all the points."""
 
     work: Callable[[int, Matrix], Any]
     masks: dict[int, tuple[int, NDArray[np.uint8]]] | None
-    """From a block's first row to its first row in the subset, and a bit for each of its rows."""
+    """By the first row of each block: its first row in the subset, and a bit mask of its rows."""
     columns: Indices | None
 
     def __call__(self, start: int, block: Matrix) -> list[Any]:
@@ -188,7 +199,7 @@ class _OnSubset:
 
 
 class _StreamedSubset(SubsetPoints):
-    """Rising rows of streamed points, whose passes stay those of the stream."""
+    """Some rows of streamed points, in increasing order. Their scan is one scan of the whole."""
 
     def scan(self, work: Callable[[int, Matrix], T]) -> Iterator[T]:
         masks = None
@@ -204,7 +215,7 @@ class _StreamedSubset(SubsetPoints):
 
 
 def keep_rows(points: Points, rows: Indices | None, columns: Indices | None = None) -> Points:
-    """Some rising rows, and some columns, without a copy. None keeps all."""
+    """A view of some rows, in increasing order, and of some columns. None stands for all."""
     if rows is None and columns is None:
         return points
     if isinstance(points, _StreamedSubset) and columns is None:

@@ -39,7 +39,7 @@ BOMBS = {
 @pytest.mark.parametrize("kind", BOMBS)
 def test_a_refusal_takes_little_memory(read, tmp_path, monkeypatch, kind):
     monkeypatch.setattr(limits, "DECOMPRESSED_BYTES", 16 << 20)
-    monkeypatch.setattr(content, "_KEPT_UNMEASURED", 1 << 20)
+    monkeypatch.setattr(content, "_FIRST_READ_BYTES", 1 << 20)
     (path := tmp_path / "bomb").write_bytes(BOMBS[kind]())
     record = ReadSpec("excel", 2, 1, sheet="S", version=2)
     tracemalloc.start()
@@ -54,7 +54,7 @@ def test_a_refusal_takes_little_memory(read, tmp_path, monkeypatch, kind):
 
 
 def test_content_that_was_measured_first_is_read_whole(read, monkeypatch):
-    monkeypatch.setattr(content, "_KEPT_UNMEASURED", 5)
+    monkeypatch.setattr(content, "_FIRST_READ_BYTES", 5)
     assert len(read(gzip.compress(b"x,label\n1,a\n2,b\n3,b\n")).codes) == 3
 
 

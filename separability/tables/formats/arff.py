@@ -1,7 +1,7 @@
-"""Weka's ARFF, with dense or sparse rows.
+"""Weka's ARFF format, with dense or sparse rows.
 
-Weka parts values at any commas, spaces and tabs. Where that does not give one value for each
-attribute, commas alone part them, as programs write that leave spaces unquoted or cells empty.
+Weka separates values at any commas, spaces and tabs. If that does not give one value for each
+attribute, only commas separate them, because some programs leave spaces unquoted or cells empty.
 """
 
 import re
@@ -35,6 +35,7 @@ _ATTRIBUTE = re.compile(
     re.IGNORECASE,
 )
 _SPECIAL = re.compile(r"""['"%{}\s]|,,|^,|,$""")
+"""A row without any of these is simply split at its commas."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class _Attribute:
     is_text: bool
     declared: tuple[str, ...]
     zero: str
-    """What a sparse row leaves out."""
+    """The value of the attribute in a sparse row that does not mention it."""
 
 
 def _unquote(value: str) -> str:
@@ -51,19 +52,23 @@ def _unquote(value: str) -> str:
 
 
 def _fields(text: str) -> list[str]:
+    """The values in some text, if only commas separate them."""
     return [value.strip() for value in _FIELD.findall(f"{text},")]
 
 
 @dataclass
 class _Parser:
-    """Gives values as they are written, with their quotes."""
+    """Parses the header and the rows. It returns values as they are written, with their quotes."""
 
     attributes: list[_Attribute] = field(default_factory=list)
     weights: dict[int, str] = field(default_factory=dict)
+    """The weight of each row that has one, by the number of its line."""
     version: int = 1
-    """Becomes 2 at anything but values between commas, which is all that version 1 knows."""
+    """The version of the record. Version 1 knows only values between commas, so any other
+    syntax raises it to 2."""
 
     def read_header(self, lines: Iterator[tuple[int, str]]) -> None:
+        """Read the attributes, and advance `lines` to the first line after `@data`."""
         for number, line in lines:
             if line.lower().startswith("@data") and self.attributes:
                 return
@@ -87,6 +92,7 @@ class _Parser:
         self.attributes.append(_Attribute(_unquote(match[1]), not match[3], values, zero))
 
     def row(self, number: int, line: str) -> list[str]:
+        """One value for each attribute, from the line with this number."""
         if not _SPECIAL.search(line):
             return line.split(",")
         if not (match := (_SPARSE if line[0] == "{" else _DENSE).fullmatch(line)):
@@ -105,6 +111,7 @@ class _Parser:
         return words
 
     def _sparse(self, number: int, fields: list[str], words: list[str]) -> list[str]:
+        """A sparse row with the values that it leaves out filled in."""
         entries = [tuple(entry.split(None, 1)) for entry in fields if entry]
         if len(words) % 2 == 0 and all(map(str.isdecimal, words[::2])):
             pairs: list[tuple[str, ...]] = list(zip(words[::2], words[1::2], strict=True))
@@ -122,8 +129,8 @@ class _Parser:
         return cells
 
 
-def _usual_key(value: str) -> str | None:
-    """What the rules of delimited text make of a label: equal keys are one class."""
+def _class_key(value: str) -> str | None:
+    """The class that a value would have in delimited text, or None if it would be missing."""
     if (name := tidy(value)).lower() in MISSING or INFINITE.fullmatch(name):
         return None
     number = plain_number(name)
@@ -131,21 +138,27 @@ def _usual_key(value: str) -> str | None:
 
 
 def _column(attribute: _Attribute, written: Sequence[str], source: Source) -> tuple[Cells, bool]:
-    """A column, and whether it is verbatim: where the usual rules would merge or lose values."""
+    """An attribute's column, and whether its values must be taken verbatim.
+
+    They must be if the rules for delimited text would merge two of them, such as `1.1` and `1.10`,
+    or would take one for missing. Warnings are added to `source`.
+    """
     if not attribute.is_text:
         has_quotes = re.search("['\"]", "".join(written))
         return Cells([*map(_unquote, written)] if has_quotes else written, text=False), False
     values: dict[str, str | None] = {text: _unquote(text) for text in set(written)}
     present = {value for text, value in values.items() if value and text != "?"}
     if attribute.declared:
-        odd = sorted(value for value in present.difference(attribute.declared) if _usual_key(value))
-        if odd:
+        undeclared = sorted(
+            value for value in present.difference(attribute.declared) if _class_key(value)
+        )
+        if undeclared:
             source.warnings.append(
                 f"attribute {quoted(attribute.name)} has values that it does not declare "
-                f"({quoted_list(odd)}); correct them, or declare them"
+                f"({quoted_list(undeclared)}); correct them, or declare them"
             )
         present &= set(attribute.declared)
-    if verbatim := len(set(map(_usual_key, present)) - {None}) < len(present):
+    if verbatim := len(set(map(_class_key, present)) - {None}) < len(present):
         values = {t: Verbatim(v) if v and t != "?" else None for t, v in values.items()}
     column = Cells([values[text] for text in written], text=True)
     column.categories = [*map(Verbatim if verbatim else str, attribute.declared)]
@@ -153,7 +166,7 @@ def _column(attribute: _Attribute, written: Sequence[str], source: Source) -> tu
 
 
 def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
-    """Nominal attributes are categories even where their values are numbers."""
+    """Read an ARFF file. Nominal attributes are categories, even if their values are numbers."""
     stripped = enumerate(map(str.strip, text_lines(data)), 1)
     lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
     parser = _Parser()
@@ -173,7 +186,7 @@ def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
         len(rows),
         header=unique_names(attribute.name for attribute in attributes),
         line_of=np.array(numbers, np.intp).take,
-        notes=["ARFF" + ", without its row weights" * bool(parser.weights)],
+        notes=["ARFF, without its row weights" if parser.weights else "ARFF"],
         usual_label=len(attributes) - 1 if attributes[-1].is_text else None,
     )
     pairs = zip(attributes, zip(*rows, strict=True), strict=False)
@@ -181,7 +194,8 @@ def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
     source.columns = [column for column, _ in built]
     verbatim = tuple(j for j, (_, is_verbatim) in enumerate(built) if is_verbatim)
     source.record = ReadSpec("arff", len(attributes), verbatim=verbatim, version=parser.version)
-    if zero := [n for n, weight in parser.weights.items() if not float(plain_number(weight) or 1)]:
+    zero = [line for line, text in parser.weights.items() if float(plain_number(text) or 1) == 0]
+    if zero:
         source.warnings.append(
             f"rows of weight 0 count like any other (line {quoted_list(zero)}); remove them if "
             "they should not"

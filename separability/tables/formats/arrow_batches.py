@@ -1,4 +1,8 @@
-"""Files of Arrow batches, as Parquet and Feather are: loaded if small, and otherwise streamed."""
+"""Tables that are stored as Arrow batches, as in Parquet and Feather files.
+
+A small table is loaded. A large one is streamed: one pass checks its cells, and each later pass of
+the solver reads it again.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -32,8 +36,11 @@ from separability.tables.formats.arrow_columns import (
 )
 from separability.tables.source import Source, Survey, interpreted
 
-VECTOR_SHARE = 4
-"""This many numbers of a vector count as one cell: they are slow to decode, and stay compact."""
+_ENTRIES_PER_CELL = 4
+"""In deciding whether to stream, this many entries of a vector count as one cell.
+
+Vectors take little memory once they are loaded, and are slow to decode again for each pass.
+"""
 
 
 class Group(ABC):
@@ -43,12 +50,12 @@ class Group(ABC):
 
     @abstractmethod
     def tables(self, step: int, names: Sequence[str] | None) -> Iterator[Any]:
-        """The named columns, or all, in Arrow tables of about `step` rows."""
+        """The named columns, or all for None, in Arrow tables of about `step` rows."""
 
     def batches(self, step: int, names: Sequence[str] | None) -> Iterator[Any]:
-        """The same in exactly `step` rows, but for the last."""
+        """The named columns in tables of exactly `step` rows. Only the last may be shorter."""
         rest = None
-        for table in map(_without_bytes, self.tables(step, names)):
+        for table in map(_binary_as_text, self.tables(step, names)):
             rest = pa.concat_tables([rest, table]) if rest else table
             while len(rest) >= step:
                 yield rest.slice(0, step)
@@ -57,8 +64,8 @@ class Group(ABC):
             yield rest
 
 
-def _spelled(value: bytes | None) -> str | None:
-    """Bytes that are plain text count as that text, and any others as their hexadecimal digits."""
+def _bytes_as_text(value: bytes | None) -> str | None:
+    """A binary value as its text if it is plain UTF-8, and otherwise as hexadecimal digits."""
     if value is None:
         return None
     text = value.decode("utf-8", "surrogateescape")
@@ -66,10 +73,11 @@ def _spelled(value: bytes | None) -> str | None:
     return text if is_plain else f"0x{value.hex()}"
 
 
-def _without_bytes(table: Any) -> Any:
+def _binary_as_text(table: Any) -> Any:
+    """The table with each binary column turned into text."""
     for j, column in enumerate(table.schema):
         if is_binary(column.type):
-            texts = pa.array(map(_spelled, table.column(j).to_pylist()), pa.string())
+            texts = pa.array(map(_bytes_as_text, table.column(j).to_pylist()), pa.string())
             if pa.types.is_dictionary(column.type):
                 texts = texts.dictionary_encode()
             table = table.set_column(j, column.name, texts)
@@ -88,15 +96,15 @@ class _Groups(Pieces):
 def batch_source(
     record: ReadSpec, schema: Any, groups: Sequence[Group], scheduler: str | None
 ) -> Source:
-    """The table that these groups hold together."""
+    """The table that these groups hold together: loaded if it is small, and otherwise streamed."""
     if any(map(is_binary, schema.types)):
         record = replace(record, version=2)
     groups = [group for group in groups if group.size]
     sizes, width = [group.size for group in groups], float(len(schema))
     if groups and any(map(is_vector, schema.types)):
-        width += sum(_lengths(_first_rows(groups[0])).values()) / VECTOR_SHARE
+        width += sum(_vector_lengths(_first_rows(groups[0])).values()) / _ENTRIES_PER_CELL
     if not groups or not (scheduler or sum(sizes) * width > streamed.STREAM_CELLS):
-        step = block_rows(math.ceil(width) * VECTOR_SHARE) if width > len(schema) else 1 << 20
+        step = block_rows(math.ceil(width) * _ENTRIES_PER_CELL) if width > len(schema) else 1 << 20
         source = _load(record, schema, groups, step)
     else:
         source = _stream(record, schema, _Groups(groups, sizes), scheduler)
@@ -105,7 +113,7 @@ def batch_source(
 
 
 def _load(record: ReadSpec, schema: Any, groups: Sequence[Group], step: int) -> Source:
-    """Vectors go straight into their matrix, which halves the memory that they take."""
+    """Load a table. Vectors are copied batch by batch, which halves the memory that they need."""
     count, tables = sum(group.size for group in groups), []
     lists = {
         j: Lists(pa.chunked_array([], kind), count=count)
@@ -116,7 +124,7 @@ def _load(record: ReadSpec, schema: Any, groups: Sequence[Group], step: int) -> 
         for j, column in lists.items():
             column.extend(table.column(j))
             table = table.set_column(j, schema.names[j], pa.nulls(len(table)))
-        tables.append(_without_bytes(table))
+        tables.append(_binary_as_text(table))
     source = table_source(pa.concat_tables(tables or [schema.empty_table()]), record)
     if source.count != count:
         raise InputError(f"it holds {source.count:,} rows but says {count:,}; save it again")
@@ -125,40 +133,45 @@ def _load(record: ReadSpec, schema: Any, groups: Sequence[Group], step: int) -> 
 
 
 def _stream(record: ReadSpec, schema: Any, pieces: Pieces, scheduler: str | None) -> Source:
+    """A source that reads the table again for each pass, on a cluster if a scheduler is named."""
     if len(set(schema.names)) < len(schema):
         raise InputError("two columns have one name, so it cannot be streamed; rename one")
     if scheduler:
         from separability.tables.formats.cluster import OnCluster
 
         pieces = OnCluster(pieces, scheduler)
-    notes = ["streamed" + " on the cluster" * bool(scheduler)]
+    notes = ["streamed on the cluster" if scheduler else "streamed"]
     header = unique_names(schema.names)
-    return _Stream(record, sum(pieces.sizes), (), header, notes=notes, pieces=pieces, schema=schema)
+    return _StreamedSource(
+        record, sum(pieces.sizes), (), header, notes=notes, pieces=pieces, schema=schema
+    )
 
 
 def _first_rows(group: Group) -> Any:
     return next(group.batches(SAMPLE, None))
 
 
-def _lengths(table: Any) -> dict[str, int]:
+def _vector_lengths(table: Any) -> dict[str, int]:
     """The length of the vectors in each column that has them."""
     pairs = zip(table.column_names, table.columns, strict=True)
     return {name: Lists(array).length for name, array in pairs if is_vector(array.type)}
 
 
-def _code(name: str, group: Group) -> Coded:
+def _code_column(name: str, group: Group) -> Coded:
+    """The distinct values of one column in a group, and which of them each row has."""
     return join_coded(code_arrow(batch.column(0)) for batch in group.batches(1 << 20, [name]))
 
 
 def _column(record: ReadSpec, batch: Any, name: str, length: int | None) -> Column:
+    """One column of a batch. `length` is the length of its vectors, if it holds any."""
     array = batch.column(name)
     column = Lists(array, length) if is_vector(array.type) else arrow_column(array, name)
     return interpreted(column, record, vectors=bool(length))
 
 
 @dataclass
-class _Tally:
-    """What one column holds in one batch. Rows count from the batch's first."""
+class _BatchSummary:
+    """What one numeric column holds in one batch. Rows count from the batch's first row."""
 
     missing: Indices
     rounded: bool = False
@@ -166,23 +179,26 @@ class _Tally:
     fault: BadCell | None = None
 
 
-def _tally(
+def _summarise(
     record: ReadSpec, lengths: Mapping[str, int | None], group: Group
-) -> list[tuple[int, list[_Tally]]]:
-    def tally(batch: Any, name: str) -> _Tally:
+) -> list[tuple[int, list[_BatchSummary]]]:
+    """For each batch of a group, its number of rows and a summary of each column in `lengths`."""
+
+    def summarise(batch: Any, name: str) -> _BatchSummary:
         try:
             numbers = _column(record, batch, name, lengths[name]).numbers()
         except BadCell as fault:
-            return _Tally(NO_ROWS, fault=fault)
-        return _Tally(numbers.missing, numbers.exact is not None, numbers.rounding)
+            return _BatchSummary(NO_ROWS, fault=fault)
+        return _BatchSummary(numbers.missing, numbers.exact is not None, numbers.rounding)
 
     batches = group.batches(block_rows(sum(n or 1 for n in lengths.values())), list(lengths))
-    return [(len(batch), [tally(batch, name) for name in lengths]) for batch in batches]
+    return [(len(batch), [summarise(batch, name) for name in lengths]) for batch in batches]
 
 
 def _read_blocks(
     record: ReadSpec, names: Sequence[str], group: Group, step: int, rows: Indices | None
 ) -> Iterator[Points]:
+    """The features of a group in blocks of `step` rows; only those in `rows`, if that is given."""
     features, start = record.features(), 0
     for batch in group.batches(step, [names[j] for j in features]):
         kept, end = None, start + len(batch)
@@ -200,9 +216,13 @@ def _read_blocks(
 
 
 class _StreamedColumn(Column):
-    """Only labels and text are ever held in memory, as one small code a row."""
+    """A column of a streamed table.
 
-    def __init__(self, stream: "_Stream", position: int) -> None:
+    Only labels and text are held in memory, as one small code a row. For numbers, `numbers` says
+    which rows are missing, but holds no values.
+    """
+
+    def __init__(self, stream: "_StreamedSource", position: int) -> None:
         self.stream, self.field = stream, stream.schema.field(position)
         kind, self.first = self.field.type, stream.first_rows.column(position)
         self.holds_vectors = is_vector(kind)
@@ -213,34 +233,36 @@ class _StreamedColumn(Column):
         self.is_numeric = bool(self.length or native_type(kind) or pa.types.is_decimal(kind))
 
     @cached_property
-    def _held(self) -> Distinct:
-        coded = join_coded(self.stream.each(partial(_code, self.field.name)))
+    def _in_memory(self) -> Distinct:
+        coded = join_coded(self.stream.each(partial(_code_column, self.field.name)))
         return Distinct(coded, text=pa.types.is_dictionary(self.field.type) or None)
 
     def sample(self) -> Sequence[Any]:
         return arrow_column(self.first, self.field.name).sample()
 
     def coded(self) -> Coded:
-        return Lists(self.first).coded() if self.length else self._held.coded()
+        return Lists(self.first).coded() if self.length else self._in_memory.coded()
 
     def is_text(self) -> bool:
-        return not self.is_numeric and self._held.is_text()
+        return not self.is_numeric and self._in_memory.is_text()
 
     def numbers(self) -> Numbers:
         if not self.is_numeric:
-            return self._held.numbers()
-        tallies = self.stream.tallies[self.field.name]
-        for start, tally in tallies:
-            if tally.fault:
-                raise BadCell(start + tally.fault.row, tally.fault.reason)
-        self.stream.rounded |= any(tally.rounded for _, tally in tallies)
-        missing = np.concatenate([start + tally.missing for start, tally in tallies])
+            return self._in_memory.numbers()
+        summaries = self.stream.summaries[self.field.name]
+        for start, summary in summaries:
+            if summary.fault:
+                raise BadCell(start + summary.fault.row, summary.fault.reason)
+        self.stream.rounded |= any(summary.rounded for _, summary in summaries)
+        missing = np.concatenate([start + summary.missing for start, summary in summaries])
         no_values = np.zeros((0, self.length) if self.length else 0)
-        return Numbers(no_values, missing, rounding=tallies[0][1].rounding)
+        return Numbers(no_values, missing, rounding=summaries[0][1].rounding)
 
 
 @dataclass(eq=False, kw_only=True)
-class _Stream(Source):
+class _StreamedSource(Source):
+    """A table that stays in its files, and is read again for each pass."""
+
     pieces: Pieces
     schema: Any
     rounded: bool = False
@@ -253,24 +275,25 @@ class _Stream(Source):
             else _StreamedColumn(self, j)
             for j, field in enumerate(self.schema)
         ]
-        self.tallies: dict[str, list[tuple[int, _Tally]]] = {}
+        self.summaries: dict[str, list[tuple[int, _BatchSummary]]] = {}
 
     def each(self, task: Any) -> Iterator[Any]:
-        """One pass: the task's result for every group."""
+        """Make one pass, and yield the result of the task for each group."""
         return self.pieces.run([(i, task) for i in range(len(self.pieces.sizes))])
 
     def survey(self, unused: Collection[int], categorical: Collection[int]) -> Survey:
+        """Check all the numeric columns in one pass, and then survey them as any source does."""
         lengths = {
             column.field.name: column.length
             for j, column in enumerate(self.columns)
             if isinstance(column, _StreamedColumn) and column.is_numeric
             if j not in unused and j not in categorical
         }
-        self.tallies, start = {name: [] for name in lengths}, 0
-        for batches in self.each(partial(_tally, self.record, lengths)) if lengths else ():
-            for size, tallies in batches:
-                for name, tally in zip(lengths, tallies, strict=True):
-                    self.tallies[name].append((start, tally))
+        self.summaries, start = {name: [] for name in lengths}, 0
+        for batches in self.each(partial(_summarise, self.record, lengths)) if lengths else ():
+            for size, summaries in batches:
+                for name, summary in zip(lengths, summaries, strict=True):
+                    self.summaries[name].append((start, summary))
                 start += size
         return super().survey(unused, categorical)
 

@@ -1,6 +1,7 @@
-"""Arrow arrays as columns.
+"""Arrow arrays as the columns of a `Source`.
 
-Arrow's own conversions to NumPy import pandas, which takes longer than reading most files.
+The arrays' buffers are read directly, because Arrow's own conversions to NumPy import pandas, which
+takes longer than reading most files.
 """
 
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from separability.errors import Option
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices
 from separability.support.text import counted
@@ -31,12 +33,12 @@ from separability.tables.source import Source, Unusable
 
 
 def chunks(array: Any) -> list[Any]:
-    """The parts of an array that hold any rows."""
+    """The chunks of an array that are not empty. An array without chunks is its own only chunk."""
     return [chunk for chunk in getattr(array, "chunks", [array]) if len(chunk)]
 
 
 def native_type(kind: Any) -> np.dtype[Any] | None:
-    """NumPy's type for Arrow's booleans, integers and floats; None for all others."""
+    """The NumPy type for an Arrow type of booleans, integers or floats, and None for any other."""
     if pa.types.is_boolean(kind):
         return np.dtype(bool)
     for test, letter in (
@@ -50,12 +52,13 @@ def native_type(kind: Any) -> np.dtype[Any] | None:
 
 
 def _bits(buffer: Any, chunk: Any) -> NDArray[np.bool_]:
+    """The booleans that one of a chunk's buffers holds as packed bits."""
     bits = np.unpackbits(np.frombuffer(buffer, np.uint8), bitorder="little")
     return bits[chunk.offset : chunk.offset + len(chunk)].view(bool)
 
 
 def to_numpy(array: Any) -> tuple[NDArray[Any], Indices]:
-    """The values of an array of a native type, with 0 for nulls, and the rows of the nulls."""
+    """The values of a boolean or numeric array, with 0 for each null, and the rows of the nulls."""
     dtype = np.dtype(native_type(array.type))
     parts, nulls, start = [], [np.zeros(0, np.intp)], 0
     for chunk in chunks(array):
@@ -75,7 +78,7 @@ def to_numpy(array: Any) -> tuple[NDArray[Any], Indices]:
 
 
 def _with_nulls(coded: Coded, nulls: Indices) -> Coded:
-    """The same with None in these rows, and without values that no row has."""
+    """Coded values with None in the rows `nulls`, and without the values that no row has."""
     values, codes = coded
     if len(nulls):
         values, codes = [*values, None], codes.astype(np.int32)
@@ -102,7 +105,7 @@ def code_arrow(array: Any) -> Coded:
 
 
 class Nullable(Native):
-    """A native vector with nulls."""
+    """A boolean or numeric column with nulls."""
 
     def __init__(self, values: NDArray[Any], nulls: Indices) -> None:
         super().__init__(values)
@@ -131,7 +134,7 @@ def is_binary(kind: Any) -> bool:
 
 
 def is_vector(kind: Any) -> bool:
-    """Whether this is a type of lists of numbers."""
+    """Whether an Arrow type holds a list of numbers in each row."""
     kind = _storage(kind)
     if not isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
         return False
@@ -139,23 +142,34 @@ def is_vector(kind: Any) -> bool:
 
 
 def _spans(chunk: Any) -> tuple[Indices, NDArray[np.bool_]]:
-    """Where each list starts in `chunk.values` and the last ends, and which are not null."""
+    """The bounds of a chunk's lists in `chunk.values`, and which of the lists are not null.
+
+    List i runs from bound i to bound i + 1.
+    """
     if isinstance(chunk.type, pa.FixedSizeListType):
         starts = (chunk.offset + np.arange(len(chunk) + 1)) * chunk.type.list_size
     else:
         offsets = np.dtype(np.int64 if isinstance(chunk.type, pa.LargeListType) else np.int32)
         place = len(chunk) + 1, chunk.offset * offsets.itemsize
         starts = np.frombuffer(chunk.buffers()[1], offsets, *place).astype(np.intp)
-    return starts, _bits(chunk.buffers()[0], chunk) if chunk.null_count else np.ones(
-        len(chunk), bool
-    )
+    if chunk.null_count:
+        return starts, _bits(chunk.buffers()[0], chunk)
+    return starts, np.ones(len(chunk), bool)
 
 
 class Lists(VectorColumn):
-    """Lists of numbers, which become a matrix only if the column is used, or is `extend`ed."""
+    """A column with a list of numbers in each row.
+
+    The lists are copied into a matrix only when the numbers are asked for, or when `extend` adds
+    rows.
+    """
 
     def __init__(self, array: Any, length: int | None = None, count: int | None = None) -> None:
-        """`count` is the number of rows, where `array` holds only the first of them."""
+        """Start from the lists in `array`.
+
+        `length` is the length of each list, if it is known already. `count` is the final number of
+        rows, if `extend` will add more.
+        """
         self.dtype = native_type(_storage(array.type).value_type) or np.dtype(object)
         self.count, self.filled = count or len(array), 0
         self.waiting = [getattr(chunk, "storage", chunk) for chunk in chunks(array)]
@@ -163,6 +177,7 @@ class Lists(VectorColumn):
         self.length = length or self._first_length()
 
     def _first_length(self) -> int:
+        """The length of the first waiting list that has entries, or 0 if none has."""
         lengths = (np.diff(starts)[valid] for starts, valid in map(_spans, self.waiting))
         return next((int(n[n > 0][0]) for n in lengths if n.any()), 0)
 
@@ -175,6 +190,7 @@ class Lists(VectorColumn):
 
     @cached_property
     def _matrix(self) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        """The matrix of the vectors, and which of its rows are missing."""
         check_dense(self.count, self.length)
         return np.zeros((self.count, self.length or 1), self.dtype), np.zeros(self.count, bool)
 
@@ -197,15 +213,18 @@ class Lists(VectorColumn):
         return VectorColumn(values, np.flatnonzero(missing)).numbers()
 
     def _fill(self, chunk: Any, values: NDArray[Any], missing: NDArray[Any]) -> BadCell | None:
-        """A null, as a list or in one, makes the cell missing."""
+        """Copy a chunk into its rows of the matrix, or return its first list of a wrong length.
+
+        A cell is missing if its list is null or holds a null.
+        """
         starts, valid = _spans(chunk)
         lengths, length = np.diff(starts), values.shape[1]
-        if len(odd := np.flatnonzero(valid & (lengths != length))):
+        if len(wrong := np.flatnonzero(valid & (lengths != length))):
             return BadCell(
-                self.filled + int(odd[0]),
-                f"has {counted(int(lengths[odd[0]]), 'value')} but other rows have "
+                self.filled + int(wrong[0]),
+                f"has {counted(int(lengths[wrong[0]]), 'value')} but other rows have "
                 f"{length:,}; give every vector the same length, or leave the column out "
-                "with --drop",
+                f"with {Option('drop')}",
             )
         entries = chunk.values.slice(starts[0], starts[-1] - starts[0])
         starts = starts - starts[0]
@@ -223,15 +242,15 @@ class Lists(VectorColumn):
 
 
 def arrow_column(array: Any, name: str) -> Column:
-    """Dictionary-encoded columns are categories, whatever their values."""
+    """An Arrow array as a column. A dictionary-encoded one is categorical, whatever its values."""
     if is_vector(array.type):
         return Lists(array)
     if is_nested(array.type):
         is_spark = getattr(array.type, "names", None) == ["type", "size", "indices", "values"]
+        how = " with pyspark.ml.functions.vector_to_array" if is_spark else ""
         return Unusable(
             f"column {name!r} holds lists or structures that are not plain vectors of numbers; "
-            f"flatten them to such vectors{' with pyspark.ml.functions.vector_to_array' * is_spark}"
-            ", or leave the column out with --drop"
+            f"flatten them to such vectors{how}, or leave the column out with {Option('drop')}"
         )
     if native_type(array.type):
         values, nulls = to_numpy(array)
@@ -244,20 +263,20 @@ def arrow_column(array: Any, name: str) -> Column:
 
 
 def index_columns(schema: Any) -> set[int]:
-    """The columns that pandas has marked as its index."""
+    """The positions of the columns that pandas has marked as its index."""
     with reading_as("a table of pandas"):
         index = (schema.pandas_metadata or {}).get("index_columns", ())
     return {j for j, name in enumerate(schema.names) if name in index}
 
 
 def table_source(table: Any, record: ReadSpec) -> Source:
-    """An Arrow table as columns."""
+    """An Arrow table as a `Source`."""
     columns = list(map(arrow_column, table.columns, table.column_names))
     return Source(record, table.num_rows, columns, unique_names(table.column_names))
 
 
 def arrow_source(frame: Any) -> Source:
-    """A table of pyarrow or polars in memory."""
+    """A pyarrow or polars table in memory as a `Source`."""
     table = pa.table(frame)
     source = table_source(table, ReadSpec("arrays", table.num_columns))
     source.index_columns = index_columns(table.schema)

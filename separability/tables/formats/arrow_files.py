@@ -31,11 +31,13 @@ def _open_parquet(file: Content) -> Any:
 
 @dataclass
 class _RowGroup(Group):
+    """One row group of a Parquet file."""
+
     file: Content
     index: int
     size: int
     constants: Mapping[str, str | None]
-    """The columns that come from the names of its folders."""
+    """The value of each column that comes from the names of the file's folders."""
 
     def tables(self, step: int, names: Sequence[str] | None) -> Iterator[Any]:
         stored = None if names is None else [name for name in names if name not in self.constants]
@@ -50,7 +52,7 @@ class _RowGroup(Group):
 
 
 def read_parquet(data: Content, options: ReadOptions, of_labels: bool) -> Source:
-    """Read a file, a folder, or a file's bytes."""
+    """Read a Parquet file, a folder of them, or a file's bytes."""
     folder = data if isinstance(data, str) and os.path.isdir(data) else None
     files: dict[Content, dict[str, str | None]] = {data: {}}
     if folder:
@@ -63,7 +65,7 @@ def read_parquet(data: Content, options: ReadOptions, of_labels: bool) -> Source
         added = [name for name in files[first] if name not in schema.names]
         for path, values in files.items():
             file = _open_parquet(path)
-            if _columns(file.schema_arrow, values) != _columns(schema, files[first]):
+            if _structure(file.schema_arrow, values) != _structure(schema, files[first]):
                 raise InputError(
                     f"{path!s} has other columns, types or partitions than {first!s}; give all "
                     "one schema"
@@ -76,7 +78,7 @@ def read_parquet(data: Content, options: ReadOptions, of_labels: bool) -> Source
         schema = schema.append(pa.field(name, pa.string()))
     record = ReadSpec("parquet", len(schema), version=2 if files[first] else 1)
     source = batch_source(record, schema, groups, options.scheduler)
-    source.notes.insert(0, "Parquet" + f" in {counted(len(files), 'file')}" * bool(folder))
+    source.notes.insert(0, f"Parquet in {counted(len(files), 'file')}" if folder else "Parquet")
     if added:
         source.notes.append(f"{quoted_list(added)} from the names of subfolders")
     if folder and (others := [f for f in unnamed_parquet_files(folder) if f not in files]):
@@ -87,12 +89,14 @@ def read_parquet(data: Content, options: ReadOptions, of_labels: bool) -> Source
     return source
 
 
-def _columns(schema: Any, partitions: Mapping[str, Any]) -> tuple[Any, ...]:
+def _structure(schema: Any, partitions: Mapping[str, Any]) -> tuple[Any, ...]:
+    """What all the files in a folder must have in common."""
     return schema.names, schema.types, list(partitions)
 
 
 @contextmanager
 def _ipc_reader(data: Content, fields: list[int] | None = None) -> Iterator[Any]:
+    """Open an IPC file or stream, to read all its columns or those at the positions `fields`."""
     options = ipc.IpcReadOptions(use_threads=False, included_fields=fields)
     kind = ipc.open_file if read_start(data).startswith(b"ARROW1") else ipc.open_stream
     with reading_as("Arrow"), (pa.OSFile if isinstance(data, str) else pa.BufferReader)(data) as f:
@@ -101,9 +105,11 @@ def _ipc_reader(data: Content, fields: list[int] | None = None) -> Iterator[Any]
 
 @dataclass
 class _Batches(Group):
+    """One batch of an IPC file, or all the batches of an IPC stream."""
+
     data: Content
     index: int | None
-    """One batch of a file; None for a whole stream, which can be read only from its start."""
+    """The number of the batch. It is None for a stream, which can be read only from its start."""
     size: int
     names: list[str]
 
@@ -111,13 +117,15 @@ class _Batches(Group):
         fields = None if names is None else sorted(map(self.names.index, names))
         with _ipc_reader(self.data, fields) as reader:
             for batch in reader if self.index is None else [reader.get_batch(self.index)]:
-                batch.validate(full=True)  # its buffers are used as they lie in the file
+                batch.validate(full=True)  # Arrow would trust the buffers of a damaged file
                 yield pa.Table.from_batches([batch])
 
 
 def read_arrow(data: Content, options: ReadOptions, of_labels: bool) -> Source:
+    """Read an Arrow IPC file or stream."""
     with _ipc_reader(data) as reader:
         schema = reader.schema
+    # The rows are counted in one flat column, which is the cheapest to read.
     flat = [j for j, kind in enumerate(schema.types) if not pa.types.is_nested(kind)]
     with _ipc_reader(data, flat[:1]) as reader:
         sizes: dict[int | None, int]

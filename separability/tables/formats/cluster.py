@@ -1,4 +1,7 @@
-"""Passes that run on the workers of a Dask cluster. Only their small results come back."""
+"""Passes over data that run on the workers of a Dask cluster, and Dask arrays as sources.
+
+The data stays on the workers; only the small result of each task comes back.
+"""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -22,6 +25,7 @@ _connect = cache(connect)
 
 
 def _client(address: str) -> Any:
+    """A running client of the scheduler at this address, with at least one worker."""
     if _connect(address).status != "running":
         _connect.cache_clear()
     client = _connect(address)
@@ -34,7 +38,7 @@ def _client(address: str) -> Any:
 
 @dataclass(frozen=True)
 class _Call:
-    """Hides a task's arguments from Dask, which would search them for parts of a graph."""
+    """A task in a wrapper, so that Dask does not search its arguments for parts of a graph."""
 
     task: Any
 
@@ -44,7 +48,7 @@ class _Call:
 
 
 class OnCluster(Pieces):
-    """Other pieces, read by Dask. Without an address, its current scheduler does the work."""
+    """Pieces whose tasks Dask runs: at the scheduler's `address`, or on its current scheduler."""
 
     def __init__(self, pieces: Pieces, address: str | None) -> None:
         self.pieces, self.address, self.sizes = pieces, address, pieces.sizes
@@ -79,7 +83,7 @@ class _Chunks(Pieces):
 
 
 def dask_source(array: Any, address: str | None) -> MatrixSource:
-    """A Dask array, whose chunks must give the same values each time they are computed."""
+    """A Dask array as a source. Its chunks must give the same values whenever they are computed."""
     array = array[:, None] if array.ndim == 1 else array
     if np.isnan(array.shape).any():
         raise InputError("the Dask array's length is unknown; call X.compute_chunk_sizes() first")

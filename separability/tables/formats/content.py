@@ -1,4 +1,4 @@
-"""From a path to bytes, and from bytes to text."""
+"""The content of a file: reading its bytes, unpacking them, and decoding them as text."""
 
 import codecs
 import io
@@ -19,10 +19,14 @@ from separability.support.validation import usable_memory
 Content = str | bytes
 """The path of a file, or its bytes."""
 
-_KEPT_UNMEASURED = 1 << 27
-_PACKERS = {b"\x1f\x8b\x08": "gzip", b"BZh.1AY&SY": "bz2", b"\xfd7zXZ\0": "lzma"}
+_FIRST_READ_BYTES = 1 << 27
+"""Compressed content beyond this size is measured before it is kept in memory."""
+_COMPRESSORS = {b"\x1f\x8b\x08": "gzip", b"BZh.1AY&SY": "bz2", b"\xfd7zXZ\0": "lzma"}
+"""A pattern for the first bytes of each kind of compressed file, and the module that opens it."""
 _GUESSED_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+"""The encodings other than UTF-8 that are read without being named."""
 _CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
+"""The control characters that ordinary text does not have."""
 _ZIP = b"PK\3\4"
 _NOT_TEXT = (
     "it is neither text nor a known format; save it as CSV, .xlsx, Parquet, .npy, .npz or "
@@ -32,20 +36,23 @@ _NOT_TEXT = (
 
 @contextmanager
 def reading_as(kind: str, remedy: str = "save it again") -> Iterator[None]:
-    """Libraries report damaged files by many kinds of exception; users get one."""
+    """Report any failure of a library inside the block as one `InputError` about a damaged file.
+
+    `kind` says what the file was being read as, such as "a zip archive".
+    """
     try:
         yield
     except (InputError, MemoryError):
         raise
     except BaseException as error:
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
-            raise  # a library written in Rust reports a panic as no ordinary exception
+            raise  # such as Ctrl-C; a panic in a Rust library is not an `Exception` either
         reason = repr(str(error).partition("\n")[0][:200] or type(error).__name__)
         raise InputError(f"it cannot be read as {kind} ({reason}); {remedy}") from None
 
 
 def optional(module: str, extra: str) -> Any:
-    """Import a library that comes with one of the extras."""
+    """Import a library that one of the package's extras installs, or say how to install it."""
     try:
         return import_module(module)
     except ImportError:
@@ -55,7 +62,7 @@ def optional(module: str, extra: str) -> Any:
 
 
 def read_bytes(path: PathLike, size: int = -1) -> bytes:
-    """The first bytes of a file, or of standard input for "-"."""
+    """The bytes of a file, or of standard input for "-". `size` limits how many are read."""
     try:
         if path == "-":
             return sys.stdin.buffer.read(size)
@@ -66,11 +73,12 @@ def read_bytes(path: PathLike, size: int = -1) -> bytes:
 
 
 def read_start(data: Content) -> bytes:
-    """Bytes as they are, and of a path enough to tell a binary format by."""
+    """Enough of the content to recognise its format: all bytes in memory, or 64 from a path."""
     return read_bytes(data, 64) if isinstance(data, str) else data
 
 
 def open_content(data: Content) -> IO[bytes]:
+    """The content as an open binary file."""
     return open(data, "rb") if isinstance(data, str) else io.BytesIO(data)
 
 
@@ -82,7 +90,10 @@ def _too_large(limit: int) -> InputError:
 
 
 def members(data: Content) -> list[str]:
-    """The files in a zip archive, and none for anything else. Refuses one beyond the limit."""
+    """The names of the files in a zip archive, or an empty list for any other content.
+
+    An archive that would unpack to more than the limit is refused.
+    """
     if not read_start(data).startswith(_ZIP):
         return []
     with reading_as("a zip archive"), open_content(data) as file, ZipFile(file) as archive:
@@ -93,25 +104,30 @@ def members(data: Content) -> list[str]:
 
 
 def member(data: Content, name: str) -> bytes:
-    """One file of a zip archive, unpacked no further than the archive says that it goes."""
+    """One file of a zip archive. No more is unpacked than the size that the archive states."""
     with reading_as("a zip archive"), open_content(data) as file, ZipFile(file) as archive:
         return archive.open(name).read(archive.getinfo(name).file_size + 1)
 
 
 def unpack(data: bytes) -> bytes:
-    """The content of a gzip, bzip2 or xz file, or of a zip file around one table."""
-    for magic, module in _PACKERS.items():
+    """The content of a gzip, bzip2 or xz file, or of a zip archive that holds one table.
+
+    Any other data is returned unchanged.
+    """
+    for magic, module in _COMPRESSORS.items():
         if re.match(magic, data):
             with reading_as(f"a compressed file ({module})"):
                 stream = import_module(module).open(io.BytesIO(data))
-                return _bounded(stream, min(limits.max_unpacked_bytes(len(data)), usable_memory()))
+                return _read_within(
+                    stream, min(limits.max_unpacked_bytes(len(data)), usable_memory())
+                )
     names = members(data)
     return member(data, names[0]) if len(names) == 1 and not names[0].endswith(".npy") else data
 
 
-def _bounded(stream: IO[bytes], limit: int) -> bytes:
-    """Large content is measured before it is kept, so that a refusal takes little memory."""
-    content = stream.read(_KEPT_UNMEASURED)
+def _read_within(stream: IO[bytes], limit: int) -> bytes:
+    """Read a stream of at most `limit` bytes, and refuse a longer one in little memory."""
+    content = stream.read(_FIRST_READ_BYTES)
     size = len(content)
     while size <= limit and (piece := stream.read(1 << 20)):
         size += len(piece)

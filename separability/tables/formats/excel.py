@@ -1,4 +1,7 @@
-"""Workbooks. A number is the shortest decimal that gives the stored double: what was typed."""
+"""Excel and OpenDocument workbooks, read by calamine.
+
+A number is taken as the shortest decimal that gives the stored double, which is what was typed.
+"""
 
 import datetime
 from collections.abc import Iterator
@@ -32,19 +35,22 @@ def _cell(value: Any) -> str | Decimal:
 
 
 def _lines(grid: list[list[Any]], skip: int = 0) -> Iterator[Line]:
+    """The rows that are not blank, each with its number in the sheet."""
     for number, values in enumerate(grid[skip:], skip + 1):
         if length := filled_length(values):
             yield number, [*map(_cell, values[:length])]
 
 
-def _likeness(grid: list[list[Any]]) -> int:
-    """2 for a table with numbers, 1 for a table of words, 0 for notes."""
+def _table_score(grid: list[list[Any]]) -> int:
+    """How much a sheet looks like data: 2 for a table with numbers, 1 for words, 0 for notes."""
     rows = [cells for _, cells in islice(_lines(grid), 50) if sum(c != "" for c in cells) > 1]
     with_numbers = sum(any(kind(cell) == "number" for cell in cells) for cells in rows)
     return 2 if with_numbers > 1 else int(len(rows) > 1)
 
 
-class _Book:
+class _Workbook:
+    """An open workbook, each of whose sheets is loaded at most once."""
+
     def __init__(self, data: Content) -> None:
         calamine = optional("python_calamine", "excel")
         self.markup = cache(lambda name: sheet_markup(data, name))
@@ -59,16 +65,17 @@ class _Book:
         self.sheet = cache(self._sheet)
 
     def _sheet(self, name: str) -> tuple[list[list[Any]], Any]:
-        """The values from A1 on, and the merged ranges."""
+        """The values of a sheet, from cell A1 on, and its merged ranges."""
         markup = self.markup(name)  # refuses a sheet whose grid would not fit in memory
         sheet = self.book.get_sheet_by_name(name)
         check_dense(*(end + 1 for end in sheet.end or (0, 0)))
         return sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges or markup.merged
 
     def choose(self, wanted: str | None) -> str:
+        """The sheet that the user named or numbered, or else the one that looks most like data."""
         names = self.names
         if wanted is None:
-            scores = {name: _likeness(self.sheet(name)[0]) for name in self.shown or names}
+            scores = {name: _table_score(self.sheet(name)[0]) for name in self.shown or names}
             best = max(scores.values())
             names = [name for name, score in scores.items() if score == best]
             if len(names) == 1 or not best:
@@ -79,11 +86,14 @@ class _Book:
                 if wanted.casefold() in keys:
                     return str(names[keys.index(wanted.casefold())])
             problem = f"no sheet is named {quoted(wanted)}"
-        raise InputError(f"{problem}; name one of {quoted_list(names)} with --sheet")
+        raise InputError(f"{problem}; name one of {quoted_list(names)} with {Option('sheet')}")
 
 
 def _fill_merged(lines: list[Line], merged: Any, width: int) -> list[str]:
-    """Give the blank cells of a merged range among the data its value; return where it did."""
+    """Give every blank cell of a merged range the range's value.
+
+    The result names the first cell of each range that was filled.
+    """
     rows: dict[int, Any] = {number - 1: cells for number, cells in lines}
     filled = []
     for (top, left), (bottom, right) in sorted(merged):
@@ -98,7 +108,7 @@ def _fill_merged(lines: list[Line], merged: Any, width: int) -> list[str]:
 
 
 def _mark_unknown(source: Source, markup: Markup) -> None:
-    """Say which cells look empty, and are not."""
+    """Refuse or warn about cells that look empty but are not, such as formulas without values."""
     first = source.record.skip
     unsaved: dict[int, str] = {}
     for row, j in markup.unsaved:
@@ -115,17 +125,18 @@ def _mark_unknown(source: Source, markup: Markup) -> None:
     if errors := [cell_name(row, j) for row, j in markup.errors if row >= first]:
         source.warnings.append(f"cells with errors are read as missing ({quoted_list(errors)})")
     blank = [j for j, column in enumerate(columns) if "" in column.sample()]
-    if markup.unseen and blank:
+    if markup.hidden_in_blanks and blank:
         source.warnings.append(
-            f"the blanks in {column_phrase(source.header, *blank)} may be {markup.unseen}, which "
-            "are read as missing in this format; if so, open the workbook and save it as .xlsx"
+            f"the blanks in {column_phrase(source.header, *blank)} may be "
+            f"{markup.hidden_in_blanks}, which are read as missing in this format; if so, open the "
+            "workbook and save it as .xlsx"
         )
 
 
 def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
     """Read one sheet. A formula counts as the value that was saved with it."""
     with reading_as("a workbook", "save it as .xlsx or CSV"):
-        book = _Book(data)
+        book = _Workbook(data)
         name = book.choose(options.sheet)
         (grid, merged), markup = book.sheet(name), book.markup(name)
     lines = list(_lines(grid, options.skip or 0))
@@ -139,7 +150,8 @@ def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
         notes.append(f"merged cells filled with their value (from {quoted_list(filled)})")
     source = grid_source(ReadSpec("excel", layout.width, sheet=name), lines, layout, options, notes)
     _mark_unknown(source, markup)
-    # Version 1 is read by openpyxl, which is relied on to agree about numbers and words only.
+    # The checker reads version 1 of the record with openpyxl, which agrees with calamine only
+    # about plain numbers and words.
     types = {type(value) for row in grid[source.record.skip :] for value in row}
     if filled or not markup.ordinary or not types <= {str, int, float, bool}:
         source.record = replace(source.record, version=2)

@@ -1,4 +1,7 @@
-"""JSON objects, one a line or all in one list. Their numbers are the decimals as written."""
+"""JSON records: one object on each line, or one list of objects.
+
+Numbers are kept as text, so that they mean exactly the decimals that are written.
+"""
 
 import json
 import re
@@ -19,10 +22,12 @@ from separability.tables.source import Source
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _NUMBERS = re.compile(r"[-+0-9.eE,]+")
 _REMEDY = "write one object a row, as DataFrame.to_json(orient='records', lines=True) does"
-Path = tuple[str, ...]
+KeyPath = tuple[str, ...]
+"""The keys that lead to a value through nested objects."""
 
 
 def _parsed(text: str, first_line: int) -> Any:
+    """Parse JSON text that starts on line `first_line` of the file."""
     try:
         return _DECODER.decode(text)
     except (json.JSONDecodeError, RecursionError) as error:
@@ -31,8 +36,8 @@ def _parsed(text: str, first_line: int) -> Any:
         raise InputError(f"line {line} is not JSON ({reason}); {_REMEDY}") from None
 
 
-def _leaves(item: dict[str, Any], path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """The keys of an object within an object are columns too."""
+def _leaves(item: dict[str, Any], path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    """Each value in an object and in the objects within it, with the keys that lead to it."""
     for key, value in item.items():
         if isinstance(value, dict):
             yield from _leaves(value, (*path, key))
@@ -41,7 +46,10 @@ def _leaves(item: dict[str, Any], path: Path = ()) -> Iterator[tuple[Path, Any]]
 
 
 def _compact(values: list[Any]) -> Any:
-    """A list of numbers as one text, which takes a quarter of the memory; any other as it is."""
+    """A list of numbers joined into one string, which takes a quarter of the memory.
+
+    Any other list is returned unchanged.
+    """
     if set(map(type, values)) != {str} or not all(values):
         return values
     text = ",".join(values)
@@ -49,7 +57,7 @@ def _compact(values: list[Any]) -> Any:
 
 
 def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
-    """The keys are the columns, in the order in which they first appear."""
+    """Read JSON records. Keys become columns in the order of their first appearance."""
     source = Source(ReadSpec("jsonl", 0), 0, notes=["JSON records"])
     if data[:4096].lstrip().startswith(b"["):
         items = _parsed(data.decode(), 1)
@@ -58,12 +66,13 @@ def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
         source.line_of = np.array(lines, np.intp).take
         texts = filter(None, (line.rstrip() for line in text_lines(data)))
         items = map(_parsed, texts, lines)
-    columns: dict[Path, dict[int, Any]] = {}
+    columns: dict[KeyPath, dict[int, Any]] = {}
     for row, item in enumerate(items):
         if not isinstance(item, dict):
             raise InputError(f"{source.place(row)} is not a JSON object; {_REMEDY}")
         for path, value in _leaves(item):
             cells = columns.setdefault(path, {})
+            # The first list in a column stays a list, and so shows that the column holds vectors.
             of_lists = type(value) is list and type(next(iter(cells.values()), None)) is list
             cells[row] = _compact(value) if of_lists else value
         source.count += 1

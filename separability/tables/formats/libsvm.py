@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from separability.errors import InputError
+from separability.errors import InputError, Option
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints, ExactRows, Indices, Matrix, Points, RoundedPoints
 from separability.support.text import quoted
@@ -19,7 +19,7 @@ from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 
 DENSE_BELOW = 1 << 20
-"""A table with fewer cells than this, or a quarter of them filled, is made dense."""
+"""A table is stored dense if it has fewer cells than this, or if over a quarter are filled."""
 _PAIR = r"[0-9]{1,18}:[^\s:]++"
 _LINE = re.compile(rf"([^\s:,]++)(?:\s++qid:[0-9]+)?((?:\s++{_PAIR})*+)")
 _ANY_LINE = re.compile(r'[^\s:;"]+((?:[ \t]+(?:[0-9]+|qid):[^\s:,;]+)*+)')
@@ -29,37 +29,43 @@ _MULTILABEL = re.compile(rf"{_WHOLE}(?:, ?{_WHOLE})++,?(?:\s++{_PAIR})++")
 
 @dataclass(frozen=True)
 class _ExactEntries:
+    """Gives the exact values of any rows and columns, from the decimals that the file has."""
+
     starts: Indices
+    """The entries of row i run from `starts[i]` to `starts[i + 1]`."""
     indices: Indices
+    """The column of each entry."""
     numbers: Numbers
     width: int
 
     def __call__(self, rows: Indices, columns: Indices | None) -> ExactRows:
         assert self.numbers.exact
         entries = np.concatenate([rows[:0], *(np.arange(*self.starts[i : i + 2]) for i in rows)])
-        owners = np.repeat(np.arange(len(rows)), self.starts[rows + 1] - self.starts[rows])
+        entry_rows = np.repeat(np.arange(len(rows)), self.starts[rows + 1] - self.starts[rows])
         wanted, back = np.unique(
             np.arange(self.width) if columns is None else columns, return_inverse=True
         )
         chosen = np.isin(self.indices[entries], wanted)
-        entries, owners = entries[chosen], owners[chosen]
+        entries, entry_rows = entries[chosen], entry_rows[chosen]
         places = np.searchsorted(wanted, self.indices[entries])
+        # The extra pair keeps the array two-dimensional when there are no entries.
         ratios = np.array([*map(ratio, self.numbers.exact(entries)), (0, 1)], object)[:-1]
         denominators = np.ones(len(wanted), object)
         np.lcm.at(denominators, places, ratios[:, 1])
         numerators = np.zeros((len(rows), len(wanted)), object)
-        numerators[owners, places] = ratios[:, 0] * (denominators[places] // ratios[:, 1])
+        numerators[entry_rows, places] = ratios[:, 0] * (denominators[places] // ratios[:, 1])
         return ExactRows(numerators[:, back], denominators[back].tolist())
 
 
 def _filled_lines(data: bytes) -> Iterator[tuple[int, str]]:
+    """The number and text of each line that is not blank once its comment is removed."""
     for number, line in enumerate(text_lines(data), 1):
         if text := line.partition("#")[0].strip():
             yield number, text
 
 
 def looks_like_libsvm(data: bytes) -> bool:
-    """Judged by the first lines that are not comments."""
+    """Whether the first lines that are not comments look like LIBSVM."""
     lines = [text for _, text in islice(_filled_lines(data), 20)]
     found = [_ANY_LINE.fullmatch(text) for text in lines]
     with_entries = sum(bool(match and match[1]) for match in found)
@@ -71,26 +77,27 @@ def looks_like_libsvm(data: bytes) -> bool:
 
 
 def _malformed(data: bytes, number: int, text: str) -> InputError:
-    for several, line in _filled_lines(data):
+    """The error for a line that is not LIBSVM, or for the whole file if it is multilabel."""
+    for line_number, line in _filled_lines(data):
         if _MULTILABEL.fullmatch(line):
             return InputError(
-                f"it is multilabel LIBSVM: line {several} has several labels; ask about one label "
-                "at a time, with 1 on the lines that have it and 0 on the others"
+                f"it is multilabel LIBSVM: line {line_number} has several labels; ask about one "
+                "label at a time, with 1 on the lines that have it and 0 on the others"
             )
     label, *pairs = text.split()
-    odd = next((pair for pair in pairs if not re.fullmatch(rf"{_PAIR}|qid:\d+", pair)), label)
+    culprit = next((pair for pair in pairs if not re.fullmatch(rf"{_PAIR}|qid:\d+", pair)), label)
     return InputError(
-        f"line {number} has {quoted(odd)} where LIBSVM has one label and then index:value pairs; "
-        "correct it, or name another format with --format"
+        f"line {number} has {quoted(culprit)} where LIBSVM has one label and then index:value "
+        f"pairs; correct it, or name another format with {Option('format')}"
     )
 
 
 def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
-    """Indices count from 1, or from 0 if one of them is 0. An absent index means zero."""
+    """Read LIBSVM text. Indices count from 1, or from 0 if one is 0. An absent index means zero."""
     if options.labels is None and str(options.label).lower() not in ("none", "1", "label"):
         raise InputError(
-            "it looks like LIBSVM, whose label is first on each line; omit --label, or pass "
-            "--format delimited"
+            "it looks like LIBSVM, whose label is first on each line",
+            remedies=[f"omit {Option('label')}", Option("format", "delimited")],
         )
     labels, lines, sizes = [], [], [0]
     tokens: list[str] = []
@@ -106,18 +113,19 @@ def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
     first = int(indices.min(initial=1))
     width = int(indices.max(initial=0)) + 1 - first
     check_shape((count, width), "it")
-    owners = np.repeat(np.arange(count), np.diff(starts))
+    entry_rows = np.repeat(np.arange(count), np.diff(starts))
     indices -= first
-    places = np.sort(owners * width + indices)
+    places = np.sort(entry_rows * width + indices)
     if len(twice := places[1:][places[1:] == places[:-1]]):
         row, index = divmod(int(twice[0]), width)
         raise InputError(f"line {lines[row]} has the index {index + first} twice; remove one")
     try:
         numbers = Cells(tokens[1::2]).numbers()
     except BadCell as fault:
-        where = f"line {lines[owners[fault.row]]}, index {indices[fault.row] + first}"
-        raise InputError(f"{where} {fault.reason}{'; correct it' * fault.is_word}") from None
-    values = _matrix(numbers, owners, indices, (count, width))
+        where = f"line {lines[entry_rows[fault.row]]}, index {indices[fault.row] + first}"
+        remedies = ["correct it"] if fault.is_word else []
+        raise InputError(f"{where} {fault.reason}", remedies=remedies) from None
+    values = _matrix(numbers, entry_rows, indices, (count, width))
     points: Points = ArrayPoints(values)
     if numbers.exact:
         points = RoundedPoints(values, _ExactEntries(starts, indices, numbers, width))
@@ -125,7 +133,7 @@ def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
         ReadSpec("libsvm", width, first_index=first),
         count,
         line_of=line_of,
-        notes=["LIBSVM" + ", with index 0 as column 1" * (first == 0)],
+        notes=["LIBSVM, with index 0 as column 1" if first == 0 else "LIBSVM"],
         label_source=Source(ReadSpec("libsvm", 1), count, [Cells(labels)], ["label"], line_of),
         whole=points,
         dtype=np.dtype(float),

@@ -11,13 +11,17 @@ from zipfile import ZipFile
 
 from numpy.lib import format as npy_format
 
-from separability.errors import InputError
+from separability.errors import InputError, Option
 from separability.evidence.reading import ReadSpec
-from separability.tables.formats.arrays import Archive, Shapes, Stored
+from separability.tables.formats.arrays import Archive, Shapes, StoredArray
 from separability.tables.formats.content import Content, member, members, open_content, reading_as
 from separability.tables.matrix_source import sparse_source
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
+
+_SPARSE_PARTS = {"data", "shape", "format", "_is_array"}
+_SPARSE_PLACES = {"indices", "indptr", "row", "col", "coords", "offsets"}
+"""The arrays that say where a sparse matrix has its entries, in any of SciPy's layouts."""
 
 
 def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, Any]:
@@ -29,19 +33,20 @@ def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, Any]:
         )(file)
 
 
-def _locate(data: Content) -> Stored:
+def _locate(data: Content) -> StoredArray:
+    """Where the array of an `.npy` file lies."""
     with open_content(data) as file:
         shape, by_column, dtype = _read_header(file)
         origin, length = file.tell(), file.seek(0, io.SEEK_END)
-    if not dtype.hasobject and not (
-        min(shape, default=0) >= 0 < dtype.itemsize
-        and origin + math.prod(shape) * dtype.itemsize <= length
-    ):
+    has_valid_sizes = min(shape, default=0) >= 0 and dtype.itemsize > 0
+    is_complete = has_valid_sizes and origin + math.prod(shape) * dtype.itemsize <= length
+    if not (is_complete or dtype.hasobject):  # pickled objects are refused later, as such
         raise InputError("it is shorter than its header says; copy or save it again")
-    return Stored(data, origin, shape, dtype, by_column)
+    return StoredArray(data, origin, shape, dtype, by_column)
 
 
 def read_npy(data: Content, options: ReadOptions, of_labels: bool) -> Source:
+    """Read an `.npy` file as a table, or as labels."""
     array, record = _locate(data), ReadSpec("npy", 0)
     if of_labels and options.label is None:
         return array.labels(record)
@@ -50,26 +55,24 @@ def read_npy(data: Content, options: ReadOptions, of_labels: bool) -> Source:
     return source
 
 
-_SPARSE_PARTS = {"data", "shape", "format", "_is_array"}
-_SPARSE_PLACES = {"indices", "indptr", "row", "col", "coords", "offsets"}
-
-
 def npz_shapes(data: Content) -> Shapes:
-    """The shape of each array, in the order in which they were saved."""
+    """The shape of each array in an archive, in the order in which they were saved."""
     with reading_as("a NumPy archive"), open_content(data) as file, ZipFile(file) as archive:
         return {
             name.removesuffix(".npy"): _read_header(archive.open(name))[0] for name in members(data)
         }
 
 
-def _locate_member(data: Content, name: str) -> Stored:
+def _locate_member(data: Content, name: str) -> StoredArray:
     return _locate(member(data, f"{name}.npy"))
 
 
 def read_npz(data: Content, options: ReadOptions, of_labels: bool) -> Source:
+    """Read an `.npz` archive of named arrays, or of the parts of one sparse matrix."""
     archive = Archive("npz", npz_shapes(data), partial(_locate_member, data))
     names = archive.shapes.keys()
-    if of_labels or options.sheet or not ({"data", "shape"} <= names and names & _SPARSE_PLACES):
+    is_sparse = {"data", "shape"} <= names and bool(names & _SPARSE_PLACES)
+    if of_labels or options.sheet or not is_sparse:
         return archive.read(options, of_labels)
     if "format" not in names:
         raise InputError(
@@ -83,8 +86,8 @@ def read_npz(data: Content, options: ReadOptions, of_labels: bool) -> Source:
     source = archive.with_labels(source, others, options)
     if source.label_source is None and options.labels is None and options.label is None:
         raise InputError(
-            "it is a sparse matrix without labels; name their file with --labels, or their column "
-            "with --label"
+            f"it is a sparse matrix without labels; name their file with {Option('labels')}, or "
+            f"their column with {Option('label')}"
         )
     return source
 

@@ -1,4 +1,4 @@
-"""Safetensors: a JSON header that names the tensors, and then their bytes."""
+"""Safetensors files: a JSON header that describes named tensors, followed by their bytes."""
 
 import io
 import json
@@ -11,20 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError
-from separability.tables.formats.arrays import Archive, Shapes, Stored
+from separability.tables.formats.arrays import Archive, Shapes, StoredArray
 from separability.tables.formats.content import Content, open_content, reading_as
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 
-_LONGEST_HEADER = 100_000_000
+_MAX_HEADER_BYTES = 100_000_000
 """The format's own limit."""
 _NATIVE = {"BOOL": "?"} | {
     f"{letter.upper()}{8 * size}": f"<{letter}{size}"
     for letter, sizes in (("i", (1, 2, 4, 8)), ("u", (1, 2, 4, 8)), ("f", (2, 4, 8)))
     for size in sizes
 }
-
-
+"""NumPy's type for each type of safetensors that NumPy has."""
 _SMALL_FLOATS = {
     "BF16": "bfloat16",
     "F8_E4M3": "float8_e4m3fn",
@@ -47,10 +46,10 @@ def _code_values(kind: str) -> NDArray[np.float32]:
 
 
 def _header(data: Content) -> tuple[dict[str, Any], int, int]:
-    """The tensors' descriptions, and where their bytes begin and end."""
+    """The description of each tensor, the offset where their bytes begin, and the file's size."""
     with reading_as("safetensors"), open_content(data) as file:
         length = int.from_bytes(file.read(8), "little")
-        tensors = json.loads(file.read(min(length, _LONGEST_HEADER)))
+        tensors = json.loads(file.read(min(length, _MAX_HEADER_BYTES)))
         tensors.pop("__metadata__", None)
         for tensor in tensors.values():
             begin, end = tensor["data_offsets"]
@@ -60,28 +59,33 @@ def _header(data: Content) -> tuple[dict[str, Any], int, int]:
 
 
 def shapes(data: Content) -> Shapes:
-    """The shape of each tensor. The format keeps no order, so `layer2` comes before `layer10`."""
+    """The shape of each tensor, by name.
+
+    The format keeps no order, so the names are sorted naturally: `layer2` before `layer10`.
+    """
     tensors = _header(data)[0]
     names = sorted(tensors, key=partial(re.sub, "[0-9]+", lambda digits: digits[0].zfill(20)))
     return {name: tuple(tensors[name]["shape"]) for name in names}
 
 
-def _locate(data: Content, name: str) -> Stored:
+def _locate(data: Content, name: str) -> StoredArray:
+    """Where the named tensor lies."""
     tensors, origin, length = _header(data)
     kind, shape = str(tensors[name].get("dtype")), tuple(tensors[name]["shape"])
     begin, end = (origin + offset for offset in tensors[name]["data_offsets"])
-    meanings = _code_values(kind) if kind in _SMALL_FLOATS else None
-    if meanings is None and kind not in _NATIVE:
+    code_values = _code_values(kind) if kind in _SMALL_FLOATS else None
+    if code_values is None and kind not in _NATIVE:
         raise InputError(f"its type {kind[:20]!r} is not read; save it as real 32-bit floats")
     dtype = np.dtype(_NATIVE.get(kind, "<u2" if kind == "BF16" else "u1"))
     bits = 4 if kind == "F4" else 8 * dtype.itemsize
     if end > length or 8 * (end - begin) != bits * math.prod(shape):
         raise InputError("it is not as long as its header says; copy or save it again")
     if kind == "F4":  # two values a byte, the first in its low half
-        pairs = Stored(data, begin, (end - begin,), dtype).values()
+        pairs = StoredArray(data, begin, (end - begin,), dtype).values()
         data, begin = np.column_stack([pairs & 15, pairs >> 4]).tobytes(), 0
-    return Stored(data, begin, shape, dtype, meanings=meanings)
+    return StoredArray(data, begin, shape, dtype, code_values=code_values)
 
 
 def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
+    """Read the tensor that holds the features, with the one that holds the labels."""
     return Archive("safetensors", shapes(data), partial(_locate, data)).read(options, of_labels)

@@ -1,4 +1,7 @@
-"""Stata's `.dta`. Dates are the numbers that Stata stores, and `.` and `.a` to `.z` are missing."""
+"""Stata's `.dta` files.
+
+Dates are the numbers that Stata stores. The values `.` and `.a` to `.z` are missing.
+"""
 
 import warnings
 from collections.abc import Mapping
@@ -7,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from separability.errors import Option
 from separability.evidence.reading import ReadSpec, Verbatim
 from separability.support.text import quoted, quoted_list
 from separability.tables.cells.columns import Distinct
@@ -25,7 +29,7 @@ def _load(data: Content) -> tuple[Any, list[Mapping[int, str]]]:
 
     with reading_as("a Stata file"), open_content(data) as file:
         reader: Any = StataReader(file, convert_dates=False, convert_categoricals=False)
-        with reader, warnings.catch_warnings(action="ignore"):  # they are about encodings
+        with reader, warnings.catch_warnings(action="ignore"):  # pandas warns about encodings
             frame, sets = reader.read(), reader.value_labels()
             # No public method says which set of labels a column has.
             labels = [sets.get(name, {}) for name in reader._lbllist]
@@ -33,7 +37,10 @@ def _load(data: Content) -> tuple[Any, list[Mapping[int, str]]]:
 
 
 def _categories(values: Any, labels: Mapping[int, str], missing: MissingCodes) -> Distinct:
-    """Where two codes share a label, or one has an empty label, each starts with its code."""
+    """A column of codes as a column of their value labels.
+
+    If two codes share a label, or a label is empty, every label gets its code in front.
+    """
     if len(set(labels.values()) - {""}) < len(labels):
         labels = {code: f"{code} {text}".strip() for code, text in labels.items()}
     codes, rows = code_array(values)
@@ -44,7 +51,7 @@ def _categories(values: Any, labels: Mapping[int, str], missing: MissingCodes) -
 
 
 def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
-    """A column of which every value has a label is text, and any other keeps its numbers."""
+    """Read a Stata file. A column becomes text only if every value in it has a value label."""
     frame, value_labels = _load(data)
     header, columns, labelled, cautions = unique_names(frame.columns), [], [], []
     missing = MissingCodes(() if of_labels else spelled_codes(options.na_values))
@@ -61,7 +68,7 @@ def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
             codes = [f"{code:g} = {labels[code]}" for code in found]
             cautions.append(
                 f"column {quoted(header[j])} is read as numbers, though some have value labels "
-                f"({quoted_list(codes)}); name any that mean missing with --na-values"
+                f"({quoted_list(codes)}); name any that mean missing with {Option('na_values')}"
             )
     record = ReadSpec("stata", len(columns), verbatim=tuple(labelled))
     return Source(record, len(frame), columns, header, notes=["Stata"], warnings=cautions)

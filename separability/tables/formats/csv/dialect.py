@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from separability.errors import InputError
+from separability.errors import InputError, Option, option_name
 from separability.support import limits
 from separability.support.text import quoted
 from separability.tables.cells.numbers import kind, plain_number
@@ -14,25 +14,30 @@ from separability.tables.cells.vectors import are_vectors
 from separability.tables.formats.csv.header import Line, filled_length
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+"""The separators that are recognised without being named, and what notes call them."""
 _NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?=[ \t]|$)|([^ \t]+)')
 _NAME = re.compile(r"[^\W\d][\w.-]*")
 _ONE_VECTOR = re.compile(r"\s*(\[[^\[\]]*\]\s*)?")
-_REMARKS = ("#", "```", "\x1a")
+_COMMENT_STARTS = ("#", "```", "\x1a")
 _TOP_ROWS = 45
-_MOST_TOP_LINES = 5000
+_MAX_TOP_LINES = 5000
+_AMBIGUOUS_NUMBER = re.compile(r"[^0-9]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*")
+"""A number such as 1,234, whose mark may be the decimal one or may set off thousands."""
 
 
 def named_separator(name: str) -> str:
-    """The character that a user means."""
+    """The separator that the user gave as a character, or by a name such as `tab`."""
     separator = _NAMES.get(name.lower(), name)
     if len(separator) != 1 or separator in '"\r\n':
-        raise InputError(f"--separator is {name!r}; give one character, 'tab' or 'space'")
+        raise InputError(
+            f"{option_name('separator')} is {name!r}; give one character, 'tab' or 'space'"
+        )
     return separator
 
 
 def split_rows(lines: Iterable[str], separator: str, skip: int = 0) -> Iterator[Line]:
-    """The rows after `skip` lines, without blank ones and remarks."""
+    """The rows of cells after the first `skip` lines, without blank lines and comments."""
     lines = iter(lines)
     number = skip
     for _ in islice(lines, min(skip, 1 << 62)):
@@ -45,7 +50,7 @@ def split_rows(lines: Iterable[str], separator: str, skip: int = 0) -> Iterator[
         elif '"' not in text:
             cells = text.split(separator)
         else:
-            cells, spanned = _quoted(line, lines, separator, start)
+            cells, spanned = _split_quoted(line, lines, separator, start)
             number += spanned - 1
         if len(text) > limits.FIELD_CHARACTERS < max(map(len, cells), default=0):
             raise _long_field(start)
@@ -53,13 +58,17 @@ def split_rows(lines: Iterable[str], separator: str, skip: int = 0) -> Iterator[
             continue
         if separator == " " and text.startswith("# ") and start > skip + 1:
             continue
-        if len(cells) > 1 or not cells[0].startswith(_REMARKS):
+        if len(cells) > 1 or not cells[0].startswith(_COMMENT_STARTS):
             yield start, cells
 
 
-def _quoted(line: str, rest: Iterator[str], separator: str, start: int) -> tuple[list[str], int]:
-    """The cells of a row with quotes, and how many lines it takes."""
+def _split_quoted(
+    line: str, rest: Iterator[str], separator: str, start: int
+) -> tuple[list[str], int]:
+    """The cells of a row that has quotes, and the number of lines that the row takes.
 
+    A quoted cell may go on past the end of `line`, and then takes further lines from `rest`.
+    """
     unclosed = f"line {start} opens a quote that is never closed; close or remove it"
     taken = [line]
 
@@ -91,9 +100,13 @@ def _long_field(line: int) -> InputError:
 
 
 def top_lines(lines: Iterable[str]) -> list[str]:
-    """The lines of the first rows. NumPy prints a long vector on hundreds of indented lines."""
+    """The lines of the first few dozen rows, from which the separator is guessed.
+
+    An indented line inside quotes continues its row, because NumPy prints a long vector on hundreds
+    of such lines.
+    """
     top, rows, quotes = [], 0, 0
-    for line in islice(lines, _MOST_TOP_LINES):
+    for line in islice(lines, _MAX_TOP_LINES):
         rows += not (quotes % 2 and line.startswith(" "))
         if rows > _TOP_ROWS:
             break
@@ -103,15 +116,17 @@ def top_lines(lines: Iterable[str]) -> list[str]:
 
 
 def find_separator(lines: list[str], spaces: bool) -> str:
-    """The separator that gives rows of one length, the most numbers, and no other separators."""
+    """Guess the separator from the first lines. `spaces` says whether it may be the space.
+
+    The best separator gives rows of equal length, many cells that are numbers, and few cells that
+    contain another separator.
+    """
     text = "".join(lines)
-    if (
-        "[" in text
-        and lines[1:]
-        and "\t" not in text
-        and all(map(_ONE_VECTOR.fullmatch, lines[1:]))
-    ):
-        return "\t"
+    is_one_column_of_vectors = (
+        "[" in text and lines[1:] and all(map(_ONE_VECTOR.fullmatch, lines[1:]))
+    )
+    if is_one_column_of_vectors and "\t" not in text:
+        return "\t"  # which leaves each line whole
     present = [mark for mark in SEPARATORS if mark in text and mark != " "]
     if spaces and (" " in text or "\t" in text):
         present.append(" ")
@@ -119,12 +134,13 @@ def find_separator(lines: list[str], spaces: bool) -> str:
         return present[0] if present else ","
     samples = {mark: _sample(lines, mark) for mark in present}
     for mark, rows in samples.items():
-        if mark != " " and _sets_off_vectors(rows):
+        if mark != " " and _separates_vectors(rows):
             return mark
     return max(present, key=lambda mark: _score(samples[mark], mark))
 
 
 def _sample(lines: list[str], separator: str) -> list[Sequence[str]]:
+    """The rows that these lines give with this separator, up to the first that cannot be split."""
     rows = []
     try:
         for _, cells in split_rows(lines, separator):
@@ -134,8 +150,12 @@ def _sample(lines: list[str], separator: str) -> list[Sequence[str]]:
     return rows
 
 
-def _sets_off_vectors(rows: Sequence[Sequence[str]]) -> bool:
-    """The marks between the entries of a vector would otherwise outvote the true separator."""
+def _separates_vectors(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether splitting has given rows of equal length with a column of vectors.
+
+    If so, the separator is the true one, even though the commas or spaces inside the vectors would
+    get a better score.
+    """
     rows = [cells for cells in rows if len(cells) > 1]
     if not rows or any(len(cells) != len(rows[0]) for cells in rows) or len(rows[0]) > 1000:
         return False
@@ -146,7 +166,8 @@ def _sets_off_vectors(rows: Sequence[Sequence[str]]) -> bool:
 
 
 def _score(rows: Sequence[Sequence[str]], separator: str) -> float:
-    rows = rows[len(rows) // 3 :]
+    """How well a separator has split the first lines into `rows`. Higher is better."""
+    rows = rows[len(rows) // 3 :]  # titles and notes stand at the top
     lengths = Counter(len(cells) for cells in rows if len(cells) > 1)
     if 2 * lengths.total() <= len(rows):
         return -2.0
@@ -159,47 +180,48 @@ def _score(rows: Sequence[Sequence[str]], separator: str) -> float:
         for cell, number in zip(cells, numbers, strict=True)
     ]
     # Splitting at spaces hides empty cells, so it must do clearly better than a true separator.
-    handicap = 0.001 if separator != " " else 0.0
+    bonus = 0.001 if separator != " " else 0.0
     regular = max(lengths.values()) / len(rows)
-    return 2 * regular + (sum(numbers) - sum(mixed)) / len(cells) + handicap
-
-
-_EITHER_WAY = re.compile(r"[^0-9]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*")
+    return 2 * regular + (sum(numbers) - sum(mixed)) / len(cells) + bonus
 
 
 def find_decimal(lines: Iterable[Line], separator: str, warnings: list[str]) -> str:
-    """The decimal mark that most numbers show. `1,234` and `1.234` show neither."""
+    """The decimal mark that most of the numbers show.
+
+    Numbers such as `1,234` and `1.234` could have either. If there are only such numbers, the file
+    is refused, or is read with a decimal point and a warning is added to `warnings`.
+    """
     votes = {".": 0, ",": 0}
     doubtful: dict[str, tuple[int, str]] = {}
-    marked, bare, ungrouped = set(), set(), False
+    columns_with_marks, columns_without_marks, ungrouped = set(), set(), False
     for number, cells in lines:
         for j, cell in enumerate(cells):
             if not isinstance(cell, str):
                 continue
             if "." not in cell and "," not in cell:
                 if (digits := cell.strip(" +-")).isdigit():
-                    bare.add(j)
+                    columns_without_marks.add(j)
                     ungrouped |= len(digits) > 3
                 continue
             readings = [mark for mark in votes if plain_number(cell, mark)]
             if len(readings) == 1:
                 votes[readings[0]] += 1
-            elif readings and _EITHER_WAY.fullmatch(cell):
+            elif readings and _AMBIGUOUS_NUMBER.fullmatch(cell):
                 doubtful.setdefault("." if "." in cell else ",", (number, cell))
-                marked.add(j)
+                columns_with_marks.add(j)
         if max(votes.values()) > 50:
             break
     if any(votes.values()) or not doubtful:
         return "," if votes[","] > votes["."] else "."
     number, cell = doubtful.get(",") or doubtful["."]
     question = f"line {number} has {quoted(cell)}, whose mark may be decimal or set off thousands"
-    remedy = "--decimal . or --decimal , says which is the decimal mark"
+    remedy = f"{Option('decimal', '.')} or {Option('decimal', ',')} says which is the decimal mark"
     if "," in doubtful:
         if separator != "," or "." in doubtful:
             raise InputError(f"{question}; {remedy}")
         warnings.append(f"{question}; it was read as thousands, and {remedy}")
     elif separator == ";" and not ungrouped:
-        if marked & bare:
+        if columns_with_marks & columns_without_marks:
             raise InputError(f"{question}; {remedy}")
         warnings.append(f"{question}; it was read as decimal, and {remedy}")
     return "."

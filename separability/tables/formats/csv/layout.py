@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from separability.errors import InputError
+from separability.errors import InputError, Option
 from separability.support.text import counted, quoted
 from separability.tables.cells.numbers import kind
 from separability.tables.column_names import (
@@ -22,23 +22,26 @@ from separability.tables.formats.csv.header import (
 )
 from separability.tables.options import ReadOptions
 
-_TOP = 60
+_MAX_ROWS_ABOVE_DATA = 60
 _GROUP_NAMES = {"group", "condition", "phenotype", "type"}
 
 
 @dataclass(frozen=True)
 class Layout:
+    """Where the data is among the rows of a file, and what its columns are called."""
+
     first: int
     """The index of the first row of data."""
     width: int
     header: tuple[str, ...]
+    """The names of the columns. It is empty if there is no header."""
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     label_row: "LabelRow | None" = None
 
 
 class LabelRow(NamedTuple):
-    """A row that is named and filled like a column of labels, as in a transposed table."""
+    """A row that looks like a column of labels, which suggests that the table is transposed."""
 
     line: int
     name: str
@@ -46,85 +49,96 @@ class LabelRow(NamedTuple):
 
 
 def _find_header(top: Sequence[Sequence[Any]], body: DataRows) -> tuple[int | None, int]:
-    """The indices of the header, if any, and of the first row of data."""
+    """The index of the header, or None, and the index of the first row of data."""
     header, first = None, len(top)
-    # Pairs such as "Rows,40" above a complete header are details of the export.
+    # Pairs such as "Rows,40" above a complete header describe the export, and are skipped.
     start = next((i for i, cells in enumerate(top) if filled_count(cells) > 2), 0)
     if start and not (filled_count(top[start]) >= body.used and body.is_header(top[start])):
         start = 0
     for i, cells in enumerate(top[start:], start):
-        is_name = body.is_full(cells) and body.is_header(cells)
+        is_header = body.is_full(cells) and body.is_header(cells)
         if header is None:
-            is_data = not is_name and body.is_full(cells) and not body.is_remark(cells)
+            is_data = not is_header and body.is_full(cells) and not body.is_comment(cells)
         else:
-            is_data = body.is_data(cells) and not (is_name and body.is_remark(top[header]))
+            is_data = body.is_data(cells) and not (is_header and body.is_comment(top[header]))
         if is_data:
             first = i
             break
-        if is_name and (header is None or _naming(cells, body) > _naming(top[header], body)):
+        if is_header and (
+            header is None or _header_rank(cells, body) > _header_rank(top[header], body)
+        ):
             header = i
     if first == len(top):
         return header, 0 if header is None else header + 1
-    # A short or incomplete first row is still data, and is reported as such.
-    while header is None and first and not body.is_remark(top[first - 1]):
-        numbers, words = body.tally(top[first - 1])
-        if words or not (numbers or any(body.familiar(top[first - 1]))):
+    # A short or incomplete first row is still data, so that it is reported and not skipped.
+    while header is None and first and not body.is_comment(top[first - 1]):
+        numbers, words = body.count_kinds(top[first - 1])
+        if words or not (numbers or any(body.known_words(top[first - 1]))):
             break
         first -= 1
     return header, first
 
 
-def _naming(cells: Sequence[Any], body: DataRows) -> tuple[bool, bool, int]:
-    """How well a row serves as the header, among rows of group names, names and units."""
-    return len(cells) == body.length, not body.is_remark(cells), len(set(texts_of(cells)) - {""})
+def _header_rank(cells: Sequence[Any], body: DataRows) -> tuple[bool, bool, int]:
+    """A sort key that picks the header from among rows of group names, names and units."""
+    return len(cells) == body.length, not body.is_comment(cells), len(set(texts_of(cells)) - {""})
 
 
 def find_layout(lines: Sequence[Line], options: ReadOptions) -> Layout:
-    """Lay out the first rows of a file, none of them blank."""
+    """Find the header and the first row of data among the first rows, none of which is blank."""
     if not lines:
         raise InputError("there are no rows of data; give at least one row of each class")
     body = DataRows(lines, options)
-    top = [cells for _, cells in lines[:_TOP]]
+    top = [cells for _, cells in lines[:_MAX_ROWS_ABOVE_DATA]]
     if options.header is None:
-        at, first = _find_header(top, body)
+        header_at, first = _find_header(top, body)
         if options.skip is not None:
-            at, first = (0, 1) if at is not None else (None, 0)
+            header_at, first = (0, 1) if header_at is not None else (None, 0)
     else:
-        start = 0 if options.skip is not None else [*map(body.is_full, top), True].index(True)
-        start %= len(top)
-        at, first = (start, start + 1) if options.header else (None, start)
-    notes, warnings = ["no header" if at is None else f"header on line {lines[at][0]}"], []
-    label_row = _label_row(lines, at, body) if options.labels is None else None
-    if passed := [(n, cells) for i, (n, cells) in enumerate(lines[:first]) if i != at]:
-        notes.append(f"{counted(len(passed), 'line')} above the data skipped")
-    for number, cells in passed:
-        near_data = len(cells) == body.length if at is None else number > lines[at][0]
+        full_rows = (i for i, cells in enumerate(top) if body.is_full(cells))
+        start = 0 if options.skip is not None else next(full_rows, 0)
+        header_at, first = (start, start + 1) if options.header else (None, start)
+    notes, warnings = (
+        ["no header" if header_at is None else f"header on line {lines[header_at][0]}"],
+        [],
+    )
+    label_row = _label_row(lines, header_at, body) if options.labels is None else None
+    if skipped := [(n, cells) for i, (n, cells) in enumerate(lines[:first]) if i != header_at]:
+        notes.append(f"{counted(len(skipped), 'line')} above the data skipped")
+    for number, cells in skipped:
+        near_data = len(cells) == body.length if header_at is None else number > lines[header_at][0]
         if near_data or any(kind(cell) == "number" for cell in cells):
             text = quoted(" ".join(filter(None, texts_of(cells))))
             warnings.append(
-                f"line {number} ({text}) was taken for a note and skipped; --skip N "
+                f"line {number} ({text}) was taken for a note and skipped; {Option('skip')} "
                 "says how many lines stand above the table"
             )
-    if at is None:
+    if header_at is None:
         if options.header is None and first < len(top) and body.could_be_header(top[first]):
             warnings.append(
-                f"line {lines[first][0]} ({quoted(' '.join(texts_of(top[first])))}) was read as "
-                "data; pass --header if it names the columns"
+                f"line {lines[first][0]} ({_shown(top[first])}) was read as "
+                f"data; pass {Option('header', True)} if it names the columns"
             )
         return Layout(first, body.filled, (), tuple(notes), tuple(warnings), label_row)
-    if options.header is None and body.could_be_data(top[at]):
+    if options.header is None and body.could_be_data(top[header_at]):
         warnings.append(
-            f"line {lines[at][0]} ({quoted(' '.join(texts_of(top[at])))}) was taken for the "
-            "header; pass --no-header if it is a row of data"
+            f"line {lines[header_at][0]} ({_shown(top[header_at])}) "
+            f"was taken for the header; pass {Option('header', False)} if it is a row of data"
         )
-    names = _names(top[at], [cells for _, cells in lines[first:]], body)
+    names = _names(top[header_at], [cells for _, cells in lines[first:]], body)
     width = max(filled_length(names), min(body.filled, len(names)))
     return Layout(
         first, width, unique_names(names[:width]), tuple(notes), tuple(warnings), label_row
     )
 
 
+def _shown(cells: Sequence[Any]) -> str:
+    """A row as a warning quotes it."""
+    return quoted(" ".join(texts_of(cells)))
+
+
 def _label_row(lines: Sequence[Line], header: int | None, body: DataRows) -> LabelRow | None:
+    """A row that starts with a usual name for labels and has few distinct values, if any."""
     names = [plain_name(str(cells[0])) for _, cells in lines]
     found = [i for i, name in enumerate(names) if name in body.label_names | _GROUP_NAMES]
     for i in found:
@@ -140,6 +154,7 @@ def _label_row(lines: Sequence[Line], header: int | None, body: DataRows) -> Lab
 
 
 def _names(cells: Sequence[Any], rows: Sequence[Sequence[Any]], body: DataRows) -> list[str]:
+    """The names in a header row, lined up with the columns of the data."""
     names = texts_of(cells)
     if names[0] == "#" and len(names) > body.length:  # as numpy.savetxt writes it
         return names[1:]
@@ -152,14 +167,14 @@ def _names(cells: Sequence[Any], rows: Sequence[Sequence[Any]], body: DataRows) 
     return names
 
 
-def fit(line: Line, layout: Layout) -> Sequence[Any]:
-    """A row's cells without surplus blanks; raises on a ragged row."""
+def fitted_cells(line: Line, layout: Layout) -> Sequence[Any]:
+    """A row's cells without the blank ones beyond the table. A row of another length is refused."""
     number, cells = line
     if len(cells) < layout.width or filled_length(cells) > layout.width:
         has = len(cells) if len(cells) < layout.width else filled_length(cells)
         others = "the header has" if layout.header else "the other rows have"
         raise InputError(
             f"line {number} has {counted(has, 'field')} but {others} {layout.width}; correct the "
-            "line, or name the separator with --separator"
+            f"line, or name the separator with {Option('separator')}"
         )
     return cells[: layout.width]

@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin."""
+"""Reading CSV, TSV and other delimited text as a `Source`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -24,18 +24,20 @@ from separability.tables.formats.csv.dialect import (
     top_lines,
 )
 from separability.tables.formats.csv.header import Line
-from separability.tables.formats.csv.layout import Layout, find_layout, fit
+from separability.tables.formats.csv.layout import Layout, find_layout, fitted_cells
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 
 BULK_BYTES = 2 << 20
-"""Larger files repay the time that pyarrow takes to import."""
-_WIDEST_BULK = 5000
-"""Arrow spends more on each column of each piece than wider rows can repay."""
+"""A file of this size is parsed by pyarrow, which then saves more time than its import takes."""
+_MAX_BULK_COLUMNS = 5000
+"""Wider files are slower in pyarrow, which has a fixed cost for each column of each piece."""
 _SAMPLE_CELLS = 200_000
 
 
-class _Opened(NamedTuple):
+class _Start(NamedTuple):
+    """What the first rows of a file show, and the rows that are still to be read."""
+
     record: ReadSpec
     layout: Layout
     lines: list[Line]
@@ -44,9 +46,11 @@ class _Opened(NamedTuple):
     notes: list[str]
 
 
-def _open(data: bytes, options: ReadOptions, spaces: bool) -> _Opened:
+def _read_start(data: bytes, options: ReadOptions, spaces: bool) -> _Start:
+    """Find the separator and the layout. `spaces` says whether spaces may separate cells."""
     skip = options.skip or 0
     top = top_lines(islice(text_lines(data), min(skip, len(data)), None))
+    # Excel reads a first line such as "sep=;" as a statement of the separator.
     declared = re.fullmatch(r'"?sep=([^"\r\n])"?[,;\t]*\s*', top[0]) if top else None
     if options.separator is not None:
         separator = named_separator(options.separator)
@@ -59,15 +63,16 @@ def _open(data: bytes, options: ReadOptions, spaces: bool) -> _Opened:
     layout = find_layout(lines, options)
     notes = [f"separated by {SEPARATORS.get(separator, repr(separator))}"]
     record = ReadSpec("delimited", layout.width, separator=separator)
-    return _Opened(record, layout, lines[layout.first :], rows, notes)
+    return _Start(record, layout, lines[layout.first :], rows, notes)
 
 
-def _in_bulk(data: bytes, opened: _Opened, options: ReadOptions) -> Source | None:
-    if not opened.lines or opened.layout.width > _WIDEST_BULK:
+def _try_bulk(data: bytes, start: _Start, options: ReadOptions) -> Source | None:
+    """The whole file as pyarrow parses it, or None if it must be read row by row."""
+    if not start.lines or start.layout.width > _MAX_BULK_COLUMNS:
         return None
     from separability.tables.formats.csv.bulk import read_in_bulk
 
-    sample = grid_source(opened.record, opened.lines, opened.layout, options, opened.notes)
+    sample = grid_source(start.record, start.lines, start.layout, options, start.notes)
     return read_in_bulk(data, sample, options)
 
 
@@ -76,8 +81,8 @@ def read_delimited(data: bytes, options: ReadOptions, of_labels: bool) -> Source
 
     Spaces never separate the cells of a file of labels, since a label may be several words.
     """
-    record, layout, lines, rest, notes = opened = _open(data, options, spaces=not of_labels)
-    if len(data) >= BULK_BYTES and (source := _in_bulk(data, opened, options)):
+    record, layout, lines, rest, notes = start = _read_start(data, options, spaces=not of_labels)
+    if len(data) >= BULK_BYTES and (source := _try_bulk(data, start, options)):
         return source
     if record.separator == "," and b'"' not in data:  # so no number has a comma
         options = replace(options, decimal=options.decimal or ".")
@@ -87,19 +92,23 @@ def read_delimited(data: bytes, options: ReadOptions, of_labels: bool) -> Source
 def grid_source(
     record: ReadSpec, lines: Sequence[Line], layout: Layout, options: ReadOptions, notes: list[str]
 ) -> Source:
-    """The rows of data of a text file or a sheet, as columns."""
+    """The rows of data of a text file or a sheet, as a `Source`."""
     check_dense(len(lines), layout.width)
-    rows = [line[1] if len(line[1]) == layout.width else fit(line, layout) for line in lines]
+    rows = [
+        line[1] if len(line[1]) == layout.width else fitted_cells(line, layout) for line in lines
+    ]
     warnings = list(layout.warnings)
     if row := layout.label_row:
         cause = transposed_as(record, row.below_header, row_names=True)
         warnings.append(f"line {row.line} ({quoted(row.name)}) may hold the labels: {cause}")
         has_classes = 2 * len({cells[-1] for cells in rows}) <= len(rows)
-        if plain_name(str(options.label or ("" if has_classes else row.name))) == plain_name(
-            row.name
-        ):
+        # The table is refused if the row is what was asked for, or if no column could be the label.
+        is_asked_for = plain_name(str(options.label or "")) == plain_name(row.name)
+        if is_asked_for or not (options.label or has_classes):
             raise InputError(warnings[-1])
     decimal = options.decimal or find_decimal(lines, record.separator, warnings)
+    if decimal == ",":
+        notes = [*notes, "decimal commas"]
     numbers = np.array([number for number, _ in lines], np.intp)
     return Source(
         replace(record, decimal=decimal, skip=lines[0][0] - 1 if lines else 0),
@@ -107,6 +116,6 @@ def grid_source(
         [Cells(cells, decimal) for cells in zip(*rows, strict=True)],
         layout.header,
         numbers.take,
-        [*notes, *["decimal commas"] * (decimal == ","), *layout.notes],
+        [*notes, *layout.notes],
         warnings,
     )
