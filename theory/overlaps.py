@@ -80,9 +80,8 @@ def necessary_width(question: Question, overlaps: Sequence[Sequence[int]]) -> Wi
         reason = "gives nothing: almost every neuron splits each overlap that was found"
         return Width.missing(NAME, "necessary", reason)
     note = (
-        f"{question.confidence}, from the sign patterns of {runs:,} sampled networks on "
-        f"{len(overlaps):,} proved overlaps; a neuron splits one of them with probability at most "
-        f"{kappa:.3g}"
+        f"{question.confidence} (sampled networks: {runs:,}; proved overlaps: {len(overlaps):,}); "
+        f"a neuron splits the hardest overlap with probability at most {kappa:.3g}"
     )
     return Width.of(NAME, "necessary", max(together, alone), note, "sampled")
 

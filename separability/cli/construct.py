@@ -1,4 +1,4 @@
-"""`separability construct`."""
+"""The flags and the printing of `separability construct`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`separability probe`."""
+"""The flags and the printing of `separability probe`."""
 
 import warnings
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`separability theory`."""
+"""The flags and the printing of `separability theory`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
