@@ -47,6 +47,7 @@ REFERENCES = [
 
 
 @pytest.mark.parametrize(("make", "geometry", "widths", "worst", "actual"), REFERENCES)
+@pytest.mark.slow
 def test_reference_values(make, geometry, widths, worst, actual):
     question = Question(data := make())
     w, found = theory.gaussian_width(question), guarantees(question)
@@ -141,6 +142,7 @@ def all_widths(question):
 
 
 @pytest.mark.parametrize("dimension", [2, 4])
+@pytest.mark.slow
 def test_widths_do_not_change_with_the_scale(dimension):
     data = noisy_rings(dimension, each=4)
     expected = all_widths(Question(data, 500, effort=0.1))
@@ -171,6 +173,7 @@ def test_costly_bounds_say_so():
         assert bound(question).status == "too costly"
 
 
+@pytest.mark.slow
 def test_tightest_widths_on_the_rings():
     """The measured 95% widths are 39 in the plane and 135 in 100 dimensions."""
     plane = Question(noisy_rings(2), 360)

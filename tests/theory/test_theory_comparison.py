@@ -49,6 +49,7 @@ def xor(tmp_path):
         (noisy_rings(10, 10), 10),
     ],
 )
+@pytest.mark.slow
 def test_no_bound_that_applies_is_contradicted(data, ratio):
     found = sep.compare_bounds(
         *arrays(data), max_bias=ratio * data.radius, trials=100, effort=0.1, jobs=1
@@ -65,6 +66,7 @@ def test_no_bound_that_applies_is_contradicted(data, ratio):
         assert row.log10_probability < row.log10_measured_median
 
 
+@pytest.mark.slow
 def test_the_comparison_does_not_change_with_the_scale():
     points, signs = arrays(noisy_rings(2, 4))
     first, second = (
@@ -109,6 +111,7 @@ def test_the_axis_keeps_small_and_huge_widths_apart(largest):
     assert axis.place(math.log10(600)) - axis.place(math.log10(40)) > max(places) / 20
 
 
+@pytest.mark.slow
 def test_theory_writes_its_tables_and_figure(xor, tmp_path):
     outcome = run("theory", xor, "--out", tmp_path / "out", "--max-bias", 5, *QUICK)
     assert outcome.status == 0

@@ -70,6 +70,7 @@ def test_forged_covers_are_refused(change, message):
         check_cover(data, replace(greedy_cover(data, 100), **change))
 
 
+@pytest.mark.slow
 def test_a_hundred_thousand_points_are_measured_and_covered():
     data = clumps(0, each=25_000)
     gap, cover = data.gap, greedy_cover(data, 50)

@@ -27,11 +27,13 @@ def separable(features, signs):
     return nnls(system, np.eye(len(system))[0])[1] > 1e-9
 
 
+@pytest.mark.slow
 def test_intrinsic_volumes_of_three_points():
     found = np.bincount(face_dimensions(np.eye(3), np.array([1, -1, 1]), 2000)) / 2000
     assert found == pytest.approx([1 / 3, 1 / 2, 1 / 6], abs=0.03)
 
 
+@pytest.mark.slow
 def test_croftons_formula_gives_the_chance_that_gaussian_features_separate():
     dimensions, rng = face_dimensions(ROOT, SIGNS, 4000), np.random.default_rng(1)
     assert dimensions.mean() == pytest.approx(3.20, abs=0.06)
@@ -44,13 +46,13 @@ def test_croftons_formula_gives_the_chance_that_gaussian_features_separate():
         assert predicted.probability(width) == pytest.approx(known, abs=0.05)
 
 
-def test_both_methods_find_the_same_face():
+def test_block_pivoting_and_lawson_hanson_find_the_same_face():
     rng = np.random.default_rng(0)
     root = rng.normal(size=(400, 300))
     root -= root.mean(axis=0)
     cone = Cone(root @ root.T, Rays.of(1 * (root[:, :5].sum(axis=1) > 0)))
     products = cone.rays.directions[:, 0] * (root @ rng.normal(size=300))
-    assert sorted(cone._exchange(products).rows) == sorted(cone._descend(products).rows)
+    assert sorted(cone._block_pivoting(products).rows) == sorted(cone._lawson_hanson(products).rows)
 
 
 @pytest.mark.parametrize(

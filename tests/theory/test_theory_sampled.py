@@ -123,7 +123,7 @@ def test_the_inactive_side_serves_only_beside_affine_neurons():
         assert peel(neurons, np.ones((3, 1), dtype=bool), 2, 1)[0, 0] == sticks
 
 
-def test_first_bits():
+def test_first_bits_finds_the_lowest_set_bit():
     runs = np.array([[1, 0], [8, 1], [0, 2**63], [0, 0]], dtype=np.uint64)
     assert _first_bits(runs).tolist() == [1, 4, 128, 129]
 
@@ -136,6 +136,7 @@ def test_surprising_counts_have_the_stated_level():
     assert surprising_counts(10, 0.05, 0.01)[0] == -1
 
 
+@pytest.mark.slow
 def test_many_overlaps_need_more_than_any_one_and_no_more_than_their_exact_wait():
     """On a line, each neuron's kink falls in one gap, so T follows by inclusion and exclusion."""
     question = Question(Dataset(*SHARED_KINKS), 300, effort=0.5)
@@ -148,6 +149,7 @@ def test_many_overlaps_need_more_than_any_one_and_no_more_than_their_exact_wait(
 
 
 @pytest.mark.parametrize("near", [1, 9, 40, 500])
+@pytest.mark.slow
 def test_a_guess_changes_no_minimal_width(near):
     data = noisy_rings(2, each=10)
     trials = ArrayPoints(data.unit), data.signs, NetworkDistribution(1.0, 1.0), 100, 5

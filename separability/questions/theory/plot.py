@@ -194,7 +194,7 @@ def draw_construction(
     table = question.table
     positive = table.classes[question.positive]
     negative = "the rest" if question.negative is None else table.classes[question.negative]
-    classes = f"+ {positive!s:.30}", f"− {negative!s:.30}"
+    classes = f"positive: {positive!s:.30}", f"negative: {negative!s:.30}"
     columns = table.columns[0][:60], table.columns[1][:60]
     draw_hyperplanes(axes, data, layer, classes=classes, columns=columns)
     axes.set_title(f"Algorithm 1's {len(layer.centres):,} hyperplanes, in order")
