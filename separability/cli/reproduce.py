@@ -1,5 +1,6 @@
 """`separability reproduce`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,6 @@ from separability.cli.options import JobsOption, JsonFlag
 from separability.cli.output import Progress, printed_warnings, say, say_json, say_table, warn
 from separability.cli.status import Status
 from separability.support.budget import Budget
-from separability.support.text import counted
 
 
 def reproduce(
@@ -23,7 +23,11 @@ def reproduce(
         ),
     ] = None,
     trials: Annotated[
-        int, typer.Option(metavar="N", help="For the study's figures; the others scale with it.")
+        int,
+        typer.Option(
+            metavar="N",
+            help="Networks at each point of the study's figures; other experiments scale with it.",
+        ),
     ] = 1000,
     svm: Annotated[bool, typer.Option(help="Run the study's SVM beside the exact test.")] = True,
     gs22: Annotated[
@@ -39,32 +43,39 @@ def reproduce(
     ] = None,
     as_json: JsonFlag = False,
 ) -> Status:
-    """Redo the study of Cutuli, Miao and Zhu with exact verdicts, and test its claims.
+    """Repeat the study of Cutuli, Miao and Zhu with exact verdicts, and test its claims.
 
-    `--trials 20` is a quick look. Repeat the command to resume a run that was stopped.
+    `--trials 20` is a quick look. Run the command again to resume a run that was stopped.
     """
-    with Progress("Trials") as progress, printed_warnings():
-        budget = Budget(time_limit, progress.note)
-        claims = sep.reproduce(
-            out,
-            figure or (),
-            trials=trials,
-            svm=svm,
-            gs22=gs22,
-            jobs=jobs,
-            scheduler=scheduler,
-            time_limit=budget,
-            progress=progress.update,
-        )
-    undecided = claims.attrs["undecided"]
-    if as_json:
-        rows = claims.astype(object).where(claims.notna(), None).to_dict("records")
-        say_json({"out": str(out), "undecided": undecided, "claims": rows})
-    else:
-        if len(claims):
-            say(f"Of {counted(len(claims), 'claim')} tested, {claims.attrs['tally']}:")
+    from separability.questions.folder import figures_last
+    from separability.questions.reproduce import report
+
+    with printed_warnings(), ExitStack() as while_drawing, figures_last():
+        with Progress("Trials") as progress:
+            budget = Budget(time_limit, progress.note)
+            claims = sep.reproduce(
+                out,
+                figure or (),
+                trials=trials,
+                svm=svm,
+                gs22=gs22,
+                jobs=jobs,
+                scheduler=scheduler,
+                time_limit=budget,
+                progress=progress.update,
+            )
+        undecided = claims.attrs["undecided"]
+        if as_json:
+            rows = claims.astype(object).where(claims.notna(), None).to_dict("records")
+            say_json({"out": str(out), "undecided": undecided, "claims": rows})
+        elif len(claims):
+            say(f"{report.headline(list(claims['verdict']))}:")
             say_table(("verdict", "claim"), zip(claims["verdict"], claims["claim"], strict=True))
-        say(f"Wrote the figures and their tables; open {out / 'index.html'}")
+        # The figures are drawn as this block ends, and take long enough to show their progress.
+        budget.listener = while_drawing.enter_context(Progress("Figures")).note
+    if not as_json:
+        say(report.files_line(out))
     if undecided:
-        warn(f"{counted(undecided, 'network')} stayed undecided")
-    return Status.UNDECIDED if undecided else Status.ANSWERED
+        warn(report.undecided_warning(undecided))
+        return Status.UNDECIDED
+    return Status.ANSWERED

@@ -14,7 +14,9 @@ ALPHA = 0.05
 def binomial_interval(
     successes: int, trials: int, unknown: int = 0, alpha: float = ALPHA
 ) -> tuple[float, float]:
-    """Clopper and Pearson's interval. Unknown trials count as failures below, successes above.
+    """Clopper and Pearson's interval for a probability.
+
+    `unknown` trials count as failures for the lower end, and as successes for the upper end.
 
     >>> [round(end, 4) for end in binomial_interval(5, 10)]
     [0.1871, 0.8129]
@@ -30,7 +32,8 @@ def quantile(values: Sequence[float], share: float) -> float:
     >>> quantile([4, 1, 3, 2], 0.5)
     2
     """
-    return sorted(values)[max(math.ceil(share * len(values) - 1e-9), 1) - 1]
+    rank = math.ceil(share * len(values) - 1e-9)  # 0.07 * 100 is slightly more than 7 in floats
+    return sorted(values)[max(rank, 1) - 1]
 
 
 def quantile_interval(
@@ -44,6 +47,7 @@ def quantile_interval(
     (40, 61)
     """
     ordered = [-math.inf, *sorted(values), math.inf]
+    # at_most[k] is the probability that at most k values lie below the true quantile.
     at_most = special.bdtr(np.arange(len(values) + 1), len(values), share)
     return ordered[(at_most <= alpha / 2).sum()], ordered[(at_most < 1 - alpha / 2).sum() + 1]
 
@@ -51,9 +55,9 @@ def quantile_interval(
 def mean_interval(
     total: float, squares: float, count: int, alpha: float = ALPHA
 ) -> tuple[float, float]:
-    """Student's interval for a mean, from the sums of the values and their squares. Approximate."""
+    """Student's approximate interval for a mean, from the sums of the values and their squares."""
     if count < 2:
         return -math.inf, math.inf
     variance = max(squares * count - total * total, 0) / (count * (count - 1))
-    reach = float(special.stdtrit(count - 1, 1 - alpha / 2)) * math.sqrt(variance / count)
-    return total / count - reach, total / count + reach
+    half_width = float(special.stdtrit(count - 1, 1 - alpha / 2)) * math.sqrt(variance / count)
+    return total / count - half_width, total / count + half_width

@@ -1,4 +1,8 @@
-"""Minimal widths. In one layer more neurons never hurt, so one search gives a whole curve."""
+"""The minimal width of a random layer: the fewest of its neurons that separate the data.
+
+Adding neurons to one layer keeps separable data separable. So a single search in each trial gives
+the verdicts at all widths.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +17,7 @@ if TYPE_CHECKING:
     from separability.solver.warm_start import MinimalWidth, WarmStartSolver
 
 _FIRST_DRAW = 256
+"""The neurons to draw at first, without a guess. If they are too few, more are drawn."""
 
 
 def minimal_width(
@@ -25,7 +30,7 @@ def minimal_width(
 ) -> "MinimalWidth":
     """The minimal width of one trial, up to `widest`. Neurons are drawn as they are needed.
 
-    A guess `near` changes only the time.
+    `near` is a guess at the answer, which can only change how long the search takes.
     """
     width = min(widest, 3 * near // 2 + 16 if near else _FIRST_DRAW)
     while True:
@@ -47,7 +52,7 @@ def minimal_widths(
     progress: Callable[[int, int], None] | None = None,
     near: int | None = None,
 ) -> list["MinimalWidth"]:
-    """The minimal width of each trial, in order. `progress` is told the trials done and wanted."""
+    """The minimal width of each trial, in order. `progress` is called as for `sweep`."""
     found: dict[int, MinimalWidth] = {}
     work = partial(_one_trial, points, signs, distribution, widest, seed, near)
     report = progress or (lambda done, total: None)

@@ -1,4 +1,8 @@
-"""Spread small units of work over cores or a Dask cluster, in chunks."""
+"""Spread many small units of work over processes or a Dask cluster, in chunks.
+
+A worker does not know whether the command or a Python caller started it. An error that it raises
+must therefore keep its options as values, in `remedies`, so that the parent can word them.
+"""
 
 import os
 import pickle
@@ -21,16 +25,17 @@ from separability.support.parallel import connect, core_count, single_threaded_b
 from separability.support.validation import require_int
 
 Finished: TypeAlias = list[tuple[Any, Any, float]]
-"""Units, each with its result and its CPU seconds."""
+"""A finished chunk: each of its units, with the unit's result and CPU seconds."""
 
 CHUNK_SECONDS = 0.25
-"""Long enough to hide the cost of a message, and short enough to lose little to a kill."""
-_PATIENCE_SECONDS = 1.0
+"""Long enough to hide the cost of sending a chunk, and short enough that a kill loses little."""
+_CLUSTER_POLL_SECONDS = 1.0
 _unpacked: dict[str, Callable[[Any], Any]] = {}
+"""In a worker process, the function that was last unpickled, by the token of its run."""
 
 
 def worker_count(jobs: int | None) -> int:
-    """How many processes to use: `jobs`, or for None and -1 one for each core that is ours."""
+    """How many processes to use: `jobs`, or one for each usable core if it is None or -1."""
     if jobs is None or jobs == -1:
         return core_count()
     return require_int("jobs", jobs)
@@ -65,14 +70,16 @@ class _Chunker:
         self._done, self._seconds = 0.0, 1e-9
 
     def learn(self, finished: Finished) -> None:
-        # Old chunks fade, since the first ones pay for imports and compilation.
+        # Earlier chunks count less, since the first ones are slowed by imports and compilation.
         self._done = 0.8 * self._done + len(finished)
         self._seconds = 0.8 * self._seconds + sum(seconds for _, _, seconds in finished)
 
     def __iter__(self) -> Iterator[list[Any]]:
         while self.left:
-            size = min(CHUNK_SECONDS * self._done / self._seconds, self.left / 2 / self.workers)
-            chunk = list(islice(self.units, max(int(min(size, 2 * self._done)), 1)))
+            by_speed = CHUNK_SECONDS * self._done / self._seconds
+            fair_share = self.left / 2 / self.workers  # so that the workers finish together
+            cautious = 2 * self._done  # the speed of a few units says little about many
+            chunk = list(islice(self.units, max(int(min(by_speed, fair_share, cautious)), 1)))
             self.left -= len(chunk)
             yield chunk
 
@@ -87,15 +94,15 @@ def _run(work: Callable[[Any], Any], chunk: list[Any]) -> Finished:
 
 
 def _run_packed(token: str, packed: Any, chunk: list[Any]) -> Finished:
-    """Unpickle the work once a worker, so that what its data caches outlives a chunk."""
+    """Run a chunk. Each worker unpickles the work only once, so its caches last between chunks."""
     if (work := _unpacked.get(token)) is None:
         _unpacked.clear()
         work = _unpacked[token] = pickle.loads(packed)
     return _run(work, chunk)
 
 
-def _follow(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end with it: a killed parent cannot end its workers."""
+def _start_worker(parent: int) -> None:
+    """Make a worker ignore Ctrl-C, and exit when its parent is gone, even if that was killed."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -113,7 +120,9 @@ def _on_cores(work: Callable[[Any], Any], chunks: _Chunker, workers: int) -> Ite
     # joblib hands a large array to its workers as one memory-mapped file.
     token, packed = secrets.token_hex(), np.frombuffer(pickle.dumps(work), np.uint8)
     parent = os.getpid()
-    with parallel_config("loky", inner_max_num_threads=1, initializer=_follow, initargs=(parent,)):
+    with parallel_config(
+        "loky", inner_max_num_threads=1, initializer=_start_worker, initargs=(parent,)
+    ):
         pool = Parallel(workers, return_as="generator_unordered", batch_size=1)
     try:
         yield from pool(delayed(_run_packed)(token, packed, chunk) for chunk in chunks)
@@ -129,7 +138,7 @@ def _on_cluster(work: Callable[[Any], Any], chunks: _Chunker, address: str) -> I
 
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            # A task, unlike scattered data, is made again when the worker that holds it dies.
+            # Sent as a task, which Dask recomputes if its worker dies. Scattered data is lost.
             token, packed = secrets.token_hex(), client.submit(bytes, pickle.dumps(work))
         ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
         waiting, running, had_workers = iter(chunks), set[Any](), True
@@ -143,12 +152,11 @@ def _on_cluster(work: Callable[[Any], Any], chunks: _Chunker, address: str) -> I
                     warnings.warn(message, stacklevel=1)
                 had_workers, chunks.workers = threads > 0, max(threads, 1)
                 for chunk in islice(waiting, max(2 * chunks.workers - len(running), 0)):
-                    running.add(
-                        task := client.submit(_run_packed, token, packed, chunk, pure=False)
-                    )
+                    task = client.submit(_run_packed, token, packed, chunk, pure=False)
+                    running.add(task)
                     task.add_done_callback(ended.put)
                 with suppress(queue.Empty):
-                    running.remove(task := ended.get(timeout=_PATIENCE_SECONDS))
+                    running.remove(task := ended.get(timeout=_CLUSTER_POLL_SECONDS))
                     yield task.result()
         except (KilledWorker, OSError, CancelledError) as error:
             raise LimitReached(f"the cluster failed ({error}); run again to resume") from None

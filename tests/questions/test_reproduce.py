@@ -10,7 +10,7 @@ import separability as sep
 from separability.questions.reproduce import statistics
 from separability.questions.reproduce.claims import CLAIMS
 from separability.questions.reproduce.experiments import FIGURES, SPECS
-from separability.questions.reproduce.result import Series
+from separability.questions.reproduce.statistics import Series
 from separability.questions.sweep.spec import make_spec
 from separability.questions.sweep.trials import CurveJob
 from tests.cli.running import run

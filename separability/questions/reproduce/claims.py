@@ -1,4 +1,4 @@
-"""The claims of the study's sections 3 and 4, each with its test. No verdict is written here."""
+"""The claims of the study's sections 3 and 4, each with its test."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from separability.questions.folder import Row
-from separability.questions.reproduce import findings as f
+from separability.questions.reproduce import findings
 from separability.questions.reproduce.result import NotRun, Results
 from separability.questions.reproduce.statistics import Finding
 
@@ -18,7 +18,7 @@ COLUMNS = (
 
 
 class PublishedClaim(NamedTuple):
-    """A claim in our words, its test, and an exact argument where there is one."""
+    """A claim in our words, its test on the trials, and an exact argument where there is one."""
 
     id: str
     section: str
@@ -54,7 +54,7 @@ _ZERO = (
 
 def _depth_claims(place: str, name: str) -> Iterator[PublishedClaim]:
     def better(metric: str, *pairs: tuple[int, int]) -> Callable[[Results], Finding]:
-        return partial(f.beats, name, metric, "depth", pairs)
+        return partial(findings.beats, name, metric, "depth", pairs)
 
     tag = place.lower().replace("-", "")
     yield PublishedClaim(
@@ -84,29 +84,29 @@ def _bias_claims(place: str, name: str, small: float, peak: float) -> Iterator[P
             (
                 f"best-depth-{depth}",
                 f"the best λ at depth {depth} is near {peak}",
-                partial(f.best_bias, name, depth, peak),
+                partial(findings.best_bias, name, depth, peak),
             )
             for depth in (1, 2, 3)
         ),
-        ("rises", "raising a small λ helps", partial(f.bias_gain, name, small, peak)),
-        ("drops", "a large λ does harm", partial(f.bias_gain, name, 1000, peak)),
+        ("rises", "raising a small λ helps", partial(findings.bias_gain, name, small, peak)),
+        ("drops", "a large λ does harm", partial(findings.bias_gain, name, 1000, peak)),
         (
             "rule-flat",
             "under the layer rule, raising a small λ does not help two layers",
-            partial(f.no_gain_under_rule, name, small, peak),
+            partial(findings.no_gain_under_rule, name, small, peak),
         ),
-        ("rules-converge", "the two rules agree at large λ", partial(f.rules_agree, name)),
+        ("rules-converge", "the two rules agree at large λ", partial(findings.rules_agree, name)),
         (
             "depth-order",
             "at every λ, one layer beats two and two beat three",
-            partial(f.depth_order_over_bias, name),
+            partial(findings.depth_order_over_bias, name),
         ),
     ):
         yield PublishedClaim(f"bias-{key}-{tag}", "3.3", f"In {place}, {text}.", test)
 
 
 def _support_claims() -> Iterator[PublishedClaim]:
-    supports = partial(f.beats, "figure08")
+    supports = partial(findings.beats, "figure08")
     yield PublishedClaim(
         "positive-bias-helps-depth",
         "3.4, 4",
@@ -131,7 +131,7 @@ def _support_claims() -> Iterator[PublishedClaim]:
         "training-raises-biases",
         "3.4, 4",
         "Training moves the biases upwards (a conjecture; tested on one layer in 2-D).",
-        f.training_shift,
+        findings.training_shift,
     )
 
 
@@ -142,43 +142,46 @@ def _activation_claims() -> Iterator[PublishedClaim]:
             f"leak-competitive-{tag}",
             "3.5",
             f"In {place}, a leak rate of 0.7 is competitive with ReLU.",
-            partial(f.leak_competitive, name),
+            partial(findings.leak_competitive, name),
             argument,
         )
         yield PublishedClaim(
             f"leak-hurts-{tag}",
             "3.5",
             f"In {place}, leaky ReLU gets worse as it gets more linear.",
-            partial(f.leak_hurts, name),
+            partial(findings.leak_hurts, name),
             argument,
         )
         yield PublishedClaim(
             f"relu-best-{tag}",
             "4",
             f"In {place}, ReLU separates more often than leaky ReLU and step.",
-            partial(f.relu_best, name),
+            partial(findings.relu_best, name),
             argument,
         )
     yield PublishedClaim(
-        "linear-never", "3.5", "A linear network never separates.", f.linear_never, _LINEAR
+        "linear-never", "3.5", "A linear network never separates.", findings.linear_never, _LINEAR
     )
     yield PublishedClaim(
-        "linear-accuracy", "3.5", "A linear network's accuracy rests at 2/3.", f.linear_accuracy
+        "linear-accuracy",
+        "3.5",
+        "A linear network's accuracy rests at 2/3.",
+        findings.linear_accuracy,
     )
     yield PublishedClaim(
-        "step-never", "3.5", "Step never reaches 100%, at any width.", f.step_never, _STEP
+        "step-never", "3.5", "Step never reaches 100%, at any width.", findings.step_never, _STEP
     )
     yield PublishedClaim(
         "step-beats-linear",
         "3.5",
         "Step is more accurate than a linear activation.",
-        partial(f.beats, "figure09", "accuracy", "activation", (("step", "linear"),)),
+        partial(findings.beats, "figure09", "accuracy", "activation", (("step", "linear"),)),
     )
     yield PublishedClaim(
         "step-depth-worse",
         "3.5",
         "Deeper step networks are worse (a conjecture).",
-        partial(f.beats, "deep-step", "probability", "depth", ((1, 2), (1, 3))),
+        partial(findings.beats, "deep-step", "probability", "depth", ((1, 2), (1, 3))),
         _STEP_DEPTH,
     )
 
@@ -191,14 +194,14 @@ def _randomness_claims() -> Iterator[PublishedClaim]:
                 f"random-beats-{pair[1]}-{metric}",
                 "3.6",
                 f"Random {pair[0]} biases give a higher {metric} than their fixed mean.",
-                partial(f.beats, "figure10", metric, "bias", (pair,)),
+                partial(findings.beats, "figure10", metric, "bias", (pair,)),
             )
     above_zero = (("fixed-positive", "zero"), ("fixed-negative", "zero"))
     yield PublishedClaim(
         "zero-bias-worst",
         "3.6",
         "A bias of 0 is the worst fixed bias.",
-        partial(f.beats, "figure10", "probability", "bias", above_zero),
+        partial(findings.beats, "figure10", "probability", "bias", above_zero),
         _ZERO,
     )
     for width in (12, 32):
@@ -206,7 +209,7 @@ def _randomness_claims() -> Iterator[PublishedClaim]:
             f"drawing-saves-time-{width}",
             "3.6, 4",
             f"Drawing networks of width {width} finds a separating one sooner than training (2-D).",
-            partial(f.drawing_saves_time, width),
+            partial(findings.drawing_saves_time, width),
         )
 
 
@@ -215,28 +218,35 @@ CLAIMS = (
         "svm-measures-separability",
         "3.1",
         "The SVM's rate of success is the separation probability.",
-        f.svm_undercount,
+        findings.svm_undercount,
     ),
     PublishedClaim(
         "accuracy-floor",
         "3.1",
         "The SVM's average accuracy is at least 2/3.",
-        f.accuracy_floor,
+        findings.accuracy_floor,
         "The constant classifier gets 2/3 right, so the best one does; an SVM need not.",
     ),
     PublishedClaim(
         "two-layers-from-33",
         "3.2",
         "In 2-D, two layers separate more often than one from width 33 on.",
-        partial(f.beats, "figure04", "probability", "depth", ((2, 1),), least=33),
+        partial(findings.beats, "figure04", "probability", "depth", ((2, 1),), from_width=33),
     ),
     PublishedClaim(
-        "crossing-near-33", "3.2", "In 2-D, two layers overtake one near width 33.", f.overtaking
+        "crossing-near-33",
+        "3.2",
+        "In 2-D, two layers overtake one near width 33.",
+        findings.overtaking,
     ),
     *_depth_claims("2-D", "figure04"),
     *_depth_claims("100-D", "figure05"),
     PublishedClaim(
-        "layer-norm", "3.3", "A layer adds about λ²/3 to the squared norm.", f.layer_norm, _NORM
+        "layer-norm",
+        "3.3",
+        "A layer adds about λ²/3 to the squared norm.",
+        findings.layer_norm,
+        _NORM,
     ),
     *_bias_claims("2-D", "figure06", 100, 350),
     *_bias_claims("100-D", "figure07", 100, 500),
@@ -248,7 +258,7 @@ CLAIMS = (
             f"depth-helps-{tag}",
             "4",
             f"On harder 2-D data ({tag}), two layers beat one (a conjecture).",
-            partial(f.beats, "harder", "probability", "depth", ((2, 1),), data=data),
+            partial(findings.beats, "harder", "probability", "depth", ((2, 1),), data=data),
         )
         for tag, data in (
             ("spirals", "spirals"),
@@ -260,12 +270,13 @@ CLAIMS = (
 
 
 def claim_rows(results: Results) -> list[Row]:
-    """A row for each claim whose experiments were run. An end that is unbounded is left empty."""
+    """A row for each claim whose experiments were run. An infinite number is left empty."""
     rows = []
     for claim in CLAIMS:
         with suppress(NotRun):
             found = claim.test(results)
             numbers = [float(f"{x:.4g}") if math.isfinite(x) else None for x in found.estimate]
-            cells = [*claim[:3], found.statistic, *numbers, found.rule, found.verdict]
-            rows.append(dict(zip(COLUMNS, [*cells, claim.argument], strict=True)))
+            cells = [claim.id, claim.section, claim.text, found.statistic, *numbers]
+            cells += [found.rule, found.verdict, claim.argument]
+            rows.append(dict(zip(COLUMNS, cells, strict=True)))
     return rows

@@ -1,4 +1,7 @@
-"""The statistic behind each claim. The study's vague words get the tolerances named here."""
+"""The test of each claim. The constants here give precise meanings to the study's vague words.
+
+A parameter `name` is always the name of an experiment.
+"""
 
 import math
 from collections.abc import Iterable
@@ -9,10 +12,11 @@ import numpy as np
 from separability.features.networks.neurons import Neurons
 from separability.points import Floats
 from separability.questions.intervals import ALPHA
-from separability.questions.reproduce.result import NotRun, Results, Series
+from separability.questions.reproduce.result import NotRun, Results, training_rows
 from separability.questions.reproduce.statistics import (
     Estimate,
     Finding,
+    Series,
     below,
     best_place,
     crossing,
@@ -21,18 +25,19 @@ from separability.questions.reproduce.statistics import (
     mean,
     within,
 )
-from separability.questions.reproduce.tables import training_rows
 from separability.questions.reproduce.training import Attempt
 
 NEAR = 0.25
-"""A setting is "near" the study's within this share of it."""
+"""A value is "near" the study's if it differs by at most this share."""
 SAME_PROBABILITY = 0.05
 SAME_ACCURACY = 0.01
+"""Two probabilities or accuracies are "the same" if they differ by less than these."""
 COMPETITIVE = 0.1
 """A "competitive" activation needs at most this share more neurons."""
 REAL_LOSS = 0.01
-"""A "worse" one needs at least this share more."""
+"""A "worse" activation needs at least this share more neurons."""
 ALWAYS = 0.99
+"""A probability above this counts as "always", and one below its complement as "never"."""
 
 
 def beats(
@@ -41,19 +46,23 @@ def beats(
     setting: str,
     pairs: Iterable[tuple[Any, Any]],
     results: Results,
-    least: float = 0,
+    from_width: float = 0,
     **fixed: Any,
 ) -> Finding:
-    """In each pair of values of a setting, the first has the higher metric."""
+    """In each pair of values of `setting`, does the first give the higher `metric`?
+
+    `fixed` holds the values of the other settings that choose the curves to compare.
+    """
 
     def curve(value: Any) -> Series:
         return results.series(name, metric, **fixed, **{setting: value})
 
     named = {f"{metric}: {setting} {a} minus {b}": (curve(a), curve(b)) for a, b in pairs}
-    return dominates(named, least)
+    return dominates(named, from_width)
 
 
 def svm_undercount(results: Results) -> Finding:
+    """Does the SVM succeed as often as the exact test, at its published 50% width?"""
     exact, svm = (
         results.series("svm-2d", metric, depth=1).at(32).values[:, 0]
         for metric in ("probability", "svm_probability")
@@ -63,6 +72,7 @@ def svm_undercount(results: Results) -> Finding:
 
 
 def accuracy_floor(results: Results) -> Finding:
+    """Is the SVM's mean accuracy above 2/3 even at its worst grid point?"""
     columns = np.hstack(
         [results.series("svm-2d", "svm_accuracy", depth=depth).values for depth in (1, 2, 3)]
     ).T
@@ -71,6 +81,7 @@ def accuracy_floor(results: Results) -> Finding:
 
 
 def overtaking(results: Results) -> Finding:
+    """Do two layers overtake one near width 33, in 2-D?"""
     found = crossing(*(results.series("figure04", depth=depth) for depth in (1, 2)))
     return within("the width at which two layers overtake one", found, *_near(33))
 
@@ -80,6 +91,7 @@ def _near(value: float) -> tuple[float, float]:
 
 
 def layer_norm(results: Results) -> Finding:
+    """Does a layer add λ²/3 to the mean squared norm of the points?"""
     job = results.jobs("figure06", depth=1, max_bias=350)[0]
     points, distribution, everything = job.source.points, job.curve.distribution, slice(None)
     predicted = (points.floats(everything) ** 2).sum(axis=1).mean() + distribution.max_bias**2 / 3
@@ -93,10 +105,12 @@ def layer_norm(results: Results) -> Finding:
 
 
 def _over_bias(results: Results, name: str, depth: int, rule: str) -> Series:
+    """The probability against λ. One layer was run under only one rule, which cannot affect it."""
     return results.series(name, depth=depth, bias_rule=rule if depth > 1 else "layer")
 
 
 def best_bias(name: str, depth: int, peak: float, results: Results) -> Finding:
+    """Is the λ with the highest probability near the study's `peak`?"""
     found = best_place(_over_bias(results, name, depth, "same"))
     return within(
         "the λ, the same in all layers, with the highest probability", found, *_near(peak)
@@ -104,16 +118,19 @@ def best_bias(name: str, depth: int, peak: float, results: Results) -> Finding:
 
 
 def bias_gain(name: str, other: float, peak: float, results: Results) -> Finding:
+    """Does one layer separate more often at the λ `peak` than at the λ `other`?"""
     gain = difference(*_over_bias(results, name, 1, "same").at(peak, other).values.T)
     return within(f"probability: λ {peak} minus λ {other}, one layer", gain, 0)
 
 
 def no_gain_under_rule(name: str, small: float, peak: float, results: Results) -> Finding:
+    """Under the layer rule, do two layers gain nothing as λ rises from `small` to `peak`?"""
     gain = difference(*_over_bias(results, name, 2, "layer").at(peak, small).values.T)
     return below(f"probability: λ {peak} minus λ {small}, two layers", gain, SAME_PROBABILITY)
 
 
 def rules_agree(name: str, results: Results) -> Finding:
+    """Do the two rules for later layers give the same probability at the largest λ?"""
     ruled, same = (_over_bias(results, name, 2, rule) for rule in ("layer", "same"))
     statistic = f"probability: layer rule minus same λ, two layers, at λ {same.places[-1]:g}"
     gap = difference(ruled.values[:, -1], same.values[:, -1])
@@ -121,6 +138,7 @@ def rules_agree(name: str, results: Results) -> Finding:
 
 
 def depth_order_over_bias(name: str, results: Results) -> Finding:
+    """Does each added layer lower the probability, at every λ and under both rules?"""
     return dominates(
         {
             f"probability: depth {depth} minus {depth + 1} (rule: {rule})": (
@@ -134,7 +152,10 @@ def depth_order_over_bias(name: str, results: Results) -> Finding:
 
 
 def _extra_neurons(results: Results, name: str, leak: float, base: float) -> Estimate:
-    """The mean relative rise in the minimal width, which is cut off just above the widest."""
+    """The mean relative rise in the minimal width, from the leak `base` to `leak`.
+
+    A minimal width beyond the grid counts as one more than the greatest width.
+    """
 
     def widths(rate: float) -> Floats:
         (job,) = results.jobs(name, activation="leaky" if rate else "relu", leak=rate)
@@ -144,16 +165,19 @@ def _extra_neurons(results: Results, name: str, leak: float, base: float) -> Est
 
 
 def leak_competitive(name: str, results: Results) -> Finding:
+    """Does a leak of 0.7 need at most slightly more neurons than ReLU?"""
     statistic = "relative rise in the minimal width from ReLU to a leak of 0.7"
     return below(statistic, _extra_neurons(results, name, 0.7, 0), COMPETITIVE)
 
 
 def leak_hurts(name: str, results: Results) -> Finding:
+    """Does a leak of 0.9 need more neurons than a leak of 0.3?"""
     statistic = "relative rise in the minimal width from a leak of 0.3 to 0.9"
     return within(statistic, _extra_neurons(results, name, 0.9, 0.3), REAL_LOSS)
 
 
 def relu_best(name: str, results: Results) -> Finding:
+    """Does ReLU separate more often than each leaky ReLU and than step?"""
     relu = results.series(name, activation="relu")
     rivals = {f"leak {leak}": results.series(name, leak=leak) for leak in (0.3, 0.7, 0.9)}
     rivals["step"] = results.series(name, activation="step")
@@ -161,21 +185,25 @@ def relu_best(name: str, results: Results) -> Finding:
 
 
 def linear_never(results: Results) -> Finding:
+    """Do linear networks almost never separate, at any width?"""
     separated = results.series("figure09", activation="linear").values.max(axis=1)
     return below("the share of trials separable at any width", mean(separated), 1 - ALWAYS)
 
 
 def linear_accuracy(results: Results) -> Finding:
+    """Does the widest linear network stay at the accuracy of a constant classifier?"""
     widest = results.series("figure09", "accuracy", activation="linear").values[:, -1]
     return below("the accuracy at the widest width", mean(widest), 2 / 3 + SAME_ACCURACY)
 
 
 def step_never(results: Results) -> Finding:
+    """Does step fall short of always separating, even at the greatest width?"""
     step = results.series("figure09", activation="step")
     return below(f"probability at width {step.places[-1]}", mean(step.values[:, -1]), ALWAYS)
 
 
 def training_shift(results: Results) -> Finding:
+    """Does training raise the mean bias in most trials?"""
     if not results.training:
         raise NotRun("training")
     # Shifts have heavy tails, since a neuron's scale is free. So only their signs are counted.
@@ -187,13 +215,16 @@ def training_shift(results: Results) -> Finding:
 
 
 def drawing_saves_time(width: int, results: Results) -> Finding:
+    """At this width, does drawing networks find a separating one sooner than training?"""
     if not results.training:
         raise NotRun("training")
     row = next(row for row in training_rows(results) if row["width"] == width)
 
     def ratio(top: str, bottom: str) -> float:
         drawn, trained = row[f"random_seconds{top}"], row[f"trained_seconds{bottom}"]
-        return math.inf if drawn is None else 0 if trained is None else drawn / trained
+        if drawn is None:  # None stands for an unbounded time
+            return math.inf
+        return 0 if trained is None else drawn / trained
 
     found = Estimate(ratio("", ""), ratio("_low", "_high"), ratio("_high", "_low"))
     return below("CPU time until the first success: drawn over trained", found, 1)

@@ -1,18 +1,18 @@
-"""Write the derived tables, and the page that holds everything."""
+"""The words of `reproduce`: its printed answer, its warnings and the page."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from separability.questions.folder import PAGE, Row, versions
-from separability.questions.page import Folded, Grid, Heading, Image, Page, Part, Picture, page_html
-from separability.questions.reproduce.claims import claim_rows
-from separability.questions.reproduce.experiments import FIGURES
-from separability.questions.reproduce.plot import TITLES
-from separability.questions.reproduce.result import Results
-from separability.questions.reproduce.tables import SETTINGS, cost_rows, training_rows, width_rows
-from separability.support.files import write_csv, write_text
+from separability.questions.folder import PAGE, Row
+from separability.questions.page import Folded, Grid, Heading, Page, Part, Picture
+from separability.questions.reproduce.experiments import FIGURES, SETTINGS
+from separability.support.text import counted
 
-TABLES = ("claims", "widths", "training", "cost")
+WITHOUT_SKLEARN = (
+    "without scikit-learn the SVM and the digits are left out, and PCA is used in place of t-SNE; "
+    "install separability[sklearn]"
+)
 _TITLE = "The separation capacity of random networks, measured exactly"
 _INTRODUCTION = (
     "The study of Cutuli, Miao and Zhu asked how often a random network makes two classes linearly "
@@ -21,62 +21,87 @@ _INTRODUCTION = (
     "is a lower bound on the best."
 )
 _METHOD = (
-    "Each verdict follows from the 95% interval beside it. Comparisons are paired by trial, and "
-    "those made at many settings are corrected for their number; the statistic shown is then the "
-    "one that decides."
+    "Each verdict follows from the 95% interval beside it. Comparisons are paired by trial. Where "
+    "one is made at many settings, the intervals are corrected for their number, and the statistic "
+    "shown is the one that decides the verdict."
+)
+_SHOWN_OF_A_CLAIM = (
+    *("section", "claim", "verdict", "statistic"),
+    *("estimate", "ci_low", "ci_high", "holds_if"),
 )
 
 
-def write_report(folder: Path, figures: list[str], results: Results) -> dict[str, list[Row]]:
-    """Write those of `TABLES` that have rows, and the page. Return the tables."""
-    makers = (claim_rows, width_rows, training_rows, cost_rows)
-    tables = {name: list(make(results)) for name, make in zip(TABLES, makers, strict=True)}
-    for name, rows in tables.items():
-        if rows:
-            write_csv(folder / f"{name}.csv", list(rows[0]), rows)
-    parts: list[Part] = [(_INTRODUCTION)]
-    claims = tables["claims"]
-    if claims:
-        parts.append(f"Of {len(claims)} claims tested, {tally(claims)}.")
-    for name in figures:
-        parts += [Heading(TITLES[name]), Picture(name)]
-        if name == "training":
-            parts.append(_training(tables["training"]))
-        elif widths := [row for row in tables["widths"] if row["experiment"] in FIGURES[name]]:
-            parts.append(Folded("Widths that separate in 50% and 95%", _widths(widths)))
-    if claims:
-        shown = ["section", "claim", "verdict", "statistic", "estimate", "ci_low", "ci_high"]
-        parts += [Heading("The study's claims"), (_METHOD)]
-        parts.append(Grid([*shown, "holds_if"], claims))
-        argued = {row["argument"]: row for row in reversed(claims) if row["argument"]}
-        if argued:
-            parts.append(Heading("Exact arguments"))
-            parts.append(Grid(["claim", "argument"], list(argued.values())[::-1]))
-    if cost := tables["cost"]:
-        parts += [Heading("Cost"), Grid(list(cost[0]), cost)]
-    parts.append(", ".join(f"{k} {v}" for k, v in versions().items()))
-    images = {n: Image(TITLES[n], (folder / f"{n}.png").read_bytes()) for n in figures}
-    write_text(folder / PAGE, page_html(Page(_TITLE, parts), images))
-    return tables
-
-
-def tally(claims: list[Row]) -> str:
+def tally(verdicts: Iterable[str]) -> str:
     """How many claims got each verdict, as a clause."""
-    counts = Counter(row["verdict"] for row in claims)
+    counts = Counter(verdicts)
     return f"{counts['holds']} hold, {counts['fails']} fail and {counts['unclear']} stay unclear"
 
 
-def _training(rows: list[Row]) -> Grid:
-    """Where no network separated, only the lower end of an interval is known."""
-    costs = [f"{way}_{cost}" for way in ("random", "trained") for cost in ("attempts", "seconds")]
-    shown = [
-        row | {key: f"{row[key]:g}" if row[key] else f"> {row[f'{key}_low']:g}" for key in costs}
-        for row in rows
-    ]
+def headline(verdicts: Sequence[str]) -> str:
+    """The sentence that counts the tested claims, without its closing mark."""
+    return f"Of {counted(len(verdicts), 'claim')} tested, {tally(verdicts)}"
+
+
+def files_line(folder: Path) -> str:
+    """The sentence that says where the results are."""
+    return f"Wrote the figures and their tables; open {folder / PAGE}"
+
+
+def undecided_warning(count: int) -> str:
+    """The warning that some networks have no verdict."""
+    return f"{counted(count, 'network')} stayed undecided"
+
+
+def out_of_time(seconds: float) -> str:
+    """The message for a run that reached its time limit."""
+    return (
+        f"the time limit of {seconds:g} s ran out; the finished trials are kept, so run again to "
+        "go on"
+    )
+
+
+def page(titles: Mapping[str, str], tables: Mapping[str, list[Row]]) -> Page:
+    """The study's page, from the title of each figure and the derived tables, both by name."""
+    claims = tables["claims"]
+    parts: list[Part] = [_INTRODUCTION]
+    if claims:
+        parts.append(f"{headline([row['verdict'] for row in claims])}.")
+    for name, title in titles.items():
+        parts += [Heading(title), Picture(name)]
+        if name == "training":
+            parts.append(_training_table(tables["training"]))
+        elif widths := [row for row in tables["widths"] if row["experiment"] in FIGURES[name]]:
+            parts.append(Folded("Widths that separate in 50% and 95%", _widths_table(widths)))
+    if claims:
+        parts += [Heading("The study's claims"), _METHOD, Grid(_SHOWN_OF_A_CLAIM, claims)]
+    if argued := _first_claim_of_each_argument(claims):
+        parts += [Heading("Exact arguments"), Grid(["claim", "argument"], argued)]
+    if cost := tables["cost"]:
+        parts += [Heading("Cost"), Grid(list(cost[0]), cost)]
+    return Page(_TITLE, parts)
+
+
+def _first_claim_of_each_argument(claims: list[Row]) -> list[Row]:
+    first: dict[str, Row] = {}
+    for row in claims:
+        if row["argument"]:
+            first.setdefault(row["argument"], row)
+    return list(first.values())
+
+
+def _training_table(rows: list[Row]) -> Grid:
+    def cell(row: Row, cost: str) -> str:
+        """Where no network separated the data, only a lower bound on the cost is known."""
+        return f"{row[cost]:g}" if row[cost] else f"> {row[f'{cost}_low']:g}"
+
+    costs = [f"{way}_{unit}" for way in ("random", "trained") for unit in ("attempts", "seconds")]
+    shown = [row | {cost: cell(row, cost) for cost in costs} for row in rows]
     return Grid(["data", "width", *costs, "faster"], shown)
 
 
-def _widths(rows: list[Row]) -> Grid:
-    telling = [key for key in (*SETTINGS, "test") if len({row[key] for row in rows}) > 1]
-    numbers = [key for key in rows[0] if key.startswith("width") and any(r[key] for r in rows)]
-    return Grid([*(key for key in telling if key != "max_bias"), "trials", *numbers], rows)
+def _widths_table(rows: list[Row]) -> Grid:
+    """The settings that differ between the rows, and the columns of widths that are not empty."""
+    settings = [key for key in (*SETTINGS, "test") if key != "max_bias"]  # λ follows the data
+    varying = [key for key in settings if len({row[key] for row in rows}) > 1]
+    widths = [key for key in rows[0] if key.startswith("width") and any(row[key] for row in rows)]
+    return Grid([*varying, "trials", *widths], rows)

@@ -5,21 +5,39 @@ the intervals hold together.
 """
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from separability.questions.intervals import ALPHA, binomial_interval, mean_interval
-from separability.questions.reproduce.result import Series
 
-LEAST_TRIALS = 20
-"""With fewer, Student's interval is not trusted."""
+MIN_STUDENT_TRIALS = 20
+"""With fewer trials, Student's interval is not trusted, and the interval is unbounded."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """A metric in every trial, along one axis such as the width.
+
+    `values[trial, k]` was measured where `axis` is `places[k]`. For a probability the values are
+    booleans.
+    """
+
+    axis: str
+    places: tuple[float, ...]
+    values: NDArray[Any]
+
+    def at(self, *places: float) -> Self:
+        """The series at only these places of its axis."""
+        columns = [self.places.index(place) for place in places]
+        return type(self)(self.axis, places, self.values[:, columns])
 
 
 class Estimate(NamedTuple):
-    """A number with its interval."""
+    """An estimate with the ends of its confidence interval."""
 
     value: float
     low: float
@@ -40,7 +58,7 @@ def mean(values: NDArray[Any], alpha: float = ALPHA) -> Estimate:
     count = len(values)
     if values.dtype == bool:
         ends = binomial_interval(int(values.sum()), count, alpha=alpha)
-    elif count < LEAST_TRIALS:
+    elif count < MIN_STUDENT_TRIALS:
         ends = -math.inf, math.inf
     else:
         ends = mean_interval(float(values.sum()), float(values @ values), count, alpha)
@@ -57,13 +75,13 @@ def difference(first: NDArray[Any], second: NDArray[Any], alpha: float = ALPHA) 
         return mean(first - second, alpha)
     gains, losses = int(np.sum(first & ~second)), int(np.sum(second & ~first))
     count, lead = len(first) + 2, gains - losses
-    reach = float(ndtri(1 - alpha / 2)) * math.sqrt(gains + losses + 1 - lead**2 / count)
-    low, high = max((lead - reach) / count, -1), min((lead + reach) / count, 1)
+    half_width = float(ndtri(1 - alpha / 2)) * math.sqrt(gains + losses + 1 - lead**2 / count)
+    low, high = max((lead - half_width) / count, -1), min((lead + half_width) / count, 1)
     return Estimate(lead / len(first), low, high)
 
 
 def within(statistic: str, estimate: Estimate, low: float, high: float = math.inf) -> Finding:
-    """The claim that the statistic lies strictly between these ends.
+    """Test the claim that the statistic lies strictly between `low` and `high`.
 
     >>> [within("x", Estimate(2, 1, 3), low).verdict for low in (0, 2, 3)]
     ['holds', 'unclear', 'fails']
@@ -75,30 +93,35 @@ def within(statistic: str, estimate: Estimate, low: float, high: float = math.in
 
 
 def below(statistic: str, estimate: Estimate, high: float) -> Finding:
-    """The claim that the statistic is less than this."""
+    """Test the claim that the statistic is less than `high`."""
     verdict = _verdict(estimate.high < high, high <= estimate.low)
     return Finding(statistic, estimate, f"below {high:.4g}", verdict)
 
 
 def _verdict(confirmed: bool, refuted: bool) -> str:
-    return "fails" if refuted else "holds" if confirmed else "unclear"
+    if refuted:
+        return "fails"
+    return "holds" if confirmed else "unclear"
 
 
-def _gaps(first: Series, second: Series, least: float, alpha: float) -> dict[float, Estimate]:
-    places = [place for place in first.places if place in second.places and place >= least]
+def _differences(
+    first: Series, second: Series, start: float, alpha: float
+) -> dict[float, Estimate]:
+    """`first - second` at each shared place from `start` on, with intervals that hold together."""
+    places = [place for place in first.places if place in second.places and place >= start]
     pairs = zip(places, first.at(*places).values.T, second.at(*places).values.T, strict=True)
     return {place: difference(ours, theirs, alpha / len(places)) for place, ours, theirs in pairs}
 
 
-def dominates(pairs: dict[str, tuple[Series, Series]], least: float = 0) -> Finding:
-    """The claim that in each named pair the first is better, at every shared place from `least`.
+def dominates(pairs: dict[str, tuple[Series, Series]], start: float = 0) -> Finding:
+    """Test the claim that in each named pair the first is higher, from the place `start` on.
 
     It fails if the first is clearly worse anywhere. Otherwise it holds if in every pair the first
     is clearly better somewhere. The statistic is the difference that decides.
     """
     worst, best = [], []
     for name, (first, second) in pairs.items():
-        gaps = _gaps(first, second, least, ALPHA / len(pairs))
+        gaps = _differences(first, second, start, ALPHA / len(pairs))
         bottom, lag = min(gaps.items(), key=lambda entry: entry[1].high)
         top, lead = max(gaps.items(), key=lambda entry: (entry[1].low > 0, entry[1].value))
         elsewhere = f" (but {lead.value:+.3g} at {top:g})" if lead.low > 0 else ""
@@ -112,8 +135,12 @@ def dominates(pairs: dict[str, tuple[Series, Series]], least: float = 0) -> Find
 
 
 def crossing(first: Series, second: Series) -> Estimate:
-    """Where `second` overtakes: after it is last clearly behind, and before it clearly leads."""
-    gaps = _gaps(first, second, 0, ALPHA)
+    """The place where `second` overtakes `first`.
+
+    Its interval runs from the last place where `second` is clearly behind to the first later place
+    where it is clearly ahead.
+    """
+    gaps = _differences(first, second, 0, ALPHA)
     low = max((place for place, gap in gaps.items() if gap.low > 0), default=-math.inf)
     later = {place: gap for place, gap in gaps.items() if place > low}
     high = min((place for place, gap in later.items() if gap.high < 0), default=math.inf)

@@ -1,4 +1,4 @@
-"""One hidden layer trained by gradient steps, beside one that is drawn at random."""
+"""The experiment that compares training one hidden layer with drawing it at random."""
 
 import time
 from dataclasses import dataclass
@@ -13,13 +13,13 @@ from separability.features.networks.points import FeaturePoints
 from separability.points import Floats, Signs, dense
 from separability.questions.sweep.sources import SweepData
 
-MOST_STEPS = 500
+MAX_TRAINING_STEPS = 500
 WIDTHS = {"rings": (4, 6, 8, 12, 16, 24, 32, 48), "rings:100": (4, 8, 16, 32, 64, 96, 112, 128)}
 TRIALS = 100
 
 
 class Attempt(NamedTuple):
-    """Both ways at one width. The CPU seconds include the proof of the verdict."""
+    """One drawn and one trained layer of a width. The CPU seconds include proving the verdict."""
 
     trained_separable: bool
     trained_seconds: float
@@ -30,7 +30,7 @@ class Attempt(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TrainingJob:
-    """Each trial trains the network that the same trial of a sweep draws."""
+    """A job for the store. Each trial starts from the network that a sweep's same trial draws."""
 
     source: SweepData
     trials: int
@@ -41,7 +41,7 @@ class TrainingJob:
 
     @property
     def key(self) -> str:
-        return f"trained {self.source.digest[:16]} {self.widths} {MOST_STEPS}"
+        return f"trained {self.source.digest[:16]} {self.widths} {MAX_TRAINING_STEPS}"
 
     def run(self, trial: int) -> list[Attempt]:
         """Time a random network, and the training that starts from it, at each width."""
@@ -53,12 +53,11 @@ class TrainingJob:
             return WarmStartSolver(signs).decide(FeaturePoints(points, [layer])).name == "separable"
 
         def draw(width: int) -> LayerWeights:
-            return Neurons(points.shape[1], 0, trial).layers(
-                [width], NetworkDistribution(radius, radius)
-            )[0]
+            neurons = Neurons(points.shape[1], 0, trial)
+            return neurons.layers([width], NetworkDistribution(radius, radius))[0]
 
         values = dense(points.floats(slice(None)))
-        separable(train(values, signs, draw(2), radius, steps=1))  # loading code is not timed
+        separable(train(values, signs, draw(2), radius, steps=1))  # a warm-up, not timed
         attempts = []
         for width in self.widths:
             start = time.thread_time()
@@ -71,9 +70,16 @@ class TrainingJob:
 
 
 def train(
-    values: Floats, signs: Signs, start: LayerWeights, radius: float, steps: int = MOST_STEPS
+    values: Floats,
+    signs: Signs,
+    start: LayerWeights,
+    radius: float,
+    steps: int = MAX_TRAINING_STEPS,
 ) -> LayerWeights:
-    """L-BFGS on the squared hinge of a ReLU layer and its readout, until no row is wrong."""
+    """Train a ReLU layer and a readout by L-BFGS on the squared hinge loss; return the layer.
+
+    Training stops as soon as every row is classified correctly.
+    """
     from scipy.optimize import minimize
 
     inputs = np.column_stack([values / radius, np.ones(len(values))])
@@ -83,12 +89,14 @@ def train(
         layer, readout = parameters[: first.size].reshape(first.shape), parameters[first.size : -1]
         hidden = np.maximum(inputs @ layer.T, 0)
         slacks = np.maximum(1 - signs * (hidden @ readout + parameters[-1]), 0)
-        pull = -signs * slacks
-        inner = (np.outer(pull, readout) * (hidden > 0)).T @ inputs
-        return slacks @ slacks / 2, np.concatenate([inner.ravel(), pull @ hidden, [pull.sum()]])
+        # The loss's derivatives: by each row's score, and from those by each parameter.
+        by_score = -signs * slacks
+        by_layer = (np.outer(by_score, readout) * (hidden > 0)).T @ inputs
+        gradient = np.concatenate([by_layer.ravel(), by_score @ hidden, [by_score.sum()]])
+        return slacks @ slacks / 2, gradient
 
     def stop_when_right(intermediate_result: Any) -> None:
-        if intermediate_result.fun < 0.5:  # so every slack is below 1
+        if intermediate_result.fun < 0.5:  # then every slack is below 1, so no row is wrong
             raise StopIteration
 
     guess = np.concatenate([first.ravel(), np.zeros(len(first) + 1)])

@@ -152,6 +152,11 @@ def _curves_of_grid(grid: Mapping[str, Any], radii: Mapping[str, float]) -> Iter
         yield Curve(data, len(layers) if layers else depth, widths, layers, distribution)
 
 
+def matching(rows: Sequence[Row], **settings: Any) -> list[Row]:
+    """The summary rows that have these values of their parameters."""
+    return [row for row in rows if all(row[key] == value for key, value in settings.items())]
+
+
 def distinct_values(rows: Sequence[Row], name: str) -> int:
     """The most values that a parameter takes among summary rows that share its default.
 
