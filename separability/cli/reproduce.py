@@ -8,7 +8,7 @@ import typer
 
 import separability as sep
 from separability.cli.options import JobsOption, JsonFlag
-from separability.cli.output import Progress, printed_warnings, say, say_json, say_table, warn
+from separability.cli.output import Progress, answer_then_figures, say, say_json, say_table, warn
 from separability.cli.status import Status
 from separability.support.budget import Budget
 
@@ -47,10 +47,9 @@ def reproduce(
 
     `--trials 20` is a quick look. Run the command again to resume a run that was stopped.
     """
-    from separability.questions.folder import figures_last
     from separability.questions.reproduce import report
 
-    with printed_warnings(), ExitStack() as while_drawing, figures_last():
+    with ExitStack() as while_drawing, answer_then_figures():
         with Progress("Trials") as progress:
             budget = Budget(time_limit, progress.note)
             claims = sep.reproduce(
