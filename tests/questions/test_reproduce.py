@@ -27,6 +27,7 @@ def test_every_shipped_spec_is_valid_and_drawn():
     assert {spec.trials for name, spec in shipped.items() if name.startswith("figure")} == {1000}
 
 
+@pytest.mark.slow
 def test_the_whole_study_runs(tmp_path):
     pytest.importorskip("sklearn")
     done = run("reproduce", "--trials", "1", "--jobs", "1", "--out", tmp_path, "--json")

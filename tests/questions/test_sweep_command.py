@@ -34,6 +34,7 @@ def replays(folder, row):
     return replayed.json["verdict"]
 
 
+@pytest.mark.slow
 def test_a_folder_holds_its_spec_and_replays(tmp_path):
     grid = ("--width", "3,40", "--depth", "1,2", "--activation", "relu,leaky", "--leak", "0.1,0.5")
     out = tmp_path / "new" / "out"
@@ -86,7 +87,7 @@ def test_another_specs_folder_is_refused(tmp_path):
     assert run(*first, "--width", "7,6,5").status == 0
 
 
-def test_a_strangers_files_are_kept(tmp_path):
+def test_files_that_the_sweep_did_not_write_are_kept(tmp_path):
     (tmp_path / "summary.csv").write_text("mine")
     assert "would be lost" in run("sweep", SMALL, "--width", "3", "--out", tmp_path).err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
@@ -140,7 +141,7 @@ def test_bad_specs_are_refused(tmp_path, text, message):
     assert (refused.status, message in refused.err) == (2, True), refused.err
 
 
-def test_grids_are_united_and_flags_override_them(tmp_path):
+def test_a_spec_runs_the_union_of_its_grids_and_flags_override_them(tmp_path):
     spec = tmp_path / "spec.toml"
     spec.write_text(
         f'data = "{SMALL}"\ntitle = "a \\"b\\" \\\\ é"\nwidth = "2:4"\n'

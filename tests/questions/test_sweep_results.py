@@ -1,7 +1,10 @@
 """Targets, predictions, gains, several classes, figures, and folders that grow or are damaged."""
 
+import gc
 import inspect
+import pickle
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +13,11 @@ from matplotlib.figure import Figure
 
 import separability as sep
 from separability.features.networks.distribution import NetworkDistribution
+from separability.questions.folder import FigureWarning
 from separability.questions.page import Image
+from separability.questions.sweep.plot import SweepPicture
 from separability.questions.sweep.predicted import random_layers
-from separability.questions.sweep.spec import KEYS
+from separability.questions.sweep.spec import KEYS, METRICS
 from separability.questions.sweep.trials import CurveJob
 from tests.cli.running import run
 from tests.questions.test_sweep_command import SMALL, replays, rows
@@ -74,7 +79,7 @@ def test_a_curve_without_a_prediction_says_why():
     assert result.summary.predicted.isna().all()
 
 
-def test_the_gain_is_a_column_only_where_one_is_not_1(tmp_path, undrawn):
+def test_the_gain_is_a_column_only_if_some_gain_is_not_1(tmp_path, undrawn):
     assert "gain" not in sep.sweep(SMALL, width=2, gain=1, trials=1, jobs=1).trials
     grid = {"width": [1, 30], "activation": "tanh", "gain": "0.5,2"}
     result = sep.sweep("moons:points=30", trials=1, jobs=1, out=tmp_path, **grid)
@@ -166,6 +171,43 @@ def test_names_stay_text_and_numbers_read_back_exactly(tmp_path):
     assert sum("_$a_b_c$" in text.get_text() for text in axes.get_legend().get_texts()) == 2
     ticks = [tick.get_text() for tick in axes.get_xticklabels()]
     assert (axes.get_xscale(), ticks) == ("log", ["1", "2", "4", "8"])
+
+
+def test_a_pickled_sweep_keeps_its_trials_after_its_temporary_folder_is_gone():
+    result = sep.sweep(SMALL, width=[3, 40], trials=2, target=0.5, jobs=1)
+    pickled, folder = pickle.dumps(result), result._files["trials.csv"].parent
+    trials, facts, network = result.trials, result.to_json(), result.network(3)
+    del result
+    gc.collect()
+    assert not folder.exists()
+    loaded = pickle.loads(pickled)
+    assert loaded.trials.equals(trials)
+    assert (loaded.to_json(), loaded.network(3)) == (facts, network)
+
+
+def test_a_replay_pickles(tmp_path, undrawn):
+    sep.sweep(SMALL, width=3, trials=1, out=tmp_path, jobs=1)
+    replayed = sep.replay(tmp_path, 0)
+    assert pickle.loads(pickle.dumps(replayed)) == replayed
+
+
+def test_a_failed_figure_costs_the_command_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.setattr(SweepPicture, "fill", lambda *_: 1 / 0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", FigureWarning)
+        done = run("sweep", SMALL, "--width", "3,9", "--trials", 2, "--jobs", 1, "--out", tmp_path)
+    assert (done.status, "2 grid points" in done.out) == (0, True)
+    assert "Wrote summary.csv, trials.csv and index.html" in done.out
+    assert f"warning: a figure could not be drawn, so {tmp_path / 'figure.png'}" in done.err
+
+
+@pytest.mark.filterwarnings("ignore:a curve has no prediction")
+def test_the_page_explains_every_column_of_every_metric(tmp_path, undrawn):
+    pytest.importorskip("sklearn")
+    settings = {"metrics": METRICS, "target": 0.5, "gain": 2, "activation": "tanh"}
+    result = sep.sweep(SMALL, layers=[3, 4], trials=1, out=tmp_path, jobs=1, **settings)
+    page = (tmp_path / "index.html").read_text()
+    assert all(f"<tr><td>{name}</td>" in page for name in (*result.summary, *result.widths))
 
 
 def test_the_command_prints_the_results_json(tmp_path, undrawn):

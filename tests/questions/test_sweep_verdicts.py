@@ -1,4 +1,4 @@
-"""What a sweep measures is true."""
+"""A sweep's verdicts and statistics agree with independent calculations."""
 
 import math
 from fractions import Fraction

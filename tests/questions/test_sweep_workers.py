@@ -1,4 +1,4 @@
-"""The same bytes from one core, two, a cluster, and a run that was killed."""
+"""A sweep writes identical files on one core, on two, on a cluster, and after being killed."""
 
 import sqlite3
 import subprocess
@@ -11,6 +11,7 @@ from contextlib import closing, suppress
 import pytest
 
 import separability as sep
+from separability.errors import Option, in_shell
 from separability.questions.sweep.execution import run_sweep
 from separability.questions.sweep.plan import make_plan
 from separability.questions.sweep.spec import make_spec
@@ -45,6 +46,7 @@ def stored(folder):
     return 0
 
 
+@pytest.mark.slow
 def test_a_killed_run_on_two_cores_resumes(tmp_path, expected):
     flags = [f"--{key}={value}" for key, value in SETTINGS.items()]
     command = [sys.executable, "-m", "separability", "sweep", DATA, *flags, "--jobs=2"]
@@ -60,6 +62,7 @@ def test_a_killed_run_on_two_cores_resumes(tmp_path, expected):
     assert (reports[0], reports[-1]) == ((kept, 300), (300, 300))
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_bytes(tmp_path, expected):
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
@@ -68,6 +71,7 @@ def test_a_dask_cluster_gives_the_same_bytes(tmp_path, expected):
         assert cluster.scheduler.n_tasks > 1
 
 
+@pytest.mark.slow
 def test_work_without_a_worker_says_that_it_waits():
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
@@ -94,6 +98,17 @@ def test_work_without_a_worker_says_that_it_waits():
     assert (len(said), sorted(results)) == (1, list(range(1, 21)))
 
 
+def refuse(unit):
+    raise sep.InputError("too slow", remedies=[Option("time_limit", 60)])
+
+
+@pytest.mark.slow
+def test_an_error_from_a_worker_process_names_options_for_the_caller():
+    with in_shell(), pytest.raises(sep.InputError, match=r"pass --time-limit 60$") as caught:
+        list(spread(refuse, iter(range(2)), 2, jobs=2))
+    assert str(caught.value) == "too slow; pass time_limit=60"
+
+
 def test_a_malformed_scheduler_address_is_refused(tmp_path):
     pytest.importorskip("distributed")
     with pytest.raises(sep.InputError, match="no Dask scheduler"):
@@ -101,6 +116,7 @@ def test_a_malformed_scheduler_address_is_refused(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_memory_stays_flat_as_trials_grow(tmp_path, monkeypatch):
     monkeypatch.setattr("separability.support.workers.CHUNK_SECONDS", 0.01)
 

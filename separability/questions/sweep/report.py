@@ -32,7 +32,7 @@ _SHARED_COLUMNS = {
     "bias_rule": "How λ is chosen in the later layers.",
     "weights": "The distribution of the weights.",
     "scaled": "Whether each layer of n neurons is multiplied by √(2/n).",
-    "tied": "Whether the layers after the first share their weights.",
+    "tied": "Whether layers of the same shape share their weights.",
     "activation": "The activation function.",
     "leak": "The slope of a leaky ReLU below zero.",
     "gain": "The factor on the first layer's input to its activation.",
