@@ -91,6 +91,8 @@ def parse_rational(text: object) -> Fraction:
     if match is None:
         raise ValueError(f'expected a string such as "3" or "-1/2", found {text!r:.40}')
     sign, top, bottom = match.groups("1")
+    if len(match[0]) <= _MAX_PIECE_DIGITS and (denominator := int(bottom)):  # the usual case
+        return Fraction(int(sign + top), denominator)
     if max(len(top), len(bottom)) > CERTIFICATE_DIGITS:
         raise ValueError(f"a number has more than {CERTIFICATE_DIGITS:,} digits, the limit")
     if not (denominator := _parse_integer(bottom)):

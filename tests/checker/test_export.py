@@ -55,6 +55,7 @@ def test_the_program_accepts_the_honest_and_refuses_the_forged(exported):
         assert status(folder, changed(stored, ("hyperplane", "offset"), "9" * 5000)) == 1
 
 
+@pytest.mark.slow
 def test_the_program_agrees_with_the_full_checker_on_every_mutant(exported):
     folder, path, stored = exported
     for mutant in mutants(stored, Random(0)):

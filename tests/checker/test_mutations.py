@@ -194,6 +194,7 @@ def assert_true(result, table, stored):
         ("xor", "diagnose --no-intercept"),
     ],
 )
+@pytest.mark.slow
 def test_every_field_of_every_kind(table, command, tmp_path):
     sep.Network([([[1, 1], [1, 1]], [0, -1])]).save(network := tmp_path / "network.json")
     path, stored = honest(tmp_path, table, "csv", command.format(network=network))
