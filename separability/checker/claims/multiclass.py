@@ -14,6 +14,7 @@ from separability.checker.readers import Row
 from separability.errors import InvalidCertificate
 from separability.evidence.classes import ClassesClaim, KeslerMultipliers, TwoClassClaim
 from separability.evidence.geometry import Hyperplane
+from separability.support.text import counted
 
 
 class Term(NamedTuple):
@@ -74,7 +75,8 @@ def _check_joint(claim: ClassesClaim, held: HeldRows, tests: ClassesTests) -> st
     classifier = "linear classifier" + ("" if claim.intercept else " through the origin")
     if isinstance(claim.joint, KeslerMultipliers):
         tests.conflict(_terms(claim.joint, held.all()), claim.intercept)
-        return f"no {classifier} gets {len(set(claim.joint.rows)):,} of the rows right"
+        rows = counted(len(set(claim.joint.rows)), "row")
+        return f"every {classifier} makes an error within a set of {rows}"
     if not claim.intercept and any(score.offset for score in claim.joint):
         raise InvalidCertificate("a score does not pass through the origin")
     tests.scores(claim.joint, held)

@@ -11,6 +11,7 @@ from separability.errors import InvalidCertificate
 from separability.evidence.classes import MARGIN_DIGITS, MarginClaim, TwoClassClaim, margin_text
 from separability.evidence.geometry import HullPoints, Hyperplane
 from separability.evidence.numerals import decimal_text
+from separability.support.text import counted
 
 _CLASSES = ("negative", "positive")
 _ZERO = Fraction(0)
@@ -40,8 +41,8 @@ def check_two_class(
         tests.overlap(claim.evidence, data, claim.intercept)
         if not claim.intercept:
             return (
-                f"a weighted average of {len(claim.evidence.rows):,} rows, those of the negative "
-                "class negated, is zero, so no hyperplane through the origin separates"
+                f"a weighted average of {counted(len(claim.evidence.rows), 'row')}, with the "
+                "negative class negated, is zero, so no hyperplane through the origin separates"
             )
         return (
             f"a weighted average of each class, over {len(claim.evidence.rows):,} rows in all, "
