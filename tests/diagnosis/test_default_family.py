@@ -38,6 +38,12 @@ def test_the_label_is_guessed(tmp_path):
     assert any(note.startswith("label guessed") for note in found.notes)
 
 
+def test_a_column_of_classes_is_not_guessed_to_be_a_count(tmp_path):
+    file = write(tmp_path, visits=range(0, 36, 3), treated=[0, 1] * 6)
+    with pytest.raises(sep.InputError, match="name the outcome with label="):
+        sep.diagnose(file, family="poisson")
+
+
 def test_the_strata_are_not_guessed_to_be_the_label(tmp_path):
     file = write(tmp_path, cured=ANSWERS, dose=DOSES, pair=list("aabbccddeeff"))
     assert sep.diagnose(file, strata="pair").label == "cured"

@@ -17,6 +17,7 @@ from separability.questions.diagnose.summary import distinct
 from separability.questions.diagnose.warnings import formula_warnings
 from separability.questions.inputs import as_variables
 from separability.support.text import column_name, did_you_mean, quoted, quoted_list
+from separability.tables.column_names import LABEL_NAMES, plain_name
 from separability.tables.label_column import find_label
 from separability.tables.options import DEFAULTS, ReadOptions
 from separability.tables.selection import DROP_COLUMNS
@@ -82,13 +83,9 @@ class FormulaQuestion:
         def choose(source: Source) -> Wanted:
             nonlocal formula
             if self.formula is None:
-                # The strata are no candidate for a guessed label.
-                strata = [] if self.strata is None else [_find(self.strata, source.header)]
-                others = replace(self.options, drop=[*self.options.drop, *strata])
-                position, note = find_label(source, others)
+                outcome, note = self._find_outcome(source)
                 notes.append(note)
-                outcome = written(column_name(source.header, position))
-                formula = replace(formula, text=f"{outcome} ~ .")
+                formula = replace(formula, text=f"{written(outcome)} ~ .")
             return _wanted_columns(formula, source.header, self.options)
 
         try:
@@ -100,6 +97,20 @@ class FormulaQuestion:
             remedies = [remedy for remedy in error.remedies if remedy != DROP_COLUMNS]
             raise InputError(error.problem, remedies=remedies) from None
         return formula, replace(table, notes=(*table.notes, *filter(None, notes)))
+
+    def _find_outcome(self, source: Source) -> tuple[str, str | None]:
+        """The name of the label column, found as `verify` finds it, and a note if it is a guess."""
+        strata = [] if self.strata is None else [_find(self.strata, source.header)]
+        without_strata = replace(self.options, drop=[*self.options.drop, *strata])
+        position, note = find_label(source, without_strata)
+        name = column_name(source.header, position)
+        # The guess looks for a column of classes, which in a model of counts is likely a predictor.
+        if note and self.family == "poisson" and plain_name(name) not in LABEL_NAMES:
+            raise InputError(
+                f"name the outcome with {Option('label')}, or give the model with "
+                f"{Option('formula')}"
+            )
+        return name, note
 
 
 def _wanted_columns(formula: Formula, header: Sequence[str], options: ReadOptions) -> Wanted:

@@ -106,22 +106,24 @@ def read_table_model(
 ) -> TableModel:
     """Read the table, choose its two classes, and screen its columns for leaks."""
 
-    def read(how: ReadOptions) -> TableModel:
-        table = as_table(X, y, replace(how, reference_levels=True))
+    options = replace(options, reference_levels=True)
+
+    def model_of(table: Table, how: ReadOptions) -> TableModel:
         chosen = Outcome.of_table(table).two_classes(positive, negative, table.labels.find)
         classes = table.split(*chosen)
         return TableModel(classes, intercept, screen(classes, how))
 
     try:
-        return read(options)
+        table = as_table(X, y, options)
     except InputError as error:
         is_stream = isinstance(X, str | os.PathLike) and not os.path.exists(X)
         if is_stream or options.missing == "drop-columns":
             raise
         # Being missing may itself give the label away, and dropping such rows would only hide
         # that. So read the table again with all its rows, and look.
+        all_rows = replace(options, missing="drop-columns")
         try:
-            screened = read(replace(options, missing="drop-columns")).column_errors
+            screened = model_of(as_table(X, y, all_rows), all_rows).column_errors
         except InputError:
             screened = ()
         leaks = [column for column in screened if column.stands_out]
@@ -129,6 +131,7 @@ def read_table_model(
             raise
         problem = f"{error.problem} (some columns may leak the label: {column_accuracies(leaks)})"
         raise InputError(problem, remedies=error.remedies) from None
+    return model_of(table, options)
 
 
 def _features(table: Table) -> Points:
