@@ -14,7 +14,7 @@ from scipy import optimize, sparse
 
 import separability as sep
 from benchmarks.timing import SKIPPED, Contest, Timing, judge, measure
-from separability.questions.diagnose.formula_question import FormulaQuestion
+from separability.questions.diagnose.formula_model import FormulaQuestion
 from tests import workloads
 
 CAP = 60.0

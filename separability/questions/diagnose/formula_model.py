@@ -1,15 +1,25 @@
-"""A model with a formula, strata or another family than the binomial, on its exact matrix."""
+"""A model with a formula, strata or another family than the binomial, on its exact matrix.
+
+A `FormulaQuestion` is what the user asked. Reading its data gives a `FormulaModel`.
+"""
 
 import math
+import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from separability.diagnosis.findings import FewestErrors, Findings
+from separability.errors import InputError, Option
 from separability.evidence.certificate import Certificate
 from separability.evidence.diagnosis import RegressionClaim
+from separability.evidence.formula import Formula
+from separability.evidence.formula.syntax import written
+from separability.families.regression import build_regression
 from separability.families.regression.base import Regression
 from separability.families.regression.outcome import Classes, is_positive
 from separability.families.signed import Problem
@@ -18,8 +28,16 @@ from separability.points import Indices
 from separability.points.rows import identical_groups
 from separability.questions.diagnose.causes import regression_causes
 from separability.questions.diagnose.summary import INTERCEPT, FewestRows, Summary, distinct
+from separability.questions.diagnose.warnings import formula_warnings
+from separability.questions.inputs import as_variables
 from separability.support.budget import Budget
-from separability.support.text import counted, quoted
+from separability.support.text import column_name, counted, did_you_mean, quoted, quoted_list
+from separability.tables.column_names import LABEL_NAMES, plain_name
+from separability.tables.label_column import find_label
+from separability.tables.options import DEFAULTS, ReadOptions
+from separability.tables.selection import DROP_COLUMNS
+from separability.tables.source import Source
+from separability.tables.variables import Variables, Wanted
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,3 +159,149 @@ class FormulaModel:
             removal=removal,
             column_sets=tuple(each.evidence(budget) for each in findings.column_sets),
         )
+
+
+@dataclass(frozen=True)
+class FormulaQuestion:
+    """The data and the model that a user asks about, before anything is read.
+
+    Without a `formula`, the outcome is the table's label, and the terms are all other columns.
+    """
+
+    data: Any
+    formula: str | None
+    family: str = "binomial"
+    strata: str | None = None
+    intercept: bool = True
+    options: ReadOptions = DEFAULTS
+    positive: Any = None
+    negative: Any = None
+
+    def __post_init__(self) -> None:
+        if self.formula is not None and self.options.label is not None:
+            raise InputError(f"the formula names the outcome; leave out {Option('label')}")
+        if self.options.labels is not None:
+            raise InputError(
+                f"a model's outcome is one of the table's columns; leave out {Option('labels')}"
+            )
+
+    def with_outcome(self, y: Any) -> Self:
+        """The question with the values `y` joined to its data as the outcome, unless y is None."""
+        if y is None:
+            return self
+        if self.formula is not None:
+            names = Formula(self.formula, {}).names()
+            return replace(self, data=with_column(self.data, y, names[0] if names else "y"))
+        name = distinct([*map(str, getattr(self.data, "columns", ())), "y"])[-1]
+        options = replace(self.options, label=name)
+        return replace(self, data=with_column(self.data, y, name), options=options)
+
+    def read(self) -> FormulaModel:
+        """Read the data, and build the model's signed rows."""
+        formula, table = self._read_columns()
+        positions = table.record.features()
+        columns = {column_name(table.header, j): j for j in positions}
+        if len(columns) < len(positions):
+            raise InputError(
+                "two columns have one name, which a formula cannot tell apart; rename one"
+            )
+        if unread := [name for name in formula.names() if name not in columns]:
+            raise InputError(f"the model needs the column {quoted(unread[0])}, which is left out")
+        frame = Frame(replace(formula, columns=columns), table)
+        regression, classes = build_regression(frame, self.family, self.positive, self.negative)
+        return FormulaModel(regression, classes, (*table.warnings, *formula_warnings(frame)))
+
+    def _read_columns(self) -> tuple[Formula, Variables]:
+        """The formula, written out if none was given, and the columns that it needs."""
+        formula = Formula(self.formula or "", {}, self.strata, self.intercept)
+        notes = []
+
+        def choose(source: Source) -> Wanted:
+            nonlocal formula
+            if self.formula is None:
+                outcome, note = self._find_outcome(source)
+                notes.append(note)
+                formula = replace(formula, text=f"{written(outcome)} ~ .")
+            return _wanted_columns(formula, source.header, self.options)
+
+        try:
+            table = as_variables(self.data, choose, replace(self.options, label=None))
+        except InputError as error:
+            if DROP_COLUMNS not in error.remedies or formula.has_dot:
+                raise
+            # A column that the formula names cannot be dropped.
+            remedies = [remedy for remedy in error.remedies if remedy != DROP_COLUMNS]
+            raise InputError(error.problem, remedies=remedies) from None
+        return formula, replace(table, notes=(*table.notes, *filter(None, notes)))
+
+    def _find_outcome(self, source: Source) -> tuple[str, str | None]:
+        """The name of the label column, found as `verify` finds it, and a note if it is a guess."""
+        strata = [] if self.strata is None else [_find(self.strata, source.header)]
+        without_strata = replace(self.options, drop=[*self.options.drop, *strata])
+        position, note = find_label(source, without_strata)
+        name = column_name(source.header, position)
+        # The guess looks for a column of classes, which in a model of counts is likely a predictor.
+        if note and self.family == "poisson" and plain_name(name) not in LABEL_NAMES:
+            raise InputError(
+                f"name the outcome with {Option('label')}, or give the model with "
+                f"{Option('formula')}"
+            )
+        return name, note
+
+
+def _wanted_columns(formula: Formula, header: Sequence[str], options: ReadOptions) -> Wanted:
+    """Which columns to read, which of them as levels, and which must have no missing cell."""
+    named = [_find(name, header) for name in formula.names()]
+    if options.missing == "drop-rows":
+        required = named
+    else:
+        essential = [*formula.outcomes, *(v for effect in formula.fixed_effects for v in effect)]
+        if formula.stratum is not None:
+            essential.append(formula.stratum)
+        required = [_find(name, header) for each in essential for name in each.node.names()]
+    # A column that is only ever a factor may mix numbers with words, as codes do.
+    factors = {variable.node.value for variable in formula.variables if variable.is_factor}
+    for variable in formula.variables:
+        if not variable.is_factor or variable in formula.outcomes:
+            factors -= set(variable.node.names())
+    categorical = [_find(name, header) for name in sorted(factors)]
+    return Wanted(None if formula.has_dot else named, categorical, required)
+
+
+def _find(name: str, header: Sequence[str]) -> str | int:
+    """The column that a formula names: its exact name, or the position in "column 3"."""
+    if name in header:
+        return name
+    if (unnamed := re.fullmatch(r"column ([0-9]{1,9})", name)) is not None:
+        return int(unnamed[1])
+    if header:
+        hint = did_you_mean(name, header) or f"there are {quoted_list(header)}"
+    else:
+        hint = "the table has no header, so write `column 1` and so on"
+    raise InputError(f"there is no column {quoted(name)}; {hint}")
+
+
+def with_column(X: Any, y: Any, name: str) -> Any:
+    """A DataFrame of X, with the values y as a last column of this name."""
+    import pandas as pd
+
+    is_sparse, is_masked = hasattr(X, "tocsr"), hasattr(X, "mask") and not hasattr(X, "iloc")
+    if is_sparse or is_masked:
+        raise InputError("a model needs named columns; give X as a DataFrame")
+    if not isinstance(X, pd.DataFrame):
+        X = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X, dtype=_exact_dtype(X))
+    if np.ndim(y) != 1 or len(y) != len(X):
+        raise InputError(f"y needs one value for each of the {len(X):,} rows of X")
+    if name in X.columns:
+        raise InputError(f"X has the column {quoted(name)}, so the outcome is given twice; omit y")
+    if isinstance(y, pd.Series) and not y.index.equals(X.index) and y.index.isin(X.index).all():
+        raise InputError("y's index is in another order than X's; pass y.loc[X.index]")
+    names = [old if isinstance(old, str) else column_name((), j) for j, old in enumerate(X.columns)]
+    values = y.array if isinstance(y, pd.Series) else y
+    outcome = pd.Series(values, X.index, _exact_dtype(values))
+    return X.set_axis(names, axis=1).assign(**{name: outcome})
+
+
+def _exact_dtype(values: Any) -> Any:
+    """`object` for a list, since pandas would round its large integers to doubles."""
+    return object if isinstance(values, list | tuple) else None

@@ -14,7 +14,7 @@ from separability.families.regression import FAMILIES
 from separability.families.signed import Problem
 from separability.points import Indices
 from separability.questions.diagnose import statsmodels
-from separability.questions.diagnose.formula_question import FormulaQuestion, with_column
+from separability.questions.diagnose.formula_model import FormulaQuestion, with_column
 from separability.questions.diagnose.result import Diagnosis
 from separability.questions.diagnose.summary import INTERCEPT, FewestRows, Summary
 from separability.questions.diagnose.table_model import read_table_model

@@ -16,8 +16,7 @@ from separability.errors import InputError
 from separability.evidence.formula.syntax import written
 from separability.points import Floats, Indices, dense
 from separability.points.rows import spread_sample
-from separability.questions.diagnose.formula_model import FormulaModel
-from separability.questions.diagnose.formula_question import FormulaQuestion
+from separability.questions.diagnose.formula_model import FormulaModel, FormulaQuestion
 from separability.questions.diagnose.summary import distinct
 from separability.tables.options import ReadOptions
 
