@@ -39,6 +39,7 @@ def imported(*arguments):
     return {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
 
 
+@pytest.mark.slow
 def test_commands_load_only_what_they_use():
     assert not imported("--version") & (
         HEAVY | {"numpy", "scipy", "rich", "separability.questions"}
@@ -57,6 +58,7 @@ def test_every_command_has_help(command):
     assert command.__doc__.split()[0] in outcome.out
 
 
+@pytest.mark.slow
 def test_standard_input_is_read_and_never_replaced():
     def piped(*arguments):
         with open("apart.csv") as data:
@@ -67,6 +69,7 @@ def test_standard_input_is_read_and_never_replaced():
     assert b"is an input" in piped("verify", "-", "--csv", "apart.csv").stderr
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_the_work_without_a_trace():
     random = np.random.default_rng(0)
     np.savez("hard.npz", X=random.standard_normal((3000, 1500)), y=random.integers(2, size=3000))
@@ -89,6 +92,7 @@ def test_ctrl_c_ends_the_work_without_a_trace():
 
 
 @pytest.mark.parametrize("command", ["verify", "diagnose"])
+@pytest.mark.slow
 def test_a_closed_pipe_loses_no_file(command):
     reader, writer = os.pipe()
     os.close(reader)
@@ -109,6 +113,7 @@ def test_a_report_never_replaces_the_printed_answer():
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.slow
 def test_a_full_disk_is_one_message():
     with open("/dev/full", "w") as out:
         done = subprocess.run([*COMMAND, "verify", "apart.csv"], stdout=out, stderr=subprocess.PIPE)
