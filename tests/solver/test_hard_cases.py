@@ -20,6 +20,7 @@ def cases(family, seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.slow
 def test_verdict_and_margin(family, seed):
     for name, case, truth in cases(family, seed):
         assert checked_verdict(case.points, case.labels) == truth, name
@@ -31,12 +32,14 @@ def test_verdict_and_margin(family, seed):
 
 @pytest.mark.parametrize("engine", ENGINES[1:])
 @pytest.mark.parametrize("family", ["rounding", "redundancy", "minimal"])
+@pytest.mark.slow
 def test_every_engine_gives_the_true_verdict(family, engine):
     for name, case, truth in cases(family, "12"):
         assert checked_verdict(case.points, case.labels, engine) == truth, name
 
 
 @pytest.mark.parametrize("family", ["rounding", "redundancy", "minimal"])
+@pytest.mark.slow
 def test_exact_pivoting_alone_is_complete(family, monkeypatch):
     from separability.solver import high_precision
     from separability.solver.propose.proposal import Proposal
@@ -49,6 +52,7 @@ def test_exact_pivoting_alone_is_complete(family, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", ["4", "11", "14", "18"])
+@pytest.mark.slow
 def test_new_bases_settle_curves_without_exact_pivoting(seed, monkeypatch):
     from separability.solver import high_precision
 

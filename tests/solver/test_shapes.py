@@ -66,6 +66,7 @@ def test_weights_outlive_a_change_to_the_array():
 
 
 @pytest.mark.parametrize("gap", [1, -1])
+@pytest.mark.slow
 def test_tall_data_that_doubles_cannot_see(gap):
     steps = np.random.default_rng(3).integers(0, 1000, (3000, 2)).tolist()
     rows = [[Fraction(10**30 + a), Fraction(b, 10**400)] for a, b in steps]
