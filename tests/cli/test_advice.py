@@ -1,0 +1,52 @@
+"""Answers and advice that could mislead: each case says what the output must and must not say."""
+
+import csv
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.cli.running import run
+
+FOLDER = Path(__file__).parents[1] / "advice"
+CASES = list(csv.DictReader((FOLDER / "CASES.csv").read_text().splitlines()))
+NOT_YET_RIGHT = {
+    "bool_slope.parquet",
+    "comparison_cells.csv",
+    "poly_interaction.csv",
+    "typed_dates.parquet",
+    "offset_missing.csv",
+    "fixest_i.csv",
+    "ordinal_words.csv",
+    "outcome_on_right.csv",
+    "present_only_if_positive.csv",
+    "bar_mlogit_income.csv",
+    "random_intercept_subject.csv",
+    "spline_ns.csv",
+    "few_rows_yes_no.csv",
+    "jsonl_in_fence.jsonl",
+    "suggests_only_class.csv",
+    "drop_rows_one_class_refund.csv",
+    "numbered_header_quoted.csv",
+    "many_rounds_loans.csv",
+}
+
+
+def _as_parameter(case):
+    file = case["arguments"].split()[1]
+    marks = [pytest.mark.xfail(strict=True)] if file in NOT_YET_RIGHT else []
+    return pytest.param(case, id=file, marks=marks)
+
+
+@pytest.mark.parametrize("case", [_as_parameter(case) for case in CASES])
+def test_the_output_leads_to_the_right_answer(case, monkeypatch):
+    monkeypatch.chdir(FOLDER)
+    arguments = shlex.split(case["arguments"])
+    outcome = run(*arguments)
+    said = outcome.out + outcome.err
+    for name in filter(lambda argument: (FOLDER / argument).is_file(), arguments):
+        said = said.replace(name, "")
+    assert re.search(case["says"], said, re.IGNORECASE), f"{case['right']}\n{said}"
+    if case["never_says"]:
+        assert not re.search(case["never_says"], said, re.IGNORECASE), f"{case['right']}\n{said}"
