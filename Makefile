@@ -4,13 +4,16 @@ PYTHON ?= $(shell for p in python3.11 python3 python; do $$p -c '$(RECENT)' 2>/d
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test mutants lint clean
+.PHONY: demo test quick mutants lint clean
 
 demo: $(VENV)/.installed
 	$(BIN)/separability demo
 
 test: $(VENV)/.installed-dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
+
+quick: $(VENV)/.installed-dev
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
 
 mutants: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.mutants

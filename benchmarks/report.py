@@ -57,23 +57,20 @@ def _cell(row: Row | None) -> str:
     time = duration(float(row["seconds"]))
     if row["outcome"] == CAPPED:
         return f"> {time}"
-    remark = f"{row['outcome'] * (row['outcome'] != RIGHT)} {row['note']}".strip()
+    outcome = "" if row["outcome"] == RIGHT else row["outcome"]
+    remark = f"{outcome} {row['note']}".strip()
     return f"{time} ({remark})" if remark else time
 
 
-def _against_target(row: Row) -> str:
+def _comparison(row: Row) -> str:
+    """What a row with a target shows to users. The target itself stays in the CSV report."""
     if not row["target"]:
-        return f"{row['peak_mb']} MB (at most {row['target_mb']})"
-    ratio, target, over = float(row["ratio"]), float(row["target"]), row["outcome"] == CAPPED
-    if target < 1:
-        return f"{1 / ratio:.2g} times the time of {row['method']} (at most {1 / target:.2g})"
-    peer = row["method"].split()[0].rstrip(",")
-    return f"{'> ' * over}{float(f'{ratio:.3g}'):g} x {peer} ({target:g})"
-
-
-def _verdict(row: Row) -> str:
-    text = _against_target(row)
-    return text if row["met"] == "true" else f"**missed**: {text}"
+        return f"peak memory {row['peak_mb']} MB"
+    ratio = float(row["ratio"])
+    if ratio < 1:
+        return f"{1 / ratio:.2g} times the time of {row['method']}"
+    over = "over " if row["outcome"] == CAPPED else ""
+    return f"{over}{float(f'{ratio:.3g}'):g} times as fast as {row['method']}"
 
 
 def markdown(header: Iterable[str], lines: Iterable[Iterable[str]]) -> str:
@@ -86,9 +83,9 @@ def _table(rows: list[Row]) -> str:
     lines = []
     for work, group in groupby(rows, lambda row: row["work"]):
         own = {row["method"]: row for row in group}
-        result = "; ".join(_verdict(row) for row in own.values() if row["met"])
+        result = "; ".join(_comparison(row) for row in own.values() if row["met"])
         lines.append([work, *(_cell(own.get(method)) for method in methods), result])
-    return markdown(["Work", *methods, "Result (target)"], lines)
+    return markdown(["Work", *methods, "In comparison"], lines)
 
 
 def put_table(name: str, table: str) -> None:
