@@ -1,6 +1,7 @@
 """Imports point down the layers only, and the checker stands alone."""
 
 import ast
+import graphlib
 import sys
 from pathlib import Path
 
@@ -108,3 +109,28 @@ def test_the_checker_uses_the_standard_library(path):
     """Only the readers of binary formats may load a library, and only once they are used."""
     used = {name[0] for name in imports(path, everywhere="readers" not in path.parts)}
     assert used - sys.stdlib_module_names <= {"separability"}
+
+
+def modules():
+    """The file of each module of the two packages, by its dotted name."""
+    paths = sources("separability") + sources("theory")
+    names = (path.relative_to(ROOT).with_suffix("").parts for path in paths)
+    return {
+        ".".join(name).removesuffix(".__init__"): path
+        for name, path in zip(names, paths, strict=True)
+    }
+
+
+def test_no_import_cycle():
+    """Imports inside functions count, and so does a module's full name in a string."""
+    files = modules()
+    graph = {}
+    for module, path in files.items():
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        used = {n.value for n in ast.walk(tree) if isinstance(n, ast.Constant) and n.value in files}
+        used = {name for name in used if "." in name}
+        for name in imports(path):
+            whole = ".".join(name)
+            used.add(whole if whole in files else ".".join(name[:-1]))
+        graph[module] = used & files.keys() - {module}
+    graphlib.TopologicalSorter(graph).prepare()  # raises CycleError, which lists the cycle
