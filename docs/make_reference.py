@@ -113,7 +113,7 @@ def entry(name: str, value: Any) -> Iterator[str]:
     for key, heading, text in members(value) if inspect.isclass(value) else ():
         if not key.startswith("_") and not key.isupper():
             words = " ".join(text.partition(">>>")[0].split())
-            lines.setdefault(key, f"- `{heading}`" + f": {words}" * bool(words))
+            lines.setdefault(key, f"- `{heading}`: {words}" if words else f"- `{heading}`")
     yield "\n".join(lines.values())
 
 

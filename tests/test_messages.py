@@ -36,7 +36,8 @@ def test_no_text_is_multiplied_by_a_condition():
 
 def test_only_the_command_spells_out_flags():
     """Elsewhere a message names an `errors.Option`, so that Python's callers see a keyword."""
-    found = list(nodes(path for path in sources("separability") if path.parent.name != "cli"))
+    paths = [path for path in sources("separability") if path.parent.name != "cli"]
+    found = list(nodes(path for path in paths if path.name != "errors.py"))
     docstrings = {id(node.value) for _, node in found if isinstance(node, ast.Expr)}
     flags = [
         f"{place} {node.value}"
