@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from separability.errors import InputError, LimitReached
-from separability.questions.page import Folded, Grid, Image, Page, Part, page_html
-from separability.support.figures import drawing
+from separability.questions.page import Facts, Folded, Heading, Image, Page, Part, page_html
+from separability.support.figures import drawing, figure_files
 from separability.support.files import PathLike, check_output, write_csv, write_text
 from separability.version import __version__
 
@@ -62,11 +62,13 @@ class OtherFile:
 
     name: str
     write: Callable[[Path], object]
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    """If the file is a table: its columns in order, and what each means."""
 
 
 @dataclass(frozen=True)
 class FigureFile:
-    """A figure, which is saved as `name` followed by each of the endings in `formats`."""
+    """A figure, which is saved as PNG, PDF and SVG: the files `figure_files(name)`."""
 
     name: str
     caption: str
@@ -74,7 +76,6 @@ class FigureFile:
     """Draws on an empty matplotlib figure."""
     size: tuple[float, float] = (7.0, 4.5)
     """The width and the height, in inches."""
-    formats: Sequence[str] = (".png",)
 
 
 @dataclass(frozen=True)
@@ -141,31 +142,31 @@ def figures_last() -> Iterator[None]:
 
 
 def _write_figure(folder: Path, figure: FigureFile) -> Image:
-    """Save the figure in each of its formats. Any fault becomes a warning that names the file."""
-    png = None
-    for ending in figure.formats:
-        path = folder / f"{figure.name}{ending}"
-        try:
-            with drawing(path, figure.size) as canvas:
-                figure.draw(canvas)
-            if ending == ".png":
-                png = path.read_bytes()
-        except LimitReached:
-            raise
-        except Exception as error:
+    """Save the figure in every format. Any fault becomes a warning that names the file."""
+    png, *copies = (folder / name for name in figure_files(figure.name))
+    try:
+        with drawing(png, figure.size, copies) as canvas:
+            figure.draw(canvas)
+        return Image(figure.caption, png.read_bytes())
+    except LimitReached:
+        raise
+    except Exception as error:
+        for path in (png, *copies):
             with suppress(OSError):
                 path.unlink()  # an earlier run's figure would not match the new tables
-            reason = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            message = f"a figure could not be drawn, so {path} is missing ({reason})"
-            warnings.warn(message, FigureWarning, stacklevel=1)
-    return Image(figure.caption, png)
+        reason = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        message = f"a figure could not be drawn, so {png} is missing ({reason})"
+        warnings.warn(message, FigureWarning, stacklevel=1)
+        return Image(figure.caption, None)
 
 
 def _column_meanings(contents: Contents) -> Iterator[Part]:
-    for table in contents.files:
-        if isinstance(table, TableFile) and table.descriptions:
-            rows = [{"column": name, "meaning": table.descriptions[name]} for name in table.header]
-            yield Folded(f"The columns of {table.name}", Grid(["column", "meaning"], rows))
+    tables = [file for file in contents.files if file.descriptions]
+    if tables:
+        yield Heading("The files, and what their columns mean")
+    for table in tables:
+        names = table.header if isinstance(table, TableFile) else table.descriptions
+        yield Folded(table.name, Facts({name: table.descriptions[name] for name in names}))
 
 
 def versions() -> dict[str, str]:
@@ -178,7 +179,8 @@ def versions() -> dict[str, str]:
 
 
 def _versions_text() -> str:
-    return ", ".join(f"{name} {number}" for name, number in versions().items())
+    used = ", ".join(f"{name} {number}" for name, number in versions().items())
+    return f"Made with {used}."
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:

@@ -2,7 +2,7 @@
 
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777")
 """Okabe and Ito's palette, with grey in place of its yellow."""
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
-FORMATS = (".png", ".svg", ".pdf")
+FORMATS = (".png", ".pdf", ".svg")
 _CHARACTERS_PER_INCH = 10
 _UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
 """Leaves the date out of the metadata, so that a figure has the same bytes on every run."""
@@ -35,6 +35,15 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "separability",
     "text.parse_math": False,  # a column's name may have dollar signs
 }
+
+
+def figure_files(*names: str) -> tuple[str, ...]:
+    """The files in which a results folder holds the figures of these names.
+
+    >>> figure_files("curve")
+    ('curve.png', 'curve.pdf', 'curve.svg')
+    """
+    return tuple(f"{name}{ending}" for name in names for ending in FORMATS)
 
 
 def check_figure_name(path: PathLike) -> None:
@@ -61,10 +70,15 @@ def keep_text_as_text(drawn: "Artist") -> None:
     """Make every text in a figure show literally: escape control characters, and wrap long lines.
 
     Matplotlib's own wrapping is not used, because it reads whatever lies between two dollar signs
-    as a formula.
+    as a formula. For the same reason the axes get their exponents as Unicode.
     """
+    from matplotlib.axis import Axis
     from matplotlib.text import Text
 
+    from separability.support.ticks import raise_exponents
+
+    for axis in drawn.findobj(Axis):
+        raise_exponents(axis)
     texts: list[Any] = drawn.findobj(Text)
     for text in texts:
         lines = plain(text.get_text()).split("\n")
@@ -75,8 +89,13 @@ def keep_text_as_text(drawn: "Artist") -> None:
 
 
 @contextmanager
-def drawing(path: PathLike, size: tuple[float, float] = (7.0, 4.5)) -> Iterator["Figure"]:
-    """Yield an empty figure of this size in inches, and save it to `path` when the block ends."""
+def drawing(
+    path: PathLike, size: tuple[float, float] = (7.0, 4.5), copies: Sequence[PathLike] = ()
+) -> Iterator["Figure"]:
+    """Yield an empty figure of this size in inches, and save it when the block ends.
+
+    It is saved to `path` and to each of `copies`, in the formats that their names end in.
+    """
     from matplotlib.figure import Figure
 
     check_figure_name(path)
@@ -84,5 +103,7 @@ def drawing(path: PathLike, size: tuple[float, float] = (7.0, 4.5)) -> Iterator[
         figure = Figure(figsize=size, layout="constrained")
         yield figure
         keep_text_as_text(figure)
-        with replacing(path) as draft:
-            figure.savefig(draft, metadata=_UNDATED.get(Path(path).suffix.lower()))
+        for each in (path, *copies):
+            with replacing(each) as draft:
+                figure.savefig(draft, metadata=_UNDATED.get(Path(each).suffix.lower()))
+            figure.set_layout_engine(None)  # the layout is most of the work, and the copies keep it

@@ -17,7 +17,7 @@ from separability.questions.folder import (
 from separability.questions.page import Page, Picture
 
 TABLE = TableFile("rows.csv", [{"n": 1, "p": 0.5}], {"n": "The <width>.", "p": "A share."})
-GOOD = FigureFile("good", "A line", lambda figure: None, (1, 1), (".png", ".svg"))
+GOOD = FigureFile("good", "A line", lambda figure: None, (1, 1))
 BAD = FigureFile("bad", "A fault", lambda figure: 1 / 0)
 
 
@@ -30,7 +30,7 @@ def test_a_failed_figure_costs_only_itself(tmp_path):
     page = Page("Title", ["The answer.", Picture("bad"), Picture("good")])
     with pytest.warns(FigureWarning, match=r"bad\.png is missing \(ZeroDivisionError"):
         write_folder(tmp_path, Contents([TABLE], [BAD, GOOD], page))
-    assert names(tmp_path) == {"rows.csv", "good.png", "good.svg", "index.html"}
+    assert names(tmp_path) == {"rows.csv", "good.png", "good.pdf", "good.svg", "index.html"}
     assert (tmp_path / "rows.csv").read_text() == "n,p\n1,0.5\n"
     html = (tmp_path / "index.html").read_text()
     assert html.count("<img") == 1
@@ -59,4 +59,4 @@ def test_figures_and_the_page_wait_until_the_answer_is_printed(tmp_path):
         Outputs("probe", ("rows.csv",)).write(tmp_path, contents)
         before = names(tmp_path)
     assert before == {"run.json", "rows.csv", "note.txt"}
-    assert names(tmp_path) - before == {"good.png", "good.svg", "index.html"}
+    assert names(tmp_path) - before == {"good.png", "good.pdf", "good.svg", "index.html"}

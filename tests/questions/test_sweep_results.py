@@ -207,7 +207,7 @@ def test_the_page_explains_every_column_of_every_metric(tmp_path, undrawn):
     settings = {"metrics": METRICS, "target": 0.5, "gain": 2, "activation": "tanh"}
     result = sep.sweep(SMALL, layers=[3, 4], trials=1, out=tmp_path, jobs=1, **settings)
     page = (tmp_path / "index.html").read_text()
-    assert all(f"<tr><td>{name}</td>" in page for name in (*result.summary, *result.widths))
+    assert all(f"<dt>{name}</dt>" in page for name in (*result.summary, *result.widths))
 
 
 def test_the_command_prints_the_results_json(tmp_path, undrawn):

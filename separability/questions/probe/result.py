@@ -9,13 +9,14 @@ from separability.questions.folder import Contents, FigureFile, Outputs, TableFi
 from separability.questions.probe import plot, report
 from separability.questions.probe.measure import Findings, LayerRow
 from separability.support.answer import Answer
+from separability.support.figures import figure_files
 from separability.support.files import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-OUTPUTS = Outputs("probe", ("layers.csv", "layers.png"))
+OUTPUTS = Outputs("probe", ("layers.csv", *figure_files("layers")))
 _OPTIONAL_NUMBERS = [
     field.name for field in fields(LayerRow) if field.type in (int | None, float | None)
 ]

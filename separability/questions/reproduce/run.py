@@ -36,6 +36,7 @@ from separability.questions.sweep.store import STORE_FILE, Job, open_store
 from separability.questions.sweep.tables import SUMMARY
 from separability.support.answer import TimeLimit, as_budget, warn_caller
 from separability.support.budget import Budget, enforced
+from separability.support.figures import FORMATS
 from separability.support.files import PathLike
 from separability.support.parallel import connect
 from separability.support.validation import require_int, require_memory
@@ -140,7 +141,7 @@ def _claim_and_plan(
     """
     experiments = [name for names in FIGURES.values() for name in names]
     stems = (*FIGURES, *experiments, *_DERIVED_TABLES)
-    outputs = [f"{stem}.{end}" for stem in stems for end in ("png", "csv")]
+    outputs = [f"{stem}{end}" for stem in stems for end in (*FORMATS, ".csv")]
     identity, runs = {"command": "reproduce", "trials": trials}, folder / RUNS
 
     def holds_a_study() -> bool:

@@ -29,13 +29,12 @@ from separability.questions.sweep.tables import (
     write_trials,
 )
 from separability.questions.sweep.trials import require_svm
-from separability.support.figures import FORMATS
+from separability.support.figures import figure_files
 from separability.support.files import write_text
 from separability.support.parallel import connect
 
 SPEC = "spec.toml"
-_FIGURE_FILES = [f"{report.FIGURE}{ending}" for ending in FORMATS]
-OUTPUTS = (RECORD, SPEC, SUMMARY, TRIALS, WIDTHS, *_FIGURE_FILES, PAGE, STORE_FILE)
+OUTPUTS = (RECORD, SPEC, SUMMARY, TRIALS, WIDTHS, *figure_files(report.FIGURE), PAGE, STORE_FILE)
 
 
 def run_sweep(
@@ -102,7 +101,7 @@ def write_results(
     contents = Contents(files, outdated=[WIDTHS] if _had_target(folder) else [])
     if with_figure:
         picture = SweepPicture(tables.summary, plan.title)
-        figure = FigureFile(report.FIGURE, plan.title, picture.fill, picture.size, FORMATS)
+        figure = FigureFile(report.FIGURE, plan.title, picture.fill, picture.size)
         page = report.page(plan.title, tables.summary, tables.widths, spec_text)
         contents = replace(contents, figures=[figure], page=page)
     write_folder(folder, contents)
