@@ -34,6 +34,7 @@ from theory.gs22 import (
     sphere_guarantee,
 )
 from theory.layers import RandomLayer
+from theory.margins import MarginLimit, MarginPrediction, infinite_width_margin, predict_margin
 from theory.overlaps import necessary_width, propose_overlaps
 from theory.patterns import pattern_width
 from theory.peeling import peeling_width
@@ -53,6 +54,8 @@ __all__ = [
     "GaussianWidth",
     "Guarantee",
     "Layer",
+    "MarginLimit",
+    "MarginPrediction",
     "PointInBothClasses",
     "Prediction",
     "Question",
@@ -71,6 +74,7 @@ __all__ = [
     "gaussian_width",
     "greedy_cover",
     "gs22_width",
+    "infinite_width_margin",
     "largest_gamma",
     "log10_margin_bound",
     "log10_union_width",
@@ -79,6 +83,7 @@ __all__ = [
     "pattern_width",
     "peeling_width",
     "predict_dimension",
+    "predict_margin",
     "predict_width",
     "projection_dimension",
     "propose_overlaps",

@@ -1,0 +1,126 @@
+"""The nearest points of two convex hulls under a kernel, in doubles and without proof.
+
+Δ is the set of vectors u that are convex weights on the positive class minus convex weights on the
+negative class. The margin under a kernel K is ½√(uᵀKu) at the u of Δ that minimises it.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
+
+from theory.neighbours import Floats, Indices
+
+MIN_BATCH = 16
+TOLERANCE = 1e-6
+"""A point enters the support if its gain exceeds this share of uᵀKu."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A vector u of Δ: the points where it is not 0, and its entries there."""
+
+    support: Indices
+    weights: Floats
+
+
+class HardMargin:
+    """Minimises ½uᵀKu - ξ·u over Δ, for fields ξ, by an active-set method.
+
+    `rows` gives rows of K, and is asked only for those of a working set. `ridge` is added to the
+    diagonal, so that a kernel which is singular or has rounding errors can be factored.
+    """
+
+    def __init__(self, rows: Callable[[Indices], Floats], signs: Floats, ridge: float) -> None:
+        self.rows, self.signs, self.ridge = rows, signs, ridge
+        self._classes = (signs > 0).astype(np.intp)
+        self._indicators = np.eye(2)[self._classes]
+
+    def solve(self, field: Floats | None = None, start: Solution | None = None) -> Solution:
+        """The minimiser for this field, or for none. A `start` near it saves time."""
+        field = np.zeros(len(self.signs)) if field is None else field
+        if start is None:
+            start = Solution(np.array([self.signs.argmin(), self.signs.argmax()]), np.empty(0))
+        best = self._drop_at_once(start.support, field)
+        value, gains = self._assess(best, field)
+        batch = max(MIN_BATCH, len(best.support) // 2)
+        while len(entering := np.flatnonzero(gains > 0)):
+            entering = entering[np.argsort(-gains[entering])[:batch]]
+            support = np.concatenate([best.support, entering])
+            if len(entering) > 1:
+                trial = self._drop_at_once(support, field)
+            else:
+                trial = self._drop_in_turn(Solution(support, np.append(best.weights, 0)), field)
+            trial_value, trial_gains = self._assess(trial, field)
+            if trial_value < value:
+                best, value, gains = trial, trial_value, trial_gains
+                batch = min(2 * batch, max(MIN_BATCH, len(best.support) // 2))
+            elif len(entering) > 1:
+                batch = max(1, len(entering) // 4)
+            else:  # in exact arithmetic this step always gains, so only rounding error is left
+                break
+        return best
+
+    def square(self, solution: Solution) -> float:
+        """uᵀKu, without the ridge."""
+        support, weights = solution.support, solution.weights
+        return float(weights @ self.rows(support)[:, support] @ weights)
+
+    def response(self, support: Indices) -> Floats:
+        """χ, the derivative of u with respect to the field while the support stays the same."""
+        inverse = dpotri(self._factor(support), lower=True)[0]
+        inverse += np.tril(inverse, -1).T
+        moves = inverse @ self._indicators[support]
+        return inverse - moves @ np.linalg.solve(self._indicators[support].T @ moves, moves.T)
+
+    def _assess(self, solution: Solution, field: Floats) -> tuple[float, Floats]:
+        """The objective, and for each point the rate at which giving it weight would lower that."""
+        support, weights = solution.support, solution.weights
+        scores = weights @ self.rows(support)
+        scores[support] += self.ridge * weights
+        square, slopes = weights @ scores[support], scores - field
+        levels = (np.abs(weights) * slopes[support]) @ self._indicators[support]
+        gains = self.signs * (levels[self._classes] - slopes) - TOLERANCE * abs(square)
+        gains[support] = 0
+        return square / 2 - weights @ field[support], gains
+
+    def _drop_at_once(self, support: Indices, field: Floats) -> Solution:
+        """Drop all points whose weights have the wrong sign, until none has. It may not gain."""
+        while True:
+            weights = self._stationary(support, field)
+            if (right := weights * self.signs[support] > 0).all():
+                return Solution(support, weights)
+            support = support[right]
+
+    def _drop_in_turn(self, start: Solution, field: Floats) -> Solution:
+        """Lawson and Hanson's step: move towards the stationary point until a weight reaches 0."""
+        support, weights = start.support, start.weights
+        while True:
+            target = self._stationary(support, field)
+            if not len(wrong := np.flatnonzero(target * self.signs[support] < 0)):
+                return Solution(support, target)
+            steps = weights[wrong] / (weights[wrong] - target[wrong])
+            weights = weights + steps.min() * (target - weights)
+            first = wrong[steps.argmin()]
+            support, weights = np.delete(support, first), np.delete(weights, first)
+
+    def _stationary(self, support: Indices, field: Floats) -> Floats:
+        """The minimiser on this support if only the classes' sums, -1 and 1, are imposed."""
+        indicators = self._indicators[support]
+        sides = np.column_stack([field[support], indicators])
+        solved = dpotrs(self._factor(support), sides, lower=True)[0]
+        sums = indicators.T @ solved
+        return solved[:, 0] + solved[:, 1:] @ np.linalg.solve(sums[:, 1:], (-1, 1) - sums[:, 0])
+
+    def _factor(self, support: Indices) -> Floats:
+        """The lower Cholesky factor of K on the support. The ridge grows until there is one."""
+        while math.isfinite(self.ridge):
+            block = self.rows(support).take(support, axis=1)
+            block.flat[:: len(support) + 1] += self.ridge
+            factor, failed = dpotrf(block.T, lower=True, overwrite_a=True)
+            if not failed:
+                return np.asarray(factor)
+            self.ridge *= 4
+        raise FloatingPointError("the kernel is not finite")

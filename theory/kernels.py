@@ -1,0 +1,178 @@
+"""The kernel of a random network of infinite width: in closed form, or from sampled neurons.
+
+The kernel holds the inner products of the points' images. With the factor √(2/n) of a scaled layer
+it is 2E ffᵀ, where f is the vector of one neuron's outputs. docs/proofs/margins.md derives the
+closed forms.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtr, owens_t
+
+from theory.cone import _cholesky, square_root
+from theory.layers import RandomLayer
+from theory.neighbours import Floats, Indices
+from theory.neurons import BLOCK_ENTRIES
+
+ROUNDING_ERROR = 1e-15
+"""The usual error of a kernel's entry, relative to the largest entry. It is not a bound."""
+NARROW_BIASES = 1e-3
+"""A shorter interval of biases, relative to the inputs' radius, is replaced by its midpoint."""
+TINY = 1e-60
+NEURONS_PER_BLOCK = 1024
+
+
+def has_closed_form(layer: RandomLayer) -> bool:
+    """Whether the weights are Gaussian, and the activation a step or linear on each side of 0."""
+    if layer.unit_weights or layer.slopes is None:
+        return False
+    # `slopes` looks only near 0, and so takes a clipped ReLU for a ReLU.
+    sizes = np.geomspace(1e-12, 1e12, 49)
+    heights, (below, above) = np.concatenate([-sizes, sizes]), layer.slopes
+    expected = heights > 0 if below == above == 0 else heights * np.where(heights > 0, above, below)
+    return np.allclose(layer.activation(heights), expected, rtol=1e-12, atol=0)
+
+
+class ClosedFormKernel:
+    """The kernel after layers that all have a closed form, computed a few rows at a time.
+
+    Its entries are divided by `unit`², so that none overflows. `error` is their usual rounding
+    error.
+    """
+
+    def __init__(self, points: Floats, layers: Sequence[RandomLayer]) -> None:
+        self.unit = float(np.abs(points).max())
+        self._points = points / self.unit
+        squares = self._squares = np.square(self._points).sum(axis=1)
+        # For each layer: the factor on its inputs' inner products, its biases and its slopes, and
+        # its inputs' squared norms.
+        self._steps: list[tuple[float, tuple[float, float], tuple[float, float], Floats]] = []
+        error = ROUNDING_ERROR
+        for layer in layers:
+            (low, high), slopes = layer.biases, layer.slopes or (0, 0)
+            size = max(self.unit * math.sqrt(squares.max()), abs(low), abs(high), TINY * self.unit)
+            if high - low < NARROW_BIASES * size:
+                low = high = (low + high) / 2
+            factor, biases = (self.unit / size) ** 2, (low / size, high / size)
+            squares = factor * squares
+            self._steps.append((factor, biases, slopes, squares))
+            squares = _layer_kernel(squares, squares, squares, biases, slopes)
+            self.unit = 1.0 if slopes == (0, 0) else layer.gain * size
+            if low < high:  # the mean over the biases is a difference quotient
+                error = max(error, ROUNDING_ERROR * size / (high - low))
+            if slopes == (0, 0):  # a step's kernel has the square root of a squared distance
+                error = max(error, math.sqrt(ROUNDING_ERROR))
+        self.error = error * max(float(squares.max()), TINY)
+
+    def rows(self, indices: Indices) -> Floats:
+        """These rows of the kernel, of shape (indices, points)."""
+        pieces = math.ceil(len(indices) * len(self._points) * 8 / BLOCK_ENTRIES)
+        blocks = np.array_split(indices, min(pieces, len(indices)))
+        return np.vstack([self._block(block) for block in blocks])
+
+    def _block(self, indices: Indices) -> Floats:
+        products = self._points[indices] @ self._points.T
+        for factor, biases, slopes, squares in self._steps:
+            products *= factor
+            products[np.arange(len(indices)), indices] = squares[indices]  # a distance of exactly 0
+            products = _layer_kernel(squares[indices, None], squares, products, biases, slopes)
+        return products
+
+
+def _layer_kernel(
+    left: Floats,
+    right: Floats,
+    products: Floats,
+    biases: tuple[float, float],
+    slopes: tuple[float, float],
+) -> Floats:
+    """2E f(x)f(x') from |x|², |x'|² and x·x'. Slopes of 0 and 0 stand for the step function."""
+    (low, high), (below, above) = biases, slopes
+
+    def both_active(low: float, high: float, power: int) -> Floats:
+        """E (zz')^power over the event that both pre-activations z and z' are positive."""
+        total = np.zeros(products.shape)
+        for first, second in (left, right), (right, left):
+            if low == high:
+                total += _ordered_moment(first, second, products, low, power, integrated=False)
+            else:
+                upper = _ordered_moment(first, second, products, high, power, integrated=True)
+                lower = _ordered_moment(first, second, products, low, power, integrated=True)
+                total += (upper - lower) / (high - low)
+        return total
+
+    if below == above == 0:
+        return 2 * both_active(low, high, 0)
+    kernel = below * above * (products + (low * low + low * high + high * high) / 3)
+    if below != above:
+        positive = both_active(low, high, 1)
+        negative = positive if below == 0 or low == -high else both_active(-high, -low, 1)
+        kernel += (above - below) * (above * positive - below * negative)
+    return 2 * kernel
+
+
+def _ordered_moment(
+    left: Floats, right: Floats, products: Floats, bias: float, power: int, *, integrated: bool
+) -> Floats:
+    """E[(zz')^power; 0 < z < z'] at one bias, or else its antiderivative with respect to the bias.
+
+    The letters are those of docs/proofs/margins.md.
+    """
+    b = bias or -math.sqrt(TINY)  # so that a step is 0 at the origin, and not ½
+    s = np.maximum(np.sqrt(np.maximum(left, 0)), TINY)
+    c = products - left
+    t = np.sqrt(np.maximum(right - products - c, 0))
+    rho = np.clip(c / np.where(t > 0, s * t, np.inf), -1, 1)
+    r = np.maximum(np.sqrt((1 - rho) * (1 + rho)), TINY)
+    h, v, e = b / s, s * r, rho * s * _density(0.0)
+    m0 = ndtr(b / v)
+    m1 = b * m0 + v * _density(b / v)
+    f0 = ndtr(h) / 2 + owens_t(h, rho / r)
+    f1 = b * f0 + s * _density(h) * ndtr(-h * rho / r) + e * m0
+    if power == 0:
+        return f1 if integrated else f0
+    f2 = b * f1 + s * s * f0 + e * m1
+    if not integrated:
+        return f2 + c * f0 + t * _density(0.0) * m1
+    m2 = b * m1 + v * v * m0
+    f3 = b * f2 + 2 * s * s * f1 + e * m2
+    return f3 / 3 + c * f1 + t * _density(0.0) * m2 / 2
+
+
+def _density(x: Floats | float) -> Floats:
+    return np.exp(-np.square(x) / 2) / math.sqrt(2 * math.pi)
+
+
+def sampled_kernel(
+    points: Floats, layers: Sequence[RandomLayer], neurons: int, generator: np.random.Generator
+) -> tuple[Floats, float]:
+    """The kernel of one random network with so many neurons a layer, as a matrix and its unit.
+
+    The matrix is divided by the square of the unit. The last layer's outputs are centred, which
+    changes no margin and keeps the digits of a thin one.
+    """
+    inputs = square_root(points) if points.shape[1] > len(points) else points
+    if layers[0].unit_weights:  # their law depends on the number of columns
+        inputs = points
+    for depth, layer in enumerate(layers, start=1):
+        kernel, unit = np.zeros((len(points), len(points))), 0.0
+        for start in range(0, neurons, NEURONS_PER_BLOCK):
+            count = min(NEURONS_PER_BLOCK, neurons - start)
+            outputs = np.asarray(layer.activation(layer.heights(inputs, count, generator)), float)
+            if depth == len(layers):
+                outputs = outputs - outputs.mean(axis=0)
+            if unit := unit or float(np.abs(outputs).max()):
+                outputs = outputs / unit
+                kernel += outputs @ outputs.T
+        kernel *= 2 / neurons
+        if depth < len(layers):
+            inputs = unit * kernel_root(kernel)
+    return kernel, unit
+
+
+def kernel_root(kernel: Floats) -> Floats:
+    """Rows whose inner products are `kernel`, which is overwritten."""
+    lower, order = _cholesky(kernel)
+    return lower[np.argsort(order)]
