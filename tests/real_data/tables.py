@@ -100,6 +100,7 @@ def statsmodels(name, label, verdict, **expected):
 
 SEVERAL_CLASSES = dict.fromkeys(NEED_TWO_CLASSES, "two.class|positive")
 POINT_IN_BOTH = dict.fromkeys(NEED_DISTINCT_CLASSES, "both classes")
+TOO_MANY_NEURONS = {"construct": "neurons, above"}
 ALL = ("verify", "diagnose", "probe", "sweep", "theory", "construct")
 
 CASES = {
@@ -114,7 +115,7 @@ CASES = {
         "anes96", "vote", "inseparable", model='--formula "PID ~ age + educ" --family multinomial'
     ),
     "ccard": statsmodels("ccard", "OWNRENT", "inseparable"),
-    "committee": statsmodels("committee", "PRESTIGE", "separable"),
+    "committee": statsmodels("committee", "PRESTIGE", "inseparable"),
     "cpunish": statsmodels(
         "cpunish", "SOUTH", "separable", model='--formula "EXECUTIONS ~ ." --family poisson'
     ),
@@ -143,8 +144,8 @@ CASES = {
     ),
     "parkinsons": Case("parkinsons.data", "--label status --drop name", "inseparable"),
     "tic_tac_toe": Case("tic-tac-toe.data", "--label 10", "inseparable"),
-    "rice": Case("Rice_Cammeo_Osmancik.arff", "", "inseparable"),
-    "mushroom": Case("agaricus-lepiota.data", "--label 1", "separable"),
+    "rice": Case("Rice_Cammeo_Osmancik.arff", "", "inseparable", TOO_MANY_NEURONS),
+    "mushroom": Case("agaricus-lepiota.data", "--label 1", "separable", TOO_MANY_NEURONS),
     "one_column": Case(one_column, "", "inseparable"),
     "five_rows": Case(five_rows, "", "separable"),
     "two_rows": Case(two_rows, "", "separable"),

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import separability as sep
 from tests.cli.running import run
 from tests.real_data.tables import CASES, SEVERAL_CLASSES
 
@@ -104,6 +105,8 @@ def test_theory(commands):
 
 
 def test_construct(commands):
-    files = in_folder("certificate.json", "network.json", "readout.json", "hyperplanes.png")
+    files = in_folder("certificate.json", "network.json", "readout.json")
     if commands.answer("construct", "--lean --out out", files):
         assert commands.checked_verdict("out/certificate.json") == "separable"
+        is_in_the_plane = sep.load_network("out/network.json").dimension == 2
+        assert Path("out/hyperplanes.png").exists() == is_in_the_plane
