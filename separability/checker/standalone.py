@@ -118,9 +118,9 @@ def check(folder: Path) -> str:
     """Say what the certificate proves, or raise an exception."""
     claim = json.loads((folder / "certificate.json").read_bytes(), object_pairs_hook=unique_keys)
     source, *lines = map(json.loads, (folder / "rows.jsonl").read_bytes().splitlines())
-    require(claim["format"] in (1, 2) and claim["kind"] == "two-class", "the kind is unknown")
+    require(claim["format"] in (1, 2, 3) and claim["kind"] == "two-class", "the kind is unknown")
     require(claim.keys() <= KEYS, "a key is unknown")
-    require(claim["format"] == 2 or "intercept" not in claim, "format 1 has no key 'intercept'")
+    require(claim["format"] > 1 or "intercept" not in claim, "format 1 has no key 'intercept'")
     same = claim["digest"] == source["digest"] and claim["reading"] == source["reading"]
     require(same, "the certificate is about other data")
     rows, columns = signed_rows(lines, claim["classes"]), source["columns"]

@@ -1,7 +1,6 @@
 """The `diagnose` command: its flags, and its loop over the files."""
 
-import warnings
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,7 +15,7 @@ from separability.cli.batch import (
     worst,
 )
 from separability.cli.options import DataOptions, JsonFlag, panel_option
-from separability.cli.output import Progress, say, say_facts, say_json, warn
+from separability.cli.output import Progress, complain, say, say_facts, say_json, warn
 from separability.cli.status import FAILURES, Status
 from separability.support.files import write_csv
 
@@ -61,18 +60,19 @@ def diagnose(
         panel_option(
             _MODEL,
             None,
-            "Find the fewest misclassified rows. The default model always does.",
+            "Search for the fewest misclassified rows, for most of the time limit, or for 3 s "
+            "without one. Unasked, the default model searches for up to 3 s.",
             "--fewest-rows",
         ),
     ] = False,
     as_json: JsonFlag = False,
+    expect: Annotated[
+        Literal["none", "quasi-complete", "complete"] | None,
+        typer.Option(help="Exit with status 1 if the separation is another one."),
+    ] = None,
     time_limit: Annotated[
         float | None,
-        typer.Option(
-            metavar="SECONDS",
-            help="Stop after this long. The search for the fewest misclassified rows takes most "
-            "of the time that is left, or 3 s without a limit.",
-        ),
+        typer.Option(metavar="SECONDS", help="Stop after this long, with what is proved by then."),
     ] = None,
     certificate: Annotated[
         str | None, output_option("The proof, for `check`. With several FILEs, name a folder.")
@@ -84,38 +84,46 @@ def diagnose(
     Names the cause, the coefficients that run to infinity, and the rows and columns to drop.
     Without a formula, the model is a logistic regression of the label on all other columns, which
     are also screened for leaks. A text column is coded against its first level.
+
+    The exit status is 0 for an answer, 1 for an unexpected one, 2 for bad input and 3 for
+    undecided.
     """
     clock = Clock(time_limit, len(files))
     data.validate()
     keywords = data.keywords()
-    keywords |= {"formula": formula, "family": family, "strata": strata}
-    keywords |= {"intercept": intercept, "fewest_rows": fewest_rows}
+    keywords |= {"formula": formula, "family": family, "strata": strata, "intercept": intercept}
     planned = OutputOptions(certificate=certificate, csv=csv).plan(files, [data.labels])
     report: list[dict[str, object]] = []
 
     def work(file: str, targets: Targets) -> Status:
-        share = clock.next_share()
-        examine = sep.diagnose  # the first use imports the solver, which is not to be interrupted
-        with Progress("diagnosing") as progress, clock.enforced(), warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # they are printed from the result
+        # This imports the solver, which is not to be interrupted.
+        from separability.questions.diagnose.report import unexpected_separation
+        from separability.questions.diagnose.run import diagnose_model, read_model
+
+        share, certify = clock.next_share(), targets.certificate is not None
+        subject = "The input" if file == "-" else file
+        with Progress("diagnosing") as progress, clock.enforced():
             budget = clock.solving(progress.note)
             budget.share = share
-            found = examine(file, **keywords, time_limit=budget)
+            model = read_model(file, **keywords)
+            found = diagnose_model(model, budget, fewest_rows=fewest_rows, certify=certify)
         if as_json:
             say_json({"file": file, **found.to_json()})
         else:
-            say(found.headline("The input" if file == "-" else file))
+            say(found.headline(subject))
             say_facts(found.facts())
         for warning in found.warnings:
             warn(warning)
         if csv is not None:
             report.extend({"file": file, **record} for record in found.records())
         status = Status.ANSWERED if found.reason is None else Status.UNDECIDED
+        if expect is not None and found.separation not in (expect, "undecided"):
+            complain(unexpected_separation(subject, found.separation, expect))
+            status = Status.REFUTED
         if targets.certificate is not None:
             try:
                 with Progress("writing the certificate"), clock.enforced():
-                    proof = found.certificate()
-                proof.save(targets.certificate)
+                    found.certificate(clock.writing()).save(targets.certificate)
             except FAILURES as error:
                 return worst([status, not_written([targets.certificate], error)])
             if not as_json:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,9 +21,9 @@ from separability.support.budget import Budget
 FOLLOW_UP_SECONDS = 30.0
 """Without a time limit, the time for the separating columns, and again for the coefficients."""
 NARROWING_SECONDS = 3.0
-"""Without a time limit, the time for the fewest misclassified rows, which are NP-hard to find."""
+"""The time for the fewest misclassified rows, which are NP-hard to find."""
 WIDE_SECONDS = 3.0
-"""Without a time limit, the time for the omitted columns of a table that is wider than tall."""
+"""The time for the omitted columns of a table that is wider than tall."""
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,9 @@ class Findings:
     """The coefficients with no column omitted, if their own proof was asked for."""
     estimates: Estimates | None
     """The coefficients without the columns that depend on earlier ones. None after a limit."""
-    fewest_errors: FewestErrors | None
-    limit: str | None
+    limits: tuple[str, ...]
     """Why a finding is missing or incomplete."""
+    fewest_errors: FewestErrors | None = None
 
     @property
     def statuses(self) -> list[CoefficientStatus]:
@@ -87,9 +87,8 @@ def examine(
     budget: Budget,
     *,
     prove_full_model: bool,
-    count_errors: bool,
 ) -> Findings:
-    """Find the separation, the separating terms, the coefficients and the fewest errors.
+    """Find the separation, the separating terms and the coefficients.
 
     `terms[j]` numbers the term that feature j belongs to, and is -1 for a feature that always stays
     in the model. `order` lists the columns whose coefficients are wanted; one is omitted if it
@@ -105,9 +104,20 @@ def examine(
         full_model, estimates = stages.full_model_and_estimates(order)
     else:
         full_model, estimates = None, stages.estimates(order)
-    fewest_errors = stages.fewest_errors() if count_errors and not is_complete else None
-    limit = "; ".join(stages.limits) or None
-    return Findings(separation, column_sets, full_model, estimates, fewest_errors, limit)
+    return Findings(separation, column_sets, full_model, estimates, tuple(stages.limits))
+
+
+def with_fewest_errors(findings: Findings, budget: Budget, *, is_asked_for: bool) -> Findings:
+    """Add the bracket on the fewest errors, unless the separation is complete.
+
+    The search uses all the time that it gets. So a time limit gives it more than
+    `NARROWING_SECONDS` only if the search itself was asked for.
+    """
+    if findings.separation.name == "complete":
+        return findings
+    stages = _Stages(findings.separation, budget)
+    errors = stages.fewest_errors(math.inf if is_asked_for else NARROWING_SECONDS)
+    return replace(findings, fewest_errors=errors, limits=(*findings.limits, *stages.limits))
 
 
 class _Stages:
@@ -147,12 +157,13 @@ class _Stages:
             self._record_limit("coefficients", full_model.limit, budget)
             return full_model, None
         rows, columns = self.separation.problem.points.shape
-        budget = self._budget(0.5, FOLLOW_UP_SECONDS if rows > columns else WIDE_SECONDS)
+        seconds = FOLLOW_UP_SECONDS if rows > columns else WIDE_SECONDS
+        budget = self._budget(0.5, seconds, max_seconds=seconds)
         with suppress(LimitReached):
             estimates = estimate(self.separation, order, budget, full_model)
         return full_model, estimates
 
-    def fewest_errors(self) -> FewestErrors | None:
+    def fewest_errors(self, max_seconds: float) -> FewestErrors | None:
         separation, problem = self.separation, self.separation.problem
         equalities = problem.equalities
         inequalities = np.delete(problem.all_rows, equalities)
@@ -169,15 +180,17 @@ class _Stages:
                 return None
         if separation.name == "complete":
             return FewestErrors(equalities, inequalities, None)
-        # This search uses all the time that it gets, so leave some for writing a certificate.
-        removal = fewest_rows(separation, self._budget(0.8, NARROWING_SECONDS))
+        # This search uses all the time that it gets, so leave some for reporting its result.
+        removal = fewest_rows(separation, self._budget(0.8, NARROWING_SECONDS, max_seconds))
         return FewestErrors(equalities, inequalities, removal)
 
-    def _budget(self, fraction: float, default_seconds: float) -> Budget:
+    def _budget(
+        self, fraction: float, default_seconds: float, max_seconds: float = math.inf
+    ) -> Budget:
         """A fraction of the time that is left, or `default_seconds` if there is no time limit."""
         total = self._total
         seconds = default_seconds if math.isinf(total.seconds) else fraction * total.remaining
-        return Budget(seconds, total.listener)
+        return Budget(min(seconds, max_seconds), total.listener)
 
     def _record_limit(self, subject: str, limit: str, budget: Budget) -> None:
         if budget.remaining:  # the limit was one of size

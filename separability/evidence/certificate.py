@@ -16,8 +16,9 @@ from separability.support.files import PathLike, write_text
 from separability.support.limits import CERTIFICATE_BYTES
 from separability.version import __version__
 
-FORMATS = (1, 2)
-"""Format 1 ignores unknown keys. Format 2 refuses them, and is written where a new key matters."""
+FORMATS = (1, 2, 3)
+"""Format 1 ignores unknown keys, and the later ones refuse them. The lowest that suffices is
+written, so that an earlier release reads all that it would not misjudge."""
 
 
 class Claim(Protocol):
@@ -31,7 +32,7 @@ class Claim(Protocol):
 
     @property
     def format(self) -> int:
-        """2 if a reader of format 1, which ignores unknown keys, could misjudge it; else 1."""
+        """The lowest format whose readers can read this claim, and would not misjudge it."""
 
     def to_json(self) -> dict[str, Any]:
         """The keys that this claim adds to a certificate."""
@@ -123,7 +124,7 @@ class Certificate:
             raise InvalidCertificate("expected a JSON object with the key 'format'")
         if (version := read_key(stored, "format", int)) not in FORMATS:
             raise InvalidCertificate(
-                f"it has format {version}, and this release reads formats 1 and 2; "
+                f"it has format {version}, and this release reads formats 1 to {FORMATS[-1]}; "
                 "a newer separability may read it"
             )
         claim = _type_named_in(stored, CLAIM_KINDS).from_json(stored)
@@ -134,8 +135,10 @@ class Certificate:
         record = ReadSpec.from_json(read_key(stored, "reading", dict))
         certificate = cls(claim, read_key(stored, "digest", str), record, _read_classes(stored))
         certificate = certificate.with_maps(_read_maps(stored))
-        if version < _format_needed(claim, stored):
-            raise InvalidCertificate("it says format 1, but has parts that only format 2 has")
+        if version < (needed := _format_needed(claim, stored)):
+            raise InvalidCertificate(
+                f"it says format {version}, but has parts that only format {needed} has"
+            )
         if version > 1:
             # The reading has refused its own unknown keys, and may state a choice at its default.
             refuse_unknown_keys(stored, certificate.to_json() | {"reading": None})
@@ -173,11 +176,12 @@ Certificate.__module__ = "separability"  # Pickles then name the public path, wh
 def _format_needed(claim: Claim, stored: JsonObject) -> int:
     """The lowest format that can hold this certificate.
 
-    Format 1 has no list of maps, and knows only the first version of a reading and of a network.
+    Format 1 has no list of maps. No format knows a later version of a reading or of a network.
     """
-    network_format = stored["network"]["format"] if "network" in stored else 1
-    needs_format_2 = "maps" in stored or stored["reading"]["version"] != 1 or network_format != 1
-    return 2 if needs_format_2 else claim.format
+    needed = [claim.format, stored["reading"]["version"], 2 if "maps" in stored else 1]
+    if "network" in stored:
+        needed.append(stored["network"]["format"])
+    return int(max(needed))
 
 
 def _type_named_in(stored: JsonObject, known: Sequence[Kind]) -> Kind:

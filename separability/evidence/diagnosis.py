@@ -10,9 +10,9 @@ it. An *overlap* is a set of positive weights λ with Σ λ_i z_i = 0.
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from separability.evidence.codec import (
     Codec,
@@ -41,6 +41,10 @@ MODELS = {
     "cox": "a Cox regression",
 }
 """Each family, and how a sentence names its model."""
+
+_MAX_REPEATED_BITS = 6_000_000
+"""Repeats of one weight may take about 2 MB of digits, for the sake of an earlier format."""
+_Weight = Annotated[int, long_integer("a positive integer", lambda weight: weight > 0)]
 
 
 @dataclass(frozen=True)
@@ -157,7 +161,8 @@ class ColumnsEvidence:
     overlaps: tuple[RowWeights, ...]
     """For each group, an overlap on the features of the other groups.
 
-    A set of one group needs none, since an intercept alone separates nothing.
+    A set of one group has none. An intercept alone cannot separate two classes, and whether a
+    regression's fixed effects alone separate is for the checker to find out.
     """
 
 
@@ -166,13 +171,12 @@ class DiagnosisClaim(Stored):
     """Exactly `separated_rows` are separated, in a table of two classes."""
 
     kind: ClassVar[str] = "diagnosis"
-    format: ClassVar[int] = 1
     intercept: bool
     separated_rows: tuple[int, ...]
     separator: ColumnVector
     """A weak separator that is strict on `separated_rows`."""
     balance: RowWeights
-    """An overlap λ that holds all the other rows.
+    """An overlap λ that holds all the other rows, but for those that have the `usual_weight`.
 
     For any weak separator w, the sum Σ λ_i z_i · w is zero and has no negative term. So w is strict
     on none of these rows.
@@ -180,12 +184,26 @@ class DiagnosisClaim(Stored):
     coefficients: CoefficientEvidence
     removal: RemovalEvidence | None = None
     column_sets: tuple[ColumnsEvidence, ...] = ()
+    usual_weight: Annotated[_Weight | None, Placement(omit_default=True)] = None
+    """The weight of each row that is not separated and that `balance` does not list."""
+
+    @property
+    def format(self) -> int:
+        return 1 if self.usual_weight is None else 3
 
     @property
     def verdict(self) -> str:
-        if not self.balance:
+        if not self.balance and self.usual_weight is None:
             return "complete"
         return "quasi-complete" if self.separated_rows else "none"
+
+    def shortened(self) -> Self:
+        """This claim with its commonest weight stored only once, if the repeats would be long."""
+        for usual, count in Counter(self.balance.values()).most_common(1):
+            if (count - 1) * usual.bit_length() > _MAX_REPEATED_BITS:
+                others = {row: weight for row, weight in self.balance.items() if weight != usual}
+                return replace(self, balance=others, usual_weight=usual)
+        return self
 
 
 @dataclass(frozen=True)
@@ -240,7 +258,7 @@ class RegressionClaim(Stored):
     """A weak separator that is strict on every signed row that is separated."""
     balance: RowWeights
     """Weights under which the other signed rows cancel, where they differ from `usual_weight`."""
-    usual_weight: Annotated[int, long_integer("a positive integer", lambda weight: weight > 0)]
+    usual_weight: _Weight
     """The weight of each inequality that is not separated and that `balance` does not list."""
     estimates: EstimatesEvidence | None = None
     removal: RemovalEvidence | None = None

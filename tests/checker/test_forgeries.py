@@ -102,7 +102,7 @@ HAIR = Fraction(1, 10**5000)
         ({"classes": ["a", ["b"]]}, "different labels"),
         ({"classes": ["a", "b", "c"]}, "expected two classes"),
         ({"digest": "sha256:0"}, "made for other data"),
-        ({"format": 3}, "format 3"),
+        ({"format": 4}, "format 4"),
         ({"format": 2, "note": "x"}, "'note' is unknown"),
         ({"format": 2, "margin.hull_points.note": "x"}, "'note' is unknown"),
         ({"format": 2, "intercept": False}, "does not pass through the origin"),

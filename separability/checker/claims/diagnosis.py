@@ -33,10 +33,13 @@ def check_diagnosis(claim: DiagnosisClaim, data: LabelledRows) -> str:
             f"expected the {len(separated):,} rows that the separator is strict on, in order, "
             f"found another list of {len(claim.separated_rows):,}"
         )
-    if missing := rows.signs.keys() - separated - claim.balance.keys():
-        raise InvalidCertificate(f"{row_name(min(missing))} is neither separated nor balanced")
-    if claim.balance:
-        rows.check_multipliers(claim.balance)
+    balance, unlisted = claim.balance, rows.signs.keys() - separated - claim.balance.keys()
+    if claim.usual_weight is not None:
+        balance = dict.fromkeys(unlisted, claim.usual_weight) | balance
+    elif unlisted:
+        raise InvalidCertificate(f"{row_name(min(unlisted))} is neither separated nor balanced")
+    if claim.verdict != "complete":
+        rows.check_multipliers(balance)
     check_coefficients(claim.coefficients, rows, claim.separator, separated)
     shown = sum(status != "undecided" for status in claim.coefficients.statuses)
     proved = [

@@ -137,16 +137,16 @@ class FormulaModel:
         certificate = Certificate(claim, table.digest(), table.record, tuple(self.classes or ()))
         return certificate.with_maps([self.frame.formula])
 
+    def numbers_in_certificate(self, signed_rows: Indices) -> list[int]:
+        return list(signed_rows.tolist())
+
     def _claim(self, findings: Findings, budget: Budget) -> RegressionClaim:
-        separation, errors = findings.separation, findings.fewest_errors
+        separation = findings.separation
         weights = separation.multipliers(budget)
         equalities = set(self.regression.equalities.tolist())
         # To keep the certificate small, the commonest weight of an inequality is stored only once.
         counts = Counter(weight for i, weight in weights.items() if i not in equalities)
         usual = max(counts, key=counts.__getitem__, default=1)
-        removal = None
-        if errors is not None and errors.removal is not None:
-            removal = errors.removal.evidence(errors.inequalities.tolist(), budget)
         return RegressionClaim(
             family=self.regression.name,
             verdict=separation.name,
@@ -156,7 +156,6 @@ class FormulaModel:
             balance={i: w for i, w in weights.items() if w != usual or i in equalities},
             usual_weight=usual,
             estimates=findings.estimates.evidence(budget) if findings.estimates else None,
-            removal=removal,
             column_sets=tuple(each.evidence(budget) for each in findings.column_sets),
         )
 

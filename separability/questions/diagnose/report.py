@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from separability.diagnosis.columns import MAX_LISTED_COLUMNS
-from separability.errors import option_name
+from separability.errors import Option, option_name
 from separability.evidence.diagnosis import MODELS
 from separability.questions.chance import chance_text, few_rows_warning
 from separability.questions.diagnose.leaks import ColumnErrors
@@ -43,6 +43,12 @@ def headline(found: Summary) -> str:
         "cox": f"the likelihood of {model} is monotone, so it has no finite fit",
     }.get(found.family, f"{model} rules out another outcome in {share}, and has no finite fit")
     return f"has {found.separation} separation: {effect}"
+
+
+def unexpected_separation(subject: str, separation: str, expected: str) -> str:
+    """The complaint that the separation is not the one that the user expected."""
+    found, wanted = ("no" if each == "none" else each for each in (separation, expected))
+    return f"{subject} has {found} separation, but was expected to have {wanted} separation"
 
 
 def facts(found: Summary, positive_rows: int | None) -> dict[str, str]:
@@ -155,8 +161,8 @@ def _fewest_errors(found: Summary) -> str:
     if fewest.lower == fewest.upper:
         return f"{subject}: {fewest.upper:,} ({places})"
     return (
-        f"{subject}: between {fewest.lower:,} and {fewest.upper:,} ({places}); a longer "
-        f"{option_name('time_limit')} may narrow this"
+        f"{subject}: between {fewest.lower:,} and {fewest.upper:,} ({places}); "
+        f"{Option('fewest_rows', True)} with a longer {option_name('time_limit')} may narrow this"
     )
 
 

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol, Unpack
 
-from separability.diagnosis.findings import FewestErrors, Findings, examine
+from separability.diagnosis.findings import FewestErrors, Findings, examine, with_fewest_errors
 from separability.errors import InputError, LimitReached, Option, option_name
 from separability.evidence.certificate import Certificate
 from separability.evidence.formula import Formula
@@ -21,13 +22,13 @@ from separability.questions.diagnose.table_model import read_table_model
 from separability.questions.diagnose.warnings import rounding_warnings
 from separability.questions.inputs import ReadKeywords, read_options, with_read_options
 from separability.support.answer import TimeLimit, as_budget, warn_caller
-from separability.support.budget import Budget
+from separability.support.budget import Budget, enforced
 from separability.support.text import did_you_mean, quoted, quoted_list
 from separability.support.validation import require_bool
 from separability.tables.column_names import LABEL_NAMES, plain_name
 from separability.tables.options import DEFAULTS, ReadOptions
 
-__all__ = ["Diagnosis", "diagnose", "table_for"]
+__all__ = ["Diagnosis", "diagnose", "diagnose_model", "read_model", "table_for"]
 
 
 @with_read_options
@@ -56,9 +57,9 @@ def diagnose(
       `"Surv(time, event) ~ x"` or `"y ~ x | firm + year"`. Its products are exact.
     - `family`: `binomial` (the default), `multinomial`, `ordinal` or `poisson`.
     - `strata`: the column of a conditional logit's matched sets, or of Cox's strata.
-    - `fewest_rows`: search for the fewest misclassified rows. The default model always does.
-    - `time_limit`: in seconds. The search for the fewest rows takes most of the time that is left,
-      or 3 s if there is no limit.
+    - `fewest_rows`: search for the fewest misclassified rows, for most of what is left of
+      `time_limit`, or for 3 s if there is none. Unasked, the default model searches for up to 3 s.
+    - `time_limit`: in seconds.
 
     >>> found = diagnose([[0], [0], [1], [1]], ["ill", "well", "well", "well"])
     >>> found, found.separated_rows, found.diverging
@@ -66,30 +67,50 @@ def diagnose(
     >>> diagnose([[0], [0], [1], [1]], [3, 0, 0, 0], family="poisson").causes
     ('no row with column 1=1 has y > 0 (2 rows)',)
     """
-    budget, options = as_budget(time_limit), read_options(DEFAULTS, dict(reading))
-    intercept = require_bool("intercept", intercept)
-    fewest_rows = require_bool("fewest_rows", fewest_rows)
+    budget, fewest_rows = as_budget(time_limit), require_bool("fewest_rows", fewest_rows)
+    model = read_model(
+        X,
+        y,
+        positive=positive,
+        negative=negative,
+        intercept=require_bool("intercept", intercept),
+        formula=formula,
+        family=family,
+        strata=strata,
+        **reading,
+    )
+    found = diagnose_model(model, budget, fewest_rows=fewest_rows)
+    warn_caller(found.warnings)
+    return found
+
+
+def read_model(
+    X: Any,
+    y: Any = None,
+    *,
+    positive: Any = None,
+    negative: Any = None,
+    intercept: bool,
+    formula: str | None,
+    family: str | None,
+    strata: str | None,
+    **reading: Unpack[ReadKeywords],
+) -> "Model":
+    """Read the data as a model. The arguments are those of `diagnose`."""
+    options = read_options(DEFAULTS, dict(reading))
     _check_model_options(formula, family, strata)
     family = family or "binomial"
     is_default_model = family == "binomial" and formula is None and strata is None
-    model: Model
     if statsmodels.is_model(X):
         has_data_options = reading or any(each is not None for each in (y, positive, negative))
         if has_data_options or not (is_default_model and intercept):
             raise InputError("X is a model, which has its own data; omit the other arguments")
-        model = statsmodels.read_model(X)
-    else:
-        y, options = _locate_outcome(X, y, options, has_formula=formula is not None)
-        if is_default_model:
-            model = read_table_model(X, y, options, positive, negative, intercept)
-        else:
-            asked = FormulaQuestion(
-                X, formula, family, strata, intercept, options, positive, negative
-            )
-            model = asked.with_outcome(y).read()
-    found = _diagnose_model(model, budget, fewest_rows)
-    warn_caller(found.warnings)
-    return found
+        return statsmodels.read_model(X)
+    y, options = _locate_outcome(X, y, options, has_formula=formula is not None)
+    if is_default_model:
+        return read_table_model(X, y, options, positive, negative, intercept)
+    asked = FormulaQuestion(X, formula, family, strata, intercept, options, positive, negative)
+    return asked.with_outcome(y).read()
 
 
 class Model(Protocol):
@@ -136,10 +157,19 @@ class Model(Protocol):
         """The bracket on signed rows as a bracket on the input's rows."""
 
     def certificate(self, findings: Findings, budget: Budget) -> Certificate:
-        """The exact evidence for the findings. Raises `LimitReached`."""
+        """The exact evidence for all findings but the fewest errors. Raises `LimitReached`."""
+
+    def numbers_in_certificate(self, signed_rows: Indices) -> list[int]:
+        """The numbers by which the certificate refers to these signed rows."""
 
 
-def _diagnose_model(model: Model, budget: Budget, fewest_rows: bool) -> Diagnosis:
+def diagnose_model(
+    model: Model, budget: Budget, *, fewest_rows: bool, certify: bool = False
+) -> Diagnosis:
+    """Examine the model. The search for the fewest rows comes last, with the time that is left.
+
+    With `certify`, the certificate is made before that search, and the result has it at hand.
+    """
     summary = model.summary()
     if fewest_rows and summary.family == "cox":
         raise InputError(
@@ -153,7 +183,6 @@ def _diagnose_model(model: Model, budget: Budget, fewest_rows: bool) -> Diagnosi
             list(model.names),
             budget,
             prove_full_model=model.is_default,  # only that model's certificate stores the proof
-            count_errors=fewest_rows or model.is_default,
         )
     except LimitReached as limit:
         return Diagnosis(**vars(replace(summary, reason=str(limit))))
@@ -161,12 +190,42 @@ def _diagnose_model(model: Model, budget: Budget, fewest_rows: bool) -> Diagnosi
     warnings = (*summary.warnings, *rounding_warnings(findings.separation, names, budget))
     summary = _with_separation(replace(summary, warnings=warnings), model, findings)
     summary = _with_coefficients(summary, model, findings)
-    return Diagnosis(**vars(summary), _certify=partial(model.certificate, findings))
+    certificate = None
+    if certify:
+        with suppress(LimitReached), enforced(budget):
+            certificate = model.certificate(findings, budget)
+    if fewest_rows or model.is_default:
+        findings = with_fewest_errors(findings, budget, is_asked_for=fewest_rows)
+    prove = partial(_certificate, model, findings)
+    if certificate is not None:
+        with suppress(LimitReached):  # The rest of the proof holds without the fewest rows.
+            certificate = _with_removal(certificate, model, findings, budget)
+        prove = partial(_at_hand, certificate)
+    return Diagnosis(**vars(_with_errors(summary, model, findings)), _certify=prove)
+
+
+def _certificate(model: Model, findings: Findings, budget: Budget) -> Certificate:
+    return _with_removal(model.certificate(findings, budget), model, findings, budget)
+
+
+def _at_hand(certificate: Certificate, budget: Budget) -> Certificate:
+    return certificate
+
+
+def _with_removal(
+    certificate: Certificate, model: Model, findings: Findings, budget: Budget
+) -> Certificate:
+    """Add the evidence for the bracket on the fewest rows, if there is one."""
+    if (errors := findings.fewest_errors) is None or errors.removal is None:
+        return certificate
+    removal = errors.removal.evidence(model.numbers_in_certificate(errors.inequalities), budget)
+    claim: Any = certificate.claim
+    return replace(certificate, claim=replace(claim, removal=removal))
 
 
 def _with_separation(summary: Summary, model: Model, findings: Findings) -> Summary:
     """Add the findings about rows and terms."""
-    strict, errors = findings.separation.rows, findings.fewest_errors
+    strict = findings.separation.rows
     return replace(
         summary,
         separation=findings.separation.name,
@@ -177,9 +236,17 @@ def _with_separation(summary: Summary, model: Model, findings: Findings) -> Summ
             tuple(model.term_name(group[0]) for group in column_set.groups)
             for column_set in findings.column_sets
         ),
+    )
+
+
+def _with_errors(summary: Summary, model: Model, findings: Findings) -> Summary:
+    """Add the findings of the last stage, and the limits that any stage has met."""
+    errors = findings.fewest_errors
+    return replace(
+        summary,
         fewest_rows=None if errors is None else model.fewest_rows(errors),
         identical_rows=tuple(map(tuple, model.identical_rows(findings))),
-        reason=findings.limit,
+        reason="; ".join(findings.limits) or None,
     )
 
 

@@ -98,7 +98,10 @@ class TableModel:
 
     def certificate(self, findings: Findings, budget: Budget) -> Certificate:
         source_rows = self.table.source_rows(range(len(self.classes.signs)))
-        return certify(_claim(findings, source_rows, budget), self.classes)
+        return certify(_claim(findings, source_rows, budget).shortened(), self.classes)
+
+    def numbers_in_certificate(self, signed_rows: Indices) -> list[int]:
+        return self.table.source_rows(signed_rows)
 
 
 def read_table_model(
@@ -169,7 +172,7 @@ def _claim(findings: Findings, source_rows: list[int], budget: Budget) -> Diagno
         return {source_rows[i]: weight for i, weight in on_signed_rows.items()}
 
     assert findings.full_model is not None
-    separation, errors = findings.separation, findings.fewest_errors
+    separation = findings.separation
     proof = findings.full_model.evidence(budget)
     column_sets = (each.evidence(budget) for each in findings.column_sets)
     return DiagnosisClaim(
@@ -183,7 +186,6 @@ def _claim(findings: Findings, source_rows: list[int], budget: Budget) -> Diagno
             other_rows=replace(proof.other_rows, rows=rows(proof.other_rows.rows)),
             bounds=tuple(replace(bound, weights=weights(bound.weights)) for bound in proof.bounds),
         ),
-        removal=errors.removal.evidence(source_rows, budget) if errors and errors.removal else None,
         column_sets=tuple(
             replace(each, overlaps=tuple(map(weights, each.overlaps))) for each in column_sets
         ),
