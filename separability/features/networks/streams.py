@@ -19,6 +19,7 @@ class Purpose(IntEnum):
     BIASES = 1
     LABELS = 2
     DATA = 3
+    RARE_KINKS = 4
 
 
 def stream(seed: int, purpose: Purpose, *place: int) -> np.random.RandomState:
