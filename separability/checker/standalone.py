@@ -31,6 +31,10 @@ def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
+def is_among(value: object, allowed: Any) -> bool:
+    return type(value) is int and value in allowed  # In Python, true and 1.0 are equal to 1.
+
+
 def number(text: str) -> Fraction:
     require(re.fullmatch("-?[0-9]+(/[0-9]+)?", text), "a number is not an integer or p/q")
     return Fraction(text)
@@ -48,6 +52,8 @@ def dot(dense: Vector, x: Vector) -> Fraction:
 def signed_rows(lines: list[Any], classes: list[str | None]) -> Rows:
     """The rows of the two classes. Any others take no part."""
     require(isinstance(classes, list) and len(classes) == 2, "expected two classes")
+    require(all(isinstance(each, str | None) for each in classes), "a class is not a label")
+    require(len({line["row"] for line in lines}) == len(lines), "two rows have one number")
     signs, rows = {classes[0]: -1, classes[1]: 1}, {}
     for line in lines:
         if y := signs.get(line["label"], signs.get(None)):
@@ -57,20 +63,20 @@ def signed_rows(lines: list[Any], classes: list[str | None]) -> Rows:
 
 
 def through_network(network: Any, rows: Rows, columns: int) -> tuple[Rows, int]:
-    """Each layer takes x to scale * f(W x + b). For h > 0, f(h) is h, or 1 for a step."""
+    """Each layer takes x to scale * f(W x + b). f(h) is slope * h up to 0, then h or a step."""
     names, layers = network["activation"], network["layers"]
     names = [names] * len(layers) if isinstance(names, str) else names
+    require(layers and isinstance(names, list), "expected layers, and their activations")
     slopes: Any = {"relu": 0, "step": 0, "linear": 1, "leaky": number(network["leak"])}
     require("leaky" in names or not slopes["leaky"], "only a leaky layer has a leak")
     for name, layer in zip(names, layers, strict=True):
-        slope = slopes[name]  # f(h) is slope * h for h <= 0
         weights = [vector(neuron, columns) for neuron in layer["weights"]]
         columns = len(weights)
         biases, scale = vector(layer["biases"], columns), number(layer["scale"])
         require(scale > 0, "a scale is not positive")
         for i, (y, x) in rows.items():
             sums = [dot(weights[k], x) + biases[k] for k in range(columns)]
-            outputs = [slope * h if h <= 0 else 1 if name == "step" else h for h in sums]
+            outputs = [slopes[name] * h if h <= 0 else 1 if name == "step" else h for h in sums]
             rows[i] = y, {k: scale * output for k, output in enumerate(outputs)}
     return rows, columns
 
@@ -80,16 +86,14 @@ def squared_gap(points: Any, rows: Rows, intercept: bool) -> Fraction:
     total: Vector = {}
     sums = {-1: Fraction(0), 1: Fraction(0)}
     for k, weight in vector(points["weights"], len(points["rows"])).items():
-        require(points["rows"][k] in rows, "a weighted row is in neither class")
+        require(is_among(points["rows"][k], rows), "a weighted row is in neither class")
         require(weight >= 0, "a weight is negative")
         y, x = rows[points["rows"][k]]
         sums[y] += weight
         for j, value in x.items():
             total[j] = total.get(j, 0) + weight * y * value
-    if intercept:
-        require(sums[-1] == sums[1] == 1, "the weights of a class do not sum to 1")
-    else:
-        require(sums[-1] + sums[1] == 1, "the weights do not sum to 1")
+    sum_to_1 = sums[-1] == sums[1] == 1 if intercept else sums[-1] + sums[1] == 1
+    require(sum_to_1, "the weights do not sum to 1 (in each class, if there is an intercept)")
     return dot(total, total)
 
 
@@ -118,17 +122,17 @@ def check(folder: Path) -> str:
     """Say what the certificate proves, or raise an exception."""
     claim = json.loads((folder / "certificate.json").read_bytes(), object_pairs_hook=unique_keys)
     source, *lines = map(json.loads, (folder / "rows.jsonl").read_bytes().splitlines())
-    require(claim["format"] in (1, 2, 3) and claim["kind"] == "two-class", "the kind is unknown")
-    require(claim.keys() <= KEYS, "a key is unknown")
-    require(claim["format"] > 1 or "intercept" not in claim, "format 1 has no key 'intercept'")
-    same = claim["digest"] == source["digest"] and claim["reading"] == source["reading"]
-    require(same, "the certificate is about other data")
+    version, intercept = claim["format"], claim.get("intercept", True)
+    require(is_among(version, (1, 2, 3)) and claim["kind"] == "two-class", "the kind is unknown")
+    require(claim.keys() <= KEYS and (version > 1 or "intercept" not in claim), "a key is unknown")
+    require(isinstance(intercept, bool), "'intercept' is neither true nor false")
+    ours, theirs = (json.dumps([each["digest"], each["reading"]]) for each in (claim, source))
+    require(ours == theirs, "the certificate is about other data")
     rows, columns = signed_rows(lines, claim["classes"]), source["columns"]
     if "network" in claim:
-        require(claim["network"]["format"] in (1, claim["format"]), "the network's format is wrong")
+        require(is_among(claim["network"]["format"], (1, min(version, 2))), "a format is wrong")
         require(claim["network"]["kind"] == "network", "the network's kind is unknown")
         rows, columns = through_network(claim["network"], rows, columns)
-    intercept = claim.get("intercept") is not False
     check_claim(claim, rows, columns, intercept)
     said = f"{len(rows)} rows of the classes {claim['classes']!a} are {claim['verdict']}"
     said += " after the network" if "network" in claim else ""

@@ -11,7 +11,7 @@ import pytest
 
 import separability as sep
 from separability.checker import export, standalone
-from tests.checker.forging import accepted, changed, honest, mutants
+from tests.checker.forging import accepted, changed, honest, mutants, places
 from tests.cli.running import run
 from tests.diagnosis.oracle import feasible
 
@@ -69,6 +69,35 @@ def test_the_program_agrees_with_the_full_checker_on_every_mutant(exported):
         except (ValueError, LookupError, TypeError):
             found = False
         assert found == expected, json.dumps(mutant)
+
+
+def test_the_program_refuses_a_value_of_another_type(exported):
+    folder, _, stored = exported
+    stored = {"intercept": True} | stored | {"format": 2}
+    for path, value in places(stored):
+        if isinstance(value, int):
+            others = [json.dumps(value), float(value), int(value), bool(value), None]
+        elif isinstance(value, list):
+            others = [dict.fromkeys(map(str, value)), ""]
+        else:
+            others = [1, True, {}]
+        for other in others:
+            if type(other) is not type(value) and path != ("made_by",):
+                (folder / "certificate.json").write_text(json.dumps(changed(stored, path, other)))
+                with pytest.raises((ValueError, LookupError, TypeError)):
+                    standalone.check(folder)
+    (folder / "certificate.json").write_text(json.dumps(stored))
+    assert standalone.check(folder)
+
+
+def test_a_row_cannot_hide_behind_the_number_of_another(tmp_path):
+    X, y = [[1], [2]], [0, 1]
+    sep.export(sep.verify(X, y).certificate(), X, y, out=tmp_path)
+    source, *lines = (tmp_path / "rows.jsonl").read_text().splitlines()
+    hidden = json.dumps({"row": 0, "label": "0", "x": {"0": "3"}})
+    (tmp_path / "rows.jsonl").write_text("\n".join([source, hidden, *lines]))
+    with pytest.raises(ValueError, match="one number"):
+        standalone.check(tmp_path)
 
 
 def test_the_linear_program_is_feasible_exactly_if_the_classes_are_separable(exported):

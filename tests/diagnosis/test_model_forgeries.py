@@ -2,10 +2,12 @@
 
 import copy
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import separability as sep
+from separability.checker.claims import regression
 from tests.diagnosis.oracle import confirm, stored
 
 FRAME = pd.DataFrame(
@@ -92,3 +94,34 @@ def test_a_formula_belongs_to_a_regression_alone(honest):
     X, y = [[0], [1]], [0, 1]
     with pytest.raises(sep.InvalidCertificate, match="only a claim about a regression"):
         confirm(stored(sep.verify(X, y)) | {"format": 2, "maps": honest["maps"]}, X, y)
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "y"),
+    [
+        ("y ~ x | g", "binomial", [0, 0, 1, 1]),
+        ("y ~ x | g + h", "binomial", [0, 1, 1, 1]),
+        ("y ~ x | g", "multinomial", [0, 0, 1, 1]),
+        ("y ~ x | g", "ordinal", [0, 0, 1, 1]),
+    ],
+)
+def test_a_term_is_not_needed_where_the_fixed_effects_separate(formula, family, y):
+    frame = pd.DataFrame({"y": y, "x": [1, 2, 1, 3], "g": [*"aabb"], "h": [*"cdcd"]})
+    forged = stored(sep.diagnose(frame, formula=formula, family=family))
+    assert (forged["verdict"], forged["column_sets"]) == ("complete", [])
+    x = 4 if "h" in formula else 3 if family == "ordinal" else 2
+    claimed = {"groups": [{"columns": [x]}], "overlaps": [], "separator": forged["separator"]}
+    with pytest.raises(sep.InvalidCertificate, match="a term can be dropped"):
+        confirm(forged | {"column_sets": [claimed]}, frame, None)
+
+
+@pytest.mark.parametrize("effects", ["", "| firm", "| firm + year", "| firm + year + kind"])
+def test_a_term_is_shown_to_be_needed_beside_fixed_effects(effects, monkeypatch):
+    rng = np.random.default_rng(0)
+    cells = {"firm": np.arange(240) // 6, "year": np.arange(240) % 6}
+    frame = pd.DataFrame(cells | {"kind": rng.integers(9, size=240), "x": rng.normal(size=240)})
+    frame = frame.assign(y=(frame.x > 0) * 1)
+    certificate = sep.diagnose(frame, formula=f"y ~ x {effects}").certificate()
+    assert "no term can be dropped" in sep.check(certificate, frame).reason
+    monkeypatch.setattr(regression, "_MAX_PERCEPTRON_PASSES", 1)
+    assert "no term can be dropped" not in sep.check(certificate, frame).reason

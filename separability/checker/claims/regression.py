@@ -1,5 +1,6 @@
 """The check of separation in a regression, from the table and the formula."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from copy import copy
@@ -12,9 +13,15 @@ from separability.checker.readers.heading import read_heading
 from separability.checker.scope import Scope
 from separability.errors import InputError, InvalidCertificate
 from separability.evidence.certificate import Certificate
-from separability.evidence.diagnosis import MODELS, EstimatesEvidence, RankEvidence, RegressionClaim
+from separability.evidence.diagnosis import (
+    MODELS,
+    ColumnsEvidence,
+    EstimatesEvidence,
+    RankEvidence,
+    RegressionClaim,
+)
 from separability.evidence.formula import Formula
-from separability.evidence.vectors import Vector
+from separability.evidence.vectors import Vector, dot
 from separability.support.text import column_name, quoted, quoted_list
 
 _STATUS_WORDS = {
@@ -24,6 +31,7 @@ _STATUS_WORDS = {
     "finite": "finite:",
     "unidentified": "omitted:",
 }
+_MAX_PERCEPTRON_PASSES = 200
 
 
 def check_regression(certificate: Certificate, data: Data) -> tuple[str, Scope]:
@@ -89,13 +97,63 @@ def _check_findings(claim: RegressionClaim, model: Model) -> str:
         removal = check_removal(claim.removal, inequalities)
         count = len(inequalities.signs)
         proved.append(f"of the {count:,} signed rows that are inequalities, {removal}")
-    for each in claim.column_sets:
+    if claim.column_sets:
         if claim.verdict != "complete":
             raise InvalidCertificate("a set of columns cannot separate where all do not")
-        check_columns(each, model, [-1] * model.absorbed + model.term_of)
-    if claim.column_sets:
-        proved.append("each set of terms separates, and no term can be dropped from it")
+        proved.append(_check_term_sets(claim.column_sets, model))
     return "; ".join(proved)
+
+
+def _check_term_sets(sets: Sequence[ColumnsEvidence], model: Model) -> str:
+    """Confirm that each set of terms separates and needs all its terms. Say what is proved."""
+    terms = [-1] * model.absorbed + model.term_of
+    for each in sets:
+        check_columns(each, model, terms)
+    if any(len(each.groups) == 1 for each in sets):
+        # The only term of a set has no overlap of its own. It is needed unless the columns that
+        # are in every set separate without it.
+        is_enough = _separate_alone({j for j, term in enumerate(terms) if term < 0}, model)
+        if is_enough:
+            raise InvalidCertificate(
+                "a term can be dropped from its set, since the intercept or the fixed effects "
+                "separate without it"
+            )
+        if is_enough is None:
+            return "each set of terms separates, though the fixed effects may do so alone"
+    return "each set of terms separates, and no term can be dropped from it"
+
+
+def _separate_alone(columns: set[int], model: Model) -> bool | None:
+    """Whether these columns of dummies separate completely, or None if a short search cannot tell.
+
+    The perceptron adds to its vector each row on which that is not strict. If a pass adds no row,
+    the vector is a separator. If the vector returns to an earlier value, the rows that were added
+    in between sum to zero, and so are an overlap. That happens soonest among few rows, so the
+    search begins with two, and doubles their number.
+    """
+    distinct = set()
+    for row in model.numerators.values():
+        part = {j: row[j] for j in row.keys() & columns}
+        divisor = math.gcd(*part.values())
+        distinct.add(tuple(sorted((j, x // divisor) for j, x in part.items())))
+    rows, count = list(map(dict, sorted(distinct))), 2
+    vector: Counter[int] = Counter()
+    seen = set()
+    for _ in range(_MAX_PERCEPTRON_PASSES):
+        is_strict = True
+        for row in rows[:count]:
+            if dot(row, vector) <= 0:
+                vector.update(row)
+                is_strict = False
+        state = frozenset((j, x) for j, x in vector.items() if x)
+        if is_strict and count >= len(rows):
+            return True
+        if is_strict:
+            count *= 2
+        elif state in seen:
+            return False
+        seen.add(state)
+    return None
 
 
 def _check_separation(claim: RegressionClaim, model: Model) -> set[int]:
