@@ -1,4 +1,4 @@
-"""The two kinds of evidence about two classes: a hyperplane, and points of their convex hulls."""
+"""The evidence about two classes: a hyperplane, points of their hulls, and shares of their rows."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -70,3 +70,18 @@ class HullPoints:
 
     rows: tuple[int, ...]
     weights: tuple[Fraction, ...]
+
+
+@dataclass(frozen=True)
+class BalancedShares:
+    """A share of each of some rows, such that the weighted sum of their signed rows is zero.
+
+    A row's weight is its share times its weight in the hinge loss. Once the shares are scaled so
+    that the largest is 1, the sum of the weights is a lower bound on the least hinge loss.
+    """
+
+    whole_rows: tuple[int, ...]
+    """The rows whose share is 1. They are usually far more than the others."""
+    rows: tuple[int, ...]
+    shares: tuple[Fraction, ...]
+    """The share of each of `rows`."""

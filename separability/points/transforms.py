@@ -91,7 +91,7 @@ class CentredPoints(Points):
     """
 
     def __init__(self, points: Points, centre: Floats) -> None:
-        self._points, self._centre = points, centre
+        self._points, self.centre = points, centre
         self.shape, self.sparse = points.shape, points.sparse
         # The new float is w = fl(v - c). The subtraction adds u|w| to the error, and the inherited
         # error ρ|v| is at most about ρ|w| + ρ|c|. The factor 1.001 covers the terms of second
@@ -103,14 +103,14 @@ class CentredPoints(Points):
     def floats(self, rows: slice | Indices) -> Matrix:
         values = self._points.floats(rows)
         if not self.sparse:
-            return values - self._centre
+            return values - self.centre
         values = values.copy()
-        values.data -= self._centre[values.indices]
+        values.data -= self.centre[values.indices]
         return values
 
     def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
         part = self._points.exact(rows, columns)
-        centre = self._centre if columns is None else self._centre[columns]
+        centre = self.centre if columns is None else self.centre[columns]
         numerators, denominators = part.numerators.copy(), list(part.denominators)
         for j in np.flatnonzero(centre).tolist():
             top, bottom = (Fraction(centre[j]) * denominators[j]).as_integer_ratio()

@@ -115,13 +115,17 @@ class Substitution:
 
     def original_plane(self, plane: Plane) -> Plane:
         """Map a plane in the new basis back to the original columns. Every row keeps its side."""
-        integers, (numerators, denominators) = plane.ratio[0], self._ratio
+        return Plane.from_integers(self.original_ratio(plane)[0])
+
+    def original_ratio(self, plane: Plane) -> tuple[Integers, int]:
+        """The coefficients, over one denominator, that give every row its score under `plane`."""
+        (integers, denominator), (numerators, denominators) = plane.ratio, self._ratio
         common = denominators.max()  # They are powers of two.
         result = integers * common
         result[np.append(self.kept, -1)] -= numerators.dot(
             integers[self.dependent] * (common // denominators)
         )
-        return Plane.from_integers(result)
+        return result, denominator * common
 
 
 @dataclass(eq=False)

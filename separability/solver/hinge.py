@@ -1,0 +1,256 @@
+"""`bracket_hinge_loss`: proved bounds on the least hinge loss, which measures how classes overlap.
+
+`propose/hinge.py` solves the linear program in floats, and `prove/hinge_bounds.py` proves both ends
+from that solution. Where doubles have too few digits, `prove/hinge_simplex.py` takes over. The
+bracket is valid at every moment, so a limit only leaves it wider.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separability.evidence.geometry import BalancedShares
+from separability.evidence.numerals import decimal_text
+from separability.points import Floats, Indices, Matrix, Points, Signs, nearest_float
+from separability.points.arithmetic import ieee_arithmetic
+from separability.points.exact import over_common_denominator
+from separability.points.transforms import CentredPoints, centred
+from separability.solver.propose.hinge import Whitening, hinge_proposals, independent_rows
+from separability.solver.propose.proposal import Peeling
+from separability.solver.prove.hinge_bounds import (
+    SHARE_BITS,
+    HingeProblem,
+    exact_shares,
+    loss_bound,
+    verified_lower_bound,
+)
+from separability.solver.prove.hinge_simplex import hinge_simplex
+from separability.solver.prove.proofs import Plane
+from separability.solver.prove.residuals import ResidualPoints
+from separability.solver.residual_basis import with_residuals
+from separability.solver.verdicts import OUT_OF_MEMORY, Inseparable, Separable, Verdict
+from separability.support.budget import Budget, LimitReached
+
+RELATIVE_WIDTH = Fraction(1, 10**6)
+DIGITS = 11
+MAX_SIMPLEX_ENTRIES = 2_000_000
+"""The exact simplex method would take hours on more entries than this."""
+
+Coefficients = list[Fraction]
+"""A hyperplane's normal, followed by its offset."""
+
+
+@dataclass(frozen=True, eq=False)
+class HingeBracket:
+    """Proved bounds on the least hinge loss, as decimals that are rounded outwards."""
+
+    lower: Fraction
+    upper: Fraction
+    plane: Plane | None = None
+    """A hyperplane whose loss is at most `upper`. None if the verdict was separable."""
+    wrong_rows: Indices = field(default_factory=lambda: np.arange(0))
+    """The rows that are strictly on the wrong side of `plane`, the furthest first."""
+    shares: Callable[[Budget], BalancedShares] | None = None
+    """Computes the evidence for a positive `lower`, which can cost far more than the proof did."""
+    limit: str | None = None
+    """The limit that left the bracket wider than `RELATIVE_WIDTH`, if one did."""
+
+
+def bracket_hinge_loss(
+    points: Points,
+    signs: Signs,
+    budget: Budget,
+    verdict: Verdict | None = None,
+    *,
+    intercept: bool = True,
+    counts: NDArray[Any] | None = None,
+) -> HingeBracket:
+    """Bracket the least mean of max(0, 1 - score), in which both classes have the same weight.
+
+    Both classes must have rows. `verdict`, if it is known, saves the work on separable data, and
+    makes the lower end positive from the start on inseparable data. `counts` says how many
+    observations each row stands for.
+
+    >>> from separability.points import ArrayPoints
+    >>> line = ArrayPoints(np.array([[0], [1], [2], [3]]))
+    >>> found = bracket_hinge_loss(line, np.array([-1, 1, -1, 1], dtype=np.int8), Budget())
+    >>> found.lower <= Fraction(2, 3) <= found.upper, found.wrong_rows.tolist()
+    (True, [1, 2])
+    """
+    if isinstance(verdict, Separable):
+        return HingeBracket(Fraction(0), Fraction(0))
+    counts = np.ones(len(signs), np.int8) if counts is None else counts
+    search = _Search(HingeProblem(points, signs, intercept, counts), budget)
+    if isinstance(verdict, Inseparable):
+        search.start_from(verdict)
+    try:
+        with ieee_arithmetic():
+            search.in_floats()
+            if not search.is_narrow:
+                search.in_integers()
+    except LimitReached as limit:
+        return replace(search.best, limit=None if search.is_narrow else str(limit))
+    except MemoryError:
+        return replace(search.best, limit=OUT_OF_MEMORY)
+    return search.best
+
+
+class _Search:
+    """Holds the `best` bracket so far, and narrows it."""
+
+    def __init__(self, problem: HingeProblem, budget: Budget) -> None:
+        self._problem, self._budget = problem, budget
+        zero = Plane.from_floats(np.zeros(problem.points.shape[1] + 1))
+        self.best = HingeBracket(Fraction(0), Fraction(1), zero)
+        self._distances = np.zeros(len(problem.signs))
+        """How far each row's score was from 1, under the last proposal."""
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.best.upper - self.best.lower <= RELATIVE_WIDTH * self.best.lower
+
+    def start_from(self, verdict: Inseparable) -> None:
+        """Take the first lower bound from the overlap, none of whose weights exceeds 1."""
+        problem = self._problem
+        total = 2 if problem.intercept else 1
+        least = Fraction(problem.capacities(verdict.rows).min(), problem.denominator)
+        self._offer_lower(total * least, partial(_overlap_shares, problem, verdict))
+
+    def in_floats(self) -> None:
+        """Propose and prove, on columns that are centred and, if need be, no longer collinear."""
+        problem, budget = self._problem, self._budget
+        budget.check("finding the hinge loss")
+        posed = replace(problem, points=centred(problem.points)) if problem.intercept else problem
+        if (fit := _Fit.of(posed, budget)) is None:
+            return
+        has_residuals = fit.space.is_collinear and not problem.points.irrational
+        if has_residuals and (points := with_residuals(problem.points, budget, problem.intercept)):
+            fit = _Fit.of(replace(problem, points=points), budget) or fit
+        self._prove(fit)
+
+    def _prove(self, fit: "_Fit") -> None:
+        problem, budget, posed = self._problem, self._budget, fit.problem
+        weights = posed.rounded_capacities[fit.rest]
+        for proposal in hinge_proposals(fit.space, weights, budget):
+            direction = fit.direction(proposal.direction)
+            if not np.isfinite(direction).all():
+                return
+            self._offer_upper(posed, Plane.from_floats(direction))
+            shares = np.zeros(len(posed.signs))
+            shares[fit.rest] = np.ldexp(np.rint(np.ldexp(proposal.shares, SHARE_BITS)), -SHARE_BITS)
+            if self.is_narrow:
+                return
+            if shares.any():
+                basis = fit.rest[independent_rows(fit.space, shares[fit.rest], budget)]
+                if lower := verified_lower_bound(posed, fit.values, shares, basis):
+                    self._offer_lower(lower, partial(_solved_shares, problem, shares, basis))
+                if not self.is_narrow and (found := exact_shares(problem, shares, basis, budget)):
+                    self._offer_lower(found[0], partial(_known_shares, found[1]))
+            if self.is_narrow:
+                return
+            self._distances = np.abs(1 - fit.values @ direction[: fit.values.shape[1]])
+
+    def in_integers(self) -> None:
+        """Solve exactly, starting from the rows whose scores were nearest to 1."""
+        problem, (rows, columns) = self._problem, self._problem.points.shape
+        if rows * columns > MAX_SIMPLEX_ENTRIES:
+            raise LimitReached(
+                "doubles have too few digits for this data, and it is too large for exact "
+                "arithmetic; use fewer rows or columns"
+            )
+        order = np.argsort(self._distances, kind="stable")
+        coefficients, lower, shares = hinge_simplex(problem, order, self._budget)
+        self._offer_lower(lower, partial(_known_shares, shares))
+        offset = [] if problem.intercept else [Fraction(0)]
+        self._offer_upper(problem, _exact_plane(coefficients + offset))
+
+    def _offer_lower(self, bound: Fraction, shares: Callable[[Budget], BalancedShares]) -> None:
+        if (lower := Fraction(decimal_text(bound, DIGITS))) > self.best.lower:
+            self.best = replace(self.best, lower=lower, shares=shares)
+
+    def _offer_upper(self, posed: HingeProblem, plane: Plane) -> None:
+        """Keep this plane, which is in the columns of `posed`, if its loss is the least so far."""
+        bound, wrong_rows = loss_bound(posed, plane, self._budget)
+        if (upper := Fraction(decimal_text(bound, DIGITS, up=True))) < self.best.upper:
+            if posed.points is not self._problem.points:
+                plane = _in_original_columns(posed.points, plane)
+            self.best = replace(self.best, upper=upper, plane=plane, wrong_rows=wrong_rows)
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """A problem's signed rows as floats. `space` holds the `rest`, which peeling has left."""
+
+    problem: HingeProblem
+    values: Matrix
+    peeling: Peeling | None
+    rest: Indices
+    space: Whitening
+
+    @classmethod
+    def of(cls, problem: HingeProblem, budget: Budget) -> "_Fit | None":
+        """None if the floats have overflowed, or leave nothing to solve."""
+        values, peeling = problem.signed.floats(slice(None)), None
+        entries, rest = values.data if problem.points.sparse else values, np.arange(values.shape[0])
+        if not np.isfinite(entries.sum()):
+            return None
+        if problem.points.sparse or not entries.all():
+            peeling = Peeling(values, np.ones(len(rest), np.int8))
+            rest = peeling.rest
+        part = values if len(rest) == values.shape[0] else values[rest]
+        if not len(rest) or not max(part.max(), -part.min()) > 1e-300:
+            return None
+        return cls(problem, values, peeling, rest, Whitening(part, budget))
+
+    def direction(self, whitened: Floats) -> Floats:
+        """The normal and the offset that extend a direction in `space` to all rows and columns."""
+        direction = np.append(self.space.lift(whitened), 0.0)
+        if self.peeling is not None:
+            # Peeled rows get a score of at least 1/2, and so of at least 2 after this scaling.
+            direction = 4 * self.peeling.extend(direction / 4)
+        return direction[:-1] if self.problem.intercept else direction
+
+
+def _exact_plane(coefficients: Coefficients) -> Plane:
+    """The plane with exactly these coefficients, which a loss does not allow to be rescaled."""
+    integers, denominator = over_common_denominator([x.as_integer_ratio() for x in coefficients])
+    nearest = np.array([nearest_float(top, denominator) for top in integers])
+    return Plane(nearest, (np.array(integers, dtype=object), denominator))
+
+
+def _in_original_columns(points: Points, plane: Plane) -> Plane:
+    """Undo the centring or the substitution that gave these points. Every row keeps its score."""
+    if isinstance(points, ResidualPoints):
+        integers, denominator = points.substitution.original_ratio(plane)
+        return _exact_plane([Fraction(top, denominator) for top in integers])
+    assert isinstance(points, CentredPoints)
+    normal, offset = plane.exact.normal, plane.exact.offset
+    shift = sum(normal[j] * Fraction(points.centre[j]) for j in np.flatnonzero(points.centre))
+    return _exact_plane([*normal, offset - shift])
+
+
+def _known_shares(shares: BalancedShares, budget: Budget) -> BalancedShares:
+    return shares
+
+
+def _overlap_shares(problem: HingeProblem, verdict: Inseparable, budget: Budget) -> BalancedShares:
+    overlap = verdict.overlap(budget)
+    capacities = problem.capacities(np.array(overlap.rows))
+    return BalancedShares((), overlap.rows, tuple(np.array(overlap.weights) / capacities))
+
+
+def _solved_shares(
+    problem: HingeProblem, shares: Floats, basis: Indices, budget: Budget
+) -> BalancedShares:
+    """The exact shares that a verified solve has proved to exist."""
+    budget.check("computing the hinge loss's exact shares")
+    if found := exact_shares(problem, shares, basis, budget):
+        return found[1]
+    # The exact solve works modulo one prime, which can hide part of the rank.
+    order = np.append(basis, np.setdiff1d(np.arange(len(shares)), basis))
+    return hinge_simplex(problem, order, budget)[2]

@@ -1,0 +1,222 @@
+"""The least hinge loss in floats, by Mehrotra's interior-point method on the normal equations.
+
+For signed rows z with weights c, the loss of a direction b is Σ c max(0, 1 - z·b). The dual problem
+gives each row a share t between 0 and 1, and maximises Σ c t subject to Σ c t z = 0.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.linalg.blas import dsyrk, dtrmm
+
+from separability.points import Floats, Indices, Matrix, dense
+from separability.solver.gram import factorise, upper_gram
+from separability.solver.propose.proposal import RowSpace
+from separability.support.budget import Budget
+
+GAPS = (3e-8, 1e-10, 1e-13)
+"""A proposal is made when the relative gap between the two problems passes each of these."""
+MAX_STEPS = 150
+RANK_TOLERANCE = 1e-13
+"""A column counts as dependent if its squared relative distance from the others is below this."""
+COLLINEAR_PIVOT = 1e-4
+MAX_DENSIFIED_ENTRIES = 1 << 21
+
+
+@dataclass(frozen=True)
+class HingeProposal:
+    """A direction with nearly the least loss, and shares that nearly balance the rows."""
+
+    direction: Floats
+    shares: Floats
+
+
+def _gram(rows: Matrix, budget: Budget) -> Floats:
+    """The upper triangle of `rows.T @ rows`."""
+    return dsyrk(1.0, rows.T) if isinstance(rows, np.ndarray) else upper_gram(rows, budget)
+
+
+class Whitening:
+    """Coordinates in which the columns of some signed rows are well scaled.
+
+    Dense columns become orthonormal, and dependent ones are dropped. Sparse ones are only scaled.
+    """
+
+    def __init__(self, values: Matrix, budget: Budget) -> None:
+        count, self._width = values.shape
+        self._span: RowSpace | None = None
+        self._inverse: Floats | None = None
+        self._dense = isinstance(values, np.ndarray)
+        sizes = np.maximum(dense(values.max(axis=0)), -dense(values.min(axis=0))).ravel()
+        self._columns = np.flatnonzero(sizes > 1e-300)
+        self._scales = 1 / sizes[self._columns]
+        self._values, self.is_collinear = values, False
+        width = len(self._columns)
+        if width > 2 * count:
+            self._span = RowSpace(dense(self.rows(slice(None))))
+        elif self._dense or count * width <= MAX_DENSIFIED_ENTRIES:
+            self._whiten(budget)
+
+    def _whiten(self, budget: Budget) -> None:
+        count, width = self._values.shape[0], len(self._columns)
+        gram = np.zeros((width, width), order="F")
+        for first in range(0, count, step := max(4 * width, (1 << 17) // width)):
+            budget.check()
+            gram += dsyrk(1.0, dense(self.rows(slice(first, first + step))).T)
+        lengths = np.sqrt(gram.diagonal())
+        gram /= np.outer(lengths, lengths)
+        factor, order, rank, _ = lapack.dpstrf(gram, tol=RANK_TOLERANCE)
+        self.is_collinear = rank < width or factor[rank - 1, rank - 1] < COLLINEAR_PIVOT
+        kept = order[:rank] - 1
+        self._columns = self._columns[kept]
+        self._scales = self._scales[kept] * np.sqrt(count) / lengths[kept]
+        self._inverse = np.triu(lapack.dtrtri(factor[:rank, :rank])[0])
+
+    def rows(self, rows: slice | Indices) -> Matrix:
+        """These rows in the new coordinates."""
+        if self._span is not None:
+            return self._span.rows[rows]
+        if self._dense:
+            part = self._values[rows].take(self._columns, axis=1)
+            part *= self._scales
+        else:
+            part = self._values[rows][:, self._columns].multiply(self._scales).tocsr()
+        if self._inverse is None:
+            return part
+        return dtrmm(1.0, self._inverse, dense(part).T, trans_a=True, overwrite_b=True).T
+
+    def lift(self, direction: Floats) -> Floats:
+        """Convert a direction in the new coordinates to one in the original columns."""
+        if self._span is not None:
+            direction = self._span.lift(direction)
+        elif self._inverse is not None:
+            direction = self._inverse @ direction
+        lifted = np.zeros(self._width)
+        lifted[self._columns] = direction * self._scales
+        return lifted
+
+
+def _normal_factor(rows: Matrix, weights: Floats, budget: Budget) -> Floats | None:
+    """The Cholesky factor of `rows.T @ diag(weights) @ rows`, after adding a small ridge."""
+    roots = np.sqrt(weights)[:, None]
+    is_dense = isinstance(rows, np.ndarray)
+    gram = _gram(rows * roots if is_dense else rows.multiply(roots).tocsr(), budget)
+    for ridge in (1e-14, 1e-11, 1e-8):
+        factor = gram.copy(order="F")
+        factor.flat[:: len(gram) + 1] *= 1 + ridge
+        if factorise(factor, ridge * 1e-6 * gram.diagonal().max(), budget):
+            return factor
+    return None
+
+
+class InteriorPoint:
+    """The iterate of a primal-dual method.
+
+    `primal` holds each row's share t and its complement 1 - t. `dual` holds the row's surplus over
+    a score of 1, and its loss. At the optimum their entrywise product is zero.
+    """
+
+    def __init__(self, rows: Matrix, weights: Floats, start: Floats) -> None:
+        self._rows, self._weights, self._direction = rows, weights / weights.sum(), start
+        self._slacks = 1 - rows @ start
+        self._dual = np.maximum([-self._slacks, self._slacks], 0) + np.abs(self._slacks).mean()
+        self._primal = self._dual[::-1] / self._dual.sum(axis=0)
+
+    def proposals(self, budget: Budget) -> Iterator[HingeProposal]:
+        """A proposal for each of `GAPS`, or a last one when the steps fail."""
+        gaps = list(GAPS)
+        for _ in range(MAX_STEPS):
+            budget.check()
+            loss = self._weights @ np.maximum(self._slacks, 0)
+            gap = (self._primal * self._dual).sum(axis=0) @ self._weights
+            if gap < gaps[0] * loss:
+                yield self.proposal()
+                if not (gaps := [each for each in gaps if each * loss <= gap]):
+                    return
+            if not (loss > 0 and self._step(gap, budget)):
+                break
+        yield self.proposal()
+
+    def proposal(self) -> HingeProposal:
+        """The iterate, in which each share that is on its way to 0 or 1 is set to that."""
+        (shares, rest), (surplus, loss) = self._primal, self._dual
+        settled = np.where(rest < np.minimum(loss, 1e-3), 1.0, shares)
+        return HingeProposal(self._direction, settled * (shares > np.minimum(surplus, 1e-3)))
+
+    def _step(self, gap: float, budget: Budget) -> bool:
+        """Take one predictor-corrector step. False if doubles have run out of digits."""
+        rows, weights, primal, dual = self._rows, self._weights, self._primal, self._dual
+        ratios = dual / primal
+        scaling = 1 / (ratios[0] + ratios[1])
+        if (factor := _normal_factor(rows, weights * scaling, budget)) is None:
+            return False
+
+        def newton(targets: Floats) -> tuple[Floats, Floats, Floats]:
+            """The changes that would make the products of primal and dual `targets * primal`."""
+            pull = scaling * (self._slacks + targets[0] - targets[1])
+            change = lapack.dpotrs(factor, (weights * (primal[0] + pull)) @ rows)[0]
+            primal_change = (pull - scaling * (rows @ change)) * _PLUS_MINUS
+            return change, primal_change, targets - dual - ratios * primal_change
+
+        _, primal_change, dual_change = newton(np.zeros((2, 1)))
+        next_primal = primal + _step_length(primal, primal_change) * primal_change
+        next_dual = dual + _step_length(dual, dual_change) * dual_change
+        centre = gap / 2 * ((next_primal * next_dual).sum(axis=0) @ weights / gap) ** 3
+        change, primal_change, dual_change = newton((centre - primal_change * dual_change) / primal)
+        if not np.isfinite(dual_change).all():
+            return False
+        length = _step_length(dual, dual_change)
+        self._primal = primal + _step_length(primal, primal_change) * primal_change
+        self._dual, self._direction = dual + length * dual_change, self._direction + length * change
+        self._slacks = 1 - rows @ self._direction
+        return True
+
+
+_PLUS_MINUS = np.array([[1.0], [-1.0]])
+
+
+def _step_length(positive: Floats, change: Floats) -> float:
+    """The longest step, up to 1, that stops just short of making an entry zero."""
+    return 0.995 / max(-(change / positive).min(), 0.995)
+
+
+def independent_rows(space: Whitening, shares: Floats, budget: Budget) -> Indices:
+    """Rows that span all those with a positive share, and whose shares have most room to change."""
+    partial = np.flatnonzero((shares > 0) & (shares < 1))
+    rows = space.rows(partial)
+    chosen, null_space = _basis(rows, np.minimum(shares, 1 - shares)[partial], budget)
+    if not null_space.shape[1] or not len(whole := np.flatnonzero(shares == 1)):
+        return partial[chosen]
+    others, _ = _basis(space.rows(whole) @ null_space, np.ones(len(whole)), budget)
+    return np.append(partial[chosen], whole[others])
+
+
+def _basis(rows: Matrix, preference: Floats, budget: Budget) -> tuple[Indices, Floats]:
+    """A basis among these rows, by LU pivoting, and columns that span the rows' null space."""
+    count, width = rows.shape
+    gram = _gram(rows, budget) if count else np.zeros((width, width))
+    tolerance = RANK_TOLERANCE * max(gram.diagonal().max(), 1)
+    if not gram.diagonal().max() > tolerance:
+        return np.arange(0), np.identity(width)
+    factor, order, rank, _ = lapack.dpstrf(gram, tol=tolerance, overwrite_a=True)
+    rank = min(rank, count)
+    kept, null_space = order[:rank] - 1, np.zeros((width, width - rank))
+    if rank < width:
+        null_space[order[rank:] - 1, np.arange(width - rank)] = 1
+        null_space[kept] = -lapack.dtrtrs(factor[:rank, :rank], factor[:rank, rank:])[0]
+    budget.check()
+    if rank == count:
+        return np.arange(count), null_space
+    _, swaps, _ = lapack.dgetrf(dense(rows[:, kept]) * preference[:, None])
+    chosen = np.arange(count)
+    for i, j in enumerate(swaps.tolist()):
+        chosen[i], chosen[j] = chosen[j], chosen[i]
+    return chosen[:rank], null_space
+
+
+def hinge_proposals(space: Whitening, weights: Floats, budget: Budget) -> Iterator[HingeProposal]:
+    """Ever more accurate proposals, with directions in the whitened coordinates."""
+    rows = space.rows(slice(None))
+    yield from InteriorPoint(rows, weights, np.zeros(rows.shape[1])).proposals(budget)
