@@ -29,7 +29,8 @@ def probe(
     ],
     data: DataOptions,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write layers.csv and layers.png here.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Write layers.csv, a figure and index.html here."),
     ] = None,
     network: Annotated[
         Path | None,
@@ -84,5 +85,5 @@ def probe(
             say()
             say_facts(report.facts(found))
             if out is not None:
-                say_facts({"Wrote": listing([out / name for name in OUTPUTS.names])})
+                say_facts({"Wrote": f"{listing(OUTPUTS.names)} in {out}"})
     return Status.UNDECIDED if any(row.limit for row in found.rows) else Status.ANSWERED

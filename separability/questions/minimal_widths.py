@@ -4,13 +4,14 @@ Adding neurons to one layer keeps separable data separable. So a single search i
 the verdicts at all widths.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.neurons import Neurons
 from separability.points import Points, Signs
+from separability.support.budget import Budget
 from separability.support.workers import spread
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _FIRST_DRAW = 256
 """The neurons to draw at first, without a guess. If they are too few, more are drawn."""
+_FIRST_REACH, _MAX_GROWTH = 1024, 8
 
 
 def minimal_width(
@@ -38,6 +40,41 @@ def minimal_width(
         if found.inseparable_up_to < width or width == widest:
             return found
         width = min(4 * width, widest)
+
+
+def minimal_width_grid_first(
+    points: Points,
+    solver: "WarmStartSolver",
+    neurons: Neurons,
+    distribution: NetworkDistribution,
+    grid: Sequence[int],
+    budget: Budget,
+) -> "MinimalWidth":
+    """Decide the ascending widths of `grid`, and seek the minimal width in the time that is left.
+
+    The widths next to the minimal one are by far the slowest to decide, so a search that began
+    with them could use up the solver's `budget` and settle no width of the grid.
+    """
+    from separability.solver.warm_start import MinimalWidth
+
+    low, high = 0, grid[-1] + 1
+    undecided: set[int] = set()
+    while high - low > 1 and budget.remaining:
+        waiting = [width for width in grid if low < width < high and width not in undecided]
+        # A far narrower layer is cheaper, and settles the wide ones too if it separates.
+        reach = max(_FIRST_REACH, _MAX_GROWTH * low)
+        if within_reach := [width for width in waiting if width <= reach]:
+            width = within_reach[(len(within_reach) - 1) // 2]
+        else:
+            width = min(reach, (low + high) // 2)
+            if width in undecided:
+                break
+        verdict = solver.decide(neurons.features(points, [width], distribution)).name
+        if verdict == "undecided":
+            undecided.add(width)
+        else:
+            low, high = (low, width) if verdict == "separable" else (width, high)
+    return MinimalWidth(low, high if high <= grid[-1] else None)
 
 
 def minimal_widths(

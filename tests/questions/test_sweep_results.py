@@ -47,11 +47,13 @@ def test_widths_are_order_statistics_of_the_minimal_widths():
     assert [median[name] for name in names] == [least[39], least[49], least[60]]
     assert (rare["width"], rare["width_high"]) == (least[98], None)  # 100 trials bound no 99% width
     assert result.widths.width.tolist() == [least[49], least[98]]
+    assert set(result.widths.method) == {"order statistic"}
 
 
 def test_widths_of_deep_or_undecided_curves_claim_no_more_than_was_measured():
     (deep,) = sep.sweep(SMALL, width=[1, 90], depth=2, trials=9, target=0.5, jobs=1).widths.iloc
     assert (deep.width_low, deep.width, deep.width_high) == (2, 90, 90)
+    assert deep.method == "grid"
     unknown = sep.sweep(SMALL, width=[1, 90], trials=9, target=0.5, time_limit=0, jobs=1)
     (row,) = unknown.to_json()["widths"]
     assert (row["width_low"], row["width"], row["width_high"]) == (1, None, None)
@@ -208,6 +210,7 @@ def test_the_page_explains_every_column_of_every_metric(tmp_path, undrawn):
     result = sep.sweep(SMALL, layers=[3, 4], trials=1, out=tmp_path, jobs=1, **settings)
     page = (tmp_path / "index.html").read_text()
     assert all(f"<dt>{name}</dt>" in page for name in (*result.summary, *result.widths))
+    assert all(f"<dt>{name}</dt>" in page for name in result.trials)
 
 
 def test_the_command_prints_the_results_json(tmp_path, undrawn):

@@ -150,3 +150,26 @@ def test_huge_numbers_are_decided_but_refused_for_the_svm():
     assert summary.separable.tolist() == [0, 2]
     with pytest.raises(sep.InputError, match="too large for the SVM"):
         sweep(X, y, width=3, trials=1, metrics="svm")
+
+
+@pytest.mark.parametrize("width", [[1, 2], [3, 12, 40], [200, 5000], "1:40"])
+def test_a_time_limit_that_is_not_reached_changes_no_trial(width):
+    free, limited = (sweep(SMALL, width=width, trials=4, time_limit=x) for x in (None, 1000))
+    assert limited.trials.equals(free.trials)
+
+
+def test_the_grid_is_decided_before_the_search_uses_up_the_time(monkeypatch):
+    from separability.solver.warm_start import WarmStartSolver
+
+    grid, decide = [2, 60, 200], WarmStartSolver.decide
+
+    def slow_off_the_grid(solver, points):
+        if points.shape[1] not in grid:
+            solver._budget._deadline = 0
+        return decide(solver, points)
+
+    monkeypatch.setattr(WarmStartSolver, "decide", slow_off_the_grid)
+    result = sweep(SMALL, width=grid, trials=2, time_limit=1000, target=0.5)
+    assert (result.summary.separable.tolist(), result.undecided) == ([0, 2, 2], 0)
+    assert result.trials.minimal_width.isna().all()
+    assert result.widths[["width", "method"]].values.tolist() == [[60, "grid"]]

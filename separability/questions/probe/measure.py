@@ -18,6 +18,7 @@ from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import as_signs
 from separability.points.rows import identical_groups
 from separability.questions.chance import cover_probability
+from separability.questions.geometry import Gap
 from separability.questions.held_out import held_out_right, held_out_rows
 from separability.questions.intervals import binomial_interval, quantile, quantile_interval
 from separability.questions.probe.layer import ProbedLayer
@@ -45,7 +46,7 @@ class ProbeSettings:
 
 @dataclass
 class LayerRow:
-    """A row of `layers.csv`, whose columns docs/probe.md describes. None means not measured."""
+    """A row of `layers.csv`, whose columns `page.MEANINGS` describes. None means not measured."""
 
     layer: str
     rows: int
@@ -84,6 +85,10 @@ class Findings:
     positive: str | None
     """The class that the user named as positive, if any."""
     seed: int
+    geometry: Sequence[tuple[float | None, Gap | None]] = ()
+    """Each layer's radius R and gap δ, as far as there was time for them."""
+    network: str | None = None
+    """In words, the network whose layers were probed, if one was given."""
 
 
 class Measurement:

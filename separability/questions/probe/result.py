@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from separability.questions.folder import Contents, FigureFile, Outputs, TableFile
-from separability.questions.probe import plot, report
+from separability.questions.folder import PAGE, Contents, FigureFile, Outputs, TableFile
+from separability.questions.probe import page, plot, report
 from separability.questions.probe.measure import Findings, LayerRow
 from separability.support.answer import Answer
 from separability.support.figures import figure_files
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-OUTPUTS = Outputs("probe", ("layers.csv", *figure_files("layers")))
+OUTPUTS = Outputs("probe", ("layers.csv", *figure_files(page.FIGURE), PAGE))
 _OPTIONAL_NUMBERS = [
     field.name for field in fields(LayerRow) if field.type in (int | None, float | None)
 ]
@@ -55,10 +55,10 @@ class Probe(Answer, pd.DataFrame):  # type: ignore[misc]
         return report.probe_json(self._findings)
 
     def save(self, folder: PathLike) -> None:
-        """Write `layers.csv` and `layers.png`, replacing those of an earlier probe."""
-        table = TableFile("layers.csv", [asdict(row) for row in self._findings.rows])
-        figure = FigureFile("layers", plot.CAPTION, self._fill, self._figure_size())
-        OUTPUTS.write(folder, Contents([table], [figure]))
+        """Write `layers.csv`, the figure and `index.html`, replacing those of an earlier probe."""
+        table = TableFile("layers.csv", [asdict(row) for row in self._findings.rows], page.MEANINGS)
+        figure = FigureFile(page.FIGURE, plot.CAPTION, self._fill, self._figure_size())
+        OUTPUTS.write(folder, Contents([table], [figure], page.page(self._findings)))
 
     def _draw(self, ax: "Axes") -> None:
         plot.draw_margins(ax, self._findings.rows)

@@ -10,7 +10,10 @@ from typing import Any, Unpack
 import numpy as np
 
 from separability.errors import InputError, Option, option_name
+from separability.features.networks.distribution import data_radius
 from separability.features.networks.points import layer_weights
+from separability.points.enclosures import NoExactRows
+from separability.questions.geometry import Gap, class_gap
 from separability.questions.inputs import ReadKeywords, as_table, read_options, with_read_options
 from separability.questions.probe.layer import ProbedLayer
 from separability.questions.probe.measure import Findings, Measurement, ProbeSettings, measure
@@ -60,7 +63,7 @@ def probe(
     - `projections`: how many random projections to sample for the critical dimension, which is
       the least dimension in which a projection stays separable. 0 leaves it out.
     - `seed`: fixes the shuffles, the projections and the held-out rows.
-    - `out`: a folder for the table and the figure, as `save` writes them.
+    - `out`: a folder for the table, the figure and a page, as `save` writes them.
     - `time_limit`: what is not finished after this many seconds is left empty, and the column
       `limit` says so.
 
@@ -100,6 +103,8 @@ def probe(
         inputs: list[Any] = [*(X for _, X, _ in sources), options.labels, network]
         OUTPUTS.reserve(out, inputs)
     findings = _findings(measure(probed, settings, budget), settings.seed, positive)
+    geometry = [_radius_and_gap(layer) for layer in probed if budget.remaining]
+    findings = replace(findings, geometry=geometry, network=chosen and chosen.describe())
     if sentence := identical_rows_sentence(findings):
         warnings.warn(sentence, IdenticalRowsWarning, stacklevel=2)
     result = Probe._of(findings)
@@ -206,6 +211,13 @@ def _require_same_rows(layers: list[ProbedLayer]) -> None:
 def _require_memory_for(layer: ProbedLayer, columns: int) -> None:
     size = _BYTES_PER_ENTRY * len(layer.codes) * columns
     require_memory(size, f"the layer {quoted(layer.name)}", "use fewer rows, or pool its columns")
+
+
+def _radius_and_gap(layer: ProbedLayer) -> tuple[float | None, Gap | None]:
+    try:
+        return data_radius(layer.points), class_gap(layer.points, layer.codes)
+    except (InputError, NoExactRows):  # the values lie outside the range of doubles
+        return None, None
 
 
 def _findings(measurements: list[Measurement], seed: int, positive: Any) -> Findings:

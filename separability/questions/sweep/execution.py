@@ -15,10 +15,11 @@ from separability.questions.folder import (
     write_folder,
     write_record,
 )
-from separability.questions.sweep import report
+from separability.questions.sweep import page, report
+from separability.questions.sweep.columns import MEANINGS
 from separability.questions.sweep.plan import SweepPlan
 from separability.questions.sweep.plot import SweepPicture
-from separability.questions.sweep.predicted import KEY_PREFIX, PredictionJob
+from separability.questions.sweep.predicted import KEY_PREFIX, prediction_jobs
 from separability.questions.sweep.store import STORE_FILE, Job, Listener, Store, open_store
 from separability.questions.sweep.tables import (
     SUMMARY,
@@ -26,6 +27,7 @@ from separability.questions.sweep.tables import (
     WIDTHS,
     SweepTables,
     make_tables,
+    trial_columns,
     write_trials,
 )
 from separability.questions.sweep.trials import require_svm
@@ -52,9 +54,7 @@ def run_sweep(
     if scheduler is not None:
         connect(scheduler).close()  # so that a wrong address is refused before the folder is made
     claim_folder(plan, folder)
-    work: list[Job] = [*plan.jobs]
-    if "predicted" in plan.spec.metrics:
-        work += [PredictionJob(job) for job in plan.jobs]
+    work: list[Job] = [*plan.jobs, *(each for job in plan.jobs for each in prediction_jobs(job))]
     with open_store(folder) as store:
         store.complete(work, workers, scheduler, progress)
         return write_results(plan, folder, store, with_figure)
@@ -90,20 +90,20 @@ def write_results(
 ) -> SweepTables:
     """Write the spec and the tables of the stored trials, and if asked the figure and the page."""
     tables, spec_text = make_tables(store, plan), plan.spec.to_toml()
+    of_trials = {name: MEANINGS[TRIALS][name] for name in trial_columns(plan)}
     files: list[TableFile | OtherFile] = [
-        OtherFile(TRIALS, partial(write_trials, store=store, plan=plan)),
-        TableFile(SUMMARY, tables.summary, report.SUMMARY_COLUMNS),
+        OtherFile(TRIALS, partial(write_trials, store=store, plan=plan), of_trials),
+        TableFile(SUMMARY, tables.summary, MEANINGS[SUMMARY]),
         OtherFile(SPEC, partial(write_text, text=spec_text)),
         OtherFile(RECORD, lambda _: write_record(folder, plan.identity)),
     ]
     if tables.widths:
-        files.append(TableFile(WIDTHS, tables.widths, report.WIDTHS_COLUMNS))
+        files.append(TableFile(WIDTHS, tables.widths, MEANINGS[WIDTHS]))
     contents = Contents(files, outdated=[WIDTHS] if _had_target(folder) else [])
     if with_figure:
         picture = SweepPicture(tables.summary, plan.title)
-        figure = FigureFile(report.FIGURE, plan.title, picture.fill, picture.size)
-        page = report.page(plan.title, tables.summary, tables.widths, spec_text)
-        contents = replace(contents, figures=[figure], page=page)
+        figure = FigureFile(report.FIGURE, page.caption(tables.summary), picture.fill, picture.size)
+        contents = replace(contents, figures=[figure], page=page.page(plan, tables))
     write_folder(folder, contents)
     return tables
 

@@ -16,6 +16,7 @@ from separability.errors import InputError
 from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.options import AXES, OPTIONS
 from separability.questions.folder import Row
+from separability.support.exponents import with_exponents
 from separability.support.options import OptionSpec
 from separability.support.validation import require_memory
 
@@ -182,3 +183,21 @@ def swept_parameters(rows: Sequence[Row]) -> list[str]:
 def varying_parameters(rows: Sequence[Row]) -> list[str]:
     """The columns that tell summary rows apart. For a single row, the column with its width."""
     return swept_parameters(rows) or ["layers" if rows[0]["layers"] else "width"]
+
+
+def point_label(row: Row, names: Sequence[str]) -> str:
+    """These parameters of a row in words, such as "rings, depth 2, untied"."""
+    return ", ".join(filter(None, (_phrase(name, row) for name in names)))
+
+
+def _phrase(name: str, row: Row) -> str:
+    """A parameter's part of a label. It is empty if the parameter has no effect."""
+    value = row[name]
+    if value is None or (name == "leak" and row["activation"] != "leaky"):
+        return ""
+    if isinstance(value, bool):
+        return name if value else f"un{name}"
+    if name in ("data", "activation"):
+        return str(value)
+    word = "λ" if name == "max_bias" else name.replace("_", " ")
+    return f"{word} {with_exponents(str(value).removesuffix('.0'))}"

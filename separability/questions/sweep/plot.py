@@ -1,12 +1,16 @@
 """Curves with confidence bands, drawn from the rows of a summary."""
 
+import math
+import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from separability.questions.folder import Row
-from separability.questions.sweep.grid import distinct_values, swept_parameters
+from separability.questions.sweep.grid import distinct_values, point_label, swept_parameters
+from separability.support.exponents import number_text
 from separability.support.figures import COLOURS, MARKERS
 from separability.support.text import counted
 
@@ -31,9 +35,30 @@ AXIS_LABELS = {
 }
 LINES = ("-", "--", ":", "-.")
 MAX_PLOTTED_CURVES = len(COLOURS) * 3
+"""The most curves on axes that the user gives."""
+MAX_PANEL_CURVES = 5
+MAX_PANELS = 12
+"""The most panels for one metric."""
+_PANEL_METRICS = ("probability", "accuracy", "margin_median")
 _MAX_MARKERS = 30
 _MAX_TICKS = 9
 _DOTTED: dict[str, Any] = {"linestyle": (0, (1, 1.2)), "linewidth": 2.0}
+_DASHED: dict[str, Any] = {"linestyle": (0, (6, 3)), "linewidth": 1.1}
+_MODELS = {
+    "probability": [("predicted", "predicted (no bound)", _DOTTED)],
+    "margin_median": [
+        ("margin_predicted", "predicted margin (no certificate)", _DOTTED),
+        ("margin_limit", "margin at infinite width (no certificate)", _DASHED),
+    ],
+}
+"""Beside a measured column: the columns that come from a model, with their labels and styles."""
+
+
+class Panel(NamedTuple):
+    """Curves that share their axes. Each is a list of summary rows, under its label."""
+
+    title: str
+    curves: dict[str, list[Row]]
 
 
 def draw_curve(
@@ -71,79 +96,146 @@ def draw_curve(
 
 
 def add_legend(figure: Any, columns: int = 4) -> None:
-    """Add one legend below all panels, in which each label appears once."""
-    entries = {line.get_label(): line for axes in figure.axes for line in axes.get_lines()}
+    """Add one legend below the panels that have none, in which each label appears once."""
+    unexplained = [axes for axes in figure.axes if not axes.get_legend()]
+    entries = {line.get_label(): line for axes in unexplained for line in axes.get_lines()}
     entries = {label: line for label, line in entries.items() if not label.startswith("_child")}
     if len(entries) > 1:
         figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
 
 
 class SweepPicture:
-    """A panel for each metric, against the setting that takes the most values."""
+    """Each metric against the setting that takes the most values, with a few curves to a panel."""
 
     def __init__(self, rows: Sequence[Row], title: str) -> None:
         self._x = max(AXIS_LABELS, key=lambda name: distinct_values(rows, name))
-        self._x_values = sorted({row[self._x] for row in rows})
-        curves = _curves_by_label(rows, [key for key in swept_parameters(rows) if key != self._x])
-        if len(curves) > MAX_PLOTTED_CURVES:
-            title += f" (the first {MAX_PLOTTED_CURVES} of {len(curves):,} curves)"
-        self._title = f"{title}\n{counted(rows[0]['trials'], 'trial')} a point; 95% bands"
-        self._curves = list(curves.items())[:MAX_PLOTTED_CURVES]
-        metrics = ("probability", "accuracy", "margin_median")
-        self._panels = [y for y in metrics if any(row.get(y) is not None for row in rows)]
-        self._line_count = len(self._curves) * (2 if "svm_probability" in rows[0] else 1)
+        names = [key for key in swept_parameters(rows) if key != self._x]
+        self._curves = _curves_by_label(rows, names)
+        self._groups = _split_into_panels(list(self._curves.values()), names)[:MAX_PANELS]
+        self._metrics = [y for y in _PANEL_METRICS if any(row.get(y) is not None for row in rows)]
+        self._title, self._trials = title, rows[0]["trials"]
+        self._labels = list(dict.fromkeys(name for each in self._groups for name in each.curves))
+
+        # Several metrics stand side by side. The panels of a single one fill rows of up to three.
+        count = len(self._groups) * len(self._metrics)
+        across = (
+            len(self._metrics) if len(self._metrics) > 1 else 2 if count == 4 else min(count, 3)
+        )
+        self._grid = down, _ = math.ceil(count / across), across
+        inches = max(3.9 * across, 7.0)
 
         # The legend gets as many columns as fit, and the figure grows to hold its rows.
-        inches = max(4.6 * len(self._panels), 7.0)
-        longest_label = max(len(label) for label, _ in self._curves)
-        characters_per_entry = longest_label + (22 if "predicted" in rows[0] else 14)
-        self._legend_columns = max(min(int(12 * inches / characters_per_entry), 6), 1)
-        self.size = inches, 4.0 + 0.22 * self._line_count / self._legend_columns
+        entries = self._labels[: len(COLOURS)] * (2 if "svm_probability" in rows[0] else 1)
+        entries += [text for each in _MODELS.values() for name, text, _ in each if name in rows[0]]
+        self._legend_columns = max(min(int(12 * inches / (max(map(len, entries)) + 12)), 6), 1)
+        self.size = inches, 1.3 + 2.7 * down + 0.22 * len(entries) / self._legend_columns
 
     def fill(self, figure: "Figure") -> "Axes":
-        """Draw every panel, and return the axes of the probability."""
-        figure.suptitle(self._title, wrap=True)
-        panels: list[Axes] = [*figure.subplots(1, len(self._panels), squeeze=False)[0]]
-        for axes, y in zip(panels, self._panels, strict=True):
-            self._draw_panel(axes, y)
+        """Draw every panel, and return the first axes of the probability."""
+        shown = sum(len(group.curves) for group in self._groups)
+        figure.suptitle(self._heading(shown), wrap=True)
+        # A label keeps its colour in all panels, unless there are more labels than colours.
+        shares_legend = len(self._labels) <= len(COLOURS)
+        for group in self._groups:
+            labels = self._labels if shares_legend else list(group.curves)
+            for y in self._metrics:
+                axes = figure.add_subplot(*self._grid, len(figure.axes) + 1)
+                self._draw_panel(axes, y, group.curves, labels)
+                axes.set_title(textwrap.fill(group.title, 40), fontsize="medium")
+                if not shares_legend:
+                    axes.legend(fontsize="x-small")
         add_legend(figure, self._legend_columns)
-        return panels[0]
+        return figure.axes[0]
 
     def draw_probability(self, axes: "Axes") -> None:
         """Draw only the probability on the user's axes, with the title and the legend."""
-        self._draw_panel(axes, "probability")
-        axes.set_title(self._title, wrap=True)
+        curves = dict(list(self._curves.items())[:MAX_PLOTTED_CURVES])
+        self._draw_panel(axes, "probability", curves, list(curves))
+        axes.set_title(self._heading(len(curves)), wrap=True)
         if len(axes.get_legend_handles_labels()[0]) > 1:
             axes.legend(fontsize="small")
 
-    def _draw_panel(self, axes: "Axes", y: str) -> None:
+    def _heading(self, shown: int) -> str:
+        title = self._title
+        if shown < len(self._curves):
+            title += f" ({shown} of {len(self._curves):,} curves)"
+        return f"{title}\n{counted(self._trials, 'trial')} a point; 95% bands"
+
+    def _draw_panel(
+        self, axes: "Axes", y: str, curves: dict[str, list[Row]], labels: list[str]
+    ) -> None:
+        """Draw the column `y` of each curve, in the colour of its place among the `labels`."""
         x, earlier_bands = self._x, len(axes.collections)
-        for index, (name, rows) in enumerate(self._curves):
+        for name, rows in curves.items():
             # A legend leaves out any label that starts with an underscore.
-            label = f" {name}" if name.startswith("_") else name
+            label, index = f" {name}" if name.startswith("_") else name, labels.index(name)
             draw_curve(axes, rows, x, y, label or "measured", index, LINES[index // len(COLOURS)])
             if f"svm_{y}" in rows[0]:
                 svm_label = f"{label} SVM" if label else "SVM"
                 draw_curve(axes, rows, x, f"svm_{y}", svm_label, index, LINES[3])
-        if y == "probability":
-            self._draw_predictions(axes)
-        for band in axes.collections[earlier_bands:]:  # many bands would hide the curves
-            band.set_alpha((band.get_alpha() or 1) * min(4 / self._line_count, 1))
-        if is_geometric(self._x_values):
-            logarithmic_axis(axes, self._x_values)
+        self._draw_models(axes, y, curves, labels)
+        bands = axes.collections[earlier_bands:]
+        for band in bands:  # many bands would hide the curves
+            band.set_alpha((band.get_alpha() or 1) * min(2 / len(bands), 1))
+        if is_geometric(values := sorted({row[x] for rows in curves.values() for row in rows})):
+            logarithmic_axis(axes, values)
+        if y == "margin_median":
+            _scale_margins(axes, curves)
 
-    def _draw_predictions(self, axes: "Axes") -> None:
-        """Draw each curve's prediction in the curve's colour, with one legend entry for all."""
-        any_drawn = False
-        for index, (_, rows) in enumerate(self._curves):
-            predicted = [row for row in rows if row.get("predicted") is not None]
-            if points := sorted((row[self._x], row["predicted"]) for row in predicted):
-                colour, marker = COLOURS[index % len(COLOURS)], "x" if len(points) == 1 else ""
-                axes.plot(*zip(*points, strict=True), color=colour, marker=marker, **_DOTTED)
-                any_drawn = True
-        if any_drawn:
-            colour = COLOURS[0] if len(self._curves) == 1 else "#444444"
-            axes.plot([], [], color=colour, label="predicted (no bound)", **_DOTTED)
+    def _draw_models(
+        self, axes: "Axes", y: str, curves: dict[str, list[Row]], labels: list[str]
+    ) -> None:
+        """Draw what is predicted in each curve's colour, with one legend entry for all curves."""
+        for column, text, style in _MODELS.get(y, ()):
+            earlier_lines = len(axes.lines)
+            for name, rows in curves.items():
+                known = [row for row in rows if row.get(column) is not None]
+                if points := sorted((row[self._x], row[column]) for row in known):
+                    colour = COLOURS[labels.index(name) % len(COLOURS)]
+                    marker = "x" if len(points) == 1 else ""
+                    axes.plot(*zip(*points, strict=True), color=colour, marker=marker, **style)
+            if len(axes.lines) > earlier_lines:
+                axes.plot(
+                    [], [], color=COLOURS[0] if len(labels) == 1 else "#444444", label=text, **style
+                )
+
+
+def _scale_margins(axes: "Axes", curves: dict[str, list[Row]]) -> None:
+    """Start the axis at 0, or make it logarithmic if that would flatten some curve."""
+    tops = [max(row["margin_median"] or 0 for row in rows) for rows in curves.values()]
+    if any(0 < 20 * top < max(tops) for top in tops):
+        axes.set_yscale("log")
+    else:
+        axes.set_ylim(bottom=0)
+
+
+def _split_into_panels(curves: list[list[Row]], names: list[str]) -> list[Panel]:
+    """Give a panel to each value of some of the parameters, and a colour to those of the others.
+
+    The parameters are chosen so that there are as few panels and legend entries as possible.
+    """
+
+    def panels_by(chosen: Sequence[str]) -> list[Panel]:
+        others = [name for name in names if name not in chosen]
+        groups: dict[str, list[tuple[str, list[Row]]]] = {}
+        for rows in curves:
+            entry = point_label(rows[0], others), rows
+            groups.setdefault(point_label(rows[0], chosen), []).append(entry)
+        panels = []
+        for title, entries in groups.items():
+            size = math.ceil(len(entries) / math.ceil(len(entries) / MAX_PANEL_CURVES))
+            panels += [
+                Panel(title, dict(entries[k : k + size])) for k in range(0, len(entries), size)
+            ]
+        return panels
+
+    def clutter(panels: list[Panel]) -> int:
+        return len(panels) + len({label for panel in panels for label in panel.curves})
+
+    if len(curves) <= MAX_PANEL_CURVES:
+        return panels_by(())
+    choices = (chosen for count in range(4) for chosen in combinations(names, count))
+    return min(map(panels_by, choices), key=clutter)
 
 
 def is_geometric(values: Sequence[float]) -> bool:
@@ -163,7 +255,7 @@ def logarithmic_axis(axes: Any, values: Sequence[float]) -> None:
     ticks = values[:: (len(values) - 1) // _MAX_TICKS + 1]
     axes.set_xscale("log")
     axes.set_xticks(
-        ticks, [f"{tick:,}" if isinstance(tick, int) else f"{tick:.3g}" for tick in ticks]
+        ticks, [f"{tick:,}" if isinstance(tick, int) else number_text(tick, 3) for tick in ticks]
     )
     axes.set_xticks([], minor=True)
 
@@ -172,19 +264,5 @@ def _curves_by_label(rows: Sequence[Row], names: Sequence[str]) -> dict[str, lis
     """Group the rows by their values of these parameters, under labels for the legend."""
     groups: dict[str, list[Row]] = {}
     for row in rows:
-        label = ", ".join(filter(None, (_phrase(name, row) for name in names)))
-        groups.setdefault(label, []).append(row)
+        groups.setdefault(point_label(row, names), []).append(row)
     return groups
-
-
-def _phrase(name: str, row: Row) -> str:
-    """A parameter's part of a label, such as "depth 2" or "untied"; empty if it has no effect."""
-    value = row[name]
-    if value is None or (name == "leak" and row["activation"] != "leaky"):
-        return ""
-    if isinstance(value, bool):
-        return name if value else f"un{name}"
-    if name in ("data", "activation"):
-        return str(value)
-    word = "λ" if name == "max_bias" else name.replace("_", " ")
-    return f"{word} {str(value).removesuffix('.0')}"

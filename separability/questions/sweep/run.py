@@ -64,9 +64,11 @@ def sweep(
 
     - `trials`, `seed`: the number of networks at each grid point (100), and their seed (0).
     - `metrics`: besides the probability, any of `accuracy`, `margin`, `svm` and `predicted`.
+      `margin` and `predicted` together add the predicted margin and its limit at infinite width.
     - `target`: probabilities, for which `widths` gives each curve's width with its interval.
     - `random_labels`: draw the labels afresh in each trial.
     - `time_limit`: seconds for all widths of one trial. Widths that are left stay undecided.
+      The grid's widths are decided first, and the search for the minimal width gets the rest.
     - `data`, `grid`: several data sets by name, and several grids, whose union is run.
     - `out`: a folder for the tables, the figure and a page. A second call resumes, or adds trials.
     - `jobs`, `scheduler`: processes, one a core by default, or the address of a Dask cluster.
@@ -95,7 +97,7 @@ def sweep(
     if out is None:
         weakref.finalize(plan, shutil.rmtree, folder, ignore_errors=True)
     tables = run_sweep(plan, folder, jobs, scheduler, progress, with_figure=out is not None)
-    warn_caller(map(report.no_prediction_warning, tables.unpredicted))
+    warn_caller(report.no_prediction_warning(*each) for each in tables.unpredicted)
     # The small tables are read now, since a later call may change the folder.
     small = (SUMMARY, WIDTHS) if tables.widths else (SUMMARY,)
     files: dict[str, bytes | Path] = {name: (folder / name).read_bytes() for name in small}

@@ -18,13 +18,15 @@ from separability.questions.intervals import (
     quantile_interval,
 )
 from separability.questions.sweep.plan import SweepPlan
-from separability.questions.sweep.predicted import PredictedCurve, PredictionJob
+from separability.questions.sweep.predicted import prediction_jobs
 from separability.questions.sweep.store import Store
 from separability.questions.sweep.trials import VERDICTS, CurveJob, Outcome
 from separability.support.files import csv_cell, replacing
 
 SUMMARY, TRIALS, WIDTHS = "summary.csv", "trials.csv", "widths.csv"
 MARGIN_QUANTILES = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
+ORDER_STATISTIC, ON_GRID = "order statistic", "grid"
+"""The values of the column `method` of `widths.csv`."""
 _TRIAL_COLUMNS = {
     "probability": ("verdict", "minimal_width"),
     "accuracy": ("accuracy",),
@@ -38,8 +40,8 @@ class SweepTables(NamedTuple):
 
     summary: list[Row]
     widths: list[Row]
-    unpredicted: list[str]
-    """The distinct reasons why a curve has no prediction."""
+    unpredicted: list[tuple[str, str]]
+    """What some curve lacks, such as "prediction", with the reason. No pair is repeated."""
 
 
 def outcomes(store: Store, job: CurveJob) -> Iterator[Outcome]:
@@ -53,14 +55,12 @@ def make_tables(store: Store, plan: SweepPlan) -> SweepTables:
     for job in plan.jobs:
         curve = list(_summary_rows(plan, job, outcomes(store, job)))
         widths = list(_width_rows(plan, job, curve, store)) if plan.spec.target else []
-        if "predicted" in plan.spec.metrics:
-            predicted = PredictedCurve(*next(store.results(PredictionJob(job))))
-            for row, probability in zip(curve, predicted.probabilities, strict=True):
-                row["predicted"] = probability
-            for row, width in zip(widths, predicted.widths, strict=True):
-                row["predicted_width"] = width
-            if predicted.reason and predicted.reason not in tables.unpredicted:
-                tables.unpredicted.append(predicted.reason)
+        for prediction in prediction_jobs(job):
+            for lack in prediction.add_columns(next(store.results(prediction)), curve, widths):
+                if lack not in tables.unpredicted:
+                    tables.unpredicted.append(lack)
+        for row in widths:
+            row["method"] = row.pop("method")  # it follows the columns of the earlier releases
         tables.summary.extend(curve)
         tables.widths.extend(widths)
     return tables
@@ -138,7 +138,9 @@ def _width_rows(plan: SweepPlan, job: CurveJob, curve: list[Row], store: Store) 
         row = point | {"trials": job.trials, "target": target}
         for name, width in zip(("width", "width_low", "width_high"), estimate, strict=True):
             row[name] = None if width == math.inf else int(width)
-        yield row
+        # If a time limit stopped the searches, only a width of the grid bounds the quantile.
+        is_exact = ranges and row["width"] in (None, quantile([low for low, _ in ranges], target))
+        yield row | {"method": ORDER_STATISTIC if is_exact else ON_GRID}
 
 
 def _minimal_width_range(outcome: Outcome, widths: tuple[int, ...]) -> tuple[float, float]:
@@ -173,18 +175,23 @@ def _width_on_grid(curve: list[Row], target: float) -> tuple[float, float, float
     return width, too_small + 1, certainly_enough
 
 
+def trial_columns(plan: SweepPlan) -> list[str]:
+    """The header of `trials.csv`."""
+    measured = [name for metric in plan.spec.measured for name in _TRIAL_COLUMNS[metric]]
+    return ["row", *plan.parameters, "trial", *measured]
+
+
 def write_trials(path: Path, store: Store, plan: SweepPlan) -> None:
     """Write a row for each curve, trial and width, in that order, one trial at a time.
 
     The parameters are quoted once for each grid point. Passing every cell of every row through
     the CSV writer would take longer than the trials did.
     """
-    measured = [name for metric in plan.spec.measured for name in _TRIAL_COLUMNS[metric]]
     with (
         replacing(path) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        file.write(_csv_line(["row", *plan.parameters, "trial", *measured]) + "\n")
+        file.write(_csv_line(trial_columns(plan)) + "\n")
         first_row = 0
         for job in plan.jobs:
             points = [_csv_line(plan.point(job, width).values()) for width in job.curve.widths]

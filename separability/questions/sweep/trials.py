@@ -16,7 +16,7 @@ from separability.evidence.numerals import decimal_text
 from separability.features.networks.neurons import Neurons
 from separability.features.networks.widening import Widening
 from separability.points import Floats, Points, Signs, dense
-from separability.questions.minimal_widths import minimal_width
+from separability.questions.minimal_widths import minimal_width, minimal_width_grid_first
 from separability.questions.sweep.grid import Curve
 from separability.questions.sweep.sources import SweepData
 from separability.questions.sweep.spec import Spec
@@ -109,9 +109,14 @@ class CurveJob:
     def _decide(self, labels: NDArray[Any], neurons: Neurons) -> tuple[str, int | None]:
         """The fields `verdicts` and `minimal_width` of an `Outcome`."""
         points, curve, distribution = self.source.points, self.curve, self.curve.distribution
-        solver = _solver(labels, Budget(self.spec.time_limit))
+        budget = Budget(self.spec.time_limit)
+        solver = _solver(labels, budget)
         if self.nested:
-            found = minimal_width(points, solver, neurons, distribution, curve.widths[-1])
+            search = points, solver, neurons, distribution
+            if self.spec.time_limit is None:  # this search needs only two proofs
+                found = minimal_width(*search, curve.widths[-1])
+            else:
+                found = minimal_width_grid_first(*search, curve.widths, budget)
             below, above = found.inseparable_up_to, found.separable_from or np.inf
             codes = ["i" if n <= below else "s" if n >= above else "u" for n in curve.widths]
             return "".join(codes), found.separable_from if above == below + 1 else None
