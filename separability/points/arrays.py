@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.points.base import ROUNDING, UNDERFLOW, Indices, Matrix, Points, dense
+from separability.points.base import ROUNDING, UNDERFLOW, Floats, Indices, Matrix, Points, dense
 from separability.points.exact import ExactRows, nearest_float
 
 
@@ -50,7 +50,7 @@ class RoundedPoints(Points):
     """
 
     relative_error = ROUNDING
-    absolute_error = UNDERFLOW
+    absolute_error: float | Floats = UNDERFLOW
 
     def __init__(
         self, values: Matrix, exact: Callable[[Indices, Indices | None], ExactRows]

@@ -126,6 +126,13 @@ class Points(ABC):
         """These rows, renumbered from 0, and unaffected if the user later changes their array."""
         return SubsetPoints(self, rows)
 
+    def precise(self, rows: Indices) -> "Points":
+        """These ascending rows, renumbered from 0, with floats that may have smaller errors.
+
+        That is for floats that come from a long computation, which is then repeated with more care.
+        """
+        return SubsetPoints(self, rows)
+
     def original(self) -> "Points":
         """The points before any change of basis, or else these points.
 
@@ -204,6 +211,12 @@ class SubsetPoints(View):
         kept = self.whole.snapshot(rows if self.rows is None else self.rows[rows])
         return SubsetPoints(kept, columns=self.columns)
 
+    def precise(self, rows: Indices) -> Points:
+        chosen, order = np.unique(
+            rows if self.rows is None else self.rows[rows], return_inverse=True
+        )
+        return SubsetPoints(self.whole.precise(chosen), order, self.columns)
+
 
 def row_numbers(rows: slice | Indices, count: int) -> Indices:
     """The row numbers that a slice or an array selects from `count` rows."""
@@ -251,6 +264,17 @@ class VStack(View):
             factors = [c // d for c, d in zip(common, part.denominators, strict=True)]
             numerators[selected] = part.numerators * np.array(factors, dtype=object)
         return ExactRows(numerators, common)
+
+    def precise(self, rows: Indices) -> Points:
+        split = self.top.shape[0]
+        if not rows[0] < split:
+            return self.bottom.precise(rows - split)
+        top = self.top.precise(rows[rows < split])
+        return (
+            top
+            if rows[-1] < split
+            else VStack(top, self.bottom.precise(rows[rows >= split] - split))
+        )
 
 
 def used_columns(points: Points, rows: Indices) -> Indices:

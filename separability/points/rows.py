@@ -61,6 +61,16 @@ def _row_hashes(points: Points) -> NDArray[np.uint64]:
     return np.concatenate(parts)
 
 
+def distinct_rows(points: Points, rows: Indices) -> Indices:
+    """The positions in `rows`, ascending, of one row from each group that has equal doubles.
+
+    Only hashes are compared, so this can steer a search but proves nothing.
+    """
+    if not len(rows):
+        return rows
+    return np.sort(np.unique(_row_hashes(points.take(rows)), return_index=True)[1])
+
+
 def identical_groups(points: Points, labels: NDArray[Any], budget: Budget) -> list[list[int]]:
     """The groups of exactly equal rows that have more than one label, ordered by their first row.
 

@@ -45,6 +45,9 @@ class Signed(View):
         part = self.points.exact(rows, columns)
         return ExactRows(part.numerators * self.signs[rows, None].astype(object), part.denominators)
 
+    def precise(self, rows: Indices) -> Points:
+        return Signed(self.points.precise(rows), self.signs[rows])
+
 
 class HStack(View):
     """The columns of `left`, then those of `right`. Both are sparse, or neither."""

@@ -12,13 +12,15 @@ import numpy as np
 from separability.points import Floats, Indices, Points, Signs, dense, nearest_float
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.exact import Integers
-from separability.points.rows import lowest, merge_rows, sample_rows
+from separability.points.rows import distinct_rows, lowest, merge_rows, sample_rows
 from separability.solver.enclosure_search import bracket_irrational
 from separability.solver.float_search import MAX_PASSES, MIN_RESIDUAL_COLUMNS
 from separability.solver.high_precision import working_rows
+from separability.solver.margin_refinement import refined_plane, refined_weights
 from separability.solver.propose.nearest_points import MarginGuess, nearest_points, nearest_support
 from separability.solver.propose.sparse_margin import approach_margin
 from separability.solver.prove.margin_bounds import (
+    PRECISION,
     decimal_root,
     lower_squared,
     upper_squared,
@@ -37,8 +39,22 @@ DIGITS = 11
 """The significant digits of the bounds."""
 TARGET_WIDTH = Fraction(7, 10**10)
 """The relative width at which the search stops. After rounding outwards it is still below 1e-9."""
+ROUGH = 0.1
+"""The relative precision of the bounds from a guess that a later one will probably replace."""
+TIE = 5e-11
+"""A row whose score is within this of the pool's least score is not worth another pass."""
+MAX_REPEATS = 10
+"""A pass looks for a batch of distinct rows among this many batches of the lowest."""
+REFINEMENTS = 2
+"""The weights are refined at most this many times."""
 WOLFE_ACCURACY = 10**12
 """Wolfe's method stops on a working set when its relative duality gap is 1 in this many."""
+
+
+def _falls_short(square: Fraction, plane: Plane) -> bool:
+    """Whether a squared margin is clearly below what the plane has if its least score is 1."""
+    integers, denominator = plane.ratio
+    return square * integers[:-1].dot(integers[:-1]) / denominator**2 < 1 - 3 * PRECISION
 
 
 class _MarginSearch:
@@ -49,10 +65,10 @@ class _MarginSearch:
         self.plane, self.lower = plane, Fraction(0)
         self.support = with_both_classes(np.empty(0, dtype=np.intp), signs)
         self.weights = whole_weights(np.ones(2), signs[self.support])
-        self.upper = upper_squared(points, signs, self.support, self.weights)
+        self.upper = upper_squared(points, signs, self.support, self.weights, ROUGH)
         # The last proposed support is kept beside the best one. If the margin is thin, rounded
         # weights can give a poor bound even though their rows are the right ones.
-        self.last_support = self.support
+        self.last_support, self.last_weights = self.support, self.weights
 
     @property
     def is_narrow(self) -> bool:
@@ -63,21 +79,36 @@ class _MarginSearch:
         if square < self.upper:
             self.upper, self.support, self.weights = square, support, weights
 
-    def offer_plane(self, plane: Plane, near: Indices, reach: float = 1.0) -> LowRows:
+    def offer_plane(
+        self, plane: Plane, near: Indices, reach: float = 1.0, precision: float = PRECISION
+    ) -> LowRows:
         """Measure a plane, and keep it if its bound is the best so far.
 
         `near[0]` is a row that should be close to the plane. Returns the rows whose score may be
         below `reach` times that row's score.
         """
         points, signs, budget = self.points, self.signs, self.budget
-        _, numerators, denominator = next(exact_scores(points, signs, plane, near[:1], budget))
-        level = np.nextafter(max(nearest_float(numerators[0], denominator), 0.0), np.inf)
-        low = low_rows(points, signs, plane, reach * level, budget)
-        if (square := lower_squared(points, signs, plane, low, budget)) > self.lower:
-            self.lower, self.plane = square, plane
+        low = low_rows(points, signs, plane, reach * self._score_ceiling(plane, near[:1]), budget)
+        self._keep_plane(lower_squared(points, signs, plane, low, budget, precision), plane)
         return low
 
-    def offer_guess(self, guess: MarginGuess, rows: Indices, reach: float) -> LowRows | None:
+    def _keep_plane(self, square: Fraction, plane: Plane) -> None:
+        if square > self.lower:
+            self.lower, self.plane = square, plane
+
+    def _score_ceiling(self, plane: Plane, row: Indices) -> float:
+        """A positive number that the true score of this one row does not exceed."""
+        points, signs, budget = self.points, self.signs, self.budget
+        own = low_rows(points.take(row), signs[row], plane, np.inf, budget)
+        score = own.scores[0] + own.errors[0]
+        if not own.errors[0] < ROUGH * abs(own.scores[0]):
+            _, numerators, denominator = next(exact_scores(points, signs, plane, row, budget))
+            score = nearest_float(numerators[0], denominator)
+        return float(np.nextafter(max(score, 0.0), np.inf))
+
+    def offer_guess(
+        self, guess: MarginGuess, rows: Indices, reach: float, precision: float = PRECISION
+    ) -> LowRows | None:
         """Offer the hull points and the plane of a guess that was made on these rows.
 
         Returns what `offer_plane` does, or None if the guess has no weight in one of the classes.
@@ -87,10 +118,11 @@ class _MarginSearch:
         if len(np.unique(self.signs[support])) < 2:
             return None
         self.last_support = support
-        weights = whole_weights(guess.weights[used], self.signs[support])
-        square = upper_squared(self.points, self.signs, support, weights)
+        self.last_weights = weights = whole_weights(guess.weights[used], self.signs[support])
+        square = upper_squared(self.points, self.signs, support, weights, precision)
         self.offer_hull_points(square, support, weights)
-        return self.offer_plane(Plane.from_floats(guess.coefficients), support, reach)
+        plane, heaviest = Plane.from_floats(guess.coefficients), support[[np.argmax(weights)]]
+        return self.offer_plane(plane, heaviest, reach, precision)
 
     def search_in_floats(self) -> None:
         """Solve a pool of rows in floats, add the rows that lie nearer than its support, and
@@ -100,24 +132,65 @@ class _MarginSearch:
         batch = max(1000, 8 * points.shape[1])
         pool, start = sample_rows(signs, batch), self.plane.coefficients
         scores = signs[pool] * (points.floats(pool) @ start[:-1] + start[-1])
-        low: LowRows | None = self.offer_plane(self.plane, pool[[np.argmin(scores)]])
+        # About one batch of all rows should score less than the row of this rank in the sample.
+        rank = min(len(pool) * batch // len(signs), len(pool) - 1) if len(pool) < len(signs) else 0
+        low = self.offer_plane(self.plane, pool[np.argsort(scores)[rank:]], precision=ROUGH)
         if is_large_sparse(points):
             self._search_sparse_rows()
             start = self.plane.coefficients
         elif min(points.shape) >= MIN_RESIDUAL_COLUMNS and has_cancellation(points, self.plane):
             self._search_residual_basis(pool, scores)
+        pool = self._larger_pool(pool, low, batch)
         for _ in range(MAX_PASSES):
-            if low is None or self.is_narrow:
+            if self.is_narrow:
                 return
-            pool = merge_rows(pool, low.rows[lowest(low.scores, batch)], self.last_support)
             budget.check(f"narrowing the margin on {len(pool):,} rows")
             values, support = dense(points.floats(pool)), np.searchsorted(pool, self.last_support)
             guess = nearest_points(values, signs[pool], start, support, budget)
-            if guess is None:
+            if guess is None or not (found := self.offer_guess(guess, pool, 1.5, ROUGH)):
                 return
-            start, low = guess.coefficients, self.offer_guess(guess, pool, reach=1.5)
-            if low is not None and np.isin(low.rows[low.scores < 1], pool).all():
+            start, least = (
+                guess.coefficients,
+                found.scores[np.isin(found.rows, pool)].min(initial=1),
+            )
+            if len(missed := found.rows[found.scores < least - TIE]):
+                pool = self._larger_pool(pool, found, batch)
+            if not np.isin(missed, pool).any():
+                self._finish(Plane.from_floats(start))
                 return
+
+    def _larger_pool(self, pool: Indices, low: LowRows, batch: int) -> Indices:
+        """The pool and a batch of the lowest rows, without rows that repeat others."""
+        fresh = np.flatnonzero(~np.isin(low.rows, pool))
+        fresh = fresh[lowest(low.scores[fresh], MAX_REPEATS * batch)]
+        rows = np.concatenate([self.last_support, pool, low.rows[fresh]])
+        scores = np.append(np.full(len(rows) - len(fresh), -np.inf), low.scores[fresh])
+        distinct = distinct_rows(self.points, rows)
+        chosen = distinct[lowest(scores[distinct], np.isneginf(scores[distinct]).sum() + batch)]
+        # Rows of different classes can have equal doubles, so the support is always kept whole.
+        return merge_rows(rows[chosen], self.last_support)
+
+    def _finish(self, plane: Plane) -> None:
+        """Measure the last guess precisely, and refine it if rounding has left its bounds wide."""
+        if self.is_narrow:
+            return
+        support, weights, budget = self.last_support, self.last_weights, self.budget
+        level = self._score_ceiling(plane, support[[np.argmax(weights)]])
+        # The row that is nearest to the plane is among these, so their bound holds for all rows.
+        rows = merge_rows(support, low_rows(self.points, self.signs, plane, level, budget).rows)
+        points, signs = self.points.precise(rows), self.signs[rows]
+        places = np.searchsorted(rows, support)
+        low = low_rows(points, signs, plane, level, budget)
+        self._keep_plane(lower_squared(points, signs, plane, low, budget), plane)
+        self.offer_hull_points(upper_squared(points, signs, places, weights), support, weights)
+        if not self.is_narrow and _falls_short(self.lower, plane):
+            self.offer_plane(refined_plane(points, signs, places, plane, budget), support)
+        for _ in range(REFINEMENTS):
+            if self.is_narrow:
+                return
+            budget.check("refining the margin")
+            weights = refined_weights(points, signs, places, weights)
+            self.offer_hull_points(upper_squared(points, signs, places, weights), support, weights)
 
     def _search_sparse_rows(self) -> None:
         """Narrow the bounds on large sparse data, without making it dense."""

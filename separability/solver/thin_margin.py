@@ -10,20 +10,14 @@ from scipy.linalg import qr, solve_triangular
 from separability.points import Floats, Indices, Points, Signs, SubsetPoints, dense
 from separability.points.base import UNDERFLOW
 from separability.points.exact import Integers
-from separability.solver.propose.nearest_points import improve_support, interior_support
-from separability.solver.prove.margin_bounds import (
-    WEIGHT_BITS,
-    hull_difference,
-    whole_weights,
-    with_class_sums,
-)
+from separability.solver.margin_refinement import corrected_weights
+from separability.solver.propose.interior_point import solve_margin
+from separability.solver.propose.nearest_points import improve_support
+from separability.solver.prove.margin_bounds import hull_difference, whole_weights
 from separability.solver.prove.proofs import Plane
 from separability.solver.prove.residuals import ResidualPoints
 from separability.solver.residual_basis import with_residuals
 from separability.support.budget import Budget
-
-EXTRA_BITS = 60
-"""The bits that refinement adds to the weights of the hull points."""
 
 
 def _gram_factor(slopes: Floats) -> Floats:
@@ -63,7 +57,7 @@ def _solve_in_orthonormal_basis(
     # almost nothing to the normal's length, so treat them as free, like the offset.
     free = np.column_stack([centred[:, change.kept], np.ones(len(signs))])
     free = np.linalg.qr(free)[0] * signs[:, None]
-    support = interior_support(thin_axes * (signs / unit)[:, None], free, scores, budget)
+    support = solve_margin(thin_axes * (signs / unit)[:, None], free, scores, 0.0, budget).support
     if len(support) > width + 1 or not (found := improve_support(rows, signs, support, budget)):
         return None
     rotated, normal = found.coefficients[:-1] / unit, np.empty(width)
@@ -83,7 +77,7 @@ def _refined_weights(
     """Integer weights, refined so that the hull points differ along the normal in the kept columns.
 
     Weights of only 52 bits would leave the two points further apart than the margin. One
-    least-squares step on their exact difference adds `EXTRA_BITS`.
+    least-squares step on their exact difference adds more.
     """
     support_signs, weights = signs[rows], whole_weights(guess, signs[rows])
     gap, denominator = hull_difference(points, signs, rows, weights)
@@ -97,9 +91,7 @@ def _refined_weights(
         * guess
     )
     right = np.append(miss.astype(float) / spread, [0, 0])
-    change = np.ldexp(guess * np.linalg.lstsq(system, right)[0], WEIGHT_BITS + EXTRA_BITS)
-    longer = (weights << EXTRA_BITS) + np.array(list(map(int, np.nan_to_num(change))), object)
-    return with_class_sums(longer, support_signs, 1 << WEIGHT_BITS + EXTRA_BITS)
+    return corrected_weights(weights, guess * np.linalg.lstsq(system, right)[0], support_signs)
 
 
 def thin_margin(

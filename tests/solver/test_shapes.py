@@ -10,7 +10,7 @@ import separability as sep
 from benchmarks import problems
 from separability.points import ArrayPoints, rational_points
 from separability.solver import bracket_margin, decide, overlaps
-from separability.solver.propose import nearest_points
+from separability.solver.propose import interior_point, nearest_points
 from separability.support.budget import Budget
 from tests import workloads
 from tests.solver.support import confirm, confirm_bracket, forbidden, fractions
@@ -141,7 +141,7 @@ def test_settings_of_the_wrong_kind_are_refused(options):
 @pytest.mark.parametrize(("count", "columns"), [(160, 240), (400, 150)])
 def test_many_columns_need_no_pivots(count, columns, monkeypatch):
     monkeypatch.setattr(nearest_points, "_by_nnls", forbidden)
-    monkeypatch.setattr(nearest_points, "FIRST_ROWS", 60)
+    monkeypatch.setattr(interior_point, "FIRST_ROWS", 60)
     values, labels = workloads.unit_length(0, count, columns, noise=0)
     points, signs = ArrayPoints(values), (2 * labels - 1).astype(np.int8)
     bracket = bracket_margin(points, signs, decide(points, signs))

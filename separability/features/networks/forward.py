@@ -155,7 +155,7 @@ def exact_forward(
     return ExactRows(values, [denominator] * len(previous))
 
 
-def _spectral_bound(weights: Floats) -> float:
+def spectral_bound(weights: Floats) -> float:
     """An upper bound on the spectral norm of the unrounded weights W.
 
     The fourth power of that norm is at most the largest absolute row sum of (WᵀW)².
@@ -166,7 +166,7 @@ def _spectral_bound(weights: Floats) -> float:
     return 1.001 * (np.abs(gram @ gram).sum(axis=1).max() + rounding) ** 0.25
 
 
-def _length(errors: Floats) -> float:
+def error_length(errors: Floats) -> float:
     """An upper bound on the Euclidean length of this vector."""
     return 1.001 * math.hypot(*errors.tolist()) + UNDERFLOW
 
@@ -214,7 +214,7 @@ def float_forward(
             stages, sizes, errors = [shared.first], shared.sizes, shared.errors
         # The bound for each column grows by about √width in each layer. The Euclidean length of a
         # row's error grows far less, so deep networks track that too, and use the smaller bound.
-        length = _length(errors) if len(layers) > 3 else math.inf
+        length = error_length(errors) if len(layers) > 3 else math.inf
         for depth, layer in enumerate(layers[len(stages) :], len(stages)):
             weights, biases = _rounded_array(layer.weights), _rounded_array(layer.biases)
             if shared is not None and depth == 1:
@@ -232,7 +232,7 @@ def float_forward(
             if length < math.inf:
                 norms = np.sqrt(np.einsum("ij,ij->i", weights, weights) + fan_in * 1e-300)
                 inherited = np.minimum(inherited, norms * length)
-                length = _spectral_bound(weights) * length + _length(fresh)
+                length = spectral_bound(weights) * length + error_length(fresh)
             sum_errors = 1.001 * inherited + fresh
             if not (safe := reach < 1e300).all():
                 sum_errors[~safe], length = np.inf, math.inf
@@ -247,7 +247,7 @@ def float_forward(
             sizes = (values if layer.activation == RELU else np.abs(values)).max(axis=0)
             errors = gain * sum_errors + fresh if gain else fresh
             errors[~(sizes < np.inf)] = np.inf
-            length = gain * length + _length(fresh) if length < math.inf else length
+            length = gain * length + error_length(fresh) if length < math.inf else length
             stages.append(Stage(layer, sums, sum_errors, values, errors))
     return stages
 

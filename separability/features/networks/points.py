@@ -24,7 +24,9 @@ from separability.features.networks.forward import (
     float_forward,
     require_room,
 )
+from separability.features.networks.precise import precise_forward
 from separability.points import ExactRows, Floats, Indices, Points
+from separability.points.arrays import RoundedPoints
 from separability.points.enclosures import Enclosable, Enclosure, NoExactRows
 from separability.support.budget import Budget
 
@@ -118,6 +120,15 @@ class FeaturePoints(Enclosable):
         kept._inputs = self._inputs.snapshot(rows)
         kept._use([stage.on(rows) for stage in self._stages])
         return kept
+
+    def precise(self, rows: Indices) -> Points:
+        layers = [stage.layer for stage in self._stages]
+        if (found := precise_forward(self._inputs.take(rows), layers)) is None:
+            return super().precise(rows)
+        # The outputs were rounded once, which `RoundedPoints` allows for.
+        points = RoundedPoints(found[0], self.take(rows).exact)
+        points.absolute_error = found[1]
+        return points
 
     def varying_columns(self, rows: Indices) -> Indices:
         return self._stages[-1].active(rows)

@@ -5,166 +5,101 @@ many columns, non-negative least squares when there are few, and Wolfe's method 
 that either has left imperfect.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.linalg.blas import dsyrk
 
 from separability.points import Floats, Indices, Signs
 from separability.points.rows import lowest
+from separability.solver.propose.balancing import to_vertex
+from separability.solver.propose.interior_point import (
+    InteriorSolution,
+    has_unlike_units,
+    solve_margin,
+)
 from separability.solver.propose.library_engines import nearest_combination
-from separability.solver.propose.proposal import RowSpace
+from separability.solver.propose.proposal import RowSpace, ScaledRows
 from separability.support.budget import Budget
-
-MAX_INTERIOR_STEPS = 60
-MAX_INTERIOR_ROUNDS = 30
-LOOSE_GAP, TIGHT_GAP = 1e-3, 1e-12
-"""A working set is solved to the loose duality gap, and to the tight one only if it misses no row.
-"""
-FIRST_ROWS = 900
-"""The first working set of the interior-point method has about this many rows at most."""
-
-
-def _max_step(values: Floats, change: Floats) -> float:
-    """The longest step, up to 1, that keeps the values from falling below 0."""
-    return 1 / max(float((-change / values).max()), 1.0)
-
-
-class _InteriorPoint:
-    """Mehrotra's predictor-corrector method on the dual problem, whose matrix is the rows' Gram
-    matrix.
-    """
-
-    def __init__(self, rows: Floats, free: Floats, size: float) -> None:
-        upper = dsyrk(1.0, rows.T, trans=1)
-        self._gram, self._free = upper + np.triu(upper, 1).T, free
-        self.multipliers = np.full(len(rows), size / len(rows))
-        self.offsets, self.slacks = np.zeros(free.shape[1]), np.ones(len(rows))
-
-    def _step(self) -> bool:
-        """Take one step, or return False if floats cannot."""
-        free, multipliers, slacks = self._free, self.multipliers, self.slacks
-        matrix = self._gram.copy().T
-        matrix.flat[:: len(matrix) + 1] += slacks / multipliers + 1e-14 * matrix.diagonal()
-        factor, failed = lapack.dpotrf(matrix, overwrite_a=True, clean=False)
-        if failed:
-            return False
-        solved_free = lapack.dpotrs(factor, free)[0]
-        schur = free.T @ solved_free
-        shortfall = 1 - self._gram @ multipliers - free @ self.offsets
-
-        def direction(products: Floats | float) -> tuple[Floats, Floats, Floats, float]:
-            part = lapack.dpotrs(factor, shortfall + products / multipliers)[0]
-            offsets = lapack.dgesv(schur, (part + multipliers) @ free)[2]
-            multiplier_step = part - solved_free @ offsets
-            slack_step = (products - slacks * multiplier_step) / multipliers - slacks
-            return (
-                multiplier_step,
-                slack_step,
-                offsets,
-                min(_max_step(multipliers, multiplier_step), _max_step(slacks, slack_step)),
-            )
-
-        multiplier_step, slack_step, _, length = direction(0.0)
-        gap = multipliers @ slacks
-        centring = (
-            (multipliers + length * multiplier_step) @ (slacks + length * slack_step) / gap
-        ) ** 3
-        multiplier_step, slack_step, offsets, length = direction(
-            centring * gap / len(multiplier_step) - multiplier_step * slack_step
-        )
-        if not np.isfinite(multiplier_step @ slack_step):
-            return False
-        self.multipliers, self.slacks = (
-            multipliers + 0.99 * length * multiplier_step,
-            slacks + 0.99 * length * slack_step,
-        )
-        self.offsets += 0.99 * length * offsets
-        return True
-
-    def close(self, gap: float, budget: Budget) -> None:
-        """Step until the duality gap is below this fraction of the optimum, or a step fails."""
-        for _ in range(MAX_INTERIOR_STEPS):
-            budget.check()
-            if self.multipliers @ self.slacks < gap * self.multipliers.sum() or not self._step():
-                return
-
-    @property
-    def support(self) -> Indices:
-        return np.flatnonzero(self.multipliers > self.slacks * self.multipliers.mean())
-
-
-def interior_support(rows: Floats, free: Floats, scores: Floats, budget: Budget) -> Indices:
-    """The rows that seem to determine the margin, sought first among those with low `scores`.
-
-    It minimises |w|² subject to `rows @ w + free @ c >= 1`, where c, such as an offset, costs
-    nothing. A dozen Cholesky factorisations take the place of an active set's hundreds of pivots.
-    """
-    count = min(FIRST_ROWS, 2 * rows.shape[1]) + 2 * free.shape[1]
-    working = lowest(scores, count)
-    size = 100 * len(working) / np.einsum("ij,ij->", rows, rows) * len(rows)
-    for _ in range(MAX_INTERIOR_ROUNDS):
-        part = rows[working]
-        solver = _InteriorPoint(part, free[working], size)
-        for gap in (LOOSE_GAP, TIGHT_GAP):
-            solver.close(gap, budget)
-            scores = rows @ (solver.multipliers @ part) + free @ solver.offsets
-            scores[working] = np.inf
-            if missed := int(np.count_nonzero(scores < 1)):
-                break
-        support, size = working[solver.support], solver.multipliers.sum()
-        if not missed:
-            break
-        scores[working] = 1 + solver.slacks
-        scores[support] = -np.inf
-        working = lowest(scores, len(support) + min(missed, len(support)) + len(support) // 3 + 30)
-    return np.sort(support)
-
 
 IMBALANCE_COST = 30.0
 """The weight of the equation that gives both classes the same sum, for data of radius 1."""
 TOLERANCE = 1e-11
-MIN_INTERIOR_SIZE = 150
+CLOSE_ENOUGH = 1e-10
+"""A separator whose margin is within this fraction of an upper bound needs no more pivots."""
+MIN_INTERIOR_SIZE = 50
 """From this many rows and columns on, the interior-point method is tried first."""
 MAX_NNLS_ROUNDS = 60
 PIVOTS_PER_COLUMN = 30
+MAX_SIZE = 1e100
+"""A larger estimate of |w|² is ignored, because products with it could overflow."""
 
 
 @dataclass(frozen=True)
 class MarginGuess:
-    """A plane whose value is 1 or -1 on the support, and weights that sum to 1 in each class."""
+    """A plane whose least score is about 1, and weights that sum to 1 in each class."""
 
     coefficients: Floats
     support: Indices
     weights: Floats
 
 
+class SpannedBasis:
+    """An orthonormal basis for the span of some rows, by Householder's QR.
+
+    `rows` holds them in that basis. The columns are sorted by size, largest first, so that the
+    small ones keep their digits too. `RowSpace` is faster, but loses them.
+    """
+
+    def __init__(self, rows: Floats) -> None:
+        count, self._width = rows.shape
+        self._order = np.argsort(-np.einsum("ij,ij->j", rows, rows))
+        padded = np.zeros((count, max(self._width, count)))
+        padded[:, : self._width] = rows[:, self._order]
+        self._factors, self._reflectors, _, _ = lapack.dgeqrf(
+            padded.T, lwork=32 * count + 32, overwrite_a=True
+        )
+        dependent = np.flatnonzero(self._factors.diagonal() == 0)
+        self._factors[dependent, dependent] = 1e-60
+
+    @property
+    def rows(self) -> Floats:
+        return np.triu(self._factors[: self._factors.shape[1]]).T
+
+    def lift(self, direction: Floats) -> Floats:
+        """Convert a direction in the new basis to one in the original columns."""
+        padded, lifted = np.zeros(len(self._factors)), np.empty(self._width)
+        padded[: len(direction)] = direction
+        rotated = lapack.dormqr("L", "N", self._factors, self._reflectors, padded, 1)[0]
+        lifted[self._order] = rotated[: self._width]
+        return lifted
+
+    def shortest_solution(self, targets: Floats) -> tuple[Floats, Floats]:
+        """The shortest vector with these products with the rows, and the mix of rows that it is."""
+        direction = lapack.dtrtrs(self._factors, targets, trans=1)[0]
+        return self.lift(direction), lapack.dtrtrs(self._factors, direction)[0]
+
+    def nearest_mix(self, vector: Floats) -> Floats:
+        """The mix of the rows that is nearest to the vector."""
+        padded = np.zeros(len(self._factors))
+        padded[: self._width] = vector[self._order]
+        rotated = lapack.dormqr("L", "T", self._factors, self._reflectors, padded, 1)[0]
+        return lapack.dtrtrs(self._factors, rotated)[0][: self._factors.shape[1]]
+
+
 def _on_support(values: Floats, signs: Signs) -> tuple[Floats, Floats]:
     """The plane with the shortest normal whose value on each of these rows is its sign, and the
     weights.
 
-    If the rows are affinely dependent, the weights are those of the dependence. The columns are
-    sorted by size, largest first, so that QR keeps the digits of the small ones too.
+    If the rows are affinely dependent, the weights are those of the dependence.
     """
-    count, width = values.shape
-    differences = values[1:] - values[0]
-    order = np.argsort(-np.einsum("ij,ij->j", differences, differences))
-    edges = np.zeros((count - 1, max(width, count - 1)))
-    edges[:, :width] = differences[:, order]
-    targets = signs[1:] - float(signs[0])
-    factors, reflectors, _, _ = lapack.dgeqrf(edges.T, lwork=32 * count)
-    dependent = np.flatnonzero(factors.diagonal() == 0)
-    factors[dependent, dependent] = 1e-60
-    normal, mix = np.zeros(edges.shape[1]), np.zeros(len(edges))
-    for _ in range(2):  # The second round refines the first.
-        part = np.zeros(len(normal))
-        part[: len(mix)] = lapack.dtrtrs(factors, targets - edges @ normal, trans=1)[0]
-        mix += lapack.dtrtrs(factors, part[: len(mix)])[0]
-        normal += lapack.dormqr("L", "N", factors, reflectors, part, 1)[0]
-    normal, weights = normal[np.argsort(order)], np.append(-mix.sum(), mix) * signs
-    offset = np.mean(signs - values @ normal)
-    return np.append(normal, offset), weights / weights[signs > 0].sum()
+    edges, targets = values[1:] - values[0], signs[1:] - float(signs[0])
+    basis = SpannedBasis(edges)
+    normal, mix = basis.shortest_solution(targets)
+    normal_change, mix_change = basis.shortest_solution(targets - edges @ normal)
+    normal, mix = normal + normal_change, mix + mix_change
+    weights = np.append(-mix.sum(), mix) * signs
+    return np.append(normal, np.mean(signs - values @ normal)), weights / weights[signs > 0].sum()
 
 
 def _by_nnls(values: Floats, signs: Signs, working: Indices, budget: Budget) -> MarginGuess | None:
@@ -217,24 +152,76 @@ def _descend(
 
 
 def improve_support(
-    values: Floats, signs: Signs, support: Indices, budget: Budget
+    values: Floats,
+    signs: Signs,
+    support: Indices,
+    budget: Budget,
+    weights: Floats | None = None,
+    separator: Floats | None = None,
 ) -> MarginGuess | None:
     """Wolfe's method in floats, for a margin so small that least squares cannot resolve it.
+
+    It starts from `weights` on the support, or from equal ones. If it finds that a given
+    `separator`, whose least score is 1, is as good as any, it stops and returns that plane.
 
     The plane is solved from the support's equations. Taking the difference of the two hull points
     would lose its digits to cancellation.
     """
-    best = _descend(values, signs, support, np.ones(len(support)), budget)
+    weights = np.ones(len(support)) if weights is None else weights
+    best = _descend(values, signs, support, weights, budget)
     seen = set()
     for _ in range(PIVOTS_PER_COLUMN * min(values.shape)):
         if best is None or (row := _entering(values, signs, best)) is None:
             break
+        length = np.linalg.norm(best.coefficients[:-1])
+        if separator is not None and np.linalg.norm(separator[:-1]) < (1 + CLOSE_ENOUGH) * length:
+            return replace(best, coefficients=separator)
         if (rows := frozenset(best.support.tolist())) in seen or row in rows:
             break
         seen.add(rows)
         support, weights = np.append(best.support, row), np.append(best.weights, 0.0)
         best = _descend(values, signs, support, weights, budget) or best
     return best
+
+
+def independent_support(
+    values: Floats, signs: Signs, found: InteriorSolution, budget: Budget
+) -> tuple[Indices, Floats]:
+    """Affinely independent rows of the support, with weights that give the same two hull points.
+
+    Where rows tie, as in a table of counts or categories, an interior-point method gives weight to
+    all of them.
+    """
+    support, weights = found.support, found.multipliers / found.multipliers.sum()
+    rows = ScaledRows(values[support], signs[support]).rows
+    if len(rows) <= rows.shape[1]:
+        rows = RowSpace(rows).rows
+    if len(rows) == rows.shape[1]:
+        return support, weights
+    # With the negative of their weighted sum, the rows balance. The column of ones makes sure that
+    # every balancing subset includes that last row.
+    rows = np.column_stack([rows, np.ones(len(rows))])
+    vertex = to_vertex(np.vstack([rows, -weights @ rows]), np.append(weights, 1.0), budget)
+    if vertex is None:
+        return support, weights
+    kept = vertex.support < len(support)
+    return support[vertex.support[kept]], vertex.weights[kept]
+
+
+def _by_interior_point(
+    values: Floats, signs: Signs, scores: Floats, size: float, budget: Budget
+) -> MarginGuess | None:
+    """Find the support by the interior-point method, and finish with Wolfe's."""
+    sides = signs[:, None].astype(float)
+    found = solve_margin(values * sides, sides, scores, size, budget)
+    if len(np.unique(signs[found.support])) < 2:
+        return None
+    support, weights = independent_support(values, signs, found, budget)
+    if len(support) > values.shape[1] + 1:
+        return None
+    least = (signs * (values @ found.coefficients[:-1] + found.coefficients[-1])).min()
+    separator = found.coefficients / least if least > 0 else None
+    return improve_support(values, signs, support, budget, 2 * weights, separator)
 
 
 def nearest_support(
@@ -271,19 +258,23 @@ def nearest_points(
     centred /= largest
     radius = np.sqrt(np.einsum("ij,ij->i", centred, centred).max())
     centred /= radius
-    span = RowSpace(centred) if values.shape[1] > 2 * len(values) + 100 else None
     scores = signs * (values @ start[:-1] + start[-1])
     batch = min(values.shape) + 30
     working = np.concatenate(
         [side[lowest(scores[side], batch)] for side in map(np.flatnonzero, (signs > 0, signs < 0))]
     )
+    # The squared length of the start's normal, once its nearest rows score about 1. It is usually
+    # above that of the best plane, which costs the interior-point method less than being below.
+    typical = np.abs(scores[lowest(scores, batch // 2)]).mean()
+    size = float(np.sum((start[:-1] * (largest * radius / typical)) ** 2))
+    size = size if size < MAX_SIZE else 0.0
+    span: RowSpace | SpannedBasis | None = None
+    if values.shape[1] > 2 * len(values) + 100:
+        span = SpannedBasis(centred) if has_unlike_units(centred) else RowSpace(centred)
     rows = centred if span is None else span.rows
     found = None
     if min(values.shape) >= MIN_INTERIOR_SIZE:
-        sides = signs[:, None].astype(float)
-        guess = interior_support(rows * sides, sides, scores, budget)
-        if len(guess) <= rows.shape[1] + 1:
-            found = improve_support(rows, signs, guess, budget)
+        found = _by_interior_point(rows, signs, scores, size, budget)
     found = found or _by_nnls(rows, signs, working, budget)
     if found is None or not found.weights.min() >= 0 or _entering(rows, signs, found) is not None:
         if found is not None and len(support) == 2:

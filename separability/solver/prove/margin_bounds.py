@@ -27,9 +27,9 @@ memory.
 """
 
 
-def _doubtful(low: LowRows) -> Flags:
-    """The rows whose error bounds would lower the least score by more than `PRECISION` of it."""
-    return ~(low.scores - low.errors > (1 - PRECISION) * (low.scores + low.errors).min())
+def _doubtful(low: LowRows, precision: float = PRECISION) -> Flags:
+    """The rows whose error bounds would lower the least score by more than `precision` of it."""
+    return ~(low.scores - low.errors > (1 - precision) * (low.scores + low.errors).min())
 
 
 def sharpened(points: Points, signs: Signs, plane: Plane, low: LowRows, budget: Budget) -> LowRows:
@@ -57,20 +57,26 @@ def sharpened(points: Points, signs: Signs, plane: Plane, low: LowRows, budget: 
 
 
 def lower_squared(
-    points: Points, signs: Signs, plane: Plane, low: LowRows, budget: Budget
+    points: Points,
+    signs: Signs,
+    plane: Plane,
+    low: LowRows,
+    budget: Budget,
+    precision: float = PRECISION,
 ) -> Fraction:
     """A lower bound on the squared distance from the plane to its nearest row; 0 unless it
     separates.
 
     `low` must come from `low_rows`, at a level that at least one row's true score does not exceed.
-    The nearest row is then among them.
+    The nearest row is then among them. The bound is within about `precision` of the distance.
     """
-    low = sharpened(points, signs, plane, low, budget)
+    if _doubtful(low, precision).any():
+        low = sharpened(points, signs, plane, low, budget)
     # The subtraction may round up, so step down to the next double.
     floors = np.nextafter(low.scores - low.errors, -np.inf)
     if (low.scores + low.errors).min() < 0:
         return Fraction(0)
-    doubtful = _doubtful(low)
+    doubtful = _doubtful(low, precision)
     least = [] if doubtful.all() else [Fraction(floors[~doubtful].min())]
     for _, numerators, denominator in exact_scores(
         points, signs, plane, low.rows[doubtful], budget
@@ -96,11 +102,13 @@ def whole_weights(weights: Floats, signs: Signs) -> Integers:
     return with_class_sums(whole, signs, 1 << WEIGHT_BITS).astype(object)
 
 
-def upper_squared(points: Points, signs: Signs, rows: Indices, weights: Integers) -> Fraction:
+def upper_squared(
+    points: Points, signs: Signs, rows: Indices, weights: Integers, precision: float = PRECISION
+) -> Fraction:
     """An upper bound on the square of half the distance between two hull points.
 
     The points are given by `weights` on `rows`, which must not be negative, and must have the same
-    sum in both classes.
+    sum in both classes. The bound is within about `precision` of that distance.
     """
     signed = (weights / (weights.sum() // 2)).astype(np.float64) * signs[rows]
     values = points.floats(rows)
@@ -112,11 +120,10 @@ def upper_squared(points: Points, signs: Signs, rows: Indices, weights: Integers
     relative = (terms + 2) * ROUNDING + points.relative_error
     errors = 2 * (relative * (np.abs(signed) @ abs(values)) + 2 * points.absolute_error)
     errors += 4 * len(rows) * UNDERFLOW
-    length = math.hypot(*difference.tolist())
+    length, widest = math.hypot(*difference.tolist()), difference + errors
     # Floats suffice if the errors are small and no square overflows. The last factor covers the
     # roundings of the addition, the squares and `fsum`.
-    if 1e-140 < length < 1e140 and np.linalg.norm(errors) < PRECISION * length:
-        widest = difference + errors
+    if 1e-140 < length < 1e140 and math.hypot(*widest.tolist()) < (1 + precision) * length:
         square = Fraction(math.fsum((widest * widest).tolist())) + len(widest) * Fraction(UNDERFLOW)
         return square * (1 + 8 * Fraction(ROUNDING)) / 4
     sums, denominator = hull_difference(points, signs, rows, weights)

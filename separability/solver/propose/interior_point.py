@@ -1,0 +1,243 @@
+"""An interior-point method for the maximum margin, on a working set of rows.
+
+It minimises |w|² subject to `rows @ w + free @ c >= 1`, where c, such as an offset, costs nothing.
+A few dozen Cholesky factorisations take the place of an active set's thousands of pivots, and
+neither repeated rows nor ties slow it down.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack, qr
+from scipy.linalg.blas import dsyrk
+
+from separability.points import Floats, Indices
+from separability.points.rows import lowest
+from separability.support.budget import Budget
+
+MAX_STEPS = 80
+MAX_ROUNDS = 30
+GAPS = (1e-1, 1e-3, 1e-13)
+"""A working set is solved to each of these duality gaps in turn, for as long as it misses no row.
+"""
+FIRST_ROWS = 900
+"""The first working set has about this many rows at most."""
+MAX_ROWS_PER_COLUMN = 1.7
+"""A working set with more rows than this is cheaper to solve through its columns."""
+THINNEST_BY_ROWS = 1e-5
+"""The rows' inner products lose a margin that is below this fraction of the rows' length."""
+UNLIKE_UNITS = 1e-3
+"""Units are unlike if the median column is below this fraction of the largest."""
+SMALLEST_PIVOT = 1e-11
+"""A squared pivot below this fraction of its diagonal entry has few correct digits."""
+
+_Solver = Callable[[Floats], tuple[Floats, Floats]]
+
+
+def _max_step(values: Floats, change: Floats) -> float:
+    """The longest step, up to 1, that keeps the values from falling below 0."""
+    return 1 / max(float((-change / values).max()), 1.0)
+
+
+def _cholesky(matrix: Floats, diagonal: Floats) -> Floats | None:
+    """The factor of `matrix` plus a diagonal, from its upper triangle; None if that fails.
+
+    Dependent rows or columns make the sum singular in floats, so its diagonal is raised a little.
+    """
+    raised = matrix.copy(order="F")
+    raised.flat[:: len(raised) + 1] += diagonal + 1e-14 * matrix.diagonal()
+    factor, failed = lapack.dpotrf(raised, overwrite_a=True, clean=False)
+    return None if failed else factor
+
+
+class _InteriorPoint(ABC):
+    """Mehrotra's predictor-corrector method. A subclass solves the linear system of a step.
+
+    Each row has a multiplier, and a surplus that tends to its score minus 1. `size` estimates the
+    sum of the multipliers, which at the optimum is |w|².
+    """
+
+    def __init__(self, count: int, unknowns: int, size: float) -> None:
+        self.multipliers, self.surpluses = np.full(count, size / count), np.ones(count)
+        self._unknowns = np.zeros(unknowns)
+        self._infeasibility = 1.0
+        self.support = np.arange(count)
+        """The rows whose surplus fell faster in the last step than their multiplier did."""
+
+    @property
+    @abstractmethod
+    def solution(self) -> Floats:
+        """w, followed by c."""
+
+    @abstractmethod
+    def _factorise(self) -> _Solver | None:
+        """A function from the wanted surpluses to the steps of the multipliers and the unknowns.
+
+        None if the factorisation fails.
+        """
+
+    def _step(self) -> bool:
+        """Take one step, or return False if floats cannot."""
+        multipliers, surpluses = self.multipliers, self.surpluses
+        if (solve := self._factorise()) is None:
+            return False
+
+        def direction(products: Floats) -> tuple[Floats, Floats, Floats, float]:
+            step, unknowns = solve(products / multipliers)
+            surplus_step = (products - surpluses * step) / multipliers - surpluses
+            length = min(_max_step(multipliers, step), _max_step(surpluses, surplus_step))
+            return step, surplus_step, unknowns, length
+
+        step, surplus_step, _, length = direction(np.zeros(len(multipliers)))
+        gap = multipliers @ surpluses
+        centring = ((multipliers + length * step) @ (surpluses + length * surplus_step) / gap) ** 3
+        step, surplus_step, unknowns, length = direction(
+            centring * gap / len(step) - step * surplus_step
+        )
+        if not np.isfinite(step @ surplus_step):
+            return False
+        self.support = np.flatnonzero(step / multipliers > surplus_step / surpluses)
+        self._infeasibility *= 1 - 0.99 * length
+        self.multipliers = multipliers + 0.99 * length * step
+        self.surpluses = surpluses + 0.99 * length * surplus_step
+        self._unknowns += 0.99 * length * unknowns
+        return True
+
+    def close(self, gap: float, budget: Budget) -> None:
+        """Step until the duality gap is below this fraction of the optimum, or a step fails."""
+        for _ in range(MAX_STEPS):
+            budget.check()
+            is_close = self.multipliers @ self.surpluses < gap * self.multipliers.sum()
+            if (is_close and self._infeasibility < GAPS[0]) or not self._step():
+                return
+
+
+class _ByRows(_InteriorPoint):
+    """Factorises the Gram matrix of the rows, which suits few rows. The unknowns are c."""
+
+    def __init__(self, rows: Floats, free: Floats, size: float) -> None:
+        super().__init__(len(rows), free.shape[1], size)
+        self._rows, self._free, self._gram = rows, free, rows @ rows.T
+
+    @property
+    def solution(self) -> Floats:
+        return np.append(self.multipliers @ self._rows, self._unknowns)
+
+    def _factorise(self) -> _Solver | None:
+        free, multipliers = self._free, self.multipliers
+        if (factor := _cholesky(self._gram.T, self.surpluses / multipliers)) is None:
+            return None
+        solved_free = lapack.dpotrs(factor, free)[0]
+        schur = free.T @ solved_free
+        shortfall = 1 - self._gram @ multipliers - free @ self._unknowns
+
+        def solve(wanted: Floats) -> tuple[Floats, Floats]:
+            part = lapack.dpotrs(factor, shortfall + wanted)[0]
+            offsets = lapack.dgesv(schur, (part + multipliers) @ free)[2]
+            return part - solved_free @ offsets, offsets
+
+        return solve
+
+
+class _ByColumns(_InteriorPoint):
+    """Factorises the weighted Gram matrix of the columns. The unknowns are w and c.
+
+    This suits many rows. It also suits columns in unlike units, because the accuracy of a Cholesky
+    factor does not depend on the scale of each column. Such a problem `is_delicate`: columns that
+    cost almost nothing still move the ninth digit of the margin.
+    """
+
+    def __init__(self, rows: Floats, free: Floats, size: float, is_delicate: bool) -> None:
+        self._rows, self._is_delicate = np.hstack([rows, free]), is_delicate
+        super().__init__(*self._rows.shape, size)
+        self._costs = np.append(np.ones(rows.shape[1]), np.zeros(free.shape[1]))
+
+    @property
+    def solution(self) -> Floats:
+        return self._unknowns
+
+    def _factorise(self) -> _Solver | None:
+        rows, multipliers = self._rows, self.multipliers
+        ratios = multipliers / self.surpluses
+        weighted = rows * np.sqrt(ratios)[:, None]
+        matrix = dsyrk(1.0, weighted.T)
+        factor = _cholesky(matrix, self._costs)
+        if factor is None or (
+            self._is_delicate
+            and (factor.diagonal() ** 2 < SMALLEST_PIVOT * matrix.diagonal()).any()
+        ):
+            # QR gives the same factor with twice the digits, in about four times as long.
+            stacked = np.vstack([weighted, np.diag(self._costs)])
+            factor = qr(stacked, overwrite_a=True, mode="r", check_finite=False)[0][: len(matrix)]
+        shortfall = 1 - rows @ self._unknowns
+
+        def solve(wanted: Floats) -> tuple[Floats, Floats]:
+            pull = ratios * (shortfall + wanted)
+            right = (pull + multipliers) @ rows - self._costs * self._unknowns
+            step = lapack.dpotrs(factor, right)[0]
+            return pull - ratios * (rows @ step), step
+
+        return solve
+
+
+@dataclass(frozen=True)
+class InteriorSolution:
+    """w followed by c, the rows that seem to determine them, and those rows' multipliers."""
+
+    coefficients: Floats
+    support: Indices
+    multipliers: Floats
+
+
+def has_unlike_units(rows: Floats) -> bool:
+    """Whether a few columns are so large that inner products of rows would lose the others."""
+    squares = np.einsum("ij,ij->j", rows, rows)
+    return bool(squares.any() and np.median(squares[squares > 0]) < UNLIKE_UNITS**2 * squares.max())
+
+
+def solve_margin(
+    rows: Floats, free: Floats, scores: Floats, size: float, budget: Budget
+) -> InteriorSolution:
+    """Solve the rows with the lowest `scores`, add the rows that the solution misses, and repeat.
+
+    `size` estimates |w|², or is 0 if nothing is known.
+    """
+    width = rows.shape[1]
+    first_count = 3 * width if 2 * width < FIRST_ROWS else FIRST_ROWS
+    working = lowest(scores, first_count + 2 * free.shape[1])
+    mean_square = np.einsum("ij,ij->", rows, rows) / len(rows)
+    size, largest_size = max(size, 100 * len(working) / mean_square), 0.0
+    is_delicate = has_unlike_units(rows)
+    for _ in range(MAX_ROUNDS):
+        is_tall = len(working) > MAX_ROWS_PER_COLUMN * (width + free.shape[1])
+        given = rows[working], free[working], size
+        solver = _ByColumns(*given, is_delicate) if is_tall or is_delicate else _ByRows(*given)
+        for gap in GAPS:
+            solver.close(gap, budget)
+            solution = solver.solution
+            scores = rows @ solution[:width] + free @ solution[width:]
+            scores[working] = np.inf
+            if missed := int(np.count_nonzero(scores < 1)):
+                break
+        support = solver.support
+        found = InteriorSolution(solution, working[support], solver.multipliers[support])
+        size = solver.multipliers.sum()
+        if not is_delicate and size * mean_square * THINNEST_BY_ROWS**2 > 1:
+            is_delicate = True
+        elif not missed:
+            break
+        # Distant rows are dropped only while that saves much and the optimum still rises fast.
+        # Otherwise they are soon missed again, and the rounds go in circles.
+        if (
+            not (is_tall or is_delicate)
+            and 1.1 * largest_size < size
+            and len(support) < 0.7 * width
+        ):
+            scores[working], kept = 1 + solver.surpluses, found.support
+        else:
+            kept = working
+        scores[kept], largest_size = -np.inf, max(size, largest_size)
+        working = lowest(scores, len(kept) + min(missed, len(kept)) + len(support) // 3 + 30)
+    return found

@@ -1,0 +1,115 @@
+"""Kinds of data whose margin floats must settle, without Wolfe's method in high precision."""
+
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import separability as sep
+from separability.features.networks.activations import named_activation
+from separability.features.networks.forward import LayerWeights
+from separability.features.networks.points import FeaturePoints
+from separability.points import ArrayPoints, rational_points
+from separability.points.transforms import Signed
+from separability.solver import bracket_margin, decide, margin
+from separability.solver.propose import nearest_points
+from tests import workloads
+from tests.solver.support import confirm_bracket, forbidden, fractions
+
+
+@pytest.fixture(autouse=True)
+def _floats_only(monkeypatch):
+    monkeypatch.setattr(margin, "Wolfe", forbidden)
+    monkeypatch.setattr(nearest_points, "_by_nnls", forbidden)
+
+
+def narrow_bracket(points, rows, labels):
+    signs = np.where(labels, 1, -1).astype(np.int8)
+    bracket = bracket_margin(points, signs, decide(points, signs))
+    confirm_bracket(rows, signs, bracket)
+    assert bracket.upper - bracket.lower <= bracket.lower / 10**9
+    assert len(bracket.hull_points.rows) <= points.shape[1] + 1
+
+
+def tied_rows(seed):
+    """Hundreds of rows of zeros and ones lie exactly on the margin."""
+    values = np.random.default_rng(seed).integers(2, size=(500, 55))
+    return values, values[:, :3].sum(axis=1) > 1
+
+
+def raw_table(seed):
+    table, labels = workloads.raw_table(seed, 600)
+    return pd.get_dummies(table).to_numpy(float), labels
+
+
+def wide_with_unlike_units(seed):
+    rng = np.random.default_rng(seed)
+    return rng.standard_normal((60, 240)) * 10.0 ** -(np.arange(240) / 3), np.arange(60) % 2
+
+
+KINDS = {
+    "repeated rows": lambda seed: workloads.duplicates(seed, 500, 90, 60),
+    "a thin margin": lambda seed: workloads.half_precision(seed, 600, 50),
+    "ties": tied_rows,
+    "unlike units": raw_table,
+    "wide, with unlike units": wide_with_unlike_units,
+}
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("kind", KINDS)
+def test_floats_settle_the_margin(kind, seed):
+    values, labels = KINDS[kind](seed)
+    narrow_bracket(ArrayPoints(values), fractions(values), labels)
+
+
+def test_a_plane_is_refined_where_an_offset_takes_its_digits():
+    values, labels = workloads.half_precision(0, 150, 50)
+    rows = [[x + Fraction(10**7, 3) for x in row] for row in fractions(values)]
+    narrow_bracket(rational_points(np.array(rows, dtype=object)), rows, labels)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_the_margin_after_wide_layers_reads_no_exact_features(intercept, monkeypatch):
+    values = np.random.default_rng(0).standard_normal((70, 5))
+    labels = np.linalg.norm(values, axis=1) > 2
+    monkeypatch.setattr(FeaturePoints, "exact", forbidden)
+    found = sep.max_margin(values, labels, layers=[200] * 3, seed=0, intercept=intercept)
+    assert found.upper - found.lower <= found.lower / 10**9
+
+
+@pytest.mark.parametrize("depth", [1, 2, 5])
+@pytest.mark.parametrize("name", ["relu", "leaky", "linear"])
+@pytest.mark.parametrize("size", [1e-200, 1e-8, 1.0, 1e12])
+def test_precise_features_are_enclosed(size, name, depth):
+    rng = np.random.default_rng(depth)
+    rows = np.array(fractions(rng.standard_normal((6, 12)) * size), dtype=object) / 3
+    activation = named_activation(name, Fraction(1, 10))
+    layers = [
+        LayerWeights(
+            rng.standard_normal((12, 12)), rng.random(12) * size, Fraction(2, 7), activation
+        )
+        for _ in range(depth)
+    ]
+    # The first row's sums cancel in the last layer, so that the last rounding hides no error.
+    linear = LayerWeights(layers[-1].weights, np.zeros(12), activation=named_activation("linear"))
+    sums = FeaturePoints(rational_points(rows), [*layers[:-1], linear]).floats(slice(1))[0]
+    layers[-1].biases[:] = -sums
+    features = FeaturePoints(rational_points(rows), layers)
+    view = Signed(features.take(np.array([4, 0, 2, 5])), np.array([1, -1, 1, -1], np.int8))
+    precise, true = view.precise(np.arange(3)), view.exact(np.arange(3)).fractions()
+    assert precise.exact(np.arange(3)).fractions() == true
+    values = np.array(fractions(precise.floats(slice(None))))
+    radii = np.array(fractions([precise.error_by_column()]))
+    assert (abs(values - true) <= Fraction(precise.relative_error) * abs(values) + radii).all()
+    assert size != 1 or (precise.error_by_column() < features.error_by_column() / 1e4).all()
+
+
+@pytest.mark.parametrize(
+    ("weight", "name"), [(1e40, "relu"), (Fraction(1, 3), "relu"), (1.0, "step")]
+)
+def test_other_networks_keep_their_ordinary_floats(weight, name):
+    layer = LayerWeights.from_numbers([[weight]], [0.5], Fraction(1), named_activation(name))
+    features = FeaturePoints(ArrayPoints(np.array([[1.0], [2.0]])), [layer])
+    assert features.precise(np.arange(2)).absolute_error == features.absolute_error
