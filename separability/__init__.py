@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from separability.questions.sweep.result import Sweep as Sweep
     from separability.questions.sweep.run import sweep as sweep
     from separability.questions.theory.result import BoundComparison as BoundComparison
+    from separability.questions.theory.result import BoundSummary as BoundSummary
     from separability.questions.theory.result import Construction as Construction
     from separability.questions.theory.run import compare_bounds as compare_bounds
     from separability.questions.theory.run import construct as construct
@@ -73,6 +74,7 @@ _HOMES = {
     "compare_bounds": "questions.theory.run",
     "construct": "questions.theory.run",
     "BoundComparison": "questions.theory.result",
+    "BoundSummary": "questions.theory.result",
     "Construction": "questions.theory.result",
     "SeparabilityError": "errors",
     "InputError": "errors",

@@ -183,7 +183,10 @@ def gs22_width(question: Question, guarantee: Guarantee, cover: Cover | None = N
         if cover.mu * guarantee.gamma < 8 * data.radius**2:
             raise TheoryError(f"the cover is too coarse for {name}; take `cover_for(data, gamma)`")
         count = len(cover.centres)
-        name, note = f"{name} on a cover", f"mutual complexity at most {count}; {note}"
+        size = f"mutual complexity at most {count}"
+        if count == len(data.distinct):
+            size = f"the cover saved nothing, as each point needs its own ball: {size}"
+        name, note = f"{name} on a cover", f"{size}; {note}"
     log10_width = log10_union_width(guarantee.log10_probability, count, question.eta)
     status: Status = "illustrative" if guarantee.illustrative else "formula"
     return Width(name, "gs22", log10_width, not guarantee.unmet, note, status)

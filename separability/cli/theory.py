@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import separability as sep
+from separability.cli.batch import worst
 from separability.cli.options import DataOptions, JobsOption, JsonFlag, TimeLimitOption
 from separability.cli.output import (
     Progress,
@@ -15,20 +16,24 @@ from separability.cli.output import (
     say_json,
     say_table,
 )
+from separability.cli.status import Status, explain
 
 if TYPE_CHECKING:
     from separability.questions.theory.report import Listing
 
-_MORE_FLAGS = "--details prints every bound; --out DIR writes them, with the curves"
+_MORE_FLAGS = "--details works out every bound; --out DIR writes a report with figures"
 
 
 def theory(
-    file: Annotated[
-        str, typer.Argument(help="A data file, or a built-in data set such as rings or rings:100.")
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="DATA...", help="Data files, or built-in data sets such as rings or rings:100."
+        ),
     ],
     data: DataOptions,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write the tables and figures here.")
+        Path | None, typer.Option(metavar="DIR", help="Write the report, tables and figures here.")
     ] = None,
     eta: Annotated[
         float, typer.Option(metavar="η", help="The allowed probability of not separating.")
@@ -52,24 +57,28 @@ def theory(
         float, typer.Option(metavar="FACTOR", help="Multiplies the work of each sampled bound.")
     ] = 1.0,
     seed: Annotated[int, typer.Option(metavar="N", help="Fixes everything that is sampled.")] = 0,
+    margin: Annotated[
+        bool, typer.Option("--margin/--no-margin", help="Also compare the random layer's margin.")
+    ] = True,
     jobs: JobsOption = None,
     time_limit: TimeLimitOption = None,
     details: Annotated[
         bool, typer.Option("--details", help="Print every bound, probability and margin too.")
     ] = False,
     as_json: JsonFlag = False,
-) -> None:
+) -> Status:
     """Find how wide a random ReLU layer must be, by experiment and by theory.
 
     The width is the number of neurons that separates the data with probability 1 - η. It is
     measured, predicted, and bounded both by our own proofs and by GS22 (arXiv 2205.11716).
+    Several data sets are set side by side. If one cannot be used, the others are finished, and the
+    exit status is 2.
     """
-    from separability.questions.theory import report
-
+    title = Path(files[0]).name if len(files) == 1 else f"{len(files):,} data sets"
     with answer_then_figures():
-        with Progress(Path(file).name) as progress:
+        with Progress(title) as progress:
             found = sep.compare_bounds(
-                file,
+                files[0] if len(files) == 1 else files,
                 eta=eta,
                 max_bias=max_bias,
                 constant=constant,
@@ -78,22 +87,54 @@ def theory(
                 effort=effort,
                 seed=seed,
                 jobs=jobs,
+                margin=margin,
                 out=out,
                 time_limit=sep.Budget(time_limit, progress.note),
                 **data.keywords(),
             )
+        last = {"more": "" if details else _MORE_FLAGS}
+        if out is not None:
+            last = {"wrote": f"{out}; open {out / 'index.html'} first"}
+        if isinstance(found, sep.BoundSummary):
+            _say_summary(found, last, details, as_json)
+            return worst([Status.ANSWERED, *(explain(e).status for e in found.errors.values())])
         if as_json:
             say_json(found.to_json())
-            return
-        say(found.headline())
-        say_facts(found.facts())
-        if out is not None:
-            say_facts({"wrote": f"{out}; see curve.png first"})
-        elif not details:
-            say_facts({"more": _MORE_FLAGS})
-        if details:
-            for listing in report.details(found):
-                _say_listing(listing)
+        else:
+            _say_comparison(found, last, details)
+        return Status.ANSWERED
+
+
+def _say_comparison(found: "sep.BoundComparison", last: dict[str, str], details: bool) -> None:
+    from separability.questions.theory import report
+
+    say(found.headline())
+    say_facts(found.facts() | last)
+    for listing in report.details(found) if details else ():
+        _say_listing(listing)
+
+
+def _say_summary(
+    found: "sep.BoundSummary", last: dict[str, str], details: bool, as_json: bool
+) -> None:
+    from separability.questions.theory import summary
+
+    if as_json:
+        for name, each in found.outcomes.items():
+            say_json(
+                {"data": name, "error": str(each)}
+                if isinstance(each, Exception)
+                else each.to_json()
+            )
+        return
+    say(summary.headline(found.outcomes))
+    if found.comparisons:
+        _say_listing(summary.overview(found.outcomes))
+    say()
+    say_facts(summary.legend(found.outcomes) | last)
+    for each in found.comparisons.values() if details else ():
+        say()
+        _say_comparison(each, {}, details)
 
 
 def _say_listing(listing: "Listing") -> None:

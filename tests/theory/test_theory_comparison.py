@@ -117,7 +117,18 @@ def test_theory_writes_its_tables_and_figure(xor, tmp_path):
     assert outcome.status == 0
     assert "illustrative, C = 1" in outcome.out
     opening = [line.split(":")[0].strip() for line in outcome.out.splitlines()[1:]]
-    assert opening == ["measured", "predicted", "proved", "GS22", "data", "read", "wrote"]
+    assert opening == [
+        "measured",
+        "predicted",
+        "proved",
+        "GS22",
+        "by p/10",
+        "by p",
+        "margin",
+        "data",
+        "read",
+        "wrote",
+    ]
     rows = {row["bound"]: row for row in table(tmp_path / "out/bounds.csv")}
     assert list(rows["q"])[:5] == ["bound", "kind", "log10_width", "applies", "note"]
     assert {row["kind"] for row in rows.values()} == {
@@ -135,7 +146,7 @@ def test_theory_writes_its_tables_and_figure(xor, tmp_path):
     assert len(table(tmp_path / "out/margins.csv")) == 5
     assert len(table(tmp_path / "out/probabilities.csv")) == 4
     assert (tmp_path / "out/bounds.png").read_bytes().startswith(b"\x89PNG")
-    twin = sep.compare_bounds(xor, max_bias=5, trials=60, effort=0.1, jobs=1)
+    twin = sep.compare_bounds(xor, max_bias=5, trials=60, effort=0.1, jobs=1, margin=True)
     assert json.loads((tmp_path / "out/comparison.json").read_text()) == twin.to_json()
     curve = pd.read_csv(tmp_path / "out/curve.csv")
     assert list(curve) == ["width", "measured", "ci_low", "ci_high", "predicted"]
@@ -305,6 +316,6 @@ def test_verify_agrees_with_the_construction(seed):
 
 def test_construct_needs_a_cover_for_many_points():
     data = clumps(0, each=800)
-    with pytest.raises(sep.InputError, match=r"3,200 neurons, above 3,000; .* on a cover"):
+    with pytest.raises(sep.InputError, match=r"3,200 neurons, above 3,000; .* pass cover=True"):
         sep.construct(data.unit, data.signs)
     assert len(sep.construct(data.unit, data.signs, cover=True).layer.centres) < 20

@@ -18,7 +18,8 @@ from separability.questions.theory.guarantees import (
     compare_margins,
     compare_probabilities,
 )
-from separability.questions.theory.measured import measured_widths, run_trials
+from separability.questions.theory.margin_curve import MarginCurve, margin_curve
+from separability.questions.theory.measured import Experiment, OwnNetwork, measured_widths
 from separability.questions.theory.subject import Subject, as_input_errors
 from separability.solver import Inseparable, decide
 from separability.solver.warm_start import MinimalWidth
@@ -26,9 +27,13 @@ from separability.support.budget import Budget
 from separability.support.validation import require_int
 from separability.support.workers import spread, worker_count
 from theory import GaussianWidth, Guarantee, Prediction, Question, TheoryError, Width
-from theory.rationals import Number, positive
+from theory.question import check_sampling
+from theory.rationals import Number, check_level, positive
 
 MAX_TRIALS = 1_000_000
+_FEW_ENTRIES, _FEW_TRIALS = 100, 1000
+"""With no more entries in the data and no more trials, starting processes costs more than it saves.
+"""
 _SAMPLED_SUFFICIENT_BOUNDS = {
     "union": theory.union_width,
     "branching": theory.branching_width,
@@ -50,6 +55,7 @@ class ComparisonSettings:
     effort: float
     seed: int
     jobs: int | None
+    margin: bool
 
     def __post_init__(self) -> None:
         if require_int("the number of trials", self.trials, 0) > MAX_TRIALS:
@@ -59,6 +65,16 @@ class ComparisonSettings:
         worker_count(self.jobs)
         with as_input_errors():
             positive(self.constant, "the constant C")
+            check_level(self.eta, "η")
+            check_sampling(self.seed, self.effort)
+            if self.max_bias is not None:
+                positive(self.max_bias, "the maximal bias λ")
+
+    def jobs_for(self, subject: Subject) -> int | None:
+        """The number of processes to use, where None is one for each core."""
+        entries = subject.data.count * subject.data.dimension
+        is_tiny = entries <= _FEW_ENTRIES and self.trials <= _FEW_TRIALS
+        return 1 if self.jobs is None and is_tiny else self.jobs
 
     def question_for(self, subject: Subject) -> Question:
         """The question that these settings ask about the data. Bad ones raise `InputError`."""
@@ -94,12 +110,26 @@ class Findings:
     """The predicted curve, with `probability(widths)` and `width(probability)`."""
     notes: tuple[str, ...]
     """What was guessed in reading the data, such as the label column."""
+    classes: str
+    """The two classes that were compared, in words."""
+    own_networks: dict[str, OwnNetwork]
+    """For "q", "p/10" and "p", the bound and the widths measured on the network that it is about.
+    """
+    random_margins: MarginCurve | None
+    """The margin after the random layer at several widths, or None if it was not asked for."""
     _minimal_widths: tuple[MinimalWidth, ...]
 
     @property
     def tightest(self) -> Width:
         """The least of our sufficient widths, none of which needs a trial."""
         return least_of_kind(self.widths, "sufficient")
+
+    @property
+    def log10_gs22_margin(self) -> float:
+        """log₁₀ of GS22's M(γ, N), at the γ of its bound q, or without that at the largest γ."""
+        data, own = self.question.data, self.own_networks.get("q")
+        gamma = own.guarantee.gamma if own else theory.largest_gamma(data)
+        return theory.log10_margin_bound(gamma, len(data.distinct), data.radius)
 
 
 def least_of_kind(widths: Mapping[str, Width], kind: str) -> Width:
@@ -133,17 +163,15 @@ def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> F
         "margins": partial(compare_margins, subject, question.effort),
         "probabilities": partial(compare_probabilities, question, guarantees),
     }
-    found = _compute_in_parallel(parts, settings.jobs, budget)
+    jobs = settings.jobs_for(subject)
+    found = _compute_in_parallel(parts, jobs, budget)
     prediction: Prediction = found["prediction"]
-    trials = run_trials(
-        subject,
-        question,
-        settings.trials,
-        settings.max_width,
-        jobs=settings.jobs,
-        near=prediction.width(0.5),
-        budget=budget,
+    near = prediction.width(0.5)
+    experiment = Experiment(
+        subject, question, settings.trials, settings.max_width, jobs, near, budget
     )
+    trials = experiment.on_asked_network()
+    own_networks = {each.name: experiment.on_network_of(each, trials) for each in guarantees}
     widths += [
         theory.worst_case_width(question),
         *(found[name] for name in _SAMPLED_SUFFICIENT_BOUNDS),
@@ -153,6 +181,10 @@ def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> F
         found["necessary"],
         theory.random_label_width(question),
     ]
+    by_name, curve = {width.name: width for width in widths}, None
+    if settings.margin:
+        median, sure = by_name["measured median"].neurons or near, by_name["measured"].neurons
+        curve = margin_curve(subject, question, len(trials), median, sure, jobs=jobs, budget=budget)
     return Findings(
         name=subject.name,
         question=question,
@@ -160,11 +192,14 @@ def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> F
         trials=len(trials),
         gaussian_width=gaussian_width,
         k=k,
-        widths={width.name: width for width in widths},
+        widths=by_name,
         margins={row.name: row for row in found["margins"]},
         probabilities={row.name: row for row in found["probabilities"]},
         prediction=prediction,
         notes=subject.notes,
+        classes=subject.classes,
+        own_networks=own_networks,
+        random_margins=curve,
         _minimal_widths=tuple(trials),
     )
 

@@ -1,9 +1,10 @@
 """The measured width: trials on random networks, their quantiles, and the curve of separation."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,57 +12,142 @@ from separability.features.networks.distribution import NetworkDistribution
 from separability.points import Indices, rational_points
 from separability.questions.intervals import binomial_interval, quantile, quantile_interval
 from separability.questions.minimal_widths import minimal_widths
+from separability.questions.theory.rare_kinks import MAX_LOG10_BIAS, ThinnedTrials, log10_kink_share
 from separability.questions.theory.subject import Subject
 from separability.solver.warm_start import MinimalWidth
 from separability.support.budget import Budget
 from separability.support.text import power_text
-from theory import Prediction, Question, Width
-from theory.rationals import binary_exponent
+from separability.support.workers import spread
+from theory import Dataset, Guarantee, Prediction, Question, Width
+from theory.rationals import binary_exponent, log10
 
 NAMES = ("measured upper limit", "measured", "measured lower limit", "measured median")
-CURVE_COLUMNS = ("width", "measured", "ci_low", "ci_high", "predicted")
 _MAX_CONSECUTIVE_WIDTH = 5000
+_MAX_CURVE_WIDTH = 10**15
+_RARE_SHARE = 0.05
 _MAX_UNSCALED_EXPONENT = 300
 """Data whose radius is above 2^300 or below 2^-300 is rescaled for the trials."""
 
 CurveRow = dict[str, float | None]
 """A row of `curve.csv`, by column."""
+Outcome = TypeVar("Outcome")
 
 
-def run_trials(
-    subject: Subject,
-    question: Question,
-    trials: int,
-    max_width: int,
-    *,
-    jobs: int | None,
-    near: int | None,
-    budget: Budget,
-) -> list[MinimalWidth]:
-    """The proved minimal width of each of `trials` random networks, which are those of `sweep`.
+class OwnNetwork(NamedTuple):
+    """One of GS22's guarantees, and the widths measured on the network that it is about."""
 
-    `near` is a guess at the width, and changes only the time.
-    """
-    if trials == 0:
-        return []
-    data, points, scale = subject.data, subject.points, Fraction(1)
-    if abs(exponent := binary_exponent(data.radius)) > _MAX_UNSCALED_EXPONENT:
-        # Biases are drawn as doubles, which could overflow or underflow at this scale. Scaling
-        # the data and the biases together changes no verdict.
-        scale = Fraction(2) ** -exponent
-        points = rational_points(np.array([data.row(i) for i in range(data.count)]) * scale)
-    distribution = NetworkDistribution(float(question.max_bias * scale), float(data.radius * scale))
-    return minimal_widths(
-        points,
-        subject.signs,
-        distribution,
-        max_width,
-        trials,
-        seed=question.seed,
-        jobs=jobs,
-        progress=lambda done, total: budget.check(f"trials, {done:,} of {total:,} done"),
-        near=near,
-    )
+    guarantee: Guarantee
+    upper_limit: Width
+    measured: Width
+    lower_limit: Width
+    median: Width
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """The trials of one comparison. Progress is reported through the `budget`."""
+
+    subject: Subject
+    question: Question
+    trials: int
+    max_width: int
+    jobs: int | None
+    near: int | None
+    """A guess at the width, which changes only the time."""
+    budget: Budget
+
+    def on_asked_network(self) -> list[MinimalWidth]:
+        """The proved minimal width of each random network of the question.
+
+        The networks are those of `sweep`, unless kinks are so rare that those do not separate.
+        """
+        question = self.question
+        if self.trials == 0:
+            return []
+        if not has_rare_kinks(question):
+            return self._as_in_sweep()
+        thinned = self._thinned(question.max_bias, False, "trials")
+        if not thinned or _separating_width(thinned, 0.5) <= self.max_width:
+            found = self._as_in_sweep()
+            if not thinned or math.isfinite(_separating_width(found, 1 - question.eta)):
+                return found
+        return thinned
+
+    def on_network_of(self, guarantee: Guarantee, asked: Sequence[MinimalWidth]) -> OwnNetwork:
+        """Measure the network that a bound is about. `asked` are the question's own trials."""
+        found, activity = asked, f"trials on the network of {guarantee.name}"
+        if guarantee.unmet and self.trials:
+            found = self._thinned(guarantee.max_bias, guarantee.unit_weights, activity)
+        if self.trials and not found:
+            reason = f"λ is more than 10^{MAX_LOG10_BIAS} times the spread of the data"
+            widths = [Width.missing(name, "empirical", reason) for name in NAMES]
+        else:
+            widths = measured_widths(found, self.question.eta, self.question.alpha)
+        return OwnNetwork(guarantee, *widths)
+
+    def _thinned(self, max_bias: Fraction, unit_weights: bool, activity: str) -> list[MinimalWidth]:
+        """Trials that skip the neurons which change no verdict; none if λ is out of all range."""
+        data = self.subject.data
+        if log10(max_bias / data.spread) > MAX_LOG10_BIAS:
+            return []
+        thinned = ThinnedTrials.of(
+            data,
+            max_bias,
+            unit_weights=unit_weights,
+            max_kept=self.max_width,
+            seed=self.question.seed,
+            near=self.near and min(self.near, data.count),
+        )
+        return each_trial(thinned.minimal_width, self.trials, self.jobs, self.budget, activity)
+
+    def _as_in_sweep(self) -> list[MinimalWidth]:
+        data, points, scale = self.subject.data, self.subject.points, Fraction(1)
+        if is_extreme(data):
+            # Biases are drawn as doubles, which could overflow or underflow at this scale. Scaling
+            # the data and the biases together changes no verdict.
+            scale = Fraction(2) ** -binary_exponent(data.radius)
+            points = rational_points(np.array([data.row(i) for i in range(data.count)]) * scale)
+        return minimal_widths(
+            points,
+            self.subject.signs,
+            NetworkDistribution(float(self.question.max_bias * scale), float(data.radius * scale)),
+            self.max_width,
+            self.trials,
+            seed=self.question.seed,
+            jobs=self.jobs,
+            progress=lambda done, total: self.budget.check(f"trials, {done:,} of {total:,} done"),
+            near=self.near,
+        )
+
+
+def each_trial(
+    work: Callable[[int], Outcome], trials: int, jobs: int | None, budget: Budget, activity: str
+) -> list[Outcome]:
+    """What `work` gives for each trial, in order, computed in up to `jobs` processes."""
+    found: dict[int, Outcome] = {}
+    for chunk in spread(work, iter(range(trials)), trials, jobs):
+        found.update((trial, outcome) for trial, outcome, _ in chunk)
+        budget.check(f"{activity}, {len(found):,} of {trials:,} done")
+    return [found[trial] for trial in range(trials)]
+
+
+def is_extreme(data: Dataset) -> bool:
+    """Whether the radius is so large or small that biases and margins may not fit in doubles."""
+    return abs(binary_exponent(data.radius)) > _MAX_UNSCALED_EXPONENT
+
+
+def has_rare_kinks(question: Question) -> bool:
+    """Whether nearly all of the question's neurons are 0 or affine on the whole data."""
+    return log10_kink_share(question.data, question.max_bias) < math.log10(_RARE_SHARE)
+
+
+def trials_needed(question: Question) -> float:
+    """The fewest trials whose extreme bounds the (1 - η)-quantile with confidence 1 - α."""
+    return float(np.ceil(math.log(question.alpha) / math.log1p(-question.eta)))
+
+
+def _separating_width(found: Sequence[MinimalWidth], share: float) -> float:
+    return quantile([each.separable_from or math.inf for each in found], share)
 
 
 def measured_widths(found: Sequence[MinimalWidth], eta: float, alpha: float) -> list[Width]:
@@ -81,8 +167,8 @@ def measured_widths(found: Sequence[MinimalWidth], eta: float, alpha: float) -> 
     too_few = f"needs at least {power_text(log10_enough)} trials"
     unsettled = [each.inseparable_up_to for each in found if each.separable_from is None]
     not_separated = (
-        f"{len(unsettled):,} of {trials} were not separated by {max(unsettled, default=0):,} "
-        "neurons; raise the maximal width"
+        f"{len(unsettled):,} of {trials} were not separated by "
+        f"{power_text(math.log10(max([*unsettled, 1])))} neurons; raise the maximal width"
     )
     # For each name: the width, its note, and the reason to give if the width is infinite.
     rows = [
@@ -117,11 +203,10 @@ def curve_rows(trials: Sequence[MinimalWidth], prediction: Prediction) -> list[C
     At a width where a trial is undecided it counts as a failure, except that for the upper end of
     the interval it counts as a success.
     """
-    separable_from = np.sort([each.separable_from or np.inf for each in trials])
-    maybe_separable_from = np.sort([each.inseparable_up_to + 1 for each in trials])
+    separable_from = np.sort([float(each.separable_from or np.inf) for each in trials])
+    maybe_separable_from = np.sort([each.inseparable_up_to + 1.0 for each in trials])
     ends = [each.separable_from or each.inseparable_up_to for each in trials]
-    widths = _curve_widths(max([*ends, prediction.width(0.995) or 0]))
-    # For each name: the width, its note, and the reason to give if the width is infinite.
+    widths = _curve_widths(min(max([*ends, prediction.width(0.995) or 0]), _MAX_CURVE_WIDTH))
     rows = []
     for width, predicted in zip(widths.tolist(), prediction.probability(widths), strict=True):
         measured = low = high = math.nan
@@ -130,9 +215,9 @@ def curve_rows(trials: Sequence[MinimalWidth], prediction: Prediction) -> list[C
             undecided = int(np.searchsorted(maybe_separable_from, width, "right")) - separable
             measured = separable / len(trials)
             low, high = binomial_interval(separable, len(trials), undecided)
-        shares = [measured, low, high, predicted]
-        cells = [None if math.isnan(share) else round(float(share), 6) for share in shares]
-        rows.append(dict(zip(CURVE_COLUMNS, (width, *cells), strict=True)))
+        shares = {"measured": measured, "ci_low": low, "ci_high": high, "predicted": predicted}
+        cells = {name: None if math.isnan(x) else round(float(x), 6) for name, x in shares.items()}
+        rows.append({"width": width, **cells})
     return rows
 
 

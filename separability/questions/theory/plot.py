@@ -7,21 +7,30 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
+from separability.points import Floats
 from separability.questions.theory.compare import Findings, least_of_kind
-from separability.questions.theory.measured import CURVE_COLUMNS, CurveRow
+from separability.questions.theory.measured import CurveRow
+from separability.questions.theory.report import margin_text, share_text
+from separability.questions.theory.tables import CURVE_COLUMNS, margin_curve_rows
+from separability.support.exponents import number_text, power_of_ten, with_exponents
 from separability.support.figures import COLOURS, MARKERS
-from separability.support.text import power_text, success_text
+from separability.support.text import power_text, size_text, success_text
 from separability.tables.table import TwoClasses
 from theory import Dataset, Layer, Readout, Width
 from theory.rationals import log10, show
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 CURVE_CAPTION = "The measured and the predicted probability of separation, against the width."
 WIDTHS_CAPTION = "Every measured, predicted and bounded width."
+MARGIN_CAPTION = (
+    "The maximum margin against the width. A network that does not separate counts as 0."
+)
 HYPERPLANES_CAPTION = "The data, and the hyperplanes of GS22's Algorithm 1."
 
 _MAX_AXIS_STRETCH = 100
@@ -30,6 +39,8 @@ _LOG10_KNEE = 9
 """Above 10^9 the axis of all widths is doubly logarithmic."""
 _TICKS_ABOVE_KNEE = 4
 _MAX_NUMBERED_HYPERPLANES = 15
+_NUMBER_SPACING = 0.085
+"""The least distance between two points' numbers, as a share of half the side of the axes."""
 _MAX_DRAWN_HYPERPLANES = 1000
 _TEXT_BACKGROUND = {"facecolor": "white", "edgecolor": "none", "pad": 0.5, "alpha": 0.8}
 _KIND_LABELS = {
@@ -44,8 +55,6 @@ _KIND_LABELS = {
 
 def draw_curve(axes: "Axes", found: Findings, rows: Sequence[CurveRow]) -> None:
     """Draw the measured and predicted curves, with the necessary and best sufficient widths."""
-    from matplotlib import ticker
-
     columns = (np.array([row[name] for row in rows], float) for name in CURVE_COLUMNS)
     n, measured, low, high, predicted = columns
     necessary, sufficient = found.widths["unsplit overlap"], found.tightest
@@ -76,12 +85,9 @@ def draw_curve(axes: "Axes", found: Findings, rows: Sequence[CurveRow]) -> None:
 
     axes.set(xscale="log", xlim=(max(start, 0.9), end), ylim=(-0.02, 1.02))
     axes.set(xlabel="width (neurons)", ylabel="probability of separation")
-    steps = (1, 2, 5) if end < 1000 * start else (1,)
-    axes.xaxis.set_major_locator(ticker.LogLocator(subs=steps))
-    axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.0f}"))
-    axes.xaxis.set_minor_formatter(ticker.NullFormatter())
+    plain_log_axis(axes.xaxis)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2)
-    gs22 = power_text(least_of_kind(found.widths, "gs22").log10_width)
+    gs22 = _raised(least_of_kind(found.widths, "gs22").log10_width)
     axes.set_title(
         f"One random ReLU layer on {found.name:.40}\n"
         f"Widths are for probability {success_text(found.question.eta)}; GS22's best is {gs22}"
@@ -89,7 +95,62 @@ def draw_curve(axes: "Axes", found: Findings, rows: Sequence[CurveRow]) -> None:
 
 
 def _with_width(label: str, width: Width) -> str:
-    return f"{label}: {power_text(width.log10_width)}" if width.applies else label
+    return f"{label}: {_raised(width.log10_width)}" if width.applies else label
+
+
+def _raised(log10_width: float | None) -> str:
+    return with_exponents(power_text(log10_width))
+
+
+def plain_log_axis(axis: "Axis") -> None:
+    """Label a logarithmic axis with plain numbers, at more places the shorter it is."""
+    from matplotlib import ticker
+
+    start, end = axis.get_view_interval()
+    steps = (1, 2, 5) if end < 1000 * start else (1,)
+    if end < 5 * start:
+        axis.set_major_locator(ticker.MaxNLocator(5))
+    else:
+        axis.set_major_locator(ticker.LogLocator(subs=steps))
+    axis.set_major_formatter(ticker.FuncFormatter(lambda x, _: number_text(x)))
+    axis.set_minor_locator(ticker.NullLocator())
+
+
+def draw_margins(figure: "Figure", found: Findings) -> None:
+    """Draw the measured, guaranteed and predicted margins, their limit, and GS22's margin."""
+    axes, rows = figure.subplots(), margin_curve_rows(found)
+    column = {name: np.array([row[name] for row in rows], float) for name in rows[0]}
+    widths, limit = column["width"], rows[0]["limit"]
+    labels = {
+        "measured": "measured median",
+        "guaranteed": f"reached by {share_text(found)} of networks (95% confidence)",
+        "predicted": "predicted median (no certificate)",
+    }
+    for (name, label), line, colour in zip(
+        labels.items(), ("o-", "^-", "s--"), (0, 2, 1), strict=True
+    ):
+        if np.isfinite(column[name]).any():
+            axes.plot(widths, column[name], line, color=COLOURS[colour], ms=4, label=label)
+    if np.isfinite(column["measured"]).any():
+        quartiles = column["measured_q25"], column["measured_q75"]
+        axes.fill_between(
+            widths, *quartiles, color=COLOURS[0], alpha=0.2, lw=0, label="measured quartiles"
+        )
+    if limit is not None:
+        label = with_exponents(f"limit at infinite width: {margin_text(limit)} (no certificate)")
+        axes.axhline(limit, color=COLOURS[6], linestyle=":", label=label)
+    label = with_exponents(
+        f"GS22's M(γ, N) = {size_text(found.log10_gs22_margin)}: for its own\n"
+        "λ and width, and not proved here"
+    )
+    axes.axhline(
+        10**found.log10_gs22_margin, color=COLOURS[3], linestyle="-.", label=label, zorder=1
+    )
+    axes.set(xscale="log", xlim=(widths[0] / 1.15, widths[-1] * 1.15))
+    axes.set(xlabel="width n (neurons)", ylabel="margin of the features times √(2/n)")
+    plain_log_axis(axes.xaxis)
+    axes.set_title(f"The margin after one random ReLU layer on {found.name:.40}")
+    figure.legend(loc="outside lower center", ncols=2)
 
 
 @dataclass(frozen=True)
@@ -115,23 +176,33 @@ class WidthAxis:
     def ticks(self) -> tuple[list[float], list[str]]:
         """The positions of the ticks, and their labels."""
         exponents = [10**e for e in range(max(2, self._step), 300, self._step)]
-        ticks = {float(e): f"{10**e:,}" if e < 4 else f"10^{e}" for e in range(_LOG10_KNEE + 1)}
+        ticks = {
+            float(e): f"{10**e:,}" if e < 4 else power_of_ten(e) for e in range(_LOG10_KNEE + 1)
+        }
         for e in exponents:
             if e <= self.largest * 10 ** (self._step / 2):
-                ticks[self.place(e)] = f"10^{e:,}" if e <= 10**6 else f"10^(1e{len(str(e)) - 1})"
+                ticks[self.place(e)] = (
+                    power_of_ten(e) if e <= 10**6 else with_exponents(f"10^({e:.0e})")
+                )
         return list(ticks), list(ticks.values())
+
+    def apply_to(self, axes: "Axes", room: float) -> None:
+        """Make this the horizontal axis, with some `room` to the right of the largest width."""
+        end = max(self.place(self.largest), _LOG10_KNEE) + room
+        axes.axvspan(_LOG10_KNEE, end, color="#F4F4F4", zorder=0)
+        axes.set_xticks(*self.ticks())
+        axes.set(xlim=(-0.1, end), xlabel="width (logarithmic; doubly logarithmic where shaded)")
 
 
 def widths_size(found: Findings) -> tuple[float, float]:
     """The size in inches of the figure that `draw_widths` fills."""
-    return 11, 1.8 + 0.3 * len(found.widths)
+    return 10, 2 + 0.28 * len(found.widths)
 
 
 def draw_widths(figure: "Figure", found: Findings) -> None:
     """Draw a line for each width. A hollow mark is a bound whose hypotheses do not hold."""
     widths, question, name = list(found.widths.values()), found.question, found.name
     axis = WidthAxis(max(width.log10_width or 0 for width in widths))
-    end = max(axis.place(axis.largest), _LOG10_KNEE) + 2.6
     axes = figure.subplots()
     for line, width in enumerate(widths):
         if width.log10_width is None:
@@ -151,7 +222,7 @@ def draw_widths(figure: "Figure", found: Findings) -> None:
         axes.hlines(line, 0, place, color=colour, linewidth=1, alpha=0.35)
         face = colour if width.applies else "white"
         axes.plot(place, line, MARKERS[style], color=colour, markerfacecolor=face, markersize=8)
-        text = power_text(width.log10_width)
+        text = _raised(width.log10_width)
         axes.annotate(
             text,
             (place, line),
@@ -160,24 +231,38 @@ def draw_widths(figure: "Figure", found: Findings) -> None:
             va="center",
             bbox=_TEXT_BACKGROUND,
         )
+        own = found.own_networks.get(width.name.removesuffix(" on a cover"))
+        if own and own.measured.applies and (size := own.measured.log10_width) is not None:
+            axes.plot(axis.place(size), line, "*", color=COLOURS[6], markersize=9)
+            spot, side = (axis.place(size), line), 1 if size < 1 else -1
+            axes.annotate(
+                _raised(size),
+                spot,
+                (9 * side, 0),
+                textcoords="offset points",
+                va="center",
+                ha="left" if side > 0 else "right",
+                bbox=_TEXT_BACKGROUND,
+            )
         if width.name == "measured":
             axes.axvline(place, color=colour, linewidth=1, linestyle="--", zorder=1)
     for style, label in enumerate(_KIND_LABELS.values()):
         axes.plot([], MARKERS[style], color=COLOURS[style], label=label)
-    axes.plot([], "o", color=COLOURS[-1], markerfacecolor="white", label="hypotheses not met")
-    axes.axvspan(_LOG10_KNEE, end, color="#F4F4F4", zorder=0)
-    axes.set_xticks(*axis.ticks(), fontsize=8.5)
+    axes.plot([], "o", color=COLOURS[-1], markerfacecolor="white", label="about another network")
+    axes.plot([], "*", color=COLOURS[6], markersize=9, label="measured on that network")
+    axis.apply_to(axes, room=2.6)
     axes.set_yticks(range(len(widths)), [_label(width) for width in widths])
-    axes.set(xlim=(-0.1, end), ylim=(len(widths) - 0.4, -0.6))
+    axes.set_ylim(len(widths) - 0.4, -0.6)
     axes.grid(False, axis="y")
-    axes.set_xlabel("width (logarithmic; doubly logarithmic where shaded)")
     data = question.data
     axes.set_title(
-        f"Neurons that separate {name!r:.40} with probability {success_text(question.eta)}\n"
-        f"N = {data.count:,}, d = {data.dimension:,}, δ/R = {show(data.gap / data.radius, 3)}, "
-        f"λ = {show(question.max_bias, 4)}"
+        f"Neurons that separate {name:.40} with probability {success_text(question.eta)}\n"
+        + with_exponents(
+            f"N = {data.count:,}, d = {data.dimension:,}, δ/R = {show(data.gap / data.radius, 3)}, "
+            f"λ = {show(question.max_bias, 4)}"
+        )
     )
-    figure.legend(loc="outside lower center", ncols=len(_KIND_LABELS) + 1)
+    figure.legend(loc="outside lower center", ncols=4)
 
 
 def _label(width: Width) -> str:
@@ -224,8 +309,6 @@ def draw_hyperplanes(
     shades = matplotlib.colormaps["viridis"]
     for i in range(0, count, math.ceil(count / _MAX_DRAWN_HYPERPLANES)):
         row, normal = layer.centres[i], np.array(layer.weights[i], dtype=float)
-        if numbered:
-            axes.annotate(str(i + 1), points[row], xytext=(6, 5), textcoords="offset points")
         if not normal.any():  # a point at the origin gets a constant neuron, with no hyperplane
             continue
         height = normal @ points[row] + float(layer.biases[i] / unit)
@@ -250,7 +333,7 @@ def draw_hyperplanes(
     if not numbered:
         order = matplotlib.cm.ScalarMappable(matplotlib.colors.Normalize(1, count), shades)
         axes.figure.colorbar(order, ax=axes, label="hyperplane, in Algorithm 1's order", shrink=0.8)
-    suffix = "" if unit == 1 else f" / 1e{exponent}"
+    suffix = "" if unit == 1 else f" / {power_of_ten(exponent)}"
     axes.set(xlabel=columns[0] + suffix, ylabel=columns[1] + suffix)
     middle = (points.max(axis=0) + points.min(axis=0)) / 2
     reach = max(
@@ -260,7 +343,36 @@ def draw_hyperplanes(
     axes.set_ylim(middle[1] - reach, middle[1] + reach)
     axes.set_aspect("equal")
     axes.grid(False)
-    axes.legend(loc="upper right", frameon=True)
+    if numbered:
+        _number_points(axes, points[list(layer.centres)], reach)
+    axes.legend(loc="best" if numbered else "upper right", frameon=True)
+
+
+def _number_points(axes: "Axes", points: Floats, reach: float) -> None:
+    """Write each point's number at the nearest place that is clear of points and other numbers.
+
+    `reach` is half the side of the axes. A number that has to move away gets a line to its point.
+    """
+    angles = np.pi / 4 + np.pi / 6 * np.arange(12)
+    ring = np.column_stack([np.cos(angles), np.sin(angles)])
+    offsets = _NUMBER_SPACING * np.vstack([0.8 * ring, 1.8 * ring, 2.8 * ring])
+    marks, numbers = points / reach, np.full((1, 2), np.inf)
+    for number, mark in enumerate(marks, 1):
+        places = mark + offsets
+        room = np.minimum(
+            1.3 * cdist(places, marks).min(axis=1), cdist(places, numbers).min(axis=1)
+        )
+        choice = np.minimum(room, _NUMBER_SPACING).argmax()
+        numbers = np.vstack([numbers, places[choice]])
+        line = {"arrowstyle": "-", "linewidth": 0.5} if choice >= len(ring) else None
+        axes.annotate(
+            str(number),
+            mark * reach,
+            places[choice] * reach,
+            ha="center",
+            va="center",
+            arrowprops=line,
+        )
 
 
 def _draw_coefficients(axes: "Axes", readout: Readout) -> None:

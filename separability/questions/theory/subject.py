@@ -10,6 +10,7 @@ import numpy as np
 from separability.errors import InputError
 from separability.points import ArrayPoints, Points, Signs, dense
 from separability.questions.synthetic import built_in
+from separability.support.text import counted, quoted
 from separability.support.validation import require_memory
 from separability.tables.table import Table, TwoClasses
 from theory import Dataset, PointInBothClasses, TheoryError
@@ -26,6 +27,8 @@ class Subject:
     points: Points
     signs: Signs
     data: Dataset
+    classes: str
+    """The two classes, in words."""
     notes: tuple[str, ...] = ()
     """What was guessed in reading the data."""
 
@@ -34,7 +37,7 @@ class Subject:
         """A built-in data set, such as "rings:100"."""
         values, signs = built_in(name)
         with as_input_errors():
-            return cls(name, ArrayPoints(values), signs, Dataset(values, signs))
+            return cls(name, ArrayPoints(values), signs, Dataset(values, signs), _sizes(signs))
 
     @classmethod
     def of(cls, name: str, question: TwoClasses) -> Self:
@@ -46,7 +49,10 @@ class Subject:
                 f"{_row_names(question.table, clash.rows)} hold the same point in both classes, so "
                 "δ = 0 and no network separates them; remove or relabel one of the two"
             ) from None
-        return cls(name, question.points, question.signs, data, question.table.notes)
+        names = question.table.classes
+        negative = "the rest" if question.negative is None else quoted(names[question.negative])
+        classes = _sizes(question.signs, quoted(names[question.positive]), negative)
+        return cls(name, question.points, question.signs, data, classes, question.table.notes)
 
 
 @contextmanager
@@ -56,6 +62,11 @@ def as_input_errors() -> Iterator[None]:
         yield
     except TheoryError as error:
         raise InputError(str(error)) from None
+
+
+def _sizes(signs: Signs, positive: str = "positive", negative: str = "negative") -> str:
+    first, second = (counted(int((signs == sign).sum()), "row") for sign in (1, -1))
+    return f"{positive} ({first}) against {negative} ({second})"
 
 
 def _exact_values(points: Points) -> Any:

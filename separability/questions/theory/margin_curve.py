@@ -1,0 +1,171 @@
+"""The maximum margin after the random layer, against its width: measured, predicted, in the limit.
+
+Margins are those of the scaled layer, whose n outputs are multiplied by √(2/n), as in `sweep`.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+import theory
+from separability.features.networks.distribution import NetworkDistribution
+from separability.features.networks.neurons import Neurons
+from separability.questions.intervals import quantile_interval
+from separability.questions.theory.measured import each_trial, is_extreme, trials_needed
+from separability.questions.theory.subject import Subject
+from separability.solver import Separable, bracket_margin
+from separability.solver.warm_start import WarmStartSolver
+from separability.support.budget import Budget
+from theory import Dataset, Question
+
+_MULTIPLES = (1, 1.5, 2, 3, 4, 8, 16)
+"""The widths of the curve, as multiples of the median minimal width."""
+_LEAST_LAST_WIDTH = 256
+_WORK_PER_WIDTH = 1.6e9
+"""At effort 1, the budget for the trials at one width, in the units of `_work`."""
+_MAX_WORK_PER_MARGIN = 1e9
+_TRIAL_STEP = 20
+_MIN_TRIALS = 60
+
+
+class MarginPoint(NamedTuple):
+    """A row of `margin_curve.csv`. A network that does not separate counts as a margin of 0."""
+
+    width: int
+    measured: float | None
+    """The median of the trials' proved margins."""
+    measured_q25: float | None
+    """Their lower quartile."""
+    measured_q75: float | None
+    """Their upper quartile."""
+    guaranteed: float | None
+    """The margin that a share 1 - η of all networks reach, with confidence 1 - α."""
+    predicted: float | None
+    """The predicted median. It carries no certificate."""
+    limit: float | None
+    """The margin at infinite width. It carries no certificate."""
+    trials: int
+    """How many networks were measured. They are the first of those whose width was measured."""
+
+
+@dataclass(frozen=True)
+class MarginCurve:
+    """The margin at each of several widths, and the reasons for whatever is missing."""
+
+    points: tuple[MarginPoint, ...] = ()
+    limit: float | None = None
+    """The margin at infinite width."""
+    gaps: tuple[str, ...] = ()
+    """A sentence for each kind of value that is missing, which says why."""
+
+
+def margin_curve(
+    subject: Subject,
+    question: Question,
+    trials: int,
+    median_width: int | None,
+    sure_width: int | None,
+    *,
+    jobs: int | None,
+    budget: Budget,
+) -> MarginCurve:
+    """The margins from the `median_width` on. `sure_width` separates with probability 1 - η."""
+    data = subject.data
+    if is_extreme(data):
+        return MarginCurve(gaps=("no margins: R is too large or too small; rescale the data",))
+    widths = _widths(median_width, sure_width)
+    budget.check("the predicted margins")
+    model = theory.predict_margin(
+        data.unit, data.signs, [question.layer], widths, seed=question.seed, effort=question.effort
+    )
+    limit, *predicted = (x and x * float(data.radius) for x in (model.limit.value, *model.margins))
+
+    counts = {width: _trial_count(question, trials, width) for width in widths}
+    distribution = NetworkDistribution(float(question.max_bias), float(data.radius))
+    work = partial(_margins_of_trial, subject, distribution, question.seed, counts)
+    found = each_trial(work, max(counts.values(), default=0), jobs, budget, "margins")
+    points = []
+    for (width, count), guess in zip(counts.items(), predicted, strict=True):
+        statistics = _statistics([margins[width] for margins in found[:count]], question)
+        points.append(MarginPoint(width, *statistics, guess, limit, count))
+
+    gaps = []
+    if not widths:
+        gaps.append("no margin is measured, since no width was found that separates")
+    elif trials and (costly := [width for width in widths if not counts[width]]):
+        gaps.append(
+            f"margins from {costly[0]:,} neurons on are too costly to measure at this effort"
+        )
+    if found and points[0].guaranteed is None:
+        gaps.append(f"a guaranteed margin needs at least {trials_needed(question):,.0f} trials")
+    if limit is None:
+        gaps.append(f"no limit and no prediction: {model.limit.reason}")
+    elif widths and not any(predicted):
+        gaps.append(f"no predicted margin: {model.reasons[-1]}")
+    return MarginCurve(tuple(points), limit, tuple(gaps))
+
+
+def _widths(median_width: int | None, sure_width: int | None) -> list[int]:
+    """The widths of the curve. The last ones double until the margin is near its limit.
+
+    >>> _widths(10, 17)
+    [10, 15, 17, 20, 30, 40, 80, 160, 320]
+    """
+    if median_width is None:
+        return []
+    widths = [math.ceil(multiple * median_width) for multiple in _MULTIPLES]
+    while widths[-1] < _LEAST_LAST_WIDTH:
+        widths.append(2 * widths[-1])
+    return sorted({*widths, sure_width or median_width})
+
+
+def _work(data: Dataset, width: int) -> float:
+    """A measure of the time that one margin takes: about a nanosecond for each unit."""
+    return 3e6 + width * (1e4 + data.count * (min(data.count, width) + data.dimension))
+
+
+def _trial_count(question: Question, trials: int, width: int) -> int:
+    """As many of the trials as the effort allows at this width, but enough for a guarantee."""
+    work = _work(question.data, width)
+    if work > _MAX_WORK_PER_MARGIN * max(question.effort, 0.1):
+        return 0
+    affordable = _TRIAL_STEP * int(_WORK_PER_WIDTH * question.effort / work / _TRIAL_STEP)
+    needed = trials_needed(question)
+    return min(trials, max(affordable, _MIN_TRIALS, int(needed) if needed <= trials else 0))
+
+
+def _margins_of_trial(
+    subject: Subject,
+    distribution: NetworkDistribution,
+    seed: int,
+    counts: Mapping[int, int],
+    trial: int,
+) -> dict[int, float]:
+    """The proved lower end of the margin at each width that has this trial among its `counts`.
+
+    It is 0 where no separator was proved.
+    """
+    neurons, margins = Neurons(subject.data.dimension, seed, trial), {}
+    solver = WarmStartSolver(subject.signs)
+    for width in (width for width, count in counts.items() if trial < count):
+        features = neurons.features(subject.points, [width], distribution)
+        if isinstance(verdict := solver.decide(features), Separable):
+            margins[width] = float(bracket_margin(features, subject.signs, verdict).lower)
+        else:
+            margins[width] = 0.0
+    return margins
+
+
+def _statistics(
+    margins: Sequence[float], question: Question
+) -> tuple[float | None, float | None, float | None, float | None]:
+    """The median, the quartiles and the guaranteed margin, as in `MarginPoint`."""
+    if not margins:
+        return None, None, None, None
+    median, lower, upper = np.quantile(margins, [0.5, 0.25, 0.75]).tolist()
+    guaranteed = float(quantile_interval(margins, question.eta, 2 * question.alpha)[0])
+    return median, lower, upper, guaranteed if math.isfinite(guaranteed) else None

@@ -1,0 +1,185 @@
+"""The minimal width of a random layer in which few neurons have their kink among the rows.
+
+Any other neuron is 0 on all rows or affine on all rows, and d independent affine neurons span all
+further ones. So only those d and the neurons with a kink among the rows are kept, each with its
+place in the layer. docs/proofs/gs22.md shows that the minimal width keeps its distribution.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import accumulate, islice
+from typing import NamedTuple, Self
+
+import numpy as np
+from flint import nmod_mat
+from scipy.special import poch
+
+from separability.features.networks.forward import LayerWeights, float_forward
+from separability.features.networks.points import FeaturePoints
+from separability.features.networks.streams import Purpose, on_grid, stream
+from separability.points import ExactRows, Floats, Points, Signs, rational_points
+from separability.solver.warm_start import MinimalWidth, WarmStartSolver
+from theory import Dataset
+from theory.rationals import log10
+
+MAX_LOG10_BIAS = 200
+"""If λ exceeds the data's spread by more orders of magnitude, a neuron's place could overflow."""
+_BLOCK = 128
+"""Neurons are drawn so many at a time. Changing this would change every seed's results."""
+_DRAWS_PER_KEPT_NEURON = 32
+_DIRECTIONS = 256
+_PRIME = 2**61 - 1
+
+
+class Neuron(NamedTuple):
+    """A neuron, with its place in the layer, counted from 1."""
+
+    place: int
+    weights: Floats
+    bias: float
+
+
+def log10_kink_share(data: Dataset, max_bias: Fraction) -> float:
+    """log₁₀ of an estimate, from above, of the share of neurons with a kink among the rows.
+
+    For Gaussian weights w, the bias must fall into an interval as long as the range of w·x.
+    """
+    weights = stream(0, Purpose.RARE_KINKS).randn(data.dimension, _DIRECTIONS)
+    mean_range = np.ptp(data.centred @ weights, axis=0).mean()
+    return math.log10(mean_range) + log10(data.spread / (2 * max_bias))
+
+
+@dataclass(frozen=True, eq=False)
+class ThinnedTrials:
+    """Trials on one distribution of layers. All lengths are in units of the data's spread.
+
+    The points are moved, exactly, so that the first lies at the origin. A neuron's bias is then its
+    pre-activation on that point.
+    """
+
+    points: Points
+    signs: Signs
+    first_point: Floats
+    """Where the first point lay before the move."""
+    reach: float
+    """A bound on the norms of the moved points, with room for the rounding of the weights."""
+    max_bias: float
+    unit_weights: bool
+    max_kept: int
+    """A trial gives up when so many kept neurons do not separate."""
+    seed: int
+    near: int | None
+    """A guess at the number of kept neurons that separate. It changes only the time."""
+
+    @classmethod
+    def of(
+        cls,
+        data: Dataset,
+        max_bias: Fraction,
+        *,
+        unit_weights: bool,
+        max_kept: int,
+        seed: int,
+        near: int | None,
+    ) -> Self:
+        """The trials on this data, for biases uniform on [-`max_bias`, `max_bias`]."""
+        rows, denominator = data.integers(range(data.count))
+        numerators, unit = np.array(rows, dtype=object), denominator * data.spread
+        moved = (numerators - numerators[0]) * unit.denominator
+        return cls(
+            points=rational_points(ExactRows(moved, [unit.numerator] * data.dimension)),
+            signs=data.signs.astype(np.int8),
+            first_point=np.array([float(x / data.spread) for x in data.row(0)]),
+            reach=1.001 * float(np.linalg.norm(data.centred, axis=1).max()),
+            max_bias=float(max_bias / data.spread),
+            unit_weights=unit_weights,
+            max_kept=max_kept,
+            seed=seed,
+            near=near,
+        )
+
+    def minimal_width(self, trial: int) -> MinimalWidth:
+        """The proved minimal width of this trial's layer, with all neurons counted."""
+        solver, neurons = WarmStartSolver(self.signs), self.kept_neurons(trial)
+        kept: list[Neuron] = []
+        wanted = min(self.max_kept, 3 * (self.near or _BLOCK) // 2 + 16)
+        while True:
+            kept += islice(neurons, wanted - len(kept))
+            if not kept:
+                return MinimalWidth(0, None)
+            places, weights, biases = zip(*kept, strict=True)
+            layer = LayerWeights(np.array(weights), np.array(biases))
+            found = solver.minimal_width(FeaturePoints(self.points, [layer]), self.near)
+            if found.inseparable_up_to < wanted or wanted == self.max_kept:
+                break
+            wanted = min(2 * wanted, self.max_kept)
+        # The layer stays inseparable until just before its next kept neuron.
+        inseparable_up_to = (*places, places[-1] + 1)[found.inseparable_up_to] - 1
+        separable_from = found.separable_from and places[found.separable_from - 1]
+        return MinimalWidth(inseparable_up_to, separable_from)
+
+    def kept_neurons(self, trial: int) -> Iterator[Neuron]:
+        """The neurons of this trial's layer that can change a verdict, in order."""
+        draws = stream(self.seed, Purpose.RARE_KINKS, trial)
+        place, spanned = 0, False
+        affine: list[Floats] = []
+        for _ in range(1 + _DRAWS_PER_KEPT_NEURON * self.max_kept // _BLOCK):
+            skipping = spanned and self._near_share < 1
+            gaps, weights, biases = self._draw_near(draws) if skipping else self._draw_all(draws)
+            places = list(accumulate(gaps, initial=place))[1:]
+            place = places[-1]
+            (stage,) = float_forward(self.points, [LayerWeights(weights, biases)])
+            is_kinked, is_affine = stage.nonlinear_and_affine(np.arange(len(self.signs)))
+            for index in np.flatnonzero(is_kinked | is_affine):
+                if is_affine[index]:
+                    if spanned:
+                        continue
+                    affine.append(weights[index])
+                    spanned = _span_everything(affine)
+                yield Neuron(places[index], weights[index], biases[index])
+
+    @cached_property
+    def _near_share(self) -> float:
+        """The chance of a bias within |w|·`reach` of 0, if the density 1/(2λ) had no ends."""
+        dimension = self.points.shape[1]
+        mean_length = 1.0 if self.unit_weights else math.sqrt(2) * poch(dimension / 2, 0.5)
+        return float(mean_length * self.reach / self.max_bias)
+
+    def _draw_all(self, draws: np.random.RandomState) -> tuple[list[int], Floats, Floats]:
+        """The next neurons of the layer: the steps between their places, weights and biases."""
+        weights = draws.randn(_BLOCK, self.points.shape[1])
+        lengths = np.linalg.norm(weights, axis=1)
+        if self.unit_weights:
+            weights, lengths = weights / lengths[:, None], np.ones(_BLOCK)
+        biases = draws.uniform(-self.max_bias, self.max_bias, _BLOCK) + weights @ self.first_point
+        # The bias of an affine neuron changes no verdict, and a huge one would swamp its doubles.
+        far = 2 * self.reach * lengths
+        return [1] * _BLOCK, on_grid(weights), on_grid(biases.clip(-far, far))
+
+    def _draw_near(self, draws: np.random.RandomState) -> tuple[list[int], Floats, Floats]:
+        """The next neurons whose kinks come within `reach` of the origin, as in `_draw_all`."""
+        dimension = self.points.shape[1]
+        gaps = draws.standard_exponential(_BLOCK) // -math.log1p(-self._near_share)
+        directions = draws.randn(_BLOCK, dimension)
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        # The chance to come near is proportional to |w|, which adds one degree of freedom to |w|².
+        squares = np.ones(_BLOCK) if self.unit_weights else draws.chisquare(dimension + 1, _BLOCK)
+        lengths = np.sqrt(squares)
+        weights = directions * lengths[:, None]
+        biases = draws.uniform(-self.reach, self.reach, _BLOCK) * lengths
+        # A bias outside [-λ, λ] cannot occur, so its place goes to a neuron that adds nothing.
+        impossible = np.abs(biases - weights @ self.first_point) > self.max_bias
+        biases[impossible] = -2 * self.reach * lengths[impossible]
+        return [int(gap) + 1 for gap in gaps], on_grid(weights), on_grid(biases)
+
+
+def _span_everything(weights: list[Floats]) -> bool:
+    """Whether these vectors are proved to span their space, by their rank modulo a prime."""
+    dimension = len(weights[0])
+    if len(weights) < dimension:
+        return False
+    integers, _ = ExactRows.from_floats(np.array(weights)).common()
+    return bool(nmod_mat(integers.tolist(), _PRIME).rank() == dimension)
