@@ -164,6 +164,7 @@ def _column_meanings(contents: Contents) -> Iterator[Part]:
     tables = [file for file in contents.files if file.descriptions]
     if tables:
         yield Heading("The files, and what their columns mean")
+        yield "This page rounds its numbers to about four digits. The CSV files have them in full."
     for table in tables:
         names = table.header if isinstance(table, TableFile) else table.descriptions
         yield Folded(table.name, Facts({name: table.descriptions[name] for name in names}))

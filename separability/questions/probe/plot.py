@@ -28,10 +28,16 @@ def _column(rows: Sequence[LayerRow], name: str) -> Floats:
     return np.array([getattr(row, name) for row in rows], dtype=float)
 
 
+def _short_name(name: str) -> str:
+    """A layer's name in at most 24 characters. Names often differ only near one of their ends."""
+    name = plain(name)
+    return name if len(name) <= 24 else f"{name[:16]}…{name[-7:]}"
+
+
 def _label_axes(ax: "Axes", rows: Sequence[LayerRow], title: str, unit: str) -> None:
     """Add the title, the legend and the layers' names, which are slanted if they are long."""
     step = math.ceil(len(rows) / _MAX_LABELLED_LAYERS)
-    names = [f"{plain(row.layer):.24}" for row in rows[::step]]
+    names = [_short_name(row.layer) for row in rows[::step]]
     slanted: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(0, len(rows), step), names, **(slanted if len("".join(names)) > 30 else {}))
     ax.set(title=title, ylabel=unit, xlim=(-0.5, len(rows) - 0.5))
@@ -57,7 +63,7 @@ def draw_margins(ax: "Axes", rows: Sequence[LayerRow]) -> None:
             style: dict[str, Any] = {"marker": marker, "color": colour, "clip_on": False}
             ax.plot(places, [0] * len(places), linestyle="", label=verdict, zorder=3, **style)
     ax.set_ylim(0, 1.1 * np.nanmax(margins, initial=0) or 1)
-    _label_axes(ax, rows, "Verdict and margin (proved)", "margin / RMS distance from the mean")
+    _label_axes(ax, rows, "Verdict and margin (proved)", "margin / spread of the rows")
 
 
 def _draw_controls(ax: "Axes", rows: Sequence[LayerRow]) -> None:
@@ -72,14 +78,15 @@ def _draw_dimensions(ax: "Axes", rows: Sequence[LayerRow]) -> None:
     _draw_with_interval(
         ax, rows, "critical_dimension", "critical_dimension", "median, 95% interval"
     )
-    ax.plot(_column(rows, "critical_dimension_predicted"), label="predicted", **_THEORY_STYLE)
+    if any(row.critical_dimension_predicted for row in rows):
+        ax.plot(_column(rows, "critical_dimension_predicted"), label="predicted", **_THEORY_STYLE)
     ax.set_ylim(0, 1.25 * ax.get_ylim()[1])
-    _label_axes(ax, rows, "Critical dimension (sampled)", "least random dimensions that separate")
+    _label_axes(ax, rows, "Critical dimension (sampled)", "dimensions that separate")
 
 
 def _draw_accuracy(ax: "Axes", rows: Sequence[LayerRow]) -> None:
     _draw_with_interval(ax, rows, "held_out_accuracy", "held_out", "")
-    _label_axes(ax, rows, "Held-out accuracy (sampled)", "accuracy, with its 95% interval")
+    _label_axes(ax, rows, "Held-out accuracy (sampled)", "accuracy, 95% interval")
 
 
 def _panels(rows: Sequence[LayerRow]) -> list[Panel]:

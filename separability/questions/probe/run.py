@@ -104,7 +104,7 @@ def probe(
         OUTPUTS.reserve(out, inputs)
     findings = _findings(measure(probed, settings, budget), settings.seed, positive)
     geometry = [_radius_and_gap(layer) for layer in probed if budget.remaining]
-    findings = replace(findings, geometry=geometry, network=chosen and chosen.describe())
+    findings = replace(findings, geometry=geometry, network=chosen.describe() if chosen else None)
     if sentence := identical_rows_sentence(findings):
         warnings.warn(sentence, IdenticalRowsWarning, stacklevel=2)
     result = Probe._of(findings)
