@@ -26,6 +26,8 @@ def require_covered(certificate: Certificate) -> None:
     """Refuse a certificate that the exported `check.py` could not check."""
     if not isinstance(certificate.claim, TwoClassClaim):
         found = f"a certificate of the kind {certificate.kind!r}"
+    elif certificate.claim.hinge_loss is not None:
+        found = "a hinge loss"
     elif certificate.further_maps:
         found = f"the features of a {certificate.further_maps[0].kind}"
     elif certificate.network is not None and certificate.network.irrational:

@@ -39,7 +39,7 @@ AnyResult: TypeAlias = "sep.Result | sep.MulticlassResult"
 
 _JSON_KEYS = ("verdict", "rows", "columns", "margin", "hyperplane")
 _MARGIN_SHARE = 0.75
-"""The margin gets this share of a file's time, so that some is left for writing."""
+"""The margin or the hinge loss gets this share of a file's time, leaving some for writing."""
 
 
 def verify(
@@ -79,6 +79,14 @@ def verify(
             help="Find the maximum margin, which can take longer than the verdict.",
         ),
     ] = True,
+    hinge_loss: Annotated[
+        bool,
+        typer.Option(
+            "--hinge-loss",
+            help="Also find the least hinge loss, which says how far from separable the classes "
+            "are, and the rows furthest on the wrong side.",
+        ),
+    ] = False,
     expect: Annotated[
         Literal["separable", "inseparable"] | None,
         typer.Option(help="Exit with status 1 if the verdict is the other one."),
@@ -101,7 +109,7 @@ def verify(
     keywords |= {"engine": engine, "intercept": intercept, "degree": _degree(degree)}
     planned = outputs.plan(files, [data.labels, network.network])
     writes_every_margin = as_json or outputs.csv is not None or outputs.certificate is not None
-    job = _Verification(keywords, as_json, margin, writes_every_margin, expect, clock)
+    job = _Verification(keywords, as_json, margin, hinge_loss, writes_every_margin, expect, clock)
     report: list[Iterable[dict[str, object]]] = []
     after_report: list[Callable[[], Status]] = []
 
@@ -127,7 +135,9 @@ def verify(
 
     status = each_file(planned, work, record_failure, _JSON_KEYS if as_json else ())
     if outputs.csv is not None:
-        columns = ("file", *sep.Result.REPORT_COLUMNS)
+        from separability.questions.verify.records import report_columns
+
+        columns = ("file", *report_columns(hinge_loss))
         try:
             with clock.reporting():
                 write_csv(outputs.csv, columns, chain.from_iterable(report))
@@ -153,6 +163,7 @@ class _Verification:
     keywords: dict[str, Any]
     as_json: bool
     margin: bool
+    hinge_loss: bool
     writes_every_margin: bool
     """Whether some output has the margins of many classes, which are not printed."""
     expect: str | None
@@ -166,8 +177,14 @@ class _Verification:
             warnings.simplefilter("ignore", UserWarning)  # they are printed from the result
             progress.note("reading")
             result = verify(file, **self.keywords, time_limit=self.clock.solving(progress.note))
+        if self.hinge_loss:
+            from separability.questions.verify.decide import require_rational
+
+            require_rational(result._findings.question)
         if not self.as_json:
             say(result.headline("The input" if file == "-" else file))
+        if self.hinge_loss:
+            result = self._with_hinge_loss(result, share)
         if self.margin and (self.writes_every_margin or not _has_many_classes(result)):
             result = self._with_margin(file, result, share)
         if self.as_json:
@@ -190,6 +207,14 @@ class _Verification:
 
                 warn(f"{file}: {unknown_margin(limit)}")
             return result
+
+    def _with_hinge_loss(self, result: AnyResult, share: float) -> AnyResult:
+        try:
+            with Progress("finding the hinge loss") as progress, self.clock.enforced():
+                budget = self.clock.solving(progress.note, _MARGIN_SHARE * share)
+                return result.with_hinge_loss(budget)
+        except LimitReached:  # With no time at all, the bounds are those that the verdict gives.
+            return result.with_hinge_loss(self.clock.solving(progress.note, 0))
 
     def _json(self, result: AnyResult) -> dict[str, Any]:
         """The JSON object, or only its verdict if a huge hyperplane or list would take too long."""

@@ -14,7 +14,7 @@ from separability.evidence.codec import (
     read_key,
     under_one_key,
 )
-from separability.evidence.geometry import HullPoints, Hyperplane
+from separability.evidence.geometry import BalancedShares, HullPoints, Hyperplane
 from separability.evidence.numerals import decimal_text
 
 MARGIN_DIGITS = 13
@@ -35,6 +35,18 @@ class MarginClaim:
 
 
 @dataclass(frozen=True)
+class HingeLossClaim:
+    """The least hinge loss is between `lower` and `upper`."""
+
+    lower: Fraction
+    upper: Fraction
+    hyperplane: Hyperplane
+    """The evidence for `upper`: a hyperplane whose loss is no more than that."""
+    balance: BalancedShares
+    """The evidence for `lower`."""
+
+
+@dataclass(frozen=True)
 class TwoClassClaim(Stored):
     """Two classes are separable, as a hyperplane shows, or inseparable, as an overlap shows."""
 
@@ -48,9 +60,13 @@ class TwoClassClaim(Stored):
     """Only with a hyperplane, and only if the margin was computed."""
     intercept: _Intercept = True
     """False if the claim is about hyperplanes through the origin."""
+    hinge_loss: Annotated[HingeLossClaim | None, Placement(omit_default=True)] = None
+    """Only with an overlap, and only if it was asked for. A separator shows that the loss is 0."""
 
     @property
     def format(self) -> int:
+        if self.hinge_loss is not None:
+            return 3
         return 1 if self.intercept else 2
 
     @property
@@ -123,11 +139,14 @@ class LeastDegreeClaim:
     """The degree of the certificate's polynomial map is the least at which the classes separate."""
 
     kind: ClassVar[str] = "least-degree"
-    format: ClassVar[int] = 2
     at_degree: TwoClassClaim | ClassesClaim
     """The claim that the monomials up to that degree separate the classes."""
     below: TwoClassClaim | ClassesClaim
     """The claim that the monomials up to one degree less do not."""
+
+    @property
+    def format(self) -> int:
+        return max(2, self.at_degree.format, self.below.format)
 
     @property
     def verdict(self) -> str:
@@ -148,7 +167,7 @@ class LeastDegreeClaim:
 
 
 def margin_ends(lower: Fraction, upper: Fraction) -> tuple[str, str]:
-    """The two ends of a margin as decimals, rounded outwards so that they still hold."""
+    """The two ends of a margin or a hinge loss as decimals, rounded outwards to stay true."""
     return decimal_text(lower, MARGIN_DIGITS), decimal_text(upper, MARGIN_DIGITS, up=True)
 
 

@@ -6,7 +6,7 @@ bracket is valid at every moment, so a limit only leaves it wider.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -33,7 +33,14 @@ from separability.solver.prove.hinge_simplex import hinge_simplex
 from separability.solver.prove.proofs import Plane
 from separability.solver.prove.residuals import ResidualPoints
 from separability.solver.residual_basis import with_residuals
-from separability.solver.verdicts import OUT_OF_MEMORY, Inseparable, Separable, Verdict
+from separability.solver.verdicts import (
+    NO_HINGE_LOSS,
+    OUT_OF_MEMORY,
+    HingeBracket,
+    Inseparable,
+    Separable,
+    Verdict,
+)
 from separability.support.budget import Budget, LimitReached
 
 RELATIVE_WIDTH = Fraction(1, 10**6)
@@ -43,22 +50,6 @@ MAX_SIMPLEX_ENTRIES = 2_000_000
 
 Coefficients = list[Fraction]
 """A hyperplane's normal, followed by its offset."""
-
-
-@dataclass(frozen=True, eq=False)
-class HingeBracket:
-    """Proved bounds on the least hinge loss, as decimals that are rounded outwards."""
-
-    lower: Fraction
-    upper: Fraction
-    plane: Plane | None = None
-    """A hyperplane whose loss is at most `upper`. None if the verdict was separable."""
-    wrong_rows: Indices = field(default_factory=lambda: np.arange(0))
-    """The rows that are strictly on the wrong side of `plane`, the furthest first."""
-    shares: Callable[[Budget], BalancedShares] | None = None
-    """Computes the evidence for a positive `lower`, which can cost far more than the proof did."""
-    limit: str | None = None
-    """The limit that left the bracket wider than `RELATIVE_WIDTH`, if one did."""
 
 
 def bracket_hinge_loss(
@@ -83,7 +74,7 @@ def bracket_hinge_loss(
     (True, [1, 2])
     """
     if isinstance(verdict, Separable):
-        return HingeBracket(Fraction(0), Fraction(0))
+        return NO_HINGE_LOSS
     counts = np.ones(len(signs), np.int8) if counts is None else counts
     search = _Search(HingeProblem(points, signs, intercept, counts), budget)
     if isinstance(verdict, Inseparable):

@@ -1,10 +1,13 @@
 """Verdicts with their evidence. Rows are numbered as in the Points that were decided."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import ClassVar, Literal
 
-from separability.evidence.geometry import HullPoints, Hyperplane
+import numpy as np
+
+from separability.evidence.geometry import BalancedShares, HullPoints, Hyperplane
 from separability.points import Indices
 from separability.points.arithmetic import ieee_arithmetic
 from separability.solver.prove.proofs import Plane, ProvedOverlap
@@ -71,3 +74,22 @@ class Bracket:
     hyperplane: Hyperplane
     hull_points: HullPoints
     limit: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class HingeBracket:
+    """Proved bounds on the least hinge loss, as decimals that are rounded outwards."""
+
+    lower: Fraction
+    upper: Fraction
+    plane: Plane | None = None
+    """A hyperplane whose loss is at most `upper`. None if the verdict was separable."""
+    wrong_rows: Indices = field(default_factory=lambda: np.arange(0))
+    """The rows that are strictly on the wrong side of `plane`, the furthest first."""
+    shares: Callable[[Budget], BalancedShares] | None = None
+    """Computes the evidence for a positive `lower`, which can cost far more than the proof did."""
+    limit: str | None = None
+    """The limit that left the bracket wider than a relative 1e-6, if one did."""
+
+
+NO_HINGE_LOSS = HingeBracket(Fraction(0), Fraction(0))

@@ -60,9 +60,11 @@ def check_classes(
         _check_comparison(alone, held, code, None, tests.comparisons)
     pairs = pair_count if pairs_follow else _count_separable(claim.pairs)
     rest = _count_separable(claim.one_vs_rest)
+    losses = sum(each.hinge_loss is not None for each in (*claim.pairs, *claim.one_vs_rest))
+    proved_too = f"; the hinge loss is as stated for {counted(losses, 'overlap')}" if losses else ""
     return (
         f"{proved}; exactly {pairs} of the {pair_count} pairs are "
-        f"separable, and {rest} of the {count} classes from the rest"
+        f"separable, and {rest} of the {count} classes from the rest{proved_too}"
     )
 
 
@@ -87,7 +89,7 @@ def _check_comparison(
     claim: TwoClassClaim, held: HeldRows, high: int, low: int | None, tests: TwoClassTests | None
 ) -> None:
     """Confirm a claim about the class `high` against `low`, or against the rest for None."""
-    if tests is None and _packed_rows_confirm(claim, held, high, low):
+    if tests is None and claim.hinge_loss is None and _packed_rows_confirm(claim, held, high, low):
         return
     try:
         check_two_class(claim, held.versus(high, low), tests)

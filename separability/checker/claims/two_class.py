@@ -1,10 +1,12 @@
 """The checks of a separator, an overlap and a margin."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
 from separability.checker.arithmetic import common_denominator, product_with, weighted_sum
+from separability.checker.claims.hinge import check_hinge_loss
 from separability.checker.dataset import LabelledRows, row_name
 from separability.checker.readers import Row
 from separability.errors import InvalidCertificate
@@ -31,7 +33,12 @@ class TwoClassTests(NamedTuple):
 def check_two_class(
     claim: TwoClassClaim, data: LabelledRows, tests: TwoClassTests | None = None
 ) -> str:
-    """Confirm a separator, perhaps with its margin, or an overlap. Say what is proved."""
+    """Confirm a separator and any margin, or an overlap and any hinge loss. Say what is proved."""
+    if claim.hinge_loss is not None:
+        if tests is not None or isinstance(claim.evidence, Hyperplane):
+            raise InvalidCertificate("only an overlap of rational features has a hinge loss")
+        proved = check_two_class(replace(claim, hinge_loss=None), data)
+        return f"{proved}, and {check_hinge_loss(claim.hinge_loss, data, claim.intercept)}"
     tests = tests or TwoClassTests(_check_separator, _check_overlap, _check_upper_end)
     if data.class_count != 2:
         raise InvalidCertificate(f"expected two classes, found {data.class_count}")

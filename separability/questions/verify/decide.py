@@ -1,4 +1,4 @@
-"""Deciding a question: for two classes or several, at one degree or the least, and the margins."""
+"""Deciding a question: its verdict, at one degree or the least, its margins and hinge losses."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -90,6 +90,50 @@ def with_all_margins(found: MulticlassFindings, budget: Budget) -> MulticlassFin
     return replace(
         found, brackets=brackets, rounding_warning=about_rounding, margin_warnings=warnings
     )
+
+
+def require_rational(question: Question) -> None:
+    """Refuse to seek the hinge loss of features for which the checker could not confirm it."""
+    if question.points.irrational:
+        raise InputError(
+            f"{Option('hinge_loss')} is proved by an exact balance of the rows, and a smooth "
+            "activation gives irrational features, which have none",
+            remedies=["leave it out", "use the activation relu, leaky, step or linear"],
+        )
+
+
+def with_hinge_loss(found: TwoClassFindings, budget: Budget) -> TwoClassFindings:
+    """The findings with proved bounds on the least hinge loss, unless the verdict is undecided."""
+    from separability.solver.hinge import bracket_hinge_loss  # most answers never need this import
+
+    question, warnings = found.question, found.margin_warnings
+    require_rational(question)
+    if isinstance(found.verdict, Undecided):
+        return replace(found, seeks_hinge_loss=True)
+    posed = question.points, found.split.signs, budget, found.verdict
+    hinge = bracket_hinge_loss(*posed, intercept=question.intercept, counts=question.table.counts)
+    imprecise = f"the hinge loss's ends are proved, but far apart: {hinge.limit}"
+    if hinge.limit is not None and imprecise not in warnings:
+        warnings += (imprecise,)
+    return replace(found, hinge=hinge, seeks_hinge_loss=True, margin_warnings=warnings)
+
+
+def with_all_hinge_losses(found: MulticlassFindings, budget: Budget) -> MulticlassFindings:
+    """The findings with the least hinge loss of each inseparable comparison."""
+    require_rational(found.question)
+    hinges, warnings = {}, found.margin_warnings
+    for comparison in chain(found.comparisons.pairs, found.comparisons.one_vs_rest):
+        if found.verdict_name(comparison.positive, comparison.negative) != "inseparable":
+            continue
+        # With no time left a bracket is wide but costs little, unless there are thousands.
+        if found.has_many_classes and not budget.remaining:
+            warnings += ("some comparisons have no hinge loss, since the time ran out",)
+            break
+        part = with_hinge_loss(replace(found.part(comparison), margin_warnings=warnings), budget)
+        assert part.hinge is not None
+        hinges[comparison.positive, comparison.negative] = part.hinge
+        warnings = part.margin_warnings
+    return replace(found, hinges=hinges, seeks_hinge_loss=True, margin_warnings=warnings)
 
 
 def _decide_two(

@@ -14,16 +14,18 @@ from typing import TYPE_CHECKING, Self, TypeVar
 from separability.errors import LimitReached
 from separability.evidence.classes import (
     ClassesClaim,
+    HingeLossClaim,
     MarginClaim,
     TwoClassClaim,
 )
-from separability.evidence.geometry import HullPoints, Hyperplane
+from separability.evidence.geometry import BalancedShares, HullPoints, Hyperplane
 from separability.families.two_class import TwoClass
 from separability.questions.chance import notable_chance
 from separability.questions.verify.question import Question
 from separability.solver import Bracket, Inseparable, Separable, Undecided, Verdict
 from separability.solver.prove.proofs import Plane
 from separability.solver.simple_planes import simple_separator
+from separability.solver.verdicts import NO_HINGE_LOSS, HingeBracket
 from separability.support.budget import Budget
 from separability.tables.table import TwoClasses
 
@@ -54,7 +56,9 @@ class Findings(ABC):
     rounding_warning: str | None = None
     """Why the separation may be an effect of rounding in the input, if it may."""
     margin_warnings: tuple[str, ...] = ()
-    """Why a margin is missing or imprecise."""
+    """Why a margin or a hinge loss is missing or imprecise."""
+    seeks_hinge_loss: bool = False
+    """Whether the least hinge loss was asked for."""
 
     @property
     @abstractmethod
@@ -112,6 +116,8 @@ class TwoClassFindings(Findings):
     bracket: Bracket | None = None
     is_one_of_many: bool = False
     """Whether this is one of hundreds of comparisons, too many to seek a short hyperplane for."""
+    hinge: HingeBracket | None = None
+    """The least hinge loss, if it was asked for and the verdict is decided."""
 
     @property
     def class_count(self) -> int:
@@ -161,12 +167,23 @@ class TwoClassFindings(Findings):
         self.require_decided()
         verdict, bracket, intercept = self.verdict, self.bracket, self.question.intercept
         if isinstance(verdict, Inseparable):
-            return TwoClassClaim(self._on_input_rows(verdict.overlap(budget)), None, intercept)
+            overlap = self._on_input_rows(verdict.overlap(budget))
+            return TwoClassClaim(overlap, None, intercept, self._hinge_claim(budget))
         if bracket is None:
             assert isinstance(verdict, Separable)
             return TwoClassClaim(self.short_hyperplane or verdict.hyperplane, None, intercept)
         margin = MarginClaim(bracket.lower, bracket.upper, self._on_input_rows(bracket.hull_points))
         return TwoClassClaim(bracket.hyperplane, margin, intercept)
+
+    def _hinge_claim(self, budget: Budget) -> HingeLossClaim | None:
+        if (hinge := self.hinge) is None:
+            return None
+        assert hinge.plane is not None
+        assert hinge.shares is not None
+        found = hinge.shares(budget)
+        rows = self.input_rows(found.whole_rows), self.input_rows(found.rows)
+        balance = BalancedShares(*rows, found.shares)
+        return HingeLossClaim(hinge.lower, hinge.upper, hinge.plane.exact, balance)
 
     def _on_input_rows(self, points: HullPoints) -> HullPoints:
         return replace(points, rows=self.input_rows(points.rows))
@@ -185,6 +202,8 @@ class MulticlassFindings(Findings):
 
     comparisons: "ClassVerdicts"
     brackets: Mapping[Comparison, Bracket] = field(default_factory=dict)
+    hinges: Mapping[Comparison, HingeBracket] | None = None
+    """The least hinge loss of each inseparable comparison, if it was asked for."""
 
     @property
     def class_count(self) -> int:
@@ -226,8 +245,22 @@ class MulticlassFindings(Findings):
         question = replace(
             self.question, table=split.table, points=comparison.points, seeks_least_degree=False
         )
-        bracket = self.brackets.get(key)
-        return TwoClassFindings(question, comparison.verdict, split, bracket, self.has_many_classes)
+        return TwoClassFindings(
+            question,
+            comparison.verdict,
+            split,
+            self.brackets.get(key),
+            self.has_many_classes,
+            self.hinge(*key),
+            seeks_hinge_loss=self.seeks_hinge_loss,
+        )
+
+    def hinge(self, positive: int, negative: int | None) -> HingeBracket | None:
+        """The least hinge loss of one comparison, if it is known."""
+        if self.hinges is None:
+            return None
+        is_separable = self.verdict_name(positive, negative) == "separable"
+        return NO_HINGE_LOSS if is_separable else self.hinges.get((positive, negative))
 
     def _parts(self, comparisons: Sequence["ClassComparison"]) -> Sequence[TwoClassFindings]:
         if self.has_many_classes:

@@ -11,6 +11,7 @@ from separability.evidence.classes import (
 from separability.evidence.codec import encode
 from separability.questions.chance import chance_text
 from separability.questions.verify.findings import Findings, MulticlassFindings, TwoClassFindings
+from separability.solver.verdicts import HingeBracket
 
 REPORT_COLUMNS = (
     *("question", "positive", "negative", "verdict", "rows", "columns"),
@@ -19,6 +20,13 @@ REPORT_COLUMNS = (
 )
 
 Fields = dict[str, Any]
+
+
+def report_columns(with_hinge_loss: bool) -> tuple[str, ...]:
+    """The columns of the report. Those of the hinge loss are there only if it was asked for."""
+    if with_hinge_loss:
+        return (*REPORT_COLUMNS, "hinge_loss_lower", "hinge_loss_upper")
+    return REPORT_COLUMNS
 
 
 def to_json(found: Findings) -> Fields:
@@ -58,7 +66,7 @@ def brief_json(found: Findings, limit: LimitReached) -> Fields:
 
 
 def report_rows(found: Findings) -> Iterator[Fields]:
-    """A row of `REPORT_COLUMNS` for each question that was answered."""
+    """A row of the report for each question that was answered."""
     question = found.question
     shared = {
         "label": question.table.label,
@@ -66,19 +74,21 @@ def report_rows(found: Findings) -> Iterator[Fields]:
         "degree": question.degree,
         "intercept": question.intercept,
     }
-    warnings = "; ".join(found.warnings)
+    warnings, columns = "; ".join(found.warnings), report_columns(found.seeks_hinge_loss)
     for name, summary in _named_summaries(found):
-        margin = summary["margin"] or {}
+        margin, hinge_loss = summary["margin"] or {}, summary.get("hinge_loss") or {}
         row = summary | shared
         row |= {
             "question": name,
             "margin_lower": margin.get("lower"),
             "margin_upper": margin.get("upper"),
+            "hinge_loss_lower": hinge_loss.get("lower"),
+            "hinge_loss_upper": hinge_loss.get("upper"),
             "support_size": len(summary["support_rows"] or ()) or None,
             "overlap_size": len(summary["overlap_rows"] or ()) or None,
             "note": summary["reason"] or warnings,
         }
-        yield {column: row.get(column) for column in REPORT_COLUMNS}
+        yield {column: row.get(column) for column in columns}
 
 
 def _named_summaries(found: Findings) -> Iterator[tuple[str, Fields]]:
@@ -103,7 +113,15 @@ def _summary(found: Findings) -> Fields:
         "support_rows": None,
         "overlap_rows": list(found.overlap_rows) or None,
         "reason": found.reason,
-    }
+    } | _hinge_summary(found, None)
+
+
+def _hinge_summary(found: Findings, hinge: HingeBracket | None) -> Fields:
+    """The key `hinge_loss`, which an answer has only if the loss was asked for."""
+    if hinge is None:
+        return {"hinge_loss": None} if found.seeks_hinge_loss else {}
+    lower, upper = margin_ends(hinge.lower, hinge.upper)
+    return {"hinge_loss": {"lower": lower, "upper": upper}}
 
 
 def _two_class_summary(found: TwoClassFindings) -> Fields:
@@ -114,7 +132,7 @@ def _two_class_summary(found: TwoClassFindings) -> Fields:
         lower, upper = margin_ends(found.bracket.lower, found.bracket.upper)
         fields["margin"] = {"lower": lower, "upper": upper}
         fields["support_rows"] = list(found.input_rows(found.witnesses))
-    return fields
+    return fields | _hinge_summary(found, found.hinge)
 
 
 def _pair_summaries(found: MulticlassFindings) -> Iterator[Fields]:
@@ -133,6 +151,7 @@ def _pair_summaries(found: MulticlassFindings) -> Iterator[Fields]:
             "reason": blank["reason"] if verdict == "undecided" else None,
             "positive": labels[positive],
             "negative": labels[negative],
+            **_hinge_summary(found, found.hinge(positive, negative)),
         }
 
 
@@ -140,6 +159,9 @@ def _two_class_json(found: TwoClassFindings) -> Fields:
     fields, hyperplane = _two_class_summary(found), found.short_hyperplane or found.hyperplane
     if found.bracket is not None:
         fields["margin"]["hyperplane"] = encode(found.bracket.hyperplane)
+    if (hinge := found.hinge) is not None:
+        fields["hinge_loss"]["hyperplane"] = hinge.plane and encode(hinge.plane.exact)
+        fields["hinge_loss"]["wrong_rows"] = list(found.input_rows(hinge.wrong_rows.tolist()))
     return fields | {"hyperplane": hyperplane and encode(hyperplane)}
 
 

@@ -1,6 +1,7 @@
 """The findings of `verify` in words: a headline, the facts under it, and the matrix of classes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -12,9 +13,15 @@ from separability.evidence.classes import (
 from separability.evidence.geometry import Hyperplane
 from separability.evidence.numerals import decimal_text
 from separability.questions.chance import few_rows_warning
-from separability.questions.verify.findings import Findings, MulticlassFindings, TwoClassFindings
+from separability.questions.verify.findings import (
+    Comparison,
+    Findings,
+    MulticlassFindings,
+    TwoClassFindings,
+)
 from separability.questions.verify.question import Question
-from separability.solver import Bracket, Separable, Undecided
+from separability.solver import Bracket, Inseparable, Separable, Undecided
+from separability.solver.verdicts import HingeBracket
 from separability.support.text import (
     LISTED,
     column_name,
@@ -28,6 +35,9 @@ from separability.tables.table import Table
 MARGIN_DIGITS = 6
 MAX_PRINTED_TERMS = 16
 """A hyperplane with more terms is left to the JSON and the certificate."""
+HINGE_DIGITS = 5
+FURTHEST_ROWS = 8
+"""This many of the rows on the wrong side are printed. The JSON has all of them."""
 _MATRIX_WORDS = {"separable": "yes", "inseparable": "no", "undecided": "?"}
 
 
@@ -79,7 +89,47 @@ def two_class_facts(found: TwoClassFindings) -> dict[str, str]:
     facts["Boundary"] = _equation(found.question, found.short_hyperplane)
     if facts["Boundary"] and bracket is not None and found.short_hyperplane != bracket.hyperplane:
         facts["Boundary"] += " (a simple separator; not the one of maximum margin)"
+    if found.hinge is not None:
+        facts |= _hinge_facts(found.question, found.hinge)
+    elif isinstance(found.verdict, Inseparable):
+        facts["Overlap"] = _hinge_pointer(found.question)
     return facts | _context(found, found.split.describe())
+
+
+def _hinge_pointer(question: Question) -> str:
+    if question.points.irrational:
+        return ""
+    return f"{Option('hinge_loss', True)} measures how far from separable the classes are"
+
+
+def _hinge_facts(question: Question, hinge: HingeBracket) -> dict[str, str]:
+    """The least hinge loss, what it means, and the rows that are furthest on the wrong side."""
+    if not hinge.upper:
+        return {"Overlap": "none; the least hinge loss is exactly 0"}
+    ends = margin_text(hinge.lower, hinge.upper)
+    share = f"at least {decimal_text(100 * hinge.lower, 3)}%"
+    if hinge.limit is None:
+        ends = f"{_nearest_decimal(hinge.upper, HINGE_DIGITS)}, proved {ends}"
+        share = f"up to {_nearest_decimal(100 * hinge.upper, 3)}%"
+    if question.intercept:
+        meaning = f"{share} of each class can be chosen so that the two parts have the same mean"
+    else:
+        meaning = (
+            f"{share} of the rows, with both classes weighted equally, can be chosen so that the "
+            "two classes' parts have the same sum"
+        )
+    facts = {
+        "Overlap": f"the least hinge loss is {ends}",
+        "Meaning": f"{meaning}; for separable classes that share is 0",
+    }
+    if wrong := len(hinge.wrong_rows):
+        best = "of least loss" if hinge.limit is None else "of least loss so far"
+        furthest = places(question.table, hinge.wrong_rows[:FURTHEST_ROWS].tolist())
+        boundary = "polynomial" if (question.degree or 1) > 1 else "hyperplane"
+        facts["Furthest"] = (
+            f"{furthest}; the {boundary} {best} has {counted(wrong, 'row')} on its wrong side"
+        )
+    return facts
 
 
 def multiclass_facts(found: MulticlassFindings) -> dict[str, str]:
@@ -95,7 +145,24 @@ def multiclass_facts(found: MulticlassFindings) -> dict[str, str]:
     sizes = zip(table.classes, np.bincount(table.codes), strict=True)
     classes = listing([f"{quoted(label)} ({size:,})" for label, size in sizes])
     facts = {"Apart": apart, "Repeats": _repeats(table, comparisons.identical_rows)}
+    if found.hinges:
+        facts |= _worst_overlap_facts(found, found.hinges)
+    elif isinstance(found.verdict, Inseparable) and not found.seeks_hinge_loss:
+        facts["Overlap"] = _hinge_pointer(found.question)
     return facts | _context(found, classes)
+
+
+def _worst_overlap_facts(
+    found: MulticlassFindings, hinges: Mapping[Comparison, HingeBracket]
+) -> dict[str, str]:
+    """The hinge loss of the pair that overlaps most or, if none does, of a class and the rest."""
+    positive, negative = max(hinges, key=lambda key: (key[1] is not None, hinges[key].lower))
+    table = found.question.table
+    other = "the rest" if negative is None else quoted(table.classes[negative])
+    question = replace(found.question, table=table.split(positive, negative).table)
+    facts = _hinge_facts(question, hinges[positive, negative])
+    facts["Overlap"] = f"most for {quoted(table.classes[positive])} and {other}; {facts['Overlap']}"
+    return facts
 
 
 def _context(found: Findings, classes: str) -> dict[str, str]:
@@ -178,10 +245,12 @@ def class_grid(count: int, cell: Callable[[int, int | None], str]) -> list[list[
 
 
 def matrix(found: MulticlassFindings) -> list[list[str]]:
-    """The grid of all comparisons, each as "yes", "no", "?" or its margin."""
+    """The grid of all comparisons, each as "yes", "no", "?", its margin or its hinge loss."""
 
     def cell(positive: int, negative: int | None) -> str:
-        bracket = found.brackets.get((positive, negative))
+        bracket, hinge = found.brackets.get((positive, negative)), found.hinge(positive, negative)
+        if hinge is not None and hinge.upper and hinge.limit is None:
+            return f"loss {_nearest_decimal(hinge.upper, 3)}"
         if bracket is None or bracket.limit is not None:
             return _MATRIX_WORDS[found.verdict_name(positive, negative)]
         return _nearest_decimal(bracket.upper, 3)
@@ -224,6 +293,8 @@ def two_class_outline(found: TwoClassFindings) -> str:
         parts.append("through the origin")
     if bracket is not None:
         parts.append(f"margin {margin_text(bracket.lower, bracket.upper)}")
+    if found.hinge is not None:
+        parts.append(f"hinge loss {margin_text(found.hinge.lower, found.hinge.upper)}")
     if found.overlap_rows:
         parts.append(f"proved on {counted(len(found.overlap_rows), 'row')}")
     return ", ".join(parts)

@@ -105,9 +105,11 @@ class BaseResult(Answer):
         """The command's CSV report, with a row for each question that was answered."""
         import pandas
 
+        columns = records.report_columns(self._findings.seeks_hinge_loss)
         counts = ("support_size", "overlap_size", "degree")
-        types = dict.fromkeys(counts, "Int64") | {"margin_lower": float, "margin_upper": float}
-        return pandas.DataFrame(self.records(), columns=self.REPORT_COLUMNS).astype(types)
+        ends = [name for name in columns if name.endswith(("_lower", "_upper"))]
+        types = dict.fromkeys(counts, "Int64") | dict.fromkeys(ends, float)
+        return pandas.DataFrame(self.records(), columns=columns).astype(types)
 
     def records(self) -> Iterator[dict[str, Any]]:
         """The rows of `table` as dictionaries, in which the margin's ends are exact decimals."""
@@ -184,6 +186,20 @@ class Result(BaseResult):
             return self
         return replace(self, _findings=decide.with_margin(self._findings, as_budget(time_limit)))
 
+    @property
+    def hinge_loss(self) -> "HingeLoss | None":
+        """The least hinge loss, if it was asked for and the verdict is not undecided."""
+        if (hinge := self._findings.hinge) is None:
+            return None
+        hyperplane = None if hinge.plane is None else hinge.plane.exact
+        wrong_rows = self._findings.input_rows(hinge.wrong_rows.tolist())
+        return HingeLoss(hinge.lower, hinge.upper, hyperplane, wrong_rows, hinge.limit)
+
+    def with_hinge_loss(self, time_limit: TimeLimit = None) -> Self:
+        """A copy of this result that also has the least hinge loss."""
+        found = decide.with_hinge_loss(self._findings, as_budget(time_limit))
+        return replace(self, _findings=found)
+
     def facts(self) -> dict[str, str]:
         """The lines that the command prints under the headline, by their titles."""
         return report.two_class_facts(self._findings)
@@ -250,6 +266,11 @@ class MulticlassResult(BaseResult):
         found = decide.with_all_margins(self._findings, as_budget(time_limit))
         return replace(self, _findings=found)
 
+    def with_hinge_loss(self, time_limit: TimeLimit = None) -> Self:
+        """A copy of this result that also has the least hinge loss of each comparison."""
+        found = decide.with_all_hinge_losses(self._findings, as_budget(time_limit))
+        return replace(self, _findings=found)
+
     def facts(self) -> dict[str, str]:
         """The lines that the command prints under the headline and the matrix, by their titles."""
         return report.multiclass_facts(self._findings)
@@ -257,7 +278,8 @@ class MulticlassResult(BaseResult):
     def matrix(self) -> list[list[str]]:
         """A row for each class, which compares it with each class and then with the rest.
 
-        A cell is "yes" for separable, "no" for inseparable, "?" for undecided, or the margin.
+        A cell is "yes" for separable, "no" for inseparable, "?" for undecided, the margin, or
+        "loss" followed by the least hinge loss.
         """
         return report.matrix(self._findings)
 
@@ -343,3 +365,29 @@ class Margin(Answer):
 
     def _draw(self, ax: "Axes") -> None:
         self._result._draw(ax)
+
+
+@dataclass(frozen=True, repr=False)
+class HingeLoss:
+    """Proved bounds on the least mean of `max(0, 1 - y (a · x + c))` that any `a, c` gives.
+
+    Both classes have the same weight in the mean. The loss is 0 exactly for separable data, is at
+    most 1, and does not depend on the columns' units. `float(loss)` is the upper bound.
+    """
+
+    lower: Fraction
+    """No hyperplane has a smaller loss than this."""
+    upper: Fraction
+    """The loss of `hyperplane` is at most this."""
+    hyperplane: Hyperplane | None
+    """The `a, c` that attain `upper`. None for separable data, where a separator's multiples do."""
+    wrong_rows: tuple[int, ...]
+    """The rows that are strictly on the wrong side of `hyperplane`, the furthest first."""
+    reason: str | None
+    """The limit that kept the bounds from coming within a relative 1e-6, or else None."""
+
+    def __float__(self) -> float:
+        return float(self.upper)
+
+    def __repr__(self) -> str:
+        return f"<HingeLoss {margin_text(self.lower, self.upper)}>"

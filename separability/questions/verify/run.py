@@ -37,6 +37,7 @@ def verify(
     degree: Degree = None,
     network: NetworkLike = None,
     margin: bool = False,
+    hinge_loss: bool = False,
     engine: str = "auto",
     time_limit: TimeLimit = None,
     **keywords: Unpack[Keywords],
@@ -53,6 +54,8 @@ def verify(
     - `degree`: decide on the monomials up to this degree; `"auto"` finds the least that separates.
     - `network`: decide on the unrounded output of a `Network`, its file, or an `MLPClassifier`.
     - `margin`: also prove bounds on the maximum margin, which can cost far more than the verdict.
+    - `hinge_loss`: also prove bounds on the least hinge loss, which says how far from separable
+      the data is, from 0 to 1.
     - `engine`: the floating-point solver that proposes the answer which is then proved: `auto`,
       `active-set`, `highs` or `cvxpy`.
     - `time_limit`: after this many seconds, or when this `Budget` ends, the verdict is "undecided".
@@ -70,14 +73,17 @@ def verify(
     """
     budget = as_budget(time_limit)
     table, drawing = _read(X, y, network, degree, dict(keywords))
+    compares_all = len(table.classes) > 2 and positive is None and negative is None
+    split = None if compares_all else table.two_classes(positive, negative)
+    question = _pose(table if split is None else split.table, intercept, network, drawing, budget)
+    if require_bool("hinge_loss", hinge_loss):
+        decide.require_rational(question)
     result: Result | MulticlassResult
-    if len(table.classes) > 2 and positive is None and negative is None:
-        question = _pose(table, intercept, network, drawing, budget)
+    if split is None:
         result = MulticlassResult(decide.all_classes(question, degree, engine, budget))
     else:
-        split = table.two_classes(positive, negative)
-        question = _pose(split.table, intercept, network, drawing, budget)
         result = Result(decide.two_classes(question, split, degree, engine, budget))
+    result = result.with_hinge_loss(budget) if hinge_loss else result
     result = result.with_margin(budget) if margin else result
     warn_caller(result.warnings)
     return result
