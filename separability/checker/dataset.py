@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import repeat
 from typing import Self
 
-from separability.checker.arithmetic import PackedRows
+from separability.checker.arithmetic import PackedRows, product_with
 from separability.checker.readers import Data, Row
 from separability.errors import InvalidCertificate
 from separability.evidence.vectors import Vector, combine
@@ -16,6 +16,8 @@ from separability.support.budget import Budget
 
 Wanted = Collection[int] | None
 """The numbers of the rows to read, or None for all rows."""
+_MAX_PASSES_BY_ROWS = 6
+"""Up to this many products with all rows are quicker than transposing the rows first."""
 
 
 @dataclass(frozen=True)
@@ -115,28 +117,14 @@ def row_name(number: int) -> str:
 
 
 class SignedRows:
-    """The signed rows z_i = y_i (x_i, 1) of two classes, or z_i = y_i x_i without an intercept.
+    """Signed rows z_i, with the products and sums that the checks of a diagnosis take of them."""
 
-    z_i is `numerators[i]` over `denominators[i]`, and y_i is `signs[i]`, where i is the row's
-    number in the input.
-    """
-
-    def __init__(self, data: LabelledRows, intercept: bool) -> None:
-        if data.class_count != 2:
-            raise InvalidCertificate(f"expected two classes, found {data.class_count}")
-        self.dimension = data.columns + int(intercept)
-        self.numerators: dict[int, Vector] = {}
-        self.denominators: dict[int, int] = {}
-        self.signs: dict[int, int] = {}
-        for code, row in data.rows():
-            sign = self.signs[row.number] = 1 if code else -1
-            places = range(data.columns) if row.indices is None else row.indices
-            entries = {j: sign * x for j, x in zip(places, row.numerators, strict=True) if x}
-            if intercept:
-                entries[data.columns] = sign * row.denominator
-            self.numerators[row.number], self.denominators[row.number] = entries, row.denominator
-        if len(set(self.signs.values())) < 2:
-            raise InvalidCertificate("one of the two classes has no rows")
+    dimension: int
+    numerators: dict[int, Vector]
+    denominators: dict[int, int]
+    """z_i is `numerators[i]` over `denominators[i]`."""
+    signs: dict[int, int]
+    """The sign y_i that each row has been multiplied by."""
 
     def row_name(self, number: int) -> str:
         return row_name(number)
@@ -152,16 +140,20 @@ class SignedRows:
         """The rows whose product with the vector is positive, and those where it is negative."""
         if not all(0 <= j < self.dimension for j in vector):
             raise InvalidCertificate(f"a vector has a column outside 0 to {self.dimension - 1}")
-        products = combine((value, self._columns[j]) for j, value in vector.items())
+        products = self._products(vector) if vector else {}
         right = {number for number, product in products.items() if product > 0}
         return right, products.keys() - right
+
+    def _products(self, vector: Vector) -> Vector:
+        """The product of each row's numerators with the vector, where it is not zero."""
+        return combine((value, self._columns[j]) for j, value in vector.items())
 
     @cached_property
     def _columns(self) -> dict[int, Vector]:
         """The rows transposed, so that a product costs only the columns that its vector uses."""
         columns: dict[int, Vector] = defaultdict(dict)
-        for number, row in self.numerators.items():
-            for j, x in row.items():
+        for number in self.signs:
+            for j, x in self.numerators[number].items():
                 columns[j][number] = x
         return columns
 
@@ -180,11 +172,19 @@ class SignedRows:
             if weight <= 0:
                 raise InvalidCertificate(f"the weight of {self.row_name(number)} is not positive")
         common = math.lcm(*{self.denominators[i] for i in weights})
+        # Most rows may share one long weight, so rows are added up before they are multiplied.
+        groups = defaultdict(list)
+        for i, weight in weights.items():
+            groups[weight, self.denominators[i]].append(i)
         terms = (
-            (weight * (common // self.denominators[i]), self.numerators[i])
-            for i, weight in weights.items()
+            (weight * (common // denominator), self._sum(rows))
+            for (weight, denominator), rows in groups.items()
         )
         return combine(terms), common
+
+    def _sum(self, rows: Sequence[int]) -> Vector:
+        """The sum of the numerators of these rows."""
+        return combine((1, self.numerators[i]) for i in rows)
 
     def check_multipliers(self, weights: Vector, columns: set[int] | None = None) -> None:
         """Confirm that Σ λ_i z_i is zero in these columns, or in all of them.
@@ -198,3 +198,63 @@ class SignedRows:
                 raise InvalidCertificate(
                     f"the weighted rows do not cancel in column {column} (columns count from 0)"
                 )
+
+
+class TwoClassRows(SignedRows):
+    """The signed rows z_i = y_i (x_i, 1) of two classes, or z_i = y_i x_i without an intercept.
+
+    Here i is the row's number in the input.
+    """
+
+    def __init__(self, data: LabelledRows, intercept: bool) -> None:
+        if data.class_count != 2:
+            raise InvalidCertificate(f"expected two classes, found {data.class_count}")
+        self._features, self._intercept, self._passes = data.columns, intercept, 0
+        self.dimension = data.columns + int(intercept)
+        self._rows: dict[int, Row] = {}
+        self.numerators, self.denominators, self.signs = _OnDemand(self._numerators_of), {}, {}
+        for code, row in data.rows():
+            self._rows[row.number], self.signs[row.number] = row, 1 if code else -1
+            self.denominators[row.number] = row.denominator
+        if len(set(self.signs.values())) < 2:
+            raise InvalidCertificate("one of the two classes has no rows")
+
+    def _numerators_of(self, number: int) -> Vector:
+        row, sign = self._rows[number], self.signs[number]
+        places = range(self._features) if row.indices is None else row.indices
+        entries = {j: sign * x for j, x in zip(places, row.numerators, strict=True) if x}
+        if self._intercept:
+            entries[self._features] = sign * row.denominator
+        return entries
+
+    def _products(self, vector: Vector) -> Vector:
+        self._passes += 1
+        if self._passes > _MAX_PASSES_BY_ROWS:
+            return super()._products(vector)
+        product = product_with([vector.get(j, 0) for j in range(self._features)])
+        offset = vector.get(self._features, 0)
+        heights = {i: product(row) + offset * row.denominator for i, row in self._rows.items()}
+        return {i: self.signs[i] * height for i, height in heights.items() if height}
+
+    def _sum(self, rows: Sequence[int]) -> Vector:
+        if any(self._rows[i].indices is not None for i in rows):
+            return super()._sum(rows)
+        parts = []
+        for sign in (1, -1):
+            own = [self._rows[i] for i in rows if self.signs[i] == sign]
+            sums = map(sum, zip(*(row.numerators for row in own), strict=True))
+            parts.append((sign, dict(enumerate(sums))))
+            if self._intercept:
+                parts.append((sign, {self._features: sum(row.denominator for row in own)}))
+        return combine(parts)
+
+
+class _OnDemand(dict[int, Vector]):
+    """Rows that are converted when they are first looked up. Most checks need only a few."""
+
+    def __init__(self, convert: Callable[[int], Vector]) -> None:
+        self._convert = convert
+
+    def __missing__(self, number: int) -> Vector:
+        self[number] = self._convert(number)
+        return self[number]

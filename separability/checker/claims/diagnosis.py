@@ -6,7 +6,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from separability.checker.dataset import LabelledRows, SignedRows, row_name
+from separability.checker.dataset import LabelledRows, SignedRows, TwoClassRows, row_name
 from separability.errors import InvalidCertificate
 from separability.evidence.diagnosis import (
     CoefficientEvidence,
@@ -26,7 +26,7 @@ _MAX_BRANCH_DEPTH = 2000
 
 def check_diagnosis(claim: DiagnosisClaim, data: LabelledRows) -> str:
     """Confirm complete, quasi-complete or no separation, and the rest. Say what is proved."""
-    rows = SignedRows(data, claim.intercept)
+    rows = TwoClassRows(data, claim.intercept)
     separated = rows.weakly_separated(claim.separator)
     if sorted(separated) != list(claim.separated_rows):
         raise InvalidCertificate(

@@ -21,7 +21,7 @@ from separability.evidence.diagnosis import (
     RegressionClaim,
 )
 from separability.evidence.formula import Formula
-from separability.evidence.vectors import Vector, dot
+from separability.evidence.vectors import Vector, combine, dot
 from separability.support.text import column_name, quoted, quoted_list
 
 _STATUS_WORDS = {
@@ -162,12 +162,12 @@ def _check_separation(claim: RegressionClaim, model: Model) -> set[int]:
     if not strict.isdisjoint(model.equalities):
         raise InvalidCertificate("the separator is not zero on an equality")
     model.require(claim.balance)
-    others = model.signs.keys() - strict - model.equalities
-    weights = dict.fromkeys(others, claim.usual_weight) | claim.balance
-    for number, weight in weights.items():
+    unlisted = model.signs.keys() - strict - model.equalities - claim.balance.keys()
+    for number, weight in (dict.fromkeys(unlisted, claim.usual_weight) | claim.balance).items():
         if weight <= 0 and number not in model.equalities:
             raise InvalidCertificate(f"the weight of signed row {number} is not positive")
-    if total := model.combination(weights):
+    usual_sum = model.combination(dict.fromkeys(unlisted, 1))
+    if total := combine([(claim.usual_weight, usual_sum), (1, model.combination(claim.balance))]):
         raise InvalidCertificate(f"the weighted rows do not cancel in column {min(total)}")
     if not strict:
         verdict = "none"
