@@ -10,6 +10,7 @@ from typing import Self
 
 from separability.checker.arithmetic import PackedRows, product_with
 from separability.checker.readers import Data, Row
+from separability.checker.readers.doubles import ScaledRow
 from separability.errors import InvalidCertificate
 from separability.evidence.vectors import Vector, combine
 from separability.support.budget import Budget
@@ -237,15 +238,16 @@ class TwoClassRows(SignedRows):
         return {i: self.signs[i] * height for i, height in heights.items() if height}
 
     def _sum(self, rows: Sequence[int]) -> Vector:
-        if any(self._rows[i].indices is not None for i in rows):
-            return super()._sum(rows)
-        parts = []
-        for sign in (1, -1):
-            own = [self._rows[i] for i in rows if self.signs[i] == sign]
-            sums = map(sum, zip(*(row.numerators for row in own), strict=True))
-            parts.append((sign, dict(enumerate(sums))))
-            if self._intercept:
-                parts.append((sign, {self._features: sum(row.denominator for row in own)}))
+        parts, in_blocks = [], defaultdict(list)
+        for i in rows:
+            row, sign = self._rows[i], self.signs[i]
+            if type(row.numerators) is ScaledRow:
+                in_blocks[row.numerators.block, sign, row.denominator].append(row.numerators.number)
+            else:
+                parts.append((1, self.numerators[i]))
+        for (block, sign, denominator), numbers in in_blocks.items():
+            ones = [denominator * len(numbers)] if self._intercept else []
+            parts.append((sign, dict(enumerate([*block.sum_of(numbers), *ones]))))
         return combine(parts)
 
 

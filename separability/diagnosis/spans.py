@@ -5,7 +5,9 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
+from operator import add
 
 import numpy as np
 
@@ -19,7 +21,7 @@ from separability.points import (
     rational_points,
 )
 from separability.points.base import row_batches, used_columns
-from separability.points.exact import Integers
+from separability.points.exact import Integers, column_sums
 from separability.points.integers import IntegerPoints
 from separability.points.rows import nonzero_rows, spread_sample
 from separability.points.transforms import HStack
@@ -133,7 +135,7 @@ class Span:
         if not len(self.rows):
             return list(sums)
         basis = points.exact(self.rows, self.pivots)
-        totals = [points.weighted_sum(weights, self.pivots, budget) for weights in sums]
+        totals = [_weighted_sum(points, weights, self.pivots, budget) for weights in sums]
         scaled = [
             [x * d for x, d in zip(total, basis.denominators, strict=True)] for total in totals
         ]
@@ -160,6 +162,20 @@ class Span:
             entries = np.array(list(vector.values()), dtype=object)
             products[:, k] = numerators[:, [place[j] for j in vector]] @ entries
         return ExactRows(products, [denominator * _scale_of(vector) for vector in self.kernel])
+
+
+def _weighted_sum(
+    points: Points, weights: Vector, columns: Indices, budget: Budget
+) -> list[Fraction]:
+    """`points.weighted_sum`, with a quicker way for a plain sum of rows that are exact doubles."""
+    is_rounded = points.relative_error or points.error_by_column().any()
+    if points.sparse or is_rounded or set(weights.values()) != {1}:
+        return points.weighted_sum(weights, columns, budget)
+    total = [Fraction(0)] * len(columns)
+    for rows in row_batches(points, np.array(list(weights))):
+        budget.check()
+        total = list(map(add, total, column_sums(points.floats(rows)[:, columns])))
+    return total
 
 
 def _check_size(rows: int, columns: int) -> None:

@@ -121,3 +121,25 @@ class ExactRows:
             except OverflowError:
                 quotients = np.frompyfunc(nearest_float, 2, 1)(self.numerators, bottoms)
         return quotients.astype(np.float64)
+
+
+@ieee_arithmetic()
+def column_sums(values: NDArray[np.float64]) -> list[Fraction]:
+    """The exact sum of each column of finite doubles, for fewer than 2^31 rows.
+
+    The mantissas that share a column and an exponent are added in two halves, as 64-bit integers.
+
+    >>> column_sums(np.array([[1e30, 0.5], [1.0, 0.25], [-1e30, 0.0]]))
+    [Fraction(1, 1), Fraction(3, 4)]
+    """
+    totals = []
+    for column in values.T:
+        fractions, exponents = np.frexp(column)
+        mantissas, least = np.ldexp(fractions, 53).astype(np.int64), int(exponents.min())
+        high, low = np.zeros((2, exponents.max() - least + 1), np.int64)
+        np.add.at(high, exponents - least, mantissas >> 32)
+        np.add.at(low, exponents - least, mantissas & 0xFFFFFFFF)
+        used = np.flatnonzero(high | low).tolist()
+        total = sum(((int(high[k]) << 32) + int(low[k])) << k for k in used)
+        totals.append(total * Fraction(2) ** (least - 53))
+    return totals

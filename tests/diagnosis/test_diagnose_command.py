@@ -72,3 +72,13 @@ def test_one_bad_file_does_not_stop_the_others(file, tmp_path):
     outcome = diagnose(tmp_path / "absent.csv", file, "--json")
     assert outcome.status == 2
     assert [each["separation"] for each in outcome.objects] == [None, "quasi-complete"]
+
+
+def test_another_separation_than_the_expected_one_fails(file, tmp_path):
+    assert diagnose(file, "--expect=quasi-complete").status == 0
+    outcome = diagnose(file, "--expect=none", "--json", "--certificate", tmp_path / "proof.json")
+    assert (outcome.status, outcome.json["separation"]) == (1, "quasi-complete")
+    assert "expected to have no separation" in " ".join(outcome.err.split())
+    assert (tmp_path / "proof.json").exists()
+    assert diagnose(file, "--expect=none", "--time-limit=0").status == 3
+    assert diagnose(file, "--expect=separable").status == 2

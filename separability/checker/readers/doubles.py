@@ -150,6 +150,14 @@ class ScaledBlock:
             rest = higher
         return list(total)
 
+    def sum_of(self, numbers: Sequence[int]) -> list[int]:
+        """The exact sum of these rows of `whole`.
+
+        Digits are multiplied only by 1 here, so 2^39 rows can be summed in 64 bits.
+        """
+        columns = self.whole[numbers].T
+        return ScaledBlock(columns, [0] * len(columns), self._bits).products([1] * len(numbers))
+
 
 def _digit(number: int, shift: int) -> int:
     """The digit of a number that starts at bit `shift`, with the sign of the number."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from separability.errors import LimitReached
+from separability.errors import InputError, LimitReached
 from separability.evidence.certificate import Certificate
 from separability.questions.chance import chance_text
 from separability.questions.diagnose import plot, report
@@ -26,6 +26,8 @@ class Diagnosis(Summary, Answer):
 
     _certify: Callable[[Budget], Certificate] | None = None
     """Computes the certificate on demand. It must pickle, so it is never a closure."""
+    _reduce: Callable[[], Any] | None = None
+    """Builds the reduced model, if a statsmodels model was diagnosed. It must pickle too."""
 
     def certificate(self, time_limit: TimeLimit = None) -> Certificate:
         """Exact evidence, which `check` confirms. Do not change the data before asking for it.
@@ -35,6 +37,25 @@ class Diagnosis(Summary, Answer):
         if self._certify is None:
             raise LimitReached(self.reason)
         return self._certify(as_budget(time_limit))
+
+    def reduced_model(self) -> Any:
+        """The statsmodels model without its separated rows and the columns to drop, ready to fit.
+
+        It has the same class, offsets, exposure and weights, and statsmodels' own names for rows
+        and columns. It is made from the design matrix, and proved to have full rank and no
+        separation. Do not change the model's data before asking for it.
+
+        Raises `InputError`, with the reason, where there is no such model, and `LimitReached` if a
+        limit left the separation or the columns to drop undecided.
+        """
+        if self.separation == "undecided":
+            raise LimitReached(self.reason)
+        if self._reduce is None:
+            raise InputError(
+                "only the diagnosis of a statsmodels model has a reduced model",
+                remedies=["diagnose that model", "leave out `separated_rows` and `drop_columns`"],
+            )
+        return self._reduce()
 
     @property
     def table(self) -> "DataFrame":

@@ -15,7 +15,8 @@ from separability.families.regression import FAMILIES
 from separability.families.signed import Problem
 from separability.points import Indices
 from separability.questions.diagnose import statsmodels
-from separability.questions.diagnose.formula_model import FormulaQuestion, with_column
+from separability.questions.diagnose.formula_model import FormulaModel, FormulaQuestion, with_column
+from separability.questions.diagnose.refit import Refit
 from separability.questions.diagnose.result import Diagnosis
 from separability.questions.diagnose.summary import INTERCEPT, FewestRows, Summary
 from separability.questions.diagnose.table_model import read_table_model
@@ -79,7 +80,8 @@ def diagnose(
         strata=strata,
         **reading,
     )
-    found = diagnose_model(model, budget, fewest_rows=fewest_rows)
+    refit = Refit.of(X) if statsmodels.is_model(X) else None
+    found = diagnose_model(model, budget, fewest_rows=fewest_rows, refit=refit)
     warn_caller(found.warnings)
     return found
 
@@ -164,11 +166,17 @@ class Model(Protocol):
 
 
 def diagnose_model(
-    model: Model, budget: Budget, *, fewest_rows: bool, certify: bool = False
+    model: Model,
+    budget: Budget,
+    *,
+    fewest_rows: bool,
+    certify: bool = False,
+    refit: Refit | None = None,
 ) -> Diagnosis:
     """Examine the model. The search for the fewest rows comes last, with the time that is left.
 
     With `certify`, the certificate is made before that search, and the result has it at hand.
+    `refit` holds the statsmodels model that `model` was read from, if there is one.
     """
     summary = model.summary()
     if fewest_rows and summary.family == "cox":
@@ -201,7 +209,10 @@ def diagnose_model(
         with suppress(LimitReached):  # The rest of the proof holds without the fewest rows.
             certificate = _with_removal(certificate, model, findings, budget)
         prove = partial(_at_hand, certificate)
-    return Diagnosis(**vars(_with_errors(summary, model, findings)), _certify=prove)
+    reduce = None
+    if refit is not None and isinstance(model, FormulaModel):
+        reduce = partial(refit.reduced, model.regression, findings)
+    return Diagnosis(**vars(_with_errors(summary, model, findings)), _certify=prove, _reduce=reduce)
 
 
 def _certificate(model: Model, findings: Findings, budget: Budget) -> Certificate:
