@@ -19,7 +19,7 @@ from separability.support.budget import Budget
 
 MAX_STEPS = 80
 MAX_ROUNDS = 30
-GAPS = (1e-1, 1e-3, 1e-13)
+GAPS = (1e-3, 1e-13)
 """A working set is solved to each of these duality gaps in turn, for as long as it misses no row.
 """
 FIRST_ROWS = 900
@@ -28,6 +28,8 @@ MAX_ROWS_PER_COLUMN = 1.7
 """A working set with more rows than this is cheaper to solve through its columns."""
 THINNEST_BY_ROWS = 1e-5
 """The rows' inner products lose a margin that is below this fraction of the rows' length."""
+MAX_FIRST_SIZE = 1e7
+"""With like units, an estimate of |w|² is cut down to this, for rows of length 1."""
 UNLIKE_UNITS = 1e-3
 """Units are unlike if the median column is below this fraction of the largest."""
 SMALLEST_PIVOT = 1e-11
@@ -63,6 +65,7 @@ class _InteriorPoint(ABC):
         self.multipliers, self.surpluses = np.full(count, size / count), np.ones(count)
         self._unknowns = np.zeros(unknowns)
         self._infeasibility = 1.0
+        """The fraction that remains of the first point's error in the linear equations."""
         self.support = np.arange(count)
         """The rows whose surplus fell faster in the last step than their multiplier did."""
 
@@ -171,7 +174,9 @@ class _ByColumns(_InteriorPoint):
             # QR gives the same factor with twice the digits, in about four times as long.
             stacked = np.vstack([weighted, np.diag(self._costs)])
             factor = qr(stacked, overwrite_a=True, mode="r", check_finite=False)[0][: len(matrix)]
-        shortfall = 1 - rows @ self._unknowns
+        # This equals 1 minus the scores, without their rounding errors, which near the end are
+        # larger than the surpluses of the support.
+        shortfall = 2 * self._infeasibility - self.surpluses
 
         def solve(wanted: Floats) -> tuple[Floats, Floats]:
             pull = ratios * (shortfall + wanted)
@@ -208,8 +213,9 @@ def solve_margin(
     first_count = 3 * width if 2 * width < FIRST_ROWS else FIRST_ROWS
     working = lowest(scores, first_count + 2 * free.shape[1])
     mean_square = np.einsum("ij,ij->", rows, rows) / len(rows)
-    size, largest_size = max(size, 100 * len(working) / mean_square), 0.0
-    is_delicate = has_unlike_units(rows)
+    is_delicate, largest_size = has_unlike_units(rows), 0.0
+    size = size if is_delicate else min(size, MAX_FIRST_SIZE / mean_square)
+    size = max(size, 100 * len(working) / mean_square)
     for _ in range(MAX_ROUNDS):
         is_tall = len(working) > MAX_ROWS_PER_COLUMN * (width + free.shape[1])
         given = rows[working], free[working], size
@@ -228,16 +234,12 @@ def solve_margin(
             is_delicate = True
         elif not missed:
             break
-        # Distant rows are dropped only while that saves much and the optimum still rises fast.
+        # Distant rows are dropped only while that saves much and the optimum still rises.
         # Otherwise they are soon missed again, and the rounds go in circles.
-        if (
-            not (is_tall or is_delicate)
-            and 1.1 * largest_size < size
-            and len(support) < 0.7 * width
-        ):
+        kept, count = working, len(working) + min(2 * missed, len(working))
+        if not is_delicate and 1.002 * largest_size < size and len(support) < 0.8 * width:
             scores[working], kept = 1 + solver.surpluses, found.support
-        else:
-            kept = working
+            count = len(kept) + min(missed, len(kept)) + len(kept) // 3
         scores[kept], largest_size = -np.inf, max(size, largest_size)
-        working = lowest(scores, len(kept) + min(missed, len(kept)) + len(support) // 3 + 30)
+        working = lowest(scores, count + 30)
     return found

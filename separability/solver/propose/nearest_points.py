@@ -132,6 +132,14 @@ def _entering(values: Floats, signs: Signs, guess: MarginGuess) -> int | None:
     return None if scores.min() >= 1 - TOLERANCE - 4 * noise else int(scores.argmin())
 
 
+def _is_as_good(separator: Floats, guess: MarginGuess, values: Floats, signs: Signs) -> bool:
+    """Whether the separator's margin is that of the guess's support, as far as floats can tell."""
+    plane = guess.coefficients
+    noise = np.abs(values[guess.support] @ plane[:-1] + plane[-1] - signs[guess.support]).max()
+    ratio = np.linalg.norm(separator[:-1]) / np.linalg.norm(plane[:-1])
+    return bool(ratio < 1 + CLOSE_ENOUGH + 4 * noise)
+
+
 def _descend(
     values: Floats, signs: Signs, support: Indices, weights: Floats, budget: Budget
 ) -> MarginGuess | None:
@@ -173,8 +181,7 @@ def improve_support(
     for _ in range(PIVOTS_PER_COLUMN * min(values.shape)):
         if best is None or (row := _entering(values, signs, best)) is None:
             break
-        length = np.linalg.norm(best.coefficients[:-1])
-        if separator is not None and np.linalg.norm(separator[:-1]) < (1 + CLOSE_ENOUGH) * length:
+        if separator is not None and _is_as_good(separator, best, values, signs):
             return replace(best, coefficients=separator)
         if (rows := frozenset(best.support.tolist())) in seen or row in rows:
             break
