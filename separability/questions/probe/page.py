@@ -97,8 +97,8 @@ def _answer(found: Findings) -> Iterator[str]:
         yield f"The largest relative margin is {largest}, in {quoted(layer)}."
     if by_chance := [row.layer for row in separable if row.controls_separable]:
         yield (
-            f"Shuffled labels were separable too in {quoted_list(by_chance)}, so there the verdict "
-            "alone says little."
+            f"Some shuffles of the labels were separable too in {quoted_list(by_chance)}, so there "
+            "the verdict may be due to chance."
         )
     elif separable and all(row.controls for row in separable):
         yield "No shuffle of the labels was separable in a separable layer."

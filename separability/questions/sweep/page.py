@@ -88,7 +88,7 @@ def _answer(tables: SweepTables) -> Iterator[str]:
     best = max(summary, key=lambda row: (row["separable"], -row["width"]))
     if worst["separable"] == best["separable"]:
         where = " at every grid point" if len(summary) > 1 else ""
-        yield f"The data was proved separable after {count(best)} networks{where}."
+        yield f"{count(best)} networks were proved to separate the data{where}."
     else:
         yield (
             "The number of networks that separate the data runs from "
@@ -105,7 +105,10 @@ def _answer(tables: SweepTables) -> Iterator[str]:
         yield f"{text}."
     networks, undecided = (sum(row[name] for row in summary) for name in ("trials", "undecided"))
     if undecided:
-        yield f"Of {counted(networks, 'verdict')}, {undecided:,} stayed open; the rest are proved."
+        yield (
+            f"Of {counted(networks, 'network')}, {undecided:,} stayed undecided, and count as not "
+            "separating. Any other verdict is proved."
+        )
     else:
         yield "Every verdict is proved, on the network's exact outputs."
 

@@ -212,7 +212,7 @@ def _scale_margins(axes: "Axes", curves: dict[str, list[Row]]) -> None:
 def _split_into_panels(curves: list[list[Row]], names: list[str]) -> list[Panel]:
     """Give a panel to each value of some of the parameters, and a colour to those of the others.
 
-    The parameters are chosen so that there are as few panels and legend entries as possible.
+    The parameters are chosen to show the most curves, with the fewest panels and legend entries.
     """
 
     def panels_by(chosen: Sequence[str]) -> list[Panel]:
@@ -229,8 +229,10 @@ def _split_into_panels(curves: list[list[Row]], names: list[str]) -> list[Panel]
             ]
         return panels
 
-    def clutter(panels: list[Panel]) -> int:
-        return len(panels) + len({label for panel in panels for label in panel.curves})
+    def clutter(panels: list[Panel]) -> tuple[int, int]:
+        left_out = sum(len(panel.curves) for panel in panels[MAX_PANELS:])
+        labels = {label for panel in panels for label in panel.curves}
+        return left_out, len(panels) + len(labels)
 
     if len(curves) <= MAX_PANEL_CURVES:
         return panels_by(())
