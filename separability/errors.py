@@ -56,8 +56,17 @@ def option_name(name: str) -> str:
     return Option(name).as_flag() if _in_shell else name
 
 
+def together(options: Iterable[Option]) -> str:
+    """Several options, as they are written in one command or in one call."""
+    return (" " if _in_shell else ", ").join(map(str, options))
+
+
 Remedy = Option | str
 """An option to pass, or in words something else to do, such as "correct the cell"."""
+
+
+class LeadingWarning(str):
+    """A warning that may make the whole answer meaningless, so the command prints it first."""
 
 
 class SeparabilityError(Exception):

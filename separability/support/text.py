@@ -87,11 +87,11 @@ def column_name(header: Sequence[str], position: int) -> str:
     return (header[position] if header else "") or f"column {position + 1}"
 
 
-def column_phrase(header: Sequence[str], *positions: int) -> str:
+def column_phrase(header: Sequence[str], *positions: int, most: int = 8) -> str:
     """Columns as a sentence names them, such as "column 'age'" or "columns 3, 4"."""
     names = [(header[j] if header else "") or j + 1 for j in positions]
     noun = "columns" if len(names) > 1 else "column"
-    return f"{noun} {quoted_list(names)}"
+    return f"{noun} {quoted_list(names, most)}"
 
 
 def power_text(log10: float | None) -> str:

@@ -6,8 +6,8 @@ A table goes through these stages, in this order. Start at `pipeline.py`, which 
    columns (`source.py`, or `matrix_source.py` for one matrix of numbers). A file is parsed by its
    module in `formats/`.
 2. `label_column.py` finds the label, and reads the class of each row.
-3. `selection.py` reads the feature columns, and leaves out or refuses rows and columns that have
-   missing cells.
+3. `selection.py` reads the feature columns, and leaves out rows and columns that have missing
+   cells. If anything is wrong, `refusal.py` names it all, with the options from `mending.py`.
 4. `feature_matrix.py` encodes the columns that remain as Points.
 5. `warnings.py` and `suspect_columns.py` look for signs that the table does not mean what its
    owner thinks.

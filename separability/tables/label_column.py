@@ -30,6 +30,14 @@ from separability.tables.source import Source
 
 MAX_GUESSED_COLUMNS = 5000
 """In a table with more columns, the label is guessed by its name alone, not by its values."""
+_MAX_LISTED_CANDIDATES = 60
+
+
+class UnclearLabel(InputError):
+    """The refusal to guess the label."""
+
+    candidates: Sequence[int] = ()
+    """The columns that could be the label, likeliest first."""
 
 
 def read_labels(selection: Selection) -> tuple[Labels, str]:
@@ -45,19 +53,12 @@ def read_labels(selection: Selection) -> tuple[Labels, str]:
     if note:
         selection.notes.append(note)
 
-    fold_case = not (source.in_memory or options.match_case)
     label = position if holder is source else selection.record.label
-    selection.record = replace(selection.record, fold_case=fold_case, label=label)
+    if (fold_case := _folds_case(selection)) or label is not None:
+        selection.record = replace(selection.record, fold_case=fold_case, label=label)
     label_rows = None if holder is source else _join_labels(selection, holder, position)
 
-    record, column = selection.record, holder.column(position)
-    if record.na_values:
-        column = WithCodes(column, MissingCodes(record.na_values, holder.record.decimal))
-    values, codes = column.coded()
-    if source.in_memory:
-        labels = given_labels(values, codes)
-    else:
-        labels = written_labels(values, codes, holder.record.decimal, fold_case)
+    record, labels = selection.record, column_labels(selection, holder, position)
     if label_rows is not None:
         labels = labels.on(label_rows)
 
@@ -71,6 +72,20 @@ def read_labels(selection: Selection) -> tuple[Labels, str]:
     if holder is source or holder.header:
         return labels, column_name(holder.header, position)
     return labels, record.labels_file or "y"
+
+
+def _folds_case(selection: Selection) -> bool:
+    return not (selection.source.in_memory or selection.options.match_case)
+
+
+def column_labels(selection: Selection, holder: Source, position: int) -> Labels:
+    """One column of `holder` as labels. That is the selection's source, or its file of labels."""
+    column, decimal = holder.column(position), holder.record.decimal
+    if selection.record.na_values:
+        column = WithCodes(column, MissingCodes(selection.record.na_values, decimal))
+    if selection.source.in_memory:
+        return given_labels(*column.coded())
+    return written_labels(*column.coded(), decimal, _folds_case(selection))
 
 
 def find_label(source: Source, options: ReadOptions) -> tuple[int, str | None]:
@@ -137,26 +152,22 @@ def _guess_label(source: Source, candidates: Sequence[int]) -> tuple[int, str]:
             return last, "the last column, and the only one with two values"
         if with_text == {last} and not likely and not (source.header and two_valued - {last}):
             return last, "the last column, and the only one with text"
-    raise _unclear_label(source, named or sorted(class_counts, key=lambda j: (class_counts[j], -j)))
+    others = sorted(class_counts.keys() - set(named), key=lambda j: (class_counts[j], -j))
+    raise _unclear_label(source, [*named, *others])
 
 
 def _unclear_label(source: Source, possible: Sequence[int]) -> InputError:
     """The refusal to guess. `possible` are the columns that could be the label, likeliest first."""
+    why = ", since none looks like classes"
     if possible:
-        why = f" ({column_phrase(source.header, *possible)} could be)"
-    else:
-        why = ", since none looks like classes"
-    looks_transposed = source.record.width > source.count and row_names(source)
-    example = ""
-    if possible and not looks_transposed:
-        example = f", such as {Option('label', source.reference(possible[0]))}"
-    remedies = [
-        f"name it with {Option('label')}{example}",
-        f"give a file of labels with {Option('labels')}",
-    ]
-    if looks_transposed:
-        remedies.append(transposed(source))
-    return InputError(f"it is not clear which column is the label{why}", remedies=remedies)
+        why = f" ({column_phrase(source.header, *possible, most=_MAX_LISTED_CANDIDATES)} could be)"
+    problem = f"it is not clear which column is the label{why}"
+    remedies = [f"name it with {Option('label')}", f"give a file of labels with {Option('labels')}"]
+    if source.record.width > source.count and row_names(source):
+        return InputError(problem, remedies=[*remedies, transposed(source)])
+    error = UnclearLabel(problem, remedies=remedies)
+    error.candidates = possible[:_MAX_LISTED_CANDIDATES]
+    return error
 
 
 def _class_count(source: Source, position: int) -> int | None:
@@ -228,6 +239,10 @@ def _unequal_lengths(source: Source, holder: Source) -> InputError:
         remedies.append(f"{how} the first line if it is a name")
         if source.line_of and source.header:
             remedies.append(f"pass {Option('header', False)} if the table's first line is data")
+    if holder.count == source.count - 1 and source.line_of and not source.header:
+        remedies.append(
+            f"pass {Option('header', True)} if the table's first line names the columns"
+        )
     name_columns = 1 if has_row_names(source.column(0).sample()) else 0
     if holder.count == source.record.width - name_columns:
         remedies = [transposed(source)]

@@ -115,8 +115,11 @@ class MatrixSource(Source):
         used = ~np.isin(columns, list(unused))
         if self.rounding is not None:  # in parsed text, an infinity is a huge but finite decimal
             used &= ~infinite
-        elif len(first := np.flatnonzero(used & infinite)):
-            raise self.refusal(infinite_cell(int(rows[first[0]])), int(columns[first[0]]))
+        else:
+            faulty, firsts = np.unique(columns[used & infinite], return_index=True)
+            for j, row in zip(faulty.tolist(), rows[used & infinite][firsts].tolist(), strict=True):
+                found.faults[j] = self.fault(infinite_cell(row), j)
+            used &= ~np.isin(columns, faulty)
         rows, columns = rows[used], columns[used]
         order = np.argsort(columns, kind="stable")
         positions, starts = np.unique(columns[order], return_index=True)
@@ -137,7 +140,8 @@ def check_shape(shape: tuple[int, ...], name: str) -> None:
     """Refuse an array that is not two-dimensional, or that has too many columns."""
     if len(shape) != 2:
         raise InputError(
-            f"{name} has shape {shape}; give one row a point, such as X.reshape(len(X), -1)"
+            f"{name} has shape {shape}; reshape it to one row for each point and one column for "
+            "each feature, or give one slice at a time if an axis counts layers"
         )
     if shape[1] > limits.COLUMNS:
         raise InputError(

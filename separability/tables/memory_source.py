@@ -119,8 +119,8 @@ def memory_labels(y: Any) -> Source:
     values = exact_array(y, "y")
     if values.ndim == 0 or values.shape[1:] not in ((), (1,)):
         raise InputError(
-            f"y has shape {values.shape}; give one label a row, such as y.argmax(axis=1) for "
-            "one-hot labels"
+            f"y has shape {values.shape}; give one label a row. If y is one-hot, that is "
+            "y.argmax(axis=1)"
         )
     return Source(record, len(values), [vector_column(values.reshape(-1))])
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from separability.errors import InputError, Option, option_name
 from separability.points import Indices
-from separability.support.text import column_phrase, counted, quoted, quoted_list
+from separability.support.text import column_phrase, counted, listing, quoted, quoted_list
 from separability.tables.cells import numbers as spelling
 from separability.tables.cells.arrays import EXACT_INTEGERS
 from separability.tables.cells.missing import spelled_codes
@@ -24,8 +24,8 @@ DROP_COLUMNS = Option("missing", "drop-columns")
 class Selection:
     """The rows and columns of a source that are still in use, with notes on what was left out.
 
-    The stages of reading call `survey`, `drop_columns` and `drop_rows`, in that order. Columns are
-    known by their position in the source, from 0.
+    The stages of reading call `survey`, `drop_columns`, `refusal.require_readable` and `drop_rows`,
+    in that order. Columns are known by their position in the source, from 0.
     """
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
@@ -49,7 +49,12 @@ class Selection:
         """The rows that are kept, or None if all are."""
         self.counts: NDArray[np.int64] | None = None
         """How many observations each row stands for, if a column says so."""
-        self._required: list[tuple[Indices, Callable[[int], str]]] = []
+        self.required: list[tuple[Indices, Callable[[int], str]]] = []
+        """What was passed to `require`."""
+        self.needed: set[int] = set()
+        """The columns that no option can leave out, since a formula names them."""
+        self.incomplete_columns: list[int] = []
+        """The columns that were left out because the option `missing` says so."""
         if options.counts is not None:
             position = find_column(source, options.counts, Option("counts"))
             self.record = replace(self.record, counts=position)
@@ -67,18 +72,24 @@ class Selection:
 
         `place` takes one of the `missing` rows, and names its cell for a message.
         """
-        self._required.append((missing, place))
+        if len(missing):
+            self.required.append((missing, place))
+
+    @property
+    def not_features(self) -> list[int]:
+        """The columns of the label, the counts and the ids."""
+        record = self.record
+        return [j for j in (record.label, record.counts, record.ids) if j is not None]
 
     def survey(self) -> None:
         """Read every feature column, as numbers or as text, and find its missing cells."""
-        source, record = self.source, self.record
-        not_features = [j for j in (record.label, record.counts, record.ids) if j is not None]
+        source, record, not_features = self.source, self.record, self.not_features
         if len(set(not_features)) < len(not_features):
             raise InputError(
                 f"{option_name('counts')} names the label's column; name the column of counts"
             )
         if self.chosen:
-            self.unused |= set(range(record.width)) - self.chosen
+            self.unused |= set(record.features()) - self.chosen
         self.unused -= set(not_features)
         if self.unused:
             self.notes.append(f"{column_phrase(source.header, *sorted(self.unused))} left out")
@@ -95,7 +106,8 @@ class Selection:
                 self.warnings.append(f"{columns} left out: no row has a value")
         if self.options.missing == "drop-columns" and gaps:
             self.notes.append(f"{column_phrase(source.header, *gaps)} left out for missing values")
-            self._drop(list(gaps))
+            self.incomplete_columns = list(gaps)
+            self._drop(self.incomplete_columns)
 
     def _drop(self, positions: Collection[int]) -> None:
         self.unused.update(positions)
@@ -104,12 +116,11 @@ class Selection:
             self.found.numbers.pop(j, None)
 
     def drop_rows(self) -> None:
-        """Leave out the rows whose count is 0 and, if asked, the incomplete rows.
-
-        An incomplete row is otherwise an error. After this step the record is final.
-        """
+        """Leave out the incomplete rows and those whose count is 0. The record is then final."""
         has_incomplete_rows = self._keep_complete_rows()
         found, kept = self.found, self.kept
+        if not (has_incomplete_rows or self.unused or found.text or found.numbers):
+            return  # a whole matrix, whose record needs no change
         levels_in_use = {
             j: tuple(names if kept is None else (names[i] for i in np.unique(codes[kept])))
             for j, (names, codes) in found.text.items()
@@ -127,52 +138,45 @@ class Selection:
             drop_rows=has_incomplete_rows,
         )
 
+    def observed(self) -> NDArray[np.bool_]:
+        """Which rows of the source have a count other than 0. Call it before `drop_rows`."""
+        return np.ones(self.source.count, bool) if self.counts is None else self.counts != 0
+
+    def complete(self) -> NDArray[np.bool_]:
+        """Which of the observed rows miss no cell."""
+        complete = self.observed()
+        for rows in (*self.found.gaps.values(), *(rows for rows, _ in self.required)):
+            complete[rows] = False
+        return complete
+
+    def gaps_phrase(self, rows: NDArray[np.bool_] | None = None) -> str:
+        """The columns that miss cells in these rows, emptiest first, as the end of a sentence."""
+        gaps = self.found.gaps
+        counts = {j: len(gaps[j]) if rows is None else int(rows[gaps[j]].sum()) for j in gaps}
+        parts = [
+            f"{column_phrase(self.source.header, j)} ({counted(counts[j], 'row')})"
+            for j in sorted(counts, key=lambda j: -counts[j])
+            if counts[j]
+        ]
+        return f" in {listing(parts)}" if parts else ""
+
     def _keep_complete_rows(self) -> bool:
         """Set `kept`, and return whether any row was left out for a missing cell."""
-        gaps = [*self.found.gaps.values(), *(rows for rows, _ in self._required if len(rows))]
-        if not gaps and self.counts is None:
+        if not (self.found.gaps or self.required) and self.counts is None:
             return False
-        observed = np.ones(self.source.count, bool) if self.counts is None else self.counts != 0
+        observed, complete = self.observed(), self.complete()
         if not observed.any():
             raise InputError(
                 f"every count is 0, so no row is left; name another with {Option('counts')}"
             )
         self._note_rows(np.flatnonzero(~observed), "row", "with a count of 0 left out")
-        complete = observed.copy()
-        for rows in gaps:
-            complete[rows] = False
         incomplete = np.flatnonzero(observed & ~complete)
-        if len(incomplete):
-            if self.options.missing != "drop-rows":
-                raise self._missing_cell_error(observed, len(incomplete))
-            if not complete.any():
-                raise InputError(
-                    "every row is incomplete, so none is left", remedies=[DROP_COLUMNS]
-                )
-            self._note_rows(incomplete, "incomplete row", "left out")
+        assert self.options.missing == "drop-rows" or not len(incomplete)
+        self._note_rows(incomplete, "incomplete row", "left out")
         if not complete.all():
             self.kept = np.flatnonzero(complete)
             self.counts = None if self.counts is None else self.counts[self.kept]
         return len(incomplete) > 0
-
-    def _missing_cell_error(self, observed: NDArray[np.bool_], incomplete: int) -> InputError:
-        """The refusal that names the first missing cell in the `observed` rows.
-
-        A required cell is named before a feature, since dropping columns cannot mend its row.
-        """
-        extent = f"; {incomplete:,} rows are incomplete" if incomplete > 1 else ""
-        for rows, place in self._required:
-            if len(rows := rows[observed[rows]]):
-                problem = f"{place(int(rows[0]))} is missing or not finite{extent}"
-                return InputError(problem, remedies=["fill it in", DROP_ROWS])
-        gaps = {j: rows[observed[rows]] for j, rows in self.found.gaps.items()}
-        row, position = min((int(rows[0]), j) for j, rows in gaps.items() if len(rows))
-        mark = self.record.na_values[0] if self.record.na_values else "?"
-        return InputError(
-            f"{self.source.cell(row, position)} is missing (empty, NaN or a mark such as "
-            f"{quoted(mark)}){extent}",
-            remedies=["fill it in", DROP_ROWS, DROP_COLUMNS],
-        )
 
     def _note_rows(self, rows: Indices, noun: str, outcome: str) -> None:
         """Add a note such as "2 incomplete rows left out (lines 3, 7)", if there are any rows."""

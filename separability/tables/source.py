@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from separability.errors import InputError, Option, Remedy
+from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices, Points
 from separability.support.text import column_phrase
@@ -28,6 +28,10 @@ def interpreted(column: Column, record: ReadSpec, vectors: bool = True) -> Colum
     return WithCodes(column, codes) if codes else column
 
 
+class _UnusableColumn(InputError):
+    """The refusal to read an `Unusable` column."""
+
+
 class Unusable(Column):
     """A column that must be left out. Reading it raises an error with the given message."""
 
@@ -38,10 +42,20 @@ class Unusable(Column):
         return list(range(SAMPLE))  # so that it is never guessed to be the label
 
     def coded(self) -> Coded:
-        raise InputError(self.message)
+        raise _UnusableColumn(self.message)
 
     def numbers(self) -> Numbers:
-        raise InputError(self.message)
+        raise _UnusableColumn(self.message)
+
+
+class Fault(NamedTuple):
+    """Why a column cannot be read."""
+
+    row: int
+    """The first row at fault, or -1 if the whole column is."""
+    problem: str
+    is_word: bool = False
+    """Whether the cell could be a category."""
 
 
 @dataclass
@@ -54,6 +68,8 @@ class Survey:
     """The levels of each text column."""
     numbers: dict[int, Numbers] = field(default_factory=dict)
     """The values of each numeric column. A matrix or a stream leaves this empty."""
+    faults: dict[int, Fault] = field(default_factory=dict)
+    """The columns that cannot be read. They are in none of the other fields."""
     rounding: float = 0.0
     """The largest relative error with which a column's numbers were stored."""
 
@@ -118,45 +134,32 @@ class Source:
         # A name wins over a position, and pandas names columns 0, 1, 2.
         return f"column {position + 1}" if str(position + 1) in self.header else position + 1
 
-    def refusal(self, fault: BadCell, position: int) -> InputError:
-        """The error for a cell that is no number, in the column at this position."""
-        problem = f"{self.cell(fault.row, position)} {fault.reason}"
-        if not fault.is_word:
-            return InputError(problem)
-        column = [self.reference(position)]
-        remedies: list[Remedy] = [
-            "correct it",
-            Option("drop", column),
-            Option("categorical", column),
-            f"{Option('na_values')} if it means a missing value",
-        ]
-        if fault.row == 0 and not self.header and self.line_of:
-            remedies.append(f"{Option('header', True)} if this line names the columns")
-        return InputError(problem, remedies=remedies)
+    def fault(self, cell: BadCell | NestedCell, position: int) -> Fault:
+        """The fault of the column at this position, in which this cell is no number."""
+        is_word = isinstance(cell, BadCell) and cell.is_word
+        return Fault(cell.row, f"{self.cell(cell.row, position)} {cell.reason}", is_word)
 
     def survey(self, unused: Collection[int], categorical: Collection[int]) -> Survey:
-        """Read every column but the `unused`. If some cells are bad, refuse the topmost."""
-        found, faults = Survey(), []
+        """Read every column but the `unused`."""
+        found = Survey()
         for j in range(self.record.width):
             if j in unused:
                 continue
-            column = interpreted(self.column(j), self.record, vectors=j not in categorical)
             try:
+                column = interpreted(self.column(j), self.record, vectors=j not in categorical)
                 if j in categorical or column.is_text():
                     found.text[j] = column.levels()
                     continue
                 found.numbers[j] = numbers = column.numbers()
-            except BadCell as fault:
-                faults.append((fault.row, j, fault))
+            except (BadCell, NestedCell) as cell:
+                found.faults[j] = self.fault(cell, j)
                 continue
-            except NestedCell as fault:
-                raise InputError(f"{self.cell(fault.row, j)} {fault.reason}") from None
+            except _UnusableColumn as error:
+                found.faults[j] = Fault(-1, str(error))
+                continue
             if len(numbers.missing):
                 found.gaps[j] = numbers.missing
             found.rounding = max(found.rounding, numbers.rounding)
-        if faults:
-            _, j, first = min(faults)
-            raise self.refusal(first, j)
         return found
 
     def points(self, record: ReadSpec, found: Survey, kept: Indices | None) -> Points:

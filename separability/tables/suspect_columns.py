@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.errors import InputError, Option
+from separability.errors import InputError, Option, together
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints, Indices, Points, streamed
 from separability.support.text import column_phrase, counted
@@ -34,9 +34,10 @@ _PROBE_ROWS = 64
 _MAX_FREQUENCY_TABLE_ROWS = 100_000
 
 
-def leave_out(source: Source, position: int) -> str:
-    """The advice to drop a column, as the end of a sentence."""
-    return f"leave it out with {Option('drop', [source.reference(position)])}"
+def leave_out(source: Source, *positions: int) -> str:
+    """The advice to drop columns, as the end of a sentence."""
+    drop = Option("drop", [source.reference(j) for j in positions])
+    return f"leave {'it' if len(positions) == 1 else 'them'} out with {drop}"
 
 
 class Suspects:
@@ -85,7 +86,7 @@ class Suspects:
             yield (
                 f"{code} lies far from the other numbers in "
                 f"{column_phrase(self.source.header, *positions)}; if it stands for a missing "
-                f"value, pass {Option('na_values', [number])} and {DROP_ROWS}"
+                f"value, pass {together([Option('na_values', [number]), DROP_ROWS])}"
             )
 
     def copies_of_label(self, labels: Labels, label_name: str) -> Iterator[str]:

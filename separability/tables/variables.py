@@ -16,6 +16,7 @@ from separability.points.streamed import keep_rows
 from separability.tables.cells.labels import Coded
 from separability.tables.column_names import find_column, find_columns
 from separability.tables.options import ColumnName, ReadOptions
+from separability.tables.refusal import require_readable
 from separability.tables.selection import Selection
 from separability.tables.source import Source
 from separability.tables.table import SourceRows
@@ -32,7 +33,10 @@ class Wanted(NamedTuple):
     categorical: Sequence[ColumnName] = ()
     """Columns to read as text, even if they hold numbers."""
     required: Sequence[ColumnName] = ()
-    """Text columns in which a missing cell makes its row incomplete, and is not the level ""."""
+    """Text columns in which a missing cell makes its row incomplete, and is not the level "".
+
+    The outcome comes first.
+    """
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +89,8 @@ def read_variables(
         selection.chosen = find_columns(source, wanted.columns, _NAMED_BY)
     if selection.chosen:
         selection.chosen |= required
-    selection.unused -= selection.chosen | required
+    selection.needed = selection.chosen | required
+    selection.unused -= selection.needed
     selection.categorical |= find_columns(source, wanted.categorical, _NAMED_BY)
 
     selection.survey()
@@ -94,6 +99,8 @@ def read_variables(
         _require_cells(selection, position)
     if wanted.columns is None:
         selection.drop_columns()
+    outcome = find_column(source, wanted.required[0], _NAMED_BY) if wanted.required else None
+    require_readable(selection, None, outcome)
     selection.drop_rows()
 
     record, found, kept = selection.record, selection.found, selection.kept

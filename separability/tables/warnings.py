@@ -7,22 +7,27 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from unicodedata import normalize
+from unicodedata import category, normalize
 
 import numpy as np
 
-from separability.errors import Option, with_remedies
+from separability.errors import LeadingWarning, Option, with_remedies
 from separability.evidence.reading import ReadSpec
-from separability.points import Points
+from separability.points import Indices, Points
 from separability.support.text import column_phrase, counted, quoted, quoted_list
 from separability.tables.cells.labels import Labels
 from separability.tables.cells.numbers import kind
 from separability.tables.column_names import has_id_name, has_row_names, transposed
-from separability.tables.selection import Selection
+from separability.tables.matrix_source import MatrixSource
+from separability.tables.selection import DROP_ROWS, Selection
 from separability.tables.source import Source
 from separability.tables.suspect_columns import Suspects, leave_out
 
-MAX_ID_WARNINGS = 5
+_MAX_IDS = 30
+_MIN_SPARSE_LEVELS = 100
+"""This many levels are too many, if each has fewer than ten rows on average."""
+_MAX_CHANCE_OF_ONE_CLASS = 1e-3
+"""Rows that were left out are said to share a class only if chance explains that more rarely."""
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _STARTS_WITH_NUMBER = re.compile(r"[<>~≈]? ?[+-]?[.,]?[0-9]")
 
@@ -31,25 +36,37 @@ _Differences = Mapping[str, Callable[[str], str]]
 _LABEL_DIFFERENCES: _Differences = {
     "in character width": lambda name: normalize("NFKC", name),
     "by a full stop": lambda name: normalize("NFKC", name).rstrip(".。") or name,
+    "by an invisible control character": lambda name: _visible(name),
+    "in their spaces": lambda name: " ".join(name.split()),
 }
-_LEVEL_DIFFERENCES: _Differences = {**_LABEL_DIFFERENCES, "in letter case": str.casefold}
+_LEVEL_DIFFERENCES: _Differences = {
+    **_LABEL_DIFFERENCES,
+    "in letter case": lambda name: _visible(name).casefold(),
+}
 
 
 def table_warnings(
     selection: Selection, points: Points, labels: Labels, label_name: str
 ) -> tuple[str, ...]:
     """All the warnings about a labelled table, in the order in which they are shown."""
+    source = selection.source
+    if isinstance(source, MatrixSource) and source.in_memory and not source.header:
+        # A bare matrix has no names or text to examine, and may be one of very many small ones.
+        about_ids = _about_ids(source, id_columns(selection, {}))
+        return (*about_ids, *selection.warnings, *_about_classes(labels, source))
     suspects = Suspects(selection, points, selection.record)
+    ids = id_columns(selection, selection.record.levels)
     return (
+        *_about_ids(source, ids),
+        *_about_levels(selection, ids),
         *selection.warnings,
-        *_about_columns(selection),
         *_about_spellings(selection),
         *suspects.missing_value_codes(),
         *suspects.copies_of_label(labels, label_name),
         *suspects.counts_as_features(labels),
         *suspects.unused_counts(),
         *_about_merged_labels(labels),
-        *_about_classes(labels, selection.source),
+        *_about_classes(labels, source),
     )
 
 
@@ -63,6 +80,41 @@ def variable_warnings(
         *_about_spellings(selection),
         *suspects.missing_value_codes(),
         *suspects.unused_counts(),
+    )
+
+
+def dropped_row_warnings(selection: Selection, labels: Labels) -> Iterator[str]:
+    """Warn if leaving out the incomplete rows changed the question. `labels` has all the rows."""
+    if selection.kept is None or not selection.found.gaps or selection.counts is not None:
+        return
+    kept, remedy = selection.kept, f"to keep them, leave out columns with {Option('drop')}"
+    is_dropped = labels.codes >= 0
+    is_dropped[kept] = False
+    if not (dropped := int(np.count_nonzero(is_dropped))):
+        return
+    classes, where = np.unique(labels.codes[is_dropped]), selection.gaps_phrase(is_dropped)
+    share = np.count_nonzero(labels.codes == classes[0]) / (dropped + len(kept))
+    if len(labels.on(kept).classes) < len(labels.classes):
+        yield f"{lost_classes(selection, labels, kept)}; {remedy}"
+    elif len(classes) == 1 and share**dropped < _MAX_CHANCE_OF_ONE_CLASS:
+        yield (
+            f"the {dropped:,} rows that {DROP_ROWS} left out all have the label "
+            f"{quoted(labels.classes[classes[0]])}, so being missing{where} may leak it; {remedy}"
+        )
+    elif dropped > len(kept):
+        yield (
+            f"{DROP_ROWS} left out {dropped:,} of {dropped + len(kept):,} rows, which are "
+            f"incomplete{where}, and fewer rows are easier to separate; {remedy}"
+        )
+
+
+def lost_classes(selection: Selection, labels: Labels, kept: Indices, verb: str = "left") -> str:
+    """Say which classes have no row among the complete ones, `kept`, and which cells they miss."""
+    lost = np.setdiff1d(np.arange(len(labels.classes)), labels.codes[kept])
+    names = quoted_list([labels.classes[k] for k in lost])
+    return (
+        f"{DROP_ROWS} {verb} out every row with the label {names}, for cells that are "
+        f"missing{selection.gaps_phrase(np.isin(labels.codes, lost))}"
     )
 
 
@@ -87,26 +139,36 @@ def looks_like_id(source: Source, position: int) -> bool:
     return position == 0 and not source.header and len(sample) >= 20 and min(ids) >= 1000
 
 
-def _id_columns(selection: Selection) -> list[int]:
+def id_columns(selection: Selection, levels: Mapping[int, Sequence[str]]) -> list[int]:
     """The features that look like ids: by their numbers, or by a level for nearly every row."""
-    source, record = selection.source, selection.record
-    ids = [j for j, levels in record.levels.items() if len(levels) >= max(0.9 * selection.count, 4)]
-    if record.format != "libsvm":
-        taken = {record.label, record.counts, record.ids}
-        taken.update(record.dropped, record.vectors, record.levels)
-        numeric = selection.found.numbers or [0]  # of a matrix, only the first column is examined
-        ids += [j for j in numeric if j not in taken and looks_like_id(source, j)]
-    return sorted(ids)
+    source, found = selection.source, selection.found
+    ids = [j for j, names in levels.items() if len(names) >= max(0.9 * selection.count, 4)]
+    if isinstance(source, MatrixSource):  # only its first column is examined
+        is_feature = 0 not in selection.unused and 0 not in selection.not_features
+        numeric = [0] if is_feature and source.record.format != "libsvm" else []
+    else:
+        numeric = [j for j, numbers in found.numbers.items() if numbers.values.ndim == 1]
+    return sorted(ids + [j for j in numeric if looks_like_id(source, j)])[:_MAX_IDS]
 
 
-def _about_columns(selection: Selection) -> Iterator[str]:
-    """Warn of ids, of a last row of totals, and of text that may be numbers or has many levels."""
-    source, count, ids = selection.source, selection.count, _id_columns(selection)
-    for j in ids[:MAX_ID_WARNINGS]:
-        yield (
-            f"{column_phrase(source.header, j)} looks like a row id or an index, which can make "
-            f"anything separable; if so, {leave_out(source, j)}"
-        )
+def ids_phrase(source: Source, ids: Sequence[int]) -> str:
+    """Say that these columns look like ids."""
+    look = "looks" if len(ids) == 1 else "each look"
+    return (
+        f"{column_phrase(source.header, *ids)} {look} like a row id or an index, which can make "
+        "anything separable"
+    )
+
+
+def _about_ids(source: Source, ids: Sequence[int]) -> list[str]:
+    if not ids:
+        return []
+    return [LeadingWarning(f"{ids_phrase(source, ids)}; if so, {leave_out(source, *ids)}")]
+
+
+def _about_levels(selection: Selection, ids: Sequence[int]) -> Iterator[str]:
+    """Warn of a last row of totals, and of text that may be numbers or has many levels."""
+    source, count = selection.source, selection.count
     for j, levels in selection.record.levels.items():
         names, codes = selection.found.text[j]
         last = names[codes[-1]]
@@ -123,11 +185,19 @@ def _about_columns(selection: Selection) -> Iterator[str]:
                 f"categories without order; if it is a date or a quantity, write it as plain "
                 f"numbers or {leave_out(source, j)}"
             )
-        elif _are_many(len(levels), count):
-            yield (
-                f"{name} has {len(levels):,} levels in {count:,} rows, which like an id can make "
-                f"almost anything separable; if that is not meant, {leave_out(source, j)}"
+        elif has_many_levels(len(levels), count):
+            cause = (
+                f", since {Option('categorical')} names it" if j in selection.categorical else ""
             )
+            yield LeadingWarning(
+                f"{name} has {len(levels):,} levels in {count:,} rows{cause}, which like an id can "
+                f"make almost anything separable; if that is not meant, {leave_out(source, j)}"
+            )
+
+
+def has_many_levels(levels: int, rows: int) -> bool:
+    """Whether a text column has so few rows in each level that it acts like an id."""
+    return _are_many(levels, rows) or levels > max(rows / 10, _MIN_SPARSE_LEVELS)
 
 
 def _are_many(distinct: int, rows: int) -> bool:
@@ -151,9 +221,16 @@ def _about_spellings(selection: Selection) -> Iterator[str]:
             yield f"{column_phrase(source.header, j)} has levels that {similar}"
 
 
+def _visible(name: str) -> str:
+    """A name without control characters, zero-width spaces, soft hyphens and the like."""
+    if name.isprintable():
+        return name
+    return "".join(letter for letter in name if category(letter) not in ("Cc", "Cf")).strip()
+
+
 def _similar_spellings(names: Sequence[str], differences: _Differences) -> str | None:
     """The end of a sentence about the names that differ only in one of these ways, if any do."""
-    for difference, normalised in differences.items():
+    for difference, normalised in differences.items() if names else ():
         groups = defaultdict(list)
         for name in names:
             groups[normalised(name)].append(name)

@@ -26,10 +26,6 @@ NOT_YET_RIGHT = {
     "spline_ns.csv",
     "few_rows_yes_no.csv",
     "jsonl_in_fence.jsonl",
-    "suggests_only_class.csv",
-    "drop_rows_one_class_refund.csv",
-    "numbered_header_quoted.csv",
-    "many_rounds_loans.csv",
 }
 
 

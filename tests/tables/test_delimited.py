@@ -163,7 +163,7 @@ REFUSED = [
     ("a,b,label\n1,2,0\n3,1,4,1\n4,5,1\n", "line 3 has 4 fields"),
     ("a,label\n1.5,2,0\n3.5,1,1\n4.5,5,1\n", "line 2 has 3 fields but the header has 2"),
     ("1\n1,2,0\n3,4,1\n5,6,1\n", "line 1 has 1 field"),
-    ("a,label\n1,0\nNaN,1\n", "line 3, column 'a' is missing.*drop-rows.*drop-columns"),
+    ("a,b,label\n1,1,0\nNaN,1,1\n2,1,1\n", "line 3, column 'a' is missing.*drop-rows.*drop-col"),
     ("a,b,label\n?,?,\n1,2,0\n3,4,1\n", "label of line 2 is missing"),
     ("a,label\n1,0\n-inf,1\n", "line 3, column 'a' is infinite"),
     ("a,label\n1,0\n2,\n3,1\n", "label of line 3 is missing.*drop-rows"),

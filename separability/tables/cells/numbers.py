@@ -133,7 +133,7 @@ def require_distinct_text(values: Sequence[Any]) -> None:
         example = next(value for value in raw if "\ufffd" in as_text(value))
         raise InputError(
             f"some values are bytes that are not UTF-8 text, such as {quoted(example)}; decode "
-            "them first, such as with .decode('latin-1')"
+            "them first, in the encoding that they have"
         )
 
 

@@ -78,8 +78,8 @@ class StoredArray:
         ones = values == 1
         if not ((ones | (values == 0)).all() and (ones.sum(axis=1) == 1).all()):
             raise InputError(
-                f"it has {values.shape[1]:,} columns that are not one-hot; save one label a row, "
-                "such as y.argmax(axis=1) of scores, or y[:, 0] for the first of several labels"
+                f"it has {values.shape[1]:,} columns that are not one-hot; save one label a row: "
+                "y.argmax(axis=1) if they are scores, or one column if they are several labels"
             )
         spec = replace(record, width=1, one_hot=True)
         return Source(spec, len(values), [Native(ones.argmax(axis=1))], notes=["one-hot labels"])

@@ -52,6 +52,10 @@ def _are_monotone(texts: Sequence[str]) -> bool:
     return sorted(set(values)) in (values, values[::-1])
 
 
+def _counts_from_one(texts: Sequence[str]) -> bool:
+    return all(text == str(number) for number, text in enumerate(texts, 1))
+
+
 class DataRows:
     """What the rows of data look like, so that a row at the top can be compared with them.
 
@@ -107,10 +111,13 @@ class DataRows:
     def could_be_header(self, cells: Sequence[Any]) -> bool:
         """Whether a row that was read as data might be a header, and so deserves a warning.
 
-        Such a row has a unique word beside an ordered series of numbers, such as doses or years.
+        Such a row has a unique word beside an ordered series of numbers, such as doses or years,
+        or its numbers count from 1.
         """
         numbers = [j for j, numeric in enumerate(self.numeric[: len(cells)]) if numeric]
         texts = [str(cells[j]).strip() for j in numbers]
+        if len(texts) > _FEW_NUMBERS and _counts_from_one(texts):
+            return True
         if not (self.unique_word(cells) and all(map(PLAIN.fullmatch, texts))):
             return False
         is_series = len(texts) > 2 or (texts and all(map(_YEAR.fullmatch, texts)))
@@ -183,6 +190,9 @@ class DataRows:
                 return 2 * years_below < len(below)
             if len(years) > 1:
                 return not years_below
+        # A header may count 1, 2, 3 and so on beside a blank corner, as R names columns.
+        if not texts[0] and len(texts) > 2 and _counts_from_one(texts[1:]):
+            return len(self.rows) > 2
         # A header may count 0, 1, 2 and so on, as pandas names columns.
         counting = [text for text in texts if text.isdigit()]
         if counting != [str(j) for j in range(len(counting))] or len(counting) < len(texts) - 2:

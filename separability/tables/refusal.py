@@ -1,0 +1,149 @@
+"""The one message that names all that is wrong with a table, and the options that mend it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from separability.errors import InputError, Option, Remedy, together
+from separability.support.text import LISTED, column_phrase, counted, listing, quoted
+from separability.tables.cells.labels import Labels
+from separability.tables.label_column import UnclearLabel, column_labels
+from separability.tables.mending import Mender, Mending
+from separability.tables.selection import DROP_COLUMNS, DROP_ROWS, Selection
+from separability.tables.warnings import id_columns, ids_phrase, lost_classes
+
+_MIN_ROWS_FOR_IDS = 10
+"""In fewer rows, any text column may have a different word in each."""
+
+
+def require_readable(
+    selection: Selection, labels: Labels | UnclearLabel | None, outcome: int | None = None
+) -> None:
+    """Refuse a surveyed table that has any fault, and name them all.
+
+    `labels` is the refusal to guess the label if there was one. For a model formula it is None, and
+    `outcome` is the column whose values the advice must not reduce to one.
+    """
+    found, unclear = selection.found, labels if isinstance(labels, UnclearLabel) else None
+    if not (found.faults or found.gaps or selection.required or unclear):
+        return
+    known = labels if isinstance(labels, Labels) else None
+    problems = [*_about_cells(selection), *_about_missing_cells(selection, known)]
+    if not (problems or unclear):
+        return
+    ids, source = _ids(selection), selection.source  # ids would cost the user another run
+    problems += [ids_phrase(source, ids)] if ids else []
+    if unclear and not problems:
+        raise unclear
+    likely = (
+        unclear.candidates if unclear else [j for j in found.numbers | found.text if j == outcome]
+    )
+    labellings = [known] if known else [column_labels(selection, source, j) for j in likely]
+    mender = Mender(selection, labellings, is_known=known is not None)
+    if unclear:
+        rest = _remedies(mender, ids, is_one_problem=False)[-1]
+        remedy = f"name the label with {Option('label')} and, for the rest, {rest}"
+        raise InputError(_numbered([unclear.problem, *problems]), remedies=[remedy])
+    remedies = _remedies(mender, ids, is_one_problem=len(problems) == 1)
+    if source.line_of and not source.header and any(f.row == 0 for f in found.faults.values()):
+        remedies.append(f"{Option('header', True)} if the first line names the columns")
+    raise InputError(_numbered(problems), remedies=remedies)
+
+
+def _ids(selection: Selection) -> list[int]:
+    if selection.count < _MIN_ROWS_FOR_IDS:
+        return []
+    levels = {j: names for j, (names, _) in selection.found.text.items()}
+    return [j for j in id_columns(selection, levels) if j not in selection.needed]
+
+
+def _numbered(problems: list[str]) -> str:
+    if len(problems) == 1:
+        return problems[0]
+    numbered = "; ".join(f"({k}) {text}" for k, text in enumerate(problems, 1))
+    return f"there are {len(problems)} problems: {numbered}"
+
+
+def _remedies(mender: Mender, ids: list[int], is_one_problem: bool) -> list[Remedy]:
+    """The correction by hand, then the options that mend it all, then any others that would."""
+    selection, faults = mender.selection, mender.selection.found.faults
+    remedies: list[Remedy] = ["correct them"]
+    if is_one_problem:
+        remedies = ["correct it" if faults else "fill it in"]
+        if not faults and (ways := _ways_with_missing_cells(selection, mender)):
+            return [*remedies, *ways]
+    if not (mending := mender.mending(ids)) or not (options := mending.options(selection)):
+        return remedies
+    remedies.append(f"to {_effect(selection, mending)}, pass {together(options)}")
+    if is_one_problem and faults and not selection.found.gaps:
+        ((position, fault),) = faults.items()
+        if not mending.drop and mender.can_drop([position]):
+            remedies += Mending(drop=[position]).options(selection)
+        if fault.is_word and not mending.categorical:
+            (option,) = Mending(categorical=[position]).options(selection)
+            remedies.append(f"{option} if the column holds categories")
+    return remedies
+
+
+def _ways_with_missing_cells(selection: Selection, mender: Mender) -> list[Option]:
+    """The values of the option `missing` that each give a table, if dropping rows costs little."""
+    if not mender.are_enough(selection.complete(), is_sparing=True):
+        return []
+    can_drop_columns = mender.can_drop_columns(selection.found.gaps)
+    return [DROP_ROWS, DROP_COLUMNS] if can_drop_columns else [DROP_ROWS]
+
+
+def _effect(selection: Selection, mending: Mending) -> str:
+    """What the options do, as the words that follow "to"."""
+    header, effects = selection.source.header, []
+    if mending.categorical:
+        effects.append(f"read {column_phrase(header, *mending.categorical)} as categories")
+    if mending.na_values:
+        effects.append(f"read {listing(list(map(quoted, mending.na_values)))} as missing")
+    left_out = [column_phrase(header, *sorted(mending.drop))] if mending.drop else []
+    if mending.lost_rows:
+        left_out.append(f"{mending.lost_rows:,} of {counted(selection.source.count, 'row')}")
+    elif mending.missing:
+        what = "every column with a missing cell"
+        left_out.append(what if mending.missing == DROP_COLUMNS else "any row without a label")
+    return listing([*effects, f"leave out {' and '.join(left_out)}"] if left_out else effects)
+
+
+def _about_cells(selection: Selection) -> Iterator[str]:
+    """The first bad cell of each column that has one, from the top of the table."""
+    faults = selection.found.faults
+    order = sorted(faults, key=lambda j: (faults[j].row, j))
+    yield from (faults[j].problem for j in order[:LISTED])
+    if rest := order[LISTED:]:
+        yield f"there are such cells in {column_phrase(selection.source.header, *rest)} too"
+
+
+def _about_missing_cells(selection: Selection, labels: Labels | None) -> Iterator[str]:
+    """The missing cells that the options do not allow, or that cost too much to leave out."""
+    observed, complete = selection.observed(), selection.complete()
+    incomplete = int(np.count_nonzero(observed & ~complete))
+    if not incomplete:
+        return
+    rows = np.flatnonzero(complete)
+    if selection.options.missing == "drop-rows":
+        if not len(rows):
+            yield f"{DROP_ROWS} leaves no row, since each is incomplete{selection.gaps_phrase()}"
+        elif labels and len(labels.on(rows).classes) == 1 < len(labels.classes):
+            yield f"only one class is left, since {lost_classes(selection, labels, rows)}"
+        return
+    source, problems = selection.source, []
+    for missing, place in selection.required:
+        if len(missing := missing[observed[missing]]):
+            problems.append(f"{place(int(missing[0]))} is missing or not finite")
+    gaps = {j: missing[observed[missing]] for j, missing in selection.found.gaps.items()}
+    if firsts := [(int(missing[0]), j) for j, missing in gaps.items() if len(missing)]:
+        mark = quoted((*selection.record.na_values, "?")[0])
+        problems.append(
+            f"{source.cell(*min(firsts))} is missing (empty, NaN or a mark such as {mark})"
+        )
+    if incomplete > 1 or len(firsts) > 1:
+        extent = f"{incomplete:,} rows are" if incomplete > 1 else "1 row is"
+        problems[-1] += f"; {extent} incomplete{selection.gaps_phrase() if len(firsts) > 1 else ''}"
+    if labels and len(rows) and len(labels.on(rows).classes) < len(labels.classes):
+        problems[-1] += f", and {lost_classes(selection, labels, rows, 'would leave')}"
+    yield from problems
