@@ -89,7 +89,7 @@ class Mender:
             return False
         record = selection.record
         gone = {record.label, record.counts, record.ids, *selection.unused, *positions} - {None}
-        has_unknown_label = record.label is None and bool(self.labellings) and not self.is_known
+        has_unknown_label = not (self.is_known or selection.needed)
         return not positions or record.width - len(gone) > has_unknown_label
 
     def can_drop_columns(self, gaps: Mapping[int, Indices], dropped: Sequence[int] = ()) -> bool:
