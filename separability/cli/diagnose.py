@@ -15,7 +15,15 @@ from separability.cli.batch import (
     worst,
 )
 from separability.cli.options import DataOptions, JsonFlag, panel_option
-from separability.cli.output import Progress, complain, say, say_facts, say_json, warn
+from separability.cli.output import (
+    Progress,
+    complain,
+    say,
+    say_facts,
+    say_json,
+    split_warnings,
+    warn,
+)
 from separability.cli.status import FAILURES, Status
 from separability.support.files import write_csv
 
@@ -107,12 +115,15 @@ def diagnose(
             budget.share = share
             model = read_model(file, **keywords)
             found = diagnose_model(model, budget, fewest_rows=fewest_rows, certify=certify)
+        leading, later = split_warnings(found.warnings)
+        for warning in leading:
+            warn(warning)
         if as_json:
             say_json({"file": file, **found.to_json()})
         else:
             say(found.headline(subject))
             say_facts(found.facts())
-        for warning in found.warnings:
+        for warning in later:
             warn(warning)
         if csv is not None:
             report.extend({"file": file, **record} for record in found.records())

@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from types import TracebackType
 from typing import Any, Self, TextIO
 
+from separability.errors import LeadingWarning
 from separability.support.text import plain
 
 _FACT_INDENT = 12
@@ -81,6 +82,12 @@ def complain(text: str) -> None:
 def warn(text: str) -> None:
     """Print a warning."""
     complain(f"warning: {text}")
+
+
+def split_warnings(texts: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The warnings to print before an answer, and those to print after it."""
+    leading: list[str] = [text for text in texts if isinstance(text, LeadingWarning)]
+    return leading, [text for text in texts if text not in leading]
 
 
 @contextmanager

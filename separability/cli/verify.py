@@ -30,7 +30,16 @@ from separability.cli.options import (
     TimeLimitOption,
     panel_option,
 )
-from separability.cli.output import Progress, complain, say, say_facts, say_json, say_table, warn
+from separability.cli.output import (
+    Progress,
+    complain,
+    say,
+    say_facts,
+    say_json,
+    say_table,
+    split_warnings,
+    warn,
+)
 from separability.cli.status import FAILURES, Status
 from separability.errors import InputError, LimitReached
 from separability.support.files import write_csv
@@ -181,6 +190,8 @@ class _Verification:
             from separability.questions.verify.decide import require_rational
 
             require_rational(result._findings.question)
+        for warning in split_warnings(result.warnings)[0]:
+            warn(about(file, warning))
         if not self.as_json:
             say(result.headline("The input" if file == "-" else file))
         if self.hinge_loss:
@@ -193,7 +204,7 @@ class _Verification:
             if isinstance(result, sep.MulticlassResult):
                 _say_matrix(result)
             say_facts(result.facts())
-        for warning in result.warnings:
+        for warning in split_warnings(result.warnings)[1]:
             warn(about(file, warning))
         return result
 

@@ -3,17 +3,82 @@
 from decimal import MIN_EMIN, ROUND_CEILING, Context
 from fractions import Fraction
 
+import numpy as np
+
+from separability.points import ArrayPoints, Floats, Points, RoundedPoints, dense
+from separability.points.exact import Integers
 from separability.support.text import counted
 
 MIN_NOTABLE_CHANCE = 0.01
 """Users are warned if random classes are separable with at least this probability."""
+_MAX_RANKED_CELLS = 1 << 23
+_MAX_RANKING_PRODUCTS = 10**10
+"""A larger matrix is taken to have independent columns."""
+_MAX_EXACT_CELLS = 300_000
+"""The exact rank is computed for this many stored numbers, or a fiftieth as many computed ones."""
+_MAX_GRAM_SIDE = 1000
+
+
+def rank(points: Points, intercept: bool) -> int:
+    """The rank of the columns, with that of an intercept; or, where that is costly, a bound on it.
+
+    The bound is from above, so that Cover's probability remains an upper bound.
+
+    >>> one_hot = ArrayPoints(np.array([[1, 0], [0, 1], [1, 0], [0, 1]]))
+    >>> rank(one_hot, intercept=True), rank(one_hot, intercept=False)
+    (2, 2)
+    """
+    (rows, columns), cells = points.shape, points.shape[0] * points.shape[1]
+    full = min(rows, columns + intercept)
+    if cells > _MAX_RANKED_CELLS or cells * full > _MAX_RANKING_PRODUCTS:
+        return full
+    values = np.hstack([dense(points.floats(slice(None))), np.ones((rows, int(intercept)))])
+    if np.isfinite(values).all() and _has_full_rank(values):
+        return full
+    is_stored = isinstance(points, ArrayPoints | RoundedPoints)
+    if cells * (1 if is_stored else 50) <= _MAX_EXACT_CELLS and not points.irrational:
+        ones = np.ones((rows, int(intercept)), object)
+        return _exact_rank(np.hstack([points.exact(np.arange(rows)).numerators, ones]))
+    # Most dependence is among one-hot columns and zeros, whose Gram matrix doubles hold exactly.
+    values = values[:, values.any(axis=0)]
+    is_whole = ((values == values.round()) & (np.abs(values) < 2**14)).all(axis=0)
+    whole = values[:, is_whole]
+    if not 0 < min(whole.shape) <= _MAX_GRAM_SIDE:
+        return min(full, values.shape[1])
+    return min(full, _exact_rank(_gram(whole).astype(np.int64)) + int((~is_whole).sum()))
+
+
+def _gram(values: Floats) -> Floats:
+    """The smaller of the two Gram matrices, which has the rank of the values."""
+    return values.T @ values if values.shape[0] >= values.shape[1] else values @ values.T
+
+
+def _has_full_rank(values: Floats) -> bool:
+    """Whether doubles show a full rank. If they do not, it may still be full."""
+    sizes = np.abs(values).max(axis=0)
+    gram = _gram(values / np.where(sizes > 0, sizes, 1))
+    try:
+        np.linalg.cholesky(gram - 1e-11 * gram.diagonal().max() * np.eye(len(gram)))
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+def _exact_rank(matrix: Integers) -> int:
+    from separability.solver.prove.integer_algebra import (
+        independent_columns,
+        seeded_prime,
+        to_flint,
+    )
+
+    return len(independent_columns(to_flint(matrix), seeded_prime(0)))
 
 
 def cover_probability(rows: int, coefficients: int) -> Fraction:
     """The share of all labellings of the rows that are strictly separable (Cover 1965).
 
-    It is exact for rows in general position, and an upper bound for any others. An intercept
-    counts as a coefficient.
+    It is exact for rows in general position, and an upper bound for any others. `coefficients` is
+    the `rank` of the columns, with that of an intercept.
 
     >>> cover_probability(4, 3), cover_probability(20, 10), cover_probability(3, 7)
     (Fraction(7, 8), Fraction(1, 2), Fraction(1, 1))
@@ -42,20 +107,26 @@ def notable_chance(rows: int, coefficients: int, classes: int = 2) -> Fraction |
 
 
 def few_rows_warning(
-    rows: int, columns: int, *, intercept: bool = True, classes: int = 2, noun: str = "column"
+    rows: int, columns: int, rank: int, *, intercept: bool, classes: int = 2, noun: str = "column"
 ) -> str:
     """The "Few rows" line for separable data, or "" if there are enough rows.
 
-    >>> few_rows_warning(4, 2).split(", ")[-1]
+    >>> few_rows_warning(4, 2, 3, intercept=True).split(", ")[-1]
     'two random classes are separable with probability 0.875'
+    >>> few_rows_warning(16, 8, 5, intercept=True).split(", ")[1]
+    'of which 4 are independent'
     """
-    chance = notable_chance(rows, columns + intercept, classes)
+    chance = notable_chance(rows, rank, classes)
     if chance is None:
         return ""
+    shape, bound = f"{counted(rows, 'row')} in general position and {counted(columns, noun)}", ""
+    if rank < min(rows, columns + intercept):
+        independent = counted(rank - intercept, "is", "are")
+        shape = f"{counted(rows, 'row')} and {counted(columns, noun)}, of which {independent}"
+        shape, bound = f"{shape} independent", "at most "
     return (
-        f"this is no surprise: with {counted(rows, 'row')} in general position and "
-        f"{counted(columns, noun)}, two random classes are separable with probability "
-        f"{chance_text(chance)}"
+        f"this is no surprise: with {shape}, two random classes are separable with probability "
+        f"{bound}{chance_text(chance)}"
     )
 
 

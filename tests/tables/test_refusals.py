@@ -80,7 +80,9 @@ def test_one_message_names_every_fault_and_its_flags_mend_them(seed, tmp_path):
 
 def test_keywords_repeat_what_the_caller_gave(monkeypatch):
     monkeypatch.setattr(errors, "_in_shell", False)
-    frame = pd.DataFrame({"a": range(6), "b": ["x"] * 6, "c": [{"k": 1}] * 6, "d": [np.nan, *[2] * 5]})
+    frame = pd.DataFrame(
+        {"a": range(6), "b": ["x"] * 6, "c": [{"k": 1}] * 6, "d": [np.nan, *[2] * 5]}
+    )
     with pytest.raises(InputError, match=r"pass drop=\['b', 'c'\], missing='drop-rows'$"):
         sep.verify(frame, [0, 0, 0, 1, 1, 1], drop=["b"])
 

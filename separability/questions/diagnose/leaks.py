@@ -1,14 +1,17 @@
 """A screen for leaks: how well each column predicts two classes by itself.
 
 A leak is a column that gives the label away, such as one that is filled in after the outcome is
-known. The screen is computed in doubles and proves nothing. Being missing counts as a value.
+known. It may do so for only some of the rows. The screen is computed in doubles and proves nothing.
+Being missing counts as a value.
 """
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +19,7 @@ from separability.errors import Option
 from separability.points import Floats, Indices, dense
 from separability.points.base import Flags
 from separability.points.rows import spread_sample
+from separability.support.text import quoted
 from separability.tables.cells.columns import BadCell, Column
 from separability.tables.cells.labels import NestedCell
 from separability.tables.column_names import find_columns
@@ -29,9 +33,28 @@ _LEAK_ERROR_SHARE = 0.1
 """A leak makes at most this share of the errors of a constant guess."""
 _MIN_CLASS_SIZE = 10
 """With a smaller class, a column can predict it by chance, so none stands out."""
+_MAX_FALSE_ALARMS = 0.001
+"""The chance that any column of a table with random classes has `OneClassRows`."""
+_MAX_CODES = 30
+"""A column of whole numbers with no more values than this may hold the codes of levels."""
+_GRADED_SHARE = 0.75
+"""If a class has this share of a neighbouring value's rows, the column is a scale and no code."""
+_FILLED, _MISSING = "is filled", "is missing"
 _DATE = re.compile(r"([0-9]{1,4})([-/.])([0-9]{1,2})\2([0-9]{1,4})(?:[T ](.+))?")
 _DATE_ORDERS = ((1, 3, 4), (4, 1, 3), (4, 3, 1))
 """The groups of `_DATE` that hold the year, the month and the day, in each usual order."""
+
+
+@dataclass(frozen=True)
+class OneClassRows:
+    """Rows that one column picks out, and that are all of one class: a partial leak."""
+
+    condition: str
+    """What the column is in those rows, as in "is filled" or "is 'cancelled'"."""
+    rows: int
+    """The number of those rows."""
+    side: str
+    """Their class: "positive" or "negative"."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +71,29 @@ class ColumnErrors:
     """What that rule uses: "a threshold", "its levels" or "being missing"."""
     stands_out: bool
     """Whether it makes at most a tenth of the errors of always guessing the larger class."""
+    one_class_rows: OneClassRows | None = None
+    """Rows of one class that the column picks out, if they are too many for chance to explain."""
+
+    @property
+    def leaks_by_absence(self) -> bool:
+        """Whether merely being missing, or being filled, gives the class away."""
+        if self.one_class_rows and self.one_class_rows.condition in (_FILLED, _MISSING):
+            return True
+        return self.stands_out and self.rule == "being missing"
+
+
+class _Screened(NamedTuple):
+    errors: int
+    rule: str
+    part: OneClassRows | None
+    log_chance: float
+    """The logarithm of the chance that the column has such a `part` if the classes are random."""
+
+
+def possible_leaks(screened: Sequence[ColumnErrors]) -> list[ColumnErrors]:
+    """The columns that stand out, and then those that give away the class of some rows."""
+    partial = [each for each in screened if each.one_class_rows and not each.stands_out]
+    return [each for each in screened if each.stands_out] + partial
 
 
 def screen(question: TwoClasses, options: ReadOptions) -> tuple[ColumnErrors, ...]:
@@ -70,9 +116,17 @@ def screen(question: TwoClasses, options: ReadOptions) -> tuple[ColumnErrors, ..
                 found[j] = best
     baseline = _minority(is_positive)
     max_errors = _LEAK_ERROR_SHARE * baseline if baseline >= _MIN_CLASS_SIZE else -1
+    max_log_chance = math.log(_MAX_FALSE_ALARMS / max(len(found), 1))
     return tuple(
-        ColumnErrors(table.source_name(j), errors, len(rows), rule, errors <= max_errors)
-        for errors, j, rule in sorted((errors, j, rule) for j, (errors, rule) in found.items())
+        ColumnErrors(
+            table.source_name(j),
+            each.errors,
+            len(rows),
+            each.rule,
+            each.errors <= max_errors,
+            each.part if each.log_chance <= max_log_chance else None,
+        )
+        for j, each in sorted(found.items(), key=lambda item: (item[1].errors, item[0]))
     )
 
 
@@ -93,10 +147,8 @@ def _minority(is_positive: Flags) -> int:
     return min(positives, len(is_positive) - positives)
 
 
-def _by_cells(
-    column: Column, is_text: bool, rows: Indices, is_positive: Flags
-) -> tuple[int, str] | None:
-    """The errors and the rule of a column that is read from its cells; None if it cannot be."""
+def _by_cells(column: Column, is_text: bool, rows: Indices, is_positive: Flags) -> _Screened | None:
+    """Screen a column that is read from its cells; None if it cannot be."""
     try:
         if not is_text:
             numbers = column.numbers()
@@ -128,7 +180,7 @@ def _seconds(text: str, order: Sequence[int]) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def _by_threshold(values: Floats, is_positive: Flags) -> tuple[int, str]:
+def _by_threshold(values: Floats, is_positive: Flags) -> _Screened:
     """The errors and the rule of the best threshold on a numeric column, in either direction."""
     is_missing = np.isnan(values)
     order = np.argsort(values[~is_missing])
@@ -138,10 +190,12 @@ def _by_threshold(values: Floats, is_positive: Flags) -> tuple[int, str]:
     wrong = np.count_nonzero(~labels) + np.append(0, np.cumsum(np.where(labels, 1, -1)))
     wrong = wrong[np.append(0, np.flatnonzero(ranked[1:] > ranked[:-1]) + 1)]
     errors = min(wrong.min(), len(labels) - wrong.max()) + _minority(is_positive[is_missing])
-    return _simplest(int(errors), "a threshold", is_missing, is_positive)
+    parts = [*_by_presence(is_missing, is_positive), *_by_codes(ranked, labels)]
+    best = _simplest(int(errors), "a threshold", is_missing, is_positive)
+    return _Screened(*best, *_least_likely(parts, is_positive))
 
 
-def _by_levels(levels: Sequence[str], codes: Indices, is_positive: Flags) -> tuple[int, str]:
+def _by_levels(levels: Sequence[str], codes: Indices, is_positive: Flags) -> _Screened:
     """The errors and the rule of guessing the larger class in each level.
 
     Levels of one or two rows are pooled into one, since otherwise an id would predict anything.
@@ -151,7 +205,59 @@ def _by_levels(levels: Sequence[str], codes: Indices, is_positive: Flags) -> tup
     negatives = np.bincount(pooled) - positives
     errors = int(np.minimum(positives, negatives).sum())
     is_missing = np.array([not level for level in levels])[codes]
-    return _simplest(errors, "its levels", is_missing, is_positive)
+    sizes = np.bincount(codes)
+    of_positives = np.bincount(codes[is_positive], minlength=len(sizes))
+    parts = list(_by_presence(is_missing, is_positive))
+    for k in np.flatnonzero(sizes >= _MIN_CLASS_SIZE):
+        if levels[k]:
+            parts.append((f"is {quoted(levels[k])}", int(sizes[k]), int(of_positives[k])))
+    best = _simplest(errors, "its levels", is_missing, is_positive)
+    return _Screened(*best, *_least_likely(parts, is_positive))
+
+
+_Part = tuple[str, int, int]
+"""A condition on a column, the number of rows that meet it, and how many of those are positive."""
+
+
+def _by_presence(is_missing: Flags, is_positive: Flags) -> Iterator[_Part]:
+    if is_missing.any():
+        for condition, rows in ((_FILLED, ~is_missing), (_MISSING, is_missing)):
+            yield condition, int(rows.sum()), int(is_positive[rows].sum())
+
+
+def _by_codes(ranked: Floats, is_positive: Flags) -> Iterator[_Part]:
+    """The parts of a sorted column whose numbers may be codes, or in which 0 may mean "none"."""
+    starts = np.append(0, np.flatnonzero(ranked[1:] > ranked[:-1]) + 1)
+    if len(starts) < 2:
+        return
+    sizes = np.diff(starts, append=len(ranked))
+    positives = np.add.reduceat(is_positive.astype(np.intp), starts)
+    if ranked[0] == 0 and len(starts) > 2:
+        yield "is not 0", int(sizes[1:].sum()), int(positives[1:].sum())
+    if len(starts) > _MAX_CODES or not all(x.is_integer() for x in ranked[starts].tolist()):
+        return
+    shares = positives / sizes
+    for k, value in enumerate(ranked[starts]):
+        # The end of a scale often has one class, and is no leak.
+        near = [shares[i] for i in (k - 1, k + 1) if 0 <= i < len(starts)]
+        if len(starts) == 2 or all(1 - abs(shares[k] - share) < _GRADED_SHARE for share in near):
+            yield f"is {value:.0f}", int(sizes[k]), int(positives[k])
+
+
+def _least_likely(parts: Sequence[_Part], is_positive: Flags) -> tuple[OneClassRows | None, float]:
+    """The part of one class that chance explains least, and the logarithm of that chance."""
+    count, all_positives = len(is_positive), int(np.count_nonzero(is_positive))
+    best, least = None, math.inf
+    for condition, rows, positives in parts:
+        if rows >= _MIN_CLASS_SIZE and positives in (0, rows):
+            size = all_positives if positives else count - all_positives
+            # The chance that so many rows, drawn without replacement, are all from this class.
+            chance = math.lgamma(size + 1) - math.lgamma(size - rows + 1)
+            chance -= math.lgamma(count + 1) - math.lgamma(count - rows + 1)
+            if chance < least:
+                side = "positive" if positives else "negative"
+                best, least = OneClassRows(condition, rows, side), chance
+    return best, least + math.log(2 * len(parts) or 1)
 
 
 def _simplest(errors: int, rule: str, is_missing: Flags, is_positive: Flags) -> tuple[int, str]:

@@ -1,5 +1,6 @@
 """A diagnosis as sentences for people, and as the rows of a CSV report."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,9 +8,9 @@ from separability.diagnosis.columns import MAX_LISTED_COLUMNS
 from separability.errors import Option, option_name
 from separability.evidence.diagnosis import MODELS
 from separability.questions.chance import chance_text, few_rows_warning
-from separability.questions.diagnose.leaks import ColumnErrors
+from separability.questions.diagnose.leaks import ColumnErrors, possible_leaks
 from separability.questions.diagnose.summary import INTERCEPT, Summary
-from separability.support.text import counted, listing, numbered, quoted
+from separability.support.text import LISTED, counted, listing, numbered, quoted
 
 _STATUSES = {
     "+inf": ("To +inf", ""),
@@ -65,7 +66,9 @@ def facts(found: Summary, positive_rows: int | None) -> dict[str, str]:
     lines["Leaks"] = _leaks(found.column_errors)
     if is_complete and found.chance is not None:
         has_intercept = found.intercept is not None
-        lines["Few rows"] = few_rows_warning(found.rows, found.columns, intercept=has_intercept)
+        lines["Few rows"] = few_rows_warning(
+            found.rows, found.columns, found._rank, intercept=has_intercept
+        )
     lines["Next"] = _next_step(found)
     lines["Errors"] = _fewest_errors(found)
     if found.formula is None and (groups := found.identical_rows):
@@ -101,9 +104,17 @@ def _coefficients(found: Summary) -> dict[str, str]:
         if len(names) == len(statuses) > 2:
             lines[title] = f"all {len(names):,} coefficients{remark}"
         elif names:
-            shown = ["the intercept" if name == INTERCEPT else quoted(name) for name in names]
-            lines[title] = listing(shown) + remark
+            lines[title] = listing(_grouped(names)) + remark
     return lines
+
+
+def _grouped(names: Sequence[str]) -> list[str]:
+    """Coefficients for a sentence. Many levels of one column are counted, and not named."""
+    sizes = Counter(name.partition("=")[0] for name in names if "=" in name)
+    many = {column: size for column, size in sizes.items() if size > LISTED}
+    single = [name for name in names if name.partition("=")[0] not in many]
+    shown = ["the intercept" if name == INTERCEPT else quoted(name) for name in single]
+    return shown + [f"{size:,} levels of {quoted(column)}" for column, size in many.items()]
 
 
 def _next_step(found: Summary) -> str:
@@ -118,27 +129,31 @@ def _next_step(found: Summary) -> str:
     drop = f"drop the {counted(count, 'separated row')}"
     if found.drop_columns is None:
         return f"{drop} and the columns that then depend on others, or use {penalised}"
-    if names := list(map(quoted, found.drop_columns)):
-        drop += f" and the {'columns' if len(names) > 1 else 'column'} {listing(names)}"
+    if names := found.drop_columns:
+        noun = "columns" if len(names) > 1 else "column"
+        shown = _grouped(names)
+        drop += f" and the {noun} {'of ' if len(shown) < len(names) else ''}{listing(shown)}"
     return f"{drop}, and the rest has a finite fit; or keep all, and use {penalised}"
 
 
 def _leaks(screened: Sequence[ColumnErrors]) -> str:
-    if not (leaks := [column for column in screened if column.stands_out]):
+    if not (leaks := possible_leaks(screened)):
         return ""
     subject = "is it" if len(leaks) == 1 else "are they"
     return f"{column_accuracies(leaks)}; {subject} known before the outcome is?"
 
 
 def column_accuracies(columns: Sequence[ColumnErrors]) -> str:
-    """Say how many rows each of these columns predicts correctly by itself."""
-    return _first_few(
-        [
-            f"{quoted(each.column)} is right in {each.rows - each.errors:,} of {each.rows:,} rows "
-            f"by {each.rule}"
-            for each in columns
-        ]
-    )
+    """Say how well each of these columns predicts the classes by itself."""
+    return _first_few(list(map(_accuracy, columns)))
+
+
+def _accuracy(column: ColumnErrors) -> str:
+    name = quoted(column.column)
+    if (part := column.one_class_rows) and not column.stands_out:
+        return f"all {part.rows:,} rows in which {name} {part.condition} are {part.side}"
+    right = column.rows - column.errors
+    return f"{name} is right in {right:,} of {column.rows:,} rows by {column.rule}"
 
 
 def _separating_columns(sets: Sequence[Sequence[str]]) -> str:

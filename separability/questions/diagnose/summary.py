@@ -96,8 +96,12 @@ class Summary:
         """
         if not self._has_chance:
             return None
-        has_intercept = self.intercept is not None
-        return cover_probability(self.rows, self.columns + has_intercept)
+        return cover_probability(self.rows, self._rank)
+
+    @property
+    def _rank(self) -> int:
+        """The number of coefficients that are not `omitted`, with the intercept."""
+        return self.columns + (self.intercept is not None) - len(self.omitted or ())
 
     @property
     def statuses(self) -> dict[str, str]:

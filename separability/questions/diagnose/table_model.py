@@ -18,7 +18,7 @@ from separability.families.signed import MANY_LEVELS, Problem
 from separability.points import Indices, Points
 from separability.points.integers import IntegerPoints
 from separability.questions.diagnose.causes import MAX_EXACT_CELLS, table_causes
-from separability.questions.diagnose.leaks import ColumnErrors, screen
+from separability.questions.diagnose.leaks import ColumnErrors, possible_leaks, screen
 from separability.questions.diagnose.report import column_accuracies
 from separability.questions.diagnose.summary import INTERCEPT, FewestRows, Summary, distinct
 from separability.questions.inputs import as_table, certify
@@ -129,8 +129,8 @@ def read_table_model(
             screened = model_of(as_table(X, y, all_rows), all_rows).column_errors
         except InputError:
             screened = ()
-        leaks = [column for column in screened if column.stands_out]
-        if all(column.rule != "being missing" for column in leaks):
+        leaks = possible_leaks(screened)
+        if not any(column.leaks_by_absence for column in leaks):
             raise
         problem = f"{error.problem} (some columns may leak the label: {column_accuracies(leaks)})"
         raise InputError(problem, remedies=error.remedies) from None

@@ -17,7 +17,7 @@ from separability.families.multiclass import ClassVerdicts
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import as_signs
 from separability.points.rows import identical_groups
-from separability.questions.chance import cover_probability
+from separability.questions.chance import cover_probability, rank
 from separability.questions.geometry import Gap
 from separability.questions.held_out import held_out_right, held_out_rows
 from separability.questions.intervals import binomial_interval, quantile, quantile_interval
@@ -120,7 +120,7 @@ class Measurement:
         """Compute Cover's chance, and decide the shuffled labellings."""
         layer, row, settings = self.layer, self.row, self._settings
         two_largest_classes = int(np.sort(np.bincount(layer.codes))[-2:].sum())
-        self.chance = cover_probability(two_largest_classes, row.columns + 1)
+        self.chance = cover_probability(two_largest_classes, rank(layer.points, intercept=True))
         row.cover_chance = float(self.chance)
         for name in layer.controls(settings.controls, settings.seed, self._budget):
             row.controls += name != Undecided.name

@@ -20,7 +20,7 @@ from separability.evidence.classes import (
 )
 from separability.evidence.geometry import BalancedShares, HullPoints, Hyperplane
 from separability.families.two_class import TwoClass
-from separability.questions.chance import notable_chance
+from separability.questions.chance import notable_chance, rank
 from separability.questions.verify.question import Question
 from separability.solver import Bracket, Inseparable, Separable, Undecided, Verdict
 from separability.solver.prove.proofs import Plane
@@ -96,7 +96,14 @@ class Findings(ABC):
         if not isinstance(self.verdict, Separable):
             return None
         rows, features = self.question.points.shape
-        return notable_chance(rows, features + self.question.intercept, self.class_count)
+        if notable_chance(rows, features + self.question.intercept, self.class_count) is None:
+            return None  # the rank could only lower it
+        return notable_chance(rows, self.rank, self.class_count)
+
+    @cached_property
+    def rank(self) -> int:
+        """The rank of the features, with the intercept if there is one."""
+        return rank(self.question.points, self.question.intercept)
 
     def input_rows(self, rows: Iterable[int]) -> tuple[int, ...]:
         """The input's numbers for these rows of the solver."""

@@ -172,6 +172,7 @@ def _context(found: Findings, classes: str) -> dict[str, str]:
     if found.chance is not None:
         facts["Few rows"] = few_rows_warning(
             *question.points.shape,
+            found.rank,
             intercept=question.intercept,
             classes=found.class_count,
             noun="feature" if question.maps else "column",
