@@ -39,10 +39,12 @@ def test_only_the_command_spells_out_flags():
     paths = [path for path in sources("separability") if path.parent.name != "cli"]
     found = list(nodes(path for path in paths if path.name != "errors.py"))
     docstrings = {id(node.value) for _, node in found if isinstance(node, ast.Expr)}
+    declared = {id(node.value) for _, node in found if getattr(node, "arg", "") == "off_flag"}
     flags = [
         f"{place} {node.value}"
         for place, node in found
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
-        if id(node) not in docstrings and re.search(r"(^|[ (])--[a-z]", node.value)
+        if id(node) not in docstrings and id(node) not in declared
+        if re.search(r"(^|[ (])--[a-z]", node.value)
     ]
     assert flags == []

@@ -10,7 +10,6 @@ from separability.cli.options import JsonFlag, TimeLimitOption
 from separability.cli.output import Progress, say, say_facts, say_json
 from separability.cli.status import Status
 from separability.errors import InvalidCertificate, LimitReached
-from separability.questions.check import report
 
 if TYPE_CHECKING:
     from separability.questions.check.result import CheckResult
@@ -63,6 +62,8 @@ def export(
     for an exact LP solver. This covers two classes, with the margin or a rational network.
     """
 
+    from separability.questions.check import report
+
     def work() -> "CheckResult":
         with Progress(f"exporting {certificate}"):
             return sep.export(certificate, file, out=out, labels=labels, time_limit=time_limit)
@@ -74,6 +75,8 @@ def export(
 
 
 def _run_and_print(work: Callable[[], "CheckResult"], file: str, as_json: bool) -> Status:
+    from separability.questions.check import report
+
     try:
         result = work()
     except InvalidCertificate as error:
