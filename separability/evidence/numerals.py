@@ -37,6 +37,11 @@ class _Unreduced:
     denominator: int
 
 
+def unreduced(numerator: int, denominator: int) -> Fraction:
+    """The fraction with exactly these parts. The denominator must be positive."""
+    return Fraction(cast(Rational, _Unreduced(numerator, denominator)))
+
+
 @lru_cache(maxsize=32)
 def _power_of_five(exponent: int) -> int:
     return 5**exponent
@@ -69,6 +74,12 @@ def _as_decimal(number: int) -> Decimal:
     return _UNROUNDED.fma(_as_decimal(high), _power_of_two(length), _as_decimal(low))
 
 
+@lru_cache(maxsize=64)
+def _denominator_text(number: int) -> str:
+    """The digits of a long denominator. The weights of one overlap have only a few between them."""
+    return str(_as_decimal(number))
+
+
 def rational_text(number: Fraction | int | float) -> str:
     """The exact value of a number, as `p` or `p/q`.
 
@@ -78,7 +89,9 @@ def rational_text(number: Fraction | int | float) -> str:
     top, bottom = number.as_integer_ratio()
     if abs(top) < _ONE_PIECE and bottom < _ONE_PIECE:
         return str(top) if bottom == 1 else f"{top}/{bottom}"
-    return str(_as_decimal(top)) if bottom == 1 else f"{_as_decimal(top)}/{_as_decimal(bottom)}"
+    return (
+        str(_as_decimal(top)) if bottom == 1 else f"{_as_decimal(top)}/{_denominator_text(bottom)}"
+    )
 
 
 def parse_rational(text: object) -> Fraction:
@@ -99,7 +112,7 @@ def parse_rational(text: object) -> Fraction:
         raise ValueError("a denominator is 0")
     numerator = -_parse_integer(top) if sign else _parse_integer(top)
     if numerator and len(top) + len(bottom) > SHORT_DIGITS:
-        return Fraction(cast(Rational, _Unreduced(numerator, denominator)))
+        return unreduced(numerator, denominator)
     return Fraction(numerator, denominator)
 
 

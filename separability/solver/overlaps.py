@@ -5,20 +5,18 @@ can, both prove only that weights exist, and compute them when a certificate nee
 """
 
 from collections.abc import Callable
-from fractions import Fraction
 
 import numpy as np
-from scipy.linalg import lapack
 
 from separability.evidence.geometry import HullPoints
-from separability.points import Floats, Indices, Matrix, Points, Signs, SubsetPoints, dense
+from separability.points import Floats, Indices, Points, Signs, SubsetPoints, dense
 from separability.solver.gram import unit_columns
 from separability.solver.high_precision import decide_in_high_precision
 from separability.solver.propose.balancing import NEGLIGIBLE_SLACK, balance_sparsely, to_vertex
 from separability.solver.propose.proposal import RowSpace, ScaledRows
-from separability.solver.prove.lifting import lifted_weights
+from separability.solver.prove.lifting import lifted_weights, spanning_columns
 from separability.solver.prove.overlap import has_grouped_solution, prove_overlap
-from separability.solver.prove.proofs import ProvedOverlap
+from separability.solver.prove.proofs import ProvedOverlap, shares
 from separability.solver.prove.sparse_overlap import (
     exact_entries,
     has_positive_balance,
@@ -108,15 +106,6 @@ of the digits.
 """
 
 
-def _spanning_columns(rows: Matrix) -> Indices:
-    """Columns that make a nonsingular square matrix of these independent rows, by LU pivoting."""
-    _, swaps, _ = lapack.dgetrf(rows.toarray().T, overwrite_a=True)
-    columns = np.arange(rows.shape[1])
-    for i, j in enumerate(swaps.tolist()):
-        columns[[i, j]] = columns[[j, i]]
-    return columns[: rows.shape[0]]
-
-
 class _ExactMultipliers:
     """Computes, on first use, exact Farkas multipliers that sum to 1, on few of the signed rows.
 
@@ -142,7 +131,7 @@ class _ExactMultipliers:
         if vertex is None or len(vertex.support) < 2:
             return None
         rows = vertex.support[np.argsort(vertex.weights)]
-        columns = _spanning_columns(values[rows[:-1]])
+        columns = spanning_columns(values[rows[:-1]].toarray())
         unused = np.bincount(values[rows].indices, minlength=values.shape[1]) == 0
         # Spare rows must lie in the span of the support. If the support has full rank on the
         # columns that it uses, any row within those columns does.
@@ -153,9 +142,7 @@ class _ExactMultipliers:
         if (weights := lifted_weights(entries, columns.tolist(), budget)) is None:
             return None
         used, total = [i for i in np.argsort(rows) if weights[i]], sum(weights)
-        return HullPoints(
-            tuple(rows[used].tolist()), tuple(Fraction(weights[i], total) for i in used)
-        )
+        return HullPoints(tuple(rows[used].tolist()), shares([weights[i] for i in used], total))
 
     def _by_dense_solver(self, budget: Budget) -> HullPoints:
         """The slow method, which always succeeds: find the overlap of the rows with the origin."""

@@ -11,6 +11,7 @@ from benchmarks import problems
 from separability.points import ArrayPoints, rational_points
 from separability.solver import bracket_margin, decide, overlaps
 from separability.solver.propose import interior_point, nearest_points
+from separability.solver.prove import integer_algebra
 from separability.support.budget import Budget
 from tests import workloads
 from tests.solver.support import confirm, confirm_bracket, forbidden, fractions
@@ -147,3 +148,28 @@ def test_many_columns_need_no_pivots(count, columns, monkeypatch):
     bracket = bracket_margin(points, signs, decide(points, signs))
     confirm_bracket(fractions(values), signs, bracket)
     assert bracket.upper - bracket.lower <= bracket.lower / 10**9
+
+
+@pytest.mark.parametrize("kind", ["float32", "float64", "counts", "a dependent column"])
+def test_a_large_overlap_gets_its_weights_by_iterative_refinement(kind, monkeypatch):
+    monkeypatch.setattr(integer_algebra, "MIN_LIFTED_ROWS", 20)
+    monkeypatch.setattr(integer_algebra, "_null_vector", forbidden)
+    values, labels = workloads.near_capacity(0, 90, 30)
+    counts = np.abs(values * 50).astype(int)
+    values = {
+        "float32": values,
+        "float64": values.astype(float) / 3,
+        "counts": counts,
+        "a dependent column": np.column_stack([counts[:, 0] + counts[:, 1], counts]),
+    }[kind]
+    signs = (2 * labels - 1).astype(np.int8)
+    verdict = decide(ArrayPoints(values), signs)
+    assert confirm(fractions(values), signs, verdict) == "inseparable"
+    assert all(Fraction(*w.as_integer_ratio()) == w for w in verdict.overlap().weights)
+
+
+def test_refined_weights_that_do_not_balance_are_not_used(monkeypatch):
+    monkeypatch.setattr(integer_algebra, "MIN_LIFTED_ROWS", 2)
+    monkeypatch.setattr(integer_algebra, "lifted_null_vector", lambda *_: np.array([1, 1], object))
+    rows = np.array([[2], [-3]], object)
+    assert integer_algebra.balancing_weights(rows, np.ones(2), Budget()).tolist() == [3, 2]

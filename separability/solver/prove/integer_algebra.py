@@ -8,6 +8,7 @@ from flint import arb_mat, ctx, fmpz, fmpz_mat, nmod_mat
 
 from separability.points import Floats, Indices, Signs
 from separability.points.exact import Integers
+from separability.solver.prove.lifting import lifted_null_vector
 from separability.support.budget import Budget
 
 PRIME = 2**61 - 1
@@ -116,6 +117,9 @@ def nonsingular_minor(matrix: Integers, seed: int) -> tuple[Indices, Indices]:
 SMALL_SUPPORT = 16
 """Up to this many rows, a direct null space is faster than choosing a basis modulo a prime."""
 
+MIN_LIFTED_ROWS = 150
+"""From this many rows on, iterative refinement through BLAS is faster than FLINT's solve."""
+
 
 def signed_rows(numerators: Integers, signs: Signs) -> Integers:
     """The rows `sign * (x, 1)`. An overlap is a positive combination of them that is zero."""
@@ -171,6 +175,11 @@ def balancing_weights(rows: Integers, guess: Floats, budget: Budget) -> Integers
     `guess`.
     """
     count, columns = rows.shape
+    if MIN_LIFTED_ROWS <= count <= columns + 1:
+        with np.errstate(all="ignore"):
+            lifted = lifted_null_vector(rows, guess, budget)
+        if lifted is not None and not len(_unbalanced(rows, lifted)):
+            return lifted if lifted.min() >= 0 and lifted.any() else None
     # With far more equations than rows, most follow from a few. Solve a sample, test the solution
     # on all, and add those that fail.
     batch = 2 * count + 50

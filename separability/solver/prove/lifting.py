@@ -1,14 +1,15 @@
-"""Exact weights that balance thousands of sparse rows, by iterative refinement in integers.
+"""Exact weights that balance hundreds or thousands of rows, by iterative refinement in integers.
 
 Each step solves in floats for the next digits, and subtracts their effect from an exact residual
-(Wan 2006). A step costs the square of the size, where exact elimination costs the cube. Continued
-fractions then recover the rational solution. None of this is trusted: the weights are checked by an
-exact product at the end.
+(Wan 2006). A step costs the square of the size, where exact elimination costs the cube. Lattice
+reduction then recovers the rational solution. None of this is trusted: the weights are checked by
+an exact product at the end.
 """
 
+import functools
 import math
 from collections import defaultdict
-from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from flint import fmpq_mat, fmpz, fmpz_mat
@@ -21,63 +22,80 @@ from separability.solver.prove.sparse_overlap import Entries
 from separability.support.budget import Budget
 
 LIMB_BITS = 16
+DENSE_SHARE = 1 / 8
+"""A limb with more than this fraction of its entries is multiplied faster as a dense matrix."""
+MAX_MACHINE_BITS = 48
+"""With entries of at most this many bits, a sum of 2¹⁴ of them fits in int64."""
 SHORT_BITS = 4000
 """Weights of up to about this many bits are not worth shortening by lattice reduction."""
+PROBES = 5
+"""The number of sums of a solution's entries from which its denominator is found."""
 GUARD_BITS = 64
 """Extra bits of precision, beyond those that a result needs."""
 
 
 class _LimbMatrix:
-    """A sparse matrix of long integers, cut into int64 matrices of `LIMB_BITS` bits for exact
-    products.
+    """A matrix of long integers, cut into matrices of `LIMB_BITS` bits for exact products.
+
+    A limb with few entries is sparse, in int64. Any other is dense, in doubles, for BLAS.
     """
 
     def __init__(self, values: Integers, places: tuple[Indices, Indices], size: int) -> None:
         signs, left = np.sign(values).astype(np.int64), np.abs(values)
-        self._limbs = []
+        self._limbs: list[Matrix] = []
+        self.digit_bits = 60 - LIMB_BITS - 14
+        """Products with digits of this many bits fit the limbs' type."""
         while left.any():
-            limb = signs * (left & ((1 << LIMB_BITS) - 1)).astype(np.int64)
-            self._limbs.append(csr_array((limb, places), (size, size)))
-            self._limbs[-1].eliminate_zeros()
+            entries = signs * (left & ((1 << LIMB_BITS) - 1)).astype(np.int64)
+            limb = csr_array((entries, places), (size, size))
+            limb.eliminate_zeros()
+            if limb.nnz > DENSE_SHARE * size**2:
+                limb = limb.astype(np.float64).toarray()
+                # This relies on a typical term being a quarter of the largest at most.
+                self.digit_bits = min(self.digit_bits, 55 - LIMB_BITS - size.bit_length())
+            self._limbs.append(limb)
             left = left >> LIMB_BITS
+        self._transposes = [limb.T for limb in self._limbs]
 
-    def times(self, digits: Indices, transposed: bool) -> Integers:
-        total = np.zeros(len(digits), dtype=object)
-        for limb in reversed(self._limbs):
-            total = (total << LIMB_BITS) + (digits @ limb if transposed else limb @ digits)
+    def times(self, digits: Indices, transposed: bool, dtype: np.dtype[Any]) -> Integers:
+        """The product in Python's integers or, if `dtype` is int64, modulo 2⁶⁴."""
+        total = np.zeros(len(digits), dtype)
+        for limb in reversed(self._transposes if transposed else self._limbs):
+            total = (total << LIMB_BITS) + (limb @ digits.astype(limb.dtype)).astype(np.int64)
         return total
 
 
 class _Basis:
     """A nonsingular integer matrix B, with a float inverse. Each column has entries of about `bits`
-    bits.
+    bits. B has these `values` at these `places`, and zeros elsewhere.
     """
 
-    def __init__(self, rows: list[dict[int, int]], bits: int, budget: Budget) -> None:
-        size, self._bits, self._budget = len(rows), bits, budget
-        values = np.array([x for row in rows for x in row.values()], dtype=object)
-        places = (
-            np.repeat(np.arange(size), list(map(len, rows))),
-            np.array([j for row in rows for j in row], dtype=np.intp),
-        )
+    def __init__(
+        self,
+        values: Integers,
+        places: tuple[Indices, Indices],
+        size: int,
+        bits: int,
+        budget: Budget,
+    ) -> None:
+        self._bits, self._budget = bits, budget
+        values = values.astype(np.int64) if bits <= MAX_MACHINE_BITS else values
         self._exact = _LimbMatrix(values, places, size)
         floats: Matrix = csr_array((self._floats(values), places), (size, size))
         factors, pivots, _ = lapack.dgetrf(floats.toarray(order="F"), overwrite_a=True)
         self.log_determinant = float(np.log2(np.abs(factors.diagonal())).sum()) + size * bits
         self._inverse = lapack.dgetri(factors, pivots, lwork=64 * size, overwrite_lu=True)[0]
         # Measure the inverse's accuracy on a random vector, to see how many bits one step can gain.
-        # The cap keeps the products of digits and limbs within int64.
         known = np.random.default_rng(0).standard_normal(size)
         test_errors = (
             self._inverse @ (floats @ known) - known,
             (known @ floats) @ self._inverse - known,
         )
-        self.bits_per_step = int(
-            min(-np.log2(np.abs(test_errors).max() + 2.0**-60) - 5, 60 - LIMB_BITS - 14)
-        )
+        accuracy = -np.log2(np.nan_to_num(np.abs(test_errors), nan=1.0).max() + 2.0**-60)
+        self.bits_per_step = int(min(accuracy - 5, self._exact.digit_bits))
 
     def _floats(self, integers: Integers, shift: int = 0) -> Floats:
-        return (integers / (1 << (self._bits + shift))).astype(np.float64)
+        return (integers / (1 << (self._bits + shift))).astype(np.float64, copy=False)
 
     def solve(self, right: Integers, bits: int, transposed: bool) -> Integers:
         """Integers near `2**bits` times the solution of B x = right, or of Bᵀx = right if
@@ -98,8 +116,11 @@ class _Basis:
             digits.append(np.rint(guess.clip(-(2.0**32), 2.0**32)).astype(np.int64))
             shift = min(head, self.bits_per_step)
             head -= shift
-            change = self._exact.times(digits[-1], transposed)
+            change = self._exact.times(digits[-1], transposed, residual.dtype)
             residual = (residual << (self.bits_per_step - shift)) - (change << head)
+            # From here on each residual is small, so it is enough to know it modulo 2⁶⁴.
+            if shift and not head and self._bits <= MAX_MACHINE_BITS:
+                residual = residual.clip(-(2**62), 2**62).astype(np.int64)
         return _from_digits(digits, self.bits_per_step) >> surplus
 
 
@@ -107,7 +128,9 @@ def _from_digits(digits: list[Indices], bits: int) -> Integers:
     """The numbers with these digits in base `2**bits`, the leading digit first."""
     if len(digits) == 1:
         return digits[0].astype(object)
-    half = len(digits) // 2
+    if len(digits) == 2:  # Two digits fit in int64.
+        return ((digits[0] << bits) + digits[1]).astype(object)
+    half = (len(digits) + 2) // 4 * 2
     return (_from_digits(digits[:-half], bits) << half * bits) + _from_digits(digits[-half:], bits)
 
 
@@ -178,20 +201,26 @@ def _is_balanced(rows: list[Entries], weights: list[int]) -> bool:
     return not any(totals.values())
 
 
-def _rational_reconstruction(solution: Integers, bits: int) -> tuple[list[int], int]:
-    """Numerators and a common denominator for `solution / 2**bits`, by continued fractions.
+def _rational_solution(
+    basis: _Basis, right: Integers, denominator_bits: int, budget: Budget
+) -> tuple[list[int], int]:
+    """Numerators and a common denominator for the solution of Bᵀx = right.
 
-    The result is right only if the true denominator has fewer than half as many bits.
+    The result is right only if the true denominator has at most this many bits. Continued fractions
+    would need the solution to twice as many. Lattice reduction on several sums of its entries needs
+    only a little more than once as many (Olesh and Storjohann 2007).
     """
-    unit, denominator, max_denominator = 1 << bits, 1, 1 << (bits // 2 - GUARD_BITS // 2)
-    for entry in solution:
-        part = int(fmpz(entry) * denominator % unit)
-        if min(part, unit - part) > denominator << (GUARD_BITS // 2):
-            near = Fraction(part, unit).limit_denominator(max(max_denominator // denominator, 1))
-            if near.denominator == 1 or denominator * near.denominator > max_denominator >> 8:
-                break
-            denominator *= near.denominator
-    return [int((fmpz(x) * denominator + unit // 2) >> bits) for x in solution], denominator
+    bits = denominator_bits + denominator_bits // PROBES + 2 * GUARD_BITS
+    solution = basis.solve(right, bits, transposed=True)
+    probes = np.random.default_rng(0).integers(1 << 10, size=(PROBES, len(right))).astype(object)
+    lattice = np.identity(PROBES + 1, dtype=object) << bits
+    lattice[0] = 1, *probes.dot(solution)
+    reduced = budget.call(_lll_reduced, lattice.tolist(), expected_seconds=2e-10 * bits**2)
+    # A small factor of the denominator can cancel in every sum by chance.
+    denominator, half = fmpz(abs(reduced[0][0]) * math.lcm(*range(1, 17))), fmpz(1) << (bits - 1)
+    integers = [(fmpz(x) * denominator + half) >> bits for x in solution]
+    common = functools.reduce(fmpz.gcd, integers, denominator) or 1
+    return [int(x // common) for x in integers], int(denominator // common)
 
 
 def lifted_weights(rows: list[Entries], columns: list[int], budget: Budget) -> list[int] | None:
@@ -203,7 +232,12 @@ def lifted_weights(rows: list[Entries], columns: list[int], budget: Budget) -> l
     """
     size = len(columns)
     integers, bits, padding = _integer_rows(rows, columns)
-    basis = _Basis(integers[:size], bits, budget)
+    values = np.array([x for row in integers[:size] for x in row.values()], dtype=object)
+    places = (
+        np.repeat(np.arange(size), list(map(len, integers[:size]))),
+        np.array([j for row in integers[:size] for j in row], dtype=np.intp),
+    )
+    basis = _Basis(values, places, size, bits, budget)
     if basis.bits_per_step < 4 or not math.isfinite(basis.log_determinant):
         return None
     determinant_bits = max(int(basis.log_determinant) - padding, 0) + GUARD_BITS
@@ -218,11 +252,46 @@ def lifted_weights(rows: list[Entries], columns: list[int], budget: Budget) -> l
         )
     right = -np.array(chosen, dtype=object).dot(free)
     for denominator_bits in tries:
-        precision = 2 * (denominator_bits + GUARD_BITS)
-        basic, denominator = _rational_reconstruction(
-            basis.solve(right, precision, transposed=True), precision
-        )
+        basic, denominator = _rational_solution(basis, right, denominator_bits, budget)
         weights = [*basic, *(denominator * weight for weight in chosen)]
         if _is_balanced(rows, weights):
             return weights if min(weights) >= 0 and any(weights) else None
     return None
+
+
+def spanning_columns(rows: Floats) -> Indices:
+    """Columns that make a nonsingular square matrix of these independent rows, by LU pivoting."""
+    _, swaps, _ = lapack.dgetrf(rows.T)
+    columns = np.arange(rows.shape[1])
+    for i, j in enumerate(swaps.tolist()):
+        columns[[i, j]] = columns[[j, i]]
+    return columns[: rows.shape[0]]
+
+
+MIN_DENSE_STEP_BITS = 10
+"""If a step gains fewer bits than this, FLINT solves a dense system as quickly."""
+
+
+def lifted_null_vector(rows: Integers, guess: Floats, budget: Budget) -> Integers | None:
+    """Integers u that should have `u @ rows == 0`, for dense rows that have one such relation.
+
+    The caller must check the result. It is None if floats cannot invert the rows other than the
+    one with the largest `guess`.
+    """
+    sizes = np.array([int(size).bit_length() for size in np.abs(rows).max(axis=0)])
+    # Every column is padded to whole limbs, so that the lowest limbs of floats are nearly empty.
+    bits = -(-int(sizes.max()) // LIMB_BITS) * LIMB_BITS
+    padded = rows << (bits - sizes).astype(object)
+    others, size = np.delete(np.arange(len(rows)), guess.argmax()), len(rows) - 1
+    columns = np.arange(size)
+    if rows.shape[1] > size:
+        columns = spanning_columns((padded[others] / (1 << bits)).astype(np.float64))
+    row_of, column_of = np.indices((size, size)).reshape(2, -1)
+    basis = _Basis(padded[np.ix_(others, columns)].ravel(), (row_of, column_of), size, bits, budget)
+    if basis.bits_per_step < MIN_DENSE_STEP_BITS or not math.isfinite(basis.log_determinant):
+        return None
+    padding = int((bits - sizes[columns]).sum())
+    determinant_bits = max(int(basis.log_determinant) - padding, 0) + GUARD_BITS
+    right = -padded[guess.argmax(), columns]
+    basic, denominator = _rational_solution(basis, right, determinant_bits, budget)
+    return np.insert(np.array(basic, dtype=object), guess.argmax(), denominator)

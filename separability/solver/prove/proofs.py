@@ -1,14 +1,17 @@
 """The two kinds of evidence for a verdict: an exact `Plane`, and a `ProvedOverlap`."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
+from flint import fmpz
 
 from separability.evidence.geometry import HullPoints, Hyperplane
+from separability.evidence.numerals import unreduced
 from separability.points import ExactRows, Floats, Indices
 from separability.points.exact import Integers, over_common_denominator
 from separability.support.budget import Budget
@@ -100,10 +103,26 @@ def exact_overlap(rows: Indices, weights: Integers) -> ProvedOverlap:
     return ProvedOverlap(np.sort(rows[weights > 0]), partial(_known_weights, rows, weights))
 
 
+def shares(weights: Sequence[int], total: int) -> tuple[Fraction, ...]:
+    """Each positive weight over a positive total, in lowest terms.
+
+    >>> shares([2, 3], 6)
+    (Fraction(1, 3), Fraction(1, 2))
+    """
+    # A factor that a weight shares with the total divides their product too. So one greatest common
+    # divisor of long numbers serves all the weights.
+    product, modulus = fmpz(1), fmpz(total)
+    for weight in weights:
+        product = product * weight % modulus
+    shared = int(product.gcd(modulus))
+    factors = (math.gcd(weight, shared) for weight in weights)
+    return tuple(unreduced(w // f, total // f) for w, f in zip(weights, factors, strict=True))
+
+
 def hull_points(rows: Indices, weights: Integers) -> HullPoints:
     """Scale integer weights, whose sums in the two classes are equal, to sum to 1 in each. Rows
     with weight 0 are dropped.
     """
     total = weights.sum() // 2
     used = [i for i in np.argsort(rows).tolist() if weights[i]]
-    return HullPoints(tuple(rows[used].tolist()), tuple(Fraction(w, total) for w in weights[used]))
+    return HullPoints(tuple(rows[used].tolist()), shares(weights[used].tolist(), total))
