@@ -2,13 +2,13 @@
 
     python -m benchmarks.theory_margins reports/theory --data FOLDER
 
-The measurements are kept in measured_margins.csv, so a run resumes, and a second run only predicts
-again. Delete that file to measure afresh.
+Rows that measured_margins.csv and margins.csv already hold are kept, so a run resumes. Delete
+margins.csv to predict again, and both to measure again. The thresholds of one layer are read from
+widths.csv, which `benchmarks.theory_reports` writes.
 """
 
 import argparse
 import math
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +24,8 @@ from separability.features.networks.neurons import Neurons
 from separability.points import rational_points
 from separability.questions.sweep.predicted import random_layers
 from separability.support.figures import COLOURS, MARKERS, drawing
-from separability.support.files import write_text
 from theory.hard_margin import HardMargin
-from theory.kernels import ROUNDING_ERROR, sampled_kernel
+from theory.kernels import sampled_kernel
 
 SHAPING = (
     *("rings:2", "rings:10", "rings:100", "spirals", "checkerboard", "moons"),
@@ -68,9 +67,9 @@ class Networks:
 
     def kernel_margin(self, kernel: np.ndarray) -> float:
         """The maximum margin under a kernel; 0 if it is lost in rounding errors."""
-        if not (error := ROUNDING_ERROR * kernel.diagonal().max()):
+        if not kernel.any():
             return 0.0
-        problem = HardMargin(kernel.__getitem__, self.signs, error)
+        problem = HardMargin.of_matrix(kernel, self.signs)
         square = problem.square(problem.solve())
         return math.sqrt(square) / 2 if square > 10 * problem.ridge else 0.0
 
@@ -107,13 +106,85 @@ def measure(networks: Networks, one_layer_threshold: int) -> dict[str, Any]:
     return row
 
 
-def measurements(folder: Path, sets: dict[str, DataSet]) -> pd.DataFrame:
-    """The table measured_margins.csv, with whatever rows it lacked."""
+def predict(networks: Networks, measured: dict[str, Any]) -> dict[str, Any]:
+    """One row of margins.csv. Margins at finite widths are given as shares of the limit."""
+    data, multiples = networks.data, TRIALS[networks.depth]
+    widths = [round(multiple * measured["threshold"]) for multiple in multiples]
+    found = theory.predict_margin(data.points, data.positive, networks.layers, widths)
+    limit = found.limit.value
+    row = {key: measured[key] for key in ("data", "depth", "threshold")}
+    row |= {"real": data.real, "shaped_the_model": data.name in SHAPING, "limit": f"{limit:.6g}"}
+    row["sampled_over_limit"] = round(measured["sampled_limit"] / limit, 4)
+    for multiple, margin in zip(multiples, found.margins, strict=True):
+        row[f"measured_at_{multiple}"] = round(measured[f"median_at_{multiple}"] / limit, 3)
+        row[f"predicted_at_{multiple}"] = margin and round(margin / limit, 3)
+    return row
+
+
+def ratios(table: pd.DataFrame, multiple: float) -> pd.Series:
+    """Predicted over measured, for the rows that have a prediction at this multiple."""
+    return (table[f"predicted_at_{multiple}"] / table[f"measured_at_{multiple}"]).dropna()
+
+
+def draw(path: Path, table: pd.DataFrame) -> None:
+    """The prediction's error at each multiple of the threshold, with a panel for each depth."""
+    with drawing(path, (11, 4.2)) as figure:
+        panels = figure.subplots(1, len(TRIALS), sharey=True)
+        for axes, (depth, multiples) in zip(panels, TRIALS.items(), strict=True):
+            rows = table[table.depth == depth].reset_index()
+            axes.axhspan(0.85, 1.15, color="#EEEEEE", zorder=0, label="within 15%")
+            axes.axhline(1, color="black", linewidth=0.8)
+            for (real, shaped), part in rows.groupby(["real", "shaped_the_model"]):
+                found = pd.concat(dict(enumerate(ratios(part, each) for each in multiples)))
+                places = [place + 0.6 * (row / len(rows) - 0.5) for place, row in found.index]
+                label = f"{'real' if real else 'synthetic'}, "
+                label += "shaped the model" if shaped else "fresh"
+                style = {"color": COLOURS[int(real)], "mfc": "white" if shaped else None}
+                axes.plot(places, found, MARKERS[int(real)], markersize=5, label=label, **style)
+            ticks = [f"{each}\n({len(ratios(rows, each))} offered)" for each in multiples]
+            axes.set_xticks(range(len(multiples)), ticks)
+            axes.set(title=f"Depth {depth}", xlabel="width / threshold width")
+        panels[0].set(ylabel="predicted / measured median margin")
+        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+
+
+def summarise(table: pd.DataFrame) -> None:
+    """Print the errors that reports/theory/README.md quotes."""
+    print(f"the limit: worst error {(table.sampled_over_limit - 1).abs().max():.1%}")
+    for name, sets in ("all", table), ("fresh", table[~table.shaped_the_model]):
+        for depth, rows in sets.groupby("depth"):
+            for multiple in TRIALS[depth]:
+                errors = (ratios(rows, multiple) - 1).abs()
+                print(
+                    f"{name}, depth {depth}, {multiple} thresholds: {len(errors)} of {len(rows)} "
+                    f"offered, {(errors <= 0.1).sum()} within 10%, {(errors <= 0.15).sum()} within "
+                    f"15%; median {errors.median():.1%}, worst {errors.max():.1%}"
+                )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--data", type=Path, required=True, help="a folder with UCI's files")
+    arguments = parser.parse_args()
+    folder, sets = arguments.out, {data.name: data for data in data_sets(arguments.data)}
     thresholds = pd.read_csv(folder / "widths.csv", index_col="data").measured50
     cases = [
-        (Networks(sets[name], depth), int(thresholds[name]))
+        Networks(sets[name], depth)
         for names in (SHAPING, FRESH)
         for depth in TRIALS
         for name in names
     ]
-    return extend(folder / "measured_margins.csv", cases, lambda case: measure(*case))
+    measured = extend(
+        folder / "measured_margins.csv",
+        cases,
+        lambda networks: measure(networks, int(thresholds[networks.data.name])),
+    )
+    pairs = zip(cases, measured.to_dict("records"), strict=True)
+    table = extend(folder / "margins.csv", pairs, lambda pair: predict(*pair))
+    draw(folder / "margins.png", table)
+    summarise(table)
+
+
+if __name__ == "__main__":
+    main()

@@ -13,6 +13,8 @@ from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
 
 from theory.neighbours import Floats, Indices
 
+ROUNDING_ERROR = 1e-15
+"""The usual error of a kernel's entry, relative to the largest entry. It is not a bound."""
 MIN_BATCH = 16
 TOLERANCE = 1e-6
 """A point enters the support if its gain exceeds this share of uᵀKu."""
@@ -37,6 +39,11 @@ class HardMargin:
         self.rows, self.signs, self.ridge = rows, signs, ridge
         self._classes = (signs > 0).astype(np.intp)
         self._indicators = np.eye(2)[self._classes]
+
+    @classmethod
+    def of_matrix(cls, kernel: Floats, signs: Floats) -> "HardMargin":
+        """The problem for a kernel that is held whole, and is not 0."""
+        return cls(kernel.__getitem__, signs, ROUNDING_ERROR * float(kernel.diagonal().max()))
 
     def solve(self, field: Floats | None = None, start: Solution | None = None) -> Solution:
         """The minimiser for this field, or for none. A `start` near it saves time."""
@@ -116,11 +123,11 @@ class HardMargin:
 
     def _factor(self, support: Indices) -> Floats:
         """The lower Cholesky factor of K on the support. The ridge grows until there is one."""
-        while math.isfinite(self.ridge):
+        while 0 < self.ridge < math.inf:
             block = self.rows(support).take(support, axis=1)
             block.flat[:: len(support) + 1] += self.ridge
             factor, failed = dpotrf(block.T, lower=True, overwrite_a=True)
             if not failed:
                 return np.asarray(factor)
             self.ridge *= 4
-        raise FloatingPointError("the kernel is not finite")
+        raise FloatingPointError("the kernel is 0 or not finite")

@@ -12,12 +12,11 @@ import numpy as np
 from scipy.special import ndtr, owens_t
 
 from theory.cone import _cholesky, square_root
+from theory.hard_margin import ROUNDING_ERROR
 from theory.layers import RandomLayer
 from theory.neighbours import Floats, Indices
 from theory.neurons import BLOCK_ENTRIES
 
-ROUNDING_ERROR = 1e-15
-"""The usual error of a kernel's entry, relative to the largest entry. It is not a bound."""
 NARROW_BIASES = 1e-3
 """A shorter interval of biases, relative to the inputs' radius, is replaced by its midpoint."""
 TINY = 1e-60
@@ -43,7 +42,7 @@ class ClosedFormKernel:
     """
 
     def __init__(self, points: Floats, layers: Sequence[RandomLayer]) -> None:
-        self.unit = float(np.abs(points).max())
+        self.unit = float(np.abs(points).max()) or 1.0
         self._points = points / self.unit
         squares = self._squares = np.square(self._points).sum(axis=1)
         # For each layer: the factor on its inputs' inner products, its biases and its slopes, and
@@ -168,11 +167,6 @@ def sampled_kernel(
                 kernel += outputs @ outputs.T
         kernel *= 2 / neurons
         if depth < len(layers):
-            inputs = unit * kernel_root(kernel)
+            lower, order = _cholesky(kernel)
+            inputs = unit * lower[np.argsort(order)]
     return kernel, unit
-
-
-def kernel_root(kernel: Floats) -> Floats:
-    """Rows whose inner products are `kernel`, which is overwritten."""
-    lower, order = _cholesky(kernel)
-    return lower[np.argsort(order)]

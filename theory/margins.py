@@ -5,17 +5,16 @@ computed in doubles, and carries no certificate. docs/proofs/margins.md has the 
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import PchipInterpolator
-from scipy.optimize import brentq
 
+from theory.cavity import Cavity, Estimate
 from theory.errors import TheoryError
 from theory.hard_margin import HardMargin, Solution
-from theory.kernels import ROUNDING_ERROR, ClosedFormKernel, has_closed_form, sampled_kernel
+from theory.kernels import ClosedFormKernel, has_closed_form, sampled_kernel
 from theory.layers import RandomLayer, last_inputs
 from theory.neighbours import Floats, Indices
 from theory.prediction import _centred, _distinct, _NoPrediction
@@ -29,8 +28,16 @@ MIN_SAMPLE, MAX_SAMPLE = 8192, 65536
 MAX_SAMPLE_SPREAD = 1.5
 """The largest ratio that is accepted among a sampled limit's four estimates of the margin."""
 MAX_PREDICTED_POINTS = 2000
-MIN_SHARE = 0.42
-ROUNDS = 4
+MODEL_NEURONS = 4096
+MIN_SAMPLE_SHARE = 0.75
+"""The model's sample of neurons must reach this share of the limit, or it is too small."""
+MIN_SHARE, MIN_DEEP_SHARE = 0.27, 0.35
+"""A prediction is withheld below this share of the limit, with one layer and with several."""
+MAX_CORRECTION = 0.3
+"""A prediction is withheld above this `Estimate.correction`."""
+HIDDEN_DRAWS = 24
+MIN_CARRYING_NEURONS = 4
+"""A hidden first layer must expect this many of the neurons that carry its margin."""
 
 
 @dataclass(frozen=True)
@@ -105,17 +112,11 @@ def predict_margin(
     try:
         if limit.value is None:
             raise _NoPrediction(limit.reason)
-        if len(layers) > 1:
-            raise _NoPrediction("the margin is predicted for one layer only")
-        values, signs = _two_classes(points, labels, layers, effort)
-        if len(values) > (most := int(MAX_PREDICTED_POINTS * math.sqrt(max(effort, 1)))):
-            raise _NoPrediction(f"{len(values):,} points are too costly; it stops at {most:,}")
-        ladder = [(math.inf, 1.0), *_shares(values, signs, layers, seed, effort)]
+        model = _Model(*_two_classes(points, labels, layers, effort), layers, seed, effort)
+        shares = model.shares(np.array(widths, dtype=float), limit.value)
     except _NoPrediction as refusal:
         return MarginPrediction((None,) * len(widths), (str(refusal),) * len(widths), limit)
-    rungs, shares = np.transpose(ladder)
-    found = PchipInterpolator(1 / rungs, shares, extrapolate=False)(1 / np.array(widths))
-    margins = tuple(limit.value * float(x) if x >= MIN_SHARE else None for x in found)
+    margins = tuple(limit.value * float(share) if share else None for share in shares)
     narrow = "the width is too near the least that separates, where the model is unreliable"
     return MarginPrediction(margins, tuple(None if x else narrow for x in margins), limit)
 
@@ -170,9 +171,9 @@ def _sampled_margin(
 
 
 def _dense_problem(kernel: Floats, signs: Floats) -> HardMargin:
-    if not 0 < (size := kernel.diagonal().max()) < math.inf:
+    if not 0 < kernel.diagonal().max() < math.inf:
         raise _NoPrediction("the sampled features are constant or overflow")
-    return HardMargin(kernel.__getitem__, signs, ROUNDING_ERROR * size)
+    return HardMargin.of_matrix(kernel, signs)
 
 
 def _resolved(problem: HardMargin) -> Solution:
@@ -186,55 +187,85 @@ def _resolved(problem: HardMargin) -> Solution:
     return solution
 
 
-def _shares(
-    points: Floats, signs: Floats, layers: Sequence[RandomLayer], seed: int, effort: float
-) -> Iterator[tuple[float, float]]:
-    """Decreasing widths, each with the predicted margin as a share of the limit."""
-    neurons = max(4096, 3 * len(points))
-    generator = np.random.default_rng([seed, *b"neurons"])
-    inputs = last_inputs(points, layers, neurons, generator)
-    features = _centred(layers[-1].activation(layers[-1].heights(inputs, neurons, generator)))
-    features = features[:, np.ptp(features, axis=0) > 0]
-    problem = _dense_problem(features @ features.T / neurons, signs)
-    start = _resolved(problem)
-    full, solutions = problem.square(start), [start] * 16
-    field_generator = np.random.default_rng([seed, *b"fields"])
-    weights, squares = np.ones(features.shape[1]), (start.weights @ features[start.support]) ** 2
-    width, share = 64.0 * len(start.support), 1.0
-    while share > MIN_SHARE:
-        found = []
-        for _ in range(ROUNDS):
-            # Normals that were used again would be correlated with q, and inflate the margin.
-            normals = field_generator.standard_normal((8, features.shape[1]))
-            normals = np.vstack([normals, -normals])
-            scaled = features * np.sqrt(weights / neurons)
-            problem = _dense_problem(scaled @ scaled.T, signs)
-            fields = (normals * np.sqrt(weights * squares / width)) @ scaled.T
-            solutions = [problem.solve(*pair) for pair in zip(fields, solutions, strict=True)]
-            response, vectors = np.zeros((len(points),) * 2), np.zeros(fields.shape)
-            for vector, solution in zip(vectors, solutions, strict=True):
-                support = solution.support
-                vector[support] = solution.weights
-                response[np.ix_(support, support)] += problem.response(support) / len(fields)
-            free = np.mean([len(each.support) for each in solutions]) - 2
-            leverages = np.abs(np.einsum("ij,ij->j", response @ features, features))
-            weights = _cavity_weights(leverages, free * neurons / width)
-            squares = np.square(vectors @ features).mean(axis=0)
-            found.append(weights**2 @ squares / neurons / full)
-        share = math.sqrt(np.mean(found[1:]))
-        yield width, share
-        width /= 4 if share > 0.95 else 2 if share > 0.75 else math.sqrt(2)
+@dataclass(frozen=True)
+class _Model:
+    """The model of the median margin, for one data set and one kind of network."""
 
+    points: Floats
+    signs: Floats
+    layers: Sequence[RandomLayer]
+    seed: int
+    effort: float
 
-def _cavity_weights(leverages: Floats, total: float) -> Floats:
-    """ω = 1/(1 + κℓ) for each leverage ℓ, with the κ that makes Σ(1 - ω) equal to `total`."""
-    if total == 0:
-        return np.ones_like(leverages)
+    def shares(self, widths: Floats, limit: float) -> Floats:
+        """The predicted margins over the `limit`, with 0 at the widths where the model fails."""
+        if len(self.points) > (most := int(MAX_PREDICTED_POINTS * math.sqrt(max(self.effort, 1)))):
+            raise _NoPrediction(f"{len(self.points):,} points are too costly; it stops at {most:,}")
+        deep = len(self.layers) > 1
+        if deep and not all(map(has_closed_form, self.layers)):
+            raise _NoPrediction("in depth, the model needs Gaussian weights and no smooth units")
+        least_share = MIN_DEEP_SHARE if deep else MIN_SHARE
+        estimates = self._last_layer(limit, least_share)
+        # The share and the correction are both nearly linear in 1/width.
+        known, shares, corrections = np.transpose([Estimate(math.inf, 1, 0), *estimates])
+        found = np.interp(1 / widths, 1 / known, np.minimum(shares, 1), right=0)
+        found[np.interp(1 / widths, 1 / known, corrections) > MAX_CORRECTION] = 0
+        if deep:
+            sampled = math.ceil(min(estimates, key=lambda each: abs(each.share - 0.55)).width)
+            found *= min(self._hidden_margin(sampled) / limit, 1) ** (sampled / widths)
+            found[widths < MIN_CARRYING_NEURONS * self._first_layer_kurtosis()] = 0
+        return np.where(found >= least_share, found, 0)
 
-    def weights(log_kappa: float) -> Floats:
-        return 1 / (1 + math.exp(log_kappa) * leverages)
+    def _last_layer(self, limit: float, least_share: float) -> list[Estimate]:
+        """The cavity model of the last layer, from a great width down to where it fails.
 
-    def excess(log_kappa: float) -> float:
-        return float((1 - weights(log_kappa)).sum()) - total
+        The hidden layers are taken as infinitely wide.
+        """
+        outputs, start = self._sample(self.layers)
+        reached = np.linalg.norm(start.weights @ (outputs[start.support] / limit))
+        if reached / math.sqrt(2 * self._neurons) < MIN_SAMPLE_SHARE:
+            raise _NoPrediction(f"{self._neurons:,} sampled neurons are too few for this data")
+        rank = int(np.linalg.matrix_rank(_centred(self.points)))
+        cavity, estimates = Cavity(_centred(outputs), self._neurons, self.signs, start, rank), []
+        for estimate in cavity.estimates(self._generator(b"fields"), self.effort):
+            estimates.append(estimate)
+            if estimate.share < least_share or estimate.correction > MAX_CORRECTION:
+                break
+        return estimates
 
-    return weights(50 if excess(50) < 0 else brentq(excess, -100, 50, xtol=1e-4))
+    def _hidden_margin(self, width: int) -> float:
+        """The median margin of sampled hidden layers, under a last layer of infinite width."""
+        generator, margins = self._generator(b"hidden"), []
+        for _ in range(math.ceil(HIDDEN_DRAWS * max(self.effort, 0.5))):
+            inputs = self.points
+            for layer in self.layers[:-1]:
+                outputs = layer.activation(layer.heights(inputs, width, generator))
+                inputs = outputs * math.sqrt(2 / width)
+            try:
+                margins.append(_closed_form_margin(inputs, self.signs, self.layers[-1:]))
+            except _NoPrediction:
+                margins.append(0)
+        return float(np.median(margins))
+
+    def _first_layer_kurtosis(self) -> float:
+        """The kurtosis of f·u in the first layer. One neuron in so many carries its margin."""
+        outputs, start = self._sample(self.layers[:1])
+        squares = np.square(start.weights @ _centred(outputs)[start.support])
+        total = squares.sum()
+        return float(self._neurons * np.square(squares / total).sum()) if total else math.inf
+
+    def _sample(self, layers: Sequence[RandomLayer]) -> tuple[Floats, Solution]:
+        """Sampled neurons of the last of `layers`, without the constant ones, and their best u."""
+        generator = self._generator(b"neurons")
+        inputs = last_inputs(self.points, layers, self._neurons, generator)
+        outputs = layers[-1].activation(layers[-1].heights(inputs, self._neurons, generator))
+        features = _centred(outputs)
+        start = _dense_problem(features @ features.T, self.signs).solve()
+        return outputs[:, features.any(axis=0)], start
+
+    @property
+    def _neurons(self) -> int:
+        return max(int(MODEL_NEURONS * math.sqrt(max(self.effort, 1))), 3 * len(self.points))
+
+    def _generator(self, purpose: bytes) -> np.random.Generator:
+        return np.random.default_rng([self.seed, *purpose])
