@@ -17,7 +17,7 @@ from separability.cli.status import FAILURES, Status, explain
 from separability.errors import InputError
 from separability.support.budget import Budget, enforced
 from separability.support.figures import check_figure_name
-from separability.support.files import check_output
+from separability.support.files import check_output, table_files
 
 GRACE_SECONDS = 1.0
 """Writing may overrun the time limit by this much, so that a late answer keeps its certificate and
@@ -100,7 +100,7 @@ def _files_of(name: str) -> list[Path]:
     """The files that hold an input, which may be a folder of Parquet files."""
     if name == "-":
         return [Path("/dev/stdin")]
-    return list(Path(name).rglob("*.parquet")) if Path(name).is_dir() else [Path(name)]
+    return list(map(Path, table_files(name))) if Path(name).is_dir() else [Path(name)]
 
 
 class Clock:

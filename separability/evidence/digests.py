@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Callable
 
-from separability.support.files import parquet_files, partition_values, readable
+from separability.support.files import partition_values, readable, table_files
 
 
 def bytes_digest(data: bytes) -> str:
@@ -14,13 +14,13 @@ def bytes_digest(data: bytes) -> str:
 
 
 def path_digest(path: str, version: int = 2) -> str:
-    """The digest of a file. For a folder, the digest of its Parquet files' digests, in order.
+    """The digest of a file. For a folder, the digest of its table's files' digests, in order.
 
     `version` is that of the reading rules. From version 2 on, the values in the names of subfolders
     (such as `year=2020`) are data, so they are digested too.
     """
     if os.path.isdir(path):
-        files = parquet_files(path)
+        files = table_files(path)
         lines = list(map(path_digest, files))
         if version > 1:
             partitions = [partition_values(path, file) for file in files]

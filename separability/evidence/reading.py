@@ -11,13 +11,13 @@ from separability.support import limits
 _FORMAT_CHOICES = {
     "delimited": {"encoding", "separator", "decimal", "skip"},
     "excel": {"sheet", "decimal", "skip"},
-    "parquet": set(),
+    "parquet": {"verbatim"},
     "npy": {"one_hot"},
     "npz": {"sheet", "one_hot"},
-    "libsvm": {"encoding", "first_index"},
-    "arff": {"encoding", "verbatim"},
-    "arrow": set(),
-    "jsonl": {"encoding"},
+    "libsvm": {"encoding", "first_index", "filled", "fenced"},
+    "arff": {"encoding", "fenced", "verbatim"},
+    "arrow": {"verbatim"},
+    "jsonl": {"encoding", "fenced"},
     "safetensors": {"sheet", "one_hot"},
     "stata": {"verbatim"},
 }
@@ -91,22 +91,30 @@ class ReadSpec:
     one_hot: bool = False
     """Only within `labels`: each row is zeros and a single 1, whose position is the label."""
     verbatim: tuple[int, ...] = ()
-    """The columns whose values are `Verbatim`."""
+    """The columns whose values are `Verbatim`. In Arrow and Parquet, those of type `ClassLabel`."""
+    filled: tuple[int, ...] = ()
+    """If given, the only columns of a LIBSVM file that have entries. The others give no feature."""
+    fenced: bool = False
+    """Whether the lines of a Markdown fence are passed over, in text that is not delimited."""
     version: int = 1
-    """The version of the reading rules. A reader states 2 if version 1 would give other rows.
+    """The version of the reading rules: the lowest whose readers would see the same rows.
 
-    It becomes 2 automatically with a format or a choice that version 1 lacks.
+    It rises automatically with a format or a choice that a lower version lacks.
     """
 
     def __post_init__(self) -> None:
-        if (
+        needed = self.labels.version if self.labels else 1
+        if self.filled or self.fenced or (self.verbatim and self.format in ("arrow", "parquet")):
+            needed = 3
+        elif (
             self.format not in _VERSION_1_FORMATS
             or self.counts is not None
             or self.ids is not None
             or (self.na_values or self.vectors or self.one_hot or self.verbatim)
-            or (self.labels and self.labels.version > 1)
         ):
-            object.__setattr__(self, "version", 2)
+            needed = max(needed, 2)
+        if needed > self.version:
+            object.__setattr__(self, "version", needed)
 
     def to_json(self) -> dict[str, Any]:
         """The record as a JSON object, without the choices that have their default values.
@@ -128,19 +136,22 @@ class ReadSpec:
     def _parsed(cls, stored: object) -> "ReadSpec":
         """The record, with each entry checked by itself. `validate` checks them together."""
         if not isinstance(stored, dict) or not _is_valid_entry("version", stored.get("version"), 0):
-            raise _refusal("is not of version 1 or 2")
+            raise _refusal("is not of version 1, 2 or 3")
         given = dict(stored)
         for name in ["width", "format", *given]:
             if not _is_valid_entry(name, given.get(name), given.get("width", 0)):
                 raise _refusal(f"has a missing or malformed {name!r}")
-        for name in ("dropped", "na_values", "verbatim"):
+        for name in ("dropped", "na_values", "verbatim", "filled"):
             given[name] = tuple(given.get(name, ()))
         given["levels"] = {int(j): tuple(names) for j, names in given.get("levels", {}).items()}
         given["vectors"] = {int(j): length for j, length in given.get("vectors", {}).items()}
         if "labels" in given:
             given["labels"] = cls._parsed(given["labels"])
         if (spec := cls(**given)).version != stored["version"]:
-            raise _refusal("is of version 1, but has a format or a choice of version 2")
+            raise _refusal(
+                f"is of version {stored['version']}, but has a format or a choice of version "
+                f"{spec.version}"
+            )
         return spec
 
     def _non_default(self) -> dict[str, Any]:
@@ -169,6 +180,8 @@ class ReadSpec:
             yield "has reference levels but no text column"
         if self.format == "libsvm" and (self.label is not None or self.levels or self.vectors):
             yield "takes a LIBSVM feature for the label, for text or for a vector"
+        if self.filled and list(self.filled) != sorted(set(self.filled)):
+            yield "does not list the filled columns in order"
         if (labels := self.labels) is None:
             if self.labels_file or self.ids is not None:
                 yield "does not say how the labels were read"
@@ -188,13 +201,13 @@ class ReadSpec:
         own = _FORMAT_CHOICES.get(self.format, set())
         for name in sorted(self._non_default().keys() - _ALWAYS_ALLOWED - own - allowed):
             yield f"has {name!r}, which does not apply there to the format {self.format!r}"
-        if "sheet" in own and not self.sheet and (self.format, self.version) != ("npz", 2):
+        if "sheet" in own and not self.sheet and (self.format != "npz" or self.version < 2):
             yield "names no sheet or array"
 
     def features(self) -> list[int]:
         """The positions of the columns that give features."""
         unused = {self.label, self.counts, self.ids, *self.dropped}
-        return [j for j in range(self.width) if j not in unused]
+        return [j for j in self.filled or range(self.width) if j not in unused]
 
     def coded_levels(self, position: int) -> tuple[str, ...]:
         """The levels of a text column that have a feature."""
@@ -207,6 +220,7 @@ class ReadSpec:
             self.format, set()
         )
         inapplicable |= _FILE_CHOICES if self.format == "arrays" else set()
+        inapplicable |= {name for name in ("filled", "fenced") if not getattr(self, name)}
         made = {
             name: _as_json(value) for name, value in vars(self).items() if name not in inapplicable
         }
@@ -257,7 +271,9 @@ class ReadSpec:
             f"data from {line} {self.skip + 1}": self.skip,
             f"ids in column {(self.ids or 0) + 1}": self.ids is not None,
             f"values of {_columns_phrase(self.verbatim)} exactly as declared": self.verbatim,
-            "version 2 of the reading rules": self.version == 2,
+            f"only the {len(self.filled):,} columns that have entries": self.filled,
+            "inside a Markdown fence": self.fenced,
+            f"version {self.version} of the reading rules": self.version > 1,
         }
         return [words for words, holds in applies.items() if holds]
 
@@ -308,7 +324,7 @@ def _is_valid_entry(name: str, value: Any, width: int) -> bool:
     """Whether `value` can be this entry of a record with `width` columns."""
     match name:
         case "version":
-            return _is_natural_below(value, 3) and value > 0
+            return _is_natural_below(value, 4) and value > 0
         case "format":
             return value in (*FILE_FORMATS, "arrays")
         case "width":
@@ -319,7 +335,7 @@ def _is_valid_entry(name: str, value: Any, width: int) -> bool:
             return _is_natural_below(value, 1 << 62)
         case "first_index":
             return _is_natural_below(value, 2)
-        case "dropped" | "verbatim":
+        case "dropped" | "verbatim" | "filled":
             return isinstance(value, list) and all(_is_natural_below(j, width) for j in value)
         case "levels":
             return _is_keyed_by_position(value, width) and all(

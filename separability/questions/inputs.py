@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from separability.errors import InputError, Option
 from separability.evidence.certificate import Certificate, Claim
 from separability.evidence.maps import FeatureMap
 from separability.questions.synthetic import built_in, is_built_in
+from separability.support.files import table_files
 from separability.support.text import did_you_mean
 from separability.support.underflow import gradual_underflow
 from separability.tables.file_source import file_source, naming_the_file
@@ -46,7 +46,7 @@ _BUILT_IN_LABEL = "label"
 def built_in_frame(X: Any) -> "pandas.DataFrame | None":
     """The built-in data set that X names, such as "rings", or None if X is anything else.
 
-    A file of that name wins, and so does a folder of Parquet files. Any other folder does not,
+    A file of that name wins, and so does a folder that holds a table. Any other folder does not,
     since results are often written to a folder that is named after their data.
 
     >>> list(built_in_frame("rings:3").columns), built_in_frame("rings.csv")
@@ -54,7 +54,7 @@ def built_in_frame(X: Any) -> "pandas.DataFrame | None":
     """
     if not (isinstance(X, str) and is_built_in(X)):
         return None
-    is_stored = any(Path(X).rglob("*.parquet")) if os.path.isdir(X) else os.path.lexists(X)
+    is_stored = table_files(X) if os.path.isdir(X) else os.path.lexists(X)
     if is_stored:
         return None
     import pandas

@@ -1,9 +1,10 @@
-"""Files: writing output safely, and listing the files of a Parquet folder.
+"""Files: writing output safely, and listing the files of a table's folder.
 
 Output is written completely or not at all, and never over an input.
 """
 
 import csv
+import json
 import os
 import re
 import secrets
@@ -37,6 +38,23 @@ def parquet_files(folder: str) -> list[str]:
     They are found by their suffix or, if no file has a Parquet suffix, by their first bytes.
     """
     return _data_files(folder, _has_parquet_name) or unnamed_parquet_files(folder)
+
+
+def table_files(folder: str) -> list[str]:
+    """The files that make a folder one table: its Parquet files, or else its `saved_shards`."""
+    return parquet_files(folder) or saved_shards(folder)
+
+
+def saved_shards(folder: str) -> list[str]:
+    """The Arrow files that Hugging Face's `save_to_disk` lists in a folder's `state.json`.
+
+    Other Arrow files beside them are caches of other tables.
+    """
+    try:
+        listed = json.loads(Path(folder, "state.json").read_bytes())["_data_files"]
+        return [os.path.join(folder, os.path.basename(shard["filename"])) for shard in listed]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return []
 
 
 def unnamed_parquet_files(folder: str) -> list[str]:

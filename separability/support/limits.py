@@ -39,5 +39,15 @@ def max_unpacked_bytes(packed_bytes: int) -> int:
     return min(DECOMPRESSED_BYTES, max(1 << 29, 2000 * packed_bytes))
 
 
+def is_bound_to_overflow(unpacked: int, consumed: int, packed_bytes: int) -> bool:
+    """Whether a compressed file is refused once `consumed` of its bytes have given `unpacked`.
+
+    Unpacking gigabytes only to measure them takes many seconds. So a file whose first 128 MiB are
+    packed more than a hundredfold is taken to go on at that rate.
+    """
+    is_very_dense = unpacked > max(1 << 27, 100 * consumed)
+    return is_very_dense and unpacked * packed_bytes > max_unpacked_bytes(packed_bytes) * consumed
+
+
 PRECISION_BITS = 4096
 """The most bits to which irrational features are computed before a tie is left undecided."""

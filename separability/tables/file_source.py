@@ -9,7 +9,7 @@ from pathlib import Path
 
 from separability.errors import InputError, Option, Remedy, with_remedies
 from separability.evidence.digests import bytes_digest, joint_digest, path_digest
-from separability.support.files import PathLike
+from separability.support.files import PathLike, parquet_files, saved_shards
 from separability.tables.column_names import (
     LABEL_NAMES,
     LIKELY_NAMES,
@@ -17,7 +17,7 @@ from separability.tables.column_names import (
     with_stored_index,
 )
 from separability.tables.formats.arrays import Shapes
-from separability.tables.formats.content import decode_text, read_bytes, unpack
+from separability.tables.formats.content import decode_text, read_bytes, unpack, without_fence
 from separability.tables.formats.registry import find_format, refuse_known
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
@@ -37,12 +37,17 @@ def file_source(path: PathLike, options: ReadOptions) -> Digested:
     source.label_source, labels_digest = _read_labels(source, options.labels, options)
     for warning in source.label_source.warnings:
         source.warnings.append(f"the labels in {_shown(options.labels)}: {warning}")
-    # The path is recorded relative to the data, so that the two files can be moved together.
-    folder = os.path.dirname(os.path.abspath(path))
-    labels_file = Path(os.path.relpath(options.labels, folder)).as_posix()
-    source.record = replace(source.record, labels_file=labels_file)
+    source.record = replace(source.record, labels_file=_path_from(path, options.labels))
     source.notes.append(f"labels from {os.fspath(options.labels)}")
     return source, partial(joint_digest, digest, labels_digest)
+
+
+def _path_from(data: PathLike, labels: PathLike) -> str:
+    """The path of the labels from the data's folder, so that the two can be moved together."""
+    try:
+        return Path(os.path.relpath(labels, os.path.dirname(os.path.abspath(data)))).as_posix()
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return Path(os.path.abspath(labels)).as_posix()
 
 
 @contextmanager
@@ -97,7 +102,10 @@ def _read_in_place(path: PathLike, options: ReadOptions, of_labels: bool) -> Dig
     if path == "-" or not (os.path.isdir(path) or os.path.isfile(path)):
         return None
     absolute = os.path.abspath(path)
-    form = find_format(absolute, "parquet" if os.path.isdir(path) else None, text=False)
+    named = None
+    if os.path.isdir(path):
+        named = "arrow" if saved_shards(absolute) and not parquet_files(absolute) else "parquet"
+    form = find_format(absolute, named, text=False)
     if form is None or options.format not in (None, form.name):
         return None
     if not form.streams and os.path.getsize(path) < _LARGE_FILE_BYTES:
@@ -121,12 +129,14 @@ def _read_text(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
     text = decode_text(data, options.encoding)
     if options.format is None:
         refuse_known(text.utf8)  # HTML or JSON in UTF-16 is recognised only once it is decoded
-    if (form := find_format(text.utf8, options.format, text=True)) is None:
+    unfenced = without_fence(text.utf8)
+    if (form := find_format(unfenced, options.format, text=True)) is None:
         raise InputError(
             f"it is text, and not in the format {options.format!r}; omit {Option('format')}"
         )
-    source = form.read(text.utf8, options, of_labels)
-    source.record = replace(source.record, encoding=text.encoding)
+    fenced = unfenced is not text.utf8 and form.name != "delimited"  # that reader skips a fence
+    source = form.read(unfenced if fenced else text.utf8, options, of_labels)
+    source.record = replace(source.record, encoding=text.encoding, fenced=fenced)
     if text.encoding != "utf-8":
         source.notes.append(f"{text.encoding} text")
     if text.doubt:

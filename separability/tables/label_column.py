@@ -65,7 +65,8 @@ def read_labels(selection: Selection) -> tuple[Labels, str]:
     def name_label(row: int) -> str:
         place = holder.place(row if label_rows is None else label_rows[row])
         in_file = f" of {record.labels_file}" if record.labels_file else ""
-        return f"the label of {place}{in_file}"
+        stored = ", for which ClassLabel stores -1," if labels.numbered else ""
+        return f"the label of {place}{in_file}{stored}"
 
     if labels.codes.min() < 0:
         selection.require(np.flatnonzero(labels.codes < 0), name_label)
@@ -85,7 +86,8 @@ def column_labels(selection: Selection, holder: Source, position: int) -> Labels
         column = WithCodes(column, MissingCodes(selection.record.na_values, decimal))
     if selection.source.in_memory:
         return given_labels(*column.coded())
-    return written_labels(*column.coded(), decimal, _folds_case(selection))
+    labels = written_labels(*column.coded(), decimal, _folds_case(selection))
+    return labels.by_number(column.categories) if holder.column(position).is_numbered else labels
 
 
 def find_label(source: Source, options: ReadOptions) -> tuple[int, str | None]:

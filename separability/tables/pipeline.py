@@ -21,7 +21,7 @@ from separability.tables.warnings import dropped_row_warnings, table_warnings
 
 
 def read_file(path: PathLike, options: ReadOptions = DEFAULTS) -> Table:
-    """Read a file, a folder of Parquet files, or standard input for "-"."""
+    """Read a file, a folder that holds a table, or standard input for "-"."""
     with naming_the_file(path):
         source, digest = file_source(path, options)
         return build_table(source, options, digest)

@@ -26,7 +26,6 @@ NOT_YET_RIGHT = {
     "bar_mlogit_income.csv",
     "random_intercept_subject.csv",
     "spline_ns.csv",
-    "jsonl_in_fence.jsonl",
 }
 
 

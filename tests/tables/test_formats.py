@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction as F
 
@@ -12,7 +13,7 @@ import pytest
 from pyarrow import parquet
 
 from separability.checker.readers import file_data
-from separability.errors import InputError
+from separability.errors import InputError, InvalidCertificate
 
 X = np.array([[0.1, 2], [3, -4], [5, 0]])
 BINARY = [[F(0.1), 2], [3, -4], [5, 0]]
@@ -213,3 +214,41 @@ def test_arff_with_bare_spaces_and_empty_cells(read):
 def test_bad_libsvm_and_arff(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_millions_of_empty_libsvm_columns_are_left_out(read, tmp_path):
+    text = "1 1:0.1 7:2\n-1 30000000:1\n"
+    table = read(text)
+    assert table.columns == ["column 1", "column 7", "column 30000000"]
+    assert read(text, drop=[2, 7]).columns == ["column 1", "column 30000000"]
+    assert read(text, columns=[7]).columns == ["column 7"]
+    with pytest.raises(InvalidCertificate, match="out of range"):
+        list(file_data(tmp_path / "data.csv", replace(table.record, filled=(0, 6))).rows())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"x": 1.5, "label": "a"}\n{"x": 2, "label": "b"}',
+        '[\n {"x": 1.5, "label": "a"},\n {"x": 2, "label": "b"}\n]',
+        "a 1:1.5\nb 1:2",
+        "@relation r\n@attribute x real\n@attribute label {a,b}\n@data\n1.5,a\n2,b",
+    ],
+)
+def test_any_text_format_may_stand_in_a_markdown_fence(read, content, text):
+    assert content(read(f"```text\n{text}\n```\n")) == ([[1.5], [2]], ["a", "b"])
+
+
+def test_records_below_a_title_are_not_read_as_csv(read):
+    with pytest.raises(InputError, match="line 1 is not JSON"):
+        read("My data\n" + '{"x": 1, "label": "a"}\n{"x": 2, "label": "b"}\n' * 3)
+
+
+def test_labels_on_another_drive_are_recorded_by_their_whole_path(read, tmp_path, monkeypatch):
+    def on_another_drive(path, start):
+        raise ValueError("path is on mount 'D:', start on mount 'C:'")
+
+    (labels := tmp_path / "labels.txt").write_text("a\nb\na\n")
+    with monkeypatch.context() as patch:
+        patch.setattr("os.path.relpath", on_another_drive)
+        assert read("x\n1\n2\n5\n", labels=labels).record.labels_file == labels.as_posix()

@@ -32,7 +32,7 @@ def test_rows_are_integers_over_one_denominator(path):
 @pytest.mark.parametrize(
     "change",
     [
-        {"version": 3},
+        {"version": 4},
         {"format": "pickle"},
         {"width": 10**12},
         {"width": True},

@@ -61,3 +61,12 @@ def test_content_that_was_measured_first_is_read_whole(read, monkeypatch):
 def test_no_table_packs_as_tightly_as_a_run_of_zeros():
     assert limits.max_unpacked_bytes(5_000) == 1 << 29
     assert limits.max_unpacked_bytes(5_000_000) == limits.DECOMPRESSED_BYTES
+
+
+@pytest.mark.slow
+def test_a_dense_file_is_refused_from_its_first_part(read, tmp_path):
+    (path := tmp_path / "bomb").write_bytes(gzip.compress(bytes(1 << 20)) * 5000)
+    with pytest.raises(InputError, match="at the rate of its first part"):
+        read(path)
+    with pytest.raises(InvalidCertificate, match="at the rate of its first part"):
+        list(file_data(path, ReadSpec("delimited", 2, 1)).rows())

@@ -50,6 +50,8 @@ def unpacked(content: str | bytes) -> IO[bytes]:
         while piece := inner.read(1 << 20):  # measure first, so that a refusal takes no memory
             if (size := size + len(piece)) > limits.max_unpacked_bytes(packed_size):
                 raise InvalidCertificate(_TOO_LARGE)
+            if start[:2] != b"PK" and limits.is_bound_to_overflow(size, file.tell(), packed_size):
+                raise InvalidCertificate(f"at the rate of its first part, {_TOO_LARGE}")
         inner.seek(0)
         return io.BytesIO(inner.read(size))
 
@@ -57,4 +59,7 @@ def unpacked(content: str | bytes) -> IO[bytes]:
 def text_lines(file: IO[bytes], record: ReadSpec) -> Iterator[str]:
     """The lines from the first row of data on, each with its own line end."""
     text = io.TextIOWrapper(file, record.encoding, newline="")
-    return islice(chain([text.readline().removeprefix("\ufeff")], text), record.skip, None)
+    lines: Iterator[str] = chain([text.readline().removeprefix("\ufeff")], text)
+    if record.fenced:
+        lines = (line for line in lines if not line.lstrip(" \t").startswith("```"))
+    return islice(lines, record.skip, None)

@@ -36,7 +36,7 @@ class Encoder:
         self.record = record
         self.clean = cells.without_codes(record.na_values, record.decimal)
         self.plain = record.label is record.counts is record.ids is None and not (
-            record.dropped or record.levels or record.vectors
+            record.dropped or record.levels or record.vectors or record.filled
         )
         """Whether every column is one feature, as it stands."""
         self._cached_variable = lru_cache(1 << 17)(self._variable)

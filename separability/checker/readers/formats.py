@@ -35,10 +35,14 @@ _NAME_READERS = {
 """For the formats that store the names of their columns apart from the rows."""
 
 
+def _folder_formats(record: ReadSpec) -> tuple[str, ...]:
+    return ("parquet", "arrow") if record.version > 2 else ("parquet",)
+
+
 def file_rows(content: str | bytes, record: ReadSpec, wanted: Wanted) -> Rows:
     """The cells of each row. `content` is the path of a file or folder, or a file's bytes."""
     is_folder = isinstance(content, str) and os.path.isdir(content)
-    if record.format not in (("parquet",) if is_folder else _ROW_READERS):
+    if record.format not in (_folder_formats(record) if is_folder else _ROW_READERS):
         raise ValueError(f"it is not in the format {record.format!r}")
     if is_folder:
         yield from typed_tables.folder_rows(str(content), record, wanted)

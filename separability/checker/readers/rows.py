@@ -92,6 +92,8 @@ class Data:
     def columns(self) -> int:
         """The number of features."""
         record = self.record
+        if record.filled:
+            return len(record.features())
         unused = {record.label, record.counts, record.ids, *record.dropped} - {None}
         several = {*record.levels, *record.vectors} - unused
         return record.width - len(unused) + sum(features_of(record, j) - 1 for j in several)

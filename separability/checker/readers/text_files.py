@@ -96,6 +96,7 @@ LIBSVM_LABEL = -1
 
 def libsvm_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
     """The sparse rows of LIBSVM text, each with its label under `LIBSVM_LABEL`."""
+    allowed = frozenset(record.filled) or range(record.width)
     filled = filter(None, (line.partition("#")[0].strip() for line in text_lines(file, record)))
     for row, line in enumerate(filled):
         if row not in wanted:
@@ -104,7 +105,7 @@ def libsvm_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
         label, *pairs = line.split()
         entries = [pair.split(":") for pair in pairs if not pair.startswith("qid:")]
         cells = {int(index) - record.first_index: value for index, value in entries}
-        if len(cells) < len(entries) or not all(0 <= j < record.width for j in cells):
+        if len(cells) < len(entries) or not all(j in allowed for j in cells):
             raise ValueError(f"row {row} has an index twice or out of range")
         yield cells | {LIBSVM_LABEL: label}
 

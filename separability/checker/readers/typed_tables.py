@@ -1,5 +1,6 @@
 """The rows of binary tables whose columns have types: Arrow, Parquet and Stata."""
 
+import json
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -9,7 +10,7 @@ from separability.checker.readers.blocks import Rows, Wanted, block
 from separability.checker.readers.cells import is_absent, without_codes
 from separability.checker.readers.memory import BLOCK_CELLS
 from separability.evidence.reading import ReadSpec, Verbatim
-from separability.support.files import parquet_files, partition_values
+from separability.support.files import parquet_files, partition_values, table_files
 
 
 def _ipc_reader(file: IO[bytes]) -> Any:
@@ -26,10 +27,30 @@ def arrow_names(file: IO[bytes], record: ReadSpec) -> list[str]:
 
 def arrow_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
     """The rows of an Arrow IPC file or stream, such as a Feather file."""
+    return _batch_rows(_ipc_batches(file), record, wanted)
+
+
+def _ipc_batches(file: IO[bytes]) -> Iterator[tuple[Any, Sequence[Any]]]:
     batches = _ipc_reader(file)
     if hasattr(batches, "get_batch"):
         batches = map(batches.get_batch, range(batches.num_record_batches))
-    return _batch_rows(((batch, ()) for batch in batches), record, wanted)
+    return ((batch, ()) for batch in batches)
+
+
+def _shard_batches(folder: str) -> Iterator[tuple[Any, Sequence[Any]]]:
+    """The batches of a folder that Hugging Face saved: of the same files that its digest covers."""
+    for shard in table_files(folder):
+        with open(shard, "rb") as file:
+            yield from _ipc_batches(file)
+
+
+def _class_names(schema: Any, position: int) -> list[Verbatim]:
+    """The names that Hugging Face's metadata gives to the numbers in a `ClassLabel` column."""
+    features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+    names = features[schema.names[position]]["names"]
+    if len(set(names)) < len(names) or not all(names):
+        names = [f"{number} {name}".strip() for number, name in enumerate(names)]
+    return list(map(Verbatim, names))
 
 
 def _rows_per_block(record: ReadSpec) -> int:
@@ -45,13 +66,16 @@ def _batch_rows(
         batch.validate(full=True)
         binary = [j for j, kind in enumerate(batch.schema.types) if "binary" in str(kind)]
         binary = binary if record.version > 1 else []
+        classes = {j: _class_names(batch.schema, j) for j in record.verbatim}
         for start in range(0, len(batch), step):
             size = min(step, len(batch) - start)
             for row in block(first, size, wanted, partial(batch.slice, start, size)):
-                if row is not None and (binary or constants):
+                if row is not None and (binary or constants or classes):
                     row = [*row, *constants]
                     for j in binary:
                         row[j] = _from_bytes(row[j])
+                    for j, names in classes.items():
+                        row[j] = None if is_absent(row[j]) or row[j] < 0 else names[int(row[j])]
                 yield row
             first += size
 
@@ -72,8 +96,11 @@ def parquet_names(file: IO[bytes] | str, record: ReadSpec) -> list[str]:
 
 
 def folder_names(folder: str, record: ReadSpec) -> list[str]:
-    """The column names of a folder of Parquet files, with those that its subfolders give."""
-    first = parquet_files(folder)[0]
+    """The column names of a folder, with those that its subfolders give."""
+    first = table_files(folder)[0]
+    if record.format == "arrow":
+        with open(first, "rb") as file:
+            return arrow_names(file, record)
     stored = parquet_names(first, record)
     added = [name for name in partition_values(folder, first) if name not in stored]
     return (stored + added)[: record.width]
@@ -84,10 +111,12 @@ def parquet_rows(file: IO[bytes], record: ReadSpec, wanted: Wanted) -> Rows:
 
 
 def folder_rows(folder: str, record: ReadSpec, wanted: Wanted) -> Rows:
-    """The rows of a folder of Parquet files.
+    """The rows of a folder of Parquet files, or of one that Hugging Face saved.
 
     From version 2 of the record on, subfolders named `name=value` give further columns.
     """
+    if record.format == "arrow":
+        return _batch_rows(_shard_batches(folder), record, wanted)
     files = {
         file: partition_values(folder, file) if record.version > 1 else {}
         for file in parquet_files(folder)

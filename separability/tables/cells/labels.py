@@ -1,7 +1,7 @@
 """From a column of labels to classes and compact codes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 from unicodedata import normalize
@@ -58,6 +58,8 @@ class Labels:
     """For each row the index of its class, or -1 if its label is missing."""
     merged: tuple[str, ...] = ()
     """The spellings that were joined to a class from which they differ only in letter case."""
+    numbered: Sequence[Any] = ()
+    """If the source stores each class as a number, the class that each number stands for."""
 
     def find(self, label: Any) -> int:
         """The index of the class that a user means: by value, text, number or text in any case."""
@@ -77,6 +79,9 @@ class Labels:
         for wanted, known in attempts:
             if known.count(wanted) == 1:
                 return known.index(wanted)
+        for stored, name in enumerate(self.numbered):
+            if text == str(stored) and name in self.classes:
+                return self.classes.index(name)
         raise InputError(
             f"no row has the label {quoted(label)}; choose one of {quoted_list(self.classes)}"
         )
@@ -88,12 +93,18 @@ class Labels:
         present[codes] = True
         order = np.flatnonzero(present[:-1]).tolist()
         renumbered = np.append(np.cumsum(present[:-1]) - 1, -1).astype(codes.dtype)
-        return Labels(
-            tuple(self.classes[i] for i in order),
-            tuple(self.keys[i] for i in order),
-            renumbered[codes],
-            self.merged,
-        )
+        return self._of(order, renumbered[codes])
+
+    def by_number(self, numbered: Sequence[Any]) -> "Labels":
+        """The labels with their classes in the order of the numbers that the source stores."""
+        number = {name: k for k, name in enumerate(numbered)}
+        order = sorted(range(len(self.classes)), key=lambda i: number[self.classes[i]])
+        renumbered = np.append(np.argsort(order), -1).astype(self.codes.dtype)
+        return replace(self._of(order, renumbered[self.codes]), numbered=numbered)
+
+    def _of(self, order: Sequence[int], codes: Codes) -> "Labels":
+        classes, keys = (tuple(each[i] for i in order) for each in (self.classes, self.keys))
+        return replace(self, classes=classes, keys=keys, codes=codes)
 
 
 def code_type(count: int) -> np.dtype[Any]:

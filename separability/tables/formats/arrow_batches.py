@@ -34,6 +34,7 @@ from separability.tables.formats.arrow_columns import (
     native_type,
     table_source,
 )
+from separability.tables.formats.hugging_face import class_names, named_classes, with_class_names
 from separability.tables.source import Source, Survey, interpreted
 
 _ENTRIES_PER_CELL = 4
@@ -109,7 +110,7 @@ def batch_source(
     else:
         source = _stream(record, schema, _Groups(groups, sizes), scheduler)
     source.index_columns = index_columns(schema)
-    return source
+    return with_class_names(source, schema)
 
 
 def _load(record: ReadSpec, schema: Any, groups: Sequence[Group], step: int) -> Source:
@@ -196,16 +197,19 @@ def _summarise(
 
 
 def _read_blocks(
-    record: ReadSpec, names: Sequence[str], group: Group, step: int, rows: Indices | None
+    record: ReadSpec, schema: Any, group: Group, step: int, rows: Indices | None
 ) -> Iterator[Points]:
     """The features of a group in blocks of `step` rows; only those in `rows`, if that is given."""
-    features, start = record.features(), 0
+    features, start, names, classes = record.features(), 0, schema.names, class_names(schema)
     for batch in group.batches(step, [names[j] for j in features]):
         kept, end = None, start + len(batch)
         if rows is not None:
             kept = rows[np.searchsorted(rows, start) : np.searchsorted(rows, end)] - start
         if kept is None or len(kept):
             columns = {j: _column(record, batch, names[j], record.vectors.get(j)) for j in features}
+            for j in classes.keys() & columns.keys():
+                named = named_classes(code_arrow(batch.column(names[j])), classes[j])
+                columns[j] = interpreted(named, record)
             parts = {
                 j: c.levels() if j in record.levels else c.numbers() for j, c in columns.items()
             }
@@ -301,5 +305,5 @@ class _StreamedSource(Source):
         columns = feature_count(record)
         check_dense(SAMPLE, columns)
         rounded = self.rounded or any(numbers.exact for numbers in found.numbers.values())
-        reader = partial(_read_blocks, record, self.schema.names)
+        reader = partial(_read_blocks, record, self.schema)
         return keep_rows(StreamedPoints(self.pieces, reader, columns, rounded), kept)

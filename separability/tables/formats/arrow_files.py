@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -15,10 +16,16 @@ from pyarrow import ipc, parquet
 
 from separability.errors import InputError
 from separability.evidence.reading import ReadSpec
-from separability.support.files import parquet_files, partition_values, unnamed_parquet_files
+from separability.support.files import (
+    parquet_files,
+    partition_values,
+    saved_shards,
+    unnamed_parquet_files,
+)
 from separability.support.text import counted, quoted_list
 from separability.tables.formats.arrow_batches import Group, batch_source
 from separability.tables.formats.content import Content, read_start, reading_as
+from separability.tables.formats.hugging_face import class_names, refuse_splits, shard_warnings
 from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 
@@ -57,7 +64,8 @@ def read_parquet(data: Content, options: ReadOptions, of_labels: bool) -> Source
     files: dict[Content, dict[str, str | None]] = {data: {}}
     if folder:
         files = {file: partition_values(folder, file) for file in parquet_files(folder)}
-    if not files:
+    if folder and not files:
+        refuse_splits(folder)
         raise InputError("it is a folder without Parquet files; name a file")
     first, groups = next(iter(files)), []
     with reading_as("Parquet"):
@@ -79,6 +87,7 @@ def read_parquet(data: Content, options: ReadOptions, of_labels: bool) -> Source
     record = ReadSpec("parquet", len(schema), version=2 if files[first] else 1)
     source = batch_source(record, schema, groups, options.scheduler)
     source.notes.insert(0, f"Parquet in {counted(len(files), 'file')}" if folder else "Parquet")
+    source.warnings += shard_warnings(data)
     if added:
         source.notes.append(f"{quoted_list(added)} from the names of subfolders")
     if folder and (others := [f for f in unnamed_parquet_files(folder) if f not in files]):
@@ -91,7 +100,7 @@ def read_parquet(data: Content, options: ReadOptions, of_labels: bool) -> Source
 
 def _structure(schema: Any, partitions: Mapping[str, Any]) -> tuple[Any, ...]:
     """What all the files in a folder must have in common."""
-    return schema.names, schema.types, list(partitions)
+    return schema.names, schema.types, class_names(schema), list(partitions)
 
 
 @contextmanager
@@ -122,7 +131,26 @@ class _Batches(Group):
 
 
 def read_arrow(data: Content, options: ReadOptions, of_labels: bool) -> Source:
-    """Read an Arrow IPC file or stream."""
+    """Read an Arrow IPC file or stream, or a folder that Hugging Face's `save_to_disk` wrote."""
+    folder = data if isinstance(data, str) and os.path.isdir(data) else None
+    files: Sequence[Content] = saved_shards(folder) if folder else [data]
+    if absent := [file for file in files if folder and not os.path.isfile(file)]:
+        raise InputError(f"its shard {absent[0]!s} is missing; copy the whole folder")
+    schemas, groups = zip(*map(_ipc_groups, files), strict=True)
+    for file, schema in zip(files[1:], schemas[1:], strict=True):
+        if _structure(schema, {}) != _structure(schemas[0], {}):
+            raise InputError(
+                f"{file!s} has other columns or types than {files[0]!s}; save it again"
+            )
+    record = ReadSpec("arrow", len(schemas[0]), version=3 if folder else 1)
+    source = batch_source(record, schemas[0], list(chain(*groups)), None)
+    source.notes.insert(0, f"Arrow in {counted(len(files), 'file')}" if folder else "Arrow")
+    source.warnings += shard_warnings(data)
+    return source
+
+
+def _ipc_groups(data: Content) -> tuple[Any, list[_Batches]]:
+    """The schema of one IPC file or stream, and its parts."""
     with _ipc_reader(data) as reader:
         schema = reader.schema
     # The rows are counted in one flat column, which is the cheapest to read.
@@ -133,7 +161,4 @@ def read_arrow(data: Content, options: ReadOptions, of_labels: bool) -> Source:
             sizes = {i: len(reader.get_batch(i)) for i in range(reader.num_record_batches)}
         else:
             sizes = {None: sum(map(len, reader))}
-    groups = [_Batches(data, index, size, schema.names) for index, size in sizes.items()]
-    source = batch_source(ReadSpec("arrow", len(schema)), schema, groups, None)
-    source.notes.insert(0, "Arrow")
-    return source
+    return schema, [_Batches(data, index, size, schema.names) for index, size in sizes.items()]

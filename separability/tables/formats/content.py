@@ -5,7 +5,7 @@ import io
 import math
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import IO, Any, NamedTuple
@@ -82,9 +82,9 @@ def open_content(data: Content) -> IO[bytes]:
     return open(data, "rb") if isinstance(data, str) else io.BytesIO(data)
 
 
-def _too_large(limit: int) -> InputError:
+def _too_large(limit: int, subject: str = "it") -> InputError:
     return InputError(
-        f"it unpacks to more than the limit of {limit:,} bytes; unpack it "
+        f"{subject} unpacks to more than the limit of {limit:,} bytes; unpack it "
         "yourself, or save it as .npy or Parquet, which are streamed"
     )
 
@@ -117,20 +117,21 @@ def unpack(data: bytes) -> bytes:
     for magic, module in _COMPRESSORS.items():
         if re.match(magic, data):
             with reading_as(f"a compressed file ({module})"):
-                stream = import_module(module).open(io.BytesIO(data))
-                return _read_within(
-                    stream, min(limits.max_unpacked_bytes(len(data)), usable_memory())
-                )
+                return _read_within(import_module(module).open, data)
     names = members(data)
     return member(data, names[0]) if len(names) == 1 and not names[0].endswith(".npy") else data
 
 
-def _read_within(stream: IO[bytes], limit: int) -> bytes:
-    """Read a stream of at most `limit` bytes, and refuse a longer one in little memory."""
+def _read_within(opener: Callable[[IO[bytes]], IO[bytes]], data: bytes) -> bytes:
+    """Unpack data that is within the limit, and refuse any other in little time or memory."""
+    limit = min(limits.max_unpacked_bytes(len(data)), usable_memory())
+    stream = opener(packed := io.BytesIO(data))
     content = stream.read(_FIRST_READ_BYTES)
     size = len(content)
     while size <= limit and (piece := stream.read(1 << 20)):
         size += len(piece)
+        if limits.is_bound_to_overflow(size, packed.tell(), len(data)):
+            raise _too_large(limit, "at the rate of its first part, it")
     if size > limit:
         raise _too_large(limit)
     if size == len(content):
@@ -220,6 +221,13 @@ def _is_text(utf8: bytes) -> bool:
     start = utf8[:4096]
     controls = len(start) - len(start.translate(None, _CONTROLS))
     return 20 * controls <= len(start)
+
+
+def without_fence(utf8: bytes) -> bytes:
+    """Text that starts with a Markdown fence, with the fence's lines blank; other text as it is."""
+    if not re.match(rb"\s*```", utf8):
+        return utf8
+    return re.sub(rb"(?<![^\r\n])[ \t]*```[^\r\n]*", b" ", utf8)
 
 
 def text_lines(data: bytes) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -10,16 +10,22 @@ import numpy as np
 from separability.errors import InputError, Option
 from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints, ExactRows, Indices, Matrix, Points, RoundedPoints
+from separability.points.streamed import keep_rows
 from separability.support.text import quoted
 from separability.tables.cells.columns import BadCell, Cells, Numbers
 from separability.tables.cells.numbers import ratio
 from separability.tables.formats.content import text_lines
 from separability.tables.matrix_source import MatrixSource, check_shape
 from separability.tables.options import ReadOptions
-from separability.tables.source import Source
+from separability.tables.source import Source, Survey
 
 DENSE_BELOW = 1 << 20
 """A table is stored dense if it has fewer cells than this, or if over a quarter are filled."""
+MAX_EMPTY_COLUMNS = 1 << 20
+"""More columns without any entry than this, and than there are entries, are left out.
+
+Each would cost time and memory in every hyperplane, and can change no answer.
+"""
 _PAIR = r"[0-9]{1,18}:[^\s:]++"
 _LINE = re.compile(rf"([^\s:,]++)(?:\s++qid:[0-9]+)?((?:\s++{_PAIR})*+)")
 _ANY_LINE = re.compile(r'[^\s:;"]+((?:[ \t]+(?:[0-9]+|qid):[^\s:,;]+)*+)')
@@ -28,8 +34,8 @@ _MULTILABEL = re.compile(rf"{_WHOLE}(?:, ?{_WHOLE})++,?(?:\s++{_PAIR})++")
 
 
 @dataclass(frozen=True)
-class _ExactEntries:
-    """Gives the exact values of any rows and columns, from the decimals that the file has."""
+class _Entries:
+    """The entries of a file. Calling it gives the exact values of any rows and columns."""
 
     starts: Indices
     """The entries of row i run from `starts[i]` to `starts[i + 1]`."""
@@ -55,6 +61,28 @@ class _ExactEntries:
         numerators = np.zeros((len(rows), len(wanted)), object)
         numerators[entry_rows, places] = ratios[:, 0] * (denominators[places] // ratios[:, 1])
         return ExactRows(numerators[:, back], denominators[back].tolist())
+
+    def points(self) -> Points:
+        count = len(self.starts) - 1
+        rows = np.repeat(np.arange(count), np.diff(self.starts))
+        values = _matrix(self.numbers, rows, self.indices, (count, self.width))
+        return RoundedPoints(values, self) if self.numbers.exact else ArrayPoints(values)
+
+
+@dataclass(eq=False, kw_only=True)
+class _LibsvmSource(MatrixSource):
+    """A source whose features are only the `filled` columns, if its record lists such."""
+
+    entries: _Entries
+
+    def points(self, record: ReadSpec, found: Survey, kept: Indices | None) -> Points:
+        if not record.filled:
+            return super().points(record, found, kept)
+        filled = np.array(record.filled)
+        places = np.searchsorted(filled, self.entries.indices)
+        points = replace(self.entries, indices=places, width=len(filled)).points()
+        features = np.searchsorted(filled, np.array(record.features(), np.intp))
+        return keep_rows(points, kept, None if len(features) == len(filled) else features)
 
 
 def _filled_lines(data: bytes) -> Iterator[tuple[int, str]]:
@@ -125,17 +153,23 @@ def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
         where = f"line {lines[entry_rows[fault.row]]}, index {indices[fault.row] + first}"
         remedies = ["correct it"] if fault.is_word else []
         raise InputError(f"{where} {fault.reason}", remedies=remedies) from None
-    values = _matrix(numbers, entry_rows, indices, (count, width))
-    points: Points = ArrayPoints(values)
-    if numbers.exact:
-        points = RoundedPoints(values, _ExactEntries(starts, indices, numbers, width))
-    return MatrixSource(
-        ReadSpec("libsvm", width, first_index=first),
+    record, notes = ReadSpec("libsvm", width, first_index=first), ["LIBSVM"]
+    if first == 0:
+        notes = ["LIBSVM, with index 0 as column 1"]
+    entries = _Entries(starts, indices, numbers, width)
+    if width > MAX_EMPTY_COLUMNS:
+        filled = np.unique(indices)
+        if width - len(filled) > max(MAX_EMPTY_COLUMNS, len(indices)):
+            record = replace(record, filled=tuple(filled.tolist()))
+            notes.append(f"{width - len(filled):,} columns without any entry left out")
+    return _LibsvmSource(
+        record,
         count,
         line_of=line_of,
-        notes=["LIBSVM, with index 0 as column 1" if first == 0 else "LIBSVM"],
+        notes=notes,
         label_source=Source(ReadSpec("libsvm", 1), count, [Cells(labels)], ["label"], line_of),
-        whole=points,
+        entries=entries,
+        whole=entries.points(),
         dtype=np.dtype(float),
         rounding=numbers.rounding,
     )

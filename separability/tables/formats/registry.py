@@ -67,6 +67,9 @@ def _zip_holds(pattern: str, quantifier: Callable[[Any], bool] = any) -> Test:
 _is_zipped_workbook = _zip_holds(r"xl/.*|.*workbook\.(xml|bin)|_rels/\.rels|content\.xml")
 _is_xls = _starts(rb"\xd0\xcf\x11\xe0")
 _is_arrow = _starts(rb"ARROW1\0\0|\xff{4}...\0")
+_is_json = _starts(rb'\s*(?:\[\s*)?\{\s*"')
+# Records below a title are not JSON, but are refused as such rather than split at their commas.
+_is_json_below_title = _starts(rb'(?:[^\n]*+\n){1,5}?(?:\{ ?"[^"\n]*+" ?:[^\n\t]*\},?\s*\n){2}')
 _is_arff = _starts(rb"(?i)(?:\s|%[^\r\n]*+)*+@(?:relation|attribute)\s")
 
 FORMATS = (
@@ -90,7 +93,8 @@ FORMATS = (
     Format("excel", "excel:read", _is_zipped_workbook),
     Format("excel", "excel:read", _is_xls),
     Format("arff", "arff:read", _is_arff, text=True),
-    Format("jsonl", "jsonl:read", _starts(rb'\s*(?:\[\s*)?\{\s*"'), text=True),
+    Format("jsonl", "jsonl:read", _is_json, text=True),
+    Format("jsonl", "jsonl:read", _is_json_below_title, text=True),
     Format("libsvm", "libsvm:read", looks_like_libsvm, text=True),
     Format("delimited", "csv.reader:read_delimited", lambda data: True, text=True),
 )

@@ -1,0 +1,76 @@
+"""Made-up tables as `datasets` 5.2 saves them. Their classes are 0 = "pos" and 1 = "neg"."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+import separability as sep
+from separability.errors import InputError, InvalidCertificate
+from separability.points import streamed
+
+FOLDER = Path(__file__).parent / "hugging_face"
+SHARDS = FOLDER / "shards"
+
+
+@pytest.mark.parametrize("stream_cells", [1, 1 << 24])
+def test_a_saved_folder_is_read_whole_with_its_names(read, monkeypatch, stream_cells):
+    monkeypatch.setattr(streamed, "STREAM_CELLS", stream_cells)
+    table = read(SHARDS)
+    assert table.columns == ["x", "colour=blue", "colour=green", "colour=red"]
+    assert (table.classes, table.codes.tolist()) == (("pos", "neg"), [0, 0, 0, 0, 1, 1, 1, 0])
+    assert table.record.version == 3
+    assert not any("shard" in warning for warning in table.warnings)
+    assert table.labels.find("neg") == table.labels.find(1) == 1
+
+
+def test_one_shard_gets_a_warning(read):
+    assert "one of 2 shards" in read(SHARDS / "data-00001-of-00002.arrow").warnings[0]
+
+
+def test_minus_one_is_no_label(read):
+    with pytest.raises(InputError, match=r"row 4 .*stores -1.*drop-rows"):
+        read(FOLDER / "unlabelled.parquet")
+    table = read(FOLDER / "unlabelled.parquet", missing="drop-rows")
+    assert (table.classes, table.columns[-1]) == (("pos", "neg"), "colour=(missing)")
+
+
+def saved(path, names, numbers):
+    features = {"label": {"_type": "ClassLabel", "names": names}}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    x = [k * k / 4 for k in range(len(numbers))]
+    parquet.write_table(pa.table({"x": x, "label": numbers}, metadata=metadata), path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("names", "classes"),
+    [(["o", "O", "NA"], ("o", "O", "NA")), (["b", "b", "a"], ("0 b", "1 b", "2 a"))],
+)
+def test_names_are_taken_as_they_are(read, tmp_path, names, classes):
+    path = saved(tmp_path / "t.parquet", names, [2, 2, 0, 0, 1, 1])
+    assert read(path).classes == classes
+    sep.check(sep.verify(path).certificate(), path)
+
+
+def test_a_number_without_a_name_is_refused(read, tmp_path):
+    with pytest.raises(InputError, match="number 2, but only 2 names"):
+        read(saved(tmp_path / "t.parquet", ["a", "b"], [0, 2]))
+
+
+def test_a_certificate_covers_every_shard(tmp_path):
+    folder = shutil.copytree(SHARDS, tmp_path / "copy")
+    certificate = sep.diagnose(folder, formula="label ~ x + colour").certificate()
+    sep.check(certificate, folder)
+    shutil.copy(folder / "data-00000-of-00002.arrow", folder / "data-00001-of-00002.arrow")
+    with pytest.raises(InvalidCertificate):
+        sep.check(certificate, folder)
+
+
+def test_a_folder_of_splits_is_refused_with_their_names(read, tmp_path):
+    (tmp_path / "dataset_dict.json").write_text('{"splits": ["train", "test"]}')
+    with pytest.raises(InputError, match=r"each split \('train', 'test'"):
+        read(tmp_path)
