@@ -60,8 +60,10 @@ def _falls_short(square: Fraction, plane: Plane) -> bool:
 class _MarginSearch:
     """The best plane and hull points so far. `lower` and `upper` are their bounds, squared."""
 
-    def __init__(self, points: Points, signs: Signs, plane: Plane, budget: Budget) -> None:
-        self.points, self.signs, self.budget = points, signs, budget
+    def __init__(
+        self, points: Points, signs: Signs, plane: Plane, budget: Budget, width: Fraction
+    ) -> None:
+        self.points, self.signs, self.budget, self.width = points, signs, budget, width
         self.plane, self.lower = plane, Fraction(0)
         self.support = with_both_classes(np.empty(0, dtype=np.intp), signs)
         self.weights = whole_weights(np.ones(2), signs[self.support])
@@ -72,7 +74,7 @@ class _MarginSearch:
 
     @property
     def is_narrow(self) -> bool:
-        return self.upper <= self.lower * (1 + TARGET_WIDTH) ** 2
+        return self.upper <= self.lower * (1 + self.width) ** 2
 
     def offer_hull_points(self, square: Fraction, support: Indices, weights: Integers) -> None:
         """Keep these hull points if `square`, their squared bound, is the best so far."""
@@ -124,9 +126,9 @@ class _MarginSearch:
         plane, heaviest = Plane.from_floats(guess.coefficients), support[[np.argmax(weights)]]
         return self.offer_plane(plane, heaviest, reach, precision)
 
-    def search_in_floats(self) -> None:
+    def search_in_floats(self, plain: bool = False) -> None:
         """Solve a pool of rows in floats, add the rows that lie nearer than its support, and
-        repeat.
+        repeat. A `plain` search never changes the basis, which only a thin margin needs.
         """
         points, signs, budget = self.points, self.signs, self.budget
         batch = max(1000, 8 * points.shape[1])
@@ -138,7 +140,11 @@ class _MarginSearch:
         if is_large_sparse(points):
             self._search_sparse_rows()
             start = self.plane.coefficients
-        elif min(points.shape) >= MIN_RESIDUAL_COLUMNS and has_cancellation(points, self.plane):
+        elif (
+            not plain
+            and min(points.shape) >= MIN_RESIDUAL_COLUMNS
+            and has_cancellation(points, self.plane)
+        ):
             self._search_residual_basis(pool, scores)
         pool = self._larger_pool(pool, low, batch)
         for _ in range(MAX_PASSES):
@@ -274,17 +280,24 @@ def bracket_margin(
     signs: Signs,
     verdict: Separable,
     budget: Budget | None = None,
+    width: Fraction = TARGET_WIDTH,
 ) -> Bracket:
-    """Bracket the maximum margin of two separable classes to a relative width of 1e-9."""
+    """Bracket the maximum margin of two separable classes, by default to a relative 1e-9.
+
+    A larger relative `width` is often reached in plain floats, which are then tried first.
+    """
     if points.irrational:
         return bracket_irrational(
             points, signs, verdict, lambda near: bracket_margin(near, signs, verdict, budget)
         )
     limit = None
     with ieee_arithmetic():
-        search = _MarginSearch(points, signs, verdict.plane, budget or Budget())
+        search = _MarginSearch(points, signs, verdict.plane, budget or Budget(), width)
         try:
-            search.search_in_floats()
+            if width > TARGET_WIDTH:
+                search.search_in_floats(plain=True)
+            if not search.is_narrow:
+                search.search_in_floats()
             search.search_in_high_precision()
         except LimitReached as reached:
             limit = None if search.is_narrow else str(reached)

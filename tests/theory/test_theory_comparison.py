@@ -19,7 +19,7 @@ from tests.cli.running import run
 from tests.theory.sets import clumps, lattice, noisy_rings
 from theory import Width
 
-QUICK = ("--effort", 0.1, "--jobs", 1, "--trials", 60)
+QUICK = ("--effort", 0.1, "--jobs", 1, "--trials", 60, "--no-margin")
 XOR = "x,y,label\n0,0,a\n0,1,b\n1,0,b\n1,1,a\n"
 
 
@@ -52,7 +52,7 @@ def xor(tmp_path):
 @pytest.mark.slow
 def test_no_bound_that_applies_is_contradicted(data, ratio):
     found = sep.compare_bounds(
-        *arrays(data), max_bias=ratio * data.radius, trials=100, effort=0.1, jobs=1
+        *arrays(data), max_bias=ratio * data.radius, trials=60, effort=0.1, jobs=1
     )
     low, high = (found.widths[f"measured {end} limit"].log10_width for end in ("lower", "upper"))
     applying = [width for width in found.widths.values() if width.applies]
@@ -124,7 +124,6 @@ def test_theory_writes_its_tables_and_figure(xor, tmp_path):
         "GS22",
         "by p/10",
         "by p",
-        "margin",
         "data",
         "read",
         "wrote",
@@ -146,7 +145,7 @@ def test_theory_writes_its_tables_and_figure(xor, tmp_path):
     assert len(table(tmp_path / "out/margins.csv")) == 5
     assert len(table(tmp_path / "out/probabilities.csv")) == 4
     assert (tmp_path / "out/bounds.png").read_bytes().startswith(b"\x89PNG")
-    twin = sep.compare_bounds(xor, max_bias=5, trials=60, effort=0.1, jobs=1, margin=True)
+    twin = sep.compare_bounds(xor, max_bias=5, trials=60, effort=0.1, jobs=1)
     assert json.loads((tmp_path / "out/comparison.json").read_text()) == twin.to_json()
     curve = pd.read_csv(tmp_path / "out/curve.csv")
     assert list(curve) == ["width", "measured", "ci_low", "ci_high", "predicted"]

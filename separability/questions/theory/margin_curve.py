@@ -6,12 +6,14 @@ Margins are those of the scaled layer, whose n outputs are multiplied by √(2/n
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 import theory
+from separability.evidence.numerals import decimal_text
 from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.neurons import Neurons
 from separability.questions.intervals import quantile_interval
@@ -22,12 +24,16 @@ from separability.solver.warm_start import WarmStartSolver
 from separability.support.budget import Budget
 from theory import Dataset, Question
 
+DIGITS = 6
+"""The significant digits of the stored margins."""
 _MULTIPLES = (1, 1.5, 2, 3, 4, 8, 16)
 """The widths of the curve, as multiples of the median minimal width."""
 _LEAST_LAST_WIDTH = 256
 _WORK_PER_WIDTH = 1.6e9
 """At effort 1, the budget for the trials at one width, in the units of `_work`."""
 _MAX_WORK_PER_MARGIN = 1e9
+_ACCURACY = Fraction(1, 10_000)
+"""The relative width to which each margin is bracketed."""
 _TRIAL_STEP = 20
 _MIN_TRIALS = 60
 
@@ -154,7 +160,8 @@ def _margins_of_trial(
     for width in (width for width, count in counts.items() if trial < count):
         features = neurons.features(subject.points, [width], distribution)
         if isinstance(verdict := solver.decide(features), Separable):
-            margins[width] = float(bracket_margin(features, subject.signs, verdict).lower)
+            bracket = bracket_margin(features, subject.signs, verdict, width=_ACCURACY)
+            margins[width] = float(decimal_text(bracket.lower, DIGITS))
         else:
             margins[width] = 0.0
     return margins

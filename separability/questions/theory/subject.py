@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from separability.errors import InputError
-from separability.points import ArrayPoints, Points, Signs, dense
+from separability.points import ArrayPoints, Points, Signs, dense, rational_points
 from separability.questions.synthetic import built_in
 from separability.support.text import counted, quoted
 from separability.support.validation import require_memory
@@ -42,8 +42,9 @@ class Subject:
     @classmethod
     def of(cls, name: str, question: TwoClasses) -> Self:
         """Two classes of a table. Raises `InputError` if one point is in both."""
+        points, values = _in_memory(question.points)
         try:
-            data = Dataset(_exact_values(question.points), question.signs)
+            data = Dataset(values, question.signs)
         except PointInBothClasses as clash:
             raise InputError(
                 f"{_row_names(question.table, clash.rows)} hold the same point in both classes, so "
@@ -52,7 +53,7 @@ class Subject:
         names = question.table.classes
         negative = "the rest" if question.negative is None else quoted(names[question.negative])
         classes = _sizes(question.signs, quoted(names[question.positive]), negative)
-        return cls(name, question.points, question.signs, data, classes, question.table.notes)
+        return cls(name, points, question.signs, data, classes, question.table.notes)
 
 
 @contextmanager
@@ -69,15 +70,19 @@ def _sizes(signs: Signs, positive: str = "positive", negative: str = "negative")
     return f"{positive} ({first}) against {negative} ({second})"
 
 
-def _exact_values(points: Points) -> Any:
-    """The points as doubles if those are exact, and else as `Fraction`s."""
+def _in_memory(points: Points) -> tuple[Points, Any]:
+    """The points for the solver, and their values: doubles if those are exact, else `Fraction`s.
+
+    Exact rows are kept, since thousands of proofs would otherwise parse them again and again.
+    """
     count, columns = points.shape
     rounded = points.relative_error or np.any(points.absolute_error)
     size = count * columns * (_BYTES_PER_FRACTION if rounded else _BYTES_PER_DOUBLE)
     require_memory(size, "the exact data", "use fewer rows or columns")
-    if rounded:
-        return points.exact(np.arange(count)).fractions()
-    return dense(points.floats(slice(None)))
+    if not rounded:
+        return points, dense(points.floats(slice(None)))
+    rows = points.exact(np.arange(count))
+    return rational_points(rows), rows.fractions()
 
 
 def _row_names(table: Table, rows: tuple[int, int]) -> str:

@@ -8,13 +8,13 @@ from typing import Any
 from separability.questions.folder import Row
 from separability.questions.theory.compare import Findings
 from separability.questions.theory.guarantees import MarginRow, ProbabilityRow
+from separability.questions.theory.margin_curve import DIGITS
 from theory import Width, largest_gamma
 from theory.rationals import show
 
 FORMAT = 1
 """The version of `comparison.json`."""
 STORED_DIGITS = 12
-_MARGIN_DIGITS = 6
 _FORMULAS = {
     "q": "n ≥ log(N/η)/q",
     "p/10": "n ≥ log(N/η)/(p/10)",
@@ -62,7 +62,8 @@ MARGIN_CURVE_COLUMNS = {
     "predicted": "The median that a model predicts. It carries no certificate, and is empty near "
     "the least width that separates, where the model is unreliable.",
     "limit": "The margin at infinite width, computed in floating point, with no certificate.",
-    "trials": "The number of networks that were measured at this width.",
+    "trials": "The number of networks that were measured at this width. Wide ones cost more, so "
+    "there are fewer of them.",
     "log10_gs22_margin": "log₁₀ of GS22's M(γ, N). It is stated for the unscaled layer at GS22's "
     "own λ and width, and we can prove it only for the constructed layer.",
 }
@@ -214,7 +215,7 @@ def _count(width: Width) -> float | None:
 
 
 def _rounded(margin: float | None) -> float | None:
-    return margin and float(f"{margin:.{_MARGIN_DIGITS}g}")
+    return margin and float(f"{margin:.{DIGITS}g}")
 
 
 def _margin_limit(found: Findings) -> float | None:
