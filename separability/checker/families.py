@@ -83,15 +83,22 @@ def _two_classes(frame: Frame, classes: Classes) -> tuple[Frame, list[bool]]:
 
 def _binomial(frame: Frame, classes: Classes) -> Model:
     """x for a success, -x for a failure, and an equality for a row that has both."""
-    if frame.formula.response is None:
+    if classes:
         frame, successes = _two_classes(frame, classes)
         failures = [not each for each in successes]
+    elif frame.formula.response is None:
+        tops, one = frame.numbers(frame.formula.outcomes[0].node)
+        if frame.formula.rule == 1 or min(tops) < 0 or max(tops) > one:
+            raise InvalidCertificate("'classes': expected them, as the outcome is no proportion")
+        successes, failures = [top > 0 for top in tops], [top < one for top in tops]
     else:
         counts = [frame.numbers(each.node) for each in frame.formula.outcomes]
         if any(top < 0 or top % bottom for tops, bottom in counts for top in tops):
             raise InvalidCertificate("a count of trials is negative or fractional")
         successes, failures = ([top > 0 for top in tops] for tops, _ in counts)
     model = Model(frame, has_intercept=True)
+    if not classes and frame.formula.response is None:
+        model.outcome = " of proportions"
     for i, row in enumerate(model.design.rows):
         if successes[i] or failures[i]:
             model.add(i, row, 1 if successes[i] else -1, is_equality=successes[i] and failures[i])
@@ -158,7 +165,7 @@ def _ordinal(frame: Frame, classes: Classes) -> Model:
 def _strata(frame: Frame) -> list[list[int]]:
     """The rows of each stratum. Without a column of strata, all rows are in one."""
     members = defaultdict(list)
-    for i, stratum in enumerate(frame.cells(list(filter(None, [frame.formula.stratum])))):
+    for i, stratum in enumerate(frame.cells(frame.formula.stratifiers)):
         members[stratum].append(i)
     return [members[stratum] for stratum in sorted(members)]
 
@@ -183,9 +190,13 @@ def _cox(frame: Frame, classes: Classes) -> Model:
     Events at one time must score the same.
     """
     (times, _), (events, one) = (frame.numbers(each.node) for each in frame.formula.outcomes)
+    if is_coded_from_1 := frame.formula.rule > 1 and max(events) == 2 * one:
+        events = [event - one for event in events]
     if not set(events) <= {0, one}:
         raise InvalidCertificate("an event is neither 0 nor 1")
     model, strata = Model(frame, has_intercept=False), _strata(frame)
+    if is_coded_from_1:
+        model.outcome = " with 2 for an event and 1 for censoring"
     for rows in strata:
         leader = None
         for i in sorted(rows, key=lambda i: (times[i], not events[i])):
@@ -224,9 +235,9 @@ _FAMILIES: dict[tuple[str, str | None, bool], Callable[[Frame, Classes], Model]]
 def build_model(family: str, frame: Frame, classes: Classes) -> Model:
     """The signed rows of a family. Refuses a formula or classes that do not suit it."""
     response = frame.formula.response
-    if (build := _FAMILIES.get((family, response, frame.formula.strata is not None))) is None:
+    if (build := _FAMILIES.get((family, response, bool(frame.formula.stratifiers)))) is None:
         raise InvalidCertificate(f"the formula is not one of the {family} family")
-    if bool(classes) != (family in ("binomial", "conditional") and response is None):
+    if classes and (response or family not in ("binomial", "conditional")):
         raise InvalidCertificate("'classes': expected them only for an outcome of two classes")
     if not (model := build(frame, classes)).owners:
         raise InvalidCertificate("the model has no signed row")

@@ -179,6 +179,8 @@ def _format_needed(claim: Claim, stored: JsonObject) -> int:
     Format 1 has no list of maps. No format knows a later version of a reading or of a network.
     """
     needed = [claim.format, stored["reading"]["version"], 2 if "maps" in stored else 1]
+    if any("rule" in each for each in stored.get("maps", ())):  # a formula under its second rule
+        needed.append(3)
     if "network" in stored:
         needed.append(stored["network"]["format"])
     return int(max(needed))

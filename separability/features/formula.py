@@ -13,7 +13,8 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.evidence.formula import Formula
-from separability.evidence.formula.syntax import COMPARISONS, Node
+from separability.evidence.formula.rules import Rule
+from separability.evidence.formula.syntax import COMPARISONS, Node, refusal
 from separability.evidence.formula.terms import (
     MAX_DESIGN_ENTRIES,
     Coding,
@@ -21,20 +22,15 @@ from separability.evidence.formula.terms import (
     column_names,
     width,
 )
+from separability.evidence.formula.values import TRUTH, as_decimals, as_levels, days, rounded
 from separability.evidence.formula.variables import (
     CENTRING,
-    TRUTH,
     Variable,
-    as_decimals,
-    as_levels,
-    compared,
-    level_name,
-    refusal,
-    rounded,
+    divides_exactly,
     tests_level,
 )
 from separability.points import Indices
-from separability.points.exact import Integers
+from separability.points.exact import Integers, over_common_denominator
 from separability.points.integers import Entries, IntegerPoints
 from separability.support.text import did_you_mean, quoted, quoted_list
 from separability.tables.variables import Variables
@@ -77,8 +73,15 @@ class Frame:
         self.counts = np.ones(len(self.rows), int)
         if table.counts is not None:
             self.counts = table.counts[self.rows]
+        self.rule = Rule(formula.rule)
         self._known_numbers: dict[Node, ExactColumn] = {}
         self._known_factors: dict[Variable, Factor] = {}
+
+    def only(self, rows: Indices) -> "Frame":
+        """The frame of the rows at these positions."""
+        frame = Frame(self.formula, self.table, self.rows[rows])
+        frame.rule = self.rule
+        return frame
 
     def numbers(self, node: Node) -> ExactColumn:
         """The value of an arithmetic expression in each row."""
@@ -100,28 +103,36 @@ class Frame:
         """How a message names a row, such as "line 7"."""
         return self.table.source.place(self.source_rows(np.array([row]))[0])
 
-    def is_text(self, node: Node) -> bool:
-        """Whether the node is the bare name of a column that was read as text."""
+    def _has_levels(self, node: Node) -> bool:
+        """Whether the node is the bare name of a column that was read as text, or of dates."""
         return node.kind == "name" and self.formula.columns[node.value] in self.table.levels
+
+    def is_text(self, node: Node) -> bool:
+        """Whether the node is the bare name of a column of text."""
+        return self._has_levels(node) and self.formula.type_of(node) != "date"
+
+    def levels(self, variable: Variable) -> list[str] | None:
+        """The levels of a factor, or None for a numeric variable."""
+        return self.factor(variable).levels if self.is_factor(variable) else None
 
     def is_factor(self, variable: Variable) -> bool:
         """Whether the variable is categorical: written with C(), or a column of text."""
         return variable.is_factor or (variable.powers == 1 and self.is_text(variable.node))
 
     def _make_factor(self, variable: Variable) -> Factor:
-        if self.is_text(variable.node):
+        if self._has_levels(variable.node):
             position = self.formula.columns[variable.node.value]
             names, codes = self.table.levels[position]
             codes = codes[self.rows]
             present = {names[k] for k in np.unique(codes).tolist()}
             levels = [level for level in self.table.record.levels[position] if level in present]
-            if self.table.record.format != "delimited":
+            if self.table.record.format != "delimited" and not self.formula.type_of(variable.node):
                 shown = dict(zip(levels, as_decimals(levels), strict=True))
                 levels, names = list(shown.values()), [shown.get(name, name) for name in names]
         else:
             exact = self.numbers(variable.node)
             values, codes = exact.ranked()
-            levels = names = [level_name(numerator, exact.denominator) for numerator in values]
+            levels = names = self.rule.level_names(variable.node, [*values], exact.denominator)
         levels = variable.arranged(levels)
         rank = {level: k for k, level in enumerate(levels)}
         return Factor(levels, np.array([rank.get(name, -1) for name in names], np.intp)[codes])
@@ -144,6 +155,8 @@ class Frame:
         parts = list(map(self.numbers, node.parts))
         numerators, denominator = parts[0]
         if node.kind == "sum":
+            if len(parts) == 1:
+                self._refuse_yes_and_no(node)
             common = math.lcm(*(part.denominator for part in parts))
             scaled = [part.numerators * (common // part.denominator) for part in parts]
             return ExactColumn(np.sum(scaled, axis=0), common)
@@ -164,18 +177,31 @@ class Frame:
         # These are the numerators of the two sides over the common denominator.
         lefts, rights = left.numerators * right.denominator, right.numerators * left.denominator
         if node.kind in COMPARISONS:
-            holds = [compared(node.kind, *pair, common) for pair in zip(lefts, rights, strict=True)]
+            holds = self.rule.compare(node, zip(lefts, rights, strict=True), common)
             return ExactColumn(np.array(holds, object), 1)
-        if node.parts[1].kind == "number" and rights[0]:
-            return ExactColumn(lefts, rights[0])
+        if divides_exactly(node) and rights[0]:
+            return ExactColumn(lefts if rights[0] > 0 else -lefts, abs(rights[0]))
         return self._rounded(node, "/", lefts, rights)
+
+    def _refuse_yes_and_no(self, conversion: Node) -> None:
+        """Refuse `as.numeric` of words that R does not read as Booleans, and so not as 0 and 1."""
+        if self.is_text(column := conversion.parts[0]):
+            words = self.factor(Variable(column)).levels
+            if any(word.lower() in ("yes", "no") for word in words):
+                raise refusal(conversion, "holds words; write a factor C(g) or a test g == 'yes'")
 
     def _column(self, node: Node) -> ExactColumn:
         """A column of the table as numbers. Words such as "yes" and "no" count as 1 and 0."""
+        if self.formula.type_of(node) == "date":
+            return self._days(node)
         if self.is_text(node):
             levels, codes = self.factor(Variable(node))
             if words := [level for level in levels if level.lower() not in TRUTH]:
-                raise refusal(node, f"must be numbers, but holds text ({quoted_list(words, 3)})")
+                raise refusal(
+                    node,
+                    f"must be numbers, but holds categories ({quoted_list(words, 3)}); to test for "
+                    "one, put it in quotes",
+                )
             return ExactColumn(
                 np.array([TRUTH[level.lower()] for level in levels], object)[codes], 1
             )
@@ -185,28 +211,59 @@ class Frame:
         exact = points.exact(self.rows)
         return ExactColumn(exact.numerators[:, 0], exact.denominators[0])
 
+    def _days(self, node: Node) -> ExactColumn:
+        """A column of dates or durations, in days."""
+        levels, codes = self.factor(Variable(node))
+        try:
+            numerators, denominator = over_common_denominator(list(map(days, levels)))
+        except ValueError as level:
+            raise refusal(node, f"holds dates, but also {quoted(str(level))}") from None
+        return ExactColumn(np.array(numerators, object)[codes], denominator)
+
     def _test_level(self, node: Node) -> ExactColumn:
         """1 in the rows where a test such as `status == 'dead'` holds, and 0 in the others."""
         levels, codes = self.factor(Variable(column := node.parts[0]))
-        (level,) = as_levels([node.parts[1].value], levels)
-        if level not in levels:
-            hint = did_you_mean(level, levels) or f"there are {quoted_list(levels)}"
-            raise refusal(column, f"has no level {quoted(level)}; {hint}")
-        holds = (codes == levels.index(level)) == (node.kind == "==")
+        wanted = as_levels([part.value for part in node.parts[1:]], levels)
+        is_wanted = np.isin(np.array(levels, object), wanted)
+        if wanted and not is_wanted.any():
+            hint = did_you_mean(wanted[0], levels) or f"there are {quoted_list(levels)}"
+            raise refusal(column, f"has no level {quoted(wanted[0])}; {hint}")
+        holds = is_wanted[codes] != (node.kind == "!=")
         return ExactColumn(holds.astype(int).astype(object), 1)
 
     def _call(self, node: Node, argument: ExactColumn) -> ExactColumn:
         numerators, denominator = argument
         if node.value == "I":
             return argument
-        if node.value in CENTRING:  # subtract the mean, weighted by the counts
-            counts = self.counts.astype(object)
-            return ExactColumn(
-                numerators * counts.sum() - numerators @ counts, denominator * counts.sum()
-            )
+        if node.value == "abs":
+            return ExactColumn(abs(numerators), denominator)
+        if node.value in CENTRING:
+            total, size = self._centre(node)
+            common = math.lcm(denominator, size)
+            shifted = numerators * (common // denominator) - total * (common // size)
+            return ExactColumn(shifted, common)
         return self._rounded(
             node, node.value, numerators, np.full(len(numerators), denominator, object)
         )
+
+    def _centre(self, node: Node) -> tuple[int, int]:
+        """The mean that a call such as `center(x)` subtracts, as a numerator and a denominator.
+
+        As in R, it is over all rows that have the argument's cells, even those that are left out.
+        """
+        (argument,) = node.parts
+        mean = self._mean(argument)
+        positions = {self.formula.columns[name] for name in argument.names()}
+        if positions and (self.table.record.drop_rows or len(self.rows) < self.table.count):
+            overall = Frame(self.formula, self.table.complete_in(positions))._mean(argument)
+            if overall != mean and self.rule.takes_mean_of_all_rows(node):
+                mean = overall
+        return mean.as_integer_ratio()
+
+    def _mean(self, node: Node) -> Fraction:
+        """The mean of an expression, weighted by the counts."""
+        (numerators, denominator), counts = self.numbers(node), self.counts.astype(object)
+        return Fraction(numerators @ counts, denominator * counts.sum())
 
     def _rounded(
         self, node: Node, function: str, numerators: Integers, denominators: Integers
@@ -239,11 +296,7 @@ class Design:
     @cached_property
     def terms(self) -> list[tuple[Coding, ...]]:
         """Each term, as the columns that each of its variables contributes."""
-        frame = self.frame
-        return frame.formula.coded(
-            lambda own: frame.factor(own).levels if frame.is_factor(own) else None,
-            self.has_intercept,
-        )
+        return self.frame.formula.coded(self.frame.levels, self.has_intercept)
 
     @cached_property
     def names(self) -> list[str]:
@@ -289,12 +342,11 @@ class Design:
         numeric = []
         for coding in term:
             if coding.levels is None:
-                numerators, denominator = self.frame.numbers(coding.variable.node)
-                powers = range(1, coding.variable.powers + 1)
-                numeric.append([((k - 1) * stride, numerators**k, denominator**k) for k in powers])
+                powers = enumerate(map(self.frame.numbers, coding.powers))
+                numeric.append([(k * stride, *power) for k, power in powers])
             else:
                 levels, codes = self.frame.factor(coding.variable)
-                # A reference level has no column, and gets the code -1.
+                # The first levels may have no column, and then get a negative code.
                 codes = codes - (len(levels) - len(coding.levels))
                 is_coded &= codes >= 0
                 columns += stride * codes

@@ -1,7 +1,9 @@
 """A table read without a label: named columns as exact numbers or as levels, for a formula."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
@@ -9,12 +11,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.evidence.formula.variables import as_decimals
-from separability.evidence.reading import ReadSpec
+from separability.evidence.formula.values import (
+    UNTYPED,
+    StoredType,
+    as_decimals,
+    exact_level,
+    stored_type,
+)
+from separability.evidence.reading import ReadSpec, Verbatim
 from separability.points import Indices, Points
 from separability.points.streamed import keep_rows
+from separability.tables.cells.columns import Column, Distinct, level_name
 from separability.tables.cells.labels import Coded
-from separability.tables.column_names import find_column, find_columns
+from separability.tables.cells.numbers import is_absent, plain_number
+from separability.tables.column_names import find_columns
+from separability.tables.matrix_source import MatrixSource
 from separability.tables.options import ColumnName, ReadOptions
 from separability.tables.refusal import require_readable
 from separability.tables.selection import Selection
@@ -37,6 +48,12 @@ class Wanted(NamedTuple):
 
     The outcome comes first.
     """
+    numeric: Sequence[ColumnName] = ()
+    """Columns in which strings may stand for numbers."""
+    optional: Sequence[ColumnName] = ()
+    """Text columns in which a missing cell never makes its row incomplete."""
+    as_in_r: bool = False
+    """Whether other strings are levels just as they are, and dropping rows covers missing text."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +78,14 @@ class Variables(SourceRows):
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     rounding: float
+    types: Mapping[int, StoredType]
+    """The columns of Booleans and of dates, and those of strings that `verify` would tidy."""
+    digits: frozenset[int]
+    """The text columns whose strings `verify` would read as numbers."""
+    incomplete: frozenset[int]
+    """The columns for whose missing cells rows were left out."""
+    wanted: Wanted
+    options: ReadOptions
 
     @property
     def header(self) -> Sequence[str]:
@@ -70,9 +95,12 @@ class Variables(SourceRows):
     def count(self) -> int:
         return self.source.count if self.kept is None else len(self.kept)
 
-    def find(self, name: ColumnName) -> int:
-        """The position of a column that a formula names."""
-        return find_column(self.source, name, _NAMED_BY)
+    def complete_in(self, positions: Collection[int]) -> "Variables":
+        """Read only these columns again, in all the rows in which none of them misses a cell."""
+        columns = [self.source.reference(j) for j in positions]
+        wanted = self.wanted._replace(columns=columns, required=(), optional=())
+        options = replace(self.options, missing="drop-rows", columns=())
+        return _read(wanted, self.source, options, self.digest)
 
 
 def read_variables(
@@ -82,30 +110,47 @@ def read_variables(
     digest: Callable[[], str],
 ) -> Variables:
     """Read the columns that `choose` picks from the source."""
-    selection = Selection(source, options)
-    wanted = choose(source)
-    required = find_columns(source, wanted.required, _NAMED_BY)
+    return _read(choose(source), source, options, digest)
+
+
+def _read(
+    wanted: Wanted, source: Source, options: ReadOptions, digest: Callable[[], str]
+) -> Variables:
+    def find(names: Sequence[ColumnName]) -> set[int]:
+        return find_columns(source, names, _NAMED_BY)
+
+    selection, required = Selection(source, options), find(wanted.required)
     if wanted.columns is not None:
-        selection.chosen = find_columns(source, wanted.columns, _NAMED_BY)
-    if selection.chosen:
-        selection.chosen |= required
-    selection.needed = selection.chosen | required
+        selection.chosen = find(wanted.columns)
+    elif selection.chosen:
+        selection.chosen |= required | find(wanted.optional)
+    selection.needed = selection.chosen | required | find(wanted.optional)
     selection.unused -= selection.needed
-    selection.categorical |= find_columns(source, wanted.categorical, _NAMED_BY)
+    used = (selection.chosen or set(range(source.record.width))) - selection.unused
+    types = _stored_types(source, used - {selection.record.counts})
+    strings = {j for j, kind in types.items() if kind == "string"}
+    as_stored = strings - find(wanted.numeric) if wanted.as_in_r and source.header else set()
+    digits = {j for j in as_stored - selection.categorical if not source.read_column(j).is_text()}
+    if not isinstance(source, MatrixSource):  # its numbers can be levels as they are
+        factors = find(wanted.categorical) & used
+        selection.categorical |= as_stored | {j for j in factors if not _repeats_numbers(source, j)}
 
     selection.survey()
     _order_levels(selection)
-    for position in required:
-        _require_cells(selection, position)
+    strings -= {j for j in as_stored if _keep_strings(selection, j)}
+    if wanted.as_in_r and options.missing == "drop-rows":
+        required |= selection.found.text.keys() - find(wanted.optional)
+    required |= {j for j, kind in types.items() if kind == "date"} - selection.categorical
+    incomplete = {*selection.found.gaps, *(j for j in required if _require_cells(selection, j))}
     if wanted.columns is None:
         selection.drop_columns()
-    outcome = find_column(source, wanted.required[0], _NAMED_BY) if wanted.required else None
-    require_readable(selection, None, outcome)
+    require_readable(selection, None, min(find(wanted.required[:1]), default=None))
     selection.drop_rows()
 
     record, found, kept = selection.record, selection.found, selection.kept
     numeric = replace(record, levels={}, dropped=(*record.dropped, *record.levels))
     points = source.points(numeric, found, kept) if numeric.features() else None
+    as_levels = {j for j in selection.categorical if types.get(j) != "string"}
     return Variables(
         source,
         record,
@@ -119,7 +164,60 @@ def read_variables(
         notes=tuple(selection.notes),
         warnings=variable_warnings(selection, points, numeric),
         rounding=found.rounding,
+        types={j: types[j] for j in sorted(types.keys() - strings - as_levels - selection.unused)},
+        digits=frozenset(digits),
+        incomplete=frozenset(incomplete),
+        wanted=wanted,
+        options=options,
     )
+
+
+def _stored_types(source: Source, positions: Collection[int]) -> dict[int, StoredType]:
+    """The type of each of these columns, if it holds Booleans, dates or strings."""
+    if isinstance(source, MatrixSource):
+        return dict.fromkeys(positions, "boolean") if source.dtype.kind == "b" else {}
+    types: dict[int, StoredType] = {}
+    for j in () if source.record.format in UNTYPED else positions:
+        column = source.read_column(j)
+        cells = [cell for cell in column.sample() if not is_absent(cell)]
+        if not cells and not column.holds_vectors:
+            cells = [cell for cell in column.coded()[0] if not is_absent(cell)]
+        if source.record.format == "excel":
+            cells = [cell for cell in cells if cell != ""]
+        kind = stored_type(cells, source.record.format)
+        if kind == "string" or (kind and not column.categories):
+            types[j] = kind
+    return types
+
+
+def _repeats_numbers(source: Source, position: int) -> bool:
+    """Whether a text file's column of numbers spells one in two ways, which R takes as one."""
+    if source.record.format != "delimited":
+        return False
+    column = source.read_column(position)
+    spellings = {level_name(cell) for cell in column.coded()[0]} - {""}
+    numbers = [plain_number(spelling, source.record.decimal) for spelling in spellings]
+    if None in numbers or any(len(number or "") > 1000 for number in numbers):
+        return False
+    with suppress(ArithmeticError):
+        return len({Decimal(str(number)) for number in numbers}) < len(numbers)
+    return False
+
+
+def _keep_strings(selection: Selection, position: int) -> bool:
+    """Make each string of a column a level just as it is. Say whether that changes any level."""
+    column = selection.source.read_column(position)
+    cells, codes = column.coded()
+    if all(level_name(cell) == level_name(_exactly(cell)) for cell in cells):
+        return False
+    exact: Column = Distinct((list(map(_exactly, cells)), codes))
+    exact.categories = list(map(_exactly, column.categories))
+    selection.found.text[position] = exact.levels(declared=bool(exact.categories))
+    return True
+
+
+def _exactly(cell: object) -> object:
+    return Verbatim(exact_level(cell)) if isinstance(cell, str) else cell
 
 
 def _order_levels(selection: Selection) -> None:
@@ -132,8 +230,11 @@ def _order_levels(selection: Selection) -> None:
             text[j] = _by_value(coded)
 
 
-def _require_cells(selection: Selection, position: int) -> None:
-    """Make a missing cell in this column, be it text or a number, leave its row incomplete."""
+def _require_cells(selection: Selection, position: int) -> bool:
+    """Make a missing cell in this column, be it text or a number, leave its row incomplete.
+
+    Returns whether there is such a cell.
+    """
     found = selection.found
     names, codes = found.text.get(position, ((), np.zeros(0)))
     missing = (
@@ -141,6 +242,7 @@ def _require_cells(selection: Selection, position: int) -> None:
     )
     if missing is not None:
         selection.require(missing, partial(selection.source.cell, position=position))
+    return missing is not None
 
 
 def _by_column(points: Points, record: ReadSpec) -> dict[int, Points]:

@@ -14,28 +14,9 @@ from tests.cli.running import run
 
 FOLDER = Path(__file__).parents[1] / "advice"
 CASES = list(csv.DictReader((FOLDER / "CASES.csv").read_text().splitlines()))
-NOT_YET_RIGHT = {
-    "bool_slope.parquet",
-    "comparison_cells.csv",
-    "poly_interaction.csv",
-    "typed_dates.parquet",
-    "offset_missing.csv",
-    "fixest_i.csv",
-    "ordinal_words.csv",
-    "outcome_on_right.csv",
-    "bar_mlogit_income.csv",
-    "random_intercept_subject.csv",
-    "spline_ns.csv",
-}
 
 
-def _as_parameter(case):
-    file = case["arguments"].split()[1]
-    marks = [pytest.mark.xfail(strict=True)] if file in NOT_YET_RIGHT else []
-    return pytest.param(case, id=file, marks=marks)
-
-
-@pytest.mark.parametrize("case", [_as_parameter(case) for case in CASES])
+@pytest.mark.parametrize("case", CASES, ids=[case["arguments"].split()[1] for case in CASES])
 def test_the_output_leads_to_the_right_answer(case, monkeypatch):
     monkeypatch.chdir(FOLDER)
     arguments = shlex.split(case["arguments"])

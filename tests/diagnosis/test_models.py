@@ -175,19 +175,6 @@ def test_an_id_among_the_terms_gets_a_warning():
     assert not sep.diagnose(data, formula="y ~ 1 | id").warnings
 
 
-@pytest.mark.parametrize(
-    ("term", "remedy"),
-    [
-        ("offset(log(x))", "leave it out"),
-        ("strata(x)", "with strata="),
-        ("(1 | x)", "fixed effects"),
-    ],
-)
-def test_terms_of_other_programs_get_a_remedy(term, remedy):
-    with pytest.raises(sep.InputError, match=remedy):
-        sep.diagnose(pd.DataFrame({"y": [0, 1], "x": [1, 2]}), formula=f"y ~ x + {term}")
-
-
 @pytest.mark.parametrize("test", ["dose == 0.3", "dose >= 0.3", "dose <= 0.1", "0.1 < dose"])
 def test_a_double_equals_the_decimal_that_it_prints_as(test):
     data = pd.DataFrame({"dose": [0.1, 0.2, 0.3, 0.4]})

@@ -7,7 +7,7 @@ from copy import copy
 
 from separability.checker.claims.diagnosis import are_independent, check_columns, check_removal
 from separability.checker.families import Model, build_model
-from separability.checker.maps.formula import Frame
+from separability.checker.maps.formula_table import read_frame, rule_note
 from separability.checker.readers import Data
 from separability.checker.readers.heading import read_heading
 from separability.checker.scope import Scope
@@ -42,24 +42,28 @@ def check_regression(certificate: Certificate, data: Data) -> tuple[str, Scope]:
         raise InvalidCertificate("'maps': expected one formula")
     if data.record.label is not None or data.record.labels is not None:
         raise InvalidCertificate("a formula names its own outcome, so the reading has no label")
-    table, header = data.variables(), read_heading(data).names
+    frame, header = read_frame(formula, data), read_heading(data).names
     renamed = _check_names(formula, data, header)
     try:
-        model = build_model(claim.family, Frame(formula, data.record, table), certificate.classes)
+        model = build_model(claim.family, frame, certificate.classes)
+        variables = [*formula.variables, *formula.bystanders]
     except InputError as error:
         raise InvalidCertificate(str(error)) from None
     if list(claim.names) != model.names:
         raise InvalidCertificate("'names': expected those of the formula's columns")
     proved = _check_findings(claim, model)
-    used = {formula.columns[name] for each in formula.variables for name in each.node.names()}
+    used = {formula.columns.get(name) for each in variables for name in each.node.names()}
     unused = sorted(set(range(data.record.width)) - used - {data.record.counts})
     left_out = {
-        "of other classes": len(table.numbers) - model.frame.count,
+        "of other classes": frame.count - model.frame.count,
         "incomplete": data.tally().incomplete,
         "with a count of 0": data.tally().zero_count,
     }
     names = tuple(column_name(header, j) for j in unused)
     features = f"formula {formula.describe()}, {claim.family} family{renamed}"
+    for text in frame.rule.rounded_tests:
+        features += f"; in {quoted(text)}, numbers that round to the same double count as equal"
+    features += rule_note(model.frame, data, model.design.has_intercept)
     return proved, Scope(model.frame.count, left_out, formula.label, names, features)
 
 

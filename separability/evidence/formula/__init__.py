@@ -1,26 +1,48 @@
 """A regression's formula as data: what it means, apart from any table's values.
 
-`syntax.py` parses the text, `terms.py` expands it into terms and columns, and `variables.py` says
-what may stand in a term. `features/formula.py` applies a formula to a table, and the checker does
+`syntax.py` parses the text, `spellings.py` rewrites it into a standard form, and `terms.py` expands
+that into terms and columns. `variables.py` says what may stand in a term, and `values.py` how a
+value is rounded or named. `features/formula.py` applies a formula to a table, and the checker does
 so again with its own code. Both share this package, so a mistake here would fool both.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from separability.errors import InputError
-from separability.evidence.codec import Stored, encode
-from separability.evidence.formula.syntax import COMPARISONS, Node, name_node, parse
-from separability.evidence.formula.terms import Coding, Term, code, expand
+from separability.errors import InputError, InvalidCertificate
+from separability.evidence.codec import Placement, Stored, encode
+from separability.evidence.formula.spellings import standard
+from separability.evidence.formula.syntax import COMPARISONS, Node, name_node, parse, refusal
+from separability.evidence.formula.terms import (
+    Coding,
+    Span,
+    Term,
+    check_size,
+    code,
+    expand,
+    factor_coding,
+    numeric_coding,
+)
+from separability.evidence.formula.values import DIGITS, StoredType
 from separability.evidence.formula.variables import (
-    DIGITS,
+    FACTORS,
+    MAX_TERM_DEGREE,
     Variable,
     degree,
     is_rounded,
-    refusal,
+    tests_level,
 )
+
+RULE = 2
+"""Today's rule for reading a formula. `rules.py` says how rule 1 differs."""
+
+_TRUTHS = (["0", "1"], ["0"], ["1"])
+
+LevelsOf = Callable[[Variable], Sequence[str] | None]
+"""Gives the levels of a variable that is a factor in some table, and None for numbers."""
 
 
 @dataclass(frozen=True)
@@ -40,17 +62,36 @@ class Formula(Stored):
     """The column of a conditional logit's matched sets, or of Cox's strata."""
     intercept: bool = True
     """False removes the intercept, as "- 1" does."""
+    rule: Annotated[int, Placement(omit_default=True)] = 1
+    """The rule by which the text is read."""
+    types: Annotated[Mapping[str, StoredType] | None, Placement(omit_default=True)] = None
+    """The columns that are taken as Booleans, as dates, or as strings exactly as they are."""
+
+    def __post_init__(self) -> None:
+        if self.rule not in (1, RULE):
+            raise InvalidCertificate("the formula's rule is unknown; a newer release may read it")
+        if self.types and (self.rule == 1 or self.types.keys() - self.columns.keys()):
+            raise InvalidCertificate("'types': expected columns of a formula of rule 2")
 
     @cached_property
-    def _sides(self) -> tuple[Node, Node, Node | None]:
-        """The outcome, the terms, and the fixed effects if there are any."""
+    def tree(self) -> Node:
+        """The whole formula, in standard spellings."""
         tree = parse(self.text)
         if tree.kind != "~" or tree.parts[0].kind == "~":
             raise InputError("the formula needs one '~' after the outcome, as in 'y ~ a + b'")
-        left, right = tree.parts
+        return tree if self.rule == 1 else standard(tree, self.columns)
+
+    @property
+    def _sides(self) -> tuple[Node, Node, Node | None]:
+        """The outcome, the terms, and the fixed effects if there are any."""
+        left, right = self.tree.parts
         if right.kind == "|":
             return left, right.parts[0], right.parts[1]
         return left, right, None
+
+    def type_of(self, node: Node) -> StoredType | None:
+        """The type of the column that the node names, if it names one that is in `types`."""
+        return self.types.get(node.value) if self.types and node.kind == "name" else None
 
     @property
     def label(self) -> str:
@@ -61,7 +102,7 @@ class Formula(Stored):
     def response(self) -> str | None:
         """Either "cbind" or "Surv"; None for an outcome of one column."""
         left = self._sides[0]
-        return left.value if left.kind == "call" and left.value in ("cbind", "Surv") else None
+        return left.value if left.calls("cbind", "Surv") else None
 
     @cached_property
     def outcomes(self) -> tuple[Variable, ...]:
@@ -87,51 +128,173 @@ class Formula(Stored):
         return [_crossed(part) for part in (side.parts if side.kind == "sum" else [side])]
 
     @cached_property
-    def stratum(self) -> Variable | None:
-        """The column of the strata, as a factor."""
-        return None if self.strata is None else Variable(name_node(self.strata), is_factor=True)
+    def _expanded(self) -> list[Term]:
+        """All that stands between "~" and "|", with strata, offsets and the outcome."""
+        left, right, effects = self._sides
+        taken = {*left.names(), *(effects.names() if effects else ()), self.strata}
+        strata = [part for node in right.walk() if node.calls("strata") for part in node.parts]
+        taken.update(part.value for part in strata if part.kind == "name")
+        others = sorted(self.columns, key=self.columns.__getitem__)
+        return expand(right, [name for name in others if name not in taken], self.rule > 1)
+
+    def _arguments_of(self, *functions: str) -> list[Node]:
+        """The arguments of the terms that are one call of these functions."""
+        calls = [term[0] for term in self._expanded if len(term) == 1 and term[0].calls(*functions)]
+        if empty := [call for call in calls if not call.parts]:
+            raise refusal(empty[0], "needs a column")
+        return [part for call in calls for part in call.parts]
+
+    @cached_property
+    def stratifiers(self) -> tuple[Variable, ...]:
+        """The factors whose combinations of levels are the strata; none in most models."""
+        nodes = [] if self.strata is None else [name_node(self.strata)]
+        return tuple(map(_as_factor, [*nodes, *self._arguments_of("strata")]))
+
+    @cached_property
+    def bystanders(self) -> list[Variable]:
+        """The offsets and clusters. They change no finding, except through their missing cells."""
+        offsets = self._arguments_of("offset")
+        for offset in offsets:
+            degree(offset)  # refuses anything but arithmetic
+        return [*map(Variable, offsets), *map(_as_factor, self._arguments_of("cluster"))]
+
+    @property
+    def repeats_outcome(self) -> bool:
+        """Whether the outcome is also written as a term, which R leaves out."""
+        return (self._sides[0],) in self._expanded
 
     @cached_property
     def terms(self) -> list[Term]:
         """The terms, main effects before interactions. The intercept is the empty term."""
-        left, right, effects = self._sides
-        taken = {*left.names(), *(effects.names() if effects else ()), self.strata}
-        others = sorted(self.columns, key=self.columns.__getitem__)
-        terms = expand(right, [name for name in others if name not in taken])
-        return [term for term in terms if term or self.intercept]
+
+        def has_columns(term: Term) -> bool:
+            if len(term) != 1:
+                return bool(term) or self.intercept
+            is_outcome = self.rule > 1 and term[0] == self._sides[0]
+            return not (is_outcome or term[0].calls("strata", "offset", "cluster"))
+
+        return list(filter(has_columns, self._expanded))
+
+    @cached_property
+    def predictors(self) -> dict[Node, Variable]:
+        """The variable that each node of the terms stands for."""
+        nodes = dict.fromkeys(node for term in self.terms for node in term)
+        found = {node: Variable.of(node) for node in nodes}
+        degrees = {node: degree(each.node) * each.powers for node, each in found.items()}
+        for term in self.terms:
+            check_size(sum(map(degrees.__getitem__, term)), MAX_TERM_DEGREE, "in degree")
+        return found
 
     @cached_property
     def variables(self) -> list[Variable]:
         """Every variable of the outcome, the terms, the fixed effects and the strata, once each."""
-        found = [*self.outcomes, *(Variable.of(node) for term in self.terms for node in term)]
+        found = [*self.outcomes, *self.predictors.values()]
         found += [variable for effect in self.fixed_effects for variable in effect]
-        return list(dict.fromkeys([*found, *filter(None, [self.stratum])]))
+        return list(dict.fromkeys([*found, *self.stratifiers]))
 
-    @property
+    @cached_property
+    def numeric_columns(self) -> set[str]:
+        """The columns that are in the outcome, or that the formula computes with."""
+        found = {name for outcome in self.outcomes for name in outcome.node.names()}
+        for variable in (*self.variables, *self.bystanders):
+            waiting = [variable.node]
+            if variable.node.kind == "name" and variable.powers == 1 and not variable.is_orthogonal:
+                continue
+            while waiting:
+                if (node := waiting.pop()).kind == "name":
+                    found.add(node.value)
+                elif not (tests_level(node) and node.parts[0].kind == "name"):
+                    waiting += node.parts
+        return found | {name for v in self.bystanders if not v.is_factor for name in v.node.names()}
+
+    @cached_property
+    def factor_columns(self) -> set[str]:
+        """The columns that are only ever used for their levels, as in `C(g)` and `g == 'x'`."""
+        plain = {v.node.value for v in self.variables if v.node.kind == "name" and not v.is_factor}
+        used = {name for v in (*self.variables, *self.bystanders) for name in v.node.names()}
+        return used - plain - self.numeric_columns
+
+    @cached_property
+    def optional_columns(self) -> set[str]:
+        """The columns that are only ever tested with `%in%`, which is false for a missing cell."""
+        nodes = list(self.tree.walk())
+        tested = [n.parts[0].value for n in nodes if n.kind == "%in%" and tests_level(n)]
+        others = Counter(self.tree.names()) - Counter(tested)
+        return (self.factor_columns & set(tested)) - others.keys()
+
+    @cached_property
     def has_dot(self) -> bool:
         """Whether the terms include ".", which stands for all other columns."""
-        nodes = [self._sides[1]]
-        for node in nodes:
-            nodes += node.parts
-        return any(node.kind == "." for node in nodes)
+        return any(node.kind == "." for node in self._sides[1].walk())
 
     def names(self) -> list[str]:
         """The columns that the text and the strata name."""
         named = [name for side in self._sides if side for name in side.names()]
         return list(dict.fromkeys([*named, *filter(None, [self.strata])]))
 
-    def coded(
-        self, levels_of: Callable[[Variable], Sequence[str] | None], has_intercept: bool
-    ) -> list[tuple[Coding, ...]]:
+    def codings(self, levels_of: LevelsOf, has_intercept: bool) -> dict[Node, Coding]:
+        """All the columns that each variable of the terms can give.
+
+        A Boolean is a factor, and `poly` is centred. Where the other terms make up for that, a
+        Boolean stays one column of 0 and 1 and the powers stay raw, which are easier to read.
+        """
+        variables = self.predictors
+        levels = {node: levels_of(variable) for node, variable in variables.items()}
+        booleans, centred = set[Node](), set[Node]()
+        if self.rule > 1:
+            numbers = {node for node in variables if levels[node] is None}
+            booleans = {node for node in numbers if self._is_factor_in_r(node, levels_of)}
+            if not booleans & self._unshiftable(numbers, has_intercept):
+                booleans = set()
+            centred = self._unshiftable(numbers - booleans, has_intercept)
+        found = {}
+        for node, variable in variables.items():
+            if node in booleans:
+                variable = replace(variable, node=_without_identity(node), is_factor=True)
+                levels[node] = levels_of(variable)
+            if (own := levels[node]) is None:
+                is_centred = variable.is_orthogonal and node in centred
+                found[node] = numeric_coding(node, variable, is_centred)
+            else:
+                found[node] = factor_coding(variable, own, node in booleans and [*own] in _TRUTHS)
+        return found
+
+    def _is_factor_in_r(self, node: Node, levels_of: LevelsOf) -> bool:
+        """Whether a node that has a number in each row is a Boolean, or `I()` of a text column."""
+        inner = _without_identity(node)
+        if inner.kind in (*COMPARISONS, "%in%") or self.type_of(inner) == "boolean":
+            return True
+        return inner.kind == "name" and levels_of(Variable(inner)) is not None
+
+    def _unshiftable(self, numbers: Collection[Node], has_intercept: bool) -> set[Node]:
+        """The `numbers` to which adding a constant can change the span of the design matrix.
+
+        They are those of a term whose other variables are not in the model by themselves.
+        """
+        span, parts = Span(), []
+        # In a family without an intercept, a constant within each stratum has no effect.
+        for group in [*self.fixed_effects, *([] if has_intercept else [self.stratifiers])]:
+            span.add(frozenset(), [variable.node for variable in group])
+        for term in self.terms:
+            own = frozenset(n for n in term if n in numbers or self.predictors[n].left_out)
+            parts.append((own, [self.predictors[node].node for node in term if node not in own]))
+            span.add(*parts[-1])
+        return {
+            node for own, factors in parts for node in own if not span.holds(own - {node}, factors)
+        }
+
+    def coded(self, levels_of: LevelsOf, has_intercept: bool) -> list[tuple[Coding, ...]]:
         """The columns of each term, after those of the fixed effects.
 
-        `levels_of` gives a factor's levels, and None for numbers. Fixed effects already span a
-        constant, and in a family without an intercept a constant has no effect. In both cases the
-        factors are coded as if there were an intercept, which is then left out.
+        Fixed effects already span a constant, and in a family without an intercept a constant has
+        no effect. In both cases the factors are coded as if there were an intercept, which is then
+        left out. The same goes for `strata()` that are also part of an interaction.
         """
+        codings = self.codings(levels_of, has_intercept)
         if has_intercept and not self.fixed_effects:
-            return code(self.terms, levels_of)
-        return code([(), *filter(None, self.terms)], levels_of)[1:]
+            return code(self.terms, codings)
+        strata = [(node,) for node in codings if node.calls("strata") and (node,) in self._expanded]
+        return code([(), *strata, *filter(None, self.terms)], codings)[1 + len(strata) :]
 
     def rounding(self) -> str | None:
         """A note that names the rounded variables, or None if all are exact."""
@@ -144,6 +307,9 @@ class Formula(Stored):
         parts = [repr(self.text)]
         if rounding := self.rounding():
             parts.append(rounding)
+        meanings = {"date": "as days since 1970", "string": "exactly as its strings are"}
+        for name, kind in (self.types or {}).items():
+            parts.append(f"{name!r} {meanings.get(kind, 'as a Boolean')}")
         if self.strata:
             parts.append(f"within strata of {self.strata!r}")
         if not self.intercept:
@@ -154,12 +320,20 @@ class Formula(Stored):
         return {"kind": self.kind, **encode(self)}
 
 
+def _without_identity(node: Node) -> Node:
+    """What is inside any calls of `I()`."""
+    return _without_identity(node.parts[0]) if node.calls("I") else node
+
+
+def _as_factor(node: Node) -> Variable:
+    """The variable whose levels are the node's values."""
+    return Variable.of(node if node.calls(*FACTORS) else Node("call", "C", (node,), node.text))
+
+
 def _crossed(node: Node) -> tuple[Variable, ...]:
     """The factors of one fixed effect, such as `site^year`."""
     if node.kind in ("^", ":"):
         return _crossed(node.parts[0]) + _crossed(node.parts[1])
-    if node.kind == "name":
-        return (Variable(node, is_factor=True),)
-    if node.kind != "call" or not (found := Variable.of(node)).is_factor:
+    if node.kind != "name" and not (node.kind == "call" and Variable.of(node).is_factor):
         raise refusal(node, "is no fixed effect; after '|', write columns such as a + b^c")
-    return (found,)
+    return (_as_factor(node),)

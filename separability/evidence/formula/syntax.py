@@ -1,7 +1,10 @@
 """Parse the text of a formula into a tree. The text is never run as code."""
 
+import hashlib
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import eq, ge, gt, le, lt, ne
 
 from separability.errors import InputError
@@ -10,42 +13,76 @@ MAX_FORMULA_LENGTH = 200_000
 MAX_NESTING = 60
 
 COMPARISONS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
-_PRECEDENCE = {"~": 1, "|": 2, "+": 4, "-": 4, "*": 5, "/": 5, ":": 6, "**": 8, "^": 8}
-"""An operator with a higher number binds more tightly."""
-_PRECEDENCE |= dict.fromkeys(COMPARISONS, 3)
+_OPERATORS = ["~", "| ||", "& &&", "!", " ".join(COMPARISONS), "+ -", "* /", "%in%", ":", "** ^"]
+"""R's operators, from those that bind least tightly to those that bind most tightly."""
+_PRECEDENCE = {mark: rank for rank, marks in enumerate(_OPERATORS, 1) for mark in marks.split()}
+_NEGATION = _PRECEDENCE.pop("!")
 _TOKEN = re.compile(
     r"""\s*(?:
-      (?P<number>(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40})(?:[eE][-+]?[0-9]{1,3})?(?![\w.]))
-    | (?P<name>(?![0-9])[\w.]+)
+      (?P<number>(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40})(?:[eE][-+]?[0-9]{1,3})?L?(?![\w.]))
+    | (?P<name>(?![0-9])[\w.]+(?:::[\w.]+(?=\s*\())?)
     | `(?P<quoted>(?:[^`]|``)+)`
     | (?P<string>'[^']*'|"[^"]*")
-    | (?P<mark>\*\*|[<>=!]=|[-+*/:^~|()\[\],=<>])
+    | (?P<mark>\*\*|[<>=!]=|%in%|&&|\|\||[-+*/:^~|&!()\[\],=<>])
     | (?P<end>\Z)
     | (?P<other>\S))""",
     re.VERBOSE,
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Node:
     """A part of a formula. Two nodes are equal if they differ only in spaces and brackets."""
 
     kind: str
-    """One of "name", "number", "string", "call", "keyword", "list", "sum", "minus" and ".", or
-    else a binary operator such as "*"."""
+    """One of "name", "number", "string", "call", "keyword", "list", "index", "sum", "minus", "!"
+    and ".", or else a binary operator such as "*"."""
     value: str = ""
     """A name, a number's digits, a string's content, or the name of a function or keyword."""
     parts: tuple["Node", ...] = ()
     """The operands or arguments."""
-    text: str = field(default="", compare=False)
+    text: str = ""
     """The node as it is written in the formula."""
-    depth: int = field(default=0, compare=False)
+    in_brackets: bool = False
+
+    def __post_init__(self) -> None:
+        _check_depth(self.depth)
+
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max((part.depth for part in self.parts), default=0) if self.parts else 0
+
+    @cached_property
+    def _digest(self) -> bytes:
+        """Stands for the whole tree, so that comparing two large nodes takes constant time."""
+        own = ascii((self.kind, self.value)).encode()
+        return hashlib.sha256(b"".join([own, *(part._digest for part in self.parts)])).digest()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and self._digest == other._digest
+
+    def __hash__(self) -> int:
+        return hash(self._digest)
+
+    def calls(self, *functions: str) -> bool:
+        """Whether the node is a call of one of these functions."""
+        return self.kind == "call" and self.value in functions
+
+    def walk(self) -> Iterator["Node"]:
+        """This node and all that are inside it, from left to right."""
+        waiting = [self]
+        while waiting:
+            yield (node := waiting.pop())
+            waiting += reversed(node.parts)
 
     def names(self) -> list[str]:
         """The names of the columns in this node, in order."""
-        if self.kind == "name":
-            return [self.value]
-        return [name for part in self.parts for name in part.names()]
+        return [node.value for node in self.walk() if node.kind == "name"]
+
+
+def refusal(node: Node, problem: str) -> InputError:
+    """The error for a part of the formula. `problem` continues a sentence about that part."""
+    return InputError(f"in the formula, {node.text[:60]!r} {problem}")
 
 
 def name_node(name: str) -> Node:
@@ -102,15 +139,15 @@ class _Parser:
 
     def node(self, start: int, kind: str, value: str = "", *parts: Node) -> Node:
         """A node whose text runs from `start` to the last token that was read."""
-        depth = 1 + max((part.depth for part in parts), default=0)
-        _check_depth(depth)
-        return Node(kind, value, parts, self.text[start : self.end].strip(), depth)
+        return Node(kind, value, parts, self.text[start : self.end].strip())
 
     def expression(self, weakest: int) -> Node:
         """Read an expression, as far as its operators bind more tightly than `weakest`."""
         self.nesting += 1
         _check_depth(self.nesting)
         start, left = self.token.start(), self.operand()
+        while self.accept("["):
+            left = self.node(start, "index", "", left, *self.arguments("]"))
         while (precedence := _PRECEDENCE.get(mark := self.token["mark"], 0)) > weakest:
             if mark in ("+", "-"):
                 # A sum is flat, so that thousands of terms are no deeper than two.
@@ -132,18 +169,22 @@ class _Parser:
         start, is_minus = self.token.start(), self.token["mark"] == "-"
         self.advance()
         inner = self.expression(weakest)
-        return self.node(start, "minus", "", inner) if is_minus else inner
+        if is_minus:
+            return self.node(start, "minus", "", inner)
+        return replace(inner, in_brackets=True) if inner.kind == "minus" else inner  # a + -b
 
     def operand(self) -> Node:
         """Read a number, a string, a name, a call, a list, or an expression in brackets."""
         token, start = self.token, self.token.start()
         if token["mark"] in ("+", "-"):
             return self.signed(_PRECEDENCE[":"])
+        if self.accept("!"):
+            return self.node(start, "!", "", self.expression(_NEGATION))
         if self.accept("("):
             inner = self.expression(0)
             if not self.accept(")"):
                 raise self.unexpected("')'")
-            return inner
+            return replace(inner, in_brackets=True)
         if self.accept("["):
             return self.node(start, "list", "", *self.arguments("]"))
         if token.lastgroup not in ("number", "string", "name", "quoted"):
@@ -168,9 +209,9 @@ class _Parser:
         while not self.accept(closing):
             if parts and not self.accept(","):
                 raise self.unexpected(f"',' or {closing!r}")
-            start, part = self.token.start(), self.expression(_PRECEDENCE["|"])
+            start, part = self.token.start(), self.expression(_PRECEDENCE["~"])
             if part.kind == "name" and self.accept("="):
-                part = self.node(start, "keyword", part.value, self.expression(_PRECEDENCE["|"]))
+                part = self.node(start, "keyword", part.value, self.expression(_PRECEDENCE["~"]))
             parts.append(part)
         return parts
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from separability.errors import InputError, Option, option_name
+from separability.errors import InputError, Option
 from separability.families.regression.base import Regression
 from separability.families.regression.categorical import Multinomial, Ordinal
 from separability.families.regression.glm import Binomial, Poisson
-from separability.families.regression.outcome import Classes, choose_classes
+from separability.families.regression.outcome import Classes, are_proportions, choose_classes
 from separability.families.regression.ranking import ConditionalLogit, Cox
 from separability.features.formula import Frame
 
@@ -19,10 +19,12 @@ def build_regression(
     frame: Frame, family: str, positive: Any = None, negative: Any = None
 ) -> tuple[Regression, Classes | None]:
     """The model that the formula and the family describe, and its two classes if it has two."""
-    response, strata = frame.formula.response, frame.formula.strata
+    response, strata = frame.formula.response, frame.formula.stratifiers
     if family != "binomial" and (response or strata):
         raise _conflicting_family(response)
     if family == "binomial" and not response:
+        if not strata and positive is None and negative is None and are_proportions(frame):
+            return Binomial(frame, None), None
         frame, classes = choose_classes(frame, positive, negative)
         return (ConditionalLogit if strata else Binomial)(frame, classes), classes
     if positive is not None or negative is not None:
@@ -34,7 +36,7 @@ def build_regression(
         return Cox(frame), None
     if strata:
         raise InputError(
-            f"cbind() takes no {option_name('strata')}",
+            "cbind() takes no strata",
             remedies=["put the strata after '|', as a fixed effect"],
         )
     return Binomial(frame, None) if response else _BY_NAME[family](frame), None
@@ -48,4 +50,4 @@ def _conflicting_family(response: str | None) -> InputError:
     if response == "Surv":
         return InputError("Surv() means Cox's model", remedies=remedies)
     remedies.append("put the strata after '|'")
-    return InputError(f"{option_name('strata')} means a conditional logit", remedies=remedies)
+    return InputError("strata mean a conditional logit", remedies=remedies)

@@ -124,9 +124,8 @@ def _require_order(frame: Frame, classes: list[str]) -> None:
     name = outcome.node.value
     if frame.formula.columns[name] in frame.table.ordered:
         return
-    listed = ", ".join(map(repr, classes[:8]))
     remedies: list[Remedy] = [
-        f'list them from low to high, as in "C({written(name)}, levels=[{listed}]) ~ ..."'
+        f"list them from low to high, as in C({written(name)}, levels=[LOWEST, ..., HIGHEST])"
     ]
     if frame.table.source.in_memory:
         remedies.append("give an ordered Categorical")

@@ -3,11 +3,13 @@
 import numpy as np
 
 from separability.errors import InputError
-from separability.evidence.formula.variables import TRUTH, Variable, level_name
+from separability.evidence.formula.values import TRUTH, level_name
+from separability.evidence.formula.variables import Variable
 from separability.families.regression.base import Regression
 from separability.families.regression.outcome import (
     Classes,
     Outcome,
+    TooFewOutcomes,
     class_conditions,
     is_positive,
 )
@@ -20,16 +22,21 @@ class Binomial(Regression):
     """Logit, probit and cloglog: the signed row is x for a success, and -x for a failure.
 
     With `cbind`, a row with successes and failures is an equality, and a row without trials has no
-    signed row.
+    signed row. A proportion has successes if it is above 0, and failures if it is below 1.
     """
 
     name = "binomial"
     can_drop_rows = True
 
     def __init__(self, frame: Frame, classes: Classes | None) -> None:
-        """`classes` is None where the outcome is `cbind(successes, failures)`."""
+        """`classes` is None where the outcome is `cbind(successes, failures)` or a proportion."""
         outcomes = frame.formula.outcomes
-        if classes is None:
+        if classes is None and frame.formula.response is None:
+            numerators, one = frame.numbers(outcomes[0].node)
+            has_success, has_failure = np.asarray(numerators > 0), np.asarray(numerators < one)
+            self.alternatives = [f"{outcomes[0].node.text} {test}" for test in ("> 0", "< 1")]
+            frame.rule.prefers_today("takes the outcome as proportions")
+        elif classes is None:
             has_success, has_failure = (_is_above_zero(frame, count) for count in outcomes)
             self.alternatives = [f"{count.node.text} > 0" for count in outcomes]
         else:
@@ -40,7 +47,9 @@ class Binomial(Regression):
         super().__init__(frame)
         self.owners = np.flatnonzero(has_success | has_failure)
         if not len(self.owners):
-            raise InputError("no row has a success or a failure; give rows with trials")
+            raise TooFewOutcomes(
+                "no row has a success or a failure", remedies=["give rows with trials"]
+            )
         # A success rules out the second alternative, and a failure the first.
         self.alternative_of = has_success[self.owners].astype(np.intp)
         self.equalities = np.flatnonzero((has_success & has_failure)[self.owners])

@@ -1,13 +1,15 @@
 """The outcome of a regression: which two classes are compared, and which family would fit it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from decimal import Context
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from separability.errors import InputError, Option
-from separability.evidence.formula.variables import as_levels
+from separability.evidence.formula.values import as_levels
 from separability.features.formula import Factor, Frame
 from separability.points import nearest_float
 from separability.points.base import Flags
@@ -17,6 +19,12 @@ from separability.tables.table import Table
 _MAX_CLASSES = 200
 """A numeric outcome with more distinct values is taken for a measurement."""
 _VALUES_SHOWN = 4
+_SHOWN = Context(6)
+"""Rounds a number that no double holds, for a message."""
+
+
+class TooFewOutcomes(InputError):
+    """The rows that take part hold nothing to compare, such as one class only or no event."""
 
 
 class Classes(NamedTuple):
@@ -53,7 +61,13 @@ class Outcome:
         column = frame.numbers(variable.node)
         distinct, _ = column.ranked()
         numbers = [nearest_float(value, column.denominator) for value in distinct]
-        return cls(variable.node.text, [f"{number:g}" for number in numbers], numbers)
+        shown = [
+            f"{number:g}"
+            if 0 < abs(number) < math.inf or not value
+            else f"{_SHOWN.divide(value, column.denominator).normalize(_SHOWN):g}"
+            for number, value in zip(numbers, distinct, strict=True)
+        ]
+        return cls(variable.node.text, shown, numbers)
 
     def two_classes(
         self, positive: Any, negative: Any, index_of: Callable[[Any], int]
@@ -100,7 +114,7 @@ class Outcome:
                 return f"pass {several_classes}"
             return "none fits a measurement with negative values, and least squares cannot diverge"
         if max(self.numbers) <= 1:
-            return "for proportions, write the outcome as cbind(successes, failures)"
+            return f"for proportions, give a binomial model with {Option('formula')}"
         if may_be_classes:
             return f"pass {poisson} if they are counts, {several_classes}"
         return f"pass {poisson}, which takes any numbers that are not negative"
@@ -118,11 +132,20 @@ def outcome_classes(frame: Frame, family: str) -> Factor:
             raise Outcome.of_frame(frame).wrong_family(family)
     classes = frame.factor(variable)
     if len(classes.levels) < 2:
-        raise InputError(
-            f"the outcome {quoted(variable.node.text)} is {quoted(classes.levels[0])} in every "
-            "row; give rows of two classes"
+        raise TooFewOutcomes(
+            f"the outcome {quoted(variable.node.text)} is {quoted(classes.levels[0])} in every row",
+            remedies=["give rows of two classes"],
         )
     return classes
+
+
+def are_proportions(frame: Frame) -> bool:
+    """Whether the outcome's numbers are all from 0 to 1, and some are strictly in between."""
+    (variable,) = frame.formula.outcomes
+    if frame.is_factor(variable):
+        return False
+    numerators, one = frame.numbers(variable.node)
+    return bool(numerators.min() >= 0 and numerators.max() <= one and (numerators % one).any())
 
 
 def choose_classes(frame: Frame, positive: Any, negative: Any) -> tuple[Frame, Classes]:
@@ -135,7 +158,7 @@ def choose_classes(frame: Frame, positive: Any, negative: Any) -> tuple[Frame, C
         return frame, Classes(None, levels[positive_index])
     if len(levels) > 2:
         takes_part = np.isin(codes, (positive_index, negative_index))
-        frame = Frame(frame.formula, frame.table, frame.rows[takes_part])
+        frame = frame.only(np.flatnonzero(takes_part))
     return frame, Classes(levels[negative_index], levels[positive_index])
 
 

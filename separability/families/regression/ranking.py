@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from separability.errors import InputError, Option
-from separability.evidence.formula.variables import level_name
+from separability.errors import InputError
+from separability.evidence.formula.values import level_name
 from separability.families.regression.base import Regression
-from separability.families.regression.outcome import Classes, is_positive
+from separability.families.regression.outcome import Classes, TooFewOutcomes, is_positive
 from separability.features.formula import Frame
 from separability.points import Indices
 from separability.points.base import Flags
@@ -38,26 +38,30 @@ class ConditionalLogit(_Ranking):
 
     def __init__(self, frame: Frame, classes: Classes) -> None:
         super().__init__(frame)
-        assert frame.formula.stratum is not None
-        self.levels, self.strata = frame.factor(frame.formula.stratum)
+        self.strata = frame.cells(frame.formula.stratifiers)
         order = np.argsort(self.strata, kind="stable")
         is_case = is_positive(frame, classes)[order]
         cases, controls = order[is_case], order[~is_case]
         # `controls` is sorted by stratum, so the controls of each case are one run of it.
-        sizes = np.bincount(self.strata[controls], minlength=len(self.levels))
+        sizes = np.bincount(self.strata[controls], minlength=self.strata.max() + 1)
         starts = (np.cumsum(sizes) - sizes)[self.strata[cases]]
         lengths = sizes[self.strata[cases]]
         if not lengths.any():
-            raise InputError(f"no stratum has both a case and a control; check {Option('strata')}")
+            raise TooFewOutcomes(
+                "no stratum has both a case and a control", remedies=["check the strata"]
+            )
         self._check_size(int(lengths.sum()), "put the strata after '|', which asks the same")
         self._compare(np.repeat(cases, lengths), controls[runs(starts, lengths)])
 
     def comparisons(self, signed_rows: Indices) -> list[str]:
-        strata = [self.levels[k] for k in np.unique(self.strata[self.owners[signed_rows]])]
+        owners, variables = self.owners[signed_rows], self.frame.formula.stratifiers
+        examples = owners[np.unique(self.strata[owners], return_index=True)[1]]
+        factors = list(map(self.frame.factor, variables))
+        strata = ["^".join(levels[codes[i]] for levels, codes in factors) for i in examples]
         return [
             f"a case against a control in {len(signed_rows):,} of "
-            f"{counted(len(self.owners), 'pair')}, where {self.frame.formula.strata} is "
-            f"{listing(strata)}"
+            f"{counted(len(self.owners), 'pair')}, where "
+            f"{'^'.join(variable.node.text for variable in variables)} is {listing(strata)}"
         ]
 
 
@@ -76,16 +80,17 @@ class Cox(_Ranking):
     ranking_words = ("event", "a row still at risk")
 
     def __init__(self, frame: Frame) -> None:
-        self.is_event = _read_events(frame)
+        self.is_event, self.event_code = _read_events(frame)
         super().__init__(frame)
         _, self.times = frame.numbers(frame.formula.outcomes[0].node).ranked()
-        stratum = frame.formula.stratum
-        self.strata = frame.cells([] if stratum is None else [stratum])
+        self.strata = frame.cells(frame.formula.stratifiers)
         leaders, followers = self._chain()
         repeated = np.flatnonzero(self.is_event & (frame.counts > 1))
         owners, others = np.append(leaders, repeated), np.append(followers, repeated)
         if not len(owners):
-            raise InputError("no event has another row at risk; give rows with events")
+            raise TooFewOutcomes(
+                "no event has another row at risk", remedies=["give rows with events"]
+            )
         self._compare(owners, others)
         is_tied = self.times[owners] == self.times[others]
         self.equalities = np.flatnonzero(is_tied & self.is_event[others])
@@ -114,16 +119,22 @@ class Cox(_Ranking):
         return [f"{len(self.observations(signed_rows)):,} of {events} against a row still at risk"]
 
 
-def _read_events(frame: Frame) -> Flags:
-    """For each row, whether it ends in an event. Refuses any other code than 0 and 1."""
+def _read_events(frame: Frame) -> tuple[Flags, int]:
+    """For each row, whether it ends in an event; and the code of an event.
+
+    As in R's `Surv`, that code is 2 if the largest code is 2, and otherwise 1. Censoring is 1 less.
+    """
     time, event = (variable.node for variable in frame.formula.outcomes)
-    numerators, denominator = frame.numbers(event)
-    if (is_faulty := (numerators != 0) & (numerators != denominator)).any():
+    numerators, one = frame.numbers(event)
+    code = 2 if numerators.max() == 2 * one and numerators.min() >= one else 1
+    if code == 2:
+        frame.rule.prefers_today("takes 2 for an event")
+    is_event = np.asarray(numerators == code * one)
+    if (is_faulty := ~is_event & (numerators != (code - 1) * one)).any():
         row = int(is_faulty.argmax())
-        value = level_name(numerators[row], denominator)
         raise InputError(
-            f"the event {quoted(event.text)} is {value:.20} in {frame.place(row)}; give 1 for "
-            f"an event and 0 for censoring, or a test such as Surv({time.text}, "
-            f"{event.text} == {value:.20})"
+            f"the event {quoted(event.text)} is {level_name(numerators[row], one):.20} in "
+            f"{frame.place(row)}; code censoring and events as 0 and 1 or as 1 and 2, or name the "
+            f"event's code, as in Surv({time.text}, {event.text} == CODE)"
         )
-    return np.asarray(numerators != 0)
+    return is_event, code

@@ -6,7 +6,7 @@ A `FormulaQuestion` is what the user asked. Reading its data gives a `FormulaMod
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,19 +14,23 @@ from typing import Any, Self
 import numpy as np
 
 from separability.diagnosis.findings import FewestErrors, Findings
-from separability.errors import InputError, Option
+from separability.errors import InputError, LeadingWarning, Option
 from separability.evidence.certificate import Certificate
 from separability.evidence.diagnosis import RegressionClaim
-from separability.evidence.formula import Formula
+from separability.evidence.formula import RULE, Formula
+from separability.evidence.formula.rules import differences, in_rule_1
+from separability.evidence.formula.spellings import TRUTHS
 from separability.evidence.formula.syntax import written
 from separability.families.regression import build_regression
 from separability.families.regression.base import Regression
-from separability.families.regression.outcome import Classes, is_positive
+from separability.families.regression.outcome import Classes, TooFewOutcomes, is_positive
+from separability.families.regression.ranking import Cox
 from separability.families.signed import Problem
 from separability.features.formula import Frame
 from separability.points import Indices
 from separability.points.rows import identical_groups
 from separability.questions.diagnose.causes import regression_causes
+from separability.questions.diagnose.formula_doubts import digit_warnings, formula_doubts
 from separability.questions.diagnose.summary import INTERCEPT, FewestRows, Summary, distinct
 from separability.questions.diagnose.warnings import formula_warnings
 from separability.questions.inputs import as_variables
@@ -35,7 +39,7 @@ from separability.support.text import column_name, counted, did_you_mean, quoted
 from separability.tables.column_names import LABEL_NAMES, plain_name
 from separability.tables.label_column import find_label
 from separability.tables.options import DEFAULTS, ReadOptions
-from separability.tables.selection import DROP_COLUMNS
+from separability.tables.selection import DROP_ROWS
 from separability.tables.source import Source
 from separability.tables.variables import Variables, Wanted
 
@@ -92,8 +96,12 @@ class FormulaModel:
         formula, notes = self.frame.formula, []
         if rounding := formula.rounding():
             notes.append(rounding)
-        if formula.strata:
-            notes.append(f"strata in {quoted(formula.strata)}")
+        if formula.stratifiers:
+            notes.append(f"strata in {quoted_list([v.node.text for v in formula.stratifiers])}")
+        if dates := [name for name, kind in (formula.types or {}).items() if kind == "date"]:
+            notes.append(f"{quoted_list(dates)} in days since 1970")
+        if isinstance(self.regression, Cox) and self.regression.event_code == 2:
+            notes.append("2 is an event and 1 is censoring")
         if self.regression.absorbed:
             notes.append(counted(self.regression.design.absorbed, "fixed effect"))
         if not formula.intercept:
@@ -135,7 +143,14 @@ class FormulaModel:
     def certificate(self, findings: Findings, budget: Budget) -> Certificate:
         table, claim = self.frame.table, self._claim(findings, budget)
         certificate = Certificate(claim, table.digest(), table.record, tuple(self.classes or ()))
-        return certificate.with_maps([self.frame.formula])
+        return certificate.with_maps([self._stored_formula()])
+
+    def _stored_formula(self) -> Formula:
+        """The formula under the earliest rule that gives this model."""
+        frame, has_intercept = self.frame, self.regression.has_intercept
+        if frame.rule.differences or any(differences(frame.formula, frame.levels, has_intercept)):
+            return frame.formula
+        return in_rule_1(frame.formula) or frame.formula
 
     def numbers_in_certificate(self, signed_rows: Indices) -> list[int]:
         return list(signed_rows.tolist())
@@ -175,6 +190,8 @@ class FormulaQuestion:
     options: ReadOptions = DEFAULTS
     positive: Any = None
     negative: Any = None
+    is_from_model: bool = False
+    """Whether the formula is that of a statsmodels model, whose own matrix will confirm it."""
 
     def __post_init__(self) -> None:
         if self.formula is not None and self.options.label is not None:
@@ -206,13 +223,35 @@ class FormulaQuestion:
             )
         if unread := [name for name in formula.names() if name not in columns]:
             raise InputError(f"the model needs the column {quoted(unread[0])}, which is left out")
-        frame = Frame(replace(formula, columns=columns), table)
-        regression, classes = build_regression(frame, self.family, self.positive, self.negative)
-        return FormulaModel(regression, classes, (*table.warnings, *formula_warnings(frame)))
+        types = {name: table.types[j] for name, j in columns.items() if j in table.types}
+        frame = Frame(replace(formula, columns=columns, types=types or None), table)
+        regression, classes = self._build(frame)
+        for offset in frame.formula.bystanders:
+            if not offset.is_factor:
+                regression.frame.numbers(offset.node)  # refuses one that is no finite number
+        warnings = [*table.warnings, *formula_warnings(frame), *formula_doubts(frame, self.family)]
+        warnings += [] if self.is_from_model else digit_warnings(frame)
+        warnings.sort(key=lambda text: not isinstance(text, LeadingWarning))
+        return FormulaModel(regression, classes, tuple(warnings))
+
+    def _build(self, frame: Frame) -> tuple[Regression, Classes | None]:
+        """Build the model. If leaving out incomplete rows may be why that fails, say so."""
+        try:
+            return build_regression(frame, self.family, self.positive, self.negative)
+        except TooFewOutcomes as error:
+            if not (table := frame.table).record.drop_rows:
+                raise
+            incomplete = [column_name(table.header, j) for j in sorted(table.incomplete)]
+            raise InputError(
+                f"{error.problem} after {DROP_ROWS} left out "
+                f"{counted(table.source.count - table.count, 'row')}, for missing cells in "
+                f"{quoted_list(incomplete)}",
+                remedies=["fill those cells in", "leave such a column out of the formula"],
+            ) from None
 
     def _read_columns(self) -> tuple[Formula, Variables]:
         """The formula, written out if none was given, and the columns that it needs."""
-        formula = Formula(self.formula or "", {}, self.strata, self.intercept)
+        formula = Formula(self.formula or "", {}, self.strata, self.intercept, RULE)
         notes = []
 
         def choose(source: Source) -> Wanted:
@@ -221,16 +260,11 @@ class FormulaQuestion:
                 outcome, note = self._find_outcome(source)
                 notes.append(note)
                 formula = replace(formula, text=f"{written(outcome)} ~ .")
-            return _wanted_columns(formula, source.header, self.options)
+            formula = replace(formula, columns=_named_like_constants(source.header))
+            wanted = _wanted_columns(formula, source.header, self.options)
+            return wanted._replace(as_in_r=self.formula is not None)
 
-        try:
-            table = as_variables(self.data, choose, replace(self.options, label=None))
-        except InputError as error:
-            if DROP_COLUMNS not in error.remedies or formula.has_dot:
-                raise
-            # A column that the formula names cannot be dropped.
-            remedies = [remedy for remedy in error.remedies if remedy != DROP_COLUMNS]
-            raise InputError(error.problem, remedies=remedies) from None
+        table = as_variables(self.data, choose, replace(self.options, label=None))
         return formula, replace(table, notes=(*table.notes, *filter(None, notes)))
 
     def _find_outcome(self, source: Source) -> tuple[str, str | None]:
@@ -250,21 +284,27 @@ class FormulaQuestion:
 
 def _wanted_columns(formula: Formula, header: Sequence[str], options: ReadOptions) -> Wanted:
     """Which columns to read, which of them as levels, and which must have no missing cell."""
-    named = [_find(name, header) for name in formula.names()]
+
+    def find(names: Iterable[str]) -> list[str | int]:
+        return [_find(name, header) for name in names]
+
+    named, optional = find(formula.names()), find(sorted(formula.optional_columns))
     if options.missing == "drop-rows":
-        required = named
+        required = [column for column in named if column not in optional]
     else:
         essential = [*formula.outcomes, *(v for effect in formula.fixed_effects for v in effect)]
-        if formula.stratum is not None:
-            essential.append(formula.stratum)
-        required = [_find(name, header) for each in essential for name in each.node.names()]
+        essential += [*formula.stratifiers, *formula.bystanders]
+        required = find(name for each in essential for name in each.node.names())
     # A column that is only ever a factor may mix numbers with words, as codes do.
-    factors = {variable.node.value for variable in formula.variables if variable.is_factor}
-    for variable in formula.variables:
-        if not variable.is_factor or variable in formula.outcomes:
-            factors -= set(variable.node.names())
-    categorical = [_find(name, header) for name in sorted(factors)]
-    return Wanted(None if formula.has_dot else named, categorical, required)
+    factors = {v.node.value for v in (*formula.variables, *formula.bystanders) if v.is_factor}
+    categorical = find(sorted(formula.factor_columns & (factors | formula.optional_columns)))
+    numeric = find(sorted(formula.numeric_columns))
+    return Wanted(None if formula.has_dot else named, categorical, required, numeric, optional)
+
+
+def _named_like_constants(header: Sequence[str]) -> dict[str, int]:
+    """The columns with a name such as T, which then is no constant in a formula."""
+    return {name: j for j, name in enumerate(header) if name in TRUTHS}
 
 
 def _find(name: str, header: Sequence[str]) -> str | int:

@@ -15,7 +15,6 @@ import numpy as np
 from separability.errors import InputError
 from separability.evidence.formula.syntax import written
 from separability.points import Floats, Indices, dense
-from separability.points.rows import spread_sample
 from separability.questions.diagnose.formula_model import FormulaModel, FormulaQuestion
 from separability.questions.diagnose.summary import distinct
 from separability.tables.options import ReadOptions
@@ -70,7 +69,8 @@ def questions(model: Any) -> Iterator[FormulaQuestion]:
 
     model = getattr(model, "model", model)
     kind, family = _family(model)
-    question, columns = FormulaQuestion(None, None, family), _outcome(model, kind, family)
+    question = FormulaQuestion(None, None, family, is_from_model=True)
+    columns = _outcome(model, kind, family)
     formula, frame = getattr(model, "formula", None), getattr(model.data, "frame", None)
     if isinstance(frame, dict):
         with suppress(ValueError, TypeError):
@@ -193,21 +193,23 @@ def _with_outcome(
 
 
 def _spans_agree(rebuilt: FormulaModel, model: Any) -> bool:
-    """Test in floats, on a sample of rows, that our matrix spans what the model's own does."""
+    """Test in floats, on every row, that our matrix spans what the model's own does."""
     theirs, design = np.asarray(model.exog, float), rebuilt.regression.points
     if rebuilt.regression.frame.table.counts is not None:
         theirs = theirs[model.freq_weights * model.var_weights != 0]
     if len(theirs) != design.shape[0]:
         return False
-    rows = spread_sample(np.arange(len(theirs)), 500 + 2 * theirs.shape[1])
-    pair = [dense(design.floats(rows)), theirs[rows]]
-    if not rebuilt.regression.has_intercept:
-        pair = [np.column_stack([each, np.ones(len(rows))]) for each in pair]
-    pair = [each / np.maximum(abs(each).max(axis=0), 1e-300) for each in pair]
-    ours, theirs = pair
-    return bool(np.isfinite(ours).all() and np.isfinite(theirs).all()) and (
-        _spans(ours, theirs) and _spans(theirs, ours)
-    )
+    ours = dense(design.floats(np.arange(len(theirs))))
+    both = np.column_stack([ours, np.ones(len(ours)), theirs])
+    if not np.isfinite(both).all():
+        return False
+    # Scale each column by its typical entry and each row by its largest, so no outlier hides a row.
+    for column in both.T:
+        column /= np.median(abs(column[column != 0])) if column.any() else 1
+    both /= abs(both).max(axis=1, keepdims=True)
+    middle, has_constant = ours.shape[1], not rebuilt.regression.has_intercept
+    ours, theirs = both[:, : middle + has_constant], both[:, middle + 1 - has_constant :]
+    return bool(np.isfinite(both).all()) and _spans(ours, theirs) and _spans(theirs, ours)
 
 
 def _spans(matrix: Floats, other: Floats) -> bool:

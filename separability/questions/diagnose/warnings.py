@@ -24,7 +24,7 @@ def formula_warnings(frame: Frame) -> Iterator[str]:
     """Warn of missing text that became a level, and of terms that look like ids."""
     formula, table, rows = frame.formula, frame.table, len(frame.rows)
     for name, position in formula.columns.items():
-        if "" in table.record.levels.get(position, ()):
+        if "" in table.record.levels.get(position, ()) and name not in formula.optional_columns:
             yield (
                 f"the missing cells of column {quoted(name)} are taken as a level; to leave out "
                 "their rows, as R does, name the column in the formula and pass "
