@@ -5,20 +5,25 @@ gives each row a share t between 0 and 1, and maximises Σ c t subject to Σ c t
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.linalg.blas import dsyrk, dtrmm
 
 from separability.points import Floats, Indices, Matrix, dense
+from separability.points.rows import lowest
 from separability.solver.gram import factorise, upper_gram
 from separability.solver.propose.proposal import RowSpace
 from separability.support.budget import Budget
 
 GAPS = (3e-8, 1e-10, 1e-13)
 """A proposal is made when the relative gap between the two problems passes each of these."""
+RESERVED_TIME = 0.35
+"""When only this fraction of the time is left, the iterate is proposed as it is."""
 MAX_STEPS = 150
+EXTRA_NEWTON_STEPS = 3
+TALL = 4
 RANK_TOLERANCE = 1e-13
 """A column counts as dependent if its squared relative distance from the others is below this."""
 COLLINEAR_PIVOT = 1e-4
@@ -31,6 +36,8 @@ class HingeProposal:
 
     direction: Floats
     shares: Floats
+    is_early: bool = False
+    """Whether this is only a step on the way, offered because time is running out."""
 
 
 def _gram(rows: Matrix, budget: Budget) -> Floats:
@@ -59,6 +66,15 @@ class Whitening:
         elif self._dense or count * width <= MAX_DENSIFIED_ENTRIES:
             self._whiten(budget)
 
+    @property
+    def width(self) -> int:
+        """The number of new coordinates."""
+        return len(self._columns) if self._span is None else self._span.rows.shape[1]
+
+    @property
+    def is_whitened(self) -> bool:
+        return self._inverse is not None
+
     def _whiten(self, budget: Budget) -> None:
         count, width = self._values.shape[0], len(self._columns)
         gram = np.zeros((width, width), order="F")
@@ -78,11 +94,22 @@ class Whitening:
         """These rows in the new coordinates."""
         if self._span is not None:
             return self._span.rows[rows]
-        if self._dense:
-            part = self._values[rows].take(self._columns, axis=1)
+        return self._converted(self._values[rows])
+
+    def weighted_sum(self, weights: Floats) -> Floats:
+        """`weights @ rows`, without converting every row. Only if `is_whitened`."""
+        return self._converted((weights @ self._values)[None])[0]
+
+    def scores(self, direction: Floats) -> Floats:
+        """`rows @ direction`, without converting every row."""
+        return self._values @ self.lift(direction)
+
+    def _converted(self, values: Matrix) -> Matrix:
+        if isinstance(values, np.ndarray):
+            part = values.take(self._columns, axis=1)
             part *= self._scales
         else:
-            part = self._values[rows][:, self._columns].multiply(self._scales).tocsr()
+            part = values[:, self._columns].multiply(self._scales).tocsr()
         if self._inverse is None:
             return part
         return dtrmm(1.0, self._inverse, dense(part).T, trans_a=True, overwrite_b=True).T
@@ -126,7 +153,7 @@ class InteriorPoint:
 
     def proposals(self, budget: Budget) -> Iterator[HingeProposal]:
         """A proposal for each of `GAPS`, or a last one when the steps fail."""
-        gaps = list(GAPS)
+        gaps, reserve = list(GAPS), RESERVED_TIME * budget.remaining
         for _ in range(MAX_STEPS):
             budget.check()
             loss = self._weights @ np.maximum(self._slacks, 0)
@@ -135,6 +162,9 @@ class InteriorPoint:
                 yield self.proposal()
                 if not (gaps := [each for each in gaps if each * loss <= gap]):
                     return
+            if budget.remaining < reserve:
+                reserve = 0
+                yield HingeProposal(self._direction, self._primal[0], is_early=True)
             if not (loss > 0 and self._step(gap, budget)):
                 break
         yield self.proposal()
@@ -216,7 +246,66 @@ def _basis(rows: Matrix, preference: Floats, budget: Budget) -> tuple[Indices, F
     return chosen[:rank], null_space
 
 
+def _smoothed_direction(space: Whitening, weights: Floats, size: int, budget: Budget) -> Floats:
+    """A rough solution, by Newton's method on a loss whose corner is rounded ever less.
+
+    Only the rows within the rounded corner give curvature. Each step halves their number, down to
+    about `size`.
+    """
+    direction, slacks, width = np.zeros(space.width), np.ones(len(weights)), 1.0
+
+    def shares(slacks: Floats) -> Floats:
+        return weights * (slacks / (2 * width) + 0.5).clip(0, 1)
+
+    for step in range(int(np.log2(len(weights) / size)) + EXTRA_NEWTON_STEPS):
+        budget.check()
+        distances, count = np.abs(slacks), max(len(weights) >> step, size // 2)
+        width = max(np.partition(distances, count - 1)[count - 1], 1e-3)
+        band = np.flatnonzero(distances <= width)
+        stride = len(band) // size + 1
+        sample = band[::stride]
+        factor = _normal_factor(space.rows(sample), weights[sample] * stride / (2 * width), budget)
+        if factor is None:
+            break
+        change = lapack.dpotrs(factor, space.weighted_sum(shares(slacks)))[0]
+        rates = space.scores(change)
+        # Search along the line for a point where the loss has nearly stopped falling.
+        first, low, high, length = shares(slacks) @ rates, 0.0, np.inf, 1.0
+        for _ in range(30):
+            if abs(descent := shares(slacks - length * rates) @ rates) <= first / 10:
+                break
+            low, high = (length, high) if descent > 0 else (low, length)
+            length = min(2 * length, (low + high) / 2)
+        direction, slacks = direction + length * change, slacks - length * rates
+    return direction
+
+
 def hinge_proposals(space: Whitening, weights: Floats, budget: Budget) -> Iterator[HingeProposal]:
-    """Ever more accurate proposals, with directions in the whitened coordinates."""
-    rows = space.rows(slice(None))
-    yield from InteriorPoint(rows, weights, np.zeros(rows.shape[1])).proposals(budget)
+    """Ever more accurate proposals, with directions in the whitened coordinates.
+
+    Of tall data, only the rows whose scores are near 1 are solved for. Those that score less are
+    merged into their mean, and those that score more are left out (Portnoy and Koenker, 1997). The
+    working set grows if a row turns out to be on the other side of 1.
+    """
+    size, start = int(np.sqrt(len(weights) * space.width)) + 500, np.zeros(space.width)
+    if space.is_whitened and TALL * size < len(weights):
+        start = _smoothed_direction(space, weights, size, budget)
+        slacks, working = 1 - space.scores(start), np.zeros(len(weights), dtype=bool)
+        while 2 * size < len(weights):
+            working[lowest(np.abs(slacks), size)] = True
+            rows, merged = np.flatnonzero(working), weights * ((slacks > 0) & ~working)
+            mass = merged.sum() + weights.min() / 1e6
+            part = np.vstack([space.rows(rows), space.weighted_sum(merged / mass)])
+            for found in InteriorPoint(part, np.append(weights[rows], mass), start).proposals(budget):
+                now = 1 - space.scores(found.direction)
+                crossed = np.flatnonzero(~working & ((now > 0) != (slacks > 0)))
+                if np.abs(now[crossed]).max(initial=0) > GAPS[0] and not found.is_early:
+                    break
+                shares = (merged > 0) * found.shares[-1]
+                shares[rows] = found.shares[:-1]
+                yield replace(found, shares=shares)
+            else:
+                return
+            working[crossed[lowest(np.abs(slacks[crossed]), size)]] = True
+            size *= 2
+    yield from InteriorPoint(space.rows(slice(None)), weights, start).proposals(budget)
