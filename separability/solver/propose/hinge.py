@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.linalg.blas import dsyrk, dtrmm
+from scipy.linalg.blas import dsyrk, dtrmm, get_blas_funcs
 
 from separability.points import Floats, Indices, Matrix, dense
 from separability.points.rows import lowest
-from separability.solver.gram import factorise, upper_gram
+from separability.solver.gram import STRIPE, factorise, upper_gram
 from separability.solver.propose.proposal import RowSpace
 from separability.support.budget import Budget
 
@@ -24,6 +24,8 @@ RESERVED_TIME = 0.35
 MAX_STEPS = 150
 EXTRA_NEWTON_STEPS = 3
 TALL = 4
+MIN_ROUGH_COLUMNS = 64
+LIGHT_WEIGHT = 0.05
 RANK_TOLERANCE = 1e-13
 """A column counts as dependent if its squared relative distance from the others is below this."""
 COLLINEAR_PIVOT = 1e-4
@@ -78,9 +80,10 @@ class Whitening:
     def _whiten(self, budget: Budget) -> None:
         count, width = self._values.shape[0], len(self._columns)
         gram = np.zeros((width, width), order="F")
-        for first in range(0, count, step := max(4 * width, (1 << 17) // width)):
+        for first in range(0, count, step := max(STRIPE, (1 << 17) // width)):
             budget.check()
-            gram += dsyrk(1.0, dense(self.rows(slice(first, first + step))).T)
+            block = dense(self.rows(slice(first, first + step)))
+            dsyrk(1.0, block.T, 1.0, gram, overwrite_c=True)
         lengths = np.sqrt(gram.diagonal())
         gram /= np.outer(lengths, lengths)
         factor, order, rank, _ = lapack.dpstrf(gram, tol=RANK_TOLERANCE)
@@ -125,15 +128,45 @@ class Whitening:
         return lifted
 
 
-def _normal_factor(rows: Matrix, weights: Floats, budget: Budget) -> Floats | None:
-    """The Cholesky factor of `rows.T @ diag(weights) @ rows`, after adding a small ridge."""
+def _weighted_gram(rows: Matrix, weights: Floats, budget: Budget) -> Floats:
+    """The upper triangle of `rows.T @ diag(weights) @ rows`."""
     roots = np.sqrt(weights)[:, None]
-    is_dense = isinstance(rows, np.ndarray)
-    gram = _gram(rows * roots if is_dense else rows.multiply(roots).tocsr(), budget)
-    for ridge in (1e-14, 1e-11, 1e-8):
+    return _gram(
+        rows * roots if isinstance(rows, np.ndarray) else rows.multiply(roots).tocsr(), budget
+    )
+
+
+def _rough_gram(rows: Floats, weights: Floats, single: bool) -> Floats:
+    """Nearly `_weighted_gram` of whitened rows, from the heavy rows alone.
+
+    The light rows are all given their mean weight. As the Gram matrix of all rows is a multiple of
+    the identity, they then need not be read. With `single`, the product is in single precision.
+    """
+    count, width = rows.shape
+    is_light = weights < LIGHT_WEIGHT * np.partition(weights, count - width)[count - width]
+    mean, heavy = weights[is_light].sum() / max(is_light.sum(), 1), np.flatnonzero(~is_light)
+    gram = np.zeros((width, width), np.float32 if single else float, order="F")
+    add_product = get_blas_funcs("syrk", (gram,))
+    for block in np.array_split(heavy, len(heavy) // STRIPE + 1):
+        part = rows[block].astype(gram.dtype, copy=False)
+        part *= np.sqrt(weights[block, None] - mean, dtype=gram.dtype)
+        add_product(1.0, part.T, 1.0, gram, overwrite_c=True)
+    gram.flat[:: width + 1] += mean * count
+    return gram.astype(float, copy=False)
+
+
+def _factor(gram: Floats, budget: Budget) -> Floats | None:
+    """The Cholesky factor of an upper triangle, after adding a ridge for dependent columns."""
+    for ridge in (1e-14, 1e-10, 1e-6):
         factor = gram.copy(order="F")
         factor.flat[:: len(gram) + 1] *= 1 + ridge
-        if factorise(factor, ridge * 1e-6 * gram.diagonal().max(), budget):
+        shift = ridge * 1e-6 * gram.diagonal().max()
+        if len(gram) > 4 * STRIPE:  # This way is slower, but can be interrupted.
+            if factorise(factor, shift, budget):
+                return factor
+            continue
+        factor.flat[:: len(gram) + 1] += shift
+        if not lapack.dpotrf(factor, overwrite_a=True, clean=False)[1]:
             return factor
     return None
 
@@ -145,11 +178,16 @@ class InteriorPoint:
     a score of 1, and its loss. At the optimum their entrywise product is zero.
     """
 
-    def __init__(self, rows: Matrix, weights: Floats, start: Floats) -> None:
+    def __init__(
+        self, rows: Matrix, weights: Floats, start: Floats, whitened: bool = False
+    ) -> None:
         self._rows, self._weights, self._direction = rows, weights / weights.sum(), start
         self._slacks = 1 - rows @ start
         self._dual = np.maximum([-self._slacks, self._slacks], 0) + np.abs(self._slacks).mean()
         self._primal = self._dual[::-1] / self._dual.sum(axis=0)
+        if not start.any():  # Most shares end at 0, and starting near there saves many steps.
+            self._primal[:] = [[0.2], [0.8]]
+        self._may_be_rough = whitened and rows.shape[1] >= MIN_ROUGH_COLUMNS
 
     def proposals(self, budget: Budget) -> Iterator[HingeProposal]:
         """A proposal for each of `GAPS`, or a last one when the steps fail."""
@@ -164,7 +202,7 @@ class InteriorPoint:
                     return
             if budget.remaining < reserve:
                 reserve = 0
-                yield HingeProposal(self._direction, self._primal[0], is_early=True)
+                yield self._early_proposal(budget)
             if not (loss > 0 and self._step(gap, budget)):
                 break
         yield self.proposal()
@@ -175,32 +213,49 @@ class InteriorPoint:
         settled = np.where(rest < np.minimum(loss, 1e-3), 1.0, shares)
         return HingeProposal(self._direction, settled * (shares > np.minimum(surplus, 1e-3)))
 
+    def _early_proposal(self, budget: Budget) -> HingeProposal:
+        """The iterate, with its shares changed by the least relative amounts that balance them."""
+        shares, rows = self._primal[0], self._rows
+        if (
+            factor := _factor(_weighted_gram(rows, self._weights * shares, budget), budget)
+        ) is not None:
+            shares = shares * (1 - rows @ lapack.dpotrs(factor, (self._weights * shares) @ rows)[0])
+        return HingeProposal(self._direction, shares.clip(0) / max(shares.max(), 1), is_early=True)
+
     def _step(self, gap: float, budget: Budget) -> bool:
         """Take one predictor-corrector step. False if doubles have run out of digits."""
         rows, weights, primal, dual = self._rows, self._weights, self._primal, self._dual
         ratios = dual / primal
         scaling = 1 / (ratios[0] + ratios[1])
-        if (factor := _normal_factor(rows, weights * scaling, budget)) is None:
+        imbalance = (weights * primal[0]) @ rows
+        # A rough matrix disturbs the balance, so it is used only while that is good enough.
+        if self._may_be_rough and np.linalg.norm(imbalance) < gap:
+            gram = _rough_gram(rows, weights * scaling, single=gap > 1e-3)
+        else:
+            gram = _weighted_gram(rows, weights * scaling, budget)
+        if (factor := _factor(gram, budget)) is None:
             return False
 
-        def newton(targets: Floats) -> tuple[Floats, Floats, Floats]:
+        def newton(targets: Floats) -> tuple[Floats, Floats, Floats, Floats]:
             """The changes that would make the products of primal and dual `targets * primal`."""
             pull = scaling * (self._slacks + targets[0] - targets[1])
-            change = lapack.dpotrs(factor, (weights * (primal[0] + pull)) @ rows)[0]
-            primal_change = (pull - scaling * (rows @ change)) * _PLUS_MINUS
-            return change, primal_change, targets - dual - ratios * primal_change
+            change = lapack.dpotrs(factor, imbalance + (weights * pull) @ rows)[0]
+            rates = rows @ change
+            primal_change = (pull - scaling * rates) * _PLUS_MINUS
+            return change, rates, primal_change, targets - dual - ratios * primal_change
 
-        _, primal_change, dual_change = newton(np.zeros((2, 1)))
+        *_, primal_change, dual_change = newton(np.zeros((2, 1)))
         next_primal = primal + _step_length(primal, primal_change) * primal_change
         next_dual = dual + _step_length(dual, dual_change) * dual_change
         centre = gap / 2 * ((next_primal * next_dual).sum(axis=0) @ weights / gap) ** 3
-        change, primal_change, dual_change = newton((centre - primal_change * dual_change) / primal)
+        targets = (centre - primal_change * dual_change) / primal
+        change, rates, primal_change, dual_change = newton(targets)
         if not np.isfinite(dual_change).all():
             return False
         length = _step_length(dual, dual_change)
         self._primal = primal + _step_length(primal, primal_change) * primal_change
         self._dual, self._direction = dual + length * dual_change, self._direction + length * change
-        self._slacks = 1 - rows @ self._direction
+        self._slacks -= length * rates
         return True
 
 
@@ -264,8 +319,9 @@ def _smoothed_direction(space: Whitening, weights: Floats, size: int, budget: Bu
         band = np.flatnonzero(distances <= width)
         stride = len(band) // size + 1
         sample = band[::stride]
-        factor = _normal_factor(space.rows(sample), weights[sample] * stride / (2 * width), budget)
-        if factor is None:
+        curvatures = weights[sample] * stride / (2 * width)
+        gram = _weighted_gram(space.rows(sample), curvatures, budget)
+        if (factor := _factor(gram, budget)) is None:
             break
         change = lapack.dpotrs(factor, space.weighted_sum(shares(slacks)))[0]
         rates = space.scores(change)
@@ -296,7 +352,9 @@ def hinge_proposals(space: Whitening, weights: Floats, budget: Budget) -> Iterat
             rows, merged = np.flatnonzero(working), weights * ((slacks > 0) & ~working)
             mass = merged.sum() + weights.min() / 1e6
             part = np.vstack([space.rows(rows), space.weighted_sum(merged / mass)])
-            for found in InteriorPoint(part, np.append(weights[rows], mass), start).proposals(budget):
+            for found in InteriorPoint(part, np.append(weights[rows], mass), start).proposals(
+                budget
+            ):
                 now = 1 - space.scores(found.direction)
                 crossed = np.flatnonzero(~working & ((now > 0) != (slacks > 0)))
                 if np.abs(now[crossed]).max(initial=0) > GAPS[0] and not found.is_early:
@@ -308,4 +366,5 @@ def hinge_proposals(space: Whitening, weights: Floats, budget: Budget) -> Iterat
                 return
             working[crossed[lowest(np.abs(slacks[crossed]), size)]] = True
             size *= 2
-    yield from InteriorPoint(space.rows(slice(None)), weights, start).proposals(budget)
+    everything = InteriorPoint(space.rows(slice(None)), weights, start, space.is_whitened)
+    yield from everything.proposals(budget)
