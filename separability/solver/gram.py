@@ -8,7 +8,7 @@ from itertools import combinations_with_replacement, pairwise
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from separability.points import Floats, Matrix
+from separability.points import Floats, Indices, Matrix
 from separability.support.budget import Budget
 
 DENSE_SHARE = 1 / 20
@@ -75,3 +75,11 @@ def factorise(gram: Floats, shift: float, budget: Budget) -> bool:
             corner, stripe[:, STRIPE:], trans="T", check_finite=False
         )
     return True
+
+
+def pivot_rows(values: Floats) -> Indices:
+    """The rows that LU with partial pivoting chooses, one for each of the independent columns."""
+    swaps, order = lapack.dgetrf(values)[1], np.arange(len(values))
+    for i, j in enumerate(swaps.tolist()):
+        order[i], order[j] = order[j], order[i]
+    return order[: len(swaps)]

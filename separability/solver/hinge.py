@@ -5,6 +5,7 @@ from that solution. Where doubles have too few digits, `prove/hinge_simplex.py` 
 bracket is valid at every moment, so a limit only leaves it wider.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -20,7 +21,7 @@ from separability.points import Floats, Indices, Matrix, Points, Signs, nearest_
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.exact import over_common_denominator
 from separability.points.transforms import CentredPoints, centred
-from separability.solver.propose.hinge import Whitening, hinge_proposals, independent_rows
+from separability.solver.propose.hinge import MAX_DENSIFIED_ENTRIES, Whitening, hinge_proposals, independent_rows
 from separability.solver.propose.proposal import Peeling
 from separability.solver.prove.hinge_bounds import (
     SHARE_BITS,
@@ -42,6 +43,7 @@ from separability.solver.verdicts import (
     Verdict,
 )
 from separability.support.budget import Budget, LimitReached
+from separability.support.validation import usable_memory
 
 RELATIVE_WIDTH = Fraction(1, 10**6)
 DIGITS = 11
@@ -116,35 +118,46 @@ class _Search:
         """Propose and prove, on columns that are centred and, if need be, no longer collinear."""
         problem, budget = self._problem, self._budget
         budget.check("finding the hinge loss")
+        if not problem.points.sparse:
+            _require_memory(math.prod(problem.points.shape))
         posed = replace(problem, points=centred(problem.points)) if problem.intercept else problem
         if (fit := _Fit.of(posed, budget)) is None:
             return
-        has_residuals = fit.space.is_collinear and not problem.points.irrational
-        if has_residuals and (points := with_residuals(problem.points, budget, problem.intercept)):
+        # Residuals need exact entries, and are dense.
+        is_large = math.prod(problem.points.shape) > MAX_DENSIFIED_ENTRIES
+        is_possible = not (problem.points.irrational or (problem.points.sparse and is_large))
+        is_needed = is_possible and fit.space.is_collinear
+        if is_needed and (points := with_residuals(problem.points, budget, problem.intercept)):
             fit = _Fit.of(replace(problem, points=points), budget) or fit
-        self._prove(fit)
-
-    def _prove(self, fit: "_Fit") -> None:
-        problem, budget, posed = self._problem, self._budget, fit.problem
-        weights = posed.rounded_capacities[fit.rest]
+        weights = fit.problem.rounded_capacities[fit.rest]
         for proposal in hinge_proposals(fit.space, weights, budget):
             direction = fit.direction(proposal.direction)
             if not np.isfinite(direction).all():
                 return
-            self._offer_upper(posed, Plane.from_floats(direction))
-            shares = np.zeros(len(posed.signs))
-            shares[fit.rest] = np.ldexp(np.rint(np.ldexp(proposal.shares, SHARE_BITS)), -SHARE_BITS)
-            if self.is_narrow:
-                return
-            if shares.any():
-                basis = fit.rest[independent_rows(fit.space, shares[fit.rest], budget)]
-                if lower := verified_lower_bound(posed, fit.values, shares, basis):
-                    self._offer_lower(lower, partial(_solved_shares, problem, shares, basis))
-                if not self.is_narrow and (found := exact_shares(problem, shares, basis, budget)):
-                    self._offer_lower(found[0], partial(_known_shares, found[1]))
+            self._offer_upper(fit.problem, Plane.from_floats(direction))
+            if not self.is_narrow:
+                self._prove_shares(fit, proposal.shares)
             if self.is_narrow:
                 return
             self._distances = np.abs(1 - fit.values @ direction[: fit.values.shape[1]])
+
+    def _prove_shares(self, fit: "_Fit", proposed: Floats) -> None:
+        """Prove a lower bound from shares of `fit.rest`: by a verified solve, or else exactly."""
+        problem, budget = self._problem, self._budget
+        shares = np.zeros(len(problem.signs))
+        shares[fit.rest] = np.ldexp(np.rint(np.ldexp(proposed, SHARE_BITS)), -SHARE_BITS)
+        if not shares.max() > 0:
+            return
+        call = partial(budget.call, expected_seconds=1e-10 * fit.space.width**3)
+        basis = fit.rest[call(independent_rows, fit.space, shares[fit.rest])]
+        if lower := call(verified_lower_bound, fit.problem, fit.values, shares, basis):
+            self._offer_lower(lower, partial(_solved_shares, problem, shares, basis))
+        # Exact arithmetic can win back what the error bounds lost, but cannot improve the shares.
+        weight = shares @ problem.rounded_capacities / float(problem.denominator)
+        if self.is_narrow or (lower and weight * (1 + RELATIVE_WIDTH) < self.best.upper):
+            return
+        if found := exact_shares(problem, shares, basis, budget):
+            self._offer_lower(found[0], partial(_known_shares, found[1]))
 
     def in_integers(self) -> None:
         """Solve exactly, starting from the rows whose scores were nearest to 1."""
@@ -196,6 +209,8 @@ class _Fit:
         part = values if len(rest) == values.shape[0] else values[rest]
         if not len(rest) or not max(part.max(), -part.min()) > 1e-300:
             return None
+        if problem.points.sparse:
+            _require_memory(min(len(np.unique(part.indices)), 2 * len(rest)) ** 2)
         return cls(problem, values, peeling, rest, Whitening(part, budget))
 
     def direction(self, whitened: Floats) -> Floats:
@@ -205,6 +220,14 @@ class _Fit:
             # Peeled rows get a score of at least 1/2, and so of at least 2 after this scaling.
             direction = 4 * self.peeling.extend(direction / 4)
         return direction[:-1] if self.problem.intercept else direction
+
+
+def _require_memory(entries: int) -> None:
+    """Stop unless the few copies that the search holds of a matrix of this size fit in memory."""
+    if entries > 1 << 20 and (needed := 4 * 8 * entries) > usable_memory():
+        raise LimitReached(
+            f"the hinge loss needs about {needed >> 20:,} MiB of memory; use fewer rows or columns"
+        )
 
 
 def _exact_plane(coefficients: Coefficients) -> Plane:

@@ -13,7 +13,7 @@ from scipy.linalg.blas import dsyrk, dtrmm, get_blas_funcs
 
 from separability.points import Floats, Indices, Matrix, dense
 from separability.points.rows import lowest
-from separability.solver.gram import STRIPE, factorise, upper_gram
+from separability.solver.gram import STRIPE, factorise, pivot_rows, upper_gram
 from separability.solver.propose.proposal import RowSpace
 from separability.support.budget import Budget
 
@@ -267,21 +267,21 @@ def _step_length(positive: Floats, change: Floats) -> float:
     return 0.995 / max(-(change / positive).min(), 0.995)
 
 
-def independent_rows(space: Whitening, shares: Floats, budget: Budget) -> Indices:
+def independent_rows(space: Whitening, shares: Floats) -> Indices:
     """Rows that span all those with a positive share, and whose shares have most room to change."""
     partial = np.flatnonzero((shares > 0) & (shares < 1))
     rows = space.rows(partial)
-    chosen, null_space = _basis(rows, np.minimum(shares, 1 - shares)[partial], budget)
+    chosen, null_space = _basis(rows, np.minimum(shares, 1 - shares)[partial])
     if not null_space.shape[1] or not len(whole := np.flatnonzero(shares == 1)):
         return partial[chosen]
-    others, _ = _basis(space.rows(whole) @ null_space, np.ones(len(whole)), budget)
+    others, _ = _basis(space.rows(whole) @ null_space, np.ones(len(whole)))
     return np.append(partial[chosen], whole[others])
 
 
-def _basis(rows: Matrix, preference: Floats, budget: Budget) -> tuple[Indices, Floats]:
+def _basis(rows: Matrix, preference: Floats) -> tuple[Indices, Floats]:
     """A basis among these rows, by LU pivoting, and columns that span the rows' null space."""
     count, width = rows.shape
-    gram = _gram(rows, budget) if count else np.zeros((width, width))
+    gram = _gram(rows, Budget()) if count else np.zeros((width, width))
     tolerance = RANK_TOLERANCE * max(gram.diagonal().max(), 1)
     if not gram.diagonal().max() > tolerance:
         return np.arange(0), np.identity(width)
@@ -291,14 +291,9 @@ def _basis(rows: Matrix, preference: Floats, budget: Budget) -> tuple[Indices, F
     if rank < width:
         null_space[order[rank:] - 1, np.arange(width - rank)] = 1
         null_space[kept] = -lapack.dtrtrs(factor[:rank, :rank], factor[:rank, rank:])[0]
-    budget.check()
     if rank == count:
         return np.arange(count), null_space
-    _, swaps, _ = lapack.dgetrf(dense(rows[:, kept]) * preference[:, None])
-    chosen = np.arange(count)
-    for i, j in enumerate(swaps.tolist()):
-        chosen[i], chosen[j] = chosen[j], chosen[i]
-    return chosen[:rank], null_space
+    return pivot_rows(dense(rows[:, kept]) * preference[:, None]), null_space
 
 
 def _smoothed_direction(space: Whitening, weights: Floats, size: int, budget: Budget) -> Floats:

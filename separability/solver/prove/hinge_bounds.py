@@ -5,6 +5,7 @@ bound. The shares of a few *basic* rows are left to be solved for, so that the b
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -19,13 +20,18 @@ from separability.points import Floats, Indices, Matrix, Points, Signs, dense
 from separability.points.base import ROUNDING, UNDERFLOW, used_columns
 from separability.points.exact import Integers, over_common_denominator
 from separability.points.transforms import Signed, with_ones
+from separability.solver.gram import pivot_rows
 from separability.solver.prove.integer_algebra import balancing_weights
+from separability.solver.prove.lifting import lifted_weights
 from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import exact_scores, low_rows
+from separability.solver.prove.sparse_overlap import exact_entries
 from separability.support.budget import Budget
 
 SHARE_BITS = 48
 """Proposed shares are rounded to this many binary places."""
+MIN_LIFTED_ROWS = 300
+"""From this many sparse basic rows on, iterative refinement is faster than a dense solve."""
 MAX_SCORE_ERROR = 2e-7
 """If error bounds add more than this fraction to a hyperplane's loss, its scores are made exact."""
 
@@ -189,19 +195,33 @@ def exact_shares(
     columns = used_columns(problem.signed, np.flatnonzero(shares))
     by_row = dict(zip(others.tolist(), weights, strict=True))
     sums = problem.signed.weighted_sum(by_row, columns, budget)
-    # The other rows count as one more row, their sum, which is scaled to integers.
-    exact = problem.signed.exact(basis, columns)
-    ratios = [(x * d).as_integer_ratio() for x, d in zip(sums, exact.denominators, strict=True)]
-    last, factor = over_common_denominator(ratios)
-    rows = np.vstack([exact.numerators, np.array(last, dtype=object)])
-    solution = balancing_weights(rows, np.ones(len(rows)), budget)
+    # The other rows count as one more row, their sum.
+    solution = _balance_with_sum(problem.signed, basis, columns, sums, budget)
     if solution is None or not solution[-1]:
         return None
-    unit = solution[-1] * factor << SHARE_BITS
-    found = dict(zip(basis.tolist(), solution[:-1], strict=True))
+    unit, found = solution[-1] << SHARE_BITS, dict(zip(basis.tolist(), solution, strict=False))
     partial = others[shares[others] < 1]
-    found |= {i: by_row[i] * solution[-1] * factor for i in partial.tolist()}
+    found |= {i: by_row[i] * solution[-1] for i in partial.tolist()}
     return weighed_shares(problem, others[shares[others] == 1], found, unit)
+
+
+def _balance_with_sum(
+    signed: Points, basis: Indices, columns: Indices, sums: list[Fraction], budget: Budget
+) -> Sequence[int] | None:
+    """Nonnegative integer weights that balance the basic rows and a last row, `sums`."""
+    if signed.sparse and len(basis) >= MIN_LIFTED_ROWS:
+        values = signed.floats(basis)[:, columns].toarray().T
+        seconds = 1e-10 * len(columns) ** 3
+        spanning = columns[budget.call(pivot_rows, values, expected_seconds=seconds)].tolist()
+        last = {j: x for j, x in zip(columns.tolist(), sums, strict=True) if x}
+        return lifted_weights([*exact_entries(signed, basis, budget), last], spanning, budget)
+    exact = signed.exact(basis, columns)
+    # The sum's denominators divide those of its rows, which need not be those of the basic rows.
+    ratios = [(x * d).as_integer_ratio() for x, d in zip(sums, exact.denominators, strict=True)]
+    numerators, factor = over_common_denominator(ratios)
+    rows = np.vstack([exact.numerators, np.array(numerators, dtype=object)])
+    found = balancing_weights(rows, np.ones(len(rows)), budget)
+    return None if found is None else [*found[:-1], found[-1] * factor]
 
 
 def weighed_shares(
