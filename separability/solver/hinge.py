@@ -1,8 +1,9 @@
 """`bracket_hinge_loss`: proved bounds on the least hinge loss, which measures how classes overlap.
 
 `propose/hinge.py` solves the linear program in floats, and `prove/hinge_bounds.py` proves both ends
-from that solution. Where doubles have too few digits, `prove/hinge_simplex.py` takes over. The
-bracket is valid at every moment, so a limit only leaves it wider.
+from that solution. Where doubles have too few digits, the basis is changed exactly, and at last
+`prove/hinge_simplex.py` takes over. The bracket is valid at every moment, so a limit only leaves it
+wider.
 """
 
 import math
@@ -17,12 +18,23 @@ from numpy.typing import NDArray
 
 from separability.evidence.geometry import BalancedShares
 from separability.evidence.numerals import decimal_text
-from separability.points import Floats, Indices, Matrix, Points, Signs, nearest_float
+from separability.points import (
+    ExactRows,
+    Floats,
+    Indices,
+    Matrix,
+    Points,
+    Signs,
+    nearest_float,
+    rational_points,
+)
 from separability.points.arithmetic import ieee_arithmetic
-from separability.points.exact import over_common_denominator
+from separability.points.exact import Integers, over_common_denominator
 from separability.points.transforms import CentredPoints, centred
-from separability.solver.propose.hinge import MAX_DENSIFIED_ENTRIES, Whitening, hinge_proposals, independent_rows
+from separability.solver.propose.hinge import hinge_proposals
 from separability.solver.propose.proposal import Peeling
+from separability.solver.propose.whitening import MAX_DENSIFIED_ENTRIES, Whitening, independent_rows
+from separability.solver.prove.change_of_basis import rebase
 from separability.solver.prove.hinge_bounds import (
     SHARE_BITS,
     HingeProblem,
@@ -31,6 +43,7 @@ from separability.solver.prove.hinge_bounds import (
     verified_lower_bound,
 )
 from separability.solver.prove.hinge_simplex import hinge_simplex
+from separability.solver.prove.integer_algebra import bit_length, product, solve_seconds
 from separability.solver.prove.proofs import Plane
 from separability.solver.prove.residuals import ResidualPoints
 from separability.solver.residual_basis import with_residuals
@@ -47,11 +60,13 @@ from separability.support.validation import usable_memory
 
 RELATIVE_WIDTH = Fraction(1, 10**6)
 DIGITS = 11
-MAX_SIMPLEX_ENTRIES = 2_000_000
-"""The exact simplex method would take hours on more entries than this."""
+MAX_EXACT_ENTRIES = 4_000_000
+"""Data with more entries than this is not held in exact numbers, which would take gigabytes."""
 
 Coefficients = list[Fraction]
 """A hyperplane's normal, followed by its offset."""
+Restore = Callable[[Plane], Plane]
+"""Maps a plane in changed columns to the one that gives the same scores in the original columns."""
 
 
 def bracket_hinge_loss(
@@ -83,9 +98,9 @@ def bracket_hinge_loss(
         search.start_from(verdict)
     try:
         with ieee_arithmetic():
-            search.in_floats()
-            if not search.is_narrow:
-                search.in_integers()
+            for stage in (search.in_floats, search.in_new_basis, search.by_simplex):
+                if not search.is_narrow:
+                    stage()
     except LimitReached as limit:
         return replace(search.best, limit=None if search.is_narrow else str(limit))
     except MemoryError:
@@ -100,8 +115,8 @@ class _Search:
         self._problem, self._budget = problem, budget
         zero = Plane.from_floats(np.zeros(problem.points.shape[1] + 1))
         self.best = HingeBracket(Fraction(0), Fraction(1), zero)
-        self._distances = np.zeros(len(problem.signs))
-        """How far each row's score was from 1, under the last proposal."""
+        self._order = np.arange(len(problem.signs))
+        """The rows, by how near to 1 their scores were under the last proposal."""
 
     @property
     def is_narrow(self) -> bool:
@@ -116,32 +131,76 @@ class _Search:
 
     def in_floats(self) -> None:
         """Propose and prove, on columns that are centred and, if need be, no longer collinear."""
-        problem, budget = self._problem, self._budget
+        problem, points, budget = self._problem, self._problem.points, self._budget
         budget.check("finding the hinge loss")
-        if not problem.points.sparse:
-            _require_memory(math.prod(problem.points.shape))
-        posed = replace(problem, points=centred(problem.points)) if problem.intercept else problem
-        if (fit := _Fit.of(posed, budget)) is None:
+        entries = math.prod(points.shape)
+        if not points.sparse:
+            _require_memory(entries)
+        shifted = centred(points) if problem.intercept and not points.irrational else points
+        if (fit := _Fit.of(replace(problem, points=shifted), budget)) is None:
             return
         # Residuals need exact entries, and are dense.
-        is_large = math.prod(problem.points.shape) > MAX_DENSIFIED_ENTRIES
-        is_possible = not (problem.points.irrational or (problem.points.sparse and is_large))
+        is_possible = not (points.irrational or (points.sparse and entries > MAX_DENSIFIED_ENTRIES))
         is_needed = is_possible and fit.space.is_collinear
-        if is_needed and (points := with_residuals(problem.points, budget, problem.intercept)):
-            fit = _Fit.of(replace(problem, points=points), budget) or fit
-        weights = fit.problem.rounded_capacities[fit.rest]
-        for proposal in hinge_proposals(fit.space, weights, budget):
+        if is_needed and (residuals := with_residuals(points, budget, problem.intercept)):
+            fit = _Fit.of(replace(problem, points=residuals), budget) or fit
+        self._solve(fit, partial(_in_original_columns, points, fit.problem.points), True)
+
+    def in_new_basis(self) -> None:
+        """Change exactly to a basis of the rows themselves, in which doubles may suffice again."""
+        problem, budget = self._problem, self._budget
+        if math.prod(problem.points.shape) > MAX_EXACT_ENTRIES:
+            raise LimitReached(
+                "doubles have too few digits for this data, and it is too large for exact "
+                "arithmetic; use fewer rows or columns"
+            )
+        budget.check("finding the hinge loss in a new basis")
+        exact = problem.signed.exact(np.arange(len(problem.signs)))
+        if not exact.numerators.any():
+            return
+        rows, unit = exact.numerators, np.array(exact.denominators, dtype=object)
+        seconds = solve_seconds(min(rows.shape), bit_length(rows)) + 1e-6 * rows.size
+        transform, products = budget.call(_rebased, rows, self._order, expected_seconds=seconds)
+        scale = 1 << bit_length(products)
+        unsigned = products * problem.signs[:, None].astype(object)
+        points = rational_points(ExactRows(unsigned, [scale] * products.shape[1]))
+
+        def restore(plane: Plane) -> Plane:
+            integers, denominator = plane.ratio
+            tops = unit * (transform @ integers[:-1])
+            return self._plane([Fraction(top, denominator * scale) for top in tops])
+
+        # The new basis may have lost a column, so only an exact balance of the old rows counts.
+        if fit := _Fit.of(replace(problem, points=points, intercept=False), budget):
+            self._solve(fit, restore, False)
+
+    def by_simplex(self) -> None:
+        """Solve exactly, starting from the rows whose scores were nearest to 1."""
+        coefficients, lower, shares = hinge_simplex(self._problem, self._order, self._budget)
+        self._offer_lower(lower, partial(_known_shares, shares))
+        self._offer_upper(self._problem, self._plane(coefficients), lambda plane: plane)
+
+    def _plane(self, on_signed_rows: Coefficients) -> Plane:
+        return _exact_plane(on_signed_rows + [Fraction(0)] * (not self._problem.intercept))
+
+    def _solve(self, fit: "_Fit", restore: Restore, same_balances: bool) -> None:
+        """Prove both ends from ever better proposals, until the bracket is narrow.
+
+        `same_balances` says that shares balance the rows of `fit` only if they balance the data.
+        """
+        weights, signs = fit.problem.rounded_capacities[fit.rest], fit.problem.signs[fit.rest]
+        for proposal in hinge_proposals(fit.space, weights, signs, self._budget):
             direction = fit.direction(proposal.direction)
             if not np.isfinite(direction).all():
-                return
-            self._offer_upper(fit.problem, Plane.from_floats(direction))
+                continue
+            self._offer_upper(fit.problem, Plane.from_floats(direction), restore)
             if not self.is_narrow:
-                self._prove_shares(fit, proposal.shares)
+                self._prove_shares(fit, proposal.shares, same_balances)
             if self.is_narrow:
                 return
-            self._distances = np.abs(1 - fit.values @ direction[: fit.values.shape[1]])
+            self._order = np.argsort(np.abs(1 - fit.values @ direction[: fit.values.shape[1]]))
 
-    def _prove_shares(self, fit: "_Fit", proposed: Floats) -> None:
+    def _prove_shares(self, fit: "_Fit", proposed: Floats, may_verify: bool) -> None:
         """Prove a lower bound from shares of `fit.rest`: by a verified solve, or else exactly."""
         problem, budget = self._problem, self._budget
         shares = np.zeros(len(problem.signs))
@@ -150,7 +209,8 @@ class _Search:
             return
         call = partial(budget.call, expected_seconds=1e-10 * fit.space.width**3)
         basis = fit.rest[call(independent_rows, fit.space, shares[fit.rest])]
-        if lower := call(verified_lower_bound, fit.problem, fit.values, shares, basis):
+        lower = may_verify and call(verified_lower_bound, fit.problem, fit.values, shares, basis)
+        if lower:
             self._offer_lower(lower, partial(_solved_shares, problem, shares, basis))
         # Exact arithmetic can win back what the error bounds lost, but cannot improve the shares.
         weight = shares @ problem.rounded_capacities / float(problem.denominator)
@@ -159,31 +219,15 @@ class _Search:
         if found := exact_shares(problem, shares, basis, budget):
             self._offer_lower(found[0], partial(_known_shares, found[1]))
 
-    def in_integers(self) -> None:
-        """Solve exactly, starting from the rows whose scores were nearest to 1."""
-        problem, (rows, columns) = self._problem, self._problem.points.shape
-        if rows * columns > MAX_SIMPLEX_ENTRIES:
-            raise LimitReached(
-                "doubles have too few digits for this data, and it is too large for exact "
-                "arithmetic; use fewer rows or columns"
-            )
-        order = np.argsort(self._distances, kind="stable")
-        coefficients, lower, shares = hinge_simplex(problem, order, self._budget)
-        self._offer_lower(lower, partial(_known_shares, shares))
-        offset = [] if problem.intercept else [Fraction(0)]
-        self._offer_upper(problem, _exact_plane(coefficients + offset))
-
     def _offer_lower(self, bound: Fraction, shares: Callable[[Budget], BalancedShares]) -> None:
         if (lower := Fraction(decimal_text(bound, DIGITS))) > self.best.lower:
             self.best = replace(self.best, lower=lower, shares=shares)
 
-    def _offer_upper(self, posed: HingeProblem, plane: Plane) -> None:
+    def _offer_upper(self, posed: HingeProblem, plane: Plane, restore: Restore) -> None:
         """Keep this plane, which is in the columns of `posed`, if its loss is the least so far."""
         bound, wrong_rows = loss_bound(posed, plane, self._budget)
         if (upper := Fraction(decimal_text(bound, DIGITS, up=True))) < self.best.upper:
-            if posed.points is not self._problem.points:
-                plane = _in_original_columns(posed.points, plane)
-            self.best = replace(self.best, upper=upper, plane=plane, wrong_rows=wrong_rows)
+            self.best = replace(self.best, upper=upper, plane=restore(plane), wrong_rows=wrong_rows)
 
 
 @dataclass(frozen=True)
@@ -237,8 +281,16 @@ def _exact_plane(coefficients: Coefficients) -> Plane:
     return Plane(nearest, (np.array(integers, dtype=object), denominator))
 
 
-def _in_original_columns(points: Points, plane: Plane) -> Plane:
-    """Undo the centring or the substitution that gave these points. Every row keeps its score."""
+def _rebased(rows: Integers, order: Indices) -> tuple[Integers, Integers]:
+    """A matrix that takes the earliest independent rows to near unit vectors, and its products."""
+    transform = rebase(rows, order).transform
+    return transform, product(rows, transform)
+
+
+def _in_original_columns(original: Points, points: Points, plane: Plane) -> Plane:
+    """Undo the centring or the substitution that gave `points`. Every row keeps its score."""
+    if points is original:
+        return plane
     if isinstance(points, ResidualPoints):
         integers, denominator = points.substitution.original_ratio(plane)
         return _exact_plane([Fraction(top, denominator) for top in integers])

@@ -9,27 +9,27 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.linalg.blas import dsyrk, dtrmm, get_blas_funcs
+from scipy.linalg.blas import get_blas_funcs
 
-from separability.points import Floats, Indices, Matrix, dense
+from separability.points import Floats, Indices, Matrix, Signs
 from separability.points.rows import lowest
-from separability.solver.gram import STRIPE, factorise, pivot_rows, upper_gram
-from separability.solver.propose.proposal import RowSpace
+from separability.solver.gram import STRIPE, factorise
+from separability.solver.propose.whitening import Whitening, gram_matrix
 from separability.support.budget import Budget
 
 GAPS = (3e-8, 1e-10, 1e-13)
 """A proposal is made when the relative gap between the two problems passes each of these."""
+MAX_STEPS = 200
+MAX_LOSS = 1e6
+"""An iterate with a larger loss has diverged, since the zero direction has a loss of 1."""
 RESERVED_TIME = 0.35
 """When only this fraction of the time is left, the iterate is proposed as it is."""
-MAX_STEPS = 150
-EXTRA_NEWTON_STEPS = 3
-TALL = 4
 MIN_ROUGH_COLUMNS = 64
+"""From this many columns on, the Gram matrix costs so much that an approximation pays."""
 LIGHT_WEIGHT = 0.05
-RANK_TOLERANCE = 1e-13
-"""A column counts as dependent if its squared relative distance from the others is below this."""
-COLLINEAR_PIVOT = 1e-4
-MAX_DENSIFIED_ENTRIES = 1 << 21
+"""In d columns, a row is light if it has less than this fraction of the d-th largest weight."""
+MAX_WORKING_SETS = 3
+"""After this many working sets of tall data have failed, all rows are solved for."""
 
 
 @dataclass(frozen=True)
@@ -42,96 +42,10 @@ class HingeProposal:
     """Whether this is only a step on the way, offered because time is running out."""
 
 
-def _gram(rows: Matrix, budget: Budget) -> Floats:
-    """The upper triangle of `rows.T @ rows`."""
-    return dsyrk(1.0, rows.T) if isinstance(rows, np.ndarray) else upper_gram(rows, budget)
-
-
-class Whitening:
-    """Coordinates in which the columns of some signed rows are well scaled.
-
-    Dense columns become orthonormal, and dependent ones are dropped. Sparse ones are only scaled.
-    """
-
-    def __init__(self, values: Matrix, budget: Budget) -> None:
-        count, self._width = values.shape
-        self._span: RowSpace | None = None
-        self._inverse: Floats | None = None
-        self._dense = isinstance(values, np.ndarray)
-        sizes = np.maximum(dense(values.max(axis=0)), -dense(values.min(axis=0))).ravel()
-        self._columns = np.flatnonzero(sizes > 1e-300)
-        self._scales = 1 / sizes[self._columns]
-        self._values, self.is_collinear = values, False
-        width = len(self._columns)
-        if width > 2 * count:
-            self._span = RowSpace(dense(self.rows(slice(None))))
-        elif self._dense or count * width <= MAX_DENSIFIED_ENTRIES:
-            self._whiten(budget)
-
-    @property
-    def width(self) -> int:
-        """The number of new coordinates."""
-        return len(self._columns) if self._span is None else self._span.rows.shape[1]
-
-    @property
-    def is_whitened(self) -> bool:
-        return self._inverse is not None
-
-    def _whiten(self, budget: Budget) -> None:
-        count, width = self._values.shape[0], len(self._columns)
-        gram = np.zeros((width, width), order="F")
-        for first in range(0, count, step := max(STRIPE, (1 << 17) // width)):
-            budget.check()
-            block = dense(self.rows(slice(first, first + step)))
-            dsyrk(1.0, block.T, 1.0, gram, overwrite_c=True)
-        lengths = np.sqrt(gram.diagonal())
-        gram /= np.outer(lengths, lengths)
-        factor, order, rank, _ = lapack.dpstrf(gram, tol=RANK_TOLERANCE)
-        self.is_collinear = rank < width or factor[rank - 1, rank - 1] < COLLINEAR_PIVOT
-        kept = order[:rank] - 1
-        self._columns = self._columns[kept]
-        self._scales = self._scales[kept] * np.sqrt(count) / lengths[kept]
-        self._inverse = np.triu(lapack.dtrtri(factor[:rank, :rank])[0])
-
-    def rows(self, rows: slice | Indices) -> Matrix:
-        """These rows in the new coordinates."""
-        if self._span is not None:
-            return self._span.rows[rows]
-        return self._converted(self._values[rows])
-
-    def weighted_sum(self, weights: Floats) -> Floats:
-        """`weights @ rows`, without converting every row. Only if `is_whitened`."""
-        return self._converted((weights @ self._values)[None])[0]
-
-    def scores(self, direction: Floats) -> Floats:
-        """`rows @ direction`, without converting every row."""
-        return self._values @ self.lift(direction)
-
-    def _converted(self, values: Matrix) -> Matrix:
-        if isinstance(values, np.ndarray):
-            part = values.take(self._columns, axis=1)
-            part *= self._scales
-        else:
-            part = values[:, self._columns].multiply(self._scales).tocsr()
-        if self._inverse is None:
-            return part
-        return dtrmm(1.0, self._inverse, dense(part).T, trans_a=True, overwrite_b=True).T
-
-    def lift(self, direction: Floats) -> Floats:
-        """Convert a direction in the new coordinates to one in the original columns."""
-        if self._span is not None:
-            direction = self._span.lift(direction)
-        elif self._inverse is not None:
-            direction = self._inverse @ direction
-        lifted = np.zeros(self._width)
-        lifted[self._columns] = direction * self._scales
-        return lifted
-
-
 def _weighted_gram(rows: Matrix, weights: Floats, budget: Budget) -> Floats:
     """The upper triangle of `rows.T @ diag(weights) @ rows`."""
     roots = np.sqrt(weights)[:, None]
-    return _gram(
+    return gram_matrix(
         rows * roots if isinstance(rows, np.ndarray) else rows.multiply(roots).tocsr(), budget
     )
 
@@ -203,7 +117,7 @@ class InteriorPoint:
             if budget.remaining < reserve:
                 reserve = 0
                 yield self._early_proposal(budget)
-            if not (loss > 0 and self._step(gap, budget)):
+            if not (0 < loss < MAX_LOSS and self._step(gap, budget)):
                 break
         yield self.proposal()
 
@@ -228,8 +142,9 @@ class InteriorPoint:
         ratios = dual / primal
         scaling = 1 / (ratios[0] + ratios[1])
         imbalance = (weights * primal[0]) @ rows
-        # A rough matrix disturbs the balance, so it is used only while that is good enough.
-        if self._may_be_rough and np.linalg.norm(imbalance) < gap:
+        # A rough matrix disturbs the balance, so it is given up for good once that lags behind.
+        self._may_be_rough &= bool(np.linalg.norm(imbalance) < gap / 2)
+        if self._may_be_rough:
             gram = _rough_gram(rows, weights * scaling, single=gap > 1e-3)
         else:
             gram = _weighted_gram(rows, weights * scaling, budget)
@@ -267,63 +182,40 @@ def _step_length(positive: Floats, change: Floats) -> float:
     return 0.995 / max(-(change / positive).min(), 0.995)
 
 
-def independent_rows(space: Whitening, shares: Floats) -> Indices:
-    """Rows that span all those with a positive share, and whose shares have most room to change."""
-    partial = np.flatnonzero((shares > 0) & (shares < 1))
-    rows = space.rows(partial)
-    chosen, null_space = _basis(rows, np.minimum(shares, 1 - shares)[partial])
-    if not null_space.shape[1] or not len(whole := np.flatnonzero(shares == 1)):
-        return partial[chosen]
-    others, _ = _basis(space.rows(whole) @ null_space, np.ones(len(whole)))
-    return np.append(partial[chosen], whole[others])
-
-
-def _basis(rows: Matrix, preference: Floats) -> tuple[Indices, Floats]:
-    """A basis among these rows, by LU pivoting, and columns that span the rows' null space."""
-    count, width = rows.shape
-    gram = _gram(rows, Budget()) if count else np.zeros((width, width))
-    tolerance = RANK_TOLERANCE * max(gram.diagonal().max(), 1)
-    if not gram.diagonal().max() > tolerance:
-        return np.arange(0), np.identity(width)
-    factor, order, rank, _ = lapack.dpstrf(gram, tol=tolerance, overwrite_a=True)
-    rank = min(rank, count)
-    kept, null_space = order[:rank] - 1, np.zeros((width, width - rank))
-    if rank < width:
-        null_space[order[rank:] - 1, np.arange(width - rank)] = 1
-        null_space[kept] = -lapack.dtrtrs(factor[:rank, :rank], factor[:rank, rank:])[0]
-    if rank == count:
-        return np.arange(count), null_space
-    return pivot_rows(dense(rows[:, kept]) * preference[:, None]), null_space
-
-
-def _smoothed_direction(space: Whitening, weights: Floats, size: int, budget: Budget) -> Floats:
+def _smoothed_direction(
+    space: Whitening, weights: Floats, classes: list[Indices], size: int, budget: Budget
+) -> Floats:
     """A rough solution, by Newton's method on a loss whose corner is rounded ever less.
 
-    Only the rows within the rounded corner give curvature. Each step halves their number, down to
-    about `size`.
+    Only the rows within the rounded corner give curvature. Each step halves their number in each
+    class, down to a fraction of `size`.
     """
-    direction, slacks, width = np.zeros(space.width), np.ones(len(weights)), 1.0
+    direction, slacks, widths = np.zeros(space.width), np.ones(len(weights)), np.ones(len(weights))
 
-    def shares(slacks: Floats) -> Floats:
-        return weights * (slacks / (2 * width) + 0.5).clip(0, 1)
+    def pull(slacks: Floats) -> Floats:
+        return weights * (slacks / (2 * widths) + 0.5).clip(0, 1)
 
-    for step in range(int(np.log2(len(weights) / size)) + EXTRA_NEWTON_STEPS):
+    for step in range(int(np.log2(len(weights) / size)) + 3):
         budget.check()
-        distances, count = np.abs(slacks), max(len(weights) >> step, size // 2)
-        width = max(np.partition(distances, count - 1)[count - 1], 1e-3)
-        band = np.flatnonzero(distances <= width)
-        stride = len(band) // size + 1
-        sample = band[::stride]
-        curvatures = weights[sample] * stride / (2 * width)
-        gram = _weighted_gram(space.rows(sample), curvatures, budget)
+        gram = np.zeros((space.width, space.width), order="F")
+        for rows in classes:
+            distances = np.abs(slacks[rows])
+            last = max(len(rows) >> step, min(len(rows), size) // 4, 1) - 1
+            widths[rows] = width = max(np.partition(distances, last)[last], 1e-3)
+            band = rows[distances <= width]
+            sample = band[:: (stride := 2 * len(band) // size + 1)]
+            gram += _weighted_gram(space.rows(sample), weights[sample] * stride / width / 2, budget)
+        # The ridge keeps the step short in rare columns, which the sample can miss.
+        gram.flat[:: len(gram) + 1] += 0.02 * np.median(gram.diagonal())
         if (factor := _factor(gram, budget)) is None:
             break
-        change = lapack.dpotrs(factor, space.weighted_sum(shares(slacks)))[0]
+        gradient = space.weighted_sum(pull(slacks))
+        change = lapack.dpotrs(factor, gradient)[0]
         rates = space.scores(change)
         # Search along the line for a point where the loss has nearly stopped falling.
-        first, low, high, length = shares(slacks) @ rates, 0.0, np.inf, 1.0
-        for _ in range(30):
-            if abs(descent := shares(slacks - length * rates) @ rates) <= first / 10:
+        low, high, length = 0.0, 8.0, 1.0
+        for _ in range(12):
+            if abs(descent := pull(slacks - length * rates) @ rates) <= gradient @ change / 10:
                 break
             low, high = (length, high) if descent > 0 else (low, length)
             length = min(2 * length, (low + high) / 2)
@@ -331,35 +223,44 @@ def _smoothed_direction(space: Whitening, weights: Floats, size: int, budget: Bu
     return direction
 
 
-def hinge_proposals(space: Whitening, weights: Floats, budget: Budget) -> Iterator[HingeProposal]:
-    """Ever more accurate proposals, with directions in the whitened coordinates.
+def _tall_proposals(
+    space: Whitening, weights: Floats, signs: Signs, size: int, budget: Budget
+) -> Iterator[HingeProposal]:
+    """Solve only for the `size` rows whose scores are nearest to 1 (Portnoy and Koenker, 1997).
 
-    Of tall data, only the rows whose scores are near 1 are solved for. Those that score less are
-    merged into their mean, and those that score more are left out (Portnoy and Koenker, 1997). The
-    working set grows if a row turns out to be on the other side of 1.
+    The rows that score less are merged into their mean, and those that score more are left out. The
+    working set grows if one of those turns out to be on the other side of 1.
     """
-    size, start = int(np.sqrt(len(weights) * space.width)) + 500, np.zeros(space.width)
-    if space.is_whitened and TALL * size < len(weights):
-        start = _smoothed_direction(space, weights, size, budget)
-        slacks, working = 1 - space.scores(start), np.zeros(len(weights), dtype=bool)
-        while 2 * size < len(weights):
-            working[lowest(np.abs(slacks), size)] = True
-            rows, merged = np.flatnonzero(working), weights * ((slacks > 0) & ~working)
-            mass = merged.sum() + weights.min() / 1e6
-            part = np.vstack([space.rows(rows), space.weighted_sum(merged / mass)])
-            for found in InteriorPoint(part, np.append(weights[rows], mass), start).proposals(
-                budget
-            ):
-                now = 1 - space.scores(found.direction)
-                crossed = np.flatnonzero(~working & ((now > 0) != (slacks > 0)))
-                if np.abs(now[crossed]).max(initial=0) > GAPS[0] and not found.is_early:
-                    break
-                shares = (merged > 0) * found.shares[-1]
-                shares[rows] = found.shares[:-1]
-                yield replace(found, shares=shares)
-            else:
-                return
-            working[crossed[lowest(np.abs(slacks[crossed]), size)]] = True
-            size *= 2
-    everything = InteriorPoint(space.rows(slice(None)), weights, start, space.is_whitened)
-    yield from everything.proposals(budget)
+    classes = [rows for sign in (-1, 1) if len(rows := np.flatnonzero(signs == sign))]
+    start = _smoothed_direction(space, weights, classes, size, budget)
+    slacks, is_working = 1 - space.scores(start), np.zeros(len(weights), dtype=bool)
+    for attempt in range(MAX_WORKING_SETS):
+        for members in classes:
+            is_working[members[lowest(np.abs(slacks[members]), size // 2 << attempt)]] = True
+        rows, merged = np.flatnonzero(is_working), weights * ((slacks > 0) & ~is_working)
+        if 2 * len(rows) > len(weights):
+            return
+        mass = merged.sum() + weights.min() / 1e6
+        part = np.vstack([space.rows(rows), space.weighted_sum(merged / mass)])
+        for found in InteriorPoint(part, np.append(weights[rows], mass), start).proposals(budget):
+            now = 1 - space.scores(found.direction)
+            crossed = np.flatnonzero(~is_working & ((now > 0) != (slacks > 0)))
+            if np.abs(now[crossed]).max(initial=0) > GAPS[0] and not found.is_early:
+                break
+            shares = (merged > 0) * found.shares[-1]
+            shares[rows] = found.shares[:-1]
+            yield replace(found, shares=shares)
+        else:
+            return
+        is_working[crossed[lowest(np.abs(slacks[crossed]), size)]] = True
+
+
+def hinge_proposals(
+    space: Whitening, weights: Floats, signs: Signs, budget: Budget
+) -> Iterator[HingeProposal]:
+    """Ever more accurate proposals, with directions in the coordinates of `space`."""
+    size = int(np.sqrt(len(weights) * space.width)) + 500
+    if space.is_whitened and 5 * size < len(weights):
+        yield from _tall_proposals(space, weights, signs, size, budget)
+    rows, start = space.rows(slice(None)), np.zeros(space.width)
+    yield from InteriorPoint(rows, weights, start, space.is_whitened).proposals(budget)

@@ -82,9 +82,7 @@ def loss_bound(problem: HingeProblem, plane: Plane, budget: Budget) -> tuple[Fra
     errors = 2 * low.errors + 4 * ROUNDING * (1 + np.abs(low.scores))
     total = capacities @ np.maximum(1 - low.scores + errors, 0)
     total *= 1 + 2 * (len(errors) + 8) * ROUNDING
-    if capacities @ errors < MAX_SCORE_ERROR * total < math.inf or (
-        problem.points.irrational and total < math.inf
-    ):
+    if capacities @ errors < MAX_SCORE_ERROR * total < math.inf:
         wrong = low.scores < -low.errors
         order = np.argsort(low.scores[wrong], kind="stable")
         return Fraction(total) / problem.denominator, low.rows[wrong][order]

@@ -140,16 +140,17 @@ def _integer_rows(rows: list[Entries], columns: list[int]) -> tuple[list[dict[in
 
     Also returns that length in bits, and the total number of bits by which columns were padded.
     """
-    by_column, largest = defaultdict(list), dict.fromkeys(columns, Fraction(0))
+    by_column, largest = defaultdict(list), dict[int, Any]()
     for i, row in enumerate(rows):
         for j, x in row.items():
             by_column[j].append(x)
             # Only the basis sets the scale. A later row can be a sum with far longer numbers.
-            if i < len(columns) and j in largest:
-                largest[j] = max(largest[j], abs(x))
+            if i < len(columns):
+                largest[j] = max(largest.get(j, 0), abs(x))
     factors = [math.lcm(*{x.denominator for x in by_column[j]}) for j in columns]
     sizes = [
-        int(largest[j] * factor).bit_length() for j, factor in zip(columns, factors, strict=True)
+        int(largest.get(j, 0) * factor).bit_length()
+        for j, factor in zip(columns, factors, strict=True)
     ]
     bits = max(sizes)
     scales = {j: (k, factors[k] << (bits - sizes[k])) for k, j in enumerate(columns)}

@@ -1,0 +1,129 @@
+"""Well-scaled coordinates for signed rows, and a basis among the rows in those coordinates."""
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.linalg.blas import dsyrk, dtrmm
+
+from separability.points import Floats, Indices, Matrix, dense
+from separability.solver.gram import STRIPE, pivot_rows, upper_gram
+from separability.solver.propose.proposal import RowSpace
+from separability.support.budget import Budget
+
+RANK_TOLERANCE = 1e-13
+"""A column counts as dependent if its squared relative distance from the others is below this."""
+COLLINEAR_PIVOT = 1e-4
+"""A column that is relatively closer than this to the others' span is reported as collinear."""
+MAX_DENSIFIED_ENTRIES = 1 << 21
+"""Sparse rows with up to this many entries, zeros included, are treated as dense."""
+
+
+def gram_matrix(rows: Matrix, budget: Budget) -> Floats:
+    """The upper triangle of `rows.T @ rows`, for dense or sparse rows."""
+    return dsyrk(1.0, rows.T) if isinstance(rows, np.ndarray) else upper_gram(rows, budget)
+
+
+class Whitening:
+    """Coordinates for the rows of `values`, which must have an entry that is not tiny.
+
+    Dense columns become orthogonal, with a mean square of 1, and dependent ones are dropped. Large
+    sparse columns are only scaled. Far more columns than rows are replaced by the rows' own span.
+    """
+
+    def __init__(self, values: Matrix, budget: Budget) -> None:
+        self._values, self.is_collinear = values, False
+        self._span: RowSpace | None = None
+        self._inverse: Floats | None = None
+        sizes = np.maximum(dense(values.max(axis=0)), -dense(values.min(axis=0))).ravel()
+        self._columns = np.flatnonzero(sizes > 1e-300)
+        self._scales = 1 / sizes[self._columns]
+        count, width = values.shape[0], len(self._columns)
+        if width > 2 * count:
+            self._span = RowSpace(dense(self._converted(values)))
+        elif isinstance(values, np.ndarray) or count * width <= MAX_DENSIFIED_ENTRIES:
+            self._whiten(budget)
+
+    @property
+    def width(self) -> int:
+        """The number of new coordinates."""
+        return len(self._columns) if self._span is None else self._span.rows.shape[1]
+
+    @property
+    def is_whitened(self) -> bool:
+        return self._inverse is not None
+
+    def rows(self, rows: slice | Indices) -> Matrix:
+        """These rows in the new coordinates."""
+        return self._converted(self._values[rows]) if self._span is None else self._span.rows[rows]
+
+    def weighted_sum(self, weights: Floats) -> Floats:
+        """`weights @ rows`, without converting every row. Only if `is_whitened`."""
+        return self._converted((weights @ self._values)[None])[0]
+
+    def scores(self, direction: Floats) -> Floats:
+        """`rows @ direction`, without converting every row."""
+        return self._values @ self.lift(direction)
+
+    def lift(self, direction: Floats) -> Floats:
+        """Convert a direction in the new coordinates to one in the original columns."""
+        if self._span is not None:
+            direction = self._span.lift(direction)
+        elif self._inverse is not None:
+            direction = self._inverse @ direction
+        lifted = np.zeros(self._values.shape[1])
+        lifted[self._columns] = direction * self._scales
+        return lifted
+
+    def _whiten(self, budget: Budget) -> None:
+        count, width = self._values.shape[0], len(self._columns)
+        gram = np.zeros((width, width), order="F")
+        for first in range(0, count, step := max(STRIPE, (1 << 16) // width)):
+            budget.check()
+            block = dense(self.rows(slice(first, first + step)))
+            dsyrk(1.0, block.T, 1.0, gram, overwrite_c=True)
+        lengths = np.sqrt(gram.diagonal())
+        gram /= np.outer(lengths, lengths)
+        factor, order, rank, _ = lapack.dpstrf(gram, tol=RANK_TOLERANCE, overwrite_a=True)
+        self.is_collinear = rank < width or factor[rank - 1, rank - 1] < COLLINEAR_PIVOT
+        kept = order[:rank] - 1
+        self._columns = self._columns[kept]
+        self._scales = self._scales[kept] * np.sqrt(count) / lengths[kept]
+        self._inverse = np.asfortranarray(np.triu(lapack.dtrtri(factor[:rank, :rank])[0]))
+
+    def _converted(self, values: Matrix) -> Matrix:
+        if isinstance(values, np.ndarray):
+            part = values.take(self._columns, axis=1, mode="clip")
+            part *= self._scales
+        else:
+            part = values[:, self._columns].multiply(self._scales).tocsr()
+        if self._inverse is None:
+            return part
+        return dtrmm(1.0, self._inverse, dense(part).T, trans_a=True, overwrite_b=True).T
+
+
+def independent_rows(space: Whitening, shares: Floats) -> Indices:
+    """Rows that span all those with a positive share, and whose shares have most room to change."""
+    partial = np.flatnonzero((shares > 0) & (shares < 1))
+    rows = space.rows(partial)
+    chosen, null_space = _basis(rows, np.minimum(shares, 1 - shares)[partial])
+    if not null_space.shape[1] or not len(whole := np.flatnonzero(shares == 1)):
+        return partial[chosen]
+    others, _ = _basis(space.rows(whole) @ null_space, np.ones(len(whole)))
+    return np.append(partial[chosen], whole[others])
+
+
+def _basis(rows: Matrix, preference: Floats) -> tuple[Indices, Floats]:
+    """A basis among these rows, by LU pivoting, and columns that span the rows' null space."""
+    count, width = rows.shape
+    gram = gram_matrix(rows, Budget()) if count else np.zeros((width, width))
+    tolerance = RANK_TOLERANCE * max(gram.diagonal().max(), 1)
+    if not gram.diagonal().max() > tolerance:
+        return np.arange(0), np.identity(width)
+    factor, order, rank, _ = lapack.dpstrf(gram, tol=tolerance, overwrite_a=True)
+    rank = min(rank, count)
+    kept, null_space = order[:rank] - 1, np.zeros((width, width - rank))
+    if rank < width:
+        null_space[order[rank:] - 1, np.arange(width - rank)] = 1
+        null_space[kept] = -lapack.dtrtrs(factor[:rank, :rank], factor[:rank, rank:])[0]
+    if rank == count:
+        return np.arange(count), null_space
+    return pivot_rows(dense(rows[:, kept]) * preference[:, None]), null_space
