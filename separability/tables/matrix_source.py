@@ -100,13 +100,14 @@ class MatrixSource(Source):
             )
         stored_rounding = self.precision or binary_rounding(self.dtype)
         found = Survey(rounding=stored_rounding if self.rounding is None else self.rounding)
-        codes = MissingCodes(self.record.na_values).doubles
+        codes = MissingCodes(self.record.na_values).doubles if self.record.na_values else []
         if self.whole.sparse and 0 in codes:
             raise InputError(
                 f"{option_name('na_values')} cannot make the zeros of sparse data missing; "
                 "omit the 0"
             )
-        if self.dtype.kind != "f" and not codes:
+        is_short = self.count <= SAMPLE and not self.whole.sparse  # so `first_rows` holds it all
+        if not codes and (self.dtype.kind != "f" or (is_short and surely_finite(self.first_rows))):
             return found
         bad_blocks = list(filter(None, self.whole.scan(partial(_bad_entries, codes))))
         if not bad_blocks:

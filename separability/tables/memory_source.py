@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from separability.errors import InputError, option_name
 from separability.evidence.reading import ReadSpec
@@ -12,7 +13,7 @@ from separability.tables.cells.arrays import (
     is_native,
     library,
 )
-from separability.tables.cells.columns import Cells, Column, Distinct
+from separability.tables.cells.columns import Cells, Column, Distinct, Native
 from separability.tables.column_names import unique_names, with_stored_index
 from separability.tables.matrix_source import (
     array_source,
@@ -20,15 +21,19 @@ from separability.tables.matrix_source import (
     sparse_source,
     vector_column,
 )
-from separability.tables.options import FILE_OPTIONS, ReadOptions
+from separability.tables.options import DEFAULTS, FILE_OPTIONS, ReadOptions
 from separability.tables.source import Source
+
+_LABELS_RECORD = ReadSpec("arrays", 1)
 
 
 def memory_source(X: Any, options: ReadOptions) -> Source:
     """Make a source of any container. Libraries are recognised without importing them."""
-    for name in ("labels", *FILE_OPTIONS):
+    for name in () if options is DEFAULTS else ("labels", *FILE_OPTIONS):
         if getattr(options, name) is not None:
             raise InputError(f"{option_name(name)} is for files, and X is in memory; omit it")
+    if type(X) is np.ndarray and is_native(X.dtype):
+        return _array_source(X, options)
     if library(X) == "dask" and hasattr(X, "chunks") and not hasattr(X._meta, "mask"):
         from separability.tables.formats.cluster import dask_source
 
@@ -47,7 +52,10 @@ def memory_source(X: Any, options: ReadOptions) -> Source:
         from separability.tables.formats.arrow_columns import arrow_source
 
         return with_stored_index(arrow_source(X))
-    values = exact_array(X, "X")
+    return _array_source(exact_array(X, "X"), options)
+
+
+def _array_source(values: NDArray[Any], options: ReadOptions) -> Source:
     values = values[:, None] if values.ndim == 1 else values
     check_shape(values.shape, "X")
     return array_source(values, ReadSpec("arrays", values.shape[1]), bool(options.categorical))
@@ -107,7 +115,9 @@ def _is_nested(value: Any) -> bool:
 
 def memory_labels(y: Any) -> Source:
     """Make a source of one column from the labels that were passed as y."""
-    record = ReadSpec("arrays", 1)
+    record = _LABELS_RECORD
+    if type(y) is np.ndarray and y.ndim == 1 and is_native(y.dtype):
+        return Source(record, len(y), [Native(y)])
     if hasattr(y, "dask"):
         y = y.compute()
     if hasattr(y, "iloc") and y.shape[1:] in ((), (1,)):
@@ -127,7 +137,7 @@ def memory_labels(y: Any) -> Source:
 
 def index_warnings(X: Any, y: Any) -> list[str]:
     """Warn if pandas labels have the index of X in another order, since they match by position."""
-    if not all(hasattr(data, "iloc") and not hasattr(data, "dask") for data in (X, y)):
+    if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or hasattr(X, "dask") or hasattr(y, "dask"):
         return []
     rows, labels = X.index, y.index
     if len(rows) != len(labels) or rows.equals(labels) or rows.nlevels != labels.nlevels:

@@ -62,7 +62,8 @@ def build_table(source: Source, options: ReadOptions, digest: Callable[[], str])
     selection.drop_rows()
     labels = all_labels if selection.kept is None else all_labels.on(selection.kept)
     _require_two_classes(selection, labels, all_labels)
-    selection.warnings += dropped_row_warnings(selection, all_labels)
+    if selection.kept is not None:
+        selection.warnings += dropped_row_warnings(selection, all_labels, selection.kept)
 
     points = _encode_features(selection)
     warnings = table_warnings(selection, points, labels, label_name)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from separability.errors import InputError, Option, Remedy, together
+from separability.points.base import Flags
 from separability.support.text import LISTED, column_phrase, counted, listing, quoted
 from separability.tables.cells.labels import Labels
 from separability.tables.label_column import UnclearLabel, column_labels
@@ -118,6 +119,10 @@ def _about_cells(selection: Selection) -> Iterator[str]:
         yield f"there are such cells in {column_phrase(selection.source.header, *rest)} too"
 
 
+def _class_count(labels: Labels, rows: Flags) -> int:
+    return len(labels.on(np.flatnonzero(rows)).classes)
+
+
 def _about_missing_cells(selection: Selection, labels: Labels | None) -> Iterator[str]:
     """The missing cells that the options do not allow, or that cost too much to leave out."""
     observed, complete = selection.observed(), selection.complete()
@@ -128,7 +133,7 @@ def _about_missing_cells(selection: Selection, labels: Labels | None) -> Iterato
     if selection.options.missing == "drop-rows":
         if not len(rows):
             yield f"{DROP_ROWS} leaves no row, since each is incomplete{selection.gaps_phrase()}"
-        elif labels and len(labels.on(rows).classes) == 1 < len(labels.classes):
+        elif labels and _class_count(labels, complete) == 1 < _class_count(labels, observed):
             yield f"only one class is left, since {lost_classes(selection, labels, rows)}"
         return
     source, problems = selection.source, []
@@ -144,6 +149,6 @@ def _about_missing_cells(selection: Selection, labels: Labels | None) -> Iterato
     if incomplete > 1 or len(firsts) > 1:
         extent = f"{incomplete:,} rows are" if incomplete > 1 else "1 row is"
         problems[-1] += f"; {extent} incomplete{selection.gaps_phrase() if len(firsts) > 1 else ''}"
-    if labels and len(rows) and len(labels.on(rows).classes) < len(labels.classes):
+    if labels and 0 < _class_count(labels, complete) < _class_count(labels, observed):
         problems[-1] += f", and {lost_classes(selection, labels, rows, 'would leave')}"
     yield from problems

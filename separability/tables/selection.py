@@ -37,18 +37,19 @@ class Selection:
         self.record = source.record
         """The choices made so far, as a certificate stores them."""
         self.notes, self.warnings = list(source.notes), list(source.warnings)
-        self.chosen = find_columns(source, options.columns, Option("columns"))
+        self.chosen = self._named_by("columns")
         """The only columns to use as features. If it is empty, all may be used."""
-        self.unused = find_columns(source, options.drop, Option("drop"))
+        self.unused = self._named_by("drop")
         """The columns that are left out."""
         self.unused |= set(source.index_columns) - self.chosen
-        self.categorical = find_columns(source, options.categorical, Option("categorical"))
+        self.categorical = self._named_by("categorical")
         self.found = Survey()
         """What the feature columns hold. It is empty until `survey` is called."""
         self.kept: Indices | None = None
         """The rows that are kept, or None if all are."""
         self.counts: NDArray[np.int64] | None = None
         """How many observations each row stands for, if a column says so."""
+        self._all_counts = self.counts
         self.required: list[tuple[Indices, Callable[[int], str]]] = []
         """What was passed to `require`."""
         self.needed: set[int] = set()
@@ -58,9 +59,13 @@ class Selection:
         if options.counts is not None:
             position = find_column(source, options.counts, Option("counts"))
             self.record = replace(self.record, counts=position)
-            self.counts = read_counts(source, position)
+            self.counts = self._all_counts = read_counts(source, position)
             self.require(np.flatnonzero(self.counts < 0), lambda row: source.cell(row, position))
             self.notes.append(f"counts in {column_phrase(source.header, position)}")
+
+    def _named_by(self, option: str) -> set[int]:
+        wanted = getattr(self.options, option)
+        return find_columns(self.source, wanted, Option(option)) if wanted else set()
 
     @property
     def count(self) -> int:
@@ -139,8 +144,9 @@ class Selection:
         )
 
     def observed(self) -> NDArray[np.bool_]:
-        """Which rows of the source have a count other than 0. Call it before `drop_rows`."""
-        return np.ones(self.source.count, bool) if self.counts is None else self.counts != 0
+        """Which rows of the source have a count other than 0."""
+        counts = self._all_counts
+        return np.ones(self.source.count, bool) if counts is None else counts != 0
 
     def complete(self) -> NDArray[np.bool_]:
         """Which of the observed rows miss no cell."""

@@ -83,18 +83,18 @@ def variable_warnings(
     )
 
 
-def dropped_row_warnings(selection: Selection, labels: Labels) -> Iterator[str]:
+def dropped_row_warnings(selection: Selection, labels: Labels, kept: Indices) -> Iterator[str]:
     """Warn if leaving out the incomplete rows changed the question. `labels` has all the rows."""
-    if selection.kept is None or not selection.found.gaps or selection.counts is not None:
+    if not selection.found.gaps:
         return
-    kept, remedy = selection.kept, f"to keep them, leave out columns with {Option('drop')}"
-    is_dropped = labels.codes >= 0
+    remedy = f"to keep them, leave out columns with {Option('drop')}"
+    is_dropped = selection.observed() & (labels.codes >= 0)
     is_dropped[kept] = False
     if not (dropped := int(np.count_nonzero(is_dropped))):
         return
     classes, where = np.unique(labels.codes[is_dropped]), selection.gaps_phrase(is_dropped)
     share = np.count_nonzero(labels.codes == classes[0]) / (dropped + len(kept))
-    if len(labels.on(kept).classes) < len(labels.classes):
+    if not np.isin(classes, labels.codes[kept]).all():
         yield f"{lost_classes(selection, labels, kept)}; {remedy}"
     elif len(classes) == 1 and share**dropped < _MAX_CHANCE_OF_ONE_CLASS:
         yield (
@@ -110,7 +110,7 @@ def dropped_row_warnings(selection: Selection, labels: Labels) -> Iterator[str]:
 
 def lost_classes(selection: Selection, labels: Labels, kept: Indices, verb: str = "left") -> str:
     """Say which classes have no row among the complete ones, `kept`, and which cells they miss."""
-    lost = np.setdiff1d(np.arange(len(labels.classes)), labels.codes[kept])
+    lost = np.setdiff1d(labels.codes[selection.observed()], np.append(labels.codes[kept], -1))
     names = quoted_list([labels.classes[k] for k in lost])
     return (
         f"{DROP_ROWS} {verb} out every row with the label {names}, for cells that are "
@@ -144,8 +144,10 @@ def id_columns(selection: Selection, levels: Mapping[int, Sequence[str]]) -> lis
     source, found = selection.source, selection.found
     ids = [j for j, names in levels.items() if len(names) >= max(0.9 * selection.count, 4)]
     if isinstance(source, MatrixSource):  # only its first column is examined
-        is_feature = 0 not in selection.unused and 0 not in selection.not_features
-        numeric = [0] if is_feature and source.record.format != "libsvm" else []
+        record = source.record
+        if record.format == "libsvm" or not (record.width and source.first_rows[0, 0].is_integer()):
+            return []
+        numeric = [] if 0 in selection.unused or 0 in selection.not_features else [0]
     else:
         numeric = [j for j, numbers in found.numbers.items() if numbers.values.ndim == 1]
     return sorted(ids + [j for j in numeric if looks_like_id(source, j)])[:_MAX_IDS]
@@ -257,6 +259,8 @@ def _about_classes(labels: Labels, source: Source) -> Iterator[str]:
     """Warn of the first sign, if any, that some classes are mistakes."""
     classes, rows = len(labels.classes), len(labels.codes)
     text_labels = [label for label in labels.classes if isinstance(label, str)]
+    if classes == 2 and not text_labels:
+        return
     if 2 < classes == rows < source.record.width and has_row_names(source.column(0).sample()):
         yield f"every row is a class of its own, so {transposed(source)}"
     elif _are_many(classes, rows):
