@@ -4,6 +4,7 @@ Names load on first use, so that the checker runs on the standard library alone.
 """
 
 import sys
+from functools import cache
 
 from separability.old_pickles import OldModules
 from separability.version import __version__ as __version__
@@ -85,12 +86,17 @@ __all__ = sorted(_HOMES)
 sys.meta_path.append(OldModules())
 
 
-def __getattr__(name: str) -> "Any":
+@cache
+def _home(name: str) -> "Any":
     from importlib import import_module
 
+    return import_module(f"{__name__}.{_HOMES[name]}")
+
+
+def __getattr__(name: str) -> "Any":
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(_home(name), name)
 
 
 def __dir__() -> list[str]:

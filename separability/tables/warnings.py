@@ -52,12 +52,12 @@ def table_warnings(
     source = selection.source
     if isinstance(source, MatrixSource) and source.in_memory and not source.header:
         # A bare matrix has no names or text to examine, and may be one of very many small ones.
-        about_ids = _about_ids(source, id_columns(selection, {}))
+        about_ids = id_warnings(source, id_columns(selection, {}))
         return (*about_ids, *selection.warnings, *_about_classes(labels, source))
     suspects = Suspects(selection, points, selection.record)
     ids = id_columns(selection, selection.record.levels)
     return (
-        *_about_ids(source, ids),
+        *id_warnings(source, ids),
         *_about_levels(selection, ids),
         *selection.warnings,
         *_about_spellings(selection),
@@ -162,7 +162,8 @@ def ids_phrase(source: Source, ids: Sequence[int]) -> str:
     )
 
 
-def _about_ids(source: Source, ids: Sequence[int]) -> list[str]:
+def id_warnings(source: Source, ids: Sequence[int]) -> list[str]:
+    """One warning about all the columns that look like ids, or none if there are none."""
     if not ids:
         return []
     return [LeadingWarning(f"{ids_phrase(source, ids)}; if so, {leave_out(source, *ids)}")]

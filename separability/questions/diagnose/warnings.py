@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from separability.diagnosis.separation import Separation, find_separation
-from separability.errors import LimitReached, Option
+from separability.errors import LeadingWarning, LimitReached, Option
 from separability.evidence.formula.variables import Variable
 from separability.features.formula import Frame
 from separability.points import Points, SubsetPoints
@@ -14,10 +14,7 @@ from separability.points.transforms import Signed
 from separability.solver.rounding import describe_rounding, rounded_columns, rounded_ties
 from separability.support.budget import Budget
 from separability.support.text import quoted
-from separability.tables.warnings import looks_like_id
-
-_MAX_HARMLESS_LEVELS = 10
-"""Text with no more levels than this is never taken for an id."""
+from separability.tables.warnings import has_many_levels, id_warnings, looks_like_id
 
 
 def formula_warnings(frame: Frame) -> Iterator[str]:
@@ -30,23 +27,20 @@ def formula_warnings(frame: Frame) -> Iterator[str]:
                 "their rows, as R does, name the column in the formula and pass "
                 f"{Option('missing', 'drop-rows')}"
             )
-    named = set(formula.names())
+    named, ids = set(formula.names()), []
     for node in dict.fromkeys(node for term in formula.terms for node in term):
         if frame.is_text(node):  # C(id) is no bare name, and so gets no warning
             levels = len(frame.factor(Variable(node)).levels)
-            if levels > max(rows / 2, _MAX_HARMLESS_LEVELS):
-                yield (
+            if has_many_levels(levels, rows):
+                yield LeadingWarning(
                     f"column {quoted(node.value)} is text with {levels:,} levels in {rows:,} rows, "
                     "which can separate almost anything; if it is an id, leave it out, and if it "
                     "is a date or a quantity, write it as plain numbers"
                 )
         elif node.kind == "name" and node.value not in named:  # only "." brought it in
-            position = formula.columns[node.value]
-            if looks_like_id(table.source, position):
-                yield (
-                    f"column {quoted(node.value)} looks like a row id or an index, which can make "
-                    f"anything separable; if so, leave it out with {Option('drop', [node.value])}"
-                )
+            if looks_like_id(table.source, position := formula.columns[node.value]):
+                ids.append(position)
+    yield from id_warnings(table.source, ids)
 
 
 def rounding_warnings(separation: Separation, names: Sequence[str], budget: Budget) -> list[str]:

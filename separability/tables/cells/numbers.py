@@ -101,6 +101,8 @@ def number_key(number: Any) -> str:
     >>> number_key("+1.0"), number_key(True), number_key(0.5)
     ('1', '1', '1/2')
     """
+    if type(number) is int and abs(number) < 10**18:
+        return str(number)
     numerator, denominator = map(Decimal, ratio(number))  # unlike int, it prints at any length
     return f"{numerator}" if denominator == 1 else f"{numerator}/{denominator}"
 
