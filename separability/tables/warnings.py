@@ -29,6 +29,7 @@ _MIN_SPARSE_LEVELS = 100
 _MAX_CHANCE_OF_ONE_CLASS = 1e-3
 """Rows that were left out are said to share a class only if chance explains that more rarely."""
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _STARTS_WITH_NUMBER = re.compile(r"[<>~≈]? ?[+-]?[.,]?[0-9]")
 
 _Differences = Mapping[str, Callable[[str], str]]
@@ -225,9 +226,10 @@ def _about_spellings(selection: Selection) -> Iterator[str]:
 
 
 def _visible(name: str) -> str:
-    """A name without control characters, zero-width spaces, soft hyphens and the like."""
+    """A name without control characters, a terminal's colour codes, zero-width spaces and the like."""
     if name.isprintable():
         return name
+    name = _COLOUR_CODE.sub("", name)
     return "".join(letter for letter in name if category(letter) not in ("Cc", "Cf")).strip()
 
 

@@ -142,7 +142,7 @@ def test_all_ids_share_the_first_warning(read):
 
 
 @pytest.mark.parametrize(
-    "mark", ["\x00", "\x07", "\x1b", "\x7f", "\u200b", "\ufeff", "\xad", "\u200e"]
+    "mark", ["\x00", "\x07", "\x1b[0m", "\x7f", "\u200b", "\ufeff", "\xad", "\u200e"]
 )
 def test_spellings_that_differ_by_a_control_character_get_a_warning(take, mark):
     cities, labels = ["Oslo", f"Os{mark}lo", "Rome"] * 4, ["a", "a", f"a{mark}", "b"] * 3

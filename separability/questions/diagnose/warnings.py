@@ -27,7 +27,7 @@ def formula_warnings(frame: Frame) -> Iterator[str]:
                 "their rows, as R does, name the column in the formula and pass "
                 f"{Option('missing', 'drop-rows')}"
             )
-    named, ids = set(formula.names()), []
+    named, from_dot = set(formula.names()), []
     for node in dict.fromkeys(node for term in formula.terms for node in term):
         if frame.is_text(node):  # C(id) is no bare name, and so gets no warning
             levels = len(frame.factor(Variable(node)).levels)
@@ -38,9 +38,8 @@ def formula_warnings(frame: Frame) -> Iterator[str]:
                     "is a date or a quantity, write it as plain numbers"
                 )
         elif node.kind == "name" and node.value not in named:  # only "." brought it in
-            if looks_like_id(table.source, position := formula.columns[node.value]):
-                ids.append(position)
-    yield from id_warnings(table.source, ids)
+            from_dot.append(formula.columns[node.value])
+    yield from id_warnings(table.source, [j for j in from_dot if looks_like_id(table.source, j)])
 
 
 def rounding_warnings(separation: Separation, names: Sequence[str], budget: Budget) -> list[str]:

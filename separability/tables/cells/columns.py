@@ -159,7 +159,7 @@ class Native(Column):
 
 
 def infinite_cell(row: int) -> BadCell:
-    return BadCell(row, "is infinite; put a finite number there or remove the row")
+    return BadCell(row, "is infinite")
 
 
 class Distinct(Column):

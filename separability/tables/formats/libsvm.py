@@ -151,8 +151,7 @@ def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
         numbers = Cells(tokens[1::2]).numbers()
     except BadCell as fault:
         where = f"line {lines[entry_rows[fault.row]]}, index {indices[fault.row] + first}"
-        remedies = ["correct it"] if fault.is_word else []
-        raise InputError(f"{where} {fault.reason}", remedies=remedies) from None
+        raise InputError(f"{where} {fault.reason}", remedies=["correct it"]) from None
     record, notes = ReadSpec("libsvm", width, first_index=first), ["LIBSVM"]
     if first == 0:
         notes = ["LIBSVM, with index 0 as column 1"]
