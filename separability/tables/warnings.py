@@ -226,7 +226,7 @@ def _about_spellings(selection: Selection) -> Iterator[str]:
 
 
 def _visible(name: str) -> str:
-    """A name without control characters, a terminal's colour codes, zero-width spaces and the like."""
+    """A name without control characters, colour codes, zero-width spaces and the like."""
     if name.isprintable():
         return name
     name = _COLOUR_CODE.sub("", name)
