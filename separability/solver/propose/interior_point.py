@@ -26,9 +26,9 @@ FIRST_ROWS = 900
 """The first working set has about this many rows at most."""
 MAX_ROWS_PER_COLUMN = 1.7
 """A working set with more rows than this is cheaper to solve through its columns."""
-THINNEST_BY_ROWS = 1e-5
+THINNEST_BY_ROWS = 1e-6
 """The rows' inner products lose a margin that is below this fraction of the rows' length."""
-MAX_FIRST_SIZE = 1e7
+MAX_FIRST_SIZE = 1e9
 """With like units, an estimate of |w|² is cut down to this, for rows of length 1."""
 UNLIKE_UNITS = 1e-3
 """Units are unlike if the median column is below this fraction of the largest."""
@@ -148,7 +148,7 @@ class _ByColumns(_InteriorPoint):
     """Factorises the weighted Gram matrix of the columns. The unknowns are w and c.
 
     This suits many rows. It also suits columns in unlike units, because the accuracy of a Cholesky
-    factor does not depend on the scale of each column. Such a problem `is_delicate`: columns that
+    factor does not depend on the scale of each column. Unlike units make it `is_delicate`: columns that
     cost almost nothing still move the ninth digit of the margin.
     """
 
@@ -213,13 +213,13 @@ def solve_margin(
     first_count = 3 * width if 2 * width < FIRST_ROWS else FIRST_ROWS
     working = lowest(scores, first_count + 2 * free.shape[1])
     mean_square = np.einsum("ij,ij->", rows, rows) / len(rows)
-    is_delicate, largest_size = has_unlike_units(rows), 0.0
+    needs_columns = is_delicate = has_unlike_units(rows)
     size = size if is_delicate else min(size, MAX_FIRST_SIZE / mean_square)
-    size = max(size, 100 * len(working) / mean_square)
+    size, largest_size = max(size, 100 * len(working) / mean_square), 0.0
     for _ in range(MAX_ROUNDS):
-        is_tall = len(working) > MAX_ROWS_PER_COLUMN * (width + free.shape[1])
-        given = rows[working], free[working], size
-        solver = _ByColumns(*given, is_delicate) if is_tall or is_delicate else _ByRows(*given)
+        by_columns = needs_columns or len(working) > MAX_ROWS_PER_COLUMN * (width + free.shape[1])
+        given = rows[working], free[working], max(size, 1 / mean_square)
+        solver = _ByColumns(*given, is_delicate) if by_columns else _ByRows(*given)
         for gap in GAPS:
             solver.close(gap, budget)
             solution = solver.solution
@@ -227,17 +227,15 @@ def solve_margin(
             scores[working] = np.inf
             if missed := int(np.count_nonzero(scores < 1)):
                 break
-        support = solver.support
+        support, size = solver.support, solver.multipliers.sum()
         found = InteriorSolution(solution, working[support], solver.multipliers[support])
-        size = solver.multipliers.sum()
-        if not is_delicate and size * mean_square * THINNEST_BY_ROWS**2 > 1:
-            is_delicate = True
-        elif not missed:
+        needs_columns |= bool(size * mean_square * THINNEST_BY_ROWS**2 > 1)
+        if not missed and (by_columns or not needs_columns):
             break
         # Distant rows are dropped only while that saves much and the optimum still rises.
         # Otherwise they are soon missed again, and the rounds go in circles.
         kept, count = working, len(working) + min(2 * missed, len(working))
-        if not is_delicate and 1.002 * largest_size < size and len(support) < 0.8 * width:
+        if not needs_columns and 1.002 * largest_size < size and len(support) < 0.8 * width:
             scores[working], kept = 1 + solver.surpluses, found.support
             count = len(kept) + min(missed, len(kept)) + len(kept) // 3
         scores[kept], largest_size = -np.inf, max(size, largest_size)

@@ -220,7 +220,11 @@ def _by_interior_point(
 ) -> MarginGuess | None:
     """Find the support by the interior-point method, and finish with Wolfe's."""
     sides = signs[:, None].astype(float)
-    found = solve_margin(values * sides, sides, scores, size, budget)
+    # Rank the rows within each class, so that the first working set has both.
+    ranks = np.empty(len(signs))
+    for side in map(np.flatnonzero, (signs > 0, signs < 0)):
+        ranks[side[np.argsort(scores[side])]] = np.arange(len(side))
+    found = solve_margin(values * sides, sides, ranks, size, budget)
     if len(np.unique(signs[found.support])) < 2:
         return None
     support, weights = independent_support(values, signs, found, budget)
