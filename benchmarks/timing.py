@@ -56,21 +56,35 @@ def _usage() -> tuple[float, int]:
     return seconds, 1024 * max(own.ru_maxrss, children.ru_maxrss)
 
 
-def _repeat(work: Callable[[], Any], pipe: Connection) -> None:
+def _repeat(
+    work: Callable[..., Any], prepare: Callable[[], Any] | None, most_runs: int, pipe: Connection
+) -> None:
     times: list[float] = []
-    while len(times) < 9 and (sum(times) < 1 or (len(times) < 3 and sum(times) < 3)):
+    while len(times) < most_runs and (sum(times) < 1 or (len(times) < 3 and sum(times) < 3)):
+        given = () if prepare is None else (prepare(),)
         start, _ = _usage()
-        answer = work()
+        answer = work(*given)
         end, peak = _usage()
         times.append(end - start)
         pipe.send((answer, statistics.median(times), peak))
 
 
-def measure(method: str, work: Callable[[], Any], truth: object, cap: float) -> Timing:
-    """The median CPU time of up to nine runs, fewer for slow work, and whether it was right."""
+def measure(
+    method: str,
+    work: Callable[..., Any],
+    truth: object,
+    cap: float,
+    *,
+    prepare: Callable[[], Any] | None = None,
+    most_runs: int = 9,
+) -> Timing:
+    """The median CPU time of several runs, fewer for slow work, and whether it was right.
+
+    If there is a `prepare`, it is called before each run and not timed, and `work` gets its result.
+    """
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe(duplex=False)
-    child = context.Process(target=_repeat, args=(work, theirs))
+    child = context.Process(target=_repeat, args=(work, prepare, most_runs, theirs))
     child.start()
     theirs.close()
     timing = Timing(method, cap, CAPPED)

@@ -148,7 +148,7 @@ class _ByColumns(_InteriorPoint):
     """Factorises the weighted Gram matrix of the columns. The unknowns are w and c.
 
     This suits many rows. It also suits columns in unlike units, because the accuracy of a Cholesky
-    factor does not depend on the scale of each column. Unlike units make it `is_delicate`: columns that
+    factor does not depend on the scale of each column. Such a problem `is_delicate`: columns that
     cost almost nothing still move the ninth digit of the margin.
     """
 
