@@ -106,8 +106,13 @@ def test_theory_stands_apart():
     ids=lambda path: path.name,
 )
 def test_the_checker_uses_the_standard_library(path):
-    """Only the readers of binary formats may load a library, and only once they are used."""
+    """Only the readers of binary formats may load a library, and only once they are used.
+
+    Two modules speed up large networks with NumPy. The checker does without them if it is missing.
+    """
     used = {name[0] for name in imports(path, everywhere="readers" not in path.parts)}
+    if path.parts[-2:] in (("maps", "digits.py"), ("maps", "screen.py")):
+        used.remove("numpy")
     assert used - sys.stdlib_module_names <= {"separability"}
 
 

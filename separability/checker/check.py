@@ -1,4 +1,4 @@
-"""Check a certificate against data. Nothing here uses the solver, or rounds a number."""
+"""Check a certificate against data. Nothing here uses the solver, or trusts a rounded number."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass, replace
@@ -8,6 +8,7 @@ from typing import Any
 from separability.checker.arithmetic import BITS_PER_DIGIT
 from separability.checker.claims.diagnosis import check_diagnosis
 from separability.checker.claims.irrational import check_irrational
+from separability.checker.claims.large_network import check_screened, is_screened
 from separability.checker.claims.multiclass import check_classes
 from separability.checker.claims.regression import check_regression
 from separability.checker.claims.two_class import check_two_class
@@ -79,8 +80,11 @@ def _check_labelled(certificate: Certificate, rows: LabelledRows) -> str:
         return check_least_degree(certificate.claim, certificate.maps, rows)
     for place, feature_map in enumerate(certificate.maps, 1):
         is_last = place == len(certificate.maps)
-        if is_last and isinstance(feature_map, Network) and feature_map.irrational:
-            return check_irrational(certificate.claim, feature_map, rows)
+        if is_last and isinstance(feature_map, Network):
+            if feature_map.irrational:
+                return check_irrational(certificate.claim, feature_map, rows)
+            if is_screened(certificate.claim, feature_map, rows):
+                return check_screened(certificate.claim, feature_map, rows)
         rows = MAPS[feature_map.kind](feature_map, rows)
     return CHECKS[certificate.kind](certificate.claim, rows)
 
@@ -139,7 +143,8 @@ def _bit_lengths(evidence: object) -> list[int]:
         if type(part := waiting.pop()) is Fraction or type(part) is int:
             lengths.append(part.numerator.bit_length() + part.denominator.bit_length())
         elif isinstance(part, tuple | list):
-            waiting += part
+            if set(map(type, part)) != {float}:  # A network can have millions of doubles.
+                waiting += part
         elif isinstance(part, dict):
             waiting += part.values()
         elif is_dataclass(part):

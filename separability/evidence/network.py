@@ -1,7 +1,9 @@
 """A feed-forward network whose weights are exact numbers, and its file format."""
 
+import base64
 import json
 import math
+import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -9,13 +11,15 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from separability.errors import InputError
-from separability.evidence.numerals import parse_rational, rational_text
+from separability.evidence.numerals import parse_ratio, parse_rational, rational_text
 from separability.support.files import PathLike, write_text
 
 RATIONAL_ACTIVATIONS = ("relu", "leaky", "step", "linear")
 SMOOTH_ACTIVATIONS = ("tanh", "sigmoid", "gelu", "cos")
 ACTIVATIONS = RATIONAL_ACTIVATIONS + SMOOTH_ACTIVATIONS
 DEFAULT_LEAK = 0.01
+MAX_TEXT_WEIGHTS = 1_000_000
+"""A network with more weights than this is stored in format 3, which packs its doubles."""
 _SKLEARN_ACTIVATIONS = {"identity": "linear", "logistic": "sigmoid"}
 
 Number = int | float | Fraction
@@ -125,16 +129,21 @@ class Network:
         return f"{shape}, {' then '.join(shown)}"
 
     def to_json(self) -> dict[str, Any]:
-        """The network as a JSON object, in which numbers are strings: integers or `p/q`."""
+        """The network as a JSON object, in which numbers are strings: integers or `p/q`.
+
+        Beyond a million weights, each row of doubles is one string, of their bytes in Base64.
+        """
         shared = isinstance(self.activation, str)
+        rows = [row for weights, _ in self.layers for row in weights]
+        packs = sum(map(len, rows)) > MAX_TEXT_WEIGHTS and any(map(_are_doubles, rows))
         return {
-            "format": 1 if self.activation in RATIONAL_ACTIVATIONS else 2,
+            "format": 3 if packs else 1 if self.activation in RATIONAL_ACTIVATIONS else 2,
             "kind": "network",
             "activation": self.activation if shared else list(self.activation),
             "leak": rational_text(self.leak),
             "layers": [
                 {
-                    "weights": [list(map(rational_text, row)) for row in weights],
+                    "weights": [_stored_row(row, packs) for row in weights],
                     "biases": list(map(rational_text, biases)),
                     "scale": rational_text(scale),
                 }
@@ -147,14 +156,15 @@ class Network:
         """The inverse of `to_json`. Raises `InputError` for anything else."""
         if not isinstance(stored, dict) or stored.get("kind") != "network":
             raise InputError('this is no saved network: it lacks "kind": "network"')
-        if type(stored.get("format")) is not int or stored["format"] not in (1, 2):
+        if type(stored.get("format")) is not int or stored["format"] not in (1, 2, 3):
             raise InputError(
                 f"the network has format {stored.get('format')!r:.20}, and this release reads "
-                "formats 1 and 2; upgrade separability"
+                "formats 1 to 3; upgrade separability"
             )
+        read_row = _read_packed_row if stored["format"] == 3 else _parse_numbers
         try:
             layers = [
-                ([_parse_numbers(row) for row in layer["weights"]], _parse_numbers(layer["biases"]))
+                (list(map(read_row, layer["weights"])), _parse_numbers(layer["biases"]))
                 for layer in stored["layers"]
             ]
             scales = _parse_numbers([layer["scale"] for layer in stored["layers"]])
@@ -168,7 +178,7 @@ class Network:
         unknown = stored.keys() - {"format", "kind", "activation", "leak", "layers"}
         for layer in stored["layers"]:
             unknown |= layer.keys() - {"weights", "biases", "scale"}
-        if stored["format"] == 2 and unknown:
+        if stored["format"] > 1 and unknown:
             raise InputError(f"the network has the unknown key {min(unknown)!r:.40}; remove it")
         return cls(layers, activation, leak=leak, scales=scales)
 
@@ -192,15 +202,35 @@ def load_network(path: PathLike) -> Network:
         raise InputError(f"{path} is not JSON; name a file that Network.save wrote") from None
 
 
+def _are_doubles(numbers: Sequence[Any]) -> bool:
+    return set(map(type, numbers)) == {float}
+
+
+def _stored_row(row: Vector, packs: bool) -> str | list[str]:
+    if packs and _are_doubles(row):
+        return base64.b64encode(struct.pack(f"<{len(row)}d", *row)).decode()
+    return list(map(rational_text, row))
+
+
+def _read_packed_row(stored: Any) -> Sequence[Number]:
+    """A row of format 3: little-endian doubles in Base64, or a list as in the other formats."""
+    if not isinstance(stored, str):
+        return _parse_numbers(stored)
+    count, rest = divmod(len(content := base64.b64decode(stored, validate=True)), 8)
+    if rest:
+        raise ValueError("a row of weights is not a whole number of doubles")
+    return struct.unpack(f"<{count}d", content)
+
+
 def _parse_numbers(texts: Any) -> list[Number]:
     """Rationals from text. One that a double holds exactly becomes a double, which is faster."""
     if not isinstance(texts, list):
         raise TypeError(f"expected a list of numbers, found {texts!r:.40}")
     numbers: list[Number] = []
-    for number in map(parse_rational, texts):
-        top, bottom = number.as_integer_ratio()
+    for text in texts:
+        top, bottom = parse_ratio(text)
         is_double = abs(top) < 2**53 and bottom.bit_count() == 1 and bottom.bit_length() < 1000
-        numbers.append(top / bottom if is_double else number)
+        numbers.append(top / bottom if is_double else parse_rational(text))
     return numbers
 
 
@@ -229,7 +259,10 @@ def _as_list(values: Any, place: str, wanted: str) -> Sequence[Any]:
 
 
 def _exact_vector(values: Any, place: str, wanted: str = "a list of numbers") -> Vector:
-    return tuple(_exact_number(value, place) for value in _as_list(values, place, wanted))
+    numbers = _as_list(values, place, wanted)
+    if _are_doubles(numbers) and math.isfinite(sum(numbers)):  # the usual case, and far quicker
+        return tuple(numbers)
+    return tuple(_exact_number(value, place) for value in numbers)
 
 
 def _checked_activations(given: Any, depth: int) -> tuple[str, ...]:

@@ -100,20 +100,25 @@ def parse_rational(text: object) -> Fraction:
     >>> parse_rational("-6/8")
     Fraction(-3, 4)
     """
+    top, bottom = parse_ratio(text)
+    if top and len(cast(str, text)) > SHORT_DIGITS:
+        return Fraction(cast(Rational, _Unreduced(top, bottom)))
+    return Fraction(top, bottom)
+
+
+def parse_ratio(text: object) -> tuple[int, int]:
+    """The numerator and the positive denominator of `p` or `p/q`, as they are written."""
     match = _RATIONAL.fullmatch(text) if isinstance(text, str) else None
     if match is None:
         raise ValueError(f'expected a string such as "3" or "-1/2", found {text!r:.40}')
     sign, top, bottom = match.groups("1")
     if len(match[0]) <= _MAX_PIECE_DIGITS and (denominator := int(bottom)):  # the usual case
-        return Fraction(int(sign + top), denominator)
+        return int(sign + top), denominator
     if max(len(top), len(bottom)) > CERTIFICATE_DIGITS:
         raise ValueError(f"a number has more than {CERTIFICATE_DIGITS:,} digits, the limit")
     if not (denominator := _parse_integer(bottom)):
         raise ValueError("a denominator is 0")
-    numerator = -_parse_integer(top) if sign else _parse_integer(top)
-    if numerator and len(top) + len(bottom) > SHORT_DIGITS:
-        return unreduced(numerator, denominator)
-    return Fraction(numerator, denominator)
+    return -_parse_integer(top) if sign else _parse_integer(top), denominator
 
 
 def decimal_text(number: Fraction, digits: int, *, up: bool = False) -> str:

@@ -42,7 +42,7 @@ def check_classes(
     claim: ClassesClaim, data: LabelledRows, tests: ClassesTests | None = None
 ) -> str:
     """Confirm the joint claim, each pair, and each class against the rest. Say what is proved."""
-    tests = tests or ClassesTests(_check_scores, _check_conflict)
+    tests = tests or ClassesTests(_check_scores, check_conflict)
     count, pair_count = data.class_count, math.comb(data.class_count, 2)
     pairs_follow = not claim.pairs and claim.verdict == "separable"
     if len(claim.one_vs_rest) != count or not (pairs_follow or len(claim.pairs) == pair_count):
@@ -155,7 +155,7 @@ def _terms(conflict: KeslerMultipliers, data: LabelledRows) -> list[Term]:
     return terms
 
 
-def _check_conflict(terms: list[Term], intercept: bool) -> None:
+def check_conflict(terms: list[Term], intercept: bool) -> None:
     """Confirm that the weighted differences of scores sum to zero for every classifier."""
     by_class: dict[int, list[tuple[Row, int]]] = defaultdict(list)
     for row, own, rival, weight in terms:

@@ -1,6 +1,7 @@
 """The checks of a separator, an overlap and a margin."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
@@ -22,7 +23,7 @@ _ZERO = Fraction(0)
 class TwoClassTests(NamedTuple):
     """The functions that confirm each kind of evidence.
 
-    The exact ones are in this module. `irrational.py` passes others, which work on enclosures.
+    The exact ones are in this module. `irrational.py` and `large_network.py` pass others.
     """
 
     separator: Callable[[Hyperplane, LabelledRows, Fraction], int]
@@ -39,7 +40,7 @@ def check_two_class(
             raise InvalidCertificate("only an overlap of rational features has a hinge loss")
         proved = check_two_class(replace(claim, hinge_loss=None), data)
         return f"{proved}, and {check_hinge_loss(claim.hinge_loss, data, claim.intercept)}"
-    tests = tests or TwoClassTests(_check_separator, _check_overlap, _check_upper_end)
+    tests = tests or TwoClassTests(_check_separator, check_overlap, check_upper_end)
     if data.class_count != 2:
         raise InvalidCertificate(f"expected two classes, found {data.class_count}")
     if isinstance(claim.evidence, HullPoints):
@@ -74,16 +75,38 @@ def _check_separator(hyperplane: Hyperplane, data: LabelledRows, margin: Fractio
 
     Both classes must occur, and no row may be nearer to the hyperplane than `margin`.
     """
-    if len(hyperplane.normal) != data.columns:
+    plane = integer_plane(hyperplane, data.columns)
+    return count_both_classes(check_sides(plane, data.rows(), margin))
+
+
+def integer_plane(hyperplane: Hyperplane, columns: int) -> list[int]:
+    """The numerators of the normal, which must have this many, and then of the offset."""
+    if len(hyperplane.normal) != columns:
         raise InvalidCertificate(
-            f"expected a normal of {data.columns} numbers, one for each column, "
+            f"expected a normal of {columns} numbers, one for each column, "
             f"found {len(hyperplane.normal)}"
         )
-    (*normal, offset), _ = common_denominator([*hyperplane.normal, hyperplane.offset])
-    sizes, product = [0, 0], product_with(normal)
+    return common_denominator([*hyperplane.normal, hyperplane.offset])[0]
+
+
+def count_both_classes(sizes: Counter[int]) -> int:
+    """The number of rows in the two classes, each of which must have some."""
+    for code, name in enumerate(_CLASSES):
+        if not sizes[code]:
+            raise InvalidCertificate(f"the {name} class has no rows")
+    return sizes.total()
+
+
+def check_sides(
+    plane: Sequence[int], rows: Iterable[tuple[int, Row]], margin: Fraction
+) -> Counter[int]:
+    """Confirm that these rows are strictly on their sides, by `margin`. Count them by class."""
+    *normal, offset = plane
+    sizes: Counter[int] = Counter()
+    product = product_with(normal)
     # The nearest row so far, and its signed value as a fraction. 1/0 is larger than any value.
     nearest, least_top, least_bottom = 0, 1, 0
-    for code, row in data.rows():
+    for code, row in rows:
         sizes[code] += 1
         value = product(row) + offset * row.denominator
         if (top := value if code else -value) <= 0:
@@ -91,8 +114,6 @@ def _check_separator(hyperplane: Hyperplane, data: LabelledRows, margin: Fractio
             raise InvalidCertificate(f"{row_name(row.number)} lies {place} the hyperplane")
         if margin and top * least_bottom < least_top * row.denominator:
             nearest, least_top, least_bottom = row.number, top, row.denominator
-    if 0 in sizes:
-        raise InvalidCertificate(f"the {_CLASSES[sizes.index(0)]} class has no rows")
     # The nearest row's distance is its value over the normal's length. Squares avoid the root.
     top, bottom = margin.as_integer_ratio()
     if top and (least_top * bottom) ** 2 < (least_bottom * top) ** 2 * _squared_length(normal):
@@ -100,10 +121,10 @@ def _check_separator(hyperplane: Hyperplane, data: LabelledRows, margin: Fractio
             f"{row_name(nearest)} is nearer to the hyperplane than the margin's lower end, "
             f"{decimal_text(margin, MARGIN_DIGITS)}"
         )
-    return sum(sizes)
+    return sizes
 
 
-def _check_overlap(points: HullPoints, data: LabelledRows, intercept: bool) -> None:
+def check_overlap(points: HullPoints, data: LabelledRows, intercept: bool) -> None:
     """Confirm that the two hull points are equal. No hyperplane has a point on both its sides."""
     gap, _ = _hull_gap(points, data, intercept)
     if columns := [column for column, difference in gap.items() if difference]:
@@ -160,7 +181,7 @@ def _hull_gap(
     return gap, denominator * common
 
 
-def _check_upper_end(claim: MarginClaim, data: LabelledRows, intercept: bool) -> None:
+def check_upper_end(claim: MarginClaim, data: LabelledRows, intercept: bool) -> None:
     """Confirm that the hull points are at most `2 * upper` apart; `upper` without an intercept."""
     gap, denominator = _hull_gap(claim.hull_points, data, intercept)
     top, bottom = claim.upper.as_integer_ratio()
