@@ -181,8 +181,8 @@ def _format_needed(claim: Claim, stored: JsonObject) -> int:
     needed = [claim.format, stored["reading"]["version"], 2 if "maps" in stored else 1]
     if any("rule" in each for each in stored.get("maps", ())):  # a formula under its second rule
         needed.append(3)
-    if "network" in stored:
-        needed.append(stored["network"]["format"])
+    maps = [stored["network"]] if "network" in stored else stored.get("maps", ())
+    needed += [each["format"] for each in maps if each["kind"] == Network.kind]
     return int(max(needed))
 
 

@@ -111,7 +111,7 @@ def test_both_passes_agree_with_the_plain_one(activation, monkeypatch):
 def test_an_error_is_carried_through_later_layers():
     """The first layer cancels to a rounding error, which the second one magnifies."""
     network = Network([([[1, -1]], [0]), ([[10**6]], [0])], "linear")
-    assert_enclosed(network, [Row(0, "a", [10**20 + 1, 10**20], 1)])
+    assert_enclosed(network, [Row(0, "a", [2**60 + 127, 2**60], 1)])
 
 
 def test_a_step_at_a_rounded_zero_is_in_doubt():
@@ -150,7 +150,9 @@ def test_both_paths_judge_alike(activation, classes, width, monkeypatch):
     options = {"width": width, "depth": 2, "activation": activation}
     certificate = sep.verify(X, y, margin=True, **options).certificate()
     assert "invalid" not in both_outcomes(monkeypatch, certificate, X, y)
-    if activation != "linear" and width == 40:  # The forged network has other features, but the same shape.
+    if (
+        activation != "linear" and width == 40
+    ):  # The forged network has other features, but the same shape.
         other = sep.random_network(3, max_bias=1, seed=5, **options)
         assert "invalid" in both_outcomes(monkeypatch, replace(certificate, network=other), X, y)
 

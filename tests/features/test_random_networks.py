@@ -138,7 +138,7 @@ def test_weights_of_the_wrong_shape_are_refused(layers, message):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format": 3}, "upgrade"), ({"layers": [{}]}, "lacks"), ({"leak": 0.5}, "damaged")],
+    [({"format": 4}, "upgrade"), ({"layers": [{}]}, "lacks"), ({"leak": 0.5}, "damaged")],
 )
 def test_damaged_files_are_refused(tmp_path, change, message):
     stored = sep.random_network(2, 2, max_bias=1).to_json() | change

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from importlib.util import find_spec
+from importlib import import_module
 from itertools import chain, tee
 from operator import mul
 from typing import TYPE_CHECKING, NamedTuple
@@ -32,9 +32,9 @@ _BITS_PER_OBJECT = 256
 
 
 def is_worth_numpy(products: int) -> bool:
-    """Whether NumPy should compute this many products. It is never needed."""
+    """Whether to compute this many products with NumPy. Without it, plain Python does them all."""
     try:
-        return products >= MIN_NUMPY_PRODUCTS and find_spec("numpy") is not None
+        return products >= MIN_NUMPY_PRODUCTS and bool(import_module("numpy"))
     except ImportError:
         return False
 
