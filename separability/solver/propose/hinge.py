@@ -19,7 +19,7 @@ from separability.support.budget import Budget
 
 GAPS = (3e-8, 1e-10, 1e-13)
 """A proposal is made when the relative gap between the two problems passes each of these."""
-MAX_STEPS = 200
+MAX_STEPS = 400
 MAX_LOSS = 1e6
 """An iterate with a larger loss has diverged, since the zero direction has a loss of 1."""
 RESERVED_TIME = 0.35
