@@ -181,7 +181,8 @@ class _Stages:
         if separation.name == "complete":
             return FewestErrors(equalities, inequalities, None)
         # This search uses all the time that it gets, so leave some for reporting its result.
-        removal = fewest_rows(separation, self._budget(0.8, NARROWING_SECONDS, max_seconds))
+        budget = self._budget(0.8, NARROWING_SECONDS, max_seconds)
+        removal = fewest_rows(separation, budget, self._budget(0.8, FOLLOW_UP_SECONDS))
         return FewestErrors(equalities, inequalities, removal)
 
     def _budget(

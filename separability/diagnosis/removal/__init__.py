@@ -71,8 +71,11 @@ class Removal:
         return vector
 
 
-def fewest_rows(separation: Separation, budget: Budget) -> Removal:
+def fewest_rows(separation: Separation, budget: Budget, first_fit: Budget) -> Removal:
     """Narrow the bracket until it closes or the budget, which must be finite, runs out.
+
+    The search begins with a logistic fit, which may take as long as `first_fit` allows. So a busy
+    machine does not leave the upper bound worse than that fit's errors.
 
     The separation must not be complete, and its problem must have no equalities.
     """
@@ -90,10 +93,13 @@ def fewest_rows(separation: Separation, budget: Budget) -> Removal:
         search = RemovalSearch(problem, replace(first, names=np.searchsorted(others, first.names)))
     # Identical rows are always reported, and take only one pass, so they get no time limit.
     search.identical = identical_groups(problem.points, problem.signs, Budget())
-    with np.errstate(all="ignore"):
-        planes, tree = Planes(search), BranchAndCut(search)
+    with np.errstate(all="ignore"), suppress(LimitReached):
+        planes, tree = Planes(search, first_fit), BranchAndCut(search)
+        if not search.is_closed:
+            planes.fit_logistic(first_fit)
         # Each stage may take this share of the time that is left.
         for stage, share in (
+            (planes.fit_hinge, 0.2),
             (planes.anneal, 0.4),
             (search.discard, 0.3),
             (search.pack, 0.6),

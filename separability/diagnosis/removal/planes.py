@@ -11,13 +11,16 @@ from scipy import optimize, sparse, special
 
 from separability.diagnosis.removal.search import RemovalSearch
 from separability.families.signed import Strict, whole_numbers
-from separability.points import Floats, Indices, Matrix, dense
+from separability.points import Floats, Indices, Matrix
 from separability.points.rows import spread_sample
+from separability.solver.propose.hinge import hinge_proposals
+from separability.solver.propose.whitening import Whitening
 from separability.support.budget import Budget
 
 _MAX_DENSE_ENTRIES = 20_000_000
 """Dense data with more entries is sampled."""
-_MAX_WHITENED_COLUMNS = 500
+_MAX_HINGE_COLUMNS = 1000
+"""With more columns, the hinge loss would take longer than its share of the search."""
 _FREE_ROWS = 250
 """The mixed-integer program may misclassify any of this many rows nearest to the hyperplane."""
 _FIXED_ROWS = 750
@@ -30,7 +33,7 @@ _MAX_PROGRAM_SECONDS = 30
 class Planes:
     """The signed rows in well-scaled coordinates, and the best direction found in them."""
 
-    def __init__(self, search: RemovalSearch) -> None:
+    def __init__(self, search: RemovalSearch, budget: Budget) -> None:
         self.search, problem = search, search.problem
         signed, self.chosen = problem.signed, problem.all_rows
         if not signed.sparse:
@@ -43,33 +46,24 @@ class Planes:
             rows.data = np.nan_to_num(rows.data, posinf=0, neginf=0)
         else:
             rows = np.nan_to_num(rows, posinf=0, neginf=0)
-        sizes = dense(abs(rows).max(axis=0)).ravel()
-        self.basis: Matrix = sparse.diags_array(1 / np.where(sizes > 1e-300, sizes, 1))
-        self.rows: Matrix = rows @ self.basis
-        if signed.shape[1] <= _MAX_WHITENED_COLUMNS:
-            variances, axes = np.linalg.eigh(dense(self.rows.T @ self.rows) / len(self.chosen))
-            axes /= np.sqrt(np.maximum(variances, 1e-14))
-            if not signed.sparse or len(self.chosen) * signed.shape[1] <= _MAX_DENSE_ENTRIES:
-                self.rows, self.basis = self.rows @ axes, self.basis @ axes
-        self.best = np.zeros(signed.shape[1])
+        self._space = Whitening(rows, budget) if abs(rows).max() > 1e-300 else None
+        self.rows: Matrix = rows if self._space is None else self._space.rows(slice(None))
+        self.best = np.zeros(self.rows.shape[1])
         self.fewest = len(self.chosen)
 
     def _consider(self, direction: Floats, budget: Budget) -> None:
         """Offer the direction to the search, if in floats it is the best so far."""
         misses = int(np.count_nonzero(~(self.rows @ direction > 0)))
-        coefficients = self.basis @ direction
+        coefficients = direction if self._space is None else self._space.lift(direction)
         if misses < self.fewest and np.isfinite(coefficients).all():
             self.best, self.fewest = direction, misses
             entries = dict(enumerate(map(Fraction, coefficients.tolist())))
             self.search.offer(whole_numbers(entries), budget)
 
-    def anneal(self, budget: Budget) -> None:
-        """Minimise a logistic loss, then ever steeper sigmoids, which tend to the error count.
+    def _minimise(self, start: Floats, bounded: bool, ridge: float, budget: Budget) -> Floats:
+        """Minimise the logistic loss or, if `bounded`, a sigmoid, and consider the result."""
 
-        A smaller ridge lets the direction grow, and so makes the sigmoid steeper.
-        """
-
-        def loss(direction: Floats, bounded: bool, ridge: float) -> tuple[float, Floats]:
+        def loss(direction: Floats) -> tuple[float, Floats]:
             budget.check()
             margins = self.rows @ direction
             wrong = special.expit(-margins)
@@ -77,12 +71,31 @@ class Planes:
             slopes = wrong * (1 - wrong) if bounded else wrong
             return total + ridge / 2 * direction @ direction, ridge * direction - slopes @ self.rows
 
+        options = {"maxiter": 30 if bounded else 200}
+        found: Floats = optimize.minimize(loss, start, (), "L-BFGS-B", True, options=options).x
+        self._consider(found, budget)
+        return found
+
+    def fit_logistic(self, budget: Budget) -> None:
+        """Fit a logistic regression, and improve on its errors with a loss that is bounded."""
+        self._minimise(self._minimise(self.best, False, 1e-4, budget), True, 1, budget)
+
+    def fit_hinge(self, budget: Budget) -> None:
+        """Consider the hyperplane of least hinge loss, which gives each class the same weight."""
+        if self._space is not None and self._space.width <= _MAX_HINGE_COLUMNS:
+            signs = self.search.problem.signs[self.chosen]
+            weights = 1 / np.where(signs > 0, np.sum(signs > 0), np.sum(signs < 0))
+            proposal = next(hinge_proposals(self._space, weights, signs, budget))
+            self._consider(proposal.direction, budget)
+
+    def anneal(self, budget: Budget) -> None:
+        """From the best direction, minimise ever steeper sigmoids, which tend to the error count.
+
+        A smaller ridge lets the direction grow, and so makes the sigmoid steeper.
+        """
         direction = self.best
-        for stage, ridge in enumerate((1e-2, 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5)):
-            direction = optimize.minimize(
-                loss, direction, (stage > 0, ridge), "L-BFGS-B", True, options={"maxiter": 30}
-            ).x
-            self._consider(direction, budget)
+        for ridge in (1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5):
+            direction = self._minimise(direction, True, ridge, budget)
 
     def exchange(self, budget: Budget) -> None:
         """Improve the best hyperplane by mixed-integer programs on nearby rows, until one fails."""
