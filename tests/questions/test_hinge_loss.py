@@ -80,7 +80,7 @@ def test_counts_stand_for_repeated_rows():
 def test_several_classes_have_a_loss_for_each_comparison():
     result = sep.verify(*IRIS, hinge_loss=True, margin=True)
     assert [round(float(each.hinge_loss), 6) for each in result.pairs] == [0, 0, 0.056]
-    assert result.matrix()[1] == ["0.818", "-", "loss 0.056", "loss 0.58"]
+    assert result.matrix()[1] == ["0.818", "-", "loss 0.056", "loss 0.575"]
     certificate = stored(result)
     assert "3 overlaps" in confirm(certificate, *IRIS).reason
     certificate["pairs"][2]["hinge_loss"]["lower"] = "1/10"

@@ -91,7 +91,9 @@ def test_a_gap_that_doubles_cannot_see_changes_the_loss(gap):
 def test_an_invertible_affine_map_leaves_the_loss(digits):
     rng = np.random.default_rng(digits)
     X, signs = rng.integers(-9, 10, (14, 3)).astype(object), np.int8([1, -1] * 7)
-    shear = np.triu(rng.integers(1, 9, (3, 3)), 1).astype(object) * 10**digits + np.eye(3, dtype=int)
+    shear = np.triu(rng.integers(1, 9, (3, 3)), 1).astype(object) * 10**digits + np.eye(
+        3, dtype=int
+    )
     mapped = X @ shear @ shear.T * Fraction(1, 7) + 10**digits
     found = bracket_hinge_loss(rational_points(mapped), signs, Budget())
     assert_narrow(found, least_hinge_loss(X, signs))
@@ -190,7 +192,10 @@ def test_the_upper_end_covers_the_rounding_of_a_long_sum():
 
 def assert_implied(points, signs, shares, basis):
     """What a verified solve claims must hold for the exact solution on the same basis."""
-    problem, arguments = problem_of(points, signs, False), (np.array(shares, float), np.array(basis))
+    problem, arguments = (
+        problem_of(points, signs, False),
+        (np.array(shares, float), np.array(basis)),
+    )
     claimed = verified_lower_bound(problem, problem.signed.floats(slice(None)), *arguments)
     exact = exact_shares(problem, *arguments, Budget())
     assert claimed is None or (exact is not None and claimed <= exact[0])
@@ -231,7 +236,9 @@ def test_without_an_intercept_a_constant_column_must_balance_too():
 @pytest.mark.parametrize(("relative", "absolute", "inverse"), [(1, 0, 1), (0, 1, 1), (0, 0, 0)])
 def test_a_correction_needs_a_matrix_that_is_proved_nonsingular(relative, absolute, inverse):
     one = np.ones(1)
-    assert correction_bound(np.eye(1), relative, absolute * one, inverse * np.eye(1), one, one) is None
+    assert (
+        correction_bound(np.eye(1), relative, absolute * one, inverse * np.eye(1), one, one) is None
+    )
 
 
 def test_a_product_that_rounding_could_have_made_the_identity_is_not_trusted():
