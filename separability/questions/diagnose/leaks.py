@@ -208,7 +208,7 @@ def _by_levels(levels: Sequence[str], codes: Indices, is_positive: Flags) -> _Sc
     sizes = np.bincount(codes)
     of_positives = np.bincount(codes[is_positive], minlength=len(sizes))
     parts = list(_by_presence(is_missing, is_positive))
-    for k in np.flatnonzero(sizes >= _MIN_CLASS_SIZE):
+    for k in np.flatnonzero(sizes >= _MIN_CLASS_SIZE).tolist():
         if levels[k]:
             parts.append((f"is {quoted(levels[k])}", int(sizes[k]), int(of_positives[k])))
     best = _simplest(errors, "its levels", is_missing, is_positive)
