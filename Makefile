@@ -4,7 +4,7 @@ PYTHON ?= $(shell for p in python3.11 python3 python; do $$p -c '$(RECENT)' 2>/d
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick mutants lint clean
+.PHONY: demo test quick mutants differential lint clean
 
 demo: $(VENV)/.installed
 	$(BIN)/separability demo
@@ -17,6 +17,9 @@ quick: $(VENV)/.installed-dev
 
 mutants: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.mutants
+
+differential: $(VENV)/.installed-dev
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.differential
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -39,6 +39,8 @@ MAX_FALLBACK_ENTRIES = 60_000_000
 """Up to this many columns, or this many entries, a slow dense search follows a failed sparse one.
 """
 MIN_ROUND_STEPS = 8
+MAX_STALLED_STEPS = 10_000
+"""After this many steps a stalled fit ends. On ill-conditioned rows it could creep on for ever."""
 MAX_CORE_STEPS = 300
 CORES_TRIED = (0, 1, 3, 7)
 """The cores on which a proof is tried, counted from the smallest on which the loss stalls."""
@@ -97,7 +99,7 @@ class _Fit:
                 return _State.SEPARATES
             if self.count == end:
                 self.progress = 1 - descent.loss / before
-                if not self.progress > 1e-9:
+                if not self.progress > (1e-9 if count < MAX_STALLED_STEPS else 0.01):
                     break
                 return _State.STALLED if self.progress < 0.01 else _State.FALLING
         return _State.ENDED

@@ -17,7 +17,12 @@ LOWERED = {
     "solver.ladder": {"NEWTON_SHAPES": ((2, 1),)},
     "solver.overlaps": {"MIN_DEFERRED_COLUMNS": 1},
     "solver.prove.overlap": {"MIN_ROWS_FOR_RANK_PROOF": 3, "MIN_ROWS_FOR_SECOND_SOLVE": 3},
-    "solver.sparse_search": {"DENSE_COLUMNS": 0, "DENSE_ENTRIES": 0, "FEW_ROWS": 0},
+    "solver.sparse_search": {
+        "DENSE_COLUMNS": 0,
+        "DENSE_ENTRIES": 0,
+        "FEW_ROWS": 0,
+        "MAX_STALLED_STEPS": 300,
+    },
     "solver.prove.lifting": {"SHORT_BITS": 40},
     "families.kesler": {"SMALL_COLUMNS": 0, "SPARSE_COLUMNS": 0},
     "families.multiclass": {"MAX_FIRST_PAIRS": 0},
