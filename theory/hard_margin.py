@@ -80,7 +80,7 @@ class HardMargin:
         inverse = dpotri(self._factor(support), lower=True)[0]
         inverse += np.tril(inverse, -1).T
         moves = inverse @ self._indicators[support]
-        return inverse - moves @ np.linalg.solve(self._indicators[support].T @ moves, moves.T)
+        return inverse - moves @ _solve_pair(self._indicators[support].T @ moves, moves.T)
 
     def _assess(self, solution: Solution, field: Floats) -> tuple[float, Floats]:
         """The objective, and for each point the rate at which giving it weight would lower that."""
@@ -119,15 +119,28 @@ class HardMargin:
         sides = np.column_stack([field[support], indicators])
         solved = dpotrs(self._factor(support), sides, lower=True)[0]
         sums = indicators.T @ solved
-        return solved[:, 0] + solved[:, 1:] @ np.linalg.solve(sums[:, 1:], (-1, 1) - sums[:, 0])
+        return solved[:, 0] + solved[:, 1:] @ _solve_pair(sums[:, 1:], (-1, 1) - sums[:, 0])
 
     def _factor(self, support: Indices) -> Floats:
-        """The lower Cholesky factor of K on the support. The ridge grows until there is one."""
+        """A lower Cholesky factor for K on the support. The ridge grows until there is one.
+
+        A constant is added to every entry. That changes no u, whose entries sum to 0, and it keeps
+        a centred kernel regular when every point is in the support.
+        """
         while 0 < self.ridge < math.inf:
             block = self.rows(support).take(support, axis=1)
+            block += block.trace() / len(support) ** 2
             block.flat[:: len(support) + 1] += self.ridge
             factor, failed = dpotrf(block.T, lower=True, overwrite_a=True)
             if not failed:
                 return np.asarray(factor)
             self.ridge *= 4
         raise FloatingPointError("the kernel is 0 or not finite")
+
+
+def _solve_pair(matrix: Floats, sides: Floats) -> Floats:
+    """Solve two equations. Where the classes overlap, rounding can make them exactly singular."""
+    try:
+        return np.linalg.solve(matrix, sides)
+    except np.linalg.LinAlgError:
+        return np.linalg.solve(matrix * (1 + ROUNDING_ERROR * np.eye(2)), sides)

@@ -104,7 +104,12 @@ def predict_margin(
 
     All layers have the same width, and the other arguments are as in `infinite_width_margin`. A
     network that does not separate the classes counts as a margin of 0. The result is not a bound,
-    and carries no certificate. Near the least width that separates, there is no prediction.
+    and carries no certificate. Where the model may err by more than 15%, as it does near the
+    least width that separates, there is a reason in place of a prediction.
+
+    >>> found = predict_margin([[1, 0], [0, 0]], [1, -1], [RandomLayer((-1, 1))], [1, 100])
+    >>> found.margins[0] is None, round(found.margins[1], 2)
+    (True, 0.45)
     """
     if not all(isinstance(width, int | np.integer) and width > 0 for width in widths):
         raise TheoryError(f"the widths must be whole numbers from 1, not {widths!r}")
@@ -116,7 +121,7 @@ def predict_margin(
         shares = model.shares(np.array(widths, dtype=float), limit.value)
     except _NoPrediction as refusal:
         return MarginPrediction((None,) * len(widths), (str(refusal),) * len(widths), limit)
-    margins = tuple(limit.value * float(share) if share else None for share in shares)
+    margins = tuple(float(limit.value * share) if share else None for share in shares)
     narrow = "the width is too near the least that separates, where the model is unreliable"
     return MarginPrediction(margins, tuple(None if x else narrow for x in margins), limit)
 
@@ -145,7 +150,7 @@ def _closed_form_margin(points: Floats, signs: Floats, layers: Sequence[RandomLa
         return np.array([known[index] for index in indices])
 
     problem = HardMargin(rows, signs, kernel.error)
-    return kernel.unit * math.sqrt(problem.square(_resolved(problem))) / 2
+    return float(kernel.unit) * math.sqrt(problem.square(_resolved(problem))) / 2
 
 
 def _sampled_margin(
