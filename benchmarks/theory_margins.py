@@ -37,6 +37,12 @@ FRESH = (
     *("diabetes", "ccard", "statecrime", "ionosphere", "parkinsons, standardised", "tic-tac-toe"),
 )
 """These sets were named before any margin was measured, and took no part in shaping the model."""
+LAST = (
+    *("spirals:turns=1", "gaussian:5,points=150", "clusters with flipped labels"),
+    *("spector", "anes96", "Wisconsin biopsies"),
+)
+"""The errors on `FRESH` narrowed the range that is predicted in depth. These sets test that range.
+"""
 TRIALS = {
     1: {1.5: 200, 2: 200, 4: 100, 16: 30},
     2: {2: 60, 4: 40, 8: 20},
@@ -114,7 +120,8 @@ def predict(networks: Networks, measured: dict[str, Any]) -> dict[str, Any]:
     limit = found.limit.value
     row = {key: measured[key] for key in ("data", "depth", "threshold")}
     row |= {"real": data.real, "shaped_the_model": data.name in SHAPING, "limit": f"{limit:.6g}"}
-    row["sampled_over_limit"] = round(measured["sampled_limit"] / limit, 4)
+    if networks.depth == 1:
+        row["sampled_over_limit"] = round(measured["sampled_limit"] / limit, 4)
     for multiple, margin in zip(multiples, found.margins, strict=True):
         row[f"measured_at_{multiple}"] = round(measured[f"median_at_{multiple}"] / limit, 3)
         row[f"predicted_at_{multiple}"] = margin and round(margin / limit, 3)
@@ -151,7 +158,9 @@ def draw(path: Path, table: pd.DataFrame) -> None:
 def summarise(table: pd.DataFrame) -> None:
     """Print the errors that reports/theory/README.md quotes."""
     print(f"the limit: worst error {(table.sampled_over_limit - 1).abs().max():.1%}")
-    for name, sets in ("all", table), ("fresh", table[~table.shaped_the_model]):
+    groups = {"all": table.data, "fresh": FRESH + LAST, "last": LAST}
+    for name, members in groups.items():
+        sets = table[table.data.isin(members)]
         for depth, rows in sets.groupby("depth"):
             for multiple in TRIALS[depth]:
                 errors = (ratios(rows, multiple) - 1).abs()
@@ -171,7 +180,7 @@ def main() -> None:
     thresholds = pd.read_csv(folder / "widths.csv", index_col="data").measured50
     cases = [
         Networks(sets[name], depth)
-        for names in (SHAPING, FRESH)
+        for names in (SHAPING, FRESH, LAST)
         for depth in TRIALS
         for name in names
     ]

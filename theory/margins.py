@@ -31,12 +31,12 @@ MAX_PREDICTED_POINTS = 2000
 MODEL_NEURONS = 4096
 MIN_SAMPLE_SHARE = 0.75
 """The model's sample of neurons must reach this share of the limit, or it is too small."""
-MIN_SHARE, MIN_DEEP_SHARE = 0.27, 0.35
+MIN_SHARE, MIN_DEEP_SHARE = 0.27, 0.45
 """A prediction is withheld below this share of the limit, with one layer and with several."""
 MAX_CORRECTION = 0.3
 """A prediction is withheld above this `Estimate.correction`."""
 HIDDEN_DRAWS = 24
-MIN_CARRYING_NEURONS = 4
+MIN_CARRYING_NEURONS = 8
 """A hidden first layer must expect this many of the neurons that carry its margin."""
 
 

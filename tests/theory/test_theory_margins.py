@@ -57,7 +57,7 @@ def test_two_layers_in_closed_form_agree_with_sampled_neurons(activation, biases
     assert unit**2 * sampled == pytest.approx(expected, abs=0.03 * expected.max())
 
 
-@pytest.mark.parametrize("depth, expected", [(1, 2.243569), (2, 3.194305), (3, 3.792915)])
+@pytest.mark.parametrize(("depth", "expected"), [(1, 2.243569), (2, 3.194305), (3, 3.792915)])
 def test_the_limit_on_the_rings_has_its_reference_values(depth, expected):
     points, signs = built_in("rings")
     layers = layer_rule(depth, np.linalg.norm(points, axis=1).max())
@@ -93,13 +93,14 @@ def test_margins_follow_the_unit_of_length(scale):
 @pytest.mark.parametrize("depth", [1, 3])
 def test_the_prediction_is_near_the_median_of_proved_margins(depth):
     points, signs = unit_data("rings:5,points=45")
-    widths = [10, 80, 160]
+    widths = [10, 120, 200]
     found = predict_margin(points, signs, layer_rule(depth), widths)
     measured = sep.sweep(
         points, signs, depth=depth, width=widths[1:], trials=30, metrics="margin", jobs=1
     )
     assert found.margins[1:] == pytest.approx(list(measured.summary.margin_median), rel=0.1)
-    assert found.margins[0] is None and "too near" in found.reasons[0]
+    assert found.margins[0] is None
+    assert "too near" in found.reasons[0]
     assert found.reasons[1:] == (None, None)
     assert pickle.loads(pickle.dumps(found)) == found
 
@@ -111,7 +112,7 @@ def test_a_prediction_does_not_depend_on_the_other_widths():
 
 
 @pytest.mark.parametrize(
-    "points, labels, layers, reason",
+    ("points", "labels", "layers", "reason"),
     [
         (POINTS, [0, 1, 2, 0], [LAYER], "two classes"),
         (POINTS, [1, 1, 1, 1], [LAYER], "fewer than two classes"),
@@ -123,20 +124,24 @@ def test_a_prediction_does_not_depend_on_the_other_widths():
 )
 def test_what_has_no_limit_has_a_reason(points, labels, layers, reason):
     found = predict_margin(points, labels, layers, [100])
-    assert found.limit.value is None and reason in found.limit.reason
-    assert found.margins == (None,) and found.reasons == (found.limit.reason,)
+    assert found.limit.value is None
+    assert reason in found.limit.reason
+    assert found.margins == (None,)
+    assert found.reasons == (found.limit.reason,)
 
 
 @pytest.mark.parametrize(
-    "layers, reason",
+    ("layers", "reason"),
     [([RandomLayer((-1e4, 1e4))], "too few"), ([RandomLayer((-1, 1), np.tanh)] * 2, "smooth")],
 )
 def test_a_limit_can_exist_where_the_model_does_not_hold(layers, reason):
     found = predict_margin(POINTS, SIGNS, layers, [10**7], effort=0.2)
-    assert found.limit.value > 0 and found.margins == (None,) and reason in found.reasons[0]
+    assert found.limit.value > 0
+    assert found.margins == (None,)
+    assert reason in found.reasons[0]
 
 
-@pytest.mark.parametrize("layers, widths", [([], [10]), ([LAYER], [0]), ([LAYER], [2.5])])
+@pytest.mark.parametrize(("layers", "widths"), [([], [10]), ([LAYER], [0]), ([LAYER], [2.5])])
 def test_bad_arguments_are_refused(layers, widths):
     with pytest.raises(TheoryError):
         predict_margin(POINTS, SIGNS, layers, widths)
