@@ -11,13 +11,14 @@ def main() -> None:
     os.environ |= dict.fromkeys(
         ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"), "1"
     )
-    from benchmarks import commands, real, report, shapes, sweeps, whole_job, workloads
+    from benchmarks import commands, hinge, real, report, shapes, sweeps, whole_job, workloads
 
     parts = {
         "verdicts": lambda: shapes.verdicts(options.cap),
         "margins": lambda: shapes.margins(options.cap),
         **workloads.SECTIONS,
         "whole-job": whole_job.whole_job,
+        "hinge-loss": hinge.hinge_losses,
         "real": lambda: real.real_data(options.data),
         "commands": commands.commands,
         "sweeps": sweeps.sweeps,

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from separability.questions.theory.result import Construction as Construction
     from separability.questions.theory.run import compare_bounds as compare_bounds
     from separability.questions.theory.run import construct as construct
+    from separability.questions.verify.result import HingeLoss as HingeLoss
     from separability.questions.verify.result import Margin as Margin
     from separability.questions.verify.result import MulticlassResult as MulticlassResult
     from separability.questions.verify.result import Result as Result
@@ -58,6 +59,7 @@ _HOMES = {
     "Result": "questions.verify.result",
     "MulticlassResult": "questions.verify.result",
     "Margin": "questions.verify.result",
+    "HingeLoss": "questions.verify.result",
     "Certificate": "evidence.certificate",
     "load_certificate": "evidence.certificate",
     "Hyperplane": "evidence.geometry",

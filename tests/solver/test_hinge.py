@@ -216,9 +216,12 @@ def test_the_lower_end_covers_the_rounding_of_the_balance():
 
 
 def test_the_lower_end_covers_the_rounding_of_its_sum():
-    for rows in range(3, 40):
-        points = ArrayPoints(np.eye(rows + 1, 1, -rows) + np.eye(rows + 1, 1) * 2.0**-40)
-        assert assert_implied(points, [1] * rows + [-1], [1] * rows + [0.5], [rows])
+    """Nearly all the weight is on rows of zeros, which leave no residual to be bounded."""
+    points, signs = ArrayPoints(np.eye(1000, 1) + np.eye(1000, 1, -1)), [-1] + [1] * 999
+    for seed in range(8):
+        shares = np.random.default_rng(seed).integers(1 << 48, size=1000) / 2.0**48
+        shares[:2] = 2.0**-40
+        assert assert_implied(points, signs, shares, [0])
 
 
 def test_a_negative_share_proves_nothing():
