@@ -141,8 +141,9 @@ def check_shape(shape: tuple[int, ...], name: str) -> None:
     """Refuse an array that is not two-dimensional, or that has too many columns."""
     if len(shape) != 2:
         raise InputError(
-            f"{name} has shape {shape}; reshape it to one row for each point and one column for "
-            "each feature, or give one slice at a time if an axis counts layers"
+            f"{name} has shape {shape}, not a row for each point and a column for each feature; "
+            "reshape it if the further axes are pixels, average over an axis of tokens, or give "
+            "one slice at a time if an axis counts layers"
         )
     if shape[1] > limits.COLUMNS:
         raise InputError(
