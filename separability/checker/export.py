@@ -2,8 +2,6 @@
 
 import json
 import os
-import secrets
-import shutil
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from importlib import resources
@@ -17,7 +15,7 @@ from separability.evidence.certificate import Certificate
 from separability.evidence.classes import TwoClassClaim
 from separability.evidence.numerals import rational_text
 from separability.support.budget import Budget
-from separability.support.files import PathLike, check_output
+from separability.support.files import PathLike, check_output, hidden_draft
 
 FILES = ("rows.jsonl", "certificate.json", "problem.lp", "check.py")
 
@@ -56,25 +54,23 @@ def check_destination(out: Path, inputs: Iterable[PathLike]) -> None:
 
 def write_export(certificate: Certificate, data: Data, out: Path) -> None:
     """Write all of `FILES`, or none."""
-    draft = (out if out.is_dir() else out.parent) / f".{secrets.token_hex(6)}.part"
     try:
-        draft.mkdir()
-        _write_lines(draft / "rows.jsonl", map(json.dumps, _exact_rows(certificate, data)))
-        certificate.save(draft / "certificate.json")
-        _write_lines(draft / "problem.lp", _linear_program(certificate, data))
-        program = resources.files("separability.checker") / "standalone.py"
-        (draft / "check.py").write_bytes(program.read_bytes())
-        if out.is_dir():
-            for name in FILES:
-                os.replace(draft / name, out / name)
-        else:
-            draft.rename(out)
+        with hidden_draft(out if out.is_dir() else out.parent) as draft:
+            draft.mkdir()
+            _write_lines(draft / "rows.jsonl", map(json.dumps, _exact_rows(certificate, data)))
+            certificate.save(draft / "certificate.json")
+            _write_lines(draft / "problem.lp", _linear_program(certificate, data))
+            program = resources.files("separability.checker") / "standalone.py"
+            (draft / "check.py").write_bytes(program.read_bytes())
+            if out.is_dir():
+                for name in FILES:
+                    os.replace(draft / name, out / name)
+            else:
+                draft.rename(out)
     except OSError as error:
         raise InputError(
             f"{out} could not be written: {error.strerror}; free space or choose another place"
         ) from None
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _write_lines(path: Path, lines: Iterable[str]) -> None:

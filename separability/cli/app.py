@@ -1,5 +1,6 @@
 """The `separability` command. Its modules import nothing heavy until a command runs."""
 
+import copy
 import re
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from separability.cli.check import check, export
 from separability.cli.construct import construct
 from separability.cli.demo import demo
 from separability.cli.diagnose import diagnose
+from separability.cli.imports import uncollected
 from separability.cli.options import with_option_groups
 from separability.cli.output import say
 from separability.cli.probe import probe
@@ -46,7 +48,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 for _command in COMMANDS:
-    app.command()(guarded(with_option_groups(_command)))
+    app.command(_command.__name__)(guarded(with_option_groups(_command)))
 
 
 def _show_version(wanted: bool) -> None:
@@ -82,7 +84,13 @@ def run(arguments: Sequence[str] | None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # the terminal's encoding may lack a label's characters
             stream.reconfigure(errors="backslashreplace")
-    command = typer.main.get_command(app)
+    # Building a command's flags takes time, so if the arguments name one, no other is built.
+    first = (sys.argv[1:] if arguments is None else arguments)[:1]
+    chosen = copy.copy(app)
+    named = [each for each in app.registered_commands if each.name in first]
+    chosen.registered_commands = named or app.registered_commands
+    with uncollected():
+        command = typer.main.get_command(chosen)
     _show_help_as_written(command)
     with in_shell():
         command(arguments, prog_name="separability")

@@ -9,7 +9,10 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command line. Always ends in `SystemExit`."""
     atexit.register(gc.freeze)  # a last garbage collection would delay the exit
     try:
-        from separability.cli.app import run
+        from separability.cli.imports import uncollected
+
+        with uncollected():
+            from separability.cli.app import run
 
         run(arguments)
     except (KeyboardInterrupt, Exception) as error:

@@ -22,6 +22,7 @@ from separability.cli.batch import (
     not_written,
     worst,
 )
+from separability.cli.imports import load_solver
 from separability.cli.options import (
     DataOptions,
     EngineOption,
@@ -123,7 +124,7 @@ def verify(
     after_report: list[Callable[[], Status]] = []
 
     def work(file: str, targets: Targets) -> Status:
-        result = job.decide(file)
+        result = job.decide(file, targets)
         if outputs.csv is not None:
             records = ({"file": file, **record} for record in result.records())
             # Listing the rows now frees the result's data. The pairs of many classes would take
@@ -178,26 +179,41 @@ class _Verification:
     expect: str | None
     clock: Clock
 
-    def decide(self, file: str) -> AnyResult:
-        """Decide and print. The verdict is printed first, since the margin may take long."""
+    def decide(self, file: str, targets: Targets) -> AnyResult:
+        """Decide and print. The verdict is printed first, since the margin may take long.
+
+        Ctrl-C during the margin or the hinge loss still prints and writes what is proved by then.
+        """
         share = self.clock.next_share()
-        verify = sep.verify  # the first use imports it, which a time limit must not interrupt
+        load_solver()
         with Progress("") as progress, self.clock.enforced(), warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # they are printed from the result
             progress.note("reading")
-            result = verify(file, **self.keywords, time_limit=self.clock.solving(progress.note))
+            budget = self.clock.solving(progress.note)
+            result = sep.verify(file, **self.keywords, time_limit=budget)
         if self.hinge_loss:
             from separability.questions.verify.decide import require_rational
 
             require_rational(result._findings.question)
         for warning in split_warnings(result.warnings)[0]:
             warn(about(file, warning))
-        if not self.as_json:
-            say(result.headline("The input" if file == "-" else file))
-        if self.hinge_loss:
-            result = self._with_hinge_loss(result, share)
-        if self.margin and (self.writes_every_margin or not _has_many_classes(result)):
-            result = self._with_margin(file, result, share)
+        try:
+            if not self.as_json:
+                say(result.headline("The input" if file == "-" else file))
+            if self.hinge_loss:
+                result = self._with_hinge_loss(result, share)
+            if self.margin and (self.writes_every_margin or not _has_many_classes(result)):
+                result = self._with_margin(file, result, share)
+        except KeyboardInterrupt:
+            written: list[Path] = []
+            self.write(result, targets, written)
+            self._say_details(file, result)
+            self.finish(file, result, None, written)
+            raise
+        self._say_details(file, result)
+        return result
+
+    def _say_details(self, file: str, result: AnyResult) -> None:
         if self.as_json:
             say_json({"file": file, **self._json(result)})
         else:
@@ -206,7 +222,6 @@ class _Verification:
             say_facts(result.facts())
         for warning in split_warnings(result.warnings)[1]:
             warn(about(file, warning))
-        return result
 
     def _with_margin(self, file: str, result: AnyResult, share: float) -> AnyResult:
         try:

@@ -13,6 +13,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,7 +27,8 @@ _PR_SET_PDEATHSIG = 1
 
 _WORKER = """\
 import os, pickle, sys
-from separability.support.child import send_outcome
+from separability.support.child import end_with_parent, send_outcome
+end_with_parent(int(sys.argv[1]))
 pipe = os.dup(1)
 os.dup2(2, 1)
 send_outcome(pickle.load(sys.stdin.buffer), pipe)
@@ -44,6 +46,23 @@ def send_outcome(work: Callable[[], Any], pipe: int) -> None:
         pickle.dump(outcome, file)
 
 
+def end_with_parent(parent: int) -> None:
+    """Make this process end when its parent does, since a killed parent cannot end it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if sys.platform == "linux":
+        # The kernel acts even while compiled code runs, in which no thread of Python's could.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        if os.getppid() != parent:  # It ended before the kernel was asked.
+            os._exit(1)
+    elif os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
 def _may_fork() -> bool:
     """Whether a fork is safe at this moment.
 
@@ -54,12 +73,11 @@ def _may_fork() -> bool:
     return CAN_FORK and working == {threading.main_thread()} == {threading.current_thread()}
 
 
-def _run_as_fork(work: Callable[[], Any], reader: int, writer: int) -> NoReturn:
+def _run_as_fork(work: Callable[[], Any], parent: int, reader: int, writer: int) -> NoReturn:
     """Do the work in the fork and exit, without the parent's finalisers or exit handlers."""
     try:
         gc.freeze()
-        # A parent that is killed cannot end its child, so the kernel is asked to.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        end_with_parent(parent)
         os.close(reader)
         silence = os.open(os.devnull, os.O_WRONLY)
         os.dup2(silence, 1)
@@ -75,14 +93,14 @@ def _run_as_fork(work: Callable[[], Any], reader: int, writer: int) -> NoReturn:
 
 def _in_fork(work: Callable[[], Any], timeout: float | None) -> bytes:
     """The pickled outcome of the work, from a fork."""
-    reader, writer = os.pipe()
+    parent, (reader, writer) = os.getpid(), os.pipe()
     with open(reader, "rb") as answers:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", DeprecationWarning)  # warns of other threads
                 child = os.fork()
             if not child:
-                _run_as_fork(work, reader, writer)
+                _run_as_fork(work, parent, reader, writer)
         finally:
             os.close(writer)
         try:
@@ -101,7 +119,7 @@ def _in_interpreter(work: Callable[[], Any], timeout: float | None) -> bytes:
     """The pickled outcome of the work, from a new interpreter."""
     try:
         return subprocess.run(
-            [sys.executable, "-P", "-c", _WORKER],
+            [sys.executable, "-P", "-c", _WORKER, str(os.getpid())],
             input=pickle.dumps(work),
             capture_output=True,
             timeout=timeout,

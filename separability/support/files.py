@@ -8,6 +8,9 @@ import json
 import os
 import re
 import secrets
+import shutil
+import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,6 +23,9 @@ PathLike = str | os.PathLike[str]
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?(/\d+)?")
 _FORMULA = re.compile(r"\n|\s*[=+\-@]")
+_ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+_drafts: set[Path] = set()
+"""The hidden files and folders that are being written now."""
 
 
 @contextmanager
@@ -129,6 +135,41 @@ def _is_printed_to(target: Path) -> bool:
 
 
 @contextmanager
+def hidden_draft(folder: Path, suffix: str = "") -> Iterator[Path]:
+    """Yield a path for a hidden file or folder. Whatever is still there afterwards is removed.
+
+    SIGTERM and SIGHUP would end the process without that. So inside the block they remove the
+    drafts first, unless the program handles them itself. Only the main thread can arrange this.
+    """
+    draft, caught = folder / f".{secrets.token_hex(6)}.part{suffix}", []
+    if threading.current_thread() is threading.main_thread():
+        caught = [each for each in _ENDING_SIGNALS if signal.getsignal(each) == signal.SIG_DFL]
+    try:
+        _drafts.add(draft)
+        for number in caught:
+            signal.signal(number, _remove_drafts_and_end)
+        yield draft
+    finally:
+        _remove(draft)
+        _drafts.discard(draft)
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _remove(draft: Path) -> None:
+    shutil.rmtree(draft, ignore_errors=True)
+    with suppress(OSError):
+        draft.unlink()
+
+
+def _remove_drafts_and_end(number: int, _: object) -> None:
+    for draft in list(_drafts):
+        _remove(draft)
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+
+
+@contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path to write to, which replaces `path` if the block succeeds.
 
@@ -140,12 +181,9 @@ def replacing(path: PathLike) -> Iterator[Path]:
             yield Path(path)
             return
         target = Path(path).resolve()
-        draft = target.with_name(f".{secrets.token_hex(6)}.part{target.suffix}")
-        try:
+        with hidden_draft(target.parent, target.suffix) as draft:
             yield draft
             os.replace(draft, target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(
             f"{path} could not be written: {error.strerror}; free space or choose another place"

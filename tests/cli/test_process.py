@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import separability as sep
 from separability.cli import output
 from separability.cli.app import COMMANDS
 from tests.cli.running import run
@@ -150,3 +151,48 @@ main(["verify", "apart.csv"])
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True)
     assert (done.returncode, done.stderr) == (130, b"interrupted\n")
+
+
+@pytest.mark.parametrize("stage", ["with_margin", "with_hinge_loss"])
+def test_ctrl_c_after_the_verdict_keeps_the_certificate(stage, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(sep.Result, stage, interrupt)
+    done = run("verify", "apart.csv", "--hinge-loss", "--certificate", "c.json")
+    assert (done.status, done.err) == (130, "interrupted\n")
+    assert "Written:  c.json" in done.out
+    assert run("check", "c.json", "apart.csv").status == 0
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_while_writing_leaves_no_hidden_file(name):
+    program = f"""
+import signal
+from pathlib import Path
+from separability.support.files import hidden_draft, replacing
+signal.signal(signal.{name}, signal.SIG_DFL)
+with hidden_draft(Path()) as folder, replacing("apart.csv") as file:
+    folder.mkdir()
+    file.write_text("half")
+    signal.raise_signal(signal.{name})
+"""
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert subprocess.run([sys.executable, "-c", program]).returncode == -getattr(signal, name)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.slow
+def test_a_small_table_loads_no_idle_library():
+    program = """
+import sys
+from separability.cli.main import main
+try:
+    main(["verify", "apart.csv"])
+finally:
+    print(*{"scipy.optimize", "numpy.f2py", "numba", "pandas"} & set(sys.modules), file=sys.stderr)
+    import numpy, scipy.optimize
+    numpy.testing.assert_allclose(scipy.optimize.nnls([[1.0]], [2.0])[0], [2])
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.strip()) == (0, "")

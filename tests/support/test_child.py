@@ -1,6 +1,7 @@
 """A long compiled call can be ended, and leaves no process behind."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -97,3 +98,23 @@ in_child(lambda: (os.kill(os.getppid(), 9), time.sleep(60)), None)
 """
     ended = subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, timeout=40)
     assert ended.returncode == -signal.SIGKILL
+
+
+@linux
+@pytest.mark.slow
+def test_a_child_of_a_thread_ends_with_a_parent_that_is_killed(tmp_path):
+    # The child holds this pipe open, so reading it ends only when the child does.
+    os.mkfifo(pipe := tmp_path / "pipe")
+    work = (
+        f"import os, time; f = open({str(pipe)!r}, 'w'); os.kill(os.getppid(), 9); time.sleep(50)"
+    )
+    program = f"""
+from functools import partial
+from threading import Thread
+from separability.support.child import in_child
+Thread(target=in_child, args=(partial(exec, {work!r}, {{}}), None)).start()
+"""
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    assert subprocess.run([sys.executable, "-c", program]).returncode == -signal.SIGKILL
+    assert select.select([reader], [], [], 20)[0]
+    os.close(reader)

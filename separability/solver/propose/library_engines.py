@@ -5,7 +5,6 @@ Each poses a problem that is always feasible and bounded, so no solver's status 
 
 import warnings
 from dataclasses import replace
-from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -14,6 +13,7 @@ import numpy as np
 from separability.points import Floats
 from separability.points.rows import lowest
 from separability.solver.propose.balancing import balance
+from separability.solver.propose.nnls import nnls
 from separability.solver.propose.proposal import Proposal, from_multipliers
 from separability.support.budget import Budget
 
@@ -24,21 +24,12 @@ STEPS_PER_ROW = 10
 
 def nearest_combination(columns: Floats, budget: Budget) -> tuple[Floats, float]:
     """The u >= 0 that brings `u @ columns` nearest to the last unit vector, and that distance."""
-    from scipy.optimize import nnls
-
     count, size = columns.shape
     target = np.zeros(size)
     target[-1] = 1
     seconds = 1e-9 * count * size * min(count, size)
-    try:
-        return budget.call(
-            partial(nnls, maxiter=STEPS_PER_ROW * count + 50),
-            np.ascontiguousarray(columns.T),
-            target,
-            expected_seconds=seconds,
-        )
-    except RuntimeError:  # SciPy reached its limit on iterations.
-        return np.zeros(count), np.inf
+    matrix, max_steps = np.ascontiguousarray(columns.T), STEPS_PER_ROW * count + 50
+    return budget.call(nnls, matrix, target, max_steps, expected_seconds=seconds)
 
 
 def active_set(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
