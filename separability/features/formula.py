@@ -24,6 +24,7 @@ from separability.evidence.formula.terms import (
 )
 from separability.evidence.formula.values import TRUTH, as_decimals, as_levels, days, rounded
 from separability.evidence.formula.variables import (
+    CENTRE_ON_ROWS_USED,
     CENTRING,
     Variable,
     divides_exactly,
@@ -199,8 +200,8 @@ class Frame:
             if words := [level for level in levels if level.lower() not in TRUTH]:
                 raise refusal(
                     node,
-                    f"must be numbers, but holds categories ({quoted_list(words, 3)}); to test for "
-                    "one, put it in quotes",
+                    f"must be numbers, but holds categories ({quoted_list(words, 3)}); write a "
+                    "factor as C(g), and a test as g == 'x'",
                 )
             return ExactColumn(
                 np.array([TRUTH[level.lower()] for level in levels], object)[codes], 1
@@ -254,7 +255,8 @@ class Frame:
         (argument,) = node.parts
         mean = self._mean(argument)
         positions = {self.formula.columns[name] for name in argument.names()}
-        if positions and (self.table.record.drop_rows or len(self.rows) < self.table.count):
+        lacks_rows = self.table.record.drop_rows or len(self.rows) < self.table.count
+        if positions and lacks_rows and node.value != CENTRE_ON_ROWS_USED:
             overall = Frame(self.formula, self.table.complete_in(positions))._mean(argument)
             if overall != mean and self.rule.takes_mean_of_all_rows(node):
                 mean = overall

@@ -42,7 +42,7 @@ def check_regression(certificate: Certificate, data: Data) -> tuple[str, Scope]:
         raise InvalidCertificate("'maps': expected one formula")
     if data.record.label is not None or data.record.labels is not None:
         raise InvalidCertificate("a formula names its own outcome, so the reading has no label")
-    frame, header = read_frame(formula, data), read_heading(data).names
+    frame, header = read_frame(formula, data, len(claim.names)), read_heading(data).names
     renamed = _check_names(formula, data, header)
     try:
         model = build_model(claim.family, frame, certificate.classes)

@@ -23,6 +23,7 @@ from separability.evidence.formula.terms import (
 )
 from separability.evidence.formula.values import TRUTH, as_decimals, as_levels, days, rounded
 from separability.evidence.formula.variables import (
+    CENTRE_ON_ROWS_USED,
     CENTRING,
     Variable,
     divides_exactly,
@@ -36,6 +37,7 @@ Numbers = tuple[list[int], int]
 
 _STEPS_FOR_ANY_TABLE = 20_000_000
 _STEPS_PER_CELL = 1000
+_STEPS_PER_ENTRY = 100
 _STEPS_PER_ROUNDING = 200
 _BITS_PER_STEP = 300
 """Multiplying or dividing two numbers of k times this length takes about k² steps."""
@@ -71,15 +73,15 @@ class Allowance:
     """How many more steps of arithmetic a formula may take.
 
     A short formula can ask for hours of work on a tiny table. A real one takes a bounded number of
-    steps for each cell of the table.
+    steps for each cell of the table, and for each entry of the columns that its certificate names.
     """
 
     steps: int
 
     @classmethod
-    def of(cls, table: Variables) -> "Allowance":
-        cells = len(table.numbers) * len(table.columns)
-        return cls(_STEPS_FOR_ANY_TABLE + _STEPS_PER_CELL * cells)
+    def of(cls, table: Variables, names: int) -> "Allowance":
+        per_row = _STEPS_PER_CELL * len(table.columns) + _STEPS_PER_ENTRY * names
+        return cls(_STEPS_FOR_ANY_TABLE + per_row * len(table.numbers))
 
     def spend(self, operations: int, bits: int = 0) -> None:
         """Pay in advance for this many operations on numbers of this length."""
@@ -104,19 +106,20 @@ class Frame:
         record: ReadSpec,
         table: Variables,
         complete_in: Callable[[Collection[int]], Variables],
+        allowance: Allowance,
     ) -> None:
         self.formula, self.record, self.table = formula, record, table
         self.complete_in, self.count = complete_in, len(table.numbers)
         if not self.count:
             raise InvalidCertificate("no row takes part")
-        self.rule, self.allowance = Rule(formula.rule), Allowance.of(table)
+        self.rule, self.allowance = Rule(formula.rule), allowance
         self.lacks_rows = record.drop_rows
         self.numbers, self.factor = cache(self._numbers), cache(self._factor)
 
     def _of(self, table: Variables, *, lacks_rows: bool) -> "Frame":
         """The frame of other rows of the same data."""
-        frame = Frame(self.formula, self.record, table, self.complete_in)
-        frame.rule, frame.allowance, frame.lacks_rows = self.rule, self.allowance, lacks_rows
+        frame = Frame(self.formula, self.record, table, self.complete_in, self.allowance)
+        frame.rule, frame.lacks_rows = self.rule, lacks_rows
         return frame
 
     def only(self, rows: Sequence[int]) -> "Frame":
@@ -177,7 +180,7 @@ class Frame:
 
     def cells(self, variables: Sequence[Variable]) -> list[int]:
         """The index of each row's combination of these factors' levels, among those that occur."""
-        self.allowance.spend(self.count * (len(variables) + 5))
+        self.allowance.spend(self.count * (len(variables) + 20))
         by_row = list(zip([0] * self.count, *(self.factor(v)[1] for v in variables), strict=True))
         rank = {cell: k for k, cell in enumerate(sorted(set(by_row)))}
         return [rank[cell] for cell in by_row]
@@ -235,7 +238,8 @@ class Frame:
         """The mean that a call such as `center(x)` subtracts."""
         (argument,) = node.parts
         mean = self._mean(argument)
-        if self.lacks_rows and (positions := {self.formula.columns[n] for n in argument.names()}):
+        positions = {self.formula.columns[name] for name in argument.names()}
+        if positions and self.lacks_rows and node.value != CENTRE_ON_ROWS_USED:
             table = self.complete_in(positions)
             self.allowance.spend(20 * len(table.numbers) * len(positions))
             try:

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from itertools import islice
 from typing import Any
 
-from separability.checker.maps.formula import Frame
+from separability.checker.maps.formula import Allowance, Frame
 from separability.checker.readers import Data, cells
 from separability.checker.readers.blocks import Rows, Wanted
 from separability.checker.readers.encoder import cell_at
@@ -20,12 +20,14 @@ from separability.evidence.reading import Verbatim
 _ROWS_FOR_TYPES = 1000
 
 
-def read_frame(formula: Formula, data: Data) -> Frame:
-    """Read the rows that take part, and the columns of the formula."""
+def read_frame(formula: Formula, data: Data, names: int) -> Frame:
+    """Read the rows that take part, for a design matrix that has this many `names`."""
     strings = [formula.columns[n] for n, kind in (formula.types or {}).items() if kind == "string"]
     if strings:
         data = _with_exact_strings(data, strings)
-    return Frame(formula, data.record, data.variables(), _AllRows(data).complete_in)
+    table = data.variables()
+    allowance = Allowance.of(table, names)
+    return Frame(formula, data.record, table, _AllRows(data).complete_in, allowance)
 
 
 def _with_exact_strings(data: Data, positions: Sequence[int]) -> Data:
@@ -88,6 +90,7 @@ def rule_note(frame: Frame, data: Data, has_intercept: bool) -> str:
         found = [f"refuses it ({error})"]
     if not found:
         return ""
+    found = list(dict.fromkeys(found))
     listed = ", ".join(found[:5]) + (", and more" if len(found) > 5 else "")
     return f"; read by an earlier rule, so run diagnose again: today's rule {listed}"
 

@@ -28,6 +28,8 @@ from separability.evidence.formula.terms import (
 )
 from separability.evidence.formula.values import DIGITS, StoredType
 from separability.evidence.formula.variables import (
+    CENTRE_ON_ROWS_USED,
+    CENTRING,
     FACTORS,
     MAX_TERM_DEGREE,
     Variable,
@@ -137,9 +139,9 @@ class Formula(Stored):
         others = sorted(self.columns, key=self.columns.__getitem__)
         return expand(right, [name for name in others if name not in taken], self.rule > 1)
 
-    def _arguments_of(self, *functions: str) -> list[Node]:
-        """The arguments of the terms that are one call of these functions."""
-        calls = [term[0] for term in self._expanded if len(term) == 1 and term[0].calls(*functions)]
+    def _arguments_of(self, function: str) -> list[Node]:
+        """The arguments of the calls of this function among the terms."""
+        calls = dict.fromkeys(n for term in self._expanded for n in term if n.calls(function))
         if empty := [call for call in calls if not call.parts]:
             raise refusal(empty[0], "needs a column")
         return [part for call in calls for part in call.parts]
@@ -168,10 +170,10 @@ class Formula(Stored):
         """The terms, main effects before interactions. The intercept is the empty term."""
 
         def has_columns(term: Term) -> bool:
-            if len(term) != 1:
-                return bool(term) or self.intercept
+            if all(node.calls("strata") for node in term):
+                return not term and self.intercept
             is_outcome = self.rule > 1 and term[0] == self._sides[0]
-            return not (is_outcome or term[0].calls("strata", "offset", "cluster"))
+            return len(term) > 1 or not (is_outcome or term[0].calls("offset", "cluster"))
 
         return list(filter(has_columns, self._expanded))
 
@@ -236,27 +238,29 @@ class Formula(Stored):
         """All the columns that each variable of the terms can give.
 
         A Boolean is a factor, and `poly` is centred. Where the other terms make up for that, a
-        Boolean stays one column of 0 and 1 and the powers stay raw, which are easier to read.
+        Boolean stays one column of 0 and 1 and the powers stay raw, which are easier to read, and
+        `center` needs no row that is left out.
         """
         variables = self.predictors
         levels = {node: levels_of(variable) for node, variable in variables.items()}
-        booleans, centred = set[Node](), set[Node]()
-        if self.rule > 1:
-            numbers = {node for node in variables if levels[node] is None}
-            booleans = {node for node in numbers if self._is_factor_in_r(node, levels_of)}
-            if not booleans & self._unshiftable(numbers, has_intercept):
-                booleans = set()
-            centred = self._unshiftable(numbers - booleans, has_intercept)
+        numbers = {node for node in variables if levels[node] is None}
+        booleans = {node for node in numbers if self._is_factor_in_r(node, levels_of)}
+        if self.rule == 1 or not booleans & self._unshiftable(numbers, has_intercept):
+            booleans = set()
+        unshiftable = self._unshiftable(numbers - booleans, has_intercept)
         found = {}
         for node, variable in variables.items():
             if node in booleans:
                 variable = replace(variable, node=_without_identity(node), is_factor=True)
                 levels[node] = levels_of(variable)
+            elif node.calls(*CENTRING) and node not in unshiftable:
+                variable = Variable(replace(node, value=CENTRE_ON_ROWS_USED))
             if (own := levels[node]) is None:
-                is_centred = variable.is_orthogonal and node in centred
+                is_centred = self.rule > 1 and variable.is_orthogonal and node in unshiftable
                 found[node] = numeric_coding(node, variable, is_centred)
             else:
-                found[node] = factor_coding(variable, own, node in booleans and [*own] in _TRUTHS)
+                is_boolean = node in booleans or variable.node.kind in (*COMPARISONS, "%in%")
+                found[node] = factor_coding(variable, own, is_boolean and [*own] in _TRUTHS)
         return found
 
     def _is_factor_in_r(self, node: Node, levels_of: LevelsOf) -> bool:
@@ -293,7 +297,7 @@ class Formula(Stored):
         codings = self.codings(levels_of, has_intercept)
         if has_intercept and not self.fixed_effects:
             return code(self.terms, codings)
-        strata = [(node,) for node in codings if node.calls("strata") and (node,) in self._expanded]
+        strata = [(node,) for node in codings if node.calls("strata")]
         return code([(), *strata, *filter(None, self.terms)], codings)[1 + len(strata) :]
 
     def rounding(self) -> str | None:

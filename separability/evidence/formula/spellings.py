@@ -102,6 +102,7 @@ class _Rewriter:
             "poly": self._polynomial,
             "relevel": self._relevel,
             "scale": self._scale,
+            "strata": self._strata,
         }
 
     def term(self, node: Node) -> Node:
@@ -118,7 +119,7 @@ class _Rewriter:
             )
         if node.kind in ("sum", "minus", ":", "*", "/", "^", "%in%"):
             return _with(node, *map(self.term, node.parts))
-        return self.value(node)
+        return _node(node, "call", "I", own) if (own := self.value(node)).kind == "%in%" else own
 
     def value(self, node: Node) -> Node:
         if node.kind == "number":
@@ -132,7 +133,7 @@ class _Rewriter:
         parts = list(map(self.value, node.parts))
         if node.kind in ("&", "|", "!"):
             return _logic(node, parts)
-        if node.kind in ("==", "!="):
+        if node.kind in ("==", "!=", "keyword"):
             parts = sorted(map(self._constant, parts), key=lambda part: part.kind == "string")
         elif node.kind in COMPARISONS and parts[0].kind in COMPARISONS and not parts[0].in_brackets:
             raise refusal(node, "chains comparisons; join them with '&'")
@@ -271,6 +272,12 @@ class _Rewriter:
         if not centres:
             raise refusal(call, "only changes the unit, and so no finding; leave scale() out")
         return _node(call, "call", "scale" if scales else "center", inner)
+
+    def _strata(self, call: Node) -> Node:
+        """Leave out the arguments that only say how the strata are labelled."""
+        labelling = (("keyword", "shortlabel"), ("keyword", "sep"))
+        parts = [self.value(p) for p in call.parts if (p.kind, p.value) not in labelling]
+        return _with(call, *parts)
 
     def _survival(self, call: Node) -> Node:
         given = _arguments(call, "time", "time2", "event", "type")

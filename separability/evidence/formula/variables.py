@@ -10,7 +10,9 @@ from separability.support.text import did_you_mean
 
 MAX_TERM_DEGREE = 64
 
-CENTRING = ("center", "scale", "standardize")
+CENTRE_ON_ROWS_USED = "center on the rows used"
+"""Stands for `center` where the choice of a mean does not change the model. It cannot be typed."""
+CENTRING = ("center", CENTRE_ON_ROWS_USED, "scale", "standardize")
 FACTORS = ("C", "factor", "as.factor")
 _FUNCTIONS = ("C", "I", "poly", "center", "scale", "abs", *ROUNDED, "log1p", "relevel", "i")
 _WHOLE_TERMS = ("strata", "offset", "cluster")
@@ -82,7 +84,7 @@ def _degree_of_call(node: Node, may_scale: bool) -> int:
         raise InputError(f"the formula calls {node.value[:40]!r}, an unknown function; {hint}")
     if len(node.parts) != 1:
         raise refusal(node, "needs exactly one argument")
-    if node.value in CENTRING[1:] and not may_scale:
+    if node.value in CENTRING[2:] and not may_scale:
         raise refusal(node, "is irrational inside a sum or a function; use center()")
     return degree(node.parts[0], may_scale and node.value not in ROUNDED)
 

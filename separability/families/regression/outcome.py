@@ -1,6 +1,7 @@
 """The outcome of a regression: which two classes are compared, and which family would fit it."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Context
@@ -91,10 +92,13 @@ class Outcome:
 
     def wrong_family(self, family: str, *other_remedies: str) -> InputError:
         """The error for an outcome that the family does not fit, with the families that do."""
+        folded = Counter(str(value).casefold() for value in self.values)
+        alike = [value for value in self.values if folded[str(value).casefold()] > 1]
+        respell = [f"spell {quoted_list(alike)} one way if they are the same"] if alike else []
         return InputError(
             f"the outcome {quoted(self.name)} has {len(self.values):,} values "
             f"({quoted_list(self.values, _VALUES_SHOWN)}), which do not fit the {family} family",
-            remedies=[self.fitting_families(), *other_remedies],
+            remedies=[*respell, self.fitting_families(), *other_remedies],
         )
 
     def fitting_families(self) -> str:
