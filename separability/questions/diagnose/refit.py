@@ -96,7 +96,7 @@ class Refit:
         if outcome.ndim == 1 and outcome.dtype == "category":
             outcome = outcome.cat.remove_unused_categories()
         names = [self.names[j] for j in columns]
-        matrix = pd.DataFrame(self.matrix[np.ix_(rows, columns)], outcome.index, names)
+        matrix = pd.DataFrame(self.matrix[rows][:, columns], outcome.index, names)
         arguments = {key: values[rows] for key, values in self.row_arguments.items()}
         # A binomial family remembers the numbers of trials, so two models must not share one.
         return self.kind(outcome, matrix, **arguments, **deepcopy(self.settings))
@@ -153,7 +153,7 @@ def _independent(values: Floats, order: Sequence[int]) -> list[int]:
     """The columns that, in floats, are no combination of those before them in this order."""
     values = values / np.maximum(abs(values).max(axis=0), 1e-300)
     # This triangle has the same dependencies among its columns, and at most as many rows.
-    triangle = np.linalg.qr(values, "r")
+    triangle = np.asarray(np.linalg.qr(values, "r"))
     basis, chosen = np.zeros((0, len(triangle))), []
     for j in order:
         rest = triangle[:, j]
