@@ -43,7 +43,8 @@ def sweep(
         str | None,
         typer.Option(
             metavar="LIST",
-            help="What to measure besides the probability: accuracy, margin, svm, predicted.",
+            help="What to measure besides the probability: accuracy, margin, svm, predicted, "
+            "hinge_loss.",
         ),
     ] = None,
     target: Annotated[

@@ -229,3 +229,22 @@ def test_the_command_prints_the_results_json(tmp_path, undrawn):
     )
     result = sep.sweep(SMALL, width=[3, 9], target=0.5, out=tmp_path)
     assert printed.json == {"file": SMALL} | result.to_json()
+
+
+def test_the_hinge_loss_is_that_of_verify_and_falls_to_zero_at_the_minimal_width():
+    result = sep.sweep(SMALL, width=[2, 6, 200], trials=3, metrics="hinge_loss", jobs=1)
+    for row in result.trials.itertuples():
+        found = sep.verify(SMALL, network=result.network(row.row), hinge_loss=True).hinge_loss
+        assert row.hinge_loss == pytest.approx(float(found.upper), rel=2e-6)
+        assert (row.hinge_loss == 0) == (row.verdict == "separable")
+    means, summary = result.trials.groupby("width").hinge_loss.mean(), result.summary
+    assert summary.hinge_loss.tolist() == pytest.approx(means.tolist(), rel=1e-6)
+    assert summary.hinge_loss.is_monotonic_decreasing
+    assert summary.hinge_loss_low[0] < summary.hinge_loss[0] < summary.hinge_loss_high[0]
+
+
+def test_a_hinge_loss_that_is_not_settled_is_left_empty():
+    result = sep.sweep(SMALL, width=3, trials=2, metrics="hinge_loss", time_limit=0, jobs=1)
+    assert result.trials.hinge_loss.isna().all()
+    (row,) = result.to_json()["summary"]
+    assert (row["hinge_loss"], row["hinge_loss_low"], row["hinge_loss_high"]) == (None, 0, 1)

@@ -43,6 +43,11 @@ _SUMMARY = {
     "margin_predicted": "The median margin by a model of the networks. It carries no certificate, "
     "and is empty where the model is unreliable, as it is near the least width that separates.",
     "margin_limit": "The margin at infinite width. It carries no certificate.",
+    "hinge_loss": "The mean of the networks' least hinge losses, which say how far from separable "
+    "the features are: 0 if they are separable, and 1 if the two classes have the same mean. It is "
+    "empty if the proved bounds leave it open by more than 0.1%.",
+    "hinge_loss_low": "The lower end of its approximate 95% interval.",
+    "hinge_loss_high": "The upper end of that interval.",
 }
 _WIDTHS = {
     "target": "The probability of separation that is wanted.",
@@ -64,6 +69,8 @@ _TRIALS = {
     "margin_upper": "A proved upper bound on that margin.",
     "svm_verdict": "Separable if a linear SVM (LinearSVC) made no error. It is no proof.",
     "svm_accuracy": "The SVM's accuracy.",
+    "hinge_loss": "The least hinge loss of any hyperplane, with both classes weighted equally: 0 "
+    "if the features are separable, and at most 1. It is proved to six digits, or else empty.",
 }
 MEANINGS = {
     SUMMARY: _PARAMETERS | _SUMMARY,

@@ -28,7 +28,7 @@ from separability.support.text import counted, listing
 _MAX_OPEN_ROWS = 40
 """A longer summary is folded."""
 _MAX_STATED_TARGETS = 3
-_SECTIONS = {"margin": "The margins", "svm": "The SVM's test"}
+_SECTIONS = {"margin": "The margins", "svm": "The SVM's test", "hinge": "How far from separable"}
 """The columns that get a table of their own, by their first word."""
 _QUESTION = (
     "How likely is a neural network with random, untrained weights to make this data linearly "
@@ -62,6 +62,8 @@ def caption(summary: Sequence[Row]) -> str:
     sentences = ["The share of the networks that separate the data, with its exact 95% interval."]
     about = {
         "accuracy": "The accuracy is that of a good linear classifier: a lower bound on the best.",
+        "hinge_loss": "The least hinge loss says how far from separable the features are, from 0 "
+        "if they are separable to 1 if the two classes have the same mean.",
         "margin_median": "The margin is the largest distance that a separating hyperplane can keep "
         "from all rows. Its median and quartiles are taken over the separable networks.",
         "predicted": "A dotted line comes from a model of the networks, and is not a bound.",

@@ -21,6 +21,8 @@ _BYTES_PER_WEIGHT = 40
 _BYTES_PER_FEATURE = 64
 _BYTES_PER_MARGIN = 8
 
+_FOR_TWO_CLASSES = {"margin": "a margin", "hinge_loss": "the hinge loss"}
+
 
 class Trial(NamedTuple):
     """One row of `trials.csv`: a trial of a curve, at one width."""
@@ -100,11 +102,12 @@ def make_plan(spec: Spec, arrays: Arrays | None = None) -> SweepPlan:
         # Files of the same name in different folders are told apart by their full paths.
         sources = {name: replace(source, name=name) for name, source in sources.items()}
     for source in sources.values():
-        if source.classes > 2 and "margin" in spec.metrics:
-            raise InputError(
-                f"{source.name} has {source.classes} classes, and a margin is for two; leave that "
-                f"metric out, or name one class with {Option('positive')}"
-            )
+        for metric, noun in _FOR_TWO_CLASSES.items():
+            if source.classes > 2 and metric in spec.metrics:
+                raise InputError(
+                    f"{source.name} has {source.classes} classes, and {noun} is for two; leave "
+                    f"that metric out, or name one class with {Option('positive')}"
+                )
     found = curves(spec.grids, {name: source.radius for name, source in sources.items()})
     jobs = [CurveJob(sources[curve.data], curve, spec) for curve in found]
     margins = max(len(curve.widths) for curve in found) if "margin" in spec.metrics else 0

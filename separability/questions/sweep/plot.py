@@ -24,6 +24,7 @@ BANDS = {
     "margin_median": ("margin, if separable (quartiles)", "margin_q25", "margin_q75"),
     "svm_probability": ("separation probability", "svm_ci_low", "svm_ci_high"),
     "svm_accuracy": ("average accuracy", "svm_accuracy_low", "svm_accuracy_high"),
+    "hinge_loss": ("mean least hinge loss", "hinge_loss_low", "hinge_loss_high"),
 }
 """For each column that is drawn: its axis label, and the columns that bound its band."""
 AXIS_LABELS = {
@@ -39,7 +40,7 @@ MAX_PLOTTED_CURVES = len(COLOURS) * 3
 MAX_PANEL_CURVES = 5
 MAX_PANELS = 12
 """The most panels for one metric."""
-_PANEL_METRICS = ("probability", "accuracy", "margin_median")
+_PANEL_METRICS = ("probability", "accuracy", "hinge_loss", "margin_median")
 _MAX_MARKERS = 30
 _MAX_TICKS = 9
 _DOTTED: dict[str, Any] = {"linestyle": (0, (1, 1.2)), "linewidth": 2.0}
@@ -181,6 +182,8 @@ class SweepPicture:
             logarithmic_axis(axes, values)
         if y == "margin_median":
             _scale_margins(axes, curves)
+        elif y == "hinge_loss":
+            axes.set_ylim(bottom=-0.03 * axes.get_ylim()[1])
 
     def _draw_models(
         self, axes: "Axes", y: str, curves: dict[str, list[Row]], labels: list[str]

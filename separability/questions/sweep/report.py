@@ -21,7 +21,7 @@ _SAMPLED_ROWS = 25
 _PRINTED_MEASURES = (
     *("separable", "undecided", "probability", "ci_low", "ci_high"),
     *("predicted", "accuracy", "margin_median", "margin_predicted", "margin_limit"),
-    "svm_probability",
+    *("svm_probability", "hinge_loss"),
 )
 _PRINTED_WIDTHS = ("target", "width", "width_low", "width_high", "predicted_width", "method")
 NO_CERTIFICATE = "The predicted margin and the limit at infinite width carry no certificate."

@@ -63,8 +63,8 @@ def sweep(
     unless it is None. Every verdict is proved, on the network's exact features.
 
     - `trials`, `seed`: the number of networks at each grid point (100), and their seed (0).
-    - `metrics`: besides the probability, any of `accuracy`, `margin`, `svm` and `predicted`.
-      `margin` and `predicted` together add the predicted margin and its limit at infinite width.
+    - `metrics`: besides the probability, any of `accuracy`, `margin`, `svm`, `predicted` and
+      `hinge_loss`. `margin` and `predicted` together add the predicted margin and its limit.
     - `target`: probabilities, for which `widths` gives each curve's width with its interval.
     - `random_labels`: draw the labels afresh in each trial.
     - `time_limit`: seconds for all widths of one trial. Widths that are left stay undecided.

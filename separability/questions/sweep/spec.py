@@ -19,7 +19,7 @@ from separability.support.validation import require_bool, require_choice, requir
 from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
 
 FORMAT = 1
-METRICS = ("probability", "accuracy", "margin", "svm", "predicted")
+METRICS = ("probability", "accuracy", "margin", "svm", "predicted", "hinge_loss")
 ARRAYS = "<arrays>"
 """The name in a spec of data that was passed in memory."""
 

@@ -5,11 +5,13 @@ import io
 import math
 from array import array
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from separability.points import Floats
 from separability.questions.folder import Row
 from separability.questions.intervals import (
     binomial_interval,
@@ -32,7 +34,12 @@ _TRIAL_COLUMNS = {
     "accuracy": ("accuracy",),
     "margin": ("margin_lower", "margin_upper"),
     "svm": ("svm_verdict", "svm_accuracy"),
+    "hinge_loss": ("hinge_loss",),
 }
+_AFTER_PREDICTIONS = ("hinge_loss", "method")
+"""Columns that start with these words go last, after all columns of the earlier releases."""
+_TRIAL_TOLERANCE, _MEAN_TOLERANCE = 2e-6, 1e-3
+"""A hinge loss is left empty if its proved ends differ by more than this share of the upper one."""
 
 
 class SweepTables(NamedTuple):
@@ -46,7 +53,7 @@ class SweepTables(NamedTuple):
 
 def outcomes(store: Store, job: CurveJob) -> Iterator[Outcome]:
     """The stored outcomes of the job's trials, in order."""
-    return map(Outcome._make, store.results(job))
+    return starmap(Outcome, store.results(job))
 
 
 def make_tables(store: Store, plan: SweepPlan) -> SweepTables:
@@ -59,8 +66,9 @@ def make_tables(store: Store, plan: SweepPlan) -> SweepTables:
             for lack in prediction.add_columns(next(store.results(prediction)), curve, widths):
                 if lack not in tables.unpredicted:
                     tables.unpredicted.append(lack)
-        for row in widths:
-            row["method"] = row.pop("method")  # it follows the columns of the earlier releases
+        for row in (*curve, *widths):
+            for name in [name for name in row if name.startswith(_AFTER_PREDICTIONS)]:
+                row[name] = row.pop(name)
         tables.summary.extend(curve)
         tables.widths.extend(widths)
     return tables
@@ -88,6 +96,23 @@ class _CorrectRows:
         return _estimate_cells(name, f"{name}_", *(count / self.rows for count in counts))
 
 
+def _hinge_loss(lower: float, upper: float, tolerance: float) -> float | None:
+    """The upper end to seven digits, or None if the lower end is not close to it."""
+    return float(f"{upper:.7g}") if upper - lower <= tolerance * upper else None
+
+
+def _hinge_loss_cells(sums: Floats, squares: Floats, trials: int) -> Row:
+    """The mean hinge loss and its interval, from sums over the trials' lower and upper ends."""
+    (lower, upper), (lower_squares, upper_squares) = sums.tolist(), squares.tolist()
+    low = max(mean_interval(lower, lower_squares, trials)[0], 0.0)
+    high = min(mean_interval(upper, upper_squares, trials)[1], 1.0)
+    return {
+        "hinge_loss": _hinge_loss(lower / trials, upper / trials, _MEAN_TOLERANCE),
+        "hinge_loss_low": float(f"{low:.7g}"),
+        "hinge_loss_high": float(f"{high:.7g}"),
+    }
+
+
 def _estimate_cells(name: str, prefix: str, value: float, low: float, high: float) -> Row:
     return {name: round(value, 6), f"{prefix}low": round(low, 6), f"{prefix}high": round(high, 6)}
 
@@ -99,12 +124,16 @@ def _summary_rows(plan: SweepPlan, job: CurveJob, trials: Iterable[Outcome]) -> 
     ours = _CorrectRows(len(widths), len(job.source.labels))
     svm = _CorrectRows(len(widths), len(job.source.labels))
     margins = [array("d") for _ in widths]
+    losses, squared_losses = np.zeros((2, len(widths), 2))
     for outcome in trials:
         codes = np.frombuffer(outcome.verdicts.encode(), np.uint8)
         separable += codes == ord("s")
         undecided += codes == ord("u")
         ours.add(outcome.correct)
         svm.add(outcome.svm_correct)
+        if outcome.hinge_losses:
+            losses += outcome.hinge_losses
+            squared_losses += np.square(outcome.hinge_losses)
         for lower_ends, bracket in zip(margins, outcome.margins, strict=False):
             if bracket is not None:
                 lower_ends.append(float(bracket[0]))
@@ -124,6 +153,8 @@ def _summary_rows(plan: SweepPlan, job: CurveJob, trials: Iterable[Outcome]) -> 
             interval = binomial_interval(perfect, count)
             row |= _estimate_cells("svm_probability", "svm_ci_", perfect / count, *interval)
             row |= svm.accuracy("svm_accuracy", index, count)
+        if "hinge_loss" in metrics:
+            row |= _hinge_loss_cells(losses[index], squared_losses[index], count)
         yield row
 
 
@@ -221,6 +252,10 @@ def _measured_cells(outcome: Outcome, rows: int) -> Iterator[str]:
         [
             f"{VERDICTS['s' if correct == rows else 'i']},{round(correct / rows, 9)}"
             for correct in outcome.svm_correct
+        ],
+        [
+            "" if (loss := _hinge_loss(*ends, _TRIAL_TOLERANCE)) is None else f"{loss}"
+            for ends in outcome.hinge_losses
         ],
     ]
     asked_for = [cells for cells in metrics if cells]

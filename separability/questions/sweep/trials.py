@@ -3,6 +3,7 @@
 import hashlib
 import json
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from importlib.util import find_spec
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from separability.solver.warm_start import WarmStartSolver
 
 VERDICTS = {"s": "separable", "i": "inseparable", "u": "undecided"}
+_RELEASED_FIELDS = 5
 _MARGIN_DIGITS = 6
 _MAX_SVM_FEATURE = 1e60
 """LIBLINEAR forms fourth powers of the features, and never returns once those overflow."""
@@ -48,6 +50,15 @@ class Outcome(NamedTuple):
     """The lower and the upper end of the margin, as decimals; None if there is no margin."""
     svm_correct: list[int]
     """The number of rows that the study's SVM gets right."""
+    hinge_losses: Sequence[tuple[float, float]] = ()
+    """The lower and the upper end of the least hinge loss."""
+
+    def stored(self) -> list[Any]:
+        """The fields for the store, without unused ones at the end that earlier releases lack."""
+        fields = list(self)
+        while len(fields) > _RELEASED_FIELDS and not fields[-1]:
+            fields.pop()
+        return fields
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +96,14 @@ class CurveJob:
             return source.labels
         return random_labels(len(source.labels), source.classes, self.spec.seed, trial)
 
-    def run(self, trial: int) -> Outcome:
+    def run(self, trial: int) -> list[Any]:
         """Draw this trial's neurons, and measure every metric at every width."""
         points, curve, metrics = self.source.points, self.curve, self.spec.measured
         labels, neurons = self.labels(trial), _neurons(points.shape[1], self.spec.seed, trial)
         outcome = Outcome(*self._decide(labels, neurons), correct=[], margins=[], svm_correct=[])
         if metrics == ("probability",):
-            return outcome
+            return outcome.stored()
+        hinge_losses = []
         neurons.layers(curve.shape(curve.widths[-1]), curve.distribution)  # one draw for all widths
         for width, verdict in zip(curve.widths, outcome.verdicts, strict=True):
             # Each width's features are computed from scratch. Taken from a wider product, their
@@ -104,7 +116,9 @@ class CurveJob:
                 outcome.margins.append(self._margin(features, labels) if separable else None)
             if "svm" in metrics:
                 outcome.svm_correct.append(svm_correct(dense(features.floats(slice(None))), labels))
-        return outcome
+            if "hinge_loss" in metrics:
+                hinge_losses.append(self._hinge_loss(features, labels, verdict))
+        return outcome._replace(hinge_losses=hinge_losses).stored()
 
     def _decide(self, labels: NDArray[Any], neurons: Neurons) -> tuple[str, int | None]:
         """The fields `verdicts` and `minimal_width` of an `Outcome`."""
@@ -139,6 +153,14 @@ class CurveJob:
         bracket = bracket_margin(features, signs, verdict, budget=budget)
         lower = decimal_text(bracket.lower, _MARGIN_DIGITS)
         return lower, decimal_text(bracket.upper, _MARGIN_DIGITS, up=True)
+
+    def _hinge_loss(self, features: Points, signs: Signs, verdict: str) -> tuple[float, float]:
+        if verdict != "i":
+            return 0.0, 0.0 if verdict == "s" else 1.0
+        from separability.solver.hinge import bracket_hinge_loss
+
+        bracket = bracket_hinge_loss(features, signs, Budget(self.spec.time_limit))
+        return float(bracket.lower), float(bracket.upper)
 
 
 def _solver(labels: NDArray[Any], budget: Budget) -> "WarmStartSolver":
