@@ -126,7 +126,7 @@ def test_a_useless_bound_is_called_so(found):
     widths["p*"] = Width("p*", "sufficient", 108, True, "")
     widths["rank"] = Width.too_costly("rank", "sufficient", "")
     text = replace(found, widths=widths).facts()["proved"]
-    assert "no upper bound of ours is useful here, since this effort is too low" in text
+    assert "no upper bound of ours is useful here, since the sharper ones are too costly" in text
     assert "at most" not in text
 
 

@@ -183,8 +183,8 @@ def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> F
     ]
     by_name, curve = {width.name: width for width in widths}, None
     if settings.margin:
-        median, sure = by_name["measured median"].neurons or near, by_name["measured"].neurons
-        curve = margin_curve(subject, question, len(trials), median, sure, jobs=jobs, budget=budget)
+        median = by_name["measured median"].neurons or near
+        curve = margin_curve(subject, question, len(trials), median, jobs=jobs, budget=budget)
     return Findings(
         name=subject.name,
         question=question,

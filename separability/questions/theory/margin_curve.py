@@ -17,16 +17,17 @@ from separability.evidence.numerals import decimal_text
 from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.neurons import Neurons
 from separability.questions.intervals import quantile_interval
-from separability.questions.theory.measured import each_trial, is_extreme, trials_needed
+from separability.questions.theory.measured import each_trial, is_extreme, log10_trials_needed
 from separability.questions.theory.subject import Subject
 from separability.solver import Separable, bracket_margin
 from separability.solver.warm_start import WarmStartSolver
 from separability.support.budget import Budget
+from separability.support.text import power_text
 from theory import Dataset, Question
 
 DIGITS = 6
 """The significant digits of the stored margins."""
-_MULTIPLES = (1, 1.5, 2, 3, 4, 8, 16)
+_MULTIPLES = (1, 1.5, 2, 4, 8, 16)
 """The widths of the curve, as multiples of the median minimal width."""
 _LEAST_LAST_WIDTH = 256
 _WORK_PER_WIDTH = 1.6e9
@@ -68,22 +69,27 @@ class MarginCurve:
     gaps: tuple[str, ...] = ()
     """A sentence for each kind of value that is missing, which says why."""
 
+    @property
+    def typical(self) -> MarginPoint | None:
+        """The point that sentences quote: a measured one, near four times the first width."""
+        points = [point for point in self.points if point.measured is not None] or self.points
+        return min(points, key=lambda point: abs(point.width - 4 * points[0].width), default=None)
+
 
 def margin_curve(
     subject: Subject,
     question: Question,
     trials: int,
     median_width: int | None,
-    sure_width: int | None,
     *,
     jobs: int | None,
     budget: Budget,
 ) -> MarginCurve:
-    """The margins from the `median_width` on. `sure_width` separates with probability 1 - η."""
+    """The margins at widths from the median minimal width upwards."""
     data = subject.data
     if is_extreme(data):
         return MarginCurve(gaps=("no margins: R is too large or too small; rescale the data",))
-    widths = _widths(median_width, sure_width)
+    widths = _widths(median_width)
     budget.check("the predicted margins")
     model = theory.predict_margin(
         data.unit, data.signs, [question.layer], widths, seed=question.seed, effort=question.effort
@@ -101,13 +107,14 @@ def margin_curve(
 
     gaps = []
     if not widths:
-        gaps.append("no margin is measured, since no width was found that separates")
+        gaps.append("no margin is measured, since no feasible width was found to separate")
     elif trials and (costly := [width for width in widths if not counts[width]]):
         gaps.append(
             f"margins from {costly[0]:,} neurons on are too costly to measure at this effort"
         )
     if found and points[0].guaranteed is None:
-        gaps.append(f"a guaranteed margin needs at least {trials_needed(question):,.0f} trials")
+        needed = power_text(log10_trials_needed(question.eta, question.alpha))
+        gaps.append(f"a guaranteed margin needs at least {needed} trials")
     if limit is None:
         gaps.append(f"no limit and no prediction: {model.limit.reason}")
     elif widths and not any(predicted):
@@ -115,18 +122,18 @@ def margin_curve(
     return MarginCurve(tuple(points), limit, tuple(gaps))
 
 
-def _widths(median_width: int | None, sure_width: int | None) -> list[int]:
+def _widths(median_width: int | None) -> list[int]:
     """The widths of the curve. The last ones double until the margin is near its limit.
 
-    >>> _widths(10, 17)
-    [10, 15, 17, 20, 30, 40, 80, 160, 320]
+    >>> _widths(10)
+    [10, 15, 20, 40, 80, 160, 320]
     """
     if median_width is None:
         return []
     widths = [math.ceil(multiple * median_width) for multiple in _MULTIPLES]
     while widths[-1] < _LEAST_LAST_WIDTH:
         widths.append(2 * widths[-1])
-    return sorted({*widths, sure_width or median_width})
+    return sorted(set(widths))
 
 
 def _work(data: Dataset, width: int) -> float:
@@ -140,8 +147,9 @@ def _trial_count(question: Question, trials: int, width: int) -> int:
     if work > _MAX_WORK_PER_MARGIN * max(question.effort, 0.1):
         return 0
     affordable = _TRIAL_STEP * int(_WORK_PER_WIDTH * question.effort / work / _TRIAL_STEP)
-    needed = trials_needed(question)
-    return min(trials, max(affordable, _MIN_TRIALS, int(needed) if needed <= trials else 0))
+    log10_needed = log10_trials_needed(question.eta, question.alpha)
+    needed = math.ceil(10**log10_needed) if log10_needed <= math.log10(max(trials, 1)) else 0
+    return min(trials, max(affordable, _MIN_TRIALS, needed))
 
 
 def _margins_of_trial(

@@ -16,7 +16,7 @@ from separability.questions.theory.rare_kinks import MAX_LOG10_BIAS, ThinnedTria
 from separability.questions.theory.subject import Subject
 from separability.solver.warm_start import MinimalWidth
 from separability.support.budget import Budget
-from separability.support.text import power_text
+from separability.support.text import counted, power_text
 from separability.support.workers import spread
 from theory import Dataset, Guarantee, Prediction, Question, Width
 from theory.rationals import binary_exponent, log10
@@ -141,9 +141,9 @@ def has_rare_kinks(question: Question) -> bool:
     return log10_kink_share(question.data, question.max_bias) < math.log10(_RARE_SHARE)
 
 
-def trials_needed(question: Question) -> float:
-    """The fewest trials whose extreme bounds the (1 - η)-quantile with confidence 1 - α."""
-    return float(np.ceil(math.log(question.alpha) / math.log1p(-question.eta)))
+def log10_trials_needed(eta: float, alpha: float) -> float:
+    """log₁₀ of the fewest trials whose extreme bounds the η-quantile with confidence 1 - α."""
+    return math.log10(-math.log(alpha)) - math.log10(-math.log1p(-eta))
 
 
 def _separating_width(found: Sequence[MinimalWidth], share: float) -> float:
@@ -162,13 +162,14 @@ def measured_widths(found: Sequence[MinimalWidth], eta: float, alpha: float) -> 
         return [Width.missing(name, "empirical", "no trials were run") for name in NAMES]
     upper = [each.separable_from or math.inf for each in found]
     lower = [each.inseparable_up_to + 1 for each in found]
-    trials, confidence = f"{len(found):,} trials", f"{100 * (1 - alpha):g}% confidence"
-    log10_enough = math.log10(-math.log(alpha)) - math.log10(-math.log1p(-eta))
+    trials, confidence = counted(len(found), "trial"), f"{100 * (1 - alpha):g}% confidence"
+    log10_enough = log10_trials_needed(eta, alpha)
     too_few = f"needs at least {power_text(log10_enough)} trials"
     unsettled = [each.inseparable_up_to for each in found if each.separable_from is None]
+    reached = power_text(math.log10(max(min(unsettled, default=0), 1)))
     not_separated = (
         f"{len(unsettled):,} of {trials} were not separated by "
-        f"{power_text(math.log10(max([*unsettled, 1])))} neurons; raise the maximal width"
+        f"{reached} neurons; raise the maximal width"
     )
     # For each name: the width, its note, and the reason to give if the width is infinite.
     rows = [
@@ -192,7 +193,10 @@ def measured_widths(found: Sequence[MinimalWidth], eta: float, alpha: float) -> 
         for name, (value, note, reason) in zip(NAMES, rows, strict=True)
     ]
     if widths[1].applies and len(found) * eta < 1:
-        note = f"only the largest of {trials}, which are too few for this η"
+        note = (
+            f"this η needs at least {power_text(-math.log10(eta))} trials; the largest width in "
+            f"{trials} was {power_text(widths[1].log10_width)}"
+        )
         widths[1] = replace(widths[1], applies=False, note=note)
     return widths
 

@@ -15,6 +15,7 @@ from separability.questions.page import (
 )
 from separability.questions.theory import report, tables
 from separability.questions.theory.compare import Findings
+from separability.questions.theory.margin_curve import MarginCurve
 from separability.support.exponents import with_exponents
 from separability.support.text import counted, size_text, success_text
 from theory.rationals import show
@@ -88,9 +89,13 @@ def _question_and_answer(found: Findings) -> Iterator[Part]:
                 )
     if "q" not in found.own_networks:
         answer.append(f"GS22's bound by q has no value here: {widths['q'].note}")
-    if found.random_margins is not None and found.random_margins.limit is not None:
-        limit = report.margin_text(found.random_margins.limit)
-        answer.append(f"as the layer grows, its margin tends to {limit} (this has no certificate)")
+    curve = found.random_margins or MarginCurve()
+    if (point := curve.typical) is not None and point.measured is not None:
+        median = report.margin_text(point.measured)
+        answer.append(f"at {point.width:,} neurons the median margin was {median}")
+    if curve.limit is not None:
+        limit = report.margin_text(curve.limit)
+        answer.append(f"as the layer grows, the margin tends to {limit} (this has no certificate)")
     yield Lead(" ".join(map(_sentence, answer)))
     if caution := report.rare_kinks(found):
         yield _sentence(caution)
@@ -188,8 +193,8 @@ def _margin(found: Findings) -> Iterator[Part]:
     yield (
         "The margin is the distance from the best hyperplane to the nearest row's features. The n "
         "features are multiplied by √(2/n), so that the margin has a limit as the layer grows. "
-        "Each measured margin is proved. The prediction and the limit are computed in floating "
-        "point, and carry no certificate."
+        "Each measured margin is proved to four digits. The prediction and the limit are computed "
+        "in floating point, and carry no certificate."
     )
     if curve.points:
         yield Picture("margin_curve")

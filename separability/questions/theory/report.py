@@ -87,9 +87,9 @@ def _measured(found: Findings) -> str:
         return measured.note
     text = f"{neurons(measured)}, in {counted(found.trials, 'trial')}"
     low, high = found.widths["measured lower limit"], found.widths["measured upper limit"]
-    for limit, name in (high, "upper"), (low, "lower"):
+    for limit in high, low:
         if not limit.applies:
-            return f"{text} (no confidence interval, for lack of its {name} end: {limit.note})"
+            return f"{text} (no confidence interval: {limit.note})"
     level = f"{100 * (1 - 2 * found.question.alpha):g}%"
     return f"{text} ({level} confidence interval: {neurons(low)} to {neurons(high)})"
 
@@ -111,7 +111,7 @@ def proved_range(found: Findings) -> str:
         return " and ".join([*lower, f"at most {upper}"]) + confidence
     ours = [width for width in found.widths.values() if width.kind == "sufficient"]
     if costly := [width.name for width in ours if width.status == "too costly"]:
-        reason = f"this effort is too low for the sharper ones ({listing(costly)})"
+        reason = f"the sharper ones are too costly at this effort ({listing(costly)}) or too weak"
     else:
         reason = "the neurons that the sharper ones count on are too rare on this data"
     useless = f"no upper bound of ours is useful here, since {reason}; the best is {upper}"
@@ -147,9 +147,7 @@ def _gs22(found: Findings, name: str) -> str:
 def _margin(found: Findings, curve: MarginCurve) -> str:
     """The margin at about four times the median minimal width, its limit, and GS22's margin."""
     clauses, modelled = [], []
-    points = [point for point in curve.points if point.measured is not None] or curve.points
-    if points:
-        point = min(points, key=lambda point: abs(point.width - 4 * points[0].width))
+    if (point := curve.typical) is not None:
         width = f"at {power_text(math.log10(point.width))} neurons"
         if point.measured is not None:
             clauses.append(f"median {margin_text(point.measured)} {width}")
