@@ -46,14 +46,34 @@ _MAX_LEAN_NEURONS = 3000
 _MAX_PRINTED_NEURONS = 1000
 
 
+class _ComparisonKeywords(ReadKeywords, total=False):
+    """The keywords of `compare_bounds`, for the two signatures that a type checker sees."""
+
+    positive: Any
+    negative: Any
+    eta: float
+    max_bias: Number | None
+    constant: Number
+    trials: int
+    max_width: int
+    effort: float
+    seed: int
+    jobs: int | None
+    margin: bool
+    out: PathLike | None
+    time_limit: TimeLimit
+
+
 @overload
-def compare_bounds(  # type: ignore[overload-overlap]
+def compare_bounds(
     X: list[str] | list[Path] | Mapping[str, PathLike | tuple[Any, Any]],
     y: str | int | None = None,
-    **keywords: Any,
+    **keywords: Unpack[_ComparisonKeywords],
 ) -> BoundSummary: ...
 @overload
-def compare_bounds(X: Any, y: Any = None, **keywords: Any) -> BoundComparison: ...
+def compare_bounds(
+    X: Any, y: Any = None, **keywords: Unpack[_ComparisonKeywords]
+) -> BoundComparison: ...
 @with_read_options
 def compare_bounds(
     X: Any,
