@@ -23,7 +23,7 @@ from separability.families.two_class import TwoClass
 from separability.points import ArrayPoints, Floats, Indices, Points, Signs, SubsetPoints
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import Flags, as_signs
-from separability.points.rows import identical_groups
+from separability.points.rows import identical_groups, lowest, merge_rows
 from separability.solver import Inseparable, Separable, Undecided, Verdict
 from separability.solver.prove.proofs import Plane
 from separability.solver.reductions import RowSubset
@@ -38,6 +38,8 @@ the joint verdict sooner.
 """
 MAX_FIRST_PAIRS = 200
 """At most this many of the most confused pairs are tested for such an overlap."""
+RIVAL_ROWS_PER_COLUMN = 4
+"""A small class is first set against about this many other rows for each column."""
 
 
 class LazySequence(Sequence[T]):
@@ -313,13 +315,28 @@ class _ClassSearch:
         subset = None if equal_rows is None else RowSubset(points, signs, equal_rows)
         if subset is not None:
             points, signs = subset.points, subset.signs
-        verdict = TwoClass(points, signs, self._found.intercept).decide(self._engine, self._budget)
+        hardest = self._hardest_rows(question.positive) if question.negative is None else None
+        family = TwoClass(points, signs, self._found.intercept, hardest)
+        verdict = family.decide(self._engine, self._budget)
         if isinstance(verdict, Inseparable):
             verdict = verdict if subset is None else subset.invert(verdict)
             if question.negative is not None:
                 self._overlapping.setdefault(question.positive, question)
                 self._overlapping.setdefault(question.negative, question)
         self._found.decided[question.positive, question.negative] = verdict
+
+    def _hardest_rows(self, code: int) -> Indices | None:
+        """A small class and the other rows that score highest for it; None for a large class."""
+        found = self._found
+        points, members = found.points, found.members[code]
+        count = RIVAL_ROWS_PER_COLUMN * points.shape[1] + 50
+        if points.sparse or not len(members) <= count < points.shape[0] / 3:
+            return None
+        assert found.fitted is not None
+        normal = (found.fitted[0][code] - found.fitted[0].mean(axis=0))[:-1]
+        scores = np.concatenate([points.floats(block) @ normal for block in points.blocks()])
+        others = np.flatnonzero(found.codes != code)
+        return merge_rows(members, others[lowest(-scores[others], count)])
 
     def _against_rest(self, code: int) -> Verdict:
         """Decide one class against the rest. An overlap with any one other class settles this."""

@@ -41,6 +41,8 @@ class TwoClass(Family):
     points: Points
     signs: Signs
     intercept: bool = True
+    hardest_rows: Indices | None = None
+    """Rows from which the search starts, if there is an intercept. See `solver.decide`."""
 
     @cached_property
     def signed(self) -> Points:
@@ -50,7 +52,7 @@ class TwoClass(Family):
     def decide(self, engine: str, budget: Budget) -> Verdict:
         """Whether a hyperplane has every row strictly on the side of its sign."""
         if self.intercept:
-            return decide(self.points, self.signs, engine, budget)
+            return decide(self.points, self.signs, engine, budget, hardest_rows=self.hardest_rows)
         posed = ThroughOrigin(self.signed)
         verdict = decide(posed.points, posed.signs, engine, budget, last_row_is_origin=True)
         return posed.invert(verdict)

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from separability.points import Floats, Points, Signs, SubsetPoints, dense
+from separability.points import Floats, Indices, Points, Signs, SubsetPoints, dense
 from separability.points.rows import lowest, merge_rows, sample_rows
 from separability.solver.overlaps import prove_weights
 from separability.solver.propose.newton import newton
@@ -78,17 +78,24 @@ class FloatSearch:
 
     The pool is kept when an engine fails, so that the next engine starts from it. `support` holds
     the last proposed support, heaviest row first, as a start for the search in high precision.
+    The first pool is a sample, or the ascending `hardest_rows` if the caller can tell them.
     """
 
-    def __init__(self, points: Points, signs: Signs, budget: Budget) -> None:
+    def __init__(
+        self, points: Points, signs: Signs, budget: Budget, hardest_rows: Indices | None = None
+    ) -> None:
         self._points, self._signs, self._budget = points, signs, budget
         self._may_substitute = (
             points.shape[1] >= MIN_RESIDUAL_COLUMNS and points.original() is points
         )
         self._residuals: ResidualPoints | None = None
         count, columns = points.shape
-        self._batch = max(1000, 3 * columns, int(2 * np.sqrt(count * columns)))
-        self._sample = self._pool = sample_rows(signs, self._batch)
+        self._sample: Indices | None = None
+        if hardest_rows is None:
+            self._batch = max(1000, 3 * columns, int(2 * np.sqrt(count * columns)))
+            self._sample = self._pool = sample_rows(signs, self._batch)
+        else:
+            self._batch, self._pool = len(hardest_rows) // 2, hardest_rows
         self.support = self._pool[:0]
 
     def decide(self, engines: list[Engine]) -> Separable | Inseparable | None:
@@ -167,7 +174,9 @@ class FloatSearch:
         return None
 
     def _level(self, scores: Floats) -> float:
-        """A score that about one batch of all rows lies below, judging by the first sample."""
+        """A score that about one batch of all rows lies below, judging by the pool's scores."""
+        if self._sample is None:
+            return max(float(np.nan_to_num(np.median(scores))), 0.0)
         sampled = scores[np.searchsorted(self._pool, self._sample)]
         rank = min(len(sampled) * self._batch // len(self._signs), len(sampled) - 1)
         level = float(np.partition(sampled, rank)[rank])

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from separability.errors import InputError
-from separability.points import Points, Signs
+from separability.points import Indices, Points, Signs
 from separability.points.arithmetic import ieee_arithmetic
 from separability.solver.enclosure_search import decide_irrational
 from separability.solver.float_search import FloatSearch
@@ -44,8 +44,14 @@ def choose_engines(engine: str | Engine, shape: tuple[int, int]) -> list[Engine]
     return [newton, active_set] if large else [active_set]
 
 
-def _decide_densely(points: Points, signs: Signs, engine: str | Engine, budget: Budget) -> Verdict:
-    search = FloatSearch(points, signs, budget)
+def _decide_densely(
+    points: Points,
+    signs: Signs,
+    engine: str | Engine,
+    budget: Budget,
+    hardest_rows: Indices | None = None,
+) -> Verdict:
+    search = FloatSearch(points, signs, budget, hardest_rows)
     verdict = search.decide(choose_engines(engine, points.shape))
     return verdict or decide_in_high_precision(points, signs, search.support, budget)
 
@@ -57,12 +63,14 @@ def decide(
     budget: Budget | None = None,
     *,
     last_row_is_origin: bool = False,
+    hardest_rows: Indices | None = None,
 ) -> Verdict:
     """Decide whether some hyperplane has every row strictly on the side of its sign.
 
     The engine only proposes, so it can change the time and the evidence but never the verdict.
     Set `last_row_is_origin` for a problem that `ThroughOrigin` has posed, and for no other. The
-    sparse search then fits no offset.
+    sparse search then fits no offset. The dense search starts from `hardest_rows`, if they are
+    given. They must ascend and include both classes, and they never change the verdict.
 
     >>> from separability.points import ArrayPoints
     >>> square = ArrayPoints(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]))
@@ -84,7 +92,7 @@ def decide(
                 found = decide_sparse(points, signs, densely, budget, last_row_is_origin)
                 if found is not None:
                     return found
-            return densely(points, signs)
+            return densely(points, signs, hardest_rows=hardest_rows)
     except LimitReached as limit:
         return Undecided(str(limit))
     except MemoryError:

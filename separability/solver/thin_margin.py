@@ -10,8 +10,9 @@ from scipy.linalg import qr, solve_triangular
 from separability.points import Floats, Indices, Points, Signs, SubsetPoints, dense
 from separability.points.base import UNDERFLOW
 from separability.points.exact import Integers
+from separability.points.rows import lowest
 from separability.solver.margin_refinement import corrected_weights
-from separability.solver.propose.interior_point import solve_margin
+from separability.solver.propose.interior_point import FIRST_ROWS, solve_margin
 from separability.solver.propose.nearest_points import improve_support
 from separability.solver.prove.margin_bounds import hull_difference, whole_weights
 from separability.solver.prove.proofs import Plane
@@ -57,7 +58,8 @@ def _solve_in_orthonormal_basis(
     # almost nothing to the normal's length, so treat them as free, like the offset.
     free = np.column_stack([centred[:, change.kept], np.ones(len(signs))])
     free = np.linalg.qr(free)[0] * signs[:, None]
-    support = solve_margin(thin_axes * (signs / unit)[:, None], free, scores, 0.0, budget).support
+    working = lowest(scores, min(FIRST_ROWS, 2 * thin_axes.shape[1]) + 2 * free.shape[1])
+    support = solve_margin(thin_axes * (signs / unit)[:, None], free, working, 0.0, budget).support
     if len(support) > width + 1 or not (found := improve_support(rows, signs, support, budget)):
         return None
     rotated, normal = found.coefficients[:-1] / unit, np.empty(width)

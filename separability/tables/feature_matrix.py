@@ -1,7 +1,7 @@
 """Columns as Points: numbers stay as they are, and text gives a 0/1 feature for each level."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -57,13 +57,15 @@ class _ExactColumns:
                 denominators[k] = denominator
         source_rows = rows if self.kept is None else self.kept[rows]
         vectors = cache(lambda first: list(self.readers[first](source_rows)))
+        # Pixels and counts repeat a few numbers many times.
+        ratio_of = lru_cache(maxsize=4096, typed=True)(ratio)
         for k, j in enumerate(features):
             if (first := self.first_of.get(j)) is None:
                 continue
             if self.is_vector[first]:
-                ratios = [ratio(vector[j - first]) for vector in vectors(first)]
+                ratios = [ratio_of(vector[j - first]) for vector in vectors(first)]
             else:
-                ratios = list(map(ratio, self.readers[j](source_rows)))
+                ratios = list(map(ratio_of, self.readers[j](source_rows)))
             numerators[:, k], denominators[k] = over_common_denominator(ratios)
         return ExactRows(numerators, denominators)
 

@@ -23,7 +23,7 @@ GAPS = (1e-3, 1e-13)
 """A working set is solved to each of these duality gaps in turn, for as long as it misses no row.
 """
 FIRST_ROWS = 900
-"""The first working set has about this many rows at most."""
+"""With many columns, the first working set has this many rows at most."""
 MAX_ROWS_PER_COLUMN = 1.7
 """A working set with more rows than this is cheaper to solve through its columns."""
 THINNEST_BY_ROWS = 1e-6
@@ -202,16 +202,21 @@ def has_unlike_units(rows: Floats) -> bool:
     return bool(squares.any() and np.median(squares[squares > 0]) < UNLIKE_UNITS**2 * squares.max())
 
 
+def first_rows(scores: Floats, width: int) -> int:
+    """A size for the first working set, from the scores under a plane that aims at scores of 1."""
+    if 2 * width < FIRST_ROWS:
+        return 3 * width
+    return min(max(3 * int(np.count_nonzero(scores < 1.001)), FIRST_ROWS // 3), FIRST_ROWS)
+
+
 def solve_margin(
-    rows: Floats, free: Floats, scores: Floats, size: float, budget: Budget
+    rows: Floats, free: Floats, working: Indices, size: float, budget: Budget
 ) -> InteriorSolution:
-    """Solve the rows with the lowest `scores`, add the rows that the solution misses, and repeat.
+    """Solve the `working` rows, add the rows that the solution misses, and repeat.
 
     `size` estimates |w|², or is 0 if nothing is known.
     """
     width = rows.shape[1]
-    first_count = 3 * width if 2 * width < FIRST_ROWS else FIRST_ROWS
-    working = lowest(scores, first_count + 2 * free.shape[1])
     mean_square = np.einsum("ij,ij->", rows, rows) / len(rows)
     needs_columns = is_delicate = has_unlike_units(rows)
     size = size if is_delicate else min(size, MAX_FIRST_SIZE / mean_square)

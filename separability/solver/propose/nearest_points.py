@@ -15,6 +15,7 @@ from separability.points.rows import lowest
 from separability.solver.propose.balancing import to_vertex
 from separability.solver.propose.interior_point import (
     InteriorSolution,
+    first_rows,
     has_unlike_units,
     solve_margin,
 )
@@ -224,7 +225,8 @@ def _by_interior_point(
     ranks = np.empty(len(signs))
     for side in map(np.flatnonzero, (signs > 0, signs < 0)):
         ranks[side[np.argsort(scores[side])]] = np.arange(len(side))
-    found = solve_margin(values * sides, sides, ranks, size, budget)
+    working = lowest(ranks, first_rows(scores, values.shape[1]))
+    found = solve_margin(values * sides, sides, working, size, budget)
     if len(np.unique(signs[found.support])) < 2:
         return None
     support, weights = independent_support(values, signs, found, budget)
