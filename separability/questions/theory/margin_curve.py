@@ -32,7 +32,7 @@ _MULTIPLES = (1, 1.5, 2, 4, 8, 16)
 _LEAST_LAST_WIDTH = 256
 _WORK_PER_WIDTH = 1.6e9
 """At effort 1, the budget for the trials at one width, in the units of `_work`."""
-_MAX_WORK_PER_MARGIN = 1e9
+_MAX_WORK_PER_MARGIN = 1.5e9
 _ACCURACY = Fraction(1, 10_000)
 """The relative width to which each margin is bracketed."""
 _TRIAL_STEP = 20
@@ -144,7 +144,7 @@ def _work(data: Dataset, width: int) -> float:
 def _trial_count(question: Question, trials: int, width: int) -> int:
     """As many of the trials as the effort allows at this width, but enough for a guarantee."""
     work = _work(question.data, width)
-    if work > _MAX_WORK_PER_MARGIN * max(question.effort, 0.1):
+    if work > _MAX_WORK_PER_MARGIN * max(question.effort, 0.5):
         return 0
     affordable = _TRIAL_STEP * int(_WORK_PER_WIDTH * question.effort / work / _TRIAL_STEP)
     log10_needed = log10_trials_needed(question.eta, question.alpha)
