@@ -121,6 +121,9 @@ class CentredPoints(Points):
             denominators[j] *= bottom
         return ExactRows(numerators, denominators)
 
+    def varying_columns(self, rows: Indices) -> Indices:
+        return self._points.varying_columns(rows)
+
 
 def centred(points: Points) -> Points:
     """The points with columns that lie far from zero, such as timestamps, shifted to lie near it.

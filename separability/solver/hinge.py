@@ -209,12 +209,17 @@ class _Search:
             return
         call = partial(budget.call, expected_seconds=1e-10 * fit.space.width**3)
         basis = fit.rest[call(independent_rows, fit.space, shares[fit.rest])]
-        lower = may_verify and call(verified_lower_bound, fit.problem, fit.values, shares, basis)
+        given = fit.problem, fit.values, shares, basis
+        lower = call(verified_lower_bound, *given) if may_verify else None
         if lower:
             self._offer_lower(lower, partial(_solved_shares, problem, shares, basis))
         # Exact arithmetic can win back what the error bounds lost, but cannot improve the shares.
         weight = shares @ problem.rounded_capacities / float(problem.denominator)
-        if self.is_narrow or (lower and weight * (1 + RELATIVE_WIDTH) < self.best.upper):
+        if (
+            self.is_narrow
+            or lower == 0
+            or (lower and weight * (1 + RELATIVE_WIDTH) < self.best.upper)
+        ):
             return
         if found := exact_shares(problem, shares, basis, budget):
             self._offer_lower(found[0], partial(_known_shares, found[1]))

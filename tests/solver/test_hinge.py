@@ -198,7 +198,7 @@ def assert_implied(points, signs, shares, basis):
     )
     claimed = verified_lower_bound(problem, problem.signed.floats(slice(None)), *arguments)
     exact = exact_shares(problem, *arguments, Budget())
-    assert claimed is None or (exact is not None and claimed <= exact[0])
+    assert not claimed or (exact is not None and claimed <= exact[0])
     return claimed
 
 
@@ -226,6 +226,9 @@ def test_the_lower_end_covers_the_rounding_of_its_sum():
 
 def test_a_negative_share_proves_nothing():
     assert not assert_implied(ArrayPoints(np.array([[1.0], [-2]])), [1, -1], [1, 0.5], [1])
+    assert not assert_implied(
+        blurred([[-0.01], [2]], [[0.01], [2]], 0, 0.02), [1, -1], [1, 0.5], [1]
+    )
 
 
 def test_a_share_above_one_is_scaled_down():

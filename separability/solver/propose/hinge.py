@@ -19,6 +19,8 @@ from separability.support.budget import Budget
 
 GAPS = (3e-8, 1e-10, 1e-13)
 """A proposal is made when the relative gap between the two problems passes each of these."""
+SETTLED = 1e-6
+"""A share is set to 0 or 1 only from this near, since the basic rows must make up for that."""
 MAX_STEPS = 400
 MAX_LOSS = 1e6
 """An iterate with a larger loss has diverged, since the zero direction has a loss of 1."""
@@ -124,8 +126,8 @@ class InteriorPoint:
     def proposal(self) -> HingeProposal:
         """The iterate, in which each share that is on its way to 0 or 1 is set to that."""
         (shares, rest), (surplus, loss) = self._primal, self._dual
-        settled = np.where(rest < np.minimum(loss, 1e-3), 1.0, shares)
-        return HingeProposal(self._direction, settled * (shares > np.minimum(surplus, 1e-3)))
+        settled = np.where(rest < np.minimum(loss, SETTLED), 1.0, shares)
+        return HingeProposal(self._direction, settled * (shares > np.minimum(surplus, SETTLED)))
 
     def _early_proposal(self, budget: Budget) -> HingeProposal:
         """The iterate, with its shares changed by the least relative amounts that balance them."""

@@ -124,7 +124,7 @@ def verified_lower_bound(
     """Prove that changing the shares of `basis` balances the rows, and bound the loss from below.
 
     `values` are the floats of all signed rows. Returns None if doubles cannot prove it, as when
-    columns are dependent on the rows with a share.
+    columns are dependent on the rows with a share. Returns 0 if a share would be negative.
     """
     support, columns = np.flatnonzero(shares), np.arange(values.shape[1])
     if len(basis) < len(columns):
@@ -146,6 +146,8 @@ def verified_lower_bound(
     residual += absolute * np.abs(weights).sum() + 4 * len(support) * UNDERFLOW
     capacities = problem.rounded_capacities[basis]
     radii = correction_bound(square, relative, absolute, inverse, residual, capacities)
+    if radii is not None and (weights[basis] < -radii).any():
+        return Fraction(0)
     if radii is None or not (radii < weights[basis]).all():
         return None
     largest_share = max(((weights[basis] + radii) / capacities).max(), 1.0)
