@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
-from scipy.linalg.blas import dsyrk
 
 from separability.points import Floats, Signs
 from separability.points.base import Flags
@@ -27,6 +26,9 @@ DUAL_COLUMNS, DUAL_SHARE = 200, 0.6
 """With at least this many columns, and fewer active rows than this fraction of them, the Newton
 step is cheaper through the rows' inner products.
 """
+SINGLE_PRECISION_RIDGES = (1e-3, 1e-4, 1e-5)
+SEPARABLE_SHARE = 1.3
+"""With fewer active rows than this for each column, a separator is still likely."""
 FLOPS_PER_SECOND = 2e10
 """The speed of a slow core at matrix products, for estimating how long a step takes."""
 
@@ -77,7 +79,7 @@ class SquaredHinge:
         self.direction = np.zeros(rows.shape[1]) if start is None else start
         self.slacks = 1 - self._products(self.direction)
         self._active = np.zeros(len(rows), dtype=bool)
-        self._gram = np.zeros((rows.shape[1],) * 2, order="F")
+        self._gram = np.zeros((rows.shape[1],) * 2, rows.dtype, order="F")
 
     def _products(self, direction: Floats) -> Floats:
         return (self.rows @ direction.astype(self.rows.dtype, copy=False)).astype(float, copy=False)
@@ -124,7 +126,8 @@ class SquaredHinge:
             for first in range(0, len(changed), step):
                 budget.check()
                 part = self.rows[changed[first : first + step]]
-                self._gram = dsyrk(sign, part.T, 1.0, self._gram, overwrite_c=True)
+                syrk = get_blas_funcs("syrk", [part])
+                self._gram = syrk(sign, part.T, 1.0, self._gram, overwrite_c=True)
         self._active = active
         return self._gram
 
@@ -167,14 +170,27 @@ class SquaredHinge:
         return ridge * float(self.direction @ self.direction), float(slacks @ slacks)
 
 
-def _in_single_precision(rows: Floats, budget: Budget) -> Floats:
-    """A starting direction. The first steps need few digits, and take half the time in float32."""
-    hinge = SquaredHinge(rows.astype(np.float32), None)
+def _in_single_precision(rows: Floats, budget: Budget) -> tuple[Floats, float]:
+    """A starting direction, and the ridge to go on with.
+
+    Steps take half the time in float32. That has enough digits for the first ones, and often for
+    all that a separator needs, but not for an overlap.
+    """
+    hinge, next_ridge = SquaredHinge(rows.astype(np.float32), None), FIRST_RIDGE
     hinge.warm_up(FIRST_RIDGE, budget)
-    steps = hinge.steps(FIRST_RIDGE / 10, budget)
-    while hinge.slacks.max() >= 0.99 and hinge.has_few_active and next(steps, 0) > 0.03:
-        pass
-    return hinge.direction
+
+    def is_promising() -> bool:
+        active = np.count_nonzero(hinge.slacks > 0)
+        return bool(hinge.slacks.max() >= 0.99 and active < SEPARABLE_SHARE * rows.shape[1])
+
+    for ridge in SINGLE_PRECISION_RIDGES:
+        steps = hinge.steps(ridge, budget)
+        while is_promising() and next(steps, 0) > 0.03:
+            pass
+        if not is_promising():
+            break
+        next_ridge = ridge
+    return hinge.direction, next_ridge
 
 
 def newton(
@@ -191,7 +207,7 @@ def newton(
     if start is not None and start.any():
         ridge = min(ridge, max(float(10 / (start @ start)), 1e-8))
     elif rows.shape[1] > 10 * WARM_UP_STEPS:
-        start = _in_single_precision(rows, budget)
+        start, ridge = _in_single_precision(rows, budget)
     hinge = SquaredHinge(rows, start)
     while ridge >= LAST_RIDGE and hinge.slacks.max() >= 0.99:
         # The ridge's share of the loss tends to 0 exactly when there is an overlap.
