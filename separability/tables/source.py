@@ -94,6 +94,8 @@ class Source:
     """The column in which the format puts the label by convention."""
     index_columns: Collection[int] = ()
     """Columns that the format marks as an index; they are used only when they are named."""
+    untyped_columns: Collection[int] = ()
+    """Columns that come from the names of folders, so that their strings may well be numbers."""
     label_source: "Source | None" = None
     """A second source that holds the labels, where they are not among the columns."""
 

@@ -1,7 +1,6 @@
 """A table read without a label: named columns as exact numbers or as levels, for a formula."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
@@ -23,7 +22,7 @@ from separability.points import Indices, Points
 from separability.points.streamed import keep_rows
 from separability.tables.cells.columns import Column, Distinct, level_name
 from separability.tables.cells.labels import Coded
-from separability.tables.cells.numbers import is_absent, plain_number
+from separability.tables.cells.numbers import PLAIN, beyond_limits, is_absent, plain_number
 from separability.tables.column_names import find_columns
 from separability.tables.matrix_source import MatrixSource
 from separability.tables.options import ColumnName, ReadOptions
@@ -51,7 +50,7 @@ class Wanted(NamedTuple):
     numeric: Sequence[ColumnName] = ()
     """Columns in which strings may stand for numbers."""
     optional: Sequence[ColumnName] = ()
-    """Text columns in which a missing cell never makes its row incomplete."""
+    """Columns that are best read as text, so that a missing cell does not cost its row."""
     as_in_r: bool = False
     """Whether other strings are levels just as they are, and dropping rows covers missing text."""
 
@@ -127,13 +126,14 @@ def _read(
     selection.needed = selection.chosen | required | find(wanted.optional)
     selection.unused -= selection.needed
     used = (selection.chosen or set(range(source.record.width))) - selection.unused
-    types = _stored_types(source, used - {selection.record.counts})
+    types = _stored_types(source, used - {selection.record.counts, *source.untyped_columns})
     strings = {j for j, kind in types.items() if kind == "string"}
     as_stored = strings - find(wanted.numeric) if wanted.as_in_r and source.header else set()
     digits = {j for j in as_stored - selection.categorical if not source.read_column(j).is_text()}
     if not isinstance(source, MatrixSource):  # its numbers can be levels as they are
-        factors = find(wanted.categorical) & used
-        selection.categorical |= as_stored | {j for j in factors if not _repeats_numbers(source, j)}
+        factors = {j for j in find(wanted.categorical) & used if not _repeats_numbers(source, j)}
+        factors |= {j for j in find(wanted.optional) if _spells_plainly(source, j)}
+        selection.categorical |= as_stored | factors
 
     selection.survey()
     _order_levels(selection)
@@ -190,18 +190,30 @@ def _stored_types(source: Source, positions: Collection[int]) -> dict[int, Store
     return types
 
 
-def _repeats_numbers(source: Source, position: int) -> bool:
-    """Whether a text file's column of numbers spells one in two ways, which R takes as one."""
+def _spelled_numbers(source: Source, position: int) -> dict[str, str]:
+    """For a text file's column of numbers, each spelling with its plain form; else nothing."""
     if source.record.format != "delimited":
-        return False
-    column = source.read_column(position)
-    spellings = {level_name(cell) for cell in column.coded()[0]} - {""}
-    numbers = [plain_number(spelling, source.record.decimal) for spelling in spellings]
-    if None in numbers or any(len(number or "") > 1000 for number in numbers):
-        return False
-    with suppress(ArithmeticError):
-        return len({Decimal(str(number)) for number in numbers}) < len(numbers)
-    return False
+        return {}
+    numbers = {}
+    for spelling in {level_name(cell) for cell in source.read_column(position).coded()[0]} - {""}:
+        number = plain_number(spelling, source.record.decimal)
+        if number is None or beyond_limits(number):
+            return {}
+        numbers[spelling] = number
+    return numbers
+
+
+def _repeats_numbers(source: Source, position: int) -> bool:
+    """Whether a column of numbers spells one of them in two ways, which R takes as one level."""
+    numbers = _spelled_numbers(source, position).values()
+    return len(set(map(Decimal, numbers))) < len(numbers)
+
+
+def _spells_plainly(source: Source, position: int) -> bool:
+    """Whether a number in a formula would find its level, if the column were read as text."""
+    numbers = _spelled_numbers(source, position)
+    is_plain = all(PLAIN.fullmatch(spelling) for spelling in numbers)
+    return is_plain and source.record.decimal == "." and not _repeats_numbers(source, position)
 
 
 def _keep_strings(selection: Selection, position: int) -> bool:

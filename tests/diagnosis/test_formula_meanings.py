@@ -61,6 +61,16 @@ def test_spellings_of_one_model(table, typed, plain):
     assert sorted(ours.coefficients.values()) == sorted(theirs.coefficients.values())
 
 
+@pytest.mark.parametrize("right", [". * x + C(k)", ".:x + I(k %in% 1:2)", ".^2"])
+def test_a_dot_keeps_a_number_that_is_also_written_as_a_factor(table, right):
+    assert {"k:x", "x:k"} & {*proved(table[[*"yxk"]], formula=f"y ~ {right}").coefficients}
+
+
+def test_a_listed_number_is_found_however_the_file_spells_it(tmp_path):
+    path = csv_file("y;x\n1;1,5\n1;2\n0;3\n0;2,5\n", tmp_path)
+    assert proved(path, formula="y ~ I(x %in% c(1.5, 2))").separation == "complete"
+
+
 @pytest.mark.parametrize("outcome", ["y", "Surv(t, y)"])
 def test_strata_in_the_formula_are_those_of_the_option(table, outcome):
     typed = proved(table, formula=f"{outcome} ~ C(k) + strata(g)")
@@ -145,6 +155,13 @@ def test_a_column_of_floats_can_be_a_fixed_effect():
     data = pd.DataFrame({"y": [0, 0, 1, 2], "x": [1, 2, 3, 1], "f": [1, 1, 2, 2]}, dtype=float)
     for formula in ("y ~ x | f", "y ~ x + C(f)"):
         assert proved(data, formula=formula, family="poisson").separated_rows == (0, 1)
+
+
+def test_numbers_in_the_names_of_subfolders_stay_numbers(table, tmp_path):
+    table[[*"yk"]].to_parquet(tmp_path / "parts", partition_cols=["k"])
+    found = sep.diagnose(tmp_path / "parts", formula="y ~ k")
+    assert list(found.coefficients) == ["k"]
+    assert "rule" not in sep.check(found.certificate(), tmp_path / "parts").features
 
 
 def test_one_number_in_two_spellings_is_one_level(tmp_path):

@@ -42,13 +42,16 @@ def test_deep_nesting_is_refused(right):
 
 PIECES = (
     "a b g y . 0 1 2 1e999 .5 + - * / : ** ^ | ~ ( ) [ ] , = == < 'p' ` `a` é \0 C( I( log( exp( "
-    "poly( center( scale( cbind( Surv( Q( ref= levels= Treatment( __import__( ; lambda"
+    "poly( center( scale( cbind( Surv( Q( ref= levels= Treatment( __import__( ; lambda "
+    "& ! %in% c( i( strata( offset( relevel( factor( TRUE raw= log1p( abs( as.numeric( 1:2"
 )
 SEEDS = [
     "y ~ a * C( g , ref= 'p' ) - 1",
     "cbind( y , b ) ~ poly( a , 2 ) | g",
     "Surv( a , y ) ~ I( - a ** 2 / b < 1 ) + exp( b )",
     "y ~ ( . ) ^ 2 + center( a ) : I( g == 'p' )",
+    "y ~ i( g , a , ref= 'p' ) + I( a > 1 & ! b %in% c( 1 , 2 ) ) + offset( log( b ) )",
+    "Surv( a , b ) ~ factor( a > 2 ) * strata( g ) + poly( a , 2 , raw= TRUE )",
 ]
 
 

@@ -1,5 +1,6 @@
 """The table of a formula's certificate: its frame, and what today's rule would read otherwise."""
 
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
@@ -102,6 +103,8 @@ def _types(formula: Formula, data: Data) -> dict[str, StoredType]:
     rows = list(islice(_every_row(data), _ROWS_FOR_TYPES))
     # "y ~ ." is also written for a question without a formula, which reads text as `verify` does.
     keeps_strings = formula.tree.parts[1].kind != "."
+    if isinstance(data.content, str) and os.path.isdir(data.content):
+        keeps_strings = False  # its subfolders' names give numbers as strings
     as_numbers, as_terms = formula.numeric_columns, set(formula.predictors)
     types: dict[str, StoredType] = {}
     for name, j in formula.columns.items():

@@ -34,6 +34,7 @@ _RESULT = Context(DIGITS, Emin=MIN_EMIN, Emax=MAX_EMAX)
 _ARGUMENT = Context(1100, Emin=MIN_EMIN, Emax=MAX_EMAX)
 """Enough digits to hold every double exactly."""
 _GUARDED = Context(3 * DIGITS, Emin=MIN_EMIN, Emax=MAX_EMAX)
+_LOG_OF_2 = _GUARDED.ln(2)
 
 
 def rounded(function: str, numerator: int, denominator: int) -> tuple[int, int]:
@@ -68,7 +69,7 @@ def rounded(function: str, numerator: int, denominator: int) -> tuple[int, int]:
 
 def _log2(argument: Decimal) -> Decimal:
     """The guard digits make the logarithm of a power of 2 come out whole."""
-    return _RESULT.divide(_GUARDED.ln(argument), _GUARDED.ln(2))
+    return _RESULT.divide(_GUARDED.ln(argument), _LOG_OF_2)
 
 
 def is_close_call(left: int, right: int, denominator: int) -> bool:

@@ -1,11 +1,12 @@
 """Warnings about a formula that may not say what its author means, or that R reads otherwise."""
 
+from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 
 import numpy as np
 
-from separability.evidence.formula.syntax import written
+from separability.evidence.formula.syntax import Node, written
 from separability.evidence.formula.variables import Variable
 from separability.features.formula import Frame
 from separability.support.text import counted, quoted
@@ -38,14 +39,23 @@ def formula_doubts(frame: Frame, family: str) -> Iterator[str]:
                 f"{levels}, which can separate almost anything; for one slope, make it a term "
                 "before the '|'"
             )
-    logic = (node for node in formula.tree.walk() if node.value == "logic" and node.kind == ">=")
-    for node in logic:
-        if any(formula.columns[name] in frame.table.incomplete for name in node.names()):
-            yield (
-                f"every row that misses a cell of {quoted(node.text)} is left out, but R keeps one "
-                "in which the other side decides; to keep it, store the test as a column"
-            )
-            break
+    if test := _test_with_missing_cells(frame):
+        yield (
+            f"every row that misses a cell of {quoted(test.text)} is left out, but R keeps one in "
+            "which the test is decided even so; to keep it, store the test as a column"
+        )
+
+
+def _test_with_missing_cells(frame: Frame) -> Node | None:
+    """An "and", "or" or `%in%` that is the only reason why some rows are left out."""
+    formula = frame.formula
+    uses = Counter(formula.tree.names())
+    for node in formula.tree.walk():
+        if (node.kind, node.value) in ((">=", "logic"), ("%in%", "levels")):
+            for name, count in Counter(node.names()).items():
+                if count == uses[name] and formula.columns[name] in frame.table.incomplete:
+                    return node
+    return None
 
 
 def digit_warnings(frame: Frame) -> Iterator[str]:

@@ -260,7 +260,7 @@ class FormulaQuestion:
                 outcome, note = self._find_outcome(source)
                 notes.append(note)
                 formula = replace(formula, text=f"{written(outcome)} ~ .")
-            formula = replace(formula, columns=_named_like_constants(source.header))
+            formula = _with_named_columns(formula, source.header)
             wanted = _wanted_columns(formula, source.header, self.options)
             return wanted._replace(as_in_r=self.formula is not None)
 
@@ -297,14 +297,19 @@ def _wanted_columns(formula: Formula, header: Sequence[str], options: ReadOption
         required = find(name for each in essential for name in each.node.names())
     # A column that is only ever a factor may mix numbers with words, as codes do.
     factors = {v.node.value for v in (*formula.variables, *formula.bystanders) if v.is_factor}
-    categorical = find(sorted(formula.factor_columns & (factors | formula.optional_columns)))
+    categorical = find(sorted(formula.factor_columns & factors))
     numeric = find(sorted(formula.numeric_columns))
     return Wanted(None if formula.has_dot else named, categorical, required, numeric, optional)
 
 
-def _named_like_constants(header: Sequence[str]) -> dict[str, int]:
-    """The columns with a name such as T, which then is no constant in a formula."""
-    return {name: j for j, name in enumerate(header) if name in TRUTHS}
+def _with_named_columns(formula: Formula, header: Sequence[str]) -> Formula:
+    """The formula with as much of the table as decides how its columns must be read.
+
+    A column with a name such as T hides that constant. A "." stands for the columns that the
+    formula also names, and for others, here "", of which nothing is asked.
+    """
+    formula = replace(formula, columns={name: 0 for name in header if name in TRUTHS})
+    return replace(formula, columns=dict.fromkeys([*formula.columns, *formula.names(), ""], 0))
 
 
 def _find(name: str, header: Sequence[str]) -> str | int:

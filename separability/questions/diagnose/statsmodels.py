@@ -37,6 +37,8 @@ _GLM_LINKS = {
     "NegativeBinomial": ("poisson", {"log"}),
 }
 """For each family of `GLM`: the family here, and the links under which separation is the same."""
+_TOLERANCE = 1e-6
+"""How far scaled entries may differ. It allows for a model of 32-bit floats."""
 
 
 def is_model(X: Any) -> bool:
@@ -200,7 +202,7 @@ def _spans_agree(rebuilt: FormulaModel, model: Any) -> bool:
     if len(theirs) != design.shape[0]:
         return False
     ours = dense(design.floats(np.arange(len(theirs))))
-    both = np.column_stack([ours, np.ones(len(ours)), theirs])
+    both = np.vstack([ours.T, np.ones(len(ours)), theirs.T]).copy().T  # each column is contiguous
     if not np.isfinite(both).all():
         return False
     # Scale each column by its typical entry and each row by its largest, so no outlier hides a row.
@@ -209,10 +211,21 @@ def _spans_agree(rebuilt: FormulaModel, model: Any) -> bool:
     both /= abs(both).max(axis=1, keepdims=True)
     middle, has_constant = ours.shape[1], not rebuilt.regression.has_intercept
     ours, theirs = both[:, : middle + has_constant], both[:, middle + 1 - has_constant :]
-    return bool(np.isfinite(both).all()) and _spans(ours, theirs) and _spans(theirs, ours)
+    if not np.isfinite(both).all():
+        return False
+    return _have_same_columns(ours, theirs) or (_spans(ours, theirs) and _spans(theirs, ours))
+
+
+def _have_same_columns(matrix: Floats, other: Floats) -> bool:
+    """Whether the columns agree up to their order. Most do, and this needs no factorization."""
+    if matrix.shape != other.shape:
+        return False
+    weights = np.random.default_rng(0).random(len(matrix))
+    pairs = zip(np.argsort(weights @ matrix), np.argsort(weights @ other), strict=True)
+    return all(np.allclose(matrix[:, i], other[:, j], 0, _TOLERANCE) for i, j in pairs)
 
 
 def _spans(matrix: Floats, other: Floats) -> bool:
     """Whether a random combination of the other's columns lies in the span of the matrix's."""
     mixture = other @ np.random.default_rng(0).standard_normal(other.shape[1])
-    return bool(np.allclose(matrix @ np.linalg.lstsq(matrix, mixture)[0], mixture, 0, 1e-6))
+    return bool(np.allclose(matrix @ np.linalg.lstsq(matrix, mixture)[0], mixture, 0, _TOLERANCE))

@@ -89,6 +89,7 @@ def read_parquet(data: Content, options: ReadOptions, of_labels: bool) -> Source
     source.notes.insert(0, f"Parquet in {counted(len(files), 'file')}" if folder else "Parquet")
     source.warnings += shard_warnings(data)
     if added:
+        source.untyped_columns = range(len(schema) - len(added), len(schema))
         source.notes.append(f"{quoted_list(added)} from the names of subfolders")
     if folder and (others := [f for f in unnamed_parquet_files(folder) if f not in files]):
         source.warnings.append(
