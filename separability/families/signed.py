@@ -136,7 +136,8 @@ class Problem(TwoClass):
     @classmethod
     def of_rows(cls, signed: Points, equalities: Indices, absorbed: int) -> "Problem":
         """A problem whose rows are already signed, and need no further intercept."""
-        return cls(signed, np.ones(signed.shape[0], np.int8), False, equalities, absorbed)
+        signs = np.ones(signed.shape[0], np.int8)
+        return cls(signed, signs, False, equalities=equalities, absorbed=absorbed)
 
     @cached_property
     def signed(self) -> Points:
