@@ -42,7 +42,7 @@ def sample_rows(signs: Signs, size: int) -> Indices:
     return rows
 
 
-def _row_hashes(points: Points) -> NDArray[np.uint64]:
+def row_hashes(points: Points) -> NDArray[np.uint64]:
     """A 64-bit hash of each row. Rows with equal doubles have equal hashes."""
     factors = np.random.default_rng(0).integers(1 << 63, size=points.shape[1], dtype=np.uint64) | 1
 
@@ -68,7 +68,7 @@ def distinct_rows(points: Points, rows: Indices) -> Indices:
     """
     if not len(rows):
         return rows
-    return np.sort(np.unique(_row_hashes(points.take(rows)), return_index=True)[1])
+    return np.sort(np.unique(row_hashes(points.take(rows)), return_index=True)[1])
 
 
 def identical_groups(points: Points, labels: NDArray[Any], budget: Budget) -> list[list[int]]:
@@ -76,7 +76,7 @@ def identical_groups(points: Points, labels: NDArray[Any], budget: Budget) -> li
 
     Hashes of the doubles find the candidates, and exact numbers confirm them.
     """
-    hashes = _row_hashes(points)
+    hashes = row_hashes(points)
     order = np.argsort(hashes, kind="stable")
     repeats = hashes[order[1:]] == hashes[order[:-1]]
     mixed_hashes = hashes[order[1:][repeats & (labels[order[1:]] != labels[order[:-1]])]]

@@ -1,27 +1,43 @@
-"""Held-out accuracy: fit a linear classifier on most rows, and test it exactly on the others."""
+"""Held-out accuracy: test a linear classifier exactly on each fold, after a fit on the others."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from separability.features.networks.streams import Purpose, stream
 from separability.points import Floats, Indices, Points, SubsetPoints, dense
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import as_signs
+from separability.questions.intervals import binomial_interval
+from separability.questions.splits import NEVER_HELD_OUT, Split
 from separability.solver.propose.newton import SquaredHinge
 from separability.solver.propose.proposal import Proposal, propose_plane
 from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import least_leads
 from separability.support.budget import Budget
 
-HOLD_OUT_EVERY = 5
 RIDGE = 0.1
 """The ridge penalty, for standardised columns that are scaled to give rows a length of about 1."""
 
 
-def held_out_rows(codes: Indices, seed: int) -> Indices:
-    """A random fifth of each class's rows. `codes` holds each row's class."""
-    order = stream(seed, Purpose.DATA).permutation(len(codes))
-    by_class = order[np.argsort(codes[order], kind="stable")]
-    return np.sort(by_class[HOLD_OUT_EVERY - 1 :: HOLD_OUT_EVERY])
+@dataclass(frozen=True)
+class HeldOut:
+    """How many held-out rows were classified correctly, over all folds."""
+
+    right: int
+    rows: int
+    independent_rows: int
+    """Kish's effective number of rows, if all rows of a group are right or wrong together."""
+
+    @property
+    def accuracy(self) -> float:
+        """The share of the held-out rows that are right."""
+        return self.right / self.rows
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval. It is approximate, since the folds' classifiers share rows."""
+        right, rest = divmod(self.right * self.independent_rows, self.rows)
+        return binomial_interval(right, self.independent_rows, unknown=int(rest > 0))
 
 
 def _squared_hinge(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
@@ -70,8 +86,18 @@ def count_right(points: Points, codes: Indices, planes: Floats, budget: Budget) 
 
 
 @ieee_arithmetic()
-def held_out_right(points: Points, codes: Indices, rows: Indices, budget: Budget) -> int:
-    """How many of `rows` are classified correctly by a classifier fitted on all other rows."""
-    training = np.delete(dense(points.floats(slice(None))), rows, axis=0)
-    planes = _fit_planes(training, np.delete(codes, rows), int(codes.max()) + 1, budget)
-    return count_right(SubsetPoints(points, rows), codes[rows], planes, budget)
+def held_out(points: Points, codes: Indices, split: Split, budget: Budget) -> HeldOut | None:
+    """Cross-validate a linear classifier. Returns None if `split` holds no row out.
+
+    `codes` holds each row's class, numbered from 0. Raises `LimitReached` when time runs out.
+    """
+    tested = split.folds != NEVER_HELD_OUT
+    if not tested.any():
+        return None
+    values, right = dense(points.floats(slice(None))), 0
+    for fold in np.unique(split.folds[tested]):
+        rows, others = np.flatnonzero(split.folds == fold), split.folds != fold
+        planes = _fit_planes(values[others], codes[others], int(codes.max()) + 1, budget)
+        right += count_right(SubsetPoints(points, rows), codes[rows], planes, budget)
+    count, sizes = int(tested.sum()), np.bincount(split.groups[tested])
+    return HeldOut(right, count, count**2 // int(sizes @ sizes))

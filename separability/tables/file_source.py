@@ -34,7 +34,7 @@ def file_source(path: PathLike, options: ReadOptions) -> Digested:
     source, digest = _read(path, options)
     if options.labels is None:
         return source, digest
-    source.label_source, labels_digest = _read_labels(source, options.labels, options)
+    source.label_source, labels_digest = read_label_file(source, options.labels, options)
     for warning in source.label_source.warnings:
         source.warnings.append(f"the labels in {_shown(options.labels)}: {warning}")
     source.record = replace(source.record, labels_file=_path_from(path, options.labels))
@@ -73,7 +73,9 @@ def _about(subject: str, error: InputError) -> InputError:
     return InputError(f"{subject}: {error.problem}", remedies=error.remedies)
 
 
-def _read_labels(data: Source, path: PathLike, given: ReadOptions) -> Digested:
+def read_label_file(
+    data: Source, path: PathLike, given: ReadOptions, noun: str = "labels"
+) -> Digested:
     """Read a file of labels. Options about text apply to it only if the data itself is not text."""
     options = ReadOptions(label=given.label)
     if data.line_of is None:
@@ -87,7 +89,7 @@ def _read_labels(data: Source, path: PathLike, given: ReadOptions) -> Digested:
                 return source, digest
             return _read(path, replace(options, header=False), of_labels=True)
     except InputError as error:
-        raise _about(f"the labels in {_shown(path)}", error) from None
+        raise _about(f"the {noun} in {_shown(path)}", error) from None
     return source, digest
 
 

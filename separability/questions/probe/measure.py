@@ -19,9 +19,10 @@ from separability.points.base import as_signs
 from separability.points.rows import identical_groups
 from separability.questions.chance import cover_probability, rank
 from separability.questions.geometry import Gap
-from separability.questions.held_out import held_out_right, held_out_rows
-from separability.questions.intervals import binomial_interval, quantile, quantile_interval
+from separability.questions.held_out import held_out
+from separability.questions.intervals import quantile, quantile_interval
 from separability.questions.probe.layer import ProbedLayer
+from separability.questions.splits import DEFAULT_FOLDS, make_split
 from separability.solver import Inseparable, Separable, Undecided
 from separability.solver.rounding import rests_on_rounding
 from separability.support.budget import Budget, enforced
@@ -131,13 +132,12 @@ class Measurement:
 
     def held_out(self) -> None:
         """Measure the accuracy of a linear classifier on rows that it was not fitted on."""
-        row, rows = self.row, held_out_rows(self.layer.codes, self._settings.seed)
-        if len(rows):
-            row.held_out_right = right = held_out_right(
-                self.layer.points, self.layer.codes, rows, self._budget
-            )
-            row.held_out_rows, row.held_out_accuracy = len(rows), right / len(rows)
-            row.held_out_low, row.held_out_high = binomial_interval(right, len(rows))
+        layer, row = self.layer, self.row
+        split = make_split(layer.points, layer.codes, None, DEFAULT_FOLDS, self._settings.seed)
+        if found := held_out(layer.points, layer.codes, split, self._budget):
+            row.held_out_right, row.held_out_rows = found.right, found.rows
+            row.held_out_accuracy = found.accuracy
+            row.held_out_low, row.held_out_high = found.interval
 
     def margin(self) -> None:
         """Bracket a separable layer's margin: with several classes, that of the closest pair."""

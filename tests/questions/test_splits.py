@@ -1,0 +1,105 @@
+"""Groups and folds: how they are read, and what the folds keep together."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import separability as sep
+from separability.points import ArrayPoints
+from separability.questions.held_out import HeldOut, held_out
+from separability.questions.inputs import as_table
+from separability.questions.intervals import binomial_interval
+from separability.questions.splits import Splitting, make_split
+from separability.support.budget import Budget
+from separability.tables.options import ReadOptions
+
+GROUPS = np.arange(60) // 3
+Y = GROUPS % 2
+X = np.random.default_rng(0).standard_normal((60, 2)) + 9 * Y[:, None]
+NAMES = [f"p{group:02}" for group in GROUPS]
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = pd.DataFrame(X, columns=["a", "b"]).assign(label=Y)
+    frame.to_csv("plain.csv", index=False)
+    frame.assign(prompt=NAMES, fold=GROUPS % 3 - 1).to_csv("data.csv", index=False)
+    pd.Series(NAMES, name="prompt").to_csv("named.csv", index=False)
+    pd.Series(GROUPS, name="prompt").to_csv("indexed.csv")
+    np.savetxt("bare.txt", NAMES, "%s")
+    np.save("groups.npy", GROUPS)
+    np.savez("data.npz", X=X, y=Y, prompt=NAMES)
+
+
+def read(data, groups=None, folds=5, **reading):
+    splitting = Splitting(groups, folds)
+    table = as_table(data, None, splitting.reading(data, ReadOptions(**reading)))
+    return table, *splitting.read(data, table)
+
+
+@pytest.mark.parametrize(
+    "groups", ["named.csv", "indexed.csv", "bare.txt", "groups.npy", NAMES, pd.Series(GROUPS)]
+)
+def test_groups_come_from_a_file_or_an_array(groups):
+    assert read("plain.csv", groups)[1].tolist() == GROUPS.tolist()
+
+
+def test_a_column_of_groups_or_folds_is_no_feature():
+    table, groups, folds = read("data.csv", "prompt", "fold")
+    assert (table.columns, list(groups), list(folds)) == (["a", "b"], [*GROUPS], [*GROUPS % 3 - 1])
+    assert read("data.npz", "prompt", "3")[1].tolist() == GROUPS.tolist()
+
+
+def test_rows_that_are_left_out_lose_their_groups():
+    frame = pd.DataFrame({"a": [1, None, 3, 4], "label": [0, 0, 1, 1]})
+    assert list(read(frame, [7, None, 8, 7], label="label", missing="drop-rows")[1]) == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("groups", "folds", "message"),
+    [
+        (GROUPS[1:], 5, "60 rows, but groups has 59 values"),
+        ([None, *NAMES[1:]], 5, "no value in row 0"),
+        (X, 5, r"groups has shape \(60, 2\)"),
+        ("absent.npy", 5, "the groups in absent.npy"),
+        ("data.csv", 5, "5 columns"),
+        (None, 1, "folds is 1"),
+        (None, GROUPS / 2, "folds holds"),
+        (None, [-1] * 60, "every row the fold -1"),
+        (GROUPS, np.arange(60) % 2, "divides the group of row 1 "),
+    ],
+)
+def test_bad_groups_and_folds_are_refused(groups, folds, message):
+    with pytest.raises(sep.InputError, match=message):
+        read("plain.csv", groups, folds)
+
+
+def test_folds_keep_groups_and_equal_rows_together_and_balance_the_classes():
+    split = make_split(ArrayPoints(X), Y, GROUPS, 5, 0)
+    assert pd.crosstab(split.folds, Y).to_numpy().tolist() == [[6, 6]] * 5
+    assert np.ptp(split.folds.reshape(20, 3), axis=1).max() == 0
+    linked = make_split(ArrayPoints(X[[6, *range(1, 60)]]), Y, GROUPS, 5, 0)
+    assert (linked.group_count, linked.folds[2]) == (19, linked.folds[8])
+
+
+def test_a_row_that_every_group_has_does_not_join_them():
+    split = make_split(ArrayPoints(X * (np.arange(60) % 3)[:, None]), Y, GROUPS, 5, 0)
+    assert split.group_count == 20
+    assert "link nearly all groups" in split.warnings[0]
+
+
+def test_the_only_row_of_a_class_is_learnt_and_not_tested():
+    points, codes = ArrayPoints(np.vstack([X, [-20, 20]])), np.append(Y, 2)
+    split = make_split(points, codes, None, 5, 0)
+    assert "leaves out 1 row" in split.warnings[0]
+    assert held_out(points, codes, split, Budget()) == HeldOut(60, 60, 60)
+    given = make_split(points, codes, None, np.arange(61) % 3, 0)
+    assert "in fold 0" in given.warnings[0]
+    assert held_out(points, codes, given, Budget()) == HeldOut(60, 61, 61)
+
+
+def test_the_interval_counts_groups_and_not_rows():
+    points = ArrayPoints(X)
+    found = held_out(points, Y, make_split(points, Y, GROUPS, GROUPS % 4 // 2 - 1, 0), Budget())
+    assert (found.rows, found.interval) == (30, binomial_interval(10, 10))
