@@ -214,11 +214,11 @@ class _Search:
         if lower:
             self._offer_lower(lower, partial(_solved_shares, problem, shares, basis))
         # Exact arithmetic can win back what the error bounds lost, but cannot improve the shares.
-        weight = shares @ problem.rounded_capacities / float(problem.denominator)
+        weight = float(shares @ problem.rounded_capacities) / problem.denominator
         if (
             self.is_narrow
             or lower == 0
-            or (lower and weight * (1 + RELATIVE_WIDTH) < self.best.upper)
+            or (lower and weight < self.best.upper / (1 + RELATIVE_WIDTH))
         ):
             return
         if found := exact_shares(problem, shares, basis, budget):

@@ -16,6 +16,7 @@ from separability.diagnosis import findings
 from tests import workloads
 from tests.cli.running import run
 from tests.solver.hinge_oracle import least_hinge_loss
+from tests.solver.test_hinge import KINDS, degenerate
 
 IRIS = load_iris(return_X_y=True)
 PAIR = IRIS[0][50:], IRIS[1][50:]
@@ -66,6 +67,17 @@ def test_every_setting_has_a_narrow_bracket_that_is_confirmed(keywords, containe
     result = sep.verify(*data, hinge_loss=True, **keywords)
     assert 0 < result.hinge_loss.upper <= result.hinge_loss.lower * (1 + Fraction(1, 10**6))
     assert "hinge loss" in confirm(stored(result), *data).reason
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", KINDS[:-1])
+def test_degenerate_and_distant_data_have_certificates(kind):
+    for seed in range(6):
+        X, y, intercept, _ = degenerate(kind, seed)
+        X = X + (0, 1000, 10**17)[seed // 2]
+        result = sep.verify(X, y, intercept=intercept, hinge_loss=True)
+        assert result.hinge_loss.reason is None
+        assert confirm(stored(result), X, y).verdict == result.verdict
 
 
 def test_counts_stand_for_repeated_rows():

@@ -235,4 +235,4 @@ def weighed_shares(
     shares = tuple(Fraction(weights[i], unit * capacity) for i, capacity in pairs)
     total = problem.capacities(whole_rows).sum() + Fraction(sum(weights.values()), unit)
     evidence = BalancedShares(tuple(whole_rows.tolist()), tuple(rows.tolist()), shares)
-    return total / problem.denominator / max([1, *shares]), evidence
+    return total / problem.denominator / max([Fraction(1), *shares]), evidence
