@@ -190,7 +190,8 @@ from separability.cli.main import main
 try:
     main(["verify", "apart.csv"])
 finally:
-    print(*{"scipy.optimize", "numpy.f2py", "numba", "pandas"} & set(sys.modules), file=sys.stderr)
+    idle = {"scipy.optimize", "numpy.f2py", "numba", "pandas", "pydantic"}
+    print(*idle & set(sys.modules), file=sys.stderr)
     import numpy, scipy.optimize
     numpy.testing.assert_allclose(scipy.optimize.nnls([[1.0]], [2.0])[0], [2])
 """
