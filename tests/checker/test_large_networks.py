@@ -33,7 +33,8 @@ def assert_exact_products(weights, vectors):
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_products_of_digits_are_exact(seed):
+def test_products_of_digits_are_exact(seed, monkeypatch):
+    monkeypatch.setattr("separability.checker.maps.digits._MAX_SUMS", 20)
     draw = random.Random(seed)
     pool = [
         lambda: draw.gauss(0, 1),

@@ -19,6 +19,8 @@ _MAX_DIGIT_BITS = 24
 """A digit must fit in four bytes, wherever in a byte it starts."""
 _MAX_KEPT_DIGITS = 4
 """Longer weights are cut again for each product, since all their digits would fill the memory."""
+_MAX_SUMS = 1 << 24
+"""About the most sums of digits' products that are held at one time."""
 
 
 class DigitMatrix:
@@ -53,8 +55,13 @@ class DigitMatrix:
                 rest = rest - np.ldexp(digit, exponent)
             yield place, digit
 
-    def products(self, vectors: Sequence[Sequence[int]]) -> list[list[int]]:
+    def products(self, vectors: Sequence[Sequence[int]]) -> Iterator[list[int]]:
         """For each vector, its product with the numerators of each row of the matrix."""
+        step = _MAX_SUMS // (self.digit_count * self._shape[0]) + 1
+        for start in range(0, len(vectors), step):
+            yield from self._products(vectors[start : start + step])
+
+    def _products(self, vectors: Sequence[Sequence[int]]) -> list[list[int]]:
         (width, inputs), entries = self._shape, list(chain.from_iterable(vectors))
         count = _length(entries) // self._bits + 1
         stacked = np.concatenate(list(_cut(entries, count, self._bits))).reshape(-1, inputs)
