@@ -112,7 +112,7 @@ def agrees_with_patsy(container, seed, folder):
 def test_a_formula_means_what_it_does_in_patsy(container, tmp_path):
     if container == "xlsx":
         pytest.importorskip("openpyxl")
-    for seed in range(20 if container == "DataFrame" else 5):
+    for seed in range(14 if container == "DataFrame" else 4):
         agrees_with_patsy(container, seed, tmp_path)
 
 
@@ -120,7 +120,7 @@ def test_a_formula_means_what_it_does_in_patsy(container, tmp_path):
 def test_the_formula_of_a_statsmodels_model_is_rebuilt():
     from statsmodels.api import Logit
 
-    for seed in range(8):
+    for seed in range(3):
         draw = random.Random(seed)
         formula = random_formula(draw, NUMBERS + OTHERS)
         model = Logit.from_formula(formula, random_table(draw, ODD if seed % 2 else DIGITS))

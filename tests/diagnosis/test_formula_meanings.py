@@ -34,6 +34,7 @@ def csv_file(text, folder):
         ("y ~ i(k) + x", "y ~ C(k) + x"),
         ("y ~ i(k, x, ref=2)", "y ~ I((k == 1) * x) + I((k == 3) * x)"),
         ("y ~ i(k, ref=c(1, 2))", "y ~ I(k == 3)"),
+        ("y ~ i(k, g)", "y ~ C(k):g"),
         ("y ~ i(k, p)", "y ~ C(k):I(p + 0)"),
         ("y ~ relevel(factor(k), ref='3')", "y ~ C(k, ref=3)"),
         ("y ~ C(k) + relevel(g, 2)", "y ~ C(k) + C(g, ref='b')"),

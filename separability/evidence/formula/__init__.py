@@ -14,7 +14,7 @@ from typing import Annotated, Any, ClassVar
 
 from separability.errors import InputError, InvalidCertificate
 from separability.evidence.codec import Placement, Stored, encode
-from separability.evidence.formula.spellings import standard
+from separability.evidence.formula.spellings import UNLESS_TEXT, standard
 from separability.evidence.formula.syntax import COMPARISONS, Node, name_node, parse, refusal
 from separability.evidence.formula.terms import (
     Coding,
@@ -241,7 +241,7 @@ class Formula(Stored):
         Boolean stays one column of 0 and 1 and the powers stay raw, which are easier to read, and
         `center` needs no row that is left out.
         """
-        variables = self.predictors
+        variables = {node: _resolved(each, levels_of) for node, each in self.predictors.items()}
         levels = {node: levels_of(variable) for node, variable in variables.items()}
         numbers = {node for node in variables if levels[node] is None}
         booleans = {node for node in numbers if self._is_factor_in_r(node, levels_of)}
@@ -322,6 +322,16 @@ class Formula(Stored):
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": self.kind, **encode(self)}
+
+
+def _resolved(variable: Variable, levels_of: LevelsOf) -> Variable:
+    """The variable, or a factor if it is the second argument of `i()` and a column of words."""
+    inner = _without_identity(variable.node)
+    if (inner.kind, inner.value) == ("sum", UNLESS_TEXT):
+        words = levels_of(column := Variable(inner.parts[0])) or ()
+        if any(word.lower() not in ("true", "false") for word in words):
+            return column
+    return variable
 
 
 def _without_identity(node: Node) -> Node:

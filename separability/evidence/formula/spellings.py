@@ -11,6 +11,8 @@ from dataclasses import replace
 from separability.evidence.formula.syntax import COMPARISONS, Node, name_node, refusal
 from separability.evidence.formula.variables import FACTORS, is_rounded, level_of
 
+UNLESS_TEXT = "unless text"
+"""Marks the second argument of `i()`, which is a factor if it is text, and else a number."""
 _MAX_RANGE = 1000
 TRUTHS = {"TRUE": "1", "True": "1", "T": "1", "FALSE": "0", "False": "0", "F": "0"}
 _TESTS = (*COMPARISONS, "&", "!")
@@ -234,7 +236,7 @@ class _Rewriter:
         if second.kind == "name" and second.value[:2] == "i." and second.value not in self.columns:
             other = _node(second, "call", "C", name_node(second.value[2:]))
         elif not (other := self.value(second)).calls(*FACTORS):
-            other = _node(second, "call", "I", _node(second, "sum", "", other))
+            other = _node(second, "call", "I", _node(second, "sum", UNLESS_TEXT, other))
         return _node(call, ":", "", factor, other)
 
     def _as_number(self, call: Node) -> Node:
