@@ -29,7 +29,7 @@ DIGITS = 6
 """The significant digits of the stored margins."""
 _MULTIPLES = (1, 1.5, 2, 4, 8, 16)
 """The widths of the curve, as multiples of the median minimal width."""
-_LEAST_LAST_WIDTH = 256
+_LEAST_LAST_WIDTH = 64
 _WORK_PER_WIDTH = 1.6e9
 """At effort 1, the budget for the trials at one width, in the units of `_work`."""
 _MAX_WORK_PER_MARGIN = 1.5e9
@@ -123,10 +123,10 @@ def margin_curve(
 
 
 def _widths(median_width: int | None) -> list[int]:
-    """The widths of the curve. The last ones double until the margin is near its limit.
+    """The widths of the curve. If all are small, the last one is doubled a few times.
 
-    >>> _widths(10)
-    [10, 15, 20, 40, 80, 160, 320]
+    >>> _widths(3)
+    [3, 5, 6, 12, 24, 48, 96]
     """
     if median_width is None:
         return []
