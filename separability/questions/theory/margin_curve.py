@@ -32,6 +32,8 @@ _MULTIPLES = (1, 1.5, 2, 4, 8, 16)
 _LEAST_LAST_WIDTH = 64
 _WORK_PER_WIDTH = 1.6e9
 """At effort 1, the budget for the trials at one width, in the units of `_work`."""
+_FEW_ROWS = 100
+"""A table with fewer rows has a smaller budget, in proportion, so that its answer comes quickly."""
 _MAX_WORK_PER_MARGIN = 1.5e9
 _ACCURACY = Fraction(1, 10_000)
 """The relative width to which each margin is bracketed."""
@@ -146,7 +148,8 @@ def _trial_count(question: Question, trials: int, width: int) -> int:
     work = _work(question.data, width)
     if work > _MAX_WORK_PER_MARGIN * max(question.effort, 0.5):
         return 0
-    affordable = _TRIAL_STEP * int(_WORK_PER_WIDTH * question.effort / work / _TRIAL_STEP)
+    allowed = _WORK_PER_WIDTH * question.effort * min(question.data.count / _FEW_ROWS, 1)
+    affordable = _TRIAL_STEP * int(allowed / work / _TRIAL_STEP)
     log10_needed = log10_trials_needed(question.eta, question.alpha)
     needed = math.ceil(10**log10_needed) if log10_needed <= math.log10(max(trials, 1)) else 0
     return min(trials, max(affordable, _MIN_TRIALS, needed))
