@@ -51,7 +51,7 @@ def cases() -> Iterator[Case]:
         for columns in (2, 3, 5, 10, 30, 100):
             yield Case("columns", f"N = {rows}", rows, columns, 4)
     for curve in ("close everywhere", "close in one place"):
-        for inverse_gap in (8, 16, 32, 64, 128, 256):
+        for inverse_gap in (8, 16, 32, 64, 128):
             yield Case("inverse_gap", curve, 200, 2, inverse_gap)
 
 
@@ -66,8 +66,9 @@ def spheres(case: Case) -> tuple[np.ndarray, np.ndarray]:
     outer /= np.linalg.norm(outer, axis=1, keepdims=True)
     inner = (1 - gap) * outer
     if case.curve == "close in one place":
-        inner[1:] = outer[1:] / 2
-        outer[1] = (1 - 2 * gap) * outer[0]
+        inner = outer / 2
+        # On an axis the three points are exactly on a line, which rounding would spoil elsewhere.
+        outer[0], inner[0], outer[1] = (1, 0), (1 - gap, 0), (1 - 2 * gap, 0)
     return np.vstack([outer, inner]), as_signs(np.arange(case.rows) < half)
 
 

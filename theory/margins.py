@@ -29,7 +29,7 @@ MAX_SAMPLE_SPREAD = 1.5
 """The largest ratio that is accepted among a sampled limit's four estimates of the margin."""
 MAX_PREDICTED_POINTS = 2000
 MODEL_NEURONS = 4096
-MIN_SAMPLE_SHARE = 0.75
+MIN_SAMPLE_SHARE = 0.85
 """The model's sample of neurons must reach this share of the limit, or it is too small."""
 MIN_SHARE, MIN_DEEP_SHARE = 0.27, 0.45
 """A prediction is withheld below this share of the limit, with one layer and with several."""
@@ -229,7 +229,7 @@ class _Model:
         outputs, start = self._sample(self.layers)
         reached = np.linalg.norm(start.weights @ (outputs[start.support] / limit))
         if reached / math.sqrt(2 * self._neurons) < MIN_SAMPLE_SHARE:
-            raise _NoPrediction(f"{self._neurons:,} sampled neurons are too few for this data")
+            raise _NoPrediction(f"{self._neurons:,} sampled neurons are too few; raise the effort")
         rank = int(np.linalg.matrix_rank(_centred(self.points)))
         cavity, estimates = Cavity(_centred(outputs), self._neurons, self.signs, start, rank), []
         for estimate in cavity.estimates(self._generator(b"fields"), self.effort):
