@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from separability.points.arrays import RoundedPoints
 from separability.points.base import Indices, Matrix, Points
 from separability.points.exact import ExactRows, Integers
 from separability.support.budget import Budget, LimitReached
@@ -48,6 +49,7 @@ class _RationalSubstitute(Points):
         self, true: Enclosable, exact: Callable[[Enclosable, Indices], ExactRows], distance: float
     ) -> None:
         self._true, self._exact, self.shape = true, exact, true.shape
+        self._distance = distance
         self.relative_error = true.relative_error
         self.absolute_error = true.absolute_error + distance
 
@@ -56,6 +58,14 @@ class _RationalSubstitute(Points):
 
     def exact(self, rows: Indices, columns: Indices | None = None) -> ExactRows:
         return self._exact(self._true, rows).select(columns)
+
+    def precise(self, rows: Indices) -> Points:
+        true = self._true.precise(rows)
+        points = RoundedPoints(true.floats(slice(None)), self.take(rows).exact)
+        points.relative_error = true.relative_error
+        # The factor covers the rounding of the sum.
+        points.absolute_error = 1.001 * (true.absolute_error + self._distance)
+        return points
 
 
 def _substituted(

@@ -11,6 +11,7 @@ import numpy as np
 
 from separability.points import Floats, Indices, Points, Signs, dense, nearest_float
 from separability.points.arithmetic import ieee_arithmetic
+from separability.points.base import Flags
 from separability.points.exact import Integers
 from separability.points.rows import distinct_rows, lowest, merge_rows, sample_rows
 from separability.solver.enclosure_search import bracket_irrational
@@ -27,7 +28,7 @@ from separability.solver.prove.margin_bounds import (
     whole_weights,
 )
 from separability.solver.prove.proofs import Plane, hull_points
-from separability.solver.prove.separator import LowRows, exact_scores, low_rows
+from separability.solver.prove.separator import LowRows, exact_scores, low_rows, with_precise_scores
 from separability.solver.prove.wolfe import Wolfe, with_both_classes
 from separability.solver.residual_basis import has_cancellation
 from separability.solver.sparse_search import give_up_unless_small, is_large_sparse
@@ -55,6 +56,11 @@ def _falls_short(square: Fraction, plane: Plane) -> bool:
     """Whether a squared margin is clearly below what the plane has if its least score is 1."""
     integers, denominator = plane.ratio
     return square * integers[:-1].dot(integers[:-1]) / denominator**2 < 1 - 3 * PRECISION
+
+
+def _is_vague(low: LowRows) -> Flags:
+    """The rows whose error bounds are too wide even for a rough bound on the margin."""
+    return ~(low.errors < ROUGH / 4 * np.abs(low.scores))
 
 
 class _MarginSearch:
@@ -91,6 +97,7 @@ class _MarginSearch:
         """
         points, signs, budget = self.points, self.signs, self.budget
         low = low_rows(points, signs, plane, reach * self._score_ceiling(plane, near[:1]), budget)
+        low = with_precise_scores(points, signs, plane, low, _is_vague(low), budget)
         self._keep_plane(lower_squared(points, signs, plane, low, budget, precision), plane)
         return low
 
@@ -102,8 +109,9 @@ class _MarginSearch:
         """A positive number that the true score of this one row does not exceed."""
         points, signs, budget = self.points, self.signs, self.budget
         own = low_rows(points.take(row), signs[row], plane, np.inf, budget)
+        own = with_precise_scores(points.take(row), signs[row], plane, own, _is_vague(own), budget)
         score = own.scores[0] + own.errors[0]
-        if not own.errors[0] < ROUGH * abs(own.scores[0]):
+        if _is_vague(own)[0]:
             _, numerators, denominator = next(exact_scores(points, signs, plane, row, budget))
             score = nearest_float(numerators[0], denominator)
         return float(np.nextafter(max(score, 0.0), np.inf))

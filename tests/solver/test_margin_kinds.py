@@ -11,11 +11,15 @@ from separability.features.networks.activations import named_activation
 from separability.features.networks.forward import LayerWeights
 from separability.features.networks.points import FeaturePoints
 from separability.points import ArrayPoints, rational_points
+from separability.points.enclosures import rounded
 from separability.points.transforms import Signed
 from separability.solver import bracket_margin, decide, margin
 from separability.solver.propose import nearest_points
+from separability.solver.prove.proofs import Plane
+from separability.solver.prove.separator import separates
+from separability.support.budget import Budget
 from tests import workloads
-from tests.solver.support import confirm_bracket, forbidden, fractions
+from tests.solver.support import confirm_bracket, dot, forbidden, fractions
 
 
 @pytest.fixture(autouse=True)
@@ -113,3 +117,28 @@ def test_other_networks_keep_their_ordinary_floats(weight, name):
     layer = LayerWeights.from_numbers([[weight]], [0.5], Fraction(1), named_activation(name))
     features = FeaturePoints(ArrayPoints(np.array([[1.0], [2.0]])), [layer])
     assert features.precise(np.arange(2)).absolute_error == features.absolute_error
+
+
+@pytest.mark.parametrize("name", ["tanh", "gelu"])
+def test_precise_smooth_features_are_enclosed(name):
+    rng = np.random.default_rng(0)
+    activation = named_activation(name)
+    layers = [LayerWeights(rng.standard_normal((40, 40)), rng.random(40), 0.2, activation)] * 2
+    features = rounded(FeaturePoints(ArrayPoints(rng.random((3, 40))), layers), 200, Budget())
+    precise = features.precise(np.arange(2))
+    values = np.array(fractions(precise.floats(slice(None))))
+    misses = abs(values - features.exact(np.arange(2)).fractions()).astype(float)
+    assert (misses <= precise.relative_error * abs(values) + precise.absolute_error).all()
+    assert (precise.absolute_error < features.absolute_error / 20).all()
+
+
+def test_doubtful_sides_after_a_network_are_settled_by_precise_features(monkeypatch):
+    rng = np.random.default_rng(0)
+    layers = [LayerWeights(rng.standard_normal((64, 64)), rng.random(64), 0.2)] * 3
+    features = FeaturePoints(ArrayPoints(np.tile(rng.random(64), (10, 1))), layers)
+    normal = tuple(map(Fraction, rng.standard_normal(64)))
+    height = dot(normal, features.exact(np.arange(1)).fractions()[0])
+    monkeypatch.setattr(FeaturePoints, "exact", forbidden)
+    for side in (1, -1):
+        plane = Plane.from_exact(sep.Hyperplane(normal, side * Fraction(1, 10**12) - height))
+        assert separates(features, np.ones(10, np.int8), plane, Budget()) == (side > 0)

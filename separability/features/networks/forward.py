@@ -238,7 +238,7 @@ def float_forward(
                 sum_errors[~safe], length = np.inf, math.inf
 
             if isinstance(layer.activation, Smooth):
-                values, gain, fresh = _smooth(layer.activation, layer.scale, sums, reach)
+                values, gain, fresh = apply_smooth(layer.activation, layer.scale, sums, reach)
             elif (leak := layer.activation.leak) is not None:
                 values, gain, fresh = _piecewise_linear(leak, layer.scale, sums, reach)
             else:
@@ -264,7 +264,7 @@ def _piecewise_linear(
     return values, gain, 8 * ROUNDING * gain * reach + UNDERFLOW * (2 + gain) * (1 + reach)
 
 
-def _smooth(
+def apply_smooth(
     activation: Smooth, scale: float | Fraction, sums: Floats, reach: Floats
 ) -> tuple[Floats, float, Floats]:
     """Apply the activation. Returns its outputs, its Lipschitz constant, and the error it adds."""

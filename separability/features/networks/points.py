@@ -127,7 +127,7 @@ class FeaturePoints(Enclosable):
             return super().precise(rows)
         # The outputs were rounded once, which `RoundedPoints` allows for.
         points = RoundedPoints(found[0], self.take(rows).exact)
-        points.absolute_error = found[1]
+        points.absolute_error, points.irrational = found[1], self.irrational
         return points
 
     def varying_columns(self, rows: Indices) -> Indices:

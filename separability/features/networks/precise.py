@@ -1,4 +1,4 @@
-"""A forward pass to about 70 bits, for the few rows that decide a margin.
+"""A forward pass to about 70 bits, for the few rows that are nearest to a plane.
 
 The error bound of `float_forward` grows with the width of each layer, and soon hides the ninth
 digit of a margin. Here each number is a head plus a far smaller tail. The heads are so short that
@@ -15,6 +15,7 @@ import numpy as np
 from separability.features.networks.activations import Smooth
 from separability.features.networks.forward import (
     LayerWeights,
+    apply_smooth,
     column_sizes,
     error_length,
     spectral_bound,
@@ -27,8 +28,8 @@ _SMALLEST, _LARGEST = 1e-30, 1e30
 """Within this range of sizes, no product of heads underflows or overflows."""
 
 
-class _OutOfRange(Exception):
-    """Raised for numbers that are too large or too small for exact products of heads."""
+class _Unsupported(Exception):
+    """Raised for a step function, and for numbers too large or small for exact products."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def _leading(values: Floats, bits: int) -> Floats:
     """Each row rounded to integers of at most 2**bits, times one power of two."""
     sizes = np.maximum(values.max(axis=1), -values.min(axis=1)).clip(min=_SMALLEST)
     if not (sizes < _LARGEST).all():
-        raise _OutOfRange
+        raise _Unsupported
     units = np.ldexp(1.0, np.frexp(sizes)[1] - bits)[:, None]
     return np.rint(values / units) * units
 
@@ -54,7 +55,7 @@ def _inputs(points: Points) -> _Numbers:
     heads = dense(points.floats(slice(None)))
     tails = np.zeros_like(heads)
     if not np.abs(heads).max() < _LARGEST:
-        raise _OutOfRange
+        raise _Unsupported
     if points.relative_error or np.any(points.absolute_error):
         true, near = points.exact(np.arange(len(heads))), ExactRows.from_floats(heads)
         own, other = (np.array(part.denominators, dtype=object) for part in (true, near))
@@ -78,13 +79,13 @@ def _sums(inputs: _Numbers, layer: LayerWeights) -> _Numbers:
     return _Numbers(heads @ weight_heads.T, heads @ weight_tails.T + tails @ weights.T, errors)
 
 
-def _activated(sums: _Numbers, slopes: Sequence[Fraction]) -> _Numbers:
+def _piecewise_linear(sums: _Numbers, slopes: Sequence[Fraction]) -> _Numbers:
     """Each sum times `slopes[1]` if it is positive, and else times `slopes[0]`.
 
     The errors are only those that this step adds.
     """
     if not all(slope == 0 or _SMALLEST < abs(slope) < _LARGEST for slope in slopes):
-        raise _OutOfRange
+        raise _Unsupported
     # A slope's head has 24 bits and a sum's head has 26, so that their product is exact.
     rounded = np.array([float(slope) for slope in slopes])
     slope_heads = rounded.astype(np.float32).astype(np.float64)
@@ -102,33 +103,46 @@ def _activated(sums: _Numbers, slopes: Sequence[Fraction]) -> _Numbers:
     )
 
 
+def _activated(sums: _Numbers, layer: LayerWeights) -> tuple[_Numbers, float]:
+    """The layer's outputs, with only the errors that this step adds, and its Lipschitz constant."""
+    activation, scale = layer.activation, Fraction(layer.scale)
+    if isinstance(activation, Smooth):
+        # These outputs have only a double's digits, but no longer the error of a long sum.
+        rounded = sums.heads + sums.tails
+        reach = column_sizes(rounded)
+        values, gain, errors = apply_smooth(activation, layer.scale, rounded, reach)
+        return _Numbers(values, np.zeros_like(values), errors + 2 * gain * ROUNDING * reach), gain
+    if activation.leak is None:
+        raise _Unsupported
+    outputs = _piecewise_linear(sums, (scale * activation.leak, scale))
+    return outputs, 1.001 * float(abs(scale) * max(abs(activation.leak), 1))
+
+
 @ieee_arithmetic()
 def precise_forward(points: Points, layers: Sequence[LayerWeights]) -> tuple[Floats, Floats] | None:
     """The last layer's outputs, and a bound for each column on the error before the last rounding.
 
     Returns None unless the weights are doubles of ordinary size, and every activation is
-    continuous and piecewise linear.
+    continuous.
     """
     try:
         numbers = _inputs(points)
         # As in `float_forward`, a deep network also tracks the Euclidean length of a row's error.
-        length = error_length(numbers.errors) if len(layers) > 3 else math.inf
+        length = error_length(numbers.errors) if len(layers) > 2 else math.inf
         for layer in layers:
-            activation, weights = layer.activation, layer.weights
-            if isinstance(activation, Smooth) or activation.leak is None:
-                return None
+            weights = layer.weights
             if weights.dtype != np.float64 or layer.biases.dtype != np.float64:
                 return None
-            sums, scale = _sums(numbers, layer), Fraction(layer.scale)
-            outputs = _activated(sums, (scale * activation.leak, scale))
-            gain = 1.001 * float(abs(scale) * max(abs(activation.leak), 1))
+            sums = _sums(numbers, layer)
+            outputs, gain = _activated(sums, layer)
             inherited = np.abs(weights) @ numbers.errors
             if length < math.inf:
+                norms = np.sqrt(np.einsum("ij,ij->i", weights, weights) + weights.shape[1] * 1e-300)
+                inherited = np.minimum(inherited, norms * length)
                 length *= spectral_bound(weights)
-                inherited = np.minimum(inherited, length)
                 length = gain * (length + error_length(sums.errors)) + error_length(outputs.errors)
             errors = gain * (inherited + sums.errors) + outputs.errors
             numbers = _Numbers(outputs.heads, outputs.tails, errors)
-    except _OutOfRange:
+    except _Unsupported:
         return None
     return numbers.heads + numbers.tails, numbers.errors

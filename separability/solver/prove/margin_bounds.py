@@ -17,7 +17,7 @@ from separability.solver.prove.residuals import accurate_residuals
 from separability.solver.prove.separator import EXACT_ENTRIES, LowRows, exact_scores, score_errors
 from separability.support.budget import Budget
 
-PRECISION = 1e-10
+PRECISION = 2e-10
 """Where an error bound exceeds this fraction of its value, exact arithmetic is used instead."""
 WEIGHT_BITS = 52
 """Hull weights are integers that sum to 2 to this power, so that each is exact as a double."""

@@ -14,13 +14,15 @@ import numpy as np
 
 from separability.points import Floats, Indices, Matrix, Points, Signs
 from separability.points.arithmetic import ieee_arithmetic
-from separability.points.base import ROUNDING, UNDERFLOW
+from separability.points.base import ROUNDING, UNDERFLOW, Flags
 from separability.points.exact import Integers
 from separability.solver.prove.proofs import Plane
 from separability.support.budget import Budget
 
 EXACT_ENTRIES = 100_000
 """The number of entries that are read exactly between two checks of the time limit."""
+MIN_PRECISE_ENTRIES, MAX_PRECISE_ENTRIES = 500, 5_000_000
+"""With fewer entries exact scores are cheap, and more would take too long without a break."""
 SAFE_MAGNITUDE = 1e300
 """A sum whose terms are bounded by this in total cannot have overflowed."""
 
@@ -108,6 +110,19 @@ def low_rows(points: Points, signs: Signs, plane: Plane, level: float, budget: B
     )
 
 
+def with_precise_scores(
+    points: Points, signs: Signs, plane: Plane, low: LowRows, which: Flags, budget: Budget
+) -> LowRows:
+    """`low`, with the scores that `which` marks computed again from `Points.precise`."""
+    rows = low.rows[which]
+    if not MIN_PRECISE_ENTRIES <= len(rows) * points.shape[1] <= MAX_PRECISE_ENTRIES:
+        return low
+    again = low_rows(points.precise(rows), signs[rows], plane, np.inf, budget)
+    scores, errors = low.scores.copy(), low.errors.copy()
+    scores[which], errors[which] = again.scores, again.errors
+    return LowRows(low.rows, scores, errors)
+
+
 def exact_scores(
     points: Points, signs: Signs, plane: Plane, rows: Indices, budget: Budget
 ) -> Iterator[tuple[Indices, Integers, int]]:
@@ -134,6 +149,8 @@ def wrong_rows(points: Points, signs: Signs, plane: Plane, low: LowRows, budget:
     The result is empty only if every row is on its side. `low` must come from `low_rows` at a level
     of 0 or more.
     """
+    if not (low.scores < -low.errors).any():
+        low = with_precise_scores(points, signs, plane, low, low.scores <= low.errors, budget)
     wrong = low.scores < -low.errors
     if wrong.any():
         return low.rows[wrong][np.argsort(low.scores[wrong])]
