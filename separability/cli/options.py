@@ -165,7 +165,12 @@ class NetworkOptions:
     """A saved network, or the arguments of `random_network`. None leaves its default."""
 
     network: Annotated[
-        str | None, panel_option(_NETWORK_PANEL, "SAVED", "A saved network: JSON or .npz.")
+        str | None,
+        panel_option(
+            _NETWORK_PANEL,
+            "SAVED",
+            "A saved network: JSON, .npz, or .safetensors with --activation.",
+        ),
     ] = None
 
     def keywords(self) -> dict[str, Any]:

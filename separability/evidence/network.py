@@ -84,6 +84,19 @@ class Network:
         name = _SKLEARN_ACTIVATIONS.get(model.activation, model.activation)
         return cls([(weights.T, biases) for weights, biases in pairs], name)
 
+    @classmethod
+    def from_torch(cls, module: Any) -> Self:
+        """The network that a PyTorch module computes, with the exact values of its weights.
+
+        The module is a `Linear`, or a `Sequential` of `Linear`, `ReLU`, `LeakyReLU`, `Tanh`,
+        `Sigmoid`, `GELU`, `Flatten`, `Identity` and dropout in evaluation mode. Any other is
+        refused. A final readout is kept, so pass `module[:-1]` for the last hidden layer.
+        """
+        from separability.evidence.torch_modules import torch_layers  # the checker never needs it
+
+        layers, activations, leak = torch_layers(module)
+        return cls(layers, activations, leak=leak)
+
     def __call__(self, X: Any) -> Any:
         """The features of these rows, or of this one row, as an array of doubles.
 

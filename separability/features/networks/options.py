@@ -29,6 +29,7 @@ def _choice(text: str, choices: Collection[str]) -> OptionSpec:
 
 _LEAK = f"The slope of leaky below 0; {DEFAULT_LEAK} by default."
 _GAIN = "Multiplies the first layer; 1 by default, or about 1/radius for a smooth activation."
+STANDARDIZE_HELP = "Draw the network for columns of mean 0 and deviation 1."
 
 
 class NetworkAxes(TypedDict, Generic[More], total=False):
@@ -69,6 +70,7 @@ class NetworkKeywords(NetworkAxes[None], total=False):
 
     seed: Annotated[int | None, OptionSpec(int, "N", "Fixes the draw; 0 by default.")]
     trial: Annotated[int | None, OptionSpec(int, "N", "Draw this trial of a sweep; 0 by default.")]
+    standardize: Annotated[bool | None, OptionSpec(bool, None, STANDARDIZE_HELP)]
 
 
 OPTIONS = declared_options(NetworkKeywords)

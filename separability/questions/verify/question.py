@@ -11,6 +11,12 @@ from separability.errors import InputError, Option, option_name
 from separability.evidence.maps import FeatureMap, Polynomial
 from separability.evidence.network import Network
 from separability.features.maps import apply_maps
+from separability.features.networks.stored import (
+    as_network,
+    is_model,
+    lacks_activation,
+    load_network,
+)
 from separability.points import ArrayPoints, Points
 from separability.support.files import PathLike
 from separability.support.validation import require_memory
@@ -90,12 +96,13 @@ class FittedMLP(Protocol):
     coefs_: list[Any]
 
 
-NetworkLike = Network | PathLike | FittedMLP | None
+class TorchModule(Protocol):
+    """A `torch.nn.Module`."""
+
+    training: bool
 
 
-def _is_fitted(network: object) -> bool:
-    # `isinstance` with a protocol is slow: it would add 5% to the time of a small problem.
-    return hasattr(network, "coefs_")
+NetworkLike = Network | PathLike | FittedMLP | TorchModule | None
 
 
 def check_features(network: object, drawing: dict[str, Any], degree: object) -> None:
@@ -103,11 +110,13 @@ def check_features(network: object, drawing: dict[str, Any], degree: object) -> 
 
     `drawing` holds the options that were given for a random network.
     """
-    if not (isinstance(network, Network | str | os.PathLike | None) or _is_fitted(network)):
+    if not (isinstance(network, str | os.PathLike | None) or is_model(network)):
         raise InputError(
             f"the network is a {type(network).__name__}; make one with Network, random_network "
             "or load_network"
         )
+    if lacks_activation(network):
+        drawing = {name: drawing[name] for name in drawing if name not in ("activation", "leak")}
     if drawing:
         misplaced = f"{option_name(next(iter(drawing)))} is for a random network"
         if network is not None:
@@ -130,16 +139,17 @@ def check_features(network: object, drawing: dict[str, Any], degree: object) -> 
 
 def network_for(points: Points, network: NetworkLike, drawing: dict[str, Any]) -> Network | None:
     """The network that the options ask for: given, saved, fitted, or drawn for these points."""
-    if _is_fitted(network):
-        return Network.from_sklearn(network)
     if isinstance(network, str | os.PathLike):
-        from separability.features.networks.stored import load_network
-
-        return load_network(network)
+        return load_network(network, **drawing)
     if not drawing:
-        return network if isinstance(network, Network) else None
+        return None if network is None else as_network(network)
     from separability.features.networks.distribution import data_radius
     from separability.features.networks.neurons import random_network
+    from separability.features.networks.standardize import StandardizedPoints
 
     settings = {"width" if name == "layers" else name: value for name, value in drawing.items()}
-    return random_network(points.shape[1], radius=data_radius(points), **settings)
+    if not settings.pop("standardize", False):
+        return random_network(points.shape[1], radius=data_radius(points), **settings)
+    standardized = StandardizedPoints(points)
+    drawn = random_network(points.shape[1], radius=data_radius(standardized), **settings)
+    return standardized.folded(drawn)

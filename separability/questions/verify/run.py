@@ -52,7 +52,8 @@ def verify(
       of two labels is positive, and more than two classes give a `MulticlassResult`.
     - `intercept`: if false, `c` is 0 and the hyperplane passes through the origin.
     - `degree`: decide on the monomials up to this degree; `"auto"` finds the least that separates.
-    - `network`: decide on the unrounded output of a `Network`, its file, or an `MLPClassifier`.
+    - `network`: decide on the unrounded output of a `Network`, its file, a PyTorch module or a
+      fitted `MLPClassifier`.
     - `margin`: also prove bounds on the maximum margin, which can cost far more than the verdict.
     - `hinge_loss`: also prove bounds on the least hinge loss, which says how far from separable
       the data is, from 0 to 1.
@@ -130,6 +131,8 @@ def _read(
     """Read the table. Also returns the keywords that were given for a random network."""
     given = {name: keywords.pop(name, None) for name in OPTIONS}
     drawing = {name: value for name, value in given.items() if value is not None}
+    if not require_bool("standardize", drawing.get("standardize", False)):
+        drawing.pop("standardize", None)
     check_features(network, drawing, degree)
     return as_table(X, y, **keywords), drawing
 

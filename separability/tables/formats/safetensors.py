@@ -68,7 +68,7 @@ def shapes(data: Content) -> Shapes:
     return {name: tuple(tensors[name]["shape"]) for name in names}
 
 
-def _locate(data: Content, name: str) -> StoredArray:
+def locate(data: Content, name: str) -> StoredArray:
     """Where the named tensor lies."""
     tensors, origin, length = _header(data)
     kind, shape = str(tensors[name].get("dtype")), tuple(tensors[name]["shape"])
@@ -88,4 +88,4 @@ def _locate(data: Content, name: str) -> StoredArray:
 
 def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
     """Read the tensor that holds the features, with the one that holds the labels."""
-    return Archive("safetensors", shapes(data), partial(_locate, data)).read(options, of_labels)
+    return Archive("safetensors", shapes(data), partial(locate, data)).read(options, of_labels)

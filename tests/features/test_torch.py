@@ -1,0 +1,160 @@
+"""PyTorch modules and their state dicts. Tests of modules are skipped without PyTorch."""
+
+import json
+import warnings
+
+import numpy as np
+import pytest
+
+import separability as sep
+from tests.cli.running import run
+
+XOR, LABELS = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def nn(torch):
+    torch.manual_seed(0)
+    return torch.nn
+
+
+def test_a_network_computes_what_its_module_does(torch, nn):
+    class Initialised(nn.Linear):
+        def reset_parameters(self):
+            nn.init.orthogonal_(self.weight)
+            nn.init.normal_(self.bias)
+
+    shared, relu = nn.Linear(3, 3), nn.ReLU()
+    orthogonal = nn.utils.parametrizations.orthogonal(nn.Linear(3, 3))
+    modules = [
+        nn.Linear(3, 2),
+        nn.Sequential(nn.Flatten(), nn.Linear(3, 5, bias=False), nn.Dropout(), nn.GELU()),
+        nn.Sequential(shared, relu, shared, relu, nn.Sequential(shared, nn.Identity()), nn.Tanh()),
+        nn.Sequential(nn.Linear(3, 2), nn.Linear(2, 4), nn.LeakyReLU(0.3), nn.Linear(4, 4)),
+        nn.Sequential(nn.Tanh(), Initialised(3, 4), nn.ReLU(inplace=True), nn.Sigmoid()),
+        nn.Sequential(orthogonal, nn.LeakyReLU(0.0)),
+    ]
+    X = torch.randn(20, 3, dtype=torch.float64)
+    for module in modules:
+        expected = module.double().eval()(X).detach().numpy()
+        assert sep.Network.from_torch(module)(X.numpy()) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["float16", "bfloat16", "float32"])
+def test_weights_keep_their_exact_values(torch, nn, kind):
+    module = nn.Sequential(nn.Linear(2, 30), nn.ReLU()).to(getattr(torch, kind))
+    result = sep.verify(XOR, LABELS, network=module)
+    assert np.array_equal(result.network.layers[0][0], module[0].weight.double().detach())
+    assert result.verdict == "separable"
+    sep.check(result.certificate(), XOR, LABELS)
+
+
+def test_a_readout_is_kept_with_a_warning(nn):
+    module = nn.Sequential(nn.Linear(2, 8), nn.ReLU(), nn.Linear(8, 1))
+    with pytest.warns(UserWarning, match=r"linear readout.*module\[:-1\]"):
+        assert sep.Network.from_torch(module).widths == (8, 1)
+    assert sep.Network.from_torch(module[:-1]).widths == (8,)
+
+
+def test_whatever_could_be_misread_is_refused_by_name(nn):
+    class Residual(nn.Sequential):
+        def forward(self, x):
+            return x + super().forward(x)
+
+    class Doubled(nn.Linear):
+        def __call__(self, x):
+            return 2 * super().__call__(x)
+
+    hooked, patched, borrowed = nn.Linear(2, 2), nn.Linear(2, 2), nn.Linear(2, 2)
+    hooked.register_forward_hook(lambda module, inputs, output: -output)
+    patched.forward, borrowed.forward = abs, nn.Linear(2, 2).forward
+    refused = [
+        (Residual(nn.Linear(2, 2)), r"Residual at module\[1\] has a forward pass of its own"),
+        (Doubled(2, 2), "Doubled .* of its own"),
+        (patched, "of its own"),
+        (borrowed, "of its own"),
+        (hooked, "forward hook"),
+        (nn.Sequential(nn.Conv1d(1, 1, 1)), r"Conv1d at module\[1\]\[0\] is none of"),
+        (nn.BatchNorm1d(2).eval(), "BatchNorm1d"),
+        (nn.ReLU6(), "ReLU6"),
+        (nn.GELU("tanh"), "tanh approximation"),
+        (nn.Dropout(), r"training mode.*eval\(\)"),
+        (nn.utils.parametrizations.spectral_norm(nn.Linear(2, 2)), "training mode"),
+        (nn.Flatten(0), "each row"),
+        (nn.LazyLinear(2), "no weights yet"),
+        (nn.Linear(2, 2, device="meta"), "meta device"),
+        (nn.Sequential(nn.LeakyReLU(0.1), nn.LeakyReLU(0.2)), "differ in their slope"),
+    ]
+    for part, message in refused:
+        with pytest.raises(sep.InputError, match=f"{message}.*pass the module's outputs"):
+            sep.Network.from_torch(nn.Sequential(nn.Linear(2, 2), part))
+    with (
+        nn.modules.module.register_module_forward_hook(lambda *_: None),
+        pytest.raises(sep.InputError, match="forward hook"),
+    ):
+        sep.Network.from_torch(nn.Linear(2, 2))
+
+
+def test_something_else_is_no_module():
+    with pytest.raises(sep.InputError, match="this dict is no PyTorch module"):
+        sep.Network.from_torch({})
+
+
+def saved(folder, tensors):
+    header, content = {"__metadata__": {"format": "pt"}}, b""
+    for name, values in tensors.items():
+        data = np.asarray(values, "<f4").tobytes()
+        offsets = [len(content), len(content) + len(data)]
+        header[name] = {"dtype": "F32", "shape": np.shape(values), "data_offsets": offsets}
+        content += data
+    text, path = json.dumps(header).encode(), folder / "net.safetensors"
+    path.write_bytes(len(text).to_bytes(8, "little") + text + content)
+    return path
+
+
+def test_safetensors_follow_their_numbers_and_shapes(tmp_path):
+    first, second, last = [[1, 1], [1, 1]], [[1, 0], [0, 2]], [[1, -1]]
+    tensors = {"a.weight": last, "fc10.weight": second, "fc2.weight": first, "fc2.bias": [0, -1]}
+    path, layers = saved(tmp_path, tensors), [(first, [0, -1]), (second, [0, 0]), (last, [0])]
+    with pytest.warns(UserWarning, match="a ReLU was put after each, the last included"):
+        assert sep.load_network(path) == sep.Network(layers)
+    with warnings.catch_warnings(action="error"):
+        found = sep.verify(XOR, LABELS, network=path, activation="relu,leaky,linear", leak=0.5)
+    assert found.network == sep.Network(layers, ["relu", "leaky", "linear"], leak=0.5)
+
+
+def test_the_command_reads_safetensors(tmp_path):
+    path = saved(tmp_path, {"0.weight": [[1, 1], [1, 1]], "0.bias": [0, -1]})
+    (data := tmp_path / "xor.csv").write_text("a,b,label\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n")
+    for activation, verdict in ("relu", "separable"), ("linear", "inseparable"):
+        answer = run("verify", data, "--network", path, "--activation", activation, "--json")
+        assert answer.json["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("shapes", "message"),
+    [
+        ({"0.weight": (2, 2), "1.weight": (2,)}, "'1.weight', of shape .* no linear layer"),
+        ({"0.weight": (2, 1, 3, 3)}, "no linear layer"),
+        ({"encode.weight": (2, 2), "decode.weight": (2, 2)}, "do not give one order"),
+        ({"0.weight": (3, 2), "2.weight": (2, 2)}, "do not give one order"),
+        ({}, "no layers"),
+    ],
+)
+def test_other_state_dicts_are_refused(tmp_path, shapes, message):
+    path = saved(tmp_path, {name: np.ones(shape) for name, shape in shapes.items()})
+    with pytest.raises(sep.InputError, match=f"net.safetensors: .*{message}"):
+        sep.load_network(path, activation="relu")
+
+
+def test_a_pickle_is_not_read(tmp_path):
+    (tmp_path / "net.pt").write_bytes(b"\x80\x04N.")
+    with pytest.raises(sep.InputError, match="never read.*save_file"):
+        sep.load_network(tmp_path / "net.pt")
+    with pytest.raises(sep.InputError, match="cannot be read"):
+        sep.load_network(tmp_path / "missing.safetensors")
