@@ -10,7 +10,7 @@ import typer
 
 from separability.cli.status import Command, Status
 from separability.errors import InputError
-from separability.features.networks.options import AXES, OPTIONS
+from separability.features.networks.options import AXES, OPTIONS, STANDARDIZE_HELP
 from separability.support.options import OptionSpec
 from separability.tables.options import FILE_OPTIONS, FLAGS, SELECTION_OPTIONS, ReadOptions
 
@@ -22,6 +22,7 @@ _GRID_PANEL = "The grid (lists are crossed)"
 Class = TypeVar("Class", bound=type)
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+StandardizeFlag = Annotated[bool, typer.Option("--standardize", help=STANDARDIZE_HELP)]
 EngineOption = Annotated[
     str,
     typer.Option(

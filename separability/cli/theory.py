@@ -7,7 +7,13 @@ import typer
 
 import separability as sep
 from separability.cli.batch import worst
-from separability.cli.options import DataOptions, JobsOption, JsonFlag, TimeLimitOption
+from separability.cli.options import (
+    DataOptions,
+    JobsOption,
+    JsonFlag,
+    StandardizeFlag,
+    TimeLimitOption,
+)
 from separability.cli.output import (
     Progress,
     answer_then_figures,
@@ -60,6 +66,7 @@ def theory(
     margin: Annotated[
         bool, typer.Option("--margin/--no-margin", help="Also compare the random layer's margin.")
     ] = True,
+    standardize: StandardizeFlag = False,
     jobs: JobsOption = None,
     time_limit: TimeLimitOption = None,
     details: Annotated[
@@ -88,6 +95,7 @@ def theory(
                 seed=seed,
                 jobs=jobs,
                 margin=margin,
+                standardize=standardize,
                 out=out,
                 time_limit=sep.Budget(time_limit, progress.note),
                 **data.keywords(),

@@ -154,7 +154,7 @@ def test_other_state_dicts_are_refused(tmp_path, shapes, message):
 
 def test_a_pickle_is_not_read(tmp_path):
     (tmp_path / "net.pt").write_bytes(b"\x80\x04N.")
-    with pytest.raises(sep.InputError, match="never read.*save_file"):
+    with pytest.raises(sep.InputError, match=r"never read.*save_file"):
         sep.load_network(tmp_path / "net.pt")
     with pytest.raises(sep.InputError, match="cannot be read"):
         sep.load_network(tmp_path / "missing.safetensors")

@@ -20,6 +20,11 @@ _BITS = 20
 """A factor has this many bits, so that its product with a drawn weight is usually a double."""
 _MAX_SIZE = 1e280
 _BYTES_PER_ENTRY = 32
+_SAMPLED_ENTRIES, _MIN_SAMPLED_ROWS = 200_000, 100
+_MATTERS_FROM = 5
+"""The ratio of the radii from which `scale_warning` speaks, as measured in docs/networks.md."""
+STANDARDIZED = "columns standardized"
+"""The note on how the data was read."""
 
 
 class StandardizedPoints(Points):
@@ -96,3 +101,32 @@ def _means_and_factors(values: Floats) -> tuple[Floats, Floats]:
     factors = np.ldexp(np.rint(np.ldexp(fractions, _BITS)), exponents - _BITS)
     rounded = np.ldexp(np.rint(np.ldexp(means * varies, exponents + _BITS)), -exponents - _BITS)
     return np.where(varies, rounded, means), factors
+
+
+def scale_warning(points: Points) -> str | None:
+    """The pointer to standardizing, if a random network would need far more neurons without it.
+
+    The biases spread the neurons' kinks over the data's radius. Few of them then cut across a
+    column whose deviation is small beside that radius. The lower quartile of the deviations stands
+    for the small ones, so that a few idle columns, such as an image's corners, do not count.
+    """
+    count, columns = points.shape
+    if points.sparse:  # standardizing would make it dense
+        return None
+    step = count // max(_SAMPLED_ENTRIES // columns, _MIN_SAMPLED_ROWS) + 1
+    values = points.floats(np.arange(0, count, step))
+    means, deviations = _means_and_deviations(values)
+    if not (varies := deviations > 0).any():
+        return None
+    deviations = deviations[varies]
+    with np.errstate(all="ignore"):
+        small = np.quantile(deviations, 0.25, method="lower")
+        radius = np.linalg.norm(values / small, axis=1).max()
+        standardized = (values - means)[:, varies] / deviations
+        if not radius >= _MATTERS_FROM * np.linalg.norm(standardized, axis=1).max():
+            return None
+    return (
+        "the columns differ in scale or lie far from 0: some vary by only about "
+        f"{small:.2g}, while the rows have norms of about {radius * small:.2g}. A random network "
+        f"can then need many times more neurons; try {Option('standardize', True)}"
+    )

@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
 from pathlib import Path
 from typing import Any, Unpack, overload
 
@@ -13,6 +12,7 @@ import numpy as np
 from separability.errors import InputError, LimitReached, Option, SeparabilityError
 from separability.evidence.classes import TwoClassClaim
 from separability.evidence.geometry import Hyperplane
+from separability.features.networks.standardize import scale_warning
 from separability.questions.inputs import (
     ReadKeywords,
     as_table,
@@ -36,6 +36,7 @@ from separability.questions.theory.summary import data_names
 from separability.support.answer import TimeLimit, as_budget, warn_caller
 from separability.support.budget import Budget, enforced
 from separability.support.files import PathLike
+from separability.support.validation import require_bool
 from separability.tables.options import DEFAULTS
 from separability.tables.table import TwoClasses
 from theory import build_layer, build_readout
@@ -90,6 +91,7 @@ def compare_bounds(
     seed: int = 0,
     jobs: int | None = None,
     margin: bool = False,
+    standardize: bool = False,
     out: PathLike | None = None,
     time_limit: TimeLimit = None,
     **reading: Unpack[ReadKeywords],
@@ -112,6 +114,8 @@ def compare_bounds(
     - `seed`: fixes everything that is sampled.
     - `jobs`: the number of processes, by default one for each core. It changes no result.
     - `margin`: also measure and predict the margin of the random layer, against its width.
+    - `standardize`: give each column the mean 0 and the deviation 1 first. R and δ are then those
+      of the standardized rows.
     - `out`: a folder for the page, the tables and the figures, as `save` writes them.
     - `time_limit`: raises `LimitReached` after this many seconds.
 
@@ -124,7 +128,14 @@ def compare_bounds(
         eta, max_bias, constant, trials, max_width, effort, seed, jobs, margin
     )
     budget, labels = as_budget(time_limit), reading.get("labels")
-    read = partial(_read, positive=positive, negative=negative, reading=reading)
+    require_bool("standardize", standardize)
+
+    def read(name: str, X: Any, y: Any) -> tuple[Subject, Sequence[str]]:
+        subject, warnings = _read(name, X, y, positive=positive, negative=negative, reading=reading)
+        if standardize:
+            return subject.standardized(), warnings
+        return subject, [*warnings, *filter(None, [scale_warning(subject.points)])]
+
     if (sets := _several_sets(X, y)) is None:
         name = Path(X).name if isinstance(X, str | os.PathLike) else "the data"
         with enforced(budget):

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from separability.errors import InputError
+from separability.features.networks.standardize import STANDARDIZED, StandardizedPoints
 from separability.points import ArrayPoints, Points, Signs, dense, rational_points
 from separability.questions.synthetic import built_in
 from separability.support.text import counted, quoted
@@ -54,6 +55,12 @@ class Subject:
         negative = "the rest" if question.negative is None else quoted(names[question.negative])
         classes = _sizes(question.signs, quoted(names[question.positive]), negative)
         return cls(name, points, question.signs, data, classes, question.table.notes)
+
+    def standardized(self) -> Self:
+        """The same rows, with columns of mean 0 and deviation 1."""
+        points, values = _in_memory(StandardizedPoints(self.points))
+        data, notes = Dataset(values, self.signs), (*self.notes, STANDARDIZED)
+        return replace(self, points=points, data=data, notes=notes)
 
 
 @contextmanager

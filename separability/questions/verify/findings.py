@@ -82,8 +82,11 @@ class Findings(ABC):
     @property
     def warnings(self) -> tuple[str, ...]:
         """The warnings about the reading, and then those about the answer."""
-        about_rounding = () if self.rounding_warning is None else (self.rounding_warning,)
-        return (*self.question.table.warnings, *about_rounding, *self.margin_warnings)
+        about_scales = (
+            self.question.scale_warning if isinstance(self.verdict, Inseparable) else None
+        )
+        about_verdict = filter(None, (about_scales, self.rounding_warning))
+        return (*self.question.table.warnings, *about_verdict, *self.margin_warnings)
 
     @property
     def overlap_rows(self) -> tuple[int, ...]:

@@ -41,6 +41,8 @@ class Question:
     degree: int | None = None
     seeks_least_degree: bool = False
     """Whether the least degree was sought. `degree` is then None if no degree separates."""
+    scale_warning: str | None = None
+    """The advice to standardize the columns, to be given if a random network fails to separate."""
 
     @classmethod
     def of(cls, table: Table, intercept: bool) -> Self:

@@ -1,5 +1,6 @@
 """The public functions `verify` and `max_margin`."""
 
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any, Unpack
 
@@ -145,4 +146,8 @@ def _pose(
         budget.listener("deciding")
     question = Question.of(table, require_bool("intercept", intercept))
     found = network_for(table.points, network, drawing)
+    if drawing and network is None and "standardize" not in drawing:
+        from separability.features.networks.standardize import scale_warning
+
+        question = replace(question, scale_warning=scale_warning(table.points))
     return question if found is None else question.after(found)
