@@ -267,11 +267,21 @@ class Outputs(NamedTuple):
 
     command: str
     names: tuple[str, ...]
+    released: tuple[str, ...] = ()
+    """The files of earlier releases, whose `RECORD` does not list them; by default all `names`."""
 
     def claim(self, folder: PathLike) -> Path:
         """Create the folder, unless that would overwrite a file that this command did not write."""
-        claim(Path(folder), {"command": self.command}, self.names)
-        return Path(folder)
+        claim(path := Path(folder), {"command": self.command}, self.names)
+        listed = (read_record(path) or {}).get("files")
+        ours = listed if isinstance(listed, list) else self.released or self.names
+        for name in self.names:
+            if name not in ours and os.path.lexists(path / name):
+                raise InputError(
+                    f"{path / name} was not written by {self.command}, and would be lost; move it, "
+                    "or choose another folder"
+                )
+        return path
 
     def reserve(self, folder: PathLike, inputs: Iterable[object]) -> None:
         """Claim the folder before the work starts, and refuse to write over one of the `inputs`."""
@@ -282,4 +292,7 @@ class Outputs(NamedTuple):
 
     def write(self, folder: PathLike, contents: Contents) -> None:
         """Claim the folder and write the contents, in the order of `write_folder`."""
-        write_folder(self.claim(folder), contents)
+        path = self.claim(folder)
+        files = [name for name in self.names if name not in contents.outdated]
+        write_record(path, {"command": self.command, "files": files})
+        write_folder(path, contents)

@@ -218,3 +218,16 @@ def test_the_numbers_of_close_points_do_not_overlap():
     assert len(places) == 12
     least = min(np.linalg.norm(a - b) for a, b in combinations(places, 2))
     assert least > 0.04 * np.ptp(axes.get_xlim())
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_users_file_in_an_earlier_folder_is_never_lost(found, tmp_path):
+    (tmp_path / "run.json").write_text('{"format": 1, "command": "theory"}')
+    (tmp_path / "bounds.csv").write_text("written by a release")
+    for name in ("summary.csv", "growth.png"):
+        (tmp_path / name).write_text("mine")
+        with pytest.raises(sep.InputError, match=f"{name} was not written by theory"):
+            found.save(tmp_path)
+        assert (tmp_path / name).read_text() == "mine"
+        (tmp_path / name).unlink()
+        found.save(tmp_path)

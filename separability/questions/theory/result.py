@@ -49,9 +49,20 @@ COMPARISON_OUTPUTS = Outputs(
         "comparison.json",
         PAGE,
     ),
+    released=(
+        "curve.png",
+        "curve.csv",
+        "bounds.png",
+        "bounds.csv",
+        "margins.csv",
+        "probabilities.csv",
+        "comparison.json",
+    ),
 )
 CONSTRUCTION_OUTPUTS = Outputs(
-    "construct", ("network.json", "readout.json", "certificate.json", *figure_files("hyperplanes"))
+    "construct",
+    ("network.json", "readout.json", "certificate.json", *figure_files("hyperplanes")),
+    released=("network.json", "readout.json", "certificate.json", "hyperplanes.png"),
 )
 
 
@@ -64,6 +75,7 @@ def _write_comparison(
 ) -> None:
     """Write a folder of `theory`, and remove what an earlier run wrote there and this does not."""
     written = {*(file.name for file in files), *figure_files(*(each.name for each in figures))}
+    written.add(PAGE)
     outdated = [name for name in COMPARISON_OUTPUTS.names if name not in written]
     COMPARISON_OUTPUTS.write(folder, Contents(files, figures, page, outdated))
 
