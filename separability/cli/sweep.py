@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import separability as sep
-from separability.cli.options import DataOptions, GridOptions, JobsOption, JsonFlag
+from separability.cli.options import DataOptions, GridOptions, JobsOption, JsonFlag, StandardizeFlag
 from separability.cli.output import (
     Progress,
     answer_then_figures,
@@ -54,6 +54,7 @@ def sweep(
     random_labels: Annotated[
         bool, typer.Option("--random-labels", help="Draw the labels afresh in each trial.")
     ] = False,
+    standardize: StandardizeFlag = False,
     time_limit: Annotated[
         float | None,
         typer.Option(
@@ -82,6 +83,7 @@ def sweep(
                 metrics=metrics,
                 target=target,
                 random_labels=random_labels or None,
+                standardize=standardize or None,
                 time_limit=time_limit,
                 jobs=jobs,
                 progress=progress.update,

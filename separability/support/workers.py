@@ -30,6 +30,8 @@ Finished: TypeAlias = list[tuple[Any, Any, float]]
 CHUNK_SECONDS = 0.25
 """Long enough to hide the cost of sending a chunk, and short enough that a kill loses little."""
 _CLUSTER_POLL_SECONDS = 1.0
+_FINISHED = "finished_units"
+"""The attribute in which an exception carries the finished part of its chunk to the parent."""
 _unpacked: dict[str, Callable[[Any], Any]] = {}
 """In a worker process, the function that was last unpickled, by the token of its run."""
 
@@ -48,7 +50,10 @@ def spread(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Iterator[Finished]:
-    """Call the picklable `work` on `count` units, and yield chunks as they finish, in any order."""
+    """Call the picklable `work` on `count` units, and yield chunks as they finish, in any order.
+
+    If a unit raises, the units that its chunk finished before it are yielded first.
+    """
     workers = min(worker_count(jobs), count)
     chunks = _Chunker(units, count, workers)
     if scheduler is not None:
@@ -57,9 +62,14 @@ def spread(
         results = _on_cores(work, chunks, workers)
     else:
         results = (_run(work, chunk) for chunk in chunks)
-    for finished in results:
-        chunks.learn(finished)
-        yield finished
+    try:
+        for finished in results:
+            chunks.learn(finished)
+            yield finished
+    except Exception as error:
+        if finished := vars(error).pop(_FINISHED, []):
+            yield finished
+        raise
 
 
 class _Chunker:
@@ -89,7 +99,11 @@ def _run(work: Callable[[Any], Any], chunk: list[Any]) -> Finished:
     with single_threaded_blas():
         for unit in chunk:
             start = time.thread_time()
-            finished.append((unit, work(unit), time.thread_time() - start))
+            try:
+                finished.append((unit, work(unit), time.thread_time() - start))
+            except Exception as error:
+                vars(error)[_FINISHED] = finished
+                raise
     return finished
 
 

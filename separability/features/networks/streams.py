@@ -20,6 +20,7 @@ class Purpose(IntEnum):
     LABELS = 2
     DATA = 3
     RARE_KINKS = 4
+    FUNCTION = 5
 
 
 def stream(seed: int, purpose: Purpose, *place: int) -> np.random.RandomState:

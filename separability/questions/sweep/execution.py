@@ -17,6 +17,7 @@ from separability.questions.folder import (
 )
 from separability.questions.sweep import page, report
 from separability.questions.sweep.columns import MEANINGS
+from separability.questions.sweep.function_trials import FunctionJob
 from separability.questions.sweep.plan import SweepPlan
 from separability.questions.sweep.plot import SweepPicture
 from separability.questions.sweep.predicted import KEY_PREFIX, prediction_jobs
@@ -56,6 +57,9 @@ def run_sweep(
     claim_folder(plan, folder)
     work: list[Job] = [*plan.jobs, *(each for job in plan.jobs for each in prediction_jobs(job))]
     with open_store(folder) as store:
+        for job in plan.jobs:
+            if isinstance(job, FunctionJob):
+                job.require_unchanged(store)
         store.complete(work, workers, scheduler, progress)
         return write_results(plan, folder, store, with_figure)
 

@@ -34,6 +34,10 @@ _QUESTION = (
     "How likely is a neural network with random, untrained weights to make this data linearly "
     "separable, so that a linear classifier on its outputs gets every row right?"
 )
+_FUNCTION_QUESTION = (
+    "How often do the networks that a given function makes leave this data linearly separable, so "
+    "that a linear classifier on their outputs gets every row right?"
+)
 _WEIGHTS = {"gaussian": "independent standard normal", "sphere": "uniform on the unit sphere"}
 _BIAS_RULES = {"layer": "follows the radius of the layer's input", "same": "as in the first"}
 
@@ -42,9 +46,11 @@ def page(plan: SweepPlan, tables: SweepTables) -> Page:
     """The question and its answer, the figure, the data, the networks, the tables and the spec."""
     summary, widths = tables.summary, tables.widths
     varying = varying_parameters(summary)
-    parts: list[Part] = [_QUESTION, Lead(" ".join(_answer(tables))), Picture(report.FIGURE)]
-    parts += [f"Note: {report.no_prediction_warning(*each)}." for each in tables.unpredicted]
-    parts += [Heading("The data"), *_data(plan), Heading("The networks"), *_networks(summary)]
+    parts: list[Part] = [_QUESTION if plan.function is None else _FUNCTION_QUESTION]
+    parts += [Lead(" ".join(_answer(plan, tables))), Picture(report.FIGURE)]
+    parts += [f"Note: {caution}." for caution in report.cautions(plan, tables)]
+    parts += [Heading("The data"), *_data(plan), Heading("The networks")]
+    parts += _networks(summary) if plan.function is None else [_function(plan.function.name, plan)]
     if widths:
         parts.append(Heading("The width that each probability needs"))
         if snapped := report.snapped_sentence(widths):
@@ -54,6 +60,8 @@ def page(plan: SweepPlan, tables: SweepTables) -> Page:
         parts.append(_table(WIDTHS, widths, keys, ["width", *_measured(widths, keys)]))
     parts += _results(summary, varying)
     how = "These settings are in spec.toml, from which separability sweep repeats the run."
+    if plan.function is not None:
+        how = "These settings are in spec.toml. To repeat the run, the function is needed too."
     return Page(plan.title, [*parts, Heading("Settings"), how, Listing(plan.spec.to_toml())])
 
 
@@ -77,7 +85,7 @@ def _having(rows: Sequence[Row], column: str) -> list[Row]:
     return [row for row in rows if row.get(column) is not None]
 
 
-def _answer(tables: SweepTables) -> Iterator[str]:
+def _answer(plan: SweepPlan, tables: SweepTables) -> Iterator[str]:
     summary, varying = tables.summary, varying_parameters(tables.summary)
 
     def at(row: Row, value: str) -> str:
@@ -111,6 +119,8 @@ def _answer(tables: SweepTables) -> Iterator[str]:
             f"Of {counted(networks, 'network')}, {undecided:,} stayed undecided, and count as not "
             "separating. Any other verdict is proved."
         )
+    elif plan.function is not None:
+        yield "Every verdict is proved."
     else:
         yield "Every verdict is proved, on the network's exact outputs."
 
@@ -196,6 +206,15 @@ def _networks(summary: Sequence[Row]) -> Iterator[Part]:
             "Networks at each grid point": summary[0]["trials"],
             "Seed": str(summary[0]["seed"]),
         }
+    )
+
+
+def _function(name: str, plan: SweepPlan) -> str:
+    return (
+        f"The networks came from the Python function {name}(width, seed), which this folder does "
+        f"not hold. It was called at each width with {counted(plan.spec.trials, 'seed')}. If it "
+        "gave a network, the verdict is about that network's exact outputs. If it gave features, "
+        "the verdict is about those numbers as they were rounded."
     )
 
 

@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 from separability.errors import InputError, Option, option_name
 from separability.evidence.network import Network
 from separability.features.networks.neurons import Neurons, require_room_for, weight_count
+from separability.features.networks.standardize import StandardizedPoints
+from separability.questions.sweep.function import NetworkFunction
+from separability.questions.sweep.function_trials import FunctionJob
 from separability.questions.sweep.grid import PARAMETERS, curves
 from separability.questions.sweep.sources import Arrays, SweepData, load_source
 from separability.questions.sweep.spec import Spec
@@ -32,10 +35,11 @@ class Trial(NamedTuple):
     width: int
 
     def network(self) -> Network:
-        """Draw the trial's network again."""
-        job = self.job
-        neurons = Neurons(job.source.points.shape[1], job.spec.seed, self.number)
-        return neurons.network(job.curve.shape(self.width), job.curve.distribution)
+        """Draw the trial's random network again, for the data as given."""
+        job, points = self.job, self.job.source.points
+        neurons = Neurons(points.shape[1], job.spec.seed, self.number)
+        network = neurons.network(job.curve.shape(self.width), job.curve.distribution)
+        return points.folded(network) if isinstance(points, StandardizedPoints) else network
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +50,15 @@ class SweepPlan:
     sources: dict[str, SweepData]
     jobs: list[CurveJob]
     bytes_per_worker: int
+    function: NetworkFunction | None = None
+    """The user's function that makes the networks, if there is one."""
 
     @property
     def identity(self) -> dict[str, Any]:
         """What `run.json` records. Specs that give the same results have equal identities."""
         spec = self.spec
         grid = ", ".join(job.curve.stored(job.source.digest) for job in self.jobs)
+        grid += spec.network or ""
         return {
             "command": "sweep",
             "data": [source.digest for source in self.sources.values()],
@@ -74,7 +81,7 @@ class SweepPlan:
 
     def point(self, job: CurveJob, width: int) -> dict[str, Any]:
         """The cells that name the grid point of this curve and width."""
-        found = job.curve.parameters(width) | {"data": job.source.name, "seed": self.spec.seed}
+        found = job.parameters(width) | {"data": job.source.name, "seed": self.spec.seed}
         return {name: found[name] for name in self.parameters}
 
     def workers(self, jobs: int | None) -> int:
@@ -92,12 +99,21 @@ class SweepPlan:
         raise InputError(f"there is no row {row}; trials.csv has rows 0 to {first_row - 1}")
 
 
-def make_plan(spec: Spec, arrays: Arrays | None = None) -> SweepPlan:
+def make_plan(
+    spec: Spec, arrays: Arrays | None = None, function: NetworkFunction | None = None
+) -> SweepPlan:
     """Load the data, and refuse a sweep that cannot run."""
+    if spec.network and function is None:
+        raise InputError(
+            "this spec's networks came from a function in Python, which a spec cannot hold; pass "
+            "it again, as in sweep(spec=..., network=function)"
+        )
     if spec.reading and all(map(is_built_in, spec.data)):
         option = option_name(next(iter(spec.reading)))
         raise InputError(f"{option} is for data files; leave it out here")
     sources = {name: load_source(name, spec.reading, arrays) for name in spec.data}
+    if spec.standardize:
+        sources = {name: source.standardized() for name, source in sources.items()}
     if len({source.name for source in sources.values()}) < len(sources):
         # Files of the same name in different folders are told apart by their full paths.
         sources = {name: replace(source, name=name) for name, source in sources.items()}
@@ -110,10 +126,12 @@ def make_plan(spec: Spec, arrays: Arrays | None = None) -> SweepPlan:
                 )
     found = curves(spec.grids, {name: source.radius for name, source in sources.items()})
     jobs = [CurveJob(sources[curve.data], curve, spec) for curve in found]
+    if function is not None:
+        jobs = [FunctionJob(job.source, job.curve, spec, function) for job in jobs]
     margins = max(len(curve.widths) for curve in found) if "margin" in spec.metrics else 0
     size = spec.trials * (len(jobs) + margins * _BYTES_PER_MARGIN)
     require_memory(size, "the grid", "choose fewer trials or grid points")
-    return SweepPlan(spec, sources, jobs, max(map(_working_memory, jobs)))
+    return SweepPlan(spec, sources, jobs, max(map(_working_memory, jobs)), function)
 
 
 def _working_memory(job: CurveJob) -> int:

@@ -148,10 +148,15 @@ class SweepPicture:
         add_legend(figure, self._legend_columns)
         return figure.axes[0]
 
-    def draw_probability(self, axes: "Axes") -> None:
-        """Draw only the probability on the user's axes, with the title and the legend."""
-        curves = dict(list(self._curves.items())[:MAX_PLOTTED_CURVES])
-        self._draw_panel(axes, "probability", curves, list(curves))
+    def draw_probability(self, axes: "Axes", name: str) -> None:
+        """Draw only the probability on the user's axes, with the title and the legend.
+
+        A single curve is labelled `name`. Colours follow those of a sweep that is there already.
+        """
+        curves = {key or name: rows for key, rows in self._curves.items()}
+        curves = dict(list(curves.items())[:MAX_PLOTTED_CURVES])
+        taken = [""] * (len(axes.collections) % len(COLOURS))
+        self._draw_panel(axes, "probability", curves, [*taken, *curves])
         axes.set_title(self._heading(len(curves)), wrap=True)
         if len(axes.get_legend_handles_labels()[0]) > 1:
             axes.legend(fontsize="small")
@@ -172,7 +177,7 @@ class SweepPicture:
             label, index = f" {name}" if name.startswith("_") else name, labels.index(name)
             draw_curve(axes, rows, x, y, label or "measured", index, LINES[index // len(COLOURS)])
             if f"svm_{y}" in rows[0]:
-                svm_label = f"{label} SVM" if label else "SVM"
+                svm_label = "SVM" if label in ("", "measured") else f"{label} SVM"
                 draw_curve(axes, rows, x, f"svm_{y}", svm_label, index, LINES[3])
         self._draw_models(axes, y, curves, labels)
         bands = axes.collections[earlier_bands:]

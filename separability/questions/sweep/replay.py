@@ -10,8 +10,11 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.evidence.numerals import decimal_text
+from separability.features.networks.standardize import StandardizedPoints
 from separability.questions.folder import RECORD, read_record
+from separability.questions.sweep import report
 from separability.questions.sweep.execution import OUTPUTS, SPEC
+from separability.questions.sweep.function import trial_seed
 from separability.questions.sweep.plan import SweepPlan, Trial, make_plan
 from separability.questions.sweep.result import Replay
 from separability.questions.sweep.sources import read_table
@@ -37,7 +40,7 @@ def replay(
     labels are written beside it. `data` is the sweep's data file, if it has moved.
     """
     folder, budget = Path(folder), as_budget(time_limit)
-    plan = _load_plan(folder, data)
+    plan = _load_plan(folder, data, row)
     trial, target = plan.find_trial(row), Path(certificate or folder / f"row-{row}.json")
     name, reading = trial.job.curve.data, plan.spec.reading
     check_output(target, [name, reading.get("labels", name), *(folder / kept for kept in OUTPUTS)])
@@ -53,7 +56,7 @@ def replay(
     return Replay(
         row=int(row),
         verdict=result.verdict,
-        recorded=_recorded_verdict(folder, row),
+        recorded=_recorded(folder, row).get("verdict"),
         certificate=target,
         data=data_file,
         data_name=trial.job.source.name,
@@ -62,7 +65,7 @@ def replay(
     )
 
 
-def _load_plan(folder: Path, data: PathLike | None) -> SweepPlan:
+def _load_plan(folder: Path, data: PathLike | None, row: int) -> SweepPlan:
     """The plan that made this folder. `data` is its data file, if that has moved since."""
     record = read_record(folder)
     if not (folder / SPEC).exists():
@@ -70,6 +73,12 @@ def _load_plan(folder: Path, data: PathLike | None) -> SweepPlan:
     if record is None:
         raise InputError(f"{folder / RECORD} is damaged or missing; repeat the sweep to restore it")
     spec = make_spec(folder / SPEC, {"data": data})
+    if spec.network:
+        cells = _recorded(folder, row)
+        if not (cells.get("trial") or "").isdecimal():
+            raise InputError(f"{folder / TRIALS} has no row {row}")
+        seed = trial_seed(spec.seed, int(cells["trial"]))
+        raise InputError(report.function_needed(row, cells["width"], seed))
     if ARRAYS in spec.data:
         raise InputError(
             "this sweep ran on arrays, so replay it in Python: "
@@ -93,6 +102,7 @@ def _write_data(path: Path, trial: Trial) -> None:
 def _data_lines(trial: Trial) -> Iterator[str]:
     """The points and the trial's labels as lines of CSV, with every number written exactly."""
     points, labels = trial.job.source.points, trial.job.labels(trial.number)
+    points = points.given if isinstance(points, StandardizedPoints) else points
     yield ",".join([*(f"x{j + 1}" for j in range(points.shape[1])), "label"]) + "\n"
     rows = points.exact(np.arange(len(labels))).fractions()
     for row, label in zip(rows, labels, strict=True):
@@ -101,11 +111,11 @@ def _data_lines(trial: Trial) -> Iterator[str]:
         yield ",".join([*map(decimal_text, row, digits), str(label)]) + "\n"
 
 
-def _recorded_verdict(folder: Path, row: int) -> str | None:
-    """The verdict that `trials.csv` has in this row; None if the row cannot be read."""
+def _recorded(folder: Path, row: int) -> dict[str, str]:
+    """The cells that `trials.csv` has in this row; none if the row cannot be read."""
     try:
         with (folder / TRIALS).open(encoding="utf-8", newline="") as file:
             found = (line for line in csv.DictReader(file) if line.get("row") == str(row))
-            return next(found, {}).get("verdict")
+            return next(found, {})
     except (OSError, ValueError, csv.Error):
-        return None
+        return {}

@@ -2,15 +2,17 @@
 
 import shlex
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from separability.errors import option_name, with_remedies
+from separability.features.networks.standardize import scale_warning
 from separability.questions.folder import PAGE, Row
-from separability.questions.sweep.grid import varying_parameters
+from separability.questions.sweep.grid import matching, varying_parameters
+from separability.questions.sweep.plan import SweepPlan
 from separability.questions.sweep.sources import SweepData
-from separability.questions.sweep.tables import ON_GRID, SUMMARY, TRIALS, WIDTHS
+from separability.questions.sweep.tables import ON_GRID, SUMMARY, TRIALS, WIDTHS, SweepTables
 from separability.support.text import counted, listing
 
 FIGURE = "figure"
@@ -110,7 +112,43 @@ def undecided_warning(count: int) -> str:
     return with_remedies(f"{counted(count, 'network')} stayed undecided", remedies)
 
 
-def no_prediction_warning(missing: str, reason: str) -> str:
+def cautions(plan: SweepPlan, tables: SweepTables) -> Iterator[str]:
+    """The reasons why the finished trials may not mean what they seem to."""
+    yield from (_no_prediction_warning(*each) for each in tables.unpredicted)
+    if tables.rounded:
+        row, warning = tables.rounded[0]
+        count, separable = len(tables.rounded), sum(each["separable"] for each in tables.summary)
+        yield (
+            f"{count:,} of the {counted(separable, 'separation')} may rest on rounding in the "
+            f"function's features. In row {row} of {TRIALS}, {warning}"
+        )
+    if plan.function is not None:
+        widths, trials = len(plan.jobs[0].curve.widths), plan.spec.trials
+        drawn = {tuple(tables.digests[k * widths : (k + 1) * widths]) for k in range(trials)}
+        if len(drawn) < trials:
+            yield (
+                f"{plan.function.name} gave only {counted(len(drawn), 'distinct result')} in "
+                f"{trials:,} trials. The intervals assume independent trials, so it should draw "
+                "from its seed"
+            )
+        return
+    for source in () if plan.spec.standardize else plan.sources.values():
+        rows = matching(tables.summary, data=source.name)
+        some_fail = any(row["separable"] + row["undecided"] < row["trials"] for row in rows)
+        if some_fail and (warning := scale_warning(source.points) or ""):
+            yield f"{source.name}: {warning}"
+
+
+def function_needed(row: int, width: str, seed: int) -> str:
+    """Why `replay` cannot draw a network of a user's function, and how to decide it again."""
+    return (
+        "this sweep's networks came from a function in Python, which its folder does not hold, so "
+        f"replay it there. Row {row} is made = function({width}, {seed}). For a network, use "
+        "verify(X, y, network=made).certificate(), and for features verify(made, y).certificate()"
+    )
+
+
+def _no_prediction_warning(missing: str, reason: str) -> str:
     """The warning that a model does not cover a curve. `missing` is such as "prediction"."""
     return f"a curve has no {missing}: {reason}"
 

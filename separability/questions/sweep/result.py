@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from separability.evidence.network import Network
 from separability.questions.sweep import report
+from separability.questions.sweep.function_trials import FunctionJob
 from separability.questions.sweep.grid import varying_parameters
 from separability.questions.sweep.plan import SweepPlan
 from separability.questions.sweep.plot import SweepPicture
@@ -73,9 +74,15 @@ class Sweep(Answer):
         """A line on each data set: its size, its radius, and how it was read."""
         return [report.data_line(source) for source in self._plan.sources.values()]
 
-    def network(self, row: int) -> Network:
-        """The network that was drawn for this row of `trials`, ready for `verify`."""
-        return self._plan.find_trial(row).network()
+    def network(self, row: int) -> "Network | Any":
+        """The network that was drawn for this row of `trials`, ready for `verify`.
+
+        A function that made the networks is called again. If it gives features, so does this.
+        """
+        trial = self._plan.find_trial(row)
+        if isinstance(trial.job, FunctionJob):
+            return trial.job.make(trial.number, trial.width, self._tables.digests[row]).value
+        return trial.network()
 
     def to_json(self) -> dict[str, Any]:
         """What the command prints with `--json`, except for the name of the data file."""
@@ -103,7 +110,8 @@ class Sweep(Answer):
         return SweepPicture(self._tables.summary, self._plan.title)
 
     def _draw(self, ax: "Axes") -> None:
-        self._picture.draw_probability(ax)
+        function = self._plan.function
+        self._picture.draw_probability(ax, function.name if function else "measured")
 
     def _fill(self, figure: "Figure") -> "Axes":
         return self._picture.fill(figure)

@@ -16,9 +16,10 @@ from separability.features.networks.options import NetworkAxes, with_network_opt
 from separability.questions.inputs import ReadKeywords, as_table, with_read_options
 from separability.questions.sweep import report
 from separability.questions.sweep.execution import run_sweep
+from separability.questions.sweep.function import NetworkFunction
 from separability.questions.sweep.plan import make_plan
 from separability.questions.sweep.result import Sweep
-from separability.questions.sweep.spec import ARRAYS, make_spec
+from separability.questions.sweep.spec import ARRAYS, FUNCTION, make_spec
 from separability.questions.sweep.tables import SUMMARY, TRIALS, WIDTHS
 from separability.support.answer import warn_caller
 from separability.support.files import PathLike
@@ -44,6 +45,8 @@ def sweep(
     metrics: str | Sequence[str] | None = None,
     target: float | Values = None,
     random_labels: bool | None = None,
+    standardize: bool | None = None,
+    network: Callable[[int, int], Any] | None = None,
     time_limit: float | None = None,
     positive: Any = None,
     negative: Any = None,
@@ -67,6 +70,10 @@ def sweep(
       `hinge_loss`. `margin` and `predicted` together add the predicted margin and its limit.
     - `target`: probabilities, for which `widths` gives each curve's width with its interval.
     - `random_labels`: draw the labels afresh in each trial.
+    - `standardize`: draw the networks for columns of mean 0 and deviation 1.
+    - `network`: a `function(width, seed)` that makes the networks instead. It returns a `Network`,
+      a PyTorch module or a fitted `MLPClassifier`, or else the features themselves, with a row for
+      each row of `X`. Those are decided as the numbers that they are. `seed` differs by trial.
     - `time_limit`: seconds for all widths of one trial. Widths that are left stay undecided.
       The grid's widths are decided first, and the search for the minimal width gets the rest.
     - `data`, `grid`: several data sets by name, and several grids, whose union is run.
@@ -82,7 +89,9 @@ def sweep(
     settings: dict[str, Any] = {"data": data, "grid": grid, "spec_format": spec_format, **keywords}
     settings |= {"title": title, "trials": trials, "seed": seed, "metrics": metrics}
     settings |= {"target": target, "random_labels": random_labels, "time_limit": time_limit}
-    settings |= {"positive": positive, "negative": negative}
+    settings |= {"positive": positive, "negative": negative, "standardize": standardize}
+    function = None if network is None else NetworkFunction(network)
+    settings["network"] = None if function is None else FUNCTION
     if isinstance(X, str | os.PathLike) or X is None:
         if y is not None and not isinstance(y, str | int):
             raise InputError("X is a name, so y is the name or position of its label column")
@@ -91,13 +100,13 @@ def sweep(
                 settings[key] = value
     else:
         arrays, settings["data"] = partial(as_table, X, y), ARRAYS
-    plan = make_plan(make_spec(spec, settings), arrays)
+    plan = make_plan(make_spec(spec, settings), arrays, function)
     warn_caller(warning for source in plan.sources.values() for warning in source.warnings)
     folder = Path(tempfile.mkdtemp() if out is None else out)
     if out is None:
         weakref.finalize(plan, shutil.rmtree, folder, ignore_errors=True)
     tables = run_sweep(plan, folder, jobs, scheduler, progress, with_figure=out is not None)
-    warn_caller(report.no_prediction_warning(*each) for each in tables.unpredicted)
+    warn_caller(report.cautions(plan, tables))
     # The small tables are read now, since a later call may change the folder.
     small = (SUMMARY, WIDTHS) if tables.widths else (SUMMARY,)
     files: dict[str, bytes | Path] = {name: (folder / name).read_bytes() for name in small}

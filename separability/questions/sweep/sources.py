@@ -3,16 +3,17 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError
 from separability.features.networks.distribution import data_radius
-from separability.points import ArrayPoints, Points
+from separability.features.networks.standardize import STANDARDIZED, StandardizedPoints
+from separability.points import ArrayPoints, Indices, Points
 from separability.questions.sweep.spec import ARRAYS
 from separability.questions.synthetic import built_in, is_built_in
 from separability.tables.options import FLAGS
@@ -40,6 +41,21 @@ class SweepData:
     classes: int = 2
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    kept: Indices | None = None
+    """The row of the input behind each point; None if no row was left out."""
+    left_out: int = 0
+    """How many rows of the input take no part."""
+
+    @property
+    def given_rows(self) -> int:
+        """The number of rows in the input."""
+        return len(self.labels) + self.left_out
+
+    def standardized(self) -> Self:
+        """The same rows, with columns of mean 0 and deviation 1."""
+        points, notes = StandardizedPoints(self.points), (*self.notes, STANDARDIZED)
+        digest = hashlib.sha256(f"{self.digest} standardized".encode()).hexdigest()
+        return replace(self, points=points, radius=data_radius(points), digest=digest, notes=notes)
 
 
 def load_source(name: str, reading: Mapping[str, Any], arrays: Arrays | None = None) -> SweepData:
@@ -61,9 +77,12 @@ def load_source(name: str, reading: Mapping[str, Any], arrays: Arrays | None = N
     facts = [table.digest(), table.record.to_json(), positive, negative]
     digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
     radius = data_radius(table.points)
-    return SweepData(
+    source = SweepData(
         Path(name).name, table.points, labels, radius, digest, classes, table.notes, table.warnings
     )
+    if table.kept is None or table.source is None:
+        return source
+    return replace(source, kept=table.kept, left_out=table.source.count - len(labels))
 
 
 def read_table(name: str, reading: Mapping[str, Any], arrays: Arrays | None = None) -> "Table":

@@ -22,10 +22,12 @@ FORMAT = 1
 METRICS = ("probability", "accuracy", "margin", "svm", "predicted", "hinge_loss")
 ARRAYS = "<arrays>"
 """The name in a spec of data that was passed in memory."""
+FUNCTION = "<function>"
+"""The value of the key `network` if the networks came from a function in Python."""
 
 _READING = ("positive", "negative", *(name for name in FLAGS if name != "scheduler"))
 _RUN_KEYS = ("title", "trials", "seed", "metrics", "target", "random_labels", "time_limit")
-KEYS = ("spec_format", *_RUN_KEYS, *PARAMETERS, *_READING, "grid")
+KEYS = ("spec_format", *_RUN_KEYS, "standardize", "network", *PARAMETERS, *_READING, "grid")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,9 @@ class Spec:
     target: tuple[float, ...]
     random_labels: bool
     time_limit: float | None
+    standardize: bool = False
+    network: str | None = None
+    """`FUNCTION`, or None for the random networks that the grids describe."""
 
     @property
     def data(self) -> list[str]:
@@ -60,6 +65,7 @@ class Spec:
             key: getattr(self, key) for key in _RUN_KEYS
         }
         head["target"] = self.target or None
+        head |= {"standardize": self.standardize or None, "network": self.network}
         if len(self.grids) == 1:
             return _toml_lines(head | self.reading | self.grids[0])
         return "\n[[grid]]\n".join(map(_toml_lines, (head | self.reading, *self.grids)))
@@ -96,7 +102,27 @@ def make_spec(
         target=_targets(settings["target"]) if "target" in settings else (),
         random_labels=require_bool("random_labels", settings.get("random_labels", False)),
         time_limit=None if limit is None else require_float("time_limit", limit, 0),
+        standardize=require_bool("standardize", settings.get("standardize", False)),
+        network=_network(settings, grids),
     )
+
+
+def _network(settings: Mapping[str, Any], grids: list[dict[str, Any]]) -> str | None:
+    """The value of the key `network`. Refuses settings that a function leaves without effect."""
+    if "network" not in settings:
+        return None
+    idle = [key for grid in grids for key in grid if key not in ("data", "width")]
+    idle += ["standardize"] if settings.get("standardize") else []
+    if idle:
+        raise InputError(
+            f"{option_name(idle[0])} is for the built-in random networks; leave it out, and let "
+            "the function do that"
+        )
+    if "predicted" in _metrics(settings.get("metrics", ())):
+        raise InputError(
+            "only the built-in random networks have a prediction; leave that metric out"
+        )
+    return require_choice("the network", settings["network"], [FUNCTION])
 
 
 def _read(file: PathLike, folder: PathLike) -> dict[str, Any]:

@@ -57,6 +57,15 @@ class Store:
         """The job's results, in the order of its trials."""
         return (json.loads(text) for (text,) in self._select("result", job, "ORDER BY trial"))
 
+    def trial_numbers(self, job: Job) -> list[int]:
+        """The numbers of the job's stored trials, in order."""
+        return [trial for (trial,) in self._select("trial", job, "ORDER BY trial")]
+
+    def result(self, job: Job, trial: int) -> Any:
+        """The result of one stored trial."""
+        query = "SELECT result FROM trials WHERE job = ? AND trial = ?"
+        return json.loads(self._database.execute(query, (job.key, trial)).fetchone()[0])
+
     def seconds(self, job: Job) -> float:
         """The CPU time that the job's trials took."""
         return self._select("total(seconds)", job).fetchone()[0]
@@ -76,7 +85,7 @@ class Store:
         jobs = distinct(jobs)
         missing = [np.ones(job.trials, bool) for job in jobs]
         for job, flags in zip(jobs, missing, strict=True):
-            flags[np.fromiter((trial for (trial,) in self._select("trial", job)), np.intp)] = False
+            flags[self.trial_numbers(job)] = False
         total, left = sum(job.trials for job in jobs), sum(map(np.count_nonzero, missing))
         report = progress or (lambda done, total: None)
         report(done := total - int(left), total)

@@ -49,16 +49,20 @@ class SweepTables(NamedTuple):
     widths: list[Row]
     unpredicted: list[tuple[str, str]]
     """What some curve lacks, such as "prediction", with the reason. No pair is repeated."""
+    digests: list[str]
+    """For each row of `trials.csv`, a hash of what the user's function gave, if there is one."""
+    rounded: list[tuple[int, str]]
+    """The rows of `trials.csv` whose separation rests on rounding, each with its warning."""
 
 
 def outcomes(store: Store, job: CurveJob) -> Iterator[Outcome]:
     """The stored outcomes of the job's trials, in order."""
-    return starmap(Outcome, store.results(job))
+    return starmap(Outcome.of, store.results(job))
 
 
 def make_tables(store: Store, plan: SweepPlan) -> SweepTables:
     """Summarise the trials, and add the predictions if the spec asks for them."""
-    tables = SweepTables([], [], [])
+    tables = SweepTables([], [], [], [], [])
     for job in plan.jobs:
         curve = list(_summary_rows(plan, job, outcomes(store, job)))
         widths = list(_width_rows(plan, job, curve, store)) if plan.spec.target else []
@@ -69,6 +73,9 @@ def make_tables(store: Store, plan: SweepPlan) -> SweepTables:
         for row in (*curve, *widths):
             for name in [name for name in row if name.startswith(_AFTER_PREDICTIONS)]:
                 row[name] = row.pop(name)
+        for outcome in outcomes(store, job) if plan.function else ():
+            tables.rounded.extend((len(tables.digests) + k, text) for k, text in outcome.rounded)
+            tables.digests.extend(outcome.digests)
         tables.summary.extend(curve)
         tables.widths.extend(widths)
     return tables

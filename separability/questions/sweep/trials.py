@@ -3,11 +3,10 @@
 import hashlib
 import json
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,8 +49,17 @@ class Outcome(NamedTuple):
     """The lower and the upper end of the margin, as decimals; None if there is no margin."""
     svm_correct: list[int]
     """The number of rows that the study's SVM gets right."""
-    hinge_losses: Sequence[tuple[float, float]] = ()
+    hinge_losses: list[tuple[float, float]]
     """The lower and the upper end of the least hinge loss."""
+    digests: list[str]
+    """A hash of what the user's function gave, if the networks come from one."""
+    rounded: list[tuple[int, str]]
+    """For each separation that rests on rounding: the index of its width, and the warning."""
+
+    @classmethod
+    def of(cls, *fields: Any) -> Self:
+        """The outcome that starts with these fields, and has an empty list for each other one."""
+        return cls._make([*fields, *([] for _ in cls._fields[len(fields) :])])
 
     def stored(self) -> list[Any]:
         """The fields for the store, without unused ones at the end that earlier releases lack."""
@@ -89,6 +97,10 @@ class CurveJob:
         facts += [spec.seed, spec.measured, spec.random_labels, spec.time_limit]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]
 
+    def parameters(self, width: int) -> dict[str, Any]:
+        """The settings of the networks at this width."""
+        return self.curve.parameters(width)
+
     def labels(self, trial: int) -> NDArray[Any]:
         """The labels of this trial: signs for two classes, and class numbers for more."""
         source = self.source
@@ -98,33 +110,38 @@ class CurveJob:
 
     def run(self, trial: int) -> list[Any]:
         """Draw this trial's neurons, and measure every metric at every width."""
-        points, curve, metrics = self.source.points, self.curve, self.spec.measured
+        points, curve = self.source.points, self.curve
         labels, neurons = self.labels(trial), _neurons(points.shape[1], self.spec.seed, trial)
-        outcome = Outcome(*self._decide(labels, neurons), correct=[], margins=[], svm_correct=[])
-        if metrics == ("probability",):
+        outcome = Outcome.of(*self._decide(labels, neurons))
+        if self.spec.measured == ("probability",):
             return outcome.stored()
-        hinge_losses = []
         neurons.layers(curve.shape(curve.widths[-1]), curve.distribution)  # one draw for all widths
         for width, verdict in zip(curve.widths, outcome.verdicts, strict=True):
             # Each width's features are computed from scratch. Taken from a wider product, their
             # last bits would depend on the other widths of the grid.
             features = neurons.features(points, curve.shape(width), curve.distribution)
-            separable = verdict == "s"
-            if "accuracy" in metrics:
-                outcome.correct.append(len(labels) if separable else correct_rows(features, labels))
-            if "margin" in metrics:
-                outcome.margins.append(self._margin(features, labels) if separable else None)
-            if "svm" in metrics:
-                outcome.svm_correct.append(svm_correct(dense(features.floats(slice(None))), labels))
-            if "hinge_loss" in metrics:
-                hinge_losses.append(self._hinge_loss(features, labels, verdict))
-        return outcome._replace(hinge_losses=hinge_losses).stored()
+            self.measure(outcome, features, labels, verdict)
+        return outcome.stored()
+
+    def measure(
+        self, outcome: Outcome, features: Points, labels: NDArray[Any], verdict: str
+    ) -> None:
+        """Add the metrics of one width to the outcome. `verdict` is a key of `VERDICTS`."""
+        metrics, separable = self.spec.measured, verdict == "s"
+        if "accuracy" in metrics:
+            outcome.correct.append(len(labels) if separable else correct_rows(features, labels))
+        if "margin" in metrics:
+            outcome.margins.append(self._margin(features, labels) if separable else None)
+        if "svm" in metrics:
+            outcome.svm_correct.append(svm_correct(dense(features.floats(slice(None))), labels))
+        if "hinge_loss" in metrics:
+            outcome.hinge_losses.append(self._hinge_loss(features, labels, verdict))
 
     def _decide(self, labels: NDArray[Any], neurons: Neurons) -> tuple[str, int | None]:
         """The fields `verdicts` and `minimal_width` of an `Outcome`."""
         points, curve, distribution = self.source.points, self.curve, self.curve.distribution
         budget = Budget(self.spec.time_limit)
-        solver = _solver(labels, budget)
+        solver = solver_for(labels, budget)
         if self.nested:
             search = points, solver, neurons, distribution
             if self.spec.time_limit is None:  # this search needs only two proofs
@@ -163,7 +180,8 @@ class CurveJob:
         return float(bracket.lower), float(bracket.upper)
 
 
-def _solver(labels: NDArray[Any], budget: Budget) -> "WarmStartSolver":
+def solver_for(labels: NDArray[Any], budget: Budget) -> "WarmStartSolver":
+    """The solver for two classes, or the one for all classes at once."""
     if labels.max() > 1:
         from separability.families.joint_solver import JointSolver
 
