@@ -71,6 +71,30 @@ def distinct_rows(points: Points, rows: Indices) -> Indices:
     return np.sort(np.unique(row_hashes(points.take(rows)), return_index=True)[1])
 
 
+LIKENESS = 3e-3
+"""Rows are alike if they differ by about this fraction of the columns' spread, or less."""
+MIN_LIKENESS_COLUMNS = 50
+"""With fewer columns, rows are often alike by chance."""
+
+
+def unlike_rows(points: Points, rows: Indices, scores: Floats) -> Indices:
+    """The rows in order of their scores, without most of those that are like a lower one.
+
+    Two embeddings of one text are alike, though rounding may keep them from being equal. Rows count
+    as alike if three random projections put them in the same cell of a grid. Where there are no
+    more rows than columns, looking would cost more than it saves, and all are kept.
+    """
+    order = np.argsort(scores)
+    if points.sparse or not MIN_LIKENESS_COLUMNS <= points.shape[1] < len(rows):
+        return rows[order]
+    part = points.take(rows)
+    spread = points.floats(spread_sample(rows, 200)).std(axis=0)
+    directions = np.random.default_rng(0).standard_normal((points.shape[1], 3))
+    directions /= np.where(spread > 0, spread, np.inf)[:, None] * np.sqrt(points.shape[1])
+    cells = np.vstack([part.floats(block) @ directions for block in part.blocks()]) // LIKENESS
+    return rows[order[np.sort(np.unique(cells[order], axis=0, return_index=True)[1])]]
+
+
 def identical_groups(points: Points, labels: NDArray[Any], budget: Budget) -> list[list[int]]:
     """The groups of exactly equal rows that have more than one label, ordered by their first row.
 

@@ -13,7 +13,7 @@ from separability.points import Floats, Indices, Points, Signs, dense, nearest_f
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import Flags
 from separability.points.exact import Integers
-from separability.points.rows import distinct_rows, lowest, merge_rows, sample_rows
+from separability.points.rows import distinct_rows, lowest, merge_rows, sample_rows, unlike_rows
 from separability.solver.enclosure_search import bracket_irrational
 from separability.solver.float_search import MAX_PASSES, MIN_RESIDUAL_COLUMNS
 from separability.solver.high_precision import working_rows
@@ -154,7 +154,7 @@ class _MarginSearch:
             and has_cancellation(points, self.plane)
         ):
             self._search_residual_basis(pool, scores)
-        pool = self._larger_pool(pool, low, batch)
+        pool = self._larger_pool(unlike_rows(points, pool, scores), low, batch)
         for _ in range(MAX_PASSES):
             if self.is_narrow:
                 return
@@ -177,12 +177,10 @@ class _MarginSearch:
         """The pool and a batch of the lowest rows, without rows that repeat others."""
         fresh = np.flatnonzero(~np.isin(low.rows, pool))
         fresh = fresh[lowest(low.scores[fresh], MAX_REPEATS * batch)]
-        rows = np.concatenate([self.last_support, pool, low.rows[fresh]])
-        scores = np.append(np.full(len(rows) - len(fresh), -np.inf), low.scores[fresh])
-        distinct = distinct_rows(self.points, rows)
-        chosen = distinct[lowest(scores[distinct], np.isneginf(scores[distinct]).sum() + batch)]
+        fresh = unlike_rows(self.points, low.rows[fresh], low.scores[fresh])[:batch]
+        rows = np.concatenate([self.last_support, pool, fresh])
         # Rows of different classes can have equal doubles, so the support is always kept whole.
-        return merge_rows(rows[chosen], self.last_support)
+        return merge_rows(rows[distinct_rows(self.points, rows)], self.last_support)
 
     def _finish(self, plane: Plane) -> None:
         """Measure the last guess precisely, and refine it if rounding has left its bounds wide."""

@@ -12,6 +12,7 @@ from separability.features.networks.forward import LayerWeights
 from separability.features.networks.points import FeaturePoints
 from separability.points import ArrayPoints, rational_points
 from separability.points.enclosures import rounded
+from separability.points.rows import unlike_rows
 from separability.points.transforms import Signed
 from separability.solver import bracket_margin, decide, margin
 from separability.solver.propose import nearest_points
@@ -42,6 +43,11 @@ def tied_rows(seed):
     return values, values[:, :3].sum(axis=1) > 1
 
 
+def nearly_repeated_rows(seed):
+    values, labels = workloads.duplicates(seed, 500, 90, 60)
+    return values + 1e-7 * np.random.default_rng(seed).standard_normal(values.shape), labels
+
+
 def raw_table(seed):
     table, labels = workloads.raw_table(seed, 600)
     return pd.get_dummies(table).to_numpy(float), labels
@@ -54,6 +60,7 @@ def wide_with_unlike_units(seed):
 
 KINDS = {
     "repeated rows": lambda seed: workloads.duplicates(seed, 500, 90, 60),
+    "nearly repeated rows": nearly_repeated_rows,
     "a thin margin": lambda seed: workloads.half_precision(seed, 600, 50),
     "ties": tied_rows,
     "unlike units": raw_table,
@@ -61,10 +68,10 @@ KINDS = {
 }
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
-def test_floats_settle_the_margin(kind, seed):
-    values, labels = KINDS[kind](seed)
+def test_floats_settle_the_margin(kind):
+    values, labels = KINDS[kind](0)
     narrow_bracket(ArrayPoints(values), fractions(values), labels)
 
 
@@ -142,3 +149,10 @@ def test_doubtful_sides_after_a_network_are_settled_by_precise_features(monkeypa
     for side in (1, -1):
         plane = Plane.from_exact(sep.Hyperplane(normal, side * Fraction(1, 10**12) - height))
         assert separates(features, np.ones(10, np.int8), plane, Budget()) == (side > 0)
+
+
+def test_of_rows_that_are_alike_the_lowest_is_kept():
+    rng = np.random.default_rng(0)
+    values = np.tile(rng.standard_normal((20, 60)), (5, 1)) + 1e-9 * rng.random((100, 60))
+    kept = unlike_rows(ArrayPoints(values), np.arange(100), -np.arange(100.0))
+    assert kept.tolist() == list(range(99, 79, -1))

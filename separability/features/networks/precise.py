@@ -115,7 +115,7 @@ def _activated(sums: _Numbers, layer: LayerWeights) -> tuple[_Numbers, float]:
     if activation.leak is None:
         raise _Unsupported
     outputs = _piecewise_linear(sums, (scale * activation.leak, scale))
-    return outputs, 1.001 * float(abs(scale) * max(abs(activation.leak), 1))
+    return outputs, 1.001 * float(abs(scale) * max(abs(activation.leak), Fraction(1)))
 
 
 @ieee_arithmetic()

@@ -154,7 +154,7 @@ class _ByColumns(_InteriorPoint):
 
     def __init__(self, rows: Floats, free: Floats, size: float, is_delicate: bool) -> None:
         self._rows, self._is_delicate = np.hstack([rows, free]), is_delicate
-        super().__init__(*self._rows.shape, size)
+        super().__init__(len(rows), self._rows.shape[1], size)
         self._costs = np.append(np.ones(rows.shape[1]), np.zeros(free.shape[1]))
 
     @property

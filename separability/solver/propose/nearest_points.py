@@ -94,7 +94,7 @@ def _on_support(values: Floats, signs: Signs) -> tuple[Floats, Floats]:
 
     If the rows are affinely dependent, the weights are those of the dependence.
     """
-    edges, targets = values[1:] - values[0], signs[1:] - float(signs[0])
+    edges, targets = values[1:] - values[0], (signs[1:] - signs[0]).astype(np.float64)
     basis = SpannedBasis(edges)
     normal, mix = basis.shortest_solution(targets)
     normal_change, mix_change = basis.shortest_solution(targets - edges @ normal)
