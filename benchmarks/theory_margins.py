@@ -148,9 +148,10 @@ def draw(path: Path, table: pd.DataFrame) -> None:
                 label += "shaped the model" if shaped else "fresh"
                 style = {"color": COLOURS[int(real)], "mfc": "white" if shaped else None}
                 axes.plot(places, found, MARKERS[int(real)], markersize=5, label=label, **style)
-            ticks = [f"{each}\n({len(ratios(rows, each))} offered)" for each in multiples]
+            ticks = [f"{each}\n{len(ratios(rows, each))} sets" for each in multiples]
             axes.set_xticks(range(len(multiples)), ticks)
             axes.set(title=f"Depth {depth}", xlabel="width / threshold width")
+            axes.set(xlim=(-0.5, len(multiples) - 0.5), ylim=(0.8, 1.2))
         panels[0].set(ylabel="predicted / measured median margin")
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
 
