@@ -44,7 +44,7 @@ def sweep(
         typer.Option(
             metavar="LIST",
             help="What to measure besides the probability: accuracy, margin, svm, predicted, "
-            "hinge_loss.",
+            "hinge_loss, held_out.",
         ),
     ] = None,
     target: Annotated[
@@ -54,6 +54,19 @@ def sweep(
     random_labels: Annotated[
         bool, typer.Option("--random-labels", help="Draw the labels afresh in each trial.")
     ] = False,
+    groups: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN_OR_FILE", help="For held_out: rows of one group are held out together."
+        ),
+    ] = None,
+    folds: Annotated[
+        str | None,
+        typer.Option(
+            metavar="N_OR_FILE",
+            help="For held_out: the number of folds, 5 by default, or a fold for each row.",
+        ),
+    ] = None,
     standardize: StandardizeFlag = False,
     time_limit: Annotated[
         float | None,
@@ -83,6 +96,8 @@ def sweep(
                 metrics=metrics,
                 target=target,
                 random_labels=random_labels or None,
+                groups=groups,
+                folds=folds,
                 standardize=standardize or None,
                 time_limit=time_limit,
                 jobs=jobs,

@@ -48,6 +48,11 @@ _SUMMARY = {
     "empty if the proved bounds leave it open by more than 0.1%.",
     "hinge_loss_low": "The lower end of its approximate 95% interval.",
     "hinge_loss_high": "The upper end of that interval.",
+    "held_out_accuracy": "The mean accuracy of a linear classifier on rows that it was not fitted "
+    "on, by cross-validation. It is empty if some network has none.",
+    "held_out_low": "The lower end of its approximate 95% interval, which allows for the chance in "
+    "both the rows and the networks.",
+    "held_out_high": "The upper end of that interval.",
 }
 _WIDTHS = {
     "target": "The probability of separation that is wanted.",
@@ -71,6 +76,8 @@ _TRIALS = {
     "svm_accuracy": "The SVM's accuracy.",
     "hinge_loss": "The least hinge loss of any hyperplane, with both classes weighted equally: 0 "
     "if the features are separable, and at most 1. It is proved to six digits, or else empty.",
+    "held_out_accuracy": "The accuracy of a linear classifier on rows that it was not fitted on. "
+    "It is empty if no row could be held out, or if the time ran out.",
 }
 MEANINGS = {
     SUMMARY: _PARAMETERS | _SUMMARY,

@@ -28,7 +28,12 @@ from separability.support.text import counted, listing
 _MAX_OPEN_ROWS = 40
 """A longer summary is folded."""
 _MAX_STATED_TARGETS = 3
-_SECTIONS = {"margin": "The margins", "svm": "The SVM's test", "hinge": "How far from separable"}
+_SECTIONS = {
+    "margin": "The margins",
+    "svm": "The SVM's test",
+    "hinge": "How far from separable",
+    "held": "Accuracy on rows that were held out",
+}
 """The columns that get a table of their own, by their first word."""
 _QUESTION = (
     "How likely is a neural network with random, untrained weights to make this data linearly "
@@ -72,6 +77,8 @@ def caption(summary: Sequence[Row]) -> str:
         "accuracy": "The accuracy is that of a good linear classifier: a lower bound on the best.",
         "hinge_loss": "The least hinge loss says how far from separable the features are, from 0 "
         "if they are separable to 1 if the two classes have the same mean.",
+        "held_out_accuracy": "The held-out accuracy is that of a linear classifier on rows that it "
+        "was not fitted on, with an approximate interval.",
         "margin_median": "The margin is the largest distance that a separating hyperplane can keep "
         "from all rows. Its median and quartiles are taken over the separable networks.",
         "predicted": "A dotted line comes from a model of the networks, and is not a bound.",
@@ -113,6 +120,10 @@ def _answer(plan: SweepPlan, tables: SweepTables) -> Iterator[str]:
         if (limit := row.get("margin_limit")) is not None:
             text += f"; its limit at infinite width is {number_text(limit)}, without a certificate"
         yield f"{text}."
+    if tested := _having(summary, "held_out_accuracy"):
+        row = max(tested, key=lambda row: row["held_out_accuracy"])
+        share = f"{row['held_out_accuracy']:.1%}"
+        yield f"The highest accuracy on rows that were held out is {at(row, share)}."
     networks, undecided = (sum(row[name] for row in summary) for name in ("trials", "undecided"))
     if undecided:
         yield (
@@ -161,6 +172,8 @@ def _data(plan: SweepPlan) -> Iterator[Part]:
     if plan.spec.random_labels:
         yield "The labels were drawn at random, afresh in each trial, so δ has no single value."
     for source in plan.sources.values():
+        if source.split is not None:
+            yield f"{source.name} has {report.folds_phrase(source.split)}, alike in every trial."
         if source.notes:
             yield f"How {source.name} was read: {'; '.join(source.notes)}."
 
@@ -210,12 +223,15 @@ def _networks(summary: Sequence[Row]) -> Iterator[Part]:
 
 
 def _function(name: str, plan: SweepPlan) -> str:
-    return (
+    text = (
         f"The networks came from the Python function {name}(width, seed), which this folder does "
         f"not hold. It was called at each width with {counted(plan.spec.trials, 'seed')}. If it "
         "gave a network, the verdict is about that network's exact outputs. If it gave features, "
         "the verdict is about those numbers as they were rounded."
     )
+    if "held_out" in plan.spec.metrics:
+        text += " If it trained on rows that are held out, their accuracy is too high."
+    return text
 
 
 def _bias_text(name: str, low: int, high: int) -> str:

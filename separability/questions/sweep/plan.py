@@ -9,11 +9,12 @@ from separability.errors import InputError, Option, option_name
 from separability.evidence.network import Network
 from separability.features.networks.neurons import Neurons, require_room_for, weight_count
 from separability.features.networks.standardize import StandardizedPoints
+from separability.questions.splits import Splitting
 from separability.questions.sweep.function import NetworkFunction
 from separability.questions.sweep.function_trials import FunctionJob
 from separability.questions.sweep.grid import PARAMETERS, curves
 from separability.questions.sweep.sources import Arrays, SweepData, load_source
-from separability.questions.sweep.spec import Spec
+from separability.questions.sweep.spec import ARRAYS, Spec
 from separability.questions.sweep.trials import CurveJob
 from separability.questions.synthetic import is_built_in
 from separability.support.validation import require_int, require_memory, usable_memory
@@ -59,12 +60,15 @@ class SweepPlan:
         spec = self.spec
         grid = ", ".join(job.curve.stored(job.source.digest) for job in self.jobs)
         grid += spec.network or ""
-        return {
+        identity: dict[str, Any] = {
             "command": "sweep",
             "data": [source.digest for source in self.sources.values()],
             "grid": hashlib.sha256(f"[{grid}]".encode()).hexdigest(),
             "metrics": list(spec.measured),
         } | {key: getattr(spec, key) for key in ("trials", "seed", "random_labels", "time_limit")}
+        if any(splits := [source.split_digest for source in self.sources.values()]):
+            identity["folds"] = splits
+        return identity
 
     @property
     def title(self) -> str:
@@ -100,9 +104,18 @@ class SweepPlan:
 
 
 def make_plan(
-    spec: Spec, arrays: Arrays | None = None, function: NetworkFunction | None = None
+    spec: Spec,
+    arrays: Arrays | None = None,
+    function: NetworkFunction | None = None,
+    splitting: Splitting | None = None,
 ) -> SweepPlan:
-    """Load the data, and refuse a sweep that cannot run."""
+    """Load the data, and refuse a sweep that cannot run.
+
+    The other arguments are what the spec cannot hold. Groups or folds that were passed in memory
+    come as `splitting`. Without it such a plan has no folds, which suffices for a replay.
+    """
+    if splitting is None and "held_out" in spec.metrics and ARRAYS not in (spec.groups, spec.folds):
+        splitting = Splitting(spec.groups, spec.folds)
     if spec.network and function is None:
         raise InputError(
             "this spec's networks came from a function in Python, which a spec cannot hold; pass "
@@ -111,9 +124,7 @@ def make_plan(
     if spec.reading and all(map(is_built_in, spec.data)):
         option = option_name(next(iter(spec.reading)))
         raise InputError(f"{option} is for data files; leave it out here")
-    sources = {name: load_source(name, spec.reading, arrays) for name in spec.data}
-    if spec.standardize:
-        sources = {name: source.standardized() for name, source in sources.items()}
+    sources = {name: load_source(name, spec, arrays, splitting) for name in spec.data}
     if len({source.name for source in sources.values()}) < len(sources):
         # Files of the same name in different folders are told apart by their full paths.
         sources = {name: replace(source, name=name) for name, source in sources.items()}

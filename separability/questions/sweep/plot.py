@@ -25,6 +25,7 @@ BANDS = {
     "svm_probability": ("separation probability", "svm_ci_low", "svm_ci_high"),
     "svm_accuracy": ("average accuracy", "svm_accuracy_low", "svm_accuracy_high"),
     "hinge_loss": ("mean least hinge loss", "hinge_loss_low", "hinge_loss_high"),
+    "held_out_accuracy": ("held-out accuracy", "held_out_low", "held_out_high"),
 }
 """For each column that is drawn: its axis label, and the columns that bound its band."""
 AXIS_LABELS = {
@@ -40,7 +41,7 @@ MAX_PLOTTED_CURVES = len(COLOURS) * 3
 MAX_PANEL_CURVES = 5
 MAX_PANELS = 12
 """The most panels for one metric."""
-_PANEL_METRICS = ("probability", "accuracy", "hinge_loss", "margin_median")
+_PANEL_METRICS = ("probability", "accuracy", "hinge_loss", "margin_median", "held_out_accuracy")
 _MAX_MARKERS = 30
 _MAX_TICKS = 9
 _DOTTED: dict[str, Any] = {"linestyle": (0, (1, 1.2)), "linewidth": 2.0}

@@ -42,14 +42,15 @@ def replay(
     folder, budget = Path(folder), as_budget(time_limit)
     plan = _load_plan(folder, data, row)
     trial, target = plan.find_trial(row), Path(certificate or folder / f"row-{row}.json")
-    name, reading = trial.job.curve.data, plan.spec.reading
+    name, spec, reading = trial.job.curve.data, plan.spec, plan.spec.reading
     check_output(target, [name, reading.get("labels", name), *(folder / kept for kept in OUTPUTS)])
     data_file = Path(name)
     if is_built_in(name) or plan.spec.random_labels:
         data_file = target.with_suffix(".data.csv")
         _write_data(data_file, trial)
         name, reading = os.path.abspath(data_file), {"label": "label"}
-    table = replace(read_table(name, reading), warnings=())  # the sweep has issued them already
+        spec = replace(spec, reading=reading, groups=None, folds=None)
+    table = replace(read_table(name, spec), warnings=())  # the sweep has issued them already
     positive, negative, network = reading.get("positive"), reading.get("negative"), trial.network()
     result = verify(table, positive=positive, negative=negative, network=network, time_limit=budget)
     result.certificate(budget).save(target)

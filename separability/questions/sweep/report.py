@@ -9,6 +9,7 @@ from typing import NamedTuple
 from separability.errors import option_name, with_remedies
 from separability.features.networks.standardize import scale_warning
 from separability.questions.folder import PAGE, Row
+from separability.questions.splits import NEVER_HELD_OUT, Split
 from separability.questions.sweep.grid import matching, varying_parameters
 from separability.questions.sweep.plan import SweepPlan
 from separability.questions.sweep.sources import SweepData
@@ -23,7 +24,7 @@ _SAMPLED_ROWS = 25
 _PRINTED_MEASURES = (
     *("separable", "undecided", "probability", "ci_low", "ci_high"),
     *("predicted", "accuracy", "margin_median", "margin_predicted", "margin_limit"),
-    *("svm_probability", "hinge_loss"),
+    *("svm_probability", "hinge_loss", "held_out_accuracy"),
 )
 _PRINTED_WIDTHS = ("target", "width", "width_low", "width_high", "predicted_width", "method")
 NO_CERTIFICATE = "The predicted margin and the limit at infinite width carry no certificate."
@@ -42,8 +43,19 @@ def data_line(source: SweepData) -> str:
     facts = [f"{counted(rows, 'row')} x {counted(columns, 'column')}"]
     if source.classes > 2:
         facts.append(f"{source.classes:,} classes, all to be separated at once")
+    if source.split is not None:
+        facts.append(folds_phrase(source.split))
     facts += [f"radius {source.radius:.6g}", *source.notes]
     return f"{source.name}: {'; '.join(facts)}"
+
+
+def folds_phrase(split: Split) -> str:
+    """How many rows are held out, in how many folds and groups."""
+    folds = split.folds[split.folds != NEVER_HELD_OUT].tolist()
+    text = f"{counted(len(folds), 'row')} held out in {counted(len(set(folds)), 'fold')}"
+    if split.group_count == len(split.groups):
+        return text
+    return f"{text}, with each of {counted(split.group_count, 'group')} kept together"
 
 
 def size_phrase(summary: Sequence[Row]) -> str:
@@ -116,11 +128,11 @@ def cautions(plan: SweepPlan, tables: SweepTables) -> Iterator[str]:
     """The reasons why the finished trials may not mean what they seem to."""
     yield from (_no_prediction_warning(*each) for each in tables.unpredicted)
     if tables.rounded:
-        row, warning = tables.rounded[0]
+        row, example = tables.rounded[0]
         count, separable = len(tables.rounded), sum(each["separable"] for each in tables.summary)
         yield (
             f"{count:,} of the {counted(separable, 'separation')} may rest on rounding in the "
-            f"function's features. In row {row} of {TRIALS}, {warning}"
+            f"function's features. In row {row} of {TRIALS}, {example}"
         )
     if plan.function is not None:
         widths, trials = len(plan.jobs[0].curve.widths), plan.spec.trials
@@ -135,7 +147,7 @@ def cautions(plan: SweepPlan, tables: SweepTables) -> Iterator[str]:
     for source in () if plan.spec.standardize else plan.sources.values():
         rows = matching(tables.summary, data=source.name)
         some_fail = any(row["separable"] + row["undecided"] < row["trials"] for row in rows)
-        if some_fail and (warning := scale_warning(source.points) or ""):
+        if some_fail and (warning := scale_warning(source.points)):
             yield f"{source.name}: {warning}"
 
 

@@ -11,15 +11,16 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from separability.errors import InputError
+from separability.errors import InputError, Option
 from separability.features.networks.options import NetworkAxes, with_network_options
 from separability.questions.inputs import ReadKeywords, as_table, with_read_options
+from separability.questions.splits import Splitting
 from separability.questions.sweep import report
 from separability.questions.sweep.execution import run_sweep
 from separability.questions.sweep.function import NetworkFunction
 from separability.questions.sweep.plan import make_plan
 from separability.questions.sweep.result import Sweep
-from separability.questions.sweep.spec import ARRAYS, FUNCTION, make_spec
+from separability.questions.sweep.spec import ARRAYS, FUNCTION, Spec, make_spec
 from separability.questions.sweep.tables import SUMMARY, TRIALS, WIDTHS
 from separability.support.answer import warn_caller
 from separability.support.files import PathLike
@@ -46,6 +47,8 @@ def sweep(
     target: float | Values = None,
     random_labels: bool | None = None,
     standardize: bool | None = None,
+    groups: Any = None,
+    folds: Any = None,
     network: Callable[[int, int], Any] | None = None,
     time_limit: float | None = None,
     positive: Any = None,
@@ -66,11 +69,12 @@ def sweep(
     unless it is None. Every verdict is proved, on the network's exact features.
 
     - `trials`, `seed`: the number of networks at each grid point (100), and their seed (0).
-    - `metrics`: besides the probability, any of `accuracy`, `margin`, `svm`, `predicted` and
-      `hinge_loss`. `margin` and `predicted` together add the predicted margin and its limit.
+    - `metrics`: besides the probability, any of `accuracy`, `margin`, `svm`, `predicted`,
+      `hinge_loss` and `held_out`. `margin` with `predicted` also predicts the margin.
     - `target`: probabilities, for which `widths` gives each curve's width with its interval.
     - `random_labels`: draw the labels afresh in each trial.
     - `standardize`: draw the networks for columns of mean 0 and deviation 1.
+    - `groups`, `folds`: how rows are held out for the metric `held_out`, as in `probe`.
     - `network`: a `function(width, seed)` that makes the networks instead. It returns a `Network`,
       a PyTorch module or a fitted `MLPClassifier`, or else the features themselves, with a row for
       each row of `X`. Those are decided as the numbers that they are. `seed` differs by trial.
@@ -90,6 +94,7 @@ def sweep(
     settings |= {"title": title, "trials": trials, "seed": seed, "metrics": metrics}
     settings |= {"target": target, "random_labels": random_labels, "time_limit": time_limit}
     settings |= {"positive": positive, "negative": negative, "standardize": standardize}
+    settings |= {"groups": groups, "folds": folds}
     function = None if network is None else NetworkFunction(network)
     settings["network"] = None if function is None else FUNCTION
     if isinstance(X, str | os.PathLike) or X is None:
@@ -100,7 +105,8 @@ def sweep(
                 settings[key] = value
     else:
         arrays, settings["data"] = partial(as_table, X, y), ARRAYS
-    plan = make_plan(make_spec(spec, settings), arrays, function)
+    chosen = make_spec(spec, settings)
+    plan = make_plan(chosen, arrays, function, _splitting_in_memory(chosen, groups, folds))
     warn_caller(warning for source in plan.sources.values() for warning in source.warnings)
     folder = Path(tempfile.mkdtemp() if out is None else out)
     if out is None:
@@ -111,3 +117,16 @@ def sweep(
     small = (SUMMARY, WIDTHS) if tables.widths else (SUMMARY,)
     files: dict[str, bytes | Path] = {name: (folder / name).read_bytes() for name in small}
     return Sweep(out, plan, tables, files | {TRIALS: folder.absolute() / TRIALS})
+
+
+def _splitting_in_memory(spec: Spec, groups: Any, folds: Any) -> Splitting | None:
+    """The options `groups` and `folds` if either is an array, which the spec does not hold."""
+    if ARRAYS not in (spec.groups, spec.folds):
+        return None
+    chosen = {"groups": spec.groups, "folds": spec.folds}
+    for name, given in ("groups", groups), ("folds", folds):
+        if chosen[name] == ARRAYS:
+            if given is None:
+                raise InputError(f"this spec lacks its {name}; pass {Option(name)} again")
+            chosen[name] = given
+    return Splitting(**chosen)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -14,7 +14,8 @@ from separability.errors import InputError
 from separability.features.networks.distribution import data_radius
 from separability.features.networks.standardize import STANDARDIZED, StandardizedPoints
 from separability.points import ArrayPoints, Indices, Points
-from separability.questions.sweep.spec import ARRAYS
+from separability.questions.splits import Split, Splitting, make_split
+from separability.questions.sweep.spec import ARRAYS, Spec
 from separability.questions.synthetic import built_in, is_built_in
 from separability.tables.options import FLAGS
 
@@ -45,11 +46,21 @@ class SweepData:
     """The row of the input behind each point; None if no row was left out."""
     left_out: int = 0
     """How many rows of the input take no part."""
+    split: Split | None = None
+    """The folds in which rows are held out, if that metric is measured."""
 
     @property
     def given_rows(self) -> int:
         """The number of rows in the input."""
         return len(self.labels) + self.left_out
+
+    @property
+    def split_digest(self) -> str | None:
+        """A hash of the groups and the folds, if there are any."""
+        if self.split is None:
+            return None
+        numbers = np.array([self.split.groups, self.split.folds], "<i8")
+        return hashlib.sha256(numbers.tobytes()).hexdigest()
 
     def standardized(self) -> Self:
         """The same rows, with columns of mean 0 and deviation 1."""
@@ -58,15 +69,43 @@ class SweepData:
         return replace(self, points=points, radius=data_radius(points), digest=digest, notes=notes)
 
 
-def load_source(name: str, reading: Mapping[str, Any], arrays: Arrays | None = None) -> SweepData:
-    """Load the built-in data set or the file of this name. The name `ARRAYS` loads `arrays`."""
+def class_codes(labels: NDArray[Any]) -> Indices:
+    """Signs or class numbers, as class numbers from 0."""
+    return np.maximum(labels, 0).astype(np.intp)
+
+
+def load_source(
+    name: str, spec: Spec, arrays: Arrays | None = None, splitting: Splitting | None = None
+) -> SweepData:
+    """Load the built-in data set or the file of this name. The name `ARRAYS` loads `arrays`.
+
+    With `splitting`, the rows are also dealt to folds, which all trials then share.
+    """
+    source, table = _load(name, spec, arrays)
+    if splitting is not None:
+        if table is None:
+            from separability.tables.pipeline import from_arrays
+
+            table = from_arrays(source.points.floats(slice(None)), source.labels)
+        groups, folds = splitting.read(_file(name), table)
+        split = make_split(source.points, class_codes(source.labels), groups, folds, spec.seed)
+        source = replace(source, split=split, warnings=(*source.warnings, *split.warnings))
+    return source.standardized() if spec.standardize else source
+
+
+def _file(name: str) -> str | None:
+    return None if name == ARRAYS or is_built_in(name) else name
+
+
+def _load(name: str, spec: Spec, arrays: Arrays | None) -> "tuple[SweepData, Table | None]":
+    """The data, and the table that it was read as unless it is built in."""
     labels: NDArray[Any]
     if is_built_in(name):
         values, labels = built_in(name)
         points = ArrayPoints(values)
         digest = hashlib.sha256(values.astype("<f8").tobytes() + labels.tobytes()).hexdigest()
-        return SweepData(name, points, labels, data_radius(points), digest)
-    table = read_table(name, reading, arrays)
+        return SweepData(name, points, labels, data_radius(points), digest), None
+    table, reading = read_table(name, spec, arrays), spec.reading
     positive, negative = reading.get("positive"), reading.get("negative")
     if len(table.classes) > 2 and positive is None and negative is None:
         labels, classes = table.codes.astype(np.intp), len(table.classes)
@@ -80,17 +119,21 @@ def load_source(name: str, reading: Mapping[str, Any], arrays: Arrays | None = N
     source = SweepData(
         Path(name).name, table.points, labels, radius, digest, classes, table.notes, table.warnings
     )
-    if table.kept is None or table.source is None:
-        return source
-    return replace(source, kept=table.kept, left_out=table.source.count - len(labels))
+    left_out = table.source.count - len(labels) if table.source else 0
+    return replace(source, kept=table.kept, left_out=left_out), table
 
 
-def read_table(name: str, reading: Mapping[str, Any], arrays: Arrays | None = None) -> "Table":
-    """Read the file of this name, or the arrays, with a spec's reading options."""
+def read_table(name: str, spec: Spec, arrays: Arrays | None = None) -> "Table":
+    """Read the file of this name, or the arrays, with a spec's reading options.
+
+    A column that holds the groups or the folds is no feature.
+    """
     from separability.tables.options import ReadOptions
     from separability.tables.pipeline import read_file  # slow, and not needed in workers
 
-    options = ReadOptions(**{key: value for key, value in reading.items() if key in FLAGS})
+    options = ReadOptions(**{key: value for key, value in spec.reading.items() if key in FLAGS})
+    named = (None if value == ARRAYS else value for value in (spec.groups, spec.folds))
+    options = Splitting(*named).reading(_file(name), options)
     if name != ARRAYS:
         return read_file(name, options)
     if arrays is None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from separability.errors import InputError, option_name
+from separability.errors import InputError, Option, option_name
 from separability.questions.sweep.grid import PARAMETERS, check_grid, values
 from separability.questions.synthetic import is_built_in
 from separability.support.files import PathLike
@@ -19,7 +19,7 @@ from separability.support.validation import require_bool, require_choice, requir
 from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
 
 FORMAT = 1
-METRICS = ("probability", "accuracy", "margin", "svm", "predicted", "hinge_loss")
+METRICS = ("probability", "accuracy", "margin", "svm", "predicted", "hinge_loss", "held_out")
 ARRAYS = "<arrays>"
 """The name in a spec of data that was passed in memory."""
 FUNCTION = "<function>"
@@ -27,7 +27,10 @@ FUNCTION = "<function>"
 
 _READING = ("positive", "negative", *(name for name in FLAGS if name != "scheduler"))
 _RUN_KEYS = ("title", "trials", "seed", "metrics", "target", "random_labels", "time_limit")
-KEYS = ("spec_format", *_RUN_KEYS, "standardize", "network", *PARAMETERS, *_READING, "grid")
+_SPLITTING = ("groups", "folds")
+_OPTIONAL_KEYS = ("standardize", "network", *_SPLITTING)
+"""These are written only if they are used, since earlier releases refuse them."""
+KEYS = ("spec_format", *_RUN_KEYS, *_OPTIONAL_KEYS, *PARAMETERS, *_READING, "grid")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,10 @@ class Spec:
     standardize: bool = False
     network: str | None = None
     """`FUNCTION`, or None for the random networks that the grids describe."""
+    groups: str | int | None = None
+    """A column or a file; or `ARRAYS` if the values were passed in memory."""
+    folds: str | int | None = None
+    """The number of folds, or else as for `groups`."""
 
     @property
     def data(self) -> list[str]:
@@ -65,7 +72,8 @@ class Spec:
             key: getattr(self, key) for key in _RUN_KEYS
         }
         head["target"] = self.target or None
-        head |= {"standardize": self.standardize or None, "network": self.network}
+        head |= {key: getattr(self, key) for key in _OPTIONAL_KEYS}
+        head["standardize"] = self.standardize or None
         if len(self.grids) == 1:
             return _toml_lines(head | self.reading | self.grids[0])
         return "\n[[grid]]\n".join(map(_toml_lines, (head | self.reading, *self.grids)))
@@ -92,18 +100,25 @@ def make_spec(
         grids.append(grid)
     limit = settings.get("time_limit")
     reading = {key: _reading(key, settings[key]) for key in _READING if key in settings}
+    metrics = _metrics(settings.get("metrics", ()))
+    for key in _SPLITTING:
+        if key in settings and "held_out" not in metrics:
+            problem = f"{option_name(key)} is for the metric held_out"
+            raise InputError(problem, remedies=["leave it out", Option("metrics", "held_out")])
     return Spec(
         grids=tuple(grids),
         reading={key: value for key, value in reading.items() if not _is_default(key, value)},
         title=str(settings.get("title", "Separation by random networks")),
         trials=require_int("trials", settings.get("trials", 100)),
         seed=require_int("seed", settings.get("seed", 0), 0),
-        metrics=_metrics(settings.get("metrics", ())),
+        metrics=metrics,
         target=_targets(settings["target"]) if "target" in settings else (),
         random_labels=require_bool("random_labels", settings.get("random_labels", False)),
         time_limit=None if limit is None else require_float("time_limit", limit, 0),
         standardize=require_bool("standardize", settings.get("standardize", False)),
         network=_network(settings, grids),
+        groups=settings.get("groups"),
+        folds=settings.get("folds"),
     )
 
 
@@ -148,6 +163,8 @@ def _checked(table: Mapping[str, Any], keys: tuple[str, ...], folder: PathLike) 
         settings["data"] = [_absolute_name("data", name, folder) for name in names]
     if "labels" in settings:
         settings["labels"] = _absolute_name("labels", settings["labels"], folder)
+    for key in settings.keys() & _SPLITTING:
+        settings[key] = _splitting_name(settings[key], folder)
     if "grid" in settings:
         grids = settings["grid"]
         if not (isinstance(grids, list) and grids and all(isinstance(g, dict) for g in grids)):
@@ -162,6 +179,14 @@ def _absolute_name(key: str, name: Any, folder: PathLike) -> str:
     if not isinstance(name, str | os.PathLike) or name == "":
         raise InputError(f"{key} is {name!r:.40}; give the name of a file or a built-in data set")
     return os.path.abspath(Path(folder, name))
+
+
+def _splitting_name(given: Any, folder: PathLike) -> Any:
+    """The option `groups` or `folds` as a spec holds it: a full path, a name or a number."""
+    if isinstance(given, str | os.PathLike):
+        is_file = not isinstance(given, str) or os.path.isfile(Path(folder, given))
+        return os.path.abspath(Path(folder, given)) if is_file else given
+    return given if np.isscalar(given) else ARRAYS
 
 
 def _overlay(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:

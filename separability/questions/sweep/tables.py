@@ -35,8 +35,9 @@ _TRIAL_COLUMNS = {
     "margin": ("margin_lower", "margin_upper"),
     "svm": ("svm_verdict", "svm_accuracy"),
     "hinge_loss": ("hinge_loss",),
+    "held_out": ("held_out_accuracy",),
 }
-_AFTER_PREDICTIONS = ("hinge_loss", "method")
+_AFTER_PREDICTIONS = ("hinge_loss", "held_out", "method")
 """Columns that start with these words go last, after all columns of the earlier releases."""
 _TRIAL_TOLERANCE, _MEAN_TOLERANCE = 2e-6, 1e-3
 """A hinge loss is left empty if its proved ends differ by more than this share of the upper one."""
@@ -120,6 +121,42 @@ def _hinge_loss_cells(sums: Floats, squares: Floats, trials: int) -> Row:
     }
 
 
+class _HeldOutRows:
+    """Running sums over the trials of the held-out rows that are right, at each width."""
+
+    def __init__(self, widths: int) -> None:
+        self._right, self._is_missing = _CorrectRows(widths, 0), np.zeros(widths, bool)
+        self._rows = self._independent_rows = 0
+
+    def add(self, found: list[tuple[int, int, int] | None]) -> None:
+        self._right.add([each[0] if each else 0 for each in found])
+        for index, each in enumerate(found):
+            if each is None:
+                self._is_missing[index] = True
+            else:
+                _, self._rows, self._independent_rows = each
+
+    def cells(self, index: int, trials: int) -> Row:
+        """The mean accuracy at the width with this index, and its interval.
+
+        All trials test the same rows, so more trials do not lessen the chance in the choice of
+        rows. That error and the one from drawing the networks are added in squares.
+        """
+        from separability.questions.held_out import HeldOut
+
+        if self._is_missing[index]:
+            return dict.fromkeys(("held_out_accuracy", "held_out_low", "held_out_high"))
+        total, rows = self._right.total[index], self._rows * trials
+        mean, (low, high) = total / rows, HeldOut(total, rows, self._independent_rows).interval
+        by_networks = 0.0
+        if trials > 1:
+            most = mean_interval(total, self._right.squares[index], trials)[1]
+            by_networks = most / self._rows - mean
+        low = max(mean - math.hypot(mean - low, by_networks), 0.0)
+        high = min(mean + math.hypot(high - mean, by_networks), 1.0)
+        return _estimate_cells("held_out_accuracy", "held_out_", mean, low, high)
+
+
 def _estimate_cells(name: str, prefix: str, value: float, low: float, high: float) -> Row:
     return {name: round(value, 6), f"{prefix}low": round(low, 6), f"{prefix}high": round(high, 6)}
 
@@ -132,12 +169,14 @@ def _summary_rows(plan: SweepPlan, job: CurveJob, trials: Iterable[Outcome]) -> 
     svm = _CorrectRows(len(widths), len(job.source.labels))
     margins = [array("d") for _ in widths]
     losses, squared_losses = np.zeros((2, len(widths), 2))
+    held_out = _HeldOutRows(len(widths))
     for outcome in trials:
         codes = np.frombuffer(outcome.verdicts.encode(), np.uint8)
         separable += codes == ord("s")
         undecided += codes == ord("u")
         ours.add(outcome.correct)
         svm.add(outcome.svm_correct)
+        held_out.add(outcome.held_out)
         if outcome.hinge_losses:
             losses += outcome.hinge_losses
             squared_losses += np.square(outcome.hinge_losses)
@@ -162,6 +201,8 @@ def _summary_rows(plan: SweepPlan, job: CurveJob, trials: Iterable[Outcome]) -> 
             row |= svm.accuracy("svm_accuracy", index, count)
         if "hinge_loss" in metrics:
             row |= _hinge_loss_cells(losses[index], squared_losses[index], count)
+        if "held_out" in metrics:
+            row |= held_out.cells(index, count)
         yield row
 
 
@@ -264,6 +305,7 @@ def _measured_cells(outcome: Outcome, rows: int) -> Iterator[str]:
             "" if (loss := _hinge_loss(*ends, _TRIAL_TOLERANCE)) is None else f"{loss}"
             for ends in outcome.hinge_losses
         ],
+        [f"{round(each[0] / each[1], 9)}" if each else "" for each in outcome.held_out],
     ]
     asked_for = [cells for cells in metrics if cells]
     return map(",".join, zip(*asked_for, strict=True))

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.errors import InputError
+from separability.errors import InputError, LimitReached
 from separability.evidence.numerals import decimal_text
 from separability.features.networks.neurons import Neurons
 from separability.features.networks.widening import Widening
 from separability.points import Floats, Points, Signs, dense
 from separability.questions.minimal_widths import minimal_width, minimal_width_grid_first
 from separability.questions.sweep.grid import Curve
-from separability.questions.sweep.sources import SweepData
+from separability.questions.sweep.sources import SweepData, class_codes
 from separability.questions.sweep.spec import Spec
 from separability.questions.synthetic import random_labels
 from separability.support.budget import Budget
@@ -55,6 +55,8 @@ class Outcome(NamedTuple):
     """A hash of what the user's function gave, if the networks come from one."""
     rounded: list[tuple[int, str]]
     """For each separation that rests on rounding: the index of its width, and the warning."""
+    held_out: list[tuple[int, int, int] | None]
+    """The fields of a `HeldOut`; None if no row is held out, or if the time ran out."""
 
     @classmethod
     def of(cls, *fields: Any) -> Self:
@@ -95,6 +97,7 @@ class CurveJob:
             distribution = replace(distribution, bias_rule="layer", tied=False)
         facts = [self.source.digest, curve.depth, curve.widths, curve.layers, distribution.stored()]
         facts += [spec.seed, spec.measured, spec.random_labels, spec.time_limit]
+        facts += filter(None, [self.source.split_digest])
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]
 
     def parameters(self, width: int) -> dict[str, Any]:
@@ -136,6 +139,8 @@ class CurveJob:
             outcome.svm_correct.append(svm_correct(dense(features.floats(slice(None))), labels))
         if "hinge_loss" in metrics:
             outcome.hinge_losses.append(self._hinge_loss(features, labels, verdict))
+        if "held_out" in metrics:
+            outcome.held_out.append(self._held_out(features, labels))
 
     def _decide(self, labels: NDArray[Any], neurons: Neurons) -> tuple[str, int | None]:
         """The fields `verdicts` and `minimal_width` of an `Outcome`."""
@@ -170,6 +175,17 @@ class CurveJob:
         bracket = bracket_margin(features, signs, verdict, budget=budget)
         lower = decimal_text(bracket.lower, _MARGIN_DIGITS)
         return lower, decimal_text(bracket.upper, _MARGIN_DIGITS, up=True)
+
+    def _held_out(self, features: Points, labels: NDArray[Any]) -> tuple[int, int, int] | None:
+        from separability.questions.held_out import held_out
+
+        split, budget = self.source.split, Budget(self.spec.time_limit)
+        assert split is not None
+        try:
+            found = held_out(features, class_codes(labels), split, budget)
+        except LimitReached:
+            return None
+        return None if found is None else (found.right, found.rows, found.independent_rows)
 
     def _hinge_loss(self, features: Points, signs: Signs, verdict: str) -> tuple[float, float]:
         if verdict != "i":
