@@ -81,7 +81,7 @@ def odd_network(draw, activation, depth):
 def assert_enclosed(network, rows):
     layers = forward.integer_layers(network, network.dimension)
     with np.errstate(all="ignore"):
-        values, errors = Screen(layers, keep=False).enclose(rows)
+        values, errors, _ = Screen(layers, keep=False).enclose(rows)
     for row, centre, error in zip(rows, values.tolist(), errors.tolist(), strict=True):
         for layer in layers:
             row = layer.exactly(row)
@@ -113,6 +113,22 @@ def test_an_error_is_carried_through_later_layers():
     """The first layer cancels to a rounding error, which the second one magnifies."""
     network = Network([([[1, -1]], [0]), ([[10**6]], [0])], "linear")
     assert_enclosed(network, [Row(0, "a", [2**60 + 127, 2**60], 1)])
+
+
+def test_only_a_neuron_that_is_surely_off_loses_its_weight():
+    """The first sum is 1, but negative in doubles. A leaky neuron is never off."""
+    row = Row(0, "a", [2**60 + 127, 2**60 + 129, 3], 1)
+    for activation in "relu", "leaky":
+        first = [[1, -1, 1], [0, 0, 0]], [0, 1e-9]
+        assert_enclosed(Network([first, ([[1e9, 1]], [0])], activation), [row])
+    leaky = Network([([[-0.1], [0]], [0, 1e-9]), ([[1e9 / 3, 1]], [0])], "leaky")
+    assert_enclosed(leaky, [Row(0, "a", [1], 3)])
+
+
+def test_a_huge_weight_on_a_neuron_that_is_off_leaves_no_doubt():
+    layers = forward.integer_layers(Network([([[1], [-1]], [0, 0])]), 1)
+    rows = iter([(1, Row(0, "a", [1], 1))])
+    assert next(Screen(layers, keep=False).test([1, 10**30, 0], Fraction(0), rows))[2]
 
 
 def test_a_step_at_a_rounded_zero_is_in_doubt():

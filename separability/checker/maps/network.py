@@ -70,7 +70,7 @@ class Layer:
 
     @property
     def slope_below(self) -> Fraction:
-        """The slope of a continuous, piecewise linear activation on negative inputs."""
+        """The slope of a piecewise linear activation on negative inputs."""
         return self.leak if self.activation == "leaky" else Fraction(self.activation == "linear")
 
     @cached_property

@@ -32,6 +32,8 @@ class Enclosures(NamedTuple):
 
     values: Any
     errors: Any
+    zeros: Any = None
+    """After an activation, a mask of the entries that are 0 both in doubles and in truth."""
 
 
 def _nearest(number: Number) -> float:
@@ -72,22 +74,27 @@ class RoundedAffine:
         self._norm = spectral_bound(self._weights, squarings)
 
     def __call__(self, inputs: Enclosures) -> Enclosures:
-        reach = self.length * _length(inputs.values, 1) + _length(self._biases)
+        length, norm = self.length, self._norm
+        if len(self._weights) == 1 and inputs.zeros is not None:
+            # A separator can have huge weights on neurons that are off in nearly all rows.
+            length = norm = _SLACK * np.sqrt(~inputs.zeros @ np.square(self._weights[0])) + _TINY
+        reach = length * _length(inputs.values, 1) + _length(self._biases)
         fresh = (self._weights.shape[1] + 3) * _ROUNDING * (2 * reach)
-        errors = _SLACK * self._norm * inputs.errors + fresh
+        errors = _SLACK * norm * inputs.errors + fresh
         return Enclosures(inputs.values @ self._weights.T + self._biases, errors)
 
 
 def _activated(layer: Layer, sums: Enclosures) -> Enclosures:
     """The layer's outputs. The errors of the sums already allow for the rounding of a slope."""
     above, positive = _nearest(layer.scale), sums.values > 0
+    zeros = (sums.values < -sums.errors[:, None]) & (layer.slope_below == 0)
     if layer.activation == "step":
         doubtful = np.count_nonzero(~(np.abs(sums.values) > sums.errors[:, None]), axis=1)
         errors = np.sqrt(doubtful) + _ROUNDING * math.sqrt(positive.shape[1])
-        return Enclosures(positive * above, _SLACK * (above + _TINY) * errors)
+        return Enclosures(positive * above, _SLACK * (above + _TINY) * errors, zeros)
     below = _nearest(layer.scale * layer.slope_below)
     gain = _SLACK * (max(above, abs(below)) + _TINY)
-    return Enclosures(sums.values * np.where(positive, above, below), gain * sums.errors)
+    return Enclosures(sums.values * np.where(positive, above, below), gain * sums.errors, zeros)
 
 
 class Screen:
@@ -102,7 +109,7 @@ class Screen:
         widest = max(self._columns, *(layer.width for layer in layers))
         self._block_rows = _BLOCK_ENTRIES // widest + 1
         self._room = _MAX_KEPT_ENTRIES // layers[-1].width if keep else 0
-        self._known: dict[int, tuple[Any, float]] = {}
+        self._known: dict[int, tuple[Any, ...]] = {}
 
     def enclose(self, rows: Sequence[Row]) -> Enclosures:
         """The features of these rows."""
@@ -136,7 +143,7 @@ class Screen:
             codes, chosen = zip(*block, strict=True)
             with np.errstate(all="ignore"):
                 height = RoundedAffine([normal], [offset])
-                values, errors = height(self.enclose(chosen))
+                values, errors, _ = height(self.enclose(chosen))
                 needed = _SLACK * (errors + (_nearest(margin) + _TINY) * height.length)
                 cleared = np.where(codes, values[:, 0], -values[:, 0]) > needed
             yield from zip(codes, chosen, cleared.tolist(), strict=True)
