@@ -28,8 +28,12 @@ RESERVED_TIME = 0.35
 """When only this fraction of the time is left, the iterate is proposed as it is."""
 MIN_ROUGH_COLUMNS = 64
 """From this many columns on, the Gram matrix costs so much that an approximation pays."""
+MIN_SINGLE_GAP = 1e-4
+"""While the Gram matrix is approximate and the gap is above this, single precision suffices."""
 LIGHT_WEIGHT = 0.05
-"""In d columns, a row is light if it has less than this fraction of the d-th largest weight."""
+"""In d columns, a row is light if it has less than this fraction of the d-th largest weight.
+The fraction falls with the gap, since the last steps must be accurate.
+"""
 MAX_WORKING_SETS = 3
 """After this many working sets of tall data have failed, all rows are solved for."""
 
@@ -52,19 +56,19 @@ def _weighted_gram(rows: Matrix, weights: Floats, budget: Budget) -> Floats:
     )
 
 
-def _rough_gram(rows: Floats, weights: Floats, single: bool) -> Floats:
+def _rough_gram(rows: Matrix, weights: Floats, light: float) -> Floats:
     """Nearly `_weighted_gram` of whitened rows, from the heavy rows alone.
 
     The light rows are all given their mean weight. As the Gram matrix of all rows is a multiple of
-    the identity, they then need not be read. With `single`, the product is in single precision.
+    the identity, they then need not be read. The product has the precision of `rows`.
     """
     count, width = rows.shape
-    is_light = weights < LIGHT_WEIGHT * np.partition(weights, count - width)[count - width]
+    is_light = weights < light * np.partition(weights, count - width)[count - width]
     mean, heavy = weights[is_light].sum() / max(is_light.sum(), 1), np.flatnonzero(~is_light)
-    gram = np.zeros((width, width), np.float32 if single else float, order="F")
+    gram = np.zeros((width, width), rows.dtype, order="F")
     add_product = get_blas_funcs("syrk", (gram,))
     for block in np.array_split(heavy, len(heavy) // STRIPE + 1):
-        part = rows[block].astype(gram.dtype, copy=False)
+        part = rows[block]
         part *= np.sqrt(weights[block, None] - mean, dtype=gram.dtype)
         add_product(1.0, part.T, 1.0, gram, overwrite_c=True)
     gram.flat[:: width + 1] += mean * count
@@ -104,6 +108,7 @@ class InteriorPoint:
         if not start.any():  # Most shares end at 0, and starting near there saves many steps.
             self._primal[:] = [[0.2], [0.8]]
         self._may_be_rough = whitened and rows.shape[1] >= MIN_ROUGH_COLUMNS
+        self._single = rows.astype(np.float32) if self._may_be_rough else None
 
     def proposals(self, budget: Budget) -> Iterator[HingeProposal]:
         """A proposal for each of `GAPS`, or a last one when the steps fail."""
@@ -143,21 +148,26 @@ class InteriorPoint:
         rows, weights, primal, dual = self._rows, self._weights, self._primal, self._dual
         ratios = dual / primal
         scaling = 1 / (ratios[0] + ratios[1])
-        imbalance = (weights * primal[0]) @ rows
+        if self._single is not None and self._may_be_rough and gap > MIN_SINGLE_GAP:
+            rows = self._single
+        elif self._single is not None:
+            self._single, self._slacks = None, 1 - rows @ self._direction
+        imbalance = (weights * primal[0]).astype(rows.dtype) @ rows
         # A rough matrix disturbs the balance, so it is given up for good once that lags behind.
         self._may_be_rough &= bool(np.linalg.norm(imbalance) < gap / 2)
         if self._may_be_rough:
-            gram = _rough_gram(rows, weights * scaling, single=gap > 1e-3)
+            gram = _rough_gram(rows, weights * scaling, min(LIGHT_WEIGHT, 10 * gap))
         else:
-            gram = _weighted_gram(rows, weights * scaling, budget)
+            gram = _weighted_gram(self._rows, weights * scaling, budget)
         if (factor := _factor(gram, budget)) is None:
             return False
 
         def newton(targets: Floats) -> tuple[Floats, Floats, Floats, Floats]:
             """The changes that would make the products of primal and dual `targets * primal`."""
             pull = scaling * (self._slacks + targets[0] - targets[1])
-            change = lapack.dpotrs(factor, imbalance + (weights * pull) @ rows)[0]
-            rates = rows @ change
+            right = imbalance + (weights * pull).astype(rows.dtype) @ rows
+            change = lapack.dpotrs(factor, right)[0]
+            rates = (rows @ change.astype(rows.dtype)).astype(float)
             primal_change = (pull - scaling * rates) * _PLUS_MINUS
             return change, rates, primal_change, targets - dual - ratios * primal_change
 

@@ -11,7 +11,7 @@ from separability.support.budget import Budget
 
 RANK_TOLERANCE = 1e-13
 """A column counts as dependent if its squared relative distance from the others is below this."""
-COLLINEAR_PIVOT = 1e-4
+COLLINEAR_DISTANCE = 1e-4
 """A column that is relatively closer than this to the others' span is reported as collinear."""
 MAX_DENSIFIED_ENTRIES = 1 << 21
 """Sparse rows with up to this many entries, zeros included, are treated as dense."""
@@ -76,23 +76,30 @@ class Whitening:
     def _whiten(self, budget: Budget) -> None:
         count, width = self._values.shape[0], len(self._columns)
         gram = np.zeros((width, width), order="F")
-        for first in range(0, count, step := max(STRIPE, (1 << 16) // width)):
+        # Scaling the Gram matrix afterwards saves a pass, unless squares could leave the range.
+        is_plain = isinstance(self._values, np.ndarray) and width == self._values.shape[1]
+        is_plain = is_plain and 1e-100 < self._scales.min() <= self._scales.max() < 1e100
+        for first in range(0, count, step := max(4 * STRIPE, (1 << 16) // width)):
             budget.check()
-            block = dense(self.rows(slice(first, first + step)))
+            block = self._values[first : first + step]
+            block = block if is_plain else dense(self._converted(block))
             dsyrk(1.0, block.T, 1.0, gram, overwrite_c=True)
         lengths = np.sqrt(gram.diagonal())
         gram /= np.outer(lengths, lengths)
-        factor, order, rank, _ = lapack.dpstrf(gram, tol=RANK_TOLERANCE, overwrite_a=True)
-        self.is_collinear = rank < width or factor[rank - 1, rank - 1] < COLLINEAR_PIVOT
-        kept = order[:rank] - 1
-        self._columns = self._columns[kept]
-        self._scales = self._scales[kept] * np.sqrt(count) / lengths[kept]
-        self._inverse = np.asfortranarray(np.triu(lapack.dtrtri(factor[:rank, :rank])[0]))
+        self._scales = (1 if is_plain else self._scales) * np.sqrt(count) / lengths
+        factor, failed = lapack.dpotrf(gram)
+        self._inverse = lapack.dtrtri(factor)[0]
+        self.is_collinear = bool(failed or not np.abs(self._inverse).max() < 1 / COLLINEAR_DISTANCE)
+        if self.is_collinear:
+            factor, order, rank, _ = lapack.dpstrf(gram, tol=RANK_TOLERANCE, overwrite_a=True)
+            factor, kept = np.triu(factor[:rank, :rank]), order[:rank] - 1
+            self._columns, self._scales = self._columns[kept], self._scales[kept]
+            self._inverse = lapack.dtrtri(factor)[0]
 
     def _converted(self, values: Matrix) -> Matrix:
         if isinstance(values, np.ndarray):
-            part = values.take(self._columns, axis=1, mode="clip")
-            part *= self._scales
+            is_whole = len(self._columns) == values.shape[1] and not self.is_collinear
+            part = (values if is_whole else values.take(self._columns, axis=1)) * self._scales
         else:
             part = values[:, self._columns].multiply(self._scales).tocsr()
         if self._inverse is None:
