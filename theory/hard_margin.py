@@ -91,7 +91,7 @@ class HardMargin:
         levels = (np.abs(weights) * slopes[support]) @ self._indicators[support]
         gains = self.signs * (levels[self._classes] - slopes) - TOLERANCE * abs(square)
         gains[support] = 0
-        return square / 2 - weights @ field[support], gains
+        return float(square / 2 - weights @ field[support]), gains
 
     def _drop_at_once(self, support: Indices, field: Floats) -> Solution:
         """Drop all points whose weights have the wrong sign, until none has. It may not gain."""
@@ -141,6 +141,6 @@ class HardMargin:
 def _solve_pair(matrix: Floats, sides: Floats) -> Floats:
     """Solve two equations. Where the classes overlap, rounding can make them exactly singular."""
     try:
-        return np.linalg.solve(matrix, sides)
+        return np.asarray(np.linalg.solve(matrix, sides))
     except np.linalg.LinAlgError:
-        return np.linalg.solve(matrix * (1 + ROUNDING_ERROR * np.eye(2)), sides)
+        return np.asarray(np.linalg.solve(matrix * (1 + ROUNDING_ERROR * np.eye(2)), sides))

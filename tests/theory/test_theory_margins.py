@@ -154,3 +154,13 @@ def test_the_solver_is_accurate_when_a_centred_kernel_has_every_point_in_its_sup
     weights = solution.weights[solution.support.argsort()]
     expected = -1 / (count - 1) + (np.arange(1, count) - count / 2) / 1e3
     assert weights == pytest.approx([1, *expected], abs=1e-12)
+
+
+@pytest.mark.slow
+def test_there_is_no_prediction_where_the_sampled_neurons_fall_far_short_of_the_limit():
+    # The model's value at this width is 50% above the measured median.
+    points, labels = pytest.importorskip("sklearn.datasets").load_breast_cancer(return_X_y=True)
+    layers = layer_rule(1, np.linalg.norm(points, axis=1).max())
+    found = predict_margin(points, labels, layers, [912])
+    assert found.margins == (None,)
+    assert "too few" in found.reasons[0]
