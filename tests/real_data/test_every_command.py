@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import separability as sep
+from separability.support.figures import figure_files
 from tests.cli.running import run
 from tests.real_data.tables import CASES, SEVERAL_CLASSES
 
@@ -99,9 +100,16 @@ def test_sweep(commands):
 
 
 def test_theory(commands):
-    flags = "--trials 4 --max-width 128 --effort 0.02 --jobs 1 --details --out out"
-    files = in_folder("bounds.csv", "curve.csv", "margins.csv", "bounds.png", "curve.png")
-    commands.answer("theory", flags, files)
+    flags = "--trials 3 --max-width 128 --effort 0.01 --jobs 1 --details --out out"
+    tables = ("summary", "bounds", "curve", "margin_curve", "margins", "probabilities")
+    files = in_folder(
+        *(f"{name}.csv" for name in tables), *figure_files("bounds", "curve"), "index.html"
+    )
+    if answer := commands.answer("theory", flags, files):
+        assert "n ≥ log(N/η)/q" in answer
+        has_margins = not pd.read_csv("out/margin_curve.csv").empty
+        assert Path("out/margin_curve.png").exists() == has_margins
+        assert "could not be drawn" not in Path("out/index.html").read_text(encoding="utf-8")
 
 
 def test_construct(commands):
