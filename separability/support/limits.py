@@ -4,6 +4,9 @@ Each is far above what real data needs, and stops a small file from taking hours
 checker imports this module, so it uses only the standard library.
 """
 
+import zlib
+from typing import IO
+
 DIGITS = 10_000
 """The most characters in one number of the data."""
 EXPONENT = 9_999
@@ -28,6 +31,7 @@ GROWTH_BITS = 1 << 30
 """The most bits that a list of numbers may gain from a common denominator or a feature map."""
 CERTIFICATE_BYTES = 2 << 30
 """The largest certificate file."""
+_FIRST_ESTIMATE_BYTES = 1 << 27
 
 
 def max_unpacked_bytes(packed_bytes: int) -> int:
@@ -39,14 +43,23 @@ def max_unpacked_bytes(packed_bytes: int) -> int:
     return min(DECOMPRESSED_BYTES, max(1 << 29, 2000 * packed_bytes))
 
 
-def is_bound_to_overflow(unpacked: int, consumed: int, packed_bytes: int) -> bool:
-    """Whether a compressed file is refused once `consumed` of its bytes have given `unpacked`.
+def unpacks_beyond(limit: int, stream: IO[bytes], packed: IO[bytes]) -> bool:
+    """Whether `stream`, which unpacks the file `packed`, is longer than `limit`. It is read on.
 
-    Unpacking gigabytes only to measure them takes many seconds. So a file whose first 128 MiB are
-    packed more than a hundredfold is taken to go on at that rate.
+    Unpacking gigabytes only to measure them takes many seconds. So a file that repeats one piece
+    over and over is judged by its first part. Such a file is known by its packed bytes, which can
+    be compressed again. Those of a real table cannot, however many zeros it starts with.
     """
-    is_very_dense = unpacked > max(1 << 27, 100 * consumed)
-    return is_very_dense and unpacked * packed_bytes > max_unpacked_bytes(packed_bytes) * consumed
+    next_estimate = _FIRST_ESTIMATE_BYTES
+    while stream.read(1 << 20) and (size := stream.tell()) <= limit:
+        if size >= next_estimate and size > 100 * (consumed := packed.tell()):
+            next_estimate *= 2
+            rest = packed.read(limit // 100)
+            packed.seek(consumed)
+            repeated = len(rest) - len(zlib.compress(rest, 1))
+            if size * (consumed + repeated) > limit * consumed:
+                return True
+    return stream.tell() > limit
 
 
 PRECISION_BITS = 4096

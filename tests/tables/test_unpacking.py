@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import random
 import tracemalloc
 import zipfile
 
@@ -64,9 +65,17 @@ def test_no_table_packs_as_tightly_as_a_run_of_zeros():
 
 
 @pytest.mark.slow
-def test_a_dense_file_is_refused_from_its_first_part(read, tmp_path):
-    (path := tmp_path / "bomb").write_bytes(gzip.compress(bytes(1 << 20)) * 5000)
-    with pytest.raises(InputError, match="at the rate of its first part"):
-        read(path)
-    with pytest.raises(InvalidCertificate, match="at the rate of its first part"):
-        list(file_data(path, ReadSpec("delimited", 2, 1)).rows())
+@pytest.mark.parametrize("module", [gzip, bz2, lzma])
+def test_only_a_file_that_repeats_itself_is_judged_by_its_first_part(module, monkeypatch):
+    monkeypatch.setattr(limits, "_FIRST_ESTIMATE_BYTES", 1 << 20)
+    zeros, limit = module.compress(bytes(1 << 20)), 200 << 20
+
+    def judged(data):
+        stream = module.open(packed := io.BytesIO(data))
+        return limits.unpacks_beyond(limit, stream, packed), stream.tell() >> 20
+
+    is_refused, unpacked = judged(zeros * 20_000)
+    assert is_refused
+    assert unpacked <= 16
+    noise = module.compress(random.Random(0).randbytes(1 << 20))
+    assert judged(zeros * 16 + noise) == (False, 17)

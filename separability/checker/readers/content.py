@@ -46,12 +46,10 @@ def unpacked(content: str | bytes) -> IO[bytes]:
     if inner is None:
         return file
     with file, inner:
-        size = 0
-        while piece := inner.read(1 << 20):  # measure first, so that a refusal takes no memory
-            if (size := size + len(piece)) > limits.max_unpacked_bytes(packed_size):
-                raise InvalidCertificate(_TOO_LARGE)
-            if start[:2] != b"PK" and limits.is_bound_to_overflow(size, file.tell(), packed_size):
-                raise InvalidCertificate(f"at the rate of its first part, {_TOO_LARGE}")
+        # Measure first, so that a refusal takes no memory.
+        if limits.unpacks_beyond(limits.max_unpacked_bytes(packed_size), inner, file):
+            raise InvalidCertificate(_TOO_LARGE)
+        size = inner.tell()
         inner.seek(0)
         return io.BytesIO(inner.read(size))
 

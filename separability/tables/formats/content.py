@@ -82,9 +82,9 @@ def open_content(data: Content) -> IO[bytes]:
     return open(data, "rb") if isinstance(data, str) else io.BytesIO(data)
 
 
-def _too_large(limit: int, subject: str = "it") -> InputError:
+def _too_large(limit: int) -> InputError:
     return InputError(
-        f"{subject} unpacks to more than the limit of {limit:,} bytes; unpack it "
+        f"it unpacks to more than the limit of {limit:,} bytes; unpack it "
         "yourself, or save it as .npy or Parquet, which are streamed"
     )
 
@@ -127,14 +127,9 @@ def _read_within(opener: Callable[[IO[bytes]], IO[bytes]], data: bytes) -> bytes
     limit = min(limits.max_unpacked_bytes(len(data)), usable_memory())
     stream = opener(packed := io.BytesIO(data))
     content = stream.read(_FIRST_READ_BYTES)
-    size = len(content)
-    while size <= limit and (piece := stream.read(1 << 20)):
-        size += len(piece)
-        if limits.is_bound_to_overflow(size, packed.tell(), len(data)):
-            raise _too_large(limit, "at the rate of its first part, it")
-    if size > limit:
+    if limits.unpacks_beyond(limit, stream, packed):
         raise _too_large(limit)
-    if size == len(content):
+    if (size := stream.tell()) == len(content):
         return content
     stream.seek(0)
     return stream.read(size)
