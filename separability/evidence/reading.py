@@ -1,7 +1,7 @@
 """How data was read: every choice that a second reader needs to see the same rows."""
 
 import codecs
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,9 +20,10 @@ _FORMAT_CHOICES = {
     "jsonl": {"encoding", "fenced"},
     "safetensors": {"sheet", "one_hot"},
     "stata": {"verbatim"},
+    "arrays": {"verbatim"},
 }
-"""Each file format, with the choices that apply to it and not to every format."""
-FILE_FORMATS = tuple(_FORMAT_CHOICES)
+"""Each format, with the choices that apply to it and not to every format."""
+FILE_FORMATS = tuple(name for name in _FORMAT_CHOICES if name != "arrays")
 _ARCHIVES = ("npz", "safetensors")
 _VERSION_1_FORMATS = (*FILE_FORMATS[:7], "arrays")
 _ALWAYS_ALLOWED = {"version", "format", "width", "label", "ids"}
@@ -38,6 +39,32 @@ class Verbatim(str):
 
     It is never read as a number or as a missing value, and never merged with another spelling.
     """
+
+
+class ClassName(Verbatim):
+    """The name of a class in a `ClassLabel` column of Hugging Face, which stores only numbers."""
+
+    number: int
+    """The number that stands for the class. An option may give it in place of the name."""
+
+
+def class_names_of(declared: Sequence[str]) -> list[ClassName]:
+    """The classes that a `ClassLabel` declares.
+
+    If a name is empty, recurs, or is the number of another class, it does not say which class it
+    means. Then every name gets its number in front.
+
+    >>> class_names_of(["cat", "dog"]), class_names_of(["1", "2"])
+    (['cat', 'dog'], ['0: 1', '1: 2'])
+    """
+    names, numbers = list(map(str, declared)), list(map(str, range(len(declared))))
+    other_names = [name for name, number in zip(names, numbers, strict=True) if name != number]
+    if len(set(names) - {""}) < len(names) or not set(numbers).isdisjoint(other_names):
+        names = [f"{number}: {name}".strip() for number, name in enumerate(names)]
+    classes = list(map(ClassName, names))
+    for number, name in enumerate(classes):
+        name.number = number
+    return classes
 
 
 @dataclass(frozen=True)
@@ -91,7 +118,7 @@ class ReadSpec:
     one_hot: bool = False
     """Only within `labels`: each row is zeros and a single 1, whose position is the label."""
     verbatim: tuple[int, ...] = ()
-    """The columns whose values are `Verbatim`. In Arrow and Parquet, those of type `ClassLabel`."""
+    """The columns whose values are `Verbatim`. In an Arrow table, those of type `ClassLabel`."""
     filled: tuple[int, ...] = ()
     """If given, the only columns of a LIBSVM file that have entries. The others give no feature."""
     fenced: bool = False
@@ -104,7 +131,7 @@ class ReadSpec:
 
     def __post_init__(self) -> None:
         needed = self.labels.version if self.labels else 1
-        if self.filled or self.fenced or (self.verbatim and self.format in ("arrow", "parquet")):
+        if self.filled or self.fenced or (self.verbatim and self.format not in ("arff", "stata")):
             needed = 3
         elif (
             self.format not in _VERSION_1_FORMATS
@@ -219,7 +246,8 @@ class ReadSpec:
         inapplicable = set().union(*_FORMAT_CHOICES.values()) - _FORMAT_CHOICES.get(
             self.format, set()
         )
-        inapplicable |= _FILE_CHOICES if self.format == "arrays" else set()
+        if self.format == "arrays":
+            inapplicable |= _FILE_CHOICES if self.verbatim else {*_FILE_CHOICES, "verbatim"}
         inapplicable |= {name for name in ("filled", "fenced") if not getattr(self, name)}
         made = {
             name: _as_json(value) for name, value in vars(self).items() if name not in inapplicable
@@ -326,7 +354,7 @@ def _is_valid_entry(name: str, value: Any, width: int) -> bool:
         case "version":
             return _is_natural_below(value, 4) and value > 0
         case "format":
-            return value in (*FILE_FORMATS, "arrays")
+            return value in tuple(_FORMAT_CHOICES)
         case "width":
             return _is_natural_below(value, limits.COLUMNS + 1)
         case "label" | "counts" | "ids":

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from separability.errors import InputError, Option
+from separability.evidence.reading import ClassName
 from separability.points import Indices
 from separability.support.text import column_name, column_phrase, counted, quoted
 from separability.tables.cells.columns import level_name
@@ -85,9 +86,11 @@ def column_labels(selection: Selection, holder: Source, position: int) -> Labels
     if selection.record.na_values:
         column = WithCodes(column, MissingCodes(selection.record.na_values, decimal))
     if selection.source.in_memory:
-        return given_labels(*column.coded())
-    labels = written_labels(*column.coded(), decimal, _folds_case(selection))
-    return labels.by_number(column.categories) if holder.column(position).is_numbered else labels
+        labels = given_labels(*column.coded())
+    else:
+        labels = written_labels(*column.coded(), decimal, _folds_case(selection))
+    is_numbered = column.categories and isinstance(column.categories[0], ClassName)
+    return labels.by_number(column.categories) if is_numbered else labels
 
 
 def find_label(source: Source, options: ReadOptions) -> tuple[int, str | None]:

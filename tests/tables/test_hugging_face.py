@@ -48,12 +48,45 @@ def saved(path, names, numbers):
 
 @pytest.mark.parametrize(
     ("names", "classes"),
-    [(["o", "O", "NA"], ("o", "O", "NA")), (["b", "b", "a"], ("0 b", "1 b", "2 a"))],
+    [(["o", "O", "NA"], ("o", "O", "NA")), (["b", "b", "a"], ("0: b", "1: b", "2: a"))],
 )
 def test_names_are_taken_as_they_are(read, tmp_path, names, classes):
     path = saved(tmp_path / "t.parquet", names, [2, 2, 0, 0, 1, 1])
     assert read(path).classes == classes
     sep.check(sep.verify(path).certificate(), path)
+
+
+@pytest.mark.parametrize("names", [["z", "a", "m"], ["1", "2", "3"], ["2", "1", "0"]])
+@pytest.mark.parametrize("in_memory", [False, True])
+@pytest.mark.parametrize(
+    ("function", "options", "verdict", "rows"),
+    [
+        (sep.verify, {"positive": 1}, "inseparable", 6),
+        (sep.verify, {"positive": 0.0, "negative": "+2"}, "separable", 4),
+        (sep.verify, {"na_values": [2], "missing": "drop-rows"}, "separable", 4),
+        (sep.diagnose, {"formula": "label ~ x", "positive": 1}, "none", 6),
+        (sep.diagnose, {"formula": "label ~ x", "family": "ordinal"}, "complete", 6),
+    ],
+)
+def test_a_number_means_the_class_that_is_stored_as_it(
+    tmp_path, names, in_memory, function, options, verdict, rows
+):
+    data = saved(tmp_path / "t.parquet", names, [0, 0, 1, 1, 2, 2])
+    data = parquet.read_table(data) if in_memory else data
+    result = function(data, **options, **{} if "formula" in options else {"label": "label"})
+    assert repr(result).split()[1] == f"{verdict}:"
+    assert result.rows == rows
+    sep.check(result.certificate(), data)
+
+
+@pytest.mark.filterwarnings("ignore:column 'colour' looks like")
+def test_a_table_in_memory_is_read_by_its_names():
+    table = parquet.read_table(FOLDER / "unlabelled.parquet")
+    result = sep.verify(table, "label", missing="drop-rows")
+    assert (result.negative, result.positive) == ("pos", "neg")
+    sep.check(result.certificate(), table, "label")
+    with pytest.raises(InvalidCertificate, match="cannot be read"):
+        sep.check(result.certificate(), table.replace_schema_metadata(), "label")
 
 
 def test_a_number_without_a_name_is_refused(read, tmp_path):

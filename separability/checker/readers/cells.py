@@ -11,7 +11,7 @@ from numbers import Integral
 from typing import Any
 
 from separability.errors import InvalidCertificate
-from separability.evidence.reading import Verbatim
+from separability.evidence.reading import ClassName, Verbatim
 from separability.support import limits
 
 Ratio = tuple[int, int]
@@ -162,6 +162,8 @@ def without_codes(codes: Sequence[str], decimal: str) -> Callable[[Any], Any]:
     def read(cell: Any) -> Any:
         if is_absent(cell) or is_sequence(cell):
             return cell
+        if isinstance(cell, ClassName) and cell.number in doubles:
+            return None
         if value := number(cell, decimal):
             return None if _nearest_double(value) in doubles else cell
         word = unicodedata.normalize("NFC", text(cell).strip()).casefold()

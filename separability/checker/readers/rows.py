@@ -17,6 +17,7 @@ from separability.checker.readers.cells import integers
 from separability.checker.readers.digest import values_digest
 from separability.checker.readers.encoder import Encoder, cell_at, features_of
 from separability.checker.readers.text_files import LIBSVM_LABEL
+from separability.checker.readers.typed_tables import named_classes
 from separability.errors import InputError, InvalidCertificate, Option, SeparabilityError
 from separability.evidence import digests
 from separability.evidence.reading import ReadSpec
@@ -310,6 +311,9 @@ def array_data(X: Any, y: Any, record: ReadSpec) -> Data:
     def label_rows(_: Wanted) -> Iterator[Any]:
         return chain.from_iterable(memory.label_blocks(y))
 
+    def cell_rows(wanted: Wanted) -> Rows:
+        rows = grid_rows(grid, wanted)
+        return named_classes(rows, grid.values.schema, record) if record.verbatim else rows
+
     digest = partial(values_digest, X, y if apart else None)
-    cell_rows = partial(grid_rows, grid)
     return Data(record, digest, cell_rows, label_rows if apart else None, X, y)

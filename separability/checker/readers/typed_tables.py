@@ -3,13 +3,13 @@
 import json
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import IO, Any
 
 from separability.checker.readers.blocks import Rows, Wanted, block
 from separability.checker.readers.cells import is_absent, without_codes
 from separability.checker.readers.memory import BLOCK_CELLS
-from separability.evidence.reading import ReadSpec, Verbatim
+from separability.evidence.reading import ClassName, ReadSpec, Verbatim, class_names_of
 from separability.support.files import parquet_files, partition_values, table_files
 
 
@@ -44,13 +44,23 @@ def _shard_batches(folder: str) -> Iterator[tuple[Any, Sequence[Any]]]:
             yield from _ipc_batches(file)
 
 
-def _class_names(schema: Any, position: int) -> list[Verbatim]:
+@lru_cache(64)
+def _class_names(metadata: bytes, column: str) -> list[ClassName]:
     """The names that Hugging Face's metadata gives to the numbers in a `ClassLabel` column."""
-    features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
-    names = features[schema.names[position]]["names"]
-    if len(set(names)) < len(names) or not all(names):
-        names = [f"{number} {name}".strip() for number, name in enumerate(names)]
-    return list(map(Verbatim, names))
+    return class_names_of(json.loads(metadata)["info"]["features"][column]["names"])
+
+
+def named_classes(rows: Rows, schema: Any, record: ReadSpec) -> Rows:
+    """The rows of an Arrow table, with names for the numbers in its `ClassLabel` columns."""
+    classes = {
+        j: _class_names(schema.metadata[b"huggingface"], schema.names[j]) for j in record.verbatim
+    }
+    for row in rows:
+        if row is not None and classes:
+            row = list(row)
+            for j, names in classes.items():
+                row[j] = None if row[j] is None or row[j] < 0 else names[row[j]]
+        yield row
 
 
 def _rows_per_block(record: ReadSpec) -> int:
@@ -66,16 +76,14 @@ def _batch_rows(
         batch.validate(full=True)
         binary = [j for j, kind in enumerate(batch.schema.types) if "binary" in str(kind)]
         binary = binary if record.version > 1 else []
-        classes = {j: _class_names(batch.schema, j) for j in record.verbatim}
         for start in range(0, len(batch), step):
             size = min(step, len(batch) - start)
-            for row in block(first, size, wanted, partial(batch.slice, start, size)):
-                if row is not None and (binary or constants or classes):
+            rows = block(first, size, wanted, partial(batch.slice, start, size))
+            for row in named_classes(rows, batch.schema, record):
+                if row is not None and (binary or constants):
                     row = [*row, *constants]
                     for j in binary:
                         row[j] = _from_bytes(row[j])
-                    for j, names in classes.items():
-                        row[j] = None if is_absent(row[j]) or row[j] < 0 else names[int(row[j])]
                 yield row
             first += size
 

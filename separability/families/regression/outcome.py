@@ -15,6 +15,7 @@ from separability.features.formula import Factor, Frame
 from separability.points import nearest_float
 from separability.points.base import Flags
 from separability.support.text import did_you_mean, quoted, quoted_list
+from separability.tables.cells.labels import class_numbered
 from separability.tables.table import Table
 
 _MAX_CLASSES = 200
@@ -155,8 +156,14 @@ def are_proportions(frame: Frame) -> bool:
 def choose_classes(frame: Frame, positive: Any, negative: Any) -> tuple[Frame, Classes]:
     """The frame without the rows of any other class, and the two classes that are compared."""
     levels, codes = outcome_classes(frame, "binomial")
+    node = frame.formula.outcomes[0].node
+    declared: Sequence[Any] = ()
+    if frame.is_text(node):
+        declared = frame.table.source.column(frame.formula.columns[node.value]).categories
     positive_index, negative_index = Outcome.of_frame(frame).two_classes(
-        positive, negative, lambda label: _index_of_level(levels, label)
+        positive,
+        negative,
+        lambda label: _index_of_level(levels, class_numbered(label, declared) or label),
     )
     if negative_index is None:
         return frame, Classes(None, levels[positive_index])

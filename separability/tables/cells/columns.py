@@ -68,8 +68,6 @@ class Column(ABC):
     """The values in the order in which the source declares them, if it does."""
     ordered = False
     """Whether that order is declared to be a ranking."""
-    is_numbered = False
-    """Whether the source stores each value as its position in `categories`."""
 
     @abstractmethod
     def sample(self) -> Sequence[Any]:

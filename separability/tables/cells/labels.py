@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError
-from separability.evidence.reading import Verbatim
+from separability.evidence.reading import ClassName, Verbatim
 from separability.support.text import quoted, quoted_list
 from separability.tables.cells.numbers import (
     INFINITE,
@@ -79,9 +79,8 @@ class Labels:
         for wanted, known in attempts:
             if known.count(wanted) == 1:
                 return known.index(wanted)
-        for stored, name in enumerate(self.numbered):
-            if text == str(stored) and name in self.classes:
-                return self.classes.index(name)
+        if (name := class_numbered(label, self.numbered)) in self.classes:
+            return self.classes.index(name)
         raise InputError(
             f"no row has the label {quoted(label)}; choose one of {quoted_list(self.classes)}"
         )
@@ -100,11 +99,21 @@ class Labels:
         number = {name: k for k, name in enumerate(numbered)}
         order = sorted(range(len(self.classes)), key=lambda i: number[self.classes[i]])
         renumbered = np.append(np.argsort(order), -1).astype(self.codes.dtype)
-        return replace(self._of(order, renumbered[self.codes]), numbered=numbered)
+        labels = self._of(order, renumbered[self.codes])
+        return replace(labels, classes=tuple(map(str, labels.classes)), numbered=numbered)
 
     def _of(self, order: Sequence[int], codes: Codes) -> "Labels":
         classes, keys = (tuple(each[i] for i in order) for each in (self.classes, self.keys))
         return replace(self, classes=classes, keys=keys, codes=codes)
+
+
+def class_numbered(label: Any, categories: Sequence[Any]) -> str | None:
+    """The name of the `ClassLabel` class that a user means by its number, if there is one."""
+    number = plain_number(tidy(str(label)))
+    for name in categories:
+        if number and isinstance(name, ClassName) and name.number == float(number):
+            return name
+    return None
 
 
 def code_type(count: int) -> np.dtype[Any]:

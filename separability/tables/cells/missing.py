@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from separability.errors import InputError, option_name
+from separability.evidence.reading import ClassName
 from separability.support.text import quoted
 from separability.tables.cells import numbers as spelling
 from separability.tables.cells.columns import BadCell, Column, Distinct, Numbers, nearest_double
@@ -58,6 +59,8 @@ class MissingCodes:
     def matches(self, cell: Any) -> bool:
         if spelling.is_absent(cell):
             return False
+        if isinstance(cell, ClassName) and cell.number in self.doubles:
+            return True
         if isinstance(cell, spelling.NUMBER_TYPES):
             return nearest_double(cell) in self.doubles
         text = spelling.tidy(spelling.as_text(cell))

@@ -29,6 +29,7 @@ from separability.tables.cells.labels import Coded, code_array, code_values, joi
 from separability.tables.cells.vectors import VectorColumn, with_vectors
 from separability.tables.column_names import unique_names
 from separability.tables.formats.content import reading_as
+from separability.tables.formats.hugging_face import with_class_names
 from separability.tables.source import Source, Unusable
 
 
@@ -280,4 +281,4 @@ def arrow_source(frame: Any) -> Source:
     table = pa.table(frame)
     source = table_source(table, ReadSpec("arrays", table.num_columns))
     source.index_columns = index_columns(table.schema)
-    return source
+    return with_class_names(source, table.schema)

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from separability.errors import InputError
-from separability.evidence.reading import Verbatim
+from separability.evidence.reading import ClassName, class_names_of
 from separability.support.text import column_phrase, quoted_list
 from separability.tables.cells.columns import Distinct
 from separability.tables.formats.content import Content, reading_as
@@ -18,11 +18,8 @@ from separability.tables.source import Source
 _SHARD = re.compile(r".*-[0-9]{5}-of-([0-9]{5})\b.*")
 
 
-def class_names(schema: Any) -> dict[int, list[Verbatim]]:
-    """The names of the classes of each `ClassLabel` column, by the column's position.
-
-    If two classes share a name, or a name is empty, every name gets its number in front.
-    """
+def class_names(schema: Any) -> dict[int, list[ClassName]]:
+    """The names of the classes of each `ClassLabel` column, by the column's position."""
     found = {}
     with reading_as("a data set of Hugging Face"):
         stated = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
@@ -32,13 +29,11 @@ def class_names(schema: Any) -> dict[int, list[Verbatim]]:
             if not (isinstance(feature, dict) and pa.types.is_integer(field.type)):
                 continue
             if feature.get("_type") == "ClassLabel" and (names := feature.get("names")):
-                if len(set(names) - {""}) < len(names):
-                    names = [f"{code} {name}".strip() for code, name in enumerate(names)]
-                found[j] = list(map(Verbatim, names))
+                found[j] = class_names_of(names)
     return found
 
 
-def named_classes(coded: Any, names: list[Verbatim]) -> Distinct:
+def named_classes(coded: Any, names: list[ClassName]) -> Distinct:
     """A column of class numbers as a column of their names. A negative number is a missing cell."""
     numbers, rows = coded
     if beyond := [k for k in numbers if k is not None and k >= len(names)]:
@@ -49,7 +44,7 @@ def named_classes(coded: Any, names: list[Verbatim]) -> Distinct:
     column = Distinct(
         ([None if k is None or k < 0 else names[k] for k in numbers], rows), text=True
     )
-    column.categories, column.is_numbered = names, True
+    column.categories, column.ordered = names, True
     return column
 
 
