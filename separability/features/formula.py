@@ -84,6 +84,13 @@ class Frame:
         frame.rule = self.rule
         return frame
 
+    def with_all_rows_of(self, node: Node) -> "Frame":
+        """The frame of every row that has the node's cells, which is where R evaluates the node."""
+        positions = {self.formula.columns[name] for name in node.names()}
+        if positions and (self.table.record.drop_rows or len(self.rows) < self.table.count):
+            return Frame(self.formula, self.table.complete_in(positions))
+        return self
+
     def numbers(self, node: Node) -> ExactColumn:
         """The value of an arithmetic expression in each row."""
         if node not in self._known_numbers:
@@ -254,10 +261,8 @@ class Frame:
         """
         (argument,) = node.parts
         mean = self._mean(argument)
-        positions = {self.formula.columns[name] for name in argument.names()}
-        lacks_rows = self.table.record.drop_rows or len(self.rows) < self.table.count
-        if positions and lacks_rows and node.value != CENTRE_ON_ROWS_USED:
-            overall = Frame(self.formula, self.table.complete_in(positions))._mean(argument)
+        if node.value != CENTRE_ON_ROWS_USED:
+            overall = self.with_all_rows_of(argument)._mean(argument)
             if overall != mean and self.rule.takes_mean_of_all_rows(node):
                 mean = overall
         return mean.as_integer_ratio()

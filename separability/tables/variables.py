@@ -80,7 +80,7 @@ class Variables(SourceRows):
     types: Mapping[int, StoredType]
     """The columns of Booleans and of dates, and those of strings that `verify` would tidy."""
     digits: frozenset[int]
-    """The text columns whose strings `verify` would read as numbers."""
+    """The columns of strings that all spell numbers, where strings are otherwise levels."""
     incomplete: frozenset[int]
     """The columns for whose missing cells rows were left out."""
     wanted: Wanted
@@ -127,9 +127,10 @@ def _read(
     selection.unused -= selection.needed
     used = (selection.chosen or set(range(source.record.width))) - selection.unused
     types = _stored_types(source, used - {selection.record.counts, *source.untyped_columns})
-    strings = {j for j, kind in types.items() if kind == "string"}
-    as_stored = strings - find(wanted.numeric) if wanted.as_in_r and source.header else set()
-    digits = {j for j in as_stored - selection.categorical if not source.read_column(j).is_text()}
+    tidied = {j for j, kind in types.items() if kind == "string"}
+    strings = set(tidied) if wanted.as_in_r and source.header else set()
+    as_stored = strings - find(wanted.numeric)
+    digits = {j for j in strings - selection.categorical if not source.read_column(j).is_text()}
     if not isinstance(source, MatrixSource):  # its numbers can be levels as they are
         factors = {j for j in find(wanted.categorical) & used if not _repeats_numbers(source, j)}
         factors |= {j for j in find(wanted.optional) if _spells_plainly(source, j)}
@@ -137,7 +138,7 @@ def _read(
 
     selection.survey()
     _order_levels(selection)
-    strings -= {j for j in as_stored if _keep_strings(selection, j)}
+    tidied -= {j for j in as_stored if _keep_strings(selection, j)}
     if wanted.as_in_r and options.missing == "drop-rows":
         required |= selection.found.text.keys() - find(wanted.optional)
     required |= {j for j, kind in types.items() if kind == "date"} - selection.categorical
@@ -164,7 +165,7 @@ def _read(
         notes=tuple(selection.notes),
         warnings=variable_warnings(selection, points, numeric),
         rounding=found.rounding,
-        types={j: types[j] for j in sorted(types.keys() - strings - as_levels - selection.unused)},
+        types={j: types[j] for j in sorted(types.keys() - tidied - as_levels - selection.unused)},
         digits=frozenset(digits),
         incomplete=frozenset(incomplete),
         wanted=wanted,
@@ -182,8 +183,6 @@ def _stored_types(source: Source, positions: Collection[int]) -> dict[int, Store
         cells = [cell for cell in column.sample() if not is_absent(cell)]
         if not cells and not column.holds_vectors:
             cells = [cell for cell in column.coded()[0] if not is_absent(cell)]
-        if source.record.format == "excel":
-            cells = [cell for cell in cells if cell != ""]
         kind = stored_type(cells, source.record.format)
         if kind == "string" or (kind and not column.categories):
             types[j] = kind

@@ -50,6 +50,7 @@ def csv_file(text, folder):
         ("y ~ C(k) + offset(log(m))", "y ~ C(k) + m - m"),
         ("y ~ C(k) + y", "y ~ C(k)"),
         ("y ~ C(k) | 0", "y ~ C(k)"),
+        ("y ~ I(g) + x", "y ~ g + x"),
         ("s / n ~ C(k)", "cbind(s, n - s) ~ C(k)"),
         ("Surv(t, code) ~ C(k) + cluster(g)", "Surv(t, y) ~ C(k)"),
         ("Surv(time=t, event=y) ~ k + strata(g, p)", "Surv(t, y) ~ k + strata(g) * strata(p)"),
@@ -87,7 +88,8 @@ def test_logarithms_to_the_bases_2_and_10_are_exact_at_their_powers():
 
 def test_two_proportions_are_not_two_classes():
     data = pd.DataFrame({"share": [0, 0.25, 0.25], "x": [1, 2, 3], "n": [4, 8, 4]})
-    assert proved(data, formula="share ~ x", counts="n").separation == "none"
+    found = proved(data, formula="share ~ x", counts="n")
+    assert (found.separation, found.notes[0]) == ("none", "'share' as proportions")
     assert proved(data, formula="share ~ x", positive=0.25).separation == "complete"
 
 
@@ -104,7 +106,11 @@ def test_two_proportions_are_not_two_classes():
         ("y ~ (x -  1) + k", "intercept inside brackets"),
         ("y ~ (x +0) + k", "intercept inside brackets"),
         ("y ~ (1 + x):k", "different things"),
-        ("y ~ x + k + -k", "different things"),
+        ("y ~ x + k + -k", "removes no term"),
+        ("y ~ (x + -1) + k", "intercept inside brackets"),
+        ("y ~ i(k, x, ref=TRUE)", "name its reference level"),
+        ("y ~ 0 + scale(x, center=1)", "TRUE or FALSE"),
+        ("Surv(t, y) ~ pspline(x)", "penalized spline"),
         ("y ~ I(1 < x < 3)", "chains comparisons"),
         ("y ~ x + offset(log(k - 1))", "positive number"),
         ("y ~ x + offset(m)", "drop-rows"),
@@ -150,6 +156,40 @@ def test_dates_and_durations_are_numbers(start, unit):
     assert proved(data, formula="y ~ seen").separation == "none"
     assert proved(data.assign(y=[0, 0, 1, 1]), formula="y ~ seen").diverging["seen"] == "+inf"
     assert proved(data, formula="y ~ C(seen)").separation == "complete"
+
+
+@pytest.mark.parametrize("right", ["x + -1", "x + (-1)"])
+def test_adding_minus_one_removes_the_intercept_with_a_warning(table, right):
+    found = proved(table, formula=f"y ~ {right}")
+    assert (found.intercept, len(found.warnings)) == (None, 1)
+    assert "patsy keeps it" in found.warnings[0]
+
+
+def test_numbers_stored_as_text_or_objects_are_never_silently_numbers(table):
+    data = table.assign(d=table.k.astype(str), o=table.k.astype(object))
+    for right in ("I(d)", "i(p, d)"):
+        found = proved(data, formula=f"y ~ {right}")
+        assert len(found.separated_rows) >= 10
+        assert "is a factor" in found.warnings[0]
+    for right in ("d + I(d == 2):x", "d + as.numeric(d):x", "d + offset(log(d))"):
+        with pytest.raises(sep.InputError, match="also computes with it"):
+            sep.diagnose(data, formula=f"y ~ {right}")
+    assert not proved(data, formula="y ~ C(d) + as.numeric(d):x + C(o)").warnings
+    assert "alphabetical" in proved(data, formula="y ~ I(d > 1)").warnings[0]
+    assert "patsy takes it as a factor" in proved(data, formula="y ~ o").warnings[0]
+
+
+@pytest.mark.parametrize("codes", [[], ["-99"]])
+def test_an_id_that_looks_like_a_huge_number_is_a_level(codes):
+    data = pd.DataFrame({"y": [0, 1, 0, 1], "g": ["12e456789", "a ", "a", "a"]})
+    assert proved(data, formula="y ~ g", na_values=codes).separated_rows == (0, 1)
+
+
+def test_a_row_that_is_left_out_can_show_that_1_means_censoring():
+    data = pd.DataFrame({"t": [1, 2, 3, 4], "code": [2, 1, 1, 1], "x": [None, 1, 3, 2]})
+    with pytest.raises(sep.InputError, match="no event"):
+        sep.diagnose(data, formula="Surv(t, code) ~ x", missing="drop-rows")
+    assert proved(data.assign(code=1), formula="Surv(t, code) ~ x", missing="drop-rows").rows == 3
 
 
 def test_a_column_of_floats_can_be_a_fixed_effect():

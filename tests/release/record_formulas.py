@@ -16,7 +16,12 @@ DIFFERENCES = {
     "y ~ I(a > 2):a": "takes 'I(a > 2)' as a factor",
     "y ~ poly(a, 2):p + a": "centres the powers",
     "y ~ center(a):m": "centres 'center(a)' on the rows left out too",
-    "y ~ seen": "takes the dates of 'seen' as numbers",
+    "y ~ seen": "takes the dates of 'seen' as numbers unless",
+    "y ~ kinds": None,
+    "y ~ . - share - seen - kinds - digits - g": "leaves out the rows that miss 'w'",
+    "share ~ a": "takes the outcome as proportions unless",
+    "y ~ I(digits)": "each string of 'digits'",
+    "y ~ a + -1": None,
     "y ~ digits": "each string of 'digits'",
     "y ~ g": "each string of 'g'",
     "y ~ I(a/-3)": "does not round 'a/-3'",
@@ -31,7 +36,9 @@ DIFFERENCES = {
 def table():
     columns = {"y": [0, 1, 0, 1, 0], "a": [1, 2, 3, 4, 6], "p": [True, False, False, True, True]}
     columns |= {"m": [1, 3, 2, 2, None], "digits": [*"12123"], "g": ["a", "a ", "b", "b", "a"]}
-    return pd.DataFrame(columns).assign(seen=pd.date_range("2024-01-01", periods=5))
+    columns |= {"share": [0, 0.5, 0, 0.5, 0], "w": ["a", None, "b", "b", "a"]}
+    seen = pd.date_range("2024-01-01", periods=5)
+    return pd.DataFrame(columns).assign(seen=seen, kinds=pd.Categorical(seen))
 
 
 def certificate(formula):

@@ -63,7 +63,7 @@ def check_regression(certificate: Certificate, data: Data) -> tuple[str, Scope]:
     features = f"formula {formula.describe()}, {claim.family} family{renamed}"
     for text in frame.rule.rounded_tests:
         features += f"; in {quoted(text)}, numbers that round to the same double count as equal"
-    features += rule_note(model.frame, data, model.design.has_intercept)
+    features += rule_note(model.frame, data, claim.family, model.design.has_intercept)
     return proved, Scope(model.frame.count, left_out, formula.label, names, features)
 
 

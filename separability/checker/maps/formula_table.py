@@ -1,10 +1,10 @@
 """The table of a formula's certificate: its frame, and what today's rule would read otherwise."""
 
-import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import islice
+from os.path import isdir
 from typing import Any
 
 from separability.checker.maps.formula import Allowance, Frame
@@ -12,11 +12,13 @@ from separability.checker.readers import Data, cells
 from separability.checker.readers.blocks import Rows, Wanted
 from separability.checker.readers.encoder import cell_at
 from separability.checker.readers.rows import Variables
-from separability.errors import InputError
+from separability.errors import InputError, InvalidCertificate
 from separability.evidence.formula import RULE, Formula
 from separability.evidence.formula.rules import differences
+from separability.evidence.formula.syntax import name_node
 from separability.evidence.formula.values import UNTYPED, StoredType, exact_level, stored_type
 from separability.evidence.reading import Verbatim
+from separability.support.text import quoted
 
 _ROWS_FOR_TYPES = 1000
 
@@ -79,49 +81,84 @@ def _every_row(data: Data) -> Any:
     return data.cell_rows(range(1 << 62))
 
 
-def rule_note(frame: Frame, data: Data, has_intercept: bool) -> str:
+def rule_note(frame: Frame, data: Data, family: str, has_intercept: bool) -> str:
     """Say how today's rule differs from the certificate's for this model. Empty if it does not."""
-    if (formula := frame.formula).rule == RULE:
+    if frame.formula.rule == RULE:
         return ""
-    today = replace(formula, rule=RULE)
+    today = replace(frame.formula, rule=RULE)
     try:
         today = replace(today, types=_types(today, data))
-        found = [*differences(today, frame.levels, has_intercept), *frame.rule.differences]
+        found = dict.fromkeys(differences(today, frame.levels, has_intercept), "")
+        found |= dict.fromkeys(frame.rule.differences, "")
+        found |= _differences_in_reading(today, frame, data, family)
     except InputError as error:
-        found = [f"refuses it ({error})"]
+        found = {f"refuses it ({error})": ""}
     if not found:
         return ""
-    found = list(dict.fromkeys(found))
-    listed = ", ".join(found[:5]) + (", and more" if len(found) > 5 else "")
-    return f"; read by an earlier rule, so run diagnose again: today's rule {listed}"
+    listed = ", ".join(f"{each}{condition}" for each, condition in islice(found.items(), 5))
+    advice = "" if all(found.values()) else "read by an earlier rule, so run diagnose again: "
+    return f"; {advice}today's rule {listed}{', and more' if len(found) > 5 else ''}"
+
+
+def _differences_in_reading(
+    today: Formula, frame: Frame, data: Data, family: str
+) -> Iterator[tuple[str, str]]:
+    """What today's rule does otherwise with the table's columns, and under which condition.
+
+    A certificate does not record the options that it was made with. So where an option makes both
+    rules agree, that is stated as a condition. Otherwise the condition is empty.
+    """
+    record, (outcome, *others) = data.record, today.outcomes
+    named, factors = set(today.names()), today.factor_columns
+    undeclared = " unless the column is declared as categories"
+    # A question without a formula is stored as "y ~ .", and still reads text as rule 1 does.
+    if_given = " if the formula is given" if today.tree.parts[1].kind == "." else ""
+    for name, j in today.columns.items():
+        kind, levels = today.type_of(name_node(name)), record.levels.get(j, ())
+        if "" in levels and name not in named:
+            if_dropped = "" if record.drop_rows else " when incomplete rows are dropped"
+            yield f"leaves out the rows that miss {quoted(name)}", if_dropped + if_given
+        if kind == "string" and _changes_strings(today, data, name):
+            yield f"takes each string of {quoted(name)} as a level of its own", if_given
+        elif kind == "date" and name not in factors:
+            yield f"takes the dates of {quoted(name)} as numbers", undeclared
+        elif record.format == "delimited" and name in factors and _repeat(levels, record.decimal):
+            yield f"joins the levels of {quoted(name)} that spell one number", undeclared
+    if family == "binomial" and not others and frame.levels(outcome) is None:
+        tops, one = frame.numbers(outcome.node)
+        if min(tops) >= 0 and max(tops) <= one and any(top % one for top in tops):
+            yield "takes the outcome as proportions", " unless a class is named"
+
+
+def _repeat(levels: Sequence[str], decimal: str) -> bool:
+    """Whether all levels are numbers, and two of them are the same number, as 1 and 1.0 are."""
+    try:
+        numbers = [cells.number(level, decimal) for level in levels if level]
+    except InvalidCertificate:  # a level such as 1e99999 is a code, and no number
+        return False
+    return None not in numbers and len(set(numbers)) < len(numbers)
 
 
 def _types(formula: Formula, data: Data) -> dict[str, StoredType]:
-    """The stored types that today's rule would attend to."""
-    if (record := data.record).format in UNTYPED:
+    """The type that each column is stored with, if today's rule attends to it."""
+    if data.record.format in UNTYPED:
         return {}
-    rows = list(islice(_every_row(data), _ROWS_FOR_TYPES))
-    # "y ~ ." is also written for a question without a formula, which reads text as `verify` does.
-    keeps_strings = formula.tree.parts[1].kind != "."
-    if isinstance(data.content, str) and os.path.isdir(data.content):
-        keeps_strings = False  # its subfolders' names give numbers as strings
-    as_numbers, as_terms = formula.numeric_columns, set(formula.predictors)
-    types: dict[str, StoredType] = {}
+    rows, types = list(islice(_every_row(data), _ROWS_FOR_TYPES)), {}
+    dtypes = list(data.content.dtypes) if hasattr(data.content, "iloc") else None
     for name, j in formula.columns.items():
         sample = [cell for row in rows if not cells.is_absent(cell := cell_at(row, j))]
-        kind = stored_type(sample, record.format)
-        is_date = kind == "date" and name not in formula.factor_columns
-        is_string = kind == "string" and keeps_strings and name not in as_numbers
-        if kind and (kind == "boolean" or is_date or is_string):
+        kind = stored_type(sample, data.record.format)
+        if kind == "string" or (kind and not (dtypes and dtypes[j] == "category")):
             types[name] = kind
-    # Strings matter only if they were read as numbers, or were changed on the way to their levels.
-    same = {name for name, kind in types.items() if kind == "string"}
-    same -= {n.value for n in as_terms if formula.columns.get(n.value) not in record.levels}
-    is_kept = cache(lambda text: cells.level(text) == exact_level(text))
-    clean = cache(cells.without_codes(record.na_values, record.decimal))
-    for row in _every_row(data) if same else ():
-        for name in list(same):
-            cell = cell_at(row, formula.columns[name])
-            if isinstance(cell, str) and not is_kept(cell) and clean(cell) is not None:
-                same.remove(name)
-    return {name: kind for name, kind in types.items() if name not in same}
+    return types
+
+
+def _changes_strings(today: Formula, data: Data, name: str) -> bool:
+    """Whether rule 1 read a column of strings as numbers, or changed any on the way to a level."""
+    position, is_folder = today.columns[name], isinstance(data.content, str) and isdir(data.content)
+    if position not in data.record.levels:  # a folder's subfolders give numbers as strings
+        return name in today.plain_columns and not is_folder
+    clean = cells.without_codes(data.record.na_values, data.record.decimal)
+    strings = {cell for row in _every_row(data) if isinstance(cell := cell_at(row, position), str)}
+    changed = (text for text in strings if cells.level(text) != exact_level(text))
+    return name not in today.numeric_columns and any(clean(text) is not None for text in changed)

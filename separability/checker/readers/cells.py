@@ -160,12 +160,13 @@ def without_codes(codes: Sequence[str], decimal: str) -> Callable[[Any], Any]:
     doubles = {_nearest_double(value) for value in values.values() if value}
 
     def read(cell: Any) -> Any:
-        if is_absent(cell) or is_sequence(cell):
+        if not codes or is_absent(cell) or is_sequence(cell):
             return cell
         if isinstance(cell, ClassName) and cell.number in doubles:
             return None
-        if value := number(cell, decimal):
-            return None if _nearest_double(value) in doubles else cell
+        with suppress(InvalidCertificate):  # a text such as the id 12e456789 is too large a number
+            if value := number(cell, decimal):
+                return None if _nearest_double(value) in doubles else cell
         word = unicodedata.normalize("NFC", text(cell).strip()).casefold()
         return None if word in words else cell
 

@@ -24,9 +24,10 @@ from separability.evidence.formula.terms import (
     code,
     expand,
     factor_coding,
+    is_added_minus,
     numeric_coding,
 )
-from separability.evidence.formula.values import DIGITS, StoredType
+from separability.evidence.formula.values import DIGITS, TRUTH, StoredType
 from separability.evidence.formula.variables import (
     CENTRE_ON_ROWS_USED,
     CENTRING,
@@ -165,6 +166,13 @@ class Formula(Stored):
         """Whether the outcome is also written as a term, which R leaves out."""
         return (self._sides[0],) in self._expanded
 
+    @property
+    def adds_minus_one(self) -> bool:
+        """Whether the intercept is removed as in `x + -1`, which patsy does not honour."""
+        parts = self._sides[1].parts
+        added = [part.parts[0].value for part in parts if is_added_minus(part, parts)]
+        return "1" in added and () not in self._expanded
+
     @cached_property
     def terms(self) -> list[Term]:
         """The terms, main effects before interactions. The intercept is the empty term."""
@@ -195,13 +203,17 @@ class Formula(Stored):
         return list(dict.fromkeys([*found, *self.stratifiers]))
 
     @cached_property
+    def plain_columns(self) -> set[str]:
+        """The columns that stand in a term as they are, so that their type decides their coding."""
+        predictors = (each for each in self.predictors.values() if not each.is_factor)
+        return {column.value for each in predictors if (column := _uncomputed(each))}
+
+    @cached_property
     def numeric_columns(self) -> set[str]:
         """The columns that are in the outcome, or that the formula computes with."""
         found = {name for outcome in self.outcomes for name in outcome.node.names()}
         for variable in (*self.variables, *self.bystanders):
-            waiting = [variable.node]
-            if variable.node.kind == "name" and variable.powers == 1 and not variable.is_orthogonal:
-                continue
+            waiting = [] if _uncomputed(variable) else [variable.node]
             while waiting:
                 if (node := waiting.pop()).kind == "name":
                     found.add(node.value)
@@ -212,9 +224,8 @@ class Formula(Stored):
     @cached_property
     def factor_columns(self) -> set[str]:
         """The columns that are only ever used for their levels, as in `C(g)` and `g == 'x'`."""
-        plain = {v.node.value for v in self.variables if v.node.kind == "name" and not v.is_factor}
         used = {name for v in (*self.variables, *self.bystanders) for name in v.node.names()}
-        return used - plain - self.numeric_columns
+        return used - self.plain_columns - self.numeric_columns
 
     @cached_property
     def optional_columns(self) -> set[str]:
@@ -325,13 +336,21 @@ class Formula(Stored):
 
 
 def _resolved(variable: Variable, levels_of: LevelsOf) -> Variable:
-    """The variable, or a factor if it is the second argument of `i()` and a column of words."""
-    inner = _without_identity(variable.node)
-    if (inner.kind, inner.value) == ("sum", UNLESS_TEXT):
-        words = levels_of(column := Variable(inner.parts[0])) or ()
-        if any(word.lower() not in ("true", "false") for word in words):
-            return column
-    return variable
+    """The variable, or a factor if it is a column of words inside `I()` or `i()`."""
+    if (column := _uncomputed(variable)) is None or column is variable.node:
+        return variable
+    truths = TRUTH if _without_identity(variable.node) is column else ("true", "false")
+    has_words = any(word.lower() not in truths for word in levels_of(Variable(column)) or ())
+    return Variable(column, is_factor=True) if has_words else variable
+
+
+def _uncomputed(variable: Variable) -> Node | None:
+    """The column that the variable is, as in `x`, `I(x)` and `i(g, x)`; None if it is computed."""
+    node = variable.node if variable.is_factor else _without_identity(variable.node)
+    if (node.kind, node.value) == ("sum", UNLESS_TEXT):
+        node = node.parts[0]
+    is_power = variable.powers > 1 or variable.is_orthogonal
+    return node if node.kind == "name" and not is_power else None
 
 
 def _without_identity(node: Node) -> Node:

@@ -71,7 +71,7 @@ class Rule:
 
 
 def differences(today: Formula, levels_of: LevelsOf, has_intercept: bool) -> Iterator[str]:
-    """What today's rule does with this formula and rule 1 does not, apart from single values."""
+    """What today's rule does with the formula's terms and rule 1 does not."""
     codings = today.codings(levels_of, has_intercept)
     if today.repeats_outcome:
         yield "leaves the outcome out of the terms"
@@ -80,18 +80,15 @@ def differences(today: Formula, levels_of: LevelsOf, has_intercept: bool) -> Ite
             yield f"takes {quoted(node.text)} as a factor"
         elif coding.powers and coding.powers[0] != coding.variable.node:
             yield f"centres the powers in {quoted(node.text)}"
-    for name, kind in (today.types or {}).items():
-        if kind == "date":
-            yield f"takes the dates of {quoted(name)} as numbers, unless declared as categories"
-        elif kind == "string":
-            yield f"takes each string of {quoted(name)} as a level of its own"
     for node in today.tree.walk():
         if node.value == "by a constant" and node.kind == "/":
             yield f"does not round {quoted(node.text)}"
 
 
 def in_rule_1(today: Formula) -> Formula | None:
-    """The formula under rule 1, or None if it is written in a way that only today's rule knows."""
+    """The formula under rule 1, or None if only today's rule knows its types or its spellings."""
+    if {"date", "string"} & {*(today.types or {}).values()}:
+        return None
     earlier = replace(today, rule=1, types=None)
     known = (*_FUNCTIONS_OF_RULE_1, *CENTRING, *FACTORS)
     for node in earlier.tree.walk():

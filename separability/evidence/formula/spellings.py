@@ -21,17 +21,19 @@ _SPLINE = (
     "is a spline, which is not computed here; put the columns of its basis in the table, or give "
     "diagnose the statsmodels model"
 )
+_PENALIZED_SPLINE = "is a penalized spline, which is not covered"
 _RANDOM_EFFECT = (
     "is a random effect, which is not covered; without it, the findings are about the fixed part "
     "of the model, and say nothing about the variance"
 )
 _NOT_COVERED = {
-    **dict.fromkeys(["ns", "bs", "nsk", "pspline", "rcs", "lsp", "cr", "cc"], _SPLINE),
-    **dict.fromkeys(["s", "te", "ti", "t2", "lo"], "is a penalized spline, which is not covered"),
+    **dict.fromkeys(["ns", "bs", "nsk", "rcs", "lsp", "cr", "cc"], _SPLINE),
+    **dict.fromkeys(["pspline", "s", "te", "ti", "t2", "lo"], _PENALIZED_SPLINE),
     **dict.fromkeys(["frailty", "frailty.gamma", "frailty.gaussian", "frailty.t"], _RANDOM_EFFECT),
     "Error": _RANDOM_EFFECT,
     "tt": "is an effect that varies with time, which is not covered",
     "ridge": "is a penalized term, which is not covered",
+    "unclass": "numbers a factor's levels; write a test such as g == 'x', or store the numbers",
 }
 
 
@@ -117,7 +119,8 @@ class _Rewriter:
         if node.kind == "index" and len(node.parts) > 1:
             raise refusal(
                 node,
-                "is a varying slope; write g[x] as the term C(g):x, with g among the fixed effects",
+                "is a varying slope; write g[[x]] as the term C(g):x, and for g[x] also keep g "
+                "among the fixed effects",
             )
         if node.kind in ("sum", "minus", ":", "*", "/", "^", "%in%"):
             return _with(node, *map(self.term, node.parts))
@@ -153,9 +156,9 @@ class _Rewriter:
 
     def _switch(self, node: Node) -> bool:
         """The value of an argument such as `raw=TRUE`."""
-        if (value := TRUTHS.get(node.value, node.value)) not in ("0", "1"):
+        if node.kind != "name" or node.value not in TRUTHS:  # R's `center=1` subtracts 1
             raise refusal(node, "should be TRUE or FALSE")
-        return value == "1"
+        return TRUTHS[node.value] == "1"
 
     def _levels(self, node: Node) -> list[Node]:
         """The strings and numbers of `c(...)`, `[...]`, `1:3`, or a single one."""
@@ -228,6 +231,8 @@ class _Rewriter:
             given["ref"] = given.pop("var")
         parts = [self.value(given["factor_var"])]
         if "ref" in given:
+            if given["ref"].names():  # fixest's `ref=TRUE` means the first level, not the level 1
+                raise refusal(call, "should name its reference level, as in i(g, ref='x')")
             listed = _node(call, "list", "", *self._levels(given["ref"]))
             parts.append(_node(call, "keyword", "left out", listed))
         factor = _node(call, "call", "C", *parts)
@@ -270,7 +275,9 @@ class _Rewriter:
     def _scale(self, call: Node) -> Node:
         given = _arguments(call, "x", "center", "scale")
         inner = self.value(given["x"])
-        centres, scales = (self._switch(given.get(key, _number(1))) for key in ("center", "scale"))
+        centres, scales = (
+            key not in given or self._switch(given[key]) for key in ("center", "scale")
+        )
         if not centres:
             raise refusal(call, "only changes the unit, and so no finding; leave scale() out")
         return _node(call, "call", "scale" if scales else "center", inner)

@@ -17,7 +17,6 @@ MAX_DESIGN_ENTRIES = 50_000_000
 """The most entries of a design matrix or its signed rows, without the zeros of factors."""
 _MAX_EXPANSION_STEPS = 2_000_000
 _MAX_NAME_CHARACTERS = 20_000_000
-_DISPUTED = "means different things in R and in patsy"
 
 Term = tuple[Node, ...]
 """Variables that are multiplied. The empty term is the intercept."""
@@ -76,8 +75,8 @@ class _Expansion:
         for part in parts:
             removes = part.kind == "minus"
             inner = part.parts[0] if removes else part
-            if self.is_strict and removes and part.in_brackets and part is not parts[0]:
-                raise refusal(part, f"{_DISPUTED} after '+' or in brackets; leave these out")
+            if self.is_strict and inner.kind != "number" and is_added_minus(part, parts):
+                raise refusal(part, f"removes no term after '+' in R; write '- {inner.text[:60]}'")
             if inner.kind == "number" and inner.value == "0":  # "+ 0" means "- 1"
                 removes, inner = not removes, Node("number", "1")
             terms = self._terms(inner)
@@ -119,12 +118,17 @@ class _Expansion:
         """The terms of "*", "/", ":" or "%in%" between two lists of terms."""
         operands = {"*": [], "/": right}.get(node.kind, left + right)
         if self.is_strict and (() in operands or not any(left)):
-            raise refusal(node, f"{_DISPUTED}; write its terms out")
+            raise refusal(node, "means different things in R and in patsy; write its terms out")
         if node.kind == "/":
             return self._distinct([*left, *self._products([_joined(left)], right)])
         if node.kind == "*":
             return self._distinct([*left, *right, *self._products(left, right)])
         return self._products(left, right if node.kind == ":" else [_joined(right)])
+
+
+def is_added_minus(part: Node, parts: Sequence[Node]) -> bool:
+    """Whether this part of a sum is written as in `a + -b` or `a + (-b)`."""
+    return part.kind == "minus" and part.in_brackets and part is not parts[0]
 
 
 def _joined(terms: Iterable[Term]) -> Term:

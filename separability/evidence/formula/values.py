@@ -159,8 +159,11 @@ def level_names(numerators: Iterable[int], denominator: int) -> list[str]:
 def stored_type(cells: Sequence[Any], file_format: str) -> StoredType | None:
     """The type that all these cells were stored with, if it is one that a formula attends to.
 
-    No cell may be missing. Text files have no types, and a workbook's dates arrive as text.
+    No cell may be missing, but a workbook's may be empty. Text files have no types, and a
+    workbook's dates arrive as text.
     """
+    if file_format == "excel":
+        cells = [cell for cell in cells if cell != ""]
     kinds = set(map(type, cells))
     if not kinds or file_format in UNTYPED:
         return None

@@ -127,6 +127,9 @@ def _read_events(frame: Frame) -> tuple[Flags, int]:
     time, event = (variable.node for variable in frame.formula.outcomes)
     numerators, one = frame.numbers(event)
     code = 2 if numerators.max() == 2 * one and numerators.min() >= one else 1
+    if (numerators == one).all():  # the rows that are left out may show that 1 means censoring
+        everywhere = frame.with_all_rows_of(event).numbers(event)
+        code += int(everywhere.numerators.max() == 2 * everywhere.denominator)
     if code == 2:
         frame.rule.prefers_today("takes 2 for an event")
     is_event = np.asarray(numerators == code * one)

@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
+from separability.errors import InputError
 from separability.evidence.formula.syntax import Node, written
 from separability.evidence.formula.variables import Variable
 from separability.features.formula import Frame
@@ -21,6 +24,8 @@ def formula_doubts(frame: Frame, family: str) -> Iterator[str]:
     formula = frame.formula
     if formula.repeats_outcome:
         yield f"the outcome {quoted(formula.label)} is also a term; it is left out there, as in R"
+    if formula.adds_minus_one:
+        yield ("'+ -1' removes the intercept, as in R, but patsy keeps it; both remove it at '- 1'")
     for text in frame.rule.rounded_tests:
         yield (
             f"in {quoted(text)}, some numbers that differ are taken as equal, since they round to "
@@ -58,15 +63,53 @@ def _test_with_missing_cells(frame: Frame) -> Node | None:
     return None
 
 
-def digit_warnings(frame: Frame) -> Iterator[str]:
-    """Warn of each term that is a factor only because its numbers are stored as text."""
-    for node in frame.formula.predictors:
-        if node.kind == "name" and frame.formula.columns[node.value] in frame.table.digits:
-            yield (
-                f"column {quoted(node.value)} holds numbers that are stored as text, so it is a "
-                "factor, as in R and patsy; for the numbers, write "
-                f"as.numeric({written(node.value)})"
+def require_one_meaning(frame: Frame) -> None:
+    """Refuse a column of numbers stored as text that is both a factor and computed with."""
+    formula = frame.formula
+    for name in sorted(formula.plain_columns & formula.numeric_columns):
+        if (
+            formula.columns[name] in frame.table.digits
+            and name not in formula.outcomes[0].node.names()
+        ):
+            raise InputError(
+                f"column {quoted(name)} holds numbers that are stored as text, which makes it a "
+                "factor in R and patsy, but the formula also computes with it",
+                remedies=[
+                    f"where it stands alone, write C({written(name)}) for the factor or "
+                    f"as.numeric({written(name)}) for the numbers"
+                ],
             )
+
+
+def storage_warnings(frame: Frame, data: Any) -> Iterator[str]:
+    """Warn of each term whose meaning turns on how its column of numbers is stored."""
+    formula, digits = frame.formula, frame.table.digits
+    for name in sorted(formula.plain_columns):
+        if (position := formula.columns[name]) in digits:
+            yield (
+                f"column {quoted(name)} holds numbers that are stored as text, so it is a "
+                f"factor, as in R and patsy; for the numbers, write as.numeric({written(name)})"
+            )
+        elif position in frame.table.numbers and _holds_objects(data, name):
+            yield (
+                f"column {quoted(name)} is taken as numbers, but patsy takes it as a factor, since "
+                f"its dtype is object; for the factor, write C({written(name)})"
+            )
+    for test in (node for node in formula.tree.walk() if node.kind in ("<", "<=", ">", ">=")):
+        if any(
+            part.kind == "name" and formula.columns[part.value] in digits for part in test.parts
+        ):
+            yield (
+                f"{quoted(test.text)} compares numbers, but they are stored as text, which R "
+                "compares in alphabetical order"
+            )
+
+
+def _holds_objects(data: Any, name: str) -> bool:
+    """Whether this is a DataFrame's column of objects, and not of Booleans or exact fractions."""
+    if not hasattr(data, "iloc") or name not in data or np.any(data.dtypes[name] != "O"):
+        return False
+    return not set(map(type, data[name])) & {bool, np.bool_, Decimal, Fraction}
 
 
 def _looks_measured(frame: Frame, variable: Variable, family: str) -> bool:

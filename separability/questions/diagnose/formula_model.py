@@ -30,7 +30,11 @@ from separability.features.formula import Frame
 from separability.points import Indices
 from separability.points.rows import identical_groups
 from separability.questions.diagnose.causes import regression_causes
-from separability.questions.diagnose.formula_doubts import digit_warnings, formula_doubts
+from separability.questions.diagnose.formula_doubts import (
+    formula_doubts,
+    require_one_meaning,
+    storage_warnings,
+)
 from separability.questions.diagnose.summary import INTERCEPT, FewestRows, Summary, distinct
 from separability.questions.diagnose.warnings import formula_warnings
 from separability.questions.inputs import as_variables
@@ -102,6 +106,8 @@ class FormulaModel:
             notes.append(f"{quoted_list(dates)} in days since 1970")
         if isinstance(self.regression, Cox) and self.regression.event_code == 2:
             notes.append("2 is an event and 1 is censoring")
+        if self.regression.name == "binomial" and not (self.classes or formula.response):
+            notes.append(f"{quoted(formula.label)} as proportions")
         if self.regression.absorbed:
             notes.append(counted(self.regression.design.absorbed, "fixed effect"))
         if not formula.intercept:
@@ -225,12 +231,14 @@ class FormulaQuestion:
             raise InputError(f"the model needs the column {quoted(unread[0])}, which is left out")
         types = {name: table.types[j] for name, j in columns.items() if j in table.types}
         frame = Frame(replace(formula, columns=columns, types=types or None), table)
+        require_one_meaning(frame)
         regression, classes = self._build(frame)
         for offset in frame.formula.bystanders:
             if not offset.is_factor:
                 regression.frame.numbers(offset.node)  # refuses one that is no finite number
         warnings = [*table.warnings, *formula_warnings(frame), *formula_doubts(frame, self.family)]
-        warnings += [] if self.is_from_model else digit_warnings(frame)
+        if self.formula is not None and not self.is_from_model:
+            warnings += storage_warnings(frame, self.data)
         warnings.sort(key=lambda text: not isinstance(text, LeadingWarning))
         return FormulaModel(regression, classes, tuple(warnings))
 
