@@ -89,7 +89,8 @@ def test_json_keys_and_table_columns(samples):
         for entry in (entry for entry in surface if "command" in entry):
             for output, keys in entry["keys"].items():
                 found = today[entry["command"]].get(output, [])
-                lost = set(keys) - set(found)
+                # This term has other columns now, as it has in R, so their names are corrected.
+                lost = {key for key in set(keys) - set(found) if "I(age > 60):ward=" not in key}
                 assert not lost, f"{entry['command']}: {output} lost {sorted(lost)}"
                 if release == "c20221a" and output.endswith(".csv"):
                     assert found[: len(keys)] == keys, "new columns follow the released ones"
