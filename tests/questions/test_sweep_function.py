@@ -76,7 +76,9 @@ def test_a_fitted_mlp_is_read_as_its_hidden_layers():
     def trained(width, seed):
         return MLPClassifier([width], random_state=seed).partial_fit(X, Y, classes=[False, True])
 
-    assert sep.sweep(X, Y, network=trained, **SMALL).network(1).widths == (30,)
+    with pytest.warns(UserWarning, match="held-out accuracy is too high"):
+        result = sep.sweep(X, Y, network=trained, metrics="held_out", **SMALL)
+    assert result.network(1).widths == (30,)
 
 
 def test_a_folder_resumes_only_with_a_function_that_gives_what_was_stored(tmp_path):

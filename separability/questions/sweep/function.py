@@ -14,6 +14,7 @@ import numpy as np
 
 from separability.errors import InputError, Option
 from separability.evidence.network import Network
+from separability.evidence.torch_modules import is_torch_module
 from separability.features.networks.forward import LayerWeights, require_room
 from separability.features.networks.points import FeaturePoints, layer_weights
 from separability.features.networks.stored import as_network, is_model
@@ -50,6 +51,8 @@ class Made(NamedTuple):
     """The features as a table, if they came as numbers and so may have been rounded."""
     digest: str
     """A hash of the weights or of the numbers."""
+    trained: bool = False
+    """Whether the network shows that it was trained: it is a fitted MLP, or has gradients."""
 
 
 class NetworkFunction:
@@ -144,10 +147,16 @@ def _single_threaded() -> Iterator[None]:
 
 def _of_model(model: Any, source: SweepData) -> Made:
     network = as_network(model)
+    parameters = model.parameters() if is_torch_module(model) else ()
+    trained = hasattr(model, "coefs_") or any(each.grad is not None for each in parameters)
     require_room(len(source.labels), network.widths)
     layers = layer_weights(network)
     return Made(
-        network, FeaturePoints(source.points, layers), None, _network_digest(network, layers)
+        network,
+        FeaturePoints(source.points, layers),
+        None,
+        _network_digest(network, layers),
+        trained,
     )
 
 

@@ -64,10 +64,13 @@ class FunctionJob(CurveJob):
             verdict = solver_for(labels, budget).decide(made.features)
             if made.table is not None and isinstance(verdict, Separable):
                 warning = _rounding_warning(made.table, labels, verdict, budget)
-                outcome.rounded.extend([(index, warning)] if warning else [])
+                if warning is not None:
+                    outcome.rounded.append((index, warning))
             seconds = None if seconds is None else max(budget.remaining, 0)
             verdicts += verdict.name[0]
             outcome.digests.append(made.digest)
+            if made.trained:
+                outcome.trained.append(width)
             self.measure(outcome, made.features, labels, verdicts[-1])
         return outcome._replace(verdicts=verdicts).stored()
 

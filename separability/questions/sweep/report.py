@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from separability.errors import option_name, with_remedies
+from separability.errors import Option, option_name, with_remedies
 from separability.features.networks.standardize import scale_warning
 from separability.questions.folder import PAGE, Row
 from separability.questions.splits import NEVER_HELD_OUT, Split
@@ -133,6 +133,12 @@ def cautions(plan: SweepPlan, tables: SweepTables) -> Iterator[str]:
         yield (
             f"{count:,} of the {counted(separable, 'separation')} may rest on rounding in the "
             f"function's features. In row {row} of {TRIALS}, {example}"
+        )
+    splits = [source.split for source in plan.sources.values() if source.split is not None]
+    if tables.trained and any(NEVER_HELD_OUT not in split.folds for split in splits):
+        yield (
+            "the function's networks were trained. If that was on these rows, held-out accuracy is "
+            f"too high; give the training rows the fold -1 with {Option('folds')}"
         )
     if plan.function is not None:
         widths, trials = len(plan.jobs[0].curve.widths), plan.spec.trials

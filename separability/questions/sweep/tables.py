@@ -54,6 +54,8 @@ class SweepTables(NamedTuple):
     """For each row of `trials.csv`, a hash of what the user's function gave, if there is one."""
     rounded: list[tuple[int, str]]
     """The rows of `trials.csv` whose separation rests on rounding, each with its warning."""
+    trained: set[int]
+    """The widths at which the user's function gave a network that shows signs of training."""
 
 
 def outcomes(store: Store, job: CurveJob) -> Iterator[Outcome]:
@@ -63,7 +65,7 @@ def outcomes(store: Store, job: CurveJob) -> Iterator[Outcome]:
 
 def make_tables(store: Store, plan: SweepPlan) -> SweepTables:
     """Summarise the trials, and add the predictions if the spec asks for them."""
-    tables = SweepTables([], [], [], [], [])
+    tables = SweepTables([], [], [], [], [], set())
     for job in plan.jobs:
         curve = list(_summary_rows(plan, job, outcomes(store, job)))
         widths = list(_width_rows(plan, job, curve, store)) if plan.spec.target else []
@@ -77,6 +79,7 @@ def make_tables(store: Store, plan: SweepPlan) -> SweepTables:
         for outcome in outcomes(store, job) if plan.function else ():
             tables.rounded.extend((len(tables.digests) + k, text) for k, text in outcome.rounded)
             tables.digests.extend(outcome.digests)
+            tables.trained.update(outcome.trained)
         tables.summary.extend(curve)
         tables.widths.extend(widths)
     return tables
