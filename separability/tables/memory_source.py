@@ -12,10 +12,12 @@ from separability.tables.cells.arrays import (
     exact_array,
     is_native,
     library,
+    widened_rounding,
 )
 from separability.tables.cells.columns import Cells, Column, Distinct, Native
 from separability.tables.column_names import unique_names, with_stored_index
 from separability.tables.matrix_source import (
+    MatrixSource,
     array_source,
     check_shape,
     sparse_source,
@@ -52,7 +54,10 @@ def memory_source(X: Any, options: ReadOptions) -> Source:
         from separability.tables.formats.arrow_columns import arrow_source
 
         return with_stored_index(arrow_source(X))
-    return _array_source(exact_array(X, "X"), options)
+    source = _array_source(exact_array(X, "X"), options)
+    if isinstance(source, MatrixSource):
+        source.precision = widened_rounding(X)
+    return source
 
 
 def _array_source(values: NDArray[Any], options: ReadOptions) -> Source:

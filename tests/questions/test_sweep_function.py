@@ -5,6 +5,7 @@ import threading
 import time
 import warnings
 
+import ml_dtypes
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -60,6 +61,17 @@ def test_true_features_do_not_separate_where_rounded_ones_do_with_a_warning(labe
     assert sep.sweep(X, labels, network=linear, **settings).summary.separable[0] == 0
     with pytest.warns(UserWarning, match="2 of the 2 separations may rest on rounding"):
         sep.sweep(X, labels, network=lambda *call: linear(*call)(X), **settings)
+
+
+@pytest.mark.slow
+def test_features_in_bfloat16_are_known_to_be_coarsely_rounded():
+    def coarse(width, seed):
+        return he(width, seed, "linear")(X).astype(ml_dtypes.bfloat16)
+
+    with pytest.warns(UserWarning, match="may rest on rounding"):
+        sep.sweep(X, Y, network=coarse, width=40, trials=1, jobs=1)
+    with pytest.warns(UserWarning, match="rounding"):
+        sep.verify(coarse(40, 0), Y)
 
 
 def test_features_have_a_row_for_each_row_of_the_input_even_if_some_are_left_out():

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from separability.features.networks.streams import Purpose, stream
 from separability.points import Points
 from separability.questions.sweep.sources import SweepData
 from separability.support.parallel import single_threaded_blas
-from separability.tables.cells.arrays import exact_array
+from separability.tables.cells.arrays import exact_array, widened_rounding
 from separability.tables.pipeline import from_arrays
 from separability.tables.table import Table
 
@@ -173,6 +174,7 @@ def _of_numbers(value: Any, source: SweepData) -> Made:
             "of X, and a column for each feature"
         )
     table = from_arrays(values if source.kept is None else values[source.kept], source.labels)
+    table = replace(table, rounding=max(table.rounding, widened_rounding(value)))
     doubles = table.points.floats(slice(None))
     parts = [doubles.data, doubles.indices, doubles.indptr] if table.points.sparse else [doubles]
     return Made(value, table.points, table, _digest([part.tobytes() for part in parts]))

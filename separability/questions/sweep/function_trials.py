@@ -18,6 +18,7 @@ from separability.questions.sweep.store import Store
 from separability.questions.sweep.trials import CurveJob, Outcome, solver_for
 from separability.solver import Separable
 from separability.support.budget import Budget
+from separability.tables.pipeline import from_arrays
 from separability.tables.table import Table
 
 _RECHECK_SECONDS = 2.0
@@ -97,7 +98,6 @@ def _rounding_warning(
     from separability.families.two_class import TwoClass
     from separability.questions.verify import decide, rounding
     from separability.questions.verify.question import Question
-    from separability.tables.pipeline import from_arrays
 
     if (labels == labels[0]).all():
         return None

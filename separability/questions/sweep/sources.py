@@ -14,12 +14,12 @@ from separability.errors import InputError
 from separability.features.networks.distribution import data_radius
 from separability.features.networks.standardize import STANDARDIZED, StandardizedPoints
 from separability.points import ArrayPoints, Indices, Points
-from separability.questions.splits import Split, Splitting, make_split
 from separability.questions.sweep.spec import ARRAYS, Spec
 from separability.questions.synthetic import built_in, is_built_in
 from separability.tables.options import FLAGS
 
 if TYPE_CHECKING:
+    from separability.questions.splits import Split, Splitting
     from separability.tables.options import ReadOptions
     from separability.tables.table import Table
 
@@ -46,7 +46,7 @@ class SweepData:
     """The row of the input behind each point; None if no row was left out."""
     left_out: int = 0
     """How many rows of the input take no part."""
-    split: Split | None = None
+    split: "Split | None" = None
     """The folds in which rows are held out, if that metric is measured."""
 
     @property
@@ -75,7 +75,7 @@ def class_codes(labels: NDArray[Any]) -> Indices:
 
 
 def load_source(
-    name: str, spec: Spec, arrays: Arrays | None = None, splitting: Splitting | None = None
+    name: str, spec: Spec, arrays: Arrays | None = None, splitting: "Splitting | None" = None
 ) -> SweepData:
     """Load the built-in data set or the file of this name. The name `ARRAYS` loads `arrays`.
 
@@ -83,9 +83,10 @@ def load_source(
     """
     source, table = _load(name, spec, arrays)
     if splitting is not None:
-        if table is None:
-            from separability.tables.pipeline import from_arrays
+        from separability.questions.splits import make_split
+        from separability.tables.pipeline import from_arrays
 
+        if table is None:
             table = from_arrays(source.points.floats(slice(None)), source.labels)
         groups, folds = splitting.read(_file(name), table)
         split = make_split(source.points, class_codes(source.labels), groups, folds, spec.seed)
@@ -128,6 +129,7 @@ def read_table(name: str, spec: Spec, arrays: Arrays | None = None) -> "Table":
 
     A column that holds the groups or the folds is no feature.
     """
+    from separability.questions.splits import Splitting
     from separability.tables.options import ReadOptions
     from separability.tables.pipeline import read_file  # slow, and not needed in workers
 

@@ -105,10 +105,11 @@ def make_spec(
         if key in settings and "held_out" not in metrics:
             problem = f"{option_name(key)} is for the metric held_out"
             raise InputError(problem, remedies=["leave it out", Option("metrics", "held_out")])
+    networks = "a function's networks" if "network" in settings else "random networks"
     return Spec(
         grids=tuple(grids),
         reading={key: value for key, value in reading.items() if not _is_default(key, value)},
-        title=str(settings.get("title", "Separation by random networks")),
+        title=str(settings.get("title", f"Separation by {networks}")),
         trials=require_int("trials", settings.get("trials", 100)),
         seed=require_int("seed", settings.get("seed", 0), 0),
         metrics=metrics,

@@ -61,6 +61,7 @@ class _ComparisonKeywords(ReadKeywords, total=False):
     seed: int
     jobs: int | None
     margin: bool
+    standardize: bool
     out: PathLike | None
     time_limit: TimeLimit
 

@@ -157,6 +157,13 @@ def binary_rounding(dtype: np.dtype[Any]) -> float:
     return 2.0**-significant_bits if dtype.kind == "f" else 0.0
 
 
+def widened_rounding(data: Any) -> float:
+    """The relative rounding error of a float type that `exact_array` widens to 32 bits; else 0."""
+    name = str(getattr(data, "dtype", ""))
+    significant_bits = {"bfloat16": 8, "float8_e4m3": 4, "float8_e5m2": 3}
+    return next((2.0**-bits for kind, bits in significant_bits.items() if kind in name), 0.0)
+
+
 def check_dense(rows: int, columns: int) -> None:
     """Refuse to build a dense table with more cells than the limit."""
     if rows * columns > limits.DENSE_CELLS:
