@@ -1,7 +1,8 @@
-"""Write `minilm.npz`: each layer of a pretrained sentence encoder, on definitions from WordNet.
+"""Write each layer of a pretrained sentence encoder, on definitions from WordNet, for two tasks.
 
 It needs PyTorch, transformers, and WordNet 3 (Debian's wordnet-base, or give its `data.noun`).
-The label says whether WordNet's editors filed the noun under acts or under artifacts.
+The label is the topic under which WordNet's editors filed the noun. `artifact.npz` sets acts
+against artifacts, and `communication.npz` sets them against communications.
 """
 
 import random
@@ -13,7 +14,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-TOPICS = {"04": "act", "06": "artifact"}
+TOPICS = {"04": "act", "06": "artifact", "10": "communication"}
 ROWS_A_TOPIC = 1000
 
 nouns = Path(sys.argv[1] if len(sys.argv) > 1 else "/usr/share/wordnet/data.noun")
@@ -34,5 +35,8 @@ with torch.inference_mode():
         batches.append((states * mask).sum(dim=2) / mask.sum(dim=1))  # the mean over tokens
 
 embeddings, *blocks = torch.cat(batches, dim=1).numpy()
-layers = {f"block {number}": block for number, block in enumerate(blocks, 1)}
-np.savez("minilm.npz", labels=labels, embeddings=embeddings, **layers)
+arrays = {"labels": np.array(labels), "embeddings": embeddings}
+arrays |= {f"block {number}": block for number, block in enumerate(blocks, 1)}
+for topic in "artifact", "communication":
+    rows = np.isin(labels, ["act", topic])
+    np.savez(f"{topic}.npz", **{name: array[rows] for name, array in arrays.items()})

@@ -38,6 +38,20 @@ def probe(
             metavar="SAVED", help="Probe each layer of this network, applied to the file."
         ),
     ] = None,
+    groups: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN_OR_FILE",
+            help="Each row's group, such as its prompt. A group is shuffled and held out as one.",
+        ),
+    ] = None,
+    folds: Annotated[
+        str,
+        typer.Option(
+            metavar="N_OR_FILE",
+            help="The number of folds, or the fold of each row, where -1 is never held out.",
+        ),
+    ] = "5",
     controls: Annotated[
         int, typer.Option(metavar="N", help="How many shuffles of the labels to decide.")
     ] = 20,
@@ -53,8 +67,9 @@ def probe(
 ) -> Status:
     """Compare the layers of a model with each other and with chance.
 
-    Each layer gets its verdict and margin, the verdicts on shuffled labels, a held-out accuracy,
-    and its critical dimension: the least dimension of a random projection that keeps it separable.
+    Each layer gets its verdict, its margin or hinge loss, the verdicts on shuffled labels, a
+    held-out accuracy, and its critical dimension: the least dimension of a random projection that
+    keeps it separable.
     """
     from separability.questions.probe import report
     from separability.questions.probe.result import OUTPUTS, findings_of
@@ -66,6 +81,8 @@ def probe(
             result = sep.probe(
                 files,
                 network=network,
+                groups=groups,
+                folds=folds,
                 controls=controls,
                 projections=projections,
                 seed=seed,
@@ -80,6 +97,8 @@ def probe(
             if sentence := report.identical_rows_sentence(found):
                 say(sentence)
             say(report.headline(found))
+            if advice := report.advice(found):
+                say(advice)
             say()
             say_table(report.HEADER, report.cells(found))
             say()

@@ -16,7 +16,7 @@ from separability.tables.column_names import (
     plain_name,
     with_stored_index,
 )
-from separability.tables.formats.arrays import Shapes
+from separability.tables.formats.arrays import Shapes, StoredArray
 from separability.tables.formats.content import decode_text, read_bytes, unpack, without_fence
 from separability.tables.formats.registry import find_format, refuse_known
 from separability.tables.options import ReadOptions
@@ -165,3 +165,11 @@ def array_shapes(path: PathLike) -> Shapes:
     with naming_the_file(name):
         form = find_format(name, None, text=False) if os.path.isfile(name) else None
         return form.shapes(name) if form else {}
+
+
+def stored_array(path: PathLike, array: str | None) -> StoredArray | None:
+    """The array of an `.npy` file, or the named one of an archive. None for any other file."""
+    name = os.fspath(path)
+    with naming_the_file(name):
+        form = find_format(name, None, text=False) if os.path.isfile(name) else None
+        return form.array(name, array) if form else None

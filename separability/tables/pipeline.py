@@ -27,12 +27,13 @@ def read_file(path: PathLike, options: ReadOptions = DEFAULTS) -> Table:
         return build_table(source, options, digest)
 
 
-def _no_digest() -> str:
+def no_digest() -> str:
+    """Stands for the digest of data that no certificate will be about."""
     raise RuntimeError("this table was read without a digest, which a certificate needs")
 
 
 def from_arrays(
-    X: Any, y: Any, options: ReadOptions = DEFAULTS, digest: Callable[[], str] = _no_digest
+    X: Any, y: Any, options: ReadOptions = DEFAULTS, digest: Callable[[], str] = no_digest
 ) -> Table:
     """Label the rows of X with y. Where X has named columns, y may be the name of one.
 

@@ -17,7 +17,9 @@ from separability.features.networks.streams import Purpose, stream
 from separability.points import Floats, Indices, Points, SubsetPoints, dense
 from separability.points.base import as_signs
 from separability.points.enclosures import rounded
+from separability.questions.splits import Split, group_classes
 from separability.solver import Bracket, Inseparable, Separable, Verdict, bracket_margin, decide
+from separability.solver.hinge import bracket_hinge_loss
 from separability.solver.labellings import Labellings
 from separability.support.budget import Budget, LimitReached
 from separability.tables.table import Table
@@ -71,6 +73,22 @@ class ProbedLayer:
             assert isinstance(pair.verdict, Separable)
             yield bracket_margin(pair.points, pair.signs, pair.verdict, budget)
 
+    def hinge_loss(self, budget: Budget) -> float:
+        """The least hinge loss of an inseparable layer. Raises `LimitReached` if it is not proved.
+
+        With several classes it is the largest for one class against the rest. That is positive,
+        whereas every pair of classes may be separable.
+        """
+        losses = []
+        for code in [1] if self.classes == 2 else range(self.classes):
+            signs = as_signs(self.codes == code)
+            verdict = None if self.classes == 2 else decide(self.points, signs, budget=budget)
+            bracket = bracket_hinge_loss(self.points, signs, budget, verdict)
+            if bracket.limit:
+                raise LimitReached(bracket.limit)
+            losses.append(float(bracket.upper))
+        return max(losses)
+
     def relative_margin(self, margin: Fraction, budget: Budget) -> float:
         """The margin divided by the rows' root-mean-square distance from their mean.
 
@@ -90,15 +108,18 @@ class ProbedLayer:
         squares = count * (rows * rows).sum() - (rows.sum(axis=0) ** 2).sum()
         return float(margin * count * common * 2**32 / math.isqrt(squares << 64))
 
-    def controls(self, count: int, seed: int, budget: Budget) -> Iterator[str]:
-        """The verdict's name for each of `count` shuffles of the labels.
+    def controls(self, split: Split, count: int, seed: int, budget: Budget) -> Iterator[str]:
+        """The verdict's name for each of `count` shuffles of the labels among the groups.
 
-        The shuffles depend only on the seed, so all layers get the same ones.
+        The shuffles depend only on the seed and the groups, so layers can be compared.
         """
-        shared = Labellings(self.points, budget) if count and self.classes == 2 else None
+        labels = np.unique(group_classes(split.groups, self.codes, seed), return_inverse=True)[1]
+        shared = Labellings(self.points, budget) if count and labels.max() == 1 else None
         for first in range(0, count, _CONTROLS_AT_ONCE):
             trials = range(count)[first : first + _CONTROLS_AT_ONCE]
-            shuffles = [stream(seed, Purpose.LABELS, k).permutation(self.codes) for k in trials]
+            shuffles = [
+                stream(seed, Purpose.LABELS, k).permutation(labels)[split.groups] for k in trials
+            ]
             if shared:
                 yield from shared.decide(as_signs(np.column_stack(shuffles)))
             else:

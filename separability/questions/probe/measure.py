@@ -9,11 +9,13 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
-from separability.errors import LimitReached, option_name
+from separability.errors import LimitReached, Option, option_name
 from separability.families.multiclass import ClassVerdicts
+from separability.points import Indices
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import as_signs
 from separability.points.rows import identical_groups
@@ -22,7 +24,8 @@ from separability.questions.geometry import Gap
 from separability.questions.held_out import held_out
 from separability.questions.intervals import quantile, quantile_interval
 from separability.questions.probe.layer import ProbedLayer
-from separability.questions.splits import DEFAULT_FOLDS, make_split
+from separability.questions.probe.repeats import nearly_repeat
+from separability.questions.splits import DEFAULT_FOLDS, Split, group_classes, make_split
 from separability.solver import Inseparable, Separable, Undecided
 from separability.solver.rounding import rests_on_rounding
 from separability.support.budget import Budget, enforced
@@ -34,15 +37,17 @@ ROUNDING_NOTE = "separable only through rounding errors in otherwise dependent c
 
 @dataclass(frozen=True)
 class ProbeSettings:
-    """The numbers of shuffled labellings and of random projections, and the seed of both."""
+    """The numbers of shuffles and of projections, the seed, and the given groups and folds."""
 
     controls: int
     projections: int
     seed: int
+    groups: Indices | None = None
+    folds: Indices | int = DEFAULT_FOLDS
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            object.__setattr__(self, name, require_int(option_name(name), value, 0))
+        for name in "controls", "projections", "seed":
+            object.__setattr__(self, name, require_int(option_name(name), getattr(self, name), 0))
 
 
 @dataclass
@@ -71,6 +76,8 @@ class LayerRow:
     held_out_rows: int = 0
     note: str | None = None
     limit: str | None = None
+    hinge_loss: float | None = None
+    groups: int | None = None
 
 
 @dataclass(frozen=True)
@@ -90,6 +97,8 @@ class Findings:
     """Each layer's radius R and gap δ, as far as there was time for them."""
     network: str | None = None
     """In words, the network whose layers were probed, if one was given."""
+    warnings: Sequence[str] = ()
+    """What may make the shuffles or the held-out accuracy misleading."""
 
 
 class Measurement:
@@ -100,8 +109,14 @@ class Measurement:
         self.row = LayerRow(layer.name, *layer.points.shape)
         self.identical: list[list[int]] = []
         self.chance: Fraction | None = None
+        self.warnings: list[str] = []
         self._rests_on_rounding = False
         self._separable: Separable | ClassVerdicts | None = None
+
+    @cached_property
+    def _split(self) -> Split:
+        layer, settings = self.layer, self._settings
+        return make_split(layer.points, layer.codes, settings.groups, settings.folds, settings.seed)
 
     def verdict(self) -> None:
         """Decide the layer. Identical rows with different labels settle it at once."""
@@ -116,14 +131,34 @@ class Measurement:
         self.row.verdict = verdict.name
         if isinstance(verdict, Separable):
             self._separable = found if isinstance(found, ClassVerdicts) else verdict
+            self.row.hinge_loss = 0.0
+
+    def groups(self) -> None:
+        """Count the groups, and warn of rows that seem to belong together but have no group."""
+        layer, split = self.layer, self._split
+        self.row.groups = split.group_count
+        self.warnings += split.warnings
+        distinct = np.unique(split.groups, return_index=True)[1]
+        if self._settings.groups is None and nearly_repeat(
+            layer.floats()[distinct], layer.codes[distinct]
+        ):
+            self.warnings.append(
+                "many rows nearly repeat, which can make noise look like a finding in the shuffles "
+                "and in held-out accuracy; if several rows come from one prompt, image or subject, "
+                f"name it with {Option('groups')}"
+            )
 
     def controls(self) -> None:
-        """Compute Cover's chance, and decide the shuffled labellings."""
+        """Compute Cover's chance, and decide the shuffled labellings. A group counts as one row."""
         layer, row, settings = self.layer, self.row, self._settings
-        two_largest_classes = int(np.sort(np.bincount(layer.codes))[-2:].sum())
+        sizes = np.bincount(group_classes(self._split.groups, layer.codes, settings.seed))
+        if np.count_nonzero(sizes) < 2:
+            self.warnings.append("there are too few distinct rows or groups to shuffle the labels")
+            return
+        two_largest_classes = int(np.sort(sizes)[-2:].sum())
         self.chance = cover_probability(two_largest_classes, rank(layer.points, intercept=True))
         row.cover_chance = float(self.chance)
-        for name in layer.controls(settings.controls, settings.seed, self._budget):
+        for name in layer.controls(self._split, settings.controls, settings.seed, self._budget):
             row.controls += name != Undecided.name
             row.controls_separable += name == Separable.name
         if row.controls < settings.controls:
@@ -133,8 +168,7 @@ class Measurement:
     def held_out(self) -> None:
         """Measure the accuracy of a linear classifier on rows that it was not fitted on."""
         layer, row = self.layer, self.row
-        split = make_split(layer.points, layer.codes, None, DEFAULT_FOLDS, self._settings.seed)
-        if found := held_out(layer.points, layer.codes, split, self._budget):
+        if found := held_out(layer.points, layer.codes, self._split, self._budget):
             row.held_out_right, row.held_out_rows = found.right, found.rows
             row.held_out_accuracy = found.accuracy
             row.held_out_low, row.held_out_high = found.interval
@@ -154,6 +188,11 @@ class Measurement:
             layer.points, as_signs(layer.codes), found, self._budget
         ):
             self._rests_on_rounding, row.note = True, ROUNDING_NOTE
+
+    def hinge_loss(self) -> None:
+        """Measure how far the classes of an inseparable layer overlap."""
+        if self.row.verdict == Inseparable.name:
+            self.row.hinge_loss = self.layer.hinge_loss(self._budget)
 
     def critical_dimension(self) -> None:
         """Predict and sample the least dimension of a random projection that stays separable."""
@@ -194,9 +233,11 @@ def _bracket_as_doubles(lower: Fraction, upper: Fraction) -> tuple[float, float]
 
 _STAGES = {
     "the verdict": Measurement.verdict,
+    "groups": Measurement.groups,
     "shuffled labels": Measurement.controls,
     "held-out accuracy": Measurement.held_out,
     "the margin": Measurement.margin,
+    "hinge loss": Measurement.hinge_loss,
     "the critical dimension": Measurement.critical_dimension,
 }
 

@@ -36,13 +36,19 @@ MEANINGS = {
     "critical_dimension_high": "The upper end of that interval.",
     "critical_dimension_predicted": "The same median by a model. It is not a bound.",
     "projections": "The number of random projections.",
-    "held_out_accuracy": "The accuracy of a linear classifier on rows that it was not fitted on.",
-    "held_out_low": "The lower end of its 95% interval.",
+    "held_out_accuracy": "The accuracy of a linear classifier on rows that it was not fitted on: "
+    "each fold is held out in turn.",
+    "held_out_low": "The lower end of its approximate 95% interval, in which a group counts once.",
     "held_out_high": "The upper end of that interval.",
     "held_out_right": "The held-out rows that the classifier gets right.",
     "held_out_rows": "The number of held-out rows.",
     "note": "Identical rows with different labels, or a separation that rests on rounding errors.",
     "limit": "Why a value is missing, or why a margin's bounds are far apart.",
+    "hinge_loss": "The least hinge loss, proved to six digits, which measures how far the classes "
+    "overlap: 0 if they are separable, and 1 if their means are equal. With several classes, the "
+    "largest for one class against the rest.",
+    "groups": "The number of groups of rows. Equal rows are in one group. A group is shuffled and "
+    "held out as one, and counts as one row in Cover's formula.",
 }
 """Every column of `layers.csv`. A column without an entry here fails the tests."""
 
@@ -51,10 +57,11 @@ _QUESTION = (
     "columns any labels are separable, so each layer is compared with the others and with chance."
 )
 _SECTIONS = {
-    "Verdicts and margins (proved)": (
-        *("verdict", "margin_lower", "margin_upper", "relative_margin", "note", "limit"),
+    "Verdicts, margins and hinge losses (proved)": (
+        *("verdict", "margin_lower", "margin_upper", "relative_margin", "hinge_loss"),
+        *("note", "limit"),
     ),
-    "Chance (sampled)": ("controls", "controls_separable", "cover_chance"),
+    "Chance (sampled)": ("groups", "controls", "controls_separable", "cover_chance"),
     "Critical dimension (sampled)": (
         *("critical_dimension", "critical_dimension_low", "critical_dimension_high"),
         *("critical_dimension_predicted", "projections"),
@@ -95,7 +102,9 @@ def _answer(found: Findings) -> Iterator[str]:
         layer = max(margins, key=margins.__getitem__)
         largest = number_text(margins[layer], 3)
         yield f"The largest relative margin is {largest}, in {quoted(layer)}."
-    if by_chance := [row.layer for row in separable if row.controls_separable]:
+    if advice := report.advice(found):
+        yield advice
+    elif by_chance := [row.layer for row in separable if row.controls_separable]:
         yield (
             f"Some shuffles of the labels were separable too in {quoted_list(by_chance)}, so there "
             "the verdict may be due to chance."
@@ -107,6 +116,7 @@ def _answer(found: Findings) -> Iterator[str]:
     }:
         layer = max(held_out, key=held_out.__getitem__)
         yield f"The best held-out accuracy is {held_out[layer]:.1%}, in {quoted(layer)}."
+    yield from (f"Warning: {text}." for text in found.warnings)
     if limit := next((row.limit for row in found.rows if row.limit), None):
         yield f"Not everything was measured: {limit}."
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Panel = Callable[["Axes", Sequence[LayerRow]], None]
 
-CAPTION = "The verdict, the margin and the sampled measures of each layer."
+CAPTION = "The verdict, the margin or hinge loss, and the sampled measures of each layer."
 
 _MAX_LABELLED_LAYERS = 25
 _THEORY_STYLE: dict[str, Any] = {"color": COLOURS[1], "linestyle": "--", "marker": "x"}
@@ -54,7 +54,7 @@ def _draw_with_interval(
     ax.vlines(range(len(rows)), *ends, color=COLOURS[0])
 
 
-def draw_margins(ax: "Axes", rows: Sequence[LayerRow]) -> None:
+def _draw_margins(ax: "Axes", rows: Sequence[LayerRow]) -> None:
     """Draw the relative margin of each separable layer, and mark the other layers at 0."""
     margins = _column(rows, "relative_margin")
     ax.plot(margins, marker="o", color=COLOURS[0], label="separable")
@@ -64,6 +64,13 @@ def draw_margins(ax: "Axes", rows: Sequence[LayerRow]) -> None:
             ax.plot(places, [0] * len(places), linestyle="", label=verdict, zorder=3, **style)
     ax.set_ylim(0, 1.1 * np.nanmax(margins, initial=0) or 1)
     _label_axes(ax, rows, "Verdict and margin (proved)", "margin / spread of the rows")
+
+
+def _draw_hinge_losses(ax: "Axes", rows: Sequence[LayerRow]) -> None:
+    losses = _column(rows, "hinge_loss")
+    ax.plot(losses, marker="o", color=COLOURS[1], clip_on=False)
+    ax.set_ylim(0, 1.1 * np.nanmax(losses))
+    _label_axes(ax, rows, "Overlap of the classes (proved)", "least hinge loss; 0 is separable")
 
 
 def _draw_controls(ax: "Axes", rows: Sequence[LayerRow]) -> None:
@@ -89,31 +96,32 @@ def _draw_accuracy(ax: "Axes", rows: Sequence[LayerRow]) -> None:
     _label_axes(ax, rows, "Held-out accuracy (sampled)", "accuracy, 95% interval")
 
 
-def _panels(rows: Sequence[LayerRow]) -> list[Panel]:
+def panels(rows: Sequence[LayerRow]) -> list[Panel]:
     """The panels that have something to show."""
-    panels: list[Panel] = [draw_margins]
-    if any(row.controls for row in rows):
-        panels.append(_draw_controls)
-    if any(row.projections for row in rows):
-        panels.append(_draw_dimensions)
-    if any(row.held_out_rows for row in rows):
-        panels.append(_draw_accuracy)
-    return panels
+    has_losses = any(row.hinge_loss for row in rows)
+    shown = {
+        _draw_margins: not has_losses or any(row.verdict != "inseparable" for row in rows),
+        _draw_hinge_losses: has_losses,
+        _draw_controls: any(row.controls for row in rows),
+        _draw_dimensions: any(row.projections for row in rows),
+        _draw_accuracy: any(row.held_out_rows for row in rows),
+    }
+    return [panel for panel, is_shown in shown.items() if is_shown]
 
 
-def _grid(panels: int) -> tuple[int, int]:
+def _grid(count: int) -> tuple[int, int]:
     """The numbers of rows and columns in which to arrange so many panels."""
-    return (2, 2) if panels == 4 else (1, panels)
+    return (2, math.ceil(count / 2)) if count > 3 else (1, count)
 
 
 def figure_size(rows: Sequence[LayerRow]) -> tuple[float, float]:
     """The size in inches of the figure that `draw_panels` fills."""
-    down, across = _grid(len(_panels(rows)))
+    down, across = _grid(len(panels(rows)))
     return 5.0 * across, 3.8 * down
 
 
 def draw_panels(figure: "Figure", rows: Sequence[LayerRow]) -> None:
     """Draw a panel for each quantity that was measured."""
-    panels = _panels(rows)
-    for place, draw in enumerate(panels, 1):
-        draw(figure.add_subplot(*_grid(len(panels)), place), rows)
+    shown = panels(rows)
+    for place, draw in enumerate(shown, 1):
+        draw(figure.add_subplot(*_grid(len(shown)), place), rows)

@@ -15,12 +15,14 @@ HEADER = (
     "verdict",
     "margin",
     "relative",
+    "hinge",
     "shuffled",
     "Cover",
     "dimension",
     "predicted",
     "held out",
 )
+NEARLY_ALL = 0.8
 _NOT_MEASURED = "-"
 
 
@@ -55,6 +57,32 @@ def headline(found: Findings) -> str:
     )
 
 
+def advice(found: Findings) -> str:
+    """Where the verdicts say little about the labels, what to read instead; else nothing."""
+    if all(row.verdict == "inseparable" for row in found.rows):
+        return (
+            "No layer is separable, but that mostly reflects the number of rows: among enough of "
+            "them, a few always overlap. Compare the layers by held-out accuracy and hinge loss."
+        )
+    names = [
+        row.layer
+        for row in found.rows
+        if row.verdict == "separable" and _by_chance(row) >= NEARLY_ALL
+    ]
+    if not names:
+        return ""
+    layers = "every layer" if len(names) == len(found.rows) else quoted_list(names)
+    return (
+        f"Nearly all shuffles of the labels are separable too in {layers}, so the verdict mostly "
+        "reflects the number of rows, which is small for so many columns. Compare the layers by "
+        "held-out accuracy."
+    )
+
+
+def _by_chance(row: LayerRow) -> float:
+    return row.controls_separable / row.controls if row.controls else row.cover_chance or 0
+
+
 def cells(found: Findings) -> list[list[str]]:
     """The printed table's rows, in the order of `HEADER`."""
     return [_cells(row, chance) for row, chance in zip(found.rows, found.chances, strict=True)]
@@ -70,6 +98,7 @@ def _cells(row: LayerRow, chance: Fraction | None) -> list[str]:
         row.verdict,
         _number(margin, ".4g"),
         _number(row.relative_margin, ".3g"),
+        _number(row.hinge_loss or None, ".3g"),
         f"{row.controls_separable}/{row.controls}" if row.controls else _NOT_MEASURED,
         _NOT_MEASURED if chance is None else chance_text(chance),
         f"{row.critical_dimension} ({interval})" if row.projections else _NOT_MEASURED,
@@ -86,14 +115,23 @@ def facts(found: Findings) -> dict[str, str]:
     """The lines below the table, by their labels. Those that do not apply are empty."""
     several_classes = len(found.classes) > 2 and found.positive is None
     about_classes = (
-        "the margin is that of the closest pair of classes, and Cover's chance is that of the two "
-        "largest classes"
+        "the margin is that of the closest pair of classes, the hinge loss the largest of one "
+        "class against the rest, and Cover's chance that of the two largest classes"
     )
     noted = [row for row in found.rows if row.note and row.verdict == "separable"]
+    counts = sorted({row.groups for row in found.rows if row.groups})
+    grouped = ""
+    if counts and counts[0] < found.rows[0].rows:
+        span = f"{counts[0]:,} to " if len(counts) > 1 else ""
+        grouped = (
+            f"the rows form {span}{counted(counts[-1], 'group')}; equal rows are in one group, and "
+            "a group is shuffled and held out as one"
+        )
     return {
-        "Proved": "each verdict and margin, and the verdict on every shuffle and projection",
+        "Proved": "each verdict, margin and hinge loss, and the verdicts on shuffles and projections",
         "Sampled": "shuffled (how many shuffles of the labels are separable), dimension (the "
-        "median critical dimension, with its 95% interval) and held out (accuracy)",
+        "median critical dimension, with its 95% interval) and held out (accuracy over all folds)",
+        "Groups": grouped,
         "Classes": about_classes if several_classes else "",
         "Note": "; ".join(f"{quoted(row.layer)} is {row.note}" for row in noted),
         "Stopped": next((row.limit for row in found.rows if row.limit), ""),
@@ -113,4 +151,6 @@ def probe_json(found: Findings) -> dict[str, Any]:
         "positive": found.positive,
         "seed": found.seed,
         "layers": layers,
+        "advice": advice(found) or None,
+        "warnings": list(found.warnings),
     }

@@ -1,5 +1,6 @@
 """What `probe` returns, and the files of its folder."""
 
+import html
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +51,12 @@ class Probe(Answer, pd.DataFrame):  # type: ignore[misc]
         """The groups of identical rows with different labels, by layer. Rows count from 0."""
         return self._findings.identical_rows
 
+    def _repr_html_(self) -> str:
+        """What a notebook shows: the answer and the compact table that the command prints."""
+        found = self._findings
+        table = pd.DataFrame(report.cells(found), columns=report.HEADER).to_html(index=False)
+        return f"<p>{html.escape(f'{report.headline(found)} {report.advice(found)}')}</p>{table}"
+
     def to_json(self) -> dict[str, Any]:
         """The classes, the seed, the identical rows, and the table under the key `layers`."""
         return report.probe_json(self._findings)
@@ -61,7 +68,7 @@ class Probe(Answer, pd.DataFrame):  # type: ignore[misc]
         OUTPUTS.write(folder, Contents([table], [figure], page.page(self._findings)))
 
     def _draw(self, ax: "Axes") -> None:
-        plot.draw_margins(ax, self._findings.rows)
+        plot.panels(self._findings.rows)[0](ax, self._findings.rows)
 
     def _fill(self, figure: "Figure") -> "Axes":
         plot.draw_panels(figure, self._findings.rows)

@@ -19,6 +19,8 @@ from separability.questions.probe.layer import ProbedLayer
 from separability.questions.probe.measure import Findings, Measurement, ProbeSettings, measure
 from separability.questions.probe.report import IdenticalRowsWarning, identical_rows_sentence
 from separability.questions.probe.result import OUTPUTS, Probe
+from separability.questions.probe.stacked import stacked_array, too_many_axes, unstack
+from separability.questions.splits import DEFAULT_FOLDS, Splitting
 from separability.questions.synthetic import is_built_in
 from separability.questions.verify.question import NetworkLike, check_features, network_for
 from separability.questions.verify.report import places
@@ -45,6 +47,8 @@ def probe(
     positive: Any = None,
     negative: Any = None,
     network: NetworkLike = None,
+    groups: Any = None,
+    folds: Any = DEFAULT_FOLDS,
     controls: int = 20,
     projections: int = 11,
     seed: int = 0,
@@ -54,15 +58,20 @@ def probe(
 ) -> Probe:
     """How separable is each layer of a model, beside the other layers and beside chance?
 
-    `layers` is a dict of arrays, tensors or files by name, a list of them, or an archive with an
-    array for each layer. All have the same rows. `y`, `positive`, `negative` and the keywords for
-    reading are as in `verify`. The result is a DataFrame with a row for each layer.
+    `layers` is a dict of arrays, tensors or files by name, a list of them, an archive with an array
+    for each layer, or one array of shape (layers, rows, columns). All have the same rows. `y`,
+    `positive`, `negative` and the keywords for reading are as in `verify`. The result is a
+    DataFrame with a row for each layer.
 
     - `network`: probe the exact features of each layer of this network; `layers` is then its input.
+    - `groups`: the group of each row, such as its prompt: an array, a column or a file. A group is
+      shuffled as one, and held out as one. Equal rows are always one group.
+    - `folds`: the number of folds for held-out accuracy, or the fold of each row, given as `groups`
+      is. Rows of the fold -1 are never held out.
     - `controls`: how many shuffles of the labels to decide.
     - `projections`: how many random projections to sample for the critical dimension, which is
       the least dimension in which a projection stays separable. 0 leaves it out.
-    - `seed`: fixes the shuffles, the projections and the held-out rows.
+    - `seed`: fixes the shuffles, the projections and the folds.
     - `out`: a folder for the table, the figure and a page, as `save` writes them.
     - `time_limit`: what is not finished after this many seconds is left empty, and the column
       `limit` says so.
@@ -76,7 +85,7 @@ def probe(
     1  lifted    separable                  20         1.000
     """
     budget, settings = as_budget(time_limit), ProbeSettings(controls, projections, seed)
-    options = read_options(DEFAULTS, dict(reading))
+    options, splitting = read_options(DEFAULTS, dict(reading)), Splitting(groups, folds)
     check_features(network, {}, None)
     sources = list(_sources(layers, options, whole_files=network is not None))
     if not sources:
@@ -85,11 +94,22 @@ def probe(
         raise InputError(
             f"{option_name('network')} takes one input, and there are {len(sources)}; give one"
         )
-    probed = [_read(*source, y, positive, negative) for source in sources]
+    sources = [(name, X, splitting.reading(X, each)) for name, X, each in sources]
+    _, first, first_options = sources[0]
+    parts = sources
+    is_alone = len(sources) == 1 and network is None and (first is layers or _is_path(first))
+    if is_alone and (stack := stacked_array(first, first_options.sheet)) is not None:
+        _require_labels(first, first_options, y)
+        slices, doubts = unstack(stack, first, y, first_options)
+        parts = [(f"layer {place}", X, first_options) for place, X in enumerate(slices)]
+        warn_caller(doubts)
+    probed = [_read(*part, y, positive, negative) for part in parts]
     _require_same_rows(probed)
+    row_groups, row_folds = splitting.read(first, probed[0].table)
+    settings = replace(settings, groups=row_groups, folds=row_folds)
     warn_caller(dict.fromkeys(text for layer in probed for text in layer.table.warnings))
     if network is None and not options.sheet:
-        warn_caller(_unused_array_warnings(sources, probed))
+        warn_caller(_unused_array_warnings(sources, probed, [groups, folds]))
     if chosen := network_for(probed[0].points, network, {}):
         weights = tuple(layer_weights(chosen))
         _require_memory_for(probed[0], sum(chosen.widths) * len(weights))
@@ -100,11 +120,15 @@ def probe(
     for layer in probed:
         _require_memory_for(layer, layer.points.shape[1])
     if out is not None:
-        inputs: list[Any] = [*(X for _, X, _ in sources), options.labels, network]
+        inputs: list[Any] = [*(X for _, X, _ in sources), options.labels, network, groups, folds]
         OUTPUTS.reserve(out, inputs)
-    findings = _findings(measure(probed, settings, budget), settings.seed, positive)
+    measurements = measure(probed, settings, budget)
+    warn_caller(doubts := list(_layer_warnings(measurements)))
+    findings = _findings(measurements, settings.seed, positive)
     geometry = [_radius_and_gap(layer) for layer in probed if budget.remaining]
-    findings = replace(findings, geometry=geometry, network=chosen.describe() if chosen else None)
+    findings = replace(
+        findings, geometry=geometry, warnings=doubts, network=chosen.describe() if chosen else None
+    )
     if sentence := identical_rows_sentence(findings):
         warnings.warn(sentence, IdenticalRowsWarning, stacklevel=2)
     result = Probe._of(findings)
@@ -154,6 +178,8 @@ def _read(
     """Read one layer. An error gets the layer's name in front of its message."""
     try:
         _require_labels(X, options, y)
+        if (values := stacked_array(X, options.sheet)) is not None:
+            raise too_many_axes(values.shape)
         table = as_table(X, y, options)
         if positive is None and negative is None:
             return ProbedLayer(name, table, table.codes.astype(np.intp))
@@ -164,9 +190,19 @@ def _read(
     return ProbedLayer(name, split.table, (split.signs > 0).astype(np.intp))
 
 
-def _unused_array_warnings(sources: list[LayerInput], layers: list[ProbedLayer]) -> Iterator[str]:
-    """A warning for each archive with arrays that were taken neither as a layer nor as labels."""
+def _layer_warnings(measurements: list[Measurement]) -> Iterator[str]:
+    """Each warning once, with the layers that it is about unless it is about all."""
+    for text in dict.fromkeys(text for each in measurements for text in each.warnings):
+        names = [each.layer.name for each in measurements if text in each.warnings]
+        yield text if len(names) == len(measurements) else f"in {quoted_list(names)}, {text}"
+
+
+def _unused_array_warnings(
+    sources: list[LayerInput], layers: list[ProbedLayer], named: list[Any]
+) -> Iterator[str]:
+    """A warning for each archive with arrays that were neither a layer, the labels nor `named`."""
     used = {name for layer in layers for name in (layer.table.record.sheet, layer.table.label)}
+    used |= {name for name in named if isinstance(name, str)}
     for path in dict.fromkeys(X for _, X, options in sources if options.sheet):
         if names := [name for name in array_shapes(path) if name not in used]:
             yield (

@@ -33,8 +33,9 @@ def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, Any]:
         )(file)
 
 
-def _locate(data: Content) -> StoredArray:
-    """Where the array of an `.npy` file lies."""
+def locate(data: Content, name: str | None = None) -> StoredArray:
+    """Where the array of an `.npy` file lies, or the named one of an archive."""
+    data = data if name is None else member(data, f"{name}.npy")
     with open_content(data) as file:
         shape, by_column, dtype = _read_header(file)
         origin, length = file.tell(), file.seek(0, io.SEEK_END)
@@ -47,7 +48,7 @@ def _locate(data: Content) -> StoredArray:
 
 def read_npy(data: Content, options: ReadOptions, of_labels: bool) -> Source:
     """Read an `.npy` file as a table, or as labels."""
-    array, record = _locate(data), ReadSpec("npy", 0)
+    array, record = locate(data), ReadSpec("npy", 0)
     if of_labels and options.label is None:
         return array.labels(record)
     source = array.source(record, options)
@@ -63,13 +64,9 @@ def npz_shapes(data: Content) -> Shapes:
         }
 
 
-def _locate_member(data: Content, name: str) -> StoredArray:
-    return _locate(member(data, f"{name}.npy"))
-
-
 def read_npz(data: Content, options: ReadOptions, of_labels: bool) -> Source:
     """Read an `.npz` archive of named arrays, or of the parts of one sparse matrix."""
-    archive = Archive("npz", npz_shapes(data), partial(_locate_member, data))
+    archive = Archive("npz", npz_shapes(data), partial(locate, data))
     names = archive.shapes.keys()
     is_sparse = {"data", "shape"} <= names and bool(names & _SPARSE_PLACES)
     if of_labels or options.sheet or not is_sparse:

@@ -12,7 +12,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from separability.errors import InputError, option_name
-from separability.tables.formats.arrays import Shapes
+from separability.tables.formats.arrays import Shapes, StoredArray
 from separability.tables.formats.content import Content, members, read_start
 from separability.tables.formats.libsvm import looks_like_libsvm
 from separability.tables.options import ReadOptions
@@ -36,6 +36,8 @@ class Format:
     """Whether the reader can go through a file in parts, so that it should be given the path."""
     array_lister: str | None = None
     """For an archive of named arrays, the function that gives their shapes."""
+    array_locator: str | None = None
+    """For a format of arrays, the function that finds one."""
 
     def read(self, data: Content, options: ReadOptions, of_labels: bool) -> Source:
         """The columns of a file of this format."""
@@ -48,6 +50,13 @@ class Format:
     def shapes(self, data: Content) -> Shapes:
         """The shape of each array, by name. It is empty unless the format is an archive."""
         return _function(self.array_lister)(data) if self.array_lister else {}
+
+    def array(self, data: Content, name: str | None) -> StoredArray | None:
+        """The named array of an archive, or a file's only array. None for a format of tables."""
+        if self.array_locator is None or (name is None) != (self.array_lister is None):
+            return None
+        array: StoredArray = _function(self.array_locator)(data, name)
+        return array
 
 
 def _function(name: str) -> Any:
@@ -73,7 +82,13 @@ _is_json_below_title = _starts(rb'(?:[^\n]*+\n){1,5}?(?:\{ ?"[^"\n]*+" ?:[^\n\t]
 _is_arff = _starts(rb"(?i)(?:\s|%[^\r\n]*+)*+@(?:relation|attribute)\s")
 
 FORMATS = (
-    Format("npy", "numpy_files:read_npy", _starts(rb"\x93NUMPY"), streams=True),
+    Format(
+        "npy",
+        "numpy_files:read_npy",
+        _starts(rb"\x93NUMPY"),
+        streams=True,
+        array_locator="numpy_files:locate",
+    ),
     Format("parquet", "arrow_files:read_parquet", _starts(rb"PAR1[^ -~]"), streams=True),
     Format("arrow", "arrow_files:read_arrow", _is_arrow, streams=True),
     Format(
@@ -82,6 +97,7 @@ FORMATS = (
         _starts(rb'.{4}\0{4}\s*\{\s*["}]'),
         streams=True,
         array_lister="safetensors:shapes",
+        array_locator="safetensors:_locate",
     ),
     Format("stata", "stata:read", _starts(rb"<stata_dta>|[\x66-\x73][\x00-\x02]\x01")),
     Format(
@@ -89,6 +105,7 @@ FORMATS = (
         "numpy_files:read_npz",
         _zip_holds(r".*\.npy", all),
         array_lister="numpy_files:npz_shapes",
+        array_locator="numpy_files:locate",
     ),
     Format("excel", "excel:read", _is_zipped_workbook),
     Format("excel", "excel:read", _is_xls),
