@@ -1,4 +1,4 @@
-"""`probe` with 20 controls, beside a logistic fit for each layer and labelling."""
+"""`probe` with 20 controls, beside a logistic fit for each layer, control and fold."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -22,8 +22,12 @@ def _probe(values: np.ndarray, labels: np.ndarray) -> bool:
 
 
 def _fits(values: np.ndarray, labels: np.ndarray) -> bool:
+    from sklearn.model_selection import StratifiedKFold
+
     for seed in range(CONTROLS):
         peers.logistic(values, np.random.default_rng(seed).permutation(labels))
+    for training, _ in StratifiedKFold(shuffle=True, random_state=0).split(values, labels):
+        peers.logistic(values[training], labels[training])
     return peers.logistic(values, labels)
 
 

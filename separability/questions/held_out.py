@@ -1,22 +1,25 @@
-"""Held-out accuracy: test a linear classifier exactly on each fold, after a fit on the others."""
+"""Held-out accuracy: test a logistic regression exactly on each fold, after a fit on the rest."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from separability.points import Floats, Indices, Points, SubsetPoints, dense
 from separability.points.arithmetic import ieee_arithmetic
-from separability.points.base import as_signs
 from separability.questions.intervals import binomial_interval
-from separability.questions.splits import NEVER_HELD_OUT, Split
-from separability.solver.propose.newton import SquaredHinge
-from separability.solver.propose.proposal import Proposal, propose_plane
+from separability.questions.splits import DEFAULT_FOLDS, NEVER_HELD_OUT, Split, deal
+from separability.solver.propose.proposal import ScaledRows
 from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import least_leads
 from separability.support.budget import Budget
 
-RIDGE = 0.1
-"""The ridge penalty, for standardised columns that are scaled to give rows a length of about 1."""
+RIDGES = 1.5, 0.5, 0.15, 0.03, 3e-3, 1e-4
+"""The penalties that are tried, for standardised columns that give rows a length of about 1."""
+MIN_GAIN = 0.002
+"""A smaller penalty is taken only if it lowers the mean loss on unseen rows by this much."""
+_STOPPING = {"ftol": 1e-4, "maxiter": 100}
+_TIE_BREAK = 1e-9
 
 
 @dataclass(frozen=True)
@@ -40,25 +43,62 @@ class HeldOut:
         return binomial_interval(right, self.independent_rows, unknown=int(rest > 0))
 
 
-def _squared_hinge(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
-    """Minimise the penalised squared hinge loss on signed rows, by Newton's method."""
-    hinge = SquaredHinge(rows, start)
-    hinge.warm_up(RIDGE, budget)
-    steps = hinge.steps(RIDGE, budget)
-    while next(steps, 0) > 0.01:
-        pass
-    return Proposal(hinge.direction)
+def _log_loss(weights: Floats, rows: Floats, codes: Indices) -> tuple[float, Floats]:
+    """The logistic loss, and its derivatives by the scores. `weights` has a row for each score.
 
-
-def _fit_planes(values: Floats, codes: Indices, classes: int, budget: Budget) -> Floats:
-    """Fit each class against the rest. Returns a row of weights and an offset for each class.
-
-    With two classes one fit is enough, and the first class keeps the score 0.
+    With two classes there is one row of weights, and the first class has the score 0.
     """
+    scores = (weights.astype(rows.dtype) @ rows.T).astype(float)
+    if len(weights) == 1:
+        scores = np.vstack([np.zeros_like(scores), scores])
+    scores -= scores.max(axis=0)
+    shares, own = np.exp(scores), (codes, np.arange(len(codes)))
+    totals = shares.sum(axis=0)
+    shares /= totals
+    shares[own] -= 1
+    return float((np.log(totals) - scores[own]).sum()), shares[-len(weights) :]
+
+
+def _fit(rows: Floats, codes: Indices, ridge: float, start: Floats, budget: Budget) -> Floats:
+    """Minimise the logistic loss, with a ridge penalty on all weights but the offsets."""
+    from scipy.optimize import minimize
+
+    def objective(flat: Floats) -> tuple[float, Floats]:
+        budget.check()
+        weights = flat.reshape(start.shape)
+        loss, slopes = _log_loss(weights, rows, codes)
+        pull = ridge * weights
+        pull[:, -1] = 0
+        gradient = slopes.astype(rows.dtype) @ rows + pull
+        return loss + float(pull.ravel() @ flat) / 2, gradient.ravel()
+
+    found = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=_STOPPING)
+    return np.reshape(found.x, start.shape)
+
+
+def _fit_planes(
+    values: Floats, codes: Indices, groups: Indices, classes: int, budget: Budget
+) -> Floats:
+    """A logistic regression, as a row of weights and an offset for each class.
+
+    The penalty falls for as long as that helps on a fifth of these groups, which is set aside. So
+    the rows that are tested later play no part in choosing it.
+    """
+    scaled = ScaledRows(values, np.ones(len(codes), np.int8))
+    rows: Any = scaled.rows.astype(np.float32)  # twice as fast, and precise enough for a classifier
+    aside = deal(np.unique(groups, return_inverse=True)[1], codes, DEFAULT_FOLDS, seed=0) == 0
+    learnt, unseen = (rows[~aside], codes[~aside]), (rows[aside], codes[aside])
+    best = np.zeros((1 if classes == 2 else classes, rows.shape[1]))
+    least, chosen = np.inf, RIDGES[0]
+    for ridge in RIDGES:
+        weights = _fit(*learnt, ridge, best, budget)
+        loss = _log_loss(weights, *unseen)[0] / aside.sum()
+        if not loss < least - MIN_GAIN:
+            break
+        best, least, chosen = weights, loss, ridge
     planes = np.zeros((classes, values.shape[1] + 1))
-    for code in [1] if classes == 2 else range(classes):
-        signs = as_signs(codes == code)
-        planes[code] = propose_plane(_squared_hinge, values, signs, None, budget).direction
+    planes[-len(best) :] = list(map(scaled.coefficients, _fit(rows, codes, chosen, best, budget)))
+    planes[0, -1] += _TIE_BREAK  # where no column varies, guess a class and do not get all wrong
     return np.nan_to_num(planes, posinf=0, neginf=0)
 
 
@@ -95,9 +135,10 @@ def held_out(points: Points, codes: Indices, split: Split, budget: Budget) -> He
     if not tested.any():
         return None
     values, right = dense(points.floats(slice(None))), 0
+    classes = int(codes.max()) + 1
     for fold in np.unique(split.folds[tested]):
         rows, others = np.flatnonzero(split.folds == fold), split.folds != fold
-        planes = _fit_planes(values[others], codes[others], int(codes.max()) + 1, budget)
+        planes = _fit_planes(values[others], codes[others], split.groups[others], classes, budget)
         right += count_right(SubsetPoints(points, rows), codes[rows], planes, budget)
     count, sizes = int(tested.sum()), np.bincount(split.groups[tested])
     return HeldOut(right, count, count**2 // int(sizes @ sizes))

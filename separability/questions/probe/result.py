@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-OUTPUTS = Outputs("probe", ("layers.csv", *figure_files(page.FIGURE), PAGE))
+OUTPUTS = Outputs(
+    "probe", ("layers.csv", *figure_files(page.FIGURE), PAGE), released=("layers.csv", "layers.png")
+)
 _OPTIONAL_NUMBERS = [
     field.name for field in fields(LayerRow) if field.type in (int | None, float | None)
 ]

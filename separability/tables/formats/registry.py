@@ -97,7 +97,7 @@ FORMATS = (
         _starts(rb'.{4}\0{4}\s*\{\s*["}]'),
         streams=True,
         array_lister="safetensors:shapes",
-        array_locator="safetensors:_locate",
+        array_locator="safetensors:locate",
     ),
     Format("stata", "stata:read", _starts(rb"<stata_dta>|[\x66-\x73][\x00-\x02]\x01")),
     Format(
