@@ -22,11 +22,16 @@ def files(tmp_path, monkeypatch):
         "noise": NOISE,
         "signal": SIGNAL,
         "y": Y,
+        "ids": np.arange(30) // 2,
+        "stack": [NOISE, SIGNAL],
+        "square": np.zeros((30, 30, 2)),
+        "tokens": np.zeros((2, 30, 4, 3)),
         "short": NOISE[1:],
         "coded": np.c_[NOISE, Y],
     }
     for name, values in arrays.items():
         np.save(name, values)
+    np.savez("stack", states=[NOISE, SIGNAL], y=Y, prompt=np.arange(30) // 2)
     np.savez("bare", noise=NOISE, signal=SIGNAL)
     np.savez("whole", noise=NOISE, topic=Y, signal=SIGNAL)
     np.savez("uneven", noise=NOISE, signal=SIGNAL[1:], labels=Y)
@@ -40,6 +45,7 @@ def files(tmp_path, monkeypatch):
         "noise.npy signal.npy --labels y.npy",
         "bare.npz --labels y.npy",
         "whole.npz",
+        "whole.npz --folds 3 --groups ids.npy",
         "whole.npz --label topic",
         "noise.csv signal.csv",
     ],
@@ -51,10 +57,26 @@ def test_each_kind_of_input_gives_the_same_layers(given):
     assert found == [("noise", 3, "inseparable"), ("signal", 3, "separable")]
 
 
+@pytest.mark.parametrize("given", ["stack.npy --labels y.npy", "stack.npz --groups prompt"])
+def test_stacked_layers_are_read_as_layers(given):
+    outcome = run("probe", *given.split(), *QUICK, "--json")
+    assert (outcome.status, outcome.err) == (0, "")
+    assert [row["verdict"] for row in outcome.json["layers"]] == ["inseparable", "separable"]
+
+
+def test_copies_of_rows_with_random_labels_are_no_finding():
+    path = Path(__file__).parents[1] / "advice" / "probe_repeated_rows.npz"
+    found = run("probe", path, "--projections", 0, "--json").json
+    row = found["layers"][0]
+    assert (row["groups"], row["controls_separable"], row["cover_chance"]) == (40, 20, 1)
+    assert row["held_out_low"] < 0.5 < row["held_out_high"]
+    assert "reflects the number of rows" in found["advice"]
+
+
 def test_the_folder_holds_the_functions_table_and_a_figure():
     assert run("probe", "whole.npz", "--out", "out").status == 0
     written, table = pd.read_csv("out/layers.csv"), sep.probe("whole.npz").table
-    pd.testing.assert_frame_equal(written.iloc[:, :-2], table.iloc[:, :-2])
+    pd.testing.assert_frame_equal(*(t.drop(columns=["note", "limit"]) for t in (written, table)))
     assert Path("out/layers.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -85,6 +107,11 @@ def test_a_time_limit_has_its_own_status():
         ("uneven.npz", "layer 'signal'"),
         ("noise.npy short.npy --labels y.npy", "layer 'short'"),
         ("noise.csv flipped.csv", "different labels at line 2"),
+        ("square.npy --labels y.npy", "which of the first two axes"),
+        ("tokens.npy --labels y.npy", "pool the tokens"),
+        ("stack.npy", "--labels"),
+        ("noise.csv --groups promt", "--groups"),
+        ("whole.npz --folds 1", "--folds is 1"),
         ("absent.npy --labels y.npy", "absent.npy"),
         ("whole.npz --controls -1", "--controls is -1"),
     ],

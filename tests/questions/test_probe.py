@@ -14,7 +14,9 @@ from scipy import sparse
 import separability as sep
 from separability.features.networks.streams import Purpose, on_grid, stream
 from separability.points import ArrayPoints
-from separability.questions.held_out import count_right
+from separability.questions.held_out import count_right, held_out
+from separability.questions.probe.repeats import nearly_repeat
+from separability.questions.splits import make_split
 from separability.support.budget import Budget
 
 RANDOM = np.random.default_rng(0)
@@ -93,6 +95,58 @@ def test_held_out_rows_are_not_learnt():
     assert row.held_out_low < 0.5 < row.held_out_high
 
 
+def test_tokens_of_one_prompt_get_a_warning_until_they_are_grouped():
+    random, prompts = np.random.default_rng(1), np.arange(360) // 12
+    X = random.standard_normal((30, 48))[prompts] + 0.1 * random.standard_normal((360, 48))
+    y = random.integers(2, size=30)[prompts]
+    with pytest.warns(UserWarning, match="nearly repeat.*groups"):
+        by_token = sep.probe({"a": X}, y, **QUICK).iloc[0]
+    assert (by_token.controls_separable, by_token.held_out_accuracy) == (0, 1)
+    row = sep.probe({"a": X}, y, groups=prompts, **QUICK).iloc[0]
+    assert (row.groups, row.controls_separable, row.cover_chance) == (30, 2, 1)
+    assert row.held_out_low < 0.5 < row.held_out_high
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3, 50])
+def test_independent_rows_and_tight_classes_do_not_nearly_repeat(columns):
+    X, y = np.random.default_rng(0).standard_normal((200, columns)), np.arange(200) % 2
+    assert not nearly_repeat(X, y)
+    assert not nearly_repeat(X + 1000 * y[:, None], y)
+    assert nearly_repeat(np.vstack([X, X * (1 + 1e-6)]), np.tile(y, 2))
+
+
+@pytest.mark.slow
+def test_held_out_accuracy_is_that_of_a_logistic_regression():
+    from sklearn.datasets import load_digits
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import PredefinedSplit, cross_val_score
+
+    (X, y), folds = load_digits(return_X_y=True), np.arange(1797) % 3
+    theirs = cross_val_score(LogisticRegression(max_iter=500), X / 16, y, cv=PredefinedSplit(folds))
+    points = ArrayPoints(X)
+    ours = held_out(points, y, make_split(points, y, None, folds, 0), Budget())
+    assert ours.accuracy >= theirs.mean() - 0.005
+
+
+@pytest.mark.parametrize("y", [Y, THREE], ids=["two", "three"])
+def test_an_inseparable_layer_has_its_hinge_loss_drawn(y):
+    result = sep.probe({"<noise>": NOISE}, y, **QUICK)
+    losses = [sep.verify(NOISE, y == k, hinge_loss=True).hinge_loss.upper for k in set(y)]
+    assert result["hinge_loss"][0] == pytest.approx(float(max(losses)))
+    assert list(result.plot(Figure().subplots()).lines[0].get_ydata()) == [result["hinge_loss"][0]]
+    shown = result._repr_html_()
+    assert "No layer is separable" in shown
+    assert "<td>&lt;noise&gt;</td>" in shown
+
+
+def test_the_labels_settle_the_axis_of_stacked_layers():
+    expected = sep.probe(list(LAYERS.values()), Y, **QUICK).table
+    stack = np.stack(list(LAYERS.values()))
+    pd.testing.assert_frame_equal(sep.probe(stack, Y, **QUICK).table, expected)
+    with pytest.warns(UserWarning, match="read as 2 layers; .* pool the tokens"):
+        pd.testing.assert_frame_equal(sep.probe(stack.swapaxes(0, 1), Y, **QUICK).table, expected)
+
+
 def test_rows_are_counted_exactly_and_a_tie_is_wrong():
     rows = np.array([[1e17, 1, -1e17], [1e17, -1, -1e17], [1, 0, -1], [5, 0, 0]])
     planes = np.array([[0.0] * 4, [1, 1, 1, 0]])
@@ -156,7 +210,8 @@ def test_out_of_time_nothing_is_claimed():
     [
         ({}, {}, "no layers"),
         ({"a": NOISE, "b": NOISE[1:]}, {}, "layer 'b'.*59"),
-        ({"a": NOISE.reshape(60, 2, 4)}, {}, "layer 'a'"),
+        ({"a": NOISE.reshape(60, 2, 4)}, {}, "layer 'a'.*pool the tokens"),
+        (NOISE.reshape(20, 3, 8), {}, "60 labels, but neither"),
         ({"a": NOISE * np.nan}, {}, "layer 'a'"),
         (LAYERS, {"controls": -1}, "controls is -1"),
         (LAYERS, {"projections": 1.5}, "projections is 1.5"),
