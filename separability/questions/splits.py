@@ -61,8 +61,11 @@ class Splitting:
 
     def reading(self, X: Any, options: ReadOptions) -> ReadOptions:
         """The options with which to read X, so that its groups and folds are not features."""
-        given = [self.groups] if isinstance(self.folds, int) else [self.groups, self.folds]
-        columns = [value for value in given if _is_column(value, X)]
+        given = {
+            "groups": self.groups,
+            "folds": None if isinstance(self.folds, int) else self.folds,
+        }
+        columns = [Option(name, value) for name, value in given.items() if _is_column(value, X)]
         return replace(options, drop=(*options.drop, *columns)) if columns else options
 
     def read(self, X: Any, table: Table) -> tuple[Indices | None, Indices | int]:

@@ -99,10 +99,20 @@ def find_column(source: Source, wanted: ColumnName, named_by: Option | str) -> i
     raise InputError(f"{subject}: no column is named {quoted(text)}", remedies=remedies)
 
 
-def find_columns(source: Source, wanted: Sequence[ColumnName], named_by: Option | str) -> set[int]:
-    """Return the positions of several columns, each found as `find_column` finds it."""
+def find_columns(
+    source: Source, wanted: Sequence[ColumnName | Option], named_by: Option | str
+) -> set[int]:
+    """Return the positions of several columns, each found as `find_column` finds it.
+
+    A column that another option named comes as that option, so that a refusal can say so.
+    """
     names = [wanted] if isinstance(wanted, str | int) else wanted
-    return {find_column(source, name, named_by) for name in names}
+    return {
+        find_column(source, name.value, name)
+        if isinstance(name, Option)
+        else find_column(source, name, named_by)
+        for name in names
+    }
 
 
 def has_row_names(cells: Sequence[Any]) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Annotated, Any, TypedDict, get_type_hints
 
-from separability.errors import InputError, option_name
+from separability.errors import InputError, Option, option_name
 from separability.evidence.reading import FILE_FORMATS
 from separability.support.files import PathLike
 from separability.support.options import OptionSpec, declared_options, with_keywords
@@ -94,7 +94,7 @@ class ReadOptions:
     label: ColumnName | None = None
     labels: PathLike | None = None
     columns: Sequence[ColumnName] = ()
-    drop: Sequence[ColumnName] = ()
+    drop: Sequence[ColumnName | Option] = ()
     categorical: Sequence[ColumnName] = ()
     counts: ColumnName | None = None
     missing: str = "error"

@@ -139,6 +139,13 @@ def test_an_inseparable_layer_has_its_hinge_loss_drawn(y):
     assert "<td>&lt;noise&gt;</td>" in shown
 
 
+def test_a_hinge_loss_beyond_the_precision_of_doubles_is_a_note_and_no_limit():
+    network = sep.Network([([[k / 99] for k in range(1, 13)], [0.1] * 12)], "tanh")
+    row = sep.probe(NOISE[:, :1], Y, network=network, controls=0).iloc[0]
+    assert (row.verdict, row.limit) == ("inseparable", None)
+    assert row.note.startswith("the hinge loss is at most")
+
+
 def test_the_labels_settle_the_axis_of_stacked_layers():
     expected = sep.probe(list(LAYERS.values()), Y, **QUICK).table
     stack = np.stack(list(LAYERS.values()))
@@ -153,6 +160,7 @@ def test_rows_are_counted_exactly_and_a_tie_is_wrong():
     assert count_right(ArrayPoints(rows), np.array([1, 0, 0, 1]), planes, Budget()) == 3
 
 
+@pytest.mark.filterwarnings("ignore:.*too few distinct rows")
 def test_each_layer_of_a_network_has_its_true_features():
     # In doubles, the saturated second layer has one value on all rows.
     network = sep.Network([([[1], [-1]], [0, 0]), ([[1, 1]], [40])], ["relu", "tanh"])

@@ -21,6 +21,7 @@ from separability.questions.splits import Split, group_classes
 from separability.solver import Bracket, Inseparable, Separable, Verdict, bracket_margin, decide
 from separability.solver.hinge import bracket_hinge_loss
 from separability.solver.labellings import Labellings
+from separability.solver.verdicts import HingeBracket
 from separability.support.budget import Budget, LimitReached
 from separability.tables.table import Table
 
@@ -73,21 +74,15 @@ class ProbedLayer:
             assert isinstance(pair.verdict, Separable)
             yield bracket_margin(pair.points, pair.signs, pair.verdict, budget)
 
-    def hinge_loss(self, budget: Budget) -> float:
-        """The least hinge loss of an inseparable layer. Raises `LimitReached` if it is not proved.
+    def hinge_brackets(self, budget: Budget) -> Iterator[HingeBracket]:
+        """Bracket the least hinge loss of each class against the rest, in an inseparable layer.
 
-        With several classes it is the largest for one class against the rest. That is positive,
-        whereas every pair of classes may be separable.
+        One of these losses is positive, whereas every pair of classes may be separable.
         """
-        losses = []
         for code in [1] if self.classes == 2 else range(self.classes):
             signs = as_signs(self.codes == code)
             verdict = None if self.classes == 2 else decide(self.points, signs, budget=budget)
-            bracket = bracket_hinge_loss(self.points, signs, budget, verdict)
-            if bracket.limit:
-                raise LimitReached(bracket.limit)
-            losses.append(float(bracket.upper))
-        return max(losses)
+            yield bracket_hinge_loss(self.points, signs, budget, verdict)
 
     def relative_margin(self, margin: Fraction, budget: Budget) -> float:
         """The margin divided by the rows' root-mean-square distance from their mean.

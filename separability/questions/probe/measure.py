@@ -191,8 +191,14 @@ class Measurement:
 
     def hinge_loss(self) -> None:
         """Measure how far the classes of an inseparable layer overlap."""
-        if self.row.verdict == Inseparable.name:
-            self.row.hinge_loss = self.layer.hinge_loss(self._budget)
+        if self.row.verdict != Inseparable.name:
+            return
+        worst = max(self.layer.hinge_brackets(self._budget), key=lambda bracket: bracket.upper)
+        if worst.limit is None:
+            self.row.hinge_loss = float(worst.upper)
+            return
+        self._budget.check()
+        self.row.note = f"the hinge loss is at most {float(worst.upper)}; {worst.limit}"
 
     def critical_dimension(self) -> None:
         """Predict and sample the least dimension of a random projection that stays separable."""

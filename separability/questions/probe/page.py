@@ -42,7 +42,8 @@ MEANINGS = {
     "held_out_high": "The upper end of that interval.",
     "held_out_right": "The held-out rows that the classifier gets right.",
     "held_out_rows": "The number of held-out rows.",
-    "note": "Identical rows with different labels, or a separation that rests on rounding errors.",
+    "note": "Identical rows with different labels, a separation that rests on rounding errors, or "
+    "a hinge loss for which only a bound was proved.",
     "limit": "Why a value is missing, or why a margin's bounds are far apart.",
     "hinge_loss": "The least hinge loss, proved to six digits, which measures how far the classes "
     "overlap: 0 if they are separable, and 1 if their means are equal. With several classes, the "
