@@ -128,7 +128,7 @@ def facts(found: Findings) -> dict[str, str]:
             "a group is shuffled and held out as one"
         )
     return {
-        "Proved": "each verdict, margin and hinge loss, and the verdicts on shuffles and projections",
+        "Proved": "each verdict, margin and hinge loss, and every verdict that is counted",
         "Sampled": "shuffled (how many shuffles of the labels are separable), dimension (the "
         "median critical dimension, with its 95% interval) and held out (accuracy over all folds)",
         "Groups": grouped,
