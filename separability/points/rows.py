@@ -88,7 +88,8 @@ def unlike_rows(points: Points, rows: Indices, scores: Floats) -> Indices:
     if points.sparse or not MIN_LIKENESS_COLUMNS <= points.shape[1] < len(rows):
         return rows[order]
     part = points.take(rows)
-    spread = points.floats(spread_sample(rows, 200)).std(axis=0)
+    sample = points.floats(spread_sample(rows, 200))
+    spread = np.abs(sample - sample[0]).mean(axis=0)
     directions = np.random.default_rng(0).standard_normal((points.shape[1], 3))
     directions /= np.where(spread > 0, spread, np.inf)[:, None] * np.sqrt(points.shape[1])
     cells = np.vstack([part.floats(block) @ directions for block in part.blocks()]) // LIKENESS

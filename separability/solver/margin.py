@@ -46,6 +46,12 @@ TIE = 5e-11
 """A row whose score is within this of the pool's least score is not worth another pass."""
 MAX_REPEATS = 10
 """A pass looks for a batch of distinct rows among this many batches of the lowest."""
+UNLIKE_PASSES = 5
+"""Only this many passes add just one of the rows that are alike, since an outlier can make all seem
+alike.
+"""
+MIN_SIFTED_ENTRIES = 20_000
+"""In a smaller pool, repeated rows cost less than looking for them does."""
 REFINEMENTS = 2
 """The weights are refined at most this many times."""
 WOLFE_ACCURACY = 10**12
@@ -154,8 +160,8 @@ class _MarginSearch:
             and has_cancellation(points, self.plane)
         ):
             self._search_residual_basis(pool, scores)
-        pool = self._larger_pool(unlike_rows(points, pool, scores), low, batch)
-        for _ in range(MAX_PASSES):
+        pool = self._larger_pool(unlike_rows(points, pool, scores), low, batch, 0)
+        for passes in range(1, MAX_PASSES):
             if self.is_narrow:
                 return
             budget.check(f"narrowing the margin on {len(pool):,} rows")
@@ -168,19 +174,26 @@ class _MarginSearch:
                 found.scores[np.isin(found.rows, pool)].min(initial=1),
             )
             if len(missed := found.rows[found.scores < least - TIE]):
-                pool = self._larger_pool(pool, found, batch)
+                pool = self._larger_pool(pool, found, batch, passes)
             if not np.isin(missed, pool).any():
                 self._finish(Plane.from_floats(start))
                 return
 
-    def _larger_pool(self, pool: Indices, low: LowRows, batch: int) -> Indices:
+    def _larger_pool(self, pool: Indices, low: LowRows, batch: int, passes: int) -> Indices:
         """The pool and a batch of the lowest rows, without rows that repeat others."""
         fresh = np.flatnonzero(~np.isin(low.rows, pool))
         fresh = fresh[lowest(low.scores[fresh], MAX_REPEATS * batch)]
-        fresh = unlike_rows(self.points, low.rows[fresh], low.scores[fresh])[:batch]
-        rows = np.concatenate([self.last_support, pool, fresh])
+        fresh = fresh[np.argsort(low.scores[fresh])]
+        known, added = np.append(self.last_support, pool), low.rows[fresh]
+        if passes < UNLIKE_PASSES:
+            added = unlike_rows(self.points, added, low.scores[fresh])
+        rows = np.append(known, added)
+        if len(fresh) <= batch and len(rows) * self.points.shape[1] < MIN_SIFTED_ENTRIES:
+            return merge_rows(rows)
+        places = distinct_rows(self.points, rows)
+        places = places[: np.count_nonzero(places < len(known)) + batch]
         # Rows of different classes can have equal doubles, so the support is always kept whole.
-        return merge_rows(rows[distinct_rows(self.points, rows)], self.last_support)
+        return merge_rows(rows[places], self.last_support)
 
     def _finish(self, plane: Plane) -> None:
         """Measure the last guess precisely, and refine it if rounding has left its bounds wide."""

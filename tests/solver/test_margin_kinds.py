@@ -26,6 +26,7 @@ from tests.solver.support import confirm_bracket, dot, forbidden, fractions
 @pytest.fixture(autouse=True)
 def _floats_only(monkeypatch):
     monkeypatch.setattr(margin, "Wolfe", forbidden)
+    monkeypatch.setattr(nearest_points, "MIN_INTERIOR_ENTRIES", 0)
     monkeypatch.setattr(nearest_points, "_by_nnls", forbidden)
 
 
@@ -48,6 +49,11 @@ def nearly_repeated_rows(seed):
     return values + 1e-7 * np.random.default_rng(seed).standard_normal(values.shape), labels
 
 
+def huge_numbers(seed):
+    values, labels = workloads.half_precision(seed, 300, 50)
+    return values.astype(float) * 2.0**600, labels
+
+
 def raw_table(seed):
     table, labels = workloads.raw_table(seed, 600)
     return pd.get_dummies(table).to_numpy(float), labels
@@ -62,6 +68,7 @@ KINDS = {
     "repeated rows": lambda seed: workloads.duplicates(seed, 500, 90, 60),
     "nearly repeated rows": nearly_repeated_rows,
     "a thin margin": lambda seed: workloads.half_precision(seed, 600, 50),
+    "huge numbers": huge_numbers,
     "ties": tied_rows,
     "unlike units": raw_table,
     "wide, with unlike units": wide_with_unlike_units,

@@ -28,8 +28,8 @@ IMBALANCE_COST = 30.0
 TOLERANCE = 1e-11
 CLOSE_ENOUGH = 1e-10
 """A separator whose margin is within this fraction of an upper bound needs no more pivots."""
-MIN_INTERIOR_SIZE = 50
-"""From this many rows and columns on, the interior-point method is tried first."""
+MIN_INTERIOR_SIZE, MIN_INTERIOR_ENTRIES = 50, 25_000
+"""From this many rows, columns and entries on, the interior-point method is tried first."""
 MAX_NNLS_ROUNDS = 60
 PIVOTS_PER_COLUMN = 30
 MAX_SIZE = 1e100
@@ -286,7 +286,7 @@ def nearest_points(
         span = SpannedBasis(centred) if has_unlike_units(centred) else RowSpace(centred)
     rows = centred if span is None else span.rows
     found = None
-    if min(values.shape) >= MIN_INTERIOR_SIZE:
+    if min(values.shape) >= MIN_INTERIOR_SIZE and values.size >= MIN_INTERIOR_ENTRIES:
         found = _by_interior_point(rows, signs, scores, size, budget)
     found = found or _by_nnls(rows, signs, working, budget)
     if found is None or not found.weights.min() >= 0 or _entering(rows, signs, found) is not None:

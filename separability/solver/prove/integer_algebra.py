@@ -117,7 +117,7 @@ def nonsingular_minor(matrix: Integers, seed: int) -> tuple[Indices, Indices]:
 SMALL_SUPPORT = 16
 """Up to this many rows, a direct null space is faster than choosing a basis modulo a prime."""
 
-MIN_LIFTED_ROWS = 150
+MIN_LIFTED_ROWS = 200
 """From this many rows on, iterative refinement through BLAS is faster than FLINT's solve."""
 
 
