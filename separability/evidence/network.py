@@ -4,6 +4,7 @@ import base64
 import json
 import math
 import struct
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -92,10 +93,12 @@ class Network:
         `Sigmoid`, `GELU`, `Flatten`, `Identity` and dropout in evaluation mode. Any other is
         refused. A final readout is kept, so pass `module[:-1]` for the last hidden layer.
         """
-        from separability.evidence.torch_modules import torch_layers  # the checker never needs it
+        from separability.evidence import torch_modules  # the checker never needs it
 
-        layers, activations, leak = torch_layers(module)
-        return cls(layers, activations, leak=leak)
+        found = torch_modules.torch_layers(module)
+        if found.ends_in_readout:
+            warnings.warn(torch_modules.READOUT_WARNING, stacklevel=2)
+        return cls(found.layers, found.activations, leak=found.leak)
 
     def __call__(self, X: Any) -> Any:
         """The features of these rows, or of this one row, as an array of doubles.

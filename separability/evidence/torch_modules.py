@@ -5,7 +5,6 @@ anything. Whatever could make it compute something else than its layers say is r
 """
 
 import sys
-import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -24,6 +23,10 @@ _DROPOUTS = (
 )
 _KINDS = ("Sequential", "Linear", "Flatten", "Identity", *_ACTIVATIONS, *_DROPOUTS)
 _CALLING_METHODS = ("__call__", "_wrapped_call_impl", "_call_impl")
+READOUT_WARNING = (
+    "the module ends in a linear readout, so the features are that readout's outputs; for the last "
+    "hidden layer leave the readout out, as in module[:-1]"
+)
 _PASS_OUTPUTS = (
     "pass the module's outputs as the features, as in verify(module(X), y); in a sweep, let the "
     "function return module(X)"
@@ -36,6 +39,8 @@ class TorchLayers(NamedTuple):
     layers: list[tuple[Any, Any]]
     activations: list[str]
     leak: float | None
+    ends_in_readout: bool
+    """Whether hidden layers are followed by a narrower one that has no activation."""
 
 
 def is_torch_module(value: object) -> bool:
@@ -71,13 +76,8 @@ def torch_layers(module: Any) -> TorchLayers:
             identity = [[float(i == j) for j in range(width)] for i in range(width)]
             layers.append((identity, [0.0] * width))
             activations.append(_ACTIVATIONS[kind])
-    if len(layers) > 1 and activations[-1] == "linear" and width < linears[-1].weight.shape[1]:
-        warnings.warn(
-            "the module ends in a linear readout, so the features are that readout's outputs; "
-            "for the last hidden layer leave the readout out, as in module[:-1]",
-            stacklevel=3,
-        )
-    return TorchLayers(layers, activations, next(iter(leaks), None))
+    narrows = activations[-1] == "linear" and width < linears[-1].weight.shape[1]
+    return TorchLayers(layers, activations, next(iter(leaks), None), narrows and len(layers) > 1)
 
 
 def _steps(module: Any, path: str) -> Iterator[tuple[str, Any]]:

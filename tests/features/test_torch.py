@@ -59,6 +59,8 @@ def test_a_readout_is_kept_with_a_warning(nn):
     with pytest.warns(UserWarning, match=r"linear readout.*module\[:-1\]"):
         assert sep.Network.from_torch(module).widths == (8, 1)
     assert sep.Network.from_torch(module[:-1]).widths == (8,)
+    with pytest.warns(UserWarning, match="linear readout"):
+        sep.sweep(XOR, LABELS, network=lambda *_: module, width=8, trials=1, jobs=1)
 
 
 def test_whatever_could_be_misread_is_refused_by_name(nn):

@@ -15,7 +15,7 @@ import numpy as np
 
 from separability.errors import InputError, Option
 from separability.evidence.network import Network
-from separability.evidence.torch_modules import is_torch_module
+from separability.evidence.torch_modules import is_torch_module, torch_layers
 from separability.features.networks.forward import LayerWeights, require_room
 from separability.features.networks.points import FeaturePoints, layer_weights
 from separability.features.networks.stored import as_network, is_model
@@ -27,6 +27,8 @@ from separability.tables.cells.arrays import exact_array, widened_rounding
 from separability.tables.pipeline import from_arrays
 from separability.tables.table import Table
 
+TRAINED, READOUT = "trained", "readout"
+"""Traits of a network that call for a warning: it is fitted or has gradients, or has a readout."""
 _SEEDS = 2**31
 _SEED_STEP = 1_327_217_885
 """It is odd, so no two trials share a seed, and large, so that `seed + 1` is no nearby trial's."""
@@ -52,8 +54,8 @@ class Made(NamedTuple):
     """The features as a table, if they came as numbers and so may have been rounded."""
     digest: str
     """A hash of the weights or of the numbers."""
-    trained: bool = False
-    """Whether the network shows that it was trained: it is a fitted MLP, or has gradients."""
+    traits: tuple[str, ...] = ()
+    """`TRAINED` and `READOUT`, if they apply."""
 
 
 class NetworkFunction:
@@ -147,18 +149,18 @@ def _single_threaded() -> Iterator[None]:
 
 
 def _of_model(model: Any, source: SweepData) -> Made:
-    network = as_network(model)
-    parameters = model.parameters() if is_torch_module(model) else ()
-    trained = hasattr(model, "coefs_") or any(each.grad is not None for each in parameters)
+    if is_torch_module(model):
+        # `from_torch` would warn of a readout in a worker, where nobody sees it.
+        found = torch_layers(model)
+        network = Network(found.layers, found.activations, leak=found.leak)
+        has_gradients = any(each.grad is not None for each in model.parameters())
+        shows = {READOUT: found.ends_in_readout, TRAINED: has_gradients}
+    else:
+        network, shows = as_network(model), {TRAINED: not isinstance(model, Network)}
     require_room(len(source.labels), network.widths)
-    layers = layer_weights(network)
-    return Made(
-        network,
-        FeaturePoints(source.points, layers),
-        None,
-        _network_digest(network, layers),
-        trained,
-    )
+    layers, traits = layer_weights(network), tuple(name for name in shows if shows[name])
+    features = FeaturePoints(source.points, layers)
+    return Made(network, features, None, _network_digest(network, layers), traits)
 
 
 def _of_numbers(value: Any, source: SweepData) -> Made:

@@ -70,8 +70,7 @@ class FunctionJob(CurveJob):
             seconds = None if seconds is None else max(budget.remaining, 0)
             verdicts += verdict.name[0]
             outcome.digests.append(made.digest)
-            if made.trained:
-                outcome.trained.append(width)
+            outcome.traits.extend(name for name in made.traits if name not in outcome.traits)
             self.measure(outcome, made.features, labels, verdicts[-1])
         return outcome._replace(verdicts=verdicts).stored()
 

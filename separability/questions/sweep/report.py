@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from separability.errors import Option, option_name, with_remedies
+from separability.evidence.torch_modules import READOUT_WARNING
 from separability.features.networks.standardize import scale_warning
 from separability.questions.folder import PAGE, Row
 from separability.questions.splits import NEVER_HELD_OUT, Split
+from separability.questions.sweep.function import READOUT, TRAINED
 from separability.questions.sweep.grid import matching, varying_parameters
 from separability.questions.sweep.plan import SweepPlan
 from separability.questions.sweep.sources import SweepData
@@ -134,8 +136,10 @@ def cautions(plan: SweepPlan, tables: SweepTables) -> Iterator[str]:
             f"{count:,} of the {counted(separable, 'separation')} may rest on rounding in the "
             f"function's features. In row {row} of {TRIALS}, {example}"
         )
+    if READOUT in tables.traits:
+        yield READOUT_WARNING
     splits = [source.split for source in plan.sources.values() if source.split is not None]
-    if tables.trained and any(NEVER_HELD_OUT not in split.folds for split in splits):
+    if TRAINED in tables.traits and any(NEVER_HELD_OUT not in split.folds for split in splits):
         yield (
             "the function's networks were trained. If that was on these rows, held-out accuracy is "
             f"too high; give the training rows the fold -1 with {Option('folds')}"

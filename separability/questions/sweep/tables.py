@@ -54,8 +54,8 @@ class SweepTables(NamedTuple):
     """For each row of `trials.csv`, a hash of what the user's function gave, if there is one."""
     rounded: list[tuple[int, str]]
     """The rows of `trials.csv` whose separation rests on rounding, each with its warning."""
-    trained: set[int]
-    """The widths at which the user's function gave a network that shows signs of training."""
+    traits: set[str]
+    """The traits of the networks that the user's function gave, as in `function.py`."""
 
 
 def outcomes(store: Store, job: CurveJob) -> Iterator[Outcome]:
@@ -79,7 +79,7 @@ def make_tables(store: Store, plan: SweepPlan) -> SweepTables:
         for outcome in outcomes(store, job) if plan.function else ():
             tables.rounded.extend((len(tables.digests) + k, text) for k, text in outcome.rounded)
             tables.digests.extend(outcome.digests)
-            tables.trained.update(outcome.trained)
+            tables.traits.update(outcome.traits)
         tables.summary.extend(curve)
         tables.widths.extend(widths)
     return tables

@@ -57,8 +57,8 @@ class Outcome(NamedTuple):
     """For each separation that rests on rounding: the index of its width, and the warning."""
     held_out: list[tuple[int, int, int] | None]
     """The fields of a `HeldOut`; None if no row is held out, or if the time ran out."""
-    trained: list[int]
-    """The widths at which the user's function gave a network that shows signs of training."""
+    traits: list[str]
+    """The traits of the networks that the user's function gave, as in `function.py`."""
 
     @classmethod
     def of(cls, *fields: Any) -> Self:
