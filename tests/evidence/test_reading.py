@@ -70,7 +70,7 @@ def test_every_choice_changes_the_description():
         "drop_rows": True, "fold_case": True, "encoding": "cp1252", "separator": ";",
         "decimal": ",", "skip": 2, "first_index": 0, "sheet": "S", "labels_file": "z.csv",
         "labels": replace(COLUMN, label=1), "na_values": ("9",), "counts": 0, "vectors": {0: 2},
-        "ids": 0, "verbatim": (0,), "version": 1,
+        "ids": 0, "verbatim": (0,), "filled": (0,), "fenced": True, "version": 1,
     }  # fmt: skip
     assert {item.name for item in fields(ReadSpec)} - others.keys() == {"width", "one_hot"}
     spec = replace(APART, levels={1: ("a", "b")}, version=2)

@@ -11,9 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
+from sklearn.datasets import load_svmlight_file
 
+import separability as sep
 from separability.checker.readers import file_data
 from separability.errors import InputError, InvalidCertificate
+from separability.tables.formats import libsvm
 
 X = np.array([[0.1, 2], [3, -4], [5, 0]])
 BINARY = [[F(0.1), 2], [3, -4], [5, 0]]
@@ -224,6 +227,22 @@ def test_millions_of_empty_libsvm_columns_are_left_out(read, tmp_path):
     assert read(text, columns=[7]).columns == ["column 7"]
     with pytest.raises(InvalidCertificate, match="out of range"):
         list(file_data(tmp_path / "data.csv", replace(table.record, filled=(0, 6))).rows())
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_hyperplane_applies_to_a_libsvm_file_with_its_empty_columns(tmp_path, monkeypatch, first):
+    monkeypatch.setattr(libsvm, "MAX_EMPTY_COLUMNS", 10)
+    (path := tmp_path / "wide").write_text(f"1 {first}:1 7:2\n-1 7:3 50:1\n2 9:1\n")
+    X = load_svmlight_file(path)[0]
+    result = sep.verify(path, positive=1, margin=True)
+    assert result.columns == X.shape[1]
+    for hyperplane in (result.hyperplane, result.short_hyperplane, result.margin.hyperplane):
+        normal, offset = hyperplane.to_numpy()
+        assert (X @ normal + offset > 0).tolist() == [True, False, False]
+    assert {len(score.normal) for score in sep.verify(path).scores} == {X.shape[1]}
+    assert result.to_json()["indices"] == [first, 7, 9, 50]
+    sep.check(result.certificate(), path)
 
 
 @pytest.mark.parametrize(

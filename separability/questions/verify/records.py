@@ -41,6 +41,8 @@ def to_json(found: Findings) -> Fields:
     else:
         assert isinstance(found, TwoClassFindings)
         answer = _two_class_json(found)
+    if (record := question.table.record).filled:
+        answer["indices"] = [j + record.first_index for j in record.features()]
     return answer | {
         "intercept": question.intercept,
         "degree": question.degree,

@@ -59,7 +59,8 @@ class BaseResult(Answer):
     @property
     def columns(self) -> int:
         """The number of features after one-hot encoding, and before a network or polynomial."""
-        return self._findings.question.table.points.shape[1]
+        table = self._findings.question.table
+        return table.record.width if self._skips_empty_columns else table.points.shape[1]
 
     @property
     def intercept(self) -> bool:
@@ -140,6 +141,22 @@ class BaseResult(Answer):
         raise TypeError('there are three outcomes; test result.verdict == "separable"')
 
     @property
+    def _skips_empty_columns(self) -> bool:
+        """Whether the solver saw a LIBSVM file's filled columns, while the caller means all."""
+        record = self._findings.question.table.record
+        return bool(record.filled) and not record.dropped
+
+    def _on_all_columns(self, hyperplane: Hyperplane) -> Hyperplane:
+        """The hyperplane with a weight of 0 for each empty column that the solver did not see."""
+        if not self._skips_empty_columns or self.network or (self.degree or 1) > 1:
+            return hyperplane
+        record = self._findings.question.table.record
+        normal = [Fraction(0)] * record.width
+        for position, weight in zip(record.filled, hyperplane.normal, strict=True):
+            normal[position] = weight
+        return Hyperplane(tuple(normal), hyperplane.offset)
+
+    @property
     @abstractmethod
     def _compared(self) -> Table | TwoClasses:
         """The classes that a certificate names."""
@@ -161,18 +178,20 @@ class Result(BaseResult):
         """The label of the other class, or None if that is all the rest."""
         return self._findings.split.labels[1]
 
-    @property
+    @cached_property
     def hyperplane(self) -> Hyperplane | None:
         """An exact separator, if there is one. Once the margin is known, this attains it."""
-        return self._findings.hyperplane
+        found = self._findings.hyperplane
+        return found and self._on_all_columns(found)
 
-    @property
+    @cached_property
     def short_hyperplane(self) -> Hyperplane | None:
         """A separator in small whole numbers or short decimals, if one is found and proved.
 
         It is sought on first use, for data with up to 100 features and 2 million numbers.
         """
-        return self._findings.short_hyperplane
+        found = self._findings.short_hyperplane
+        return found and self._on_all_columns(found)
 
     @property
     def margin(self) -> "Margin | None":
@@ -191,7 +210,7 @@ class Result(BaseResult):
         """The least hinge loss, if it was asked for and the verdict is not undecided."""
         if (hinge := self._findings.hinge) is None:
             return None
-        hyperplane = None if hinge.plane is None else hinge.plane.exact
+        hyperplane = None if hinge.plane is None else self._on_all_columns(hinge.plane.exact)
         wrong_rows = self._findings.input_rows(hinge.wrong_rows.tolist())
         return HingeLoss(hinge.lower, hinge.upper, hyperplane, wrong_rows, hinge.limit)
 
@@ -238,13 +257,14 @@ class MulticlassResult(BaseResult):
         """The labels, in ascending order."""
         return self._findings.question.table.classes
 
-    @property
+    @cached_property
     def scores(self) -> tuple[Hyperplane, ...] | None:
         """If the verdict is separable, an affine score for each class.
 
         In every row, the score of the row's own class is strictly the highest.
         """
-        return self._findings.comparisons.scores
+        found = self._findings.comparisons.scores
+        return found and tuple(map(self._on_all_columns, found))
 
     @cached_property
     def pairs(self) -> Sequence[Result]:
