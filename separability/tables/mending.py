@@ -65,14 +65,17 @@ class Mender:
         for rows, _ in selection.required:
             self.usable[rows] = False
 
-    def mending(self, ids: Sequence[int]) -> Mending | None:
-        """A way to read the table without the columns `ids`, or None if options are not enough."""
-        mending = Mending(drop=list(ids))
-        for position in sorted(set(self.selection.found.faults) - set(ids)):
+    def mending(self, suspects: Sequence[int], codes: Sequence[str] = ()) -> Mending | None:
+        """A way to read the table, or None if options are not enough.
+
+        If it can, it also leaves out the columns `suspects`, and reads the `codes` as missing.
+        """
+        mending = Mending(drop=list(suspects), na_values=list(codes))
+        for position in sorted(set(self.selection.found.faults) - set(suspects)):
             self._mend_cells(mending, position)
         gaps = self._gaps_after(mending)
         if not self.can_drop(mending.drop):
-            return self.mending(()) if ids else None
+            return self.mending(()) if suspects or codes else None
         # Rows are given up before columns, but only while half of them and every class remain.
         for is_sparing in (True, False):
             for columns, complete in self._without_emptiest(gaps, mending.drop):
@@ -80,7 +83,20 @@ class Mender:
                     return self._with_missing(mending, columns, complete)
             if self.can_drop_columns(gaps, mending.drop):
                 return replace(mending, missing=DROP_COLUMNS)
-        return self.mending(()) if ids else None
+        return self.mending(()) if suspects or codes else None
+
+    def trial(self, mending: Mending) -> Selection:
+        """A copy of the selection with the mending applied, and its columns surveyed again."""
+        given, trial = self.selection, copy(self.selection)
+        codes = (*given.record.na_values, *spelled_codes(mending.na_values))
+        trial.source = copy(given.source)
+        trial.source.record = replace(given.source.record, na_values=codes)
+        trial.record = replace(given.record, na_values=codes)
+        trial.unused = {*given.unused, *mending.drop}
+        trial.categorical = {*given.categorical, *mending.categorical}
+        trial.options, trial.notes = replace(given.options, missing="drop-rows"), []
+        trial.survey()
+        return trial
 
     def can_drop(self, positions: Sequence[int]) -> bool:
         """Whether these columns may be left out, and some feature is then left."""
@@ -112,7 +128,7 @@ class Mender:
         """Read a column's odd cells as missing or as categories, or else leave the column out."""
         source = self.selection.source
         if isinstance(source, MatrixSource):  # its only fault is an infinity
-            mending.na_values = ["inf", "-inf"]
+            mending.na_values = list(dict.fromkeys([*mending.na_values, "inf", "-inf"]))
             return
         try:
             column = source.read_column(position)
@@ -121,7 +137,7 @@ class Mender:
             values = []
         words = sorted({spelling.tidy(str(value)) for value in values if _is_odd(value)})
         has_numbers = any(spelling.kind(value) == "number" for value in values)
-        can_be_missing = has_numbers and self._can_be_missing(words)
+        can_be_missing = has_numbers and self.can_be_missing(words)
         is_no_value = can_be_missing and all(map(_NO_VALUE.fullmatch, words))
         if words and not is_no_value and _are_few_and_whole(values, source.count):
             mending.categorical.append(position)
@@ -130,7 +146,7 @@ class Mender:
         else:
             mending.drop.append(position)
 
-    def _can_be_missing(self, words: Sequence[str]) -> bool:
+    def can_be_missing(self, words: Sequence[str]) -> bool:
         """Whether these words are few, can be typed in a list, and are not among the labels."""
         if not 0 < len(words) <= _MAX_STRAY_WORDS:
             return False
@@ -141,13 +157,9 @@ class Mender:
 
     def _gaps_after(self, mending: Mending) -> dict[int, Indices]:
         """The missing cells once the mending is applied. A column that still fails is dropped."""
-        selection, found = self.selection, self.selection.found
+        found = self.selection.found
         if mending.na_values:
-            trial = copy(selection.source)
-            codes = (*trial.record.na_values, *spelled_codes(mending.na_values))
-            trial.record = replace(trial.record, na_values=codes)
-            unused = {*selection.unused, *selection.not_features, *mending.drop}
-            found = trial.survey(unused, {*selection.categorical, *mending.categorical})
+            found = self.trial(mending).found
             mending.drop += found.faults
         gaps = {j: rows[self.usable[rows]] for j, rows in found.gaps.items()}
         return {j: rows for j, rows in gaps.items() if len(rows) and j not in mending.drop}

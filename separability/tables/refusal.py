@@ -1,16 +1,19 @@
 """The one message that names all that is wrong with a table, and the options that mend it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from separability.errors import InputError, Option, Remedy, together
 from separability.points.base import Flags
-from separability.support.text import LISTED, column_phrase, counted, listing, quoted
+from separability.support.text import LISTED, column_name, column_phrase, counted, listing, quoted
 from separability.tables.cells.labels import Labels
+from separability.tables.column_names import MAX_GUESSED_CLASSES
 from separability.tables.label_column import UnclearLabel, column_labels
 from separability.tables.mending import Mender, Mending
 from separability.tables.selection import DROP_COLUMNS, DROP_ROWS, Selection
+from separability.tables.suspect_columns import Suspects, code_phrase, copies_phrase
 from separability.tables.warnings import id_columns, ids_phrase, lost_classes
 
 _MIN_ROWS_FOR_IDS = 10
@@ -41,11 +44,16 @@ def require_readable(
     )
     labellings = [known] if known else [column_labels(selection, source, j) for j in likely]
     mender = Mender(selection, labellings, is_known=known is not None)
+    codes, copies = _suspects(mender, ids, known)
+    for code, positions in codes.items():
+        problems.append(f"{code_phrase(source, code, positions)}, and may mean a missing value")
+    problems += [copies_phrase(source, copies)] if copies else []
+    mending = mender.mending([*ids, *copies], list(codes))
     if unclear:
-        rest = _remedies(mender, ids, is_one_problem=False)[-1]
+        rest = _remedies(mender, mending, is_one_problem=False)[-1]
         remedy = f"name the label with {Option('label')} and, for the rest, {rest}"
         raise InputError(_numbered([unclear.problem, *problems]), remedies=[remedy])
-    remedies = _remedies(mender, ids, is_one_problem=len(problems) == 1)
+    remedies = _remedies(mender, mending, is_one_problem=len(problems) == 1)
     if source.line_of and not source.header and any(f.row == 0 for f in found.faults.values()):
         remedies.append(f"{Option('header', True)} if the first line names the columns")
     raise InputError(_numbered(problems), remedies=remedies)
@@ -58,6 +66,31 @@ def _ids(selection: Selection) -> list[int]:
     return [j for j in id_columns(selection, levels) if j not in selection.needed]
 
 
+def _suspects(
+    mender: Mender, ids: list[int], labels: Labels | None
+) -> tuple[dict[str, list[int]], list[int]]:
+    """The codes such as -999, and the copies of the label, that the mended table would have."""
+    if (mending := mender.mending(ids)) is None:
+        return {}, []
+    if mending.missing == DROP_COLUMNS:
+        mending.drop += mender.trial(mending).found.gaps
+    trial = mender.trial(mending)
+    trial.drop_rows()
+    # Text is left out of the matrix, in which thousands of levels could be too large to hold.
+    source, record = trial.source, trial.record
+    numeric = replace(record, levels={}, dropped=(*record.dropped, *record.levels))
+    points = source.points(numeric, trial.found, trial.kept) if numeric.features() else None
+    suspects = Suspects(trial, points, numeric)
+    codes = {
+        code: at for code, at in suspects.find_codes().items() if mender.can_be_missing([code])
+    }
+    if labels is None:
+        return codes, []
+    name = "y" if record.label is None else column_name(source.header, record.label)
+    copies = suspects.find_copies(labels if trial.kept is None else labels.on(trial.kept), name)
+    return codes, sorted(copies)[:MAX_GUESSED_CLASSES]
+
+
 def _numbered(problems: list[str]) -> str:
     if len(problems) == 1:
         return problems[0]
@@ -65,7 +98,7 @@ def _numbered(problems: list[str]) -> str:
     return f"there are {len(problems)} problems: {numbered}"
 
 
-def _remedies(mender: Mender, ids: list[int], is_one_problem: bool) -> list[Remedy]:
+def _remedies(mender: Mender, mending: Mending | None, is_one_problem: bool) -> list[Remedy]:
     """The correction by hand, then the options that mend it all, then any others that would."""
     selection, faults = mender.selection, mender.selection.found.faults
     remedies: list[Remedy] = ["correct them"]
@@ -73,7 +106,7 @@ def _remedies(mender: Mender, ids: list[int], is_one_problem: bool) -> list[Reme
         remedies = ["correct it" if faults else "fill it in"]
         if not faults and (ways := _ways_with_missing_cells(selection, mender)):
             return [*remedies, *ways]
-    if not (mending := mender.mending(ids)) or not (options := mending.options(selection)):
+    if not mending or not (options := mending.options(selection)):
         return remedies
     remedies.append(f"to {_effect(selection, mending)}, pass {together(options)}")
     if is_one_problem and faults and not selection.found.gaps:

@@ -40,8 +40,22 @@ def leave_out(source: Source, *positions: int) -> str:
     return f"leave {'it' if len(positions) == 1 else 'them'} out with {drop}"
 
 
+def code_phrase(source: Source, code: str, positions: Sequence[int]) -> str:
+    """Say that a number stands out in these columns."""
+    return f"{code} lies far from the other numbers in {column_phrase(source.header, *positions)}"
+
+
+def copies_phrase(source: Source, copies: Sequence[int]) -> str:
+    """Say that these columns give the label away."""
+    verbs = "copies or complements" if len(copies) == 1 else "copy or complement"
+    return (
+        f"{column_phrase(source.header, *copies)} {verbs} the label, which makes any table "
+        "separable"
+    )
+
+
 class Suspects:
-    """The numeric features of a table, held to be searched. Each public method yields warnings.
+    """The numeric features of a table, held to be searched.
 
     Of a table that is streamed, only the first rows are held. Sparse data and unnamed arrays in
     memory are not searched.
@@ -70,8 +84,17 @@ class Suspects:
 
     def missing_value_codes(self) -> Iterator[str]:
         """Warn of runs of nines, such as -999, that lie far outside the rest of their column."""
+        for code, positions in self.find_codes().items():
+            number = float(code) if "." in code else int(code)
+            yield (
+                f"{code_phrase(self.source, code, positions)}; if it stands for a missing value, "
+                f"pass {together([Option('na_values', [number]), DROP_ROWS])}"
+            )
+
+    def find_codes(self) -> dict[str, list[int]]:
+        """The likely codes for a missing value, each with the columns in which it stands out."""
         if not self.positions:
-            return
+            return {}
         searched = self.values
         if not self.source.line_of:  # beside the cost of parsing text, a full search is cheap
             searched = searched[: _MAX_CELLS_SEARCHED // (searched.shape[1] + 1) + 1]
@@ -81,34 +104,20 @@ class Suspects:
                 column = self.values[:, feature]
                 if feature in self.positions and (code := _far_code(column, extremes[feature])):
                     columns_of_code.setdefault(code, []).append(self.positions[feature])
-        for code, positions in columns_of_code.items():
-            number = float(code) if "." in code else int(code)
-            yield (
-                f"{code} lies far from the other numbers in "
-                f"{column_phrase(self.source.header, *positions)}; if it stands for a missing "
-                f"value, pass {together([Option('na_values', [number]), DROP_ROWS])}"
-            )
+        return columns_of_code
 
     def copies_of_label(self, labels: Labels, label_name: str) -> Iterator[str]:
         """Warn of columns with one value for each class, or that are one-hot with the label."""
-        source = self.source
-        if (source.in_memory and not source.header) or len(self.record.features()) < 2:
-            return
-        copies = sorted(self._find_copies(labels, _stem(label_name)))
-        if len(copies) == 1:
-            yield (
-                f"{column_phrase(source.header, *copies)} copies or complements the label, which "
-                f"makes any table separable; if it is no feature, {leave_out(source, copies[0])}"
-            )
-        elif copies:
-            drop = Option("drop", [source.reference(j) for j in copies[:MAX_GUESSED_CLASSES]])
-            yield (
-                f"{column_phrase(source.header, *copies)} copy or complement the label, "
-                f"which makes any table separable; if they are no features, pass {drop}"
-            )
+        if copies := sorted(self.find_copies(labels, label_name)):
+            condition = "it is no feature" if len(copies) == 1 else "they are no features"
+            remedy = leave_out(self.source, *copies[:MAX_GUESSED_CLASSES])
+            yield f"{copies_phrase(self.source, copies)}; if {condition}, {remedy}"
 
-    def _find_copies(self, labels: Labels, label_stem: str) -> list[int]:
-        header, codes = self.source.header, labels.codes
+    def find_copies(self, labels: Labels, label_name: str) -> list[int]:
+        """The columns that `copies_of_label` warns of."""
+        header, codes, label_stem = self.source.header, labels.codes, _stem(label_name)
+        if (self.source.in_memory and not header) or len(self.record.features()) < 2:
+            return []
         held = codes[: len(self.values)]
         holds_every_class = len(held) == len(codes) or len(np.unique(held)) == len(labels.classes)
         features = _recodings(self.values, held) if holds_every_class else ()

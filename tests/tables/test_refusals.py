@@ -11,6 +11,7 @@ import pytest
 import separability as sep
 from separability import errors
 from separability.errors import InputError
+from separability.points import streamed
 from tests.cli.running import run
 
 ROWS = 40
@@ -51,7 +52,11 @@ def messy_table(seed):
     if draw.random() < 0.5:
         columns["ticket"] = [f"T{k}" for k in range(ROWS)]
         faulty.append("ticket")
+    if draw.random() < 0.5:
+        columns["pulse"] = _some(_measured(draw), draw, "-999")
     label = draw.choice(["label", "paid"])
+    if label == "label" and draw.random() < 0.5:
+        columns["outcome"] = [str(int(c == "yes")) for c in y]
     columns[label] = _some(y, draw, "") if draw.random() < 0.3 else y
     return pd.DataFrame(columns), faulty, label
 
@@ -76,6 +81,18 @@ def test_one_message_names_every_fault_and_its_flags_mend_them(seed, tmp_path):
     second = run("verify", path, "--no-margin", "--json", *flags)
     assert second.json["rows"] >= ROWS * 0.4, first.err
     assert second.json["warnings"] == [], first.err
+
+
+@pytest.mark.parametrize("stream_cells", [1, 1 << 24])
+def test_codes_and_copies_are_named_in_the_first_refusal(read, tmp_path, monkeypatch, stream_cells):
+    monkeypatch.setattr(streamed, "STREAM_CELLS", stream_cells)
+    x, y = np.arange(40) / 7, np.arange(40) % 2
+    frame = pd.DataFrame({"a": x, "b": x * x, "copy": 1 - y, "label": y})
+    frame.loc[3, "a"], frame.loc[5, "b"] = np.inf, -999
+    frame.to_parquet(path := tmp_path / "t.parquet")
+    flags = "2 of 40 rows, pass --drop copy --na-values[ =]-999,inf --missing drop-rows$"
+    with pytest.raises(InputError, match=f"3 problems.*-999 lies far.*'copy' copies.*{flags}"):
+        read(path)
 
 
 def test_keywords_repeat_what_the_caller_gave(monkeypatch):

@@ -293,7 +293,9 @@ class _StreamedSource(Source):
             if isinstance(column, _StreamedColumn) and column.is_numeric
             if j not in unused and j not in categorical
         }
-        self.summaries, start = {name: [] for name in lengths}, 0
+        # In place, since a copy of this source shares its columns, and they look here.
+        self.summaries.update({name: [] for name in lengths})
+        start = 0
         for batches in self.each(partial(_summarise, self.record, lengths)) if lengths else ():
             for size, summaries in batches:
                 for name, summary in zip(lengths, summaries, strict=True):
