@@ -9,10 +9,11 @@ import argparse
 import json
 import math
 import os
+import re
 import subprocess
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -74,15 +75,17 @@ def _timings(folder: Path, part: str, data: Path | None) -> Iterator[tuple[str, 
 
 def _compare(other: Path, part: str, data: Path | None, rounds: int) -> int:
     """Print each row's best time in both copies, and return how many are clearly slower here."""
-    times: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    best: list[dict[str, float]] = [{}, {}]
     for _ in range(rounds):
-        copies = (_timings(folder, part, data) for folder in (other, ROOT))
-        for (other_work, there), (work, here) in zip(*copies, strict=True):
-            name = work if work == other_work else f"{work} (there: {other_work})"
-            times[name].append((there, here))
+        for turn in zip_longest(*(_timings(folder, part, data) for folder in (other, ROOT))):
+            for times, timing in zip(best, turn, strict=True):
+                if timing is not None:
+                    # A name in brackets, such as that of the slowest hard case, may differ.
+                    work = re.sub(r" \(.*\)", "", timing[0])
+                    times[work] = min(times.get(work, math.inf), timing[1])
     slower = 0
-    for work, pairs in times.items():
-        there, here = map(min, zip(*pairs, strict=True))
+    for work, here in best[1].items():
+        there = best[0].get(work, math.nan)
         mark = "slower" if here > NOISE * there else ""
         print(part, work, f"{there:.3g}", f"{here:.3g}", f"{here / there:.2f}", mark, sep="\t")
         slower += bool(mark)
