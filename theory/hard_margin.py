@@ -45,6 +45,21 @@ class HardMargin:
         """The problem for a kernel that is held whole, and is not 0."""
         return cls(kernel.__getitem__, signs, ROUNDING_ERROR * float(kernel.diagonal().max()))
 
+    @classmethod
+    def of_rows(
+        cls, rows: Callable[[Indices], Floats], signs: Floats, ridge: float
+    ) -> "HardMargin":
+        """The problem for a kernel whose `rows` are costly. Each is computed at most once."""
+        known: dict[int, Floats] = {}
+
+        def remembered(indices: Indices) -> Floats:
+            wanted = indices.tolist()
+            if new := [index for index in wanted if index not in known]:
+                known.update(zip(new, rows(np.array(new)), strict=True))
+            return np.array([known[index] for index in wanted])
+
+        return cls(remembered, signs, ridge)
+
     def solve(self, field: Floats | None = None, start: Solution | None = None) -> Solution:
         """The minimiser for this field, or for none. A `start` near it saves time."""
         field = np.zeros(len(self.signs)) if field is None else field

@@ -16,7 +16,7 @@ from theory.errors import TheoryError
 from theory.hard_margin import HardMargin, Solution
 from theory.kernels import ClosedFormKernel, has_closed_form, sampled_kernel
 from theory.layers import RandomLayer, last_inputs
-from theory.neighbours import Floats, Indices
+from theory.neighbours import Floats
 from theory.prediction import _centred, _distinct, _NoPrediction
 from theory.question import check_sampling
 
@@ -142,14 +142,7 @@ def _two_classes(
 
 def _closed_form_margin(points: Floats, signs: Floats, layers: Sequence[RandomLayer]) -> float:
     kernel = ClosedFormKernel(points, layers)
-    known: dict[int, Floats] = {}
-
-    def rows(indices: Indices) -> Floats:
-        if new := [index for index in indices if index not in known]:
-            known.update(zip(new, kernel.rows(np.array(new)), strict=True))
-        return np.array([known[index] for index in indices])
-
-    problem = HardMargin(rows, signs, kernel.error)
+    problem = HardMargin.of_rows(kernel.rows, signs, kernel.error)
     return float(kernel.unit) * math.sqrt(problem.square(_resolved(problem))) / 2
 
 
@@ -204,8 +197,10 @@ class _Model:
 
     def shares(self, widths: Floats, limit: float) -> Floats:
         """The predicted margins over the `limit`, with 0 at the widths where the model fails."""
-        if len(self.points) > (most := int(MAX_PREDICTED_POINTS * math.sqrt(max(self.effort, 1)))):
-            raise _NoPrediction(f"{len(self.points):,} points are too costly; it stops at {most:,}")
+        if len(self.points) > (most := int(MAX_PREDICTED_POINTS * math.sqrt(self.effort))):
+            raise _NoPrediction(
+                f"{len(self.points):,} points are too costly; at this effort it stops at {most:,}"
+            )
         deep = len(self.layers) > 1
         if deep and not all(map(has_closed_form, self.layers)):
             raise _NoPrediction("in depth, the model needs Gaussian weights and no smooth units")

@@ -18,7 +18,12 @@ from separability.solver.enclosure_search import bracket_irrational
 from separability.solver.float_search import MAX_PASSES, MIN_RESIDUAL_COLUMNS
 from separability.solver.high_precision import working_rows
 from separability.solver.margin_refinement import refined_plane, refined_weights
-from separability.solver.propose.nearest_points import MarginGuess, nearest_points, nearest_support
+from separability.solver.propose.nearest_points import (
+    MarginGuess,
+    improve_support,
+    nearest_points,
+    nearest_support,
+)
 from separability.solver.propose.sparse_margin import approach_margin
 from separability.solver.prove.margin_bounds import (
     PRECISION,
@@ -140,9 +145,16 @@ class _MarginSearch:
         plane, heaviest = Plane.from_floats(guess.coefficients), support[[np.argmax(weights)]]
         return self.offer_plane(plane, heaviest, reach, precision)
 
-    def search_in_floats(self, plain: bool = False) -> None:
+    def search_from(self, support: Indices) -> None:
+        """Run Wolfe's method in floats on all rows, from a support that is nearly right."""
+        points, signs = self.points, self.signs
+        guess = improve_support(dense(points.floats(slice(None))), signs, support, self.budget)
+        if guess is not None and np.isfinite(guess.coefficients).all():
+            self.offer_guess(guess, np.arange(len(signs)), 1.0, ROUGH)
+
+    def search_in_floats(self) -> None:
         """Solve a pool of rows in floats, add the rows that lie nearer than its support, and
-        repeat. A `plain` search never changes the basis, which only a thin margin needs.
+        repeat.
         """
         points, signs, budget = self.points, self.signs, self.budget
         batch = max(1000, 8 * points.shape[1])
@@ -154,11 +166,7 @@ class _MarginSearch:
         if is_large_sparse(points):
             self._search_sparse_rows()
             start = self.plane.coefficients
-        elif (
-            not plain
-            and min(points.shape) >= MIN_RESIDUAL_COLUMNS
-            and has_cancellation(points, self.plane)
-        ):
+        elif min(points.shape) >= MIN_RESIDUAL_COLUMNS and has_cancellation(points, self.plane):
             self._search_residual_basis(pool, scores)
         pool = self._larger_pool(unlike_rows(points, pool, scores), low, batch, 0)
         for passes in range(1, MAX_PASSES):
@@ -300,10 +308,11 @@ def bracket_margin(
     verdict: Separable,
     budget: Budget | None = None,
     width: Fraction = TARGET_WIDTH,
+    support: Indices | None = None,
 ) -> Bracket:
-    """Bracket the maximum margin of two separable classes, by default to a relative 1e-9.
+    """Bracket the maximum margin of two separable classes, to this relative `width`.
 
-    A larger relative `width` is often reached in plain floats, which are then tried first.
+    `support` is a guess at the rows that are nearest to the best plane. It changes only the time.
     """
     if points.irrational:
         return bracket_irrational(
@@ -313,8 +322,8 @@ def bracket_margin(
     with ieee_arithmetic():
         search = _MarginSearch(points, signs, verdict.plane, budget or Budget(), width)
         try:
-            if width > TARGET_WIDTH:
-                search.search_in_floats(plain=True)
+            if support is not None:
+                search.search_from(support)
             if not search.is_narrow:
                 search.search_in_floats()
             search.search_in_high_precision()

@@ -100,10 +100,13 @@ def drawing(
 
     check_figure_name(path)
     with styled():
-        figure = Figure(figsize=size, layout="constrained")
+        figure = Figure(figsize=size, dpi=_STYLE["savefig.dpi"], layout="constrained")
         yield figure
         keep_text_as_text(figure)
+        # Left to `savefig`, the layout would be repeated for each copy, with an extra drawing.
+        if (layout := figure.get_layout_engine()) is not None:
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         for each in (path, *copies):
             with replacing(each) as draft:
                 figure.savefig(draft, metadata=_UNDATED.get(Path(each).suffix.lower()))
-            figure.set_layout_engine(None)  # the layout is most of the work, and the copies keep it

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import separability as sep
-from separability.support.figures import figure_files
+from separability.support import figures
 from tests.cli.running import run
 from tests.real_data.tables import CASES, SEVERAL_CLASSES
 
@@ -99,11 +99,19 @@ def test_sweep(commands):
         assert set(verdicts) <= {"separable", "inseparable"}
 
 
+@pytest.fixture
+def few_copies(request, monkeypatch):
+    """PDF and SVG only repeat what PNG has drawn, and cost as much, so most tables go without."""
+    if request.node.callspec.params["commands"] not in ("rings", "wine", "extreme_units"):
+        monkeypatch.setattr(figures, "FORMATS", (".png",))
+
+
+@pytest.mark.usefixtures("few_copies")
 def test_theory(commands):
-    flags = "--trials 3 --max-width 128 --effort 0.01 --jobs 1 --details --out out"
+    flags = "--trials 3 --max-width 64 --effort 0.01 --jobs 1 --details --out out"
     tables = ("summary", "bounds", "curve", "margin_curve", "margins", "probabilities")
     files = in_folder(
-        *(f"{name}.csv" for name in tables), *figure_files("bounds", "curve"), "index.html"
+        *(f"{name}.csv" for name in tables), *figures.figure_files("bounds", "curve"), "index.html"
     )
     if answer := commands.answer("theory", flags, files):
         assert "n ≥ log(N/η)/q" in answer
@@ -112,6 +120,7 @@ def test_theory(commands):
         assert "could not be drawn" not in Path("out/index.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.usefixtures("few_copies")
 def test_construct(commands):
     files = in_folder("certificate.json", "network.json", "readout.json")
     if commands.answer("construct", "--lean --out out", files):

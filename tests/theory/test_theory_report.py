@@ -20,7 +20,7 @@ from separability.questions import folder
 from separability.questions.minimal_widths import minimal_widths
 from separability.questions.page import Image
 from separability.questions.theory import report
-from separability.questions.theory.rare_kinks import ThinnedTrials
+from separability.questions.theory.rare_kinks import ThinnedTrials, moved_points
 from tests.cli.running import run
 from theory import Dataset, Width
 
@@ -31,7 +31,8 @@ QUICK = {"effort": 0.02, "jobs": 1}
 
 def thinned(points, signs, max_bias, unit_weights=False):
     data, options = Dataset(points, signs), {"max_kept": 4096, "seed": 0, "near": 4}
-    return ThinnedTrials.of(data, Fraction(max_bias), unit_weights=unit_weights, **options)
+    options["unit_weights"] = unit_weights
+    return ThinnedTrials(data, moved_points(data), Fraction(max_bias), **options)
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """Compute a comparison: every bound, the prediction and the measured width, for one data set."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, partial
@@ -19,13 +19,13 @@ from separability.questions.theory.guarantees import (
     compare_probabilities,
 )
 from separability.questions.theory.margin_curve import MarginCurve, margin_curve
-from separability.questions.theory.measured import Experiment, OwnNetwork, measured_widths
+from separability.questions.theory.measured import Experiment, OwnNetwork, measured_widths, run_each
 from separability.questions.theory.subject import Subject, as_input_errors
 from separability.solver import Inseparable, decide
 from separability.solver.warm_start import MinimalWidth
 from separability.support.budget import Budget
 from separability.support.validation import require_int
-from separability.support.workers import spread, worker_count
+from separability.support.workers import worker_count
 from theory import GaussianWidth, Guarantee, Prediction, Question, TheoryError, Width
 from theory.question import check_sampling
 from theory.rationals import Number, check_level, positive
@@ -143,10 +143,8 @@ def least_of_kind(widths: Mapping[str, Width], kind: str) -> Width:
 
 def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> Findings:
     """Compute every width, margin and probability. Progress is reported through the `budget`."""
-    question, constant = (
-        settings.question_for(subject),
-        positive(settings.constant, "the constant C"),
-    )
+    question = settings.question_for(subject)
+    constant = positive(settings.constant, "the constant C")
     budget.check("GS22's bounds")
     gaussian_width = theory.gaussian_width(question)
     k = theory.projection_dimension(subject.data, gaussian_width.value, constant)
@@ -164,7 +162,8 @@ def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> F
         "probabilities": partial(compare_probabilities, question, guarantees),
     }
     jobs = settings.jobs_for(subject)
-    found = _compute_in_parallel(parts, jobs, budget)
+    task, activity = partial(_compute_part, [*parts.values()]), "the bounds and the prediction"
+    found = dict(zip(parts, run_each(task, len(parts), jobs, budget, activity), strict=True))
     prediction: Prediction = found["prediction"]
     near = prediction.width(0.5)
     experiment = Experiment(
@@ -183,8 +182,7 @@ def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> F
     ]
     by_name, curve = {width.name: width for width in widths}, None
     if settings.margin:
-        median = by_name["measured median"].neurons or near
-        curve = margin_curve(subject, question, len(trials), median, jobs=jobs, budget=budget)
+        curve = margin_curve(experiment, by_name["measured median"].neurons or near)
     return Findings(
         name=subject.name,
         question=question,
@@ -204,20 +202,8 @@ def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> F
     )
 
 
-def _compute_in_parallel(
-    parts: dict[str, Callable[[], Any]], jobs: int | None, budget: Budget
-) -> dict[str, Any]:
-    """Call each of `parts` in up to `jobs` processes, and return the results by name."""
-    found: dict[str, Any] = {}
-    budget.check("the bounds and the prediction")
-    for chunk in spread(partial(_compute_part, parts), iter(parts), len(parts), jobs):
-        found.update((name, result) for name, result, _ in chunk)
-        budget.check(f"the bounds and the prediction, {len(found)} of {len(parts)} parts done")
-    return found
-
-
-def _compute_part(parts: dict[str, Callable[[], Any]], name: str) -> Any:
-    return parts[name]()
+def _compute_part(parts: Sequence[Callable[[], Any]], index: int) -> Any:
+    return parts[index]()
 
 
 def _predict(question: Question) -> Prediction:

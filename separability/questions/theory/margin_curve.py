@@ -16,29 +16,32 @@ import theory
 from separability.evidence.numerals import decimal_text
 from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.neurons import Neurons
+from separability.points import Points, Signs, dense
 from separability.questions.intervals import quantile_interval
-from separability.questions.theory.measured import each_trial, is_extreme, log10_trials_needed
+from separability.questions.theory.measured import (
+    Experiment,
+    affordable_trials,
+    is_extreme,
+    log10_trials_needed,
+    run_each,
+    work,
+)
 from separability.questions.theory.subject import Subject
 from separability.solver import Separable, bracket_margin
 from separability.solver.warm_start import WarmStartSolver
-from separability.support.budget import Budget
 from separability.support.text import power_text
-from theory import Dataset, Question
+from theory import Question
+from theory.hard_margin import ROUNDING_ERROR, HardMargin, Solution
 
 DIGITS = 6
 """The significant digits of the stored margins."""
 _MULTIPLES = (1, 1.5, 2, 4, 8, 16)
 """The widths of the curve, as multiples of the median minimal width."""
 _LEAST_LAST_WIDTH = 64
-_WORK_PER_WIDTH = 1.6e9
-"""At effort 1, the budget for the trials at one width, in the units of `_work`."""
-_FEW_ROWS = 100
-"""A table with fewer rows has a smaller budget, in proportion, so that its answer comes quickly."""
 _MAX_WORK_PER_MARGIN = 1.5e9
+"""At effort 1, no margin is measured at a width whose `work` is greater."""
 _ACCURACY = Fraction(1, 10_000)
 """The relative width to which each margin is bracketed."""
-_TRIAL_STEP = 20
-_MIN_TRIALS = 60
 
 
 class MarginPoint(NamedTuple):
@@ -58,7 +61,7 @@ class MarginPoint(NamedTuple):
     limit: float | None
     """The margin at infinite width. It carries no certificate."""
     trials: int
-    """How many networks were measured. They are the first of those whose width was measured."""
+    """How many networks were measured at this width."""
 
 
 @dataclass(frozen=True)
@@ -78,16 +81,9 @@ class MarginCurve:
         return min(points, key=lambda point: abs(point.width - 4 * points[0].width), default=None)
 
 
-def margin_curve(
-    subject: Subject,
-    question: Question,
-    trials: int,
-    median_width: int | None,
-    *,
-    jobs: int | None,
-    budget: Budget,
-) -> MarginCurve:
+def margin_curve(experiment: Experiment, median_width: int | None) -> MarginCurve:
     """The margins at widths from the median minimal width upwards."""
+    subject, question, budget = experiment.subject, experiment.question, experiment.budget
     data = subject.data
     if is_extreme(data):
         return MarginCurve(gaps=("no margins: R is too large or too small; rescale the data",))
@@ -98,10 +94,10 @@ def margin_curve(
     )
     limit, *predicted = (x and x * float(data.radius) for x in (model.limit.value, *model.margins))
 
-    counts = {width: _trial_count(question, trials, width) for width in widths}
+    counts = {width: _trial_count(experiment, width) for width in widths}
     distribution = NetworkDistribution(float(question.max_bias), float(data.radius))
-    work = partial(_margins_of_trial, subject, distribution, question.seed, counts)
-    found = each_trial(work, max(counts.values(), default=0), jobs, budget, "margins")
+    task = partial(_margins_of_trial, subject, distribution, question.seed, counts)
+    found = run_each(task, max(counts.values(), default=0), experiment.jobs, budget, "margins")
     points = []
     for (width, count), guess in zip(counts.items(), predicted, strict=True):
         statistics = _statistics([margins[width] for margins in found[:count]], question)
@@ -110,9 +106,10 @@ def margin_curve(
     gaps = []
     if not widths:
         gaps.append("no margin is measured, since no feasible width was found to separate")
-    elif trials and (costly := [width for width in widths if not counts[width]]):
+    elif experiment.trials and (skipped := [width for width in widths if not counts[width]]):
+        setting = "maximal width" if skipped[0] > experiment.max_width else "effort"
         gaps.append(
-            f"margins from {costly[0]:,} neurons on are too costly to measure at this effort"
+            f"margins from {skipped[0]:,} neurons on are too costly to measure at this {setting}"
         )
     if found and points[0].guaranteed is None:
         needed = power_text(log10_trials_needed(question.eta, question.alpha))
@@ -138,21 +135,13 @@ def _widths(median_width: int | None) -> list[int]:
     return sorted(set(widths))
 
 
-def _work(data: Dataset, width: int) -> float:
-    """A measure of the time that one margin takes: about a nanosecond for each unit."""
-    return 3e6 + width * (1e4 + data.count * (min(data.count, width) + data.dimension))
-
-
-def _trial_count(question: Question, trials: int, width: int) -> int:
-    """As many of the trials as the effort allows at this width, but enough for a guarantee."""
-    work = _work(question.data, width)
-    if work > _MAX_WORK_PER_MARGIN * max(question.effort, 0.5):
+def _trial_count(experiment: Experiment, width: int) -> int:
+    """How many networks of this width to measure; none if it is too wide."""
+    question = experiment.question
+    cost = work(question.data, width)
+    if width > experiment.max_width or cost > _MAX_WORK_PER_MARGIN * max(question.effort, 0.5):
         return 0
-    allowed = _WORK_PER_WIDTH * question.effort * min(question.data.count / _FEW_ROWS, 1)
-    affordable = _TRIAL_STEP * int(allowed / work / _TRIAL_STEP)
-    log10_needed = log10_trials_needed(question.eta, question.alpha)
-    needed = math.ceil(10**log10_needed) if log10_needed <= math.log10(max(trials, 1)) else 0
-    return min(trials, max(affordable, _MIN_TRIALS, needed))
+    return affordable_trials(question, experiment.trials, cost)
 
 
 def _margins_of_trial(
@@ -167,15 +156,25 @@ def _margins_of_trial(
     It is 0 where no separator was proved.
     """
     neurons, margins = Neurons(subject.data.dimension, seed, trial), {}
-    solver = WarmStartSolver(subject.signs)
+    signs, solver, nearest = subject.signs, WarmStartSolver(subject.signs), None
     for width in (width for width, count in counts.items() if trial < count):
         features = neurons.features(subject.points, [width], distribution)
         if isinstance(verdict := solver.decide(features), Separable):
-            bracket = bracket_margin(features, subject.signs, verdict, width=_ACCURACY)
+            nearest = _nearest_rows(features, signs, nearest)
+            bracket = bracket_margin(features, signs, verdict, None, _ACCURACY, nearest.support)
             margins[width] = float(decimal_text(bracket.lower, DIGITS))
         else:
             margins[width] = 0.0
     return margins
+
+
+def _nearest_rows(features: Points, signs: Signs, narrower: Solution | None) -> Solution:
+    """A guess at the rows that decide the margin, starting from those of a `narrower` layer."""
+    values = dense(features.floats(slice(None)))
+    values = values - values.mean(axis=0)
+    values /= np.linalg.norm(values, axis=1).max() or 1.0
+    problem = HardMargin.of_rows(lambda rows: values[rows] @ values.T, 1.0 * signs, ROUNDING_ERROR)
+    return problem.solve(start=narrower)
 
 
 def _statistics(

@@ -4,15 +4,21 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from separability.features.networks.distribution import NetworkDistribution
-from separability.points import Indices, rational_points
+from separability.points import Indices, Points, rational_points
 from separability.questions.intervals import binomial_interval, quantile, quantile_interval
 from separability.questions.minimal_widths import minimal_widths
-from separability.questions.theory.rare_kinks import MAX_LOG10_BIAS, ThinnedTrials, log10_kink_share
+from separability.questions.theory.rare_kinks import (
+    MAX_LOG10_BIAS,
+    ThinnedTrials,
+    log10_kink_share,
+    moved_points,
+)
 from separability.questions.theory.subject import Subject
 from separability.solver.warm_start import MinimalWidth
 from separability.support.budget import Budget
@@ -25,6 +31,13 @@ NAMES = ("measured upper limit", "measured", "measured lower limit", "measured m
 _MAX_CONSECUTIVE_WIDTH = 5000
 _MAX_CURVE_WIDTH = 10**15
 _RARE_SHARE = 0.05
+_PILOT_TRIALS = 9
+_UNPREDICTED_WIDTH = 128
+_WORK_PER_SERIES = 1.6e9
+"""At effort 1, the `work` allowed for the trials on one of GS22's networks, or at one width."""
+_FEW_ROWS = 100
+"""A table with fewer rows is allowed less, in proportion, so that its answer comes quickly."""
+_TRIAL_STEP, _MIN_TRIALS = 20, 60
 _MAX_UNSCALED_EXPONENT = 300
 """Data whose radius is above 2^300 or below 2^-300 is rescaled for the trials."""
 
@@ -37,6 +50,7 @@ class OwnNetwork(NamedTuple):
     """One of GS22's guarantees, and the widths measured on the network that it is about."""
 
     guarantee: Guarantee
+    trials: int
     upper_limit: Width
     measured: Width
     lower_limit: Width
@@ -64,41 +78,57 @@ class Experiment:
         question = self.question
         if self.trials == 0:
             return []
-        if not has_rare_kinks(question):
+        if not (has_rare_kinks(question) and self._can_skip(question.max_bias)):
             return self._as_in_sweep()
-        thinned = self._thinned(question.max_bias, False, "trials")
-        if not thinned or _separating_width(thinned, 0.5) <= self.max_width:
+        thinned = partial(self._thinned, question.max_bias, False, activity="trials")
+        if _separating_width(thinned(min(self.trials, _PILOT_TRIALS)), 0.5) <= self.max_width:
             found = self._as_in_sweep()
-            if not thinned or math.isfinite(_separating_width(found, 1 - question.eta)):
+            if math.isfinite(_separating_width(found, 1 - question.eta)):
                 return found
-        return thinned
+        return thinned(self.trials)
 
     def on_network_of(self, guarantee: Guarantee, asked: Sequence[MinimalWidth]) -> OwnNetwork:
         """Measure the network that a bound is about. `asked` are the question's own trials."""
-        found, activity = asked, f"trials on the network of {guarantee.name}"
+        question, found = self.question, asked
         if guarantee.unmet and self.trials:
-            found = self._thinned(guarantee.max_bias, guarantee.unit_weights, activity)
-        if self.trials and not found:
-            reason = f"λ is more than 10^{MAX_LOG10_BIAS} times the spread of the data"
-            widths = [Width.missing(name, "empirical", reason) for name in NAMES]
-        else:
-            widths = measured_widths(found, self.question.eta, self.question.alpha)
-        return OwnNetwork(guarantee, *widths)
+            if not self._can_skip(guarantee.max_bias):
+                reason = f"λ or R is more than 10^{MAX_LOG10_BIAS} times the spread of the data"
+                missing = (Width.missing(name, "empirical", reason) for name in NAMES)
+                return OwnNetwork(guarantee, 0, *missing)
+            # A search for the minimal width is about twice the work of one network.
+            trials = affordable_trials(question, self.trials, 2 * work(question.data, self._near))
+            activity = f"trials on the network of {guarantee.name}"
+            found = self._thinned(guarantee.max_bias, guarantee.unit_weights, trials, activity)
+        widths = measured_widths(found, question.eta, question.alpha)
+        return OwnNetwork(guarantee, len(found), *widths)
 
-    def _thinned(self, max_bias: Fraction, unit_weights: bool, activity: str) -> list[MinimalWidth]:
-        """Trials that skip the neurons which change no verdict; none if λ is out of all range."""
+    def _can_skip(self, max_bias: Fraction) -> bool:
         data = self.subject.data
-        if log10(max_bias / data.spread) > MAX_LOG10_BIAS:
-            return []
-        thinned = ThinnedTrials.of(
-            data,
+        return log10(max(max_bias, data.radius) / data.spread) <= MAX_LOG10_BIAS
+
+    @cached_property
+    def _moved_points(self) -> Points:
+        return moved_points(self.subject.data)
+
+    @property
+    def _near(self) -> int:
+        """A guess at how many of the neurons that are not skipped separate the classes."""
+        return min(self.near or _UNPREDICTED_WIDTH, self.subject.data.count)
+
+    def _thinned(
+        self, max_bias: Fraction, unit_weights: bool, trials: int, activity: str
+    ) -> list[MinimalWidth]:
+        """Trials that skip the neurons which change no verdict."""
+        thinned = ThinnedTrials(
+            self.subject.data,
+            self._moved_points,
             max_bias,
             unit_weights=unit_weights,
             max_kept=self.max_width,
             seed=self.question.seed,
-            near=self.near and min(self.near, data.count),
+            near=self._near,
         )
-        return each_trial(thinned.minimal_width, self.trials, self.jobs, self.budget, activity)
+        return run_each(thinned.minimal_width, trials, self.jobs, self.budget, activity)
 
     def _as_in_sweep(self) -> list[MinimalWidth]:
         data, points, scale = self.subject.data, self.subject.points, Fraction(1)
@@ -120,15 +150,31 @@ class Experiment:
         )
 
 
-def each_trial(
-    work: Callable[[int], Outcome], trials: int, jobs: int | None, budget: Budget, activity: str
+def run_each(
+    task: Callable[[int], Outcome], count: int, jobs: int | None, budget: Budget, activity: str
 ) -> list[Outcome]:
-    """What `work` gives for each trial, in order, computed in up to `jobs` processes."""
+    """What `task` gives for 0, 1, ... below `count`, computed in up to `jobs` processes."""
     found: dict[int, Outcome] = {}
-    for chunk in spread(work, iter(range(trials)), trials, jobs):
-        found.update((trial, outcome) for trial, outcome, _ in chunk)
-        budget.check(f"{activity}, {len(found):,} of {trials:,} done")
-    return [found[trial] for trial in range(trials)]
+    budget.check(activity)
+    for chunk in spread(task, iter(range(count)), count, jobs):
+        found.update((index, outcome) for index, outcome, _ in chunk)
+        budget.check(f"{activity}, {len(found):,} of {count:,} done")
+    return [found[index] for index in range(count)]
+
+
+def work(data: Dataset, width: int) -> float:
+    """A measure of the time that one network of this width takes: a nanosecond for each unit."""
+    return 3e6 + width * (1e4 + data.count * (min(data.count, width) + data.dimension))
+
+
+def affordable_trials(question: Question, trials: int, work_of_one: float) -> int:
+    """As many of the trials as the effort allows, but enough for a confidence interval."""
+    allowed = _WORK_PER_SERIES * question.effort * min(question.data.count / _FEW_ROWS, 1)
+    affordable = _TRIAL_STEP * int(allowed / work_of_one / _TRIAL_STEP)
+    # The fewest trials that give an estimate, and the fewest that give its confidence interval.
+    log10_needs = -math.log10(question.eta), log10_trials_needed(question.eta, question.alpha)
+    needs = [math.ceil(10**need) for need in log10_needs if need <= math.log10(max(trials, 1))]
+    return min(trials, max(affordable, _MIN_TRIALS, *needs))
 
 
 def is_extreme(data: Dataset) -> bool:

@@ -7,11 +7,9 @@ place in the layer. docs/proofs/gs22.md shows that the minimal width keeps its d
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 from itertools import accumulate, islice
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from flint import nmod_mat
@@ -20,13 +18,13 @@ from scipy.special import poch
 from separability.features.networks.forward import LayerWeights, float_forward
 from separability.features.networks.points import FeaturePoints
 from separability.features.networks.streams import Purpose, on_grid, stream
-from separability.points import ExactRows, Floats, Points, Signs, rational_points
+from separability.points import ExactRows, Floats, Points, rational_points
 from separability.solver.warm_start import MinimalWidth, WarmStartSolver
 from theory import Dataset
 from theory.rationals import log10
 
 MAX_LOG10_BIAS = 200
-"""If λ exceeds the data's spread by more orders of magnitude, a neuron's place could overflow."""
+"""If λ or R exceeds the data's spread by more orders of magnitude, doubles could overflow."""
 _BLOCK = 128
 """Neurons are drawn so many at a time. Changing this would change every seed's results."""
 _DRAWS_PER_KEPT_NEURON = 32
@@ -52,54 +50,42 @@ def log10_kink_share(data: Dataset, max_bias: Fraction) -> float:
     return math.log10(mean_range) + log10(data.spread / (2 * max_bias))
 
 
-@dataclass(frozen=True, eq=False)
-class ThinnedTrials:
-    """Trials on one distribution of layers. All lengths are in units of the data's spread.
+def moved_points(data: Dataset) -> Points:
+    """The points minus the first one, divided by the data's spread, exactly."""
+    rows, denominator = data.integers(range(data.count))
+    numerators, unit = np.array(rows, dtype=object), denominator * data.spread
+    moved = (numerators - numerators[0]) * unit.denominator
+    return rational_points(ExactRows(moved, [unit.numerator] * data.dimension))
 
-    The points are moved, exactly, so that the first lies at the origin. A neuron's bias is then its
-    pre-activation on that point.
+
+class ThinnedTrials:
+    """Trials on layers whose biases are uniform on [-`max_bias`, `max_bias`].
+
+    `points` must be `moved_points(data)`, and all lengths are kept in their units. A neuron's bias
+    is then its pre-activation on the first point. A trial gives up when `max_kept` kept neurons do
+    not separate. `near` is a guess at how many do, and changes only the time.
     """
 
-    points: Points
-    signs: Signs
-    first_point: Floats
-    """Where the first point lay before the move."""
-    reach: float
-    """A bound on the norms of the moved points, with room for the rounding of the weights."""
-    max_bias: float
-    unit_weights: bool
-    max_kept: int
-    """A trial gives up when so many kept neurons do not separate."""
-    seed: int
-    near: int | None
-    """A guess at the number of kept neurons that separate. It changes only the time."""
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         data: Dataset,
+        points: Points,
         max_bias: Fraction,
         *,
         unit_weights: bool,
         max_kept: int,
         seed: int,
         near: int | None,
-    ) -> Self:
-        """The trials on this data, for biases uniform on [-`max_bias`, `max_bias`]."""
-        rows, denominator = data.integers(range(data.count))
-        numerators, unit = np.array(rows, dtype=object), denominator * data.spread
-        moved = (numerators - numerators[0]) * unit.denominator
-        return cls(
-            points=rational_points(ExactRows(moved, [unit.numerator] * data.dimension)),
-            signs=data.signs.astype(np.int8),
-            first_point=np.array([float(x / data.spread) for x in data.row(0)]),
-            reach=1.001 * float(np.linalg.norm(data.centred, axis=1).max()),
-            max_bias=float(max_bias / data.spread),
-            unit_weights=unit_weights,
-            max_kept=max_kept,
-            seed=seed,
-            near=near,
-        )
+    ) -> None:
+        self.points, self.signs = points, data.signs.astype(np.int8)
+        self.max_bias, self.unit_weights = float(max_bias / data.spread), unit_weights
+        self.max_kept, self.seed, self.near = max_kept, seed, near
+        self.first_point = np.array([float(x / data.spread) for x in data.row(0)])
+        # A bound on the norms of the moved points, with room for the rounding of the weights.
+        self.reach = 1.001 * float(np.linalg.norm(data.centred, axis=1).max())
+        # The chance of a bias within |w|·reach of 0, if the density 1/(2λ) had no ends.
+        mean_length = 1.0 if unit_weights else math.sqrt(2) * poch(data.dimension / 2, 0.5)
+        self._near_share = float(mean_length * self.reach / self.max_bias)
 
     def minimal_width(self, trial: int) -> MinimalWidth:
         """The proved minimal width of this trial's layer, with all neurons counted."""
@@ -140,13 +126,6 @@ class ThinnedTrials:
                     affine.append(weights[index])
                     spanned = _span_everything(affine)
                 yield Neuron(places[index], weights[index], biases[index])
-
-    @cached_property
-    def _near_share(self) -> float:
-        """The chance of a bias within |w|·`reach` of 0, if the density 1/(2λ) had no ends."""
-        dimension = self.points.shape[1]
-        mean_length = 1.0 if self.unit_weights else math.sqrt(2) * poch(dimension / 2, 0.5)
-        return float(mean_length * self.reach / self.max_bias)
 
     def _draw_all(self, draws: np.random.RandomState) -> tuple[list[int], Floats, Floats]:
         """The next neurons of the layer: the steps between their places, weights and biases."""

@@ -254,12 +254,14 @@ def own_networks(found: Findings) -> Listing:
             neurons(own.measured) if own.measured.applies else "none",
             f"{neurons(low)} to {neurons(high)}" if low.applies and high.applies else "none",
             neurons(own.median),
+            f"{own.trials:,}",
         ]
 
     networks = found.own_networks.items()
+    header = ["bound", "network", "probability", "width", "measured", "90% interval", "median"]
     return Listing(
         "GS22's bounds, each beside the width of its own network",
-        ["bound", "network", "probability", "width", "measured", "90% interval", "median"],
+        [*header, "trials"],
         [row(name, own) for name, own in networks],
         {
             name: f"no width was measured: {own.measured.note}"
