@@ -20,9 +20,11 @@ from separability.questions import folder
 from separability.questions.minimal_widths import minimal_widths
 from separability.questions.page import Image
 from separability.questions.theory import report
+from separability.questions.theory.measured import affordable_trials
 from separability.questions.theory.rare_kinks import ThinnedTrials, moved_points
+from separability.solver import bracket_margin, decide
 from tests.cli.running import run
-from theory import Dataset, Width
+from theory import Dataset, Question, Width
 
 SQUARE, XOR = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([-1, 1, 1, -1], np.int8)
 XOR_FILE = "x,y,label\n0,0,a\n0,1,b\n1,0,b\n1,1,a\n"
@@ -120,6 +122,45 @@ def test_a_far_constant_column_gets_a_width_and_a_reason():
     assert "far from the origin" in found.facts()["note"]
     assert "too costly to measure" in found.facts()["margin"]
     assert found.curve.measured.iloc[-1] == 1
+
+
+@pytest.mark.parametrize(("eta", "expected"), [(0.05, 60), (0.01, 100), (0.001, 60)])
+def test_other_networks_get_fewer_trials_but_enough_for_eta(eta, expected):
+    question = Question(Dataset(SQUARE, XOR), eta=eta, effort=0.02)
+    assert affordable_trials(question, 200, work_of_one=1e7) == expected
+    assert affordable_trials(question, 200, work_of_one=1) == 200
+    assert affordable_trials(question, 5, work_of_one=1e7) == 5
+
+
+def test_no_margin_is_measured_beyond_the_maximal_width():
+    found = sep.compare_bounds(SQUARE, XOR, trials=3, max_width=40, margin=True, **QUICK)
+    curve = found.margin_curve
+    assert curve.measured.isna().tolist() == (curve.width > 40).tolist()
+    assert "at this maximal width" in found.facts()["margin"]
+
+
+@pytest.mark.filterwarnings("ignore:the columns differ")
+@pytest.mark.parametrize(
+    ("points", "max_bias"),
+    [(SQUARE, 1e99), (SQUARE * 1e80, 1e179), (np.c_[SQUARE * 1e-200, np.full(4, 1e50)], None)],
+)
+def test_extreme_biases_and_offsets_get_an_answer(points, max_bias):
+    options = {"max_bias": max_bias, "trials": 3, "max_width": 32, "margin": True}
+    found = sep.compare_bounds(points, [1, 1, 1, -1], **options, **QUICK)
+    assert "nan" not in str(found.facts())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_guessed_support_changes_no_bracket(seed):
+    generator = np.random.default_rng(seed)
+    values = generator.integers(-3, 4, size=(30, 4)) * 10.0 ** generator.integers(-4, 4, size=4)
+    signs = np.where(values @ generator.normal(size=4) > 0, 1, -1).astype(np.int8)
+    points, guess = ArrayPoints(values), generator.permutation(30)[: 2 * seed + 1]
+    verdict, width = decide(points, signs), Fraction(1, 10_000)
+    tight = bracket_margin(points, signs, verdict)
+    loose = bracket_margin(points, signs, verdict, width=width, support=guess)
+    assert loose.lower <= tight.upper
+    assert tight.lower <= loose.upper <= loose.lower * (1 + 2 * width)
 
 
 def test_a_useless_bound_is_called_so(found):

@@ -92,7 +92,7 @@ class Experiment:
         question, found = self.question, asked
         if guarantee.unmet and self.trials:
             if not self._can_skip(guarantee.max_bias):
-                reason = f"λ or R is more than 10^{MAX_LOG10_BIAS} times the spread of the data"
+                reason = f"λ is more than 10^{MAX_LOG10_BIAS} times the spread of the data"
                 missing = (Width.missing(name, "empirical", reason) for name in NAMES)
                 return OwnNetwork(guarantee, 0, *missing)
             # A search for the minimal width is about twice the work of one network.
@@ -103,8 +103,7 @@ class Experiment:
         return OwnNetwork(guarantee, len(found), *widths)
 
     def _can_skip(self, max_bias: Fraction) -> bool:
-        data = self.subject.data
-        return log10(max(max_bias, data.radius) / data.spread) <= MAX_LOG10_BIAS
+        return log10(max_bias / self.subject.data.spread) <= MAX_LOG10_BIAS
 
     @cached_property
     def _moved_points(self) -> Points:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from separability.features.networks.standardize import scale_warning
+from separability.points import ArrayPoints
 from separability.questions.page import (
     Facts,
     Folded,
@@ -15,12 +17,11 @@ from separability.questions.page import (
 )
 from separability.questions.theory import report, tables
 from separability.questions.theory.compare import Findings
-from separability.questions.theory.margin_curve import MarginCurve
+from separability.questions.theory.report import margin_text
 from separability.support.exponents import with_exponents
 from separability.support.text import counted, size_text, success_text
 from theory.rationals import show
 
-GS22 = "GS22 is the paper of Ghosal, Mahankali and Sun, arXiv 2205.11716."
 _WIDTH_MEANINGS = {
     "q": "GS22's main bound, which does not depend on the dimension d",
     "p/10": "GS22's bound in terms of d, for Gaussian weights",
@@ -54,7 +55,8 @@ def question_text(eta: float) -> str:
     return (
         "A layer of n random ReLU neurons maps each row of data to n features. Its width n is "
         "enough if a hyperplane then separates the two classes. This report finds the width that "
-        f"is enough with probability {success_text(eta)}, by experiment and by theory. {GS22}"
+        f"is enough with probability 1 - η = {success_text(eta)}, and compares it with the theory "
+        "of Ghosal, Mahankali and Sun (arXiv 2205.11716), which is called GS22 here."
     )
 
 
@@ -65,40 +67,61 @@ def _sentence(text: str) -> str:
 
 def _question_and_answer(found: Findings) -> Iterator[Part]:
     yield question_text(found.question.eta)
-    widths = found.widths
-    measured, predicted = widths["measured"], widths["predicted"]
-    if measured.applies:
-        trials = counted(found.trials, "random network")
-        share = report.share_text(found)
-        answer = [
-            f"a width of {report.neurons(measured)} separated the classes in {share} of {trials}"
-        ]
-    else:
-        answer = [f"the width was not measured: {measured.note}"]
-    if predicted.applies:
-        answer.append(f"a model that runs no trial predicts {report.neurons(predicted)}")
-    answer.append(f"our own bounds say: {report.proved_range(found)}")
-    for name in ("q", "p"):
-        if (own := found.own_networks.get(name)) is not None:
-            bound = f"GS22's bound {tables.formula(widths[name])} asks for"
-            constant = f" if its constant C is {show(found.constant)}" if name == "q" else ""
-            answer.append(f"{bound} {report.neurons(widths[name])} neurons{constant}")
-            if own.measured.applies:
-                answer[-1] += (
-                    f", where the network it is about needed {report.neurons(own.measured)}"
-                )
-    if "q" not in found.own_networks:
-        answer.append(f"GS22's bound by q has no value here: {widths['q'].note}")
-    curve = found.random_margins or MarginCurve()
-    if (point := curve.typical) is not None and point.measured is not None:
-        median = report.margin_text(point.measured)
-        answer.append(f"at {point.width:,} neurons the median margin was {median}")
-    if curve.limit is not None:
-        limit = report.margin_text(curve.limit)
-        answer.append(f"as the layer grows, the margin tends to {limit} (this has no certificate)")
-    yield Lead(" ".join(map(_sentence, answer)))
+    for answer in _width_answer, _gs22_answer, _margin_answer:
+        if text := " ".join(map(_sentence, answer(found))):
+            yield Lead(text)
     if caution := report.rare_kinks(found):
         yield _sentence(caution)
+    elif scale_warning(ArrayPoints(found.question.data.unit)):
+        yield (
+            "The columns differ widely in scale, or lie far from 0. A random layer can then need "
+            "many times more neurons than on standardized columns, and the predictions are less "
+            "reliable."
+        )
+
+
+def _width_answer(found: Findings) -> Iterator[str]:
+    measured, predicted = found.widths["measured"], found.widths["predicted"]
+    if measured.applies:
+        trials = f"{report.share_text(found)} of {counted(found.trials, 'random network')}"
+        yield f"a width of {report.neurons(measured)} separated the classes in {trials}"
+    else:
+        yield f"the width was not measured: {measured.note}"
+    if predicted.applies:
+        yield f"a model that runs no trial predicts {report.neurons(predicted)}"
+    yield f"our own bounds say: {report.proved_range(found)}"
+
+
+def _gs22_answer(found: Findings) -> Iterator[str]:
+    for name, which in ("q", "GS22's main bound"), ("p", "its bound in terms of the dimension"):
+        bound = found.widths[name]
+        text = f"{which}, {tables.formula(bound)},"
+        if (own := found.own_networks.get(name)) is None:
+            yield f"{text} has no value here: {bound.note}"
+            continue
+        constant = f" if its unknown constant C is {show(found.constant)}" if name == "q" else ""
+        yield f"{text} asks for {report.neurons(bound)} neurons{constant}"
+        if own.guarantee.unmet:
+            other = "weights of length 1" if own.guarantee.unit_weights else "larger biases"
+            needed = (
+                f", which needed {report.neurons(own.measured)}" if own.measured.applies else ""
+            )
+            yield f"that is for a network with {other}{needed}"
+
+
+def _margin_answer(found: Findings) -> Iterator[str]:
+    if (curve := found.random_margins) is None:
+        return
+    if (point := curve.typical) is not None and point.measured is not None:
+        text = f"at {point.width:,} neurons the median margin was {margin_text(point.measured)}"
+        if point.guaranteed is not None:
+            share = report.share_text(found)
+            text += f", and {share} of networks reach {margin_text(point.guaranteed)}"
+        yield text
+    if curve.limit is not None:
+        limit = margin_text(curve.limit)
+        yield f"as the layer grows, the margin tends to {limit} (computed, not proved)"
+    yield f"GS22 promises a margin of {size_text(found.log10_gs22_margin)} for its own network"
 
 
 def _data_and_network(found: Findings) -> Iterator[Part]:
@@ -122,14 +145,6 @@ def _data_and_network(found: Findings) -> Iterator[Part]:
     )
 
 
-def _grid(listing: report.Listing) -> Grid:
-    """A table that the command prints, as a table of the page."""
-    rows = [
-        dict(zip(listing.header, map(with_exponents, row), strict=True)) for row in listing.rows
-    ]
-    return Grid(listing.header, rows)
-
-
 def _worked_bound(found: Findings) -> Iterator[Part]:
     yield Heading("GS22's bound, worked out")
     yield (
@@ -143,7 +158,10 @@ def _worked_bound(found: Findings) -> Iterator[Part]:
         "unspecified, and log n is nearly proportional to it. So the values from k on are only "
         "illustrative."
     )
-    yield _grid(report.worked_bound(found))
+    steps = report.worked_bound(found).rows
+    yield Facts(
+        {symbol: with_exponents(f"{value} = {meaning}") for symbol, meaning, value in steps}
+    )
 
 
 def _own_networks(found: Findings) -> Iterator[Part]:
@@ -157,7 +175,11 @@ def _own_networks(found: Findings) -> Iterator[Part]:
         "in the width, and the verdicts are proved on the others."
     )
     yield Formula("p = R/(8(d - 1)λ) · (δ²/(8R²))ᵈ")
-    yield _grid(listing := report.own_networks(found))
+    listing = report.own_networks(found)
+    rows = [
+        dict(zip(listing.header, map(with_exponents, row), strict=True)) for row in listing.rows
+    ]
+    yield Grid(listing.header, rows)
     yield from (_sentence(f"for {name}, {note}") for name, note in listing.notes.items())
     yield report.covers(found)
 
@@ -172,7 +194,8 @@ def _width(found: Findings) -> Iterator[Part]:
     yield Picture("bounds")
     yield (
         "A sufficient width is an upper bound on the true width, and a necessary one is a lower "
-        "bound. The bounds are evaluated in floating point, and carry no certificate."
+        "bound. The bounds are theorems, but they are evaluated in floating point. So they carry "
+        "no certificate, which is an exact proof that a program can check."
     )
     rows = [
         {

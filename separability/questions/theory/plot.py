@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -181,9 +181,8 @@ class WidthAxis:
         }
         for e in exponents:
             if e <= self.largest * 10 ** (self._step / 2):
-                ticks[self.place(e)] = (
-                    power_of_ten(e) if e <= 10**6 else with_exponents(f"10^({e:.0e})")
-                )
+                label = power_of_ten(e) if e <= 10**8 else with_exponents(f"10^({e:.0e})")
+                ticks[self.place(e)] = label
         return list(ticks), list(ticks.values())
 
     def apply_to(self, axes: "Axes", room: float) -> None:
@@ -207,43 +206,18 @@ def draw_widths(figure: "Figure", found: Findings) -> None:
     for line, width in enumerate(widths):
         if width.log10_width is None:
             reason = "too costly" if width.status == "too costly" else "none; see its note"
-            axes.text(
-                0.05,
-                line,
-                reason,
-                va="center",
-                color=COLOURS[-1],
-                style="italic",
-                bbox=_TEXT_BACKGROUND,
-            )
+            _write_beside(axes, (0, line), reason, color=COLOURS[-1], style="italic")
             continue
         place, style = axis.place(width.log10_width), list(_KIND_LABELS).index(width.kind)
         colour = COLOURS[style]
         axes.hlines(line, 0, place, color=colour, linewidth=1, alpha=0.35)
         face = colour if width.applies else "white"
         axes.plot(place, line, MARKERS[style], color=colour, markerfacecolor=face, markersize=8)
-        text = _raised(width.log10_width)
-        axes.annotate(
-            text,
-            (place, line),
-            (9, 0),
-            textcoords="offset points",
-            va="center",
-            bbox=_TEXT_BACKGROUND,
-        )
+        _write_beside(axes, (place, line), _raised(width.log10_width))
         own = found.own_networks.get(width.name.removesuffix(" on a cover"))
         if own and own.measured.applies and (size := own.measured.log10_width) is not None:
             axes.plot(axis.place(size), line, "*", color=COLOURS[6], markersize=9)
-            spot, side = (axis.place(size), line), 1 if size < 1 else -1
-            axes.annotate(
-                _raised(size),
-                spot,
-                (9 * side, 0),
-                textcoords="offset points",
-                va="center",
-                ha="left" if side > 0 else "right",
-                bbox=_TEXT_BACKGROUND,
-            )
+            _write_beside(axes, (axis.place(size), line), _raised(size), on_left=size >= 1)
         if width.name == "measured":
             axes.axvline(place, color=colour, linewidth=1, linestyle="--", zorder=1)
     for style, label in enumerate(_KIND_LABELS.values()):
@@ -263,6 +237,14 @@ def draw_widths(figure: "Figure", found: Findings) -> None:
         )
     )
     figure.legend(loc="outside lower center", ncols=4)
+
+
+def _write_beside(
+    axes: "Axes", spot: tuple[float, float], text: str, on_left: bool = False, **look: Any
+) -> None:
+    offset, side = ((-9, 0), "right") if on_left else ((9, 0), "left")
+    look |= {"va": "center", "ha": side, "bbox": _TEXT_BACKGROUND}
+    axes.annotate(text, spot, offset, textcoords="offset points", **look)
 
 
 def _label(width: Width) -> str:

@@ -24,7 +24,7 @@ from theory import Dataset
 from theory.rationals import log10
 
 MAX_LOG10_BIAS = 200
-"""If λ or R exceeds the data's spread by more orders of magnitude, doubles could overflow."""
+"""If λ exceeds the data's spread by more orders of magnitude, a neuron's place could overflow."""
 _BLOCK = 128
 """Neurons are drawn so many at a time. Changing this would change every seed's results."""
 _DRAWS_PER_KEPT_NEURON = 32

@@ -228,7 +228,11 @@ def worked_bound(found: Findings) -> Listing:
     else:
         bound = own.guarantee
         rows += [
-            ["λ", "the largest size of a bias: at least 9R√k/8", show(bound.max_bias)],
+            [
+                "λ",
+                "the largest size of a bias in GS22's network, at least 9R√k/8",
+                show(bound.max_bias),
+            ],
             ["q", "R/(4λ√k)·(2δ²/(81R²))ᵏ", size_text(bound.log10_probability)],
             ["n", "log(N/η)/q", neurons(found.widths["q"])],
             ["γ", "δ²/(18R√k)", show(bound.gamma)],
@@ -258,7 +262,7 @@ def own_networks(found: Findings) -> Listing:
         ]
 
     networks = found.own_networks.items()
-    header = ["bound", "network", "probability", "width", "measured", "90% interval", "median"]
+    header = ["bound", "network", "q or p", "its width", "measured", "90% interval", "median"]
     return Listing(
         "GS22's bounds, each beside the width of its own network",
         [*header, "trials"],

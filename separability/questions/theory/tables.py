@@ -162,11 +162,7 @@ def margin_curve_rows(found: Findings) -> list[Row]:
     log10_gs22_margin = found.log10_gs22_margin
     return [
         {name: _rounded(value) for name, value in point._asdict().items()}
-        | {
-            "width": point.width,
-            "trials": point.trials,
-            "log10_gs22_margin": log10_gs22_margin,
-        }
+        | {"width": point.width, "trials": point.trials, "log10_gs22_margin": log10_gs22_margin}
         for point in curve.points
     ]
 
