@@ -82,6 +82,7 @@ def test_features_have_a_row_for_each_row_of_the_input_even_if_some_are_left_out
         assert result.summary.separable.tolist() == [0, 4]
 
 
+@pytest.mark.slow
 def test_a_fitted_mlp_is_read_as_its_hidden_layers():
     MLPClassifier = pytest.importorskip("sklearn.neural_network").MLPClassifier
 

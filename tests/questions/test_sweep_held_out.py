@@ -8,7 +8,7 @@ import separability as sep
 from tests.cli.running import run
 from tests.questions.test_sweep_results import undrawn  # noqa: F401
 
-pytestmark = pytest.mark.usefixtures("undrawn")
+pytestmark = [pytest.mark.usefixtures("undrawn"), pytest.mark.filterwarnings("ignore:many rows")]
 DRAWS = np.random.default_rng(0)
 GROUPS = np.repeat(np.arange(30), 4)
 X = DRAWS.normal(size=(30, 12))[GROUPS] + 0.01 * DRAWS.normal(size=(120, 12))
@@ -26,7 +26,8 @@ def test_a_trial_has_the_accuracy_that_probe_gives_its_features(labels):
 
 
 def test_coin_tosses_for_groups_are_not_learnt_once_the_groups_are_given():
-    assert sep.sweep(X, Y, **SETTINGS).summary.held_out_accuracy[0] > 0.9
+    with pytest.warns(UserWarning, match="many rows nearly repeat"):
+        assert sep.sweep(X, Y, **SETTINGS).summary.held_out_accuracy[0] > 0.9
     (row,) = sep.sweep(X, Y, groups=GROUPS, **SETTINGS | {"trials": 8}).to_json()["summary"]
     assert row["held_out_low"] < 0.5 < row["held_out_high"]
     assert row["held_out_high"] - row["held_out_low"] > 0.3  # 30 groups, however many trials

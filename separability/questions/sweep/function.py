@@ -5,6 +5,7 @@ import inspect
 import pickle
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -86,7 +87,12 @@ class NetworkFunction:
                 with _single_threaded():
                     value = function(width, seed)
             except Exception as error:
-                raise InputError(f"{call} raised {type(error).__name__}: {error}") from error
+                # A worker's traceback may not reach the user, so the message has the line.
+                frame = traceback.extract_tb(error.__traceback__)[:2][-1]
+                raise InputError(
+                    f"{call} raised {type(error).__name__}: {error} "
+                    f"(line {frame.lineno} of {frame.filename})"
+                ) from error
         try:
             return _of_model(value, source) if is_model(value) else _of_numbers(value, source)
         except InputError as error:

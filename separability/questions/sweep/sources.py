@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.errors import InputError
+from separability.errors import InputError, Option
 from separability.features.networks.distribution import data_radius
 from separability.features.networks.standardize import STANDARDIZED, StandardizedPoints
-from separability.points import ArrayPoints, Indices, Points
+from separability.points import ArrayPoints, Indices, Points, dense
 from separability.questions.sweep.spec import ARRAYS, Spec
 from separability.questions.synthetic import built_in, is_built_in
 from separability.tables.options import FLAGS
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from separability.questions.splits import Split, Splitting
     from separability.tables.options import ReadOptions
     from separability.tables.table import Table
+
+_MAX_DENSE_ENTRIES = 20_000_000
 
 Arrays = Callable[["ReadOptions"], "Table"]
 """Reads the data that was passed in memory."""
@@ -90,8 +92,25 @@ def load_source(
             table = from_arrays(source.points.floats(slice(None)), source.labels)
         groups, folds = splitting.read(_file(name), table)
         split = make_split(source.points, class_codes(source.labels), groups, folds, spec.seed)
-        source = replace(source, split=split, warnings=(*source.warnings, *split.warnings))
+        warnings = [*source.warnings, *split.warnings]
+        if groups is None and _rows_nearly_repeat(source, split):
+            warnings.append(
+                "many rows nearly repeat, which can inflate held-out accuracy; if several rows "
+                f"come from one prompt, image or subject, name it with {Option('groups')}"
+            )
+        source = replace(source, split=split, warnings=tuple(warnings))
     return source.standardized() if spec.standardize else source
+
+
+def _rows_nearly_repeat(source: SweepData, split: "Split") -> bool:
+    """Whether the distinct rows seem to come in groups. Large sparse data is not examined."""
+    from separability.questions.probe.repeats import nearly_repeat
+
+    points, distinct = source.points, np.unique(split.groups, return_index=True)[1]
+    if points.sparse and len(distinct) * points.shape[1] > _MAX_DENSE_ENTRIES:
+        return False
+    with np.errstate(all="ignore"):
+        return nearly_repeat(dense(points.floats(distinct)), class_codes(source.labels)[distinct])
 
 
 def _file(name: str) -> str | None:
