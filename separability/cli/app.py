@@ -12,7 +12,7 @@ from separability.cli.check import check, export
 from separability.cli.construct import construct
 from separability.cli.demo import demo
 from separability.cli.diagnose import diagnose
-from separability.cli.imports import skip_needless_conversion, uncollected
+from separability.cli.imports import uncollected
 from separability.cli.options import with_option_groups
 from separability.cli.output import say
 from separability.cli.probe import probe
@@ -93,9 +93,5 @@ def run(arguments: Sequence[str] | None) -> None:
     with uncollected():
         command = typer.main.get_command(chosen)
     _show_help_as_written(command)
-    context = typer.Context(command, **command.context_settings)
-    for each in (command, *command.commands.values()):  # type: ignore[attr-defined]
-        for parameter in each.get_params(context):
-            skip_needless_conversion(parameter)
     with in_shell():
         command(arguments, prog_name="separability")

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
-from typing import Any, get_args
 
 _UNUSED_PARTS = ("char", "ctypeslib", "f2py", "ma", "polynomial", "rec", "testing")
 """NumPy loads these on first use. SciPy copies all of NumPy's names, which would load them."""
@@ -24,29 +23,6 @@ def uncollected() -> Iterator[None]:
             gc.freeze()
         if was_enabled:
             gc.enable()
-
-
-def skip_needless_conversion(parameter: Any) -> None:
-    """Let a flag that is text, or is left at its default, pass without being converted.
-
-    Recent releases of Typer import pydantic for their first conversion, which takes nearly as long
-    as importing NumPy. Earlier ones have no `type_descriptor`, and are left alone.
-    """
-    kind = getattr(getattr(parameter, "type_descriptor", None), "annotation", None)
-    if kind is None:
-        return
-    convert = parameter.process_value
-
-    def process_value(context: Any, value: Any) -> Any:
-        is_default = value is parameter.default and not parameter.required
-        has_its_type = value is None or type(value) is kind or value in get_args(kind)
-        if kind == list[str] and (value or is_default):
-            value = list(value or ())
-        elif parameter.multiple or not (has_its_type and (is_default or (kind is str and value))):
-            return convert(context, value)
-        return parameter.callback(context, parameter, value) if parameter.callback else value
-
-    parameter.process_value = process_value
 
 
 def load_solver() -> None:
