@@ -46,21 +46,27 @@ def send_outcome(work: Callable[[], Any], pipe: int) -> None:
         pickle.dump(outcome, file)
 
 
-def end_with_parent(parent: int) -> None:
-    """Make this process end when its parent does, since a killed parent cannot end it."""
+def watch_parent(parent: int) -> None:
+    """Start a thread that ends this process once its parent is gone. Windows cannot tell that."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
         os._exit(1)
 
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def end_with_parent(parent: int) -> None:
+    """End this process with the thread that started it, since a killed parent cannot end it."""
     if sys.platform == "linux":
         # The kernel acts even while compiled code runs, in which no thread of Python's could.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
         if os.getppid() != parent:  # It ended before the kernel was asked.
             os._exit(1)
-    elif os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
+    else:
+        watch_parent(parent)
 
 
 def _may_fork() -> bool:

@@ -9,7 +9,6 @@ import pickle
 import queue
 import secrets
 import signal
-import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -21,6 +20,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from separability.support.budget import LimitReached
+from separability.support.child import watch_parent
 from separability.support.parallel import connect, core_count, single_threaded_blas
 from separability.support.validation import require_int
 
@@ -117,15 +117,8 @@ def _run_packed(token: str, packed: Any, chunk: list[Any]) -> Finished:
 
 def _start_worker(parent: int) -> None:
     """Make a worker ignore Ctrl-C, and exit when its parent is gone, even if that was killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
+    watch_parent(parent)
 
 
 def _on_cores(work: Callable[[Any], Any], chunks: _Chunker, workers: int) -> Iterator[Finished]:
