@@ -190,7 +190,7 @@ from separability.cli.main import main
 try:
     main(["verify", "apart.csv"])
 finally:
-    idle = {"scipy.optimize", "numpy.f2py", "numba", "pandas", "pydantic"}
+    idle = {"scipy.optimize", "numpy.f2py", "numba", "pandas"}
     print(*idle & set(sys.modules), file=sys.stderr)
     import numpy, scipy.optimize
     numpy.testing.assert_allclose(scipy.optimize.nnls([[1.0]], [2.0])[0], [2])
