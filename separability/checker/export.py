@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from importlib import resources
 from pathlib import Path
@@ -13,6 +14,7 @@ from separability.checker.readers import Data, Row
 from separability.errors import InputError
 from separability.evidence.certificate import Certificate
 from separability.evidence.classes import TwoClassClaim
+from separability.evidence.network import Network
 from separability.evidence.numerals import rational_text
 from separability.support.budget import Budget
 from separability.support.files import PathLike, check_output, hidden_draft
@@ -58,7 +60,7 @@ def write_export(certificate: Certificate, data: Data, out: Path) -> None:
         with hidden_draft(out if out.is_dir() else out.parent) as draft:
             draft.mkdir()
             _write_lines(draft / "rows.jsonl", map(json.dumps, _exact_rows(certificate, data)))
-            certificate.save(draft / "certificate.json")
+            _unpacked(certificate).save(draft / "certificate.json")
             _write_lines(draft / "problem.lp", _linear_program(certificate, data))
             program = resources.files("separability.checker") / "standalone.py"
             (draft / "check.py").write_bytes(program.read_bytes())
@@ -71,6 +73,15 @@ def write_export(certificate: Certificate, data: Data, out: Path) -> None:
         raise InputError(
             f"{out} could not be written: {error.strerror}; free space or choose another place"
         ) from None
+
+
+def _unpacked(certificate: Certificate) -> Certificate:
+    """The certificate with its network's weights as fractions. `check.py` reads no packed ones."""
+    if (network := certificate.network) is None:
+        return certificate
+    layers = [([map(Fraction, row) for row in rows], biases) for rows, biases in network.layers]
+    unpacked = Network(layers, network.activation, leak=network.leak, scales=network.scales)
+    return replace(certificate, network=unpacked)
 
 
 def _write_lines(path: Path, lines: Iterable[str]) -> None:

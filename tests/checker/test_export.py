@@ -181,3 +181,16 @@ def test_nothing_is_half_written_or_lost(tmp_path, monkeypatch):
     with pytest.raises(sep.InputError, match="is an input"):
         sep.export(out / "certificate.json", path, out=out)
     assert {each.name for each in out.iterdir()} == set(export.FILES)
+
+
+@pytest.mark.parametrize("activation", ["relu", "leaky", ["relu", "linear"]])
+def test_the_program_accepts_a_network_that_is_saved_packed(activation, tmp_path, monkeypatch):
+    monkeypatch.setattr("separability.evidence.network.MAX_TEXT_WEIGHTS", 1)
+    X, y = [[0, 0], [1, 1]], [0, 1]
+    layers = [([[0.1, 0.2], [0.3, -0.5]], [0, 1]), ([[0.7, 0.1]], [0])]
+    network = sep.Network(layers, activation, scales=[0.3, 2])
+    certificate = sep.verify(X, y, network=network).certificate()
+    assert certificate.to_json()["format"] == 3
+    sep.export(certificate, X, y, out=tmp_path)
+    assert standalone.check(tmp_path).startswith("2 rows")
+    assert sep.load_certificate(tmp_path / "certificate.json") == certificate

@@ -1,8 +1,8 @@
 """A forward pass in doubles with a proved error bound, which clears rows far from a hyperplane.
 
-It never refutes a claim, and the rows that it does not clear are computed exactly.
-docs/proofs/networks.md proves the bounds. An overflow makes a bound infinite or NaN, and then the
-row is not cleared.
+A row is cleared if the bound proves it to be on its side. The other rows are computed exactly, so
+this pass never refutes a claim. docs/proofs/networks.md proves the bounds. An overflow makes a
+bound infinite or NaN, and then the row is not cleared.
 """
 
 import math
