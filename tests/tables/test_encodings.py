@@ -1,8 +1,11 @@
 """Text is read in its encoding without a flag, and a guessed encoding gets a warning."""
 
+from itertools import combinations
+
 import pytest
 
 from separability.errors import InputError
+from separability.tables.formats.content import decode_text
 
 
 def table(first, second, rows=20):
@@ -40,6 +43,13 @@ def test_a_guessed_encoding_gets_a_warning(read, encoding, labels, name, line):
     assert not read(data, encoding=encoding).warnings
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be"])
+def test_short_tables_of_symbols_are_decoded_as_they_were_written(encoding):
+    for labels in combinations(["Ñ", "ÿ", "€", "…", "±", "“q”", "naïve"], 2):
+        for text in (table(*labels, 1), table(*labels, 1) + "\n", table(*labels)):
+            assert decode_text(text.encode(encoding), None).utf8.decode() == text
+
+
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
 def test_a_stray_byte_is_reported_with_its_line(read, line_end):
     data = table("süß", "herb").encode() + "7,süß\n".encode("cp1252")
@@ -54,4 +64,4 @@ def test_a_file_of_labels_gets_the_warning_too(read, tmp_path):
 
 def test_a_wrong_guess_that_leaves_no_rows_is_named(read):
     with pytest.raises(InputError, match=r"guessed to be utf-16.*--encoding"):
-        read("犬猫鳥魚".encode("utf-16-le") * 20)
+        read("一猫鳥魚".encode("utf-16-le") * 20)

@@ -23,8 +23,7 @@ _FIRST_READ_BYTES = 1 << 27
 """Compressed content beyond this size is measured before it is kept in memory."""
 _COMPRESSORS = {b"\x1f\x8b\x08": "gzip", b"BZh.1AY&SY": "bz2", b"\xfd7zXZ\0": "lzma"}
 """A pattern for the first bytes of each kind of compressed file, and the module that opens it."""
-_GUESSED_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
-"""The encodings other than UTF-8 that are read without being named."""
+_NOT_CP1252 = re.compile(b"[\x81\x8d\x8f\x90\x9d]")
 _CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
 """The control characters that ordinary text does not have."""
 _ZIP = b"PK\3\4"
@@ -157,7 +156,7 @@ def decode_text(data: bytes, encoding: str | None) -> Text:
     from charset_normalizer import from_bytes
 
     # The threshold limits how unlike prose the text may be, and a table can be very unlike it.
-    guess = from_bytes(data, cp_isolation=_GUESSED_ENCODINGS, threshold=math.inf).best()
+    guess = from_bytes(data, cp_isolation=_possible_encodings(data), threshold=math.inf).best()
     if guess is None:
         raise InputError(_NOT_TEXT)
     text = _decoded(data, guess.encoding)
@@ -165,6 +164,18 @@ def decode_text(data: bytes, encoding: str | None) -> Text:
         return text
     doubt = f"line {line} is not UTF-8, so the encoding was guessed to be {text.encoding}"
     return text._replace(doubt=doubt)
+
+
+def _possible_encodings(data: bytes) -> list[str]:
+    """The encodings among which to guess. Judged as prose, a short table often fits a wrong one.
+
+    Almost any bytes decode as UTF-16, but a real table then has a zero byte in each line end.
+    """
+    start = data[:4096]
+    even, odd = start[::2].count(0), start[1::2].count(0)
+    if 2 * (even + odd) > start.count(b"\n"):
+        return ["utf_16", "utf_32", "utf_16_le" if odd > even else "utf_16_be"]
+    return ["latin_1" if _NOT_CP1252.search(data) else "cp1252"]
 
 
 def _first_line_not_utf8(data: bytes) -> int | None:
