@@ -150,6 +150,13 @@ def test_separation_by_chance_is_pointed_out():
     assert not many.facts()["Few rows"]
 
 
+def test_copies_of_a_few_rows_are_still_few_rows():
+    X, y = np.random.default_rng(0).normal(size=(20, 50)), np.arange(20) % 2
+    copies = sep.verify(X.repeat(4, axis=0), y.repeat(4))
+    assert copies.chance == "1"
+    assert "only 20 of the rows are distinct" in copies.facts()["Few rows"]
+
+
 def test_identical_rows_of_several_classes_are_named(tmp_path):
     (path := tmp_path / "twins.csv").write_text("x,y,label\n1,5,a\n9,2,b\n0,0,c\n1,5,c\n")
     assert "lines 2 and 5 have the same values" in run("verify", path).out

@@ -11,6 +11,8 @@ from fractions import Fraction
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self, TypeVar
 
+import numpy as np
+
 from separability.errors import LimitReached
 from separability.evidence.classes import (
     ClassesClaim,
@@ -20,6 +22,7 @@ from separability.evidence.classes import (
 )
 from separability.evidence.geometry import BalancedShares, HullPoints, Hyperplane
 from separability.families.two_class import TwoClass
+from separability.points.rows import distinct_rows
 from separability.questions.chance import notable_chance, rank
 from separability.questions.verify.question import Question
 from separability.solver import Bracket, Inseparable, Separable, Undecided, Verdict
@@ -101,7 +104,15 @@ class Findings(ABC):
         rows, features = self.question.points.shape
         if notable_chance(rows, features + self.question.intercept, self.class_count) is None:
             return None  # the rank could only lower it
-        return notable_chance(rows, self.rank, self.class_count)
+        chance = notable_chance(rows, self.rank, self.class_count)
+        # Copies of a few independent rows can be separated whichever class each of those has.
+        return Fraction(1) if chance is None and self.distinct_count <= self.rank else chance
+
+    @cached_property
+    def distinct_count(self) -> int:
+        """The number of rows, if repeated ones count once."""
+        points = self.question.points
+        return len(distinct_rows(points, np.arange(points.shape[0])))
 
     @cached_property
     def rank(self) -> int:

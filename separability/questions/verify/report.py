@@ -176,6 +176,9 @@ def _context(found: Findings, classes: str) -> dict[str, str]:
             intercept=question.intercept,
             classes=found.class_count,
             noun="feature" if question.maps else "column",
+        ) or (
+            f"this is no surprise: only {found.distinct_count:,} of the rows are distinct, and "
+            "there are enough independent columns to separate any two classes of those"
         )
     for each in question.maps:
         facts["Network" if each is question.network else "Features"] = each.describe()
