@@ -19,6 +19,7 @@ RIDGES = 1.5, 0.5, 0.15, 0.03, 3e-3, 1e-4
 MIN_GAIN = 0.002
 """A smaller penalty is taken only if it lowers the mean loss on unseen rows by this much."""
 _STOPPING = {"ftol": 1e-4, "maxiter": 100}
+_SCALES = 1, 1.3, 1.7
 _TIE_BREAK = 1e-9
 
 
@@ -92,7 +93,8 @@ def _fit_planes(
     least, chosen = np.inf, RIDGES[0]
     for ridge in RIDGES:
         weights = _fit(*learnt, ridge, best, budget)
-        loss = _log_loss(weights, *unseen)[0] / aside.sum()
+        # A large penalty makes the scores timid, which raises the loss but costs no accuracy.
+        loss = min(_log_loss(scale * weights, *unseen)[0] for scale in _SCALES) / aside.sum()
         if not loss < least - MIN_GAIN:
             break
         best, least, chosen = weights, loss, ridge
