@@ -10,11 +10,11 @@ import numpy as np
 
 from separability.evidence.geometry import HullPoints
 from separability.points import Floats, Indices, Points, Signs, SubsetPoints, dense
-from separability.solver.gram import unit_columns
+from separability.solver.gram import pivot_rows, unit_columns
 from separability.solver.high_precision import decide_in_high_precision
 from separability.solver.propose.balancing import NEGLIGIBLE_SLACK, balance_sparsely, to_vertex
 from separability.solver.propose.proposal import RowSpace, ScaledRows
-from separability.solver.prove.lifting import lifted_weights, spanning_columns
+from separability.solver.prove.lifting import lifted_weights
 from separability.solver.prove.overlap import has_grouped_solution, prove_overlap
 from separability.solver.prove.proofs import ProvedOverlap, shares
 from separability.solver.prove.sparse_overlap import (
@@ -131,7 +131,7 @@ class _ExactMultipliers:
         if vertex is None or len(vertex.support) < 2:
             return None
         rows = vertex.support[np.argsort(vertex.weights)]
-        columns = spanning_columns(values[rows[:-1]].toarray())
+        columns = pivot_rows(values[rows[:-1]].toarray().T)
         unused = np.bincount(values[rows].indices, minlength=values.shape[1]) == 0
         # Spare rows must lie in the span of the support. If the support has full rank on the
         # columns that it uses, any row within those columns does.

@@ -18,6 +18,7 @@ from scipy.sparse import csr_array
 
 from separability.points import Floats, Indices, Matrix
 from separability.points.exact import Integers
+from separability.solver.gram import pivot_rows
 from separability.solver.prove.sparse_overlap import Entries
 from separability.support.budget import Budget
 
@@ -140,12 +141,13 @@ def _integer_rows(rows: list[Entries], columns: list[int]) -> tuple[list[dict[in
 
     Also returns that length in bits, and the total number of bits by which columns were padded.
     """
+    # A single row outside the basis does not set the scale, as it can be a sum of very many rows.
+    measured = len(columns) if len(rows) == len(columns) + 1 else len(rows)
     by_column, largest = defaultdict(list), dict[int, Any]()
     for i, row in enumerate(rows):
         for j, x in row.items():
             by_column[j].append(x)
-            # Only the basis sets the scale. A later row can be a sum with far longer numbers.
-            if i < len(columns):
+            if i < measured:
                 largest[j] = max(largest.get(j, 0), abs(x))
     factors = [math.lcm(*{x.denominator for x in by_column[j]}) for j in columns]
     sizes = [
@@ -262,15 +264,6 @@ def lifted_weights(rows: list[Entries], columns: list[int], budget: Budget) -> l
     return None
 
 
-def spanning_columns(rows: Floats) -> Indices:
-    """Columns that make a nonsingular square matrix of these independent rows, by LU pivoting."""
-    _, swaps, _ = lapack.dgetrf(rows.T)
-    columns = np.arange(rows.shape[1])
-    for i, j in enumerate(swaps.tolist()):
-        columns[[i, j]] = columns[[j, i]]
-    return columns[: rows.shape[0]]
-
-
 MIN_DENSE_STEP_BITS = 10
 """If a step gains fewer bits than this, FLINT solves a dense system as quickly."""
 
@@ -290,7 +283,7 @@ def lifted_null_vector(rows: Integers, guess: Floats, budget: Budget) -> Integer
     others, size = np.delete(np.arange(len(rows)), guess.argmax()), len(rows) - 1
     columns = np.arange(size)
     if rows.shape[1] > size:
-        columns = spanning_columns((padded[others] / (1 << bits)).astype(np.float64))
+        columns = pivot_rows((padded[others] / (1 << bits)).astype(np.float64).T)
     row_of, column_of = np.indices((size, size)).reshape(2, -1)
     basis = _Basis(padded[np.ix_(others, columns)].ravel(), (row_of, column_of), size, bits, budget)
     if basis.bits_per_step < MIN_DENSE_STEP_BITS or not math.isfinite(basis.log_determinant):
