@@ -33,6 +33,8 @@ PUBLISHED = {
 """The 50% and 95% widths in the study's figures 4 and 5, by depth, read off to within 2 neurons."""
 SETTINGS = ["data", "depth", "max_bias", "bias", "bias_rule", "tied", "activation", "leak"]
 """The columns of a summary that name a curve in `widths.csv`."""
+_REAL_DATA = ("digits", "cancer")
+"""Data sets from scikit-learn. An experiment on one of them has a name that ends in its name."""
 _SIX_POINTS: list[list[float]] = [[3, 1], [-2, 2], [1, -2], [-1, -1.5], [0.5, 1], [0, 0]]
 _SIX_SIGNS = [1, -1, -1, 1, -1, 1]
 
@@ -51,6 +53,8 @@ FIGURES: dict[str, tuple[str, ...]] = {
     "deep": ("deep-2d", "deep-100d"),
     "harder": ("harder", "digits"),
     "training": ("narrow",),
+    "hinge": ("hinge-2d", "hinge-100d"),
+    "held-out": ("held-out-cancer", "held-out-digits"),
 }
 """The experiments that each figure shows. It needs the first, and includes the others if run."""
 
@@ -70,7 +74,7 @@ def choose_figures(given: Iterable[str | int], gs22: Path | None) -> list[str]:
 
 
 def has_sklearn() -> bool:
-    """Whether scikit-learn is installed, which has the SVM, t-SNE and the digits."""
+    """Whether scikit-learn is installed, which has the SVM, t-SNE and the real data sets."""
     return find_spec("sklearn") is not None
 
 
@@ -78,7 +82,7 @@ def experiments_of(figures: Iterable[str], svm: bool) -> list[str]:
     """The names of the experiments to run for these figures."""
     names = dict.fromkeys(name for figure in figures for name in FIGURES[figure])
     if not has_sklearn():
-        return [name for name in names if "svm" not in name and name != "digits"]
+        return [name for name in names if "svm" not in name and not name.endswith(_REAL_DATA)]
     return [name for name in names if svm or "svm" not in name]
 
 
@@ -92,25 +96,27 @@ def scaled_trials(shipped: int, trials: int) -> int:
 
 
 def plan_experiment(name: str, trials: int, runs: Path, gs22: Path | None) -> SweepPlan:
-    """The plan of the experiment with this name. The digits are first written into `runs`."""
-    if name == "digits":
-        _write_digits(runs / "digits.csv")
+    """The plan of the experiment with this name. Its real data is first written into `runs`."""
+    if name.endswith(_REAL_DATA):
+        _write_real_data(runs / f"{name.split('-')[-1]}.csv")
     file = SPECS / f"{name}.toml"
     folder = gs22 if name.startswith("gs22") else runs
     count = scaled_trials(make_spec(file, {}, folder).trials, trials)
     return make_plan(make_spec(file, {"trials": count}, folder))
 
 
-def _write_digits(path: Path) -> None:
-    from sklearn.datasets import load_digits
+def _write_real_data(path: Path) -> None:
+    from sklearn.datasets import load_breast_cancer, load_digits
 
-    digits = load_digits()
-    columns = [*digits.feature_names, "parity"]
-    rows = (
-        dict(zip(columns, [*map(int, pixels), ("even", "odd")[digit % 2]], strict=True))
-        for pixels, digit in zip(digits.data, digits.target, strict=True)
-    )
-    write_csv(path, columns, rows)
+    if path.stem == "digits":
+        data, label = load_digits(), "parity"
+        values, classes = data.data.astype(int), np.array(["even", "odd"])[data.target % 2]
+    else:
+        data, label = load_breast_cancer(), "diagnosis"
+        values, classes = data.data, data.target_names[data.target]
+    columns = [*map(str, data.feature_names), label]
+    cells = ([*row, name] for row, name in zip(values.tolist(), classes.tolist(), strict=True))
+    write_csv(path, columns, (dict(zip(columns, row, strict=True)) for row in cells))
 
 
 def six_point_layer() -> tuple[theory.Dataset, theory.Layer]:

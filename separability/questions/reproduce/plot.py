@@ -249,6 +249,31 @@ def _training(figure: Any, tables: _Tables) -> None:
             axes.yaxis.set_minor_formatter("")
 
 
+def _hinge(figure: Any, tables: _Tables) -> None:
+    figure.set_figheight(7.0)
+    for panels, name, place in zip(
+        figure.subplots(2, 2), FIGURES["hinge"], RINGS.values(), strict=True
+    ):
+        for axes, y in zip(panels, ("hinge_loss", "accuracy"), strict=True):
+            _by_depth(axes, tables.rows(name), y, place)
+
+
+def _held_out(figure: Any, tables: _Tables) -> None:
+    figure.set_figheight(7.0)
+    titles = "breast cancer, standardized", "digits, even or odd"
+    columns = figure.subplots(2, 2, sharex="col").T
+    for panels, name, title in zip(columns, FIGURES["held-out"], titles, strict=True):
+        rows = tables.rows(name)
+        threshold = tables.rows("widths", experiment=name)[0]["width50"]
+        for axes, y in zip(panels, ("probability", "held_out_accuracy"), strict=True):
+            draw_curve(axes, rows, "width", y, "one layer", 0)
+            if not isinstance(threshold, str):  # as text, it lies beyond the grid
+                label = "the width at which half of the networks separate"
+                axes.axvline(threshold, color=COLOURS[_GREY], linestyle="--", label=label)
+            logarithmic_axis(axes, [10, 30, 100, 300, 1000])
+        panels[0].set_title(title)
+
+
 _TITLE_AND_DRAWING: dict[str, tuple[str, Callable[[Any, _Tables], None]]] = {
     "figure01": ("Figure 1. Algorithm 1 on six points", _algorithm),
     "figure02": ("Figure 2. The data", _data),
@@ -274,6 +299,8 @@ _TITLE_AND_DRAWING: dict[str, tuple[str, Callable[[Any, _Tables], None]]] = {
     "deep": ("Depth up to 8", _deep),
     "harder": ("Harder data", _harder),
     "training": ("Drawing against training one layer", _training),
+    "hinge": ("The least hinge loss beside the accuracy", _hinge),
+    "held-out": ("Held-out accuracy on real data", _held_out),
 }
 
 

@@ -10,8 +10,8 @@ from separability.questions.reproduce.experiments import FIGURES, SETTINGS
 from separability.support.text import counted
 
 WITHOUT_SKLEARN = (
-    "without scikit-learn the SVM and the digits are left out, and PCA is used in place of t-SNE; "
-    "install separability[sklearn]"
+    "without scikit-learn the SVM and the real data sets are left out, and PCA is used in place of "
+    "t-SNE; install separability[sklearn]"
 )
 _TITLE = "The separation capacity of random networks, measured exactly"
 _INTRODUCTION = (
