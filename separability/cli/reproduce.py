@@ -19,7 +19,8 @@ def reproduce(
         list[str] | None,
         typer.Option(
             metavar="N",
-            help="1 to 10, tied, activations, smooth, gs22, draws, deep, harder, training.",
+            help="1 to 10, tied, activations, smooth, gs22, draws, deep, harder, training, hinge, "
+            "held-out.",
         ),
     ] = None,
     trials: Annotated[

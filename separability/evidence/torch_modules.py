@@ -25,7 +25,7 @@ _KINDS = ("Sequential", "Linear", "Flatten", "Identity", *_ACTIVATIONS, *_DROPOU
 _CALLING_METHODS = ("__call__", "_wrapped_call_impl", "_call_impl")
 READOUT_WARNING = (
     "the module ends in a linear readout, so the features are that readout's outputs; for the last "
-    "hidden layer leave the readout out, as in module[:-1]"
+    "hidden layer leave the readout out, as in module[:-1], or module[:-2] if a sigmoid follows it"
 )
 _PASS_OUTPUTS = (
     "pass the module's outputs as the features, as in verify(module(X), y); in a sweep, let the "
@@ -40,7 +40,7 @@ class TorchLayers(NamedTuple):
     activations: list[str]
     leak: float | None
     ends_in_readout: bool
-    """Whether hidden layers are followed by a narrower one that has no activation."""
+    """Whether hidden layers are followed by a narrower one with no activation, or one neuron."""
 
 
 def is_torch_module(value: object) -> bool:
@@ -76,7 +76,7 @@ def torch_layers(module: Any) -> TorchLayers:
             identity = [[float(i == j) for j in range(width)] for i in range(width)]
             layers.append((identity, [0.0] * width))
             activations.append(_ACTIVATIONS[kind])
-    narrows = activations[-1] == "linear" and width < linears[-1].weight.shape[1]
+    narrows = (activations[-1] == "linear" or width == 1) and width < linears[-1].weight.shape[1]
     return TorchLayers(layers, activations, next(iter(leaks), None), narrows and len(layers) > 1)
 
 
@@ -99,7 +99,7 @@ def _steps(module: Any, path: str) -> Iterator[tuple[str, Any]]:
 
 def _fault(module: Any, kind: str | None) -> tuple[str, ...]:
     """Why this module cannot be read, followed by any remedies. It is empty if the module can."""
-    torch, nn = sys.modules["torch"], sys.modules["torch.nn"]
+    nn = sys.modules["torch.nn"]
     is_called_as_usual = "_call_impl" not in vars(module) and all(
         getattr(type(module), name, None) is getattr(nn.Module, name, None)
         for name in _CALLING_METHODS
@@ -123,12 +123,22 @@ def _fault(module: Any, kind: str | None) -> tuple[str, ...]:
     if kind == "Flatten" and (module.start_dim, module.end_dim) != (1, -1):
         return "does not flatten each row by itself", "use Flatten()"
     if kind == "Linear":
-        if hasattr(module, "parametrizations") and module.training:
-            return "has weights that may change in training mode", "call module.eval() first"
-        for tensor in (module.weight, module.bias):
-            is_plain = type(tensor) in (torch.Tensor, nn.Parameter) and not tensor.is_quantized
-            if tensor is not None and not (is_plain and tensor.layout == torch.strided):
-                return ("has weights that are quantized, sparse or otherwise no plain tensor",)
-            if tensor is not None and tensor.is_meta:
-                return "is on the meta device, so it has no weights", "load them"
+        return _fault_in_weights(module)
+    return ()
+
+
+def _fault_in_weights(linear: Any) -> tuple[str, ...]:
+    """Why the weights of a linear module cannot be read, in the form of `_fault`."""
+    torch = sys.modules["torch"]
+    if hasattr(linear, "parametrizations") and any(part.training for part in linear.modules()):
+        return "has weights that may change in training mode", "call module.eval() first"
+    for name in ("weight",) if linear.bias is None else ("weight", "bias"):
+        tensor, again = getattr(linear, name), getattr(linear, name)
+        is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and not tensor.is_quantized
+        if not (is_plain and tensor.layout == torch.strided):
+            return ("has weights that are quantized, sparse or otherwise no plain tensor",)
+        if tensor.is_meta:
+            return "is on the meta device, so it has no weights", "load them"
+        if again is not tensor and not torch.equal(again, tensor):
+            return ("has weights that change from call to call",)
     return ()

@@ -58,12 +58,14 @@ def test_a_readout_is_kept_with_a_warning(nn):
     module = nn.Sequential(nn.Linear(2, 8), nn.ReLU(), nn.Linear(8, 1))
     with pytest.warns(UserWarning, match=r"linear readout.*module\[:-1\]"):
         assert sep.Network.from_torch(module).widths == (8, 1)
+    with pytest.warns(UserWarning, match="linear readout"):
+        sep.Network.from_torch(nn.Sequential(module, nn.Sigmoid()))
     assert sep.Network.from_torch(module[:-1]).widths == (8,)
     with pytest.warns(UserWarning, match="linear readout"):
         sep.sweep(XOR, LABELS, network=lambda *_: module, width=8, trials=1, jobs=1)
 
 
-def test_whatever_could_be_misread_is_refused_by_name(nn):
+def test_whatever_could_be_misread_is_refused_by_name(torch, nn):
     class Residual(nn.Sequential):
         def forward(self, x):
             return x + super().forward(x)
@@ -72,6 +74,14 @@ def test_whatever_could_be_misread_is_refused_by_name(nn):
         def __call__(self, x):
             return 2 * super().__call__(x)
 
+    class Noisy(nn.Linear):
+        def __getattr__(self, name):
+            stored = super().__getattr__(name)
+            return stored + torch.randn(2) if name == "bias" else stored
+
+    thinned = nn.Linear(2, 2).eval()
+    nn.utils.parametrize.register_parametrization(thinned, "weight", nn.Dropout())
+    thinned.parametrizations.train()
     hooked, patched, borrowed = nn.Linear(2, 2), nn.Linear(2, 2), nn.Linear(2, 2)
     hooked.register_forward_hook(lambda module, inputs, output: -output)
     patched.forward, borrowed.forward = abs, nn.Linear(2, 2).forward
@@ -87,6 +97,8 @@ def test_whatever_could_be_misread_is_refused_by_name(nn):
         (nn.GELU("tanh"), "tanh approximation"),
         (nn.Dropout(), r"training mode.*eval\(\)"),
         (nn.utils.parametrizations.spectral_norm(nn.Linear(2, 2)), "training mode"),
+        (thinned, "training mode"),
+        (Noisy(2, 2), "change from call to call"),
         (nn.Flatten(0), "each row"),
         (nn.LazyLinear(2), "no weights yet"),
         (nn.Linear(2, 2, device="meta"), "meta device"),
@@ -107,8 +119,8 @@ def test_something_else_is_no_module():
         sep.Network.from_torch({})
 
 
-def saved(folder, tensors):
-    header, content = {"__metadata__": {"format": "pt"}}, b""
+def saved(folder, tensors, metadata=()):
+    header, content = {"__metadata__": {"format": "pt", **dict(metadata)}}, b""
     for name, values in tensors.items():
         data = np.asarray(values, "<f4").tobytes()
         offsets = [len(content), len(content) + len(data)]
@@ -123,11 +135,35 @@ def test_safetensors_follow_their_numbers_and_shapes(tmp_path):
     first, second, last = [[1, 1], [1, 1]], [[1, 0], [0, 2]], [[1, -1]]
     tensors = {"a.weight": last, "fc10.weight": second, "fc2.weight": first, "fc2.bias": [0, -1]}
     path, layers = saved(tmp_path, tensors), [(first, [0, -1]), (second, [0, 0]), (last, [0])]
-    with pytest.warns(UserWarning, match="a ReLU was put after each, the last included"):
+    connected = "each was taken to feed the next .'fc2.weight', 'fc10.weight'"
+    with pytest.warns(match=connected), pytest.warns(match="a ReLU was put after each, the last"):
         assert sep.load_network(path) == sep.Network(layers)
-    with warnings.catch_warnings(action="error"):
+    with pytest.warns(match=connected):
         found = sep.verify(XOR, LABELS, network=path, activation="relu,leaky,linear", leak=0.5)
     assert found.network == sep.Network(layers, ["relu", "leaky", "linear"], leak=0.5)
+
+
+@pytest.mark.filterwarnings("ignore:.*how its layers are connected")
+@pytest.mark.parametrize("names", ["0 2.0 4 10.1.0", "0.fc 0.out 1.fc 2.fc", "in fc1 fc2 fc3"])
+def test_square_layers_are_read_in_the_order_of_their_use(tmp_path, names):
+    weights = [np.ones((3, 2)), *(np.full((3, 3), k) for k in range(3))]
+    tensors = {f"{name}.weight": each for name, each in zip(names.split(), weights, strict=True)}
+    found = sep.load_network(saved(tmp_path, tensors), activation="relu")
+    assert found == sep.Network([(each, np.zeros(3)) for each in weights])
+
+
+def test_an_activation_after_a_likely_readout_is_pointed_out(tmp_path):
+    path = saved(tmp_path, {"0.weight": np.ones((3, 2)), "2.weight": np.ones((2, 3))})
+    with pytest.warns(match="'2.weight', and tanh was put after that too"):
+        sep.load_network(path, activation="tanh")
+    with warnings.catch_warnings(action="error"):
+        sep.load_network(path, activation="tanh,tanh")
+
+
+def test_a_file_without_its_shared_layers_is_refused(tmp_path):
+    path = saved(tmp_path, {"0.weight": np.eye(2)}, {"2.weight": "0.weight"})  # as by save_model
+    with pytest.raises(sep.InputError, match=r"lacks '2\.weight', which the module shares"):
+        sep.load_network(path, activation="relu")
 
 
 def test_the_command_reads_safetensors(tmp_path):
@@ -145,6 +181,7 @@ def test_the_command_reads_safetensors(tmp_path):
         ({"0.weight": (2, 1, 3, 3)}, "no linear layer"),
         ({"encode.weight": (2, 2), "decode.weight": (2, 2)}, "do not give one order"),
         ({"0.weight": (3, 2), "2.weight": (2, 2)}, "do not give one order"),
+        ({"fc1.weight": (3, 2), "mid.weight": (3, 3), "fc2.weight": (3, 3)}, "one order"),
         ({}, "no layers"),
     ],
 )

@@ -45,17 +45,17 @@ def _code_values(kind: str) -> NDArray[np.float32]:
     return codes.view(dtype).astype(np.float32)
 
 
-def _header(data: Content) -> tuple[dict[str, Any], int, int]:
-    """The description of each tensor, the offset where their bytes begin, and the file's size."""
+def _header(data: Content) -> tuple[dict[str, Any], int, int, Any]:
+    """Each tensor's description, the offset of their bytes, the file's size, and its metadata."""
     with reading_as("safetensors"), open_content(data) as file:
         length = int.from_bytes(file.read(8), "little")
         tensors = json.loads(file.read(min(length, _MAX_HEADER_BYTES)))
-        tensors.pop("__metadata__", None)
+        metadata = tensors.pop("__metadata__", None)
         for tensor in tensors.values():
             begin, end = tensor["data_offsets"]
             if not all(type(n) is int and n >= 0 for n in (*tensor["shape"], begin, end)):
                 raise ValueError("a shape or an offset is not a whole number")
-        return tensors, 8 + length, file.seek(0, io.SEEK_END)
+        return tensors, 8 + length, file.seek(0, io.SEEK_END), metadata
 
 
 def shapes(data: Content) -> Shapes:
@@ -68,9 +68,16 @@ def shapes(data: Content) -> Shapes:
     return {name: tuple(tensors[name]["shape"]) for name in names}
 
 
+def left_out(data: Content) -> list[str]:
+    """The tensors that `save_model` did not save, because they share memory with another."""
+    tensors, _, _, metadata = _header(data)
+    notes = metadata.items() if isinstance(metadata, dict) else ()
+    return [name for name, kept in notes if str(kept) in tensors]
+
+
 def locate(data: Content, name: str) -> StoredArray:
     """Where the named tensor lies."""
-    tensors, origin, length = _header(data)
+    tensors, origin, length, _ = _header(data)
     kind, shape = str(tensors[name].get("dtype")), tuple(tensors[name]["shape"])
     begin, end = (origin + offset for offset in tensors[name]["data_offsets"])
     code_values = _code_values(kind) if kind in _SMALL_FLOATS else None
