@@ -5,7 +5,7 @@ A table that is transposed has these names in its first column, so its advice is
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from separability.errors import InputError, Option, Remedy, option_name
 from separability.evidence.reading import ReadSpec
@@ -108,7 +108,7 @@ def find_columns(
     """
     names = [wanted] if isinstance(wanted, str | int) else wanted
     return {
-        find_column(source, name.value, name)
+        find_column(source, cast(ColumnName, name.value), name)
         if isinstance(name, Option)
         else find_column(source, name, named_by)
         for name in names
