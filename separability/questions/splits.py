@@ -137,7 +137,7 @@ def _read(name: str, value: Any, X: Any, table: Table) -> Labels:
     )
     found = found if table.kept is None else found.on(table.kept)
     if found.codes.min() < 0:
-        place = holder.place(table.source_rows([found.codes.argmin()])[0])
+        place = holder.place(table.source_rows([int(found.codes.argmin())])[0])
         raise InputError(f"{option_name(name)} has no value in {place}; give one for each row")
     return found
 
