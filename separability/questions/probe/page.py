@@ -99,6 +99,7 @@ def _answer(found: Findings) -> Iterator[str]:
     separable = [row for row in found.rows if row.verdict == "separable"]
     if 0 < len(separable) < len(found.rows):
         yield f"Separable: {quoted_list([row.layer for row in separable])}."
+    yield from (f"{quoted(row.layer)} is {row.note}." for row in separable if row.note)
     if margins := {row.layer: row.relative_margin for row in separable if row.relative_margin}:
         layer = max(margins, key=margins.__getitem__)
         largest = number_text(margins[layer], 3)

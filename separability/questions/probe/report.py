@@ -67,7 +67,7 @@ def advice(found: Findings) -> str:
     names = [
         row.layer
         for row in found.rows
-        if row.verdict == "separable" and _by_chance(row) >= NEARLY_ALL
+        if row.verdict == "separable" and 0 < NEARLY_ALL * row.controls <= row.controls_separable
     ]
     if not names:
         return ""
@@ -77,10 +77,6 @@ def advice(found: Findings) -> str:
         "reflects the number of rows, which is small for so many columns. Compare the layers by "
         "held-out accuracy."
     )
-
-
-def _by_chance(row: LayerRow) -> float:
-    return row.controls_separable / row.controls if row.controls else row.cover_chance or 0
 
 
 def cells(found: Findings) -> list[list[str]]:

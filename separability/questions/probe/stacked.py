@@ -52,7 +52,7 @@ def unstack(values: Any, X: Any, y: Any, options: ReadOptions) -> tuple[list[Any
     is_file = isinstance(X, str | os.PathLike)
     if y is not None and is_file:
         options = replace(options, label=y)
-    record = ReadSpec("npy", values.shape[-1])
+    record = ReadSpec("npy", values.shape[-1], sheet=options.sheet or "")
 
     def labels_for(count: int) -> Source:
         if not is_file:
