@@ -165,6 +165,15 @@ def test_adding_minus_one_removes_the_intercept_with_a_warning(table, right):
     assert "patsy keeps it" in found.warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("right", "differs"),
+    [("(x + g):z", True), ("(x + p):g", True), ("(x + g):z + z", False), ("(x + p):g | g", False)],
+)
+def test_a_term_that_r_codes_with_fewer_columns_gets_a_warning(table, right, differs):
+    found = proved(table, formula=f"y ~ {right}")
+    assert any("R may leave one out" in warning for warning in found.warnings) == differs
+
+
 def test_numbers_stored_as_text_or_objects_are_never_silently_numbers(table):
     data = table.assign(d=table.k.astype(str), o=table.k.astype(object))
     for right in ("I(d)", "i(p, d)"):

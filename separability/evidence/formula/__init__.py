@@ -281,15 +281,19 @@ class Formula(Stored):
             return True
         return inner.kind == "name" and levels_of(Variable(inner)) is not None
 
+    def absorbed_span(self, has_intercept: bool) -> Span:
+        """What the fixed effects span. Without an intercept, a stratum's constant is free too."""
+        span = Span()
+        for group in [*self.fixed_effects, *([] if has_intercept else [self.stratifiers])]:
+            span.add(frozenset(), [variable.node for variable in group])
+        return span
+
     def _unshiftable(self, numbers: Collection[Node], has_intercept: bool) -> set[Node]:
         """The `numbers` to which adding a constant can change the span of the design matrix.
 
         They are those of a term whose other variables are not in the model by themselves.
         """
-        span, parts = Span(), []
-        # In a family without an intercept, a constant within each stratum has no effect.
-        for group in [*self.fixed_effects, *([] if has_intercept else [self.stratifiers])]:
-            span.add(frozenset(), [variable.node for variable in group])
+        span, parts = self.absorbed_span(has_intercept), []
         for term in self.terms:
             own = frozenset(n for n in term if n in numbers or self.predictors[n].left_out)
             parts.append((own, [self.predictors[node].node for node in term if node not in own]))

@@ -10,6 +10,7 @@ import numpy as np
 
 from separability.errors import InputError
 from separability.evidence.formula.syntax import Node, written
+from separability.evidence.formula.terms import Span
 from separability.evidence.formula.variables import Variable
 from separability.features.formula import Frame
 from separability.support.text import counted, quoted
@@ -103,6 +104,32 @@ def storage_warnings(frame: Frame, data: Any) -> Iterator[str]:
                 f"{quoted(test.text)} compares numbers, but they are stored as text, which R "
                 "compares in alphabetical order"
             )
+
+
+def margin_warnings(frame: Frame, has_intercept: bool) -> Iterator[str]:
+    """Warn of the first term to which R may give fewer columns than patsy does.
+
+    R drops a factor's first level if the term's other variables are all in one earlier term. That
+    loses part of the span where the earlier term also has a numeric variable of its own.
+    """
+    formula = frame.formula
+    codings = formula.codings(frame.levels, has_intercept)
+    spanned, mentioned = formula.absorbed_span(has_intercept), Span()
+    for term in formula.terms:
+        factors = {n: codings[n].variable.node for n in term if codings[n].is_complete}
+        numbers = frozenset(term).difference(factors)
+        for node in factors:
+            rest = [other for other in term if other != node]
+            is_spanned = spanned.holds(numbers, (factors[n] for n in rest if n in factors))
+            if rest and mentioned.holds(frozenset(), rest) and not is_spanned:
+                yield (
+                    f"{quoted(':'.join(n.text for n in term))} has a column for every level of "
+                    f"{quoted(node.text)}, as in patsy, but R may leave one out and fit a smaller "
+                    f"model; they agree if {quoted(':'.join(n.text for n in rest))} is also a term"
+                )
+                return
+        spanned.add(numbers, factors.values())
+        mentioned.add(frozenset(), term)
 
 
 def _holds_objects(data: Any, name: str) -> bool:

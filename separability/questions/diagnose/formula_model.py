@@ -32,6 +32,7 @@ from separability.points.rows import identical_groups
 from separability.questions.diagnose.causes import regression_causes
 from separability.questions.diagnose.formula_doubts import (
     formula_doubts,
+    margin_warnings,
     require_one_meaning,
     storage_warnings,
 )
@@ -239,6 +240,7 @@ class FormulaQuestion:
         warnings = [*table.warnings, *formula_warnings(frame), *formula_doubts(frame, self.family)]
         if self.formula is not None and not self.is_from_model:
             warnings += storage_warnings(frame, self.data)
+            warnings += margin_warnings(regression.frame, regression.has_intercept)
         warnings.sort(key=lambda text: not isinstance(text, LeadingWarning))
         return FormulaModel(regression, classes, tuple(warnings))
 
