@@ -103,7 +103,7 @@ def test_the_picture_keeps_names_as_text(survey):
         ({"formula": "used ~ __import__('os')"}, "unknown function"),
         ({"formula": "used + kids"}, "needs one '~'"),
         ({"formula": "used ~ log(kids)"}, "needs a positive number, which row 0"),
-        ({"formula": "used ~ log(age)"}, "must be numbers, but holds text"),
+        ({"formula": "used ~ log(age)"}, "must be numbers, but holds categories"),
         ({"formula": "used ~ exp(scale(kids))"}, "use center"),
         ({"formula": "used ~ C(age, ref='18-52')"}, "did you mean '18-25'"),
         ({"formula": "used ~ I((kids**9)**9)"}, "degree above 64"),

@@ -13,7 +13,7 @@ from separability.evidence.formula.syntax import Node, written
 from separability.evidence.formula.terms import Span
 from separability.evidence.formula.variables import Variable
 from separability.features.formula import Frame
-from separability.support.text import counted, quoted
+from separability.support.text import column_name, counted, quoted
 from separability.tables.cells.numbers import plain_number
 from separability.tables.column_names import has_id_name
 
@@ -68,10 +68,7 @@ def require_one_meaning(frame: Frame) -> None:
     """Refuse a column of numbers stored as text that is both a factor and computed with."""
     formula = frame.formula
     for name in sorted(formula.plain_columns & formula.numeric_columns):
-        if (
-            formula.columns[name] in frame.table.digits
-            and name not in formula.outcomes[0].node.names()
-        ):
+        if formula.columns[name] in frame.table.digits:
             raise InputError(
                 f"column {quoted(name)} holds numbers that are stored as text, which makes it a "
                 "factor in R and patsy, but the formula also computes with it",
@@ -91,15 +88,13 @@ def storage_warnings(frame: Frame, data: Any) -> Iterator[str]:
                 f"column {quoted(name)} holds numbers that are stored as text, so it is a "
                 f"factor, as in R and patsy; for the numbers, write as.numeric({written(name)})"
             )
-        elif position in frame.table.numbers and _holds_objects(data, name):
+        elif position in frame.table.numbers and _holds_objects(data, name, position):
             yield (
                 f"column {quoted(name)} is taken as numbers, but patsy takes it as a factor, since "
                 f"its dtype is object; for the factor, write C({written(name)})"
             )
     for test in (node for node in formula.tree.walk() if node.kind in ("<", "<=", ">", ">=")):
-        if any(
-            part.kind == "name" and formula.columns[part.value] in digits for part in test.parts
-        ):
+        if digits & {formula.columns[part.value] for part in test.parts if part.kind == "name"}:
             yield (
                 f"{quoted(test.text)} compares numbers, but they are stored as text, which R "
                 "compares in alphabetical order"
@@ -132,11 +127,12 @@ def margin_warnings(frame: Frame, has_intercept: bool) -> Iterator[str]:
         mentioned.add(frozenset(), term)
 
 
-def _holds_objects(data: Any, name: str) -> bool:
+def _holds_objects(data: Any, name: str, position: int) -> bool:
     """Whether this is a DataFrame's column of objects, and not of Booleans or exact fractions."""
-    if not hasattr(data, "iloc") or name not in data or np.any(data.dtypes[name] != "O"):
+    if not hasattr(data, "iloc") or name == column_name((), position):  # made here, from a list
         return False
-    return not set(map(type, data[name])) & {bool, np.bool_, Decimal, Fraction}
+    column = data.iloc[:, position]
+    return column.dtype == "O" and {bool, np.bool_, Decimal, Fraction}.isdisjoint(map(type, column))
 
 
 def _looks_measured(frame: Frame, variable: Variable, family: str) -> bool:
