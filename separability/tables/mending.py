@@ -42,6 +42,7 @@ class Mending:
     def options(self, selection: Selection) -> list[Option]:
         """The options to add. A list repeats what the user gave, since a keyword replaces that."""
         reference, given = selection.source.reference, selection.options
+        given = replace(given, drop=[name for name in given.drop if not isinstance(name, Option)])
         lists: dict[str, list[Any]] = {
             "drop": [reference(j) for j in sorted(self.drop)],
             "categorical": [reference(j) for j in self.categorical],

@@ -1,4 +1,5 @@
 import inspect
+from collections.abc import Sequence
 from fractions import Fraction as F
 from typing import get_type_hints
 
@@ -8,7 +9,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from separability.checker.readers import array_data, file_data
-from separability.errors import InputError
+from separability.errors import InputError, Option
 from separability.questions.inputs import as_table, as_variables
 from separability.tables.options import FLAGS, ReadKeywords, ReadOptions, with_read_options
 from separability.tables.variables import Wanted
@@ -20,6 +21,9 @@ FRAME = pd.DataFrame(
 
 def test_read_options_has_a_field_of_the_same_type_for_each_keyword():
     hints = get_type_hints(ReadOptions)
+    # Inside, `drop` also holds the columns that other options name, such as that of the groups.
+    assert hints["drop"] == Sequence[str | int | Option]
+    hints["drop"] = Sequence[str | int]
     assert get_type_hints(ReadKeywords) == {name: hints[name] for name in FLAGS}
 
 

@@ -104,6 +104,11 @@ def test_keywords_repeat_what_the_caller_gave(monkeypatch):
         sep.verify(frame, [0, 0, 0, 1, 1, 1], drop=["b"])
 
 
+def test_a_column_that_another_option_leaves_out_is_not_repeated(read):
+    with pytest.raises(InputError, match=r"pass --drop mass$"):
+        read("g,x,mass,label\n1,1,1e99999,a\n2,2,2.5,b\n", drop=[errors.Option("groups", "g")])
+
+
 def test_infinities_and_gaps_of_a_matrix_are_named_together():
     X, y = np.arange(30.0).reshape(10, 3) / 7, [0, 1] * 5
     X[1], X[4, 2] = -np.inf, np.nan
