@@ -79,7 +79,10 @@ def _unpacked(certificate: Certificate) -> Certificate:
     """The certificate with its network's weights as fractions. `check.py` reads no packed ones."""
     if (network := certificate.network) is None:
         return certificate
-    layers = [([map(Fraction, row) for row in rows], biases) for rows, biases in network.layers]
+    layers = [
+        ([[Fraction(weight) for weight in row] for row in rows], biases)
+        for rows, biases in network.layers
+    ]
     unpacked = Network(layers, network.activation, leak=network.leak, scales=network.scales)
     return replace(certificate, network=unpacked)
 

@@ -1,5 +1,6 @@
 """Exact linear algebra on integer matrices, through FLINT: ranks, solves and null vectors."""
 
+import math
 import random
 from typing import Any
 
@@ -175,6 +176,9 @@ def balancing_weights(rows: Integers, guess: Floats, budget: Budget) -> Integers
     `guess`.
     """
     count, columns = rows.shape
+    if SMALL_SUPPORT < count and columns <= 2 * count:
+        # A network's scale is a long factor of whole columns, and would lengthen the determinant.
+        rows = rows // np.array([math.gcd(*each) or 1 for each in rows.T.tolist()], dtype=object)
     if MIN_LIFTED_ROWS <= count <= columns + 1:
         with np.errstate(all="ignore"):
             lifted = lifted_null_vector(rows, guess, budget)
