@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
-_UNUSED_PARTS = ("f2py", "testing")
+_UNUSED_PARTS = ("char", "ctypeslib", "f2py", "polynomial", "rec", "testing")
 """NumPy loads these on first use. SciPy copies all of NumPy's names, which would load them and add
 about a tenth to the command's time.
 """

@@ -9,13 +9,15 @@ from separability.errors import InputError, InvalidCertificate
 from separability.evidence.classes import ClassesClaim, LeastDegreeClaim, TwoClassClaim
 from separability.evidence.codec import JsonObject, read_key, refuse_unknown_keys
 from separability.evidence.diagnosis import DiagnosisClaim, RegressionClaim
-from separability.evidence.maps import MAP_KINDS, FeatureMap
+from separability.evidence.formula import Formula
+from separability.evidence.maps import FeatureMap, Polynomial
 from separability.evidence.network import Network
 from separability.evidence.reading import ReadSpec
 from separability.support.files import PathLike, write_text
 from separability.support.limits import CERTIFICATE_BYTES
 from separability.version import __version__
 
+MAP_KINDS: list[type[FeatureMap]] = [Network, Formula, Polynomial]
 FORMATS = (1, 2, 3)
 """Format 1 ignores unknown keys, and the later ones refuse them. The lowest that suffices is
 written, so that an earlier release reads all that it would not misjudge."""

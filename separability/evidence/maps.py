@@ -6,8 +6,6 @@ from typing import Any, ClassVar, Protocol, Self
 
 from separability.errors import InputError
 from separability.evidence.codec import Stored, encode
-from separability.evidence.formula import Formula
-from separability.evidence.network import Network
 from separability.support import limits
 
 
@@ -58,6 +56,3 @@ class Polynomial(Stored):
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": self.kind, **encode(self)}
-
-
-MAP_KINDS: list[type[FeatureMap]] = [Network, Formula, Polynomial]

@@ -7,7 +7,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from separability.errors import InputError, Option
-from separability.evidence.certificate import Certificate, Claim
 from separability.evidence.maps import FeatureMap
 from separability.questions.synthetic import built_in, is_built_in
 from separability.support.files import table_files
@@ -25,10 +24,12 @@ from separability.tables.options import (
 from separability.tables.pipeline import from_arrays, read_file
 from separability.tables.source import Source
 from separability.tables.table import Table, TwoClasses
-from separability.tables.variables import Variables, Wanted, read_variables
 
 if TYPE_CHECKING:
     import pandas
+
+    from separability.evidence.certificate import Certificate, Claim
+    from separability.tables.variables import Variables, Wanted
 
 __all__ = [
     "ReadKeywords",
@@ -90,11 +91,13 @@ def as_table(X: Any, y: Any, options: ReadOptions = DEFAULTS, **reading: Any) ->
 
 def as_variables(
     X: Any,
-    choose: Callable[[Source], Wanted],
+    choose: Callable[[Source], "Wanted"],
     options: ReadOptions = DEFAULTS,
     **reading: Any,
-) -> Variables:
+) -> "Variables":
     """The columns that `choose` picks from a table or a file, without a label."""
+    from separability.tables.variables import read_variables  # Only a regression needs it.
+
     options = read_options(options, reading)
     if (frame := built_in_frame(X)) is not None:
         X = frame
@@ -118,13 +121,15 @@ def read_options(options: ReadOptions, reading: dict[str, Any]) -> ReadOptions:
 
 
 def certify(
-    claim: Claim, question: Table | TwoClasses, maps: Sequence[FeatureMap | None] = ()
-) -> Certificate:
+    claim: "Claim", question: Table | TwoClasses, maps: Sequence[FeatureMap | None] = ()
+) -> "Certificate":
     """The certificate of a claim, with the digest, the reading and the classes of its data.
 
     The claim numbers rows as the input does. `maps` turn the table's rows into the features that
     the claim is about, in order; any that is None is skipped.
     """
+    from separability.evidence.certificate import Certificate  # A verdict alone never needs it.
+
     classes: tuple[str | None, ...]
     if isinstance(question, Table):
         table, classes = question, question.keys

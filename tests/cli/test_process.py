@@ -191,6 +191,7 @@ try:
     main(["verify", "apart.csv"])
 finally:
     idle = {"scipy.optimize", "numpy.f2py", "numba", "pandas"}
+    idle |= {"separability.evidence.certificate", "separability.evidence.formula"}
     print(*idle & set(sys.modules), file=sys.stderr)
     import numpy, scipy.optimize
     numpy.testing.assert_allclose(scipy.optimize.nnls([[1.0]], [2.0])[0], [2])

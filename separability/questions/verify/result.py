@@ -7,7 +7,6 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn, Self
 
-from separability.evidence.certificate import Certificate
 from separability.evidence.classes import (
     LeastDegreeClaim,
     margin_text,
@@ -30,6 +29,8 @@ if TYPE_CHECKING:
     import pandas
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from separability.evidence.certificate import Certificate
 
 VerdictName = Literal["separable", "inseparable", "undecided"]
 
@@ -120,7 +121,7 @@ class BaseResult(Answer):
         """The verdict as a sentence about `subject`. Rows of a file are named by their lines."""
         return report.headline(self._findings, subject)
 
-    def certificate(self, time_limit: TimeLimit = None) -> Certificate:
+    def certificate(self, time_limit: TimeLimit = None) -> "Certificate":
         """Exact evidence, which `check` confirms. Do not change the data before asking for it.
 
         The weights that prove an overlap are computed by this call. Raises `LimitReached` if
@@ -366,7 +367,7 @@ class Margin(Answer):
         found = self._result._findings
         return found.input_rows(found.witnesses)
 
-    def certificate(self, time_limit: TimeLimit = None) -> Certificate:
+    def certificate(self, time_limit: TimeLimit = None) -> "Certificate":
         """Exact evidence for both bounds, which `check` confirms; see `Result.certificate`."""
         return self._result.certificate(time_limit)
 

@@ -274,8 +274,6 @@ def lifted_null_vector(rows: Integers, guess: Floats, budget: Budget) -> Integer
     The caller must check the result. It is None if floats cannot invert the rows other than the
     one with the largest `guess`.
     """
-    # A network's scale is a long factor of whole columns, and would lengthen the determinant.
-    rows = rows // np.array([math.gcd(*column) or 1 for column in rows.T.tolist()], dtype=object)
     sizes = np.array([int(size).bit_length() for size in np.abs(rows).max(axis=0)])
     # Every column is padded to whole limbs, so that the lowest limbs of floats are nearly empty.
     bits = -(-int(sizes.max()) // LIMB_BITS) * LIMB_BITS
