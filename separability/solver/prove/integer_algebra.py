@@ -176,7 +176,7 @@ def balancing_weights(rows: Integers, guess: Floats, budget: Budget) -> Integers
     `guess`.
     """
     count, columns = rows.shape
-    if SMALL_SUPPORT < count and columns <= 2 * count:
+    if count > SMALL_SUPPORT:
         # A network's scale is a long factor of whole columns, and would lengthen the determinant.
         rows = rows // np.array([math.gcd(*each) or 1 for each in rows.T.tolist()], dtype=object)
     if MIN_LIFTED_ROWS <= count <= columns + 1:
