@@ -131,7 +131,7 @@ def test_bad_flags_are_refused_before_any_work(tmp_path, flags, message):
         ("width = [[1]]", "whole number"),
         ("width = 3\ntied = 1", "true or false"),
         ("width = 3\ngrid = 4", "list of tables"),
-        ("spec_format = 2", "upgrade"),
+        ("spec_format = 3", "upgrade"),
         ("width = ", "not valid TOML"),
     ],
 )
@@ -139,6 +139,23 @@ def test_bad_specs_are_refused(tmp_path, text, message):
     (tmp_path / "spec.toml").write_text(text)
     refused = run("sweep", SMALL, "--spec", tmp_path / "spec.toml", "--out", tmp_path / "out")
     assert (refused.status, message in refused.err) == (2, True), refused.err
+
+
+@pytest.mark.parametrize(
+    ("settings", "version"),
+    [
+        ({"metrics": "accuracy,margin,svm,predicted", "standardize": False}, 1),
+        ({"metrics": "hinge_loss"}, 2),
+        ({"metrics": "held_out", "groups": 0}, 2),
+        ({"standardize": True}, 2),
+        ({"network": "<function>"}, 2),
+    ],
+)
+def test_a_spec_states_the_lowest_format_that_holds_it(tmp_path, settings, version):
+    spec = make_spec(None, {"data": SMALL, "width": 3, **settings})
+    (tmp_path / "spec.toml").write_text(spec.to_toml())
+    assert spec.to_toml().startswith(f"spec_format = {version}\n")
+    assert make_spec(tmp_path / "spec.toml", {}) == spec
 
 
 def test_a_spec_runs_the_union_of_its_grids_and_flags_override_them(tmp_path):

@@ -89,21 +89,27 @@ def test_probe(commands):
         assert list(pd.read_csv("out/layers.csv").verdict) == [commands.case.verdict]
 
 
-def test_sweep(commands):
-    metrics = "accuracy" if commands.case.refusals is SEVERAL_CLASSES else "accuracy,margin"
-    flags = f"--width 3,30 --trials 3 --metrics {metrics} --target 0.5 --jobs 1 --out out"
-    files = in_folder("summary.csv", "trials.csv", "widths.csv", "figure.png", "index.html")
-    if commands.answer("sweep", flags, files):
-        verdicts = pd.read_csv("out/trials.csv").verdict
-        assert len(verdicts) == 6
-        assert set(verdicts) <= {"separable", "inseparable"}
-
-
 @pytest.fixture
 def few_copies(request, monkeypatch):
     """PDF and SVG only repeat what PNG has drawn, and cost as much, so most tables go without."""
     if request.node.callspec.params["commands"] not in ("rings", "wine", "extreme_units"):
         monkeypatch.setattr(figures, "FORMATS", (".png",))
+
+
+@pytest.mark.usefixtures("few_copies")
+def test_sweep(commands):
+    has_two_classes = commands.case.refusals is not SEVERAL_CLASSES
+    metrics = "accuracy,held_out,margin,hinge_loss" if has_two_classes else "accuracy,held_out"
+    flags = f"--width 3,30 --trials 2 --metrics {metrics} --target 0.5 --jobs 1 --out out"
+    files = in_folder("summary.csv", "trials.csv", "widths.csv", "figure.png", "index.html")
+    if answer := commands.answer("sweep", flags, files):
+        trials = pd.read_csv("out/trials.csv")
+        assert len(trials) == 4
+        assert set(trials.verdict) <= {"separable", "inseparable"}
+        assert set(trials.held_out_accuracy.between(0, 1)) == {"no row held out" not in answer}
+        if has_two_classes:
+            assert trials.hinge_loss.between(0, 1).all()
+            assert list(trials.hinge_loss == 0) == list(trials.verdict == "separable")
 
 
 @pytest.mark.usefixtures("few_copies")

@@ -54,6 +54,8 @@ def data_line(source: SweepData) -> str:
 def folds_phrase(split: Split) -> str:
     """How many rows are held out, in how many folds and groups."""
     folds = split.folds[split.folds != NEVER_HELD_OUT].tolist()
+    if not folds:
+        return "no row held out"
     text = f"{counted(len(folds), 'row')} held out in {counted(len(set(folds)), 'fold')}"
     if split.group_count == len(split.groups):
         return text

@@ -18,8 +18,8 @@ from separability.support.options import OptionSpec
 from separability.support.validation import require_bool, require_choice, require_float, require_int
 from separability.tables.options import DEFAULTS, FLAGS, ReadOptions
 
-FORMAT = 1
-METRICS = ("probability", "accuracy", "margin", "svm", "predicted", "hinge_loss", "held_out")
+_FORMAT_2_METRICS = ("hinge_loss", "held_out")
+METRICS = ("probability", "accuracy", "margin", "svm", "predicted", *_FORMAT_2_METRICS)
 ARRAYS = "<arrays>"
 """The name in a spec of data that was passed in memory."""
 FUNCTION = "<function>"
@@ -28,9 +28,8 @@ FUNCTION = "<function>"
 _READING = ("positive", "negative", *(name for name in FLAGS if name != "scheduler"))
 _RUN_KEYS = ("title", "trials", "seed", "metrics", "target", "random_labels", "time_limit")
 _SPLITTING = ("groups", "folds")
-_OPTIONAL_KEYS = ("standardize", "network", *_SPLITTING)
-"""These are written only if they are used, since earlier releases refuse them."""
-KEYS = ("spec_format", *_RUN_KEYS, *_OPTIONAL_KEYS, *PARAMETERS, *_READING, "grid")
+_FORMAT_2_KEYS = ("standardize", "network", *_SPLITTING)
+KEYS = ("spec_format", *_RUN_KEYS, *_FORMAT_2_KEYS, *PARAMETERS, *_READING, "grid")
 
 
 @dataclass(frozen=True)
@@ -67,13 +66,13 @@ class Spec:
         return tuple(name for name in self.metrics if name != "predicted")
 
     def to_toml(self) -> str:
-        """The spec as TOML, which `make_spec` reads back unchanged."""
-        head: dict[str, Any] = {"spec_format": FORMAT} | {
-            key: getattr(self, key) for key in _RUN_KEYS
-        }
-        head["target"] = self.target or None
-        head |= {key: getattr(self, key) for key in _OPTIONAL_KEYS}
-        head["standardize"] = self.standardize or None
+        """The spec as TOML in the lowest format that holds it. `make_spec` reads it back."""
+        newer = {key: getattr(self, key) for key in _FORMAT_2_KEYS}
+        newer["standardize"] = self.standardize or None
+        has_newer_key = any(value is not None for value in newer.values())
+        version = 2 if has_newer_key or set(self.metrics) & set(_FORMAT_2_METRICS) else 1
+        head = {"spec_format": version} | {key: getattr(self, key) for key in _RUN_KEYS}
+        head |= {"target": self.target or None} | newer
         if len(self.grids) == 1:
             return _toml_lines(head | self.reading | self.grids[0])
         return "\n[[grid]]\n".join(map(_toml_lines, (head | self.reading, *self.grids)))
@@ -144,8 +143,8 @@ def _network(settings: Mapping[str, Any], grids: list[dict[str, Any]]) -> str | 
 def _read(file: PathLike, folder: PathLike) -> dict[str, Any]:
     try:
         settings = tomllib.loads(Path(file).read_text(encoding="utf-8-sig"))
-        if settings.get("spec_format", FORMAT) != FORMAT:
-            raise InputError(f"this release reads spec_format {FORMAT} only; upgrade separability")
+        if settings.get("spec_format", 1) not in (1, 2):
+            raise InputError("this release reads spec_format 1 and 2 only; upgrade separability")
         return _checked(settings, KEYS, folder)
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error.strerror}") from None
