@@ -48,18 +48,26 @@ class ClassName(Verbatim):
     """The number that stands for the class. An option may give it in place of the name."""
 
 
+def _spelled_number(name: str) -> float | None:
+    try:
+        return float(name)
+    except ValueError:
+        return None
+
+
 def class_names_of(declared: Sequence[str]) -> list[ClassName]:
     """The classes that a `ClassLabel` declares.
 
-    If a name is empty, recurs, or is the number of another class, it does not say which class it
-    means. Then every name gets its number in front.
+    If a name is empty, recurs, or spells the number of another class, it does not say which class
+    it means. Then every name gets its number in front.
 
-    >>> class_names_of(["cat", "dog"]), class_names_of(["1", "2"])
-    (['cat', 'dog'], ['0: 1', '1: 2'])
+    >>> class_names_of(["cat", "dog"]), class_names_of(["01", "02"])
+    (['cat', 'dog'], ['0: 01', '1: 02'])
     """
-    names, numbers = list(map(str, declared)), list(map(str, range(len(declared))))
-    other_names = [name for name, number in zip(names, numbers, strict=True) if name != number]
-    if len(set(names) - {""}) < len(names) or not set(numbers).isdisjoint(other_names):
+    names = list(map(str, declared))
+    numbers = set(range(len(names)))
+    spelled = {value for k, value in enumerate(map(_spelled_number, names)) if value != k}
+    if len(set(names) - {""}) < len(names) or spelled & numbers:
         names = [f"{number}: {name}".strip() for number, name in enumerate(names)]
     classes = list(map(ClassName, names))
     for number, name in enumerate(classes):

@@ -56,7 +56,9 @@ def test_names_are_taken_as_they_are(read, tmp_path, names, classes):
     sep.check(sep.verify(path).certificate(), path)
 
 
-@pytest.mark.parametrize("names", [["z", "a", "m"], ["1", "2", "3"], ["2", "1", "0"]])
+@pytest.mark.parametrize(
+    "names", [["z", "a", "m"], ["1", "2", "3"], ["2", "1", "0"], ["01", "2.0", "+3"]]
+)
 @pytest.mark.parametrize("in_memory", [False, True])
 @pytest.mark.parametrize(
     ("function", "options", "verdict", "rows"),
