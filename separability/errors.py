@@ -78,15 +78,18 @@ class InputError(SeparabilityError, ValueError):
 
     `remedies` are alternatives, of which any one mends the problem. They stay values until the
     message is shown, so that a caller can leave out those that do not apply to its question.
+    `names_file` says that the message begins with the name of the file that it is about.
 
     >>> ways = ["fill it", Option("missing", "drop-rows"), Option("missing", "drop-columns")]
     >>> print(InputError("row 3 has an empty cell", remedies=ways))
     row 3 has an empty cell; fill it, or pass missing='drop-rows' or missing='drop-columns'
     """
 
-    def __init__(self, *args: object, remedies: Iterable[Remedy] = ()) -> None:
+    def __init__(
+        self, *args: object, remedies: Iterable[Remedy] = (), names_file: bool = False
+    ) -> None:
         super().__init__(*args)
-        self.remedies = tuple(remedies)
+        self.remedies, self.names_file = tuple(remedies), names_file
 
     @property
     def problem(self) -> str:

@@ -172,7 +172,8 @@ def each_file(
             answer = "undecided" if status == Status.UNDECIDED else None
             if len(jobs) == 1 and answer is None:
                 raise
-            complain(f"{heading}: {about(file, cause)}")
+            is_named = isinstance(error, InputError) and error.names_file
+            complain(f"{heading}: {cause}" if is_named else f"{heading}: {file}: {cause}")
             statuses.append(status)
             record_failure(file, answer, cause)
             if json_keys:

@@ -60,7 +60,8 @@ def naming_the_file(path: PathLike) -> Iterator[None]:
     except MemoryError:
         raise InputError(
             f"{_shown(path)}: it does not fit in memory; save it as .npy or Parquet, which are "
-            "streamed"
+            "streamed",
+            names_file=True,
         ) from None
 
 
@@ -70,7 +71,7 @@ def _shown(path: PathLike) -> str:
 
 def _about(subject: str, error: InputError) -> InputError:
     """A copy of an error that begins with the file that it is about, and keeps its remedies."""
-    return InputError(f"{subject}: {error.problem}", remedies=error.remedies)
+    return InputError(f"{subject}: {error.problem}", remedies=error.remedies, names_file=True)
 
 
 def read_label_file(

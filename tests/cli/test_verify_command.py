@@ -87,6 +87,15 @@ def test_one_bad_file_does_not_stop_the_others():
     assert run("check", "proofs/crossed.csv.certificate.json", "crossed.csv").status == 0
 
 
+@pytest.mark.parametrize("command", ["verify", "diagnose"])
+def test_each_error_names_its_file_once(command):
+    Path("label").write_text(Path("apart.csv").read_text())  # a name that the message has anyway
+    errors = run(command, "label", "absent.csv", "--positive", "z").err.splitlines()
+    assert errors[0].startswith("error: label: ")
+    assert errors[1].startswith("error: absent.csv: ")
+    assert "absent.csv: absent.csv" not in errors[1]
+
+
 def test_several_classes_give_a_matrix():
     outcome = run("verify", "three.csv", "--csv", "r.csv", "--certificate", "c.json")
     assert ["mid", "1", "-", "1.5", "no"] in [line.split() for line in outcome.out.splitlines()]

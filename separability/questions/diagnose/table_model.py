@@ -133,7 +133,7 @@ def read_table_model(
         if not any(column.leaks_by_absence for column in leaks):
             raise
         problem = f"{error.problem} (some columns may leak the label: {column_accuracies(leaks)})"
-        raise InputError(problem, remedies=error.remedies) from None
+        raise InputError(problem, remedies=error.remedies, names_file=error.names_file) from None
     return model_of(table, options)
 
 
