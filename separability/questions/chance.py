@@ -130,6 +130,14 @@ def few_rows_warning(
     )
 
 
+def copies_warning(distinct: int) -> str:
+    """The "Few rows" line for rows that are copies of so many independent ones."""
+    return (
+        f"this is no surprise: only {distinct:,} of the rows are distinct, and there are enough "
+        "independent columns to separate any two classes of those"
+    )
+
+
 def chance_text(probability: Fraction) -> str:
     """Cover's probability to three digits, rounded up because it is an upper bound.
 

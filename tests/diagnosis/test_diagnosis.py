@@ -223,3 +223,19 @@ def test_a_limit_on_the_follow_ups_leaves_the_separation(monkeypatch):
         assert found.coefficients == {"column 1": "undecided"}
         assert "time limit" in found.reason
         confirm(stored(found), X, y)
+
+
+@pytest.mark.parametrize("formula", [None, "y ~ ."])
+def test_copies_of_a_few_rows_are_still_few_rows(formula):
+    X = np.random.default_rng(0).integers(-9, 9, size=(10, 24))
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=np.arange(10) % 2)
+    copies = sep.diagnose(pd.concat([frame] * 4), None if formula else "y", formula=formula)
+    assert copies.chance == 1
+    assert "only 10 of the rows are distinct" in copies.facts()["Few rows"]
+
+
+def test_many_rows_of_a_low_rank_are_not_few_rows():
+    X = np.random.default_rng(0).integers(1, 999, size=(40, 2)).repeat(12, axis=1)
+    found = sep.diagnose(X, X[:, 0] > X[:, -1])
+    assert found.separation == "complete"
+    assert "Few rows" not in found.facts()

@@ -7,7 +7,7 @@ from typing import Any
 from separability.diagnosis.columns import MAX_LISTED_COLUMNS
 from separability.errors import Option, option_name
 from separability.evidence.diagnosis import MODELS
-from separability.questions.chance import chance_text, few_rows_warning
+from separability.questions.chance import chance_text, copies_warning, few_rows_warning
 from separability.questions.diagnose.leaks import ColumnErrors, possible_leaks
 from separability.questions.diagnose.summary import INTERCEPT, Summary
 from separability.support.text import LISTED, counted, listing, numbered, quoted
@@ -69,6 +69,8 @@ def facts(found: Summary, positive_rows: int | None) -> dict[str, str]:
         lines["Few rows"] = few_rows_warning(
             found.rows, found.columns, found._rank, intercept=has_intercept
         )
+        if found._has_few_distinct_rows and not lines["Few rows"]:
+            lines["Few rows"] = copies_warning(found._distinct_rows)
     lines["Next"] = _next_step(found)
     lines["Errors"] = _fewest_errors(found)
     if found.formula is None and (groups := found.identical_rows):

@@ -14,6 +14,8 @@ from separability.evidence.formula import Formula
 from separability.families.regression import FAMILIES
 from separability.families.signed import Problem
 from separability.points import Indices
+from separability.points.rows import distinct_rows
+from separability.questions.chance import notable_chance
 from separability.questions.diagnose import statsmodels
 from separability.questions.diagnose.formula_model import FormulaModel, FormulaQuestion, with_column
 from separability.questions.diagnose.refit import Refit
@@ -236,7 +238,9 @@ def _with_removal(
 
 def _with_separation(summary: Summary, model: Model, findings: Findings) -> Summary:
     """Add the findings about rows and terms."""
-    strict = findings.separation.rows
+    strict, problem = findings.separation.rows, findings.separation.problem
+    if findings.separation.name == "complete" and notable_chance(summary.rows, len(model.names)):
+        summary = replace(summary, _distinct_rows=len(distinct_rows(problem.points, strict)))
     return replace(
         summary,
         separation=findings.separation.name,

@@ -86,6 +86,8 @@ class Summary:
     _positive_rows: int | None = None
     """The size of the positive class, if two classes are compared."""
     _has_chance: bool = True
+    _distinct_rows: int = 0
+    """The number of rows if copies count once, or 0 if they were not counted."""
     _line_of: Callable[[Indices], Indices] | None = None
 
     @cached_property
@@ -96,7 +98,14 @@ class Summary:
         """
         if not self._has_chance:
             return None
-        return cover_probability(self.rows, self._rank)
+        return (
+            Fraction(1) if self._has_few_distinct_rows else cover_probability(self.rows, self._rank)
+        )
+
+    @property
+    def _has_few_distinct_rows(self) -> bool:
+        """Whether the rows are copies of independent ones, which any two classes would separate."""
+        return 0 < self._distinct_rows <= self._rank
 
     @property
     def _rank(self) -> int:

@@ -12,7 +12,7 @@ from separability.evidence.classes import (
 )
 from separability.evidence.geometry import Hyperplane
 from separability.evidence.numerals import decimal_text
-from separability.questions.chance import few_rows_warning
+from separability.questions.chance import copies_warning, few_rows_warning
 from separability.questions.verify.findings import (
     Comparison,
     Findings,
@@ -176,10 +176,7 @@ def _context(found: Findings, classes: str) -> dict[str, str]:
             intercept=question.intercept,
             classes=found.class_count,
             noun="feature" if question.maps else "column",
-        ) or (
-            f"this is no surprise: only {found.distinct_count:,} of the rows are distinct, and "
-            "there are enough independent columns to separate any two classes of those"
-        )
+        ) or copies_warning(found.distinct_count)
     for each in question.maps:
         facts["Network" if each is question.network else "Features"] = each.describe()
     table = question.table
