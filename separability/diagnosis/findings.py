@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -181,8 +182,8 @@ class _Stages:
         if separation.name == "complete":
             return FewestErrors(equalities, inequalities, None)
         # This search uses all the time that it gets, so leave some for reporting its result.
-        budget = self._budget(0.8, NARROWING_SECONDS, max_seconds)
-        removal = fewest_rows(separation, budget, self._budget(0.8, FOLLOW_UP_SECONDS))
+        narrowing = partial(self._budget, 0.8, NARROWING_SECONDS, max_seconds)
+        removal = fewest_rows(separation, self._budget(0.8, FOLLOW_UP_SECONDS), narrowing)
         return FewestErrors(equalities, inequalities, removal)
 
     def _budget(

@@ -6,7 +6,7 @@ separated, so at least one of them must go. Many overlaps give a lower bound, wh
 raises. Separated rows are in no overlap, and so take no part in the search.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -71,11 +71,14 @@ class Removal:
         return vector
 
 
-def fewest_rows(separation: Separation, budget: Budget, first_fit: Budget) -> Removal:
-    """Narrow the bracket until it closes or the budget, which must be finite, runs out.
+def fewest_rows(
+    separation: Separation, first_fit: Budget, narrowing: Callable[[], Budget]
+) -> Removal:
+    """Narrow the bracket until it closes or the time runs out.
 
     The search begins with a logistic fit, which may take as long as `first_fit` allows. So a busy
-    machine does not leave the upper bound worse than that fit's errors.
+    machine does not leave the upper bound worse than that fit's errors. Only then does it call
+    `narrowing` for the budget of all other stages, which must be finite.
 
     The separation must not be complete, and its problem must have no equalities.
     """
@@ -96,7 +99,9 @@ def fewest_rows(separation: Separation, budget: Budget, first_fit: Budget) -> Re
     with np.errstate(all="ignore"), suppress(LimitReached):
         planes, tree = Planes(search, first_fit), BranchAndCut(search)
         if not search.is_closed:
-            planes.fit_logistic(first_fit)
+            with suppress(LimitReached):
+                planes.fit_logistic(first_fit)
+        budget = narrowing()
         # Each stage may take this share of the time that is left.
         for stage, share in (
             (planes.fit_hinge, 0.2),

@@ -3,7 +3,10 @@
 The search counts the errors of each proposal exactly, so nothing here needs to be accurate.
 """
 
+import math
+from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 
 import highspy
 import numpy as np
@@ -11,14 +14,14 @@ from scipy import optimize, sparse, special
 
 from separability.diagnosis.removal.search import RemovalSearch
 from separability.families.signed import Strict, whole_numbers
-from separability.points import Floats, Indices, Matrix
+from separability.points import Floats, Indices, Matrix, dense
 from separability.points.rows import spread_sample
 from separability.solver.propose.hinge import hinge_proposals
-from separability.solver.propose.whitening import Whitening
+from separability.solver.propose.whitening import MAX_DENSIFIED_ENTRIES, Whitening
 from separability.support.budget import Budget
 
 _MAX_DENSE_ENTRIES = 20_000_000
-"""Dense data with more entries is sampled."""
+"""Dense data with more entries is sampled, except for the last steps of the logistic fit."""
 _MAX_HINGE_COLUMNS = 1000
 """With more columns, the hinge loss would take longer than its share of the search."""
 _FREE_ROWS = 250
@@ -28,6 +31,10 @@ _FIXED_ROWS = 750
 _CLEARANCE = 1e-4
 """The margin that it must give a row to count it as correct."""
 _MAX_PROGRAM_SECONDS = 30
+_LOGISTIC_STEPS, _SIGMOID_STEPS = 200, 30
+_LOGISTIC_RIDGE = 1e-9
+
+_Loss = Callable[[Matrix, Floats], tuple[float, Floats]]
 
 
 class Planes:
@@ -40,53 +47,63 @@ class Planes:
             self.chosen = spread_sample(
                 self.chosen, max(_MAX_DENSE_ENTRIES // signed.shape[1], 1000)
             )
-        rows = signed.floats(self.chosen)
-        if signed.sparse:
-            rows = rows.copy()
-            rows.data = np.nan_to_num(rows.data, posinf=0, neginf=0)
-        else:
-            rows = np.nan_to_num(rows, posinf=0, neginf=0)
-        self._space = Whitening(rows, budget) if abs(rows).max() > 1e-300 else None
-        self.rows: Matrix = rows if self._space is None else self._space.rows(slice(None))
+        rows = _finite(signed.floats(self.chosen))
+        self._scaling = _centring_and_scaling(rows)
+        self.rows: Matrix = rows @ self._scaling
+        self._space: Whitening | None = None
+        stays_sparse = signed.sparse and math.prod(rows.shape) > MAX_DENSIFIED_ENTRIES
+        if not stays_sparse and abs(self.rows).max() > 1e-300:
+            self._space = Whitening(self.rows, budget)
+            self.rows = self._space.rows(slice(None))
         self.best = np.zeros(self.rows.shape[1])
         self.fewest = len(self.chosen)
 
-    def _consider(self, direction: Floats, budget: Budget) -> None:
-        """Offer the direction to the search, if in floats it is the best so far."""
-        misses = int(np.count_nonzero(~(self.rows @ direction > 0)))
-        coefficients = direction if self._space is None else self._space.lift(direction)
-        if misses < self.fewest and np.isfinite(coefficients).all():
-            self.best, self.fewest = direction, misses
+    def _coefficients(self, direction: Floats) -> Floats:
+        """Convert a direction for `rows` to one in the data's own columns."""
+        return self._scaling @ (direction if self._space is None else self._space.lift(direction))
+
+    def _offer(self, direction: Floats, budget: Budget) -> None:
+        if np.isfinite(coefficients := self._coefficients(direction)).all():
             entries = dict(enumerate(map(Fraction, coefficients.tolist())))
             self.search.offer(whole_numbers(entries), budget)
 
-    def _minimise(self, start: Floats, bounded: bool, ridge: float, budget: Budget) -> Floats:
-        """Minimise the logistic loss or, if `bounded`, a sigmoid, and consider the result."""
+    def _consider(self, direction: Floats, budget: Budget) -> None:
+        """Offer the direction to the search, if in floats it is the best so far."""
+        if (misses := int(np.count_nonzero(~(self.rows @ direction > 0)))) < self.fewest:
+            self.best, self.fewest = direction, misses
+            self._offer(direction, budget)
 
-        def loss(direction: Floats) -> tuple[float, Floats]:
-            budget.check()
-            margins = self.rows @ direction
-            wrong = special.expit(-margins)
-            total = wrong.sum() if bounded else -special.log_expit(margins).sum()
-            slopes = wrong * (1 - wrong) if bounded else wrong
-            return total + ridge / 2 * direction @ direction, ridge * direction - slopes @ self.rows
-
-        options = {"maxiter": 30 if bounded else 200}
-        found: Floats = optimize.minimize(loss, start, (), "L-BFGS-B", True, options=options).x
+    def _improve(self, loss: _Loss, start: Floats, ridge: float, budget: Budget) -> Floats:
+        """Minimise a loss on the chosen rows, and consider the result."""
+        steps = _LOGISTIC_STEPS if loss is _logistic else _SIGMOID_STEPS
+        found = _minimise(partial(loss, self.rows), start, ridge, steps, budget)
         self._consider(found, budget)
         return found
 
     def fit_logistic(self, budget: Budget) -> None:
         """Fit a logistic regression, and improve on its errors with a loss that is bounded."""
-        self._minimise(self._minimise(self.best, False, 1e-4, budget), True, 1, budget)
+        fit = self._improve(_logistic, self.best, _LOGISTIC_RIDGE, budget)
+        self._improve(_sigmoid, fit, 1, budget)
+        signed, space = self.search.problem.signed, self._space
+        if len(self.chosen) == signed.shape[0] or space is None or not space.is_whitened:
+            return
+
+        def loss_of_all_rows(direction: Floats) -> tuple[float, Floats]:
+            coefficients = self._coefficients(direction)
+            parts = signed.scan(partial(_logistic_of_block, coefficients))
+            total, gradient = map(sum, zip(*parts, strict=True))
+            return total, space.row(gradient @ self._scaling)
+
+        fit = _minimise(loss_of_all_rows, fit, _LOGISTIC_RIDGE, _LOGISTIC_STEPS, budget)
+        self._offer(fit, budget)
 
     def fit_hinge(self, budget: Budget) -> None:
         """Consider the hyperplane of least hinge loss, which gives each class the same weight."""
-        if self._space is not None and self._space.width <= _MAX_HINGE_COLUMNS:
-            signs = self.search.problem.signs[self.chosen]
+        if self.rows.shape[1] <= _MAX_HINGE_COLUMNS and abs(self.rows).max() > 1e-300:
+            signs, space = self.search.problem.signs[self.chosen], Whitening(self.rows, budget)
             weights = 1 / np.where(signs > 0, np.sum(signs > 0), np.sum(signs < 0))
-            proposal = next(hinge_proposals(self._space, weights, signs, budget))
-            self._consider(proposal.direction, budget)
+            proposal = next(hinge_proposals(space, weights, signs, budget))
+            self._consider(space.lift(proposal.direction), budget)
 
     def anneal(self, budget: Budget) -> None:
         """From the best direction, minimise ever steeper sigmoids, which tend to the error count.
@@ -95,7 +112,7 @@ class Planes:
         """
         direction = self.best
         for ridge in (1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5):
-            direction = self._minimise(direction, True, ridge, budget)
+            direction = self._improve(_sigmoid, direction, ridge, budget)
 
     def exchange(self, budget: Budget) -> None:
         """Improve the best hyperplane by mixed-integer programs on nearby rows, until one fails."""
@@ -123,6 +140,65 @@ class Planes:
                 outcome = search.problem.separate(budget, kept)
                 if isinstance(outcome, Strict):
                     search.offer(outcome.vector, budget)
+
+
+def _finite(rows: Matrix) -> Matrix:
+    """The rows, with 0 for each entry that has overflowed."""
+    if isinstance(rows, np.ndarray):
+        return np.nan_to_num(rows, posinf=0, neginf=0)
+    return sparse.csr_array((_finite(rows.data), rows.indices, rows.indptr), rows.shape, copy=True)
+
+
+def _centring_and_scaling(rows: Matrix) -> Matrix:
+    """A sparse matrix that gives each column of the signed rows a mean square near 1.
+
+    A column that lies far from zero, such as a timestamp, is nearly a multiple of the intercept's,
+    and whitening would drop it. So that multiple is subtracted first.
+    """
+    sizes = abs(rows)
+    low, high = dense(sizes.min(axis=0)).ravel(), dense(sizes.max(axis=0)).ravel()
+    units = np.where(high > 1e-300, 1 / high, 0)
+    change = sparse.diags_array(units, format="lil")
+    if len(distant := np.flatnonzero(low * units > 0.999)) > 1:
+        first = dense(rows[:1]).ravel()
+        intercept = distant[(low * units)[distant].argmax()]
+        others = distant[distant != intercept]
+        change[intercept, others] = -(first * units)[others] / first[intercept]
+    squares = dense(((rows @ change.tocsr()) ** 2).mean(axis=0)).ravel()
+    return change.tocsr() @ sparse.diags_array(np.where(squares > 1e-30, squares**-0.5, 0))
+
+
+def _logistic(rows: Matrix, direction: Floats) -> tuple[float, Floats]:
+    """The logistic loss and its gradient."""
+    margins = rows @ direction
+    return -special.log_expit(margins).sum(), -special.expit(-margins) @ rows
+
+
+def _logistic_of_block(direction: Floats, start: int, rows: Matrix) -> tuple[float, Floats]:
+    return _logistic(_finite(rows), direction)
+
+
+def _sigmoid(rows: Matrix, direction: Floats) -> tuple[float, Floats]:
+    """A smooth count of the misclassified rows, and its gradient."""
+    wrong = special.expit(-(rows @ direction))
+    return wrong.sum(), (wrong * (wrong - 1)) @ rows
+
+
+def _minimise(
+    loss: Callable[[Floats], tuple[float, Floats]],
+    start: Floats,
+    ridge: float,
+    steps: int,
+    budget: Budget,
+) -> Floats:
+    """Minimise a loss plus a ridge penalty, by this many steps of L-BFGS at most."""
+
+    def penalised(direction: Floats) -> tuple[float, Floats]:
+        budget.check()
+        total, gradient = loss(direction)
+        return total + ridge / 2 * direction @ direction, gradient + ridge * direction
+
+    return optimize.minimize(penalised, start, (), "L-BFGS-B", True, options={"maxiter": steps}).x
 
 
 def _fewest_misses(rows: Matrix, free: int, start: Floats, seconds: float) -> Floats:

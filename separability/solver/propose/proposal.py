@@ -97,11 +97,12 @@ class RowSpace:
     The inner products stay the same, and there are no more columns than rows.
     """
 
-    def __init__(self, rows: Floats) -> None:
-        gram = dsyrk(1.0, rows.T, trans=1, lower=1)
+    def __init__(self, rows: Matrix) -> None:
+        is_dense = isinstance(rows, np.ndarray)
+        gram = dsyrk(1.0, rows.T, trans=1, lower=1) if is_dense else (rows @ rows.T).toarray()
         factor, order, rank, _ = lapack.dpstrf(gram, lower=1, tol=1e-14 * gram.diagonal().max())
         self._whole, self._basis = rows, order[:rank] - 1
-        self.rows = np.empty((len(rows), rank))
+        self.rows = np.empty((len(gram), rank))
         self.rows[order - 1] = np.tril(factor[:, :rank])
 
     def lift(self, direction: Floats) -> Floats:

@@ -1,5 +1,7 @@
 """Well-scaled coordinates for signed rows, and a basis among the rows in those coordinates."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import lapack
 from scipy.linalg.blas import dsyrk, dtrmm
@@ -15,11 +17,26 @@ COLLINEAR_DISTANCE = 1e-4
 """A column that is relatively closer than this to the others' span is reported as collinear."""
 MAX_DENSIFIED_ENTRIES = 1 << 21
 """Sparse rows with up to this many entries, zeros included, are treated as dense."""
+MAX_PIVOTED_ENTRIES = 1 << 25
+"""A basis is not sought among all sparse rows at once if they have more entries than this."""
 
 
 def gram_matrix(rows: Matrix, budget: Budget) -> Floats:
     """The upper triangle of `rows.T @ rows`, for dense or sparse rows."""
-    return dsyrk(1.0, rows.T) if isinstance(rows, np.ndarray) else upper_gram(rows, budget)
+    if not isinstance(rows, np.ndarray):
+        return upper_gram(rows.tocsr(), budget)
+    return _gram_of_blocks(rows, dense, rows.shape[1], budget)
+
+
+def _gram_of_blocks(
+    rows: Matrix, convert: Callable[[Matrix], Matrix], width: int, budget: Budget
+) -> Floats:
+    """`gram_matrix` of the converted rows, in steps that can be interrupted."""
+    gram = np.zeros((width, width), order="F")
+    for first in range(0, rows.shape[0], step := max(4 * STRIPE, (1 << 16) // width)):
+        budget.check()
+        dsyrk(1.0, dense(convert(rows[first : first + step])).T, 1.0, gram, overwrite_c=True)
+    return gram
 
 
 class Whitening:
@@ -38,7 +55,8 @@ class Whitening:
         self._scales = 1 / sizes[self._columns]
         count, width = values.shape[0], len(self._columns)
         if width > 2 * count:
-            self._span = RowSpace(dense(self._converted(values)))
+            seconds = 1e-10 * count**3
+            self._span = budget.call(RowSpace, self._converted(values), expected_seconds=seconds)
         elif isinstance(values, np.ndarray) or count * width <= MAX_DENSIFIED_ENTRIES:
             self._whiten(budget)
 
@@ -55,9 +73,13 @@ class Whitening:
         """These rows in the new coordinates."""
         return self._converted(self._values[rows]) if self._span is None else self._span.rows[rows]
 
+    def row(self, values: Floats) -> Floats:
+        """Any one row in the new coordinates. Only if `is_whitened`."""
+        return self._converted(values[None])[0]
+
     def weighted_sum(self, weights: Floats) -> Floats:
         """`weights @ rows`, without converting every row. Only if `is_whitened`."""
-        return self._converted((weights @ self._values)[None])[0]
+        return self.row(weights @ self._values)
 
     def scores(self, direction: Floats) -> Floats:
         """`rows @ direction`, without converting every row."""
@@ -75,15 +97,11 @@ class Whitening:
 
     def _whiten(self, budget: Budget) -> None:
         count, width = self._values.shape[0], len(self._columns)
-        gram = np.zeros((width, width), order="F")
         # Scaling the Gram matrix afterwards saves a pass, unless squares could leave the range.
         is_plain = isinstance(self._values, np.ndarray) and width == self._values.shape[1]
         is_plain = is_plain and 1e-100 < self._scales.min() <= self._scales.max() < 1e100
-        for first in range(0, count, step := max(4 * STRIPE, (1 << 16) // width)):
-            budget.check()
-            block = self._values[first : first + step]
-            block = block if is_plain else dense(self._converted(block))
-            dsyrk(1.0, block.T, 1.0, gram, overwrite_c=True)
+        convert = dense if is_plain else self._converted
+        gram = _gram_of_blocks(self._values, convert, width, budget)
         lengths = np.sqrt(gram.diagonal())
         gram /= np.outer(lengths, lengths)
         self._scales = (1 if is_plain else self._scales) * np.sqrt(count) / lengths
@@ -109,19 +127,25 @@ class Whitening:
 
 def independent_rows(space: Whitening, shares: Floats) -> Indices:
     """Rows that span all those with a positive share, and whose shares have most room to change."""
-    partial = np.flatnonzero((shares > 0) & (shares < 1))
-    rows = space.rows(partial)
-    chosen, null_space = _basis(rows, np.minimum(shares, 1 - shares)[partial])
-    if not null_space.shape[1] or not len(whole := np.flatnonzero(shares == 1)):
-        return partial[chosen]
-    others, _ = _basis(space.rows(whole) @ null_space, np.ones(len(whole)))
-    return np.append(partial[chosen], whole[others])
+    room = np.minimum(shares, 1 - shares)
+    first = partial = np.flatnonzero(room > 0)
+    if not space.is_whitened and len(partial) * space.width > MAX_PIVOTED_ENTRIES:
+        # Start with each column's best row, and as many more. Few directions are left after those.
+        best = (abs(space.rows(partial)) * room[partial, None]).argmax(axis=0)
+        first = partial[np.union1d(best, np.argsort(-room[partial])[: space.width])]
+    chosen, null_space = _basis(space.rows(first), room[first])
+    basis, preference = first[chosen], np.where(room > 0, room, 1)
+    for rows in (np.setdiff1d(partial, first), np.flatnonzero(shares == 1)):
+        if len(rows) and null_space.shape[1]:
+            chosen, remaining = _basis(space.rows(rows) @ null_space, preference[rows])
+            basis, null_space = np.append(basis, rows[chosen]), null_space @ remaining
+    return basis
 
 
 def _basis(rows: Matrix, preference: Floats) -> tuple[Indices, Floats]:
     """A basis among these rows, by LU pivoting, and columns that span the rows' null space."""
     count, width = rows.shape
-    gram = gram_matrix(rows, Budget()) if count else np.zeros((width, width))
+    gram = gram_matrix(rows, Budget())
     tolerance = RANK_TOLERANCE * max(gram.diagonal().max(), 1)
     if not gram.diagonal().max() > tolerance:
         return np.arange(0), np.identity(width)
