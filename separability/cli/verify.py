@@ -186,15 +186,13 @@ class _Verification:
         """
         share = self.clock.next_share()
         load_solver()
+        from separability.questions.verify.run import verdict_only
+
         with Progress("") as progress, self.clock.enforced(), warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # they are printed from the result
             progress.note("reading")
             budget = self.clock.solving(progress.note)
-            result = sep.verify(file, **self.keywords, time_limit=budget)
-        if self.hinge_loss:
-            from separability.questions.verify.decide import require_rational
-
-            require_rational(result._findings.question)
+            result = verdict_only(file, None, budget, hinge_loss=self.hinge_loss, **self.keywords)
         for warning in split_warnings(result.warnings)[0]:
             warn(about(file, warning))
         try:

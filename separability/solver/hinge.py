@@ -29,6 +29,7 @@ from separability.points import (
     rational_points,
 )
 from separability.points.arithmetic import ieee_arithmetic
+from separability.points.base import used_columns
 from separability.points.exact import Integers, over_common_denominator
 from separability.points.transforms import CentredPoints, centred
 from separability.solver.propose.hinge import hinge_proposals
@@ -186,7 +187,7 @@ class _Search:
     def _solve(self, fit: "_Fit", restore: Restore, same_balances: bool) -> None:
         """Prove both ends from ever better proposals, until the bracket is narrow.
 
-        `same_balances` says that shares balance the rows of `fit` only if they balance the data.
+        `same_balances` says that any shares which balance the rows of `fit` balance the data too.
         """
         weights, signs = fit.problem.rounded_capacities[fit.rest], fit.problem.signs[fit.rest]
         for proposal in hinge_proposals(fit.space, weights, signs, self._budget):
@@ -204,10 +205,13 @@ class _Search:
         """Prove a lower bound from shares of `fit.rest`: by a verified solve, or else exactly."""
         problem, budget = self._problem, self._budget
         shares = np.zeros(len(problem.signs))
-        shares[fit.rest] = np.ldexp(np.rint(np.ldexp(proposed, SHARE_BITS)), -SHARE_BITS)
+        # The proof relies on these limits, which the proposer's rounding errors can overstep.
+        units = np.rint(np.ldexp(proposed.clip(0, 1), SHARE_BITS))
+        shares[fit.rest] = np.ldexp(units, -SHARE_BITS)
         if not shares.max() > 0:
             return
-        call = partial(budget.call, expected_seconds=1e-10 * fit.space.width**3)
+        width, candidates = fit.space.width, np.count_nonzero(shares % 1)
+        call = partial(budget.call, expected_seconds=1e-10 * max(width, candidates) * width**2)
         basis = fit.rest[call(independent_rows, fit.space, shares[fit.rest])]
         given = fit.problem, fit.values, shares, basis
         lower = call(verified_lower_bound, *given) if may_verify else None
@@ -215,12 +219,10 @@ class _Search:
             self._offer_lower(lower, partial(_solved_shares, problem, shares, basis))
         # Exact arithmetic can win back what the error bounds lost, but cannot improve the shares.
         weight = float(shares @ problem.rounded_capacities) / problem.denominator
-        if (
-            self.is_narrow
-            or lower == 0
-            or (lower and weight < self.best.upper / (1 + RELATIVE_WIDTH))
-        ):
+        is_too_light = weight < self.best.upper / (1 + RELATIVE_WIDTH)
+        if self.is_narrow or lower == 0 or (lower and is_too_light):
             return
+        _require_memory(len(basis) * len(used_columns(problem.signed, basis)))
         if found := exact_shares(problem, shares, basis, budget):
             self._offer_lower(found[0], partial(_known_shares, found[1]))
 
@@ -237,7 +239,11 @@ class _Search:
 
 @dataclass(frozen=True)
 class _Fit:
-    """A problem's signed rows as floats. `space` holds the `rest`, which peeling has left."""
+    """A problem's signed rows as floats, prepared for the interior-point method.
+
+    `peeling` sets aside rows that single columns put on their side at no cost to the others. `rest`
+    lists the remaining rows, and `space` holds them in well-scaled coordinates.
+    """
 
     problem: HingeProblem
     values: Matrix

@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import time
+import tracemalloc
 from fractions import Fraction
 
 import numpy as np
@@ -13,6 +15,12 @@ from sklearn.linear_model import LogisticRegression
 
 import separability as sep
 from separability.diagnosis import findings
+from separability.diagnosis.removal import planes
+from separability.questions.verify import decide
+from separability.solver import hinge
+from separability.solver.propose import whitening
+from separability.solver.propose.hinge import HingeProposal
+from separability.support.budget import Budget
 from tests import workloads
 from tests.cli.running import run
 from tests.solver.hinge_oracle import least_hinge_loss
@@ -28,6 +36,11 @@ def stored(result):
 
 def confirm(certificate, *data):
     return sep.check(sep.Certificate.from_json(certificate), *data)
+
+
+def logistic_errors(X, y):
+    fit = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-9).fit(X, y)
+    return np.sum(fit.predict(X) != y)
 
 
 def test_the_loss_and_the_rows_furthest_on_the_wrong_side():
@@ -123,6 +136,47 @@ def test_irrational_features_and_export_are_refused_by_name(tmp_path):
         sep.export(sep.verify(*PAIR, hinge_loss=True).certificate(), *PAIR, out=tmp_path / "out")
 
 
+@pytest.mark.slow
+def test_the_command_refuses_irrational_features_before_it_decides(monkeypatch):
+    monkeypatch.delattr(decide, "two_classes")
+    refused = run("verify", "rings", "--width", "2", "--activation", "tanh", "--hinge-loss")
+    assert "--hinge-loss needs rational features" in refused.err
+
+
+def test_wide_sparse_rows_are_not_made_dense():
+    rows, width = 100, 50_000
+    X = sparse.csr_array((np.ones(width), (np.arange(width) % rows, np.arange(width))))
+    tracemalloc.start()
+    space = whitening.Whitening(X, Budget())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * rows * width / 4
+    direction = np.arange(rows, dtype=float)
+    assert space.scores(direction) == pytest.approx(space.rows(slice(None)) @ direction)
+
+
+def test_a_basis_of_many_tied_sparse_rows_is_found_in_parts(monkeypatch):
+    table, y = workloads.postcodes(0, 600, 40)
+    data = sparse.csr_array(pd.get_dummies(table[["postcode", "kind"]]).to_numpy(float)), y
+    expected = float(sep.verify(*data, hinge_loss=True).hinge_loss)
+    monkeypatch.setattr(whitening, "MAX_DENSIFIED_ENTRIES", 0)
+    monkeypatch.setattr(whitening, "MAX_PIVOTED_ENTRIES", 0)
+    monkeypatch.setattr(hinge, "MAX_EXACT_ENTRIES", 0)
+    result = sep.verify(*data, hinge_loss=True)
+    assert float(result.hinge_loss) == pytest.approx(expected, rel=1e-6)
+    assert result.hinge_loss.reason is None
+    assert "hinge loss" in confirm(stored(result), *data).reason
+
+
+def test_proposed_shares_above_1_do_not_raise_the_lower_end(monkeypatch):
+    def proposals(*_):
+        yield HingeProposal(np.zeros(2), np.array([0.9, 2.7, 2.7, 0.9]))
+
+    monkeypatch.setattr(hinge, "hinge_proposals", proposals)
+    loss = sep.verify(*LINE, hinge_loss=True).hinge_loss
+    assert loss.lower <= Fraction(2, 3) <= loss.upper
+
+
 LINE = [[0], [1], [2], [3]], [0, 1, 0, 1]
 
 
@@ -189,8 +243,25 @@ def test_the_digits_have_their_known_loss():
     assert "hinge loss" in confirm(stored(result), X, y % 2).reason
 
 
-def test_the_fewest_rows_beat_a_logistic_fit_even_if_the_search_gets_no_time(monkeypatch):
+@pytest.mark.parametrize("offsets", [0, [1.7e9, 0, 0], [1e8, -1e12, 1e5]], ids=str)
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_the_fewest_rows_beat_a_logistic_fit_even_if_the_search_gets_no_time(
+    monkeypatch, offsets, container
+):
     monkeypatch.setattr(findings, "NARROWING_SECONDS", 0)
-    X, y = workloads.noisy_rows(0, 600, 8)
-    errors = np.sum(LogisticRegression(C=np.inf).fit(X, y).predict(X) != y)
-    assert sep.diagnose(X, y).fewest_rows.upper <= errors
+    X, y = workloads.noisy_rows(0, 600, 3)
+    assert sep.diagnose(container(X + offsets), y).fewest_rows.upper <= logistic_errors(X, y)
+
+
+def test_the_logistic_fit_of_sampled_rows_ends_on_all_rows(monkeypatch):
+    monkeypatch.setattr(findings, "NARROWING_SECONDS", 0)
+    monkeypatch.setattr(planes, "_MAX_DENSE_ENTRIES", 0)
+    X, y = workloads.noisy_rows(0, 6000, 40)
+    assert sep.diagnose(X, y).fewest_rows.upper <= logistic_errors(X, y)
+
+
+@pytest.mark.slow
+def test_a_slow_logistic_fit_leaves_the_lower_end_its_time(monkeypatch):
+    monkeypatch.setattr(findings, "NARROWING_SECONDS", 1)
+    monkeypatch.setattr(planes.Planes, "fit_logistic", lambda *_: time.sleep(1))
+    assert sep.diagnose([[0], [0], [1], [1], [2], [2]], [0, 1] * 3).fewest_rows.lower == 3

@@ -96,8 +96,8 @@ def require_rational(question: Question) -> None:
     """Refuse to seek the hinge loss of features for which the checker could not confirm it."""
     if question.points.irrational:
         raise InputError(
-            f"{Option('hinge_loss')} is proved by an exact balance of the rows, and a smooth "
-            "activation gives irrational features, which have none",
+            f"{Option('hinge_loss')} needs rational features for its proof, and a smooth "
+            "activation gives irrational ones",
             remedies=["leave it out", "use the activation relu, leaky, step or linear"],
         )
 

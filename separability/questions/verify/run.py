@@ -74,21 +74,39 @@ def verify(
     <Result separable: 4 x 2, degree 2>
     """
     budget = as_budget(time_limit)
-    table, drawing = _read(X, y, network, degree, dict(keywords))
+    options: dict[str, Any] = {"positive": positive, "negative": negative, "intercept": intercept}
+    options |= {"degree": degree, "network": network, "hinge_loss": hinge_loss, "engine": engine}
+    result = verdict_only(X, y, budget, **options, **keywords)
+    result = result.with_hinge_loss(budget) if hinge_loss else result
+    result = result.with_margin(budget) if margin else result
+    warn_caller(result.warnings)
+    return result
+
+
+def verdict_only(
+    X: Any,
+    y: Any,
+    budget: Budget,
+    *,
+    intercept: bool,
+    degree: Degree,
+    hinge_loss: bool,
+    engine: str,
+    positive: Any = None,
+    negative: Any = None,
+    network: NetworkLike = None,
+    **keywords: Any,
+) -> Result | MulticlassResult:
+    """The first stage of `verify`. `hinge_loss` only refuses features that cannot have one."""
+    table, drawing = _read(X, y, network, degree, keywords)
     compares_all = len(table.classes) > 2 and positive is None and negative is None
     split = None if compares_all else table.two_classes(positive, negative)
     question = _pose(table if split is None else split.table, intercept, network, drawing, budget)
     if require_bool("hinge_loss", hinge_loss):
         decide.require_rational(question)
-    result: Result | MulticlassResult
     if split is None:
-        result = MulticlassResult(decide.all_classes(question, degree, engine, budget))
-    else:
-        result = Result(decide.two_classes(question, split, degree, engine, budget))
-    result = result.with_hinge_loss(budget) if hinge_loss else result
-    result = result.with_margin(budget) if margin else result
-    warn_caller(result.warnings)
-    return result
+        return MulticlassResult(decide.all_classes(question, degree, engine, budget))
+    return Result(decide.two_classes(question, split, degree, engine, budget))
 
 
 @with_network_options()

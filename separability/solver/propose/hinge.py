@@ -36,6 +36,7 @@ The fraction falls with the gap, since the last steps must be accurate.
 """
 MAX_WORKING_SETS = 3
 """After this many working sets of tall data have failed, all rows are solved for."""
+_PLUS_MINUS = np.array([[1.0], [-1.0]])
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,7 @@ class HingeProposal:
 
 def _weighted_gram(rows: Matrix, weights: Floats, budget: Budget) -> Floats:
     """The upper triangle of `rows.T @ diag(weights) @ rows`."""
-    roots = np.sqrt(weights)[:, None]
-    return gram_matrix(
-        rows * roots if isinstance(rows, np.ndarray) else rows.multiply(roots).tocsr(), budget
-    )
+    return gram_matrix(rows * np.sqrt(weights)[:, None], budget)
 
 
 def _rough_gram(rows: Matrix, weights: Floats, light: float) -> Floats:
@@ -91,7 +89,7 @@ def _factor(gram: Floats, budget: Budget) -> Floats | None:
     return None
 
 
-class InteriorPoint:
+class _InteriorPoint:
     """The iterate of a primal-dual method.
 
     `primal` holds each row's share t and its complement 1 - t. `dual` holds the row's surplus over
@@ -137,9 +135,8 @@ class InteriorPoint:
     def _early_proposal(self, budget: Budget) -> HingeProposal:
         """The iterate, with its shares changed by the least relative amounts that balance them."""
         shares, rows = self._primal[0], self._rows
-        if (
-            factor := _factor(_weighted_gram(rows, self._weights * shares, budget), budget)
-        ) is not None:
+        gram = _weighted_gram(rows, self._weights * shares, budget)
+        if (factor := _factor(gram, budget)) is not None:
             shares = shares * (1 - rows @ lapack.dpotrs(factor, (self._weights * shares) @ rows)[0])
         return HingeProposal(self._direction, shares.clip(0) / max(shares.max(), 1), is_early=True)
 
@@ -184,9 +181,6 @@ class InteriorPoint:
         self._dual, self._direction = dual + length * dual_change, self._direction + length * change
         self._slacks -= length * rates
         return True
-
-
-_PLUS_MINUS = np.array([[1.0], [-1.0]])
 
 
 def _step_length(positive: Floats, change: Floats) -> float:
@@ -254,7 +248,7 @@ def _tall_proposals(
             return
         mass = merged.sum() + weights.min() / 1e6
         part = np.vstack([space.rows(rows), space.weighted_sum(merged / mass)])
-        for found in InteriorPoint(part, np.append(weights[rows], mass), start).proposals(budget):
+        for found in _InteriorPoint(part, np.append(weights[rows], mass), start).proposals(budget):
             now = 1 - space.scores(found.direction)
             crossed = np.flatnonzero(~is_working & ((now > 0) != (slacks > 0)))
             if np.abs(now[crossed]).max(initial=0) > GAPS[0] and not found.is_early:
@@ -275,4 +269,4 @@ def hinge_proposals(
     if space.is_whitened and 5 * size < len(weights):
         yield from _tall_proposals(space, weights, signs, size, budget)
     rows, start = space.rows(slice(None)), np.zeros(space.width)
-    yield from InteriorPoint(rows, weights, start, space.is_whitened).proposals(budget)
+    yield from _InteriorPoint(rows, weights, start, space.is_whitened).proposals(budget)

@@ -123,8 +123,9 @@ def verified_lower_bound(
 ) -> Fraction | None:
     """Prove that changing the shares of `basis` balances the rows, and bound the loss from below.
 
-    `values` are the floats of all signed rows. Returns None if doubles cannot prove it, as when
-    columns are dependent on the rows with a share. Returns 0 if a share would be negative.
+    `values` are the floats of all signed rows, and `shares` must lie between 0 and 1. Returns None
+    if doubles cannot prove it, as when the columns are dependent on the rows that have a share.
+    Returns 0 if a share would be negative.
     """
     support, columns = np.flatnonzero(shares), np.arange(values.shape[1])
     if len(basis) < len(columns):
@@ -211,7 +212,7 @@ def _balance_with_sum(
     """Nonnegative integer weights that balance the basic rows and a last row, `sums`."""
     if signed.sparse and len(basis) >= MIN_LIFTED_ROWS:
         values = signed.floats(basis)[:, columns].toarray().T
-        seconds = 1e-10 * len(columns) ** 3
+        seconds = 1e-10 * len(columns) * len(basis) ** 2
         spanning = columns[budget.call(pivot_rows, values, expected_seconds=seconds)].tolist()
         last = {j: x for j, x in zip(columns.tolist(), sums, strict=True) if x}
         return lifted_weights([*exact_entries(signed, basis, budget), last], spanning, budget)
