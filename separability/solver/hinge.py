@@ -210,7 +210,7 @@ class _Search:
         shares[fit.rest] = np.ldexp(units, -SHARE_BITS)
         if not shares.max() > 0:
             return
-        width, candidates = fit.space.width, np.count_nonzero(shares % 1)
+        width, candidates = fit.space.width, int(np.count_nonzero(shares % 1))
         call = partial(budget.call, expected_seconds=1e-10 * max(width, candidates) * width**2)
         basis = fit.rest[call(independent_rows, fit.space, shares[fit.rest])]
         given = fit.problem, fit.values, shares, basis

@@ -181,7 +181,7 @@ def _logistic_of_block(direction: Floats, start: int, rows: Matrix) -> tuple[flo
 def _sigmoid(rows: Matrix, direction: Floats) -> tuple[float, Floats]:
     """A smooth count of the misclassified rows, and its gradient."""
     wrong = special.expit(-(rows @ direction))
-    return wrong.sum(), (wrong * (wrong - 1)) @ rows
+    return float(wrong.sum()), (wrong * (wrong - 1)) @ rows
 
 
 def _minimise(
