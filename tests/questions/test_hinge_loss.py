@@ -129,6 +129,17 @@ def test_no_time_leaves_the_verdict_and_a_wide_bracket(intercept):
     assert confirm(stored(result), *PAIR).verdict == "inseparable"
 
 
+@pytest.mark.parametrize("data", [PAIR, IRIS], ids=["two classes", "three classes"])
+def test_a_second_try_with_more_time_withdraws_the_warning(data):
+    hurried = sep.verify(*data).with_hinge_loss(time_limit=0)
+    assert (len(hurried.warnings), hurried.with_hinge_loss().warnings) == (1, ())
+
+
+def test_if_no_degree_separates_the_loss_names_its_degree():
+    result = sep.verify([[0], [0], [1], [2]], [0, 1, 0, 1], degree="auto", hinge_loss=True)
+    assert "at degree 1 is 0.75" in result.facts()["Overlap"]
+
+
 def test_irrational_features_and_export_are_refused_by_name(tmp_path):
     with pytest.raises(sep.InputError, match=r"hinge_loss=.* irrational"):
         sep.verify(*PAIR, width=2, activation="tanh", hinge_loss=True)

@@ -106,34 +106,32 @@ def with_hinge_loss(found: TwoClassFindings, budget: Budget) -> TwoClassFindings
     """The findings with proved bounds on the least hinge loss, unless the verdict is undecided."""
     from separability.solver.hinge import bracket_hinge_loss  # most answers never need this import
 
-    question, warnings = found.question, found.margin_warnings
-    require_rational(question)
+    require_rational(question := found.question)
     if isinstance(found.verdict, Undecided):
         return replace(found, seeks_hinge_loss=True)
     posed = question.points, found.split.signs, budget, found.verdict
     hinge = bracket_hinge_loss(*posed, intercept=question.intercept, counts=question.table.counts)
     imprecise = f"the hinge loss's ends are proved, but far apart: {hinge.limit}"
-    if hinge.limit is not None and imprecise not in warnings:
-        warnings += (imprecise,)
-    return replace(found, hinge=hinge, seeks_hinge_loss=True, margin_warnings=warnings)
+    warnings = () if hinge.limit is None else (imprecise,)
+    return replace(found, hinge=hinge, seeks_hinge_loss=True, hinge_warnings=warnings)
 
 
 def with_all_hinge_losses(found: MulticlassFindings, budget: Budget) -> MulticlassFindings:
     """The findings with the least hinge loss of each inseparable comparison."""
     require_rational(found.question)
-    hinges, warnings = {}, found.margin_warnings
+    hinges, warnings = {}, list[str]()
     for comparison in chain(found.comparisons.pairs, found.comparisons.one_vs_rest):
         if found.verdict_name(comparison.positive, comparison.negative) != "inseparable":
             continue
         # With no time left a bracket is wide but costs little, unless there are thousands.
         if found.has_many_classes and not budget.remaining:
-            warnings += ("some comparisons have no hinge loss, since the time ran out",)
+            warnings.append("some comparisons have no hinge loss, since the time ran out")
             break
-        part = with_hinge_loss(replace(found.part(comparison), margin_warnings=warnings), budget)
+        part = with_hinge_loss(found.part(comparison), budget)
         assert part.hinge is not None
         hinges[comparison.positive, comparison.negative] = part.hinge
-        warnings = part.margin_warnings
-    return replace(found, hinges=hinges, seeks_hinge_loss=True, margin_warnings=warnings)
+        warnings += [text for text in part.hinge_warnings if text not in warnings]
+    return replace(found, hinges=hinges, seeks_hinge_loss=True, hinge_warnings=tuple(warnings))
 
 
 def _decide_two(

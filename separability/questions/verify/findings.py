@@ -59,7 +59,9 @@ class Findings(ABC):
     rounding_warning: str | None = None
     """Why the separation may be an effect of rounding in the input, if it may."""
     margin_warnings: tuple[str, ...] = ()
-    """Why a margin or a hinge loss is missing or imprecise."""
+    """Why a margin is missing or imprecise."""
+    hinge_warnings: tuple[str, ...] = ()
+    """Why a hinge loss is missing or imprecise."""
     seeks_hinge_loss: bool = False
     """Whether the least hinge loss was asked for."""
 
@@ -89,7 +91,8 @@ class Findings(ABC):
             self.question.scale_warning if isinstance(self.verdict, Inseparable) else None
         )
         about_verdict = filter(None, (about_scales, self.rounding_warning))
-        return (*self.question.table.warnings, *about_verdict, *self.margin_warnings)
+        about_limits = (*self.hinge_warnings, *self.margin_warnings)
+        return (*self.question.table.warnings, *about_verdict, *about_limits)
 
     @property
     def overlap_rows(self) -> tuple[int, ...]:

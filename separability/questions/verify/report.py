@@ -118,8 +118,10 @@ def _hinge_facts(question: Question, hinge: HingeBracket) -> dict[str, str]:
             f"{share} of the rows, with both classes weighted equally, can be chosen so that the "
             "two classes' parts have the same sum"
         )
+    # If no degree separates the classes, the loss is that of the columns as they are.
+    at_degree = " at degree 1" if question.seeks_least_degree and question.degree is None else ""
     facts = {
-        "Overlap": f"the least hinge loss is {ends}",
+        "Overlap": f"the least hinge loss{at_degree} is {ends}",
         "Meaning": f"{meaning}; for separable classes that share is 0",
     }
     if wrong := len(hinge.wrong_rows):
