@@ -171,7 +171,11 @@ def test_the_command_reads_safetensors(tmp_path):
     (data := tmp_path / "xor.csv").write_text("a,b,label\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n")
     for activation, verdict in ("relu", "separable"), ("linear", "inseparable"):
         answer = run("verify", data, "--network", path, "--activation", activation, "--json")
-        assert answer.json["verdict"] == verdict
+        assert (answer.json["verdict"], answer.json["warnings"]) == (verdict, [])
+    guessed = run("verify", data, "--network", path, "--json")
+    assert "a ReLU was put after each" in guessed.json["warnings"][0]
+    for command in ["verify"], ["probe", "--controls", 0, "--projections", 0]:
+        assert run(*command, data, "--network", path).err.count("a ReLU was put after each") == 1
 
 
 @pytest.mark.parametrize(

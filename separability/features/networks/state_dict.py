@@ -7,7 +7,6 @@ had to be assumed.
 
 import os
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
@@ -25,8 +24,10 @@ _MAX_NAME_PATTERNS, _MAX_LAYERS = 6, 200
 """The search for the order of the layers is not tried beyond these."""
 
 
-def read_state_dict(path: PathLike, activation: str | Sequence[str] | None, leak: Any) -> Network:
-    """The linear layers of a safetensors file, each followed by its activation."""
+def read_state_dict(
+    path: PathLike, activation: str | Sequence[str] | None, leak: Any
+) -> tuple[Network, list[str]]:
+    """The file's linear layers, each followed by its activation, and the warnings about them."""
     file = os.fspath(path)
     if isinstance(activation, str) and "," in activation:
         activation = [name.strip() for name in activation.split(",")]
@@ -44,9 +45,7 @@ def read_state_dict(path: PathLike, activation: str | Sequence[str] | None, leak
         network = Network(layers, "relu" if activation is None else activation, leak=leak)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
-    for assumption in _assumptions(names, network.widths, activation):
-        warnings.warn(f"{file} {assumption}", stacklevel=3)
-    return network
+    return network, [f"{file} {text}" for text in _assumptions(names, network.widths, activation)]
 
 
 def _assumptions(

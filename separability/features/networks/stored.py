@@ -11,7 +11,8 @@ import numpy as np
 from separability.errors import InputError, Option
 from separability.evidence import network
 from separability.evidence.network import Network
-from separability.evidence.torch_modules import is_torch_module
+from separability.evidence.torch_modules import READOUT_WARNING, is_torch_module, torch_layers
+from separability.support.answer import warn_caller
 from separability.support.files import PathLike
 
 _PICKLE_SUFFIXES = (".pt", ".pth", ".ckpt", ".bin", ".pkl", ".pickle", ".joblib")
@@ -22,11 +23,13 @@ def is_model(value: object) -> bool:
     return isinstance(value, Network) or hasattr(value, "coefs_") or is_torch_module(value)
 
 
-def as_network(model: Any) -> Network:
-    """The network of anything that `is_model` accepts."""
-    if isinstance(model, Network):
-        return model
-    return Network.from_torch(model) if is_torch_module(model) else Network.from_sklearn(model)
+def as_network(model: Any) -> tuple[Network, list[str]]:
+    """The network of anything that `is_model` accepts, and the warning if it has a readout."""
+    if not is_torch_module(model):
+        return model if isinstance(model, Network) else Network.from_sklearn(model), []
+    found = torch_layers(model)
+    network = Network(found.layers, found.activations, leak=found.leak)
+    return network, [READOUT_WARNING] if found.ends_in_readout else []
 
 
 def lacks_activation(path: object) -> bool:
@@ -45,14 +48,23 @@ def load_network(
     A `.safetensors` file holds the state dict of PyTorch's linear layers. `activation` and `leak`
     say what follows each of them; without them it is a ReLU, with a warning. Nothing is unpickled.
     """
+    found, doubts = read_network(path, activation, leak)
+    warn_caller(doubts)
+    return found
+
+
+def read_network(
+    path: PathLike, activation: str | Sequence[str] | None = None, leak: float | None = None
+) -> tuple[Network, list[str]]:
+    """The network that `load_network` gives, and the warnings about what had to be assumed."""
     suffix = Path(path).suffix.lower()
     if not lacks_activation(path) and (activation is not None or leak is not None):
         raise InputError(f"{path} has its own activation; leave {Option('activation')} out")
     if suffix not in (".npz", ".safetensors"):
-        return _read_json(path)
+        return _read_json(path), []
     try:
         if suffix == ".npz":
-            return _read_npz(path)
+            return _read_npz(path), []
         from separability.features.networks.state_dict import read_state_dict
 
         return read_state_dict(path, activation, leak)

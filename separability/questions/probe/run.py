@@ -110,7 +110,9 @@ def probe(
     warn_caller(dict.fromkeys(text for layer in probed for text in layer.table.warnings))
     if network is None and not options.sheet:
         warn_caller(_unused_array_warnings(sources, probed, [groups, folds]))
-    if chosen := network_for(probed[0].points, network, {}):
+    chosen, assumptions = network_for(probed[0].points, network, {})
+    warn_caller(assumptions)
+    if chosen:
         weights = tuple(layer_weights(chosen))
         _require_memory_for(probed[0], sum(chosen.widths) * len(weights))
         probed = [

@@ -16,7 +16,7 @@ import numpy as np
 
 from separability.errors import InputError, Option
 from separability.evidence.network import Network
-from separability.evidence.torch_modules import is_torch_module, torch_layers
+from separability.evidence.torch_modules import is_torch_module
 from separability.features.networks.forward import LayerWeights, require_room
 from separability.features.networks.points import FeaturePoints, layer_weights
 from separability.features.networks.stored import as_network, is_model
@@ -155,14 +155,12 @@ def _single_threaded() -> Iterator[None]:
 
 
 def _of_model(model: Any, source: SweepData) -> Made:
+    network, readout_warnings = as_network(model)
     if is_torch_module(model):
-        # `from_torch` would warn of a readout in a worker, where nobody sees it.
-        found = torch_layers(model)
-        network = Network(found.layers, found.activations, leak=found.leak)
-        has_gradients = any(each.grad is not None for each in model.parameters())
-        shows = {READOUT: found.ends_in_readout, TRAINED: has_gradients}
+        is_trained = any(each.grad is not None for each in model.parameters())
     else:
-        network, shows = as_network(model), {TRAINED: not isinstance(model, Network)}
+        is_trained = not isinstance(model, Network)
+    shows = {READOUT: bool(readout_warnings), TRAINED: is_trained}
     require_room(len(source.labels), network.widths)
     layers, traits = layer_weights(network), tuple(name for name in shows if shows[name])
     features = FeaturePoints(source.points, layers)

@@ -15,7 +15,7 @@ from separability.features.networks.stored import (
     as_network,
     is_model,
     lacks_activation,
-    load_network,
+    read_network,
 )
 from separability.points import ArrayPoints, Points
 from separability.support.files import PathLike
@@ -139,19 +139,21 @@ def check_features(network: object, drawing: dict[str, Any], degree: object) -> 
         )
 
 
-def network_for(points: Points, network: NetworkLike, drawing: dict[str, Any]) -> Network | None:
-    """The network that the options ask for: given, saved, fitted, or drawn for these points."""
+def network_for(
+    points: Points, network: NetworkLike, drawing: dict[str, Any]
+) -> tuple[Network | None, list[str]]:
+    """The network that the options ask for, given or drawn, and the warnings from reading it."""
     if isinstance(network, str | os.PathLike):
-        return load_network(network, **drawing)
+        return read_network(network, **drawing)
     if not drawing:
-        return None if network is None else as_network(network)
+        return (None, []) if network is None else as_network(network)
     from separability.features.networks.distribution import data_radius
     from separability.features.networks.neurons import random_network
     from separability.features.networks.standardize import StandardizedPoints
 
     settings = {"width" if name == "layers" else name: value for name, value in drawing.items()}
     if not settings.pop("standardize", False):
-        return random_network(points.shape[1], radius=data_radius(points), **settings)
+        return random_network(points.shape[1], radius=data_radius(points), **settings), []
     standardized = StandardizedPoints(points)
     drawn = random_network(points.shape[1], radius=data_radius(standardized), **settings)
-    return standardized.folded(drawn)
+    return standardized.folded(drawn), []
