@@ -181,7 +181,7 @@ def _logistic_of_block(direction: Floats, start: int, rows: Matrix) -> tuple[flo
 def _sigmoid(rows: Matrix, direction: Floats) -> tuple[float, Floats]:
     """A smooth count of the misclassified rows, and its gradient."""
     wrong = special.expit(-(rows @ direction))
-    return float(wrong.sum()), (wrong * (wrong - 1)) @ rows
+    return wrong.sum(), (wrong * (wrong - 1)) @ rows
 
 
 def _minimise(
@@ -196,7 +196,7 @@ def _minimise(
     def penalised(direction: Floats) -> tuple[float, Floats]:
         budget.check()
         total, gradient = loss(direction)
-        return total + ridge / 2 * direction @ direction, gradient + ridge * direction
+        return total + ridge / 2 * float(direction @ direction), gradient + ridge * direction
 
     return optimize.minimize(penalised, start, (), "L-BFGS-B", True, options={"maxiter": steps}).x
 
