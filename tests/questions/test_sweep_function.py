@@ -205,3 +205,10 @@ def test_a_standardized_sweep_draws_the_networks_of_verify_and_replays(tmp_path)
         again = sep.replay(tmp_path / folder, 3)
         assert again.verdict == again.recorded == "separable"
         sep.check(again.certificate, again.data)
+
+
+def test_features_with_gaps_get_no_advice_that_is_meant_for_the_data():
+    features = np.arange(80.0).reshape(40, 2)
+    features[5:30, 0] = features[0, 1] = np.nan
+    with pytest.raises(sep.InputError, match=r"is missing.*fill it in$"):
+        sep.sweep(np.eye(40), [0, 1] * 20, network=lambda *_: features, width=2, trials=1, jobs=1)

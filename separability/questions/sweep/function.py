@@ -97,8 +97,9 @@ class NetworkFunction:
             return _of_model(value, source) if is_model(value) else _of_numbers(value, source)
         except InputError as error:
             problem = f"the result of {call} cannot be used: {error.problem}"
-            # The options for reading apply to X, and not to the features.
-            remedies = [each for each in error.remedies if not isinstance(each, Option)]
+            # A table's later remedies name options for reading, which apply only to X.
+            offered = error.remedies if is_model(value) else error.remedies[:1]
+            remedies = [each for each in offered if not isinstance(each, Option)]
             raise InputError(problem, remedies=remedies) from None
 
     def _unpacked(self) -> Callable[[int, int], Any]:
