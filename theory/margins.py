@@ -105,7 +105,8 @@ def predict_margin(
     All layers have the same width, and the other arguments are as in `infinite_width_margin`. A
     network that does not separate the classes counts as a margin of 0. The result is not a bound,
     and carries no certificate. Where the model may err by more than 15%, as it does near the
-    least width that separates, there is a reason in place of a prediction.
+    least width that separates, there is a reason in place of a prediction. But if the columns
+    differ widely in scale, a prediction that is given can still be 30% off.
 
     >>> found = predict_margin([[1, 0], [0, 0]], [1, -1], [RandomLayer((-1, 1))], [1, 100])
     >>> found.margins[0] is None, round(found.margins[1], 2)

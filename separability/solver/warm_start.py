@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from separability.points import Points, Signs
+from separability.points import Indices, Points, Signs
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.enclosures import NoExactRows
 from separability.solver.ladder import decide
@@ -53,6 +53,11 @@ class WarmStartSolver:
         self._signs = np.array(signs, dtype=np.int8)
         self._budget = budget or Budget()
         self._start = np.empty(0, dtype=np.intp)
+
+    @property
+    def last_support(self) -> Indices:
+        """The rows on which the last search rested, and from which the next starts; maybe none."""
+        return self._start
 
     def _propose(self, points: Points) -> Proposal | None:
         """A proposal from the compiled active set, or None if the problem is too large for it."""

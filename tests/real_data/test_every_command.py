@@ -91,9 +91,10 @@ def test_probe(commands):
 
 @pytest.fixture
 def few_copies(request, monkeypatch):
-    """PDF and SVG only repeat what PNG has drawn, and cost as much, so most tables go without."""
-    if request.node.callspec.params["commands"] not in ("rings", "wine", "extreme_units"):
+    """Most tables get each figure only as a small PNG. The other formats repeat that drawing."""
+    if request.node.callspec.params["commands"] not in ("rings", "extreme_units"):
         monkeypatch.setattr(figures, "FORMATS", (".png",))
+        monkeypatch.setitem(figures._STYLE, "savefig.dpi", 40)
 
 
 @pytest.mark.usefixtures("few_copies")
@@ -113,8 +114,9 @@ def test_sweep(commands):
 
 
 @pytest.mark.usefixtures("few_copies")
-def test_theory(commands):
-    flags = "--trials 3 --max-width 64 --effort 0.01 --jobs 1 --details --out out"
+def test_theory(commands, monkeypatch):
+    monkeypatch.setattr("theory.prediction.MAX_RAYS", 2000)  # rice would take half a minute
+    flags = "--trials 3 --max-width 64 --effort 0.004 --jobs 1 --details --out out"
     tables = ("summary", "bounds", "curve", "margin_curve", "margins", "probabilities")
     files = in_folder(
         *(f"{name}.csv" for name in tables), *figures.figure_files("bounds", "curve"), "index.html"

@@ -132,6 +132,14 @@ def test_other_networks_get_fewer_trials_but_enough_for_eta(eta, expected):
     assert affordable_trials(question, 5, work_of_one=1e7) == 5
 
 
+def test_a_predicted_margin_is_flagged_on_columns_of_unlike_scales(found):
+    points = np.c_[SQUARE / 1000, [0, 1, 2, 3]]
+    with pytest.warns(UserWarning, match="differ in scale"):
+        unlike = sep.compare_bounds(points, [1, 1, -1, -1], trials=0, margin=True, **QUICK)
+    assert "can be 30% off" in unlike.facts()["margin"]
+    assert "30% off" not in found.facts()["margin"]
+
+
 def test_no_margin_is_measured_beyond_the_maximal_width():
     found = sep.compare_bounds(SQUARE, XOR, trials=3, max_width=40, margin=True, **QUICK)
     curve = found.margin_curve

@@ -41,7 +41,8 @@ _SUMMARY = {
     "svm_accuracy_high": "The upper end of that interval.",
     "predicted": "The probability by a model of the networks. It is not a bound.",
     "margin_predicted": "The median margin by a model of the networks. It carries no certificate, "
-    "and is empty where the model is unreliable, as it is near the least width that separates.",
+    "and is empty where the model is unreliable, as it is near the least width that separates. "
+    "On columns of very unlike scales it can be 30% off.",
     "margin_limit": "The margin at infinite width. It carries no certificate.",
     "hinge_loss": "The mean of the networks' least hinge losses, which say how far from separable "
     "the features are: 0 if they are separable, and 1 if the two classes have the same mean. It is "

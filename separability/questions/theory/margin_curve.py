@@ -16,7 +16,8 @@ import theory
 from separability.evidence.numerals import decimal_text
 from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.neurons import Neurons
-from separability.points import Points, Signs, dense
+from separability.features.networks.standardize import scale_warning
+from separability.points import Indices, Points, Signs, dense
 from separability.questions.intervals import quantile_interval
 from separability.questions.theory.measured import (
     Experiment,
@@ -118,6 +119,8 @@ def margin_curve(experiment: Experiment, median_width: int | None) -> MarginCurv
         gaps.append(f"no limit and no prediction: {model.limit.reason}")
     elif widths and not any(predicted):
         gaps.append(f"no predicted margin: {model.reasons[-1]}")
+    elif widths and scale_warning(subject.points):
+        gaps.append("on columns of such unlike scales the predicted margin can be 30% off")
     return MarginCurve(tuple(points), limit, tuple(gaps))
 
 
@@ -156,25 +159,26 @@ def _margins_of_trial(
     It is 0 where no separator was proved.
     """
     neurons, margins = Neurons(subject.data.dimension, seed, trial), {}
-    signs, solver, nearest = subject.signs, WarmStartSolver(subject.signs), None
+    signs, solver = subject.signs, WarmStartSolver(subject.signs)
     for width in (width for width, count in counts.items() if trial < count):
         features = neurons.features(subject.points, [width], distribution)
         if isinstance(verdict := solver.decide(features), Separable):
-            nearest = _nearest_rows(features, signs, nearest)
-            bracket = bracket_margin(features, signs, verdict, None, _ACCURACY, nearest.support)
+            nearest = _nearest_rows(features, signs, solver.last_support)
+            bracket = bracket_margin(features, signs, verdict, width=_ACCURACY, support=nearest)
             margins[width] = float(decimal_text(bracket.lower, DIGITS))
         else:
             margins[width] = 0.0
     return margins
 
 
-def _nearest_rows(features: Points, signs: Signs, narrower: Solution | None) -> Solution:
-    """A guess at the rows that decide the margin, starting from those of a `narrower` layer."""
+def _nearest_rows(features: Points, signs: Signs, start: Indices) -> Indices:
+    """A guess at the rows that decide the margin, found from the rows `start`."""
     values = dense(features.floats(slice(None)))
     values = values - values.mean(axis=0)
     values /= np.linalg.norm(values, axis=1).max() or 1.0
     problem = HardMargin.of_rows(lambda rows: values[rows] @ values.T, 1.0 * signs, ROUNDING_ERROR)
-    return problem.solve(start=narrower)
+    start = np.union1d(start, [signs.argmin(), signs.argmax()])  # it needs both classes
+    return problem.solve(start=Solution(start, np.empty(0))).support
 
 
 def _statistics(
