@@ -50,7 +50,6 @@ class OwnNetwork(NamedTuple):
     """One of GS22's guarantees, and the widths measured on the network that it is about."""
 
     guarantee: Guarantee
-    trials: int
     upper_limit: Width
     measured: Width
     lower_limit: Width
@@ -94,13 +93,12 @@ class Experiment:
             if not self._can_skip(guarantee.max_bias):
                 reason = f"λ is more than 10^{MAX_LOG10_BIAS} times the spread of the data"
                 missing = (Width.missing(name, "empirical", reason) for name in NAMES)
-                return OwnNetwork(guarantee, 0, *missing)
+                return OwnNetwork(guarantee, *missing)
             # A search for the minimal width is about twice the work of one network.
             trials = affordable_trials(question, self.trials, 2 * work(question.data, self._near))
             activity = f"trials on the network of {guarantee.name}"
             found = self._thinned(guarantee.max_bias, guarantee.unit_weights, trials, activity)
-        widths = measured_widths(found, question.eta, question.alpha)
-        return OwnNetwork(guarantee, len(found), *widths)
+        return OwnNetwork(guarantee, *measured_widths(found, question.eta, question.alpha))
 
     def _can_skip(self, max_bias: Fraction) -> bool:
         return log10(max_bias / self.subject.data.spread) <= MAX_LOG10_BIAS

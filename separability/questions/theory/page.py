@@ -180,7 +180,7 @@ def _own_networks(found: Findings) -> Iterator[Part]:
         dict(zip(listing.header, map(with_exponents, row), strict=True)) for row in listing.rows
     ]
     yield Grid(listing.header, rows)
-    yield from (_sentence(f"for {name}, {note}") for name, note in listing.notes.items())
+    yield " ".join(_sentence(f"for {name}, {note}") for name, note in listing.notes.items())
     yield report.covers(found)
 
 

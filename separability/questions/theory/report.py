@@ -258,20 +258,17 @@ def own_networks(found: Findings) -> Listing:
             neurons(own.measured) if own.measured.applies else "none",
             f"{neurons(low)} to {neurons(high)}" if low.applies and high.applies else "none",
             neurons(own.median),
-            f"{own.trials:,}",
         ]
 
-    networks = found.own_networks.items()
-    header = ["bound", "network", "q or p", "its width", "measured", "90% interval", "median"]
+    def note(measured: Width) -> str:
+        lead = "the measured width" if measured.applies else "no width was measured:"
+        return f"{lead} {measured.note}"
+
     return Listing(
         "GS22's bounds, each beside the width of its own network",
-        [*header, "trials"],
-        [row(name, own) for name, own in networks],
-        {
-            name: f"no width was measured: {own.measured.note}"
-            for name, own in networks
-            if not own.measured.applies
-        },
+        ["bound", "network", "q or p", "its width", "measured", "90% interval", "median"],
+        [row(name, own) for name, own in found.own_networks.items()],
+        {name: note(own.measured) for name, own in found.own_networks.items()},
     )
 
 
