@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
+from scipy.linalg.lapack import dgesv, dpotrf, dpotri, dpotrs
 
 from theory.neighbours import Floats, Indices
 
@@ -130,10 +130,10 @@ class HardMargin:
 
     def _stationary(self, support: Indices, field: Floats) -> Floats:
         """The minimiser on this support if only the classes' sums, -1 and 1, are imposed."""
-        indicators = self._indicators[support]
-        sides = np.column_stack([field[support], indicators])
+        sides = np.empty((len(support), 3), order="F")
+        sides[:, 0], sides[:, 1:] = field[support], self._indicators[support]
         solved = dpotrs(self._factor(support), sides, lower=True)[0]
-        sums = indicators.T @ solved
+        sums = sides[:, 1:].T @ solved
         return solved[:, 0] + solved[:, 1:] @ _solve_pair(sums[:, 1:], (-1, 1) - sums[:, 0])
 
     def _factor(self, support: Indices) -> Floats:
@@ -155,7 +155,7 @@ class HardMargin:
 
 def _solve_pair(matrix: Floats, sides: Floats) -> Floats:
     """Solve two equations. Where the classes overlap, rounding can make them exactly singular."""
-    try:
-        return np.asarray(np.linalg.solve(matrix, sides))
-    except np.linalg.LinAlgError:
-        return np.asarray(np.linalg.solve(matrix * (1 + ROUNDING_ERROR * np.eye(2)), sides))
+    *_, solution, singular = dgesv(matrix, sides)
+    if singular:
+        solution = np.linalg.solve(matrix * (1 + ROUNDING_ERROR * np.eye(2)), sides)
+    return np.asarray(solution)

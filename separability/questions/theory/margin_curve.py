@@ -176,7 +176,8 @@ def _nearest_rows(features: Points, signs: Signs, start: Indices) -> Indices:
     values = dense(features.floats(slice(None)))
     values = values - values.mean(axis=0)
     values /= np.linalg.norm(values, axis=1).max() or 1.0
-    problem = HardMargin.of_rows(lambda rows: values[rows] @ values.T, 1.0 * signs, ROUNDING_ERROR)
+    sides = signs.astype(np.float64)
+    problem = HardMargin.of_rows(lambda rows: values[rows] @ values.T, sides, ROUNDING_ERROR)
     start = np.union1d(start, [signs.argmin(), signs.argmax()])  # it needs both classes
     return problem.solve(start=Solution(start, np.empty(0))).support
 
