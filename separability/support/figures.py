@@ -104,7 +104,7 @@ def drawing(
         yield figure
         keep_text_as_text(figure)
         # Left to `savefig`, the layout would be repeated for each copy, with an extra drawing.
-        if (layout := figure.get_layout_engine()) is not None:
+        if figure.axes and (layout := figure.get_layout_engine()) is not None:
             layout.execute(figure)
             figure.set_layout_engine(None)
         for each in (path, *copies):
