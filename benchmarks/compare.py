@@ -1,8 +1,9 @@
 """Time another copy of the project, such as a release, beside this one.
 
 Each copy runs its own benchmark without the peers, in a process of its own. They take turns row by
-row on one core, so that a change in the machine's speed affects both. Nothing is written. The exit
-status is 1 if a row is clearly slower here, or is answered rightly only there.
+row on one core, so that a change in the machine's speed affects both. Every time is CPU time, with
+that of child processes. Nothing is written. The exit status is 1 if a row is clearly slower here,
+or is answered rightly only there.
 """
 
 import argparse
@@ -12,9 +13,11 @@ import os
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
+from types import SimpleNamespace
 
 ROOT = Path(__file__).parents[1]
 PARTS = (
@@ -23,6 +26,8 @@ PARTS = (
 )
 NOISE = 1.25
 """Two timings of the same code often differ by up to this factor."""
+CAP = 600.0
+"""A row is stopped after this many seconds on the clock, which allows for a busy machine."""
 
 
 def serve(part: str, data: str) -> None:
@@ -31,9 +36,9 @@ def serve(part: str, data: str) -> None:
 
     measure = timing.measure
 
-    def without_peers(method: str, *given: object, **keywords: object) -> timing.Timing:
+    def without_peers(method: str, work: object, truth: object, _: float) -> timing.Timing:
         if method == "separability":
-            return measure(method, *given, **keywords)
+            return measure(method, work, truth, CAP)
         return timing.Timing(method, None, timing.SKIPPED)
 
     # The parts import these by name, so they must be replaced before the parts are loaded.
@@ -41,6 +46,11 @@ def serve(part: str, data: str) -> None:
     from benchmarks import commands, real, shapes, sweeps, workloads
 
     sweeps._peer_timings = lambda *_: []
+    commands._python = lambda name, _: timing.Timing(name, 0.0, timing.SKIPPED)
+    # These parts read the wall clock, and so need many rounds. CPU time is steadier.
+    clock = SimpleNamespace(perf_counter=lambda: timing._usage()[0], process_time=time.process_time)
+    timing.time = real.time = sweeps.time = clock
+    commands.in_turns = sweeps.in_turns = lambda play, rounds=9: timing.in_turns(play, rounds // 3)
     contests = {
         "verdicts": lambda: shapes.verdicts(0),
         "margins": lambda: shapes.margins(0),
@@ -109,8 +119,9 @@ def main() -> None:
         if part == "real" and data is None:
             print("skipped: the real data sets; pass --data", file=sys.stderr)
             continue
+        start = sum(os.times()[2:4])
         slower += _compare(options.other.resolve(), part, data, options.rounds)
-        sys.stdout.flush()
+        print(f"{part} took {sum(os.times()[2:4]) - start:.0f} s of CPU time", flush=True)
     sys.exit(f"slower here by more than a factor of {NOISE}: {slower} rows" if slower else 0)
 
 
