@@ -29,6 +29,11 @@ def merge_rows(*parts: Indices) -> Indices:
     return rows[np.diff(rows, prepend=-1) > 0]
 
 
+def floats_of(points: Points, rows: Indices) -> Matrix:
+    """The floats of these ascending, distinct rows. If they are all the rows, nothing is copied."""
+    return points.floats(slice(None) if len(rows) == points.shape[0] else rows)
+
+
 def sample_rows(signs: Signs, size: int) -> Indices:
     """About `size` evenly spaced rows, with more added from a class that is rare among them."""
     if len(signs) <= 2 * size:

@@ -124,16 +124,29 @@ def _another_overlap(
 
 
 def bracket_irrational(
-    points: Points, signs: Signs, verdict: Separable, bracket: Callable[[Points], Bracket]
+    points: Points,
+    signs: Signs,
+    verdict: Separable,
+    bracket: Callable[[Points], Bracket],
+    budget: Budget,
 ) -> Bracket:
-    """Apply `bracket` to rounded points, and widen it by how far rounding can move a row."""
-    unlimited, bits = Budget(), _FIRST_BITS + _MARGIN_BITS
-    while True:
-        rounded_points = rounded(points, bits, unlimited)
-        if separates_nearby(rounded_points, signs, verdict.plane, bits - _MARGIN_BITS, unlimited):
-            break
-        bits += bits // 2
-    found = bracket(rounded_points)
+    """Apply `bracket` to rounded points, and widen it by how far rounding can move a row.
+
+    `bracket` must keep to the same `budget`.
+    """
+    bits, plane = _FIRST_BITS + _MARGIN_BITS, verdict.plane
+    try:
+        while True:
+            rounded_points = rounded(points, bits, budget)
+            if separates_nearby(rounded_points, signs, plane, bits - _MARGIN_BITS, budget):
+                break
+            bits += bits // 2
+        found = bracket(rounded_points)
+    except LimitReached:
+        if budget.remaining:
+            raise
+        # With no time left, `bracket` reads only the two rows of its first upper bound.
+        found = bracket(rounded(points, bits, Budget()))
     # Rounding moves a row by at most √d 2^-bits. Allow twice that, so that the checker's own
     # enclosures fit inside the bounds.
     max_shift = Fraction(2 * (isqrt(points.shape[1]) + 1), 1 << bits)

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from separability.points import Floats, Indices, Points, Signs, SubsetPoints, dense
-from separability.points.rows import lowest, merge_rows, sample_rows
+from separability.points.rows import floats_of, lowest, merge_rows, sample_rows
 from separability.solver.overlaps import prove_weights
 from separability.solver.propose.newton import newton
 from separability.solver.propose.proposal import Engine, Peeling, Proposal, propose_plane
@@ -146,7 +146,7 @@ class FloatSearch:
             pool = self._pool
             is_every_row = len(pool) == len(signs)
             budget.check(f"searching among {len(pool):,} of {len(signs):,} rows")
-            values = dense(points.floats(slice(None) if is_every_row else pool))
+            values = dense(floats_of(points, pool))
             proposal = _propose(engine, values, signs[pool], start, budget)
             if len(proposal.support):
                 self.support = pool[proposal.support[np.argsort(-proposal.weights)]]

@@ -5,7 +5,9 @@ bound. The search proposes better ones, first in floats and then by Wolfe's meth
 precision. The bounds are valid at every moment, so a time limit only leaves them wider.
 """
 
+import math
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +15,14 @@ from separability.points import Floats, Indices, Points, Signs, dense, nearest_f
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import Flags
 from separability.points.exact import Integers
-from separability.points.rows import distinct_rows, lowest, merge_rows, sample_rows, unlike_rows
+from separability.points.rows import (
+    distinct_rows,
+    floats_of,
+    lowest,
+    merge_rows,
+    sample_rows,
+    unlike_rows,
+)
 from separability.solver.enclosure_search import bracket_irrational
 from separability.solver.float_search import MAX_PASSES, MIN_RESIDUAL_COLUMNS
 from separability.solver.high_precision import working_rows
@@ -159,33 +168,46 @@ class _MarginSearch:
         points, signs, budget = self.points, self.signs, self.budget
         batch = max(1000, 8 * points.shape[1])
         pool, start = sample_rows(signs, batch), self.plane.coefficients
-        scores = signs[pool] * (points.floats(pool) @ start[:-1] + start[-1])
-        # About one batch of all rows should score less than the row of this rank in the sample.
-        rank = min(len(pool) * batch // len(signs), len(pool) - 1) if len(pool) < len(signs) else 0
-        low = self.offer_plane(self.plane, pool[np.argsort(scores)[rank:]], precision=ROUGH)
+        scores = signs[pool] * (floats_of(points, pool) @ start[:-1] + start[-1])
+        # A small problem is solved whole, so it needs no pass to choose its rows.
+        is_whole = len(pool) == len(signs) and math.prod(points.shape) <= MIN_SIFTED_ENTRIES
+        low = None if is_whole else self._first_pass(pool[np.argsort(scores)], batch)
         if is_large_sparse(points):
             self._search_sparse_rows()
             start = self.plane.coefficients
         elif min(points.shape) >= MIN_RESIDUAL_COLUMNS and has_cancellation(points, self.plane):
             self._search_residual_basis(pool, scores)
-        pool = self._larger_pool(unlike_rows(points, pool, scores), low, batch, 0)
+        if self.is_narrow:
+            return
+        if low is not None:
+            pool = self._larger_pool(unlike_rows(points, pool, scores), low, batch, 0)
         for passes in range(1, MAX_PASSES):
-            if self.is_narrow:
-                return
             budget.check(f"narrowing the margin on {len(pool):,} rows")
-            values, support = dense(points.floats(pool)), np.searchsorted(pool, self.last_support)
+            values, support = (
+                dense(floats_of(points, pool)),
+                np.searchsorted(pool, self.last_support),
+            )
             guess = nearest_points(values, signs[pool], start, support, budget)
             if guess is None or not (found := self.offer_guess(guess, pool, 1.5, ROUGH)):
                 return
-            start, least = (
-                guess.coefficients,
-                found.scores[np.isin(found.rows, pool)].min(initial=1),
-            )
+            if self.is_narrow:
+                return
+            start = guess.coefficients
+            least = found.scores[np.isin(found.rows, pool)].min(initial=1)
             if len(missed := found.rows[found.scores < least - TIE]):
                 pool = self._larger_pool(pool, found, batch, passes)
             if not np.isin(missed, pool).any():
                 self._finish(Plane.from_floats(start))
                 return
+
+    def _first_pass(self, sample: Indices, batch: int) -> LowRows:
+        """Measure the verdict's plane, and find about one batch of the rows nearest to it.
+
+        `sample` is in order of the scores under that plane.
+        """
+        size, count = len(sample), len(self.signs)
+        rank = min(size * batch // count, size - 1) if size < count else 0
+        return self.offer_plane(self.plane, sample[rank:], precision=ROUGH)
 
     def _larger_pool(self, pool: Indices, low: LowRows, batch: int, passes: int) -> Indices:
         """The pool and a batch of the lowest rows, without rows that repeat others."""
@@ -205,8 +227,6 @@ class _MarginSearch:
 
     def _finish(self, plane: Plane) -> None:
         """Measure the last guess precisely, and refine it if rounding has left its bounds wide."""
-        if self.is_narrow:
-            return
         support, weights, budget = self.last_support, self.last_weights, self.budget
         level = self._score_ceiling(plane, support[[np.argmax(weights)]])
         # The row that is nearest to the plane is among these, so their bound holds for all rows.
@@ -314,13 +334,13 @@ def bracket_margin(
 
     `support` is a guess at the rows that are nearest to the best plane. It changes only the time.
     """
+    budget = budget or Budget()
     if points.irrational:
-        return bracket_irrational(
-            points, signs, verdict, lambda near: bracket_margin(near, signs, verdict, budget)
-        )
+        bracket = partial(bracket_margin, signs=signs, verdict=verdict, budget=budget)
+        return bracket_irrational(points, signs, verdict, bracket, budget)
     limit = None
     with ieee_arithmetic():
-        search = _MarginSearch(points, signs, verdict.plane, budget or Budget(), width)
+        search = _MarginSearch(points, signs, verdict.plane, budget, width)
         try:
             if support is not None:
                 search.search_from(support)

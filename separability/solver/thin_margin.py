@@ -57,9 +57,9 @@ def _solve_in_orthonormal_basis(
     # The residuals are tiny, so they need huge coefficients. Coefficients on the kept columns add
     # almost nothing to the normal's length, so treat them as free, like the offset.
     free = np.column_stack([centred[:, change.kept], np.ones(len(signs))])
-    free = np.linalg.qr(free)[0] * signs[:, None]
+    free = np.linalg.qr(free)[0]
     working = lowest(scores, min(FIRST_ROWS, 2 * thin_axes.shape[1]) + 2 * free.shape[1])
-    support = solve_margin(thin_axes * (signs / unit)[:, None], free, working, 0.0, budget).support
+    support = solve_margin(thin_axes / unit, free, signs, working, 0.0, budget).support
     if len(support) > width + 1 or not (found := improve_support(rows, signs, support, budget)):
         return None
     rotated, normal = found.coefficients[:-1] / unit, np.empty(width)

@@ -163,3 +163,43 @@ def test_of_rows_that_are_alike_the_lowest_is_kept():
     values = np.tile(rng.standard_normal((20, 60)), (5, 1)) + 1e-9 * rng.random((100, 60))
     kept = unlike_rows(ArrayPoints(values), np.arange(100), -np.arange(100.0))
     assert kept.tolist() == list(range(99, 79, -1))
+
+
+class _FewChecks(Budget):
+    """A time limit that runs out at a chosen check."""
+
+    def __init__(self, checks):
+        super().__init__(1e9)
+        self.checks = checks
+
+    def check(self, note=None):
+        self.checks -= 1
+        if self.checks < 0:
+            self._deadline = 0.0
+        super().check(note)
+
+
+@pytest.mark.parametrize("checks", [0, 1, 3, 8])
+def test_a_time_limit_stops_the_enclosures_of_a_margin(checks, monkeypatch):
+    """The features' error bounds are made useless, so that every row needs its enclosure."""
+    monkeypatch.undo()
+    rng = np.random.default_rng(0)
+    layer = LayerWeights(rng.standard_normal((12, 3)), rng.random(12), 1, named_activation("tanh"))
+    features = FeaturePoints(ArrayPoints(rng.standard_normal((10, 3))), [layer])
+    signs = np.resize(np.int8([1, -1]), 10)
+    verdict = decide(features, signs)
+    true = bracket_margin(features, signs, verdict)
+    features = features.first(12)  # forgets the enclosures
+    features.absolute_error = np.full(12, np.inf)
+    budget, late_rows, enclose = _FewChecks(checks), set(), FeaturePoints.enclose
+
+    def watched(self, rows, bits, given):
+        if given is not budget:
+            late_rows.update(rows.tolist())
+        return enclose(self, rows, bits, given)
+
+    monkeypatch.setattr(FeaturePoints, "enclose", watched)
+    found = bracket_margin(features, signs, verdict, budget)
+    assert "time limit" in found.limit
+    assert len(late_rows) <= 2
+    assert found.lower <= true.upper and true.lower <= found.upper

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import lapack, qr
 from scipy.linalg.blas import dsyrk
 
-from separability.points import Floats, Indices
+from separability.points import Floats, Indices, Signs
 from separability.points.rows import lowest
 from separability.support.budget import Budget
 
@@ -210,11 +210,12 @@ def first_rows(scores: Floats, width: int) -> int:
 
 
 def solve_margin(
-    rows: Floats, free: Floats, working: Indices, size: float, budget: Budget
+    rows: Floats, free: Floats, signs: Signs, working: Indices, size: float, budget: Budget
 ) -> InteriorSolution:
     """Solve the `working` rows, add the rows that the solution misses, and repeat.
 
-    `size` estimates |w|², or is 0 if nothing is known.
+    Each row of `rows` and `free` is taken times its sign. `size` estimates |w|², or is 0 if nothing
+    is known.
     """
     width = rows.shape[1]
     mean_square = np.einsum("ij,ij->", rows, rows) / len(rows)
@@ -223,12 +224,13 @@ def solve_margin(
     size, largest_size = max(size, 100 * len(working) / mean_square), 0.0
     for _ in range(MAX_ROUNDS):
         by_columns = needs_columns or len(working) > MAX_ROWS_PER_COLUMN * (width + free.shape[1])
-        given = rows[working], free[working], max(size, 1 / mean_square)
+        sides = signs[working, None]
+        given = rows[working] * sides, free[working] * sides, max(size, 1 / mean_square)
         solver = _ByColumns(*given, is_delicate) if by_columns else _ByRows(*given)
         for gap in GAPS:
             solver.close(gap, budget)
             solution = solver.solution
-            scores = rows @ solution[:width] + free @ solution[width:]
+            scores = signs * (rows @ solution[:width] + free @ solution[width:])
             scores[working] = np.inf
             if missed := int(np.count_nonzero(scores < 1)):
                 break

@@ -220,13 +220,12 @@ def _by_interior_point(
     values: Floats, signs: Signs, scores: Floats, size: float, budget: Budget
 ) -> MarginGuess | None:
     """Find the support by the interior-point method, and finish with Wolfe's."""
-    sides = signs[:, None].astype(float)
     # Rank the rows within each class, so that the first working set has both.
     ranks = np.empty(len(signs))
     for side in map(np.flatnonzero, (signs > 0, signs < 0)):
         ranks[side[np.argsort(scores[side])]] = np.arange(len(side))
     working = lowest(ranks, first_rows(scores, values.shape[1]))
-    found = solve_margin(values * sides, sides, working, size, budget)
+    found = solve_margin(values, np.ones((len(signs), 1)), signs, working, size, budget)
     if len(np.unique(signs[found.support])) < 2:
         return None
     support, weights = independent_support(values, signs, found, budget)
