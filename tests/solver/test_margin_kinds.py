@@ -202,4 +202,5 @@ def test_a_time_limit_stops_the_enclosures_of_a_margin(checks, monkeypatch):
     found = bracket_margin(features, signs, verdict, budget)
     assert "time limit" in found.limit
     assert len(late_rows) <= 2
-    assert found.lower <= true.upper and true.lower <= found.upper
+    assert found.lower <= true.upper
+    assert true.lower <= found.upper
