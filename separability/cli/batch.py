@@ -182,11 +182,6 @@ def each_file(
     return worst(statuses)
 
 
-def about(file: str, message: str) -> str:
-    """The message, beginning with the file's name unless it has that name already."""
-    return message if file in message else f"{file}: {message}"
-
-
 def not_written(paths: Iterable[object], error: BaseException) -> Status:
     """Say which files could not be written, and why. Returns the exit status for that."""
     failure = explain(error)

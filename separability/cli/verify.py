@@ -16,7 +16,6 @@ from separability.cli.batch import (
     Clock,
     OutputOptions,
     Targets,
-    about,
     draw_last,
     each_file,
     not_written,
@@ -157,7 +156,9 @@ def verify(
 
 
 def _has_many_classes(result: AnyResult) -> bool:
-    return isinstance(result, sep.MulticlassResult) and result._findings.has_many_classes
+    from separability.questions.verify.findings import MAX_DETAILED_CLASSES
+
+    return isinstance(result, sep.MulticlassResult) and len(result.classes) > MAX_DETAILED_CLASSES
 
 
 def _degree(text: str | None) -> int | str | None:
@@ -194,7 +195,7 @@ class _Verification:
             budget = self.clock.solving(progress.note)
             result = verdict_only(file, None, budget, hinge_loss=self.hinge_loss, **self.keywords)
         for warning in split_warnings(result.warnings)[0]:
-            warn(about(file, warning))
+            warn(f"{file}: {warning}")
         try:
             if not self.as_json:
                 say(result.headline("The input" if file == "-" else file))
@@ -219,7 +220,7 @@ class _Verification:
                 _say_matrix(result)
             say_facts(result.facts())
         for warning in split_warnings(result.warnings)[1]:
-            warn(about(file, warning))
+            warn(f"{file}: {warning}")
 
     def _with_margin(self, file: str, result: AnyResult, share: float) -> AnyResult:
         try:
@@ -246,9 +247,9 @@ class _Verification:
             with self.clock.reporting():
                 return result.to_json()
         except LimitReached as limit:
-            from separability.questions.verify.records import brief_json
+            from separability.questions.verify.result import brief_json
 
-            return brief_json(result._findings, limit)
+            return brief_json(result, limit)
 
     def judge(self, file: str, result: AnyResult) -> Status:
         """The exit status for this answer."""
@@ -295,11 +296,12 @@ class _Verification:
 
 
 def _say_matrix(result: "sep.MulticlassResult") -> None:
-    from separability.questions.verify import report
+    from separability.questions.verify.report import instead_of_matrix
+    from separability.questions.verify.result import matrix_table
 
     if _has_many_classes(result):
-        say_facts(report.instead_of_matrix())
+        say_facts(instead_of_matrix())
         return
     say()
-    say_table(*report.matrix_table(result._findings), indent=4)
+    say_table(*matrix_table(result), indent=4)
     say()

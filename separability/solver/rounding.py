@@ -87,8 +87,8 @@ def rounded_columns(
         allowed = tolerances @ np.abs(relation)
         if np.abs(part.values[:, column]).max() <= allowed:
             used = np.flatnonzero(relation).tolist()
-            # Name the last column of a lone relation, because a computed column usually stands
-            # after those that it was computed from.
+            # If there is only one relation, name its last column, because a computed column
+            # usually stands after those that it was computed from.
             varying = [j for j in used if varies[j]] or used
             last = varying[-1] if len(change.dependent) == 1 else int(column)
             others = {j: float(-relation[j] / relation[last]) for j in used if j != last}

@@ -65,7 +65,7 @@ class SweepData:
         return hashlib.sha256(numbers.tobytes()).hexdigest()
 
     def standardized(self) -> Self:
-        """The same rows, with columns of mean 0 and deviation 1."""
+        """A copy of this data set whose columns have mean 0 and deviation 1."""
         points, notes = StandardizedPoints(self.points), (*self.notes, STANDARDIZED)
         digest = hashlib.sha256(f"{self.digest} standardized".encode()).hexdigest()
         return replace(self, points=points, radius=data_radius(points), digest=digest, notes=notes)

@@ -57,7 +57,7 @@ class Subject:
         return cls(name, points, question.signs, data, classes, question.table.notes)
 
     def standardized(self) -> Self:
-        """The same rows, with columns of mean 0 and deviation 1."""
+        """A copy of this data set whose columns have mean 0 and deviation 1."""
         points, values = _in_memory(StandardizedPoints(self.points))
         data, notes = Dataset(values, self.signs), (*self.notes, STANDARDIZED)
         return replace(self, points=points, data=data, notes=notes)

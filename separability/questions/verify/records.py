@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
-from separability.errors import LimitReached
 from separability.evidence.classes import (
     margin_ends,
 )
@@ -51,19 +50,6 @@ def to_json(found: Findings) -> Fields:
         "network": network,
         "notes": list(question.table.notes),
         "warnings": list(found.warnings),
-    }
-
-
-def brief_json(found: Findings, limit: LimitReached) -> Fields:
-    """The verdict alone, for when a limit stopped `to_json`."""
-    rows, columns = found.question.table.points.shape
-    return {
-        "verdict": found.verdict.name,
-        "rows": rows,
-        "columns": columns,
-        "margin": None,
-        "hyperplane": None,
-        "reason": f"details are left out: {limit}",
     }
 
 

@@ -7,6 +7,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn, Self
 
+from separability.errors import LimitReached
 from separability.evidence.classes import (
     LeastDegreeClaim,
     margin_text,
@@ -412,3 +413,21 @@ class HingeLoss:
 
     def __repr__(self) -> str:
         return f"<HingeLoss {margin_text(self.lower, self.upper)}>"
+
+
+def brief_json(result: BaseResult, limit: LimitReached) -> dict[str, Any]:
+    """The verdict alone, for when a limit stopped `to_json`."""
+    rows, columns = result._findings.question.table.points.shape
+    return {
+        "verdict": result.verdict,
+        "rows": rows,
+        "columns": columns,
+        "margin": None,
+        "hyperplane": None,
+        "reason": f"details are left out: {limit}",
+    }
+
+
+def matrix_table(result: MulticlassResult) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows of the matrix that the command prints."""
+    return report.matrix_table(result._findings)
