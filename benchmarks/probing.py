@@ -1,14 +1,28 @@
-"""`probe` with 20 controls, beside a logistic fit for each layer, control and fold."""
+"""`probe` beside logistic regression: its time with 20 controls, and its held-out accuracy.
 
+The times are a part of `python -m benchmarks`. The accuracies are printed by
+
+    python -m benchmarks.probing --data FOLDER
+"""
+
+import argparse
+import csv
+import warnings
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 import separability as sep
 from benchmarks import peers
+from benchmarks.real import read_problem
 from benchmarks.shapes import warm_up
 from benchmarks.timing import Contest, measure
+from separability.points import ArrayPoints, dense
+from separability.questions.held_out import held_out
+from separability.questions.splits import DEFAULT_FOLDS, make_split
+from separability.support.budget import Budget
 from tests import workloads
 
 CAP = 120.0
@@ -55,3 +69,67 @@ def probing() -> Iterator[Contest]:
         ours = measure("separability", partial(_probe, *data), truth, CAP)
         theirs = measure(LOGISTIC, partial(_fits, *data), truth, CAP)
         yield Contest("probe", work, ours, [theirs], {LOGISTIC: 1.0})
+
+
+Layer = tuple[str, np.ndarray, np.ndarray]
+"""A name, the rows, and their classes, numbered from 0."""
+
+
+def hidden_layers(seed: int) -> Iterator[Layer]:
+    """The layers of a network that was trained on half of the digits, on the other half."""
+    from sklearn.datasets import load_digits
+    from sklearn.neural_network import MLPClassifier
+
+    pixels, digits = load_digits(return_X_y=True)
+    model = MLPClassifier((128, 64, 32), max_iter=60, random_state=seed)
+    model.fit(pixels[::2] / 16, digits[::2])
+    values, digits = pixels[1::2] / 16, digits[1::2]
+    for depth in range(4):
+        yield f"digits, layer {depth}, ten classes", values, digits
+        yield f"digits, layer {depth}, odd or even", values, digits % 2
+        yield f"digits, layer {depth}, below five", values, digits // 5
+        values = np.maximum(values @ model.coefs_[depth] + model.intercepts_[depth], 0)
+
+
+def tables(folder: Path) -> Iterator[Layer]:
+    """The classic data sets in their raw units. `folder` lists them in TRUTH.csv."""
+    with open(folder / "TRUTH.csv", newline="") as file:
+        for problem in csv.DictReader(file):
+            found = read_problem(folder, problem)
+            values = dense(found.points.floats(slice(None)))
+            yield problem["problem"], values, (found.signs > 0).astype(np.intp)
+
+
+def accuracies(values: np.ndarray, codes: np.ndarray, seed: int) -> tuple[float, float]:
+    """The held-out accuracy of `probe` and that of `LogisticRegressionCV`, on the same folds."""
+    from sklearn.linear_model import LogisticRegressionCV
+    from sklearn.model_selection import PredefinedSplit, cross_val_predict
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    points = ArrayPoints(values)
+    split = make_split(points, codes, None, DEFAULT_FOLDS, seed)
+    peer = make_pipeline(StandardScaler(), LogisticRegressionCV())
+    guesses = cross_val_predict(peer, values, codes, cv=PredefinedSplit(split.folds))
+    return held_out(points, codes, split, Budget()).accuracy, float(np.mean(guesses == codes))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.probing", description=__doc__)
+    parser.add_argument("--data", type=Path, help="folder of classic data sets, with TRUTH.csv")
+    parser.add_argument("--seed", type=int, default=1, help="fixes the network and the folds")
+    options = parser.parse_args()
+    warnings.filterwarnings("ignore", module="sklearn")
+    print("data", "separability", "LogisticRegressionCV", "points ahead", sep="\t")
+    for layers in hidden_layers(options.seed), tables(options.data) if options.data else ():
+        leads = []
+        for name, values, codes in layers:
+            ours, theirs = accuracies(values, codes, options.seed)
+            leads.append(100 * (ours - theirs))
+            print(name, f"{ours:.1%}", f"{theirs:.1%}", f"{leads[-1]:+.2f}", sep="\t", flush=True)
+        if leads:
+            print(f"mean {np.mean(leads):+.2f}, least {min(leads):+.2f}, most {max(leads):+.2f}")
+
+
+if __name__ == "__main__":
+    main()

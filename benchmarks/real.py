@@ -26,7 +26,7 @@ PREPARATION: dict[str, dict] = {
 }
 
 
-def _read(folder: Path, problem: dict[str, str]) -> TwoClasses:
+def read_problem(folder: Path, problem: dict[str, str]) -> TwoClasses:
     options = {"label": problem["label_column"]} | PREPARATION.get(problem["problem"], {})
     negative = None if problem["negative"] == "rest" else problem["negative"]
     return read_file(folder / problem["file"], ReadOptions(**options)).two_classes(
@@ -37,7 +37,7 @@ def _read(folder: Path, problem: dict[str, str]) -> TwoClasses:
 def _contest(folder: Path, problem: dict[str, str]) -> Contest:
     truth, times = problem["verdict"] == "separable", []
     for _ in range(5):
-        question = _read(folder, problem)  # afresh, so that no exact row is remembered
+        question = read_problem(folder, problem)  # afresh, so that no exact row is remembered
         start = time.perf_counter()
         verdict = decide(question.points, question.signs)
         times.append(time.perf_counter() - start)

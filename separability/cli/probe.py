@@ -94,11 +94,8 @@ def probe(
         if as_json:
             say_json(result.to_json())
         else:
-            if sentence := report.identical_rows_sentence(found):
+            for sentence in report.opening(found):
                 say(sentence)
-            say(report.headline(found))
-            if advice := report.advice(found):
-                say(advice)
             say()
             say_table(report.HEADER, report.cells(found))
             say()

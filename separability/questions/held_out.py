@@ -1,25 +1,37 @@
 """Held-out accuracy: test a logistic regression exactly on each fold, after a fit on the rest."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from separability.points import Floats, Indices, Points, SubsetPoints, dense
 from separability.points.arithmetic import ieee_arithmetic
 from separability.questions.intervals import binomial_interval
-from separability.questions.splits import DEFAULT_FOLDS, NEVER_HELD_OUT, Split, deal
+from separability.questions.splits import (
+    DEFAULT_FOLDS,
+    NEVER_HELD_OUT,
+    Split,
+    deal,
+    effective_count,
+)
 from separability.solver.propose.proposal import ScaledRows
 from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import least_leads
 from separability.support.budget import Budget
 
-RIDGES = 1.5, 0.5, 0.15, 0.03, 3e-3, 1e-4
+Mask = NDArray[np.bool_]
+
+RIDGES = 1.5, 0.5, 0.15, 0.03, 5e-3, 1e-3, 1e-4
 """The penalties that are tried, for standardised columns that give rows a length of about 1."""
-MIN_GAIN = 0.002
-"""A smaller penalty is taken only if it lowers the mean loss on unseen rows by this much."""
-_STOPPING = {"ftol": 1e-4, "maxiter": 100}
-_SCALES = 1, 1.3, 1.7
+MIN_GAIN = 0.0005
+"""A smaller penalty is taken only if it lowers the squared error on unseen rows by this much."""
+ENOUGH_ASIDE, MAX_FITS = 450, 3
+"""To judge a penalty, each fit sets a fifth of the rows aside, until there are enough in all."""
+_STOPPING = {"ftol": 1e-4, "maxiter": 100, "maxcor": 6}
+_SCALES = 1, 1.7
 _TIE_BREAK = 1e-9
 
 
@@ -44,37 +56,50 @@ class HeldOut:
         return binomial_interval(right, self.independent_rows, unknown=int(rest > 0))
 
 
-def _log_loss(weights: Floats, rows: Floats, codes: Indices) -> tuple[float, Floats]:
-    """The logistic loss, and its derivatives by the scores. `weights` has a row for each score.
+def _scores(weights: Floats, rows: Floats) -> Floats:
+    """The scores by fit, class and row, less each row's highest.
 
-    With two classes there is one row of weights, and the first class has the score 0.
+    `weights` has a matrix for each fit. With two classes it has one row, and class 0 scores 0.
     """
-    scores = (weights.astype(rows.dtype) @ rows.T).astype(float)
-    if len(weights) == 1:
-        scores = np.vstack([np.zeros_like(scores), scores])
-    scores -= scores.max(axis=0)
-    shares, own = np.exp(scores), (codes, np.arange(len(codes)))
-    totals = shares.sum(axis=0)
-    shares /= totals
-    shares[own] -= 1
-    return float((np.log(totals) - scores[own]).sum()), shares[-len(weights) :]
+    flat = weights.reshape(-1, rows.shape[1]).astype(rows.dtype)
+    scores = (flat @ rows.T).astype(float).reshape(*weights.shape[:2], -1)
+    if weights.shape[1] == 1:
+        scores = np.concatenate([np.zeros_like(scores), scores], axis=1)
+    return np.subtract(scores, scores.max(axis=1, keepdims=True), out=scores)
 
 
-def _fit(rows: Floats, codes: Indices, ridge: float, start: Floats, budget: Budget) -> Floats:
-    """Minimise the logistic loss, with a ridge penalty on all weights but the offsets."""
+def _fit(
+    rows: Floats, truth: Mask, learnt: Mask, ridge: float, start: Floats, budget: Budget
+) -> Floats:
+    """Minimise the logistic loss, with a ridge penalty on all weights but the offsets.
+
+    `truth` marks the rows of each class, and `learnt` those of each fit. The fits are independent,
+    but making them together takes far less time than making them in turn.
+    """
     from scipy.optimize import minimize
 
     def objective(flat: Floats) -> tuple[float, Floats]:
         budget.check()
         weights = flat.reshape(start.shape)
-        loss, slopes = _log_loss(weights, rows, codes)
+        scores = _scores(weights, rows)
+        shares = np.exp(scores)
+        totals = shares.sum(axis=1)
+        losses = np.log(totals) - (scores * truth).sum(axis=1)
+        slopes = (shares / totals[:, None] - truth)[:, -weights.shape[1] :] * learnt[:, None]
         pull = ridge * weights
-        pull[:, -1] = 0
-        gradient = slopes.astype(rows.dtype) @ rows + pull
-        return loss + float(pull.ravel() @ flat) / 2, gradient.ravel()
+        pull[..., -1] = 0
+        gradient = (slopes.reshape(-1, len(rows)).astype(rows.dtype) @ rows).ravel() + pull.ravel()
+        return float(losses[learnt].sum() + pull.ravel() @ flat / 2), gradient
 
     found = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=_STOPPING)
     return np.reshape(found.x, start.shape)
+
+
+def _squared_error(scores: Floats, truth: Mask, aside: Mask) -> float:
+    """Brier's score on the rows that each fit set aside. No single row can dominate it."""
+    shares = np.exp(scores)
+    errors = shares / shares.sum(axis=1, keepdims=True) - truth
+    return float((errors**2).sum(axis=1)[aside].mean())
 
 
 def _fit_planes(
@@ -82,24 +107,29 @@ def _fit_planes(
 ) -> Floats:
     """A logistic regression, as a row of weights and an offset for each class.
 
-    The penalty falls for as long as that helps on a fifth of these groups, which is set aside. So
-    the rows that are tested later play no part in choosing it.
+    The penalty falls for as long as that helps in a cross-validation within these rows. So the rows
+    that are tested later play no part in choosing it.
     """
     scaled = ScaledRows(values, np.ones(len(codes), np.int8))
     rows: Any = scaled.rows.astype(np.float32)  # twice as fast, and precise enough for a classifier
-    aside = deal(np.unique(groups, return_inverse=True)[1], codes, DEFAULT_FOLDS, seed=0) == 0
-    learnt, unseen = (rows[~aside], codes[~aside]), (rows[aside], codes[aside])
-    best = np.zeros((1 if classes == 2 else classes, rows.shape[1]))
+    truth = codes == np.arange(classes)[:, None]
+    folds = deal(np.unique(groups, return_inverse=True)[1], codes, DEFAULT_FOLDS, seed=0)
+    fits = min(math.ceil(DEFAULT_FOLDS * ENOUGH_ASIDE / len(codes)), MAX_FITS)
+    aside = folds == np.unique(folds)[:fits, None]
+    best = np.zeros((len(aside), 1 if classes == 2 else classes, rows.shape[1]))
     least, chosen = np.inf, RIDGES[0]
     for ridge in RIDGES:
-        weights = _fit(*learnt, ridge, best, budget)
-        # A large penalty makes the scores timid, which raises the loss but costs no accuracy.
-        loss = min(_log_loss(scale * weights, *unseen)[0] for scale in _SCALES) / aside.sum()
-        if not loss < least - MIN_GAIN:
+        weights = _fit(rows, truth, ~aside, ridge, best, budget)
+        # A large penalty makes the scores timid, which raises the error but costs no accuracy.
+        scores = _scores(weights, rows)
+        error = min(_squared_error(scale * scores, truth, aside) for scale in _SCALES)
+        if not error < least - MIN_GAIN:
             break
-        best, least, chosen = weights, loss, ridge
+        best, least, chosen = weights, error, ridge
+    every_row = np.ones((1, len(codes)), bool)
+    (final,) = _fit(rows, truth, every_row, chosen, best.mean(axis=0, keepdims=True), budget)
     planes = np.zeros((classes, values.shape[1] + 1))
-    planes[-len(best) :] = list(map(scaled.coefficients, _fit(rows, codes, chosen, best, budget)))
+    planes[-len(final) :] = list(map(scaled.coefficients, final))
     planes[0, -1] += _TIE_BREAK  # where no column varies, guess a class and do not get all wrong
     return np.nan_to_num(planes, posinf=0, neginf=0)
 
@@ -142,5 +172,4 @@ def held_out(points: Points, codes: Indices, split: Split, budget: Budget) -> He
         rows, others = np.flatnonzero(split.folds == fold), split.folds != fold
         planes = _fit_planes(values[others], codes[others], split.groups[others], classes, budget)
         right += count_right(SubsetPoints(points, rows), codes[rows], planes, budget)
-    count, sizes = int(tested.sum()), np.bincount(split.groups[tested])
-    return HeldOut(right, count, count**2 // int(sizes @ sizes))
+    return HeldOut(right, int(tested.sum()), effective_count(split.groups[tested]))

@@ -1,6 +1,7 @@
 """Groups of rows that belong together, and the folds in which rows are held out."""
 
 import os
+import re
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -11,7 +12,7 @@ from separability.errors import InputError, Option, option_name
 from separability.features.networks.streams import Purpose, stream
 from separability.points import Indices, Points
 from separability.points.rows import row_hashes
-from separability.support.text import counted, quoted
+from separability.support.text import counted, quoted, quoted_list
 from separability.support.validation import require_int
 from separability.tables.cells.labels import Labels, given_labels, written_labels
 from separability.tables.column_names import find_column
@@ -23,6 +24,7 @@ from separability.tables.table import Table
 
 DEFAULT_FOLDS = 5
 NEVER_HELD_OUT = -1
+_NUMBER = re.compile(r"-?\d+(\.\d*)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +55,8 @@ class Splitting:
 
     def __post_init__(self) -> None:
         folds = DEFAULT_FOLDS if self.folds is None else self.folds
-        if isinstance(folds, str) and folds.removeprefix("-").isdecimal():
-            folds = int(folds)
+        if isinstance(folds, str) and _NUMBER.fullmatch(folds):
+            folds = float(folds) if "." in folds else int(folds)
         if isinstance(folds, Integral | float):
             folds = require_int(option_name("folds"), folds, 2)
         object.__setattr__(self, "folds", folds)
@@ -88,16 +90,28 @@ class Splitting:
         return None if groups is None else groups.astype(np.intp), folds
 
 
+def _arrays_of(X: Any) -> list[str]:
+    """The names of the arrays in X, if it is an archive."""
+    return list(array_shapes(X)) if isinstance(X, str | os.PathLike) else []
+
+
 def _is_array_of(value: Any, X: Any) -> bool:
-    return isinstance(value, str) and isinstance(X, str | os.PathLike) and value in array_shapes(X)
+    return isinstance(value, str) and value in _arrays_of(X)
 
 
 def _is_column(value: Any, X: Any) -> bool:
-    """Whether an option names a column. A missing file is known by its ending."""
+    """Whether an option names a column.
+
+    A missing file is known by its ending, or because the columns of X have no names.
+    """
     if not isinstance(value, str):
         return isinstance(value, Integral)
-    is_file = os.path.isfile(value) or value.endswith((".npy", ".npz", ".csv", ".txt"))
-    return not (is_file or _is_array_of(value, X))
+    if os.path.isfile(value) or _is_array_of(value, X):
+        return False
+    is_npy = isinstance(X, str | os.PathLike) and os.fspath(X).endswith(".npy")
+    if is_npy or isinstance(X, np.ndarray) or _arrays_of(X):
+        return bool(_NUMBER.fullmatch(value))
+    return not value.endswith((".npy", ".npz", ".csv", ".tsv", ".txt", ".parquet"))
 
 
 def _holder(name: str, value: Any, X: Any, data: Source) -> tuple[Source, int]:
@@ -110,14 +124,27 @@ def _holder(name: str, value: Any, X: Any, data: Source) -> tuple[Source, int]:
         if np.ndim(value) != 1:
             raise InputError(f"{option_name(name)} has shape {np.shape(value)}; give a value a row")
         return memory_labels(value), 0
+    if not os.path.exists(value) and (arrays := _arrays_of(X)):
+        raise InputError(
+            f"{option_name(name)}: no file or array is named {quoted(str(value))}; the arrays are "
+            f"{quoted_list(arrays)}"
+        )
     holder = read_label_file(data, value, DEFAULTS, name)[0]
-    if holder.count == data.count + 1 and holder.line_of and not holder.header:
+    if holder.line_of and not holder.header and _starts_with_title(holder, data.count):
         holder = file_source(value, ReadOptions(header=True))[0]
     indexes = {*holder.index_columns, *(j for j, title in enumerate(holder.header) if not title)}
     columns = [j for j in range(holder.record.width) if j not in indexes]
     if len(columns) != 1:
         raise InputError(f"{value} has {len(columns)} columns; save the {name} alone in a file")
     return holder, columns[0]
+
+
+def _starts_with_title(text: Source, rows: int) -> bool:
+    """Whether a text file has a line too many for `rows` rows, or one word above its numbers."""
+    coded = text.column(text.record.width - 1).coded()
+    found = written_labels(*coded, text.record.decimal, fold_case=False)
+    is_word = np.array([not _NUMBER.fullmatch(key) for key in found.keys] + [False])[found.codes]
+    return text.count == rows + 1 or np.flatnonzero(is_word).tolist() == [0]
 
 
 def _read(name: str, value: Any, X: Any, table: Table) -> Labels:
@@ -173,6 +200,12 @@ def _joined(first: Indices, second: Indices) -> Indices:
     return _numbered(csgraph.connected_components(links, directed=False)[1][first])
 
 
+def effective_count(groups: Indices) -> int:
+    """Kish's effective number of groups, which is less than their number if their sizes differ."""
+    sizes = np.bincount(groups)
+    return len(groups) ** 2 // int(sizes @ sizes)
+
+
 def group_classes(groups: Indices, codes: Indices, seed: int) -> Indices:
     """The class of each group. If a group has several, that of a random one of its rows."""
     order = stream(seed, Purpose.DATA, 0).permutation(len(codes))
@@ -184,7 +217,7 @@ def deal(groups: Indices, codes: Indices, count: int, seed: int) -> Indices:
     sizes = np.bincount(groups)
     chance = stream(seed, Purpose.DATA).permutation(len(sizes))
     order = np.lexsort((chance, -sizes, group_classes(groups, codes, seed)))
-    return (np.argsort(order) % count)[groups]
+    return (np.argsort(order) % min(count, len(sizes)))[groups]
 
 
 def make_split(
@@ -205,9 +238,9 @@ def make_split(
         groups = _numbered(groups)
         joined = _joined(groups, joined)
         # The first token of every prompt, for example, is often one and the same row.
-        if joined.max() + 1 < DEFAULT_FOLDS <= groups.max() + 1:
+        if effective_count(joined) < min(DEFAULT_FOLDS, effective_count(groups)):
             joined = groups
-            warnings.append("equal rows link nearly all groups, so only the given groups are kept")
+            warnings.append("equal rows link most groups, so only the given groups are kept")
     if not isinstance(folds, int):
         if _divided_row(joined, folds) is not None:
             warnings.append("the given folds part equal rows, which can inflate held-out accuracy")
@@ -224,6 +257,11 @@ def make_split(
         warnings.append(
             f"held-out accuracy leaves out {counted(int(kept.sum()), 'row')}: a class with too few "
             "distinct rows or groups to be both learnt and tested is only learnt"
+        )
+    elif effective_count(joined) < DEFAULT_FOLDS <= (largest := np.bincount(joined).max()):
+        warnings.append(
+            f"{largest:,} of the {len(joined):,} rows are equal or in one group, and are held out "
+            "together, so held-out accuracy rests on few cases and may be far too low"
         )
     return Split(joined, dealt, tuple(warnings))
 

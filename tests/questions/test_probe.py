@@ -107,6 +107,16 @@ def test_tokens_of_one_prompt_get_a_warning_until_they_are_grouped():
     assert row.held_out_low < 0.5 < row.held_out_high
 
 
+def test_the_best_accuracy_stands_beside_guessing_and_the_other_layers():
+    noise, y = np.random.default_rng(0).standard_normal((200, 2)), np.arange(200) % 10 == 0
+    shown = sep.probe({"noise": noise}, y, **QUICK)._repr_html_()
+    assert "not clearly better than chance: guessing the largest class gets 90.0%" in shown
+    clear = noise + 20 * y[:, None]
+    shown = sep.probe({"noise": noise, "a": clear, "b": 2 * clear}, y, **QUICK)._repr_html_()
+    assert "is 100.0%" in shown
+    assert "not clearly ahead of 1 other layer; guessing" in shown
+
+
 @pytest.mark.parametrize("columns", [1, 2, 3, 50])
 def test_independent_rows_and_tight_classes_do_not_nearly_repeat(columns):
     X, y = np.random.default_rng(0).standard_normal((200, columns)), np.arange(200) % 2
@@ -126,6 +136,20 @@ def test_held_out_accuracy_is_that_of_a_logistic_regression():
     points = ArrayPoints(X)
     ours = held_out(points, y, make_split(points, y, None, folds, 0), Budget())
     assert ours.accuracy >= theirs.mean() - 0.005
+
+
+def test_a_fold_is_classified_without_its_own_rows_or_labels(monkeypatch):
+    used = []
+    monkeypatch.setattr(
+        "separability.questions.held_out.count_right", lambda *given: used.append(given[2]) or 0
+    )
+    X, y = np.random.default_rng(0).standard_normal((90, 4)), np.arange(90) % 2
+    folds = np.where(np.arange(90) < 30, 0, -1)
+    for values, codes in (X, y), (X + 50 * (folds[:, None] == 0), y ^ (folds == 0)):
+        points = ArrayPoints(values)
+        held_out(points, codes, make_split(points, codes, None, folds, 0), Budget())
+    assert used[0].any()
+    assert np.array_equal(*used)
 
 
 @pytest.mark.parametrize("y", [Y, THREE], ids=["two", "three"])
@@ -150,7 +174,7 @@ def test_the_labels_settle_the_axis_of_stacked_layers():
     expected = sep.probe(list(LAYERS.values()), Y, **QUICK).table
     stack = np.stack(list(LAYERS.values()))
     pd.testing.assert_frame_equal(sep.probe(stack, Y, **QUICK).table, expected)
-    with pytest.warns(UserWarning, match="read as 2 layers; .* pool the tokens"):
+    with pytest.warns(UserWarning, match="read as 2 layers of .* pool the tokens"):
         pd.testing.assert_frame_equal(sep.probe(stack.swapaxes(0, 1), Y, **QUICK).table, expected)
 
 

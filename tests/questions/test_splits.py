@@ -27,6 +27,7 @@ def files(tmp_path, monkeypatch):
     frame.assign(prompt=NAMES, fold=GROUPS % 3 - 1).to_csv("data.csv", index=False)
     pd.Series(NAMES, name="prompt").to_csv("named.csv", index=False)
     pd.Series(GROUPS, name="prompt").to_csv("indexed.csv")
+    pd.Series(GROUPS[1:], name="prompt").to_csv("short.csv", index=False)
     np.savetxt("bare.txt", NAMES, "%s")
     np.save("groups.npy", GROUPS)
     np.savez("data.npz", X=X, y=Y, prompt=NAMES)
@@ -64,7 +65,9 @@ def test_rows_that_are_left_out_lose_their_groups():
         (X, 5, r"groups has shape \(60, 2\)"),
         ("absent.npy", 5, "the groups in absent.npy"),
         ("data.csv", 5, "5 columns"),
+        ("short.csv", 5, "60 rows, but groups has 59 values"),
         (None, 1, "folds is 1"),
+        (None, "2.5", "folds is 2.5"),
         (None, GROUPS / 2, "folds holds"),
         (None, [-1] * 60, "every row the fold -1"),
         (GROUPS, np.arange(60) % 2, "divides the group of row 1 "),
@@ -86,7 +89,29 @@ def test_folds_keep_groups_and_equal_rows_together_and_balance_the_classes():
 def test_a_row_that_every_group_has_does_not_join_them():
     split = make_split(ArrayPoints(X * (np.arange(60) % 3)[:, None]), Y, GROUPS, 5, 0)
     assert split.group_count == 20
-    assert "link nearly all groups" in split.warnings[0]
+    assert "link most groups" in split.warnings[0]
+
+
+def test_a_row_that_most_groups_have_does_not_join_them():
+    rows = X.copy()
+    rows[:42:3] = 0
+    split = make_split(ArrayPoints(rows), Y, GROUPS, 5, 0)
+    assert split.group_count == 20
+    assert "link most groups" in split.warnings[0]
+
+
+def test_a_few_distinct_rows_get_a_warning():
+    (warning,) = make_split(ArrayPoints(np.arange(60)[:, None] // 20), Y, None, 5, 0).warnings
+    assert "20 of the 60 rows are equal" in warning
+
+
+def test_more_folds_than_groups_hold_out_each_group_by_itself():
+    assert len(set(make_split(ArrayPoints(X), Y, GROUPS, 10**30, 0).folds)) == 20
+
+
+def test_a_misspelt_array_is_not_taken_for_a_column():
+    with pytest.raises(sep.InputError, match=r"no file or array is named 'promt'.*'prompt'"):
+        read("data.npz", "promt")
 
 
 def test_the_only_row_of_a_class_is_learnt_and_not_tested():

@@ -25,7 +25,13 @@ from separability.questions.held_out import held_out
 from separability.questions.intervals import quantile, quantile_interval
 from separability.questions.probe.layer import ProbedLayer
 from separability.questions.probe.repeats import nearly_repeat
-from separability.questions.splits import DEFAULT_FOLDS, Split, group_classes, make_split
+from separability.questions.splits import (
+    DEFAULT_FOLDS,
+    NEVER_HELD_OUT,
+    Split,
+    group_classes,
+    make_split,
+)
 from separability.solver import Inseparable, Separable, Undecided
 from separability.solver.rounding import rests_on_rounding
 from separability.support.budget import Budget, enforced
@@ -99,6 +105,8 @@ class Findings:
     """In words, the network whose layers were probed, if one was given."""
     warnings: Sequence[str] = ()
     """What may make the shuffles or the held-out accuracy misleading."""
+    baselines: Sequence[float] = ()
+    """For each layer, the share of the largest class among its held-out rows."""
 
 
 class Measurement:
@@ -109,6 +117,7 @@ class Measurement:
         self.row = LayerRow(layer.name, *layer.points.shape)
         self.identical: list[list[int]] = []
         self.chance: Fraction | None = None
+        self.baseline = 0.0
         self.warnings: list[str] = []
         self._rests_on_rounding = False
         self._separable: Separable | ClassVerdicts | None = None
@@ -172,6 +181,8 @@ class Measurement:
             row.held_out_right, row.held_out_rows = found.right, found.rows
             row.held_out_accuracy = found.accuracy
             row.held_out_low, row.held_out_high = found.interval
+            tested = layer.codes[self._split.folds != NEVER_HELD_OUT]
+            self.baseline = int(np.bincount(tested).max()) / found.rows
 
     def margin(self) -> None:
         """Bracket a separable layer's margin: with several classes, that of the closest pair."""

@@ -28,7 +28,8 @@ MEANINGS = {
     "controls_separable": "How many of these shuffles are separable too. If many are, the layer "
     "has enough columns to separate almost any labels.",
     "cover_chance": "The share of all labellings that are separable if the rows are in general "
-    "position, by Cover's formula (1965). With several classes, for the two largest.",
+    "position, by Cover's formula (1965), and at most that otherwise. With several classes, for "
+    "the two largest.",
     "critical_dimension": "The least dimension to which the layer can be projected at random and "
     "stay separable: the median over the projections. The lower it is, the more of the layer's "
     "variation is about the labels.",
@@ -100,7 +101,8 @@ def _answer(found: Findings) -> Iterator[str]:
     if 0 < len(separable) < len(found.rows):
         yield f"Separable: {quoted_list([row.layer for row in separable])}."
     yield from (f"{quoted(row.layer)} is {row.note}." for row in separable if row.note)
-    if margins := {row.layer: row.relative_margin for row in separable if row.relative_margin}:
+    robust = [row for row in separable if not row.note]
+    if margins := {row.layer: row.relative_margin for row in robust if row.relative_margin}:
         layer = max(margins, key=margins.__getitem__)
         largest = number_text(margins[layer], 3)
         yield f"The largest relative margin is {largest}, in {quoted(layer)}."
@@ -113,11 +115,8 @@ def _answer(found: Findings) -> Iterator[str]:
         )
     elif separable and all(row.controls for row in separable):
         yield "No shuffle of the labels was separable in a separable layer."
-    if held_out := {
-        row.layer: row.held_out_accuracy for row in found.rows if row.held_out_accuracy
-    }:
-        layer = max(held_out, key=held_out.__getitem__)
-        yield f"The best held-out accuracy is {held_out[layer]:.1%}, in {quoted(layer)}."
+    if sentence := report.accuracy_sentence(found):
+        yield sentence
     yield from (f"Warning: {text}." for text in found.warnings)
     if limit := next((row.limit for row in found.rows if row.limit), None):
         yield f"Not everything was measured: {limit}."

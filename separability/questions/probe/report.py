@@ -79,6 +79,29 @@ def advice(found: Findings) -> str:
     )
 
 
+def accuracy_sentence(found: Findings) -> str:
+    """The best held-out accuracy beside guessing and beside the other layers, if there is one."""
+    pairs = zip(found.rows, found.baselines, strict=False)
+    measured = [(row, baseline) for row, baseline in pairs if row.held_out_rows]
+    if not measured:
+        return ""
+    best, baseline = max(measured, key=lambda pair: pair[0].held_out_accuracy or 0)
+    low = best.held_out_low or 0
+    text = f"The best held-out accuracy is {best.held_out_accuracy:.1%}, in {quoted(best.layer)}"
+    guessing = f"guessing the largest class gets {baseline:.1%}"
+    if low <= baseline:
+        return f"{text}, which is not clearly better than chance: {guessing}."
+    if close := sum((row.held_out_accuracy or 0) >= low for row, _ in measured) - 1:
+        text += f", which is not clearly ahead of {counted(close, 'other layer')}"
+    return f"{text}; {guessing}."
+
+
+def opening(found: Findings) -> list[str]:
+    """The sentences above the table."""
+    sentences = identical_rows_sentence(found), headline(found), advice(found)
+    return list(filter(None, [*sentences, accuracy_sentence(found)]))
+
+
 def cells(found: Findings) -> list[list[str]]:
     """The printed table's rows, in the order of `HEADER`."""
     return [_cells(row, chance) for row, chance in zip(found.rows, found.chances, strict=True)]

@@ -57,7 +57,7 @@ class Probe(Answer, pd.DataFrame):  # type: ignore[misc]
         """What a notebook shows: the answer and the compact table that the command prints."""
         found = self._findings
         table = pd.DataFrame(report.cells(found), columns=report.HEADER).to_html(index=False)
-        return f"<p>{html.escape(f'{report.headline(found)} {report.advice(found)}')}</p>{table}"
+        return f"<p>{html.escape(' '.join(report.opening(found)))}</p>{table}"
 
     def to_json(self) -> dict[str, Any]:
         """The classes, the seed, the identical rows, and the table under the key `layers`."""

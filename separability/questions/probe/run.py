@@ -271,6 +271,7 @@ def _findings(measurements: list[Measurement], seed: int, positive: Any) -> Find
     return Findings(
         rows=[each.row for each in measurements],
         chances=[each.chance for each in measurements],
+        baselines=[each.baseline for each in measurements],
         identical_rows=identical_rows,
         classes=[str(table.classes[code]) for code in np.unique(table.codes)],
         positive=None if positive is None else str(positive),

@@ -69,8 +69,8 @@ def unstack(values: Any, X: Any, y: Any, options: ReadOptions) -> tuple[list[Any
         ]
         layers = [build_table(source, options, no_digest) for source in sources]
     doubt = (
-        f"the array of shape {values.shape} was read as {len(layers):,} layers; if its middle axis "
-        f"counts tokens, {POOLING}"
+        f"the array of shape {values.shape} was read as {len(layers):,} layers of "
+        f"{values.shape[-1]:,} columns; if its middle axis counts tokens, {POOLING}"
     )
     return layers, [doubt] if axis == 0 else []
 
