@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 import separability as sep
 from separability.support import figures
@@ -91,10 +92,11 @@ def test_probe(commands):
 
 @pytest.fixture
 def few_copies(request, monkeypatch):
-    """Most tables get each figure only as a small PNG. The other formats repeat that drawing."""
+    """Most tables get each figure only as a small PNG with plain margins, which is far quicker."""
     if request.node.callspec.params["commands"] not in ("rings", "extreme_units"):
         monkeypatch.setattr(figures, "FORMATS", (".png",))
         monkeypatch.setitem(figures._STYLE, "savefig.dpi", 40)
+        monkeypatch.setattr(ConstrainedLayoutEngine, "execute", lambda self, figure: None)
 
 
 @pytest.mark.usefixtures("few_copies")
