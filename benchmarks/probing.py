@@ -2,7 +2,7 @@
 
 The times are a part of `python -m benchmarks`. The accuracies are printed by
 
-    python -m benchmarks.probing --data FOLDER
+    python -m benchmarks.probing --data FOLDER --layers communication.npz
 """
 
 import argparse
@@ -100,6 +100,14 @@ def tables(folder: Path) -> Iterator[Layer]:
             yield problem["problem"], values, (found.signs > 0).astype(np.intp)
 
 
+def saved_layers(path: Path) -> Iterator[Layer]:
+    """The layers of an archive that also has `labels`, as examples/probe_minilm.py writes it."""
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    codes = np.unique(arrays.pop("labels"), return_inverse=True)[1]
+    return ((name, values.astype(float), codes) for name, values in arrays.items())
+
+
 def accuracies(values: np.ndarray, codes: np.ndarray, seed: int) -> tuple[float, float]:
     """The held-out accuracy of `probe` and that of `LogisticRegressionCV`, on the same folds."""
     from sklearn.linear_model import LogisticRegressionCV
@@ -118,17 +126,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.probing", description=__doc__)
     parser.add_argument("--data", type=Path, help="folder of classic data sets, with TRUTH.csv")
     parser.add_argument("--seed", type=int, default=1, help="fixes the network and the folds")
+    parser.add_argument("--layers", type=Path, help="archive of layers and their labels")
     options = parser.parse_args()
+    kinds = [hidden_layers(options.seed)]
+    kinds += [tables(options.data)] if options.data else []
+    kinds += [saved_layers(options.layers)] if options.layers else []
     warnings.filterwarnings("ignore", module="sklearn")
     print("data", "separability", "LogisticRegressionCV", "points ahead", sep="\t")
-    for layers in hidden_layers(options.seed), tables(options.data) if options.data else ():
+    for layers in kinds:
         leads = []
         for name, values, codes in layers:
             ours, theirs = accuracies(values, codes, options.seed)
             leads.append(100 * (ours - theirs))
             print(name, f"{ours:.1%}", f"{theirs:.1%}", f"{leads[-1]:+.2f}", sep="\t", flush=True)
-        if leads:
-            print(f"mean {np.mean(leads):+.2f}, least {min(leads):+.2f}, most {max(leads):+.2f}")
+        print(f"mean {np.mean(leads):+.2f}, least {min(leads):+.2f}, most {max(leads):+.2f}")
 
 
 if __name__ == "__main__":

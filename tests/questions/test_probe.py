@@ -107,6 +107,12 @@ def test_tokens_of_one_prompt_get_a_warning_until_they_are_grouped():
     assert row.held_out_low < 0.5 < row.held_out_high
 
 
+def test_tokens_that_vary_half_as_much_as_prompts_nearly_repeat():
+    random, prompts = np.random.default_rng(0), np.arange(360) // 12
+    X = random.standard_normal((30, 64))[prompts] + 0.5 * random.standard_normal((360, 64))
+    assert nearly_repeat(X, prompts % 2)
+
+
 def test_the_best_accuracy_stands_beside_guessing_and_the_other_layers():
     noise, y = np.random.default_rng(0).standard_normal((200, 2)), np.arange(200) % 10 == 0
     shown = sep.probe({"noise": noise}, y, **QUICK)._repr_html_()

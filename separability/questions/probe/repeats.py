@@ -14,7 +14,7 @@ _SAMPLE, _MAX_DISTANCES = 100, 10**7
 def nearly_repeat(values: Floats, codes: Indices) -> bool:
     """Whether many of these distinct rows have a few near copies with their own label.
 
-    A row has near copies if the sorted distances to its neighbours jump: twofold to a distance that
+    A row has near copies if the sorted distances to its neighbours jump: by half to a distance that
     is usual between rows, or else a hundredfold. Mere closeness would not do, since every row has a
     close neighbour where the data has few dimensions. Only a warning depends on this.
     """
@@ -31,5 +31,5 @@ def nearly_repeat(values: Floats, codes: Indices) -> bool:
     copies = min(MAX_COPIES, count // (4 * len(np.unique(codes))))
     nearest = np.sqrt(np.sort(np.partition(squares, copies, axis=1)[:, : copies + 1], axis=1))
     inner, outer = nearest[:, :-1], nearest[:, 1:]
-    jumps = (outer > np.where(outer > 0.5, 2, 100) * inner).any(axis=1)
+    jumps = (outer > np.where(outer > 0.5, 1.5, 100) * inner).any(axis=1)
     return bool(np.mean(jumps & (codes[squares.argmin(axis=1)] == codes[sample])) > MIN_SHARE)
