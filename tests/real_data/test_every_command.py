@@ -84,6 +84,7 @@ def test_diagnose(commands):
         assert f"has {separation} separation" in answer
 
 
+@pytest.mark.usefixtures("few_copies")
 def test_probe(commands):
     flags = "--controls 3 --projections 3 --out out"
     if commands.answer("probe", flags, in_folder("layers.csv", "layers.png")):
