@@ -214,9 +214,11 @@ def test_identical_rows_are_named():
 def test_a_separation_by_rounding_is_noted():
     a, b = RANDOM.random((2, 40)) / 3
     errors = [Fraction(x) + Fraction(z) - Fraction(x + z) for x, z in zip(a, b, strict=True)]
-    row = sep.probe({"sum": np.column_stack([a, b, a + b])}, [e > 0 for e in errors]).iloc[0]
+    result = sep.probe({"sum": np.column_stack([a, b, a + b])}, [e > 0 for e in errors])
+    row = result.iloc[0]
     assert (row.verdict, row.projections) == ("separable", 0)
     assert "rounding" in row.note
+    assert result.plot(Figure().subplots()).lines[-1].get_label() == "only through rounding"
 
 
 class Tensor:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from separability.points import Floats
-from separability.questions.probe.measure import LayerRow
+from separability.questions.probe.measure import ROUNDING_NOTE, LayerRow
 from separability.support.figures import COLOURS
 from separability.support.text import plain
 
@@ -54,6 +54,13 @@ def _draw_with_interval(
     ax.vlines(range(len(rows)), *ends, color=COLOURS[0])
 
 
+def _circle_rounding(ax: "Axes", rows: Sequence[LayerRow], values: Floats) -> None:
+    """Circle the values of the layers that are separable only through rounding errors."""
+    if places := [k for k, row in enumerate(rows) if row.note == ROUNDING_NOTE]:
+        style: dict[str, Any] = {"markersize": 13, "fillstyle": "none", "clip_on": False}
+        ax.plot(places, values[places], "ko", label="only through rounding", **style)
+
+
 def _draw_margins(ax: "Axes", rows: Sequence[LayerRow]) -> None:
     """Draw the relative margin of each separable layer, and mark the other layers at 0."""
     margins = _column(rows, "relative_margin")
@@ -62,6 +69,7 @@ def _draw_margins(ax: "Axes", rows: Sequence[LayerRow]) -> None:
         if places := [k for k, row in enumerate(rows) if row.verdict == verdict]:
             style: dict[str, Any] = {"marker": marker, "color": colour, "clip_on": False}
             ax.plot(places, [0] * len(places), linestyle="", label=verdict, zorder=3, **style)
+    _circle_rounding(ax, rows, margins)
     ax.set_ylim(0, 1.1 * np.nanmax(margins, initial=0) or 1)
     _label_axes(ax, rows, "Verdict and margin (proved)", "margin / spread of the rows")
 
@@ -69,6 +77,7 @@ def _draw_margins(ax: "Axes", rows: Sequence[LayerRow]) -> None:
 def _draw_hinge_losses(ax: "Axes", rows: Sequence[LayerRow]) -> None:
     losses = _column(rows, "hinge_loss")
     ax.plot(losses, marker="o", color=COLOURS[1], clip_on=False)
+    _circle_rounding(ax, rows, losses)
     ax.set_ylim(0, 1.1 * np.nanmax(losses))
     _label_axes(ax, rows, "Overlap of the classes (proved)", "least hinge loss; 0 is separable")
 
