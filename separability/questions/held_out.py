@@ -85,7 +85,7 @@ def _fit(
         shares = np.exp(scores)
         totals = shares.sum(axis=1)
         losses = np.log(totals) - (scores * truth).sum(axis=1)
-        slopes = (shares / totals[:, None] - truth)[:, -weights.shape[1] :] * learnt[:, None]
+        slopes = (shares / totals[:, None] - truth)[:, -start.shape[1] :] * learnt[:, None]
         pull = ridge * weights
         pull[..., -1] = 0
         gradient = (slopes.reshape(-1, len(rows)).astype(rows.dtype) @ rows).ravel() + pull.ravel()
