@@ -1,6 +1,7 @@
 """What the page of a `theory` folder says, for a reader who has nothing else at hand."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from separability.features.networks.standardize import scale_warning
 from separability.points import ArrayPoints
@@ -19,7 +20,7 @@ from separability.questions.theory import report, tables
 from separability.questions.theory.compare import Findings
 from separability.questions.theory.report import margin_text
 from separability.support.exponents import with_exponents
-from separability.support.text import counted, size_text, success_text
+from separability.support.text import counted, listing, size_text, success_text
 from theory.rationals import show
 
 _WIDTH_MEANINGS = {
@@ -175,12 +176,11 @@ def _own_networks(found: Findings) -> Iterator[Part]:
         "in the width, and the verdicts are proved on the others."
     )
     yield Formula("p = R/(8(d - 1)λ) · (δ²/(8R²))ᵈ")
-    listing = report.own_networks(found)
-    rows = [
-        dict(zip(listing.header, map(with_exponents, row), strict=True)) for row in listing.rows
-    ]
-    yield Grid(listing.header, rows)
-    yield " ".join(_sentence(f"for {name}, {note}") for name, note in listing.notes.items())
+    table = report.own_networks(found)
+    rows = [dict(zip(table.header, map(with_exponents, row), strict=True)) for row in table.rows]
+    yield Grid(table.header, rows)
+    for note, bounds in groupby(table.notes, table.notes.get):
+        yield _sentence(f"for {listing(list(bounds))}, {note}")
     yield report.covers(found)
 
 
