@@ -83,6 +83,8 @@ def torch_layers(module: Any) -> TorchLayers:
 def _steps(module: Any, path: str) -> Iterator[tuple[str, Any]]:
     """The linear layers and activations in the order of their use, each after its kind."""
     nn, name = sys.modules["torch.nn"], type(module).__name__
+    if module is None:
+        raise InputError(f"module{path} is None", remedies=["remove it", _PASS_OUTPUTS])
     forward = getattr(module.forward, "__func__", None)
     kind = next((each for each in _KINDS if forward is getattr(nn, each).forward), None)
     if fault := _fault(module, kind):
@@ -141,4 +143,6 @@ def _fault_in_weights(linear: Any) -> tuple[str, ...]:
             return "is on the meta device, so it has no weights", "load them"
         if again is not tensor and not torch.equal(again, tensor):
             return ("has weights that change from call to call",)
+    if linear.weight.ndim != 2:
+        return ("has weights that are not a matrix",)
     return ()

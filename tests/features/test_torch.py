@@ -85,7 +85,11 @@ def test_whatever_could_be_misread_is_refused_by_name(torch, nn):
     hooked, patched, borrowed = nn.Linear(2, 2), nn.Linear(2, 2), nn.Linear(2, 2)
     hooked.register_forward_hook(lambda module, inputs, output: -output)
     patched.forward, borrowed.forward = abs, nn.Linear(2, 2).forward
+    flat = nn.Linear(2, 1)
+    flat.weight = nn.Parameter(torch.ones(2))
     refused = [
+        (None, "is None; remove it"),
+        (flat, "weights that are not a matrix"),
         (Residual(nn.Linear(2, 2)), r"Residual at module\[1\] has a forward pass of its own"),
         (Doubled(2, 2), "Doubled .* of its own"),
         (patched, "of its own"),
