@@ -75,9 +75,9 @@ def file(tmp_path):
 def test_a_limit_lengthens_the_search_only_if_that_was_asked_for(file, flags, most, monkeypatch):
     given, search = [], findings.fewest_rows
 
-    def recorded(separation, budget, first_fit):
-        given.append(budget.seconds)
-        return search(separation, sep.Budget(0), sep.Budget(0))
+    def recorded(separation, first_fit, narrowing):
+        given.append(narrowing().seconds)
+        return search(separation, sep.Budget(0), lambda: sep.Budget(0))
 
     monkeypatch.setattr(findings, "fewest_rows", recorded)
     assert run("diagnose", file, "--time-limit=1000", *flags).status == 0
@@ -87,8 +87,8 @@ def test_a_limit_lengthens_the_search_only_if_that_was_asked_for(file, flags, mo
 def test_the_certificate_survives_a_search_that_takes_all_the_time(file, tmp_path, monkeypatch):
     search, start = findings.fewest_rows, time.monotonic()
 
-    def endless(separation, budget, first_fit):
-        found = search(separation, sep.Budget(0), sep.Budget(0))
+    def endless(separation, first_fit, narrowing):
+        found = search(separation, sep.Budget(0), lambda: sep.Budget(0))
         monkeypatch.setattr(time, "monotonic", lambda: start + 1000)
         monkeypatch.setattr(TableModel, "certificate", None)  # too late for that now
         return found
