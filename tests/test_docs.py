@@ -71,6 +71,7 @@ def matches(shown, printed):
     return re.fullmatch(pattern, " ".join(printed.split()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page_runs(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "checkout" / "examples")

@@ -126,6 +126,7 @@ def modules():
     }
 
 
+@pytest.mark.slow
 def test_no_import_cycle():
     """Imports inside functions count, and so does a module's full name in a string."""
     files = modules()

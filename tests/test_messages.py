@@ -3,13 +3,16 @@
 import ast
 import re
 
+import pytest
+
 from tests.test_layering import ROOT, sources
 
 
 def nodes(paths):
     for path in paths:
+        name = str(path.relative_to(ROOT))
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            yield f"{path.relative_to(ROOT)}:{getattr(node, 'lineno', 0)}", node
+            yield f"{name}:{getattr(node, 'lineno', 0)}", node
 
 
 def is_text(node):
@@ -22,6 +25,7 @@ def is_condition(node):
     return is_negation or is_cast or isinstance(node, ast.Compare | ast.BoolOp)
 
 
+@pytest.mark.slow
 def test_no_text_is_multiplied_by_a_condition():
     """`"text" * condition` raises where the condition is NumPy's. Repeating a mark is fine."""
     products = [
@@ -34,6 +38,7 @@ def test_no_text_is_multiplied_by_a_condition():
     assert products == []
 
 
+@pytest.mark.slow
 def test_only_the_command_spells_out_flags():
     """Elsewhere a message names an `errors.Option`, so that Python's callers see a keyword."""
     paths = [path for path in sources("separability") if path.parent.name != "cli"]

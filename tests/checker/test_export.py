@@ -45,6 +45,7 @@ def status(folder, stored):
     return done.returncode
 
 
+@pytest.mark.slow
 def test_the_program_accepts_the_honest_and_refuses_the_forged(exported):
     folder, _, stored = exported
     assert json.loads((folder / "certificate.json").read_text()) == stored
@@ -71,6 +72,7 @@ def test_the_program_agrees_with_the_full_checker_on_every_mutant(exported):
         assert found == expected, json.dumps(mutant)
 
 
+@pytest.mark.slow
 def test_the_program_refuses_a_value_of_another_type(exported):
     folder, _, stored = exported
     stored = {"intercept": True} | stored | {"format": 2}

@@ -236,6 +236,7 @@ def refitted(stored, reading, path):
     return kept | {"reading": reading, "verdict": claim.verdict, **claim.to_json()}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("suffix", WRITERS)
 def test_every_reading_of_every_format(suffix, tmp_path):

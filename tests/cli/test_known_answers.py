@@ -6,6 +6,8 @@ import sys
 from fractions import Fraction
 from pathlib import Path
 
+import pytest
+
 from tests.cli.running import run
 
 TESTS = Path(__file__).resolve().parents[1]
@@ -50,6 +52,7 @@ def test_small_cases(tmp_path):
         confirm(path, [], truth, truth["verdict"] == "separable", tmp_path / "proof.json")
 
 
+@pytest.mark.slow
 def test_real_data(shared, tmp_path):
     for truth in truths(shared / "data"):
         label = MISNAMED_LABELS.get(truth["problem"], truth["label_column"])
@@ -61,6 +64,7 @@ def test_real_data(shared, tmp_path):
         confirm(path, flags, truth, truth["verdict"] == "separable", tmp_path / "proof.json")
 
 
+@pytest.mark.slow
 def test_hard_cases(tmp_path):
     subprocess.run(
         [sys.executable, "-B", TESTS / "hard_cases.py", tmp_path, "--seed", "5"], check=True

@@ -11,6 +11,7 @@ from tests.cli.running import run
 pytestmark = pytest.mark.usefixtures("small_files")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "words"),
     [

@@ -73,6 +73,7 @@ def test_copies_of_rows_with_random_labels_are_no_finding():
     assert "reflects the number of rows" in found["advice"]
 
 
+@pytest.mark.slow
 def test_the_folder_holds_the_functions_table_and_a_figure():
     assert run("probe", "whole.npz", "--out", "out").status == 0
     written, table = pd.read_csv("out/layers.csv"), sep.probe("whole.npz").table

@@ -90,6 +90,7 @@ def test_a_column_that_the_formula_names_is_not_offered_for_dropping(right, can_
     assert ("drop-columns" in str(refusal.value)) == can_drop_columns
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "separation"),
     [([], "none"), (["--formula", "label ~ poly(x1**2 + x2**2, 2)"], "complete")],

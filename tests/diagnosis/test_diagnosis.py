@@ -53,6 +53,7 @@ def disguised(X, form):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("form", ["plain", "sparse", "extreme"])
 def test_every_answer_matches_brute_force(form, intercept, monkeypatch):
@@ -102,6 +103,7 @@ def test_fewest_rows_are_exact_where_packing_overlaps_is_not_enough():
     assert splits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["contact", "rounding", "redundancy", "lattice", "minimal"])
 def test_hard_cases(family, hasty):
     for name, case in getattr(hard_cases, family)(Random(f"5/{family}")):
@@ -114,6 +116,7 @@ def test_hard_cases(family, hasty):
             confirm(stored(found), case.points, case.labels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["data", "cases"])
 def test_shared_truth(shared, folder, hasty, tmp_path):
     names = {"separable": "complete", "quasi": "quasi-complete", "overlapping": "none"}
@@ -165,6 +168,7 @@ def test_many_rare_levels_are_balanced_at_once(form, hasty, monkeypatch):
     confirm(stored(found), X, y)
 
 
+@pytest.mark.slow
 def test_a_certificate_for_an_overlap_in_many_columns(hasty):
     rng = np.random.default_rng(0)
     X, y = rng.integers(-9, 10, (900, 205)), rng.integers(0, 2, 900)

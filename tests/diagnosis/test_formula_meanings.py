@@ -28,6 +28,7 @@ def csv_file(text, folder):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("typed", "plain"),
     [

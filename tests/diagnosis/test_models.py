@@ -34,11 +34,13 @@ def agrees_with_oracle(kind, seed):
     return found["separation"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_family_agrees_with_the_oracle(kind):
     assert {"none", "quasi-complete"} <= {agrees_with_oracle(kind, seed) for seed in range(16)}
 
 
+@pytest.mark.slow
 def test_published_answers(shared):
     with open(shared / "regression" / "TRUTH.csv") as file:
         lines = list(csv.DictReader(file))
@@ -133,6 +135,7 @@ def test_fixed_effects_of_a_panel_and_of_trade():
     assert (found.diverging, found.drop_columns) == ({"embargo": "-inf"}, ("embargo",))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["binomial", "grouped", "poisson", "multinomial", "conditional"])
 def test_removing_the_fewest_rows_leaves_complete_separation(kind):
     for seed in range(4):

@@ -30,6 +30,7 @@ def assert_survives_pickling(found, *data):
     assert sep.check(copy.certificate(), *data).verdict == found.separation
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("read", [str, pd.read_csv], ids=["file", "frame"])
 @pytest.mark.parametrize("model", MODELS)
 def test_each_model(model, read):

@@ -95,6 +95,7 @@ def test_a_rounded_total_gets_a_warning_only_as_a_bare_matrix():
         assert sep.diagnose(sm.Logit(model.endog, model.exog)).separation != "none"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["binomial", "poisson"])
 def test_what_remains_has_a_finite_fit_of_full_rank(kind):
     fitted = 0

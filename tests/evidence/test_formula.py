@@ -74,6 +74,7 @@ def fuzz(trials):
     return outcomes
 
 
+@pytest.mark.slow
 def test_any_text_is_refused_or_gets_a_valid_certificate():
     outcomes = fuzz(300)
     assert min(outcomes["refused"], outcomes[True]) > 10

@@ -36,6 +36,7 @@ def test_one_classifier_settles_every_pair_without_storing_any(form, intercept):
     assert checked(form(X), y, intercept=intercept).verdict == "separable"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("intercept", "offset"), [(True, 0), (True, 1e6), (False, 0)])
 def test_classes_that_are_apart_in_pairs_but_not_at_once(intercept, offset, monkeypatch):
     monkeypatch.setattr(kesler, "SMALL_COLUMNS", 0)

@@ -24,6 +24,7 @@ def demands(X, y):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_all_three_answers_match_brute_force(form):
     rng, seen = Random(0), set()

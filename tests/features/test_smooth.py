@@ -127,6 +127,7 @@ def test_a_step_after_a_smooth_layer_may_be_in_doubt():
         assert features.enclose(np.arange(1), 64, Budget()).units[0, 0] == expected << 64
 
 
+@pytest.mark.slow
 @smooth
 def test_verdicts_equal_those_on_long_features(name, tmp_path):
     seen, misled = set(), 0
@@ -167,6 +168,7 @@ def test_the_margin_is_that_of_the_true_features(name, gain, tmp_path):
     assert checked(margin, X, y, tmp_path) == "separable"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("width", "gain"), [(2, None), (5, None), (9, 2.0**-30), (12, 2.0**-30)])
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.filterwarnings("ignore:.*round")

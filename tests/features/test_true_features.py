@@ -68,6 +68,7 @@ def test_floats_enclose_the_true_features(activation, leak, unit):
                 assert abs(true[i][j] - Fraction(value)) <= Fraction(error)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("activation", "leak"), ACTIVATIONS)
 def test_verdicts_equal_those_on_fraction_features(activation, leak):
     rng, seen = np.random.default_rng(1), set()

@@ -87,6 +87,7 @@ def test_products_are_exact_where_rounded_ones_would_separate():
     assert confirmed(sep.verify(X, y, degree=2), X, y).verdict == "inseparable"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_any_question_agrees_with_its_monomials_as_data(seed):
     random = np.random.default_rng(seed)

@@ -46,6 +46,7 @@ def test_the_whole_study_runs(tmp_path):
     assert run("check", replayed["certificate"], replayed["data"]).status == 0
 
 
+@pytest.mark.slow
 def test_figures_share_trials_and_add_up_in_one_folder(tmp_path, monkeypatch):
     settings = {"trials": 2, "svm": False, "jobs": 1}
     assert "zero-bias-worst" in set(sep.reproduce(tmp_path, 10, **settings).id)
@@ -73,6 +74,7 @@ def test_a_study_goes_on_after_its_time_limit_and_a_damaged_record(tmp_path):
     assert run("reproduce", "--trials", 4, "--time-limit", 0, "--out", tmp_path).status == 3
 
 
+@pytest.mark.slow
 def test_gs22s_files_are_compared_with_the_published_widths(tmp_path, shared):
     sep.reproduce(tmp_path, "gs22", trials=3, svm=False, gs22=shared / "data", jobs=1)
     assert [row["data"] for row in rows(tmp_path / "widths.csv")] == ["check20.csv", "check21.csv"]

@@ -34,6 +34,7 @@ def fraction_features(values, network):
     return rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("activation", ["relu", "leaky", "step", "linear"])
 def test_verdicts_equal_those_on_features_in_fractions(activation):
     values, signs = built_in(SMALL)

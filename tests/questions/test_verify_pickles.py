@@ -14,6 +14,7 @@ def copied(result):
     return pickle.loads(pickle.dumps(result))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("used_before", [False, True])
 @pytest.mark.parametrize(

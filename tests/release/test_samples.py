@@ -108,6 +108,7 @@ def test_a_spec_gives_the_same_trials(samples):
     assert_same_trials(samples / "fresh")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["finished", "half-finished"])
 def test_a_results_folder_resumes(folder, samples):
     counts = []

@@ -75,6 +75,7 @@ def talks_nonsense(rows, start, budget):
     return Proposal(np.full(rows.shape[1], np.nan), np.array([0, 0, 1, 1, -1, 999]), weights)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "engine",
     [guesses, claims_a_separator, claims_an_overlap, claims_the_zero_plane, talks_nonsense],

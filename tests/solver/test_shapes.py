@@ -39,6 +39,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("separable", [True, False])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_evidence_holds(shape, separable):
@@ -139,6 +140,7 @@ def test_settings_of_the_wrong_kind_are_refused(options):
         sep.verify([[0], [1]], [0, 1], **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "columns"), [(160, 240), (400, 150)])
 def test_many_columns_need_no_pivots(count, columns, monkeypatch):
     monkeypatch.setattr(nearest_points, "_by_nnls", forbidden)

@@ -148,6 +148,7 @@ def test_warnings(read, name, values, warning):
     assert [warning in text for text in warnings] == [True] * bool(warning)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["data", "cases"])
 def test_real_files_have_their_known_shapes(shared, read, folder):
     with (shared / folder / "TRUTH.csv").open() as file:

@@ -37,6 +37,7 @@ def damaged(text, rng):
     return text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SEEDS)
 def test_damaged_files(read, content, monkeypatch, kind):
     def outcome(text, bulk_bytes, **options):

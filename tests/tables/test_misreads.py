@@ -71,6 +71,7 @@ def test_one_row_in_many_makes_a_column_no_copy(read):
     assert not read(csv(x=labels % 1, z=labels ^ (np.arange(1000) == 777), label=labels)).warnings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", [-999, -9999, 9999, 999, -99, 99, -99.9, 99999])
 def test_a_code_far_outside_its_column(read, take, code):
     frame = pd.DataFrame({"x": [*X * 300, code], "z": [*X * 300, 1], "label": [*Y * 300, 0]})

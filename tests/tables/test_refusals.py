@@ -65,6 +65,7 @@ def pasted_flags(message):
     return shlex.split(re.split(", or | or ", message.rpartition(", pass ")[2])[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_one_message_names_every_fault_and_its_flags_mend_them(seed, tmp_path):
     frame, faulty, label = messy_table(seed)

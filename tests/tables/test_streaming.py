@@ -133,6 +133,7 @@ def test_passes_run_on_a_cluster(read, take, cluster, tmp_path):
         from_arrays(dask.array.where(array == X[40, 1], np.nan, array), y)
 
 
+@pytest.mark.slow
 def test_a_malformed_address(tmp_path):
     pytest.importorskip("distributed")
     with pytest.raises(InputError, match="give an address such as"):

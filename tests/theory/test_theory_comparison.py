@@ -289,6 +289,7 @@ def test_other_files_are_not_overwritten(xor, tmp_path, command, name):
     assert (tmp_path / name).read_text() == "mine"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [(), ("--printed",), ("--cover", "--gamma", 0.125)])
 def test_construct_saves_what_check_and_verify_accept(xor, tmp_path, options):
     out = tmp_path / "out"

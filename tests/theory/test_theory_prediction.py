@@ -55,6 +55,7 @@ def test_block_pivoting_and_lawson_hanson_find_the_same_face():
     assert sorted(cone._block_pivoting(products).rows) == sorted(cone._lawson_hanson(products).rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("activation", "depth"), [(relu, 1), (relu, 2), (np.tanh, 1), (np.abs, 1), (step, 1)]
 )

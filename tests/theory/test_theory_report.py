@@ -85,6 +85,7 @@ def test_the_place_found_is_the_minimal_width_of_the_whole_layer(signs, trial):
         assert (verdict == "separable") == (width == result.separable_from)
 
 
+@pytest.mark.slow
 def test_the_bound_is_worked_out_and_measured_on_its_own_network(found):
     steps = {symbol: value for symbol, _, value in report.worked_bound(found).rows}
     k, radius = float(steps["k"]), math.sqrt(2)
@@ -147,6 +148,7 @@ def test_no_margin_is_measured_beyond_the_maximal_width():
     assert "at this maximal width" in found.facts()["margin"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:the columns differ")
 @pytest.mark.parametrize(
     ("points", "max_bias"),
@@ -197,6 +199,7 @@ def test_the_margins_are_those_of_the_scaled_layer(found):
     assert "no certificate" in found.facts()["margin"]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_figures")
 def test_the_page_explains_every_column_and_stale_margins_go(found, tmp_path):
     found.save(tmp_path)
