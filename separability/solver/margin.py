@@ -27,12 +27,8 @@ from separability.solver.enclosure_search import bracket_irrational
 from separability.solver.float_search import MAX_PASSES, MIN_RESIDUAL_COLUMNS
 from separability.solver.high_precision import working_rows
 from separability.solver.margin_refinement import refined_plane, refined_weights
-from separability.solver.propose.nearest_points import (
-    MarginGuess,
-    improve_support,
-    nearest_points,
-    nearest_support,
-)
+from separability.solver.margin_rotation import guess_margin
+from separability.solver.propose.nearest_points import MarginGuess, improve_support, nearest_support
 from separability.solver.propose.sparse_margin import approach_margin
 from separability.solver.prove.margin_bounds import (
     PRECISION,
@@ -137,10 +133,16 @@ class _MarginSearch:
         return float(np.nextafter(max(score, 0.0), np.inf))
 
     def offer_guess(
-        self, guess: MarginGuess, rows: Indices, reach: float, precision: float = PRECISION
+        self,
+        guess: MarginGuess,
+        rows: Indices,
+        reach: float,
+        precision: float = PRECISION,
+        plane: Plane | None = None,
     ) -> LowRows | None:
         """Offer the hull points and the plane of a guess that was made on these rows.
 
+        `plane` is the guess's plane, if that is known to more digits than doubles have.
         Returns what `offer_plane` does, or None if the guess has no weight in one of the classes.
         """
         used = guess.weights > 0
@@ -151,8 +153,8 @@ class _MarginSearch:
         self.last_weights = weights = whole_weights(guess.weights[used], self.signs[support])
         square = upper_squared(self.points, self.signs, support, weights, precision)
         self.offer_hull_points(square, support, weights)
-        plane, heaviest = Plane.from_floats(guess.coefficients), support[[np.argmax(weights)]]
-        return self.offer_plane(plane, heaviest, reach, precision)
+        plane = plane or Plane.from_floats(guess.coefficients)
+        return self.offer_plane(plane, support[[np.argmax(weights)]], reach, precision)
 
     def search_from(self, support: Indices) -> None:
         """Run Wolfe's method in floats on all rows, from a support that is nearly right."""
@@ -187,17 +189,17 @@ class _MarginSearch:
                 dense(floats_of(points, pool)),
                 np.searchsorted(pool, self.last_support),
             )
-            guess = nearest_points(values, signs[pool], start, support, budget)
-            if guess is None or not (found := self.offer_guess(guess, pool, 1.5, ROUGH)):
+            if not (guessed := guess_margin(values, signs[pool], start, support, budget)):
                 return
-            if self.is_narrow:
+            guess, plane = guessed
+            if not (found := self.offer_guess(guess, pool, 1.5, ROUGH, plane)) or self.is_narrow:
                 return
             start = guess.coefficients
             least = found.scores[np.isin(found.rows, pool)].min(initial=1)
             if len(missed := found.rows[found.scores < least - TIE]):
                 pool = self._larger_pool(pool, found, batch, passes)
             if not np.isin(missed, pool).any():
-                self._finish(Plane.from_floats(start))
+                self._finish(plane)
                 return
 
     def _first_pass(self, sample: Indices, batch: int) -> LowRows:

@@ -5,9 +5,11 @@ the margin. A step of iterative refinement computes what is wrong exactly, and s
 correction in floats. The caller measures the result, so no proof depends on this module.
 """
 
+import math
+
 import numpy as np
 
-from separability.points import ExactRows, Floats, Indices, Points, Signs, dense, nearest_float
+from separability.points import Floats, Indices, Points, Signs, dense, nearest_float
 from separability.points.exact import Integers
 from separability.solver.propose.nearest_points import SpannedBasis
 from separability.solver.prove.margin_bounds import hull_difference, with_class_sums
@@ -57,8 +59,14 @@ def refined_plane(
     misses *= signs[rows] * (np.abs(misses) < NEARLY_ONE)
     values = dense(points.floats(rows))
     normal, _ = SpannedBasis(values[1:] - values[0]).shortest_solution(misses[1:] - misses[0])
-    terms = np.append(plane.coefficients, np.append(normal, misses[0] - values[0] @ normal))
-    if not np.isfinite(terms).all():
+    return corrected_plane(plane, np.append(normal, misses[0] - values[0] @ normal))
+
+
+def corrected_plane(plane: Plane, change: Floats) -> Plane:
+    """The exact sum of the plane's coefficients and `change`, or the plane if that overflows."""
+    if not np.isfinite(2 * (plane.coefficients + change)).all():
         return plane
-    numerators = ExactRows.from_floats(terms[:, None]).numerators
-    return Plane.from_integers(numerators.reshape(2, -1).sum(axis=0))
+    (old, old_bottom), (added, added_bottom) = plane.ratio, Plane.from_floats(change).ratio
+    bottom = math.lcm(old_bottom, added_bottom)
+    tops = old * (bottom // old_bottom) + added * (bottom // added_bottom)
+    return Plane((tops / bottom).astype(np.float64), (tops, bottom))

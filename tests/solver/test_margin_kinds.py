@@ -1,6 +1,7 @@
 """Kinds of data whose margin floats must settle, without Wolfe's method in high precision."""
 
 from fractions import Fraction
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -80,6 +81,30 @@ KINDS = {
 def test_floats_settle_the_margin(kind):
     values, labels = KINDS[kind](0)
     narrow_bracket(ArrayPoints(values), fractions(values), labels)
+
+
+DEPENDENT_COLUMNS = {
+    "dollars and cents": lambda table: (table.income * 100).round(),
+    "a copy of the largest": lambda table: table.time,
+    "a rounded quotient": lambda table: table.time / 1000,
+    "a total": lambda table: table.bytes + table.income,
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", DEPENDENT_COLUMNS)
+def test_a_large_dependent_column_costs_few_pivots(kind, monkeypatch):
+    table, labels = workloads.raw_table(8, 1500)
+    values = pd.get_dummies(table.assign(extra=DEPENDENT_COLUMNS[kind])).to_numpy(float)
+    pivots, solve = count(), nearest_points._on_support
+
+    def counted(*support):
+        assert next(pivots) < 100
+        return solve(*support)
+
+    monkeypatch.setattr(nearest_points, "_on_support", counted)
+    found = sep.max_margin(values, labels)
+    assert found.upper - found.lower <= found.lower / 10**9
 
 
 def test_a_plane_is_refined_where_an_offset_takes_its_digits():
