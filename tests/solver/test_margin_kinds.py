@@ -103,7 +103,8 @@ def test_a_large_dependent_column_costs_few_pivots(kind, monkeypatch):
         return solve(*support)
 
     monkeypatch.setattr(nearest_points, "_on_support", counted)
-    found = sep.max_margin(values, labels)
+    points, signs = ArrayPoints(values), np.where(labels, 1, -1).astype(np.int8)
+    found = bracket_margin(points, signs, decide(points, signs))
     assert found.upper - found.lower <= found.lower / 10**9
 
 
