@@ -95,6 +95,8 @@ def printed_warnings() -> Iterator[None]:
     """Print the warnings that a public function issues as the command's own."""
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
+        # A library's warning can be of both kinds, as pyparsing's is under an old matplotlib.
+        warnings.simplefilter("ignore", DeprecationWarning)
         warnings.showwarning = lambda message, *_: warn(str(message))
         yield
 

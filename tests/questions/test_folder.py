@@ -1,5 +1,7 @@
 """The writer of results folders: the order of its files, and what a failed figure costs."""
 
+import warnings
+
 import pytest
 
 from separability.cli.output import printed_warnings
@@ -41,6 +43,16 @@ def test_a_failed_figure_costs_only_itself(tmp_path):
 def test_a_failed_figure_fails_any_other_test_even_inside_a_command(tmp_path):
     with pytest.raises(FigureWarning), printed_warnings():
         write_folder(tmp_path, Contents(figures=[BAD]))
+
+
+def test_a_command_does_not_print_a_librarys_deprecations(capsys):
+    class Renamed(UserWarning, DeprecationWarning):
+        pass
+
+    with printed_warnings():
+        warnings.warn(Renamed("an old name"), stacklevel=1)
+        warnings.warn("about the data", stacklevel=1)
+    assert capsys.readouterr().err == "warning: about the data\n"
 
 
 def test_a_time_limit_is_not_a_failed_figure(tmp_path):
