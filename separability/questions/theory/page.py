@@ -159,10 +159,13 @@ def _worked_bound(found: Findings) -> Iterator[Part]:
         "unspecified, and log n is nearly proportional to it. So the values from k on are only "
         "illustrative."
     )
-    steps = report.worked_bound(found).rows
-    yield Facts(
-        {symbol: with_exponents(f"{value} = {meaning}") for symbol, meaning, value in steps}
-    )
+    yield _grid(report.worked_bound(found))
+
+
+def _grid(table: report.Listing, without: str = "") -> Grid:
+    """A table that the command prints, as a table of the page. It may leave one column out."""
+    rows = [dict(zip(table.header, map(with_exponents, row), strict=True)) for row in table.rows]
+    return Grid([name for name in table.header if name != without], rows)
 
 
 def _own_networks(found: Findings) -> Iterator[Part]:
@@ -170,15 +173,15 @@ def _own_networks(found: Findings) -> Iterator[Part]:
         return
     yield Heading("Each of GS22's bounds on its own network")
     yield (
-        "GS22 has three bounds, and each assumes its own weights and its own least λ. So each is "
-        "set beside the width that was measured on exactly that network. Where λ is many times R, "
-        "nearly every neuron is 0 or affine on all rows and adds nothing. Such neurons are counted "
-        "in the width, and the verdicts are proved on the others."
+        "GS22 has three bounds. Each assumes its own weights, and biases that are uniform on "
+        "[-λ, λ] for its own λ. So each is set beside the width that was measured on exactly that "
+        "network. Where λ is many times R, nearly every neuron is 0 or affine on all rows and adds "
+        "nothing. Such neurons are counted in the width, and the verdicts are proved on the others."
     )
-    yield Formula("p = R/(8(d - 1)λ) · (δ²/(8R²))ᵈ")
+    yield "The other two bounds depend on the dimension d, and have p or p/10 in place of q, where"
+    yield Formula("p = R/(8(d - 1)λ) · (δ²/(8R²))ᵈ.")
     table = report.own_networks(found)
-    rows = [dict(zip(table.header, map(with_exponents, row), strict=True)) for row in table.rows]
-    yield Grid(table.header, rows)
+    yield _grid(table, without="median")  # which would not fit, and is in bounds.csv
     for note, bounds in groupby(table.notes, table.notes.get):
         yield _sentence(f"for {listing(list(bounds))}, {note}")
     yield report.covers(found)

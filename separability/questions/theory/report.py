@@ -9,7 +9,7 @@ from separability.questions.theory.compare import Findings
 from separability.questions.theory.margin_curve import MarginCurve
 from separability.questions.theory.measured import OwnNetwork, has_rare_kinks
 from separability.questions.theory.rare_kinks import log10_kink_share
-from separability.questions.theory.tables import STORED_DIGITS, formula, network_text
+from separability.questions.theory.tables import STORED_DIGITS, formula
 from separability.support.text import counted, listing, power_text, size_text, success_text
 from theory import Dataset, Layer, Readout, Width
 from theory.rationals import show
@@ -252,7 +252,8 @@ def own_networks(found: Findings) -> Listing:
         bound, low, high = found.widths[name], own.lower_limit, own.upper_limit
         return [
             formula(bound) or name,
-            network_text(own.guarantee.max_bias, own.guarantee.unit_weights),
+            "length 1" if own.guarantee.unit_weights else "Gaussian",
+            show(own.guarantee.max_bias),
             size_text(own.guarantee.log10_probability),
             neurons(bound),
             neurons(own.measured) if own.measured.applies else "none",
@@ -266,7 +267,7 @@ def own_networks(found: Findings) -> Listing:
 
     return Listing(
         "GS22's bounds, each beside the width of its own network",
-        ["bound", "network", "q or p", "its width", "measured", "90% interval", "median"],
+        ["bound", "weights", "λ", "q or p", "its width", "measured", "90% interval", "median"],
         [row(name, own) for name, own in found.own_networks.items()],
         {name: note(own.measured) for name, own in found.own_networks.items()},
     )
