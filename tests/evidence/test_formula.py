@@ -40,6 +40,11 @@ def test_deep_nesting_is_refused(right):
         Formula(f"y ~ {right}", {}).names()
 
 
+def test_indicators_of_a_constant_are_a_factor():
+    indicators, factor = (Formula(f"y ~ {right}", {}, rule=2) for right in ("i(1)", "C(1)"))
+    assert indicators.terms == factor.terms
+
+
 PIECES = (
     "a b g y . 0 1 2 1e999 .5 + - * / : ** ^ | ~ ( ) [ ] , = == < 'p' ` `a` é \0 C( I( log( exp( "
     "poly( center( scale( cbind( Surv( Q( ref= levels= Treatment( __import__( ; lambda "

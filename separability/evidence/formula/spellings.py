@@ -226,9 +226,9 @@ class _Rewriter:
     def _indicators(self, call: Node) -> Node:
         """Rewrite fixest's `i(g, x, ref=)`: a column for each level of g but `ref`, times x."""
         given = _arguments(call, "factor_var", "var", "ref")
-        second = given.get("var", call)
-        if "ref" not in given and (second.calls("c") or not second.names()):
-            given["ref"] = given.pop("var")
+        second = given.get("var")
+        if second and "ref" not in given and (second.calls("c") or not second.names()):
+            given["ref"], second = second, None  # as in i(g, 'x'), which names the reference
         parts = [self.value(given["factor_var"])]
         if "ref" in given:
             if given["ref"].names():  # fixest's `ref=TRUE` means the first level, not the level 1
@@ -236,7 +236,7 @@ class _Rewriter:
             listed = _node(call, "list", "", *self._levels(given["ref"]))
             parts.append(_node(call, "keyword", "left out", listed))
         factor = _node(call, "call", "C", *parts)
-        if "var" not in given:
+        if second is None:
             return factor
         if second.kind == "name" and second.value[:2] == "i." and second.value not in self.columns:
             other = _node(second, "call", "C", name_node(second.value[2:]))
