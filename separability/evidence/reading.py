@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from unicodedata import normalize
 
 from separability.errors import InvalidCertificate
 from separability.support import limits
@@ -47,6 +48,17 @@ class ClassName(Verbatim):
     number: int
     """The number that stands for the class. An option may give it in place of the name."""
 
+    def has_number(self, text: str) -> bool:
+        """Whether a text is this class's number. Only a plain number can be: `$2` is a name."""
+        return _spelled_number(text) == self.number
+
+    def is_among(self, codes: Sequence[str]) -> bool:
+        """Whether one of the user's codes for a missing value is this class's name or number."""
+        name, value = normalize("NFC", self.strip()).casefold(), _spelled_number(self)
+        if value is not None and value in map(_spelled_number, codes):
+            return True
+        return any(code.casefold() == name or self.has_number(code) for code in codes)
+
 
 def _spelled_number(name: str) -> float | None:
     try:
@@ -58,16 +70,17 @@ def _spelled_number(name: str) -> float | None:
 def class_names_of(declared: Sequence[str]) -> list[ClassName]:
     """The classes that a `ClassLabel` declares.
 
-    If a name is empty, recurs, or spells the number of another class, it does not say which class
-    it means. Then every name gets its number in front.
+    A name does not say which class it means if it is empty, if it recurs (as `10` does in `10.0`),
+    or if it spells the number of another class. Then every name gets its number in front.
 
     >>> class_names_of(["cat", "dog"]), class_names_of(["01", "02"])
     (['cat', 'dog'], ['0: 01', '1: 02'])
     """
     names = list(map(str, declared))
-    numbers = set(range(len(names)))
-    spelled = {value for k, value in enumerate(map(_spelled_number, names)) if value != k}
-    if len(set(names) - {""}) < len(names) or spelled & numbers:
+    values = list(map(_spelled_number, names))
+    meanings = {name if value is None else value for name, value in zip(names, values, strict=True)}
+    other_numbers = {value for number, value in enumerate(values) if value != number}
+    if len(meanings - {""}) < len(names) or not other_numbers.isdisjoint(range(len(names))):
         names = [f"{number}: {name}".strip() for number, name in enumerate(names)]
     classes = list(map(ClassName, names))
     for number, name in enumerate(classes):

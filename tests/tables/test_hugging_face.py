@@ -81,6 +81,30 @@ def test_a_number_means_the_class_that_is_stored_as_it(
     sep.check(result.certificate(), data)
 
 
+@pytest.mark.parametrize(
+    ("names", "code", "classes"),
+    [
+        (["$1", "$2", "$3"], 2, ("$1", "$2")),
+        (["$1", "$2", "$3"], "$2", ("$1", "$3")),
+        (["0%", "200%", "50%"], 2, ("0%", "200%")),
+        (["0%", "200%", "50%"], "200%", ("0%", "50%")),
+        (["10", "20", "Other"], 20.0, ("10", "Other")),
+        (["10", "20", "Other"], "other", ("10", "20")),
+        (["10", "10.0", "x"], 1, ("0: 10", "2: x")),
+    ],
+)
+def test_a_missing_code_matches_one_class(read, tmp_path, names, code, classes):
+    path = saved(tmp_path / "t.parquet", names, [0, 0, 1, 1, 2, 2])
+    assert read(path, na_values=[code], missing="drop-rows").classes == classes
+
+
+@pytest.mark.parametrize("options", [{}, {"formula": "label ~ x"}])
+@pytest.mark.parametrize(("positive", "meant"), [("$2", "$2"), (2, "$3")])
+def test_an_amount_is_a_name_and_no_class_number(tmp_path, options, positive, meant):
+    path = saved(tmp_path / "t.parquet", ["$1", "$2", "$3"], [0, 0, 1, 1, 2, 2])
+    assert sep.diagnose(path, positive=positive, **options).positive == meant
+
+
 @pytest.mark.filterwarnings("ignore:column 'colour' looks like")
 def test_a_table_in_memory_is_read_by_its_names():
     table = parquet.read_table(FOLDER / "unlabelled.parquet")

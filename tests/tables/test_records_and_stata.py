@@ -70,6 +70,24 @@ def test_stata_value_labels_and_missing_codes(read, content, tmp_path, version):
     assert column_names(str(path), table.record) == list(frame)
 
 
+@pytest.mark.parametrize(
+    ("texts", "classes", "warns"), [("1234", ("1", "4"), True), ("0123", ("0", "1", "3"), False)]
+)
+def test_a_code_of_two_stata_categories_gets_a_warning(read, tmp_path, texts, classes, warns):
+    frame = pd.DataFrame({"x": np.arange(8) / 2, "label": [0, 1, 2, 3] * 2})
+    labels = {"label": dict(enumerate(texts))}
+    frame.to_stata(path := tmp_path / "a.dta", write_index=False, value_labels=labels)
+    table = read(path, na_values=[2], missing="drop-rows")
+    assert table.classes == classes
+    assert any("both are read as missing" in text for text in table.warnings) == warns
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_missing_code_may_be_too_large_for_single_precision(read):
+    table = read("x,label\n1,a\n3.405e38,a\n2,b\n", na_values=[3.405e38], missing="drop-rows")
+    assert table.source_rows([0, 1]) == [0, 2]
+
+
 def test_labelled_codes_of_stata_can_be_missing(read, content, tmp_path):
     frame = pd.DataFrame({"age": [30, 40, 50, -9], "label": [0, 1, -9, 1]})
     labels = {"age": {-9: "Refused"}, "label": {0: "no", 1: "yes", -9: "Refused"}}

@@ -162,8 +162,8 @@ def without_codes(codes: Sequence[str], decimal: str) -> Callable[[Any], Any]:
     def read(cell: Any) -> Any:
         if not codes or is_absent(cell) or is_sequence(cell):
             return cell
-        if isinstance(cell, ClassName) and cell.number in doubles:
-            return None
+        if isinstance(cell, ClassName):
+            return None if cell.is_among(codes) else cell
         with suppress(InvalidCertificate):  # a text such as the id 12e456789 is too large a number
             if value := number(cell, decimal):
                 return None if _nearest_double(value) in doubles else cell

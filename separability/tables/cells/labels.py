@@ -109,9 +109,8 @@ class Labels:
 
 def class_numbered(label: Any, categories: Sequence[Any]) -> str | None:
     """The name of the `ClassLabel` class that a user means by its number, if there is one."""
-    number = plain_number(tidy(str(label)))
     for name in categories:
-        if number and isinstance(name, ClassName) and name.number == float(number):
+        if isinstance(name, ClassName) and name.has_number(str(label)):
             return name
     return None
 

@@ -37,7 +37,8 @@ def spelled_codes(given: Iterable[Any]) -> tuple[str, ...]:
             raise InputError(
                 f"{option_name('na_values')} has {quoted(code)}, which is too large for a code"
             )
-        single = np.float32(value if abs(value) < 3.41e38 else 0)  # a larger one would overflow
+        with np.errstate(over="ignore"):
+            single = np.float32(value)
         prints_as_code = float(str(single)) == value
         if prints_as_code and float(single) != value:
             codes.append(repr(float(single)))
@@ -51,7 +52,7 @@ class MissingCodes:
     """
 
     def __init__(self, codes: Sequence[str], decimal: str = ".") -> None:
-        self.decimal = decimal
+        self.codes, self.decimal = codes, decimal
         self.words = {code.casefold() for code in codes if _value(code) is None}
         self.doubles = [value for value in map(_value, codes) if value is not None]
         self.doubles += [float(word) for word in self.words & {"inf", "-inf"}]
@@ -59,8 +60,8 @@ class MissingCodes:
     def matches(self, cell: Any) -> bool:
         if spelling.is_absent(cell):
             return False
-        if isinstance(cell, ClassName) and cell.number in self.doubles:
-            return True
+        if isinstance(cell, ClassName):
+            return cell.is_among(self.codes)
         if isinstance(cell, spelling.NUMBER_TYPES):
             return nearest_double(cell) in self.doubles
         text = spelling.tidy(spelling.as_text(cell))

@@ -4,7 +4,7 @@ Dates are the numbers that Stata stores. The values `.` and `.a` to `.z` are mis
 """
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import filterfalse
 from typing import Any
 
@@ -36,18 +36,30 @@ def _load(data: Content) -> tuple[Any, list[Mapping[int, str]]]:
     return frame, [{int(code): text for code, text in each.items()} for each in labels]
 
 
-def _categories(values: Any, labels: Mapping[int, str], missing: MissingCodes) -> Distinct:
-    """A column of codes as a column of their value labels.
+def _distinct_labels(labels: Mapping[int, str]) -> Mapping[int, str]:
+    """The value labels, each with its code in front if two are the same or one is empty."""
+    if len(set(labels.values()) - {""}) == len(labels):
+        return labels
+    return {code: f"{code} {text}".strip() for code, text in labels.items()}
 
-    If two codes share a label, or a label is empty, every label gets its code in front.
-    """
-    if len(set(labels.values()) - {""}) < len(labels):
-        labels = {code: f"{code} {text}".strip() for code, text in labels.items()}
+
+def _categories(values: Any, labels: Mapping[int, str], missing: MissingCodes) -> Distinct:
+    """A column of codes as a column of their value labels."""
     codes, rows = code_array(values)
-    names = [None if c != c or missing.matches(c) else Verbatim(labels[c]) for c in codes]
+    names = [None if np.isnan(c) or missing.matches(c) else Verbatim(labels[c]) for c in codes]
     column = Distinct((names, rows), text=True)
     column.categories = [Verbatim(labels[code]) for code in sorted(labels)]
     return column
+
+
+def _ambiguous_codes(labels: Mapping[int, str], na_values: Sequence[str]) -> Iterator[str]:
+    """The user's codes that match one category by its code, and another by its value label."""
+    for given in na_values:
+        matches = MissingCodes([given]).matches
+        by_code = {code for code in labels if matches(code)}
+        by_label = {code for code, text in labels.items() if matches(text)}
+        if by_code and by_label - by_code:
+            yield given
 
 
 def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
@@ -60,10 +72,17 @@ def read(data: Content, options: ReadOptions, of_labels: bool) -> Source:
         columns.append(vector_column(values))
         if not labels or values.dtype.kind not in "iuf":
             continue
-        present = set(np.unique(values[values == values]).tolist())
+        present = set(np.unique(values[~np.isnan(values)]).tolist())
         if present and present <= labels.keys():
+            labels = _distinct_labels(labels)
             columns[j] = _categories(values, labels, missing)
             labelled.append(j)
+            for code in _ambiguous_codes({k: labels[k] for k in present}, missing.codes):
+                cautions.append(
+                    f"in column {quoted(header[j])}, {code} is the code of one category and the "
+                    "value label of another, so both are read as missing; if only one is, give "
+                    "the categories value labels that are not numbers"
+                )
         elif found := sorted(filterfalse(missing.matches, present & labels.keys())):
             codes = [f"{code:g} = {labels[code]}" for code in found]
             cautions.append(
