@@ -89,6 +89,8 @@ def _steps(module: Any, path: str) -> Iterator[tuple[str, Any]]:
     kind = next((each for each in _KINDS if forward is getattr(nn, each).forward), None)
     if fault := _fault(module, kind):
         problem, *remedies = fault
+        if kind is None and name in _KINDS and type(module) is not getattr(nn, name):
+            name = f"{type(module).__module__}.{name}"  # a namesake, such as a quantized Linear
         subject = f"the {name} at module{path}" if path else f"the module {name}"
         raise InputError(f"{subject} {problem}", remedies=[*remedies, _PASS_OUTPUTS])
     if kind == "Sequential":
@@ -134,6 +136,8 @@ def _fault_in_weights(linear: Any) -> tuple[str, ...]:
     torch = sys.modules["torch"]
     if hasattr(linear, "parametrizations") and any(part.training for part in linear.modules()):
         return "has weights that may change in training mode", "call module.eval() first"
+    if getattr(linear, "weight", None) is None or not hasattr(linear, "bias"):
+        return ("lacks its weight or its bias",)
     for name in ("weight",) if linear.bias is None else ("weight", "bias"):
         tensor, again = getattr(linear, name), getattr(linear, name)
         is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and not tensor.is_quantized

@@ -1,7 +1,6 @@
 """PyTorch modules and their state dicts. Tests of modules are skipped without PyTorch."""
 
 import json
-import warnings
 
 import numpy as np
 import pytest
@@ -87,7 +86,10 @@ def test_whatever_could_be_misread_is_refused_by_name(torch, nn):
     patched.forward, borrowed.forward = abs, nn.Linear(2, 2).forward
     flat = nn.Linear(2, 1)
     flat.weight = nn.Parameter(torch.ones(2))
+    bare = nn.Linear(2, 2)
+    del bare.bias
     refused = [
+        (bare, "lacks its weight or its bias"),
         (None, "is None; remove it"),
         (flat, "weights that are not a matrix"),
         (Residual(nn.Linear(2, 2)), r"Residual at module\[1\] has a forward pass of its own"),
@@ -139,7 +141,7 @@ def test_safetensors_follow_their_numbers_and_shapes(tmp_path):
     first, second, last = [[1, 1], [1, 1]], [[1, 0], [0, 2]], [[1, -1]]
     tensors = {"a.weight": last, "fc10.weight": second, "fc2.weight": first, "fc2.bias": [0, -1]}
     path, layers = saved(tmp_path, tensors), [(first, [0, -1]), (second, [0, 0]), (last, [0])]
-    connected = "each was taken to feed the next .'fc2.weight', 'fc10.weight'"
+    connected = "stack of linear layers: 'fc2.weight' .2 neurons, relu. -> 'fc10.weight'"
     with pytest.warns(match=connected), pytest.warns(match="a ReLU was put after each, the last"):
         assert sep.load_network(path) == sep.Network(layers)
     with pytest.warns(match=connected):
@@ -147,7 +149,7 @@ def test_safetensors_follow_their_numbers_and_shapes(tmp_path):
     assert found.network == sep.Network(layers, ["relu", "leaky", "linear"], leak=0.5)
 
 
-@pytest.mark.filterwarnings("ignore:.*how its layers are connected")
+@pytest.mark.filterwarnings("ignore:.*holds only weights")
 @pytest.mark.parametrize("names", ["0 2.0 4 10.1.0", "0.fc 0.out 1.fc 2.fc", "in fc1 fc2 fc3"])
 def test_square_layers_are_read_in_the_order_of_their_use(tmp_path, names):
     weights = [np.ones((3, 2)), *(np.full((3, 3), k) for k in range(3))]
@@ -156,12 +158,21 @@ def test_square_layers_are_read_in_the_order_of_their_use(tmp_path, names):
     assert found == sep.Network([(each, np.zeros(3)) for each in weights])
 
 
+@pytest.mark.parametrize("names", [["weight"], ["0.weight", "1.0.weight"]])
+def test_what_was_assumed_is_said_whatever_the_names(tmp_path, names):
+    path = saved(tmp_path, dict.fromkeys(names, np.eye(2)))
+    with pytest.warns(match=f"'{names[-1]}' .2 neurons, tanh.. If .* a residual connection"):
+        sep.load_network(path, activation=["tanh"] * len(names))
+
+
+@pytest.mark.filterwarnings("ignore:.*holds only weights")
 def test_an_activation_after_a_likely_readout_is_pointed_out(tmp_path):
     path = saved(tmp_path, {"0.weight": np.ones((3, 2)), "2.weight": np.ones((2, 3))})
     with pytest.warns(match="'2.weight', and tanh was put after that too"):
         sep.load_network(path, activation="tanh")
-    with warnings.catch_warnings(action="error"):
+    with pytest.warns() as caught:
         sep.load_network(path, activation="tanh,tanh")
+    assert len(caught) == 1
 
 
 def test_a_file_without_its_shared_layers_is_refused(tmp_path):
@@ -175,9 +186,10 @@ def test_the_command_reads_safetensors(tmp_path):
     (data := tmp_path / "xor.csv").write_text("a,b,label\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n")
     for activation, verdict in ("relu", "separable"), ("linear", "inseparable"):
         answer = run("verify", data, "--network", path, "--activation", activation, "--json")
-        assert (answer.json["verdict"], answer.json["warnings"]) == (verdict, [])
+        assert answer.json["verdict"] == verdict
+        assert f"'0.weight' (2 neurons, {activation})" in answer.json["warnings"][0]
     guessed = run("verify", data, "--network", path, "--json")
-    assert "a ReLU was put after each" in guessed.json["warnings"][0]
+    assert "a ReLU was put after each" in guessed.json["warnings"][1]
     for command in ["verify"], ["probe", "--controls", 0, "--projections", 0]:
         assert run(*command, data, "--network", path).err.count("a ReLU was put after each") == 1
 
@@ -185,8 +197,10 @@ def test_the_command_reads_safetensors(tmp_path):
 @pytest.mark.parametrize(
     ("shapes", "message"),
     [
-        ({"0.weight": (2, 2), "1.weight": (2,)}, "'1.weight', of shape .* no linear layer"),
-        ({"0.weight": (2, 1, 3, 3)}, "no linear layer"),
+        ({"0.weight": (2, 2), "1.weight": (2,)}, "'1.weight', of shape .* no plain linear layer"),
+        ({"0.bias": (2,), "0.weight_orig": (2, 2)}, "'0.weight_orig'"),
+        ({f"{part}.{k}.weight": (1, 1) for part in "abcde" for k in range(30)}, "one order"),
+        ({"0.weight": (2, 1, 3, 3)}, "no plain linear layer"),
         ({"encode.weight": (2, 2), "decode.weight": (2, 2)}, "do not give one order"),
         ({"0.weight": (3, 2), "2.weight": (2, 2)}, "do not give one order"),
         ({"fc1.weight": (3, 2), "mid.weight": (3, 3), "fc2.weight": (3, 3)}, "one order"),

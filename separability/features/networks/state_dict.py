@@ -1,14 +1,12 @@
 """A network from the state dict of a PyTorch module, saved as safetensors.
 
 Such a file holds named tensors, and says neither in which order the layers are used nor what lies
-between them. The order must follow from the names and the shapes, and a warning names whatever else
-had to be assumed.
+between them. So every reading is an assumption, which a warning always spells out.
 """
 
 import os
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,12 +14,13 @@ import numpy as np
 from separability.errors import InputError, Option
 from separability.evidence.network import Network
 from separability.support.files import PathLike
-from separability.support.text import quoted, quoted_list
+from separability.support.text import counted, quoted, quoted_list
 from separability.tables.formats import safetensors
 from separability.tables.formats.arrays import Shapes
 
-_MAX_NAME_PATTERNS, _MAX_LAYERS = 6, 200
-"""The search for the order of the layers is not tried beyond these."""
+_MAX_PARTIAL_ORDERS = 100
+"""If the first layers can be stacked in more ways than this, the search for one order gives up."""
+_SAVE_OUTPUTS = "save the module's outputs instead, and give that file as the data"
 
 
 def read_state_dict(
@@ -45,30 +44,33 @@ def read_state_dict(
         network = Network(layers, "relu" if activation is None else activation, leak=leak)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
-    return network, [f"{file} {text}" for text in _assumptions(names, network.widths, activation)]
+    return network, [f"{file} {text}" for text in _assumptions(names, network, activation)]
 
 
 def _assumptions(
-    names: list[str], widths: Sequence[int], activation: str | Sequence[str] | None
+    names: list[str], network: Network, activation: str | Sequence[str] | None
 ) -> Iterator[str]:
-    """The ways in which the network may well differ from the module that was saved."""
+    """The ways in which the network may differ from the module that was saved."""
+    widths = network.widths
+    stack = " -> ".join(
+        f"{quoted(name)} ({counted(width, 'neuron')}, {after})"
+        for name, width, after in zip(names, widths, network.activations, strict=True)
+    )
+    yield (
+        "holds only weights, so the module was assumed to be this stack of linear layers: "
+        f"{stack}. If it has another order, a residual connection or any other step, the answer is "
+        f"about a different network; then {_SAVE_OUTPUTS}"
+    )
     if activation is None:
         yield (
-            f"does not say what follows its layers ({quoted_list(names)}), so a ReLU was put after "
-            f"each, the last included; pass {Option('activation')} with one name, or with one for "
-            "each layer"
+            "does not say what follows its layers, so a ReLU was put after each, the last "
+            f"included; pass {Option('activation')} with one name, or with one for each layer"
         )
     elif isinstance(activation, str) and len(names) > 1 and widths[-1] < widths[-2]:
         yield (
             f"ends in a narrower layer, {quoted(names[-1])}, and {activation} was put after that "
             "too; if it is a readout, save the module without it, and otherwise pass "
             f"{Option('activation')} with a name for each layer"
-        )
-    if len(names) > 1 and not all(re.fullmatch(r"([0-9]+\.)+weight", name) for name in names):
-        yield (
-            f"does not say how its layers are connected, so each was taken to feed the next "
-            f"({quoted_list(names)}); if the module does more, such as a residual connection, save "
-            "its outputs instead, and give that file as the data"
         )
 
 
@@ -83,28 +85,27 @@ def _weights_in_order(shapes: Shapes) -> list[str]:
     """
     names = [name for name in shapes if name.split(".")[-1] == "weight" and len(shapes[name]) == 2]
     known = {*names, *map(_bias_name, names)}
-    if other := next((name for name in shapes if name not in known), None):
+    if others := [name for name in shapes if name not in known]:
+        other = min(others, key=lambda name: name.endswith("bias"))  # a bias is rarely the cause
         raise InputError(
-            f"its tensor {quoted(other)}, of shape {shapes[other]}, belongs to no linear layer; "
-            "save the module's outputs instead, and give that file as the data"
+            f"its tensor {quoted(other)}, of shape {shapes[other]}, belongs to no plain linear "
+            f"layer; {_SAVE_OUTPUTS}"
         )
     earlier = {name: {other for other in names if _precedes(other, name)} for name in names}
 
-    @cache
-    def orders_of(rest: frozenset[str], inputs: int | None) -> list[list[str]]:
-        """Up to two orders of these layers, of which the first takes this many inputs."""
-        if not rest:
-            return [[]]
-        return [
-            [name, *later]
-            for name in rest
-            if inputs in (None, shapes[name][1]) and not earlier[name] & rest
-            for later in orders_of(rest - {name}, shapes[name][0])
-        ][:2]
+    def successors(order: list[str]) -> Iterator[str]:
+        """The layers that can come next, after these."""
+        used = set(order)
+        for name in names:
+            fits = not order or shapes[name][1] == shapes[order[-1]][0]
+            if fits and name not in used and earlier[name] <= used:
+                yield name
 
-    patterns = {re.sub("[0-9]+", "0", name) for name in names}
-    is_small = len(patterns) <= _MAX_NAME_PATTERNS and len(names) <= _MAX_LAYERS
-    orders = orders_of(frozenset(names), None) if is_small else []
+    orders: list[list[str]] = [[]]
+    for _ in names:
+        if len(orders) > _MAX_PARTIAL_ORDERS:
+            break
+        orders = [[*order, name] for order in orders for name in successors(order)]
     if len(orders) != 1:
         raise InputError(
             f"the names and shapes of its layers ({quoted_list(names)}) do not give one order in "
