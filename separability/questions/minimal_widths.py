@@ -4,6 +4,7 @@ Adding neurons to one layer keeps separable data separable. So a single search i
 the verdicts at all widths.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 _FIRST_DRAW = 256
 """The neurons to draw at first, without a guess. If they are too few, more are drawn."""
 _FIRST_REACH, _MAX_GROWTH = 1024, 8
+_QUICK_SHARE = 0.05
+"""The share of a time limit that the search for the minimal width may use before the grid."""
 
 
 def minimal_width(
@@ -42,22 +45,29 @@ def minimal_width(
         width = min(4 * width, widest)
 
 
-def minimal_width_grid_first(
+def minimal_width_in_time(
     points: Points,
-    solver: "WarmStartSolver",
+    solver_for: Callable[[Budget], "WarmStartSolver"],
     neurons: Neurons,
     distribution: NetworkDistribution,
     grid: Sequence[int],
     budget: Budget,
 ) -> "MinimalWidth":
-    """Decide the ascending widths of `grid`, and seek the minimal width in the time that is left.
+    """Decide the ascending widths of `grid`, and find the minimal width if the time allows.
 
-    The widths next to the minimal one are by far the slowest to decide, so a search that began
-    with them could use up the solver's `budget` and settle no width of the grid.
+    `minimal_width` needs only two proofs, and is quickest. But the widths next to the minimal one
+    are by far the slowest to decide, so it could use up a time limit and settle no width of the
+    grid. It therefore gets a small share of the time. If that is too little, the grid's widths are
+    decided next, and a bisection has what is left.
     """
     from separability.solver.warm_start import MinimalWidth
 
-    low, high = 0, grid[-1] + 1
+    quick = solver_for(Budget(_QUICK_SHARE * budget.remaining))
+    found = minimal_width(points, quick, neurons, distribution, grid[-1])
+    if math.isinf(budget.remaining):
+        return found
+    low, high = found.inseparable_up_to, found.separable_from or grid[-1] + 1
+    solver = solver_for(budget)
     undecided: set[int] = set()
     while high - low > 1 and budget.remaining:
         waiting = [width for width in grid if low < width < high and width not in undecided]

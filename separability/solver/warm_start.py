@@ -108,7 +108,7 @@ class WarmStartSolver:
         widest = features.shape[1]
         proposals: dict[int, Proposal] = {}
         low, high = 0, widest + 1
-        while high - low > 1:
+        while high - low > 1 and self._budget.remaining:
             width = _next_width(low, high, near)
             if (proposal := self._propose(features.first(width))) is None:
                 break

@@ -4,6 +4,8 @@ import pickle
 import threading
 import time
 import warnings
+from itertools import count, product
+from types import SimpleNamespace
 
 import ml_dtypes
 import numpy as np
@@ -12,6 +14,7 @@ from matplotlib.figure import Figure
 from scipy import sparse
 
 import separability as sep
+from separability.questions.sweep import function_trials
 from separability.questions.sweep.function import trial_seed
 from tests.features.test_standardize import INCOMES
 from tests.questions.test_sweep_results import contents, undrawn  # noqa: F401
@@ -89,9 +92,17 @@ def test_a_fitted_mlp_is_read_as_its_hidden_layers():
     def trained(width, seed):
         return MLPClassifier([width], random_state=seed).partial_fit(X, Y, classes=[False, True])
 
-    with pytest.warns(UserWarning, match="held-out accuracy is too high"):
-        result = sep.sweep(X, Y, network=trained, metrics="held_out", **SMALL)
-    assert result.network(1).widths == (30,)
+    assert sep.sweep(X, Y, network=trained, **SMALL).network(1).widths == (30,)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("function", [he, features])
+def test_held_out_rows_are_said_not_to_be_kept_from_the_function(function):
+    settings = SMALL | {"network": function, "metrics": "held_out", "trials": 1}
+    with pytest.warns(UserWarning, match=f"not from {function.__name__}.*accuracy is too high"):
+        sep.sweep(X, Y, **settings)
+    with warnings.catch_warnings(action="error"):
+        sep.sweep(X, Y, folds=np.arange(24) % 2 - 1, **settings)
 
 
 def test_a_folder_resumes_only_with_a_function_that_gives_what_was_stored(tmp_path):
@@ -100,13 +111,23 @@ def test_a_folder_resumes_only_with_a_function_that_gives_what_was_stored(tmp_pa
         return contents(out)
 
     before = sweep(he, 3)
-    for odd_one in (30, trial_seed(0, 0)), (2, trial_seed(0, 1)):
+    for odd_one in product(SMALL["width"], [trial_seed(0, trial) for trial in range(3)]):
         with pytest.raises(sep.InputError, match="no longer gives what was stored"):
             sweep(lambda *call, odd=odd_one: he(*call, "step" if call == odd else "relu"), 5)
     with pytest.raises(sep.InputError, match="another spec"):
         sweep(None, 5)
     assert contents(tmp_path / "grown") == before
     assert sweep(he, 5) == sweep(he, 5, tmp_path / "fresh")
+
+
+def test_a_slow_function_is_repeated_on_trials_that_are_named(tmp_path, monkeypatch):
+    calls, settings = [], SMALL | {"trials": 9, "out": tmp_path}
+    with monkeypatch.context() as patch:  # each call seems to take 10 seconds
+        patch.setattr(function_trials, "time", SimpleNamespace(monotonic=count(0, 10).__next__))
+        sep.sweep(X, Y, network=he, **settings)
+    with pytest.warns(UserWarning, match=r"180 s for the 9 .* only 3 .* \(trials 0, 4 and 8\)"):
+        sep.sweep(X, Y, network=lambda *call: calls.append(call) or he(*call), **settings)
+    assert calls == [(width, trial_seed(0, trial)) for trial in (0, 4, 8) for width in (2, 30)]
 
 
 def test_an_exception_names_the_width_and_the_seed_and_keeps_the_finished_trials(tmp_path):
@@ -142,7 +163,9 @@ def test_replay_and_the_spec_say_that_they_need_the_function(tmp_path):
         ({"network": he, "metrics": "predicted"}, "have a prediction"),
         ({"network": lambda *_: None}, r"width=2, seed=\d+.*NoneType"),
         ({"network": lambda *_: X.T}, "a row for each of the 24 rows"),
-        ({"network": lambda *_: X * np.nan}, "width=2.*missing"),
+        ({"network": lambda *_: X * np.nan}, "width=2.*48 NaN"),
+        ({"network": lambda *_: [[1, None]] * 24}, "not numbers"),
+        ({"network": lambda *_: Y.astype(str)}, "not numbers"),
         ({"network": lambda *_: sep.Network([([[1]], [0])])}, "width=2.*takes 1 columns"),
     ],
 )
@@ -207,8 +230,10 @@ def test_a_standardized_sweep_draws_the_networks_of_verify_and_replays(tmp_path)
         sep.check(again.certificate, again.data)
 
 
-def test_features_with_gaps_get_no_advice_that_is_meant_for_the_data():
-    features = np.arange(80.0).reshape(40, 2)
-    features[5:30, 0] = features[0, 1] = np.nan
-    with pytest.raises(sep.InputError, match=r"is missing.*fill it in$"):
-        sep.sweep(np.eye(40), [0, 1] * 20, network=lambda *_: features, width=2, trials=1, jobs=1)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, np.ndarray.tolist])
+@pytest.mark.parametrize("gap", [np.nan, -np.inf])
+def test_features_with_gaps_get_no_advice_that_is_meant_for_the_data(form, gap):
+    gaps = form(np.where(Y[:, None], gap, X))  # leaving these rows out would lose a class
+    message = f"it has {2 * Y.sum()} NaN or infinite values; return finite numbers$"
+    with pytest.raises(sep.InputError, match=message):
+        sep.sweep(X, Y, network=lambda *_: gaps, **SMALL)

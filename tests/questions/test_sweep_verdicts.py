@@ -1,6 +1,7 @@
 """A sweep's verdicts and statistics agree with independent calculations."""
 
 import math
+import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -162,15 +163,31 @@ def test_a_time_limit_that_is_not_reached_changes_no_trial(width):
 def test_the_grid_is_decided_before_the_search_uses_up_the_time(monkeypatch):
     from separability.solver.warm_start import WarmStartSolver
 
-    grid, decide = [2, 60, 200], WarmStartSolver.decide
+    grid, prove = [2, 60, 200], WarmStartSolver._prove
 
-    def slow_off_the_grid(solver, points):
+    def slow_off_the_grid(solver, points, proposal):
         if points.shape[1] not in grid:
             solver._budget._deadline = 0
-        return decide(solver, points)
+        return prove(solver, points, proposal)
 
-    monkeypatch.setattr(WarmStartSolver, "decide", slow_off_the_grid)
+    monkeypatch.setattr(WarmStartSolver, "_prove", slow_off_the_grid)
     result = sweep(SMALL, width=grid, trials=2, time_limit=1000, target=0.5)
     assert (result.summary.separable.tolist(), result.undecided) == ([0, 2, 2], 0)
     assert result.trials.minimal_width.isna().all()
     assert result.widths[["width", "method"]].values.tolist() == [[60, "grid"]]
+
+
+def test_a_time_limit_that_is_far_off_adds_no_proof(monkeypatch):
+    from separability.solver.warm_start import WarmStartSolver
+
+    proofs, prove = [], WarmStartSolver._prove
+    monkeypatch.setattr(WarmStartSolver, "_prove", lambda *call: proofs.append(1) or prove(*call))
+    sweep(SMALL, width="1:200", trials=3, time_limit=1000)
+    assert len(proofs) == 2 * 3
+
+
+@pytest.mark.parametrize(("time_limit", "method"), [(0, "grid"), (None, "order statistic")])
+def test_an_empty_width_is_an_order_statistic_only_if_it_lies_beyond_the_grid(time_limit, method):
+    with warnings.catch_warnings(action="ignore"):
+        widths = sweep(SMALL, width=[1, 2], trials=3, target=0.5, time_limit=time_limit).widths
+    assert (widths.width.isna().all(), widths.method[0]) == (True, method)

@@ -57,7 +57,8 @@ _SUMMARY = {
 }
 _WIDTHS = {
     "target": "The probability of separation that is wanted.",
-    "width": "The least width that reaches the target; empty if it lies beyond the grid.",
+    "width": "The least width that reaches the target; empty if it lies beyond the grid, or if too "
+    "many networks stayed undecided.",
     "width_low": "The lower end of its 95% interval.",
     "width_high": "The upper end of that interval; empty if the grid or the trials give none.",
     "predicted_width": "The width by a model of the networks. It is not a bound.",

@@ -57,11 +57,13 @@ def run_sweep(
     claim_folder(plan, folder)
     work: list[Job] = [*plan.jobs, *(each for job in plan.jobs for each in prediction_jobs(job))]
     with open_store(folder) as store:
+        untested = []
         for job in plan.jobs:
             if isinstance(job, FunctionJob):
-                job.require_unchanged(store)
+                untested += job.require_unchanged(store, workers, scheduler)
         store.complete(work, workers, scheduler, progress)
-        return write_results(plan, folder, store, with_figure)
+        tables = write_results(plan, folder, store, with_figure)
+    return tables._replace(warnings=[*tables.warnings, *untested])
 
 
 def claim_folder(plan: SweepPlan, folder: Path, in_study: bool = False) -> None:

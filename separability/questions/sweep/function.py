@@ -6,17 +6,17 @@ import pickle
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from separability.errors import InputError, Option
 from separability.evidence.network import Network
-from separability.evidence.torch_modules import is_torch_module
 from separability.features.networks.forward import LayerWeights, require_room
 from separability.features.networks.points import FeaturePoints, layer_weights
 from separability.features.networks.stored import as_network, is_model
@@ -24,12 +24,11 @@ from separability.features.networks.streams import Purpose, stream
 from separability.points import Points
 from separability.questions.sweep.sources import SweepData
 from separability.support.parallel import single_threaded_blas
+from separability.support.text import counted
 from separability.tables.cells.arrays import exact_array, widened_rounding
 from separability.tables.pipeline import from_arrays
 from separability.tables.table import Table
 
-TRAINED, READOUT = "trained", "readout"
-"""Traits of a network that call for a warning: it is fitted or has gradients, or has a readout."""
 _SEEDS = 2**31
 _SEED_STEP = 1_327_217_885
 """It is odd, so no two trials share a seed, and large, so that `seed + 1` is no nearby trial's."""
@@ -55,8 +54,8 @@ class Made(NamedTuple):
     """The features as a table, if they came as numbers and so may have been rounded."""
     digest: str
     """A hash of the weights or of the numbers."""
-    traits: tuple[str, ...] = ()
-    """`TRAINED` and `READOUT`, if they apply."""
+    warnings: Sequence[str] = ()
+    """The warnings about a network, such as that it ends in a readout."""
 
 
 class NetworkFunction:
@@ -97,9 +96,8 @@ class NetworkFunction:
             return _of_model(value, source) if is_model(value) else _of_numbers(value, source)
         except InputError as error:
             problem = f"the result of {call} cannot be used: {error.problem}"
-            # A table's later remedies name options for reading, which apply only to X.
-            offered = error.remedies if is_model(value) else error.remedies[:1]
-            remedies = [each for each in offered if not isinstance(each, Option)]
+            # Options for reading a table apply only to X.
+            remedies = [each for each in error.remedies if not isinstance(each, Option)]
             raise InputError(problem, remedies=remedies) from None
 
     def _unpacked(self) -> Callable[[int, int], Any]:
@@ -156,16 +154,11 @@ def _single_threaded() -> Iterator[None]:
 
 
 def _of_model(model: Any, source: SweepData) -> Made:
-    network, readout_warnings = as_network(model)
-    if is_torch_module(model):
-        is_trained = any(each.grad is not None for each in model.parameters())
-    else:
-        is_trained = not isinstance(model, Network)
-    shows = {READOUT: bool(readout_warnings), TRAINED: is_trained}
+    network, warnings = as_network(model)
     require_room(len(source.labels), network.widths)
-    layers, traits = layer_weights(network), tuple(name for name in shows if shows[name])
+    layers = layer_weights(network)
     features = FeaturePoints(source.points, layers)
-    return Made(network, features, None, _network_digest(network, layers), traits)
+    return Made(network, features, None, _network_digest(network, layers), warnings)
 
 
 def _of_numbers(value: Any, source: SweepData) -> Made:
@@ -180,11 +173,24 @@ def _of_numbers(value: Any, source: SweepData) -> Made:
             f"it has shape {values.shape}; return a row for each of the {source.given_rows:,} rows "
             "of X, and a column for each feature"
         )
-    table = from_arrays(values if source.kept is None else values[source.kept], source.labels)
+    values = values if source.kept is None else values[source.kept]
+    _require_finite(values.data if hasattr(values, "tocsr") else values)
+    table = from_arrays(values, source.labels)
     table = replace(table, rounding=max(table.rounding, widened_rounding(value)))
     doubles = table.points.floats(slice(None))
     parts = [doubles.data, doubles.indices, doubles.indptr] if table.points.sparse else [doubles]
     return Made(value, table.points, table, _digest([part.tobytes() for part in parts]))
+
+
+def _require_finite(entries: NDArray[Any]) -> None:
+    """Refuse text and gaps, which the reader of tables would encode or offer to leave out."""
+    try:
+        with np.errstate(invalid="ignore"):
+            count = np.count_nonzero(~(abs(entries) < np.inf))
+    except (TypeError, ArithmeticError):
+        raise InputError("some of its entries are not numbers; return only numbers") from None
+    if count:
+        raise InputError(f"it has {counted(count, 'NaN or infinite value')}; return finite numbers")
 
 
 def _network_digest(network: Network, layers: list[LayerWeights]) -> str:

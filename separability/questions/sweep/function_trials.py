@@ -3,11 +3,11 @@
 import hashlib
 import json
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError
@@ -18,11 +18,13 @@ from separability.questions.sweep.store import Store
 from separability.questions.sweep.trials import CurveJob, Outcome, solver_for
 from separability.solver import Separable
 from separability.support.budget import Budget
+from separability.support.text import numbered
+from separability.support.workers import spread
 from separability.tables.pipeline import from_arrays
 from separability.tables.table import Table
 
-_RECHECK_SECONDS = 2.0
-"""On resuming, how long to compare further stored trials after the first and the last."""
+_RECHECK_SECONDS = 60.0
+"""If the function took longer than this for the stored trials, resuming repeats only some."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,9 @@ class FunctionJob(CurveJob):
         labels, outcome, verdicts = self.labels(trial), Outcome.of("", None), ""
         seconds = self.spec.time_limit  # only deciding counts, and not the function's own time
         for index, width in enumerate(self.curve.widths):
+            start = time.monotonic()
             made, budget = self.make(trial, width), Budget(seconds)
+            outcome.function_seconds.append(round(time.monotonic() - start, 4))
             verdict = solver_for(labels, budget).decide(made.features)
             if made.table is not None and isinstance(verdict, Separable):
                 warning = _rounding_warning(made.table, labels, verdict, budget)
@@ -70,24 +74,40 @@ class FunctionJob(CurveJob):
             seconds = None if seconds is None else max(budget.remaining, 0)
             verdicts += verdict.name[0]
             outcome.digests.append(made.digest)
-            outcome.traits.extend(name for name in made.traits if name not in outcome.traits)
+            outcome.warnings.extend(text for text in made.warnings if text not in outcome.warnings)
             self.measure(outcome, made.features, labels, verdicts[-1])
         return outcome._replace(verdicts=verdicts).stored()
 
-    def require_unchanged(self, store: Store) -> None:
-        """Refuse to add to stored trials that the function would not give again."""
-        stored = store.trial_numbers(self)
-        deadline = time.monotonic() + _RECHECK_SECONDS
-        for count, trial in enumerate(_ends_first(stored)):
-            if count >= 2 and time.monotonic() > deadline:
-                return
-            digests = Outcome.of(*store.result(self, trial)).digests
-            for width, digest in zip(self.curve.widths, digests, strict=True):
-                self.make(trial, width, digest)
+    def require_unchanged(self, store: Store, workers: int, scheduler: str | None) -> list[str]:
+        """Refuse stored trials that the function would not give again, and warn of any not tested.
 
+        Repeating every call of a slow function, such as one that trains, would cost as much as
+        starting afresh. Then evenly spaced trials are repeated, the first and the last among them.
+        They are chosen by the stored times, so a folder is always tested in the same way.
+        """
+        outcomes = [Outcome.of(*result) for result in store.results(self)]
+        if not outcomes:
+            return []
+        seconds = sum(sum(outcome.function_seconds) for outcome in outcomes)
+        share = _RECHECK_SECONDS / max(seconds, _RECHECK_SECONDS)
+        count = min(max(int(share * len(outcomes)), 2), len(outcomes))
+        trials, chosen = store.trial_numbers(self), np.linspace(0, len(outcomes) - 1, count).round()
+        units = [(trials[k], outcomes[k].digests) for k in map(int, chosen)]
+        for _ in spread(self._repeat, iter(units), count, workers, scheduler):
+            pass
+        if count == len(outcomes):
+            return []
+        repeated = numbered("trial", [trial for trial, _ in units])
+        return [
+            f"{self.function.name} took {seconds:,.0f} s for the {len(outcomes):,} stored trials, "
+            f"so only {count:,} of them were repeated ({repeated}). Those gave what was stored at "
+            "every width. If the function has changed for any other seed, sweep into another folder"
+        ]
 
-def _ends_first(trials: Sequence[int]) -> list[int]:
-    return [*trials[-1:], *trials[:-1]]
+    def _repeat(self, stored: tuple[int, list[str]]) -> None:
+        trial, digests = stored
+        for width, digest in zip(self.curve.widths, digests, strict=True):
+            self.make(trial, width, digest)
 
 
 def _rounding_warning(

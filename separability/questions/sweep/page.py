@@ -156,7 +156,7 @@ def _width_sentence(rows: Sequence[Row], names: Sequence[str]) -> str:
     if len(found) > 1:
         text = f"A {goal} needs a width between {width(found[0])} and {width(found[-1])}"
     if missing := len(rows) - len(found):
-        text += f"; {missing:,} of the {len(rows):,} curves did not reach it"
+        text += f"; {missing:,} of the {len(rows):,} curves were not shown to reach it"
     return f"{text}."
 
 
@@ -223,15 +223,12 @@ def _networks(summary: Sequence[Row]) -> Iterator[Part]:
 
 
 def _function(name: str, plan: SweepPlan) -> str:
-    text = (
+    return (
         f"The networks came from the Python function {name}(width, seed), which this folder does "
         f"not hold. It was called at each width with {counted(plan.spec.trials, 'seed')}. If it "
         "gave a network, the verdict is about that network's exact outputs. If it gave features, "
         "the verdict is about those numbers as they were rounded."
     )
-    if "held_out" in plan.spec.metrics:
-        text += " If it trained on rows that are held out, their accuracy is too high."
-    return text
 
 
 def _bias_text(name: str, low: int, high: int) -> str:

@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from separability.errors import Option, option_name, with_remedies
-from separability.evidence.torch_modules import READOUT_WARNING
 from separability.features.networks.standardize import scale_warning
 from separability.questions.folder import PAGE, Row
 from separability.questions.splits import NEVER_HELD_OUT, Split
-from separability.questions.sweep.function import READOUT, TRAINED
 from separability.questions.sweep.grid import matching, varying_parameters
 from separability.questions.sweep.plan import SweepPlan
 from separability.questions.sweep.sources import SweepData
@@ -75,9 +73,9 @@ def answer(summary: Sequence[Row], widths: Sequence[Row]) -> list[str | PrintedT
     if "margin_limit" in measures:
         parts.append(NO_CERTIFICATE)
     if widths:
-        parts.append(
-            "The width for each target, with its 95% interval (a dash is beyond the grid):"
-        )
+        undecided = " or undecided" if any(row["undecided"] for row in summary) else ""
+        dash = f"a dash is beyond the grid{undecided}"
+        parts.append(f"The width for each target, with its 95% interval ({dash}):")
         names = [name for name in varying if name != "width"]
         names += [name for name in _PRINTED_WIDTHS if name in widths[0]]
         parts += _printed_table(widths, names)
@@ -138,29 +136,34 @@ def cautions(plan: SweepPlan, tables: SweepTables) -> Iterator[str]:
             f"{count:,} of the {counted(separable, 'separation')} may rest on rounding in the "
             f"function's features. In row {row} of {TRIALS}, {example}"
         )
-    if READOUT in tables.traits:
-        yield READOUT_WARNING
-    splits = [source.split for source in plan.sources.values() if source.split is not None]
-    if TRAINED in tables.traits and any(NEVER_HELD_OUT not in split.folds for split in splits):
-        yield (
-            "the function's networks were trained. If that was on these rows, held-out accuracy is "
-            f"too high; give the training rows the fold -1 with {Option('folds')}"
-        )
+    yield from tables.warnings
     if plan.function is not None:
-        widths, trials = len(plan.jobs[0].curve.widths), plan.spec.trials
-        drawn = {tuple(tables.digests[k * widths : (k + 1) * widths]) for k in range(trials)}
-        if len(drawn) < trials:
-            yield (
-                f"{plan.function.name} gave only {counted(len(drawn), 'distinct result')} in "
-                f"{trials:,} trials. The intervals assume independent trials, so it should draw "
-                "from its seed"
-            )
+        yield from _function_cautions(plan, plan.function.name, tables.digests)
         return
     for source in () if plan.spec.standardize else plan.sources.values():
         rows = matching(tables.summary, data=source.name)
         some_fail = any(row["separable"] + row["undecided"] < row["trials"] for row in rows)
         if some_fail and (warning := scale_warning(source.points)):
             yield f"{source.name}: {warning}"
+
+
+def _function_cautions(plan: SweepPlan, name: str, digests: Sequence[str]) -> Iterator[str]:
+    """The cautions about what a user's function may have done with the labels and its seed."""
+    # Nothing in a network or in its features tells whether it was trained, or on which rows.
+    splits = [source.split for source in plan.sources.values() if source.split is not None]
+    if not plan.spec.random_labels and any(NEVER_HELD_OUT not in split.folds for split in splits):
+        yield (
+            f"rows are held out from the linear classifier only, and not from {name}. If {name} "
+            "trains on their labels, held-out accuracy is too high; then give its training rows "
+            f"the fold -1 with {Option('folds')}"
+        )
+    widths, trials = len(plan.jobs[0].curve.widths), plan.spec.trials
+    drawn = {tuple(digests[k * widths : (k + 1) * widths]) for k in range(trials)}
+    if len(drawn) < trials:
+        yield (
+            f"{name} gave only {counted(len(drawn), 'distinct result')} in {trials:,} trials. The "
+            "intervals assume independent trials, so it should draw from its seed"
+        )
 
 
 def function_needed(row: int, width: str, seed: int) -> str:

@@ -61,11 +61,6 @@ class Store:
         """The numbers of the job's stored trials, in order."""
         return [trial for (trial,) in self._select("trial", job, "ORDER BY trial")]
 
-    def result(self, job: Job, trial: int) -> Any:
-        """The result of one stored trial."""
-        query = "SELECT result FROM trials WHERE job = ? AND trial = ?"
-        return json.loads(self._database.execute(query, (job.key, trial)).fetchone()[0])
-
     def seconds(self, job: Job) -> float:
         """The CPU time that the job's trials took."""
         return self._select("total(seconds)", job).fetchone()[0]

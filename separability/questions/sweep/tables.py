@@ -54,8 +54,8 @@ class SweepTables(NamedTuple):
     """For each row of `trials.csv`, a hash of what the user's function gave, if there is one."""
     rounded: list[tuple[int, str]]
     """The rows of `trials.csv` whose separation rests on rounding, each with its warning."""
-    traits: set[str]
-    """The traits of the networks that the user's function gave, as in `function.py`."""
+    warnings: list[str]
+    """The warnings about the networks that the user's function gave, and about resuming with it."""
 
 
 def outcomes(store: Store, job: CurveJob) -> Iterator[Outcome]:
@@ -65,7 +65,7 @@ def outcomes(store: Store, job: CurveJob) -> Iterator[Outcome]:
 
 def make_tables(store: Store, plan: SweepPlan) -> SweepTables:
     """Summarise the trials, and add the predictions if the spec asks for them."""
-    tables = SweepTables([], [], [], [], [], set())
+    tables = SweepTables([], [], [], [], [], [])
     for job in plan.jobs:
         curve = list(_summary_rows(plan, job, outcomes(store, job)))
         widths = list(_width_rows(plan, job, curve, store)) if plan.spec.target else []
@@ -79,7 +79,7 @@ def make_tables(store: Store, plan: SweepPlan) -> SweepTables:
         for outcome in outcomes(store, job) if plan.function else ():
             tables.rounded.extend((len(tables.digests) + k, text) for k, text in outcome.rounded)
             tables.digests.extend(outcome.digests)
-            tables.traits.update(outcome.traits)
+            tables.warnings.extend(text for text in outcome.warnings if text not in tables.warnings)
         tables.summary.extend(curve)
         tables.widths.extend(widths)
     return tables
@@ -210,19 +210,18 @@ def _summary_rows(plan: SweepPlan, job: CurveJob, trials: Iterable[Outcome]) -> 
 
 
 def _width_rows(plan: SweepPlan, job: CurveJob, curve: list[Row], store: Store) -> Iterator[Row]:
-    """A row of `widths.csv` for each target of one curve. A width beyond the grid is None."""
+    """A row of `widths.csv` for each target of one curve. A width not found is None."""
     ranges = []
     if job.nested:
         ranges = [_minimal_width_range(each, job.curve.widths) for each in outcomes(store, job)]
     point = {key: value for key, value in plan.point(job, 0).items() if key != "width"}
     for target in plan.spec.target:
-        estimate = _width_from_trials(ranges, target) if ranges else _width_on_grid(curve, target)
+        exact = _width_from_trials(ranges, target, job.curve.widths[-1]) if ranges else None
+        estimate = exact or _width_on_grid(curve, target)
         row = point | {"trials": job.trials, "target": target}
         for name, width in zip(("width", "width_low", "width_high"), estimate, strict=True):
             row[name] = None if width == math.inf else int(width)
-        # If a time limit stopped the searches, only a width of the grid bounds the quantile.
-        is_exact = ranges and row["width"] in (None, quantile([low for low, _ in ranges], target))
-        yield row | {"method": ORDER_STATISTIC if is_exact else ON_GRID}
+        yield row | {"method": ORDER_STATISTIC if exact else ON_GRID}
 
 
 def _minimal_width_range(outcome: Outcome, widths: tuple[int, ...]) -> tuple[float, float]:
@@ -236,10 +235,15 @@ def _minimal_width_range(outcome: Outcome, widths: tuple[int, ...]) -> tuple[flo
 
 
 def _width_from_trials(
-    ranges: list[tuple[float, float]], target: float
-) -> tuple[float, float, float]:
-    """The quantile of the minimal widths, and its 95% interval. They need not lie on the grid."""
+    ranges: list[tuple[float, float]], target: float, widest: int
+) -> tuple[float, float, float] | None:
+    """The quantile of the minimal widths, and its 95% interval. They need not lie on the grid.
+
+    It is None if searches that did not finish leave the quantile open.
+    """
     least, greatest = zip(*ranges, strict=True)
+    if quantile(least, target) < min(quantile(greatest, target), widest + 1):
+        return None
     low, high = quantile_interval(least, target)[0], quantile_interval(greatest, target)[1]
     return quantile(greatest, target), max(low, 1), high
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import warnings
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -16,7 +16,7 @@ from separability.evidence.numerals import decimal_text
 from separability.features.networks.neurons import Neurons
 from separability.features.networks.widening import Widening
 from separability.points import Floats, Points, Signs, dense
-from separability.questions.minimal_widths import minimal_width, minimal_width_grid_first
+from separability.questions.minimal_widths import minimal_width_in_time
 from separability.questions.sweep.grid import Curve
 from separability.questions.sweep.sources import SweepData, class_codes
 from separability.questions.sweep.spec import Spec
@@ -57,8 +57,10 @@ class Outcome(NamedTuple):
     """For each separation that rests on rounding: the index of its width, and the warning."""
     held_out: list[tuple[int, int, int] | None]
     """The fields of a `HeldOut`; None if no row is held out, or if the time ran out."""
-    traits: list[str]
-    """The traits of the networks that the user's function gave, as in `function.py`."""
+    warnings: list[str]
+    """The warnings about the networks that the user's function gave."""
+    function_seconds: list[float]
+    """How long the user's function took, which decides how much a resumed sweep calls again."""
 
     @classmethod
     def of(cls, *fields: Any) -> Self:
@@ -148,18 +150,15 @@ class CurveJob:
         """The fields `verdicts` and `minimal_width` of an `Outcome`."""
         points, curve, distribution = self.source.points, self.curve, self.curve.distribution
         budget = Budget(self.spec.time_limit)
-        solver = solver_for(labels, budget)
         if self.nested:
-            search = points, solver, neurons, distribution
-            if self.spec.time_limit is None:  # this search needs only two proofs
-                found = minimal_width(*search, curve.widths[-1])
-            else:
-                found = minimal_width_grid_first(*search, curve.widths, budget)
+            found = minimal_width_in_time(
+                points, partial(solver_for, labels), neurons, distribution, curve.widths, budget
+            )
             below, above = found.inseparable_up_to, found.separable_from or np.inf
             codes = ["i" if n <= below else "s" if n >= above else "u" for n in curve.widths]
             return "".join(codes), found.separable_from if above == below + 1 else None
         widest = neurons.layers(curve.shape(curve.widths[-1]), distribution)
-        widening = Widening(points, widest)
+        widening, solver = Widening(points, widest), solver_for(labels, budget)
         networks = (neurons.layers(curve.shape(width), distribution) for width in curve.widths)
         verdicts = (solver.decide(widening.features(layers)) for layers in networks)
         return "".join(verdict.name[0] for verdict in verdicts), None
