@@ -87,7 +87,7 @@ def find_column(source: Source, wanted: ColumnName, named_by: Option | str) -> i
 
     remedies: list[Remedy]
     if named_by == Option("label") and text.casefold() in row_names(source):
-        remedies = [f"a row is, so {transposed(source)}"]
+        remedies = [f"a row is, so {transpose_advice(source)}"]
     elif header:
         hint = did_you_mean(text, header)
         opening = f"{hint} The" if hint else "the"
@@ -104,14 +104,14 @@ def find_columns(
 ) -> set[int]:
     """Return the positions of several columns, each found as `find_column` finds it.
 
-    A column that another option named comes as that option, so that a refusal can say so.
+    An item of `wanted` may be an `Option` whose value is a column, as the groups of `probe` are. A
+    refusal then names that option.
     """
-    names = [wanted] if isinstance(wanted, str | int) else wanted
     return {
         find_column(source, cast(ColumnName, name.value), name)
         if isinstance(name, Option)
         else find_column(source, name, named_by)
-        for name in names
+        for name in wanted
     }
 
 
@@ -126,13 +126,13 @@ def row_names(source: Source) -> set[str]:
     return {tidy(str(cell)).casefold() for cell in cells} if has_row_names(cells) else set()
 
 
-def transposed(source: Source) -> str:
+def transpose_advice(source: Source) -> str:
     """Say that a source has a column for each sample, as is usual in genomics, and what to do."""
     has_names = has_row_names(source.column(0).sample())
-    return transposed_as(source.record, bool(source.header), has_names)
+    return transpose_advice_for(source.record, bool(source.header), has_names)
 
 
-def transposed_as(record: ReadSpec, header: bool, row_names: bool) -> str:
+def transpose_advice_for(record: ReadSpec, header: bool, row_names: bool) -> str:
     """Say that a table looks transposed, and give the line of pandas that transposes it.
 
     `header` says whether a first row names the samples, and `row_names` whether a first column

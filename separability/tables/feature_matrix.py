@@ -114,8 +114,9 @@ def encode(
             width += len(feature)
     stored = sum(map(_length, numeric.values())) + len(hot)  # nonzeros in a row, at most
     # Dense tables are solved faster, unless they are mostly zeros and wide, or very large.
-    sparse = count * width > SPARSE_CELLS and width > max(8 * stored, _MIN_SPARSE_WIDTH)
-    sparse |= count * width > 32 * SPARSE_CELLS and width > 4 * stored
+    is_wide = count * width > SPARSE_CELLS and width > max(8 * stored, _MIN_SPARSE_WIDTH)
+    is_very_large = count * width > 32 * SPARSE_CELLS and width > 4 * stored
+    sparse = is_wide or is_very_large
     check_dense(count, stored if sparse else width)
     if not (hot or rounded) and len(numeric) == 1 and numeric[0].ndim > 1:
         return ArrayPoints(numeric[0])  # a single column of vectors needs no copy

@@ -83,7 +83,8 @@ def read_label_file(
         options = replace(given, format=None, sheet=None, scheduler=None)
     try:
         source, digest = _read(path, options, of_labels=True)
-        # A first label that occurs only once looks like a header. Then one label is too few.
+        # A first label that occurs only once is mistaken for a header, which leaves the labels
+        # one short. So read the file again without a header.
         header_was_guessed = source.record.format == "delimited" and options.header is None
         if header_was_guessed and len(source.header) == 1 and source.count != data.count:
             if plain_name(source.header[0]) in LABEL_NAMES | LIKELY_NAMES:

@@ -11,7 +11,7 @@ from separability.evidence.reading import ClassName
 from separability.points import Indices
 from separability.support.text import column_name, column_phrase, counted, quoted
 from separability.tables.cells.columns import level_name
-from separability.tables.cells.labels import Labels, given_labels, written_labels
+from separability.tables.cells.labels import Labels, class_keys, given_labels, written_labels
 from separability.tables.cells.missing import MissingCodes, WithCodes
 from separability.tables.column_names import (
     LABEL_NAMES,
@@ -23,7 +23,7 @@ from separability.tables.column_names import (
     has_row_names,
     plain_name,
     row_names,
-    transposed,
+    transpose_advice,
 )
 from separability.tables.options import DEFAULTS, ReadOptions
 from separability.tables.selection import Selection
@@ -55,7 +55,8 @@ def read_labels(selection: Selection) -> tuple[Labels, str]:
         selection.notes.append(note)
 
     label = position if holder is source else selection.record.label
-    if (fold_case := _folds_case(selection)) or label is not None:
+    fold_case = _folds_case(selection)
+    if fold_case or label is not None:
         selection.record = replace(selection.record, fold_case=fold_case, label=label)
     label_rows = None if holder is source else _join_labels(selection, holder, position)
 
@@ -169,7 +170,7 @@ def _unclear_label(source: Source, possible: Sequence[int]) -> InputError:
     problem = f"it is not clear which column is the label{why}"
     remedies = [f"name it with {Option('label')}", f"give a file of labels with {Option('labels')}"]
     if source.record.width > source.count and row_names(source):
-        return InputError(problem, remedies=[*remedies, transposed(source)])
+        return InputError(problem, remedies=[*remedies, transpose_advice(source)])
     error = UnclearLabel(problem, remedies=remedies)
     error.candidates = possible[:_MAX_LISTED_CANDIDATES]
     return error
@@ -184,9 +185,8 @@ def _class_count(source: Source, position: int) -> int | None:
     def are_measurements(values: Sequence[Any]) -> bool:
         return _has_fractions(source, values) and not column.is_text()
 
-    max_spellings = (
-        2 * MAX_GUESSED_CLASSES
-    )  # a class may be spelled in several ways, such as 1 and 1.0
+    # A class may be spelled in several ways, such as 1 and 1.0.
+    max_spellings = 2 * MAX_GUESSED_CLASSES
     sample = column.sample()  # the first rows rule out most columns, without reading them whole
     if len(set(sample)) > max_spellings or are_measurements(sample[:3]):
         return None
@@ -205,14 +205,15 @@ def _is_constant(source: Source, position: int) -> bool:
 
 
 def _class_keys(values: Sequence[Any], decimal: str) -> tuple[str, ...]:
-    """The classes that these cells would give as labels. A fraction's key is like "1/2"."""
+    """The keys of the classes that these cells would give, or none if the cells are refused."""
     try:
-        return written_labels(values, np.zeros(0, np.int8), decimal, fold_case=True).keys
+        return class_keys(values, decimal)
     except InputError:  # a number beyond the limits, which is reported with its line later
         return ()
 
 
 def _has_fractions(source: Source, values: Sequence[Any]) -> bool:
+    """Whether some cell is a number that is not whole, which has a key such as "1/2"."""
     decimal_marks = {".", source.record.decimal}
     return any("/" in key for mark in decimal_marks for key in _class_keys(values, mark))
 
@@ -250,7 +251,7 @@ def _unequal_lengths(source: Source, holder: Source) -> InputError:
         )
     name_columns = 1 if has_row_names(source.column(0).sample()) else 0
     if holder.count == source.record.width - name_columns:
-        remedies = [transposed(source)]
+        remedies = [transpose_advice(source)]
     where = source.record.labels_file or holder.record.sheet or "y"
     return InputError(
         f"there are {counted(source.count, 'row')} but {counted(holder.count, 'label')} in "

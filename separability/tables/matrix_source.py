@@ -13,7 +13,13 @@ from separability.evidence.reading import ReadSpec
 from separability.points import ArrayPoints, Indices, Matrix, Points, dense
 from separability.points.streamed import Pieces, StreamedPoints, keep_rows
 from separability.support import limits
-from separability.tables.cells.arrays import binary_rounding, check_dense, is_native, surely_finite
+from separability.tables.cells.arrays import (
+    EXACT_INTEGERS,
+    binary_rounding,
+    check_dense,
+    is_native,
+    surely_finite,
+)
 from separability.tables.cells.columns import SAMPLE, Cells, Column, Native, infinite_cell
 from separability.tables.cells.labels import Coded, code_array, join_coded
 from separability.tables.cells.missing import MissingCodes
@@ -66,7 +72,7 @@ class _MatrixColumn(Native):
     def coded(self) -> Coded:
         source = self.source
         coded = join_coded(source.whole.scan(partial(_code_column, self.position, source.dtype)))
-        if source.dtype.kind in "iu" and max(map(abs, coded[0])) >= 2**53:
+        if source.dtype.kind in "iu" and max(map(abs, coded[0])) >= EXACT_INTEGERS:
             raise InputError(
                 "labels past 2^53 cannot be a column of this array; give them separately"
             )
@@ -106,8 +112,7 @@ class MatrixSource(Source):
                 f"{option_name('na_values')} cannot make the zeros of sparse data missing; "
                 "omit the 0"
             )
-        is_short = self.count <= SAMPLE and not self.whole.sparse  # so `first_rows` holds it all
-        if not codes and (self.dtype.kind != "f" or (is_short and surely_finite(self.first_rows))):
+        if not codes and self._is_surely_finite():
             return found
         bad_blocks = list(filter(None, self.whole.scan(partial(_bad_entries, codes))))
         if not bad_blocks:
@@ -127,9 +132,16 @@ class MatrixSource(Source):
         found.gaps = dict(zip(positions.tolist(), np.split(rows[order], starts[1:]), strict=False))
         return found
 
+    def _is_surely_finite(self) -> bool:
+        """Whether all entries are known to be finite without a pass over the matrix."""
+        if self.dtype.kind != "f":
+            return True
+        is_all_in_first_rows = self.count <= SAMPLE and not self.whole.sparse
+        return is_all_in_first_rows and surely_finite(self.first_rows)
+
     def points(self, record: ReadSpec, found: Survey, kept: Indices | None) -> Points:
         points = self.whole
-        if not record.dropped and record.label is record.counts is record.ids is None:
+        if not record.dropped and (record.label, record.counts, record.ids) == (None, None, None):
             return keep_rows(points, kept)
         features = np.array(record.features(), np.intp)
         if type(points) is ArrayPoints and not isinstance(points.values, np.memmap):

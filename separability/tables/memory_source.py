@@ -31,9 +31,10 @@ _LABELS_RECORD = ReadSpec("arrays", 1)
 
 def memory_source(X: Any, options: ReadOptions) -> Source:
     """Make a source of any container. Libraries are recognised without importing them."""
-    for name in () if options is DEFAULTS else ("labels", *FILE_OPTIONS):
-        if getattr(options, name) is not None:
-            raise InputError(f"{option_name(name)} is for files, and X is in memory; omit it")
+    if options is not DEFAULTS:
+        for name in ("labels", *FILE_OPTIONS):
+            if getattr(options, name) is not None:
+                raise InputError(f"{option_name(name)} is for files, and X is in memory; omit it")
     if type(X) is np.ndarray and is_native(X.dtype):
         return _array_source(X, options)
     if library(X) == "dask" and hasattr(X, "chunks") and not hasattr(X._meta, "mask"):

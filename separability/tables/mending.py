@@ -40,7 +40,10 @@ class Mending:
     """The number of rows that are then left out."""
 
     def options(self, selection: Selection) -> list[Option]:
-        """The options to add. A list repeats what the user gave, since a keyword replaces that."""
+        """The options to add.
+
+        An option that takes a list also repeats the user's own items, since it replaces them.
+        """
         reference, given = selection.source.reference, selection.options
         given = replace(given, drop=[name for name in given.drop if not isinstance(name, Option)])
         lists: dict[str, list[Any]] = {
@@ -49,18 +52,22 @@ class Mending:
             "na_values": self.na_values,
         }
         options = [Option(key, [*getattr(given, key), *new]) for key, new in lists.items() if new]
-        is_new = self.missing is not None and self.missing.value != given.missing
-        return [*options, self.missing] if self.missing and is_new else options
+        if self.missing is not None and self.missing.value != given.missing:
+            options.append(self.missing)
+        return options
 
 
 class Mender:
     """Chooses a `Mending` for a selection whose columns have been surveyed.
 
-    `labellings` holds the labels or, if the label is not known, those of each likely column.
+    If the label column is known, `labellings` holds only its labels. Otherwise it holds the labels
+    of each column that could be the label.
     """
 
-    def __init__(self, selection: Selection, labellings: Sequence[Labels], is_known: bool) -> None:
-        self.selection, self.labellings, self.is_known = selection, labellings, is_known
+    def __init__(
+        self, selection: Selection, labellings: Sequence[Labels], knows_label: bool
+    ) -> None:
+        self.selection, self.labellings, self.knows_label = selection, labellings, knows_label
         self.usable = selection.observed()
         """The rows that are kept if no feature has a missing cell."""
         for rows, _ in selection.required:
@@ -71,20 +78,27 @@ class Mender:
 
         If it can, it also leaves out the columns `suspects`, and reads the `codes` as missing.
         """
-        mending = Mending(drop=list(suspects), na_values=list(codes))
-        for position in sorted(set(self.selection.found.faults) - set(suspects)):
+        mending = self._completed(Mending(drop=list(suspects), na_values=list(codes)))
+        if mending is None and (suspects or codes):
+            return self._completed(Mending())
+        return mending
+
+    def _completed(self, mending: Mending) -> Mending | None:
+        """Add to a mending what else the table needs, or return None if options are not enough."""
+        for position in sorted(set(self.selection.found.faults) - set(mending.drop)):
             self._mend_cells(mending, position)
         gaps = self._gaps_after(mending)
         if not self.can_drop(mending.drop):
-            return self.mending(()) if suspects or codes else None
-        # Rows are given up before columns, but only while half of them and every class remain.
-        for is_sparing in (True, False):
+            return None
+        # Rows are left out before columns are, as long as half the rows and every class remain.
+        # Only if that fails may more rows be lost.
+        for keep_most in (True, False):
             for columns, complete in self._without_emptiest(gaps, mending.drop):
-                if self.are_enough(complete, is_sparing):
+                if self.are_enough_rows(complete, keep_most):
                     return self._with_missing(mending, columns, complete)
             if self.can_drop_columns(gaps, mending.drop):
                 return replace(mending, missing=DROP_COLUMNS)
-        return self.mending(()) if suspects or codes else None
+        return None
 
     def trial(self, mending: Mending) -> Selection:
         """A copy of the selection with the mending applied, and its columns surveyed again."""
@@ -106,27 +120,34 @@ class Mender:
             return False
         record = selection.record
         gone = {record.label, record.counts, record.ids, *selection.unused, *positions} - {None}
-        has_unknown_label = not (self.is_known or selection.needed)
-        return not positions or record.width - len(gone) > has_unknown_label
+        # While the label is unknown, it is one of the columns that are left.
+        min_columns = 1 if self.knows_label or selection.needed else 2
+        return not positions or record.width - len(gone) >= min_columns
 
     def can_drop_columns(self, gaps: Mapping[int, Indices], dropped: Sequence[int] = ()) -> bool:
         """Whether leaving out all the columns with `gaps` gives a table."""
         are_all_usable = np.array_equal(self.usable, self.selection.observed())
         return are_all_usable and self.can_drop([*dropped, *gaps])
 
-    def are_enough(self, rows: Flags, is_sparing: bool = False) -> bool:
-        """Whether these rows have two classes. If `is_sparing`, half the rows and every class."""
-        if np.count_nonzero(rows) < (np.count_nonzero(self.usable) / 2 if is_sparing else 1):
+    def are_enough_rows(self, rows: Flags, keep_most: bool) -> bool:
+        """Whether these rows hold two classes.
+
+        With `keep_most`, they must also be at least half of the usable rows, and hold every class.
+        """
+        if np.count_nonzero(rows) < (np.count_nonzero(self.usable) / 2 if keep_most else 1):
             return False
         for labels in self.labellings:
-            present = len(labels.on(np.flatnonzero(self.usable)).classes)
-            wanted = present if is_sparing and self.is_known else min(present, 2)
-            if len(labels.on(np.flatnonzero(rows)).classes) < wanted:
+            present = labels.count_classes(self.usable)
+            wanted = present if keep_most and self.knows_label else min(present, 2)
+            if labels.count_classes(rows) < wanted:
                 return False
         return True
 
     def _mend_cells(self, mending: Mending, position: int) -> None:
-        """Read a column's odd cells as missing or as categories, or else leave the column out."""
+        """Mend a column that has words among its numbers.
+
+        The words become missing cells, or the column becomes categorical, or it is left out.
+        """
         source = self.selection.source
         if isinstance(source, MatrixSource):  # its only fault is an infinity
             mending.na_values = list(dict.fromkeys([*mending.na_values, "inf", "-inf"]))
@@ -136,7 +157,7 @@ class Mender:
             values = [] if column.holds_vectors else column.coded()[0]
         except InputError:
             values = []
-        words = sorted({spelling.tidy(str(value)) for value in values if _is_odd(value)})
+        words = sorted({spelling.tidy(str(v)) for v in values if _is_word_or_infinity(v)})
         has_numbers = any(spelling.kind(value) == "number" for value in values)
         can_be_missing = has_numbers and self.can_be_missing(words)
         is_no_value = can_be_missing and all(map(_NO_VALUE.fullmatch, words))
@@ -189,8 +210,7 @@ class Mender:
         return replace(mending, drop=drop, missing=DROP_ROWS, lost_rows=lost)
 
 
-def _is_odd(value: Any) -> bool:
-    """Whether a cell is a word or an infinity."""
+def _is_word_or_infinity(value: Any) -> bool:
     return spelling.kind(value) == "word" or bool(spelling.INFINITE.fullmatch(str(value).strip()))
 
 

@@ -95,7 +95,7 @@ class ReadOptions:
     labels: PathLike | None = None
     columns: Sequence[ColumnName] = ()
     drop: Sequence[ColumnName | Option] = ()
-    """A column that another option names, such as that of the groups, comes as that option."""
+    """An item may be an `Option` whose value is a column that is no feature, such as the groups."""
     categorical: Sequence[ColumnName] = ()
     counts: ColumnName | None = None
     missing: str = "error"

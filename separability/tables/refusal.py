@@ -1,12 +1,10 @@
 """The one message that names all that is wrong with a table, and the options that mend it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from separability.errors import InputError, Option, Remedy, together
-from separability.points.base import Flags
 from separability.support.text import LISTED, column_name, column_phrase, counted, listing, quoted
 from separability.tables.cells.labels import Labels
 from separability.tables.column_names import MAX_GUESSED_CLASSES
@@ -25,8 +23,9 @@ def require_readable(
 ) -> None:
     """Refuse a surveyed table that has any fault, and name them all.
 
-    `labels` is the refusal to guess the label if there was one. For a model formula it is None, and
-    `outcome` is the column whose values the advice must not reduce to one.
+    `labels` holds the labels or, if the label column could not be guessed, the error that says so.
+    For a model formula it is None, and `outcome` is the position of the outcome's column. The
+    options that are advised always leave at least two classes.
     """
     found, unclear = selection.found, labels if isinstance(labels, UnclearLabel) else None
     if not (found.faults or found.gaps or selection.required or unclear):
@@ -35,19 +34,26 @@ def require_readable(
     problems = [*_about_cells(selection), *_about_missing_cells(selection, known)]
     if not (problems or unclear):
         return
-    ids, source = _ids(selection), selection.source  # ids would cost the user another run
-    problems += [ids_phrase(source, ids)] if ids else []
+    # What would get a warning once the table is read is named now, which saves the user a run.
+    ids, source = _ids(selection), selection.source
+    if ids:
+        problems.append(ids_phrase(source, ids))
     if unclear and not problems:
         raise unclear
-    likely = (
-        unclear.candidates if unclear else [j for j in found.numbers | found.text if j == outcome]
-    )
-    labellings = [known] if known else [column_labels(selection, source, j) for j in likely]
-    mender = Mender(selection, labellings, is_known=known is not None)
+    if known:
+        labellings = [known]
+    elif unclear:
+        labellings = [column_labels(selection, source, j) for j in unclear.candidates]
+    elif outcome is not None and (outcome in found.numbers or outcome in found.text):
+        labellings = [column_labels(selection, source, outcome)]
+    else:
+        labellings = []
+    mender = Mender(selection, labellings, knows_label=known is not None)
     codes, copies = _suspects(mender, ids, known)
     for code, positions in codes.items():
         problems.append(f"{code_phrase(source, code, positions)}, and may mean a missing value")
-    problems += [copies_phrase(source, copies)] if copies else []
+    if copies:
+        problems.append(copies_phrase(source, copies))
     mending = mender.mending([*ids, *copies], list(codes))
     if unclear:
         rest = _remedies(mender, mending, is_one_problem=False)[-1]
@@ -78,9 +84,7 @@ def _suspects(
     trial.drop_rows()
     # Text is left out of the matrix, in which thousands of levels could be too large to hold.
     source, record = trial.source, trial.record
-    numeric = replace(record, levels={}, dropped=(*record.dropped, *record.levels))
-    points = source.points(numeric, trial.found, trial.kept) if numeric.features() else None
-    suspects = Suspects(trial, points, numeric)
+    suspects = Suspects(trial, *trial.numeric_part())
     codes = {
         code: at for code, at in suspects.find_codes().items() if mender.can_be_missing([code])
     }
@@ -99,7 +103,7 @@ def _numbered(problems: list[str]) -> str:
 
 
 def _remedies(mender: Mender, mending: Mending | None, is_one_problem: bool) -> list[Remedy]:
-    """The correction by hand, then the options that mend it all, then any others that would."""
+    """The remedies: to correct the file, to pass the mending's options, and any alternatives."""
     selection, faults = mender.selection, mender.selection.found.faults
     remedies: list[Remedy] = ["correct them"]
     if is_one_problem:
@@ -120,8 +124,8 @@ def _remedies(mender: Mender, mending: Mending | None, is_one_problem: bool) -> 
 
 
 def _ways_with_missing_cells(selection: Selection, mender: Mender) -> list[Option]:
-    """The values of the option `missing` that each give a table, if dropping rows costs little."""
-    if not mender.are_enough(selection.complete(), is_sparing=True):
+    """The values of the option `missing` that suffice alone; none if too many rows would go."""
+    if not mender.are_enough_rows(selection.complete(), keep_most=True):
         return []
     can_drop_columns = mender.can_drop_columns(selection.found.gaps)
     return [DROP_ROWS, DROP_COLUMNS] if can_drop_columns else [DROP_ROWS]
@@ -152,10 +156,6 @@ def _about_cells(selection: Selection) -> Iterator[str]:
         yield f"there are such cells in {column_phrase(selection.source.header, *rest)} too"
 
 
-def _class_count(labels: Labels, rows: Flags) -> int:
-    return len(labels.on(np.flatnonzero(rows)).classes)
-
-
 def _about_missing_cells(selection: Selection, labels: Labels | None) -> Iterator[str]:
     """The missing cells that the options do not allow, or that cost too much to leave out."""
     observed, complete = selection.observed(), selection.complete()
@@ -166,12 +166,13 @@ def _about_missing_cells(selection: Selection, labels: Labels | None) -> Iterato
     if selection.options.missing == "drop-rows":
         if not len(rows):
             yield f"{DROP_ROWS} leaves no row, since each is incomplete{selection.gaps_phrase()}"
-        elif labels and _class_count(labels, complete) == 1 < _class_count(labels, observed):
+        elif labels and labels.count_classes(complete) == 1 < labels.count_classes(observed):
             yield f"only one class is left, since {lost_classes(selection, labels, rows)}"
         return
     source, problems = selection.source, []
     for missing, place in selection.required:
-        if len(missing := missing[observed[missing]]):
+        missing = missing[observed[missing]]
+        if len(missing):
             problems.append(f"{place(int(missing[0]))} is missing or not finite")
     gaps = {j: missing[observed[missing]] for j, missing in selection.found.gaps.items()}
     if firsts := [(int(missing[0]), j) for j, missing in gaps.items() if len(missing)]:
@@ -182,6 +183,6 @@ def _about_missing_cells(selection: Selection, labels: Labels | None) -> Iterato
     if incomplete > 1 or len(firsts) > 1:
         extent = f"{incomplete:,} rows are" if incomplete > 1 else "1 row is"
         problems[-1] += f"; {extent} incomplete{selection.gaps_phrase() if len(firsts) > 1 else ''}"
-    if labels and 0 < _class_count(labels, complete) < _class_count(labels, observed):
+    if labels and 0 < labels.count_classes(complete) < labels.count_classes(observed):
         problems[-1] += f", and {lost_classes(selection, labels, rows, 'would leave')}"
     yield from problems

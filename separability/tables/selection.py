@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.errors import InputError, Option, option_name
-from separability.points import Indices
+from separability.evidence.reading import ReadSpec
+from separability.points import Indices, Points
 from separability.support.text import column_phrase, counted, listing, quoted, quoted_list
 from separability.tables.cells import numbers as spelling
 from separability.tables.cells.arrays import EXACT_INTEGERS
@@ -51,7 +52,7 @@ class Selection:
         """How many observations each row stands for, if a column says so."""
         self._all_counts = self.counts
         self.required: list[tuple[Indices, Callable[[int], str]]] = []
-        """What was passed to `require`."""
+        """For each column that cannot be dropped: its missing rows, and how to name such a cell."""
         self.needed: set[int] = set()
         """The columns that no option can leave out, since a formula names them."""
         self.incomplete_columns: list[int] = []
@@ -142,6 +143,15 @@ class Selection:
             vectors=vector_lengths,
             drop_rows=has_incomplete_rows,
         )
+
+    def numeric_part(self) -> tuple[Points | None, ReadSpec]:
+        """The features without the text columns, or None if none are left, and their record."""
+        record = replace(
+            self.record, levels={}, dropped=(*self.record.dropped, *self.record.levels)
+        )
+        if not record.features():
+            return None, record
+        return self.source.points(record, self.found, self.kept), record
 
     def observed(self) -> NDArray[np.bool_]:
         """Which rows of the source have a count other than 0."""

@@ -55,7 +55,7 @@ def copies_phrase(source: Source, copies: Sequence[int]) -> str:
 
 
 class Suspects:
-    """The numeric features of a table, held to be searched.
+    """Searches the numeric features of a table for columns that may not be features.
 
     Of a table that is streamed, only the first rows are held. Sparse data and unnamed arrays in
     memory are not searched.
@@ -120,10 +120,12 @@ class Suspects:
             return []
         held = codes[: len(self.values)]
         holds_every_class = len(held) == len(codes) or len(np.unique(held)) == len(labels.classes)
-        features = _recodings(self.values, held) if holds_every_class else ()
+        features = _label_copies(self.values, held) if holds_every_class else ()
         copies = [self.positions[k] for k in features if k in self.positions]
         for j, levels in self.record.levels.items():
-            if len(levels) == len(labels.classes) and _recodings(self._levels(j)[:, None], codes):
+            if len(levels) == len(labels.classes) and _label_copies(
+                self._levels(j)[:, None], codes
+            ):
                 copies.append(j)
         # In a small table a column must also be named like the label, to rule out chance.
         is_small = len(codes) < max(_MIN_ROWS_FOR_COPIES, 2 * len(labels.classes))
@@ -136,7 +138,8 @@ class Suspects:
         # The label may be one of a variable's one-hot columns, which add up to 1 in every row.
         indicators = self._indicators_outside(held == 1)
         named_alike = [j for j in indicators if _stem(header[j]) == label_stem]
-        for group in [named_alike] if is_small else [named_alike, list(indicators)]:
+        groups = [named_alike] if is_small else [named_alike, list(indicators)]
+        for group in groups:
             if group and (sum((indicators[j] for j in group), held) == 1).all():
                 return group
         return []
@@ -260,7 +263,7 @@ def _far_code(column: NDArray[Any], extreme: Any) -> str | None:
     return code if is_code else None
 
 
-def _recodings(values: NDArray[Any], codes: Codes) -> Sequence[int]:
+def _label_copies(values: NDArray[Any], codes: Codes) -> Sequence[int]:
     """The columns that are constant within each class, and differ between any two classes."""
     class_count = int(codes.max()) + 1
     probe = np.arange(0, len(codes), len(codes) // _PROBE_ROWS + 1)
@@ -285,7 +288,8 @@ def _is_frequency_table(features: NDArray[Any], codes: Codes, has_count_name: bo
     """Whether a table has one row for each combination of features and class.
 
     No row may recur within its class, and at least half must recur in another class. If the counts
-    have an unmistakable name, one such row is enough, and so are features with few values.
+    have an unmistakable name, it is enough that one row recurs in another class, or that every
+    feature has few values.
     """
     if not features.shape[1]:
         return False

@@ -144,12 +144,31 @@ class Table(SourceRows):
                 f"there are {len(self.classes)} classes ({quoted_list(self.classes)}); name the "
                 f"positive one with {Option('positive')}"
             )
-        against = None if negative is None else self.labels.find(negative)
-        default = 0 if against == 1 else 1
-        chosen = default if positive is None else self.labels.find(positive)
-        if chosen == against:
-            raise InputError(f"{positive!r} is both the positive and the negative class; name two")
-        return self.split(chosen, against)
+        return self.split(*class_indices(positive, negative, self.labels.find))
+
+
+def class_indices(
+    positive: Any, negative: Any, index_of: Callable[[Any], int]
+) -> tuple[int, int | None]:
+    """The indices of the classes that the user names; None if no negative class is named.
+
+    If no positive class is named, it is the second class, unless that is the negative one.
+    """
+    negative_index = None if negative is None else index_of(negative)
+    default = 0 if negative_index == 1 else 1
+    positive_index = default if positive is None else index_of(positive)
+    if positive_index == negative_index:
+        raise InputError(f"{positive!r} is both the positive and the negative class; name two")
+    return positive_index, negative_index
+
+
+def describe_classes(positive: Any, negative: Any, positive_rows: int, rows: int) -> str:
+    """Two classes with their sizes, as part of a sentence. A `negative` of None is the rest."""
+    other = "the rest" if negative is None else quoted(negative)
+    return (
+        f"{quoted(positive)} (positive, {counted(positive_rows, 'row')}) against "
+        f"{other} ({counted(rows - positive_rows, 'row')})"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,9 +195,5 @@ class TwoClasses:
 
     def describe(self) -> str:
         """Both classes with their sizes, as part of a sentence."""
-        (positive, negative), size = self.labels, int(np.count_nonzero(self.signs > 0))
-        return (
-            f"{quoted(positive)} (positive, {counted(size, 'row')}) against "
-            f"{'the rest' if negative is None else quoted(negative)} "
-            f"({counted(len(self.signs) - size, 'row')})"
-        )
+        positive_rows = int(np.count_nonzero(self.signs > 0))
+        return describe_classes(*self.labels, positive_rows, len(self.signs))

@@ -52,7 +52,8 @@ class Wanted(NamedTuple):
     optional: Sequence[ColumnName] = ()
     """Columns that are best read as text, so that a missing cell does not cost its row."""
     as_in_r: bool = False
-    """Whether other strings are levels just as they are, and dropping rows covers missing text."""
+    """Whether to follow R in two ways: strings outside the `numeric` columns are levels exactly as
+    they are stored, and `missing="drop-rows"` also leaves out the rows that miss a text cell."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +79,10 @@ class Variables(SourceRows):
     warnings: tuple[str, ...]
     rounding: float
     types: Mapping[int, StoredType]
-    """The columns of Booleans and of dates, and those of strings that `verify` would tidy."""
+    """The columns of Booleans and of dates, and the columns of strings whose levels differ from
+    those that `verify` would give, as "NA" and "a " do."""
     digits: frozenset[int]
-    """The columns of strings that all spell numbers, where strings are otherwise levels."""
+    """With `as_in_r`, the columns that store numbers as strings, which R takes as factors."""
     incomplete: frozenset[int]
     """The columns for whose missing cells rows were left out."""
     wanted: Wanted
@@ -118,40 +120,47 @@ def _read(
     def find(names: Sequence[ColumnName]) -> set[int]:
         return find_columns(source, names, _NAMED_BY)
 
-    selection, required = Selection(source, options), find(wanted.required)
+    # Choose the columns.
+    selection = Selection(source, options)
+    required, optional = find(wanted.required), find(wanted.optional)
     if wanted.columns is not None:
         selection.chosen = find(wanted.columns)
     elif selection.chosen:
-        selection.chosen |= required | find(wanted.optional)
-    selection.needed = selection.chosen | required | find(wanted.optional)
+        selection.chosen |= required | optional
+    selection.needed = selection.chosen | required | optional
     selection.unused -= selection.needed
     used = (selection.chosen or set(range(source.record.width))) - selection.unused
+
+    # Decide which of them are read as text.
     types = _stored_types(source, used - {selection.record.counts, *source.untyped_columns})
-    tidied = {j for j, kind in types.items() if kind == "string"}
-    strings = set(tidied) if wanted.as_in_r and source.header else set()
-    as_stored = strings - find(wanted.numeric)
-    digits = {j for j in strings - selection.categorical if not source.read_column(j).is_text()}
+    strings = {j for j, kind in types.items() if kind == "string"}
+    r_strings = strings if wanted.as_in_r and source.header else set()
+    r_factors = r_strings - find(wanted.numeric)
+    digits = {j for j in r_strings - selection.categorical if not source.read_column(j).is_text()}
     if not isinstance(source, MatrixSource):  # its numbers can be levels as they are
         factors = {j for j in find(wanted.categorical) & used if not _repeats_numbers(source, j)}
-        factors |= {j for j in find(wanted.optional) if _spells_plainly(source, j)}
-        selection.categorical |= as_stored | factors
-
+        factors |= {j for j in optional if _spells_plainly(source, j)}
+        selection.categorical |= r_factors | factors
     selection.survey()
     _order_levels(selection)
-    tidied -= {j for j in as_stored if _keep_strings(selection, j)}
+    verbatim = {j for j in r_factors if _use_exact_strings(selection, j)}
+
+    # Leave out the incomplete rows and columns, or refuse the table.
     if wanted.as_in_r and options.missing == "drop-rows":
-        required |= selection.found.text.keys() - find(wanted.optional)
+        required |= selection.found.text.keys() - optional
     required |= {j for j, kind in types.items() if kind == "date"} - selection.categorical
-    incomplete = {*selection.found.gaps, *(j for j in required if _require_cells(selection, j))}
+    incomplete = set(selection.found.gaps)
+    incomplete |= {j for j in required if _require_cells(selection, j)}
     if wanted.columns is None:
         selection.drop_columns()
-    require_readable(selection, None, min(find(wanted.required[:1]), default=None))
+    outcome = min(find(wanted.required[:1]), default=None)
+    require_readable(selection, None, outcome)
     selection.drop_rows()
 
     record, found, kept = selection.record, selection.found, selection.kept
-    numeric = replace(record, levels={}, dropped=(*record.dropped, *record.levels))
-    points = source.points(numeric, found, kept) if numeric.features() else None
-    as_levels = {j for j in selection.categorical if types.get(j) != "string"}
+    points, numeric = selection.numeric_part()
+    # A type is recorded only where it changes how the formula reads the column.
+    untyped = (strings - verbatim) | (selection.categorical - strings) | selection.unused
     return Variables(
         source,
         record,
@@ -165,7 +174,7 @@ def _read(
         notes=tuple(selection.notes),
         warnings=variable_warnings(selection, points, numeric),
         rounding=found.rounding,
-        types={j: types[j] for j in sorted(types.keys() - tidied - as_levels - selection.unused)},
+        types={j: types[j] for j in sorted(types.keys() - untyped)},
         digits=frozenset(digits),
         incomplete=frozenset(incomplete),
         wanted=wanted,
@@ -177,8 +186,10 @@ def _stored_types(source: Source, positions: Collection[int]) -> dict[int, Store
     """The type of each of these columns, if it holds Booleans, dates or strings."""
     if isinstance(source, MatrixSource):
         return dict.fromkeys(positions, "boolean") if source.dtype.kind == "b" else {}
+    if source.record.format in UNTYPED:
+        return {}
     types: dict[int, StoredType] = {}
-    for j in () if source.record.format in UNTYPED else positions:
+    for j in positions:
         column = source.read_column(j)
         cells = [cell for cell in column.sample() if not is_absent(cell)]
         if not cells and not column.holds_vectors:
@@ -215,7 +226,7 @@ def _spells_plainly(source: Source, position: int) -> bool:
     return is_plain and source.record.decimal == "." and not _repeats_numbers(source, position)
 
 
-def _keep_strings(selection: Selection, position: int) -> bool:
+def _use_exact_strings(selection: Selection, position: int) -> bool:
     """Make each string of a column a level just as it is. Say whether that changes any level."""
     column = selection.source.read_column(position)
     cells, codes = column.coded()
@@ -248,9 +259,10 @@ def _require_cells(selection: Selection, position: int) -> bool:
     """
     found = selection.found
     names, codes = found.text.get(position, ((), np.zeros(0)))
-    missing = (
-        np.flatnonzero(codes == names.index("")) if "" in names else found.gaps.pop(position, None)
-    )
+    if "" in names:
+        missing: Indices | None = np.flatnonzero(codes == names.index(""))
+    else:
+        missing = found.gaps.pop(position, None)
     if missing is not None:
         selection.require(missing, partial(selection.source.cell, position=position))
     return missing is not None

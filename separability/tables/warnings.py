@@ -17,7 +17,7 @@ from separability.points import Indices, Points
 from separability.support.text import column_phrase, counted, quoted, quoted_list
 from separability.tables.cells.labels import Labels
 from separability.tables.cells.numbers import kind
-from separability.tables.column_names import has_id_name, has_row_names, transposed
+from separability.tables.column_names import has_id_name, has_row_names, transpose_advice
 from separability.tables.matrix_source import MatrixSource
 from separability.tables.selection import DROP_ROWS, Selection
 from separability.tables.source import Source
@@ -27,7 +27,7 @@ _MAX_IDS = 30
 _MIN_SPARSE_LEVELS = 100
 """This many levels are too many, if each has fewer than ten rows on average."""
 _MAX_CHANCE_OF_ONE_CLASS = 1e-3
-"""Rows that were left out are said to share a class only if chance explains that more rarely."""
+"""Rows that were left out and all share a class get a warning if the chance of that is lower."""
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _STARTS_WITH_NUMBER = re.compile(r"[<>~≈]? ?[+-]?[.,]?[0-9]")
@@ -235,7 +235,7 @@ def _visible(name: str) -> str:
 
 def _similar_spellings(names: Sequence[str], differences: _Differences) -> str | None:
     """The end of a sentence about the names that differ only in one of these ways, if any do."""
-    for difference, normalised in differences.items() if names else ():
+    for difference, normalised in differences.items():
         groups = defaultdict(list)
         for name in names:
             groups[normalised(name)].append(name)
@@ -265,7 +265,7 @@ def _about_classes(labels: Labels, source: Source) -> Iterator[str]:
     if classes == 2 and not text_labels:
         return
     if 2 < classes == rows < source.record.width and has_row_names(source.column(0).sample()):
-        yield f"every row is a class of its own, so {transposed(source)}"
+        yield f"every row is a class of its own, so {transpose_advice(source)}"
     elif _are_many(classes, rows):
         yield (
             f"there are {classes:,} different labels in {counted(rows, 'row')}; check that they "

@@ -16,7 +16,7 @@ from separability.points import nearest_float
 from separability.points.base import Flags
 from separability.support.text import did_you_mean, quoted, quoted_list
 from separability.tables.cells.labels import class_numbered
-from separability.tables.table import Table
+from separability.tables.table import Table, class_indices
 
 _MAX_CLASSES = 200
 """A numeric outcome with more distinct values is taken for a measurement."""
@@ -82,14 +82,10 @@ class Outcome:
         if positive is None and len(self.values) > 2:
             one_class = f"name one class with {Option('positive')} to compare it with the rest"
             raise self.wrong_family("binomial", one_class)
-        negative_index = None if negative is None else index_of(negative)
-        if positive is not None:
-            positive_index = index_of(positive)
-        else:
-            positive_index = 0 if negative_index == 1 else 1
-        if positive_index == negative_index:
-            raise InputError(f"{positive!r} is both the positive and the negative class; name two")
-        return positive_index, 1 - positive_index if len(self.values) == 2 else negative_index
+        positive_index, negative_index = class_indices(positive, negative, index_of)
+        if len(self.values) == 2:
+            negative_index = 1 - positive_index
+        return positive_index, negative_index
 
     def wrong_family(self, family: str, *other_remedies: str) -> InputError:
         """The error for an outcome that the family does not fit, with the families that do."""

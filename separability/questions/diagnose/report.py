@@ -11,6 +11,7 @@ from separability.questions.chance import chance_text, copies_warning, few_rows_
 from separability.questions.diagnose.leaks import ColumnErrors, possible_leaks
 from separability.questions.diagnose.summary import INTERCEPT, Summary
 from separability.support.text import LISTED, counted, listing, numbered, quoted
+from separability.tables.table import describe_classes
 
 _STATUSES = {
     "+inf": ("To +inf", ""),
@@ -78,7 +79,9 @@ def facts(found: Summary, positive_rows: int | None) -> dict[str, str]:
         if len(groups) > 1:
             lines["Repeats"] += f"; there are {len(groups):,} such groups"
     if positive_rows is not None:
-        lines["Classes"] = _classes(found, positive_rows)
+        lines["Classes"] = describe_classes(
+            found.positive, found.negative, positive_rows, found.rows
+        )
     lines["Model"] = found.formula or ""
     shape = f"{counted(found.rows, 'row')}, {counted(found.columns, 'column')}"
     lines["Read as"] = "; ".join([f"{shape}, label {quoted(found.label)}", *found.notes])
@@ -88,14 +91,6 @@ def facts(found: Summary, positive_rows: int | None) -> dict[str, str]:
 def _first_few(clauses: Sequence[str]) -> str:
     shown, rest = clauses[:_MAX_CLAUSES], clauses[_MAX_CLAUSES:]
     return "; ".join([*shown, f"and {len(rest):,} more"] if rest else shown)
-
-
-def _classes(found: Summary, positive_rows: int) -> str:
-    negative = "the rest" if found.negative is None else quoted(found.negative)
-    return (
-        f"{quoted(found.positive)} (positive, {counted(positive_rows, 'row')}) against "
-        f"{negative} ({counted(found.rows - positive_rows, 'row')})"
-    )
 
 
 def _coefficients(found: Summary) -> dict[str, str]:

@@ -50,8 +50,8 @@ def _unmasked(values: NDArray[Any]) -> NDArray[Any]:
         if values.dtype.kind == "f":
             return np.asarray(np.ma.filled(values, np.nan))
         return np.array(values.tolist(), object)
-    is_added_type = values.dtype.isbuiltin == 2
-    if is_added_type and library(values.dtype.type(0)) == "ml_dtypes":
+    is_user_defined = values.dtype.isbuiltin == 2
+    if is_user_defined and library(values.dtype.type(0)) == "ml_dtypes":
         return values.astype(np.float32)  # bfloat16 and narrower types, as JAX holds them
     return values if isinstance(values, np.memmap) else np.asarray(values)
 
@@ -136,6 +136,11 @@ def _plain(row: Any, name: str) -> Any:
 def is_native(dtype: Any) -> bool:
     """Whether this is a NumPy type of booleans, integers or floats, of at most 64 bits."""
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8
+
+
+def are_exact_doubles(integers: NDArray[Any]) -> bool:
+    """Whether these integers are all so small that doubles hold them exactly."""
+    return max(-int(integers.min(initial=0)), int(integers.max(initial=0))) <= EXACT_INTEGERS
 
 
 def surely_finite(values: NDArray[Any]) -> bool:

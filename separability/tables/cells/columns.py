@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,11 @@ from separability.points import Indices, nearest_float
 from separability.support import limits
 from separability.support.text import quoted
 from separability.tables.cells import numbers as spelling
-from separability.tables.cells.arrays import EXACT_INTEGERS, binary_rounding
+from separability.tables.cells.arrays import EXACT_INTEGERS, are_exact_doubles, binary_rounding
 from separability.tables.cells.labels import Coded, code_array, code_type, code_values
 
 SAMPLE = 1000
-"""The number of first rows that warnings look at, and so do guesses that are checked later."""
+"""How many of the first rows are examined for warnings, and for guesses that are checked later."""
 NO_ROWS: Indices = np.zeros(0, np.intp)
 
 _PLAIN_CHARACTERS = re.compile(r"[0-9eE.+\- \n]*")
@@ -147,16 +148,16 @@ class Native(Column):
     def numbers(self) -> Numbers:
         values = self.values
         if values.dtype.kind != "f":
-            low, high = int(values.min(initial=0)), int(values.max(initial=0))
-            are_doubles = max(-low, high) <= EXACT_INTEGERS
-            return Numbers(values, NO_ROWS, None if are_doubles else values.take)
+            return Numbers(values, NO_ROWS, None if are_exact_doubles(values) else values.take)
         missing = np.flatnonzero(~np.isfinite(values))
-        if len(infinite := missing[np.isinf(values[missing])]):
+        infinite = missing[np.isinf(values[missing])]
+        if len(infinite):
             raise infinite_cell(int(infinite[0]))
         return Numbers(values, missing, rounding=binary_rounding(values.dtype))
 
 
 def infinite_cell(row: int) -> BadCell:
+    """The fault of a cell in this row that is infinite."""
     return BadCell(row, "is infinite")
 
 
@@ -183,10 +184,12 @@ class Distinct(Column):
         kinds = np.array([spelling.kind(value) for value in self.values])
         numbers, words = (counts[kinds == kind].sum() for kind in ("number", "word"))
         if words > numbers:
-            return not spelling.are_quantities(
-                [v for v, k in zip(self.values, kinds, strict=True) if k == "word"]
-            )
-        return bool(not numbers and self.levels()[0] != [""])
+            return not spelling.are_quantities(list(compress(self.values, kinds == "word")))
+        if numbers:
+            return False
+        # Cells such as "-" and "none" are missing among numbers, but by themselves are levels.
+        levels, _ = self.levels()
+        return levels != [""]
 
     def numbers(self) -> Numbers:
         exact = np.zeros(len(self.values), object)
@@ -209,7 +212,7 @@ class Distinct(Column):
             np.flatnonzero(np.isnan(values)),
             None if are_doubles else exact[self.codes].take,
             written_rounding(exact[self.codes[:50]].tolist()),
-            spelling.doubt(self.values, doubles),
+            spelling.possible_misreading(self.values, doubles),
         )
 
     def _number(self, value: Any) -> Any:

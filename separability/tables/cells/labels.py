@@ -62,7 +62,11 @@ class Labels:
     """If the source stores each class as a number, the class that each number stands for."""
 
     def find(self, label: Any) -> int:
-        """The index of the class that a user means: by value, text, number or text in any case."""
+        """The index of the class that a user means.
+
+        The label is tried as it is, as text, as a number, as text in any letter case, and last as
+        the number under which a `ClassLabel` stores the class.
+        """
         if isinstance(label, list | set) or getattr(label, "shape", ()) != ():
             raise InputError(
                 f"{quoted(label)} is not one label; choose one of {quoted_list(self.classes)}, or "
@@ -92,18 +96,24 @@ class Labels:
         present[codes] = True
         order = np.flatnonzero(present[:-1]).tolist()
         renumbered = np.append(np.cumsum(present[:-1]) - 1, -1).astype(codes.dtype)
-        return self._of(order, renumbered[codes])
+        return self._reordered(order, renumbered[codes])
+
+    def count_classes(self, rows: NDArray[np.bool_]) -> int:
+        """The number of classes that occur in the marked rows."""
+        return len(self.on(np.flatnonzero(rows)).classes)
 
     def by_number(self, numbered: Sequence[Any]) -> "Labels":
         """The labels with their classes in the order of the numbers that the source stores."""
         number = {name: k for k, name in enumerate(numbered)}
         order = sorted(range(len(self.classes)), key=lambda i: number[self.classes[i]])
         renumbered = np.append(np.argsort(order), -1).astype(self.codes.dtype)
-        labels = self._of(order, renumbered[self.codes])
+        labels = self._reordered(order, renumbered[self.codes])
         return replace(labels, classes=tuple(map(str, labels.classes)), numbered=numbered)
 
-    def _of(self, order: Sequence[int], codes: Codes) -> "Labels":
-        classes, keys = (tuple(each[i] for i in order) for each in (self.classes, self.keys))
+    def _reordered(self, order: Sequence[int], codes: Codes) -> "Labels":
+        """The classes at the indices in `order`, with `codes` that already refer to that order."""
+        classes = tuple(self.classes[i] for i in order)
+        keys = tuple(self.keys[i] for i in order)
         return replace(self, classes=classes, keys=keys, codes=codes)
 
 
@@ -234,7 +244,16 @@ def written_labels(values: Sequence[Any], codes: Codes, decimal: str, fold_case:
     labels = _ordered(names, keys, numbers, codes)
     words = {name for name, key, n in zip(names, keys, numbers, strict=True) if key and n is None}
     merged = tuple(sorted(words - set(labels.classes)))
-    return Labels(labels.classes, labels.keys, labels.codes, merged)
+    return replace(labels, merged=merged)
+
+
+def class_keys(values: Sequence[Any], decimal: str = ".") -> tuple[str, ...]:
+    """The keys of the classes that these cells of a file would give as labels.
+
+    >>> class_keys(["0.5", ".50", "Yes", "yes", "NA"])
+    ('1/2', 'yes')
+    """
+    return written_labels(values, np.zeros(0, np.int8), decimal, fold_case=True).keys
 
 
 def _ordered(

@@ -17,7 +17,7 @@ from separability.support.text import quoted, quoted_list
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"})
 """In any letter case, these are missing cells."""
 NO_NUMBER = MISSING | {"-", "--", "–", "—", ".", "none"}
-"""Among numbers these are missing too; among words they may be meant."""
+"""In a column of numbers these are missing too. In a column of text they are categories."""
 INFINITE = re.compile(r"[+\-−]?(inf|infinity|∞)", re.IGNORECASE)
 NUMBER_TYPES = (int, float, Fraction, Decimal, np.integer, np.floating, np.bool_)
 
@@ -173,11 +173,12 @@ def are_quantities(words: Sequence[Any]) -> bool:
         if not (match := QUANTITY.fullmatch(str(word).strip())):
             return False
         found.append(match)
-    are_fine = len(found) > 2 and any(match["fraction"] for match in found)
-    return len({match["unit"] for match in found}) == 1 and (are_fine or len(found) > 10)
+    if len({match["unit"] for match in found}) != 1:
+        return False
+    return len(found) > 10 or (len(found) > 2 and any(match["fraction"] for match in found))
 
 
-def doubt(cells: Sequence[Any], doubles: NDArray[np.float64]) -> str:
+def possible_misreading(cells: Sequence[Any], doubles: NDArray[np.float64]) -> str:
     """Say why cells that were read as these doubles may not be numbers; "" if there is no sign.
 
     An age band such as "50-" reads as a number with a trailing minus, and a vector such as

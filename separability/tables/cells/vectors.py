@@ -15,7 +15,7 @@ from separability.points import Indices
 from separability.support.text import counted, quoted
 from separability.tables.cells import numbers as spelling
 from separability.tables.cells.arrays import (
-    EXACT_INTEGERS,
+    are_exact_doubles,
     binary_rounding,
     check_dense,
     exact_array,
@@ -70,16 +70,24 @@ class VectorColumn(_Vectors):
     def numbers(self) -> Numbers:
         values, missing = self.values, self.missing
         if values.dtype.kind != "f":
-            largest = max(-int(values.min(initial=0)), int(values.max(initial=0)))
-            return Numbers(
-                values, missing, values.__getitem__ if largest > EXACT_INTEGERS else None
-            )
+            exact = None if are_exact_doubles(values) else values.__getitem__
+            return Numbers(values, missing, exact)
         if not surely_finite(values):
             bad_rows = np.setdiff1d(np.flatnonzero(~np.isfinite(values).all(axis=1)), missing)
-            if len(infinite := bad_rows[np.isinf(values[bad_rows]).any(axis=1)]):
+            infinite = bad_rows[np.isinf(values[bad_rows]).any(axis=1)]
+            if len(infinite):
                 raise infinite_cell(int(infinite[0]))
             missing = np.union1d(missing, bad_rows)
         return Numbers(values, missing, rounding=binary_rounding(values.dtype))
+
+
+def wrong_length(row: int, length: int, usual: int) -> BadCell:
+    """The fault of a vector in this row whose length is not the usual one."""
+    return BadCell(
+        row,
+        f"has {counted(length, 'value')} but other rows have {usual:,}; give every vector the "
+        f"same length, or leave the column out with {Option('drop')}",
+    )
 
 
 def _is_container(cell: Any) -> bool:
@@ -146,19 +154,31 @@ def are_vectors(cells: Sequence[Any]) -> bool:
             entries, has_brackets = _split(cell)
             is_number = spelling.kind(cell) == "number"
             if has_brackets:
-                enclosed += not is_number and _is_numeric(entries)
-            elif (
-                len(entries) > 1 and ";" not in cell and all(map(_is_bare_entry, entries[:_PROBE]))
-            ):
+                if not is_number and _is_numeric(entries):  # "(7)" is the number -7
+                    enclosed += 1
+            elif ";" not in cell and _are_bare_entries(entries):
                 lengths[len(entries)] += 1
                 all_numbers &= is_number
     bare = 0 if all_numbers else max(lengths.values())
     return 2 * max(enclosed, bare) > len(cells)
 
 
-def _is_bare_entry(entry: str) -> bool:
-    """Whether this can be an entry of a vector without brackets, and is no group of digits."""
-    return bool(spelling.PLAIN.fullmatch(entry)) and not _ZERO_PADDED.match(entry)
+def _are_bare_entries(entries: Sequence[str]) -> bool:
+    """Whether these can be a vector without brackets. With a leading 0, they are digit groups."""
+    return len(entries) > 1 and all(
+        spelling.PLAIN.fullmatch(entry) and not _ZERO_PADDED.match(entry)
+        for entry in entries[:_PROBE]
+    )
+
+
+def _are_uniform_arrays(cells: Sequence[Any]) -> bool:
+    """Whether all the cells are NumPy vectors of one length and one native type."""
+    first = cells[0]
+    if any(type(cell) is not np.ndarray for cell in cells):
+        return False
+    if first.ndim != 1 or not first.size or not is_native(first.dtype):
+        return False
+    return all(cell.dtype == first.dtype and cell.shape == first.shape for cell in cells)
 
 
 class _VectorCells(_Vectors):
@@ -172,13 +192,8 @@ class _VectorCells(_Vectors):
 
     @cached_property
     def _numbers(self) -> Numbers:
-        first = self.cells[0]
-        if type(first) is np.ndarray and first.ndim == 1 and first.size and is_native(first.dtype):
-            form = np.ndarray, first.dtype, first.shape
-            if all(
-                type(c) is np.ndarray and (type(c), c.dtype, c.shape) == form for c in self.cells
-            ):
-                return VectorColumn(np.array(self.cells)).numbers()
+        if _are_uniform_arrays(self.cells):
+            return VectorColumn(np.array(self.cells)).numbers()
         check_dense(len(self.cells), self.length)
         values = np.empty((len(self.cells), self.length))
         missing, rounded, rounding = [], False, 0.0
@@ -209,11 +224,7 @@ class _VectorCells(_Vectors):
                 "vectors again as lists (.tolist()), or as Parquet or .npy",
             )
         if len(entries) != self.length:
-            raise BadCell(
-                row,
-                f"has {counted(len(entries), 'value')} but other rows have {self.length:,}; give "
-                f"every vector the same length, or leave the column out with {Option('drop')}",
-            )
+            raise wrong_length(row, len(entries), self.length)
         return entries.tolist() if isinstance(entries, np.ndarray) else entries
 
     def _block(self, start: int, count: int) -> Numbers:
@@ -259,9 +270,9 @@ def with_vectors(column: Column, is_code: Callable[[Any], bool] | None = None) -
     if not isinstance(column, Cells):
         values, codes = column.coded()
         cells = [values[code] for code in codes.tolist()]
-    return _VectorCells(
-        [None if is_missing(cell) else cell for cell in cells] if is_code else cells
-    )
+    if is_code:
+        cells = [None if is_missing(cell) else cell for cell in cells]
+    return _VectorCells(cells)
 
 
 def _is_plain(cell: Any) -> bool:

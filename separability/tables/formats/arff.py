@@ -6,8 +6,7 @@ attribute, only commas separate them, because some programs leave spaces unquote
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from unicodedata import normalize
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,7 +15,8 @@ from separability.evidence.reading import ReadSpec, Verbatim
 from separability.support.text import counted, quoted, quoted_list
 from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import Cells
-from separability.tables.cells.numbers import INFINITE, MISSING, number_key, plain_number, tidy
+from separability.tables.cells.labels import class_keys
+from separability.tables.cells.numbers import plain_number
 from separability.tables.column_names import unique_names
 from separability.tables.formats.content import text_lines
 from separability.tables.options import ReadOptions
@@ -85,7 +85,8 @@ class _Parser:
         declared, zero = [], "0"
         if match[2] is not None:
             fields, words = _fields(match[2]), _WORD.findall(match[2])
-            declared, zero = fields + words, (fields if len(fields) > 1 else [*words, ""])[0]
+            declared = fields + words
+            zero = fields[0] if len(fields) > 1 else next(iter(words), "")
             if zero != fields[0] or "}" in match.string[match.end() :]:
                 self.version = 2
         values = tuple(dict.fromkeys(map(_unquote, declared)))
@@ -129,14 +130,6 @@ class _Parser:
         return cells
 
 
-def _class_key(value: str) -> str | None:
-    """The class that a value would have in delimited text, or None if it would be missing."""
-    if (name := tidy(value)).lower() in MISSING or INFINITE.fullmatch(name):
-        return None
-    number = plain_number(name)
-    return number_key(number) if number else normalize("NFKC", name).casefold()
-
-
 def _column(attribute: _Attribute, written: Sequence[str], source: Source) -> tuple[Cells, bool]:
     """An attribute's column, and whether its values must be taken verbatim.
 
@@ -150,7 +143,7 @@ def _column(attribute: _Attribute, written: Sequence[str], source: Source) -> tu
     present = {value for text, value in values.items() if value and text != "?"}
     if attribute.declared:
         undeclared = sorted(
-            value for value in present.difference(attribute.declared) if _class_key(value)
+            value for value in present.difference(attribute.declared) if class_keys([value])
         )
         if undeclared:
             source.warnings.append(
@@ -158,7 +151,8 @@ def _column(attribute: _Attribute, written: Sequence[str], source: Source) -> tu
                 f"({quoted_list(undeclared)}); correct them, or declare them"
             )
         present &= set(attribute.declared)
-    if verbatim := len(set(map(_class_key, present)) - {None}) < len(present):
+    verbatim = len(class_keys(list(present))) < len(present)
+    if verbatim:
         values = {t: Verbatim(v) if v and t != "?" else None for t, v in values.items()}
     column = Cells([values[text] for text in written], text=True)
     column.categories = [*map(Verbatim if verbatim else str, attribute.declared)]
@@ -173,7 +167,8 @@ def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
     parser.read_header(lines)
     attributes, rows, numbers = parser.attributes, [], []
     for number, line in lines:
-        rows.append(cells := parser.row(number, line))
+        cells = parser.row(number, line)
+        rows.append(cells)
         numbers.append(number)
         if len(cells) != len(attributes):
             raise InputError(
@@ -193,7 +188,7 @@ def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
     built = [_column(attribute, written, source) for attribute, written in pairs]
     source.columns = [column for column, _ in built]
     verbatim = tuple(j for j, (_, is_verbatim) in enumerate(built) if is_verbatim)
-    source.record = ReadSpec("arff", len(attributes), verbatim=verbatim, version=parser.version)
+    source.record = replace(source.record, verbatim=verbatim, version=parser.version)
     zero = [line for line, text in parser.weights.items() if float(plain_number(text) or 1) == 0]
     if zero:
         source.warnings.append(

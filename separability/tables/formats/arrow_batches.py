@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -104,11 +105,12 @@ def batch_source(
     sizes, width = [group.size for group in groups], float(len(schema))
     if groups and any(map(is_vector, schema.types)):
         width += sum(_vector_lengths(_first_rows(groups[0])).values()) / _ENTRIES_PER_CELL
-    if not groups or not (scheduler or sum(sizes) * width > streamed.STREAM_CELLS):
-        step = block_rows(math.ceil(width) * _ENTRIES_PER_CELL) if width > len(schema) else 1 << 20
-        source = _load(record, schema, groups, step)
-    else:
+    if groups and (scheduler or sum(sizes) * width > streamed.STREAM_CELLS):
         source = _stream(record, schema, _Groups(groups, sizes), scheduler)
+    else:
+        has_vectors = width > len(schema)
+        step = block_rows(math.ceil(width) * _ENTRIES_PER_CELL) if has_vectors else 1 << 20
+        source = _load(record, schema, groups, step)
     source.index_columns = index_columns(schema)
     return with_class_names(source, schema)
 
@@ -293,11 +295,12 @@ class _StreamedSource(Source):
             if isinstance(column, _StreamedColumn) and column.is_numeric
             if j not in unused and j not in categorical
         }
-        # In place, since a copy of this source shares its columns, and they look here.
+        # The dictionary is changed in place. A copy of this source shares its columns, which read
+        # the summaries of the original.
         self.summaries.update({name: [] for name in lengths})
-        start = 0
-        for batches in self.each(partial(_summarise, self.record, lengths)) if lengths else ():
-            for size, summaries in batches:
+        if lengths:
+            start, summarise = 0, partial(_summarise, self.record, lengths)
+            for size, summaries in chain.from_iterable(self.each(summarise)):
                 for name, summary in zip(lengths, summaries, strict=True):
                     self.summaries[name].append((start, summary))
                 start += size

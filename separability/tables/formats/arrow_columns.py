@@ -4,6 +4,7 @@ The arrays' buffers are read directly, because Arrow's own conversions to NumPy 
 takes longer than reading most files.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +15,6 @@ from numpy.typing import NDArray
 from separability.errors import Option
 from separability.evidence.reading import ReadSpec
 from separability.points import Indices
-from separability.support.text import counted
 from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import (
     NO_ROWS,
@@ -26,7 +26,7 @@ from separability.tables.cells.columns import (
     Numbers,
 )
 from separability.tables.cells.labels import Coded, code_array, code_values, join_coded
-from separability.tables.cells.vectors import VectorColumn, with_vectors
+from separability.tables.cells.vectors import VectorColumn, with_vectors, wrong_length
 from separability.tables.column_names import unique_names
 from separability.tables.formats.content import reading_as
 from separability.tables.formats.hugging_face import with_class_names
@@ -118,7 +118,7 @@ class Nullable(Native):
     def numbers(self) -> Numbers:
         numbers = super().numbers()
         missing = np.union1d(numbers.missing, self.nulls)
-        return Numbers(numbers.values, missing, numbers.exact, numbers.rounding)
+        return replace(numbers, missing=missing)
 
 
 def _storage(kind: Any) -> Any:
@@ -151,8 +151,8 @@ def _spans(chunk: Any) -> tuple[Indices, NDArray[np.bool_]]:
         starts = (chunk.offset + np.arange(len(chunk) + 1)) * chunk.type.list_size
     else:
         offsets = np.dtype(np.int64 if isinstance(chunk.type, pa.LargeListType) else np.int32)
-        place = len(chunk) + 1, chunk.offset * offsets.itemsize
-        starts = np.frombuffer(chunk.buffers()[1], offsets, *place).astype(np.intp)
+        origin = chunk.offset * offsets.itemsize
+        starts = np.frombuffer(chunk.buffers()[1], offsets, len(chunk) + 1, origin).astype(np.intp)
     if chunk.null_count:
         return starts, _bits(chunk.buffers()[0], chunk)
     return starts, np.ones(len(chunk), bool)
@@ -220,13 +220,9 @@ class Lists(VectorColumn):
         """
         starts, valid = _spans(chunk)
         lengths, length = np.diff(starts), values.shape[1]
-        if len(wrong := np.flatnonzero(valid & (lengths != length))):
-            return BadCell(
-                self.filled + int(wrong[0]),
-                f"has {counted(int(lengths[wrong[0]]), 'value')} but other rows have "
-                f"{length:,}; give every vector the same length, or leave the column out "
-                f"with {Option('drop')}",
-            )
+        wrong = np.flatnonzero(valid & (lengths != length))
+        if len(wrong):
+            return wrong_length(self.filled + int(wrong[0]), int(lengths[wrong[0]]), length)
         entries = chunk.values.slice(starts[0], starts[-1] - starts[0])
         starts = starts - starts[0]
         if values.dtype.kind == "O":

@@ -108,9 +108,10 @@ def _structure(schema: Any, partitions: Mapping[str, Any]) -> tuple[Any, ...]:
 def _ipc_reader(data: Content, fields: list[int] | None = None) -> Iterator[Any]:
     """Open an IPC file or stream, to read all its columns or those at the positions `fields`."""
     options = ipc.IpcReadOptions(use_threads=False, included_fields=fields)
-    kind = ipc.open_file if read_start(data).startswith(b"ARROW1") else ipc.open_stream
-    with reading_as("Arrow"), (pa.OSFile if isinstance(data, str) else pa.BufferReader)(data) as f:
-        yield kind(f, options=options)
+    open_bytes = pa.OSFile if isinstance(data, str) else pa.BufferReader
+    open_reader = ipc.open_file if read_start(data).startswith(b"ARROW1") else ipc.open_stream
+    with reading_as("Arrow"), open_bytes(data) as file:
+        yield open_reader(file, options=options)
 
 
 @dataclass

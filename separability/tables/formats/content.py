@@ -124,7 +124,8 @@ def unpack(data: bytes) -> bytes:
 def _read_within(opener: Callable[[IO[bytes]], IO[bytes]], data: bytes) -> bytes:
     """Unpack data that is within the limit, and refuse any other in little time or memory."""
     limit = min(limits.max_unpacked_bytes(len(data)), usable_memory())
-    stream = opener(packed := io.BytesIO(data))
+    packed = io.BytesIO(data)
+    stream = opener(packed)
     content = stream.read(_FIRST_READ_BYTES)
     if limits.unpacks_beyond(limit, stream, packed):
         raise _too_large(limit)
@@ -167,9 +168,10 @@ def decode_text(data: bytes, encoding: str | None) -> Text:
 
 
 def _possible_encodings(data: bytes) -> list[str]:
-    """The encodings among which to guess. Judged as prose, a short table often fits a wrong one.
+    """The few encodings among which to guess.
 
-    Almost any bytes decode as UTF-16, but a real table then has a zero byte in each line end.
+    charset-normalizer judges text as prose, so for a short table it often prefers a wrong encoding.
+    Almost any bytes decode as UTF-16, but a real table in UTF-16 has a zero byte in each line end.
     """
     start = data[:4096]
     even, odd = start[::2].count(0), start[1::2].count(0)

@@ -45,7 +45,9 @@ def _table_score(grid: list[list[Any]]) -> int:
     """How much a sheet looks like data: 2 for a table with numbers, 1 for words, 0 for notes."""
     rows = [cells for _, cells in islice(_lines(grid), 50) if sum(c != "" for c in cells) > 1]
     with_numbers = sum(any(kind(cell) == "number" for cell in cells) for cells in rows)
-    return 2 if with_numbers > 1 else int(len(rows) > 1)
+    if with_numbers > 1:
+        return 2
+    return 1 if len(rows) > 1 else 0
 
 
 class _Workbook:
@@ -82,7 +84,9 @@ class _Workbook:
                 return str(names[0])
             problem = "several sheets hold tables"
         else:
-            for keys in ([n.casefold() for n in names], [str(k + 1) for k in range(len(names))]):
+            folded_names = [name.casefold() for name in names]
+            numbers = [str(k + 1) for k in range(len(names))]
+            for keys in (folded_names, numbers):
                 if wanted.casefold() in keys:
                     return str(names[keys.index(wanted.casefold())])
             problem = f"no sheet is named {quoted(wanted)}"
@@ -102,7 +106,8 @@ def _fill_merged(lines: list[Line], merged: Any, width: int) -> list[str]:
                 if cells[left] not in ("", rows[top][left]):
                     break  # pandas writes ranges that are too long in .ods files
                 for j in range(left, min(right + 1, width)):
-                    cells[j] = rows[top][left] if cells[j] == "" else cells[j]
+                    if cells[j] == "":
+                        cells[j] = rows[top][left]
             filled.append(cell_name(top, left))
     return filled
 

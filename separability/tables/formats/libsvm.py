@@ -22,7 +22,7 @@ from separability.tables.source import Source, Survey
 DENSE_BELOW = 1 << 20
 """A table is stored dense if it has fewer cells than this, or if over a quarter are filled."""
 MAX_EMPTY_COLUMNS = 1 << 20
-"""More columns without any entry than this, and than there are entries, are left out.
+"""Columns without any entry are left out if they outnumber both this and the file's entries.
 
 Each would cost time and memory in every hyperplane, and can change no answer.
 """
@@ -48,9 +48,8 @@ class _Entries:
         assert self.numbers.exact
         entries = np.concatenate([rows[:0], *(np.arange(*self.starts[i : i + 2]) for i in rows)])
         entry_rows = np.repeat(np.arange(len(rows)), self.starts[rows + 1] - self.starts[rows])
-        wanted, back = np.unique(
-            np.arange(self.width) if columns is None else columns, return_inverse=True
-        )
+        columns = np.arange(self.width) if columns is None else columns
+        wanted, given_order = np.unique(columns, return_inverse=True)
         chosen = np.isin(self.indices[entries], wanted)
         entries, entry_rows = entries[chosen], entry_rows[chosen]
         places = np.searchsorted(wanted, self.indices[entries])
@@ -60,7 +59,7 @@ class _Entries:
         np.lcm.at(denominators, places, ratios[:, 1])
         numerators = np.zeros((len(rows), len(wanted)), object)
         numerators[entry_rows, places] = ratios[:, 0] * (denominators[places] // ratios[:, 1])
-        return ExactRows(numerators[:, back], denominators[back].tolist())
+        return ExactRows(numerators[:, given_order], denominators[given_order].tolist())
 
     def points(self) -> Points:
         count = len(self.starts) - 1
@@ -144,7 +143,8 @@ def read(data: bytes, options: ReadOptions, of_labels: bool) -> Source:
     entry_rows = np.repeat(np.arange(count), np.diff(starts))
     indices -= first
     places = np.sort(entry_rows * width + indices)
-    if len(twice := places[1:][places[1:] == places[:-1]]):
+    twice = places[1:][places[1:] == places[:-1]]
+    if len(twice):
         row, index = divmod(int(twice[0]), width)
         raise InputError(f"line {lines[row]} has the index {index + first} twice; remove one")
     try:

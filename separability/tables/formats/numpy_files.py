@@ -27,10 +27,9 @@ _SPARSE_PLACES = {"indices", "indptr", "row", "col", "coords", "offsets"}
 def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, Any]:
     """The shape, whether the values are stored by column, and their type."""
     with reading_as("a NumPy array"):
-        first_version = npy_format.read_magic(file) == (1, 0)
-        return (
-            npy_format.read_array_header_1_0 if first_version else npy_format.read_array_header_2_0
-        )(file)
+        if npy_format.read_magic(file) == (1, 0):
+            return npy_format.read_array_header_1_0(file)
+        return npy_format.read_array_header_2_0(file)
 
 
 def locate(data: Content, name: str | None = None) -> StoredArray:

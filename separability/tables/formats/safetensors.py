@@ -5,7 +5,7 @@ import json
 import math
 import re
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,8 +45,16 @@ def _code_values(kind: str) -> NDArray[np.float32]:
     return codes.view(dtype).astype(np.float32)
 
 
-def _header(data: Content) -> tuple[dict[str, Any], int, int, Any]:
-    """Each tensor's description, the offset of their bytes, the file's size, and its metadata."""
+class _Header(NamedTuple):
+    tensors: dict[str, Any]
+    """The description of each tensor, by name."""
+    origin: int
+    """The offset at which the tensors' bytes begin."""
+    file_size: int
+    metadata: Any
+
+
+def _header(data: Content) -> _Header:
     with reading_as("safetensors"), open_content(data) as file:
         length = int.from_bytes(file.read(8), "little")
         tensors = json.loads(file.read(min(length, _MAX_HEADER_BYTES)))
@@ -55,7 +63,7 @@ def _header(data: Content) -> tuple[dict[str, Any], int, int, Any]:
             begin, end = tensor["data_offsets"]
             if not all(type(n) is int and n >= 0 for n in (*tensor["shape"], begin, end)):
                 raise ValueError("a shape or an offset is not a whole number")
-        return tensors, 8 + length, file.seek(0, io.SEEK_END), metadata
+        return _Header(tensors, 8 + length, file.seek(0, io.SEEK_END), metadata)
 
 
 def shapes(data: Content) -> Shapes:
@@ -63,7 +71,7 @@ def shapes(data: Content) -> Shapes:
 
     The format keeps no order, so the names are sorted naturally: `layer2` before `layer10`.
     """
-    tensors = _header(data)[0]
+    tensors = _header(data).tensors
     names = sorted(tensors, key=partial(re.sub, "[0-9]+", lambda digits: digits[0].zfill(20)))
     return {name: tuple(tensors[name]["shape"]) for name in names}
 

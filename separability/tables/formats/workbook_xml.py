@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import reduce
 from xml.etree import ElementTree
 
 from separability.errors import InputError
@@ -53,13 +52,17 @@ def cell_name(row: int, column: int) -> str:
     """
     letters = ""
     while column >= 0:
-        column, letters = column // 26 - 1, chr(65 + column % 26) + letters
+        letters = chr(ord("A") + column % 26) + letters
+        column = column // 26 - 1
     return f"{letters}{row + 1}"
 
 
 def _place(letters: bytes, number: bytes) -> Place:
     """The place of the cell with these letters and this number, such as AB and 10."""
-    return int(number) - 1, reduce(lambda total, letter: 26 * total + letter - 64, letters, 0) - 1
+    column = 0
+    for letter in letters:
+        column = 26 * column + letter - ord("A") + 1
+    return int(number) - 1, column - 1
 
 
 def sheet_markup(data: Content, name: str) -> Markup:

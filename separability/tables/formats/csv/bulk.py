@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from separability.errors import InputError, Option
 from separability.points import Floats, Indices
-from separability.tables.cells.arrays import EXACT_INTEGERS, check_dense
+from separability.tables.cells.arrays import are_exact_doubles, check_dense
 from separability.tables.cells.columns import BadCell, Cells, Column, Distinct, Numbers
 from separability.tables.cells.labels import Coded, join_coded
 from separability.tables.cells.numbers import plain_number
@@ -120,7 +120,7 @@ def _store(matrix: Floats, start: int, table: Any) -> list[Coded | _PieceSummary
         values, nulls = to_numpy(array)
         next(targets)[:] = values
         if values.dtype.kind == "i":
-            is_exact = max(-int(values.min()), int(values.max())) <= EXACT_INTEGERS
+            is_exact = are_exact_doubles(values)
             found.append(_PieceSummary(nulls + start, nulls[:0], is_exact, has_zero=False))
         else:
             not_finite = np.flatnonzero(~np.isfinite(values))
@@ -143,7 +143,10 @@ def _parse(raw: RawRows, sample: Source, types: list[Any]) -> list[Column]:
             pieces = raw.parse(types, partial(_store, matrix))
         except pa.ArrowException as error:
             culprit = re.match(r"In CSV column #(\d+)", str(error))
-            if not culprit or types[j := int(culprit[1])] == TEXT:
+            if not culprit:
+                break
+            j = int(culprit[1])
+            if types[j] == TEXT:
                 break
             if types[j] == pa.int64():
                 types = _widened(types)
@@ -165,9 +168,9 @@ def _has_blank_row(columns: Sequence[Column], count: int) -> bool:
     blank = np.ones(count, bool)
     for column in columns:
         if isinstance(column, _NumberColumn):
-            nulls = column.nulls()
-            blank, before = np.zeros(count, bool), blank
-            blank[nulls] = before[nulls]
+            is_null = np.zeros(count, bool)
+            is_null[column.nulls()] = True
+            blank &= is_null
         else:
             values, codes = column.coded()
             blank &= np.array([not value.strip() for value in values])[codes]
@@ -192,7 +195,8 @@ def _read(data: bytes, sample: Source, options: ReadOptions) -> Source:
     """Read the whole file, or raise `Irregular`."""
     record, spaced = sample.record, sample.record.separator == " "
     raw = RawRows(data, record)
-    check_dense(count := len(raw.starts), record.width)
+    count = len(raw.starts)
+    check_dense(count, record.width)
     if not record.separator.isascii() or (spaced and any(map(raw.has, (b"\t", b'"', b"#")))):
         raise Irregular
     try:
@@ -205,12 +209,10 @@ def _read(data: bytes, sample: Source, options: ReadOptions) -> Source:
     # The sample may not have shown which mark is the decimal one.
     decimal_unknown = not (options.decimal or record.decimal == "," or pa.float64() in types)
     text = (value for column in columns if isinstance(column, Distinct) for value in column.values)
-    surplus = (value for column in columns[record.width :] for value in column.coded()[0])
-    if any(_is_doubtful(value, spaced, decimal_unknown) for value in text) or any(
-        map(str.strip, surplus)
-    ):
+    if any(_is_doubtful(value, spaced, decimal_unknown) for value in text):
         raise Irregular
-    if _has_blank_row(columns, count):
+    beyond_header = (value for column in columns[record.width :] for value in column.coded()[0])
+    if any(map(str.strip, beyond_header)) or _has_blank_row(columns, count):
         raise Irregular
     return replace(sample, count=count, columns=columns[: record.width], line_of=raw.lines.take)
 

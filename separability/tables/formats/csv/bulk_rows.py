@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -49,7 +49,7 @@ class RawRows:
     def __init__(self, data: bytes, record: ReadSpec) -> None:
         self.data, self.record = data, record
         self.origin = 0
-        for _, line in zip(range(record.skip), _LINE.finditer(data), strict=False):
+        for line in islice(_LINE.finditer(data), record.skip):
             self.origin = line.end()
         ends = np.append(self._positions("\n"), len(data))
         starts = np.append(self.origin, ends[:-1] + 1)
@@ -95,7 +95,9 @@ class RawRows:
         """The rows in which an `e` may be followed by five digits, with or without a sign."""
         if not (self.has(b"e") or self.has(b"E")):
             return self.starts[:0]
-        raw, places = np.frombuffer(self.data, np.uint8), self._positions("e", mask=32)  # or E
+        raw = np.frombuffer(self.data, np.uint8)
+        places = self._positions("e", mask=32)  # that bit turns E into e
+        # With or without a sign, these four bytes are digits. The farther ones rule out the most.
         for offset in (4, 5, 3, 2):
             places = places[raw.take(places + offset, mode="clip") - np.uint8(ord("0")) < 10]
         return np.unique(np.searchsorted(self.ends, places))

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -38,10 +39,7 @@ def named_separator(name: str) -> str:
 
 def split_rows(lines: Iterable[str], separator: str, skip: int = 0) -> Iterator[Line]:
     """The rows of cells after the first `skip` lines, without blank lines and comments."""
-    lines = iter(lines)
-    number = skip
-    for _ in islice(lines, min(skip, 1 << 62)):
-        pass
+    lines, number = islice(lines, min(skip, sys.maxsize), None), skip
     for line in lines:
         number += 1
         start, text = number, line.rstrip("\r\n")
@@ -52,7 +50,8 @@ def split_rows(lines: Iterable[str], separator: str, skip: int = 0) -> Iterator[
         else:
             cells, spanned = _split_quoted(line, lines, separator, start)
             number += spanned - 1
-        if len(text) > limits.FIELD_CHARACTERS < max(map(len, cells), default=0):
+        is_long_line = len(text) > limits.FIELD_CHARACTERS
+        if is_long_line and any(len(cell) > limits.FIELD_CHARACTERS for cell in cells):
             raise _long_field(start)
         if not filled_length(cells):
             continue
@@ -107,7 +106,9 @@ def top_lines(lines: Iterable[str]) -> list[str]:
     """
     top, rows, quotes = [], 0, 0
     for line in islice(lines, _MAX_TOP_LINES):
-        rows += not (quotes % 2 and line.startswith(" "))
+        continues_row = quotes % 2 == 1 and line.startswith(" ")
+        if not continues_row:
+            rows += 1
         if rows > _TOP_ROWS:
             break
         top.append(line)
@@ -160,7 +161,7 @@ def _separates_vectors(rows: Sequence[Sequence[str]]) -> bool:
     if not rows or any(len(cells) != len(rows[0]) for cells in rows) or len(rows[0]) > 1000:
         return False
     has_words = any(_NAME.fullmatch(cell.strip()) for cell in rows[0])
-    columns = zip(*rows[bool(rows[1:]) : 6], strict=True)
+    columns = zip(*(rows[1:6] or rows), strict=True)  # the first row may be a header
     # Without a word, "1,5 2 0" may as well be three numbers with a decimal comma.
     return any(are_vectors(cells) and (has_words or "[" in cells[0]) for cells in columns)
 

@@ -71,8 +71,9 @@ class DataRows:
         probe = later[:: max(len(later) // _PROBED_ROWS, 1)]
         self.numeric = []
         """For each column, whether it mostly holds numbers."""
+        for_kinds = probe[:3] if self.length > 50 else probe  # wide rows take long to examine
         for j in range(self.length):
-            kinds = [kind(cells[j]) for cells in probe[: 3 if self.length > 50 else None]]
+            kinds = [kind(cells[j]) for cells in for_kinds]
             self.numeric.append(kinds.count("number") >= max(kinds.count("word"), 1))
         self.filled = max(map(filled_length, self.rows))
         """The number of columns up to the last one that holds anything."""
@@ -158,32 +159,16 @@ class DataRows:
         # A header may have a usual name for the label.
         for j, text in enumerate(texts):
             if kind(text) == "word" and plain_name(text) in self.label_names:
-                sure = (
-                    self.numeric[j] or len(text) > 1 or (len(self.rows) > 3 and not is_truth_table)
-                )
-                return sure and not self.recurs(cells, j)
-        # A header may have the number that the user gave as the name of the label.
-        whole = [float(texts[j]) for j in numbers if texts[j].isdecimal()]
-        rising = len(whole) == len(numbers) and whole == sorted(whole)
-        if (
-            rising
-            and self.label in texts
-            and self.label.isdecimal()
-            and not any(self.known_words(cells))
-        ):
-            # That number may also be a position, unless it is too large to be one.
-            is_new = not self.recurs(cells, texts.index(self.label))
-            if float(self.label) > self.length and is_new:
-                return True
-            if words >= len(numbers) or (words and is_new and len(numbers) <= _FEW_NUMBERS):
-                return True
+                # A single letter such as "y" may also be a value in a small column of text.
+                is_small_table = len(self.rows) <= 3 or is_truth_table
+                may_be_value = len(text) == 1 and not self.numeric[j] and is_small_table
+                return not (may_be_value or self.recurs(cells, j))
+        if self._has_label_number(cells, texts, numbers, words):
+            return True
         # A header may have years in order, if the rows below it mostly have none.
         years = [texts[j] for j in numbers]
-        if (
-            all(map(_YEAR.fullmatch, years))
-            and _are_monotone(years)
-            and not any(self.known_words(cells))
-        ):
+        are_years = all(map(_YEAR.fullmatch, years)) and _are_monotone(years)
+        if are_years and not any(self.known_words(cells)):
             below = [row[j] for row in self.rows[len(self.rows) // 2 :] for j in numbers]
             years_below = sum(bool(_YEAR.fullmatch(str(cell).strip())) for cell in below)
             if len(self.rows) > 3 and (words or self.unique_word(cells)):
@@ -198,12 +183,30 @@ class DataRows:
         if counting != [str(j) for j in range(len(counting))] or len(counting) < len(texts) - 2:
             return False
         if len(counting) == len(texts) or not texts[0]:
-            return (
-                len(counting) > 2 and len(self.rows) > 3 and not self.recurs(cells, len(texts) - 1)
-            )
-        return len(counting) > 1 and (
-            words > 0 or not (is_truth_table or any(self.known_words(cells)))
-        )
+            is_large_enough = len(counting) > 2 and len(self.rows) > 3
+            return is_large_enough and not self.recurs(cells, len(texts) - 1)
+        if len(counting) < 2:
+            return False
+        return words > 0 or not (is_truth_table or any(self.known_words(cells)))
+
+    def _has_label_number(
+        self, cells: Sequence[Any], texts: Sequence[str], numbers: Sequence[int], words: int
+    ) -> bool:
+        """Whether a row of rising whole numbers is a header with the label that the user named.
+
+        The user's number may also be a position, so there must be a further sign of a header.
+        """
+        if not self.label.isdecimal() or self.label not in texts:
+            return False
+        whole = [float(texts[j]) for j in numbers if texts[j].isdecimal()]
+        if len(whole) < len(numbers) or whole != sorted(whole) or any(self.known_words(cells)):
+            return False
+        if words >= len(numbers):
+            return True
+        if self.recurs(cells, texts.index(self.label)):
+            return False
+        is_beyond_last_column = float(self.label) > self.length
+        return is_beyond_last_column or (words > 0 and len(numbers) <= _FEW_NUMBERS)
 
     def _is_truth_table_row(self, cells: Sequence[Any], numbers: Sequence[int]) -> bool:
         """Whether a row such as `0, 1, name` could be the first row of a small table of data.
@@ -243,12 +246,14 @@ class DataRows:
         nor words that other rows have.
         """
         texts = texts_of(cells)
-        if all(map(_DASHES.fullmatch, texts)) and (
-            any(self.numeric) or "---" in "".join(texts[:2])
-        ):
+        are_dashes = all(map(_DASHES.fullmatch, texts))
+        if are_dashes and (any(self.numeric) or "---" in "".join(texts[:2])):
             return False
         numbers, words = self.count_kinds(cells)
-        if numbers or any(known_words := self.known_words(cells)) or not any(self.numeric):
+        if numbers or not any(self.numeric):
+            return True
+        known_words = self.known_words(cells)
+        if any(known_words):
             return True
         # In a tiny table, a word in the only numeric column is more likely a typo than a unit.
         is_unit = words > 1 or (words == 1 and (not known_words or len(self.rows) > 3))

@@ -98,10 +98,8 @@ def find_layout(lines: Sequence[Line], options: ReadOptions) -> Layout:
         full_rows = (i for i, cells in enumerate(top) if body.is_full(cells))
         start = 0 if options.skip is not None else next(full_rows, 0)
         header_at, first = (start, start + 1) if options.header else (None, start)
-    notes, warnings = (
-        ["no header" if header_at is None else f"header on line {lines[header_at][0]}"],
-        [],
-    )
+    notes = ["no header" if header_at is None else f"header on line {lines[header_at][0]}"]
+    warnings = []
     label_row = _label_row(lines, header_at, body) if options.labels is None else None
     if skipped := [(n, cells) for i, (n, cells) in enumerate(lines[:first]) if i != header_at]:
         notes.append(f"{counted(len(skipped), 'line')} above the data skipped")
@@ -147,7 +145,7 @@ def _label_row(lines: Sequence[Line], header: int | None, body: DataRows) -> Lab
         if not 1 < len(set(values)) <= min(len(values) / 2, MAX_GUESSED_CLASSES):
             continue
         columns = [] if header is None or header == i else texts_of(lines[header][1][1:])
-        others = [row[0] for row in body.rows[bool(columns) :]]
+        others = [row[0] for row in (body.rows[1:] if columns else body.rows)]
         if body.label_names.isdisjoint(map(plain_name, columns)) and has_row_names(others):
             return LabelRow(number, str(cells[0]).strip(), bool(columns))
     return None

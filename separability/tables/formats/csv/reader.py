@@ -13,7 +13,7 @@ from separability.evidence.reading import ReadSpec
 from separability.support.text import quoted
 from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import SAMPLE, Cells
-from separability.tables.column_names import plain_name, transposed_as
+from separability.tables.column_names import plain_name, transpose_advice_for
 from separability.tables.formats.content import text_lines
 from separability.tables.formats.csv.dialect import (
     SEPARATORS,
@@ -56,7 +56,7 @@ def _read_start(data: bytes, options: ReadOptions, spaces: bool) -> _Start:
         separator = named_separator(options.separator)
     else:
         separator = declared[1] if declared else find_separator(top, spaces)
-    rows = split_rows(text_lines(data), separator, skip + bool(declared))
+    rows = split_rows(text_lines(data), separator, skip + 1 if declared else skip)
     lines = list(islice(rows, 70))
     widest = max((len(cells) for _, cells in lines), default=1)
     lines += islice(rows, min(SAMPLE, _SAMPLE_CELLS // widest))
@@ -81,12 +81,14 @@ def read_delimited(data: bytes, options: ReadOptions, of_labels: bool) -> Source
 
     Spaces never separate the cells of a file of labels, since a label may be several words.
     """
-    record, layout, lines, rest, notes = start = _read_start(data, options, spaces=not of_labels)
+    start = _read_start(data, options, spaces=not of_labels)
     if len(data) >= BULK_BYTES and (source := _try_bulk(data, start, options)):
         return source
-    if record.separator == "," and b'"' not in data:  # so no number has a comma
+    if start.record.separator == "," and b'"' not in data:  # so no number has a comma
         options = replace(options, decimal=options.decimal or ".")
-    return grid_source(record, [*lines, *rest], layout, options, notes)
+    return grid_source(
+        start.record, [*start.lines, *start.rest], start.layout, options, start.notes
+    )
 
 
 def grid_source(
@@ -99,7 +101,7 @@ def grid_source(
     ]
     warnings = list(layout.warnings)
     if row := layout.label_row:
-        cause = transposed_as(record, row.below_header, row_names=True)
+        cause = transpose_advice_for(record, row.below_header, row_names=True)
         warnings.append(f"line {row.line} ({quoted(row.name)}) may hold the labels: {cause}")
         has_classes = 2 * len({cells[-1] for cells in rows}) <= len(rows)
         # The table is refused if the row is what was asked for, or if no column could be the label.
