@@ -87,9 +87,8 @@ class Findings(ABC):
     @property
     def warnings(self) -> tuple[str, ...]:
         """The warnings about the reading, and then those about the answer."""
-        about_scales = (
-            self.question.scale_warning if isinstance(self.verdict, Inseparable) else None
-        )
+        is_inseparable = isinstance(self.verdict, Inseparable)
+        about_scales = self.question.scale_warning if is_inseparable else None
         about_verdict = filter(None, (about_scales, self.rounding_warning))
         about_limits = (*self.hinge_warnings, *self.margin_warnings)
         return (*self.question.table.warnings, *about_verdict, *about_limits)
@@ -108,7 +107,7 @@ class Findings(ABC):
         if notable_chance(rows, features + self.question.intercept, self.class_count) is None:
             return None  # the rank could only lower it
         chance = notable_chance(rows, self.rank, self.class_count)
-        # Copies of a few independent rows can be separated whichever class each of those has.
+        # If the distinct rows are linearly independent, any labels would separate them.
         return Fraction(1) if chance is None and self.distinct_count <= self.rank else chance
 
     @cached_property
@@ -170,7 +169,7 @@ class TwoClassFindings(Findings):
 
     @cached_property
     def short_hyperplane(self) -> Hyperplane | None:
-        """A separator whose numbers have few digits, if rounding the known one gives such."""
+        """A separator whose numbers have few digits, if one is found by rounding a known one."""
         question, verdict = self.question, self.verdict
         if not isinstance(verdict, Separable) or question.network or self.is_one_of_many:
             return None
@@ -305,7 +304,7 @@ class MulticlassFindings(Findings):
 
 
 def lazy_map(function: Callable[[Item], Made], items: Sequence[Item]) -> Sequence[Made]:
-    """The sequence of `function(item)`, of which each is made when it is used and is not kept."""
+    """The sequence of `function(item)`. Each value is computed when it is used, and is not kept."""
     from separability.families.multiclass import LazySequence  # two classes never need this import
 
     return LazySequence(len(items), partial(_apply_at, function, items))

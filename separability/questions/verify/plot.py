@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self
 
@@ -132,7 +133,7 @@ class TwoClassPlot:
 
     def _line(self, axes: Any, hyperplane: Hyperplane, x: Axis, y: Axis) -> None:
         """Draw the hyperplane as a line in the data's own plane, with the margin as a strip."""
-        a, b = (*hyperplane.normal, 0 * hyperplane.offset)[:2]
+        a, b = (*hyperplane.normal, Fraction(0))[:2]  # with one column, the line is vertical
         terms = [a * x.unit, b * y.unit, hyperplane.offset + a * x.origin + b * y.origin]
         largest = max(map(abs, terms))
         along_x, along_y, constant = (float(term / largest) for term in terms)
@@ -142,7 +143,8 @@ class TwoClassPlot:
         axes.plot([], [], color="black", linewidth=1.2, label="hyperplane")
         if self.bracket is not None:
             length = decimal_root(a * a + b * b, 9, upward=False)
-            if (half := float(self.bracket.lower * length / largest)) > 0:
+            half = float(self.bracket.lower * length / largest)
+            if half > 0:
                 axes.contourf(across, up, heights, [-half, half], colors="black", alpha=0.08)
             axes.fill([], [], color="black", alpha=0.08, linewidth=0, label="margin")
 
@@ -227,7 +229,8 @@ def draw_matrix(axes: Any, found: MulticlassFindings) -> None:
     grid = np.array(class_grid(found.class_count, found.verdict_name))
     image, keys = np.zeros((*grid.shape, 4)), []
     for verdict, shade in shades.items():
-        if (own := grid == verdict).any():
+        own = grid == verdict
+        if own.any():
             image[own] = to_rgba(shade, 0.45)
             keys.append(Patch(color=shade, alpha=0.45, label=verdict))
     if len(names) <= MAX_CLASSES_WITH_CELL_TEXT:

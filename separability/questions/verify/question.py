@@ -110,7 +110,7 @@ NetworkLike = Network | PathLike | FittedMLP | TorchModule | None
 def check_features(network: object, drawing: dict[str, Any], degree: object) -> None:
     """Refuse, before the data is read, options for the features that contradict each other.
 
-    `drawing` holds the options that were given for a random network.
+    `drawing` holds the options that were given for drawing a random network, such as its width.
     """
     if not (isinstance(network, str | os.PathLike | None) or is_model(network)):
         raise InputError(

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
-from separability.evidence.classes import (
-    margin_ends,
-)
+from separability.evidence.classes import margin_ends
 from separability.evidence.codec import encode
 from separability.questions.chance import chance_text
 from separability.questions.verify.findings import Findings, MulticlassFindings, TwoClassFindings
@@ -124,7 +122,10 @@ def _two_class_summary(found: TwoClassFindings) -> Fields:
 
 
 def _pair_summaries(found: MulticlassFindings) -> Iterator[Fields]:
-    """Thousands of pairs are common, so findings are built only for those with rows to list."""
+    """The summary of each pair of classes.
+
+    There may be thousands, so a pair's findings are built only if it has rows to list.
+    """
     labels = list(map(str, found.question.table.classes))
     sizes = list(map(len, found.comparisons.members))
     blank = _summary(found) | {"overlap_rows": None}

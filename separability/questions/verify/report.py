@@ -7,9 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from separability.errors import LimitReached, Option
-from separability.evidence.classes import (
-    margin_text,
-)
+from separability.evidence.classes import margin_text
 from separability.evidence.geometry import Hyperplane
 from separability.evidence.numerals import decimal_text
 from separability.questions.chance import copies_warning, few_rows_warning
@@ -22,14 +20,7 @@ from separability.questions.verify.findings import (
 from separability.questions.verify.question import Question
 from separability.solver import Bracket, Inseparable, Separable, Undecided
 from separability.solver.verdicts import HingeBracket
-from separability.support.text import (
-    LISTED,
-    column_name,
-    counted,
-    listing,
-    numbered,
-    quoted,
-)
+from separability.support.text import LISTED, column_name, counted, listing, numbered, quoted
 from separability.tables.table import Table
 
 MARGIN_DIGITS = 6
@@ -82,10 +73,10 @@ def two_class_facts(found: TwoClassFindings) -> dict[str, str]:
     facts, bracket = {}, found.bracket
     if bracket is not None:
         facts["Margin"] = margin_text(bracket.lower, bracket.upper)
-    if bracket is not None and bracket.limit is None:
-        if bracket.lower != bracket.upper:
-            facts["Margin"] = f"{short_margin(bracket)}, proved {facts['Margin']}"
-        facts["Nearest"] = places(found.question.table, found.witnesses)
+        if bracket.limit is None:
+            if bracket.lower != bracket.upper:
+                facts["Margin"] = f"{short_margin(bracket)}, proved {facts['Margin']}"
+            facts["Nearest"] = places(found.question.table, found.witnesses)
     facts["Boundary"] = _equation(found.question, found.short_hyperplane)
     if facts["Boundary"] and bracket is not None and found.short_hyperplane != bracket.hyperplane:
         facts["Boundary"] += " (a simple separator; not the one of maximum margin)"
@@ -97,6 +88,7 @@ def two_class_facts(found: TwoClassFindings) -> dict[str, str]:
 
 
 def _hinge_pointer(question: Question) -> str:
+    """The suggestion to ask for the hinge loss, or "" where it cannot be proved."""
     if question.points.irrational:
         return ""
     return f"{Option('hinge_loss', True)} measures how far from separable the classes are"

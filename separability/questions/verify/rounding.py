@@ -42,7 +42,7 @@ def verdict_warning(
 
 
 def margin_warning(question: Question, bracket: Bracket) -> str | None:
-    """The warning if a few roundings of each entry could move a row across the whole margin."""
+    """The warning if a few rounding errors in each entry could move a row across the margin."""
     if not question.table.rounding or question.network is not None:
         return None
     nearest_rows = np.array(bracket.hull_points.rows[:_MAX_EXAMINED_ROWS], np.intp)

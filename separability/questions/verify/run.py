@@ -74,11 +74,23 @@ def verify(
     <Result separable: 4 x 2, degree 2>
     """
     budget = as_budget(time_limit)
-    options: dict[str, Any] = {"positive": positive, "negative": negative, "intercept": intercept}
-    options |= {"degree": degree, "network": network, "hinge_loss": hinge_loss, "engine": engine}
-    result = verdict_only(X, y, budget, **options, **keywords)
-    result = result.with_hinge_loss(budget) if hinge_loss else result
-    result = result.with_margin(budget) if margin else result
+    result = verdict_only(
+        X,
+        y,
+        budget,
+        positive=positive,
+        negative=negative,
+        intercept=intercept,
+        degree=degree,
+        network=network,
+        hinge_loss=hinge_loss,
+        engine=engine,
+        **keywords,
+    )
+    if hinge_loss:
+        result = result.with_hinge_loss(budget)
+    if margin:
+        result = result.with_margin(budget)
     warn_caller(result.warnings)
     return result
 
@@ -97,7 +109,10 @@ def verdict_only(
     network: NetworkLike = None,
     **keywords: Any,
 ) -> Result | MulticlassResult:
-    """The first stage of `verify`. `hinge_loss` only refuses features that cannot have one."""
+    """The first stage of `verify`: read the data and decide it, without a margin or a hinge loss.
+
+    With `hinge_loss`, features whose loss could not be proved are refused before any work is done.
+    """
     table, drawing = _read(X, y, network, degree, keywords)
     compares_all = len(table.classes) > 2 and positive is None and negative is None
     split = None if compares_all else table.two_classes(positive, negative)
