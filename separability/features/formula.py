@@ -62,6 +62,19 @@ class Factor(NamedTuple):
     codes: Indices
 
 
+def combination_codes(factors: Sequence[Indices], count: int) -> Indices:
+    """Number the combinations of levels that occur in `count` rows, and give each row's number.
+
+    >>> combination_codes([np.array([0, 0, 1]), np.array([3, 0, 0])], 3).tolist()
+    [1, 0, 2]
+    """
+    combined = np.zeros(count, np.intp)
+    for codes in factors:
+        level_count = int(codes.max(initial=0)) + 1
+        combined = np.unique(combined * level_count + codes, return_inverse=True)[1]
+    return combined
+
+
 class Frame:
     """The variables of a formula, evaluated on some `rows` of a table: what R calls a model frame.
 
@@ -146,11 +159,8 @@ class Frame:
         return Factor(levels, np.array([rank.get(name, -1) for name in names], np.intp)[codes])
 
     def cells(self, variables: Sequence[Variable]) -> Indices:
-        """Number the combinations of these factors' levels that occur, and give each row's."""
-        codes = np.zeros(len(self.rows), np.intp)
-        for levels, own in map(self.factor, variables):
-            codes = np.unique(codes * len(levels) + own, return_inverse=True)[1]
-        return codes
+        """For each row, the number of its combination of these factors' levels."""
+        return combination_codes([self.factor(each).codes for each in variables], len(self.rows))
 
     def _evaluate(self, node: Node) -> ExactColumn:
         if node.kind == "name":
@@ -193,7 +203,8 @@ class Frame:
 
     def _refuse_yes_and_no(self, conversion: Node) -> None:
         """Refuse `as.numeric` of words that R does not read as Booleans, and so not as 0 and 1."""
-        if self.is_text(column := conversion.parts[0]):
+        (column,) = conversion.parts
+        if self.is_text(column):
             words = self.factor(Variable(column)).levels
             if any(word.lower() in ("yes", "no") for word in words):
                 raise refusal(conversion, "holds words; write a factor C(g) or a test g == 'yes'")
@@ -230,13 +241,14 @@ class Frame:
 
     def _test_level(self, node: Node) -> ExactColumn:
         """1 in the rows where a test such as `status == 'dead'` holds, and 0 in the others."""
-        levels, codes = self.factor(Variable(column := node.parts[0]))
+        column = node.parts[0]
+        levels, codes = self.factor(Variable(column))
         wanted = as_levels([part.value for part in node.parts[1:]], levels)
         is_wanted = np.isin(np.array(levels, object), wanted)
         if wanted and not is_wanted.any():
             hint = did_you_mean(wanted[0], levels) or f"there are {quoted_list(levels)}"
             raise refusal(column, f"has no level {quoted(wanted[0])}; {hint}")
-        holds = is_wanted[codes] != (node.kind == "!=")
+        holds = ~is_wanted[codes] if node.kind == "!=" else is_wanted[codes]
         return ExactColumn(holds.astype(int).astype(object), 1)
 
     def _call(self, node: Node, argument: ExactColumn) -> ExactColumn:
@@ -246,16 +258,16 @@ class Frame:
         if node.value == "abs":
             return ExactColumn(abs(numerators), denominator)
         if node.value in CENTRING:
-            total, size = self._centre(node)
-            common = math.lcm(denominator, size)
-            shifted = numerators * (common // denominator) - total * (common // size)
+            mean = self._centre(node)
+            common = math.lcm(denominator, mean.denominator)
+            shifted = numerators * (common // denominator) - int(mean * common)
             return ExactColumn(shifted, common)
         return self._rounded(
             node, node.value, numerators, np.full(len(numerators), denominator, object)
         )
 
-    def _centre(self, node: Node) -> tuple[int, int]:
-        """The mean that a call such as `center(x)` subtracts, as a numerator and a denominator.
+    def _centre(self, node: Node) -> Fraction:
+        """The mean that a call such as `center(x)` subtracts.
 
         As in R, it is over all rows that have the argument's cells, even those that are left out.
         """
@@ -265,7 +277,7 @@ class Frame:
             overall = self.with_all_rows_of(argument)._mean(argument)
             if overall != mean and self.rule.takes_mean_of_all_rows(node):
                 mean = overall
-        return mean.as_integer_ratio()
+        return mean
 
     def _mean(self, node: Node) -> Fraction:
         """The mean of an expression, weighted by the counts."""
@@ -284,11 +296,8 @@ class Frame:
             except ValueError as needed:
                 where = self.place(pairs.index(pair))
                 raise refusal(node, f"needs {needed}, which {where} does not give") from None
-        common = math.lcm(*{denominator for _, denominator in values.values()})
-        scaled = {
-            pair: numerator * (common // denominator)
-            for pair, (numerator, denominator) in values.items()
-        }
+        results, common = over_common_denominator(list(values.values()))
+        scaled = dict(zip(values, results, strict=True))
         return ExactColumn(np.array([scaled[pair] for pair in pairs], object), common)
 
 

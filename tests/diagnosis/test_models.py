@@ -189,3 +189,17 @@ def test_a_double_equals_the_decimal_that_it_prints_as(test):
 def test_a_class_may_be_named_by_any_equal_number(positive):
     data = pd.DataFrame({"y": [0.0, 1.0], "x": [1, 2]})
     assert sep.diagnose(data, formula="y ~ x", positive=positive).diverging["x"] == "-inf"
+
+
+def test_rows_without_trials_do_not_merge_the_cells_of_a_cause():
+    # Three rows have trials, and the level "d" is the fourth of its factor.
+    rows = [
+        ("p", "d", 0, 2),
+        ("q", "a", 1, 1),
+        ("q", "d", 1, 1),
+        ("p", "b", 0, 0),
+        ("p", "c", 0, 0),
+    ]
+    frame = pd.DataFrame(rows, columns=["g", "h", "dead", "alive"])
+    found = sep.diagnose(frame, formula="cbind(dead, alive) ~ g:h")
+    assert found.causes == ("no row with g=p and h=d has dead > 0 (1 row)",)

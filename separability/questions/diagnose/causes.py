@@ -14,7 +14,7 @@ from separability.diagnosis.findings import Findings
 from separability.evidence.formula.variables import Variable
 from separability.families.regression.base import Regression
 from separability.families.regression.outcome import class_conditions
-from separability.features.formula import ExactColumn
+from separability.features.formula import ExactColumn, combination_codes
 from separability.points import Indices, nearest_float
 from separability.points.base import Flags
 from separability.support.text import counted, listing
@@ -66,10 +66,7 @@ class _Term:
 
     def cells(self, count: int) -> Indices:
         """The number of the cell that each of the `count` rows is in."""
-        codes = np.zeros(count, np.intp)
-        for factor in self.factors:
-            codes = np.unique(codes * count + factor.codes, return_inverse=True)[1]
-        return codes
+        return combination_codes([factor.codes for factor in self.factors], count)
 
 
 class _Candidate(NamedTuple):
@@ -159,7 +156,7 @@ def _one_sided_columns(regression: Regression) -> tuple[str, ...]:
 def _choose_causes(
     terms: Sequence[_Term], alternatives: Sequence[str], ruled_out: Flags
 ) -> tuple[str, ...]:
-    """Sentences of which each explains as many as possible of the rows that are left.
+    """Choose causes greedily: each sentence explains the most rows that are still unexplained.
 
     `ruled_out[i, k]` says that the fit drives the probability of alternative k to 0 in row i.
     """
@@ -184,7 +181,7 @@ def _choose_causes(
 
 
 def _candidates(term: _Term, ruled_out: Flags) -> Iterator[_Candidate]:
-    """For each alternative, the groups of rows that this term alone keeps from having it."""
+    """For each alternative, the groups of rows in which this term by itself rules it out."""
     cells, is_separated = term.cells(len(ruled_out)), np.asarray(ruled_out.any(axis=1))
     for alternative in np.flatnonzero(ruled_out.any(axis=0)).tolist():
         lacks_it = ruled_out[:, alternative]

@@ -30,14 +30,13 @@ from separability.features.formula import Frame
 from separability.points import Indices
 from separability.points.rows import identical_groups
 from separability.questions.diagnose.causes import regression_causes
-from separability.questions.diagnose.formula_doubts import (
-    formula_doubts,
-    margin_warnings,
+from separability.questions.diagnose.formula_warnings import (
+    formula_warnings,
+    marginality_warnings,
     require_one_meaning,
     storage_warnings,
 )
 from separability.questions.diagnose.summary import INTERCEPT, FewestRows, Summary, distinct
-from separability.questions.diagnose.warnings import formula_warnings
 from separability.questions.inputs import as_variables
 from separability.support.budget import Budget
 from separability.support.text import column_name, counted, did_you_mean, quoted, quoted_list
@@ -160,7 +159,7 @@ class FormulaModel:
         return in_rule_1(frame.formula) or frame.formula
 
     def numbers_in_certificate(self, signed_rows: Indices) -> list[int]:
-        return list(signed_rows.tolist())
+        return signed_rows.tolist()
 
     def _claim(self, findings: Findings, budget: Budget) -> RegressionClaim:
         separation = findings.separation
@@ -237,10 +236,10 @@ class FormulaQuestion:
         for offset in frame.formula.bystanders:
             if not offset.is_factor:
                 regression.frame.numbers(offset.node)  # refuses one that is no finite number
-        warnings = [*table.warnings, *formula_warnings(frame), *formula_doubts(frame, self.family)]
+        warnings = [*table.warnings, *formula_warnings(frame, self.family)]
         if self.formula is not None and not self.is_from_model:
             warnings += storage_warnings(frame, self.data)
-            warnings += margin_warnings(regression.frame, regression.has_intercept)
+            warnings += marginality_warnings(regression.frame, regression.has_intercept)
         warnings.sort(key=lambda text: not isinstance(text, LeadingWarning))
         return FormulaModel(regression, classes, tuple(warnings))
 
@@ -249,7 +248,8 @@ class FormulaQuestion:
         try:
             return build_regression(frame, self.family, self.positive, self.negative)
         except TooFewOutcomes as error:
-            if not (table := frame.table).record.drop_rows:
+            table = frame.table
+            if not table.record.drop_rows:
                 raise
             incomplete = [column_name(table.header, j) for j in sorted(table.incomplete)]
             raise InputError(
@@ -313,10 +313,11 @@ def _wanted_columns(formula: Formula, header: Sequence[str], options: ReadOption
 
 
 def _with_named_columns(formula: Formula, header: Sequence[str]) -> Formula:
-    """The formula with as much of the table as decides how its columns must be read.
+    """The formula with provisional `columns`, so that it can be expanded before they are read.
 
-    A column with a name such as T hides that constant. A "." stands for the columns that the
-    formula also names, and for others, here "", of which nothing is asked.
+    Their positions do not matter yet, and are all 0. Names such as T come first, because a column
+    of that name hides the constant TRUE. Then come the columns that the formula names, and last ""
+    as a placeholder for the further columns that a "." may stand for.
     """
     formula = replace(formula, columns={name: 0 for name in header if name in TRUTHS})
     return replace(formula, columns=dict.fromkeys([*formula.columns, *formula.names(), ""], 0))

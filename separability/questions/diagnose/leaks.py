@@ -36,9 +36,10 @@ _MIN_CLASS_SIZE = 10
 _MAX_FALSE_ALARMS = 0.001
 """The chance that any column of a table with random classes has `OneClassRows`."""
 _MAX_CODES = 30
-"""A column of whole numbers with no more values than this may hold the codes of levels."""
+"""A column of whole numbers with at most this many values may hold the codes of categories."""
 _GRADED_SHARE = 0.75
-"""If a class has this share of a neighbouring value's rows, the column is a scale and no code."""
+"""A value whose rows are all of one class is not reported if that class also has this share of the
+rows of a neighbouring value. The column is then likely a graded scale, whose end is no leak."""
 _FILLED, _MISSING = "is filled", "is missing"
 _DATE = re.compile(r"([0-9]{1,4})([-/.])([0-9]{1,2})\2([0-9]{1,4})(?:[T ](.+))?")
 _DATE_ORDERS = ((1, 3, 4), (4, 1, 3), (4, 3, 1))
@@ -83,6 +84,8 @@ class ColumnErrors:
 
 
 class _Screened(NamedTuple):
+    """What the screen found in one column, before the columns are compared with the thresholds."""
+
     errors: int
     rule: str
     part: OneClassRows | None
@@ -245,7 +248,11 @@ def _by_codes(ranked: Floats, is_positive: Flags) -> Iterator[_Part]:
 
 
 def _least_likely(parts: Sequence[_Part], is_positive: Flags) -> tuple[OneClassRows | None, float]:
-    """The part of one class that chance explains least, and the logarithm of that chance."""
+    """Of the parts whose rows are all of one class, the least likely under random classes.
+
+    Also returns the logarithm of that probability, with Bonferroni's correction for trying every
+    part with both classes.
+    """
     count, all_positives = len(is_positive), int(np.count_nonzero(is_positive))
     best, least = None, math.inf
     for condition, rows, positives in parts:

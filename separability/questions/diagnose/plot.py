@@ -24,7 +24,8 @@ def _name_rows(ax: "Axes", names: list[str]) -> None:
 def draw_coefficients(found: Summary, ax: "Axes") -> None:
     """Draw an arrow for each coefficient that diverges. If not all fit, those are shown first."""
     shown = list(found.statuses.items())
-    if more := max(len(shown) - MAX_PLOTTED_COLUMNS, 0):
+    more = max(len(shown) - MAX_PLOTTED_COLUMNS, 0)
+    if more:
         shown = sorted(shown, key=lambda each: each[1] not in _ARROWS)[:MAX_PLOTTED_COLUMNS]
     for height, (_, status) in enumerate(shown):
         for end in _ARROWS.get(status, ()):

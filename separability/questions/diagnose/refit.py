@@ -78,7 +78,7 @@ class Refit:
         if self.outcome.ndim == 2:
             rows = rows[self.outcome.iloc[rows].sum(axis=1) > 0]  # No fit takes a row of 0 trials.
         order = _preferred_order(self.matrix[used], regression, list(dropped))
-        columns = _independent(_what_matters(self.matrix[used], regression, balanced), order)
+        columns = _independent(_identifying_rows(self.matrix[used], regression, balanced), order)
         if not columns:
             raise InputError(
                 "without the separated rows, no column has a coefficient left to estimate",
@@ -122,10 +122,12 @@ def _rows_of(regression: Regression, signed_rows: Indices) -> Indices:
     return rows
 
 
-def _what_matters(matrix: Floats, regression: Regression, signed_rows: Indices) -> Floats:
-    """The rows of the matrix behind these signed rows, without what no coefficient can tell.
+def _identifying_rows(matrix: Floats, regression: Regression, signed_rows: Indices) -> Floats:
+    """Rows whose span says which coefficients these signed rows identify.
 
-    A model that ranks rows sees only their differences, and thresholds absorb a constant.
+    They are the matrix's rows behind the signed rows, with two exceptions. A model that ranks rows
+    sees only their differences. An ordinal model's thresholds absorb a constant, so there the first
+    row is subtracted from all.
     """
     if len(regression.compared_with):
         owners, others = regression.owners[signed_rows], regression.compared_with[signed_rows]
@@ -168,13 +170,13 @@ def _independent(values: Floats, order: Sequence[int]) -> list[int]:
 def _confirm(reduced: Any, whole: Regression, signed_rows: int, rank: int) -> None:
     """Prove that the reduced model has no separation and full rank, and that it lacks nothing.
 
-    It must have as many signed rows as the whole model has balanced ones, and their rank.
+    `signed_rows` is the number of the whole model's balanced signed rows, and `rank` is their rank.
+    The reduced model must match both.
     """
     model = statsmodels.read_model(reduced)
     separation = find_separation(model.problem(), Budget())
-    if not whole.can_drop_rows and (
-        len(separation.rows) or len(model.regression.owners) != signed_rows
-    ):
+    has_same_rows = len(model.regression.owners) == signed_rows
+    if not whole.can_drop_rows and (len(separation.rows) or not has_same_rows):
         raise InputError(
             "some rows are separated from only some of the outcomes or rows that they are compared "
             f"with, so dropping rows leaves no {type(reduced).__name__} with a finite fit",

@@ -37,7 +37,8 @@ def headline(found: Summary) -> str:
         overlap = "the classes overlap, and " if found.family == "binomial" else ""
         return f"has no separation: {overlap}{model} has a finite fit"
     count = len(found.separated_rows)
-    share = f"{'all' if count == found.rows else f'{count:,} of'} {counted(found.rows, 'row')}"
+    rows = counted(found.rows, "row")
+    share = f"all {rows}" if count == found.rows else f"{count:,} of {rows}"
     effect = {
         "binomial": f"{model} predicts {share} perfectly, and has no finite fit",
         "poisson": f"{model} drives the mean of {share} to 0, and has no finite fit",
@@ -53,7 +54,7 @@ def unexpected_separation(subject: str, separation: str, expected: str) -> str:
     return f"{subject} has {found} separation, but was expected to have {wanted} separation"
 
 
-def facts(found: Summary, positive_rows: int | None) -> dict[str, str]:
+def facts(found: Summary) -> dict[str, str]:
     """The lines under the headline, by their titles. Rows are named by the file's lines."""
     is_complete = found.separation == "complete"
     lines = {"Cause": "; ".join(found.causes), "Apart": _first_few(found.comparisons)}
@@ -78,7 +79,7 @@ def facts(found: Summary, positive_rows: int | None) -> dict[str, str]:
         lines["Repeats"] = f"{_places(found, groups[0])} are identical but for their labels"
         if len(groups) > 1:
             lines["Repeats"] += f"; there are {len(groups):,} such groups"
-    if positive_rows is not None:
+    if (positive_rows := found._positive_rows) is not None:
         lines["Classes"] = describe_classes(
             found.positive, found.negative, positive_rows, found.rows
         )

@@ -106,7 +106,7 @@ class Diagnosis(Summary, Answer):
 
     def facts(self) -> dict[str, str]:
         """What the command prints under the headline: the cause, the coefficients, what to do."""
-        return report.facts(self, self._positive_rows)
+        return report.facts(self)
 
     def records(self) -> list[dict[str, Any]]:
         """The rows of the command's `--csv` report, one for each finding."""

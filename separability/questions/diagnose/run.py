@@ -20,9 +20,9 @@ from separability.questions.diagnose import statsmodels
 from separability.questions.diagnose.formula_model import FormulaModel, FormulaQuestion, with_column
 from separability.questions.diagnose.refit import Refit
 from separability.questions.diagnose.result import Diagnosis
+from separability.questions.diagnose.rounding import rounding_warnings
 from separability.questions.diagnose.summary import INTERCEPT, FewestRows, Summary
 from separability.questions.diagnose.table_model import read_table_model
-from separability.questions.diagnose.warnings import rounding_warnings
 from separability.questions.inputs import ReadKeywords, read_options, with_read_options
 from separability.support.answer import TimeLimit, as_budget, warn_caller
 from separability.support.budget import Budget, enforced
@@ -61,7 +61,8 @@ def diagnose(
     - `family`: `binomial` (the default), `multinomial`, `ordinal` or `poisson`.
     - `strata`: the column of a conditional logit's matched sets, or of Cox's strata.
     - `fewest_rows`: search for the fewest misclassified rows, for most of what is left of
-      `time_limit`, or for 3 s if there is none. Unasked, the default model searches for up to 3 s.
+      `time_limit`, or for 3 s if there is none. Without it, the default model still searches for
+      up to 3 s.
     - `time_limit`: in seconds.
 
     >>> found = diagnose([[0], [0], [1], [1]], ["ill", "well", "well", "well"])
@@ -158,7 +159,7 @@ class Model(Protocol):
         """The groups of the input's rows that have equal features, but both classes."""
 
     def fewest_rows(self, errors: FewestErrors) -> FewestRows:
-        """The bracket on signed rows as a bracket on the input's rows."""
+        """Convert bounds on the fewest signed rows to remove into bounds on the input's rows."""
 
     def certificate(self, findings: Findings, budget: Budget) -> Certificate:
         """The exact evidence for all findings but the fewest errors. Raises `LimitReached`."""
@@ -177,7 +178,7 @@ def diagnose_model(
 ) -> Diagnosis:
     """Examine the model. The search for the fewest rows comes last, with the time that is left.
 
-    With `certify`, the certificate is made before that search, and the result has it at hand.
+    With `certify`, the certificate is made before that search, and is stored in the result.
     `refit` holds the statsmodels model that `model` was read from, if there is one.
     """
     summary = model.summary()
@@ -210,7 +211,7 @@ def diagnose_model(
     if certificate is not None:
         with suppress(LimitReached):  # The rest of the proof holds without the fewest rows.
             certificate = _with_removal(certificate, model, findings, budget)
-        prove = partial(_at_hand, certificate)
+        prove = partial(_stored_certificate, certificate)
     reduce = None
     if refit is not None and isinstance(model, FormulaModel):
         reduce = partial(refit.reduced, model.regression, findings)
@@ -221,7 +222,8 @@ def _certificate(model: Model, findings: Findings, budget: Budget) -> Certificat
     return _with_removal(model.certificate(findings, budget), model, findings, budget)
 
 
-def _at_hand(certificate: Certificate, budget: Budget) -> Certificate:
+def _stored_certificate(certificate: Certificate, budget: Budget) -> Certificate:
+    """Return a certificate that was already made. Unlike a lambda, this can be pickled."""
     return certificate
 
 
@@ -308,8 +310,8 @@ def _locate_outcome(
 ) -> tuple[Any, ReadOptions]:
     """The outcome's values if they were given apart from X, and options that name its column.
 
-    A file's label may stay unnamed, since reading the file guesses it. Data in memory needs a
-    column with a name such as "label" for that.
+    The label of a file need not be named, since it is guessed when the file is read. In data in
+    memory, it is guessed only if one column has a name such as "label".
     """
     if y is not None and options.label is not None:
         raise InputError(f"the label is given both as y and with {Option('label')}; give it once")

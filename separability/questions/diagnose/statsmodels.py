@@ -173,7 +173,8 @@ def _with_outcome(
 
     taken = [str(name) for name in frame.columns]
     name = dict(zip(columns, distinct([*taken, *columns])[len(taken) :], strict=True))
-    if (first := next(iter(columns))) != "success":
+    first = next(iter(columns))
+    if first != "success":
         # Keep the user's name for the outcome, unless a predictor has that name.
         label = str(np.ravel(model.endog_names)[0])
         if label not in name.values() and not re.search(rf"(?<!\w){re.escape(label)}(?!\w)", right):
@@ -209,8 +210,11 @@ def _spans_agree(rebuilt: FormulaModel, model: Any) -> bool:
     for column in both.T:
         column /= np.median(abs(column[column != 0])) if column.any() else 1
     both /= abs(both).max(axis=1, keepdims=True)
-    middle, has_constant = ours.shape[1], not rebuilt.regression.has_intercept
-    ours, theirs = both[:, : middle + has_constant], both[:, middle + 1 - has_constant :]
+    ones_at = ours.shape[1]
+    if rebuilt.regression.has_intercept:
+        ours, theirs = both[:, :ones_at], both[:, ones_at + 1 :]
+    else:  # a constant has no effect in this family, so it counts as part of both spans
+        ours, theirs = both[:, : ones_at + 1], both[:, ones_at:]
     if not np.isfinite(both).all():
         return False
     return _have_same_columns(ours, theirs) or (_spans(ours, theirs) and _spans(theirs, ours))

@@ -86,6 +86,7 @@ class Summary:
     _positive_rows: int | None = None
     """The size of the positive class, if two classes are compared."""
     _has_chance: bool = True
+    """Whether Cover's probability applies to this model."""
     _distinct_rows: int = 0
     """The number of rows if copies count once, or 0 if they were not counted."""
     _line_of: Callable[[Indices], Indices] | None = None
@@ -98,13 +99,13 @@ class Summary:
         """
         if not self._has_chance:
             return None
-        return (
-            Fraction(1) if self._has_few_distinct_rows else cover_probability(self.rows, self._rank)
-        )
+        if self._has_few_distinct_rows:
+            return Fraction(1)
+        return cover_probability(self.rows, self._rank)
 
     @property
     def _has_few_distinct_rows(self) -> bool:
-        """Whether the rows are copies of independent ones, which any two classes would separate."""
+        """Whether the distinct rows are linearly independent, so any labels would separate them."""
         return 0 < self._distinct_rows <= self._rank
 
     @property

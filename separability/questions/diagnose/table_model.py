@@ -108,7 +108,6 @@ def read_table_model(
     X: Any, y: Any, options: ReadOptions, positive: Any, negative: Any, intercept: bool
 ) -> TableModel:
     """Read the table, choose its two classes, and screen its columns for leaks."""
-
     options = replace(options, reference_levels=True)
 
     def model_of(table: Table, how: ReadOptions) -> TableModel:
@@ -123,7 +122,7 @@ def read_table_model(
         if is_stream or options.missing == "drop-columns":
             raise
         # Being missing may itself give the label away, and dropping such rows would only hide
-        # that. So read the table again with all its rows, and look.
+        # that. So read the table again with all its rows, and screen it for such a leak.
         all_rows = replace(options, missing="drop-columns")
         try:
             screened = model_of(as_table(X, y, all_rows), all_rows).column_errors

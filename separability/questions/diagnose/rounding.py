@@ -1,45 +1,16 @@
-"""Warnings that an answer may rest on an accident: rounding, missing cells, or a column of ids."""
+"""The warning that a diagnosis may be an effect of rounding in the input."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from separability.diagnosis.separation import Separation, find_separation
-from separability.errors import LeadingWarning, LimitReached, Option
-from separability.evidence.formula.variables import Variable
-from separability.features.formula import Frame
+from separability.errors import LimitReached
 from separability.points import Points, SubsetPoints
 from separability.points.base import VStack
 from separability.points.transforms import Signed
 from separability.solver.rounding import describe_rounding, rounded_columns, rounded_ties
 from separability.support.budget import Budget
-from separability.support.text import quoted
-from separability.tables.warnings import has_many_levels, id_warnings, looks_like_id
-
-
-def formula_warnings(frame: Frame) -> Iterator[str]:
-    """Warn of missing text that became a level, and of terms that look like ids."""
-    formula, table, rows = frame.formula, frame.table, len(frame.rows)
-    for name, position in formula.columns.items():
-        if "" in table.record.levels.get(position, ()) and name not in formula.optional_columns:
-            yield (
-                f"the missing cells of column {quoted(name)} are taken as a level; to leave out "
-                "their rows, as R does, name the column in the formula and pass "
-                f"{Option('missing', 'drop-rows')}"
-            )
-    named, from_dot = set(formula.names()), []
-    for node in dict.fromkeys(node for term in formula.terms for node in term):
-        if frame.is_text(node):  # C(id) is no bare name, and so gets no warning
-            levels = len(frame.factor(Variable(node)).levels)
-            if has_many_levels(levels, rows):
-                yield LeadingWarning(
-                    f"column {quoted(node.value)} is text with {levels:,} levels in {rows:,} rows, "
-                    "which can separate almost anything; if it is an id, leave it out, and if it "
-                    "is a date or a quantity, write it as plain numbers"
-                )
-        elif node.kind == "name" and node.value not in named:  # only "." brought it in
-            from_dot.append(formula.columns[node.value])
-    yield from id_warnings(table.source, [j for j in from_dot if looks_like_id(table.source, j)])
 
 
 def rounding_warnings(separation: Separation, names: Sequence[str], budget: Budget) -> list[str]:
@@ -62,7 +33,10 @@ def _separated_by_rounding(
 ) -> str | None:
     """The warning for rows that are separated only by the rounding errors in a column."""
     problem, signed = separation.problem, separation.problem.signed
-    if not len(separation.rows) or not (found := rounded_columns(signed, None, False, budget)):
+    if not len(separation.rows):
+        return None
+    found = rounded_columns(signed, None, False, budget)
+    if not found:
         return None
     kept = np.setdiff1d(np.arange(signed.shape[1]), [each.column for each in found])
     still_separated = len(find_separation(problem.only(kept), budget).rows)

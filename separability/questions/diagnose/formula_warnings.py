@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from separability.errors import InputError
+from separability.errors import InputError, LeadingWarning, Option
 from separability.evidence.formula.syntax import Node, written
 from separability.evidence.formula.terms import Span
 from separability.evidence.formula.variables import Variable
@@ -16,17 +16,19 @@ from separability.features.formula import Frame
 from separability.support.text import column_name, counted, quoted
 from separability.tables.cells.numbers import plain_number
 from separability.tables.column_names import has_id_name
+from separability.tables.warnings import has_many_levels, id_warnings, looks_like_id
 
 _MAX_HARMLESS_LEVELS = 10
 
 
-def formula_doubts(frame: Frame, family: str) -> Iterator[str]:
+def formula_warnings(frame: Frame, family: str) -> Iterator[str]:
     """The warnings about a formula whose design matrix has been built on this frame."""
     formula = frame.formula
+    yield from _about_columns(frame)
     if formula.repeats_outcome:
         yield f"the outcome {quoted(formula.label)} is also a term; it is left out there, as in R"
     if formula.adds_minus_one:
-        yield ("'+ -1' removes the intercept, as in R, but patsy keeps it; both remove it at '- 1'")
+        yield "'+ -1' removes the intercept, as in R, but patsy keeps it; both remove it at '- 1'"
     for text in frame.rule.rounded_tests:
         yield (
             f"in {quoted(text)}, some numbers that differ are taken as equal, since they round to "
@@ -50,6 +52,31 @@ def formula_doubts(frame: Frame, family: str) -> Iterator[str]:
             f"every row that misses a cell of {quoted(test.text)} is left out, but R keeps one in "
             "which the test is decided even so; to keep it, store the test as a column"
         )
+
+
+def _about_columns(frame: Frame) -> Iterator[str]:
+    """Warn of missing text that became a level, and of terms that look like ids."""
+    formula, table, rows = frame.formula, frame.table, len(frame.rows)
+    for name, position in formula.columns.items():
+        if "" in table.record.levels.get(position, ()) and name not in formula.optional_columns:
+            yield (
+                f"the missing cells of column {quoted(name)} are taken as a level; to leave out "
+                "their rows, as R does, name the column in the formula and pass "
+                f"{Option('missing', 'drop-rows')}"
+            )
+    named, from_dot = set(formula.names()), []
+    for node in dict.fromkeys(node for term in formula.terms for node in term):
+        if frame.is_text(node):  # C(id) is no bare name, and so gets no warning
+            levels = len(frame.factor(Variable(node)).levels)
+            if has_many_levels(levels, rows):
+                yield LeadingWarning(
+                    f"column {quoted(node.value)} is text with {levels:,} levels in {rows:,} rows, "
+                    "which can separate almost anything; if it is an id, leave it out, and if it "
+                    "is a date or a quantity, write it as plain numbers"
+                )
+        elif node.kind == "name" and node.value not in named:  # only "." brought it in
+            from_dot.append(formula.columns[node.value])
+    yield from id_warnings(table.source, [j for j in from_dot if looks_like_id(table.source, j)])
 
 
 def _test_with_missing_cells(frame: Frame) -> Node | None:
@@ -80,7 +107,7 @@ def require_one_meaning(frame: Frame) -> None:
 
 
 def storage_warnings(frame: Frame, data: Any) -> Iterator[str]:
-    """Warn of each term whose meaning turns on how its column of numbers is stored."""
+    """Warn of each term whose meaning depends on how its column of numbers is stored."""
     formula, digits = frame.formula, frame.table.digits
     for name in sorted(formula.plain_columns):
         if (position := formula.columns[name]) in digits:
@@ -101,7 +128,7 @@ def storage_warnings(frame: Frame, data: Any) -> Iterator[str]:
             )
 
 
-def margin_warnings(frame: Frame, has_intercept: bool) -> Iterator[str]:
+def marginality_warnings(frame: Frame, has_intercept: bool) -> Iterator[str]:
     """Warn of the first term to which R may give fewer columns than patsy does.
 
     R drops a factor's first level if the term's other variables are all in one earlier term. That
@@ -129,14 +156,15 @@ def margin_warnings(frame: Frame, has_intercept: bool) -> Iterator[str]:
 
 def _holds_objects(data: Any, name: str, position: int) -> bool:
     """Whether this is a DataFrame's column of objects, and not of Booleans or exact fractions."""
-    if not hasattr(data, "iloc") or name == column_name((), position):  # made here, from a list
+    # A column without a name of its own is one that `with_column` made from a list.
+    if not hasattr(data, "iloc") or name == column_name((), position):
         return False
     column = data.iloc[:, position]
     return column.dtype == "O" and {bool, np.bool_, Decimal, Fraction}.isdisjoint(map(type, column))
 
 
 def _looks_measured(frame: Frame, variable: Variable, family: str) -> bool:
-    """Whether a fixed effect has many numbers as its levels, which do not behave as codes do."""
+    """Whether a fixed effect has many numeric levels that look like measurements, not codes."""
     levels, codes = frame.factor(variable)
     if len(levels) <= _MAX_HARMLESS_LEVELS or has_id_name(variable.node.text):
         return False
@@ -145,5 +173,7 @@ def _looks_measured(frame: Frame, variable: Variable, family: str) -> bool:
         return False
     if family == "multinomial":  # R's mlogit writes ordinary terms after a bar
         return True
-    has_fractions = any((value := Decimal(str(n))) != value.to_integral() for n in numbers)
-    return has_fractions or bool(np.mean(np.bincount(codes) == 1) > 0.5)
+    values = [Decimal(str(number)) for number in numbers]
+    has_fractions = any(value != value.to_integral() for value in values)
+    most_levels_have_one_row = bool(np.mean(np.bincount(codes) == 1) > 0.5)
+    return has_fractions or most_levels_have_one_row
