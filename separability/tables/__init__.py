@@ -4,7 +4,7 @@ A table goes through these stages, in this order. Start at `pipeline.py`, which 
 
 1. `file_source.py` or `memory_source.py` turns the input into a `Source`, which holds the raw
    columns (`source.py`, or `matrix_source.py` for one matrix of numbers). A file is parsed by its
-   module in `formats/`.
+   module in `formats/`. For a file of labels, `first_line.py` settles whether it has a header.
 2. `label_column.py` finds the label, and reads the class of each row.
 3. `selection.py` reads the feature columns, and leaves out rows and columns that have missing
    cells. If anything is wrong, `refusal.py` names it all, with the options from `mending.py`.

@@ -10,20 +10,18 @@ from pathlib import Path
 from separability.errors import InputError, Option, Remedy, with_remedies
 from separability.evidence.digests import bytes_digest, joint_digest, path_digest
 from separability.support.files import PathLike, parquet_files, saved_shards
-from separability.tables.column_names import (
-    LABEL_NAMES,
-    LIKELY_NAMES,
-    plain_name,
-    with_stored_index,
-)
+from separability.tables import first_line
+from separability.tables.column_names import with_stored_index
 from separability.tables.formats.arrays import Shapes, StoredArray
 from separability.tables.formats.content import decode_text, read_bytes, unpack, without_fence
 from separability.tables.formats.registry import find_format, refuse_known
 from separability.tables.options import ReadOptions
-from separability.tables.source import Source
+from separability.tables.source import RaggedLine, Source
 
 _LARGE_FILE_BYTES = 32 << 20
 """A binary file this large is read from its path, so that its bytes need not stay in memory."""
+
+QUOTE_TEXT = "put double quotes around each value that contains a comma or another separator"
 
 Digested = tuple[Source, Callable[[], str]]
 """A source, and the function that computes the digest of its file."""
@@ -35,10 +33,13 @@ def file_source(path: PathLike, options: ReadOptions) -> Digested:
     if options.labels is None:
         return source, digest
     source.label_source, labels_digest = read_label_file(source, options.labels, options)
-    for warning in source.label_source.warnings:
-        source.warnings.append(f"the labels in {_shown(options.labels)}: {warning}")
+    source.warnings += source.label_source.warnings
     source.record = replace(source.record, labels_file=_path_from(path, options.labels))
-    source.notes.append(f"labels from {os.fspath(options.labels)}")
+    note = f"labels from {os.fspath(options.labels)}"
+    # Half of all files of 0s and 1s begin with 0, which is too many for a warning.
+    if first_line.may_be_pandas_header(source.label_source):
+        note += ", whose first line (0) was read as a label and not as a header"
+    source.notes.append(note)
     return source, partial(joint_digest, digest, labels_digest)
 
 
@@ -77,21 +78,28 @@ def _about(subject: str, error: InputError) -> InputError:
 def read_label_file(
     data: Source, path: PathLike, given: ReadOptions, noun: str = "labels"
 ) -> Digested:
-    """Read a file of labels. Options about text apply to it only if the data itself is not text."""
+    """Read a file with a value for each row of `data`: its labels, or whatever `noun` names.
+
+    Options about text apply to that file only if the data itself is not text.
+    """
     options = ReadOptions(label=given.label)
     if data.line_of is None:
         options = replace(given, format=None, sheet=None, scheduler=None)
+    subject = f"the {noun} in {_shown(path)}"
     try:
         source, digest = _read(path, options, of_labels=True)
-        # A first label that occurs only once is mistaken for a header, which leaves the labels
-        # one short. So read the file again without a header.
-        header_was_guessed = source.record.format == "delimited" and options.header is None
-        if header_was_guessed and len(source.header) == 1 and source.count != data.count:
-            if plain_name(source.header[0]) in LABEL_NAMES | LIKELY_NAMES:
-                return source, digest
-            return _read(path, replace(options, header=False), of_labels=True)
+        if source.record.format == "delimited" and options.header is None:
+            if (header := first_line.corrected_guess(source, data.count, noun)) is not None:
+                source, digest = _read(path, replace(options, header=header), of_labels=True)
+            source.warnings += first_line.lone_value_warnings(source, data.count)
+    except RaggedLine as error:
+        problem = f"its lines do not all split alike ({error.problem})"
+        raise _about(
+            subject, InputError(problem, remedies=[QUOTE_TEXT, "correct the line"])
+        ) from None
     except InputError as error:
-        raise _about(f"the {noun} in {_shown(path)}", error) from None
+        raise _about(subject, error) from None
+    source.warnings = [f"{subject}: {warning}" for warning in source.warnings]
     return source, digest
 
 

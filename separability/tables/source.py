@@ -28,6 +28,10 @@ def interpreted(column: Column, record: ReadSpec, vectors: bool = True) -> Colum
     return WithCodes(column, codes) if codes else column
 
 
+class RaggedLine(InputError):
+    """The refusal of a line that has more or fewer cells than the others."""
+
+
 class _UnusableColumn(InputError):
     """The refusal to read an `Unusable` column."""
 

@@ -15,7 +15,7 @@ import separability as sep
 from separability.features.networks.streams import Purpose, on_grid, stream
 from separability.points import ArrayPoints
 from separability.questions.held_out import count_right, held_out
-from separability.questions.probe.repeats import nearly_repeat
+from separability.questions.repeats import repeat_warnings
 from separability.questions.splits import make_split
 from separability.support.budget import Budget
 
@@ -107,10 +107,19 @@ def test_tokens_of_one_prompt_get_a_warning_until_they_are_grouped():
     assert row.held_out_low < 0.5 < row.held_out_high
 
 
-def test_tokens_that_vary_half_as_much_as_prompts_nearly_repeat():
-    random, prompts = np.random.default_rng(0), np.arange(360) // 12
-    X = random.standard_normal((30, 64))[prompts] + 0.5 * random.standard_normal((360, 64))
-    assert nearly_repeat(X, prompts % 2)
+@pytest.mark.parametrize(("prompts", "tokens", "noise"), [(30, 12, 0.6), (30, 12, 2), (20, 200, 1)])
+def test_tokens_get_a_warning_even_if_they_vary_more_than_prompts(prompts, tokens, noise):
+    random, prompt = np.random.default_rng(0), np.arange(prompts * tokens) // tokens
+    X = random.standard_normal((prompts, 64))[prompt]
+    assert repeat_warnings(X + noise * random.standard_normal(X.shape), prompt % 2)
+
+
+@pytest.mark.parametrize("classes", [2, 10])
+@pytest.mark.parametrize("signal", [0, 0.2, 1])
+def test_independent_rows_that_are_sorted_by_class_get_no_warning(classes, signal):
+    random, y = np.random.default_rng(0), np.arange(300) * classes // 300
+    X = random.standard_normal((300, 64)) + signal * random.standard_normal((classes, 64))[y]
+    assert not repeat_warnings(X, y)
 
 
 def test_the_best_accuracy_stands_beside_guessing_and_the_other_layers():
@@ -126,9 +135,9 @@ def test_the_best_accuracy_stands_beside_guessing_and_the_other_layers():
 @pytest.mark.parametrize("columns", [1, 2, 3, 50])
 def test_independent_rows_and_tight_classes_do_not_nearly_repeat(columns):
     X, y = np.random.default_rng(0).standard_normal((200, columns)), np.arange(200) % 2
-    assert not nearly_repeat(X, y)
-    assert not nearly_repeat(X + 1000 * y[:, None], y)
-    assert nearly_repeat(np.vstack([X, X * (1 + 1e-6)]), np.tile(y, 2))
+    assert not repeat_warnings(X, y)
+    assert not repeat_warnings(X + 1000 * y[:, None], y)
+    assert repeat_warnings(np.vstack([X, X * (1 + 1e-6)]), np.tile(y, 2))
 
 
 @pytest.mark.slow

@@ -1,5 +1,7 @@
 """Groups and folds: how they are read, and what the folds keep together."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,8 @@ from separability.points import ArrayPoints
 from separability.questions.held_out import HeldOut, held_out
 from separability.questions.inputs import as_table
 from separability.questions.intervals import binomial_interval
-from separability.questions.splits import Splitting, make_split
+from separability.questions.split_options import Splitting
+from separability.questions.splits import make_split
 from separability.support.budget import Budget
 from separability.tables.options import ReadOptions
 
@@ -46,8 +49,53 @@ def test_groups_come_from_a_file_or_an_array(groups):
     assert read("plain.csv", groups)[1].tolist() == GROUPS.tolist()
 
 
+@pytest.mark.parametrize("values", [GROUPS, GROUPS + 1, GROUPS * 1.0, np.array(NAMES), GROUPS % 3])
+@pytest.mark.parametrize("name", [None, "prompt"])
+@pytest.mark.parametrize("index", [False, True])
+def test_a_file_that_is_one_value_short_is_never_shifted_in_silence(values, name, index):
+    pd.Series(values[:-1], name=name).to_csv("g.csv", index=index)
+    np.save("X.npy", X)
+
+    def about_labels():
+        table = as_table("X.npy", None, ReadOptions(labels="g.csv"))
+        return *table.warnings, *table.notes
+
+    for remarks in about_labels, lambda: read("plain.csv", "g.csv")[3]:
+        try:
+            said = " ".join(remarks())
+        except sep.InputError as error:
+            said = str(error)
+        assert re.search("59 (labels|values)|may be a header|not as a header", said)
+
+
+def test_the_header_of_pandas_is_passed_over_only_where_it_cannot_be_a_value():
+    for values, index in (NAMES, False), (GROUPS + 1, False), (GROUPS, True):
+        pd.Series(values).to_csv("g.csv", index=index)
+        _, groups, _, warnings = read("plain.csv", "g.csv")
+        assert (groups.tolist(), warnings) == (GROUPS.tolist(), [])
+    pd.Series(GROUPS).to_csv("g.csv", index=False)
+    with pytest.raises(sep.InputError, match=r"61 values.*remove the first line"):
+        read("plain.csv", "g.csv")
+
+
+def test_groups_that_fit_the_labels_may_begin_with_0():
+    np.savetxt("g.txt", GROUPS, "%d")
+    assert read("plain.csv", "g.txt")[3] == []
+
+
+@pytest.mark.parametrize("step", [1, 7])
+def test_text_with_commas_is_told_to_be_quoted(step):
+    texts = [f"Well, {group}" if group % step == 0 else f"Hi {group}" for group in GROUPS]
+    np.savetxt("g.txt", texts, "%s")
+    with pytest.raises(sep.InputError, match="put double quotes") as refusal:
+        read("plain.csv", "g.txt")
+    assert "separator=" not in str(refusal.value)
+    np.savetxt("g.txt", texts, '"%s"')
+    assert pd.factorize(read("plain.csv", "g.txt")[1])[0].tolist() == GROUPS.tolist()
+
+
 def test_a_column_of_groups_or_folds_is_no_feature():
-    table, groups, folds = read("data.csv", "prompt", "fold")
+    table, groups, folds, _ = read("data.csv", "prompt", "fold")
     assert (table.columns, list(groups), list(folds)) == (["a", "b"], [*GROUPS], [*GROUPS % 3 - 1])
     assert read("data.npz", "prompt", "3")[1].tolist() == GROUPS.tolist()
 
@@ -89,7 +137,7 @@ def test_folds_keep_groups_and_equal_rows_together_and_balance_the_classes():
 def test_a_row_that_every_group_has_does_not_join_them():
     split = make_split(ArrayPoints(X * (np.arange(60) % 3)[:, None]), Y, GROUPS, 5, 0)
     assert split.group_count == 20
-    assert "link most groups" in split.warnings[0]
+    assert "kept apart as given" in split.warnings[0]
 
 
 def test_a_row_that_most_groups_have_does_not_join_them():
@@ -97,7 +145,7 @@ def test_a_row_that_most_groups_have_does_not_join_them():
     rows[:42:3] = 0
     split = make_split(ArrayPoints(rows), Y, GROUPS, 5, 0)
     assert split.group_count == 20
-    assert "link most groups" in split.warnings[0]
+    assert "kept apart as given" in split.warnings[0]
 
 
 def test_a_few_distinct_rows_get_a_warning():

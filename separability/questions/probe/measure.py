@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from separability.errors import LimitReached, Option, option_name
+from separability.errors import LimitReached, option_name
 from separability.families.multiclass import ClassVerdicts
 from separability.points import Indices
 from separability.points.arithmetic import ieee_arithmetic
@@ -24,7 +24,7 @@ from separability.questions.geometry import Gap
 from separability.questions.held_out import held_out
 from separability.questions.intervals import quantile, quantile_interval
 from separability.questions.probe.layer import ProbedLayer
-from separability.questions.probe.repeats import nearly_repeat
+from separability.questions.repeats import repeat_warnings
 from separability.questions.splits import (
     DEFAULT_FOLDS,
     NEVER_HELD_OUT,
@@ -147,15 +147,9 @@ class Measurement:
         layer, split = self.layer, self._split
         self.row.groups = split.group_count
         self.warnings += split.warnings
-        distinct = np.unique(split.groups, return_index=True)[1]
-        if self._settings.groups is None and nearly_repeat(
-            layer.floats()[distinct], layer.codes[distinct]
-        ):
-            self.warnings.append(
-                "many rows nearly repeat, which can make noise look like a finding in the shuffles "
-                "and in held-out accuracy; if several rows come from one prompt, image or subject, "
-                f"name it with {Option('groups')}"
-            )
+        if self._settings.groups is None:
+            distinct = split.first_rows
+            self.warnings += repeat_warnings(layer.floats()[distinct], layer.codes[distinct])
 
     def controls(self) -> None:
         """Compute Cover's chance, and decide the shuffled labellings. A group counts as one row."""

@@ -20,7 +20,8 @@ from separability.questions.probe.measure import Findings, Measurement, ProbeSet
 from separability.questions.probe.report import IdenticalRowsWarning, identical_rows_sentence
 from separability.questions.probe.result import OUTPUTS, Probe
 from separability.questions.probe.stacked import stacked_array, too_many_axes, unstack
-from separability.questions.splits import DEFAULT_FOLDS, Splitting
+from separability.questions.split_options import Splitting
+from separability.questions.splits import DEFAULT_FOLDS
 from separability.questions.synthetic import is_built_in
 from separability.questions.verify.question import NetworkLike, check_features, network_for
 from separability.questions.verify.report import places
@@ -105,7 +106,7 @@ def probe(
         warn_caller(doubts)
     probed = [_read(*part, y, positive, negative) for part in parts]
     _require_same_rows(probed)
-    row_groups, row_folds = splitting.read(first, probed[0].table)
+    row_groups, row_folds, split_doubts = splitting.read(first, probed[0].table)
     settings = replace(settings, groups=row_groups, folds=row_folds)
     warn_caller(dict.fromkeys(text for layer in probed for text in layer.table.warnings))
     if network is None and not options.sheet:
@@ -125,7 +126,7 @@ def probe(
         inputs: list[Any] = [*(X for _, X, _ in sources), options.labels, network, groups, folds]
         OUTPUTS.reserve(out, inputs)
     measurements = measure(probed, settings, budget)
-    warn_caller(doubts := list(_layer_warnings(measurements)))
+    warn_caller(doubts := [*split_doubts, *_layer_warnings(measurements)])
     findings = _findings(measurements, settings.seed, positive)
     geometry = [_radius_and_gap(layer) for layer in probed if budget.remaining]
     findings = replace(

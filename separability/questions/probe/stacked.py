@@ -72,7 +72,7 @@ def unstack(values: Any, X: Any, y: Any, options: ReadOptions) -> tuple[list[Any
         f"the array of shape {values.shape} was read as {len(layers):,} layers of "
         f"{values.shape[-1]:,} columns; if its middle axis counts tokens, {POOLING}"
     )
-    return layers, [doubt] if axis == 0 else []
+    return layers, [*labels[axis].warnings, *([doubt] if axis == 0 else [])]
 
 
 def _axis_of_rows(shape: tuple[int, ...], labels: list[int]) -> int:

@@ -9,7 +9,7 @@ from separability.errors import InputError, Option, option_name
 from separability.evidence.network import Network
 from separability.features.networks.neurons import Neurons, require_room_for, weight_count
 from separability.features.networks.standardize import StandardizedPoints
-from separability.questions.splits import Splitting
+from separability.questions.split_options import Splitting
 from separability.questions.sweep.function import NetworkFunction
 from separability.questions.sweep.function_trials import FunctionJob
 from separability.questions.sweep.grid import PARAMETERS, curves

@@ -14,7 +14,7 @@ import numpy as np
 from separability.errors import InputError, Option
 from separability.features.networks.options import NetworkAxes, with_network_options
 from separability.questions.inputs import ReadKeywords, as_table, with_read_options
-from separability.questions.splits import Splitting
+from separability.questions.split_options import Splitting
 from separability.questions.sweep import report
 from separability.questions.sweep.execution import run_sweep
 from separability.questions.sweep.function import NetworkFunction

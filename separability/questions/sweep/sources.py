@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from separability.errors import InputError, Option
+from separability.errors import InputError
 from separability.features.networks.distribution import data_radius
 from separability.features.networks.standardize import STANDARDIZED, StandardizedPoints
 from separability.points import ArrayPoints, Indices, Points, dense
@@ -19,7 +19,8 @@ from separability.questions.synthetic import built_in, is_built_in
 from separability.tables.options import FLAGS
 
 if TYPE_CHECKING:
-    from separability.questions.splits import Split, Splitting
+    from separability.questions.split_options import Splitting
+    from separability.questions.splits import Split
     from separability.tables.options import ReadOptions
     from separability.tables.table import Table
 
@@ -90,27 +91,24 @@ def load_source(
 
         if table is None:
             table = from_arrays(source.points.floats(slice(None)), source.labels)
-        groups, folds = splitting.read(_file(name), table)
+        groups, folds, doubts = splitting.read(_file(name), table)
         split = make_split(source.points, class_codes(source.labels), groups, folds, spec.seed)
-        warnings = [*source.warnings, *split.warnings]
-        if groups is None and _rows_nearly_repeat(source, split):
-            warnings.append(
-                "many rows nearly repeat, which can inflate held-out accuracy; if several rows "
-                f"come from one prompt, image or subject, name it with {Option('groups')}"
-            )
+        warnings = [*source.warnings, *doubts, *split.warnings]
+        if groups is None:
+            warnings += _repeat_warnings(source, split)
         source = replace(source, split=split, warnings=tuple(warnings))
     return source.standardized() if spec.standardize else source
 
 
-def _rows_nearly_repeat(source: SweepData, split: "Split") -> bool:
-    """Whether the distinct rows seem to come in groups. Large sparse data is not examined."""
-    from separability.questions.probe.repeats import nearly_repeat
+def _repeat_warnings(source: SweepData, split: "Split") -> list[str]:
+    """A warning if the distinct rows seem to come in groups. Large sparse data is not examined."""
+    from separability.questions.repeats import repeat_warnings
 
-    points, distinct = source.points, np.unique(split.groups, return_index=True)[1]
+    points, distinct = source.points, split.first_rows
     if points.sparse and len(distinct) * points.shape[1] > _MAX_DENSE_ENTRIES:
-        return False
+        return []
     with np.errstate(all="ignore"):
-        return nearly_repeat(dense(points.floats(distinct)), class_codes(source.labels)[distinct])
+        return repeat_warnings(dense(points.floats(distinct)), class_codes(source.labels)[distinct])
 
 
 def _file(name: str) -> str | None:
@@ -148,7 +146,7 @@ def read_table(name: str, spec: Spec, arrays: Arrays | None = None) -> "Table":
 
     A column that holds the groups or the folds is no feature.
     """
-    from separability.questions.splits import Splitting
+    from separability.questions.split_options import Splitting
     from separability.tables.options import ReadOptions
     from separability.tables.pipeline import read_file  # slow, and not needed in workers
 

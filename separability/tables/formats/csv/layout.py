@@ -21,6 +21,7 @@ from separability.tables.formats.csv.header import (
     texts_of,
 )
 from separability.tables.options import ReadOptions
+from separability.tables.source import RaggedLine
 
 _MAX_ROWS_ABOVE_DATA = 60
 _GROUP_NAMES = {"group", "condition", "phenotype", "type"}
@@ -171,8 +172,8 @@ def fitted_cells(line: Line, layout: Layout) -> Sequence[Any]:
     if len(cells) < layout.width or filled_length(cells) > layout.width:
         has = len(cells) if len(cells) < layout.width else filled_length(cells)
         others = "the header has" if layout.header else "the other rows have"
-        raise InputError(
-            f"line {number} has {counted(has, 'field')} but {others} {layout.width}; correct the "
-            f"line, or name the separator with {Option('separator')}"
+        raise RaggedLine(
+            f"line {number} has {counted(has, 'field')} but {others} {layout.width}",
+            remedies=["correct the line", f"name the separator with {Option('separator')}"],
         )
     return cells[: layout.width]

@@ -1,0 +1,168 @@
+"""Reading the options `groups` and `folds`, which `probe` and `sweep` share."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from separability.errors import InputError, Option, option_name
+from separability.points import Indices
+from separability.questions.splits import DEFAULT_FOLDS, NEVER_HELD_OUT, divided_row
+from separability.support.text import counted, quoted, quoted_list
+from separability.support.validation import require_int
+from separability.tables.cells.labels import Labels, given_labels, written_labels
+from separability.tables.column_names import find_column
+from separability.tables.file_source import QUOTE_TEXT, array_shapes, read_label_file
+from separability.tables.first_line import PANDAS_HEADER, may_be_pandas_header, shift_warning
+from separability.tables.memory_source import memory_labels
+from separability.tables.options import DEFAULTS, ReadOptions
+from separability.tables.source import Source
+from separability.tables.table import Table
+
+_NUMBER = re.compile(r"-?\d+(\.\d*)?")
+_FILE_ENDINGS = ".npy", ".npz", ".csv", ".tsv", ".txt", ".parquet"
+_MAX_FOLD_DIGITS = 18
+
+
+@dataclass(frozen=True, eq=False)
+class Splitting:
+    """The options `groups` and `folds`, as the user gave them.
+
+    Each is an array with a value for each row, a file of such values, or the name of a column or of
+    an archive's array. `folds` may also be a number.
+    """
+
+    groups: Any = None
+    folds: Any = DEFAULT_FOLDS
+
+    def __post_init__(self) -> None:
+        folds = DEFAULT_FOLDS if self.folds is None else self.folds
+        if isinstance(folds, str) and _NUMBER.fullmatch(folds):
+            folds = float(folds) if "." in folds else int(folds)
+        if isinstance(folds, Integral | float):
+            folds = require_int(option_name("folds"), folds, 2)
+        object.__setattr__(self, "folds", folds)
+
+    def reading(self, X: Any, options: ReadOptions) -> ReadOptions:
+        """The options with which to read X, so that its groups and folds are not features."""
+        given = {
+            "groups": self.groups,
+            "folds": None if isinstance(self.folds, int) else self.folds,
+        }
+        columns = [Option(name, value) for name, value in given.items() if _is_column(value, X)]
+        return replace(options, drop=(*options.drop, *columns)) if columns else options
+
+    def read(self, X: Any, table: Table) -> tuple[Indices | None, Indices | int, list[str]]:
+        """The groups and folds of the rows of `table`, which was read from X, and any warnings."""
+        groups, folds, warnings = None, self.folds, []
+        if self.groups is not None:
+            found, warnings = _read("groups", self.groups, X, table)
+            groups = found.codes.astype(np.intp)
+        if isinstance(folds, int):
+            return groups, folds, warnings
+        found, fold_warnings = _read("folds", folds, X, table)
+        folds = np.array([_fold_number(key) for key in found.keys])[found.codes]
+        if folds.min() == folds.max():
+            raise InputError(
+                f"{option_name('folds')} gives every row the fold {folds[0]}; give two or more "
+                "folds, of which -1 is never held out"
+            )
+        if groups is not None and (row := divided_row(groups, folds)) is not None:
+            raise InputError(
+                f"{option_name('folds')} divides the group of row {table.source_rows([row])[0]} "
+                "(counting from 0); give all rows of a group the same fold"
+            )
+        return groups, folds, warnings + fold_warnings
+
+
+def _arrays_of(X: Any) -> list[str]:
+    """The names of the arrays in X, if it is an archive."""
+    return list(array_shapes(X)) if isinstance(X, str | os.PathLike) else []
+
+
+def _is_column(value: Any, X: Any) -> bool:
+    """Whether an option's value names a column of X, and not a file or an array of an archive."""
+    if not isinstance(value, str):
+        return isinstance(value, Integral)
+    if os.path.isfile(value) or value in (arrays := _arrays_of(X)):
+        return False
+    # The value may be misspelt. The rest only decides whether a column or a file is said to lack.
+    is_npy = isinstance(X, str | os.PathLike) and os.fspath(X).endswith(".npy")
+    if is_npy or arrays or isinstance(X, np.ndarray):  # these have no names for their columns
+        return bool(_NUMBER.fullmatch(value))
+    return not value.endswith(_FILE_ENDINGS)
+
+
+def _find(name: str, value: Any, X: Any, data: Source) -> tuple[Source, int]:
+    """The source that holds the values of the option `name`, and the position of their column."""
+    if _is_column(value, X):
+        return data, find_column(data, value, Option(name))
+    if not isinstance(value, str | os.PathLike):
+        if np.ndim(value) != 1:
+            raise InputError(
+                f"{option_name(name)} has shape {np.shape(value)}; give one value for each row"
+            )
+        return memory_labels(value), 0
+    if value in (arrays := _arrays_of(X)):
+        return read_label_file(data, X, ReadOptions(label=str(value)), name)[0], 0
+    if arrays and not os.path.exists(value):
+        raise InputError(
+            f"{option_name(name)}: no file or array is named {quoted(str(value))}; the arrays are "
+            f"{quoted_list(arrays)}"
+        )
+    file = read_label_file(data, value, DEFAULTS, name)[0]
+    # pandas and R write their row names in a column without a name.
+    row_names = {*file.index_columns, *(j for j, title in enumerate(file.header) if not title)}
+    columns = [j for j in range(file.record.width) if j not in row_names]
+    if len(columns) != 1:
+        remedies = [f"save the {name} alone in a file", *([QUOTE_TEXT] if file.line_of else [])]
+        raise InputError(f"the {name} in {value} have {len(columns)} columns", remedies=remedies)
+    return file, columns[0]
+
+
+def _read(name: str, value: Any, X: Any, table: Table) -> tuple[Labels, list[str]]:
+    """The values of the option `name` for the rows of `table`, coded as labels, and warnings."""
+    assert table.source is not None
+    source, position = _find(name, value, X, table.source)
+    if source.count != table.source.count:
+        raise _unequal_lengths(name, source, table.source.count)
+    coded = source.column(position).coded()
+    found = (
+        given_labels(*coded)
+        if source.in_memory
+        else written_labels(*coded, source.record.decimal, fold_case=False)
+    )
+    found = found if table.kept is None else found.on(table.kept)
+    if found.codes.min() < 0:
+        place = source.place(table.source_rows([int(found.codes.argmin())])[0])
+        raise InputError(f"{option_name(name)} has no value in {place}; give one for each row")
+    warnings = [] if source is table.source else source.warnings
+    # If each group has a single label, the groups are on the right rows.
+    if may_be_pandas_header(source) and divided_row(found.codes, table.codes) is not None:
+        warnings = [*warnings, f"the {name} in {value}: {shift_warning(source, PANDAS_HEADER)}"]
+    return found, warnings
+
+
+def _unequal_lengths(name: str, source: Source, rows: int) -> InputError:
+    problem = (
+        f"there are {counted(rows, 'row')}, but {option_name(name)} has "
+        f"{counted(source.count, 'value')}"
+    )
+    remedies = ["give one for each row"]
+    if source.line_of and source.header:
+        problem += f" below the header {quoted(source.header[-1])}"
+    elif source.line_of and source.count == rows + 1:
+        remedies.append("remove the first line if it is a name, such as the 0 that pandas writes")
+    return InputError(problem, remedies=remedies)
+
+
+def _fold_number(key: str) -> int:
+    if key != str(NEVER_HELD_OUT) and not (key.isdecimal() and len(key) <= _MAX_FOLD_DIGITS):
+        raise InputError(
+            f"{option_name('folds')} holds {quoted(key)}; number the folds from 0, and give -1 to "
+            "rows that are never held out"
+        )
+    return int(key)
