@@ -26,11 +26,8 @@ class ArrayPoints(Points):
             self.relative_error = ROUNDING
 
     def floats(self, rows: slice | Indices) -> Matrix:
-        is_every_row = isinstance(rows, slice) and rows.indices(self.shape[0]) == (
-            0,
-            self.shape[0],
-            1,
-        )
+        count = self.shape[0]
+        is_every_row = isinstance(rows, slice) and rows.indices(count) == (0, count, 1)
         part = self.values if is_every_row else self.values[rows]
         return part.astype(np.float64, copy=False) if self.sparse else np.asarray(part, np.float64)
 

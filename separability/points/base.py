@@ -3,7 +3,7 @@
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from typing import Any, TypeAlias, TypeVar
@@ -42,6 +42,16 @@ def dense(matrix: Matrix) -> Floats:
 def as_signs(positive: Flags | Indices) -> Signs:
     """+1 where `positive` is true or 1, and -1 where it is false or 0."""
     return np.where(positive, 1, -1).astype(np.int8)
+
+
+def map_in_threads(work: Callable[[Any], T], items: Sequence[Any], min_items: int) -> Iterator[T]:
+    """Yield `work(item)` in order. Threads are used, if allowed, for at least `min_items` items."""
+    threads = scan_threads() if len(items) >= min_items else 1
+    if threads == 1:
+        yield from map(work, items)
+        return
+    with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(work, items)
 
 
 class Points(ABC):
@@ -89,16 +99,11 @@ class Points(ABC):
 
         `work` may run in other threads or processes, so it must be pure and picklable.
         """
-        blocks = self.blocks()
 
         def visit(block: slice) -> T:
             return work(block.start, self.floats(block))
 
-        if len(blocks) < MIN_THREADED_BLOCKS or (threads := scan_threads()) == 1:
-            yield from map(visit, blocks)
-            return
-        with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:
-            yield from pool.map(visit, blocks)
+        yield from map_in_threads(visit, self.blocks(), MIN_THREADED_BLOCKS)
 
     def take(self, rows: Indices | None = None, *, columns: Indices | None = None) -> "Points":
         """Some rows, and some columns in ascending order, renumbered from 0. None keeps all."""
@@ -129,7 +134,7 @@ class Points(ABC):
     def precise(self, rows: Indices) -> "Points":
         """These ascending rows, renumbered from 0, with floats that may have smaller errors.
 
-        That is for floats that come from a long computation, which is then repeated with more care.
+        Points whose floats come from a long computation repeat it here in higher precision.
         """
         return SubsetPoints(self, rows)
 
@@ -212,9 +217,8 @@ class SubsetPoints(View):
         return SubsetPoints(kept, columns=self.columns)
 
     def precise(self, rows: Indices) -> Points:
-        chosen, order = np.unique(
-            rows if self.rows is None else self.rows[rows], return_inverse=True
-        )
+        in_whole = rows if self.rows is None else self.rows[rows]
+        chosen, order = np.unique(in_whole, return_inverse=True)
         return SubsetPoints(self.whole.precise(chosen), order, self.columns)
 
 
@@ -270,11 +274,9 @@ class VStack(View):
         if not rows[0] < split:
             return self.bottom.precise(rows - split)
         top = self.top.precise(rows[rows < split])
-        return (
-            top
-            if rows[-1] < split
-            else VStack(top, self.bottom.precise(rows[rows >= split] - split))
-        )
+        if rows[-1] < split:
+            return top
+        return VStack(top, self.bottom.precise(rows[rows >= split] - split))
 
 
 def used_columns(points: Points, rows: Indices) -> Indices:

@@ -11,8 +11,9 @@ from separability.points.base import Floats, Indices
 
 
 def _tolerance(width: int) -> float:
-    """The relative residual below which a column counts as dependent. It grows with the number of
-    columns, because longer sums have more rounding error.
+    """The relative residual below which a column counts as dependent.
+
+    It grows with the number of columns, because longer sums have more rounding error.
     """
     return min(max(1e-5, 1e-7 * width), 1e-3)
 
@@ -36,16 +37,13 @@ class Collinearity:
         # An entry's rounding error is relative to its size, so a large offset adds to the scale.
         scale = spread[usable] + 0.1 * np.abs(origin[usable])
         scaled *= 1 / scale
-        shift = scaled.mean(axis=0) * intercept
+        shift = self._mean(scaled)
         scaled -= shift
         centre = origin[usable] + shift * scale
 
         kept, self._factor = _spanning_columns(scaled)
-        self._scaled, self._scale, self._centre = (
-            scaled.take(kept, axis=1),
-            scale[kept],
-            centre[kept],
-        )
+        self._scaled = scaled.take(kept, axis=1)
+        self._scale, self._centre = scale[kept], centre[kept]
         rest = np.delete(np.arange(len(usable)), kept)
         if count < len(kept) + spare_rows:
             rest = rest[:0]
@@ -60,12 +58,16 @@ class Collinearity:
 
     def fit(self, targets: Floats) -> Floats:
         """Least-squares coefficients of (n, m) targets on the kept columns and the constant."""
-        centre = targets.mean(axis=0) * self._intercept
+        centre = self._mean(targets)
         return self._in_data_units(self._least_squares(targets - centre), centre)
 
     def sources(self, position: int) -> Indices:
         """The kept columns of which `dependent[position]` is a combination."""
         return self.kept[self.coefficients[:-1, position] != 0]
+
+    def _mean(self, values: Floats) -> Floats:
+        """What centring subtracts from each column: its mean, or 0 without an intercept."""
+        return values.mean(axis=0) if self._intercept else np.zeros(values.shape[1:])
 
     def _least_squares(self, targets: Floats) -> Floats:
         """Solve the normal equations on the scaled, kept columns."""
@@ -73,8 +75,9 @@ class Collinearity:
         return lapack.dpotrs(self._factor, products)[0] if products.size else products
 
     def _refined_least_squares(self, targets: Floats) -> tuple[Floats, Floats]:
-        """Coefficients after one step of iterative refinement, and the residuals, which overwrite
-        the targets.
+        """The coefficients after one step of iterative refinement, and the residuals.
+
+        The residuals overwrite `targets`.
         """
         weights = self._least_squares(targets)
         targets -= self._scaled @ weights

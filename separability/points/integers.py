@@ -42,9 +42,7 @@ def runs(starts: Indices, lengths: Indices) -> Indices:
 
 
 class IntegerPoints(Points):
-    """A sparse matrix whose entry (i, j) is an integer over `denominators[j]`. Zeros are not
-    stored.
-    """
+    """A matrix whose entry (i, j) is an integer over `denominators[j]`. Zeros are not stored."""
 
     relative_error = ROUNDING
     absolute_error = UNDERFLOW
@@ -251,18 +249,16 @@ def _long_products(left: Entries, right: IntegerPoints) -> list[Entries]:
     """`left @ right` in Python integers, as parts that add up to the product."""
     if not len(right.values):
         return []
-    lengths = np.diff(right.starts)[left[1]]
+    lengths = np.diff(right.starts)[left[1]]  # the number of products that each left entry gives
     left, ends = _masked(left, lengths > 0), np.cumsum(lengths[lengths > 0])
     if not len(ends):
         return []
-    cuts = [
-        0,
-        *np.searchsorted(ends, np.arange(_PRODUCTS_PER_CHUNK, ends[-1], _PRODUCTS_PER_CHUNK)),
-        len(ends),
-    ]
+    chunk_ends = np.arange(_PRODUCTS_PER_CHUNK, ends[-1], _PRODUCTS_PER_CHUNK)
+    cuts = [0, *np.searchsorted(ends, chunk_ends), len(ends)]
     parts = []
-    for a, b in pairwise(cuts):
-        positions, columns, values = right._gather(left[1][a:b])
-        terms = left[0][a:b][positions], columns, left[2][a:b][positions].astype(object) * values
+    for start, end in pairwise(cuts):
+        rows, inner, factors = (array[start:end] for array in left)
+        positions, columns, values = right._gather(inner)
+        terms = rows[positions], columns, factors[positions].astype(object) * values
         parts.append(IntegerPoints.summing([terms], 0, right.denominators).entries)
     return parts

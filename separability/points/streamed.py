@@ -3,7 +3,6 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, pairwise
@@ -13,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separability.points import ExactRows, Floats, Indices, Matrix, Points, SubsetPoints, dense
-from separability.points.base import BLOCK_ENTRIES, ROUNDING, UNDERFLOW
-from separability.support.parallel import scan_threads, single_threaded_blas
+from separability.points.base import BLOCK_ENTRIES, ROUNDING, UNDERFLOW, map_in_threads, row_numbers
 
 T = TypeVar("T")
 Task = tuple[int, Callable[[Any], T]]
@@ -41,13 +39,10 @@ class Pieces(ABC):
         """Run the tasks, in threads if that is allowed, and yield their results in order."""
 
         def perform(task: Task[T]) -> T:
-            return task[1](self.content(task[0]))
+            index, work = task
+            return work(self.content(index))
 
-        if len(tasks) < 2 or (threads := scan_threads()) == 1:
-            yield from map(perform, tasks)
-            return
-        with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:
-            yield from pool.map(perform, tasks)
+        return map_in_threads(perform, tasks, min_items=2)
 
 
 Reader = Callable[[Any, int, Indices | None], Iterator[Points]]
@@ -119,10 +114,10 @@ class StreamedPoints(Points):
             yield from results
 
     def floats(self, rows: slice | Indices) -> Matrix:
-        wanted = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
+        wanted = row_numbers(rows, self.shape[0])
         with self._lock:
             new = np.setdiff1d(wanted, self._rows)
-            if self._in_order(new):
+            if self._is_long_run(new):
                 return self._from_whole_pieces(wanted)
             if (len(self._rows) + len(new)) * self.shape[1] > CACHE_CELLS:
                 self._rows, self._values, new = self._rows[:0], self._values[:0], np.unique(wanted)
@@ -155,7 +150,7 @@ class StreamedPoints(Points):
             if low < high
         ]
 
-    def _in_order(self, rows: Indices) -> bool:
+    def _is_long_run(self, rows: Indices) -> bool:
         """Whether these rows are a long, nearly unbroken run.
 
         Such runs are asked for when a view of the points, such as a network's features, makes a
