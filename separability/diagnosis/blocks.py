@@ -34,7 +34,8 @@ _ROWS_PER_SIGN = 8
 _MAX_FITS = 8
 _MAX_NEWTON_STEPS = 100
 _FADED_SLOPE = 1e-4
-"""A row with a smaller slope leaves the fit. Its square, the curvature, must dwarf the ridge."""
+"""A row with a smaller slope leaves the fit. The square of a slope is the loss's curvature, which
+must stay far above `_RIDGE`."""
 _MAX_FACTORED_COLUMNS = 500
 """With more columns and sparse rows, Newton's equations are solved by conjugate gradients."""
 _RIDGE = 1e-12
@@ -42,7 +43,7 @@ _RIDGE = 1e-12
 
 @dataclass(frozen=True)
 class KnownMultipliers:
-    """Farkas multipliers whose exact weights are at hand. They act as `FarkasMultipliers` do."""
+    """Farkas multipliers with known exact weights, and with the methods of `FarkasMultipliers`."""
 
     known: Vector
     span: AnySpan | None = None
@@ -60,7 +61,10 @@ class KnownMultipliers:
 
 
 def first_block(problem: Problem, budget: Budget) -> KnownMultipliers | None:
-    """The first layer: the equalities and, in a model with levels, the rows that fits balance."""
+    """The first layer of the facial reduction, if one is found without the solver.
+
+    It holds the equalities and, in a model with many levels, the rows that repeated fits balance.
+    """
     signed, equalities, block = problem.integer_rows, problem.equalities, None
     if len(equalities):
         block = KnownMultipliers({}, span_of_rows(problem, equalities, budget))
@@ -75,11 +79,13 @@ def first_block(problem: Problem, budget: Budget) -> KnownMultipliers | None:
             live = signed.take(rows) @ block.span.basis
         rest = ExactPeeling(live).rest
         rows, live = rows[rest], live.take(rest)
-        if len(used := np.unique(live.columns)) <= MANY_DIRECTIONS and block is not None:
+        used = np.unique(live.columns)
+        if len(used) <= MANY_DIRECTIONS and block is not None:
             break
         budget.check(f"{len(used):,} directions left")
         values = live.take(columns=used).floats(slice(None))
-        if (larger := _fitted_block(problem, block, rows, values, budget)) is None:
+        larger = _fitted_block(problem, block, rows, values, budget)
+        if larger is None:
             break
         block = larger
     return block
@@ -123,10 +129,12 @@ def _fitted_block(
     must stay positive. `values` holds the `rows`, projected away from the span of `base`.
     """
     kept, slopes = _fit_multipliers(values, budget)
-    if not len(rows := rows[kept]):
+    rows = rows[kept]
+    if not len(rows):
         return None
     weights = dict(zip(rows.tolist(), map(int, np.ldexp(slopes, 45).tolist()), strict=True))
-    if (start := None if base is None else base.span) is not None:
+    start = None if base is None else base.span
+    if start is not None:
         # The weighted sum is close to the base's span, and not to 0. Cancelling its part in that
         # span first leaves only a tiny correction for the new rows.
         (weights,) = start.cancel(problem.signed, [weights], budget)
@@ -134,12 +142,11 @@ def _fitted_block(
     (weights,) = span.cancel(problem.signed, [weights], budget)
     if not all(weights.get(i, 0) > 0 for i in rows.tolist()):
         return None
-    return KnownMultipliers(
-        outweighed(weights, base.known if base else {}, problem.equalities), span
-    )
+    earlier = base.known if base else {}
+    return KnownMultipliers(made_positive(weights, earlier, problem.equalities), span)
 
 
-def outweighed(part: Vector, whole: Vector, equalities: Indices) -> Vector:
+def made_positive(part: Vector, whole: Vector, equalities: Indices) -> Vector:
     """Add to `part` a multiple of the multipliers `whole` that makes every weight positive.
 
     Apart from equalities, whose sign is free, `part` may be negative only on rows of `whole`.
@@ -165,7 +172,8 @@ def _fit_multipliers(signed: Matrix, budget: Budget) -> tuple[Indices, Floats]:
     with np.errstate(all="ignore"):
         for _ in range(_MAX_NEWTON_STEPS):
             budget.check()
-            if not (stays := margins < 1 / _FADED_SLOPE).all():
+            stays = margins < 1 / _FADED_SLOPE
+            if not stays.all():
                 kept, values, margins = kept[stays], values[stays], margins[stays]
             if not len(kept):
                 return failed
@@ -187,9 +195,15 @@ def _slopes(margins: Floats) -> Floats:
 
 
 def _step_length(margins: Floats, change: Floats) -> float:
-    """The largest power of two up to 16 at which the loss still falls, or nearly so."""
+    """The largest power of two up to 16 at which the loss still falls.
+
+    For a step of at most 1, the loss may also rise at up to a tenth of the rate at which it fell.
+    """
     length, slack = 16.0, 0.1 * _slopes(margins) @ change
-    while length > 1e-9 and _slopes(margins + length * change) @ change < -slack * (length <= 1):
+    while length > 1e-9:
+        descent = _slopes(margins + length * change) @ change
+        if not descent < (-slack if length <= 1 else 0):
+            break
         length /= 2
     return length
 

@@ -93,7 +93,7 @@ class _SeparatorCone:
         self.working = spread_sample(separation.rows, self.size)
         self.projected: Points = self.span.project(self.signed, self.working, budget)
 
-    def twins(self, columns: list[int]) -> dict[int, list[Goal]]:
+    def tied_columns(self, columns: list[int]) -> dict[int, list[Goal]]:
         """Group the columns whose coefficients are equal up to sign on the whole cone.
 
         Each group is stored under its first column, as pairs of a column and its sign relative to
@@ -108,13 +108,13 @@ class _SeparatorCone:
             sign = 1 if row[min(row)] > 0 else -1
             up_to_sign = frozenset((k, sign * x) for k, x in row.items())
             groups.setdefault(up_to_sign, []).append((j, sign))
-        twins = {}
+        tied = {}
         for group in groups.values():
             first, first_sign = group[0]
-            twins[first] = [(j, sign * first_sign) for j, sign in group]
-        return twins
+            tied[first] = [(j, sign * first_sign) for j, sign in group]
+        return tied
 
-    def reach(self, goals: list[Goal]) -> Vector | FarkasMultipliers:
+    def separator_with(self, goals: list[Goal]) -> Vector | FarkasMultipliers:
         """A weak separator with all these signs, or multipliers that prove there is none.
 
         The cone has an interior in these coordinates, so strict inequalities lose nothing.
@@ -179,14 +179,15 @@ def _find_signs(result: Coefficients, budget: Budget) -> None:
     if not columns:
         return
     cone = _SeparatorCone(result.separation, budget)
-    reached, twins = _signs_of(result.separation.vector), cone.twins(columns)
-    columns = list(twins)
-    # Where the cone is wide one separator reaches many goals, so ask for more after each success.
+    reached, tied = _signs_of(result.separation.vector), cone.tied_columns(columns)
+    columns = list(tied)
+    # In a wide cone one separator has many of the wanted signs, so each success doubles the number
+    # of signs that are asked for at once.
     batch = 1
     while columns:
         budget.check(f"{len(columns):,} coefficients left")
         goals = [(j, -1 if (j, 1) in reached else 1) for j in columns[:batch]]
-        outcome = cone.reach(goals)
+        outcome = cone.separator_with(goals)
         if isinstance(outcome, FarkasMultipliers):
             blocked = [goal for goal in goals if goal_row(cone.separation, goal[0]) in outcome.rows]
             if len(blocked) == 1:
@@ -194,7 +195,7 @@ def _find_signs(result: Coefficients, budget: Budget) -> None:
                 # vector lies in the interior of the cone.
                 column, sign = blocked[0]
                 is_goal = outcome.names == goal_row(cone.separation, column)
-                for j, factor in twins[column]:
+                for j, factor in tied[column]:
                     names = np.where(is_goal, goal_row(cone.separation, j), outcome.names)
                     result.ruled_out[j, sign * factor] = replace(outcome, names=names)
                     result.statuses[j] = "-inf" if sign * factor > 0 else "+inf"
@@ -205,8 +206,8 @@ def _find_signs(result: Coefficients, budget: Budget) -> None:
             batch *= 2
         for j in columns:
             if (j, 1) in reached and (j, -1) in reached:
-                for twin, _ in twins[j]:
-                    result.statuses[twin] = "either"
+                for member, _ in tied[j]:
+                    result.statuses[member] = "either"
         columns = [j for j in columns if result.statuses[j] == "undecided"]
 
 

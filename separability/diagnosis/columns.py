@@ -79,18 +79,18 @@ def _one_signed(problem: Problem) -> NDArray[np.bool_]:
 
 def _apart(problem: Problem, budget: Budget) -> NDArray[np.bool_]:
     """For each column, whether one class lies wholly above the other."""
-    # For each class, `low` is the minimum and `high` is minus the maximum.
-    low, high = np.full((2, 2, problem.points.shape[1]), np.inf)
+    # For each class, `low` is the minimum and `negated_high` is minus the maximum.
+    low, negated_high = np.full((2, 2, problem.points.shape[1]), np.inf)
     for block in problem.points.blocks():
         values = problem.points.floats(block)
         for k, sign in enumerate((1, -1)):
             if (own := values[problem.signs[block] == sign]).shape[0]:
                 low[k] = np.minimum(low[k], dense(own.min(axis=0)).ravel())
-                high[k] = np.minimum(high[k], -dense(own.max(axis=0)).ravel())
+                negated_high[k] = np.minimum(negated_high[k], -dense(own.max(axis=0)).ravel())
     # Rounding may hide a gap, so only an overlap wider than its error rules a column out.
-    error = problem.points.relative_error * np.maximum(abs(low), abs(high)).max(axis=0)
+    error = problem.points.relative_error * np.maximum(abs(low), abs(negated_high)).max(axis=0)
     error = 4 * (error + problem.points.absolute_error)
-    gap = (low + high[::-1]).max(axis=0)
+    gap = (low + negated_high[::-1]).max(axis=0)
     apart = ~(gap <= -error)
     tied = np.flatnonzero(apart & ~(gap > error))
     apart[tied] = _apart_exactly(problem, tied, budget)

@@ -8,7 +8,7 @@ core, and only the core needs dense elimination.
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -49,9 +49,10 @@ def _covering(levels: IntegerPoints, budget: Budget) -> Iterator[tuple[int, int]
             # Set aside the larger level of a row with two, or else the largest open level.
             while near and left[near[0]] != 2:
                 near.popleft()
-            start, end = levels.starts[near[0] : near[0] + 2] if near else (0, 0)
-            in_row = levels.columns[start:end].tolist()
-            candidates = sorted(in_row, key=lambda j: -sizes[j]) or by_size
+            candidates: Iterable[int] = by_size
+            if near:
+                start, end = levels.starts[near[0] : near[0] + 2]
+                candidates = sorted(levels.columns[start:end].tolist(), key=lambda j: -sizes[j])
             level = next(j for j in candidates if is_open[j])
         is_open[level] = False
         for row in members[ends[level] : ends[level + 1]].tolist():
@@ -81,11 +82,12 @@ class LevelCover:
     ) -> "LevelCover":
         """Cover as many of the columns `levels` as possible with some of these rows."""
         part = signed.take(rows, columns=levels)
-        if len(others := part.columns[part.values != part.signs]):
+        others = part.columns[part.values != part.signs]  # a pivot must be 1 or -1
+        if len(others):
             units = np.setdiff1d(np.arange(len(levels)), others)
             levels, part = levels[units], part.take(columns=units)
-        pairs = np.array(list(_covering(part, budget)), np.intp)
-        chosen, pivots = rows[pairs.reshape(-1, 2)[:, 0]], levels[pairs.reshape(-1, 2)[:, 1]]
+        pairs = np.array(list(_covering(part, budget)), np.intp).reshape(-1, 2)
+        chosen, pivots = rows[pairs[:, 0]], levels[pairs[:, 1]]
         core = np.setdiff1d(np.arange(signed.shape[1]), pivots)
         numerators = signed.take(chosen).numerators()
         in_core: list[Vector] = [{} for _ in range(signed.shape[1])]

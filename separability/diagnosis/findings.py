@@ -122,7 +122,7 @@ def with_fewest_errors(findings: Findings, budget: Budget, *, is_asked_for: bool
 
 
 class _Stages:
-    """The stages after the separation. Each gets a part of the time, so none starves the next."""
+    """The stages after the separation. Each gets only a part of the time that is left."""
 
     def __init__(self, separation: Separation, budget: Budget) -> None:
         self.separation = separation
@@ -195,7 +195,7 @@ class _Stages:
         return Budget(min(seconds, max_seconds), total.listener)
 
     def _record_limit(self, subject: str, limit: str, budget: Budget) -> None:
-        if budget.remaining:  # the limit was one of size
+        if budget.remaining:  # time is left, so a limit on size was met
             self.limits.append(f"for the {subject}, {limit}")
         else:  # `limit` would quote the stage's seconds, which the user never chose
             self.limits.append(f"the {subject} need a longer time limit ({Option('time_limit')})")

@@ -16,7 +16,7 @@ from separability.diagnosis.blocks import (
     KnownMultipliers,
     balanced_blocks,
     first_block,
-    outweighed,
+    made_positive,
 )
 from separability.diagnosis.covering import AnySpan
 from separability.diagnosis.spans import Span
@@ -77,10 +77,10 @@ class Separation:
         covered = np.concatenate([self.rows, self.problem.equalities, *held])
         parts.append(dict.fromkeys(np.setdiff1d(self.problem.all_rows, covered).tolist(), 1))
         # To make a part's sum exactly 0, `cancel` adds weights of any sign. They fall only on rows
-        # of that part or of earlier ones, so enough of the earlier total makes them positive.
+        # of that part or of earlier ones, so a multiple of the earlier total makes them positive.
         total = parts[0]
         for part in self.span.cancel(self.problem.signed, parts[1:], budget):
-            total = outweighed(part, total, self.problem.equalities)
+            total = made_positive(part, total, self.problem.equalities)
         return whole_numbers(total)
 
 
@@ -123,6 +123,8 @@ def find_separation(problem: Problem, budget: Budget, *, thin: bool = False) -> 
             if not len(missed):
                 return Separation(problem, vector, np.flatnonzero(side), span, tuple(layers))
             working = np.union1d(working, spread_sample(missed, max(size, len(working))))
+        # Decide the working rows again, projected away from the span. If none of them is left
+        # outside the span, the zero vector will do.
         outcome = Strict({})
         if len(working):
             projected = span.project(signed, working, budget)

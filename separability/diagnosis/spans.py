@@ -106,14 +106,14 @@ class Span:
         """Undo `project`: the vector that has these coordinates in the orthogonal basis."""
         count = len(self.untouched)
         scale = max(map(_scale_of, self.kernel), default=1)
-        return whole_numbers(
-            combine(
-                (value * scale, {int(self.untouched[k]): 1})
-                if k < count
-                else (value * scale // _scale_of(self.kernel[k - count]), self.kernel[k - count])
-                for k, value in coordinates.items()
-            )
-        )
+        terms: list[tuple[int, Vector]] = []
+        for k, value in coordinates.items():
+            if k < count:
+                terms.append((value * scale, {int(self.untouched[k]): 1}))
+            else:
+                vector = self.kernel[k - count]
+                terms.append((value * scale // _scale_of(vector), vector))
+        return whole_numbers(combine(terms))
 
     def outside(self, points: Points, rows: Indices, budget: Budget) -> Indices:
         """Some of these rows that are not in the span. It is empty only if all are in the span."""
@@ -142,13 +142,11 @@ class Span:
         common = math.lcm(*(x.denominator for total in scaled for x in total))
         right = [[int(x * common) for x in row] for row in zip(*scaled, strict=True)]
         solution, scale = _solve(basis.numerators.T, np.array(right, object), budget)
-        rows = self.rows.tolist()
-        return [
-            whole_numbers(
-                combine([(scale * common, own), (-1, dict(zip(rows, column, strict=True)))])
-            )
-            for own, column in zip(sums, solution.T.tolist(), strict=True)
-        ]
+        cancelled = []
+        for own, column in zip(sums, solution.T.tolist(), strict=True):
+            correction = dict(zip(self.rows.tolist(), column, strict=True))
+            cancelled.append(whole_numbers(combine([(scale * common, own), (-1, correction)])))
+        return cancelled
 
     def _products(self, points: Points, rows: Indices, budget: Budget) -> ExactRows:
         """The exact product of each row with each vector of the kernel."""
@@ -224,7 +222,10 @@ def _for_rows(vector: Vector, columns: Indices, exact: ExactRows) -> Vector:
 
 
 def _span_within(points: Points, rows: Indices, seed: int, budget: Budget) -> Span:
-    """The span of a few rows. If the seed's prime hides some of their rank, it misses rows."""
+    """The span of a few rows, whose rank is found modulo a prime that the seed chooses.
+
+    With an unlucky prime the result spans only some of the rows, so the caller must test the rest.
+    """
     touched, exact = _touched_part(points, rows)
     if not len(touched):
         return Span(points.shape[1])

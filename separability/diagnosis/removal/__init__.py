@@ -86,14 +86,14 @@ def fewest_rows(
     others = np.setdiff1d(problem.all_rows, separation.rows, assume_unique=True)
     if len(separation.rows):
         problem = Problem(problem.points.take(others), problem.signs[others], problem.intercept)
+    # The search starts from the separation's first overlap, with its rows numbered as in `others`.
     first = separation.layers[0]
     if isinstance(first, KnownMultipliers):
         rows = np.searchsorted(others, first.rows).tolist()
-        search = RemovalSearch(
-            problem, KnownMultipliers(dict(zip(rows, first.known.values(), strict=True)))
-        )
+        first = KnownMultipliers(dict(zip(rows, first.known.values(), strict=True)))
     else:
-        search = RemovalSearch(problem, replace(first, names=np.searchsorted(others, first.names)))
+        first = replace(first, names=np.searchsorted(others, first.names))
+    search = RemovalSearch(problem, first)
     # Identical rows are always reported, and take only one pass, so they get no time limit.
     search.identical = identical_groups(problem.points, problem.signs, Budget())
     with np.errstate(all="ignore"), suppress(LimitReached):

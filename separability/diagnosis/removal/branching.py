@@ -116,14 +116,15 @@ class BranchAndCut:
     def _cut(self, fractions: Floats, budget: Budget) -> bool:
         """Add overlaps that the relaxed solution violates, and say whether any was found.
 
-        An overlap is violated if the removed fractions of its rows add up to less than 1.
+        An overlap is violated if the removed fractions of its rows add up to less than 1. It is
+        sought among the rows whose fraction is 0. While those are separable, rows with larger and
+        larger fractions are allowed too.
         """
         search, found = self.search, False
         allowed = fractions < _TOLERANCE
         waiting = np.flatnonzero(~allowed & (fractions < 1 - _TOLERANCE))
-        waiting = waiting[
-            np.argsort(fractions[waiting] * self.random.uniform(0.5, 1, len(waiting)))
-        ]
+        priorities = fractions[waiting] * self.random.uniform(0.5, 1, len(waiting))
+        waiting = waiting[np.argsort(priorities)]
         step = 1 + len(waiting) // 12
         for _ in range(12):
             outcome = search.problem.separate(budget, np.flatnonzero(allowed))
@@ -133,12 +134,12 @@ class BranchAndCut:
                     search.add(KnownMultipliers(outcome.weights(budget)))
                     found = True
                 # Leaving out one of its rows makes the next overlap a different one.
-                allowed[
-                    rows[np.argmax(fractions[rows] + _TOLERANCE * self.random.random(len(rows)))]
-                ] = 0
+                tie_breaks = _TOLERANCE * self.random.random(len(rows))
+                allowed[rows[np.argmax(fractions[rows] + tie_breaks)]] = False
                 continue
             search.offer(outcome.vector, budget)
             if not len(waiting):
                 break
-            allowed[waiting[:step]], waiting = True, waiting[step:]
+            allowed[waiting[:step]] = True
+            waiting = waiting[step:]
         return found

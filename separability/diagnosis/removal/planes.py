@@ -63,13 +63,15 @@ class Planes:
         return self._scaling @ (direction if self._space is None else self._space.lift(direction))
 
     def _offer(self, direction: Floats, budget: Budget) -> None:
-        if np.isfinite(coefficients := self._coefficients(direction)).all():
+        coefficients = self._coefficients(direction)
+        if np.isfinite(coefficients).all():
             entries = dict(enumerate(map(Fraction, coefficients.tolist())))
             self.search.offer(whole_numbers(entries), budget)
 
     def _consider(self, direction: Floats, budget: Budget) -> None:
         """Offer the direction to the search, if in floats it is the best so far."""
-        if (misses := int(np.count_nonzero(~(self.rows @ direction > 0)))) < self.fewest:
+        misses = int(np.count_nonzero(~(self.rows @ direction > 0)))
+        if misses < self.fewest:
             self.best, self.fewest = direction, misses
             self._offer(direction, budget)
 
@@ -125,14 +127,13 @@ class Planes:
             seconds = min(0.8 * budget.remaining, _MAX_PROGRAM_SECONDS)
             arguments = sparse.csr_array(self.rows[near]), len(free), direction, seconds
             before = self.fewest
-            self._consider(
-                budget.call(_fewest_misses, *arguments, expected_seconds=seconds), budget
-            )
+            found = budget.call(_fewest_misses, *arguments, expected_seconds=seconds)
+            self._consider(found, budget)
             if self.fewest == before:
                 return
 
     def restore(self, budget: Budget) -> None:
-        """Put back, one at a time, each missed row that the others can be separated with."""
+        """Put back each misclassified row in turn, if the kept rows stay separable with it."""
         search = self.search
         for row in search.rows.tolist():
             if row in search.rows and not search.is_closed:
@@ -159,7 +160,8 @@ def _centring_and_scaling(rows: Matrix) -> Matrix:
     low, high = dense(sizes.min(axis=0)).ravel(), dense(sizes.max(axis=0)).ravel()
     units = np.where(high > 1e-300, 1 / high, 0)
     change = sparse.diags_array(units, format="lil")
-    if len(distant := np.flatnonzero(low * units > 0.999)) > 1:
+    distant = np.flatnonzero(low * units > 0.999)
+    if len(distant) > 1:
         first = dense(rows[:1]).ravel()
         intercept = distant[(low * units)[distant].argmax()]
         others = distant[distant != intercept]
@@ -198,11 +200,16 @@ def _minimise(
         total, gradient = loss(direction)
         return total + ridge / 2 * float(direction @ direction), gradient + ridge * direction
 
-    return optimize.minimize(penalised, start, (), "L-BFGS-B", True, options={"maxiter": steps}).x
+    options = {"maxiter": steps}
+    return optimize.minimize(penalised, start, method="L-BFGS-B", jac=True, options=options).x
 
 
 def _fewest_misses(rows: Matrix, free: int, start: Floats, seconds: float) -> Floats:
-    """A direction near `start` that misses few of the first `free` rows, and none of the others."""
+    """A direction near `start` that misses few of the first `free` rows, and none of the others.
+
+    This is the big-M program: each free row has a binary variable, which costs 1 and relaxes the
+    row's constraint by the most that any direction in the box around `start` could need.
+    """
     count, size = rows.shape
     reach, margins = 1 / np.sqrt(size), rows @ start
     worst = np.maximum(_CLEARANCE - margins + reach * abs(rows).sum(axis=1), 0)[:free]

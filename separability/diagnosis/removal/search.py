@@ -128,8 +128,9 @@ class RemovalSearch:
             node = waiting.pop()
             if node.bound >= self.lower or node.split is None:
                 divisor = math.gcd(*node.shares.values())
-                shares = node.shares.items()
-                cases.append({numbers.setdefault(k, len(numbers)): s // divisor for k, s in shares})
+                for k in node.shares:  # the proof numbers only the overlaps that it uses
+                    numbers.setdefault(k, len(numbers))
+                cases.append({numbers[k]: share // divisor for k, share in node.shares.items()})
             else:
                 row, removed, kept = node.split
                 cases.append(row)
