@@ -46,7 +46,7 @@ def check_regression(certificate: Certificate, data: Data) -> tuple[str, Scope]:
     renamed = _check_names(formula, data, header)
     try:
         model = build_model(claim.family, frame, certificate.classes)
-        variables = [*formula.variables, *formula.bystanders]
+        variables = [*formula.variables, *formula.offsets_and_clusters]
     except InputError as error:
         raise InvalidCertificate(str(error)) from None
     if list(claim.names) != model.names:

@@ -113,9 +113,9 @@ class Formula(Stored):
         left = self._sides[0]
         if self.response is None:
             is_column = left.kind in ("name", "call", *COMPARISONS)
-            if not is_column or (found := Variable.of(left)).powers > 1:
+            if not is_column or Variable.of(left).powers > 1:
                 raise refusal(left, "is no outcome; name one column, or use cbind() or Surv()")
-            return (found,)
+            return (Variable.of(left),)
         if len(left.parts) != 2:
             usage = "cbind(successes, failures)" if left.value == "cbind" else "Surv(time, event)"
             raise refusal(left, f"needs two arguments, as in {usage}")
@@ -154,8 +154,8 @@ class Formula(Stored):
         return tuple(map(_as_factor, [*nodes, *self._arguments_of("strata")]))
 
     @cached_property
-    def bystanders(self) -> list[Variable]:
-        """The offsets and clusters. They change no finding, except through their missing cells."""
+    def offsets_and_clusters(self) -> list[Variable]:
+        """The arguments of `offset()` and `cluster()`. Only their missing cells matter here."""
         offsets = self._arguments_of("offset")
         for offset in offsets:
             degree(offset)  # refuses anything but arithmetic
@@ -178,8 +178,10 @@ class Formula(Stored):
         """The terms, main effects before interactions. The intercept is the empty term."""
 
         def has_columns(term: Term) -> bool:
+            if not term:
+                return self.intercept
             if all(node.calls("strata") for node in term):
-                return not term and self.intercept
+                return False
             is_outcome = self.rule > 1 and term[0] == self._sides[0]
             return len(term) > 1 or not (is_outcome or term[0].calls("offset", "cluster"))
 
@@ -212,19 +214,23 @@ class Formula(Stored):
     def numeric_columns(self) -> set[str]:
         """The columns that are in the outcome, or that the formula computes with."""
         found = {name for outcome in self.outcomes for name in outcome.node.names()}
-        for variable in (*self.variables, *self.bystanders):
+        for variable in (*self.variables, *self.offsets_and_clusters):
             waiting = [] if _uncomputed(variable) else [variable.node]
             while waiting:
-                if (node := waiting.pop()).kind == "name":
+                node = waiting.pop()
+                if node.kind == "name":
                     found.add(node.value)
                 elif not (tests_level(node) and node.parts[0].kind == "name"):
                     waiting += node.parts
-        return found | {name for v in self.bystanders if not v.is_factor for name in v.node.names()}
+        offsets = [each for each in self.offsets_and_clusters if not each.is_factor]
+        return found | {name for offset in offsets for name in offset.node.names()}
 
     @cached_property
     def factor_columns(self) -> set[str]:
         """The columns that are only ever used for their levels, as in `C(g)` and `g == 'x'`."""
-        used = {name for v in (*self.variables, *self.bystanders) for name in v.node.names()}
+        used = {
+            name for v in (*self.variables, *self.offsets_and_clusters) for name in v.node.names()
+        }
         return used - self.plain_columns - self.numeric_columns
 
     @cached_property
@@ -248,26 +254,28 @@ class Formula(Stored):
     def codings(self, levels_of: LevelsOf, has_intercept: bool) -> dict[Node, Coding]:
         """All the columns that each variable of the terms can give.
 
-        A Boolean is a factor, and `poly` is centred. Where the other terms make up for that, a
-        Boolean stays one column of 0 and 1 and the powers stay raw, which are easier to read, and
-        `center` needs no row that is left out.
+        In R, a Boolean is a factor, the powers of `poly` are centred, and `center` takes its mean
+        over all rows, even those that are left out. These choices matter only for a variable whose
+        shift by a constant changes the span of the design matrix. Any other variable gets the
+        simpler form: one column of 0 and 1, raw powers, or the mean of the rows that are used.
         """
         variables = {node: _resolved(each, levels_of) for node, each in self.predictors.items()}
         levels = {node: levels_of(variable) for node, variable in variables.items()}
         numbers = {node for node in variables if levels[node] is None}
         booleans = {node for node in numbers if self._is_factor_in_r(node, levels_of)}
-        if self.rule == 1 or not booleans & self._unshiftable(numbers, has_intercept):
+        if self.rule == 1 or not booleans & self._shift_sensitive(numbers, has_intercept):
             booleans = set()
-        unshiftable = self._unshiftable(numbers - booleans, has_intercept)
+        shift_sensitive = self._shift_sensitive(numbers - booleans, has_intercept)
         found = {}
         for node, variable in variables.items():
             if node in booleans:
                 variable = replace(variable, node=_without_identity(node), is_factor=True)
                 levels[node] = levels_of(variable)
-            elif node.calls(*CENTRING) and node not in unshiftable:
+            elif node.calls(*CENTRING) and node not in shift_sensitive:
                 variable = Variable(replace(node, value=CENTRE_ON_ROWS_USED))
-            if (own := levels[node]) is None:
-                is_centred = self.rule > 1 and variable.is_orthogonal and node in unshiftable
+            own = levels[node]
+            if own is None:
+                is_centred = self.rule > 1 and variable.is_orthogonal and node in shift_sensitive
                 found[node] = numeric_coding(node, variable, is_centred)
             else:
                 is_boolean = node in booleans or variable.node.kind in (*COMPARISONS, "%in%")
@@ -288,7 +296,7 @@ class Formula(Stored):
             span.add(frozenset(), [variable.node for variable in group])
         return span
 
-    def _unshiftable(self, numbers: Collection[Node], has_intercept: bool) -> set[Node]:
+    def _shift_sensitive(self, numbers: Collection[Node], has_intercept: bool) -> set[Node]:
         """The `numbers` to which adding a constant can change the span of the design matrix.
 
         They are those of a term whose other variables are not in the model by themselves.
@@ -317,7 +325,8 @@ class Formula(Stored):
 
     def rounding(self) -> str | None:
         """A note that names the rounded variables, or None if all are exact."""
-        if not (inexact := [v.node.text for v in self.variables if is_rounded(v.node)]):
+        inexact = [each.node.text for each in self.variables if is_rounded(each.node)]
+        if not inexact:
             return None
         return f"{', '.join(map(repr, dict.fromkeys(inexact)))} rounded to {DIGITS} digits"
 

@@ -50,22 +50,25 @@ class Rule:
                 else:
                     numerator, divisor = (left / denominator).as_integer_ratio()
                     has_double = numerator * denominator in (left * divisor, right * divisor)
-                    if not (has_constant and has_double):  # a decimal stands for its double
+                    # A constant such as 0.3 is meant to equal its double, so that needs no warning.
+                    if not (has_constant and has_double):
                         self.rounded_tests[test.text] = None
                     right = left
             found.append(int(holds(left, right)))
         return found
 
     def takes_mean_of_all_rows(self, centring: Node) -> bool:
-        """Whether a mean includes the rows that are left out. Ask only where that changes it."""
+        """Whether a mean includes the rows that are left out.
+
+        This records a difference between the rules, so call it only if those rows change the mean.
+        """
         return self.prefers_today(f"centres {quoted(centring.text)} on the rows left out too")
 
     def level_names(self, node: Node, numerators: Sequence[int], denominator: int) -> list[str]:
         """The names of a numeric factor's levels. Rule 1 joins the levels that print alike."""
         names = [level_name(numerator, denominator) for numerator in numerators]
-        if len(set(names)) < len(names) and self.prefers_today(
-            f"keeps apart the levels of {quoted(node.text)} that print alike"
-        ):
+        difference = f"keeps apart the levels of {quoted(node.text)} that print alike"
+        if len(set(names)) < len(names) and self.prefers_today(difference):
             return level_names(numerators, denominator)
         return names
 

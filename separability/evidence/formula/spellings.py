@@ -124,7 +124,8 @@ class _Rewriter:
             )
         if node.kind in ("sum", "minus", ":", "*", "/", "^", "%in%"):
             return _with(node, *map(self.term, node.parts))
-        return _node(node, "call", "I", own) if (own := self.value(node)).kind == "%in%" else own
+        value = self.value(node)
+        return _node(node, "call", "I", value) if value.kind == "%in%" else value
 
     def value(self, node: Node) -> Node:
         if node.kind == "number":
@@ -201,7 +202,8 @@ class _Rewriter:
             if option.calls("c"):  # R's second argument
                 option = _node(option, "keyword", "levels", option)
             if (option.kind, option.value) == ("keyword", "levels"):
-                if (listed := option.parts[0]).kind == ":":
+                listed = option.parts[0]
+                if listed.kind == ":":
                     listed = _node(listed, "list", "", listed)
                 parts.append(_with(option, _with(listed, *self._levels(listed))))
             elif re.fullmatch(r"Sum|Helmert|Poly|Diff|contr\.\w+|sum|helmert", option.value):
@@ -240,7 +242,9 @@ class _Rewriter:
             return factor
         if second.kind == "name" and second.value[:2] == "i." and second.value not in self.columns:
             other = _node(second, "call", "C", name_node(second.value[2:]))
-        elif not (other := self.value(second)).calls(*FACTORS):
+        else:
+            other = self.value(second)
+        if not other.calls(*FACTORS):
             other = _node(second, "call", "I", _node(second, "sum", UNLESS_TEXT, other))
         return _node(call, ":", "", factor, other)
 
@@ -268,16 +272,16 @@ class _Rewriter:
                 parts.append(_with(part, _number(int(self._switch(part.parts[0])))))
             else:
                 parts.append(self.value(part))
-        if sum(part.value != "raw" or part.kind != "keyword" for part in parts) == 1:
+        arguments = [part for part in parts if (part.kind, part.value) != ("keyword", "raw")]
+        if len(arguments) == 1:  # the default degree
             parts.append(_number(1))
         return _with(call, *parts)
 
     def _scale(self, call: Node) -> Node:
         given = _arguments(call, "x", "center", "scale")
         inner = self.value(given["x"])
-        centres, scales = (
-            key not in given or self._switch(given[key]) for key in ("center", "scale")
-        )
+        centres = "center" not in given or self._switch(given["center"])
+        scales = "scale" not in given or self._switch(given["scale"])
         if not centres:
             raise refusal(call, "only changes the unit, and so no finding; leave scale() out")
         return _node(call, "call", "scale" if scales else "center", inner)

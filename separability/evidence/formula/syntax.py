@@ -50,7 +50,7 @@ class Node:
 
     @cached_property
     def depth(self) -> int:
-        return 1 + max((part.depth for part in self.parts), default=0) if self.parts else 0
+        return max((1 + part.depth for part in self.parts), default=0)
 
     @cached_property
     def _digest(self) -> bytes:
@@ -72,7 +72,8 @@ class Node:
         """This node and all that are inside it, from left to right."""
         waiting = [self]
         while waiting:
-            yield (node := waiting.pop())
+            node = waiting.pop()
+            yield node
             waiting += reversed(node.parts)
 
     def names(self) -> list[str]:
@@ -127,9 +128,10 @@ class _Parser:
 
     def accept(self, mark: str) -> bool:
         """Pass over the next token if it is this mark, and say whether it was."""
-        if found := self.token["mark"] == mark:
-            self.advance()
-        return found
+        if self.token["mark"] != mark:
+            return False
+        self.advance()
+        return True
 
     def unexpected(self, expected: str) -> InputError:
         found = self.token[0].strip()
@@ -148,7 +150,9 @@ class _Parser:
         start, left = self.token.start(), self.operand()
         while self.accept("["):
             left = self.node(start, "index", "", left, *self.arguments("]"))
-        while (precedence := _PRECEDENCE.get(mark := self.token["mark"], 0)) > weakest:
+        while _PRECEDENCE.get(self.token["mark"], 0) > weakest:
+            mark = self.token["mark"]
+            precedence = _PRECEDENCE[mark]
             if mark in ("+", "-"):
                 # A sum is flat, so that thousands of terms are no deeper than two.
                 parts = [left]

@@ -110,12 +110,15 @@ class _Expansion:
     def _power(self, terms: list[Term], power: int) -> list[Term]:
         found, newest = terms, terms
         for _ in range(min(power, len(terms)) - 1):
-            known, found = len(found), self._distinct([*found, *self._products(newest, terms)])
+            known = len(found)
+            found = self._distinct([*found, *self._products(newest, terms)])
             newest = found[known:]
         return found
 
     def _crossed(self, node: Node, left: list[Term], right: list[Term]) -> list[Term]:
         """The terms of "*", "/", ":" or "%in%" between two lists of terms."""
+        # R and patsy disagree about an intercept among these operands, and about a left side that
+        # has no variable.
         operands = {"*": [], "/": right}.get(node.kind, left + right)
         if self.is_strict and (() in operands or not any(left)):
             raise refusal(node, "means different things in R and in patsy; write its terms out")

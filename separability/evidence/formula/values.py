@@ -73,7 +73,7 @@ def _log2(argument: Decimal) -> Decimal:
 
 
 def is_close_call(left: int, right: int, denominator: int) -> bool:
-    """Whether two fractions over one denominator differ, but round to the same double.
+    """Whether two fractions over one denominator differ, but round to the same nonzero double.
 
     >>> numerator, denominator = (0.3).as_integer_ratio()
     >>> is_close_call(10 * numerator, 3 * denominator, 10 * denominator)
@@ -122,10 +122,12 @@ def as_decimals(levels: Sequence[str]) -> list[str]:
         if (ratio := _RATIO.fullmatch(level)) is None:
             return list(levels)
         numerator, denominator = int(ratio[1]), int(ratio[2] or 1)
-        if math.gcd(numerator, denominator) > 1 or 10 ** denominator.bit_length() % denominator:
+        has_finite_decimal = 10 ** denominator.bit_length() % denominator == 0
+        if math.gcd(numerator, denominator) > 1 or not has_finite_decimal:
             return list(levels)
         names[level] = level_name(numerator, denominator)
-    return [names[level] for level in levels] if len({*names.values()}) == len(names) else [*levels]
+    are_distinct = len(set(names.values())) == len(names)
+    return [names[level] for level in levels] if are_distinct else list(levels)
 
 
 def level_name(numerator: int, denominator: int) -> str:
@@ -180,7 +182,10 @@ def stored_type(cells: Sequence[Any], file_format: str) -> StoredType | None:
 
 
 def exact_level(text: str) -> str:
-    """The level of a string that is taken as it is. The level "" is kept for a missing cell.
+    """The level of a string that is taken as it is.
+
+    The empty level means a missing cell. So the empty string gets two quotation marks added, and
+    to stay distinct from it, so does any string that has only quotation marks.
 
     >>> exact_level("NA "), exact_level("")
     ('NA ', '""')

@@ -12,7 +12,8 @@ MAX_TERM_DEGREE = 64
 
 CENTRE_ON_ROWS_USED = "center on the rows used"
 """Stands for `center` where the choice of a mean does not change the model. It cannot be typed."""
-CENTRING = ("center", CENTRE_ON_ROWS_USED, "scale", "standardize")
+_SCALING = ("scale", "standardize")
+CENTRING = ("center", CENTRE_ON_ROWS_USED, *_SCALING)
 FACTORS = ("C", "factor", "as.factor")
 _FUNCTIONS = ("C", "I", "poly", "center", "scale", "abs", *ROUNDED, "log1p", "relevel", "i")
 _WHOLE_TERMS = ("strata", "offset", "cluster")
@@ -58,9 +59,9 @@ def degree(node: Node, may_scale: bool = True) -> int:
     if node.kind in ("name", "number"):
         found = 1
     elif tests_level(node):
-        found = degree(node.parts[0], False)
+        found = degree(node.parts[0], may_scale=False)
     elif node.kind == "sum" or node.kind in COMPARISONS:
-        found = max(degree(part, False) for part in node.parts)
+        found = max(degree(part, may_scale=False) for part in node.parts)
     elif node.kind in ("minus", "*", "/"):
         found = sum(degree(part, may_scale) for part in node.parts)
     elif node.kind == "^":
@@ -84,7 +85,7 @@ def _degree_of_call(node: Node, may_scale: bool) -> int:
         raise InputError(f"the formula calls {node.value[:40]!r}, an unknown function; {hint}")
     if len(node.parts) != 1:
         raise refusal(node, "needs exactly one argument")
-    if node.value in CENTRING[2:] and not may_scale:
+    if node.value in _SCALING and not may_scale:
         raise refusal(node, "is irrational inside a sum or a function; use center()")
     return degree(node.parts[0], may_scale and node.value not in ROUNDED)
 
@@ -130,7 +131,8 @@ class Variable:
         """The levels that occur, in the order that the formula asks for."""
         if self.order is not None:
             listed = dict.fromkeys(as_levels(self.order, levels))
-            if unlisted := (present := set(levels)).difference(listed):
+            present = set(levels)
+            if unlisted := present.difference(listed):
                 raise refusal(self.node, f"has the level {min(unlisted)[:40]!r}; add it to levels=")
             levels = [level for level in listed if level in present]
         if isinstance(self.reference, int):

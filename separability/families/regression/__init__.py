@@ -39,7 +39,9 @@ def build_regression(
             "cbind() takes no strata",
             remedies=["put the strata after '|', as a fixed effect"],
         )
-    return Binomial(frame, None) if response else _BY_NAME[family](frame), None
+    if response == "cbind":
+        return Binomial(frame, None), None
+    return _BY_NAME[family](frame), None
 
 
 def _conflicting_family(response: str | None) -> InputError:

@@ -87,7 +87,8 @@ class Poisson(Regression):
             if any(level.lower() not in TRUTH for level in levels):
                 raise Outcome.of_frame(frame).wrong_family(self.name)
         numerators = frame.numbers(outcome.node).numerators
-        if (is_negative := numerators < 0).any():
+        is_negative = numerators < 0
+        if is_negative.any():
             error = Outcome.of_frame(frame).wrong_family(self.name)
             raise InputError(
                 f"{frame.place(int(is_negative.argmax()))} has a negative outcome: {error.problem}",

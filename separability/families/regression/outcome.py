@@ -63,12 +63,12 @@ class Outcome:
         column = frame.numbers(variable.node)
         distinct, _ = column.ranked()
         numbers = [nearest_float(value, column.denominator) for value in distinct]
-        shown = [
-            f"{number:g}"
-            if 0 < abs(number) < math.inf or not value
-            else f"{_SHOWN.divide(value, column.denominator).normalize(_SHOWN):g}"
-            for number, value in zip(numbers, distinct, strict=True)
-        ]
+        shown = []
+        for number, numerator in zip(numbers, distinct, strict=True):
+            if numerator and not 0 < abs(number) < math.inf:  # beyond the range of doubles
+                shown.append(f"{_SHOWN.divide(numerator, column.denominator).normalize(_SHOWN):g}")
+            else:
+                shown.append(f"{number:g}")
         return cls(variable.node.text, shown, numbers)
 
     def two_classes(

@@ -129,11 +129,13 @@ def _read_events(frame: Frame) -> tuple[Flags, int]:
     code = 2 if numerators.max() == 2 * one and numerators.min() >= one else 1
     if (numerators == one).all():  # the rows that are left out may show that 1 means censoring
         everywhere = frame.with_all_rows_of(event).numbers(event)
-        code += int(everywhere.numerators.max() == 2 * everywhere.denominator)
+        if everywhere.numerators.max() == 2 * everywhere.denominator:
+            code = 2
     if code == 2:
         frame.rule.prefers_today("takes 2 for an event")
     is_event = np.asarray(numerators == code * one)
-    if (is_faulty := ~is_event & (numerators != (code - 1) * one)).any():
+    is_faulty = ~is_event & (numerators != (code - 1) * one)
+    if is_faulty.any():
         row = int(is_faulty.argmax())
         raise InputError(
             f"the event {quoted(event.text)} is {level_name(numerators[row], one):.20} in "

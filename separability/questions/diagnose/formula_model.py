@@ -233,7 +233,7 @@ class FormulaQuestion:
         frame = Frame(replace(formula, columns=columns, types=types or None), table)
         require_one_meaning(frame)
         regression, classes = self._build(frame)
-        for offset in frame.formula.bystanders:
+        for offset in frame.formula.offsets_and_clusters:
             if not offset.is_factor:
                 regression.frame.numbers(offset.node)  # refuses one that is no finite number
         warnings = [*table.warnings, *formula_warnings(frame, self.family)]
@@ -303,10 +303,12 @@ def _wanted_columns(formula: Formula, header: Sequence[str], options: ReadOption
         required = [column for column in named if column not in optional]
     else:
         essential = [*formula.outcomes, *(v for effect in formula.fixed_effects for v in effect)]
-        essential += [*formula.stratifiers, *formula.bystanders]
+        essential += [*formula.stratifiers, *formula.offsets_and_clusters]
         required = find(name for each in essential for name in each.node.names())
     # A column that is only ever a factor may mix numbers with words, as codes do.
-    factors = {v.node.value for v in (*formula.variables, *formula.bystanders) if v.is_factor}
+    factors = {
+        v.node.value for v in (*formula.variables, *formula.offsets_and_clusters) if v.is_factor
+    }
     categorical = find(sorted(formula.factor_columns & factors))
     numeric = find(sorted(formula.numeric_columns))
     return Wanted(None if formula.has_dot else named, categorical, required, numeric, optional)
