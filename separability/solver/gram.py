@@ -1,4 +1,4 @@
-"""The Gram matrix of sparse rows and its Cholesky factor, in steps that can be interrupted.
+"""The Gram matrix of some rows and its Cholesky factor, in steps that can be interrupted.
 
 Both the proposers and the proofs use them.
 """
@@ -6,7 +6,8 @@ Both the proposers and the proofs use them.
 from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import get_blas_funcs, get_lapack_funcs, lapack, solve_triangular
+from scipy.linalg.blas import dsyrk
 
 from separability.points import Floats, Indices, Matrix
 from separability.support.budget import Budget
@@ -18,12 +19,20 @@ STRIPE = 512
 """The number of rows or columns that are processed between two checks of the time limit."""
 
 
+def stored_entries(rows: Matrix) -> tuple[Floats, Indices | slice]:
+    """A view of the stored entries, and an index that gives each the value of its column."""
+    return (rows, slice(None)) if isinstance(rows, np.ndarray) else (rows.data, rows.indices)
+
+
 def unit_columns(rows: Matrix) -> tuple[Matrix, Floats]:
     """Scale each column to a length near 1 by a power of two. Returns the rows and those powers."""
-    squares = np.bincount(rows.indices, rows.data**2, rows.shape[1])
+    if isinstance(rows, np.ndarray):
+        squares = np.einsum("ij,ij->j", rows, rows)
+    else:
+        squares = np.bincount(rows.indices, rows.data**2, rows.shape[1])
     scales = np.ldexp(1.0, -(np.frexp(squares)[1] // 2))
-    scaled = rows.copy()
-    scaled.data *= scales[rows.indices]
+    entries, columns = stored_entries(scaled := rows.copy())
+    entries *= scales[columns]
     return scaled, scales
 
 
@@ -46,6 +55,11 @@ def upper_gram(rows: Matrix, budget: Budget) -> Floats:
     """The upper triangle of `rows.T @ rows`, in Fortran order. The lower triangle is undefined."""
     count, width = rows.shape
     gram = np.zeros((width, width), order="F")
+    if isinstance(rows, np.ndarray):
+        for first in range(0, count, STRIPE):
+            budget.check()
+            gram = dsyrk(1.0, rows[first : first + STRIPE].T, 1.0, gram, overwrite_c=True)
+        return gram
     if rows.nnz > DENSE_SHARE * count * width:
         for first in range(0, count, STRIPE):
             budget.check()
@@ -63,6 +77,8 @@ def factorise(gram: Floats, shift: float, budget: Budget) -> bool:
     fails.
     """
     gram.flat[:: len(gram) + 1] += shift
+    if len(gram) <= 4 * STRIPE and gram.flags.f_contiguous:
+        return not lapack.dpotrf(gram, clean=False, overwrite_a=True)[1]
     for first in range(0, len(gram), STRIPE):
         budget.check()
         own, above = slice(first, first + STRIPE), gram[:first, first:]
@@ -75,6 +91,25 @@ def factorise(gram: Floats, shift: float, budget: Budget) -> bool:
             corner, stripe[:, STRIPE:], trans="T", check_finite=False
         )
     return True
+
+
+def cholesky(gram: Floats, ridge: float) -> Floats | None:
+    """The Cholesky factor of `gram + ridge I` in one step, in the precision of `gram`; None if that
+    fails. Only the upper triangles of both have a meaning.
+    """
+    matrix = gram.copy(order="F")
+    matrix.flat[:: len(matrix) + 1] += ridge
+    factor, failed = get_lapack_funcs("potrf", [matrix])(matrix, clean=False, overwrite_a=True)
+    return None if failed else factor
+
+
+def solve_factored(factor: Floats, right: Floats) -> Floats:
+    """Solve RᵀR x = `right` for the upper triangle R of `factor`, in its precision.
+
+    For a single vector, this is several times faster than LAPACK's `potrs`.
+    """
+    solve = get_blas_funcs("trsv", [factor])
+    return solve(factor, solve(factor, right, trans=1))
 
 
 def pivot_rows(values: Floats) -> Indices:

@@ -15,7 +15,11 @@ from separability.solver.high_precision import decide_in_high_precision
 from separability.solver.propose.balancing import NEGLIGIBLE_SLACK, balance_sparsely, to_vertex
 from separability.solver.propose.proposal import RowSpace, ScaledRows
 from separability.solver.prove.lifting import lifted_weights
-from separability.solver.prove.overlap import has_grouped_solution, prove_overlap
+from separability.solver.prove.overlap import (
+    has_grouped_balance,
+    has_grouped_solution,
+    prove_overlap,
+)
 from separability.solver.prove.proofs import ProvedOverlap, shares
 from separability.solver.prove.sparse_overlap import (
     exact_entries,
@@ -88,13 +92,16 @@ def prove_weights(
     """
     if len(rows) < 2 or signs[rows].min() == signs[rows].max():
         return None
-    if MIN_DEFERRED_COLUMNS < points.shape[1] < len(rows) / 1.2:
+    if MIN_DEFERRED_COLUMNS < points.shape[1] < len(rows) - 2:
         given = (*points.equations(rows), signs[rows], weights)
-        seconds = 2e-10 * points.shape[1] ** 3
-        if budget.call(has_grouped_solution, *given, expected_seconds=seconds):
+        if has_grouped_balance(*given, budget):
             return deferred_overlap(points, signs, rows, weights)
-        if if_dependent:
-            if_dependent()
+        if points.shape[1] < len(rows) / 1.2:
+            seconds = 2e-10 * points.shape[1] ** 3
+            if budget.call(has_grouped_solution, *given, expected_seconds=seconds):
+                return deferred_overlap(points, signs, rows, weights)
+            if if_dependent:
+                if_dependent()
     return _prove_on_few_rows(points, signs, rows, weights, budget)
 
 

@@ -35,6 +35,7 @@ LOWERED = {
 WATCHED = {
     "residuals": "solver.float_search.FloatSearch._with_residuals",
     "cholesky": "solver.overlaps.has_positive_balance",
+    "grouped": "solver.overlaps.has_grouped_balance",
     "dependence": "solver.prove.sparse_overlap._has_null_vector",
     "lifted": "solver.overlaps.lifted_weights",
     "balance": "families.kesler.JointSearch._prove_sparse_conflict",

@@ -12,13 +12,17 @@ from scipy.linalg import lapack, solve_triangular
 from scipy.linalg.blas import dgemm, dsyrk
 
 from separability.points import Floats, Indices, Matrix
-from separability.solver.gram import factorise, unit_columns, upper_gram
+from separability.solver.gram import cholesky, factorise, solve_factored, unit_columns, upper_gram
 from separability.solver.propose.proposal import Proposal
 from separability.support.budget import Budget
 
 RANK_TOLERANCE = 1e-14
 SMALL_PIVOT = 1e-6
 MAX_PROJECTIONS = 12
+COLUMNS_PER_REFLECTION = 40
+"""One reflection is tried for each this many columns, which costs less than a new Gram matrix."""
+MIN_SINGLE_PIVOT = 0.03
+"""A factor in float32 is too inaccurate if a pivot is below this fraction of the largest."""
 
 
 def independent_equations(gram: Floats) -> tuple[Indices, Floats]:
@@ -27,6 +31,52 @@ def independent_equations(gram: Floats) -> tuple[Indices, Floats]:
     """
     factor, order, rank, _ = lapack.dpstrf(gram, tol=RANK_TOLERANCE * gram.diagonal().max())
     return order[:rank] - 1, factor[:rank, :rank]
+
+
+def _project(
+    rows: Floats, weights: Floats, equations: Indices, factor: Floats, rounds: int
+) -> Floats:
+    """The nearest weights that balance the columns in `equations`, whose Gram matrix has this
+    Cholesky factor. Each round after the first refines the result.
+    """
+    shift = np.zeros(rows.shape[1], rows.dtype)
+    for _ in range(rounds):
+        shift[equations] = solve_factored(factor, (weights @ rows)[equations])
+        weights = weights - rows @ shift
+    return weights
+
+
+def _reflect(rows: Floats, weights: Floats, equations: Indices, factor: Floats) -> Floats:
+    """Weights whose projection is positive, if a few Douglas-Rachford steps find any, and else the
+    given ones. Unlike dropping rows, this needs no new factor.
+    """
+    iterate = weights
+    for _ in range(len(equations) // COLUMNS_PER_REFLECTION):
+        projected = _project(rows, iterate, equations, factor, 1)
+        if projected.min() > 1e-5 * weights.max():
+            return projected
+        iterate = np.maximum(np.abs(2 * projected - iterate), 1e-2 * weights.mean())
+    return weights
+
+
+def balance_in_single_precision(
+    rows: Floats, weights: Floats, gram: Floats, budget: Budget
+) -> Proposal | None:
+    """Balance the rows with positive weight as closely as `balance` does, from their Gram matrix in
+    float32. None unless their columns are far from dependent, and no row has to be dropped.
+    """
+    budget.check()
+    factor = cholesky(gram, 0.0)
+    if factor is None or not factor.diagonal().min() > MIN_SINGLE_PIVOT * factor.diagonal().max():
+        return None
+    support, equations = np.flatnonzero(weights > 0), np.arange(len(gram))
+    part = rows[support]
+    weights = _project(
+        part, _reflect(part, weights[support], equations, factor), equations, factor, 3
+    )
+    if weights.min() > 1e-9 * weights.max() > 1e3 * np.abs(weights @ part).max():
+        return Proposal(None, support, weights, at_vertex=False)
+    return None
 
 
 def balance(
@@ -55,11 +105,8 @@ def balance(
             if_dependent()
         if not 0 < len(equations) < len(part):
             break
-        heaviest = weights.max()
-        for _ in range(2):  # The second round refines the first.
-            shift = np.zeros(part.shape[1])
-            shift[equations] = lapack.dpotrs(factor, (weights @ part)[equations])[0]
-            weights = weights - part @ shift
+        heaviest, factor = weights.max(), np.asfortranarray(factor)
+        weights = _project(part, _reflect(part, weights, equations, factor), equations, factor, 2)
         kept = weights > 1e-9 * heaviest
         if kept.all():
             return Proposal(None, support, weights, at_vertex=False)

@@ -6,13 +6,14 @@ take the place of thousands of pivots.
 """
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 import numpy as np
-from scipy.linalg import get_blas_funcs, get_lapack_funcs
+from scipy.linalg import get_blas_funcs
 
 from separability.points import Floats, Signs
-from separability.points.base import Flags
-from separability.solver.propose.balancing import balance
+from separability.solver.gram import cholesky, solve_factored
+from separability.solver.propose.balancing import balance, balance_in_single_precision
 from separability.solver.propose.proposal import Proposal, ScaledRows
 from separability.support.budget import Budget
 
@@ -26,9 +27,14 @@ DUAL_COLUMNS, DUAL_SHARE = 200, 0.6
 """With at least this many columns, and fewer active rows than this fraction of them, the Newton
 step is cheaper through the rows' inner products.
 """
-SINGLE_PRECISION_RIDGES = (1e-3, 1e-4, 1e-5)
-SEPARABLE_SHARE = 1.3
-"""With fewer active rows than this for each column, a separator is still likely."""
+SINGLE_PRECISION_RIDGES = (1e-4, 1e-5)
+SETTLED_DECREMENT = 1e-4
+"""Slacks are ready to be balanced once a step lowers the loss by less than this fraction."""
+REUSE_RATE = 0.07
+"""With n rows and d columns, a factor serves up to this many times d² / n further steps. Together
+they cost about as much as two new factors. At the smaller ridges of double precision, such steps
+gain nothing.
+"""
 FLOPS_PER_SECOND = 2e10
 """The speed of a slow core at matrix products, for estimating how long a step takes."""
 
@@ -54,18 +60,12 @@ def step_length(slacks: Floats, change: Floats, slope: float, curvature: float) 
     return length
 
 
-def _solve(gram: Floats, ridge: float, right: Floats) -> Floats:
-    """Solve `(gram + ridge I) x = right` from the upper triangle of `gram`; zeros if that fails."""
-    matrix = gram.copy(order="F")
-    matrix.flat[:: len(matrix) + 1] += ridge
-    _, solution, failed = get_lapack_funcs("posv", [matrix])(matrix, right, overwrite_a=True)
-    return np.zeros_like(right) if failed else solution
-
-
 def _ridge_fit(rows: Floats, ridge: float) -> Floats:
     """Minimise `ridge |w|² + |1 - rows @ w|²` for few rows, through their inner products."""
-    gram = get_blas_funcs("syrk", [rows.T])(1.0, rows.T, trans=1)
-    return _solve(gram, ridge, np.ones(len(rows), rows.dtype)) @ rows
+    factor = cholesky(get_blas_funcs("syrk", [rows.T])(1.0, rows.T, trans=1), ridge)
+    if factor is None:
+        return np.zeros(rows.shape[1])
+    return solve_factored(factor, np.ones(len(rows))) @ rows
 
 
 class SquaredHinge:
@@ -86,20 +86,34 @@ class SquaredHinge:
 
     def warm_up(self, ridge: float, budget: Budget) -> None:
         """Take a few conjugate gradient steps, which cost less than one Gram matrix of all rows."""
-        step = previous = np.zeros_like(self.direction)
-        for count in range(max(WARM_UP_STEPS, len(step) // 80)):
-            if count >= WARM_UP_STEPS and np.count_nonzero(self.slacks > 0) < len(step) / 4:
+        size = len(self.direction)
+        steps = islice(self._conjugate_steps(ridge, None, budget), max(WARM_UP_STEPS, size // 80))
+        for count, _ in enumerate(steps, 1):
+            if self.slacks.max() < 1:
                 return
+            if count >= WARM_UP_STEPS and np.count_nonzero(self.slacks > 0) < size / 4:
+                return
+
+    def _conjugate_steps(
+        self, ridge: float, factor: Floats | None, budget: Budget
+    ) -> Iterator[float]:
+        """Take Polak-Ribière steps, with this Cholesky factor as the preconditioner, if any.
+
+        After each, yield the squared length of the gradient before it, in the factor's metric. With
+        the factor of the current Hessian, the first is Newton's step, and yields its decrement.
+        """
+        step = previous = np.zeros_like(self.direction)
+        decrement = np.inf
+        while True:
             budget.check()
             descent = self._negative_gradient(ridge)
-            if previous.any():
-                step = step * max(
-                    float(descent @ (descent - previous) / (previous @ previous)), 0.0
-                )
-            step, previous = step + descent, descent
-            if not step @ descent > 0 or self.slacks.max() < 1:
+            scaled = descent if factor is None else solve_factored(factor, descent)
+            step = scaled + step * max(float(scaled @ (descent - previous)) / decrement, 0.0)
+            previous, decrement = descent, float(scaled @ descent)
+            if not (step @ descent > 0 and decrement > 0):
                 return
             self._move(step, ridge)
+            yield decrement
 
     def _negative_gradient(self, ridge: float) -> Floats:
         positive_slacks = np.maximum(self.slacks, 0.0, dtype=self.rows.dtype)
@@ -138,31 +152,41 @@ class SquaredHinge:
             size >= DUAL_COLUMNS and 0 < int(np.count_nonzero(self.slacks > 0)) < DUAL_SHARE * size
         )
 
-    def _newton_step(self, active: Flags, descent: Floats, ridge: float, budget: Budget) -> Floats:
-        count, size = int(np.count_nonzero(active)), len(descent)
-        if self.has_few_active:
-            seconds = count**2 * size / FLOPS_PER_SECOND
-            target = budget.call(_ridge_fit, self.rows[active], ridge, expected_seconds=seconds)
-            return target - self.direction if target.any() else target
-        seconds = size**3 / 3 / FLOPS_PER_SECOND
-        return budget.call(_solve, self.gram(budget), ridge, descent, expected_seconds=seconds)
+    def _newton_step(self, ridge: float, budget: Budget) -> Iterator[float]:
+        """Take Newton's step, and then as many steps with its factor as the caller asks for. Yields
+        as `_conjugate_steps` does.
+        """
+        size = len(self.direction)
+        if not self.has_few_active:
+            seconds = size**3 / 3 / FLOPS_PER_SECOND
+            factor = budget.call(cholesky, self.gram(budget), ridge, expected_seconds=seconds)
+            if factor is not None:
+                yield from self._conjugate_steps(ridge, factor, budget)
+            return
+        rows, descent = self.rows[self.slacks > 0], self._negative_gradient(ridge)
+        seconds = len(rows) ** 2 * size / FLOPS_PER_SECOND
+        if (target := budget.call(_ridge_fit, rows, ridge, expected_seconds=seconds)).any():
+            self._move(step := target - self.direction, ridge)
+            yield float(step @ descent)
 
-    def steps(self, ridge: float, budget: Budget) -> Iterator[float]:
-        """Take Newton steps at this ridge.
+    def steps(self, ridge: float, budget: Budget, reuses: int = 0) -> Iterator[float]:
+        """Take Newton steps at this ridge, and use each one's factor for up to `reuses` more steps.
 
-        After each, yield the Newton decrement as a fraction of the loss, or 0 at the minimum.
+        After each factor, yield the last decrement as a fraction of the loss, or 0 at the minimum.
         """
         for _ in range(STEPS_PER_RIDGE):
-            active, descent = self.slacks > 0, self._negative_gradient(ridge)
-            step = self._newton_step(active, descent, ridge, budget)
-            if not step.any():
+            active, loss = self.slacks > 0, sum(self.losses(ridge))
+            steps = self._newton_step(ridge, budget)
+            if (decrement := next(steps, None)) is None:
                 return
-            loss = sum(self.losses(ridge))
-            self._move(step, ridge)
-            solved = (active == (self.slacks > 0)).all()
-            yield 0.0 if solved else float(step @ descent / loss)
-            if solved:
+            if (active == (self.slacks > 0)).all():
+                yield 0.0
                 return
+            for _ in range(reuses):
+                if self.slacks.max() < 0.99 or decrement < SETTLED_DECREMENT * loss:
+                    break
+                decrement = next(steps, decrement)
+            yield decrement / loss
 
     def losses(self, ridge: float) -> tuple[float, float]:
         """The two terms of the loss: the ridge term and the hinge term."""
@@ -170,27 +194,43 @@ class SquaredHinge:
         return ridge * float(self.direction @ self.direction), float(slacks @ slacks)
 
 
-def _in_single_precision(rows: Floats, budget: Budget) -> tuple[Floats, float]:
-    """A starting direction, and the ridge to go on with.
+def _in_single_precision(rows: Floats, budget: Budget) -> Proposal | tuple[Floats, float]:
+    """A proposed overlap, or else a starting direction and the ridge to go on with.
 
-    Steps take half the time in float32. That has enough digits for the first ones, and often for
-    all that a separator needs, but not for an overlap.
+    Steps take half the time in float32, which has enough digits unless the columns are nearly
+    dependent or the margin is thin.
     """
     hinge, next_ridge = SquaredHinge(rows.astype(np.float32), None), FIRST_RIDGE
     hinge.warm_up(FIRST_RIDGE, budget)
-
-    def is_promising() -> bool:
-        active = np.count_nonzero(hinge.slacks > 0)
-        return bool(hinge.slacks.max() >= 0.99 and active < SEPARABLE_SHARE * rows.shape[1])
-
+    reuses = int(REUSE_RATE * rows.shape[1] ** 2 / len(rows))
     for ridge in SINGLE_PRECISION_RIDGES:
-        steps = hinge.steps(ridge, budget)
-        while is_promising() and next(steps, 0) > 0.03:
-            pass
-        if not is_promising():
+        if (
+            not hinge.slacks.max() >= 0.99
+            or (share := _minimise(hinge, ridge, budget, reuses)) == 1
+        ):
             break
         next_ridge = ridge
+        if share < BALANCED_SHARE:
+            found = balance_in_single_precision(rows, hinge.slacks, hinge.gram(budget), budget)
+            return found or (hinge.direction, ridge)
     return hinge.direction, next_ridge
+
+
+def _minimise(hinge: SquaredHinge, ridge: float, budget: Budget, reuses: int = 0) -> float:
+    """Take steps until the rows are separated or the loss is near its minimum at this ridge.
+
+    Returns the ridge term's share of the loss, which tends to 0 exactly when there is an overlap.
+    It is 1 if no step was possible.
+    """
+    share = 1.0
+    for decrement in hinge.steps(ridge, budget, reuses):
+        if not hinge.slacks.max() >= 0.99:
+            break
+        ridge_term, hinge_term = hinge.losses(ridge)
+        share = ridge_term / (ridge_term + hinge_term)
+        if decrement < (SETTLED_DECREMENT if share < BALANCED_SHARE else 0.03):
+            break
+    return share
 
 
 def newton(
@@ -207,18 +247,12 @@ def newton(
     if start is not None and start.any():
         ridge = min(ridge, max(float(10 / (start @ start)), 1e-8))
     elif rows.shape[1] > 10 * WARM_UP_STEPS:
-        start, ridge = _in_single_precision(rows, budget)
+        if isinstance(begun := _in_single_precision(rows, budget), Proposal):
+            return begun
+        start, ridge = begun
     hinge = SquaredHinge(rows, start)
     while ridge >= LAST_RIDGE and hinge.slacks.max() >= 0.99:
-        # The ridge's share of the loss tends to 0 exactly when there is an overlap.
-        share = 1.0
-        for decrement in hinge.steps(ridge, budget):
-            if not hinge.slacks.max() >= 0.99:
-                break
-            ridge_term, hinge_term = hinge.losses(ridge)
-            share = ridge_term / (ridge_term + hinge_term)
-            if decrement < (1e-4 if share < BALANCED_SHARE else 0.03):
-                break
+        share = _minimise(hinge, ridge, budget)
         if share < BALANCED_SHARE and (
             found := balance(rows, hinge.slacks, budget, hinge.gram(budget), if_dependent)
         ):

@@ -1,8 +1,8 @@
 """Proving that the hulls of the two classes meet on a proposed support.
 
 On d + 2 rows in d columns, the weights solve a square linear system. A verified solve in floats can
-then prove that they are positive without computing them exactly. Any other support gets an exact
-null vector. `prove_overlap` is the entry point.
+then prove that they are positive without computing them exactly. Many more rows are first summed in
+groups, and any other support gets an exact null vector. `prove_overlap` is the entry point.
 """
 
 from collections.abc import Callable
@@ -24,8 +24,15 @@ from separability.solver.prove.integer_algebra import (
     spans_last_column,
 )
 from separability.solver.prove.proofs import ProvedOverlap, exact_overlap, hull_points
+from separability.solver.prove.sparse_overlap import has_positive_balance
 from separability.solver.prove.wolfe import solve_exactly
 from separability.support.budget import Budget
+
+MAX_GROUPED_ROWS = 2**20
+SPARE_GROUPS = 0.05
+"""With this fraction more sums than columns, their matrix is far better conditioned than a square
+one.
+"""
 
 
 def without_offsets(values: Floats) -> Floats:
@@ -101,12 +108,42 @@ def krawczyk_bound(system: Floats, radii: Floats, inverse: Floats, weights: Floa
 def has_grouped_solution(values: Floats, radii: Floats, signs: Signs, guess: Floats) -> bool:
     """Whether more than d + 2 rows, within `radii` of `values`, are proved to have an overlap.
 
-    The rows of each class are split into groups, d + 2 in all, and each group is summed with
-    weights near `guess`. A verified solve on those sums gives positive weights on the rows too.
+    A verified solve on d + 2 sums of rows gives positive weights on the rows too.
     """
-    count, groups = len(signs), values.shape[1] + 2
-    if not groups < count < 2**20:
+    groups = values.shape[1] + 2
+    return groups < len(signs) < MAX_GROUPED_ROWS and has_positive_solution(
+        *_grouped(values, radii, signs, guess, groups)
+    )
+
+
+def has_grouped_balance(
+    values: Floats, radii: Floats, signs: Signs, guess: Floats, budget: Budget
+) -> bool:
+    """Whether rows within `radii` of `values` are proved to overlap, by the least singular value of
+    sums of them.
+
+    This takes less than half the time of a verified solve. But it works on the Gram matrix, so it
+    fails on columns that are within about 10⁻⁴ of being dependent.
+    """
+    groups = min(int((1 + SPARE_GROUPS) * values.shape[1]) + 2, len(signs))
+    if not len(signs) < MAX_GROUPED_ROWS:
         return False
+    sums, errors, sides, masses = _grouped(values, radii, signs, guess, groups)
+    with np.errstate(all="ignore"):
+        signed = np.column_stack([sums, masses])
+        signed *= sides[:, None]
+        column_errors = np.append(errors.max(axis=0), 0.0)
+        return has_positive_balance(signed, 0.0, column_errors, np.ones(groups), budget)
+
+
+def _grouped(
+    values: Floats, radii: Floats, signs: Signs, guess: Floats, groups: int
+) -> tuple[Floats, Floats, Signs, Floats]:
+    """Split the rows of both classes into this many groups, and sum each with weights near `guess`.
+
+    Returns the midpoints and radii of the sums, their signs, and each group's total weight.
+    """
+    count = len(signs)
     # Fewer than 2²⁰ integers below 2³³ have an exact sum in doubles, so the masses are exact.
     weights = np.floor(np.ldexp(guess / guess.max(), 32)) + 1
     order = np.argsort(signs, kind="stable")
@@ -122,7 +159,7 @@ def has_grouped_solution(values: Floats, radii: Floats, signs: Signs, guess: Flo
     )
     mixing = csr_array((weights[order], order, starts), shape=(groups, count))
     mixtures = enclose_mixtures(mixing, without_offsets(values), radii)
-    return has_positive_solution(*mixtures, signs[order[starts[:-1]]], mixing @ np.ones(count))
+    return *mixtures, signs[order[starts[:-1]]], mixing @ np.ones(count)
 
 
 def enclose_mixtures(mixing: csr_array, values: Floats, radii: Floats) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Proving that positive weights balance some sparse signed rows, without computing the weights.
+"""Proving that positive weights balance some signed rows, without computing the weights.
 
 Weights λ that leave a residual r = Zᵀλ can be corrected by a vector of length at most |r| / σ,
 where σ is the least singular value of Z. If that is below every weight, the corrected weights are
@@ -13,7 +13,7 @@ import numpy as np
 
 from separability.points import Floats, Indices, Matrix, Points
 from separability.points.base import ROUNDING, UNDERFLOW, row_batches, used_columns
-from separability.solver.gram import STRIPE, factorise, unit_columns, upper_gram
+from separability.solver.gram import STRIPE, factorise, stored_entries, unit_columns, upper_gram
 from separability.support.budget import Budget
 
 TINY = 1e-100
@@ -28,7 +28,8 @@ def _eigenvalues_exceed(rows: Matrix, least: float, budget: Budget) -> bool:
     Cholesky factor of G - cI, which makes E small.
     """
     count, width = rows.shape
-    total = float(rows.data @ rows.data)
+    entries = stored_entries(rows)[0].ravel()
+    total = float(entries @ entries)
     # Each entry of G is a sum of `count` products, so ‖G - VᵀV‖ is at most about count u ‖V‖², in
     # the Frobenius norm, whose square is `total`.
     gram_error = 2 * (count + 2) * ROUNDING * total + TINY
@@ -41,14 +42,15 @@ def _eigenvalues_exceed(rows: Matrix, least: float, budget: Budget) -> bool:
     # The factorisation is not trusted, so E is computed. `defect` is the squared Frobenius norm of
     # its upper triangle, and `size` is that of R.
     defect = size = 0.0
-    for first in range(0, width, STRIPE):
+    step = min(STRIPE, max(width // 8, 64))  # Wider stripes waste more work below the diagonal.
+    for first in range(0, width, step):
         budget.check()
-        own = slice(first, first + STRIPE)
+        own = slice(first, first + step)
         factor[own, own] = np.triu(factor[own, own])
-        above = factor[: first + STRIPE, first:]
-        difference = gram[own, first:] - above[:, :STRIPE].T @ above
+        above = factor[: first + step, first:]
+        difference = gram[own, first:] - above[:, :step].T @ above
         difference[np.diag_indices(len(difference))] -= shift
-        difference[:, :STRIPE] = np.triu(difference[:, :STRIPE])
+        difference[:, :step] = np.triu(difference[:, :step])
         defect += float(np.einsum("ij,ij->", difference, difference))
         size += float(np.einsum("ij,ij->", factor[own, first:], factor[own, first:]))
     # The first term bounds the whole computed E by its upper triangle. The second covers the
@@ -62,22 +64,25 @@ def has_positive_balance(
 ) -> bool:
     """Whether Zᵀλ = 0 has a solution λ > 0 for every Z within these errors of the stored entries.
 
-    Entries that `values` does not store are exactly zero. `guess` should nearly balance the rows.
+    `values` may be dense. Entries that it does not store are exactly zero. `guess` should nearly
+    balance the rows.
     """
     rows, scales = unit_columns(values)
     weights = guess / guess.max()
-    if not (weights.min() > TINY and np.isfinite(rows.data).all()):
+    if not (weights.min() > TINY and np.isfinite(stored_entries(rows)[0]).all()):
         return False
     radii = abs(rows)
-    stored = np.bincount(rows.indices, minlength=rows.shape[1])
+    entries, columns = stored_entries(radii)
+    stored = len(rows) if isinstance(columns, slice) else np.bincount(columns, None, rows.shape[1])
     # `radii` is |V| for now. A column with n stored entries rounds its sum by about n u |V|ᵀλ.
     rounding = (stored + 2) * ROUNDING * (weights @ radii)
     # From here `radii` is Δ, which bounds |Z - V| entry by entry, in the scaled columns.
-    radii.data = relative_error * radii.data + (absolute_error * scales + UNDERFLOW)[rows.indices]
+    entries *= relative_error
+    entries += (absolute_error * scales + UNDERFLOW)[columns]
     residual = np.abs(weights @ rows) + 2 * (rounding + weights @ radii) + TINY
     # σ(Z) >= σ(V) - ‖Δ‖, so the proof holds if σ(V) exceeds this. Columns have lengths near 1, so
     # there is no point in trying for more than 1.
-    needed = np.linalg.norm(residual) / weights.min() + np.linalg.norm(radii.data) + TINY
+    needed = np.linalg.norm(residual) / weights.min() + np.linalg.norm(entries) + TINY
     return bool(needed < 1) and _eigenvalues_exceed(rows, 1.001 * float(needed) ** 2, budget)
 
 
