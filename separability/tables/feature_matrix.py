@@ -1,5 +1,6 @@
 """Columns as Points: numbers stay as they are, and text gives a 0/1 feature for each level."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
@@ -20,7 +21,7 @@ from separability.points.exact import over_common_denominator
 from separability.tables.cells.arrays import check_dense
 from separability.tables.cells.columns import Numbers
 from separability.tables.cells.labels import Coded
-from separability.tables.cells.numbers import ratio
+from separability.tables.cells.numbers import unreduced_ratio
 
 SPARSE_CELLS = 1 << 21
 """One-hot features that would make a dense table larger than this may be kept sparse."""
@@ -57,16 +58,20 @@ class _ExactColumns:
                 denominators[k] = denominator
         source_rows = rows if self.kept is None else self.kept[rows]
         vectors = cache(lambda first: list(self.readers[first](source_rows)))
-        # Pixels and counts repeat a few numbers many times.
-        ratio_of = lru_cache(maxsize=4096, typed=True)(ratio)
+        remembered = lru_cache(maxsize=4096, typed=True)(unreduced_ratio)
         for k, j in enumerate(features):
             if (first := self.first_of.get(j)) is None:
                 continue
             if self.is_vector[first]:
-                ratios = [ratio_of(vector[j - first]) for vector in vectors(first)]
+                cells = [vector[j - first] for vector in vectors(first)]
             else:
-                ratios = list(map(ratio_of, self.readers[j](source_rows)))
-            numerators[:, k], denominators[k] = over_common_denominator(ratios)
+                cells = list(self.readers[j](source_rows))
+            # Pixels and counts repeat a few numbers many times. For others, the cache only costs.
+            convert = remembered if len(set(cells[:1000])) <= 300 else unreduced_ratio
+            tops, bottom = over_common_denominator(list(map(convert, cells)))
+            factor = math.gcd(bottom, *tops)
+            numerators[:, k] = tops if factor == 1 else [top // factor for top in tops]
+            denominators[k] = bottom // factor
         return ExactRows(numerators, denominators)
 
 

@@ -22,6 +22,8 @@ INFINITE = re.compile(r"[+\-−]?(inf|infinity|∞)", re.IGNORECASE)
 NUMBER_TYPES = (int, float, Fraction, Decimal, np.integer, np.floating, np.bool_)
 
 PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_SHORT_CHARACTERS = 500
+"""`int` reads a text of this length under any of Python's settings."""
 _TO_ASCII = str.maketrans("０１２３４５６７８９．，＋－−\u00a0\u202f\u2009’", "0123456789.,+--   '")
 
 
@@ -93,6 +95,19 @@ def ratio(number: Any) -> tuple[int, int]:
         return int(number), 1
     numerator, denominator = number.as_integer_ratio()
     return int(numerator), int(denominator)
+
+
+def unreduced_ratio(number: Any) -> tuple[int, int]:
+    """Like `ratio`, but a short decimal stays over its power of ten, which is far quicker.
+
+    >>> unreduced_ratio("-.50"), unreduced_ratio("0.5e1")
+    ((-50, 100), (5, 1))
+    """
+    if type(number) is str and len(number) < _SHORT_CHARACTERS:
+        whole, _, part = number.partition(".")
+        if part.isdecimal():
+            return int(whole + part), 10 ** len(part)
+    return ratio(number)
 
 
 def number_key(number: Any) -> str:

@@ -26,6 +26,7 @@ from separability.tables.options import ReadOptions
 from separability.tables.source import Source
 
 _MAX_PARSES = 6
+_PLAIN_CHARACTERS = re.compile("[-+.0-9eE]*")
 _INNER_COMMA = re.compile(",(?<=[0-9],)[0-9]")
 
 
@@ -80,8 +81,12 @@ class _NumberColumn(Column):
     def _cells(self, rows: Indices) -> list[str]:
         return [cells[self.position] for cells in self.raw.rows(rows)]
 
-    def _exact(self, rows: Indices) -> list[str | None]:
-        return [plain_number(cell, self.raw.record.decimal) for cell in self._cells(rows)]
+    def _exact(self, rows: Indices) -> Sequence[str | None]:
+        cells, decimal = self._cells(rows), self.raw.record.decimal
+        # Arrow has read these cells as numbers. If they have no other characters, they are plain.
+        if decimal == "." and _PLAIN_CHARACTERS.fullmatch("".join(cells)):
+            return cells
+        return [plain_number(cell, decimal) for cell in cells]
 
 
 def _likely_types(sample: Source, options: ReadOptions) -> list[Any]:
