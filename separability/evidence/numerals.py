@@ -2,7 +2,7 @@
 
 Python refuses to convert between text and an integer of more than 4,300 digits, or of more than 640
 at its strictest setting. That setting is global, so this module leaves it alone, and converts a
-long numeral in short pieces. Reducing a fraction takes quadratic time, so a very long fraction is
+long numeral in short pieces. Reducing a fraction takes quadratic time, so a long fraction is
 kept as it is written.
 """
 
@@ -14,12 +14,14 @@ from functools import lru_cache
 from numbers import Rational
 from typing import cast
 
-from separability.support.limits import CERTIFICATE_DIGITS, SHORT_DIGITS
+from separability.support.limits import CERTIFICATE_DIGITS
 
 _MAX_PIECE_DIGITS = 512
 """The longest numeral that is converted at once. Python allows this under any setting."""
 _MAX_PIECE_BITS = 8 * _MAX_PIECE_DIGITS
 """The longest integer that is made a `Decimal` at once, which takes quadratic time."""
+_MAX_REDUCED_CHARACTERS = 4000
+"""A longer fraction would take more time to reduce than to read."""
 _ONE_PIECE = 10**_MAX_PIECE_DIGITS
 _RATIONAL = re.compile(r"(-?)([0-9]+)(?:/([0-9]+))?")
 _UNROUNDED = Context(MAX_PREC, Emax=MAX_EMAX)
@@ -75,8 +77,14 @@ def _as_decimal(number: int) -> Decimal:
 
 
 @lru_cache(maxsize=64)
+def _parse_denominator(digits: str) -> int:
+    """A long denominator. The weights of one overlap have only a few between them."""
+    return _parse_integer(digits)
+
+
+@lru_cache(maxsize=64)
 def _denominator_text(number: int) -> str:
-    """The digits of a long denominator. The weights of one overlap have only a few between them."""
+    """The inverse of `_parse_denominator`."""
     return str(_as_decimal(number))
 
 
@@ -101,8 +109,8 @@ def parse_rational(text: object) -> Fraction:
     Fraction(-3, 4)
     """
     top, bottom = parse_ratio(text)
-    if top and len(cast(str, text)) > SHORT_DIGITS:
-        return Fraction(cast(Rational, _Unreduced(top, bottom)))
+    if top and len(cast(str, text)) > _MAX_REDUCED_CHARACTERS:
+        return unreduced(top, bottom)
     return Fraction(top, bottom)
 
 
@@ -116,7 +124,7 @@ def parse_ratio(text: object) -> tuple[int, int]:
         return int(sign + top), denominator
     if max(len(top), len(bottom)) > CERTIFICATE_DIGITS:
         raise ValueError(f"a number has more than {CERTIFICATE_DIGITS:,} digits, the limit")
-    if not (denominator := _parse_integer(bottom)):
+    if not (denominator := _parse_denominator(bottom)):
         raise ValueError("a denominator is 0")
     return -_parse_integer(top) if sign else _parse_integer(top), denominator
 

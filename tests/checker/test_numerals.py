@@ -53,3 +53,12 @@ def test_decimals_are_rounded_outwards(fraction, exponent, digits):
     low, high = (Fraction(decimal_text(number, digits, up=up)) for up in (False, True))
     assert low <= number <= high
     assert high - low <= abs(number) * Fraction(10) ** (1 - digits)
+
+
+@pytest.mark.parametrize("digits", [10, 1990, 2010, 9000])
+def test_a_fraction_keeps_its_value_whether_or_not_it_is_reduced(digits):
+    zeros = "0" * digits
+    for top in (-6, 0, 4, 9):
+        found = parse_rational(f"{top}{zeros}/4{zeros}")
+        assert found.numerator * 4 == top * found.denominator
+        assert (found < 1, found > 0, bool(found)) == (top < 4, top > 0, top != 0)
