@@ -182,6 +182,11 @@ def each_file(
     return worst(statuses)
 
 
+def subject_of(file: str) -> str:
+    """The name of an input at the start of a sentence."""
+    return "The input" if file == "-" else file
+
+
 def not_written(paths: Iterable[object], error: BaseException) -> Status:
     """Say which files could not be written, and why. Returns the exit status for that."""
     failure = explain(error)

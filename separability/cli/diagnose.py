@@ -1,5 +1,7 @@
 """The `diagnose` command: its flags, and its loop over the files."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -12,6 +14,7 @@ from separability.cli.batch import (
     each_file,
     not_written,
     output_option,
+    subject_of,
     worst,
 )
 from separability.cli.options import DataOptions, JsonFlag, panel_option
@@ -25,6 +28,7 @@ from separability.cli.output import (
     warn,
 )
 from separability.cli.status import FAILURES, Status
+from separability.support.budget import Budget
 from separability.support.files import write_csv
 
 _JSON_KEYS = ("separation", "separated_rows", "coefficients", "intercept")
@@ -69,7 +73,7 @@ def diagnose(
             _MODEL,
             None,
             "Search for the fewest misclassified rows, for most of the time limit, or for 3 s "
-            "without one. Unasked, the default model searches for up to 3 s.",
+            "without one. Without this flag, only the default model is searched, for up to 3 s.",
             "--fewest-rows",
         ),
     ] = False,
@@ -104,42 +108,50 @@ def diagnose(
     report: list[dict[str, object]] = []
 
     def work(file: str, targets: Targets) -> Status:
-        # This imports the solver, which is not to be interrupted.
+        # These imports load the solver. They come first, so that no time limit interrupts them.
         from separability.questions.diagnose.report import unexpected_separation
         from separability.questions.diagnose.run import diagnose_model, read_model
 
-        share, certify = clock.next_share(), targets.certificate is not None
-        subject = "The input" if file == "-" else file
-        with Progress("diagnosing") as progress, clock.enforced():
-            budget = clock.solving(progress.note)
-            budget.share = share
-            model = read_model(file, **keywords)
-            found = diagnose_model(model, budget, fewest_rows=fewest_rows, certify=certify)
-        leading, later = split_warnings(found.warnings)
-        for warning in leading:
-            warn(warning)
-        if as_json:
-            say_json({"file": file, **found.to_json()})
-        else:
-            say(found.headline(subject))
-            say_facts(found.facts())
-        for warning in later:
-            warn(warning)
+        share, path = clock.next_share(), targets.certificate
+        unfinished: list[tuple[sep.Diagnosis, sep.Certificate | None]] = []
+        try:
+            with Progress("diagnosing") as progress, clock.enforced():
+                budget = clock.solving(progress.note)
+                budget.share = share
+                found = diagnose_model(
+                    read_model(file, **keywords),
+                    budget,
+                    fewest_rows=fewest_rows,
+                    certify=path is not None,
+                    after_ctrl_c=lambda *proved: unfinished.append(proved),
+                )
+        except KeyboardInterrupt:
+            if unfinished:
+                found, proof = unfinished[0]
+                _say_diagnosis(file, found, as_json)
+                if path is not None and proof is not None:
+                    write_certificate(path, lambda _: proof)
+            raise
+        _say_diagnosis(file, found, as_json)
         if csv is not None:
             report.extend({"file": file, **record} for record in found.records())
         status = Status.ANSWERED if found.reason is None else Status.UNDECIDED
         if expect is not None and found.separation not in (expect, "undecided"):
-            complain(unexpected_separation(subject, found.separation, expect))
+            complain(unexpected_separation(subject_of(file), found.separation, expect))
             status = Status.REFUTED
-        if targets.certificate is not None:
-            try:
-                with Progress("writing the certificate"), clock.enforced():
-                    found.certificate(clock.writing()).save(targets.certificate)
-            except FAILURES as error:
-                return worst([status, not_written([targets.certificate], error)])
-            if not as_json:
-                say_facts({"Written": str(targets.certificate)})
+        if path is not None:
+            status = worst([status, write_certificate(path, found.certificate)])
         return status
+
+    def write_certificate(path: Path, prove: Callable[[Budget], "sep.Certificate"]) -> Status:
+        try:
+            with Progress("writing the certificate"), clock.enforced():
+                prove(clock.writing()).save(path)
+        except FAILURES as error:
+            return not_written([path], error)
+        if not as_json:
+            say_facts({"Written": str(path)})
+        return Status.ANSWERED
 
     def record_failure(file: str, separation: str | None, cause: str) -> None:
         if separation is not None:
@@ -151,3 +163,16 @@ def diagnose(
     if csv is not None:
         write_csv(csv, ("file", *sep.Diagnosis.REPORT_COLUMNS), report)
     return status
+
+
+def _say_diagnosis(file: str, found: "sep.Diagnosis", as_json: bool) -> None:
+    leading, later = split_warnings(found.warnings)
+    for warning in leading:
+        warn(warning)
+    if as_json:
+        say_json({"file": file, **found.to_json()})
+    else:
+        say(found.headline(subject_of(file)))
+        say_facts(found.facts())
+    for warning in later:
+        warn(warning)

@@ -19,6 +19,7 @@ from separability.cli.batch import (
     draw_last,
     each_file,
     not_written,
+    subject_of,
     worst,
 )
 from separability.cli.imports import load_solver
@@ -198,7 +199,7 @@ class _Verification:
             warn(f"{file}: {warning}")
         try:
             if not self.as_json:
-                say(result.headline("The input" if file == "-" else file))
+                say(result.headline(subject_of(file)))
             if self.hinge_loss:
                 result = self._with_hinge_loss(result, share)
             if self.margin and (self.writes_every_margin or not _has_many_classes(result)):

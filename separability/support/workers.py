@@ -13,7 +13,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -121,6 +121,29 @@ def _start_worker(parent: int) -> None:
     watch_parent(parent)
 
 
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """Block Ctrl-C in this thread for a moment, and so in the workers that it starts meanwhile.
+
+    A terminal sends Ctrl-C to the workers too. One that is still starting would print a traceback.
+    """
+    if os.name != "posix":
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    from joblib.externals.loky.backend import resource_tracker as loky_tracker
+
+    # joblib would start these two processes inside the block, and each start lifts the blocking.
+    resource_tracker.ensure_running()
+    loky_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _on_cores(work: Callable[[Any], Any], chunks: _Chunker, workers: int) -> Iterator[Finished]:
     from joblib import Parallel, delayed, parallel_config
 
@@ -132,7 +155,9 @@ def _on_cores(work: Callable[[Any], Any], chunks: _Chunker, workers: int) -> Ite
     ):
         pool = Parallel(workers, return_as="generator_unordered", batch_size=1)
     try:
-        yield from pool(delayed(_run_packed)(token, packed, chunk) for chunk in chunks)
+        with _ctrl_c_held_back():
+            results = pool(delayed(_run_packed)(token, packed, chunk) for chunk in chunks)
+        yield from results
     except BrokenExecutor:
         raise LimitReached(
             "a worker was killed, most often for lack of memory; run again with fewer jobs"

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -163,6 +164,38 @@ def test_ctrl_c_after_the_verdict_keeps_the_certificate(stage, monkeypatch):
     assert (done.status, done.err) == (130, "interrupted\n")
     assert "Written:  c.json" in done.out
     assert run("check", "c.json", "apart.csv").status == 0
+
+
+@pytest.mark.parametrize("model", [[], ["--formula", "y ~ x"], ["--json"]])
+@pytest.mark.parametrize("stage", ["with_fewest_errors", "_with_removal", "enforced"])
+def test_ctrl_c_after_a_diagnosis_keeps_what_is_proved(stage, model, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    Path("mixed.csv").write_text("x,y\n1,0\n2,1\n3,0\n3,1\n7,1\n")
+    monkeypatch.setattr(import_module("separability.questions.diagnose.run"), stage, interrupt)
+    done = run("diagnose", "mixed.csv", "--fewest-rows", "--certificate", "c.json", *model)
+    assert (done.status, done.err) == (130, "interrupted\n")
+    assert "no separation" in done.out or '"separation": "none"' in done.out
+    if stage == "enforced":  # the block that makes the certificate
+        assert not Path("c.json").exists()
+    else:
+        assert run("check", "c.json", "mixed.csv").status == 0
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signal masks")
+@pytest.mark.slow
+def test_workers_are_deaf_to_ctrl_c_from_their_start():
+    program = """
+import signal
+from functools import partial
+from separability.support.workers import spread
+blocked = partial(signal.pthread_sigmask, signal.SIG_BLOCK)
+masks = [mask for chunk in spread(blocked, iter([()] * 4), 4, jobs=2) for _, mask, _ in chunk]
+print([signal.SIGINT in mask for mask in masks], signal.SIGINT in blocked(()))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "[True, True, True, True] False\n"
 
 
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])

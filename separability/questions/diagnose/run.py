@@ -1,7 +1,7 @@
 """The function `diagnose`: read the input as a model, examine it, and return the result."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -175,11 +175,15 @@ def diagnose_model(
     fewest_rows: bool,
     certify: bool = False,
     refit: Refit | None = None,
+    after_ctrl_c: Callable[[Diagnosis, Certificate | None], None] | None = None,
 ) -> Diagnosis:
     """Examine the model. The search for the fewest rows comes last, with the time that is left.
 
     With `certify`, the certificate is made before that search, and is stored in the result.
     `refit` holds the statsmodels model that `model` was read from, if there is one.
+
+    If Ctrl-C stops the certificate or the search, `after_ctrl_c` is called before the interruption
+    is raised. It gets the findings so far, and their certificate if that was finished.
     """
     summary = model.summary()
     if fewest_rows and summary.family == "cox":
@@ -202,15 +206,21 @@ def diagnose_model(
     summary = _with_separation(replace(summary, warnings=warnings), model, findings)
     summary = _with_coefficients(summary, model, findings)
     certificate = None
-    if certify:
-        with suppress(LimitReached), enforced(budget):
-            certificate = model.certificate(findings, budget)
-    if fewest_rows or model.is_default:
-        findings = with_fewest_errors(findings, budget, is_asked_for=fewest_rows)
+    try:
+        if certify:
+            with suppress(LimitReached), enforced(budget):
+                certificate = model.certificate(findings, budget)
+        if fewest_rows or model.is_default:
+            findings = with_fewest_errors(findings, budget, is_asked_for=fewest_rows)
+        if certificate is not None:
+            with suppress(LimitReached):  # The rest of the proof holds without the fewest rows.
+                certificate = _with_removal(certificate, model, findings, budget)
+    except KeyboardInterrupt:
+        if after_ctrl_c is not None:
+            after_ctrl_c(Diagnosis(**vars(_with_errors(summary, model, findings))), certificate)
+        raise
     prove = partial(_certificate, model, findings)
     if certificate is not None:
-        with suppress(LimitReached):  # The rest of the proof holds without the fewest rows.
-            certificate = _with_removal(certificate, model, findings, budget)
         prove = partial(_stored_certificate, certificate)
     reduce = None
     if refit is not None and isinstance(model, FormulaModel):
