@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 _FIRST_DRAW = 256
 """The neurons to draw at first, without a guess. If they are too few, more are drawn."""
 _FIRST_REACH, _MAX_GROWTH = 1024, 8
+"""A width of the grid is tried if it is at most the first number, or at most the second number
+times a width that is inseparable. Otherwise a narrower layer is tried before it."""
 _QUICK_SHARE = 0.05
 """The share of a time limit that the search for the minimal width may use before the grid."""
 

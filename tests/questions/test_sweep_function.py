@@ -99,7 +99,7 @@ def test_a_fitted_mlp_is_read_as_its_hidden_layers():
 @pytest.mark.parametrize("function", [he, features])
 def test_held_out_rows_are_said_not_to_be_kept_from_the_function(function):
     settings = SMALL | {"network": function, "metrics": "held_out", "trials": 1}
-    with pytest.warns(UserWarning, match=f"not from {function.__name__}.*accuracy is too high"):
+    with pytest.warns(UserWarning, match=f"function {function.__name__}. If it trains"):
         sep.sweep(X, Y, **settings)
     with warnings.catch_warnings(action="error"):
         sep.sweep(X, Y, folds=np.arange(24) % 2 - 1, **settings)
@@ -158,6 +158,7 @@ def test_replay_and_the_spec_say_that_they_need_the_function(tmp_path):
     ("settings", "message"),
     [
         ({"network": he(2, 0)}, "takes a function"),
+        ({"network": lambda width: None}, "TypeError.*but 2 were given$"),
         ({"network": he, "depth": 2}, "depth is for the built-in"),
         ({"network": he, "standardize": True}, "standardize is for the built-in"),
         ({"network": he, "metrics": "predicted"}, "have a prediction"),
@@ -191,7 +192,7 @@ def test_two_sweeps_on_one_plot_differ_in_label_and_colour():
 
 
 @pytest.mark.slow
-def test_processes_and_a_clusters_threads_give_the_same_trials():
+def test_processes_and_a_clusters_threads_give_the_same_trials(tmp_path):
     distributed = pytest.importorskip("distributed")
 
     def globally_seeded(width, seed):
@@ -210,7 +211,10 @@ def test_processes_and_a_clusters_threads_give_the_same_trials():
     local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
     in_process = {"processes": False, "protocol": "tcp://", "threads_per_worker": 2}
     with distributed.LocalCluster(n_workers=1, **local, **in_process) as cluster:
-        assert trials(scheduler=cluster.scheduler_address) == expected
+        trials(out=tmp_path, trials=2)
+        assert trials(out=tmp_path, scheduler=cluster.scheduler_address) == expected
+        with pytest.raises(sep.InputError, match="no longer gives what was stored"):
+            trials(he, out=tmp_path, scheduler=cluster.scheduler_address)
         with pytest.raises(sep.InputError, match=r"width=2, seed=\d+.*KeyError"):
             trials(lambda width, _: {}[width], scheduler=cluster.scheduler_address)
 

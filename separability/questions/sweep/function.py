@@ -87,11 +87,10 @@ class NetworkFunction:
                     value = function(width, seed)
             except Exception as error:
                 # A worker's traceback may not reach the user, so the message has the line.
-                frame = traceback.extract_tb(error.__traceback__)[:2][-1]
-                raise InputError(
-                    f"{call} raised {type(error).__name__}: {error} "
-                    f"(line {frame.lineno} of {frame.filename})"
-                ) from error
+                problem = f"{call} raised {type(error).__name__}: {error}"
+                if frames := traceback.extract_tb(error.__traceback__)[1:]:
+                    problem += f" (line {frames[0].lineno} of {frames[0].filename})"
+                raise InputError(problem) from error
         try:
             return _of_model(value, source) if is_model(value) else _of_numbers(value, source)
         except InputError as error:
@@ -171,7 +170,7 @@ def _of_numbers(value: Any, source: SweepData) -> Made:
     if values.ndim not in (1, 2) or values.shape[0] != source.given_rows:
         raise InputError(
             f"it has shape {values.shape}; return a row for each of the {source.given_rows:,} rows "
-            "of X, and a column for each feature"
+            "of X, and a column for each feature, with any further axes flattened"
         )
     values = values if source.kept is None else values[source.kept]
     _require_finite(values.data if hasattr(values, "tocsr") else values)

@@ -123,7 +123,8 @@ def _answer(plan: SweepPlan, tables: SweepTables) -> Iterator[str]:
     if tested := _having(summary, "held_out_accuracy"):
         row = max(tested, key=lambda row: row["held_out_accuracy"])
         share = f"{row['held_out_accuracy']:.1%}"
-        yield f"The highest accuracy on rows that were held out is {at(row, share)}."
+        caution = "" if plan.function is None else ", provided that no network was trained on them"
+        yield f"The highest accuracy on rows that were held out is {at(row, share)}{caution}."
     networks, undecided = (sum(row[name] for row in summary) for name in ("trials", "undecided"))
     if undecided:
         yield (

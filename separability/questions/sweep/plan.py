@@ -72,8 +72,8 @@ class SweepPlan:
 
     @property
     def title(self) -> str:
-        """The spec's title, followed by the name of the data if there is only one data set."""
-        if len(self.sources) > 1:
+        """The spec's title, followed by the name of the data if that is one named data set."""
+        if len(self.sources) > 1 or ARRAYS in self.sources:
             return self.spec.title
         return f"{self.spec.title}: {self.jobs[0].source.name}"
 

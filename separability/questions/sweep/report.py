@@ -153,9 +153,9 @@ def _function_cautions(plan: SweepPlan, name: str, digests: Sequence[str]) -> It
     splits = [source.split for source in plan.sources.values() if source.split is not None]
     if not plan.spec.random_labels and any(NEVER_HELD_OUT not in split.folds for split in splits):
         yield (
-            f"rows are held out from the linear classifier only, and not from {name}. If {name} "
-            "trains on their labels, held-out accuracy is too high; then give its training rows "
-            f"the fold -1 with {Option('folds')}"
+            "rows are held out from the linear classifier only, and not from the function "
+            f"{name}. If it trains on their labels, held-out accuracy is too high; then give its "
+            f"training rows the fold -1 with {Option('folds')}"
         )
     widths, trials = len(plan.jobs[0].curve.widths), plan.spec.trials
     drawn = {tuple(digests[k * widths : (k + 1) * widths]) for k in range(trials)}
