@@ -203,3 +203,16 @@ def test_rows_without_trials_do_not_merge_the_cells_of_a_cause():
     frame = pd.DataFrame(rows, columns=["g", "h", "dead", "alive"])
     found = sep.diagnose(frame, formula="cbind(dead, alive) ~ g:h")
     assert found.causes == ("no row with g=p and h=d has dead > 0 (1 row)",)
+
+
+@pytest.mark.parametrize(
+    ("name", "label"), [("a.npz", None), ("a.npz", "y"), ("a.svm", None), ("a.svm", 1)]
+)
+def test_a_feature_never_stands_in_for_labels_that_are_stored_apart(tmp_path, name, label):
+    X, y = np.column_stack([np.arange(12) / 8, np.arange(12) % 2]), np.arange(12) % 3
+    np.savez(tmp_path / "a.npz", X=X, y=y)
+    lines = [f"{k} 1:{a} 2:{b}\n" for k, (a, b) in zip(y, X, strict=True)]
+    (tmp_path / "a.svm").write_text("".join(lines))
+    with pytest.raises(sep.InputError, match="labels are stored apart"):
+        sep.diagnose(tmp_path / name, label, family="multinomial")
+    assert sep.diagnose(tmp_path / "a.npz", 2, family="multinomial").label == "column 2"

@@ -279,6 +279,12 @@ class FormulaQuestion:
 
     def _find_outcome(self, source: Source) -> tuple[str, str | None]:
         """The name of the label column, found as `verify` finds it, and a note if it is a guess."""
+        if source.label_source is not None and not _names_a_feature(self.options.label, source):
+            raise InputError(
+                "its labels are stored apart from its features, but this model needs the outcome "
+                "as a column",
+                remedies=["save both as one table, such as CSV", "pass them as X and y in Python"],
+            )
         strata = [] if self.strata is None else [_find(self.strata, source.header)]
         without_strata = replace(self.options, drop=[*self.options.drop, *strata])
         position, note = find_label(source, without_strata)
@@ -290,6 +296,13 @@ class FormulaQuestion:
                 f"{Option('formula')}"
             )
         return name, note
+
+
+def _names_a_feature(label: Any, source: Source) -> bool:
+    """Whether `label` is a feature's position, in a source that keeps its own labels apart."""
+    if source.record.format == "libsvm" and str(label) == "1":  # the label is first on each line
+        return False
+    return str(label).removeprefix("column ").lstrip("-").isdigit()
 
 
 def _wanted_columns(formula: Formula, header: Sequence[str], options: ReadOptions) -> Wanted:
