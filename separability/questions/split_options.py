@@ -154,8 +154,8 @@ def _unequal_lengths(name: str, source: Source, rows: int) -> InputError:
     remedies = ["give one for each row"]
     if source.line_of and source.header:
         problem += f" below the header {quoted(source.header[-1])}"
-    elif source.line_of and source.count == rows + 1:
-        remedies.append("remove the first line if it is a name, such as the 0 that pandas writes")
+    elif source.line_of and source.count > rows:
+        remedies.append("remove any line above the values, such as the 0 that pandas writes")
     return InputError(problem, remedies=remedies)
 
 

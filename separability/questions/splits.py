@@ -63,6 +63,31 @@ def effective_count(groups: Indices) -> int:
     return len(groups) ** 2 // int(sizes @ sizes)
 
 
+def _with_equal_rows(groups: Indices, equal: Indices) -> tuple[Indices, list[str]]:
+    """Join the groups that share a row, unless that spoils the folds. Also return any warning.
+
+    `equal` gives equal rows the same number. Many prompts begin with the same token, and joining
+    them would leave a few groups, or one that dwarfs the rest. Then only groups that are copies of
+    each other as a whole are joined.
+    """
+    row_keys = np.random.default_rng(0).integers(1 << 63, size=len(equal), dtype=np.uint64)
+    group_keys = np.zeros(len(groups), np.uint64)
+    np.add.at(group_keys, groups, row_keys[equal])
+    joined, copies = _joined(groups, equal), _numbered(group_keys[groups])
+    are_few = effective_count(joined) < min(DEFAULT_FOLDS, effective_count(copies))
+    if not are_few and _evenness(joined) > _evenness(copies) / 2:
+        return joined, []
+    return copies, [
+        "many groups share a row, such as a first token, but are kept apart so that the folds stay "
+        "even; leave out such rows, since they can keep any shuffle from being separable"
+    ]
+
+
+def _evenness(groups: Indices) -> float:
+    """1 if the groups are of one size, and less the more their sizes differ."""
+    return effective_count(groups) / (int(groups.max()) + 1)
+
+
 def group_classes(groups: Indices, codes: Indices, seed: int) -> Indices:
     """The class of each group. If a group has several, that of a random one of its rows."""
     order = stream(seed, Purpose.DATA, 0).permutation(len(codes))
@@ -95,15 +120,7 @@ def make_split(
     """
     joined, warnings = _numbered(row_hashes(points)), []
     if groups is not None:
-        groups = _numbered(groups)
-        joined = _joined(groups, joined)
-        # The first token of every prompt, for example, is often one and the same row.
-        if effective_count(joined) < min(DEFAULT_FOLDS, effective_count(groups)):
-            joined = groups
-            warnings.append(
-                "most groups share an equal row, such as a first token, with other groups; they "
-                "are kept apart as given, since too few would be left if they were joined"
-            )
+        joined, warnings = _with_equal_rows(_numbered(groups), joined)
     if not isinstance(folds, int):
         return Split(joined, folds, (*warnings, *_given_fold_warnings(joined, codes, folds)))
     dealt = deal(joined, codes, folds, seed)

@@ -15,6 +15,8 @@ import separability as sep
 from separability.features.networks.streams import Purpose, on_grid, stream
 from separability.points import ArrayPoints
 from separability.questions.held_out import count_right, held_out
+from separability.questions.probe.measure import Findings, LayerRow
+from separability.questions.probe.report import accuracy_sentence
 from separability.questions.repeats import repeat_warnings
 from separability.questions.splits import make_split
 from separability.support.budget import Budget
@@ -100,7 +102,9 @@ def test_tokens_of_one_prompt_get_a_warning_until_they_are_grouped():
     X = random.standard_normal((30, 48))[prompts] + 0.1 * random.standard_normal((360, 48))
     y = random.integers(2, size=30)[prompts]
     with pytest.warns(UserWarning, match="nearly repeat.*groups"):
-        by_token = sep.probe({"a": X}, y, **QUICK).iloc[0]
+        result = sep.probe({"a": X}, y, **QUICK)
+    assert "Warning: many rows nearly repeat" in result._repr_html_()
+    by_token = result.iloc[0]
     assert (by_token.controls_separable, by_token.held_out_accuracy) == (0, 1)
     row = sep.probe({"a": X}, y, groups=prompts, **QUICK).iloc[0]
     assert (row.groups, row.controls_separable, row.cover_chance) == (30, 2, 1)
@@ -120,6 +124,19 @@ def test_independent_rows_that_are_sorted_by_class_get_no_warning(classes, signa
     random, y = np.random.default_rng(0), np.arange(300) * classes // 300
     X = random.standard_normal((300, 64)) + signal * random.standard_normal((classes, 64))[y]
     assert not repeat_warnings(X, y)
+
+
+def test_the_best_of_many_layers_needs_a_larger_lead_over_guessing():
+    row = LayerRow("a", 100, 2, held_out_accuracy=0.62, held_out_low=0.52, held_out_rows=100)
+    for count, is_luck in (1, False), (12, True):
+        found = Findings([row] * count, [], {}, [], None, 0, baselines=[0.5] * count)
+        assert ("not clearly better than chance" in accuracy_sentence(found)) == is_luck
+
+
+def test_identical_rows_are_not_blamed_on_the_number_of_rows():
+    with pytest.warns(UserWarning, match="identical"):
+        result = sep.probe(NOISE[[0, 0, 1, 2]], [0, 1, 0, 1], **QUICK)
+    assert "one identical pair is enough" in result.to_json()["advice"]
 
 
 def test_the_best_accuracy_stands_beside_guessing_and_the_other_layers():

@@ -74,7 +74,7 @@ def test_the_header_of_pandas_is_passed_over_only_where_it_cannot_be_a_value():
         _, groups, _, warnings = read("plain.csv", "g.csv")
         assert (groups.tolist(), warnings) == (GROUPS.tolist(), [])
     pd.Series(GROUPS).to_csv("g.csv", index=False)
-    with pytest.raises(sep.InputError, match=r"61 values.*remove the first line"):
+    with pytest.raises(sep.InputError, match=r"61 values.*remove any line above"):
         read("plain.csv", "g.csv")
 
 
@@ -137,7 +137,7 @@ def test_folds_keep_groups_and_equal_rows_together_and_balance_the_classes():
 def test_a_row_that_every_group_has_does_not_join_them():
     split = make_split(ArrayPoints(X * (np.arange(60) % 3)[:, None]), Y, GROUPS, 5, 0)
     assert split.group_count == 20
-    assert "kept apart as given" in split.warnings[0]
+    assert "kept apart" in split.warnings[0]
 
 
 def test_a_row_that_most_groups_have_does_not_join_them():
@@ -145,7 +145,22 @@ def test_a_row_that_most_groups_have_does_not_join_them():
     rows[:42:3] = 0
     split = make_split(ArrayPoints(rows), Y, GROUPS, 5, 0)
     assert split.group_count == 20
-    assert "kept apart as given" in split.warnings[0]
+    assert "kept apart" in split.warnings[0]
+
+
+def test_a_row_that_a_third_of_the_groups_have_does_not_make_one_large_group():
+    rows, groups = np.arange(600)[:, None] + 1, np.arange(600) // 3
+    rows[:200:3] = 0
+    rows[-3:] = rows[-6:-3]  # a group that repeats as a whole is still joined to its copy
+    split = make_split(ArrayPoints(rows), groups % 2, groups, 5, 0)
+    assert (split.group_count, "kept apart" in split.warnings[0]) == (199, True)
+
+
+def test_pairs_of_groups_that_begin_alike_are_joined():
+    rows = X.copy()
+    rows[3::6] = rows[::6]
+    split = make_split(ArrayPoints(rows), Y, GROUPS, 5, 0)
+    assert (split.group_count, split.warnings) == (10, ())
 
 
 def test_a_few_distinct_rows_get_a_warning():

@@ -77,7 +77,8 @@ _SECTIONS = {
 
 def page(found: Findings) -> Page:
     """The question and its answer, the figure, the layers, and a table for each quantity."""
-    parts: list[Part] = [_QUESTION, Lead(" ".join(_answer(found))), Picture(FIGURE)]
+    parts: list[Part] = [_QUESTION, Lead(" ".join(_answer(found)))]
+    parts += [*map(Lead, report.warning_sentences(found)), Picture(FIGURE)]
     parts += [Heading("The data and the layers"), *_layers(found)]
     rows = [asdict(row) for row in found.rows]
     for row, chance in zip(rows, found.chances, strict=True):
@@ -117,7 +118,6 @@ def _answer(found: Findings) -> Iterator[str]:
         yield "No shuffle of the labels was separable in a separable layer."
     if sentence := report.accuracy_sentence(found):
         yield sentence
-    yield from (f"Warning: {text}." for text in found.warnings)
     if limit := next((row.limit for row in found.rows if row.limit), None):
         yield f"Not everything was measured: {limit}."
 

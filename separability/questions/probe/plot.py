@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from separability.points import Floats
-from separability.questions.probe.measure import ROUNDING_NOTE, LayerRow
+from separability.questions.probe.measure import ROUNDING_NOTE, Findings, LayerRow
 from separability.support.figures import COLOURS
 from separability.support.text import plain
 
@@ -100,20 +101,23 @@ def _draw_dimensions(ax: "Axes", rows: Sequence[LayerRow]) -> None:
     _label_axes(ax, rows, "Critical dimension (sampled)", "dimensions that separate")
 
 
-def _draw_accuracy(ax: "Axes", rows: Sequence[LayerRow]) -> None:
-    _draw_with_interval(ax, rows, "held_out_accuracy", "held_out", "")
+def _draw_accuracy(ax: "Axes", rows: Sequence[LayerRow], baselines: Sequence[float]) -> None:
+    _draw_with_interval(ax, rows, "held_out_accuracy", "held_out", "linear classifier")
+    guessing = [share or np.nan for share in baselines]
+    ax.plot(guessing, label="guessing the largest class", **_THEORY_STYLE)
     _label_axes(ax, rows, "Held-out accuracy (sampled)", "accuracy, 95% interval")
 
 
-def panels(rows: Sequence[LayerRow]) -> list[Panel]:
+def panels(found: Findings) -> list[Panel]:
     """The panels that have something to show."""
+    rows = found.rows
     has_losses = any(row.hinge_loss for row in rows)
-    shown = {
+    shown: dict[Panel, bool] = {
         _draw_margins: not has_losses or any(row.verdict != "inseparable" for row in rows),
         _draw_hinge_losses: has_losses,
         _draw_controls: any(row.controls for row in rows),
         _draw_dimensions: any(row.projections for row in rows),
-        _draw_accuracy: any(row.held_out_rows for row in rows),
+        partial(_draw_accuracy, baselines=found.baselines): any(row.held_out_rows for row in rows),
     }
     return [panel for panel, is_shown in shown.items() if is_shown]
 
@@ -123,14 +127,14 @@ def _grid(count: int) -> tuple[int, int]:
     return (2, math.ceil(count / 2)) if count > 3 else (1, count)
 
 
-def figure_size(rows: Sequence[LayerRow]) -> tuple[float, float]:
+def figure_size(found: Findings) -> tuple[float, float]:
     """The size in inches of the figure that `draw_panels` fills."""
-    down, across = _grid(len(panels(rows)))
+    down, across = _grid(len(panels(found)))
     return 5.0 * across, 3.8 * down
 
 
-def draw_panels(figure: "Figure", rows: Sequence[LayerRow]) -> None:
+def draw_panels(figure: "Figure", found: Findings) -> None:
     """Draw a panel for each quantity that was measured."""
-    shown = panels(rows)
+    shown = panels(found)
     for place, draw in enumerate(shown, 1):
-        draw(figure.add_subplot(*_grid(len(shown)), place), rows)
+        draw(figure.add_subplot(*_grid(len(shown)), place), found.rows)

@@ -3,9 +3,11 @@
 import math
 from dataclasses import asdict
 from fractions import Fraction
+from statistics import NormalDist
 from typing import Any
 
 from separability.questions.chance import chance_text
+from separability.questions.intervals import ALPHA
 from separability.questions.probe.measure import Findings, LayerRow
 from separability.support.text import counted, quoted, quoted_list
 
@@ -60,9 +62,12 @@ def headline(found: Findings) -> str:
 def advice(found: Findings) -> str:
     """Where the verdicts say little about the labels, what to read instead; else nothing."""
     if all(row.verdict == "inseparable" for row in found.rows):
+        cause = "mostly reflects the number of rows: among enough of them, a few always overlap"
+        if all(row.layer in found.identical_rows for row in found.rows):
+            cause = "says little: among any number of rows, one identical pair is enough"
         return (
-            "No layer is separable, but that mostly reflects the number of rows: among enough of "
-            "them, a few always overlap. Compare the layers by held-out accuracy and hinge loss."
+            f"No layer is separable, but that {cause}. Compare the layers by held-out accuracy and "
+            "hinge loss."
         )
     names = [
         row.layer
@@ -86,10 +91,12 @@ def accuracy_sentence(found: Findings) -> str:
     if not measured:
         return ""
     best, baseline = max(measured, key=lambda pair: pair[0].held_out_accuracy or 0)
-    low = best.held_out_low or 0
-    text = f"The best held-out accuracy is {best.held_out_accuracy:.1%}, in {quoted(best.layer)}"
+    accuracy, low = best.held_out_accuracy or 0, best.held_out_low or 0
+    text = f"The best held-out accuracy is {accuracy:.1%}, in {quoted(best.layer)}"
     guessing = f"guessing the largest class gets {baseline:.1%}"
-    if low <= baseline:
+    # The best of many layers can beat guessing by luck, so Bonferroni's rule widens its interval.
+    widening = NormalDist().inv_cdf(ALPHA / 2 / len(measured)) / NormalDist().inv_cdf(ALPHA / 2)
+    if accuracy - widening * (accuracy - low) <= baseline:
         return f"{text}, which is not clearly better than chance: {guessing}."
     if close := sum((row.held_out_accuracy or 0) >= low for row, _ in measured) - 1:
         text += f", which is not clearly ahead of {counted(close, 'other layer')}"
@@ -100,6 +107,11 @@ def opening(found: Findings) -> list[str]:
     """The sentences above the table."""
     sentences = identical_rows_sentence(found), headline(found), advice(found)
     return list(filter(None, [*sentences, accuracy_sentence(found)]))
+
+
+def warning_sentences(found: Findings) -> list[str]:
+    """The warnings, for a page or a notebook, which is read long after they were raised."""
+    return [f"Warning: {text}." for text in found.warnings]
 
 
 def cells(found: Findings) -> list[list[str]]:

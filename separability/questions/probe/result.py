@@ -57,7 +57,8 @@ class Probe(Answer, pd.DataFrame):  # type: ignore[misc]
         """What a notebook shows: the answer and the compact table that the command prints."""
         found = self._findings
         table = pd.DataFrame(report.cells(found), columns=report.HEADER).to_html(index=False)
-        return f"<p>{html.escape(' '.join(report.opening(found)))}</p>{table}"
+        paragraphs = " ".join(report.opening(found)), *report.warning_sentences(found)
+        return "".join(f"<p>{html.escape(text)}</p>" for text in paragraphs) + str(table)
 
     def to_json(self) -> dict[str, Any]:
         """The classes, the seed, the identical rows, and the table under the key `layers`."""
@@ -70,14 +71,14 @@ class Probe(Answer, pd.DataFrame):  # type: ignore[misc]
         OUTPUTS.write(folder, Contents([table], [figure], page.page(self._findings)))
 
     def _draw(self, ax: "Axes") -> None:
-        plot.panels(self._findings.rows)[0](ax, self._findings.rows)
+        plot.panels(self._findings)[0](ax, self._findings.rows)
 
     def _fill(self, figure: "Figure") -> "Axes":
-        plot.draw_panels(figure, self._findings.rows)
+        plot.draw_panels(figure, self._findings)
         return figure.axes[0]
 
     def _figure_size(self) -> tuple[float, float]:
-        return plot.figure_size(self._findings.rows)
+        return plot.figure_size(self._findings)
 
 
 def findings_of(result: Probe) -> Findings:

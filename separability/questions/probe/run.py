@@ -210,7 +210,8 @@ def _unused_array_warnings(
         if names := [name for name in array_shapes(path) if name not in used]:
             yield (
                 f"{os.fspath(path)}: left out {quoted_list(names)}; a layer has two or more "
-                "columns, and is not named like labels"
+                "columns, and is not named like labels. If an array holds the rows' groups, name "
+                f"it with {Option('groups')}"
             )
 
 
