@@ -46,7 +46,7 @@ MAPS: dict[str, Callable[[Any, LabelledRows], LabelledRows]] = {
 }
 """The function that applies each kind of feature map to labelled rows."""
 
-# These set the constant c of `refuse_long_numbers`, in bits.
+# The factor c in the limit of `refuse_long_numbers` is made from these. It counts bits.
 _ROW_BITS_FACTOR = 16
 _ROW_BITS_SLACK = 256
 _MIN_BITS_WITH_MAPS = 200_000  # A feature map lengthens the numbers of a row.

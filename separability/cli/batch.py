@@ -84,7 +84,7 @@ class OutputOptions:
 
 
 def _target(flag: str, given: str | None, file: str, ending: str, files: int) -> Path | None:
-    """Where `flag`, whose value is `given`, writes about one of so many `files`."""
+    """The path that `flag`, with the value `given`, writes for `file`. `files` counts the inputs."""
     if given is None:
         return None
     if given and Path(given).is_dir():
@@ -104,7 +104,7 @@ def _files_of(name: str) -> list[Path]:
 
 
 class Clock:
-    """One time limit for the whole command. It starts now, and is shared by so many `files`."""
+    """One time limit for the whole command, from now on. `files` inputs share it."""
 
     def __init__(self, seconds: float | None, files: int) -> None:
         self._solving = Budget(seconds)
@@ -137,7 +137,7 @@ class Clock:
         return enforced(self.writing())
 
     def reporting(self) -> AbstractContextManager[None]:
-        """A block like `enforced` for an answer or a report, which always gets a moment to run."""
+        """Like `enforced`, but the block gets a moment to print or write even after the limit."""
         return enforced(self._budget(max(self._overtime.remaining, _MIN_REPORT_SECONDS), None))
 
 
@@ -197,8 +197,9 @@ def not_written(paths: Iterable[object], error: BaseException) -> Status:
 def draw_last(path: Path, draw: Callable[[], None]) -> Status:
     """Draw a command's single figure, once its answer is printed and its other files are written.
 
-    Any fault in the figure becomes one line and an exit status, so the command goes on. The figures
-    of a results folder wait in `output.answer_then_figures` instead.
+    Any fault in the figure becomes one line, and the command goes on. The user asked for this file
+    by name, so the exit status says that it is missing. A results folder's figures only accompany
+    its tables, and their faults are warnings: see `output.answer_then_figures`.
     """
     try:
         draw()

@@ -1,4 +1,4 @@
-"""Quicker imports. On a small table, they are nine tenths of the command's time."""
+"""Ways to import faster. On a small table, imports take nine tenths of the command's time."""
 
 import gc
 import sys
@@ -15,7 +15,7 @@ about a tenth to the command's time.
 
 @contextmanager
 def uncollected() -> Iterator[None]:
-    """A block of imports, whose objects the garbage collector never looks through."""
+    """Pause the garbage collector for a block of imports, and exempt their objects from it."""
     was_enabled, modules = gc.isenabled(), len(sys.modules)
     gc.disable()
     try:

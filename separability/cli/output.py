@@ -103,10 +103,10 @@ def printed_warnings() -> Iterator[None]:
 
 @contextmanager
 def answer_then_figures() -> Iterator[None]:
-    """The block in which a command that writes a results folder does its work and prints.
+    """Postpone a results folder's figures until this block has done the work and printed it.
 
-    The folder's figures are drawn when the block ends, after its tables and the printed answer. A
-    fault in a figure is then only a warning, which is printed like those of the work.
+    A fault in a figure is then only a warning, and leaves the exit status as it is. Warnings from
+    the block and from the figures are printed as the command's own.
     """
     from separability.questions.folder import figures_last  # this would slow every command's start
 

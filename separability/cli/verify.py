@@ -127,13 +127,14 @@ def verify(
         result = job.decide(file, targets)
         if outputs.csv is not None:
             records = ({"file": file, **record} for record in result.records())
-            # Listing the rows now frees the result's data. The pairs of many classes would take
-            # more memory than that data, so they are listed while the report is written.
+            # Making the report's rows now lets the result's data be freed. But with many classes
+            # the rows would take more memory than the data, so they are made as they are written.
             report.append(records if _has_many_classes(result) else list(records))
         written: list[Path] = []
         statuses = [job.judge(file, result), job.write(result, targets, written)]
         finish = partial(job.finish, file, result, targets.plot, written)
-        # The last figure waits for the report. Earlier ones cannot: their data would fill memory.
+        # The last file's figure is drawn after the report is written. The other figures are drawn
+        # at once, since keeping every file's data until then could fill the memory.
         if targets is planned[-1][1]:
             after_report.append(finish)
         else:
@@ -177,7 +178,7 @@ class _Verification:
     margin: bool
     hinge_loss: bool
     writes_every_margin: bool
-    """Whether some output has the margins of many classes, which are not printed."""
+    """Whether an output holds every margin. With many classes, the printed answer shows none."""
     expect: str | None
     clock: Clock
 
@@ -239,7 +240,7 @@ class _Verification:
             with Progress("finding the hinge loss") as progress, self.clock.enforced():
                 budget = self.clock.solving(progress.note, _MARGIN_SHARE * share)
                 return result.with_hinge_loss(budget)
-        except LimitReached:  # With no time at all, the bounds are those that the verdict gives.
+        except LimitReached:  # A budget of 0 gives the bounds that follow from the verdict.
             return result.with_hinge_loss(self.clock.solving(progress.note, 0))
 
     def _json(self, result: AnyResult) -> dict[str, Any]:

@@ -80,7 +80,7 @@ class Budget:
 
 
 class _Alarm(BaseException):
-    """Raised by the timer. It is not an `Exception`, since readers report those as damage."""
+    """Raised by the timer. A reader would catch an `Exception`, and report a damaged file."""
 
 
 @contextmanager

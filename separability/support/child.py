@@ -22,7 +22,7 @@ from typing import Any, NoReturn, TypeVar
 T = TypeVar("T")
 
 CAN_FORK = sys.platform == "linux"
-"""On other systems, the system's own libraries do not survive a fork."""
+"""Only Linux forks. Windows cannot, and the system libraries of macOS do not survive a fork."""
 _PR_SET_PDEATHSIG = 1
 
 _WORKER = """\
@@ -47,7 +47,10 @@ def send_outcome(work: Callable[[], Any], pipe: int) -> None:
 
 
 def watch_parent(parent: int) -> None:
-    """Start a thread that ends this process once its parent is gone. Windows cannot tell that."""
+    """Start a thread that ends this process once its parent is gone.
+
+    On Windows this does nothing, since a process there keeps the id of a parent that has ended.
+    """
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -59,11 +62,11 @@ def watch_parent(parent: int) -> None:
 
 
 def end_with_parent(parent: int) -> None:
-    """End this process with the thread that started it, since a killed parent cannot end it."""
+    """Make this process end when its parent does. A parent that is killed cannot see to that."""
     if sys.platform == "linux":
-        # The kernel acts even while compiled code runs, in which no thread of Python's could.
+        # The kernel sends the signal even while compiled code keeps Python's threads from running.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-        if os.getppid() != parent:  # It ended before the kernel was asked.
+        if os.getppid() != parent:  # The parent ended before the request was made.
             os._exit(1)
     else:
         watch_parent(parent)

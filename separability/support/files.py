@@ -138,8 +138,9 @@ def _is_printed_to(target: Path) -> bool:
 def hidden_draft(folder: Path, suffix: str = "") -> Iterator[Path]:
     """Yield a path for a hidden file or folder. Whatever is still there afterwards is removed.
 
-    SIGTERM and SIGHUP would end the process without that. So inside the block they remove the
-    drafts first, unless the program handles them itself. Only the main thread can arrange this.
+    SIGTERM and SIGHUP normally end a process without any cleaning up. So inside the block they get
+    a handler that removes the drafts first, unless the program has set a handler of its own. Only
+    the main thread can set one.
     """
     draft, caught = folder / f".{secrets.token_hex(6)}.part{suffix}", []
     if threading.current_thread() is threading.main_thread():

@@ -31,7 +31,10 @@ GROWTH_BITS = 1 << 30
 """The most bits that a list of numbers may gain from a common denominator or a feature map."""
 CERTIFICATE_BYTES = 2 << 30
 """The largest certificate file."""
+PRECISION_BITS = 4096
+"""The most bits to which irrational features are computed before a tie is left undecided."""
 _FIRST_ESTIMATE_BYTES = 1 << 27
+"""How much of a compressed file is unpacked before its full size is first estimated."""
 
 
 def max_unpacked_bytes(packed_bytes: int) -> int:
@@ -44,11 +47,14 @@ def max_unpacked_bytes(packed_bytes: int) -> int:
 
 
 def unpacks_beyond(limit: int, stream: IO[bytes], packed: IO[bytes]) -> bool:
-    """Whether `stream`, which unpacks the file `packed`, is longer than `limit`. It is read on.
+    """Whether `stream`, which unpacks the file `packed`, is longer than `limit` bytes.
 
-    Unpacking gigabytes only to measure them takes many seconds. So a file that repeats one piece
-    over and over is judged by its first part. Such a file is known by its packed bytes, which can
-    be compressed again. Those of a real table cannot, however many zeros it starts with.
+    This reads the stream from its present position, and to its end if the answer is no.
+
+    Unpacking gigabytes only to measure them takes many seconds, so the size is also estimated on
+    the way. The rate so far is assumed to continue only for the packed bytes that a second
+    compression removes. Those are most of a file that repeats one piece over and over, and hardly
+    any of a real table, however many zeros it starts with.
     """
     next_estimate = _FIRST_ESTIMATE_BYTES
     while stream.read(1 << 20) and (size := stream.tell()) <= limit:
@@ -60,7 +66,3 @@ def unpacks_beyond(limit: int, stream: IO[bytes], packed: IO[bytes]) -> bool:
             if size * (consumed + repeated) > limit * consumed:
                 return True
     return stream.tell() > limit
-
-
-PRECISION_BITS = 4096
-"""The most bits to which irrational features are computed before a tie is left undecided."""

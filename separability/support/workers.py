@@ -28,12 +28,12 @@ Finished: TypeAlias = list[tuple[Any, Any, float]]
 """A finished chunk: each of its units, with the unit's result and CPU seconds."""
 
 CHUNK_SECONDS = 0.25
-"""Long enough to hide the cost of sending a chunk, and short enough that a kill loses little."""
+"""The time that a chunk should take: more than sending it does, yet little to lose in a crash."""
 _CLUSTER_POLL_SECONDS = 1.0
 _FINISHED = "finished_units"
 """The attribute in which an exception carries the finished part of its chunk to the parent."""
 _unpacked: dict[str, Callable[[Any], Any]] = {}
-"""In a worker process, the function that was last unpickled, by the token of its run."""
+"""In a worker, the function of the current run, under the random token that names that run."""
 
 
 def worker_count(jobs: int | None) -> int:
@@ -80,6 +80,7 @@ class _Chunker:
         self._done, self._seconds = 0.0, 1e-9
 
     def learn(self, finished: Finished) -> None:
+        """Update the estimate of the speed from a finished chunk."""
         # Earlier chunks count less, since the first ones are slowed by imports and compilation.
         self._done = 0.8 * self._done + len(finished)
         self._seconds = 0.8 * self._seconds + sum(seconds for _, _, seconds in finished)

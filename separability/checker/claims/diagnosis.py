@@ -184,7 +184,7 @@ def _check_cases(evidence: RemovalEvidence) -> None:
         removed, kept = waiting.pop()
         if len(removed) + len(kept) > _MAX_BRANCH_DEPTH:
             raise InvalidCertificate(
-                f"the lower bound splits more than {_MAX_BRANCH_DEPTH:,} times over"
+                f"the lower bound's tree of cases is more than {_MAX_BRANCH_DEPTH:,} levels deep"
             )
         if isinstance(case, int):
             waiting += [(removed, kept | {case}), (removed | {case}, kept)]

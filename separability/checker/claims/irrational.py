@@ -33,7 +33,7 @@ _MAX_CACHED_FEATURES = 1 << 21
 
 
 class _Features:
-    """Enclosures of each row's features, in a precision that only rises."""
+    """Enclosures of each row's features. Once their precision is raised, it stays raised."""
 
     def __init__(self, network: Network, columns: int) -> None:
         layers = integer_layers(network, columns)

@@ -29,7 +29,7 @@ class Term(NamedTuple):
 class ClassesTests(NamedTuple):
     """The functions that confirm each kind of evidence.
 
-    The exact ones are in this module. `irrational.py` passes others, which work on enclosures.
+    The exact ones are in this module. `irrational.py` and `large_network.py` pass others.
     """
 
     scores: Callable[[Sequence[Hyperplane], HeldRows], object]

@@ -14,7 +14,7 @@ from separability.checker.arithmetic import common_denominator
 from separability.evidence.network import Vector
 
 MAX_DIGITS = 256
-"""The most digits in a weight. So many sums below 2^53, and a carry, fit in 64 bits."""
+"""The most digits in a weight. This many sums below 2^53, and a carry, fit in 64 bits."""
 _MAX_DIGIT_BITS = 24
 """A digit must fit in four bytes, wherever in a byte it starts."""
 _MAX_KEPT_DIGITS = 4
@@ -80,7 +80,7 @@ def _length(integers: Sequence[int]) -> int:
 
 
 def _places_and_length(doubles: Any) -> tuple[int, int]:
-    """The binary places that make all these doubles integers, and the bits of the largest then."""
+    """The power of two that scales all these doubles to integers, and the longest one's bits."""
     fractions, exponents = np.frexp(doubles)
     mantissas = (fractions * 2.0**53).astype(np.int64)
     # m & -m is the lowest set bit of m, so this is the exponent of each double's last 1.
@@ -90,7 +90,7 @@ def _places_and_length(doubles: Any) -> tuple[int, int]:
 
 
 def _four_bytes(table: Any, bit: int) -> Any:
-    """In each row of a table of bytes, the four from the one that has this bit, as one integer."""
+    """From each row of bytes, the four that start with the byte of this bit, as one integer."""
     return table[:, bit // 8 : bit // 8 + 4].view("<u4")[:, 0]
 
 

@@ -101,7 +101,7 @@ class Screen:
     """Enclosures of a rational network's features. With `keep`, each row's is computed once."""
 
     def __init__(self, layers: Sequence[Layer], keep: bool) -> None:
-        # Errors are multiplied by a norm in each layer, so deeper networks need nearer bounds.
+        # Errors are multiplied by a norm in each layer, so deeper networks need tighter norms.
         squarings = min(len(layers) // 2, _MAX_SQUARINGS) if len(layers) > 3 else 0
         with np.errstate(all="ignore"):
             self._maps = [RoundedAffine(x.weights, x.biases, squarings) for x in layers]

@@ -1,7 +1,9 @@
 """Turning the cells of a row into its exact features."""
 
 import math
+import re
 from collections.abc import Sequence
+from decimal import Decimal
 from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import Any
@@ -11,6 +13,9 @@ from separability.checker.readers.cells import integers
 from separability.checker.readers.doubles import LazyCells
 from separability.checker.readers.memory import Entries
 from separability.evidence.reading import ReadSpec
+
+_SHORT_DECIMAL = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")
+"""The usual spelling of a number, which needs none of the general rules."""
 
 
 def features_of(record: ReadSpec, position: int) -> int:
@@ -133,6 +138,8 @@ class Encoder:
         cell, decimal = self.clean(cell) if self.record.na_values else cell, self.record.decimal
         if type(cell) is float and cell - cell == 0:
             return cell.as_integer_ratio()
+        if type(cell) is str and decimal == "." and _SHORT_DECIMAL.fullmatch(cell):
+            return Decimal(cell).as_integer_ratio()
         if (exact := integers([cell], decimal)) is None:
             return None
         common = math.gcd(exact[0][0], exact[1])
