@@ -84,7 +84,7 @@ class OutputOptions:
 
 
 def _target(flag: str, given: str | None, file: str, ending: str, files: int) -> Path | None:
-    """The path that `flag`, with the value `given`, writes for `file`. `files` counts the inputs."""
+    """The path that `flag`, with the value `given`, writes for `file`, one of `files` inputs."""
     if given is None:
         return None
     if given and Path(given).is_dir():

@@ -20,7 +20,7 @@ from separability.solver.prove.overlap import (
     has_grouped_solution,
     prove_overlap,
 )
-from separability.solver.prove.proofs import ProvedOverlap, shares
+from separability.solver.prove.proofs import ComputedOnce, ProvedOverlap, shares
 from separability.solver.prove.sparse_overlap import (
     exact_entries,
     has_positive_balance,
@@ -48,32 +48,21 @@ def _prove_on_few_rows(
     return prove_overlap(points, signs, rows, weights, budget)
 
 
-class _DeferredWeights:
-    """Computes, on first use, exact weights on at most d + 2 of some rows that are known to
-    overlap.
-    """
-
-    def __init__(self, points: Points, signs: Signs, guess: Floats) -> None:
-        self._points, self._signs, self._guess = points, signs, guess
-        self._proof: ProvedOverlap | None = None
-
-    def __call__(self, budget: Budget) -> HullPoints:
-        points, signs, rows = self._points, self._signs, np.arange(len(self._signs))
-        with np.errstate(all="ignore"):
-            self._proof = self._proof or _prove_on_few_rows(
-                points, signs, rows, self._guess, budget
-            )
-            if self._proof is None:
-                verdict = decide_in_high_precision(points, signs, rows, budget)
-                if not isinstance(verdict, Inseparable):
-                    raise AssertionError("a verified overlap cannot be separable")
-                self._proof = verdict.proof
-        return self._proof.weights(budget)
+def _weights_on_few_rows(points: Points, signs: Signs, guess: Floats, budget: Budget) -> HullPoints:
+    """Exact weights on at most d + 2 of some points that are known to overlap."""
+    rows = np.arange(len(signs))
+    with np.errstate(all="ignore"):
+        if (proof := _prove_on_few_rows(points, signs, rows, guess, budget)) is None:
+            verdict = decide_in_high_precision(points, signs, rows, budget)
+            if not isinstance(verdict, Inseparable):
+                raise AssertionError("a verified overlap cannot be separable")
+            proof = verdict.proof
+    return proof.weights(budget)
 
 
 def deferred_overlap(points: Points, signs: Signs, rows: Indices, guess: Floats) -> ProvedOverlap:
     """The overlap of ascending rows that are already proved to overlap near the weights `guess`."""
-    compute_weights = _DeferredWeights(points.snapshot(rows), signs[rows], guess)
+    compute_weights = ComputedOnce(_weights_on_few_rows, points.snapshot(rows), signs[rows], guess)
     return ProvedOverlap.on_rows(rows, compute_weights)
 
 
@@ -113,51 +102,40 @@ of the digits.
 """
 
 
-class _ExactMultipliers:
-    """Computes, on first use, exact Farkas multipliers that sum to 1, on few of the signed rows.
+def _exact_multipliers(signed: Points, guess: Floats, max_rows: int, budget: Budget) -> HullPoints:
+    """Exact Farkas multipliers that sum to 1, on few of the signed rows.
 
     The rows must be known to have multipliers, and `guess` must be near some.
     """
+    if lifted := _lifted_multipliers(signed, guess, max_rows, budget):
+        return lifted
+    # The slow method always succeeds. It finds the overlap of the rows with the origin.
+    posed, with_origin = ThroughOrigin(signed), np.append(guess, guess.sum())
+    overlap = deferred_overlap(posed.points, posed.signs, np.arange(len(with_origin)), with_origin)
+    return posed.invert_overlap(overlap).weights(budget)
 
-    def __init__(self, signed: Points, guess: Floats, max_rows: int) -> None:
-        self._signed, self._guess, self._max_rows = signed, guess, max_rows
-        self._result: HullPoints | None = None
 
-    def __call__(self, budget: Budget) -> HullPoints:
-        if self._result is None:
-            budget.check("computing the overlap's exact weights")
-            self._result = self._by_lifting(budget) or self._by_dense_solver(budget)
-        return self._result
-
-    def _by_lifting(self, budget: Budget) -> HullPoints | None:
-        """The fast method: reduce the support in floats, and solve by iterative refinement. May
-        fail.
-        """
-        values, _ = unit_columns(self._signed.floats(slice(None)))
-        vertex = to_vertex(values.toarray(), self._guess, budget)
-        if vertex is None or len(vertex.support) < 2:
-            return None
-        rows = vertex.support[np.argsort(vertex.weights)]
-        columns = pivot_rows(values[rows[:-1]].toarray().T)
-        unused = np.bincount(values[rows].indices, minlength=values.shape[1]) == 0
-        # Spare rows must lie in the span of the support. If the support has full rank on the
-        # columns that it uses, any row within those columns does.
-        if len(columns) + unused.sum() == len(unused):
-            spare = np.setdiff1d(np.flatnonzero(abs(values) @ unused == 0), rows)
-            rows = np.append(rows, spare[: min(SPARE_ROWS, max(self._max_rows - len(rows), 0))])
-        entries = exact_entries(self._signed, rows, budget)
-        if (weights := lifted_weights(entries, columns.tolist(), budget)) is None:
-            return None
-        used, total = [i for i in np.argsort(rows) if weights[i]], sum(weights)
-        return HullPoints(tuple(rows[used].tolist()), shares([weights[i] for i in used], total))
-
-    def _by_dense_solver(self, budget: Budget) -> HullPoints:
-        """The slow method, which always succeeds: find the overlap of the rows with the origin."""
-        count = len(self._guess)
-        guess = np.append(self._guess, self._guess.sum())
-        posed = ThroughOrigin(self._signed)
-        overlap = deferred_overlap(posed.points, posed.signs, np.arange(count + 1), guess)
-        return posed.invert_overlap(overlap).weights(budget)
+def _lifted_multipliers(
+    signed: Points, guess: Floats, max_rows: int, budget: Budget
+) -> HullPoints | None:
+    """Reduce the support in floats, and solve by iterative refinement. None if that fails."""
+    values, _ = unit_columns(signed.floats(slice(None)))
+    vertex = to_vertex(values.toarray(), guess, budget)
+    if vertex is None or len(vertex.support) < 2:
+        return None
+    rows = vertex.support[np.argsort(vertex.weights)]
+    columns = pivot_rows(values[rows[:-1]].toarray().T)
+    unused = np.bincount(values[rows].indices, minlength=values.shape[1]) == 0
+    # Spare rows must lie in the span of the support. If the support has full rank on the columns
+    # that it uses, any row within those columns does.
+    if len(columns) + unused.sum() == len(unused):
+        spare = np.setdiff1d(np.flatnonzero(abs(values) @ unused == 0), rows)
+        rows = np.append(rows, spare[: min(SPARE_ROWS, max(max_rows - len(rows), 0))])
+    entries = exact_entries(signed, rows, budget)
+    if (weights := lifted_weights(entries, columns.tolist(), budget)) is None:
+        return None
+    used, total = [i for i in np.argsort(rows) if weights[i]], sum(weights)
+    return HullPoints(tuple(rows[used].tolist()), shares([weights[i] for i in used], total))
 
 
 def prove_multipliers(signed: Points, slacks: Floats, budget: Budget) -> ProvedOverlap | None:
@@ -179,5 +157,5 @@ def prove_multipliers(signed: Points, slacks: Floats, budget: Budget) -> ProvedO
     values, errors = part.floats(slice(None)), part.error_by_column()
     if not has_positive_balance(values, part.relative_error, errors, found.weights, budget):
         return None
-    compute_weights = _ExactMultipliers(part, found.weights, signed.shape[1] + 1)
+    compute_weights = ComputedOnce(_exact_multipliers, part, found.weights, signed.shape[1] + 1)
     return ProvedOverlap.on_rows(rows, compute_weights)

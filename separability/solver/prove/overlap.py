@@ -5,9 +5,6 @@ then prove that they are positive without computing them exactly. Many more rows
 groups, and any other support gets an exact null vector. `prove_overlap` is the entry point.
 """
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 from scipy.linalg.lapack import dgetrf, dgetri, dgetrs
 from scipy.sparse import csr_array
@@ -23,7 +20,7 @@ from separability.solver.prove.integer_algebra import (
     solve_seconds,
     spans_last_column,
 )
-from separability.solver.prove.proofs import ProvedOverlap, exact_overlap, hull_points
+from separability.solver.prove.proofs import ComputedOnce, ProvedOverlap, exact_overlap, hull_points
 from separability.solver.prove.sparse_overlap import has_positive_balance
 from separability.solver.prove.wolfe import solve_exactly
 from separability.support.budget import Budget
@@ -183,32 +180,21 @@ than an exact solve.
 """
 
 
-class _DeferredWeights:
-    """Computes, on first use, exact weights on rows that are known to overlap."""
-
-    def __init__(self, exact: Callable[[], ExactRows], signs: Signs, rows: Indices, guess: Floats):
-        self._exact, self._signs, self._rows, self._guess = exact, signs, rows, guess
-        self._result: HullPoints | None = None
-
-    def __call__(self, budget: Budget) -> HullPoints:
-        if self._result is None:
-            budget.check("computing the overlap's exact weights")
-            numerators = self._exact().numerators
-            weights = balancing_weights(signed_rows(numerators, self._signs), self._guess, budget)
-            if weights is None:
-                self._result = self._by_pivoting(numerators, budget)
-            else:
-                self._result = hull_points(self._rows, weights)
-        return self._result
-
-    def _by_pivoting(self, numerators: Integers, budget: Budget) -> HullPoints:
-        found, _ = solve_exactly(numerators, self._signs, np.arange(len(self._rows)), budget)
-        if not isinstance(found, ProvedOverlap):
-            raise AssertionError("a verified overlap cannot be separable")
-        overlap = found.weights(budget)
-        numbers = self._rows[list(overlap.rows)].tolist()
-        rows, weights = zip(*sorted(zip(numbers, overlap.weights, strict=True)), strict=True)
-        return HullPoints(rows, weights)
+def _exact_weights(
+    kept: Points, signs: Signs, rows: Indices, guess: Floats, budget: Budget
+) -> HullPoints:
+    """Exact weights on points that are known to overlap. `rows` gives each point's number."""
+    every_row = np.arange(len(rows))
+    numerators = _exact_rows(kept, every_row).numerators
+    if (weights := balancing_weights(signed_rows(numerators, signs), guess, budget)) is not None:
+        return hull_points(rows, weights)
+    found, _ = solve_exactly(numerators, signs, every_row, budget)
+    if not isinstance(found, ProvedOverlap):
+        raise AssertionError("a verified overlap cannot be separable")
+    overlap = found.weights(budget)
+    numbers = rows[list(overlap.rows)].tolist()
+    used, shares = zip(*sorted(zip(numbers, overlap.weights, strict=True)), strict=True)
+    return HullPoints(used, shares)
 
 
 def _exact_rows(points: Points, rows: Indices) -> ExactRows:
@@ -218,8 +204,8 @@ def _exact_rows(points: Points, rows: Indices) -> ExactRows:
 def _deferred_overlap(points: Points, signs: Signs, rows: Indices, guess: Floats) -> ProvedOverlap:
     """The overlap of rows on which a verified solve has succeeded."""
     # Copy the rows, so that the weights are still right if the user later changes their array.
-    kept = partial(_exact_rows, points.original().snapshot(rows), np.arange(len(rows)))
-    return ProvedOverlap(np.sort(rows), _DeferredWeights(kept, signs, rows, guess))
+    kept = points.original().snapshot(rows)
+    return ProvedOverlap(np.sort(rows), ComputedOnce(_exact_weights, kept, signs, rows, guess))
 
 
 def _by_enclosure(

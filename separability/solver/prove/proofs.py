@@ -87,6 +87,20 @@ class ProvedOverlap:
         )
 
 
+class ComputedOnce:
+    """Calls `compute(*arguments, budget)` when its weights are first wanted, and keeps them."""
+
+    def __init__(self, compute: Callable[..., HullPoints], *arguments: object) -> None:
+        self._compute = partial(compute, *arguments)
+        self._result: HullPoints | None = None
+
+    def __call__(self, budget: Budget) -> HullPoints:
+        if self._result is None:
+            budget.check("computing the overlap's exact weights")
+            self._result = self._compute(budget)
+        return self._result
+
+
 def _renumbered_weights(
     weights: Callable[[Budget], HullPoints], numbers: Indices, budget: Budget
 ) -> HullPoints:
