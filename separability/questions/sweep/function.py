@@ -13,7 +13,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from separability.errors import InputError, Option
 from separability.evidence.network import Network
@@ -181,11 +180,11 @@ def _of_numbers(value: Any, source: SweepData) -> Made:
     return Made(value, table.points, table, _digest([part.tobytes() for part in parts]))
 
 
-def _require_finite(entries: NDArray[Any]) -> None:
+def _require_finite(entries: Any) -> None:
     """Refuse text and gaps, which the reader of tables would encode or offer to leave out."""
     try:
         with np.errstate(invalid="ignore"):
-            count = np.count_nonzero(~(abs(entries) < np.inf))
+            count = int(np.count_nonzero(~(abs(entries) < np.inf)))
     except (TypeError, ArithmeticError):
         raise InputError("some of its entries are not numbers; return only numbers") from None
     if count:
