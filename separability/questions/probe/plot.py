@@ -106,6 +106,10 @@ def _draw_accuracy(ax: "Axes", rows: Sequence[LayerRow], baselines: Sequence[flo
     guessing = [share or np.nan for share in baselines]
     ax.plot(guessing, label="guessing the largest class", **_THEORY_STYLE)
     _label_axes(ax, rows, "Held-out accuracy (sampled)", "accuracy, 95% interval")
+    # Matplotlib would place the legend over the intervals, so it gets room of its own.
+    bottom, top = ax.get_ylim()
+    ax.set_ylim(bottom - (top - bottom) / 4, top)
+    ax.legend(loc="lower right")
 
 
 def panels(found: Findings) -> list[Panel]:
