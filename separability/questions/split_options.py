@@ -57,7 +57,8 @@ class Splitting:
 
     def read(self, X: Any, table: Table) -> tuple[Indices | None, Indices | int, list[str]]:
         """The groups and folds of the rows of `table`, which was read from X, and any warnings."""
-        groups, folds, warnings = None, self.folds, []
+        groups, folds = None, self.folds
+        warnings: list[str] = []
         if self.groups is not None:
             found, warnings = _read("groups", self.groups, X, table)
             groups = found.codes.astype(np.intp)
