@@ -4,6 +4,7 @@ Tall data needs only a few passes. A sample gives a plane, and each pass either 
 adds to the pool the rows that are on the wrong side or close to it.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -31,6 +32,8 @@ MIN_RESIDUAL_COLUMNS = 32
 """With fewer columns than this, exact arithmetic handles collinear columns as quickly as replacing
 them by residuals does.
 """
+AMPLE_SUPPORT = 2.5
+"""With more rows than this for each column, even random labels nearly always overlap."""
 
 
 def _validated(proposal: Proposal, shape: tuple[int, int]) -> Proposal:
@@ -50,9 +53,20 @@ def _validated(proposal: Proposal, shape: tuple[int, int]) -> Proposal:
 
 
 def _propose(
-    engine: Engine, values: Floats, signs: Signs, start: Floats | None, budget: Budget
+    engine: Engine,
+    values: Floats,
+    signs: Signs,
+    start: Floats | None,
+    budget: Budget,
+    if_dependent: Callable[[Indices], None],
 ) -> Proposal:
-    """Run the engine on labelled floats, without the rows that a single column separates."""
+    """Run the engine on labelled floats, without the rows that a single column separates.
+
+    Newton's method calls `if_dependent` with the rows on which it finds collinear columns.
+    """
+    rest = np.arange(len(signs))
+    if engine is newton:
+        engine = partial(newton, if_dependent=lambda support: if_dependent(rest[support]))
 
     def validating_engine(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
         return _validated(engine(rows, start, budget), (len(rows), rows.shape[1]))
@@ -70,7 +84,10 @@ def _propose(
 
 
 class _CollinearColumns(Exception):
-    """Raised to interrupt an engine once some columns are found to be collinear up to rounding."""
+    """Raised to interrupt an engine once some columns are found to be collinear up to rounding.
+
+    Its arguments are the rows that were examined, and their `ResidualPoints`.
+    """
 
 
 class FloatSearch:
@@ -88,7 +105,6 @@ class FloatSearch:
         self._may_substitute = (
             points.shape[1] >= MIN_RESIDUAL_COLUMNS and points.original() is points
         )
-        self._residuals: ResidualPoints | None = None
         count, columns = points.shape
         self._sample: Indices | None = None
         if hardest_rows is None:
@@ -102,30 +118,36 @@ class FloatSearch:
         """A proved verdict, or None when no engine's proposals lead to one."""
         for engine in engines:
             try:
-                interruptible = partial(newton, if_dependent=self._look_for_residuals)
-                if verdict := self._run(interruptible if engine is newton else engine):
+                if verdict := self._run(engine):
                     return verdict
                 self._look_for_residuals()
-            except _CollinearColumns:
-                return self._with_residuals(engines) or self.decide(engines)
+            except _CollinearColumns as found:
+                return self._with_residuals(engines, *found.args) or self.decide(engines)
         return None
 
-    def _look_for_residuals(self) -> None:
-        """Raise `_CollinearColumns` if the pool has such columns. Only the first call looks."""
+    def _look_for_residuals(self, support: Indices | None = None) -> None:
+        """Raise `_CollinearColumns` if the pool has such columns. Only the first call looks.
+
+        `support` has the places in the pool of rows that seem to overlap. If they are many, they
+        are likely to overlap in the residuals too, and the other rows are left out.
+        """
         if self._may_substitute:
             self._may_substitute = False
             self._budget.check("looking for columns that are dependent but for rounding")
-            self._residuals = with_residuals(SubsetPoints(self._points, self._pool), self._budget)
-            if self._residuals is not None:
-                raise _CollinearColumns
+            rows = self._pool
+            if support is not None and len(support) > AMPLE_SUPPORT * self._points.shape[1]:
+                rows = rows[support]
+            if part := with_residuals(SubsetPoints(self._points, rows), self._budget):
+                raise _CollinearColumns(rows, part)
 
-    def _with_residuals(self, engines: list[Engine]) -> Separable | Inseparable | None:
-        """Decide the pool with its collinear columns replaced by their residuals.
+    def _with_residuals(
+        self, engines: list[Engine], rows: Indices, part: ResidualPoints | None
+    ) -> Separable | Inseparable | None:
+        """Decide these rows as `part`, in which residuals have replaced the collinear columns.
 
         While the separator that results gets other rows wrong, add those rows and decide again.
         """
         points, signs, budget = self._points, self._signs, self._budget
-        rows, part = self._pool, self._residuals
         while part and (verdict := FloatSearch(part, signs[rows], budget).decide(engines)):
             if isinstance(verdict, Inseparable):
                 return RowSubset(points, signs, rows).invert(verdict)
@@ -147,12 +169,15 @@ class FloatSearch:
             is_every_row = len(pool) == len(signs)
             budget.check(f"searching among {len(pool):,} of {len(signs):,} rows")
             values = dense(floats_of(points, pool))
-            proposal = _propose(engine, values, signs[pool], start, budget)
+            proposal = _propose(
+                engine, values, signs[pool], start, budget, self._look_for_residuals
+            )
             if len(proposal.support):
                 self.support = pool[proposal.support[np.argsort(-proposal.weights)]]
             start = proposal.direction
             if start is None or not np.isfinite(start).all():
-                interruptible = partial(prove_weights, if_dependent=self._look_for_residuals)
+                look = partial(self._look_for_residuals, proposal.support)
+                interruptible = partial(prove_weights, if_dependent=look)
                 prove = prove_overlap if proposal.at_vertex else interruptible
                 proof = prove(points, signs, pool[proposal.support], proposal.weights, budget)
                 return Inseparable(proof) if proof else None

@@ -84,13 +84,14 @@ def balance(
     weights: Floats,
     budget: Budget,
     gram: Floats | None = None,
-    if_dependent: Callable[[], None] | None = None,
+    if_dependent: Callable[[Indices], None] | None = None,
 ) -> Proposal | None:
     """Project the positive weights on those that balance the rows; None if that fails.
 
     Rows whose weight does not stay positive are dropped, and the rest are projected again. `gram`
     is the Gram matrix of the rows with positive weight, if the caller has it. `if_dependent` is
-    called when the columns look collinear on those rows, and may raise to end the attempt.
+    called with those rows when the columns look collinear on them, and may raise to end the
+    attempt.
     """
     support = np.flatnonzero(weights > 0)
     weights = weights[support]
@@ -102,7 +103,7 @@ def balance(
         equations, factor = independent_equations(dsyrk(1.0, part.T) if gram is None else gram)
         pivots = factor.diagonal()
         if if_dependent and (len(pivots) < part.shape[1] or pivots[-1] < SMALL_PIVOT * pivots[0]):
-            if_dependent()
+            if_dependent(support)
         if not 0 < len(equations) < len(part):
             break
         heaviest, factor = weights.max(), np.asfortranarray(factor)

@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 from scipy.linalg import get_blas_funcs
 
-from separability.points import Floats, Signs
+from separability.points import Floats, Indices, Signs
 from separability.solver.gram import cholesky, solve_factored
 from separability.solver.propose.balancing import balance, balance_in_single_precision
 from separability.solver.propose.proposal import Proposal, ScaledRows
@@ -237,7 +237,7 @@ def newton(
     rows: Floats,
     start: Floats | None,
     budget: Budget,
-    if_dependent: Callable[[], None] | None = None,
+    if_dependent: Callable[[Indices], None] | None = None,
 ) -> Proposal:
     """The engine. It stops at the first separator, or once the slacks can be made to balance.
 
