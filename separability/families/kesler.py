@@ -137,6 +137,8 @@ WATCHED_LEAD = 2.0
 """The fit aims at leads of 1. A constraint belongs in the pool while its lead is below this."""
 SMALL_COLUMNS = 400
 """With up to this many coefficients in all, the dense solver is faster than a long L-BFGS run."""
+CLEAR_CONFLICT_LOSS = 0.6
+"""Classes conflict clearly if their loss stalls before it falls to this fraction of its peak."""
 
 
 class _ClassSubset:
@@ -211,10 +213,11 @@ class JointSearch:
             not (candidate_leads <= 0).any(),
         )
 
-    def descend(self, max_steps: float) -> None:
+    def descend(self, max_steps: float, min_loss_share: float = 0.0) -> None:
         """Improve the scores until they separate, the loss stalls, or a round would exceed
-        `max_steps`.
+        `max_steps`. Stop too once the loss is below `min_loss_share` of its peak.
         """
+        peak = 0.0
         while not (self.separates or self._stalled) and self._steps <= max_steps:
             self._budget.check(f"fitting scores for {self._classes:,} classes")
             self._pool = merge_rows(self._pool, self._candidates)
@@ -233,6 +236,8 @@ class JointSearch:
                 self._stalled = True
                 return
             self._measure(descent.direction.reshape(self.planes.shape), WATCHED_LEAD)
+            if descent.loss < min_loss_share * (peak := max(peak, descent.loss)):
+                return
 
     def _minimiser(self) -> LBFGS:
         """L-BFGS on the pool's constraints, starting from the current scores."""
@@ -278,9 +283,15 @@ class JointSearch:
             size += size // 3
 
     def _conflict_among(self, kept: Indices, engine: str) -> Inseparable | None:
-        """A proof that the `kept` classes alone have no joint classifier, if they have none."""
+        """A proof that the `kept` classes alone have no joint classifier, if one is found."""
         subset = _ClassSubset(self._points, self._codes, self._classes, kept)
         search = JointSearch(subset.points, subset.codes, self._intercept, self._budget)
+        # If the whole problem has more unmet constraints than coefficients, a few more classes will
+        # conflict clearly. That is quicker to prove than a close case among these.
+        if np.count_nonzero(self._slacks > 0) > self._size and not self._points.irrational:
+            search.descend(np.inf, CLEAR_CONFLICT_LOSS)
+            if not search._stalled:
+                return None
         search.descend(np.inf)
         verdict = search._decide_pool(engine)
         return subset.invert(verdict) if isinstance(verdict, Inseparable) else None

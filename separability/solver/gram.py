@@ -17,6 +17,8 @@ DENSE_SHARE = 1 / 20
 """
 STRIPE = 512
 """The number of rows or columns that are processed between two checks of the time limit."""
+MIN_GROUP_ROWS = 16
+"""With fewer rows than this, adding a product to the Gram matrix costs more than computing it."""
 
 
 def stored_entries(rows: Matrix) -> tuple[Floats, Indices | slice]:
@@ -51,6 +53,18 @@ def _add_dense(gram: Floats, rows: Matrix) -> None:
         gram[place, other_place] += product[run, other_run]
 
 
+def _similar_rows(rows: Matrix) -> list[Indices]:
+    """The nonempty rows, grouped by their first and last column if that gives large groups.
+
+    Each group of Kesler's rows then uses only the columns of two classes.
+    """
+    used = np.flatnonzero(np.diff(rows.indptr))
+    ends = rows.indices[[rows.indptr[used], rows.indptr[used + 1] - 1]]
+    order = np.lexsort(ends)
+    cuts = np.flatnonzero(np.diff(ends[:, order]).any(axis=0)) + 1
+    return np.split(used[order], cuts if len(cuts) < len(used) / MIN_GROUP_ROWS else [])
+
+
 def upper_gram(rows: Matrix, budget: Budget) -> Floats:
     """The upper triangle of `rows.T @ rows`, in Fortran order. The lower triangle is undefined."""
     count, width = rows.shape
@@ -61,9 +75,10 @@ def upper_gram(rows: Matrix, budget: Budget) -> Floats:
             gram = dsyrk(1.0, rows[first : first + STRIPE].T, 1.0, gram, overwrite_c=True)
         return gram
     if rows.nnz > DENSE_SHARE * count * width:
-        for first in range(0, count, STRIPE):
-            budget.check()
-            _add_dense(gram, rows[first : first + STRIPE])
+        for group in _similar_rows(rows):
+            for first in range(0, len(group), STRIPE):
+                budget.check()
+                _add_dense(gram, rows[group[first : first + STRIPE]])
         return gram
     columns = rows.T.tocsr()
     for first in range(0, width, STRIPE):
