@@ -118,7 +118,8 @@ def make_split(
     >>> split.groups.tolist(), split.folds[[0, 2, 5]].tolist()
     ([0, 1, 0, 2, 3, 4], [0, 0, -1])
     """
-    joined, warnings = _numbered(row_hashes(points)), []
+    joined = _numbered(row_hashes(points))
+    warnings: list[str] = []
     if groups is not None:
         joined, warnings = _with_equal_rows(_numbered(groups), joined)
     if not isinstance(folds, int):

@@ -17,10 +17,14 @@ PANDAS_HEADER = "0"
 
 def _first_value(text: Source) -> tuple[str, bool]:
     """The first cell of the last column, and whether it occurs once where most values recur."""
-    values, codes = text.column(text.record.width - 1).coded()
+    column = text.column(text.record.width - 1)
+    first, *below = column.sample()
+    if first in below:  # the usual case, in which a long file need not be read to its end
+        return str(first).strip(), False
+    codes = column.coded()[1]
     counts = np.bincount(codes)
     is_lone = counts[codes[0]] == 1 and np.median(np.delete(counts, codes[0])) > 1
-    return str(values[codes[0]]).strip(), bool(is_lone)
+    return str(first).strip(), bool(is_lone)
 
 
 def _is_bare_text(source: Source) -> bool:
