@@ -3,10 +3,11 @@
 `evidence/diagnosis.py` defines the terms, and says what each piece of evidence shows.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 from separability.checker.dataset import LabelledRows, SignedRows, TwoClassRows, row_name
+from separability.checker.independence import are_independent
 from separability.errors import InvalidCertificate
 from separability.evidence.diagnosis import (
     CoefficientEvidence,
@@ -18,8 +19,6 @@ from separability.evidence.diagnosis import (
 )
 from separability.evidence.vectors import Vector, combine, dot
 
-_PRIMES = (2**61 - 31, 2**89 - 1, 2**127 - 1)
-"""Rows that are independent modulo any one prime are independent over the rationals."""
 _MAX_BRANCH_DEPTH = 2000
 """Checking a tree takes memory as the square of its depth. A real search goes a few dozen deep."""
 
@@ -124,38 +123,6 @@ class _Span:
 
     def contains(self, vector: Vector) -> bool:
         return self.used_columns.issuperset(vector) and not any(dot(vector, v) for v in self.kernel)
-
-
-def are_independent(rows: Sequence[Vector]) -> bool:
-    """True only if the rows are linearly independent."""
-    return any(_are_independent_modulo(rows, prime) for prime in _PRIMES)
-
-
-def _are_independent_modulo(rows: Sequence[Vector], prime: int) -> bool:
-    """Gaussian elimination modulo a prime. Short rows and rare columns go first, to stay sparse."""
-    matrix = [{j: x % prime for j, x in row.items() if x % prime} for row in rows]
-    rows_by_column: dict[int, set[int]] = defaultdict(set)
-    for i, row in enumerate(matrix):
-        for j in row:
-            rows_by_column[j].add(i)
-    waiting = sorted((len(row), i) for i, row in enumerate(matrix))
-    for _, i in waiting:
-        if not (pivot_row := matrix[i]):
-            return False
-        for j in pivot_row:
-            rows_by_column[j].discard(i)
-        pivot = min(pivot_row, key=lambda j: len(rows_by_column[j]))
-        inverse = pow(pivot_row[pivot], -1, prime)
-        for k in list(rows_by_column[pivot]):
-            row, factor = matrix[k], matrix[k][pivot] * inverse % prime
-            for j in pivot_row.keys() - row.keys():
-                row[j] = 0
-                rows_by_column[j].add(k)
-            row.update({j: (row[j] - factor * x) % prime for j, x in pivot_row.items()})
-            for j in [j for j in pivot_row if not row[j]]:
-                del row[j]
-                rows_by_column[j].discard(k)
-    return True
 
 
 def check_removal(evidence: RemovalEvidence, data: SignedRows) -> str:

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from copy import copy
 
-from separability.checker.claims.diagnosis import are_independent, check_columns, check_removal
+from separability.checker.claims.diagnosis import check_columns, check_removal
 from separability.checker.families import Model, build_model
+from separability.checker.independence import are_independent
 from separability.checker.maps.formula_table import read_frame, rule_note
 from separability.checker.readers import Data
 from separability.checker.readers.heading import read_heading
