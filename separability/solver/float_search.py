@@ -4,6 +4,7 @@ Tall data needs only a few passes. A sample gives a plane, and each pass either 
 adds to the pool the rows that are on the wrong side or close to it.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -108,7 +109,7 @@ class FloatSearch:
         count, columns = points.shape
         self._sample: Indices | None = None
         if hardest_rows is None:
-            self._batch = max(1000, 3 * columns, int(2 * np.sqrt(count * columns)))
+            self._batch = max(1000, 3 * columns, math.isqrt(4 * count * columns))
             self._sample = self._pool = sample_rows(signs, self._batch)
         else:
             self._batch, self._pool = len(hardest_rows) // 2, hardest_rows
@@ -173,7 +174,7 @@ class FloatSearch:
                 engine, values, signs[pool], start, budget, self._look_for_residuals
             )
             if len(proposal.support):
-                self.support = pool[proposal.support[np.argsort(-proposal.weights)]]
+                self.support = pool[proposal.support[(-proposal.weights).argsort()]]
             start = proposal.direction
             if start is None or not np.isfinite(start).all():
                 look = partial(self._look_for_residuals, proposal.support)

@@ -4,7 +4,8 @@ An engine sees only well-scaled signed rows. Each class here that transforms the
 direction back.
 """
 
-from dataclasses import dataclass, field, replace
+import math
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -40,7 +41,7 @@ def from_multipliers(direction: Floats | None, rows: Floats, multipliers: Floats
     """A proposal from a solver's primal and dual solutions. A direction that fails is dropped."""
     if direction is not None and not (rows @ direction).min() > 0:
         direction = None
-    support = np.flatnonzero(multipliers > 0)
+    support = (multipliers > 0).nonzero()[0]
     return Proposal(direction, support, multipliers[support])
 
 
@@ -52,24 +53,22 @@ class ScaledRows:
 
     def __init__(self, values: Floats, signs: Signs) -> None:
         count, self._width = values.shape
-        centre = values.mean(axis=0)
+        centre = values.sum(axis=0) / count
         rows = np.empty((count, self._width + 1))
         np.subtract(values, centre, out=rows[:, :-1])
         rows[:, -1] = 1
         spread = np.sqrt(np.einsum("ij,ij->j", rows, rows) / count)
         # The standard deviation is unreliable where squares overflow or underflow, or where it is
         # as small as the mean's rounding error. Use the largest distance from the first row there.
-        extreme = np.flatnonzero(
-            ~(spread[:-1] > 1e-12 * np.abs(centre) + 1e-150) | (spread[:-1] > 1e150)
-        )
-        if len(extreme):
+        extreme = ~(spread[:-1] > 1e-12 * np.abs(centre) + 1e-150) | (spread[:-1] > 1e150)
+        if len(extreme := extreme.nonzero()[0]):
             centre[extreme] = values[0, extreme]
             rows[:, extreme] = values[:, extreme] - centre[extreme]
             spread[extreme] = np.abs(rows[:, extreme]).max(axis=0)
         usable = (spread > 1e-300) & (spread < np.inf)
-        self._columns = np.flatnonzero(usable[:-1])
+        self._columns = usable[:-1].nonzero()[0]
         self._centre = centre[self._columns]
-        self._scale = 1 / (spread[usable] * np.sqrt(len(self._columns) + 1))
+        self._scale = 1 / (spread[usable] * math.sqrt(len(self._columns) + 1))
         self.rows = rows if usable.all() else rows.compress(usable, axis=1)
         self.rows *= self._scale
         self.rows *= signs[:, None]
@@ -131,7 +130,7 @@ def propose_plane(
         proposal = engine(cone.rows, cone.direction(start), budget)
         direction = proposal.direction
     coefficients = None if direction is None else cone.coefficients(direction)
-    return replace(proposal, direction=coefficients)
+    return Proposal(coefficients, proposal.support, proposal.weights, proposal.at_vertex)
 
 
 class Peeling:

@@ -144,7 +144,7 @@ def _grouped(
     # Fewer than 2²⁰ integers below 2³³ have an exact sum in doubles, so the masses are exact.
     weights = np.floor(np.ldexp(guess / guess.max(), 32)) + 1
     order = np.argsort(signs, kind="stable")
-    negatives = np.count_nonzero(signs < 0)
+    negatives = int(np.count_nonzero(signs < 0))
     # The negative class gets `lower` groups, in proportion to its rows, and no group is empty.
     lower = min(max(negatives * groups // count, 1, groups - count + negatives), groups - 1)
     starts = np.concatenate(
