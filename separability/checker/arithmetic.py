@@ -51,7 +51,9 @@ def common_denominator(numbers: Iterable[Fraction | int | float]) -> tuple[list[
         # Count only the entries that become far longer than they were written.
         grown = sum(top != 0 and 8 * bottom.bit_length() < bits for top, bottom in ratios)
         if grown * bits > limits.GROWTH_BITS:
-            raise InvalidCertificate("a list of numbers is too long over its common denominator")
+            raise InvalidCertificate(
+                "the numerators over a common denominator are beyond the limit"
+            )
     scale = {bottom: common // bottom for bottom in bottoms}
     return [top * scale[bottom] for top, bottom in ratios], common
 

@@ -87,7 +87,7 @@ def test_a_false_width_is_refused_before_its_columns_are_listed(tmp_path, monkey
 def test_a_tree_of_cases_cannot_be_endless(tmp_path):
     path, forged = honest(tmp_path, "xor", "csv", "diagnose")
     forged["removal"]["cases"] = [{"row": i} for i in range(5000)]
-    with pytest.raises(sep.InvalidCertificate, match="splits more than"):
+    with pytest.raises(sep.InvalidCertificate, match="levels deep"):
         sep.check(sep.Certificate.from_json(forged), path)
 
 
