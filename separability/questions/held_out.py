@@ -1,37 +1,19 @@
 """Held-out accuracy: test a logistic regression exactly on each fold, after a fit on the rest."""
 
-import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from separability.points import Floats, Indices, Points, SubsetPoints, dense
 from separability.points.arithmetic import ieee_arithmetic
 from separability.questions.intervals import binomial_interval
-from separability.questions.splits import (
-    DEFAULT_FOLDS,
-    NEVER_HELD_OUT,
-    Split,
-    deal,
-    effective_count,
-)
-from separability.solver.propose.proposal import ScaledRows
+from separability.questions.logistic import fit_planes
+from separability.questions.splits import NEVER_HELD_OUT, Split, effective_count
 from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import least_leads
 from separability.support.budget import Budget
 
-Mask = NDArray[np.bool_]
-
-RIDGES = 1.5, 0.5, 0.15, 0.03, 5e-3, 1e-3, 1e-4
-"""The penalties that are tried, for standardised columns that give rows a length of about 1."""
-MIN_GAIN = 0.0005
-"""A smaller penalty is taken only if it lowers the squared error on unseen rows by this much."""
-ENOUGH_ASIDE, MAX_FITS = 450, 3
-"""To judge a penalty, each fit sets a fifth of the rows aside, until there are enough in all."""
-_STOPPING = {"ftol": 1e-4, "maxiter": 100, "maxcor": 6}
-_SCALES = 1, 1.7
+_FOLDS_AT_ONCE = 5
 _TIE_BREAK = 1e-9
 
 
@@ -54,84 +36,6 @@ class HeldOut:
         """The 95% interval. It is approximate, since the folds' classifiers share rows."""
         right, rest = divmod(self.right * self.independent_rows, self.rows)
         return binomial_interval(right, self.independent_rows, unknown=int(rest > 0))
-
-
-def _scores(weights: Floats, rows: Floats) -> Floats:
-    """The scores by fit, class and row, less each row's highest.
-
-    `weights` has a matrix for each fit. With two classes it has one row, and class 0 scores 0.
-    """
-    flat = weights.reshape(-1, rows.shape[1]).astype(rows.dtype)
-    scores = (flat @ rows.T).astype(float).reshape(*weights.shape[:2], -1)
-    if weights.shape[1] == 1:
-        scores = np.concatenate([np.zeros_like(scores), scores], axis=1)
-    return np.subtract(scores, scores.max(axis=1, keepdims=True), out=scores)
-
-
-def _fit(
-    rows: Floats, truth: Mask, learnt: Mask, ridge: float, start: Floats, budget: Budget
-) -> Floats:
-    """Minimise the logistic loss, with a ridge penalty on all weights but the offsets.
-
-    `truth` marks the rows of each class, and `learnt` those of each fit. The fits are independent,
-    but making them together takes far less time than making them in turn.
-    """
-    from scipy.optimize import minimize
-
-    def objective(flat: Floats) -> tuple[float, Floats]:
-        budget.check()
-        weights = flat.reshape(start.shape)
-        scores = _scores(weights, rows)
-        shares = np.exp(scores)
-        totals = shares.sum(axis=1)
-        losses = np.log(totals) - (scores * truth).sum(axis=1)
-        slopes = (shares / totals[:, None] - truth)[:, -start.shape[1] :] * learnt[:, None]
-        pull = ridge * weights
-        pull[..., -1] = 0
-        gradient = (slopes.reshape(-1, len(rows)).astype(rows.dtype) @ rows).ravel() + pull.ravel()
-        return float(losses[learnt].sum() + pull.ravel() @ flat / 2), gradient
-
-    found = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=_STOPPING)
-    return np.reshape(found.x, start.shape)
-
-
-def _squared_error(scores: Floats, truth: Mask, aside: Mask) -> float:
-    """Brier's score on the rows that each fit set aside. No single row can dominate it."""
-    shares = np.exp(scores)
-    errors = shares / shares.sum(axis=1, keepdims=True) - truth
-    return float((errors**2).sum(axis=1)[aside].mean())
-
-
-def _fit_planes(
-    values: Floats, codes: Indices, groups: Indices, classes: int, budget: Budget
-) -> Floats:
-    """A logistic regression, as a row of weights and an offset for each class.
-
-    The penalty falls for as long as that helps in a cross-validation within these rows. So the rows
-    that are tested later play no part in choosing it.
-    """
-    scaled = ScaledRows(values, np.ones(len(codes), np.int8))
-    rows: Any = scaled.rows.astype(np.float32)  # twice as fast, and precise enough for a classifier
-    truth = codes == np.arange(classes)[:, None]
-    folds = deal(np.unique(groups, return_inverse=True)[1], codes, DEFAULT_FOLDS, seed=0)
-    fits = min(math.ceil(DEFAULT_FOLDS * ENOUGH_ASIDE / len(codes)), MAX_FITS)
-    aside = folds == np.unique(folds)[:fits, None]
-    best = np.zeros((len(aside), 1 if classes == 2 else classes, rows.shape[1]))
-    least, chosen = np.inf, RIDGES[0]
-    for ridge in RIDGES:
-        weights = _fit(rows, truth, ~aside, ridge, best, budget)
-        # A large penalty makes the scores timid, which raises the error but costs no accuracy.
-        scores = _scores(weights, rows)
-        error = min(_squared_error(scale * scores, truth, aside) for scale in _SCALES)
-        if not error < least - MIN_GAIN:
-            break
-        best, least, chosen = weights, error, ridge
-    every_row = np.ones((1, len(codes)), bool)
-    (final,) = _fit(rows, truth, every_row, chosen, best.mean(axis=0, keepdims=True), budget)
-    planes = np.zeros((classes, values.shape[1] + 1))
-    planes[-len(final) :] = list(map(scaled.coefficients, final))
-    planes[0, -1] += _TIE_BREAK  # where no column varies, guess a class and do not get all wrong
-    return np.nan_to_num(planes, posinf=0, neginf=0)
 
 
 def count_right(points: Points, codes: Indices, planes: Floats, budget: Budget) -> int:
@@ -167,9 +71,11 @@ def held_out(points: Points, codes: Indices, split: Split, budget: Budget) -> He
     if not tested.any():
         return None
     values, right = dense(points.floats(slice(None))), 0
-    classes = int(codes.max()) + 1
-    for fold in np.unique(split.folds[tested]):
-        rows, others = np.flatnonzero(split.folds == fold), split.folds != fold
-        planes = _fit_planes(values[others], codes[others], split.groups[others], classes, budget)
-        right += count_right(SubsetPoints(points, rows), codes[rows], planes, budget)
+    folds = np.unique(split.folds[tested])
+    for first in range(0, len(folds), _FOLDS_AT_ONCE):
+        training = split.folds != folds[first : first + _FOLDS_AT_ONCE, None]
+        classifiers = fit_planes(values, codes, split.groups, training, budget)
+        classifiers[:, 0, -1] += _TIE_BREAK  # where no column varies, guess a class
+        for rows, planes in zip(map(np.flatnonzero, ~training), classifiers, strict=True):
+            right += count_right(SubsetPoints(points, rows), codes[rows], planes, budget)
     return HeldOut(right, int(tested.sum()), effective_count(split.groups[tested]))
