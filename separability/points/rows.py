@@ -62,7 +62,8 @@ def row_hashes(points: Points) -> NDArray[np.uint64]:
             terms = np.append(np.uint64(0), bits(values.data) * factors[values.indices])
             parts.append(np.diff(np.cumsum(terms)[values.indptr]))
         else:
-            parts.append((bits(values) * factors).sum(axis=1))
+            pieces = np.array_split(values, values.size // 30_000 + 1)  # these stay in the cache
+            parts += [np.einsum("ij,j->i", bits(piece), factors) for piece in pieces]
     return np.concatenate(parts)
 
 

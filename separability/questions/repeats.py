@@ -1,9 +1,10 @@
 """Notice rows that belong together, as the tokens of one prompt or the frames of one video do.
 
-Only a warning depends on these tests, so they use samples and plain doubles.
+Only a warning depends on these tests, so they use samples and plain floats.
 """
 
 import numpy as np
+from scipy.linalg import lapack
 
 from separability.errors import Option
 from separability.points import Floats, Indices
@@ -19,9 +20,10 @@ _FOLDS, _RIDGE = 5, 0.3
 
 def repeat_warnings(values: Floats, codes: Indices) -> list[str]:
     """A warning if these distinct rows, in the user's order, seem to come in groups."""
-    if len(values) < MIN_ROWS or not (
-        _have_near_copies(values, codes) or _neighbours_give_labels_away(values, codes)
-    ):
+    if len(values) < MIN_ROWS:
+        return []
+    rows = _standardized(values)
+    if not (_have_near_copies(rows, codes) or _neighbours_give_labels_away(rows, codes)):
         return []
     return [
         "many rows nearly repeat, or resemble the rows next to them, which inflates held-out "
@@ -32,22 +34,25 @@ def repeat_warnings(values: Floats, codes: Indices) -> list[str]:
 
 def _standardized(values: Floats) -> Floats:
     """The columns that vary, centred and scaled alike, so that rows have a length of about 1."""
-    spread = values.std(axis=0)
+    rows = values - values.mean(axis=0)
+    spread = np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(rows))
     usable = (spread > 0) & np.isfinite(spread)
-    return (values - values.mean(axis=0))[:, usable] / (spread[usable] * np.sqrt(usable.sum()))
+    rows = rows if usable.all() else rows[:, usable]
+    rows *= 1 / (spread[usable] * np.sqrt(usable.sum()))
+    return rows
 
 
-def _have_near_copies(values: Floats, codes: Indices) -> bool:
+def _have_near_copies(rows: Floats, codes: Indices) -> bool:
     """Whether many rows have a few near copies with their own label, anywhere in the data.
 
     A row has near copies if the sorted distances to the other rows jump: by half to a distance that
     is usual between rows, or else a hundredfold. Mere closeness would not do, since every row has a
     close neighbour where the data has few dimensions.
     """
-    count, rows = len(values), _standardized(values)
+    count = len(rows)
     sample = spread_sample(np.arange(count), min(_SAMPLE, max(_MAX_DISTANCES // count, 10)))
     lengths = np.einsum("ij,ij->i", rows, rows)
-    squares = np.maximum(lengths[sample, None] + lengths - 2 * rows[sample] @ rows.T, 1e-14)
+    squares = np.maximum(lengths[sample, None] + lengths - 2 * (rows[sample] @ rows.T), 1e-14)
     squares[np.arange(len(sample)), sample] = np.inf
     # A class that has shrunk to a point is a finding, so the copies must be a small part of one.
     copies = min(MAX_COPIES, count // (4 * len(np.unique(codes))))
@@ -58,7 +63,7 @@ def _have_near_copies(values: Floats, codes: Indices) -> bool:
     return bool(np.mean(jumps & same_label) > MIN_SHARE_WITH_COPIES)
 
 
-def _neighbours_give_labels_away(values: Floats, codes: Indices) -> bool:
+def _neighbours_give_labels_away(rows: Floats, codes: Indices) -> bool:
     """Whether a classifier is clearly more accurate when it has seen the rows next to its test.
 
     A language model's tokens are no near copies, yet they tell which prompt they are from. So each
@@ -70,9 +75,12 @@ def _neighbours_give_labels_away(values: Floats, codes: Indices) -> bool:
     runs = np.arange(len(codes)) // _RUN_LENGTH
     sample = np.flatnonzero(np.isin(runs, spread_sample(np.unique(runs), _RUNS)))
     sample = sample[np.argsort(codes[sample], kind="stable")]
-    rows, codes = _standardized(values[sample]), np.unique(codes[sample], return_inverse=True)[1]
+    rows = rows[sample].astype(np.float32)
+    codes = np.unique(codes[sample], return_inverse=True)[1]
     place_in_class = np.arange(len(codes)) - np.searchsorted(codes, codes)
-    inverse = np.linalg.inv(rows @ rows.T + 1 + _RIDGE * np.eye(len(rows)))
+    gram = rows @ rows.T + 1 + _RIDGE * np.eye(len(rows), dtype=np.float32)
+    upper = lapack.spotri(lapack.spotrf(gram)[0])[0]
+    inverse = upper + np.triu(upper, 1).T
     by_row = _right_when_held_out(inverse, codes, place_in_class % _FOLDS)
     stretches = place_in_class * _FOLDS // np.bincount(codes)[codes]
     by_stretch = _right_when_held_out(inverse, codes, stretches)

@@ -1,26 +1,46 @@
 """Deciding many labellings of one set of rows, with one factorisation for all of them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
 
 import numpy as np
 from scipy.linalg import lapack
 
-from separability.points import Floats, Points, Signs, dense
+from separability.points import ArrayPoints, Floats, Points, Signs, dense
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.enclosures import NoExactRows
 from separability.solver.ladder import decide
 from separability.solver.propose.balancing import independent_equations
+from separability.solver.propose.hinge import interior_proposals
 from separability.solver.propose.proposal import ScaledRows
 from separability.solver.prove.affine_basis import AffineBasis
+from separability.solver.prove.hinge_bounds import HingeProblem, loss_bound
 from separability.solver.prove.proofs import Plane
+from separability.solver.prove.residuals import ResidualPoints
 from separability.solver.prove.separator import separates
 from separability.solver.residual_basis import with_residuals
 from separability.solver.verdicts import Inseparable, Separable
 from separability.support.budget import Budget
 
-MAX_REFLECTIONS = 100
+MAX_REFLECTIONS, QUICK_REFLECTIONS = 100, 40
+HINGE_WIDTH = Fraction(89, 100_000)
+"""The relative width of the bracket on a hinge loss. At five digits it is still below 0.1%."""
+SMALL_PIVOT = 1e-3
+"""A relatively smaller pivot is a sign of columns that are dependent but for rounding."""
 MIN_ITERATE_ENTRY = 0.001
 """Keeps the iterates away from zero, because the proof of an overlap needs positive weights."""
+
+
+def _without_collinearity(points: Points, budget: Budget) -> Points:
+    """The points, with residuals in place of any columns that are dependent but for rounding."""
+    if points.irrational:
+        return points
+    # A few more rows than columns show the relations, unless some columns are mostly zero.
+    count, columns = points.shape
+    has_zeros = not dense(points.floats(slice(0, 8))).all()
+    step = 1 if has_zeros else max(4 * count // (5 * columns + 200), 1)
+    return with_residuals(points, budget, step=step) or points
 
 
 class Labellings:
@@ -33,23 +53,80 @@ class Labellings:
     @ieee_arithmetic()
     def __init__(self, points: Points, budget: Budget) -> None:
         self._budget = budget
-        self._points = points if points.irrational else with_residuals(points, budget) or points
-        values = dense(self._points.floats(slice(None)))
-        self._scaled = ScaledRows(values, np.ones(len(values), np.int8))
+        count, columns = points.shape
+        if count > columns:
+            values = self._factorise(_without_collinearity(points, budget))
+        else:  # Independent rows are the usual case here, and need no residuals.
+            values = self._factorise(points)
+            if not self._is_plain:
+                values = self._factorise(_without_collinearity(points, budget))
+        self.has_full_rank = len(self._kept) == min(count, columns + 1)
+        """Whether doubles show that the rows, with a column of ones, have the largest rank."""
         rows, self._span = self._scaled.rows, None
-        is_wide = len(rows) < rows.shape[1]
-        self._kept, self._factor = independent_equations(
-            rows @ rows.T if is_wide else rows.T @ rows
-        )
-        if not is_wide:
+        if len(rows) >= rows.shape[1]:
             directions = np.zeros((rows.shape[1], len(self._kept)))
             directions[self._kept] = lapack.dtrtri(np.triu(self._factor))[0]
             self._span = AffineBasis(self._points, values, self._planes(directions), budget)
 
+    def _factorise(self, points: Points) -> Floats:
+        """Factorise the smaller Gram matrix of these points, and return their floats."""
+        values = dense(points.floats(slice(None)))
+        is_exact = not (points.irrational or points.relative_error or np.any(points.absolute_error))
+        self._points = ArrayPoints(values) if is_exact else points  # converts to doubles only once
+        self._scaled = ScaledRows(values, np.ones(len(values), np.int8))
+        rows = self._scaled.rows
+        gram = rows @ rows.T if len(rows) < rows.shape[1] else rows.T @ rows
+        self._kept, (self._factor, failed) = np.arange(len(gram)), lapack.dpotrf(gram)
+        pivots = self._factor.diagonal()
+        self._is_plain = not failed and pivots.min() > SMALL_PIVOT * pivots.max()
+        if not self._is_plain:
+            self._kept, self._factor = independent_equations(gram)
+        return values
+
+    @ieee_arithmetic()
+    def proves_overlap(self, signs: Signs) -> bool:
+        """Whether a few reflections prove this labelling inseparable. If not, it still may be."""
+        if not (self._span and self._span.is_proved):
+            return False
+        return (0, Inseparable.name) in self._reflect(self._span, signs[:, None], QUICK_REFLECTIONS)
+
+    @ieee_arithmetic()
+    def separator(self, signs: Signs) -> Separable | None:
+        """The verdict on this labelling if the rows are plainly independent, and otherwise None."""
+        if self._span or not self._is_plain or isinstance(self._points, ResidualPoints):
+            return None
+        (plane,) = self._interpolating_planes(signs[:, None])
+        return Separable(Plane.from_floats(plane)) if self._separates(signs, plane) else None
+
+    @ieee_arithmetic()
+    def hinge_loss(self, signs: Signs) -> Fraction | None:
+        """An upper bound on the least hinge loss that is proved to be within `HINGE_WIDTH` of it.
+
+        None means that `bracket_hinge_loss` is needed.
+        """
+        span, budget = self._span, self._budget
+        if not (span and span.is_proved):
+            return None
+        problem = HingeProblem(self._points, signs, True, np.ones(len(signs), np.int8))
+        capacities, scale = problem.rounded_capacities, np.sqrt(len(signs))
+        rows = span.basis * (scale * signs[:, None])
+        for found in interior_proposals(rows, capacities, float(HINGE_WIDTH), budget):
+            lower = span.least_loss(signs.astype(float), found.shares * capacities, capacities)
+            plane = span.planes @ (scale * found.direction)
+            if lower > 0 and np.isfinite(plane).all():
+                with suppress(NoExactRows):
+                    upper = loss_bound(problem, Plane.from_floats(plane), budget)[0]
+                    if upper * problem.denominator <= Fraction(lower) * (1 + HINGE_WIDTH):
+                        return upper
+        return None
+
     @ieee_arithmetic()
     def decide(self, signs: Signs) -> list[str]:
         """The name of the verdict for each column of `signs`, which has a row for each point."""
-        found = dict(self._reflect(self._span, signs) if self._span else self._interpolate(signs))
+        span = self._span
+        found = dict(
+            self._reflect(span, signs, MAX_REFLECTIONS) if span else self._interpolate(signs)
+        )
         return [
             found.get(k) or decide(self._points, labels.copy(), budget=self._budget).name
             for k, labels in enumerate(signs.T)
@@ -57,19 +134,21 @@ class Labellings:
 
     def _planes(self, directions: Floats) -> Floats:
         """Convert directions for the scaled rows to planes in the data's units, by column."""
-        return np.column_stack([self._scaled.coefficients(each) for each in directions.T])
+        return np.array([self._scaled.coefficients(each) for each in directions.T]).T
+
+    def _interpolating_planes(self, signs: Signs) -> Floats:
+        """For each labelling of independent rows, a plane whose value on every row is its sign."""
+        coordinates = np.zeros(signs.shape)
+        coordinates[self._kept] = lapack.dpotrs(self._factor, signs[self._kept].astype(float))[0]
+        return self._planes((coordinates.T @ self._scaled.rows).T).T
 
     def _interpolate(self, signs: Signs) -> Iterator[tuple[int, str]]:
-        """Yield (labelling, verdict name) for data with more columns than rows.
-
-        If the rows are independent, some plane takes the value of the sign on every row.
-        """
-        coordinates = lapack.dpotrs(self._factor, signs[self._kept].astype(float))[0]
-        for k, plane in enumerate(self._planes(self._scaled.rows[self._kept].T @ coordinates).T):
+        """Yield (labelling, verdict name) for data with more columns than rows."""
+        for k, plane in enumerate(self._interpolating_planes(signs)):
             if self._separates(signs[:, k], plane):
                 yield k, Separable.name
 
-    def _reflect(self, span: AffineBasis, signs: Signs) -> Iterator[tuple[int, str]]:
+    def _reflect(self, span: AffineBasis, signs: Signs, steps: int) -> Iterator[tuple[int, str]]:
         """Yield (labelling, verdict name) by the Douglas-Rachford method, run on all labellings at
         once.
 
@@ -79,12 +158,13 @@ class Labellings:
         an overlap.
         """
         pending, iterates = np.arange(signs.shape[1]), signs.astype(float)
-        for _ in range(MAX_REFLECTIONS):
+        for _ in range(steps):
             self._budget.check()
             labels, coordinates = signs[:, pending].astype(float), span.basis.T @ iterates
             scores = labels * (span.basis @ coordinates)
             weights = labels * iterates - scores
-            done = span.overlaps(labels, weights)
+            done = weights.min(axis=0) > 0
+            done[done] = span.overlaps(labels[:, done], weights[:, done])
             yield from ((k, Inseparable.name) for k in pending[done].tolist())
             for j in np.flatnonzero(scores.min(axis=0) > 0):
                 done[j] = True

@@ -90,26 +90,28 @@ def _first_fit(
 
 
 def with_residuals(
-    points: Points, budget: Budget, intercept: bool = True, exact_too: bool = False
+    points: Points, budget: Budget, intercept: bool = True, exact_too: bool = False, step: int = 1
 ) -> ResidualPoints | None:
     """The points with each nearly collinear column replaced by its residual; None if there is none.
 
     All rows are held in memory, so pass a pool of rows rather than tall data. A column that seems
-    to be exactly collinear is replaced only with `exact_too`.
+    to be exactly collinear is replaced only with `exact_too`. The relations are fitted on every
+    `step`-th row; the error bounds hold for all rows, whatever the coefficients are.
     """
     values = dense(points.floats(slice(None)))
-    if not (fit := _first_fit(values, intercept, exact_too)):
+    if not (fit := _first_fit(values[::step], intercept, exact_too)):
         return None
     found, change = fit
     kept, dependent, (first,) = change.kept, change.dependent, change.parts
-    sources = np.column_stack([values.take(kept, axis=1), np.ones(len(values))])
+    sources = values.take(np.append(kept, 0), axis=1)
+    sources[:, -1] = 1
     residuals, errors = _first_residuals(points, values, sources, change, budget)
 
     # The first fit's coefficients were rounded, which leaves a linear term that can be far larger
     # than the true residual. A second fit removes it.
-    second, before = found.fit(residuals), np.abs(residuals).max(axis=0)
+    second, before = found.fit(residuals[::step]), np.abs(residuals).max(axis=0)
     residuals -= sources @ second
-    largest = np.abs(sources).max(axis=0)
+    largest = np.maximum(sources.max(axis=0), -sources.min(axis=0))
     absolute = np.broadcast_to(points.absolute_error, values.shape[1]).astype(float)
     # Plain floats subtract the second fit. Each term of its product has the relative error of a dot
     # product plus that of the data, the data's absolute error comes on top, and the subtraction

@@ -170,25 +170,46 @@ def test_held_out_accuracy_is_that_of_a_logistic_regression():
     assert ours.accuracy >= theirs.mean() - 0.005
 
 
-def test_a_fold_is_classified_without_its_own_rows_or_labels(monkeypatch):
+@pytest.mark.parametrize("columns", [4, 40])
+@pytest.mark.parametrize("others", [-1, 1 + np.arange(90) % 4], ids=["one fold", "five folds"])
+def test_a_fold_is_classified_without_its_own_rows_or_labels(monkeypatch, columns, others):
     used = []
     monkeypatch.setattr(
         "separability.questions.held_out.count_right", lambda *given: used.append(given[2]) or 0
     )
-    X, y = np.random.default_rng(0).standard_normal((90, 4)), np.arange(90) % 2
-    folds = np.where(np.arange(90) < 30, 0, -1)
+    X, y = np.random.default_rng(0).standard_normal((90, columns)), np.arange(90) // 7 % 2
+    X[:, 0] += y
+    folds = np.where(np.arange(90) < 30, 0, others)
     for values, codes in (X, y), (X + 50 * (folds[:, None] == 0), y ^ (folds == 0)):
         points = ArrayPoints(values)
         held_out(points, codes, make_split(points, codes, None, folds, 0), Budget())
     assert used[0].any()
-    assert np.array_equal(*used)
+    # The folds share matrix products, whose rounding depends on how many fits are unfinished.
+    assert used[0] == pytest.approx(used[len(used) // 2], abs=1e-5)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-200, 0), (1e200, 0), (1, 1e12), (1e-3, 7)])
+def test_held_out_accuracy_does_not_depend_on_units(scale, shift):
+    X, y = np.random.default_rng(0).standard_normal((90, 30)), np.arange(90) % 3
+    X[:, :3] += 20 * np.identity(3)[y]
+    points = ArrayPoints(np.column_stack([X[:, :2] * scale + shift, X[:, 2:8], np.ones(90)]))
+    assert held_out(points, y, make_split(points, y, None, 7, 0), Budget()).accuracy == 1
+
+
+def test_a_time_limit_that_is_not_reached_changes_no_figure():
+    random = np.random.default_rng(0)
+    layers = {"tall": NOISE, "wide": random.standard_normal((len(Y), 90))}
+    free, timed = (sep.probe(layers, Y, time_limit=limit, **QUICK) for limit in (None, 600))
+    for column in "verdict", "controls_separable", "hinge_loss", "held_out_right":
+        assert free[column].tolist() == timed[column].tolist()
+    assert free["margin_lower"][1] == pytest.approx(timed["margin_lower"][1], rel=1e-9)
 
 
 @pytest.mark.parametrize("y", [Y, THREE], ids=["two", "three"])
 def test_an_inseparable_layer_has_its_hinge_loss_drawn(y):
     result = sep.probe({"<noise>": NOISE}, y, **QUICK)
     losses = [sep.verify(NOISE, y == k, hinge_loss=True).hinge_loss.upper for k in set(y)]
-    assert result["hinge_loss"][0] == pytest.approx(float(max(losses)))
+    assert 0.999999 < result["hinge_loss"][0] / max(losses) < 1.001
     assert list(result.plot(Figure().subplots()).lines[0].get_ydata()) == [result["hinge_loss"][0]]
     shown = result._repr_html_()
     assert "No layer is separable" in shown

@@ -7,8 +7,10 @@ import pytest
 
 from separability.points import ArrayPoints, Points, rational_points
 from separability.solver import decide, labellings
+from separability.solver.hinge import bracket_hinge_loss
 from separability.solver.labellings import Labellings
 from separability.solver.prove.affine_basis import AffineBasis
+from separability.solver.prove.separator import separates
 from separability.support.budget import Budget
 from tests import workloads
 
@@ -108,3 +110,37 @@ def test_only_an_exact_copy_may_be_left_out_of_the_basis(change, is_copy):
     values = np.hstack([LINE, LINE + change * ALTERNATING])
     span = span_of(Blurred(values), [[0.5, 0], [0, 0], [0, 0.5]])
     assert span.overlaps(ALTERNATING, ONES).all() == is_copy
+
+
+@pytest.mark.parametrize("name", DATA)
+def test_the_shortcuts_for_one_labelling_agree_with_decide(name):
+    values = DATA[name]
+    points = rational_points(values) if values.dtype == object else ArrayPoints(values)
+    shared = Labellings(points, Budget())
+    for signs in shuffles(len(values), 4).T.copy():
+        verdict = decide(points, signs).name
+        assert not shared.proves_overlap(signs) or verdict == "inseparable"
+        found = shared.separator(signs)
+        assert (found is not None) == (name == "wide")
+        assert not found or separates(points, signs, found.plane, Budget())
+        assert verdict == "inseparable" or shared.hinge_loss(signs) is None
+
+
+@pytest.mark.parametrize("make", [workloads.unit_length, workloads.layer_norm])
+@pytest.mark.parametrize(("columns", "one_in"), [(5, 1), (5, 8), (70, 1)])
+def test_the_hinge_loss_is_within_its_width_of_the_least(make, columns, one_in):
+    values, labels = make(0, 600, columns, 0.15)
+    rows = (labels == 0) | (np.arange(600) % one_in == 0)
+    points, signs = ArrayPoints(values[rows]), (2 * labels[rows] - 1).astype(np.int8)
+    shared, least = Labellings(points, Budget()), bracket_hinge_loss(points, signs, Budget())
+    assert shared.proves_overlap(signs)
+    assert least.lower <= shared.hinge_loss(signs) <= least.upper * (1 + labellings.HINGE_WIDTH)
+
+
+def test_the_bound_on_the_loss_allows_for_imbalance_and_for_shares_above_one():
+    # Equal rows have unequal labels, so the least loss with these capacities is 4.
+    span, ones = span_of(Blurred(LINE), ORTHONORMAL), np.ones(4)
+    assert 3.999 < span.least_loss(ALTERNATING.ravel(), 3 * ones, ones) <= 4
+    capacities = np.array([2.0, 1, 1, 1])
+    assert 0 < span.least_loss(ALTERNATING.ravel(), np.array([1.1, 1, 1, 1]), capacities) <= 4
+    assert span.least_loss(SPLIT.ravel(), ones, ones) == 0

@@ -17,16 +17,18 @@ from separability.features.networks.streams import Purpose, stream
 from separability.points import Floats, Indices, Points, SubsetPoints, dense
 from separability.points.base import as_signs
 from separability.points.enclosures import rounded
+from separability.points.rows import spread_sample
 from separability.questions.splits import Split, group_classes
 from separability.solver import Bracket, Inseparable, Separable, Verdict, bracket_margin, decide
 from separability.solver.hinge import bracket_hinge_loss
 from separability.solver.labellings import Labellings
-from separability.solver.verdicts import HingeBracket
+from separability.solver.propose.soft_margin import guess_support
 from separability.support.budget import Budget, LimitReached
 from separability.tables.table import Table
 
 _LINEAR = NetworkDistribution(0.0, 0.0, activation="linear", scaled=False)
 _CONTROLS_AT_ONCE = 50
+_PAIR_ROWS_A_COLUMN = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,23 +68,33 @@ class ProbedLayer:
         self, found: Separable | ClassVerdicts, budget: Budget
     ) -> Iterator[Bracket]:
         """Bracket the margin of each pair of classes, in a layer that was found separable."""
-        if isinstance(found, Separable):
-            yield bracket_margin(self.points, as_signs(self.codes), found, budget)
-            return
-        for pair in found.pairs:
+        problems = (
+            [(self.points, as_signs(self.codes), found)]
+            if isinstance(found, Separable)
+            else ((pair.points, pair.signs, pair.verdict) for pair in found.pairs)
+        )
+        for points, signs, verdict in problems:
             budget.check()
-            assert isinstance(pair.verdict, Separable)
-            yield bracket_margin(pair.points, pair.signs, pair.verdict, budget)
+            assert isinstance(verdict, Separable)
+            support = guess_support(points, signs, budget)
+            yield bracket_margin(points, signs, verdict, budget, support=support)
 
-    def hinge_brackets(self, budget: Budget) -> Iterator[HingeBracket]:
-        """Bracket the least hinge loss of each class against the rest, in an inseparable layer.
+    def hinge_losses(
+        self, shared: Labellings | None, budget: Budget
+    ) -> Iterator[tuple[Fraction, str | None]]:
+        """Bound the least hinge loss of each class against the rest, in an inseparable layer.
 
-        One of these losses is positive, whereas every pair of classes may be separable.
+        Each upper bound comes with what kept it from being close, if anything did. One of these
+        losses is positive, whereas every pair of classes may be separable.
         """
         for code in [1] if self.classes == 2 else range(self.classes):
             signs = as_signs(self.codes == code)
             verdict = None if self.classes == 2 else decide(self.points, signs, budget=budget)
-            yield bracket_hinge_loss(self.points, signs, budget, verdict)
+            if shared and not isinstance(verdict, Separable) and (loss := shared.hinge_loss(signs)):
+                yield loss, None
+            else:
+                bracket = bracket_hinge_loss(self.points, signs, budget, verdict)
+                yield bracket.upper, bracket.limit
 
     def relative_margin(self, margin: Fraction, budget: Budget) -> float:
         """The margin divided by the rows' root-mean-square distance from their mean.
@@ -90,11 +102,13 @@ class ProbedLayer:
         The result is accurate to about six digits.
         """
         points, values = self.points, self.floats()
-        error = points.relative_error * np.abs(values).max() + np.max(points.absolute_error)
-        offsets = values - values[0]
-        spread = float(np.abs(offsets).max())
+        largest, offsets = max(values.max(), -values.min()), values - values[0]
+        error = points.relative_error * largest + np.max(points.absolute_error)
+        spread = float(max(offsets.max(), -offsets.min()))
         if 1e6 * error < spread < math.inf:
-            variance = (offsets / spread).var(axis=0).sum()
+            offsets /= spread
+            offsets -= offsets.mean(axis=0)
+            variance = np.vdot(offsets, offsets) / len(offsets)
             return float(margin / Fraction(spread)) / math.sqrt(variance)
         # Rounding to doubles has lost the differences between rows, as happens after a saturated
         # activation. So compute the variance in integers, from features of enough precision.
@@ -103,13 +117,15 @@ class ProbedLayer:
         squares = count * (rows * rows).sum() - (rows.sum(axis=0) ** 2).sum()
         return float(margin * count * common * 2**32 / math.isqrt(squares << 64))
 
-    def controls(self, split: Split, count: int, seed: int, budget: Budget) -> Iterator[str]:
+    def controls(
+        self, split: Split, count: int, seed: int, shared: Labellings | None, budget: Budget
+    ) -> Iterator[str]:
         """The verdict's name for each of `count` shuffles of the labels among the groups.
 
-        The shuffles depend only on the seed and the groups, so layers can be compared.
+        The shuffles depend only on the seed and the groups, so layers can be compared. `shared`
+        decides them if there are two classes.
         """
         labels = np.unique(group_classes(split.groups, self.codes, seed), return_inverse=True)[1]
-        shared = Labellings(self.points, budget) if count and labels.max() == 1 else None
         for first in range(0, count, _CONTROLS_AT_ONCE):
             trials = range(count)[first : first + _CONTROLS_AT_ONCE]
             shuffles = [
@@ -119,7 +135,7 @@ class ProbedLayer:
                 yield from shared.decide(as_signs(np.column_stack(shuffles)))
             else:
                 yield from (
-                    _decide_shuffled_classes(self.points, codes, budget).name for codes in shuffles
+                    _decide_shuffled_classes(self.points, each, budget) for each in shuffles
                 )
 
     def least_dimension(self, seed: int, trial: int, near: int | None, budget: Budget) -> int:
@@ -147,8 +163,8 @@ class ProbedLayer:
         return found.separable_from
 
 
-def _decide_shuffled_classes(points: Points, codes: Indices, budget: Budget) -> Verdict:
-    """Decide several shuffled classes.
+def _decide_shuffled_classes(points: Points, codes: Indices, budget: Budget) -> str:
+    """The name of the verdict on several shuffled classes.
 
     With many rows the two largest classes are usually inseparable already, which is quicker to
     prove.
@@ -156,7 +172,10 @@ def _decide_shuffled_classes(points: Points, codes: Indices, budget: Budget) -> 
     second, largest = np.argsort(np.bincount(codes))[-2:]
     rows = np.flatnonzero((codes == largest) | (codes == second))
     if len(rows) > 2 * points.shape[1]:
-        pair = decide(SubsetPoints(points, rows), as_signs(codes[rows] == largest), budget=budget)
-        if isinstance(pair, Inseparable):
-            return pair
-    return decide_classes(points, codes, budget=budget, joint_only=True).joint
+        pair, signs = SubsetPoints(points, rows), as_signs(codes[rows] == largest)
+        sample = spread_sample(np.arange(len(rows)), _PAIR_ROWS_A_COLUMN * (points.shape[1] + 1))
+        if Labellings(SubsetPoints(points, rows[sample]), budget).proves_overlap(signs[sample]):
+            return Inseparable.name
+        if isinstance(decide(pair, signs, budget=budget), Inseparable):
+            return Inseparable.name
+    return decide_classes(points, codes, budget=budget, joint_only=True).joint.name

@@ -1,7 +1,8 @@
-"""Measure the layers, one quantity at a time.
+"""Measure each quantity of each layer.
 
-Each quantity is measured on every layer before the next begins, in order of cost. So a time limit
-leaves out the costly quantities, and not the later layers.
+Under a time limit each quantity is measured on every layer before the next begins, in order of
+cost. So the limit leaves out the costly quantities, and not the later layers. Otherwise each layer
+is finished in turn, so that its verdict, shuffles and hinge loss can share one factorisation.
 """
 
 import math
@@ -14,8 +15,9 @@ from functools import cached_property
 import numpy as np
 
 from separability.errors import LimitReached, option_name
+from separability.evidence.numerals import decimal_text
 from separability.families.multiclass import ClassVerdicts
-from separability.points import Indices
+from separability.points import Indices, dense
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import as_signs
 from separability.points.rows import identical_groups
@@ -33,11 +35,14 @@ from separability.questions.splits import (
     make_split,
 )
 from separability.solver import Inseparable, Separable, Undecided
+from separability.solver.labellings import Labellings
+from separability.solver.propose.hinge import working_set_size
 from separability.solver.rounding import rests_on_rounding
 from separability.support.budget import Budget, enforced
 from separability.support.validation import require_int
 
 PREDICTION_EFFORT = 0.25
+HINGE_DIGITS = 5
 ROUNDING_NOTE = "separable only through rounding errors in otherwise dependent columns"
 
 
@@ -120,6 +125,7 @@ class Measurement:
         self.baseline = 0.0
         self.warnings: list[str] = []
         self._rests_on_rounding = False
+        self._labellings: Labellings | None = None
         self._separable: Separable | ClassVerdicts | None = None
 
     @cached_property
@@ -127,13 +133,26 @@ class Measurement:
         layer, settings = self.layer, self._settings
         return make_split(layer.points, layer.codes, settings.groups, settings.folds, settings.seed)
 
+    def _shared(self) -> Labellings:
+        self._labellings = self._labellings or Labellings(self.layer.points, self._budget)
+        return self._labellings
+
+    def release(self) -> None:
+        """Free the factorisation, which takes more memory than the layer."""
+        self._labellings = None
+
     def verdict(self) -> None:
         """Decide the layer. Identical rows with different labels settle it at once."""
         self.identical = identical_groups(self.layer.points, self.layer.codes, self._budget)
-        if self.identical:
+        layer, row = self.layer, self.row
+        # The shuffles' factorisation often settles the real labels too, if it is sure to be made.
+        may_share = layer.classes == 2 and self._settings.controls and not _is_timed(self._budget)
+        signs, is_tall = as_signs(layer.codes), row.rows > 2 * row.columns
+        if self.identical or (may_share and is_tall and self._shared().proves_overlap(signs)):
             self.row.verdict = Inseparable.name
             return
-        found = self.layer.decide(self._budget)
+        plain = self._shared().separator(signs) if may_share and row.rows <= row.columns else None
+        found = plain or layer.decide(self._budget)
         verdict = found.joint if isinstance(found, ClassVerdicts) else found
         if isinstance(verdict, Undecided):
             raise LimitReached(verdict.reason)
@@ -149,7 +168,8 @@ class Measurement:
         self.warnings += split.warnings
         if self._settings.groups is None:
             distinct = split.first_rows
-            self.warnings += repeat_warnings(layer.floats()[distinct], layer.codes[distinct])
+            values = dense(layer.points.floats(distinct))
+            self.warnings += repeat_warnings(values, layer.codes[distinct])
 
     def controls(self) -> None:
         """Compute Cover's chance, and decide the shuffled labellings. A group counts as one row."""
@@ -159,9 +179,13 @@ class Measurement:
             self.warnings.append("there are too few distinct rows or groups to shuffle the labels")
             return
         two_largest_classes = int(np.sort(sizes)[-2:].sum())
-        self.chance = cover_probability(two_largest_classes, rank(layer.points, intercept=True))
+        shared = self._shared() if settings.controls and np.count_nonzero(sizes) == 2 else None
+        is_full = shared is not None and shared.has_full_rank
+        spanned = min(row.rows, row.columns + 1) if is_full else rank(layer.points, intercept=True)
+        self.chance = cover_probability(two_largest_classes, spanned)
         row.cover_chance = float(self.chance)
-        for name in layer.controls(self._split, settings.controls, settings.seed, self._budget):
+        names = layer.controls(self._split, settings.controls, settings.seed, shared, self._budget)
+        for name in names:
             row.controls += name != Undecided.name
             row.controls_separable += name == Separable.name
         if row.controls < settings.controls:
@@ -198,12 +222,15 @@ class Measurement:
         """Measure how far the classes of an inseparable layer overlap."""
         if self.row.verdict != Inseparable.name:
             return
-        worst = max(self.layer.hinge_brackets(self._budget), key=lambda bracket: bracket.upper)
-        if worst.limit is None:
-            self.row.hinge_loss = float(worst.upper)
+        is_very_tall = working_set_size(*self.layer.points.shape)  # then few rows need be solved
+        losses = self.layer.hinge_losses(None if is_very_tall else self._shared(), self._budget)
+        upper, limit = max(losses, key=lambda found: found[0])
+        loss = float(decimal_text(upper, HINGE_DIGITS, up=True))
+        if limit is None:
+            self.row.hinge_loss = loss
             return
         self._budget.check()
-        self.row.note = f"the hinge loss is at most {float(worst.upper)}; {worst.limit}"
+        self.row.note = f"the hinge loss is at most {loss}; {limit}"
 
     def critical_dimension(self) -> None:
         """Predict and sample the least dimension of a random projection that stays separable."""
@@ -242,6 +269,10 @@ def _bracket_as_doubles(lower: Fraction, upper: Fraction) -> tuple[float, float]
     )
 
 
+def _is_timed(budget: Budget) -> bool:
+    return budget.seconds < math.inf
+
+
 _STAGES = {
     "the verdict": Measurement.verdict,
     "groups": Measurement.groups,
@@ -259,11 +290,13 @@ def measure(
 ) -> list[Measurement]:
     """Measure every layer. A row's `limit` says what first kept a quantity from being measured."""
     measurements = [Measurement(layer, settings, budget) for layer in layers]
-    for title, stage in _STAGES.items():
+    for titles in [[title] for title in _STAGES] if _is_timed(budget) else [list(_STAGES)]:
         for each in measurements:
-            try:
-                budget.check(f"{title} of {each.layer.name}")
-                stage(each)
-            except LimitReached as limit:
-                each.row.limit = each.row.limit or str(limit)
+            for title in titles:
+                try:
+                    budget.check(f"{title} of {each.layer.name}")
+                    _STAGES[title](each)
+                except LimitReached as limit:
+                    each.row.limit = each.row.limit or str(limit)
+            each.release()
     return measurements

@@ -46,9 +46,9 @@ MEANINGS = {
     "note": "Identical rows with different labels, a separation that rests on rounding errors, or "
     "a hinge loss for which only a bound was proved.",
     "limit": "Why a value is missing, or why a margin's bounds are far apart.",
-    "hinge_loss": "The least hinge loss, proved to six digits, which measures how far the classes "
-    "overlap: 0 if they are separable, and 1 if their means are equal. With several classes, the "
-    "largest for one class against the rest.",
+    "hinge_loss": "The least hinge loss, proved to within 0.1%, which measures how far the "
+    "classes overlap: 0 if they are separable, and 1 if their means are equal. With several "
+    "classes, the largest for one class against the rest.",
     "groups": "The number of groups of rows. Equal rows are in one group. A group is shuffled and "
     "held out as one, and counts as one row in Cover's formula.",
 }

@@ -128,7 +128,8 @@ def probe(
     measurements = measure(probed, settings, budget)
     warn_caller(doubts := [*split_doubts, *_layer_warnings(measurements)])
     findings = _findings(measurements, settings.seed, positive)
-    geometry = [_radius_and_gap(layer) for layer in probed if budget.remaining]
+    # Only the page states the gap, so little time goes to it unless a page was asked for.
+    geometry = [_radius_and_gap(layer, quick=out is None) for layer in probed if budget.remaining]
     findings = replace(
         findings, geometry=geometry, warnings=doubts, network=chosen.describe() if chosen else None
     )
@@ -253,9 +254,9 @@ def _require_memory_for(layer: ProbedLayer, columns: int) -> None:
     require_memory(size, f"the layer {quoted(layer.name)}", "use fewer rows, or pool its columns")
 
 
-def _radius_and_gap(layer: ProbedLayer) -> tuple[float | None, Gap | None]:
+def _radius_and_gap(layer: ProbedLayer, quick: bool) -> tuple[float | None, Gap | None]:
     try:
-        return data_radius(layer.points), class_gap(layer.points, layer.codes)
+        return data_radius(layer.points), class_gap(layer.points, layer.codes, quick)
     except (InputError, NoExactRows):  # the values lie outside the range of doubles
         return None, None
 

@@ -6,6 +6,7 @@ gives each row a share t between 0 and 1, and maximises Σ c t subject to Σ c t
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from scipy.linalg import lapack
@@ -36,6 +37,8 @@ The fraction falls with the gap, since the last steps must be accurate.
 """
 MAX_WORKING_SETS = 3
 """After this many working sets of tall data have failed, all rows are solved for."""
+WARM_STEPS, WARM_REACH, WARM_PRODUCT = 20, 3.0, 0.1
+"""The warm-up's steps, the most that one raises a typical score, and half the gap after them."""
 _PLUS_MINUS = np.array([[1.0], [-1.0]])
 
 
@@ -107,14 +110,41 @@ class _InteriorPoint:
             self._primal[:] = [[0.2], [0.8]]
         self._may_be_rough = whitened and rows.shape[1] >= MIN_ROUGH_COLUMNS
         self._single = rows.astype(np.float32) if self._may_be_rough else None
+        self._last_system: tuple[Floats, Floats] | None = None
 
-    def proposals(self, budget: Budget) -> Iterator[HingeProposal]:
-        """A proposal for each of `GAPS`, or a last one when the steps fail."""
-        gaps, reserve = list(GAPS), RESERVED_TIME * budget.remaining
+    def warm_up(self, budget: Budget) -> None:
+        """Replace the first and costliest steps by cheap ones of Douglas and Rachford's method.
+
+        The rows must be whitened, so that projecting on the span of their columns is two products.
+        """
+        rows = self._rows if self._single is None else self._single
+        reach = (WARM_REACH * len(rows) * self._weights).astype(rows.dtype)
+        iterate = np.full(len(rows), 2, rows.dtype)
+        for _ in range(WARM_STEPS):
+            budget.check()
+            scores = rows @ (direction := iterate @ rows / len(rows))
+            reflected = 2 * scores - iterate
+            iterate += 1.6 * (reflected + (1 - reflected).clip(0, reach) - scores)
+        self._direction, self._slacks = direction.astype(float), 1 - scores.astype(float)
+        # These shares fit the slacks, and make every product of primal and dual the same.
+        tilt = self._slacks / (np.hypot(self._slacks, 2 * WARM_PRODUCT) + 2 * WARM_PRODUCT)
+        self._primal = (1 + tilt * _PLUS_MINUS) / 2
+        self._dual = WARM_PRODUCT / self._primal
+
+    def _iterates(self, budget: Budget) -> Iterator[tuple[float, float]]:
+        """Yield the loss and the gap before each step, until the steps fail."""
         for _ in range(MAX_STEPS):
             budget.check()
             loss = self._weights @ np.maximum(self._slacks, 0)
             gap = (self._primal * self._dual).sum(axis=0) @ self._weights
+            yield loss, gap
+            if not (0 < loss < MAX_LOSS and self._step(gap, budget)):
+                return
+
+    def proposals(self, budget: Budget) -> Iterator[HingeProposal]:
+        """A proposal for each of `GAPS`, or a last one when the steps fail."""
+        gaps, reserve = list(GAPS), RESERVED_TIME * budget.remaining
+        for loss, gap in self._iterates(budget):
             if gap < gaps[0] * loss:
                 yield self.proposal()
                 if not (gaps := [each for each in gaps if each * loss <= gap]):
@@ -122,9 +152,22 @@ class _InteriorPoint:
             if budget.remaining < reserve:
                 reserve = 0
                 yield self._early_proposal(budget)
-            if not (0 < loss < MAX_LOSS and self._step(gap, budget)):
-                break
         yield self.proposal()
+
+    def interior_proposals(self, width: float, budget: Budget) -> Iterator[HingeProposal]:
+        """The first three iterates with a relative gap below `width`, with their shares balanced.
+
+        No share is set to 0 or 1, and the last step's matrix serves again to balance them.
+        """
+        close = (None for loss, gap in self._iterates(budget) if gap < width * loss)
+        for _ in islice(close, 3):
+            if self._last_system is None:
+                continue
+            shares, (factor, scaling) = self._primal[0], self._last_system
+            for _ in range(3):
+                change = lapack.dpotrs(factor, (self._weights * shares) @ self._rows)[0]
+                shares = shares - scaling * (self._rows @ change)
+            yield HingeProposal(self._direction, shares)
 
     def proposal(self) -> HingeProposal:
         """The iterate, in which each share that is on its way to 0 or 1 is set to that."""
@@ -158,6 +201,7 @@ class _InteriorPoint:
             gram = _weighted_gram(self._rows, weights * scaling, budget)
         if (factor := _factor(gram, budget)) is None:
             return False
+        self._last_system = factor, scaling
 
         def newton(targets: Floats) -> tuple[Floats, Floats, Floats, Floats]:
             """The changes that would make the products of primal and dual `targets * primal`."""
@@ -261,12 +305,26 @@ def _tall_proposals(
         is_working[crossed[lowest(np.abs(slacks[crossed]), size)]] = True
 
 
+def interior_proposals(
+    rows: Floats, weights: Floats, width: float, budget: Budget
+) -> Iterator[HingeProposal]:
+    """Proposals for whitened rows, within this relative `width`, whose shares are all positive."""
+    iterate = _InteriorPoint(rows, weights, np.zeros(rows.shape[1]), whitened=True)
+    iterate.warm_up(budget)
+    return iterate.interior_proposals(width, budget)
+
+
+def working_set_size(count: int, width: int) -> int | None:
+    """How many rows of tall data to solve for at first. None if it is faster to solve for all."""
+    size = int(np.sqrt(count * width)) + 500
+    return size if 5 * size < count else None
+
+
 def hinge_proposals(
     space: Whitening, weights: Floats, signs: Signs, budget: Budget
 ) -> Iterator[HingeProposal]:
     """Ever more accurate proposals, with directions in the coordinates of `space`."""
-    size = int(np.sqrt(len(weights) * space.width)) + 500
-    if space.is_whitened and 5 * size < len(weights):
+    if space.is_whitened and (size := working_set_size(len(weights), space.width)):
         yield from _tall_proposals(space, weights, signs, size, budget)
     rows, start = space.rows(slice(None)), np.zeros(space.width)
     yield from _InteriorPoint(rows, weights, start, space.is_whitened).proposals(budget)

@@ -18,6 +18,7 @@ TINY = 1e-100
 """An allowance that far exceeds all underflows together, in a sum or in a length."""
 MAX_SOURCE_COLUMNS = 40
 """A column is tested exactly for dependence only if it seems to depend on at most this many."""
+_BLOCK = 128
 
 
 def _lengths(columns: Floats) -> Floats:
@@ -31,6 +32,8 @@ def _spans_all(points: Points, values: Floats, size: int, budget: Budget) -> boo
     They span at most one more than the number of columns that are neither constant nor exactly
     dependent on the others.
     """
+    if size > points.shape[1]:
+        return True
     rows = np.arange(len(values))
     needed = set(points.varying_columns(rows).tolist())
     if len(needed) >= size and not points.irrational:
@@ -56,7 +59,12 @@ class AffineBasis:
 
     def __init__(self, points: Points, values: Floats, planes: Floats, budget: Budget) -> None:
         (count, columns), size = values.shape, planes.shape[1]
-        self.planes, self.basis = planes, values @ planes[:-1] + planes[-1]
+        self.planes, self.basis = planes, np.empty((count, size))
+        for block in (slice(first, first + _BLOCK) for first in range(0, size, _BLOCK)):
+            # The planes are often triangular, and their zeros need not be multiplied.
+            used = np.flatnonzero(planes[:-1, block].any(axis=1)).max(initial=-1) + 1
+            np.matmul(values[:, :used], planes[:used, block], out=self.basis[:, block])
+        self.basis += planes[-1]
         # `radii[j]` bounds the length of the error that column j causes for each unit of its
         # coefficient, through the data's errors and the product's rounding. The last entry is for
         # the offset.
@@ -70,7 +78,7 @@ class AffineBasis:
         defect = np.linalg.norm(gram - np.eye(size)) + self._rounding
         # With both below 1/4, no singular value of the true values is below √(3/4) - 1/4 > 1/2.
         # They are then independent, and a basis if the space has no more dimensions than that.
-        self._is_proved_basis = (
+        self.is_proved = (
             defect < 0.25 and self.error < 0.25 and _spans_all(points, values, size, budget)
         )
 
@@ -78,7 +86,21 @@ class AffineBasis:
         """For each column of `signs`, whether positive weights near that column of `weights` are
         proved to balance the rows.
         """
+        return self._corrections(signs, weights) < weights.min(axis=0)
+
+    def least_loss(self, signs: Floats, weights: Floats, capacities: Floats) -> float:
+        """A lower bound on every plane's Σ capacity max(0, 1 - score), from weights that nearly
+        balance. The positive `capacities` may have been rounded three times.
+        """
+        (change,), count = self._corrections(signs[:, None], weights[:, None]), len(weights)
+        if not change < weights.min():
+            return 0.0
+        total = (weights - change).sum() / ((weights + change) / capacities).max()
+        return float(total * (1 - 2 * (count + 8) * ROUNDING))
+
+    def _corrections(self, signs: Floats, weights: Floats) -> Floats:
+        """For each column of `weights`, a bound on its distance from weights that balance."""
         projection = _lengths(self.basis.T @ (signs * weights))
         projection += (self._rounding + self.error) * _lengths(weights)
         # No singular value is below 1/2, so the true projection is at most twice as long as this.
-        return (2.01 * projection < weights.min(axis=0)) & self._is_proved_basis
+        return np.where(self.is_proved, 2.01 * projection, np.inf)
