@@ -6,20 +6,28 @@ closed forms.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, owens_t
+from scipy.special import ndtr, owens_t, roots_sh_legendre
 
 from theory.cone import _cholesky, square_root
 from theory.hard_margin import ROUNDING_ERROR
-from theory.layers import RandomLayer
+from theory.layers import STEP_SLOPES, RandomLayer
 from theory.neighbours import Floats, Indices
 from theory.neurons import BLOCK_ENTRIES
 
 NARROW_BIASES = 1e-3
-"""A shorter interval of biases, relative to the inputs' radius, is replaced by its midpoint."""
+"""An interval of biases is narrow if it is shorter than this share of the largest norm or bias.
+
+The closed form then loses too many digits to cancellation, so quadrature takes its place.
+"""
+QUADRATURE_NODES = 12
+"""The number of biases at which a narrow interval is evaluated, on each side of 0."""
 TINY = 1e-60
+"""Stands in for a length of 0 that would be divided by."""
 NEURONS_PER_BLOCK = 1024
 
 
@@ -30,8 +38,20 @@ def has_closed_form(layer: RandomLayer) -> bool:
     # `slopes` looks only near 0, and so takes a clipped ReLU for a ReLU.
     sizes = np.geomspace(1e-12, 1e12, 49)
     heights, (below, above) = np.concatenate([-sizes, sizes]), layer.slopes
-    expected = heights > 0 if below == above == 0 else heights * np.where(heights > 0, above, below)
+    is_step = layer.slopes == STEP_SLOPES
+    expected = heights > 0 if is_step else heights * np.where(heights > 0, above, below)
     return np.allclose(layer.activation(heights), expected, rtol=1e-12, atol=0)
+
+
+class _ScaledLayer(NamedTuple):
+    """A layer in units in which no norm of an input and no bias exceeds 1."""
+
+    factor: float
+    """Converts the inner products of the layer's inputs to these units."""
+    biases: tuple[float, float]
+    slopes: tuple[float, float]
+    squared_norms: Floats
+    """The squared norm of each input, in these units."""
 
 
 class ClosedFormKernel:
@@ -44,24 +64,19 @@ class ClosedFormKernel:
     def __init__(self, points: Floats, layers: Sequence[RandomLayer]) -> None:
         self.unit = float(np.abs(points).max()) or 1.0
         self._points = points / self.unit
-        squares = self._squares = np.square(self._points).sum(axis=1)
-        # For each layer: the factor on its inputs' inner products, its biases and its slopes, and
-        # its inputs' squared norms.
-        self._steps: list[tuple[float, tuple[float, float], tuple[float, float], Floats]] = []
-        error = ROUNDING_ERROR
+        self._layers: list[_ScaledLayer] = []
+        squares, error = np.square(self._points).sum(axis=1), ROUNDING_ERROR
         for layer in layers:
-            (low, high), slopes = layer.biases, layer.slopes or (0, 0)
+            (low, high), slopes = layer.biases, layer.slopes or STEP_SLOPES
             size = max(self.unit * math.sqrt(squares.max()), abs(low), abs(high), TINY * self.unit)
-            if high - low < NARROW_BIASES * size:
-                low = high = (low + high) / 2
             factor, biases = (self.unit / size) ** 2, (low / size, high / size)
             squares = factor * squares
-            self._steps.append((factor, biases, slopes, squares))
+            self._layers.append(_ScaledLayer(factor, biases, slopes, squares))
             squares = _layer_kernel(squares, squares, squares, biases, slopes)
-            self.unit = 1.0 if slopes == (0, 0) else layer.gain * size
-            if low < high:  # the mean over the biases is a difference quotient
+            self.unit = 1.0 if slopes == STEP_SLOPES else layer.gain * size
+            if not _is_narrow(*biases):  # the mean over the biases is a difference quotient
                 error = max(error, ROUNDING_ERROR * size / (high - low))
-            if slopes == (0, 0):  # a step's kernel has the square root of a squared distance
+            if slopes == STEP_SLOPES:  # a step's kernel has the square root of a squared distance
                 error = max(error, math.sqrt(ROUNDING_ERROR))
         self.error = error * max(float(squares.max()), TINY)
 
@@ -73,9 +88,10 @@ class ClosedFormKernel:
 
     def _block(self, indices: Indices) -> Floats:
         products = self._points[indices] @ self._points.T
-        for factor, biases, slopes, squares in self._steps:
+        for factor, biases, slopes, squares in self._layers:
             products *= factor
-            products[np.arange(len(indices)), indices] = squares[indices]  # a distance of exactly 0
+            # Rounding must not give a point a distance from itself.
+            products[np.arange(len(indices)), indices] = squares[indices]
             products = _layer_kernel(squares[indices, None], squares, products, biases, slopes)
         return products
 
@@ -87,29 +103,53 @@ def _layer_kernel(
     biases: tuple[float, float],
     slopes: tuple[float, float],
 ) -> Floats:
-    """2E f(x)f(x') from |x|², |x'|² and x·x'. Slopes of 0 and 0 stand for the step function."""
+    """One layer's kernel 2E f(x)f(x'), where `left` is |x|², `right` |x'|² and `products` x·x'."""
     (low, high), (below, above) = biases, slopes
 
     def both_active(low: float, high: float, power: int) -> Floats:
         """E (zz')^power over the event that both pre-activations z and z' are positive."""
         total = np.zeros(products.shape)
         for first, second in (left, right), (right, left):
-            if low == high:
-                total += _ordered_moment(first, second, products, low, power, integrated=False)
+            moment = partial(_ordered_moment, first, second, products, power=power)
+            if _is_narrow(low, high):
+                for bias, weight in _bias_quadrature(low, high):
+                    total += weight * moment(bias, integrated=False)
             else:
-                upper = _ordered_moment(first, second, products, high, power, integrated=True)
-                lower = _ordered_moment(first, second, products, low, power, integrated=True)
+                upper, lower = moment(high, integrated=True), moment(low, integrated=True)
                 total += (upper - lower) / (high - low)
         return total
 
-    if below == above == 0:
+    if slopes == STEP_SLOPES:
         return 2 * both_active(low, high, 0)
-    kernel = below * above * (products + (low * low + low * high + high * high) / 3)
+    mean_squared_bias = (low * low + low * high + high * high) / 3
+    kernel = below * above * (products + mean_squared_bias)
     if below != above:
         positive = both_active(low, high, 1)
+        # The moment where both are negative is the same for symmetric biases, and ReLU needs none.
         negative = positive if below == 0 or low == -high else both_active(-high, -low, 1)
         kernel += (above - below) * (above * positive - below * negative)
     return 2 * kernel
+
+
+def _is_narrow(low: float, high: float) -> bool:
+    return high - low < NARROW_BIASES
+
+
+def _bias_quadrature(low: float, high: float) -> Iterator[tuple[float, float]]:
+    """Biases and their weights, for the mean over [low, high].
+
+    The kernel is smooth in the bias except at 0, where it changes on the scale of the shortest
+    input. So Gauss's rule is applied on each side of 0, in the cube root of the distance from 0.
+    """
+    if low == high:
+        yield low, 1.0
+        return
+    nearest_to_zero = min(max(0.0, low), high)
+    for end in low, high:
+        if length := end - nearest_to_zero:
+            share = abs(length) / (high - low)
+            for node, weight in zip(*roots_sh_legendre(QUADRATURE_NODES), strict=True):
+                yield nearest_to_zero + length * node**3, share * 3 * node**2 * weight
 
 
 def _ordered_moment(

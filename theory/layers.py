@@ -10,6 +10,9 @@ from theory.cone import square_root
 from theory.errors import TheoryError
 from theory.neighbours import Floats
 
+STEP_SLOPES = (0.0, 0.0)
+"""The `slopes` of a step activation, which is flat on both sides of 0."""
+
 
 def relu(heights: Floats) -> Floats:
     """The rectifier max(h, 0) of each pre-activation h."""

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 
-from theory.layers import RandomLayer
+from theory.layers import STEP_SLOPES, RandomLayer
 from theory.neighbours import Floats, Indices
 from theory.neurons import WORD, Bits, active_bits, ones
 from theory.question import Question, Width
@@ -161,7 +161,7 @@ def lasting_overlaps(
     overlap. The search ends early if the first pilot networks all finish within `negligible`
     neurons.
     """
-    cells = _Cells(points, signs, pairs=layer.slopes == (0, 0))
+    cells = _Cells(points, signs, pairs=layer.slopes == STEP_SLOPES)
     everything = cells.positive | cells.negative
     if not (first := cells.overlap(everything)):
         return []

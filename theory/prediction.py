@@ -16,7 +16,7 @@ from scipy.special import betainc
 
 from theory.cone import Cone, Face, Rays, sample_faces, self_consistent_faces
 from theory.errors import TheoryError
-from theory.layers import RandomLayer, last_inputs
+from theory.layers import STEP_SLOPES, RandomLayer, last_inputs
 from theory.neighbours import Floats, Indices
 from theory.overlaps import lasting_overlaps, sample_splitting
 from theory.question import check_sampling
@@ -213,7 +213,7 @@ def _network_model(
     prediction = Prediction(_needed(cone, faces, count - 1), useful, kinks, splitting)
     # An overlap that the first layer does not split may still be split by a later layer, unless
     # the first layer is made of steps, which map the whole overlap to one point.
-    lasting = layers[0].slopes == (0, 0) or (slopes is not None and len(layers) == 1)
+    lasting = layers[0].slopes == STEP_SLOPES or (slopes is not None and len(layers) == 1)
     if lasting and rays.scores == 1:
         signs = np.where(rays.directions[:, 0] > 0, 1, -1)
         prediction = _with_tail(prediction, points, signs, layers[0], generator, effort)

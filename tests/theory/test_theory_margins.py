@@ -65,6 +65,31 @@ def test_the_limit_on_the_rings_has_its_reference_values(depth, expected):
     assert found.value == pytest.approx(2**0.5 * expected, rel=1e-5)
 
 
+@pytest.mark.parametrize("activation", [relu, step])
+@pytest.mark.parametrize("biases", [(-1, 1), (0, 2), (0.5, 1.5)])
+def test_a_far_outlier_leaves_the_kernel_of_the_other_points_as_it_is(activation, biases):
+    # Beside the outlier the interval of biases is narrow, and its mean is taken by quadrature.
+    layers = [RandomLayer(biases, activation)]
+    with_outlier = closed_form(np.vstack([POINTS, [3000, 0]]), layers)
+    assert with_outlier[:4, :4] == pytest.approx(closed_form(POINTS, layers), abs=1e-5)
+
+
+def test_the_limit_does_not_jump_where_the_interval_of_biases_becomes_narrow():
+    points, signs = unit_data("rings:2,points=90")
+    narrow, wide = (
+        infinite_width_margin(points, signs, [RandomLayer((-size, size))]).value
+        for size in (0.000499, 0.000501)
+    )
+    assert narrow == pytest.approx(wide, rel=0.003)
+
+
+def test_small_biases_separate_points_on_a_ray():
+    # A step's kink lies between 1 and 2 with the probability E|b|·φ(0)/2, and likewise for 2 and 3.
+    first, second = 0.0005 / np.sqrt(2 * np.pi) * np.array([1 - 1 / 2, 1 / 2 - 1 / 3])
+    found = infinite_width_margin([[1], [2], [3]], [1, -1, 1], [RandomLayer((-1e-3, 1e-3), step)])
+    assert found.value == pytest.approx(np.sqrt(2 / (1 / first + 1 / second)) / 2, rel=1e-3)
+
+
 def test_the_solver_in_doubles_agrees_with_a_proved_margin():
     points, signs = unit_data("gaussian:30,points=40")
     problem = HardMargin.of_matrix(points @ points.T, signs.astype(float))
