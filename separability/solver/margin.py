@@ -26,9 +26,14 @@ from separability.points.rows import (
 from separability.solver.enclosure_search import bracket_irrational
 from separability.solver.float_search import MAX_PASSES, MIN_RESIDUAL_COLUMNS
 from separability.solver.high_precision import working_rows
+from separability.solver.margin_axes import MarginAxes, far_columns
 from separability.solver.margin_refinement import refined_plane, refined_weights
-from separability.solver.margin_rotation import guess_margin
-from separability.solver.propose.nearest_points import MarginGuess, improve_support, nearest_support
+from separability.solver.propose.nearest_points import (
+    MarginGuess,
+    improve_support,
+    nearest_points,
+    nearest_support,
+)
 from separability.solver.propose.sparse_margin import approach_margin
 from separability.solver.prove.margin_bounds import (
     PRECISION,
@@ -62,8 +67,8 @@ alike.
 """
 MIN_SIFTED_ENTRIES = 20_000
 """In a smaller pool, repeated rows cost less than looking for them does."""
-REFINEMENTS = 2
-"""The weights are refined at most this many times."""
+MAX_TERM = 30.0
+"""At first, no term of the best plane is expected to exceed this many typical scores."""
 WOLFE_ACCURACY = 10**12
 """Wolfe's method stops on a working set when its relative duality gap is 1 in this many."""
 
@@ -169,38 +174,44 @@ class _MarginSearch:
         """
         points, signs, budget = self.points, self.signs, self.budget
         batch = max(1000, 8 * points.shape[1])
-        pool, start = sample_rows(signs, batch), self.plane.coefficients
+        pool, plane = sample_rows(signs, batch), self.plane
+        start = plane.coefficients
         scores = signs[pool] * (floats_of(points, pool) @ start[:-1] + start[-1])
         # A small problem is solved whole, so it needs no pass to choose its rows.
         is_whole = len(pool) == len(signs) and math.prod(points.shape) <= MIN_SIFTED_ENTRIES
         low = None if is_whole else self._first_pass(pool[np.argsort(scores)], batch)
         if is_large_sparse(points):
             self._search_sparse_rows()
-            start = self.plane.coefficients
+            plane = self.plane
         elif min(points.shape) >= MIN_RESIDUAL_COLUMNS and has_cancellation(points, self.plane):
             self._search_residual_basis(pool, scores)
         if self.is_narrow:
             return
         if low is not None:
             pool = self._larger_pool(unlike_rows(points, pool, scores), low, batch, 0)
+        max_term, is_forced = MAX_TERM, False
         for passes in range(1, MAX_PASSES):
             budget.check(f"narrowing the margin on {len(pool):,} rows")
-            values, support = (
-                dense(floats_of(points, pool)),
-                np.searchsorted(pool, self.last_support),
-            )
-            if not (guessed := guess_margin(values, signs[pool], start, support, budget)):
+            axes = MarginAxes(points, pool, self.plane, max_term, is_forced, budget)
+            support = np.searchsorted(pool, self.last_support)
+            start = axes.coefficients(plane)
+            guess = nearest_points(axes.values, signs[pool], start, support, budget, axes.is_shrunk)
+            guessed = guess and axes.plane(guess.coefficients)
+            if guess and guessed and (found := self.offer_guess(guess, pool, 1.5, ROUGH, guessed)):
+                if self.is_narrow:
+                    return
+                plane, least = guessed, found.scores[np.isin(found.rows, pool)].min(initial=1)
+                if len(missed := found.rows[found.scores < least - TIE]):
+                    pool = self._larger_pool(pool, found, batch, passes)
+                if np.isin(missed, pool).any():
+                    continue
+                if not axes.is_faithful(guess.coefficients):
+                    max_term *= MAX_TERM
+                    continue
+                self._finish(plane, axes)
+            if self.is_narrow or axes.is_shrunk or is_forced or not axes.can_shrink:
                 return
-            guess, plane = guessed
-            if not (found := self.offer_guess(guess, pool, 1.5, ROUGH, plane)) or self.is_narrow:
-                return
-            start = guess.coefficients
-            least = found.scores[np.isin(found.rows, pool)].min(initial=1)
-            if len(missed := found.rows[found.scores < least - TIE]):
-                pool = self._larger_pool(pool, found, batch, passes)
-            if not np.isin(missed, pool).any():
-                self._finish(plane)
-                return
+            is_forced = True  # The large columns seemed harmless, but floats have failed.
 
     def _first_pass(self, sample: Indices, batch: int) -> LowRows:
         """Measure the verdict's plane, and find about one batch of the rows nearest to it.
@@ -227,7 +238,7 @@ class _MarginSearch:
         # Rows of different classes can have equal doubles, so the support is always kept whole.
         return merge_rows(rows[places], self.last_support)
 
-    def _finish(self, plane: Plane) -> None:
+    def _finish(self, plane: Plane, axes: MarginAxes) -> None:
         """Measure the last guess precisely, and refine it if rounding has left its bounds wide."""
         support, weights, budget = self.last_support, self.last_weights, self.budget
         level = self._score_ceiling(plane, support[[np.argmax(weights)]])
@@ -239,13 +250,14 @@ class _MarginSearch:
         self._keep_plane(lower_squared(points, signs, plane, low, budget), plane)
         self.offer_hull_points(upper_squared(points, signs, places, weights), support, weights)
         if not self.is_narrow and _falls_short(self.lower, plane):
-            self.offer_plane(refined_plane(points, signs, places, plane, budget), support)
-        for _ in range(REFINEMENTS):
-            if self.is_narrow:
-                return
+            plane = refined_plane(self.points, self.signs, axes, support, plane, budget)
+            self.offer_plane(plane, support)
+        steps = refined_weights(self.points, self.signs, axes, support, weights)
+        while not self.is_narrow and (step := next(steps, None)):
+            support, weights = step
+            square = upper_squared(points, signs, np.searchsorted(rows, support), weights)
+            self.offer_hull_points(square, support, weights)
             budget.check("refining the margin")
-            weights = refined_weights(points, signs, places, weights)
-            self.offer_hull_points(upper_squared(points, signs, places, weights), support, weights)
 
     def _search_sparse_rows(self) -> None:
         """Narrow the bounds on large sparse data, without making it dense."""
@@ -260,6 +272,10 @@ class _MarginSearch:
     def _search_residual_basis(self, pool: Indices, scores: Floats) -> None:
         """Narrow a margin that exists only because collinear columns were rounded."""
         self.budget.check("narrowing a margin that rests on rounding")
+        if len(
+            far_columns(dense(floats_of(self.points, pool)), self.plane.coefficients[:-1], scores)
+        ):
+            return  # These terms cancel against the offset, which `MarginAxes` allows for.
         if found := thin_margin(self.points, self.signs, pool, scores, self.budget):
             plane, support, weights = found
             square = upper_squared(self.points, self.signs, support, weights)

@@ -5,12 +5,12 @@ guess on the original rows, so no proof depends on this module.
 """
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
 
 from separability.points import Floats, Indices, Points, Signs, SubsetPoints, dense
 from separability.points.base import UNDERFLOW
 from separability.points.exact import Integers
 from separability.points.rows import lowest
+from separability.solver.margin_axes import ResidualAxes
 from separability.solver.margin_refinement import corrected_weights
 from separability.solver.propose.interior_point import FIRST_ROWS, solve_margin
 from separability.solver.propose.nearest_points import improve_support
@@ -21,52 +21,28 @@ from separability.solver.residual_basis import with_residuals
 from separability.support.budget import Budget
 
 
-def _gram_factor(slopes: Floats) -> Floats:
-    """A triangular U with UᵀU = I + CᵀC, for C = `slopes`.
-
-    QR is used because forming that product would square the condition number.
-    """
-    size = slopes.shape[1]
-    return qr(np.vstack([np.identity(size), slopes]), mode="r", check_finite=False)[0][:size]
-
-
 def _solve_in_orthonormal_basis(
     part: ResidualPoints, signs: Signs, scores: Floats, budget: Budget
 ) -> tuple[Plane, Indices, Floats] | None:
-    """The maximum-margin plane of `part` in floats, with its support and weights.
-
-    The last axes of the basis hold the residuals at full precision. Write X for the columns that
-    are not dependent, C for the slopes, and R = (dependent columns) - X C for the residuals. With
-    UᵀU = I + CᵀC and VᵀV = I + CCᵀ, the coordinates on the last axes are R U⁻¹, and those on the
-    other axes are (X + R (UᵀU)⁻¹ Cᵀ) Vᵀ.
-    """
-    change, width = part.substitution, part.shape[1]
-    others = np.delete(np.arange(width), change.dependent)
-    slopes = np.zeros((width, len(change.dependent)))
-    slopes[change.kept] = np.sum(change.parts, axis=0)[:-1]
-    slopes, centre = slopes[others], part.values.mean(axis=0)
+    """The maximum-margin plane of `part` in floats, with its support and weights."""
+    change, axes, centre = part.substitution, ResidualAxes(part), part.values.mean(axis=0)
     centred = part.values - centre
-    factor_u, factor_v = _gram_factor(slopes), _gram_factor(slopes.T)
-    thin_axes = solve_triangular(
-        factor_u, centred[:, change.dependent].T, trans=1, check_finite=False
-    ).T
-    coupling = solve_triangular(factor_u, slopes.T, trans=1, check_finite=False)
-    unit = np.abs(thin_axes).max()
-    rows = np.hstack([(centred[:, others] + thin_axes @ coupling) @ factor_v.T, thin_axes]) / unit
+    rows = axes.coordinates(centred)
+    unit = np.abs(rows[:, change.dependent]).max()
+    rows /= unit
+    thin_axes = rows[:, change.dependent]
 
     # The residuals are tiny, so they need huge coefficients. Coefficients on the kept columns add
     # almost nothing to the normal's length, so treat them as free, like the offset.
     free = np.column_stack([centred[:, change.kept], np.ones(len(signs))])
     free = np.linalg.qr(free)[0]
     working = lowest(scores, min(FIRST_ROWS, 2 * thin_axes.shape[1]) + 2 * free.shape[1])
-    support = solve_margin(thin_axes / unit, free, signs, working, 0.0, budget).support
-    if len(support) > width + 1 or not (found := improve_support(rows, signs, support, budget)):
+    support = solve_margin(thin_axes, free, signs, working, 0.0, budget).support
+    if len(support) > part.shape[1] + 1:
         return None
-    rotated, normal = found.coefficients[:-1] / unit, np.empty(width)
-    normal[others] = rotated[: len(others)] @ factor_v
-    normal[change.dependent] = solve_triangular(
-        factor_u, rotated[len(others) :] + coupling @ normal[others], check_finite=False
-    )
+    if not (found := improve_support(rows, signs, support, budget)):
+        return None
+    normal = axes.normal(found.coefficients[:-1] / unit)
     coefficients = np.append(normal, found.coefficients[-1] - normal @ centre)
     if not np.isfinite(coefficients).all():
         return None

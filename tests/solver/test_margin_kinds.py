@@ -16,7 +16,7 @@ from separability.points.enclosures import rounded
 from separability.points.rows import unlike_rows
 from separability.points.transforms import Signed
 from separability.solver import bracket_margin, decide, margin
-from separability.solver.propose import nearest_points
+from separability.solver.propose import interior_point, nearest_points
 from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import separates
 from separability.support.budget import Budget
@@ -29,6 +29,19 @@ def _floats_only(monkeypatch):
     monkeypatch.setattr(margin, "Wolfe", forbidden)
     monkeypatch.setattr(nearest_points, "MIN_INTERIOR_ENTRIES", 0)
     monkeypatch.setattr(nearest_points, "_by_nnls", forbidden)
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """Counts the steps of the interior-point method."""
+    counter, step = count(), interior_point._InteriorPoint._step
+
+    def counted(solver):
+        next(counter)
+        return step(solver)
+
+    monkeypatch.setattr(interior_point._InteriorPoint, "_step", counted)
+    return counter
 
 
 def narrow_bracket(points, rows, labels):
@@ -106,6 +119,63 @@ def test_a_large_dependent_column_costs_few_pivots(kind, monkeypatch):
     points, signs = ArrayPoints(values), np.where(labels, 1, -1).astype(np.int8)
     found = bracket_margin(points, signs, decide(points, signs))
     assert found.upper - found.lower <= found.lower / 10**9
+
+
+def small_table(seed):
+    """Three numbers, which all help to decide the class, and the indicators of two categories."""
+    rng = np.random.default_rng(seed)
+    levels = [np.identity(28)[rng.zipf(1.4, 350) % 28] for _ in range(2)]
+    values = np.hstack([rng.random((350, 3)), *levels])
+    scores = values @ np.append([3, -4, 5], rng.standard_normal(56))
+    return values, scores > np.median(scores)
+
+
+def scaled(values, *factors):
+    return values * np.append(factors, np.ones(values.shape[1] - len(factors)))
+
+
+SCALES = {
+    "one tiny column": lambda x: scaled(x, 1e-12),
+    "several tiny columns": lambda x: scaled(x, 1e-30, 1e-28, 1e-17),
+    "tiny and huge": lambda x: scaled(x, 1e-120, 1e100),
+    "every column its own": lambda x: x * 10 ** np.random.default_rng(0).uniform(-30, 30, 59),
+    "tiny, on an offset": lambda x: scaled(x, 1e-12) + np.identity(59)[0] / 1000,
+    "tiny, beside a rounded quotient": lambda x: np.c_[scaled(x, 1e-20, 1e9), x[:, 1] * 1e9 / 3],
+    "tiny, but not needed": lambda x: np.c_[x, 1e-30 * np.sin(np.arange(len(x)))],
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", SCALES)
+def test_columns_of_any_scale_cost_few_steps(kind, steps):
+    values, labels = small_table(0)
+    values = SCALES[kind](values)
+    narrow_bracket(ArrayPoints(values), fractions(values), labels)
+    assert next(steps) < 100
+
+
+@pytest.mark.slow
+def test_a_tiny_column_of_decimals_or_without_an_intercept():
+    values, labels = small_table(1)
+    rows = np.array(fractions(scaled(values, 1e-15)), dtype=object)
+    rows[:, 0] += Fraction(1, 1000)
+    for given, intercept in ((rows, True), (scaled(values, 1e-15), False)):
+        found = sep.max_margin(given, labels, intercept=intercept)
+        assert found.upper - found.lower <= found.lower / 10**9
+
+
+def test_rows_that_differ_only_in_a_small_column():
+    """The large columns seem to be in general position, but two rows decide the margin."""
+    values = np.random.default_rng(0).standard_normal((200, 50))
+    values[1::2, 1:] = values[::2, 1:]
+    values[:, 0] *= 1e-25
+    narrow_bracket(ArrayPoints(values), fractions(values), values[:, 0] > 0)
+
+
+def test_the_search_stops_where_the_free_columns_separate(steps):
+    rows, free = np.random.default_rng(0).standard_normal((2, 40, 3))
+    interior_point.solve_margin(rows, free, np.sign(free[:, 0]), np.arange(40), 0.0, Budget())
+    assert next(steps) < 25
 
 
 def test_a_plane_is_refined_where_an_offset_takes_its_digits():

@@ -10,11 +10,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack, qr
+from scipy.linalg import lapack
 from scipy.linalg.blas import dsyrk
 
 from separability.points import Floats, Indices, Signs
 from separability.points.rows import lowest
+from separability.solver.propose.spanned_basis import SpannedBasis
 from separability.support.budget import Budget
 
 MAX_STEPS = 80
@@ -22,10 +23,18 @@ MAX_ROUNDS = 30
 GAPS = (1e-3, 1e-13)
 """A working set is solved to each of these duality gaps in turn, for as long as it misses no row.
 """
+GRADED_GAPS = (1e-3, 1e-10)
+"""With columns that cost almost nothing, a smaller gap is lost in the scores' rounding errors."""
+NEARLY_CLOSED, MIN_LATE_STEP = 1e-9, 0.01
+"""Below this gap, so short a step shows that rounding errors have taken over."""
 FIRST_ROWS = 900
 """With many columns, the first working set has this many rows at most."""
 MAX_ROWS_PER_COLUMN = 1.7
 """A working set with more rows than this is cheaper to solve through its columns."""
+MAX_WIDTH_RATIO = 1.2
+"""With more columns for each row than this, a working set is solved in a basis of its span."""
+LEAST_SIZE = 1e-9
+"""For rows of length 1, a smaller |w|² than this is on its way to zero."""
 THINNEST_BY_ROWS = 1e-6
 """The rows' inner products lose a margin that is below this fraction of the rows' length."""
 MAX_FIRST_SIZE = 1e9
@@ -34,6 +43,7 @@ UNLIKE_UNITS = 1e-3
 """Units are unlike if the median column is below this fraction of the largest."""
 SMALLEST_PIVOT = 1e-11
 """A squared pivot below this fraction of its diagonal entry has few correct digits."""
+QR_BLOCK = 24
 
 _Solver = Callable[[Floats], tuple[Floats, Floats]]
 
@@ -101,6 +111,8 @@ class _InteriorPoint(ABC):
         )
         if not np.isfinite(step @ surplus_step):
             return False
+        if gap < NEARLY_CLOSED * multipliers.sum() and length < MIN_LATE_STEP:
+            return False
         self.support = np.flatnonzero(step / multipliers > surplus_step / surpluses)
         self._infeasibility *= 1 - 0.99 * length
         self.multipliers = multipliers + 0.99 * length * step
@@ -108,11 +120,15 @@ class _InteriorPoint(ABC):
         self._unknowns += 0.99 * length * unknowns
         return True
 
-    def close(self, gap: float, budget: Budget) -> None:
-        """Step until the duality gap is below this fraction of the optimum, or a step fails."""
+    def close(self, gap: float, least_size: float, budget: Budget) -> None:
+        """Step until the duality gap is below this fraction of the optimum, or a step fails.
+
+        If |w|² falls below `least_size`, the free columns alone separate the rows, so it stops too.
+        """
         for _ in range(MAX_STEPS):
             budget.check()
-            is_close = self.multipliers @ self.surpluses < gap * self.multipliers.sum()
+            size = self.multipliers.sum()
+            is_close = self.multipliers @ self.surpluses < gap * size or size < least_size
             if (is_close and self._infeasibility < GAPS[0]) or not self._step():
                 return
 
@@ -171,9 +187,9 @@ class _ByColumns(_InteriorPoint):
             self._is_delicate
             and (factor.diagonal() ** 2 < SMALLEST_PIVOT * matrix.diagonal()).any()
         ):
-            # QR gives the same factor with twice the digits, in about four times as long.
-            stacked = np.vstack([weighted, np.diag(self._costs)])
-            factor = qr(stacked, overwrite_a=True, mode="r", check_finite=False)[0][: len(matrix)]
+            # QR gives the same factor with twice the digits, in about twice as long.
+            block = min(len(matrix), QR_BLOCK)
+            factor = lapack.dtpqrt(0, block, np.diag(self._costs), weighted, overwrite_a=True)[0]
         # This equals 1 minus the scores, without their rounding errors, which near the end are
         # larger than the surpluses of the support.
         shortfall = 2 * self._infeasibility - self.surpluses
@@ -210,26 +226,36 @@ def first_rows(scores: Floats, width: int) -> int:
 
 
 def solve_margin(
-    rows: Floats, free: Floats, signs: Signs, working: Indices, size: float, budget: Budget
+    rows: Floats,
+    free: Floats,
+    signs: Signs,
+    working: Indices,
+    size: float,
+    budget: Budget,
+    is_graded: bool = False,
 ) -> InteriorSolution:
     """Solve the `working` rows, add the rows that the solution misses, and repeat.
 
     Each row of `rows` and `free` is taken times its sign. `size` estimates |w|², or is 0 if nothing
-    is known.
+    is known. `is_graded` says that columns which matter are far smaller than others.
     """
     width = rows.shape[1]
     mean_square = np.einsum("ij,ij->", rows, rows) / len(rows)
-    needs_columns = is_delicate = has_unlike_units(rows)
+    needs_columns = is_delicate = is_graded or has_unlike_units(rows)
     size = size if is_delicate else min(size, MAX_FIRST_SIZE / mean_square)
     size, largest_size = max(size, 100 * len(working) / mean_square), 0.0
     for _ in range(MAX_ROUNDS):
         by_columns = needs_columns or len(working) > MAX_ROWS_PER_COLUMN * (width + free.shape[1])
         sides = signs[working, None]
-        given = rows[working] * sides, free[working] * sides, max(size, 1 / mean_square)
+        part = rows[working] * sides
+        span = SpannedBasis(part) if by_columns and width > MAX_WIDTH_RATIO * len(part) else None
+        given = span.rows if span else part, free[working] * sides, max(size, 1 / mean_square)
         solver = _ByColumns(*given, is_delicate) if by_columns else _ByRows(*given)
-        for gap in GAPS:
-            solver.close(gap, budget)
+        for gap in GRADED_GAPS if is_graded else GAPS:
+            solver.close(gap, LEAST_SIZE / mean_square, budget)
             solution = solver.solution
+            if span:
+                solution = np.append(span.lift(solution[: len(part)]), solution[len(part) :])
             scores = signs * (rows @ solution[:width] + free @ solution[width:])
             scores[working] = np.inf
             if missed := int(np.count_nonzero(scores < 1)):
@@ -242,7 +268,7 @@ def solve_margin(
         # Distant rows are dropped only while that saves much and the optimum still rises.
         # Otherwise they are soon missed again, and the rounds go in circles.
         kept, count = working, len(working) + min(2 * missed, len(working))
-        if not needs_columns and 1.002 * largest_size < size and len(support) < 0.8 * width:
+        if not needs_columns and 1.002 * largest_size < size and 0 < len(support) < 0.8 * width:
             scores[working], kept = 1 + solver.surpluses, found.support
             count = len(kept) + min(missed, len(kept)) + len(kept) // 3
         scores[kept], largest_size = -np.inf, max(size, largest_size)

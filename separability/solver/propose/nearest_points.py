@@ -8,7 +8,6 @@ that either has left imperfect.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from separability.points import Floats, Indices, Signs
 from separability.points.rows import lowest
@@ -21,6 +20,7 @@ from separability.solver.propose.interior_point import (
 )
 from separability.solver.propose.library_engines import nearest_combination
 from separability.solver.propose.proposal import RowSpace, ScaledRows
+from separability.solver.propose.spanned_basis import SpannedBasis
 from separability.support.budget import Budget
 
 IMBALANCE_COST = 30.0
@@ -30,10 +30,13 @@ CLOSE_ENOUGH = 1e-10
 """A separator whose margin is within this fraction of an upper bound needs no more pivots."""
 MIN_INTERIOR_SIZE, MIN_INTERIOR_ENTRIES = 50, 25_000
 """From this many rows, columns and entries on, the interior-point method is tried first."""
+MIN_WEIGHT = 1e-9
 MAX_NNLS_ROUNDS = 60
 PIVOTS_PER_COLUMN = 30
-MAX_SIZE = 1e100
-"""A larger estimate of |w|² is ignored, because products with it could overflow."""
+MAX_GRADED_SIZE = 1e22
+"""About the largest |w|² for rows of length 1 whose large columns have been shrunk."""
+MAX_SIZE = 1e150
+"""A larger estimate of |w|² is cut down, because products with it could overflow."""
 
 
 @dataclass(frozen=True)
@@ -43,49 +46,6 @@ class MarginGuess:
     coefficients: Floats
     support: Indices
     weights: Floats
-
-
-class SpannedBasis:
-    """An orthonormal basis for the span of some rows, by Householder's QR.
-
-    `rows` holds them in that basis. The columns are sorted by size, largest first, so that the
-    small ones keep their digits too. `RowSpace` is faster, but loses them.
-    """
-
-    def __init__(self, rows: Floats) -> None:
-        count, self._width = rows.shape
-        self._order = np.argsort(-np.einsum("ij,ij->j", rows, rows))
-        padded = np.zeros((count, max(self._width, count)))
-        padded[:, : self._width] = rows[:, self._order]
-        self._factors, self._reflectors, _, _ = lapack.dgeqrf(
-            padded.T, lwork=32 * count + 32, overwrite_a=True
-        )
-        dependent = np.flatnonzero(self._factors.diagonal() == 0)
-        self._factors[dependent, dependent] = 1e-60
-
-    @property
-    def rows(self) -> Floats:
-        return np.triu(self._factors[: self._factors.shape[1]]).T
-
-    def lift(self, direction: Floats) -> Floats:
-        """Convert a direction in the new basis to one in the original columns."""
-        padded, lifted = np.zeros(len(self._factors)), np.empty(self._width)
-        padded[: len(direction)] = direction
-        rotated = lapack.dormqr("L", "N", self._factors, self._reflectors, padded, 1)[0]
-        lifted[self._order] = rotated[: self._width]
-        return lifted
-
-    def shortest_solution(self, targets: Floats) -> tuple[Floats, Floats]:
-        """The shortest vector with these products with the rows, and the mix of rows that it is."""
-        direction = lapack.dtrtrs(self._factors, targets, trans=1)[0]
-        return self.lift(direction), lapack.dtrtrs(self._factors, direction)[0]
-
-    def nearest_mix(self, vector: Floats) -> Floats:
-        """The mix of the rows that is nearest to the vector."""
-        padded = np.zeros(len(self._factors))
-        padded[: self._width] = vector[self._order]
-        rotated = lapack.dormqr("L", "T", self._factors, self._reflectors, padded, 1)[0]
-        return lapack.dtrtrs(self._factors, rotated)[0][: self._factors.shape[1]]
 
 
 def _on_support(values: Floats, signs: Signs) -> tuple[Floats, Floats]:
@@ -124,13 +84,21 @@ def _by_nnls(values: Floats, signs: Signs, working: Indices, budget: Budget) -> 
     return best
 
 
-def _entering(values: Floats, signs: Signs, guess: MarginGuess) -> int | None:
-    """The row nearest to the plane, if it is nearer than the support by more than rounding
-    explains.
+def _entering(
+    values: Floats, signs: Signs, guess: MarginGuess, surpluses: Floats | None = None
+) -> int | None:
+    """A row that is nearer to the plane than the support, by more than rounding explains.
+
+    It is the nearest, unless the `surpluses` of the scores over 1 are known for a good separator.
+    Then it is the first to fall below 1 on the way from that plane to this one.
     """
     scores = signs * (values @ guess.coefficients[:-1] + guess.coefficients[-1])
     noise = np.abs(scores[guess.support] - 1).max()
-    return None if scores.min() >= 1 - TOLERANCE - 4 * noise else int(scores.argmin())
+    near = np.flatnonzero(~(scores >= 1 - TOLERANCE - 4 * noise))
+    if not len(near):
+        return None
+    ranks = scores[near] if surpluses is None else surpluses[near] / (1 - scores[near])
+    return int(near[ranks.argmin()])
 
 
 def _is_as_good(separator: Floats, guess: MarginGuess, values: Floats, signs: Signs) -> bool:
@@ -178,9 +146,11 @@ def improve_support(
     """
     weights = np.ones(len(support)) if weights is None else weights
     best = _descend(values, signs, support, weights, budget)
-    seen = set()
+    seen, surpluses = set(), None
+    if separator is not None:
+        surpluses = signs * (values @ separator[:-1] + separator[-1]) - 1 + TOLERANCE
     for _ in range(PIVOTS_PER_COLUMN * min(values.shape)):
-        if best is None or (row := _entering(values, signs, best)) is None:
+        if best is None or (row := _entering(values, signs, best, surpluses)) is None:
             break
         if separator is not None and _is_as_good(separator, best, values, signs):
             return replace(best, coefficients=separator)
@@ -206,6 +176,8 @@ def independent_support(
         rows = RowSpace(rows).rows
     if len(rows) == rows.shape[1]:
         return support, weights
+    # Much smaller weights would vanish in the sum below, and pivots would have to find their rows.
+    weights = np.maximum(weights, MIN_WEIGHT)
     # With the negative of their weighted sum, the rows balance. The column of ones makes sure that
     # every balancing subset includes that last row.
     rows = np.column_stack([rows, np.ones(len(rows))])
@@ -217,7 +189,7 @@ def independent_support(
 
 
 def _by_interior_point(
-    values: Floats, signs: Signs, scores: Floats, size: float, budget: Budget
+    values: Floats, signs: Signs, scores: Floats, size: float, budget: Budget, is_graded: bool
 ) -> MarginGuess | None:
     """Find the support by the interior-point method, and finish with Wolfe's."""
     # Rank the rows within each class, so that the first working set has both.
@@ -225,7 +197,7 @@ def _by_interior_point(
     for side in map(np.flatnonzero, (signs > 0, signs < 0)):
         ranks[side[np.argsort(scores[side])]] = np.arange(len(side))
     working = lowest(ranks, first_rows(scores, values.shape[1]))
-    found = solve_margin(values, np.ones((len(signs), 1)), signs, working, size, budget)
+    found = solve_margin(values, np.ones((len(signs), 1)), signs, working, size, budget, is_graded)
     if len(np.unique(signs[found.support])) < 2:
         return None
     support, weights = independent_support(values, signs, found, budget)
@@ -255,12 +227,13 @@ def nearest_support(
 
 
 def nearest_points(
-    values: Floats, signs: Signs, start: Floats, support: Indices, budget: Budget
+    values: Floats, signs: Signs, start: Floats, support: Indices, budget: Budget, is_graded: bool
 ) -> MarginGuess | None:
     """Guess the maximum margin of these rows; None if floats fail.
 
     `start` is a plane that roughly separates them, and `support` holds rows of both classes that
     may be nearest. All columns are scaled by one factor, because the margin depends on their units.
+    `is_graded` says that columns which matter are far smaller than others.
     """
     centre = values.mean(axis=0)
     centred = values - centre
@@ -279,14 +252,16 @@ def nearest_points(
     # above that of the best plane, which costs the interior-point method less than being below.
     typical = np.abs(scores[lowest(scores, batch // 2)]).mean()
     size = float(np.sum((start[:-1] * (largest * radius / typical)) ** 2))
-    size = size if size < MAX_SIZE else 0.0
+    size = min(float(np.nan_to_num(size)), MAX_GRADED_SIZE if is_graded else MAX_SIZE)
     span: RowSpace | SpannedBasis | None = None
     if values.shape[1] > 2 * len(values) + 100:
-        span = SpannedBasis(centred) if has_unlike_units(centred) else RowSpace(centred)
+        span = (
+            SpannedBasis(centred) if is_graded or has_unlike_units(centred) else RowSpace(centred)
+        )
     rows = centred if span is None else span.rows
     found = None
     if min(values.shape) >= MIN_INTERIOR_SIZE and values.size >= MIN_INTERIOR_ENTRIES:
-        found = _by_interior_point(rows, signs, scores, size, budget)
+        found = _by_interior_point(rows, signs, scores, size, budget, is_graded)
     found = found or _by_nnls(rows, signs, working, budget)
     if found is None or not found.weights.min() >= 0 or _entering(rows, signs, found) is not None:
         if found is not None and len(support) == 2:

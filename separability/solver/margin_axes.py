@@ -1,0 +1,231 @@
+"""Coordinates in which doubles can find the margin of columns that differ in size by any factor.
+
+If a small column decides the margin, the coefficients of far larger ones add almost nothing to the
+normal's length, but their rounding errors can be wider than the margin. So large columns are shrunk
+to the size at which their coefficients still cost next to nothing. That would hide a small
+difference between two large columns, so such a difference first gets an axis of its own.
+
+The caller measures every plane and hull point on the original rows, so no proof depends on this
+module.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import qr, solve_triangular
+
+from separability.points import Floats, Indices, Points, SubsetPoints, dense
+from separability.points.base import Flags
+from separability.points.collinearity import Collinearity
+from separability.points.exact import Integers
+from separability.points.rows import floats_of, lowest
+from separability.points.transforms import CentredPoints
+from separability.solver.prove.proofs import Plane
+from separability.solver.prove.residuals import ResidualPoints
+from separability.solver.residual_basis import CANCELLATION, with_residuals
+from separability.support.budget import Budget
+
+PLANNED_COST, MAX_COST = 1e-12, 2e-10
+"""The fraction of |w|² that the shrunk columns are meant to add, and the most that they may."""
+NEGLIGIBLE_TERM = 1e-3
+"""A column that moves no score by this fraction of the least score hardly helps to separate."""
+EXTREME = 1e10
+"""Columns that are this many times larger than they need be are shrunk in any position."""
+MAX_MISFIT = 1e-9
+"""Shrinking hides a column's residual on others only if it is below this fraction of the column."""
+
+
+def plane_of(numerators: Integers, denominator: int) -> Plane:
+    """The plane with exactly these coefficients, at their own scale unless that overflows."""
+    if max(map(abs, numerators)) >> 1000 > denominator:
+        return Plane.from_integers(numerators)
+    return Plane((numerators / denominator).astype(np.float64), (numerators, denominator))
+
+
+def _gram_factor(slopes: Floats) -> Floats:
+    """A triangular U with UᵀU = I + CᵀC, for C = `slopes`.
+
+    QR is used because forming that product would square the condition number.
+    """
+    size = slopes.shape[1]
+    return qr(np.vstack([np.identity(size), slopes]), mode="r", check_finite=False)[0][:size]
+
+
+class ResidualAxes:
+    """Orthonormal axes, of which those in place of dependent columns hold only their residuals.
+
+    Write X for the kept columns, C for the slopes, and R = (dependent columns) - X C for the
+    residuals. With UᵀU = I + CᵀC and VᵀV = I + CCᵀ, the dependent columns become R U⁻¹, and the
+    kept ones (X + R (UᵀU)⁻¹ Cᵀ) Vᵀ.
+    """
+
+    def __init__(self, part: ResidualPoints) -> None:
+        self.part, change = part, part.substitution
+        self._kept, self._dependent = change.kept, change.dependent
+        slopes = np.sum(change.parts, axis=0)[:-1]
+        self._u, self._v = _gram_factor(slopes), _gram_factor(slopes.T)
+        self._coupling = solve_triangular(self._u, slopes.T, trans=1, check_finite=False)
+
+    def coordinates(self, edges: Floats) -> Floats:
+        """The coordinates on these axes of differences between rows of `part`."""
+        kept, dependent, result = self._kept, self._dependent, edges.copy()
+        thin = solve_triangular(self._u, edges[:, dependent].T, trans=1, check_finite=False).T
+        result[:, dependent] = thin
+        result[:, kept] = (edges[:, kept] + thin @ self._coupling) @ self._v.T
+        return result
+
+    def normal(self, direction: Floats) -> Floats:
+        """Convert a normal on these axes to one for the columns of `part`."""
+        kept, dependent, result = self._kept, self._dependent, direction.copy()
+        result[kept] = direction[kept] @ self._v
+        thin = direction[dependent] + self._coupling @ result[kept]
+        result[dependent] = solve_triangular(self._u, thin, check_finite=False)
+        return result
+
+    def direction(self, plane: Plane) -> Floats:
+        """The normal, on these axes, of a plane in the original columns."""
+        change, kept, dependent = self.part.substitution, self._kept, self._dependent
+        inverse = replace(change, parts=tuple(-part for part in change.parts))
+        result = plane_of(*inverse.original_ratio(plane)).coefficients[:-1]
+        result[dependent] = self._u @ result[dependent] - self._coupling @ result[kept]
+        result[kept] = solve_triangular(self._v, result[kept], trans=1, check_finite=False)
+        return result
+
+
+def _has_ties(values: Floats) -> bool:
+    """Whether some column has one value on most rows, as the indicator of a category does."""
+    sample = values[:: len(values) // 100 + 1]
+    return bool(((sample[1:] == sample[:-1]).mean(axis=0) > 0.8).any())
+
+
+def _related_columns(values: Floats, is_large: Flags) -> Indices:
+    """The columns of the relations that include a large one, and have at most a small residual."""
+    found = Collinearity(values)
+    targets, slopes = values[:, found.dependent], found.coefficients[:-1]
+    misfits = np.ptp(targets - values[:, found.kept] @ slopes, axis=0)
+    is_close = misfits < MAX_MISFIT * np.abs(targets).max(axis=0)
+    is_close &= is_large[found.dependent] | slopes[is_large[found.kept]].any(axis=0)
+    # The indicators of a category have only two values, however they are scaled, and no residual.
+    is_close &= ((targets > targets.min(axis=0)) & (targets < targets.max(axis=0))).any(axis=0)
+    return np.append(found.dependent[is_close], found.kept[slopes[:, is_close].any(axis=1)])
+
+
+def _residual_axes(
+    points: Points, values: Floats, related: Indices, budget: Budget
+) -> ResidualAxes | None:
+    """Axes on which the related columns' residuals stand alone; None if they have none."""
+    part = with_residuals(SubsetPoints(points, columns=related), budget, exact_too=True)
+    if part is None:
+        return None
+    change, values, errors = part.substitution, values.copy(), points.error_by_column().copy()
+    values[:, related], errors[related] = part.values, part.absolute_error
+    change = replace(change, kept=related[change.kept], dependent=related[change.dependent])
+    return ResidualAxes(ResidualPoints(points, change, values, errors))
+
+
+def far_columns(values: Floats, normal: Floats, scores: Floats) -> Indices:
+    """The columns that lie so far from zero that their terms take many of the scores' digits."""
+    distances = np.abs(values[0])
+    far = np.flatnonzero(CANCELLATION * distances * np.abs(normal) > np.abs(scores).mean())
+    sizes = np.ptp(values[:, far], axis=0)
+    return far[(sizes > 0) & (sizes < CANCELLATION * distances[far])]
+
+
+def _largest_size(sizes: Floats, normal: Floats, scores: Floats, max_term: float) -> float:
+    """The size beyond which columns are almost free, for a normal like this one.
+
+    A separator can have needlessly large terms, so none counts above `max_term` typical scores.
+    """
+    terms = np.minimum(np.abs(normal) * sizes, max_term * np.median(scores))
+    needed = np.abs(normal[terms >= min(NEGLIGIBLE_TERM * scores.min(), terms.max())])
+    return float(np.hypot.reduce(terms) / np.hypot.reduce(needed) / np.sqrt(PLANNED_COST))
+
+
+class MarginAxes:
+    """A pool of rows in such coordinates, chosen for normals like that of a known separator.
+
+    `values` holds the rows. Unless `is_changed`, they are the original ones. Each axis has been
+    multiplied by its entry of `factors`, which is at most 1. With `is_forced`, large columns are
+    shrunk even if they seem harmless.
+    """
+
+    def __init__(
+        self,
+        points: Points,
+        pool: Indices,
+        separator: Plane,
+        max_term: float,
+        is_forced: bool,
+        budget: Budget,
+    ) -> None:
+        self.values = self._original = values = dense(floats_of(points, pool))
+        self.pool, self.factors, self.is_changed = pool, np.ones(points.shape[1]), False
+        self.residuals: ResidualAxes | None = None
+        sizes, normal = np.ptp(values, axis=0), separator.coefficients[:-1]
+        scores = np.abs(values @ normal + separator.coefficients[-1])
+        largest = _largest_size(sizes, normal, scores, max_term)
+        large, far = np.flatnonzero(sizes > largest), far_columns(values, normal, scores)
+        self.can_shrink = bool(largest > 0 and len(large) and np.isfinite(sizes).all())
+        related, shrinks = large[:0], self.can_shrink and is_forced
+        # Shrinking costs more passes if the separator misjudges which columns are needed, and
+        # doubles manage without it while the large columns are in general position. As many large
+        # columns as rows can separate the rows by themselves.
+        if self.can_shrink and len(large) < len(pool):
+            searched = lowest(-sizes, max(len(large), len(pool) // 2))
+            related = searched[_related_columns(values[:, searched], sizes[searched] > largest)]
+            shrinks |= len(related) > 0 or _has_ties(values[:, large])
+            shrinks |= sizes.max() > EXTREME * largest
+        if not (shrinks or len(far)):
+            return
+        points = SubsetPoints(points, pool)
+        if len(related) and (residuals := _residual_axes(points, values, related, budget)):
+            self.residuals, points, values = residuals, residuals.part, residuals.part.values
+        self._origin, self.is_changed = values[0], True
+        edges = values - self._origin
+        if len(far) and points.relative_error:
+            shifted = CentredPoints(points, self._origin)
+            edges[:, far] = shifted.exact(np.arange(len(pool)), far).rounded()
+        if self.residuals:
+            edges = self.residuals.coordinates(edges)
+            sizes = np.ptp(edges, axis=0)
+            largest = _largest_size(sizes, self.residuals.direction(separator), scores, max_term)
+        if shrinks:
+            self.factors = np.fmin(largest / sizes, 1)
+        self.values = edges * self.factors
+
+    @property
+    def is_shrunk(self) -> bool:
+        return bool((self.factors < 1).any())
+
+    def coefficients(self, plane: Plane) -> Floats:
+        """Convert a plane for the original columns to one for `values`, approximately."""
+        if not self.is_changed:
+            return plane.coefficients
+        normal, offset = plane.coefficients[:-1], plane.coefficients[-1]
+        direction = self.residuals.direction(plane) if self.residuals else normal
+        return np.append(direction / self.factors, offset + self._original[0] @ normal)
+
+    def is_faithful(self, coefficients: Floats) -> bool:
+        """Whether shrinking has hardly changed the length of this plane's normal."""
+        normal = np.abs(coefficients[:-1])
+        added = np.hypot.reduce(normal * np.sqrt(1 - self.factors**2)) / np.hypot.reduce(normal)
+        return not added**2 > MAX_COST
+
+    def plane(self, coefficients: Floats) -> Plane | None:
+        """Convert a plane for `values` to one for the original columns; None if floats overflow.
+
+        It can have more digits than doubles, because its terms can cancel.
+        """
+        normal = coefficients[:-1] * self.factors
+        normal = self.residuals.normal(normal) if self.residuals else normal
+        if not np.isfinite(coefficients := np.append(normal, coefficients[-1])).all():
+            return None
+        plane = Plane.from_floats(coefficients)
+        if not self.is_changed:
+            return plane
+        (tops, bottom), (origin, unit) = plane.ratio, Plane.from_floats(self._origin).ratio
+        tops = np.append(tops[:-1] * unit, [tops[-1] * unit - tops[:-1].dot(origin)])
+        plane = plane_of(tops, bottom * unit)
+        if self.residuals:
+            return plane_of(*self.residuals.part.substitution.original_ratio(plane))
+        return plane
