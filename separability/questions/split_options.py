@@ -11,6 +11,7 @@ import numpy as np
 from separability.errors import InputError, Option, option_name
 from separability.points import Indices
 from separability.questions.splits import DEFAULT_FOLDS, NEVER_HELD_OUT, divided_row
+from separability.support.answer import Remarks
 from separability.support.text import counted, quoted, quoted_list
 from separability.support.validation import require_int
 from separability.tables.cells.labels import Labels, given_labels, written_labels
@@ -21,6 +22,7 @@ from separability.tables.memory_source import memory_labels
 from separability.tables.options import DEFAULTS, ReadOptions
 from separability.tables.source import Source
 from separability.tables.table import Table
+from separability.tables.warnings import spelling_warnings
 
 _NUMBER = re.compile(r"-?\d+(\.\d*)?")
 _FILE_ENDINGS = ".npy", ".npz", ".csv", ".tsv", ".txt", ".parquet"
@@ -55,16 +57,14 @@ class Splitting:
         columns = [Option(name, value) for name, value in given.items() if _is_column(value, X)]
         return replace(options, drop=(*options.drop, *columns)) if columns else options
 
-    def read(self, X: Any, table: Table) -> tuple[Indices | None, Indices | int, list[str]]:
-        """The groups and folds of the rows of `table`, which was read from X, and any warnings."""
-        groups, folds = None, self.folds
-        warnings: list[str] = []
+    def read(self, X: Any, table: Table) -> tuple[Indices | None, Indices | int, Remarks]:
+        """The groups and folds of the rows of `table`, which was read from X, and the remarks."""
+        groups, folds, remarks = None, self.folds, Remarks([], [])
         if self.groups is not None:
-            found, warnings = _read("groups", self.groups, X, table)
-            groups = found.codes.astype(np.intp)
+            groups = _read("groups", self.groups, X, table, remarks).codes.astype(np.intp)
         if isinstance(folds, int):
-            return groups, folds, warnings
-        found, fold_warnings = _read("folds", folds, X, table)
+            return groups, folds, remarks
+        found = _read("folds", folds, X, table, remarks)
         folds = np.array([_fold_number(key) for key in found.keys])[found.codes]
         if folds.min() == folds.max():
             raise InputError(
@@ -76,7 +76,7 @@ class Splitting:
                 f"{option_name('folds')} divides the group of row {table.source_rows([row])[0]} "
                 "(counting from 0); give all rows of a group the same fold"
             )
-        return groups, folds, warnings + fold_warnings
+        return groups, folds, remarks
 
 
 def _arrays_of(X: Any) -> list[str]:
@@ -124,8 +124,8 @@ def _find(name: str, value: Any, X: Any, data: Source) -> tuple[Source, int]:
     return file, columns[0]
 
 
-def _read(name: str, value: Any, X: Any, table: Table) -> tuple[Labels, list[str]]:
-    """The values of the option `name` for the rows of `table`, coded as labels, and warnings."""
+def _read(name: str, value: Any, X: Any, table: Table, remarks: Remarks) -> Labels:
+    """The values of the option `name` for the rows of `table`, as labels. It adds to `remarks`."""
     assert table.source is not None
     source, position = _find(name, value, X, table.source)
     if source.count != table.source.count:
@@ -134,17 +134,40 @@ def _read(name: str, value: Any, X: Any, table: Table) -> tuple[Labels, list[str
     found = (
         given_labels(*coded)
         if source.in_memory
-        else written_labels(*coded, source.record.decimal, fold_case=False)
+        else written_labels(*coded, source.record.decimal, table.record.fold_case)
     )
     found = found if table.kept is None else found.on(table.kept)
     if found.codes.min() < 0:
         place = source.place(table.source_rows([int(found.codes.argmin())])[0])
         raise InputError(f"{option_name(name)} has no value in {place}; give one for each row")
-    warnings = [] if source is table.source else source.warnings
-    # If each group has a single label, the groups are on the right rows.
-    if may_be_pandas_header(source) and divided_row(found.codes, table.codes) is not None:
-        warnings = [*warnings, f"the {name} in {value}: {shift_warning(source, PANDAS_HEADER)}"]
-    return found, warnings
+    remarks.warnings.extend(spelling_warnings(found, name))
+    if source is not table.source:
+        remarks.warnings.extend(source.warnings)
+        _remark_on_first_line(f"the {name} in {value}", source, found.codes, table.codes, remarks)
+    return found
+
+
+def _remark_on_first_line(
+    subject: str, file: Source, groups: Any, labels: Any, remarks: Remarks
+) -> None:
+    """Say how a first line of `0` was read, and warn if the labels speak for the other reading.
+
+    They do if some group has several labels, and none would with the values moved by one row.
+    """
+    fits = divided_row(groups, labels) is None
+    if may_be_pandas_header(file):
+        if not fits and divided_row(groups[1:], labels[:-1]) is None:
+            remarks.warnings.append(f"{subject}: {shift_warning(file, PANDAS_HEADER)}")
+        elif not fits:
+            remarks.notes.append(f"{subject} begin with 0, read as a value and not as a header")
+    elif file.line_of and list(file.header) == [PANDAS_HEADER] and not fits:
+        if divided_row(groups[:-1], labels[1:]) is None:
+            raise InputError(
+                f"{subject} have one line more than there are rows. The first (0) may be the "
+                "header that pandas writes, but the labels suggest that it is a value",
+                remedies=["give one value for each row, below a name"],
+            )
+        remarks.notes.append(f"{subject} begin with 0, read as the header that pandas writes")
 
 
 def _unequal_lengths(name: str, source: Source, rows: int) -> InputError:
@@ -156,7 +179,7 @@ def _unequal_lengths(name: str, source: Source, rows: int) -> InputError:
     if source.line_of and source.header:
         problem += f" below the header {quoted(source.header[-1])}"
     elif source.line_of and source.count > rows:
-        remedies.append("remove any line above the values, such as the 0 that pandas writes")
+        remedies.append("remove any line above the values")
     return InputError(problem, remedies=remedies)
 
 

@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from separability.support.budget import Budget
 from separability.support.figures import drawing, keep_text_as_text, styled
@@ -15,6 +15,15 @@ if TYPE_CHECKING:
 
 TimeLimit = float | Budget | None
 """A number of seconds, None for no limit, or a `Budget` that several calls share."""
+
+
+class Remarks(NamedTuple):
+    """What must be said about how an input was read."""
+
+    warnings: list[str]
+    """What looks wrong, or was assumed where the user could have stated it."""
+    notes: list[str]
+    """What was assumed with no sign of trouble. It goes into the answer's own lines."""
 
 
 class Answer(ABC):

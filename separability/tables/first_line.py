@@ -41,18 +41,21 @@ def may_be_pandas_header(source: Source) -> bool:
 def corrected_guess(text: Source, rows: int, noun: str) -> bool | None:
     """Whether there is a header, if the number of `rows` shows that the reader guessed wrong.
 
-    None leaves the guess as it is. `noun` says what the file holds, such as "groups".
+    None leaves the guess as it is. `noun` says what the file holds, such as "groups". Labels are
+    treated more strictly where a line is left over, since a verdict rests on each one's row.
     """
+    are_labels = noun == "labels"
     if len(text.header) == 1 and text.count and text.count != rows:
         is_name = plain_name(text.header[0]) in {*LABEL_NAMES, *LIKELY_NAMES, noun, noun[:-1]}
         is_above_numbers = all(kind(cell) == "number" for cell in text.column(0).sample())
-        return None if is_name or is_above_numbers else False
+        # A class such as "other" may have a single row among numbered classes. A group hardly does.
+        return None if is_name or (is_above_numbers and not are_labels) else False
     if not _is_bare_text(text):
         return None
     first, is_lone = _first_value(text)
     is_beside_index = text.record.width == 2 and not text.column(0).sample()[0]
-    is_header = first == PANDAS_HEADER and (is_beside_index or (is_lone and text.count == rows + 1))
-    return True if is_header else None
+    is_left_over = text.count == rows + 1 and (is_lone or not are_labels)
+    return True if first == PANDAS_HEADER and (is_beside_index or is_left_over) else None
 
 
 def lone_value_warnings(text: Source, rows: int) -> list[str]:

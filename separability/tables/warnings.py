@@ -35,10 +35,10 @@ _STARTS_WITH_NUMBER = re.compile(r"[<>~≈]? ?[+-]?[.,]?[0-9]")
 _Differences = Mapping[str, Callable[[str], str]]
 """Small ways in which spellings differ, each with the function that removes the difference."""
 _LABEL_DIFFERENCES: _Differences = {
+    "in their spaces": lambda name: " ".join(name.split()),
     "in character width": lambda name: normalize("NFKC", name),
     "by a full stop": lambda name: normalize("NFKC", name).rstrip(".。") or name,
     "by an invisible control character": lambda name: _visible(name),
-    "in their spaces": lambda name: " ".join(name.split()),
 }
 _LEVEL_DIFFERENCES: _Differences = {
     **_LABEL_DIFFERENCES,
@@ -66,7 +66,7 @@ def table_warnings(
         *suspects.copies_of_label(labels, label_name),
         *suspects.counts_as_features(labels),
         *suspects.unused_counts(),
-        *_about_merged_labels(labels),
+        *_about_merged_labels(labels, "labels", "classes"),
         *_about_classes(labels, source),
     )
 
@@ -247,13 +247,21 @@ def _similar_spellings(names: Sequence[str], differences: _Differences) -> str |
     return None
 
 
-def _about_merged_labels(labels: Labels) -> Iterator[str]:
+def spelling_warnings(values: Labels, noun: str) -> Iterator[str]:
+    """The warnings that labels get about their spellings, for other values such as "groups"."""
+    yield from _about_merged_labels(values, noun, noun)
+    words = [name for name in values.classes if isinstance(name, str)]
+    if similar := _similar_spellings(words, _LABEL_DIFFERENCES):
+        yield f"some {noun} {similar}"
+
+
+def _about_merged_labels(labels: Labels, noun: str, joined_to: str) -> Iterator[str]:
     if labels.merged:
         spellings = (*labels.merged, *labels.classes)
         has_wide_characters = any(normalize("NFKC", name) != name for name in spellings)
         difference = "character width or letter case" if has_wide_characters else "letter case"
         yield (
-            f"the labels {quoted_list(labels.merged)} were joined to the classes that differ "
+            f"the {noun} {quoted_list(labels.merged)} were joined to the {joined_to} that differ "
             f"only in {difference}; pass {Option('match_case', True)} to keep them apart"
         )
 

@@ -1,6 +1,7 @@
 """PyTorch modules and their state dicts. Tests of modules are skipped without PyTorch."""
 
 import json
+import warnings
 
 import numpy as np
 import pytest
@@ -158,21 +159,34 @@ def test_square_layers_are_read_in_the_order_of_their_use(tmp_path, names):
     assert found == sep.Network([(each, np.zeros(3)) for each in weights])
 
 
-@pytest.mark.parametrize("names", [["weight"], ["0.weight", "1.0.weight"]])
-def test_what_was_assumed_is_said_whatever_the_names(tmp_path, names):
-    path = saved(tmp_path, dict.fromkeys(names, np.eye(2)))
-    with pytest.warns(match=f"'{names[-1]}' .2 neurons, tanh.. If .* a residual connection"):
-        sep.load_network(path, activation=["tanh"] * len(names))
+@pytest.mark.parametrize(
+    ("widths", "doubt"),
+    [
+        ({"weight": 2}, None),
+        ({"0.weight": 2, "3.weight": 2}, None),
+        ({"fc1.weight": 3, "fc2.weight": 4}, None),
+        ({"0.weight": 3, "1.weight": 4}, "no step between '0.weight' and '1.weight'"),
+        ({"0.weight": 3, "1.0.weight": 3}, "residual connection"),
+        ({"fc1.weight": 3, "fc2.weight": 2}, "residual connection"),
+    ],
+)
+def test_the_stack_is_always_named_and_is_a_warning_only_if_in_doubt(tmp_path, widths, doubt):
+    shapes = zip(widths.values(), [2, *widths.values()], strict=False)
+    path = saved(tmp_path, dict(zip(widths, map(np.ones, shapes), strict=True)))
+    (data := tmp_path / "xor.csv").write_text("a,b,label\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n")
+    answer = run(
+        "verify", data, "--network", path, "--activation", ",".join(["relu"] * len(widths))
+    )
+    assert (answer.out + answer.err).count("this stack of linear layers") == 1
+    assert doubt in answer.err if doubt else not answer.err
 
 
-@pytest.mark.filterwarnings("ignore:.*holds only weights")
 def test_an_activation_after_a_likely_readout_is_pointed_out(tmp_path):
     path = saved(tmp_path, {"0.weight": np.ones((3, 2)), "2.weight": np.ones((2, 3))})
     with pytest.warns(match="'2.weight', and tanh was put after that too"):
         sep.load_network(path, activation="tanh")
-    with pytest.warns() as caught:
+    with warnings.catch_warnings(action="error"):
         sep.load_network(path, activation="tanh,tanh")
-    assert len(caught) == 1
 
 
 def test_a_file_without_its_shared_layers_is_refused(tmp_path):
@@ -187,9 +201,9 @@ def test_the_command_reads_safetensors(tmp_path):
     for activation, verdict in ("relu", "separable"), ("linear", "inseparable"):
         answer = run("verify", data, "--network", path, "--activation", activation, "--json")
         assert answer.json["verdict"] == verdict
-        assert f"'0.weight' (2 neurons, {activation})" in answer.json["warnings"][0]
+        assert f"'0.weight' (2 neurons, {activation})" in answer.json["notes"][-1]
     guessed = run("verify", data, "--network", path, "--json")
-    assert "a ReLU was put after each" in guessed.json["warnings"][1]
+    assert "a ReLU was put after each" in guessed.json["warnings"][0]
     for command in ["verify"], ["probe", "--controls", 0, "--projections", 0]:
         assert run(*command, data, "--network", path).err.count("a ReLU was put after each") == 1
 

@@ -1,6 +1,8 @@
 """Groups and folds: how they are read, and what the folds keep together."""
 
 import re
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -60,7 +62,7 @@ def test_a_file_that_is_one_value_short_is_never_shifted_in_silence(values, name
         table = as_table("X.npy", None, ReadOptions(labels="g.csv"))
         return *table.warnings, *table.notes
 
-    for remarks in about_labels, lambda: read("plain.csv", "g.csv")[3]:
+    for remarks in about_labels, lambda: chain(*read("plain.csv", "g.csv")[3]):
         try:
             said = " ".join(remarks())
         except sep.InputError as error:
@@ -68,19 +70,57 @@ def test_a_file_that_is_one_value_short_is_never_shifted_in_silence(values, name
         assert re.search("59 (labels|values)|may be a header|not as a header", said)
 
 
-def test_the_header_of_pandas_is_passed_over_only_where_it_cannot_be_a_value():
-    for values, index in (NAMES, False), (GROUPS + 1, False), (GROUPS, True):
-        pd.Series(values).to_csv("g.csv", index=index)
-        _, groups, _, warnings = read("plain.csv", "g.csv")
-        assert (groups.tolist(), warnings) == (GROUPS.tolist(), [])
-    pd.Series(GROUPS).to_csv("g.csv", index=False)
-    with pytest.raises(sep.InputError, match=r"61 values.*remove any line above"):
-        read("plain.csv", "g.csv")
+@pytest.mark.parametrize(
+    "values", [NAMES, GROUPS, GROUPS + 1, GROUPS * 1.0, GROUPS[::-1], GROUPS % 3, np.arange(60)]
+)
+@pytest.mark.parametrize("saving", [{"index": False}, {}, {"index": False, "header": False}])
+def test_groups_are_read_as_pandas_saved_them_without_a_warning(values, saving):
+    pd.Series(values).to_csv("g.csv", **saving)
+    _, groups, _, remarks = read("plain.csv", "g.csv")
+    assert groups.tolist() == np.unique(values, return_inverse=True)[1].tolist()
+    assert remarks.warnings == []
 
 
-def test_groups_that_fit_the_labels_may_begin_with_0():
-    np.savetxt("g.txt", GROUPS, "%d")
-    assert read("plain.csv", "g.txt")[3] == []
+def test_the_labels_tell_when_a_first_0_was_misread():
+    np.savetxt("long.txt", [*GROUPS, 19], "%d")
+    with pytest.raises(sep.InputError, match="labels suggest that it is a value"):
+        read("plain.csv", "long.txt")
+    pd.Series(GROUPS[:-1]).to_csv("short.csv", index=False)
+    assert "may be a header" in read("plain.csv", "short.csv")[3].warnings[0]
+
+
+@pytest.mark.parametrize("labels", [["other", *Y[1:]], ["anomaly", *[0] * 59]])
+def test_a_first_label_may_be_the_only_word_among_numbers(labels):
+    np.save("X.npy", X)
+    np.savetxt("y.txt", labels, "%s")
+    table = as_table("X.npy", None, ReadOptions(labels="y.txt"))
+    assert [table.classes[code] for code in table.codes] == list(map(str, labels))
+    assert "may be a header" in " ".join(table.warnings)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "match_case", "count", "warning"),
+    [
+        ("p\xa00", False, 20, "were joined"),
+        ("P 0", False, 20, "were joined"),
+        ("p\xa00", True, 21, "differ only in their spaces"),
+        ("p  0", False, 21, "differ only in their spaces"),
+        ("p 0\u200b", False, 21, "invisible"),
+    ],
+)
+def test_groups_are_spelt_by_the_rules_for_labels(spelling, match_case, count, warning):
+    names = [spelling if row == 1 else f"p {group}" for row, group in enumerate(GROUPS)]
+    pd.Series(names, name="prompt").to_csv("g.csv", index=False)
+    _, groups, _, remarks = read("plain.csv", "g.csv", match_case=match_case)
+    assert len(set(groups)) == count
+    assert warning in remarks.warnings[0]
+
+
+@pytest.mark.parametrize(("top", "form"), [("prompt\n(id)\n", "{}"), ("prompt\n", '"1,{:03}"')])
+def test_warnings_about_groups_name_no_option_that_is_for_the_data(top, form):
+    Path("g.csv").write_text(top + "\n".join(map(form.format, GROUPS)))
+    (warning,) = read("plain.csv", "g.csv")[3].warnings
+    assert not re.search("skip=|decimal=|header=", warning)
 
 
 @pytest.mark.parametrize("step", [1, 7])

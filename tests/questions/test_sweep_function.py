@@ -93,16 +93,23 @@ def test_a_fitted_mlp_is_read_as_its_hidden_layers():
         return MLPClassifier([width], random_state=seed).partial_fit(X, Y, classes=[False, True])
 
     assert sep.sweep(X, Y, network=trained, **SMALL).network(1).widths == (30,)
+    settings = SMALL | {"network": trained, "metrics": "held_out", "trials": 1}
+    with pytest.warns(UserWarning, match="trained gives trained networks.*fold -1"):
+        sep.sweep(X, Y, **settings)
+    with warnings.catch_warnings(action="error"):
+        sep.sweep(X, Y, folds=np.arange(24) % 2 - 1, **settings)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("function", [he, features])
 def test_held_out_rows_are_said_not_to_be_kept_from_the_function(function):
     settings = SMALL | {"network": function, "metrics": "held_out", "trials": 1}
-    with pytest.warns(UserWarning, match=f"function {function.__name__}. If it trains"):
-        sep.sweep(X, Y, **settings)
     with warnings.catch_warnings(action="error"):
-        sep.sweep(X, Y, folds=np.arange(24) % 2 - 1, **settings)
+        result = sep.sweep(X, Y, **settings)
+        set_aside = sep.sweep(X, Y, folds=np.arange(24) % 2 - 1, **settings)
+    assert f"assumes that {function.__name__} does not train" in result.notes[-1]
+    assert result.notes[-1] in repr(result)
+    assert "assumes" not in repr(set_aside)
 
 
 def test_a_folder_resumes_only_with_a_function_that_gives_what_was_stored(tmp_path):
@@ -120,14 +127,21 @@ def test_a_folder_resumes_only_with_a_function_that_gives_what_was_stored(tmp_pa
     assert sweep(he, 5) == sweep(he, 5, tmp_path / "fresh")
 
 
-def test_a_slow_function_is_repeated_on_trials_that_are_named(tmp_path, monkeypatch):
-    calls, settings = [], SMALL | {"trials": 9, "out": tmp_path}
+@pytest.mark.parametrize(
+    ("trials", "repeated", "named"), [(31, (0, 15, 30), "trials 0, 15 and 30"), (2, [0], "trial 0")]
+)
+def test_a_slow_function_is_repeated_on_a_tenth_of_the_trials(
+    tmp_path, monkeypatch, trials, repeated, named
+):
+    calls, settings = [], SMALL | {"trials": trials, "out": tmp_path}
     with monkeypatch.context() as patch:  # each call seems to take 10 seconds
         patch.setattr(function_trials, "time", SimpleNamespace(monotonic=count(0, 10).__next__))
         sep.sweep(X, Y, network=he, **settings)
-    with pytest.warns(UserWarning, match=r"180 s for the 9 .* only 3 .* \(trials 0, 4 and 8\)"):
-        sep.sweep(X, Y, network=lambda *call: calls.append(call) or he(*call), **settings)
-    assert calls == [(width, trial_seed(0, trial)) for trial in (0, 4, 8) for width in (2, 30)]
+    result = sep.sweep(X, Y, network=lambda *call: calls.append(call) or he(*call), **settings)
+    assert f"only for {named}," in repr(result)
+    assert calls == [(width, trial_seed(0, trial)) for trial in repeated for width in (2, 30)]
+    with pytest.raises(sep.InputError, match="no longer gives what was stored"):
+        sep.sweep(X, Y, network=lambda *call: he(*call, "step"), **settings)
 
 
 def test_an_exception_names_the_width_and_the_seed_and_keeps_the_finished_trials(tmp_path):

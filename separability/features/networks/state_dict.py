@@ -1,18 +1,21 @@
 """A network from the state dict of a PyTorch module, saved as safetensors.
 
 Such a file holds named tensors, and says neither in which order the layers are used nor what lies
-between them. So every reading is an assumption, which a warning always spells out.
+between them. So every reading is an assumption, which is always spelt out: in a warning if the
+names and shapes leave real doubt, and otherwise in a note.
 """
 
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from separability.errors import InputError, Option
 from separability.evidence.network import Network
+from separability.support.answer import Remarks
 from separability.support.files import PathLike
 from separability.support.text import counted, quoted, quoted_list
 from separability.tables.formats import safetensors
@@ -25,8 +28,8 @@ _SAVE_OUTPUTS = "save the module's outputs instead, and give that file as the da
 
 def read_state_dict(
     path: PathLike, activation: str | Sequence[str] | None, leak: Any
-) -> tuple[Network, list[str]]:
-    """The file's linear layers, each followed by its activation, and the warnings about them."""
+) -> tuple[Network, Remarks]:
+    """The file's linear layers, each followed by its activation, and what was assumed."""
     file = os.fspath(path)
     if isinstance(activation, str) and "," in activation:
         activation = [name.strip() for name in activation.split(",")]
@@ -44,23 +47,49 @@ def read_state_dict(
         network = Network(layers, "relu" if activation is None else activation, leak=leak)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
-    return network, [f"{file} {text}" for text in _assumptions(names, network, activation)]
-
-
-def _assumptions(
-    names: list[str], network: Network, activation: str | Sequence[str] | None
-) -> Iterator[str]:
-    """The ways in which the network may differ from the module that was saved."""
-    widths = network.widths
     stack = " -> ".join(
         f"{quoted(name)} ({counted(width, 'neuron')}, {after})"
-        for name, width, after in zip(names, widths, network.activations, strict=True)
+        for name, width, after in zip(names, network.widths, network.activations, strict=True)
     )
-    yield (
-        "holds only weights, so the module was assumed to be this stack of linear layers: "
-        f"{stack}. If it has another order, a residual connection or any other step, the answer is "
-        f"about a different network; then {_SAVE_OUTPUTS}"
+    assumed = f"{file} holds only weights, and was read as this stack of linear layers: {stack}"
+    warnings = [f"{file} {text}" for text in _activation_doubts(names, network, activation)]
+    if not _may_be_no_stack(names, [layers[0][0].shape[1], *network.widths]):
+        return network, Remarks(warnings, [assumed])
+    doubt = (
+        f"{assumed}. Its shapes would also allow a residual connection or another order. If the "
+        f"module has one, the answer is about a different network; then {_SAVE_OUTPUTS}"
     )
+    return network, Remarks([doubt, *warnings], [])
+
+
+def _place_in_sequential(name: str) -> int | None:
+    """The number of a layer that lies directly in a `Sequential`, or None for any other layer."""
+    match = re.fullmatch(r"([0-9]{1,9})\.weight", name)
+    return int(match[1]) if match else None
+
+
+def _may_be_no_stack(names: list[str], widths: list[int]) -> bool:
+    """Whether the module has a `forward` of its own, in which layers could be skipped or swapped.
+
+    For that a width must recur among `widths`, which begin with the number of inputs.
+    """
+    is_plain = names == ["weight"] or None not in map(_place_in_sequential, names)
+    return not is_plain and len(set(widths)) < len(widths)
+
+
+def _activation_doubts(
+    names: list[str], network: Network, activation: str | Sequence[str] | None
+) -> Iterator[str]:
+    """The ways in which the activations may differ from those of the module that was saved."""
+    widths, places = network.widths, map(_place_in_sequential, names)
+    for k, (place, following) in enumerate(pairwise(places)):
+        if place is not None and following == place + 1 and network.activations[k] != "linear":
+            yield (
+                f"has no step between {quoted(names[k])} and {quoted(names[k + 1])}, but "
+                f"{network.activations[k]} was put there; if the module is a Sequential, give that "
+                f"layer the activation linear with {Option('activation')}"
+            )
+            break
     if activation is None:
         yield (
             "does not say what follows its layers, so a ReLU was put after each, the last "

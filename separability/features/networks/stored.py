@@ -12,7 +12,7 @@ from separability.errors import InputError, Option
 from separability.evidence import network
 from separability.evidence.network import Network
 from separability.evidence.torch_modules import READOUT_WARNING, is_torch_module, torch_layers
-from separability.support.answer import warn_caller
+from separability.support.answer import Remarks, warn_caller
 from separability.support.files import PathLike
 
 _PICKLE_SUFFIXES = (".pt", ".pth", ".ckpt", ".bin", ".pkl", ".pickle", ".joblib")
@@ -45,26 +45,27 @@ def load_network(
     An `.npz` file holds arrays `W1`, `b1`, `W2`, `b2`, ..., each `W` of shape (outputs, inputs),
     and may hold `activation` (one name, or one for each layer), `leak` and `scales`.
 
-    A `.safetensors` file holds the state dict of PyTorch's linear layers. `activation` and `leak`
-    say what follows each of them; without them it is a ReLU, with a warning. Nothing is unpickled.
+    A `.safetensors` file holds the state dict of PyTorch's linear layers, which are assumed to form
+    a plain stack. `activation` and `leak` say what follows each of them; without them it is a ReLU,
+    with a warning. Nothing is unpickled.
     """
-    found, doubts = read_network(path, activation, leak)
-    warn_caller(doubts)
+    found, remarks = read_network(path, activation, leak)
+    warn_caller(remarks.warnings)
     return found
 
 
 def read_network(
     path: PathLike, activation: str | Sequence[str] | None = None, leak: float | None = None
-) -> tuple[Network, list[str]]:
-    """The network that `load_network` gives, and the warnings about what had to be assumed."""
+) -> tuple[Network, Remarks]:
+    """The network that `load_network` gives, and what had to be assumed."""
     suffix = Path(path).suffix.lower()
     if not lacks_activation(path) and (activation is not None or leak is not None):
         raise InputError(f"{path} has its own activation; leave {Option('activation')} out")
     if suffix not in (".npz", ".safetensors"):
-        return _read_json(path), []
+        return _read_json(path), Remarks([], [])
     try:
         if suffix == ".npz":
-            return _read_npz(path), []
+            return _read_npz(path), Remarks([], [])
         from separability.features.networks.state_dict import read_state_dict
 
         return read_state_dict(path, activation, leak)

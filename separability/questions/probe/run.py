@@ -106,13 +106,13 @@ def probe(
         warn_caller(doubts)
     probed = [_read(*part, y, positive, negative) for part in parts]
     _require_same_rows(probed)
-    row_groups, row_folds, split_doubts = splitting.read(first, probed[0].table)
+    row_groups, row_folds, of_split = splitting.read(first, probed[0].table)
     settings = replace(settings, groups=row_groups, folds=row_folds)
     warn_caller(dict.fromkeys(text for layer in probed for text in layer.table.warnings))
     if network is None and not options.sheet:
         warn_caller(_unused_array_warnings(sources, probed, [groups, folds]))
-    chosen, assumptions = network_for(probed[0].points, network, {})
-    warn_caller(assumptions)
+    chosen, of_network = network_for(probed[0].points, network, {})
+    warn_caller(of_network.warnings)
     if chosen:
         weights = tuple(layer_weights(chosen))
         _require_memory_for(probed[0], sum(chosen.widths) * len(weights))
@@ -126,7 +126,7 @@ def probe(
         inputs: list[Any] = [*(X for _, X, _ in sources), options.labels, network, groups, folds]
         OUTPUTS.reserve(out, inputs)
     measurements = measure(probed, settings, budget)
-    warn_caller(doubts := [*split_doubts, *_layer_warnings(measurements)])
+    warn_caller(doubts := [*of_split.warnings, *_layer_warnings(measurements)])
     findings = _findings(measurements, settings.seed, positive)
     # Only the page states the gap, so little time goes to it unless a page was asked for.
     geometry = [_radius_and_gap(layer, quick=out is None) for layer in probed if budget.remaining]

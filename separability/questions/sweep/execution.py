@@ -63,7 +63,7 @@ def run_sweep(
                 untested += job.require_unchanged(store, workers, scheduler)
         store.complete(work, workers, scheduler, progress)
         tables = write_results(plan, folder, store, with_figure)
-    return tables._replace(warnings=[*tables.warnings, *untested])
+    return tables._replace(untested=untested)
 
 
 def claim_folder(plan: SweepPlan, folder: Path, in_study: bool = False) -> None:

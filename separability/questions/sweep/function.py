@@ -16,6 +16,7 @@ import numpy as np
 
 from separability.errors import InputError, Option
 from separability.evidence.network import Network
+from separability.evidence.torch_modules import is_torch_module
 from separability.features.networks.forward import LayerWeights, require_room
 from separability.features.networks.points import FeaturePoints, layer_weights
 from separability.features.networks.stored import as_network, is_model
@@ -55,6 +56,8 @@ class Made(NamedTuple):
     """A hash of the weights or of the numbers."""
     warnings: Sequence[str] = ()
     """The warnings about a network, such as that it ends in a readout."""
+    shows_training: bool = False
+    """Whether it is a fitted MLP or a module with gradients. Training need not show."""
 
 
 class NetworkFunction:
@@ -156,7 +159,11 @@ def _of_model(model: Any, source: SweepData) -> Made:
     require_room(len(source.labels), network.widths)
     layers = layer_weights(network)
     features = FeaturePoints(source.points, layers)
-    return Made(network, features, None, _network_digest(network, layers), warnings)
+    if is_torch_module(model):
+        shows_training = any(each.grad is not None for each in model.parameters())
+    else:
+        shows_training = not isinstance(model, Network)
+    return Made(network, features, None, _network_digest(network, layers), warnings, shows_training)
 
 
 def _of_numbers(value: Any, source: SweepData) -> Made:

@@ -23,8 +23,8 @@ from separability.support.workers import spread
 from separability.tables.pipeline import from_arrays
 from separability.tables.table import Table
 
-_RECHECK_SECONDS = 60.0
-"""If the function took longer than this for the stored trials, resuming repeats only some."""
+_RECHECK_SECONDS, _RECHECK_SHARE = 5.0, 0.1
+"""Resuming repeats stored calls for this long, or for this share of their time if that is more."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,22 +75,24 @@ class FunctionJob(CurveJob):
             verdicts += verdict.name[0]
             outcome.digests.append(made.digest)
             outcome.warnings.extend(text for text in made.warnings if text not in outcome.warnings)
+            if made.shows_training:
+                outcome.trained.append(width)
             self.measure(outcome, made.features, labels, verdicts[-1])
         return outcome._replace(verdicts=verdicts).stored()
 
     def require_unchanged(self, store: Store, workers: int, scheduler: str | None) -> list[str]:
-        """Refuse stored trials that the function would not give again, and warn of any not tested.
+        """Refuse stored trials that the function would not give again, and note untested ones.
 
         Repeating every call of a slow function, such as one that trains, would cost as much as
-        starting afresh. Then evenly spaced trials are repeated, the first and the last among them.
-        They are chosen by the stored times, so a folder is always tested in the same way.
+        starting afresh. Then evenly spaced trials are repeated, and at least one. They are chosen
+        by the stored times, so a folder is always tested in the same way.
         """
         outcomes = [Outcome.of(*result) for result in store.results(self)]
         if not outcomes:
             return []
         seconds = sum(sum(outcome.function_seconds) for outcome in outcomes)
-        share = _RECHECK_SECONDS / max(seconds, _RECHECK_SECONDS)
-        count = min(max(int(share * len(outcomes)), 2), len(outcomes))
+        share = max(_RECHECK_SECONDS / max(seconds, _RECHECK_SECONDS), _RECHECK_SHARE)
+        count = max(int(share * len(outcomes)), 1)
         trials, chosen = store.trial_numbers(self), np.linspace(0, len(outcomes) - 1, count).round()
         units = [(trials[k], outcomes[k].digests) for k in map(int, chosen)]
         for _ in spread(self._repeat, iter(units), count, workers, scheduler):
@@ -100,8 +102,8 @@ class FunctionJob(CurveJob):
         repeated = numbered("trial", [trial for trial, _ in units])
         return [
             f"{self.function.name} took {seconds:,.0f} s for the {len(outcomes):,} stored trials, "
-            f"so only {count:,} of them were repeated ({repeated}). Those gave what was stored at "
-            "every width. If the function has changed for any other seed, sweep into another folder"
+            f"so it was called again only for {repeated}, where it gave what was stored at every "
+            "width. It is assumed to be unchanged for the other seeds too."
         ]
 
     def _repeat(self, stored: tuple[int, list[str]]) -> None:

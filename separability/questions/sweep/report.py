@@ -138,7 +138,7 @@ def cautions(plan: SweepPlan, tables: SweepTables) -> Iterator[str]:
         )
     yield from tables.warnings
     if plan.function is not None:
-        yield from _function_cautions(plan, plan.function.name, tables.digests)
+        yield from _function_cautions(plan, plan.function.name, tables)
         return
     for source in () if plan.spec.standardize else plan.sources.values():
         rows = matching(tables.summary, data=source.name)
@@ -147,23 +147,38 @@ def cautions(plan: SweepPlan, tables: SweepTables) -> Iterator[str]:
             yield f"{source.name}: {warning}"
 
 
-def _function_cautions(plan: SweepPlan, name: str, digests: Sequence[str]) -> Iterator[str]:
+def _function_cautions(plan: SweepPlan, name: str, tables: SweepTables) -> Iterator[str]:
     """The cautions about what a user's function may have done with the labels and its seed."""
-    # Nothing in a network or in its features tells whether it was trained, or on which rows.
-    splits = [source.split for source in plan.sources.values() if source.split is not None]
-    if not plan.spec.random_labels and any(NEVER_HELD_OUT not in split.folds for split in splits):
+    if tables.shows_training and _holds_out_every_row(plan):
         yield (
-            "rows are held out from the linear classifier only, and not from the function "
-            f"{name}. If it trains on their labels, held-out accuracy is too high; then give its "
+            f"{name} gives trained networks, but rows are held out from the linear classifier "
+            "only. If it trains on their labels, held-out accuracy is too high; then give its "
             f"training rows the fold -1 with {Option('folds')}"
         )
     widths, trials = len(plan.jobs[0].curve.widths), plan.spec.trials
-    drawn = {tuple(digests[k * widths : (k + 1) * widths]) for k in range(trials)}
+    drawn = {tuple(tables.digests[k * widths : (k + 1) * widths]) for k in range(trials)}
     if len(drawn) < trials:
         yield (
             f"{name} gave only {counted(len(drawn), 'distinct result')} in {trials:,} trials. The "
             "intervals assume independent trials, so it should draw from its seed"
         )
+
+
+def _holds_out_every_row(plan: SweepPlan) -> bool:
+    """Whether the true labels are tested with no row set aside for a function to train on."""
+    splits = [source.split for source in plan.sources.values() if source.split is not None]
+    return not plan.spec.random_labels and any(NEVER_HELD_OUT not in each.folds for each in splits)
+
+
+def assumptions(plan: SweepPlan, tables: SweepTables) -> list[str]:
+    """What is taken on trust about a user's function, since its results cannot show it."""
+    if plan.function is None or not _holds_out_every_row(plan):
+        return list(tables.untested)
+    untrained = (
+        f"Held-out accuracy assumes that {plan.function.name} does not train on these labels. If "
+        f"it does, give its training rows the fold -1 with {Option('folds')}."
+    )
+    return [untrained, *tables.untested]
 
 
 def function_needed(row: int, width: str, seed: int) -> str:

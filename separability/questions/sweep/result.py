@@ -71,8 +71,9 @@ class Sweep(Answer):
 
     @property
     def notes(self) -> list[str]:
-        """A line on each data set: its size, its radius, and how it was read."""
-        return [report.data_line(source) for source in self._plan.sources.values()]
+        """A line on how each data set was read, and any on what is assumed of a function."""
+        lines = [report.data_line(source) for source in self._plan.sources.values()]
+        return [*lines, *report.assumptions(self._plan, self._tables)]
 
     def network(self, row: int) -> "Network | Any":
         """The network that was drawn for this row of `trials`, ready for `verify`.
@@ -96,7 +97,8 @@ class Sweep(Answer):
         return facts
 
     def __repr__(self) -> str:
-        return f"<Sweep of {report.size_phrase(self._tables.summary)}>"
+        head = f"<Sweep of {report.size_phrase(self._tables.summary)}>"
+        return "\n".join([head, *report.assumptions(self._plan, self._tables)])
 
     def __getstate__(self) -> dict[str, Any]:
         """Without `out` the trials lie in a temporary folder, so a pickle has to hold them."""

@@ -91,12 +91,13 @@ def load_source(
 
         if table is None:
             table = from_arrays(source.points.floats(slice(None)), source.labels)
-        groups, folds, doubts = splitting.read(_file(name), table)
+        groups, folds, remarks = splitting.read(_file(name), table)
         split = make_split(source.points, class_codes(source.labels), groups, folds, spec.seed)
-        warnings = [*source.warnings, *doubts, *split.warnings]
+        warnings = [*source.warnings, *remarks.warnings, *split.warnings]
         if groups is None:
             warnings += _repeat_warnings(source, split)
-        source = replace(source, split=split, warnings=tuple(warnings))
+        notes = (*source.notes, *remarks.notes)
+        source = replace(source, split=split, notes=notes, warnings=tuple(warnings))
     return source.standardized() if spec.standardize else source
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
@@ -55,7 +55,11 @@ class SweepTables(NamedTuple):
     rounded: list[tuple[int, str]]
     """The rows of `trials.csv` whose separation rests on rounding, each with its warning."""
     warnings: list[str]
-    """The warnings about the networks that the user's function gave, and about resuming with it."""
+    """The warnings about the networks that the user's function gave."""
+    shows_training: bool = False
+    """Whether any of those networks shows that it was trained."""
+    untested: Sequence[str] = ()
+    """A sentence for each data set on which resuming repeated only some of the function's calls."""
 
 
 def outcomes(store: Store, job: CurveJob) -> Iterator[Outcome]:
@@ -80,6 +84,8 @@ def make_tables(store: Store, plan: SweepPlan) -> SweepTables:
             tables.rounded.extend((len(tables.digests) + k, text) for k, text in outcome.rounded)
             tables.digests.extend(outcome.digests)
             tables.warnings.extend(text for text in outcome.warnings if text not in tables.warnings)
+            if outcome.trained:
+                tables = tables._replace(shows_training=True)
         tables.summary.extend(curve)
         tables.widths.extend(widths)
     return tables

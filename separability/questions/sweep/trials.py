@@ -61,6 +61,8 @@ class Outcome(NamedTuple):
     """The warnings about the networks that the user's function gave."""
     function_seconds: list[float]
     """How long the user's function took, which decides how much a resumed sweep calls again."""
+    trained: list[int]
+    """The widths at which the user's function gave a network that shows that it was trained."""
 
     @classmethod
     def of(cls, *fields: Any) -> Self:

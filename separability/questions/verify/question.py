@@ -18,6 +18,7 @@ from separability.features.networks.stored import (
     read_network,
 )
 from separability.points import ArrayPoints, Points
+from separability.support.answer import Remarks
 from separability.support.files import PathLike
 from separability.support.validation import require_memory
 from separability.tables.table import Table
@@ -141,19 +142,21 @@ def check_features(network: object, drawing: dict[str, Any], degree: object) -> 
 
 def network_for(
     points: Points, network: NetworkLike, drawing: dict[str, Any]
-) -> tuple[Network | None, list[str]]:
-    """The network that the options ask for, given or drawn, and the warnings from reading it."""
+) -> tuple[Network | None, Remarks]:
+    """The network that the options ask for, given or drawn, and the remarks on reading it."""
     if isinstance(network, str | os.PathLike):
         return read_network(network, **drawing)
     if not drawing:
-        return (None, []) if network is None else as_network(network)
+        found, warnings = (None, []) if network is None else as_network(network)
+        return found, Remarks(warnings, [])
     from separability.features.networks.distribution import data_radius
     from separability.features.networks.neurons import random_network
     from separability.features.networks.standardize import StandardizedPoints
 
     settings = {"width" if name == "layers" else name: value for name, value in drawing.items()}
     if not settings.pop("standardize", False):
-        return random_network(points.shape[1], radius=data_radius(points), **settings), []
+        drawn = random_network(points.shape[1], radius=data_radius(points), **settings)
+        return drawn, Remarks([], [])
     standardized = StandardizedPoints(points)
     drawn = random_network(points.shape[1], radius=data_radius(standardized), **settings)
-    return standardized.folded(drawn), []
+    return standardized.folded(drawn), Remarks([], [])

@@ -177,9 +177,9 @@ def _pose(
     """The question about the table or, if a network is asked for, about its output."""
     if budget.listener is not None:
         budget.listener("deciding")
-    found, assumptions = network_for(table.points, network, drawing)
-    if assumptions:
-        table = replace(table, warnings=(*table.warnings, *assumptions))
+    found, (warnings, notes) = network_for(table.points, network, drawing)
+    if warnings or notes:
+        table = replace(table, warnings=(*table.warnings, *warnings), notes=(*table.notes, *notes))
     question = Question.of(table, require_bool("intercept", intercept))
     if drawing and network is None and "standardize" not in drawing:
         from separability.features.networks.standardize import scale_warning

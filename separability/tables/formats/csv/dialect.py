@@ -186,7 +186,9 @@ def _score(rows: Sequence[Sequence[str]], separator: str) -> float:
     return 2 * regular + (sum(numbers) - sum(mixed)) / len(cells) + bonus
 
 
-def find_decimal(lines: Iterable[Line], separator: str, warnings: list[str]) -> str:
+def find_decimal(
+    lines: Iterable[Line], separator: str, warnings: list[str], of_labels: bool
+) -> str:
     """The decimal mark that most of the numbers show.
 
     Numbers such as `1,234` and `1.234` could have either. If there are only such numbers, the file
@@ -217,6 +219,8 @@ def find_decimal(lines: Iterable[Line], separator: str, warnings: list[str]) -> 
     number, cell = doubtful.get(",") or doubtful["."]
     question = f"line {number} has {quoted(cell)}, whose mark may be decimal or set off thousands"
     remedy = f"{Option('decimal', '.')} or {Option('decimal', ',')} says which is the decimal mark"
+    if of_labels:  # those options are for the data
+        remedy = "a number without thousands marks, and with a decimal point, leaves no doubt"
     if "," in doubtful:
         if separator != "," or "." in doubtful:
             raise InputError(f"{question}; {remedy}")

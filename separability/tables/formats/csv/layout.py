@@ -25,6 +25,7 @@ from separability.tables.source import RaggedLine
 
 _MAX_ROWS_ABOVE_DATA = 60
 _GROUP_NAMES = {"group", "condition", "phenotype", "type"}
+_PLAIN_COLUMN = "if that is wrong, save only a name and then one value on each line"
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def _header_rank(cells: Sequence[Any], body: DataRows) -> tuple[bool, bool, int]
     return len(cells) == body.length, not body.is_comment(cells), len(set(texts_of(cells)) - {""})
 
 
-def find_layout(lines: Sequence[Line], options: ReadOptions) -> Layout:
+def find_layout(lines: Sequence[Line], options: ReadOptions, of_labels: bool = False) -> Layout:
     """Find the header and the first row of data among the first rows, none of which is blank."""
     if not lines:
         raise InputError("there are no rows of data; give at least one row of each class")
@@ -101,6 +102,11 @@ def find_layout(lines: Sequence[Line], options: ReadOptions) -> Layout:
         header_at, first = (start, start + 1) if options.header else (None, start)
     notes = ["no header" if header_at is None else f"header on line {lines[header_at][0]}"]
     warnings = []
+
+    def warn(doubt: str, remedy: str) -> None:
+        # The options for reading text are for the data, and may not reach a file of labels.
+        warnings.append(f"{doubt}; {_PLAIN_COLUMN if of_labels else remedy}")
+
     label_row = _label_row(lines, header_at, body) if options.labels is None else None
     if skipped := [(n, cells) for i, (n, cells) in enumerate(lines[:first]) if i != header_at]:
         notes.append(f"{counted(len(skipped), 'line')} above the data skipped")
@@ -108,21 +114,21 @@ def find_layout(lines: Sequence[Line], options: ReadOptions) -> Layout:
         near_data = len(cells) == body.length if header_at is None else number > lines[header_at][0]
         if near_data or any(kind(cell) == "number" for cell in cells):
             text = quoted(" ".join(filter(None, texts_of(cells))))
-            warnings.append(
-                f"line {number} ({text}) was taken for a note and skipped; {Option('skip')} "
-                "says how many lines stand above the table"
+            warn(
+                f"line {number} ({text}) was taken for a note and skipped",
+                f"{Option('skip')} says how many lines stand above the table",
             )
     if header_at is None:
         if options.header is None and first < len(top) and body.could_be_header(top[first]):
-            warnings.append(
-                f"line {lines[first][0]} ({_shown(top[first])}) was read as "
-                f"data; pass {Option('header', True)} if it names the columns"
+            warn(
+                f"line {lines[first][0]} ({_shown(top[first])}) was read as data",
+                f"pass {Option('header', True)} if it names the columns",
             )
         return Layout(first, body.filled, (), tuple(notes), tuple(warnings), label_row)
     if options.header is None and body.could_be_data(top[header_at]):
-        warnings.append(
-            f"line {lines[header_at][0]} ({_shown(top[header_at])}) "
-            f"was taken for the header; pass {Option('header', False)} if it is a row of data"
+        warn(
+            f"line {lines[header_at][0]} ({_shown(top[header_at])}) was taken for the header",
+            f"pass {Option('header', False)} if it is a row of data",
         )
     names = _names(top[header_at], [cells for _, cells in lines[first:]], body)
     width = max(filled_length(names), min(body.filled, len(names)))

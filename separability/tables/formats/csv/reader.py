@@ -44,10 +44,11 @@ class _Start(NamedTuple):
     """The first rows of data."""
     rest: Iterator[Line]
     notes: list[str]
+    of_labels: bool
 
 
-def _read_start(data: bytes, options: ReadOptions, spaces: bool) -> _Start:
-    """Find the separator and the layout. `spaces` says whether spaces may separate cells."""
+def _read_start(data: bytes, options: ReadOptions, of_labels: bool) -> _Start:
+    """Find the separator and the layout. `of_labels` says that the file holds only labels."""
     skip = options.skip or 0
     top = top_lines(islice(text_lines(data), min(skip, len(data)), None))
     # Excel reads a first line such as "sep=;" as a statement of the separator.
@@ -55,15 +56,15 @@ def _read_start(data: bytes, options: ReadOptions, spaces: bool) -> _Start:
     if options.separator is not None:
         separator = named_separator(options.separator)
     else:
-        separator = declared[1] if declared else find_separator(top, spaces)
+        separator = declared[1] if declared else find_separator(top, not of_labels)
     rows = split_rows(text_lines(data), separator, skip + 1 if declared else skip)
     lines = list(islice(rows, 70))
     widest = max((len(cells) for _, cells in lines), default=1)
     lines += islice(rows, min(SAMPLE, _SAMPLE_CELLS // widest))
-    layout = find_layout(lines, options)
+    layout = find_layout(lines, options, of_labels)
     notes = [f"separated by {SEPARATORS.get(separator, repr(separator))}"]
     record = ReadSpec("delimited", layout.width, separator=separator)
-    return _Start(record, layout, lines[layout.first :], rows, notes)
+    return _Start(record, layout, lines[layout.first :], rows, notes, of_labels)
 
 
 def _try_bulk(data: bytes, start: _Start, options: ReadOptions) -> Source | None:
@@ -72,7 +73,9 @@ def _try_bulk(data: bytes, start: _Start, options: ReadOptions) -> Source | None
         return None
     from separability.tables.formats.csv.bulk import read_in_bulk
 
-    sample = grid_source(start.record, start.lines, start.layout, options, start.notes)
+    sample = grid_source(
+        start.record, start.lines, start.layout, options, start.notes, start.of_labels
+    )
     return read_in_bulk(data, sample, options)
 
 
@@ -81,18 +84,23 @@ def read_delimited(data: bytes, options: ReadOptions, of_labels: bool) -> Source
 
     Spaces never separate the cells of a file of labels, since a label may be several words.
     """
-    start = _read_start(data, options, spaces=not of_labels)
+    start = _read_start(data, options, of_labels)
     if len(data) >= BULK_BYTES and (source := _try_bulk(data, start, options)):
         return source
     if start.record.separator == "," and b'"' not in data:  # so no number has a comma
         options = replace(options, decimal=options.decimal or ".")
     return grid_source(
-        start.record, [*start.lines, *start.rest], start.layout, options, start.notes
+        start.record, [*start.lines, *start.rest], start.layout, options, start.notes, of_labels
     )
 
 
 def grid_source(
-    record: ReadSpec, lines: Sequence[Line], layout: Layout, options: ReadOptions, notes: list[str]
+    record: ReadSpec,
+    lines: Sequence[Line],
+    layout: Layout,
+    options: ReadOptions,
+    notes: list[str],
+    of_labels: bool = False,
 ) -> Source:
     """The rows of data of a text file or a sheet, as a `Source`."""
     check_dense(len(lines), layout.width)
@@ -108,7 +116,7 @@ def grid_source(
         is_asked_for = plain_name(str(options.label or "")) == plain_name(row.name)
         if is_asked_for or not (options.label or has_classes):
             raise InputError(warnings[-1])
-    decimal = options.decimal or find_decimal(lines, record.separator, warnings)
+    decimal = options.decimal or find_decimal(lines, record.separator, warnings, of_labels)
     if decimal == ",":
         notes = [*notes, "decimal commas"]
     numbers = np.array([number for number, _ in lines], np.intp)
