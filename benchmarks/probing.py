@@ -28,6 +28,7 @@ from tests import workloads
 CAP = 120.0
 CONTROLS = 20
 LOGISTIC = "LogisticRegression"
+PEERS = "scaled LogisticRegressionCV", "plain LogisticRegression"
 
 
 def _probe(values: np.ndarray, labels: np.ndarray) -> bool:
@@ -105,41 +106,45 @@ def saved_layers(path: Path) -> Iterator[Layer]:
     with np.load(path) as archive:
         arrays = dict(archive)
     codes = np.unique(arrays.pop("labels"), return_inverse=True)[1]
-    return ((name, values.astype(float), codes) for name, values in arrays.items())
+    return ((name, values, codes) for name, values in arrays.items())
 
 
-def accuracies(values: np.ndarray, codes: np.ndarray, seed: int) -> tuple[float, float]:
-    """The held-out accuracy of `probe` and that of `LogisticRegressionCV`, on the same folds."""
-    from sklearn.linear_model import LogisticRegressionCV
+def accuracies(values: np.ndarray, codes: np.ndarray, seed: int) -> list[float]:
+    """The held-out accuracy of `probe`, and then that of each of `PEERS` on the same folds."""
+    from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
     from sklearn.model_selection import PredefinedSplit, cross_val_predict
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
     points = ArrayPoints(values)
     split = make_split(points, codes, None, DEFAULT_FOLDS, seed)
-    peer = make_pipeline(StandardScaler(), LogisticRegressionCV())
-    guesses = cross_val_predict(peer, values, codes, cv=PredefinedSplit(split.folds))
-    return held_out(points, codes, split, Budget()).accuracy, float(np.mean(guesses == codes))
+    found = [held_out(points, codes, split, Budget()).accuracy]
+    for peer in make_pipeline(StandardScaler(), LogisticRegressionCV()), LogisticRegression():
+        guesses = cross_val_predict(peer, values, codes, cv=PredefinedSplit(split.folds))
+        found.append(float(np.mean(guesses == codes)))
+    return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.probing", description=__doc__)
     parser.add_argument("--data", type=Path, help="folder of classic data sets, with TRUTH.csv")
     parser.add_argument("--seed", type=int, default=1, help="fixes the network and the folds")
-    parser.add_argument("--layers", type=Path, help="archive of layers and their labels")
+    parser.add_argument("--layers", type=Path, nargs="*", default=[], help="archives of layers")
     options = parser.parse_args()
     kinds = [hidden_layers(options.seed)]
     kinds += [tables(options.data)] if options.data else []
-    kinds += [saved_layers(options.layers)] if options.layers else []
+    kinds += map(saved_layers, options.layers)
     warnings.filterwarnings("ignore", module="sklearn")
-    print("data", "separability", "LogisticRegressionCV", "points ahead", sep="\t")
+    print("data", "separability", *PEERS, *(f"points ahead of {peer}" for peer in PEERS), sep="\t")
     for layers in kinds:
         leads = []
         for name, values, codes in layers:
-            ours, theirs = accuracies(values, codes, options.seed)
-            leads.append(100 * (ours - theirs))
-            print(name, f"{ours:.1%}", f"{theirs:.1%}", f"{leads[-1]:+.2f}", sep="\t", flush=True)
-        print(f"mean {np.mean(leads):+.2f}, least {min(leads):+.2f}, most {max(leads):+.2f}")
+            found = np.array(accuracies(values, codes, options.seed))
+            leads.append(100 * (found[0] - found[1:]))
+            cells = [f"{each:.1%}" for each in found] + [f"{each:+.2f}" for each in leads[-1]]
+            print(name, *cells, sep="\t", flush=True)
+        for peer, own in zip(PEERS, np.transpose(leads), strict=True):
+            print(f"{peer}: mean {own.mean():+.2f}, least {own.min():+.2f}, most {own.max():+.2f}")
 
 
 if __name__ == "__main__":

@@ -24,6 +24,8 @@ RIDGES = 1.5 / 4.0 ** np.arange(8)
 """The penalties that are tried, for standardised columns that give rows a length of about 1."""
 ENOUGH_ASIDE = 900
 """To judge a penalty, each fit sets a fifth of the rows aside, until there are enough in all."""
+MAX_WIDE_FITS = 3
+"""With more columns than rows, each trial fit costs more for the rows that it judges."""
 AXES, AXIS_ROWS = 16, 256
 """The preconditioner knows so many principal axes, which are estimated from about so many rows."""
 TRIAL_TOLERANCE, FINAL_TOLERANCE = 1e-2, 1e-3
@@ -170,12 +172,11 @@ class _Folds:
         return weights, scores
 
 
-def _inner_folds(codes: Indices, groups: Indices, training: Flags) -> Flags:
+def _inner_folds(codes: Indices, groups: Indices, training: Flags, fits: int) -> Flags:
     """For each fit of one fold, the training rows that it sets aside."""
     inner = np.full(len(codes), -1)
     own_groups = np.unique(groups[training], return_inverse=True)[1]
     inner[training] = deal(own_groups, codes[training], DEFAULT_FOLDS, seed=0)
-    fits = min(math.ceil(DEFAULT_FOLDS * ENOUGH_ASIDE / len(codes)), DEFAULT_FOLDS)
     return inner == np.arange(fits)[:, None, None]
 
 
@@ -189,7 +190,9 @@ def fit_planes(
     those rows divides a penalty's weight by e. That varies less by chance than the best one does.
     """
     folds = _Folds(values, codes, training, budget)
-    aside = np.array([_inner_folds(codes, groups, rows) for rows in training])
+    most = DEFAULT_FOLDS if len(values) > values.shape[1] else MAX_WIDE_FITS
+    fits = min(math.ceil(DEFAULT_FOLDS * ENOUGH_ASIDE / len(values)), most)
+    aside = np.array([_inner_folds(codes, groups, rows, fits) for rows in training])
     learnable = training[:, None, None]
     weights = np.zeros((*aside.shape[:2], len(folds.truth), values.shape[1] + 1), np.float32)
     scores = np.zeros((*weights.shape[:-1], len(codes)), np.float32)
