@@ -76,8 +76,8 @@ def test_whatever_could_be_misread_is_refused_by_name(torch, nn):
 
     class Noisy(nn.Linear):
         def __getattr__(self, name):
-            stored = super().__getattr__(name)
-            return stored + torch.randn(2) if name == "bias" else stored
+            stored = super().__getattr__(name)  # never initialised, so it could swallow any noise
+            return torch.randn(2) if name == "bias" else stored
 
     thinned = nn.Linear(2, 2).eval()
     nn.utils.parametrize.register_parametrization(thinned, "weight", nn.Dropout())
@@ -206,6 +206,18 @@ def test_the_command_reads_safetensors(tmp_path):
     assert "a ReLU was put after each" in guessed.json["warnings"][0]
     for command in ["verify"], ["probe", "--controls", 0, "--projections", 0]:
         assert run(*command, data, "--network", path).err.count("a ReLU was put after each") == 1
+
+
+@pytest.mark.slow
+def test_probe_says_what_it_assumed_of_the_network_the_labels_and_the_groups(tmp_path):
+    path = saved(tmp_path, {"0.weight": np.ones((3, 2))})
+    np.save(data := tmp_path / "X.npy", np.arange(16).reshape(8, 2))
+    (labels := tmp_path / "y.txt").write_text("0\n1\n" * 4)
+    (groups := tmp_path / "g.txt").write_text("0\n" + "0\n0\n1\n1\n2\n2\n3\n3\n")
+    files = "--labels", labels, "--groups", groups, "--network", path, "--out", tmp_path / "out"
+    answer = run("probe", data, *files, "--controls", 0, "--projections", 0)
+    for text in answer.out, (tmp_path / "out" / "index.html").read_text():
+        assert all(note in text for note in ("labels begin with 0", "pandas writes", "this stack"))
 
 
 @pytest.mark.parametrize(

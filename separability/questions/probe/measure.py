@@ -112,6 +112,8 @@ class Findings:
     """What may make the shuffles or the held-out accuracy misleading."""
     baselines: Sequence[float] = ()
     """For each layer, the share of the largest class among its held-out rows."""
+    notes: Sequence[str] = ()
+    """What had to be assumed in reading the labels, the groups, the folds or the network."""
 
 
 class Measurement:

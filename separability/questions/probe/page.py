@@ -125,6 +125,7 @@ def _answer(found: Findings) -> Iterator[str]:
 def _layers(found: Findings) -> Iterator[Part]:
     given = "not given; each layer's values were read as they are"
     yield Facts({"Network": found.network or given, "Seed of all samples": str(found.seed)})
+    yield from (f"Note: {text}." for text in found.notes)
     rows: list[Row] = [{"layer": row.layer, "N": row.rows, "d": row.columns} for row in found.rows]
     for row, (radius, gap) in zip(rows, found.geometry, strict=False):
         row |= {"R": radius, "δ": geometry.gap_value(gap)}

@@ -164,6 +164,7 @@ def facts(found: Findings) -> dict[str, str]:
         "median critical dimension, with its 95% interval) and held out (accuracy over all folds)",
         "Groups": grouped,
         "Classes": about_classes if several_classes else "",
+        "Read as": "; ".join(found.notes),
         "Note": "; ".join(f"{quoted(row.layer)} is {row.note}" for row in noted),
         "Stopped": next((row.limit for row in found.rows if row.limit), ""),
     }
@@ -184,4 +185,5 @@ def probe_json(found: Findings) -> dict[str, Any]:
         "layers": layers,
         "advice": advice(found) or None,
         "warnings": list(found.warnings),
+        "notes": list(found.notes),
     }

@@ -58,6 +58,7 @@ class Probe(Answer, pd.DataFrame):  # type: ignore[misc]
         found = self._findings
         table = pd.DataFrame(report.cells(found), columns=report.HEADER).to_html(index=False)
         paragraphs = " ".join(report.opening(found)), *report.warning_sentences(found)
+        paragraphs += tuple(f"Note: {text}." for text in found.notes)
         return "".join(f"<p>{html.escape(text)}</p>" for text in paragraphs) + str(table)
 
     def to_json(self) -> dict[str, Any]:

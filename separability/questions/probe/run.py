@@ -30,8 +30,10 @@ from separability.support.files import PathLike
 from separability.support.text import quoted, quoted_list
 from separability.support.validation import require_memory
 from separability.tables.file_source import array_shapes
+from separability.tables.first_line import may_be_pandas_header
 from separability.tables.formats.arrays import feature_arrays
 from separability.tables.options import DEFAULTS, ReadOptions
+from separability.tables.table import Table
 
 LayerInput = tuple[str, Any, ReadOptions]
 """A layer's name and data, and how to read it."""
@@ -130,15 +132,23 @@ def probe(
     findings = _findings(measurements, settings.seed, positive)
     # Only the page states the gap, so little time goes to it unless a page was asked for.
     geometry = [_radius_and_gap(layer, quick=out is None) for layer in probed if budget.remaining]
-    findings = replace(
-        findings, geometry=geometry, warnings=doubts, network=chosen.describe() if chosen else None
-    )
+    notes = [*_label_notes(probed[0].table), *of_split.notes, *of_network.notes]
+    described = chosen.describe() if chosen else None
+    findings = replace(findings, geometry=geometry, warnings=doubts, network=described, notes=notes)
     if sentence := identical_rows_sentence(findings):
         warnings.warn(sentence, IdenticalRowsWarning, stacklevel=2)
     result = Probe._of(findings)
     if out is not None:
         result.save(out)
     return result
+
+
+def _label_notes(table: Table) -> list[str]:
+    """A note if the file of labels begins with a 0, which could also be the header of pandas."""
+    file = table.source.label_source if table.source else None
+    if file is None or not may_be_pandas_header(file):
+        return []
+    return ["the labels begin with 0, read as a value and not as a header"]
 
 
 def _is_path(value: Any) -> bool:
