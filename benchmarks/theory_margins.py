@@ -76,7 +76,7 @@ class Networks:
         if not kernel.any():
             return 0.0
         problem = HardMargin.of_matrix(kernel, self.signs)
-        square = problem.square(problem.solve())
+        square = problem.squared_distance(problem.solve())
         return math.sqrt(square) / 2 if square > 10 * problem.ridge else 0.0
 
     def threshold(self, near: int) -> int:

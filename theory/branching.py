@@ -1,5 +1,4 @@
-"""The branching bound: a union bound over a fitted order of peeling, with a second order in
-reserve.
+"""The branching bound: a union bound over a fitted order of peeling, with a second in reserve.
 
 A *plan* removes the points in rounds, each of one class, until one class is gone. A point's
 *region* is the set of neurons that cut it off from what is left of the other class. A region is
@@ -18,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr
 
-from theory.neighbours import Floats, Indices
+from theory.arrays import Floats, Indices
 from theory.neurons import WORD, Bits, activity, affordable_draws, ones
 from theory.question import Question, Width
 from theory.statistics import least_width, lower_limit, missed, upper_limit
@@ -70,6 +69,7 @@ class Sample:
         somewhere = np.bitwise_or.reduce(bits)
         if not self.two_sided:
             return np.bitwise_and(own, ~somewhere, out=own)
+        # All rivals must be on one side of the kink, and the point on the other.
         own ^= somewhere
         return np.bitwise_and(own, ~somewhere | np.bitwise_and.reduce(bits), out=own)
 
@@ -88,11 +88,14 @@ class Sample:
             somewhere[sign] |= np.bitwise_or.reduce(own)
             everywhere[sign] &= np.bitwise_and.reduce(own)
             own ^= somewhere[-sign]
-            own &= ~somewhere[-sign] | everywhere[-sign] if self.two_sided else ~somewhere[-sign]
+            if self.two_sided:
+                own &= ~somewhere[-sign] | everywhere[-sign]
+            else:
+                own &= ~somewhere[-sign]
             end -= len(points)
         return found[: len(order)]
 
-    def following(self, order: Indices) -> PeelingPlan:
+    def plan_in_order(self, order: Indices) -> PeelingPlan:
         """The plan that takes the points in this order."""
         rounds = np.split(order, np.flatnonzero(np.diff(self.signs[order])) + 1)[:-1]
         return PeelingPlan(rounds, _forest(self.regions(rounds)))
@@ -124,7 +127,7 @@ def smallest_regions(sizes: NDArray[np.int64], limit: int) -> Indices:
 
 
 def _forest(regions: Bits) -> Indices:
-    """Give the smallest regions parents that reach little beyond them, by Prim's method."""
+    """Choose each small region's parent so that their union is small, by Prim's method."""
     sizes = ones(regions)
     waiting = smallest_regions(sizes, MAX_FOREST_REGIONS)
     parents = np.full(len(regions), -1)
@@ -175,24 +178,22 @@ def branching_width(question: Question) -> Width:
     draws = affordable_draws(question, count, MAX_DRAWS)
     pilot_bits = activity(question, data.distinct, min(PILOT_DRAWS, draws), "branching pilot")
     pilots = [Sample(pilot_bits, signs, two_sided) for two_sided in (False, True)]
-    fitted = [
-        (pilot, plan) for pilot in pilots if (plan := pilot.fit(~np.zeros_like(pilot_bits[0])))
-    ]
+    all_neurons = ~np.zeros_like(pilot_bits[0])
+    fitted = [(pilot, plan) for pilot in pilots if (plan := pilot.fit(all_neurons))]
     # Where few neurons cut off a point, a fitted plan overfits the pilot sample. Algorithm 1's
     # order is then better, so it is always a candidate.
     order = np.searchsorted(data.distinct, peeling_order(data))
-    candidates = [(pilots[0], pilots[0].following(order), 0)]
+    candidates = [(pilots[0], pilots[0].plan_in_order(order), 0)]
     if fitted:
-        branches = (
-            question.effort * MAX_WORK / (count * (draws / question.effort + 16 * PILOT_DRAWS))
-        )
+        work_per_branch = count * (draws / question.effort + 16 * PILOT_DRAWS)
+        branches = question.effort * MAX_WORK / work_per_branch
         best = min(fitted, key=lambda pair: _pilot_width(question, *pair))
         candidates.append((*best, int(branches)))
     # These are the neurons that `union_width` samples, so that luck favours neither bound.
     bits = activity(question, data.distinct, draws, "union")
-    each = question.sharing(len(candidates))
+    shared = question.sharing(len(candidates))
     widths = [
-        _bound(each, pilot, Sample(bits, signs, pilot.two_sided), plan, limit)
+        _width_of_plan(shared, pilot, Sample(bits, signs, pilot.two_sided), plan, limit)
         for pilot, plan, limit in candidates
     ]
     if not any(widths):
@@ -202,11 +203,10 @@ def branching_width(question: Question) -> Width:
     return Width.of("branching", "sufficient", min(filter(None, widths)), note, "sampled")
 
 
-def _bound(
+def _width_of_plan(
     question: Question, pilot: Sample, fresh: Sample, plan: PeelingPlan, branches: int
 ) -> int | None:
-    """The width that one first plan gives, with a second plan for at most `branches` of its
-    regions.
+    """The width that a first plan gives, if at most `branches` of its regions get a second plan.
 
     The second plans are fitted on `pilot`, and all probabilities are bounded on `fresh`.
     """

@@ -14,16 +14,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import helmert, solve_triangular
-from scipy.linalg.lapack import dposv, dpstrf, dtrtri
+from scipy.linalg.lapack import dposv, dtrtri
 from scipy.optimize import nnls
 
-from theory.neighbours import Floats, Indices
+from theory.arrays import Floats, Indices, pivoted_cholesky
 
 BALANCE_WEIGHT = 30.0
 """The weight of the penalty that enforces Σu_i = 0, for a kernel whose diagonal has mean 1."""
 MIN_SQUARED_MARGIN = 1e-14
 """A smaller squared margin, under a kernel whose diagonal has mean 1, is taken for rounding."""
 MAX_EXCHANGES = 60
+MAX_PIVOTING_FAILURES = 3
+"""Block pivoting is no longer tried once it has failed this many times in a row."""
 MIN_BATCH = 64
 CALL_WORK = 2e6
 """Python's overhead for one step, expressed in floating-point operations."""
@@ -89,7 +91,7 @@ class Cone:
         self.rays, self._gram = rays, kernel
         self.work = 0.0
         self._batch = MIN_BATCH
-        self._cycles = 0
+        self._pivoting_failures = 0
 
     def dimension(self, face: Face) -> int:
         """The face's dimension V: its number of rays, minus the equations Σu_i = 0."""
@@ -108,15 +110,17 @@ class Cone:
         N(0, K).
         """
         products = (field[self.rays.points] * self.rays.directions).sum(axis=1)
-        face = self._block_pivoting(products) if self._cycles < 3 else None
-        self._cycles = 0 if face else self._cycles + 1
+        face = None
+        if self._pivoting_failures < MAX_PIVOTING_FAILURES:
+            face = self._block_pivoting(products)
+        self._pivoting_failures = 0 if face else self._pivoting_failures + 1
         face = face or self._lawson_hanson(products)
         self._batch = max(MIN_BATCH, len(face.rows) // 2)
         return face
 
     def response(self, face: Face) -> tuple[Indices, Floats]:
         """The face's points, and the derivative χ of u with respect to the field on them."""
-        lower, order = _cholesky(self._gram[np.ix_(face.rows, face.rows)])
+        lower, order = pivoted_cholesky(self._gram[np.ix_(face.rows, face.rows)])
         rows = face.rows[order[: lower.shape[1]]]
         inverse = dtrtri(lower[: len(rows)], lower=True)[0]
         directions = self.rays.directions[rows]
@@ -142,15 +146,14 @@ class Cone:
         return None
 
     def _lawson_hanson(self, products: Floats, shift: float = 0.0) -> Face:
-        """Project by Lawson and Hanson's method on a working set, which is slower but does not
-        cycle.
+        """Project by Lawson and Hanson's method on a working set. It is slower, but never cycles.
 
         `shift` is added to every entry of the Gram matrix.
         """
         face, best = Face(np.empty(0, dtype=np.intp), np.empty(0)), 0.0
         rows = np.arange(0, len(products), max(1, len(products) // (2 * self._batch)))
         while True:
-            lower, order = _cholesky(self._gram[np.ix_(rows, rows)] + shift)
+            lower, order = pivoted_cholesky(self._gram[np.ix_(rows, rows)] + shift)
             rows, rank = rows[order], lower.shape[1]
             target = solve_triangular(lower[:rank], products[rows[:rank]], lower=True)
             weights = nnls(lower.T, target, maxiter=100 * len(rows))[0]
@@ -174,22 +177,6 @@ def _largest_positive(values: Floats, limit: int) -> Indices:
     if len(places) <= limit:
         return places
     return places[np.argpartition(-values[places], limit)[:limit]]
-
-
-def _cholesky(gram: Floats) -> tuple[Floats, Indices]:
-    """A pivoted Cholesky factor with as many columns as the numerical rank, and its row order."""
-    lower, order, rank, _ = dpstrf(gram.T, lower=True, overwrite_a=True)
-    return np.tril(lower[:, :rank]), order - 1
-
-
-def square_root(rows: Floats) -> Floats:
-    """Rows with the inner products of `rows`, and no more columns than their numerical rank."""
-    size = np.abs(rows).max()
-    if size == 0:
-        return rows[:, :1]
-    rows = rows / size
-    lower, order = _cholesky(rows @ rows.T)
-    return size * lower[np.argsort(order)]
 
 
 def sample_faces(
@@ -231,14 +218,16 @@ def self_consistent_faces(
         faces = sample_faces(cone, features, spread, generator, effort, ROUND_SHARE)
         if not (faces := [face for face in faces if cone.dimension(face)]):
             break
-        leverages, squares = _influence(cone, faces, features)
+        leverages, squares = _leverages_and_squares(cone, faces, features)
         scaled = features / np.sqrt(leverages)
         cone = Cone(scaled @ scaled.T, cone.rays)
         spread = np.sqrt(squares / squares.mean()) / leverages
     return sample_faces(cone, features, spread, generator, effort)
 
 
-def _influence(cone: Cone, faces: list[Face], features: Floats) -> tuple[Floats, Floats]:
+def _leverages_and_squares(
+    cone: Cone, faces: list[Face], features: Floats
+) -> tuple[Floats, Floats]:
     """Each neuron's leverage ℓ and mean square q over these faces, each up to a common factor."""
     rays = cone.rays
     used = np.unique(rays.points[np.concatenate([face.rows for face in faces])])

@@ -6,15 +6,17 @@ complexity is the least size of such a cover. It can replace N in GS22's bounds.
 """
 
 import heapq
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from theory.arrays import Indices
 from theory.data import Dataset
 from theory.errors import TheoryError
-from theory.neighbours import Indices, nearest, slack, within
+from theory.neighbours import nearest, slack, within
 from theory.rationals import Number, positive, show
 
 MAX_PAIRS_PER_ROUND = 10**7
@@ -56,15 +58,14 @@ def greedy_cover(data: Dataset, mu: Number) -> Cover:
         balls = _Balls(data, sign, mu)
         while len(uncovered := balls.rows[ball_of[balls.rows] < 0]):
             wanted = max(MIN_CANDIDATES, MAX_PAIRS_PER_ROUND // len(uncovered))
-            candidates = uncovered[:: -(-len(uncovered) // wanted)]
+            candidates = uncovered[:: math.ceil(len(uncovered) / wanted)]
             members = list(balls.members(candidates, uncovered))
             for choice, newly_covered in _greedy(candidates, members, ball_of >= 0):
                 centre = int(candidates[choice])
                 ball_of[newly_covered] = len(centres)
                 centres.append(centre)
-                radii.append(
-                    balls.radius(centre) if (newly_covered != centre).any() else Fraction(0)
-                )
+                holds_others = (newly_covered != centre).any()
+                radii.append(balls.radius(centre) if holds_others else Fraction(0))
     return Cover(mu, tuple(centres), tuple(radii), tuple(ball_of[data.first_copy].tolist()))
 
 
@@ -130,13 +131,12 @@ class _Balls:
         # The cap prevents overflow. A ball with a larger factor holds every point anyway.
         factor = float(min(data.spread / self._mu, Fraction(2**200)))
         outer = self._upper[candidates] ** 2 * factor * (1 + RADIUS_SLACK)
-        inner = self._lower[candidates] ** 2 * factor * (1 - 2 * RADIUS_SLACK) - slack(
-            data.dimension
-        )
+        inner = self._lower[candidates] ** 2 * factor * (1 - 2 * RADIUS_SLACK)
+        inner -= slack(data.dimension)
         near = within(data.centred[candidates], data.centred[targets], outer)
-        for centre, sure, (found, distances) in zip(candidates, inner, near, strict=True):
+        for centre, inner_radius, (found, distances) in zip(candidates, inner, near, strict=True):
             rows = targets[found]
-            inside = (distances <= sure) | (rows == centre)
+            inside = (distances <= inner_radius) | (rows == centre)
             for place in np.flatnonzero(~inside):
                 squared = data.squared_distance(centre, rows[place])
                 inside[place] = squared <= self._exact_radius(centre) ** 2

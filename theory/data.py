@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from theory.arrays import Floats, Indices
 from theory.errors import PointInBothClasses, TheoryError
-from theory.neighbours import Floats, Indices, nearest, slack, within
+from theory.neighbours import nearest, slack, within
 from theory.rationals import binary_exponent, exact, root_bounds
 
 
@@ -73,7 +74,7 @@ class Dataset:
 
     @cached_property
     def gaps(self) -> tuple[Floats, Floats]:
-        """Lower and upper bounds on each row's distance to the other class, over `spread`."""
+        """Lower and upper bounds on each row's distance to the other class, divided by `spread`."""
         bounds = np.zeros((2, self.count))
         for sign in (1, -1):
             rows = self.side(sign)
@@ -91,16 +92,14 @@ class Dataset:
         norms = np.linalg.norm(self._scaled[0], axis=1)
         order = np.argsort(-norms, kind="stable")
         breaks = np.flatnonzero(-np.diff(norms[order]) > 2 * slack(self.dimension)) + 1
-        for run in np.split(order, breaks):
+        for run in np.split(order, breaks):  # rows whose norms doubles cannot tell apart
             if len(run) > 1:
                 run[:] = sorted(run, key=lambda row: (-self._squared_norm(row), row))
         return order
 
     @cached_property
     def unit(self) -> Floats:
-        """The points divided by R, as doubles. Sampling on these is independent of the data's
-        scale.
-        """
+        """The points divided by R, as doubles, so that no sample depends on the data's scale."""
         scaled, scale = self._scaled
         return scaled / float(self.radius / scale)
 

@@ -5,6 +5,10 @@ class TheoryError(ValueError):
     """Input outside a formula's hypotheses. The message names the cause and the remedy."""
 
 
+class NoPrediction(Exception):
+    """A model has no answer. The public functions return the message as their `reason`."""
+
+
 class PointInBothClasses(TheoryError):
     """The classes share a point, so the gap δ is 0 and nothing can separate them."""
 

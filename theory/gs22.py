@@ -13,11 +13,11 @@ from fractions import Fraction
 
 import numpy as np
 
+from theory.arrays import Floats
 from theory.cover import Cover
 from theory.data import Dataset
 from theory.errors import TheoryError
 from theory.layers import RandomLayer
-from theory.neighbours import Floats
 from theory.neurons import affordable_angles, affordable_draws, heights, projections
 from theory.question import Question, Status, Width, log10_union_width
 from theory.rationals import Number, log10, positive, root_bounds, show
@@ -31,16 +31,14 @@ MAX_K = 10**290
 class GaussianWidth:
     """An estimate of the Gaussian width w of the set (X⁺ - X⁻) ∪ X⁺ ∪ X⁻, which GS22's k needs.
 
-    X⁺ and X⁻ are the classes. The Gaussian width of a set is E max g·x over it, for standard normal
-    g.
+    X⁺ and X⁻ are the classes. The Gaussian width of a set is the mean of max g·x over its points x,
+    for a standard normal g.
     """
 
     value: Fraction
     """The estimate of w, in the data's units."""
     error: Fraction
-    """A bound on the estimate's error. It is certain for d ≤ 2, and else holds with confidence 1 -
-    α.
-    """
+    """A bound on the estimate's error: certain for d ≤ 2, and otherwise with confidence 1 - α."""
 
 
 @dataclass(frozen=True)
@@ -84,12 +82,13 @@ def gaussian_width(question: Question) -> GaussianWidth:
     plus = data.side(1)
     points = data.unit[np.concatenate([plus, data.side(-1)])]
     if data.dimension <= 2:
+        # The quadrature is over unit vectors, so its result is multiplied by the mean norm of g.
         count = affordable_angles(len(points), question.effort)
-        blocks, length = projections(points, count), math.sqrt(math.pi / 2)
-        error = math.pi * length / count
+        blocks, factor = projections(points, count), math.sqrt(math.pi / 2)
+        error = math.pi * factor / count
     else:
         count = affordable_draws(question, len(points), MAX_DRAWS)
-        generator, length = question.generator("gaussian width"), 1.0
+        generator, factor = question.generator("gaussian width"), 1.0
         blocks = heights(points, RandomLayer((0, 0)), count, generator)
         error = 2 * math.sqrt(2 * math.log(2 / question.alpha) / count)
 
@@ -97,7 +96,7 @@ def gaussian_width(question: Question) -> GaussianWidth:
         top, minus = block[: len(plus)].max(axis=0), block[len(plus) :]
         return np.maximum(top - np.minimum(minus.min(axis=0), 0), minus.max(axis=0))
 
-    mean = length * sum(float(suprema(block).sum()) for block in blocks) / count
+    mean = factor * sum(float(suprema(block).sum()) for block in blocks) / count
     return GaussianWidth(Fraction(mean) * data.radius, Fraction(error) * data.radius)
 
 
@@ -135,9 +134,8 @@ def gaussian_guarantee(question: Question) -> Guarantee:
     It assumes d ≥ 2, standard normal weights and λ ≥ 3R√d. Its clearance is γ = δ²/(8Rd).
     """
     data = question.data
-    max_bias, unmet = _admissible_bias(
-        question, root_bounds(9 * data.radius**2 * data.dimension)[1]
-    )
+    least_bias = root_bounds(9 * data.radius**2 * data.dimension)[1]
+    max_bias, unmet = _admissible_bias(question, least_bias)
     gamma = data.squared_gap / (8 * data.radius * data.dimension)
     return Guarantee("p/10", _log10_p(data, max_bias) - 1, max_bias, gamma, "needs λ ≥ 3R√d", unmet)
 
@@ -145,8 +143,8 @@ def gaussian_guarantee(question: Question) -> Guarantee:
 def dimension_free_guarantee(question: Question, k: Fraction) -> Guarantee:
     """GS22's bound q = R/(4λ√k)·(2δ²/(81R²))^k on every P(B_i) (Theorem 2.2).
 
-    `k` comes from `projection_dimension`. The bound assumes d ≥ 2, standard normal weights and λ ≥
-    9R√k/8. Its clearance is γ = δ²/(18R√k).
+    `k` comes from `projection_dimension`. The bound assumes d ≥ 2, standard normal weights and
+    λ ≥ 9R√k/8. Its clearance is γ = δ²/(18R√k).
     """
     data = question.data
     _need_two_dimensions(data)

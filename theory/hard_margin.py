@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dgesv, dpotrf, dpotri, dpotrs
 
-from theory.neighbours import Floats, Indices
+from theory.arrays import Floats, Indices
 
 ROUNDING_ERROR = 1e-15
 """The usual error of a kernel's entry, relative to the largest entry. It is not a bound."""
@@ -60,13 +60,16 @@ class HardMargin:
 
         return cls(remembered, signs, ridge)
 
-    def solve(self, field: Floats | None = None, start: Solution | None = None) -> Solution:
-        """The minimiser for this field, or for none. A `start` near it saves time."""
+    def solve(self, field: Floats | None = None, start: Indices | None = None) -> Solution:
+        """The minimiser for this field, which is 0 by default.
+
+        `start` is a guess at the support, with points of both classes. A good guess saves time.
+        """
         field = np.zeros(len(self.signs)) if field is None else field
         if start is None:
-            start = Solution(np.array([self.signs.argmin(), self.signs.argmax()]), np.empty(0))
-        best = self._drop_at_once(start.support, field)
-        value, gains = self._assess(best, field)
+            start = np.array([self.signs.argmin(), self.signs.argmax()])
+        best = self._drop_at_once(start, field)
+        value, gains = self._objective_and_gains(best, field)
         batch = max(MIN_BATCH, len(best.support) // 2)
         while len(entering := np.flatnonzero(gains > 0)):
             entering = entering[np.argsort(-gains[entering])[:batch]]
@@ -75,18 +78,20 @@ class HardMargin:
                 trial = self._drop_at_once(support, field)
             else:
                 trial = self._drop_in_turn(Solution(support, np.append(best.weights, 0)), field)
-            trial_value, trial_gains = self._assess(trial, field)
+            trial_value, trial_gains = self._objective_and_gains(trial, field)
             if trial_value < value:
                 best, value, gains = trial, trial_value, trial_gains
                 batch = min(2 * batch, max(MIN_BATCH, len(best.support) // 2))
             elif len(entering) > 1:
                 batch = max(1, len(entering) // 4)
-            else:  # in exact arithmetic this step always gains, so only rounding error is left
+            else:
+                # In exact arithmetic one entering point always lowers the objective. So only
+                # rounding error is left.
                 break
         return best
 
-    def square(self, solution: Solution) -> float:
-        """uᵀKu, without the ridge."""
+    def squared_distance(self, solution: Solution) -> float:
+        """uᵀKu without the ridge: the squared distance between the two points of the hulls."""
         support, weights = solution.support, solution.weights
         return float(weights @ self.rows(support)[:, support] @ weights)
 
@@ -97,19 +102,22 @@ class HardMargin:
         moves = inverse @ self._indicators[support]
         return inverse - moves @ _solve_pair(self._indicators[support].T @ moves, moves.T)
 
-    def _assess(self, solution: Solution, field: Floats) -> tuple[float, Floats]:
+    def _objective_and_gains(self, solution: Solution, field: Floats) -> tuple[float, Floats]:
         """The objective, and for each point the rate at which giving it weight would lower that."""
         support, weights = solution.support, solution.weights
         scores = weights @ self.rows(support)
         scores[support] += self.ridge * weights
         square, slopes = weights @ scores[support], scores - field
-        levels = (np.abs(weights) * slopes[support]) @ self._indicators[support]
-        gains = self.signs * (levels[self._classes] - slopes) - TOLERANCE * abs(square)
+        mean_slopes = (np.abs(weights) * slopes[support]) @ self._indicators[support]  # by class
+        gains = self.signs * (mean_slopes[self._classes] - slopes) - TOLERANCE * abs(square)
         gains[support] = 0
         return float(square / 2 - weights @ field[support]), gains
 
     def _drop_at_once(self, support: Indices, field: Floats) -> Solution:
-        """Drop all points whose weights have the wrong sign, until none has. It may not gain."""
+        """Drop all points whose weights have the wrong sign, and repeat until none has.
+
+        This is quick, but unlike `_drop_in_turn` it can raise the objective.
+        """
         while True:
             weights = self._stationary(support, field)
             if (right := weights * self.signs[support] > 0).all():
@@ -130,17 +138,19 @@ class HardMargin:
 
     def _stationary(self, support: Indices, field: Floats) -> Floats:
         """The minimiser on this support if only the classes' sums, -1 and 1, are imposed."""
+        # The right-hand sides are the field and the indicator of each class.
         sides = np.empty((len(support), 3), order="F")
         sides[:, 0], sides[:, 1:] = field[support], self._indicators[support]
         solved = dpotrs(self._factor(support), sides, lower=True)[0]
         sums = sides[:, 1:].T @ solved
-        return solved[:, 0] + solved[:, 1:] @ _solve_pair(sums[:, 1:], (-1, 1) - sums[:, 0])
+        multipliers = _solve_pair(sums[:, 1:], (-1, 1) - sums[:, 0])
+        return solved[:, 0] + solved[:, 1:] @ multipliers
 
     def _factor(self, support: Indices) -> Floats:
         """A lower Cholesky factor for K on the support. The ridge grows until there is one.
 
         A constant is added to every entry. That changes no u, whose entries sum to 0, and it keeps
-        a centred kernel regular when every point is in the support.
+        a centred kernel invertible when every point is in the support.
         """
         while 0 < self.ridge < math.inf:
             block = self.rows(support).take(support, axis=1)

@@ -13,10 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, owens_t, roots_sh_legendre
 
-from theory.cone import _cholesky, square_root
+from theory.arrays import Floats, Indices, rows_with_products, with_fewest_columns
 from theory.hard_margin import ROUNDING_ERROR
 from theory.layers import STEP_SLOPES, RandomLayer
-from theory.neighbours import Floats, Indices
 from theory.neurons import BLOCK_ENTRIES
 
 NARROW_BIASES = 1e-3
@@ -187,14 +186,15 @@ def _density(x: Floats | float) -> Floats:
 def sampled_kernel(
     points: Floats, layers: Sequence[RandomLayer], neurons: int, generator: np.random.Generator
 ) -> tuple[Floats, float]:
-    """The kernel of one random network with so many neurons a layer, as a matrix and its unit.
+    """The kernel of one random network with `neurons` in each layer, as a matrix and a unit.
 
-    The matrix is divided by the square of the unit. The last layer's outputs are centred, which
-    changes no margin and keeps the digits of a thin one.
+    The kernel is the matrix times the square of the unit. The last layer's outputs are centred,
+    which changes no margin and keeps a small one from being lost in rounding errors.
     """
-    inputs = square_root(points) if points.shape[1] > len(points) else points
-    if layers[0].unit_weights:  # their law depends on the number of columns
-        inputs = points
+    inputs = points
+    # Gaussian weights see only inner products, but unit weights depend on the number of columns.
+    if points.shape[1] > len(points) and not layers[0].unit_weights:
+        inputs = with_fewest_columns(points)
     for depth, layer in enumerate(layers, start=1):
         kernel, unit = np.zeros((len(points), len(points))), 0.0
         for start in range(0, neurons, NEURONS_PER_BLOCK):
@@ -202,11 +202,11 @@ def sampled_kernel(
             outputs = np.asarray(layer.activation(layer.heights(inputs, count, generator)), float)
             if depth == len(layers):
                 outputs = outputs - outputs.mean(axis=0)
-            if unit := unit or float(np.abs(outputs).max()):
+            unit = unit or float(np.abs(outputs).max())  # set by the first block that is not all 0
+            if unit:
                 outputs = outputs / unit
                 kernel += outputs @ outputs.T
         kernel *= 2 / neurons
         if depth < len(layers):
-            lower, order = _cholesky(kernel)
-            inputs = unit * lower[np.argsort(order)]
+            inputs = unit * rows_with_products(kernel)
     return kernel, unit

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from theory.cone import square_root
+from theory.arrays import Floats, with_fewest_columns
 from theory.errors import TheoryError
-from theory.neighbours import Floats
 
 STEP_SLOPES = (0.0, 0.0)
 """The `slopes` of a step activation, which is flat on both sides of 0."""
@@ -78,5 +77,5 @@ def last_inputs(
     """
     for layer in layers[:-1]:
         outputs = layer.activation(layer.heights(points, neurons, generator))
-        points = square_root(outputs * math.sqrt(2 / neurons))
+        points = with_fewest_columns(outputs * math.sqrt(2 / neurons))
     return points

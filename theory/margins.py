@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from theory.arrays import Floats
 from theory.cavity import Cavity, Estimate
-from theory.errors import TheoryError
+from theory.errors import NoPrediction, TheoryError
 from theory.hard_margin import HardMargin, Solution
 from theory.kernels import ClosedFormKernel, has_closed_form, sampled_kernel
 from theory.layers import RandomLayer, last_inputs
-from theory.neighbours import Floats
-from theory.prediction import _centred, _distinct, _NoPrediction
+from theory.model_inputs import centred_columns, distinct_points
 from theory.question import check_sampling
 
 RESOLUTION = 30
@@ -36,8 +36,10 @@ MIN_SHARE, MIN_DEEP_SHARE = 0.27, 0.45
 MAX_CORRECTION = 0.3
 """A prediction is withheld above this `Estimate.correction`."""
 HIDDEN_DRAWS = 24
+HIDDEN_SHARE = 0.55
+"""Hidden layers are sampled at the width where the last layer keeps about this share."""
 MIN_CARRYING_NEURONS = 8
-"""A hidden first layer must expect this many of the neurons that carry its margin."""
+"""With several layers, the width must be this many times the kurtosis of f·u in the first."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def infinite_width_margin(
             return MarginLimit(_closed_form_margin(values, signs, layers))
         generator = np.random.default_rng([seed, *b"limit"])
         return MarginLimit(_sampled_margin(values, signs, layers, generator, effort))
-    except _NoPrediction as refusal:
+    except NoPrediction as refusal:
         return MarginLimit(None, str(refusal))
 
 
@@ -117,10 +119,10 @@ def predict_margin(
     limit = infinite_width_margin(points, labels, layers, seed=seed, effort=effort)
     try:
         if limit.value is None:
-            raise _NoPrediction(limit.reason)
-        model = _Model(*_two_classes(points, labels, layers, effort), layers, seed, effort)
+            raise NoPrediction(limit.reason)
+        model = _MarginModel(*_two_classes(points, labels, layers, effort), layers, seed, effort)
         shares = model.shares(np.array(widths, dtype=float), limit.value)
-    except _NoPrediction as refusal:
+    except NoPrediction as refusal:
         return MarginPrediction((None,) * len(widths), (str(refusal),) * len(widths), limit)
     margins = tuple(float(limit.value * share) if share else None for share in shares)
     narrow = "the width is too near the least that separates, where the model is unreliable"
@@ -134,17 +136,18 @@ def _two_classes(
     if not layers:
         raise TheoryError("a network needs at least one layer")
     if len(np.unique(np.asarray(labels))) > 2:
-        raise _NoPrediction("the margin is between two classes, and the data has more")
-    values, classes = _distinct(points, labels, effort)
+        raise NoPrediction("the margin is between two classes, and the data has more")
+    values, classes = distinct_points(points, labels, effort)
     if any(layer.unit_weights for layer in layers[1:]):
-        raise _NoPrediction("unit weights after the first layer shrink to 0 as the width grows")
+        raise NoPrediction("unit weights after the first layer shrink to 0 as the width grows")
     return values, 2.0 * classes - 1
 
 
 def _closed_form_margin(points: Floats, signs: Floats, layers: Sequence[RandomLayer]) -> float:
     kernel = ClosedFormKernel(points, layers)
     problem = HardMargin.of_rows(kernel.rows, signs, kernel.error)
-    return float(kernel.unit) * math.sqrt(problem.square(_resolved(problem))) / 2
+    solution = _solve_or_refuse(problem)
+    return float(kernel.unit) * math.sqrt(problem.squared_distance(solution)) / 2
 
 
 def _sampled_margin(
@@ -156,38 +159,40 @@ def _sampled_margin(
 ) -> float:
     """The limit from two independent networks.
 
-    A network's own margin is too small on average, and its u is too long under the other's kernel.
-    The two errors cancel to first order in the geometric mean.
+    A network's own margin is too small on average. Its best u gives too large a value under the
+    other network's kernel. The two errors cancel to first order in the geometric mean.
     """
     neurons = int(max(MIN_SAMPLE, effort * min(MAX_SAMPLE, SAMPLE_WORK / len(points) ** 2)))
     samples = [sampled_kernel(points, layers, neurons, generator) for _ in range(2)]
     problems = [(_dense_problem(kernel, signs), unit) for kernel, unit in samples]
-    solutions = [_resolved(problem) for problem, _ in problems]
-    found = [unit * math.sqrt(each.square(u)) / 2 for each, unit in problems for u in solutions]
+    solutions = [_solve_or_refuse(problem) for problem, _ in problems]
+    found = [
+        unit * math.sqrt(problem.squared_distance(solution)) / 2
+        for problem, unit in problems
+        for solution in solutions
+    ]
     if max(found) > MAX_SAMPLE_SPREAD * min(found):
-        raise _NoPrediction(f"{2 * neurons:,} sampled neurons are too few; raise the effort")
+        raise NoPrediction(f"{2 * neurons:,} sampled neurons are too few; raise the effort")
     return float(np.exp(np.log(found).mean()))
 
 
 def _dense_problem(kernel: Floats, signs: Floats) -> HardMargin:
     if not 0 < kernel.diagonal().max() < math.inf:
-        raise _NoPrediction("the sampled features are constant or overflow")
+        raise NoPrediction("the sampled features are constant or overflow")
     return HardMargin.of_matrix(kernel, signs)
 
 
-def _resolved(problem: HardMargin) -> Solution:
+def _solve_or_refuse(problem: HardMargin) -> Solution:
     """The solution without a field, unless its margin is lost in rounding errors."""
     solution = problem.solve()
-    if (
-        not problem.square(solution)
-        > RESOLUTION * problem.ridge * np.square(solution.weights).sum()
-    ):
-        raise _NoPrediction("even infinite width does not separate the classes in double precision")
+    rounding = problem.ridge * np.square(solution.weights).sum()
+    if not problem.squared_distance(solution) > RESOLUTION * rounding:
+        raise NoPrediction("even infinite width does not separate the classes in double precision")
     return solution
 
 
 @dataclass(frozen=True)
-class _Model:
+class _MarginModel:
     """The model of the median margin, for one data set and one kind of network."""
 
     points: Floats
@@ -198,22 +203,25 @@ class _Model:
 
     def shares(self, widths: Floats, limit: float) -> Floats:
         """The predicted margins over the `limit`, with 0 at the widths where the model fails."""
-        if len(self.points) > (most := int(MAX_PREDICTED_POINTS * math.sqrt(self.effort))):
-            raise _NoPrediction(
+        most = int(MAX_PREDICTED_POINTS * math.sqrt(self.effort))
+        if len(self.points) > most:
+            raise NoPrediction(
                 f"{len(self.points):,} points are too costly; at this effort it stops at {most:,}"
             )
         deep = len(self.layers) > 1
         if deep and not all(map(has_closed_form, self.layers)):
-            raise _NoPrediction("in depth, the model needs Gaussian weights and no smooth units")
+            raise NoPrediction("in depth, the model needs Gaussian weights and no smooth units")
         least_share = MIN_DEEP_SHARE if deep else MIN_SHARE
         estimates = self._last_layer(limit, least_share)
         # The share and the correction are both nearly linear in 1/width.
-        known, shares, corrections = np.transpose([Estimate(math.inf, 1, 0), *estimates])
-        found = np.interp(1 / widths, 1 / known, np.minimum(shares, 1), right=0)
-        found[np.interp(1 / widths, 1 / known, corrections) > MAX_CORRECTION] = 0
+        known_widths, shares, corrections = np.transpose([Estimate(math.inf, 1, 0), *estimates])
+        found = np.interp(1 / widths, 1 / known_widths, np.minimum(shares, 1), right=0)
+        found[np.interp(1 / widths, 1 / known_widths, corrections) > MAX_CORRECTION] = 0
         if deep:
-            sampled = math.ceil(min(estimates, key=lambda each: abs(each.share - 0.55)).width)
-            found *= min(self._hidden_margin(sampled) / limit, 1) ** (sampled / widths)
+            nearest = min(estimates, key=lambda each: abs(each.share - HIDDEN_SHARE))
+            hidden_width = math.ceil(nearest.width)
+            hidden_share = min(self._hidden_margin(hidden_width) / limit, 1)
+            found *= hidden_share ** (hidden_width / widths)
             found[widths < MIN_CARRYING_NEURONS * self._first_layer_kurtosis()] = 0
         return np.where(found >= least_share, found, 0)
 
@@ -223,11 +231,12 @@ class _Model:
         The hidden layers are taken as infinitely wide.
         """
         outputs, start = self._sample(self.layers)
-        reached = np.linalg.norm(start.weights @ (outputs[start.support] / limit))
-        if reached / math.sqrt(2 * self._neurons) < MIN_SAMPLE_SHARE:
-            raise _NoPrediction(f"{self._neurons:,} sampled neurons are too few; raise the effort")
-        rank = int(np.linalg.matrix_rank(_centred(self.points)))
-        cavity, estimates = Cavity(_centred(outputs), self._neurons, self.signs, start, rank), []
+        distance_over_limit = np.linalg.norm(start.weights @ (outputs[start.support] / limit))
+        if distance_over_limit / math.sqrt(2 * self._neurons) < MIN_SAMPLE_SHARE:
+            raise NoPrediction(f"{self._neurons:,} sampled neurons are too few; raise the effort")
+        rank = int(np.linalg.matrix_rank(centred_columns(self.points)))
+        cavity = Cavity(centred_columns(outputs), self._neurons, self.signs, start, rank)
+        estimates = []
         for estimate in cavity.estimates(self._generator(b"fields"), self.effort):
             estimates.append(estimate)
             if estimate.share < least_share or estimate.correction > MAX_CORRECTION:
@@ -244,14 +253,14 @@ class _Model:
                 inputs = outputs * math.sqrt(2 / width)
             try:
                 margins.append(_closed_form_margin(inputs, self.signs, self.layers[-1:]))
-            except _NoPrediction:
+            except NoPrediction:
                 margins.append(0)
         return float(np.median(margins))
 
     def _first_layer_kurtosis(self) -> float:
-        """The kurtosis of f·u in the first layer. One neuron in so many carries its margin."""
+        """The kurtosis k of f·u in the first layer. About one neuron in k carries its margin."""
         outputs, start = self._sample(self.layers[:1])
-        squares = np.square(start.weights @ _centred(outputs)[start.support])
+        squares = np.square(start.weights @ centred_columns(outputs)[start.support])
         total = squares.sum()
         return float(self._neurons * np.square(squares / total).sum()) if total else math.inf
 
@@ -260,7 +269,7 @@ class _Model:
         generator = self._generator(b"neurons")
         inputs = last_inputs(self.points, layers, self._neurons, generator)
         outputs = layers[-1].activation(layers[-1].heights(inputs, self._neurons, generator))
-        features = _centred(outputs)
+        features = centred_columns(outputs)
         start = _dense_problem(features @ features.T, self.signs).solve()
         return outputs[:, features.any(axis=0)], start
 

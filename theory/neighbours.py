@@ -7,11 +7,9 @@ true distance, so that callers can settle the close cases in exact arithmetic.
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from theory.arrays import Floats, Indices
 
 MAX_TREE_DIMENSION = 8
 """In higher dimensions a k-d tree visits most points, and matrix products are faster."""
@@ -38,9 +36,8 @@ def nearest(queries: Floats, targets: Floats) -> tuple[Floats, Floats]:
 def within(queries: Floats, targets: Floats, radii: Floats) -> Iterator[tuple[Indices, Floats]]:
     """For each query, the targets that may lie within its radius, and their float distances."""
     reach = radii + slack(queries.shape[1])
-    for query, limit, found in zip(
-        queries, reach, _candidates(queries, targets, reach), strict=True
-    ):
+    candidates = _candidates(queries, targets, reach)
+    for query, limit, found in zip(queries, reach, candidates, strict=True):
         offsets = targets[found] - query
         distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
         close = distances <= limit

@@ -1,5 +1,4 @@
-"""Random neurons evaluated on the data: by sampling in any dimension, or by quadrature in the
-plane.
+"""Random neurons evaluated on the data: sampled in any dimension, or by quadrature in the plane.
 
 The points are those of `Dataset.unit`. Which neurons are active on a point is stored as bits, 64
 neurons to a word, so that sets of neurons combine by bitwise operations.
@@ -14,8 +13,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from theory.arrays import Floats, Indices
 from theory.layers import RandomLayer
-from theory.neighbours import Floats, Indices
 from theory.question import Question
 
 Bits = NDArray[np.uint64]

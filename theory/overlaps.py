@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 
+from theory.arrays import Floats, Indices
 from theory.layers import STEP_SLOPES, RandomLayer
-from theory.neighbours import Floats, Indices
 from theory.neurons import WORD, Bits, active_bits, ones
 from theory.question import Question, Width
-from theory.statistics import surprising_counts, upper_limit
+from theory.statistics import critical_counts, upper_limit
 
 NAME = "unsplit overlap"
 NEGLIGIBLE_WIDTH = 10
@@ -57,9 +57,9 @@ def necessary_width(question: Question, overlaps: Sequence[Sequence[int]]) -> Wi
     """A width below which the layer separates the data with probability less than 1 - η.
 
     Each of `overlaps` must be a set of rows whose two classes' convex hulls meet. Neurons whose
-    kinks do not split such a set are affine on it, and cannot separate it. The result is a lower
-    limit, with confidence 1 - α, on the width by which all the sets are split with probability 1 -
-    η.
+    kinks do not split such a set are affine on it, and cannot separate it. With confidence 1 - α,
+    the result is a lower limit on the width by which, with probability 1 - η, all the sets have
+    been split.
     """
     if not overlaps:
         reason = "gives nothing: it needs rows whose hulls meet, and none are known"
@@ -70,20 +70,20 @@ def necessary_width(question: Question, overlaps: Sequence[Sequence[int]]) -> Wi
         question.data.unit, family, question.layer, eta, generator, question.effort
     )
     runs = len(found.widths)
-    critical_count = surprising_counts(runs, eta, level)[1]
-    together = int(np.sort(found.widths)[-critical_count]) if critical_count <= runs else 1
+    critical_count = critical_counts(runs, eta, level)[1]
+    by_all = int(np.sort(found.widths)[-critical_count]) if critical_count <= runs else 1
     # A second bound uses only the overlap that is split least. It is estimated from single
     # neurons, so it also works where the runs are too few for this η.
     kappa = float(upper_limit(found.least_splits, found.neurons, level))
-    alone = math.ceil(math.log(eta) / math.log1p(-kappa)) if kappa < 1 else 1
-    if max(together, alone) == 1:
+    by_hardest = math.ceil(math.log(eta) / math.log1p(-kappa)) if kappa < 1 else 1
+    if max(by_all, by_hardest) == 1:
         reason = "gives nothing: almost every neuron splits each overlap that was found"
         return Width.missing(NAME, "necessary", reason)
     note = (
         f"{question.confidence} (sampled networks: {runs:,}; proved overlaps: {len(overlaps):,}); "
         f"a neuron splits the hardest overlap with probability at most {kappa:.3g}"
     )
-    return Width.of(NAME, "necessary", max(together, alone), note, "sampled")
+    return Width.of(NAME, "necessary", max(by_all, by_hardest), note, "sampled")
 
 
 class _Cells:
@@ -140,8 +140,10 @@ class _Cells:
             inside = cell & side
             for part in (inside, cell ^ inside):
                 if part & self.positive and part & self.negative and part.bit_count() >= least:
-                    kept = overlap if overlap & part == overlap else 0
-                    if not test or (kept := kept or self.overlap(part)):
+                    kept = overlap if (overlap & part) == overlap else 0
+                    if test and not kept:
+                        kept = self.overlap(part)
+                    if kept or not test:
                         parts.append((part, kept))
         return parts
 
@@ -179,6 +181,7 @@ def lasting_overlaps(
                 if not alive:
                     break
         found.update(overlap for _, overlap in (alive or last)[:WORD] if overlap)
+        # A network that ended at its first test may have finished sooner, so it counts as one less.
         pilot_widths.append(width if width > untested + 1 else width - 1)
         if len(pilot_widths) == FIRST_PILOTS and max(pilot_widths) <= negligible:
             break
@@ -232,13 +235,13 @@ def sample_splitting(
     splits = ones(split_bits(points, overlaps, layer, words // 8, generator))
     chosen = [overlaps[place] for place in np.argsort(splits, kind="stable")[:MAX_OVERLAPS]]
     mean_wait = WORD * (words // 8) / max(int(splits.min()), 1)
-    run = min(words, math.ceil((24 - 2 * math.log(eta) * mean_wait) / WORD))
-    runs = min(words // run, math.ceil(MAX_RUNS * effort))
-    bits = split_bits(points, chosen, layer, runs * run, generator)
+    run_words = min(words, math.ceil((24 - 2 * math.log(eta) * mean_wait) / WORD))
+    runs = min(words // run_words, math.ceil(MAX_RUNS * effort))
+    bits = split_bits(points, chosen, layer, runs * run_words, generator)
     widths = np.zeros(runs, dtype=np.int64)
     for row in bits:
-        np.maximum(widths, _first_bits(row.reshape(runs, run)), out=widths)
-    return Splitting(widths, WORD * run, int(ones(bits[0])), WORD * runs * run)
+        np.maximum(widths, _first_bits(row.reshape(runs, run_words)), out=widths)
+    return Splitting(widths, WORD * run_words, int(ones(bits[0])), WORD * runs * run_words)
 
 
 def _first_bits(runs: Bits) -> NDArray[np.int64]:

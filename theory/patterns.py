@@ -18,8 +18,8 @@ from scipy import fft
 from scipy.linalg.lapack import dpotrf, dpstrf, dtrtri
 from scipy.special import gammaln, rel_entr
 
+from theory.arrays import Floats
 from theory.data import Dataset
-from theory.neighbours import Floats
 from theory.question import Question, Width
 from theory.statistics import least_width, upper_limit
 
@@ -96,14 +96,16 @@ def pattern_width(question: Question) -> Width:
         drawn = (question.layer.heights(points, size, generator) for _ in range(groups))
         return np.array([pattern_gains(basis, heights.T > 0) for heights in drawn])
 
-    spanning = (sample(PILOT_GROUPS, MAX_PATTERNS).cumsum(axis=1) < count - 1).sum(axis=1) + 1
-    size = int(np.median(spanning)) + 2
-    if size <= MAX_PATTERNS + 2 and (
-        width := rado_width(sample(groups, size), count, question.eta, question.alpha)
-    ):
+    # A group gets two patterns more than the median pilot group needs to reach rank N.
+    pilot_gains = sample(PILOT_GROUPS, MAX_PATTERNS).cumsum(axis=1)
+    needed = int(np.median((pilot_gains < count - 1).sum(axis=1) + 1))
+    size, width = needed + 2, None
+    if needed <= MAX_PATTERNS:
+        width = rado_width(sample(groups, size), count, question.eta, question.alpha)
+    if width:
         note = f"{question.confidence}, from {groups} groups of {size} activation patterns"
         return Width.of("patterns", "sufficient", width, note, "sampled")
-    reason = f"gives nothing: {size - 3} activation patterns too seldom tell all the points apart"
+    reason = f"gives nothing: {needed - 1} activation patterns too seldom tell all the points apart"
     return Width.missing("patterns", "sufficient", reason)
 
 

@@ -1,4 +1,4 @@
-"""The peeling bound: a sufficient width from which neurons of sampled networks are active where.
+"""The peeling bound: a sufficient width, from the activation patterns of sampled networks.
 
 If a neuron is active on some of the remaining points, all of one class, then no overlap of the
 features can hold those points, and they are removed. This is *peeling*. A network whose neurons
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from theory.neurons import WORD, Bits, active_bits, ones
 from theory.overlaps import FEW_POINTS
 from theory.question import Question, Width
-from theory.statistics import least_width, surprising_counts
+from theory.statistics import critical_counts, least_width
 
 MAX_NETWORKS = 2000
 PILOT_NETWORKS = 8
@@ -38,7 +38,7 @@ class _Networks:
         """The least width at which peeling gets stuck in at most `allowed_failures` networks."""
 
         def stuck(width: int) -> int:
-            left = peel(self._first(width), self._left, self._positives, self._points.shape[1])
+            left = peel(*self._first(width), self._left, self._positives, self._points.shape[1])
             failed = left[: self._positives].any(axis=0) & left[self._positives :].any(axis=0)
             if failed.sum() > allowed_failures:
                 # The search tries only larger widths from here on. So drop the networks that
@@ -61,15 +61,15 @@ class _Networks:
 
 
 def peel(
-    neurons: tuple[Bits, Bits], left: NDArray[np.bool_], positives: int, dimension: int
+    bits: Bits, counted: Bits, left: NDArray[np.bool_], positives: int, dimension: int
 ) -> NDArray[np.bool_]:
     """Peel many networks at once, each until it is stuck, and return the points that remain.
 
     `left` has the shape (points, networks) and marks the points to start from. Its first
-    `positives` rows are the positive class. `neurons` is a pair: the activity bits, of shape
-    (points, networks, words), and a mask of the bits that belong to the networks.
+    `positives` rows are the positive class. `bits` has the shape (points, networks, words) and says
+    which neurons are active. `counted` is a mask of the bits that belong to the networks.
     """
-    (bits, counted), left = neurons, left.copy()
+    left = left.copy()
     rows, moving = np.arange(len(left)), np.arange(left.shape[1])
     while len(moving):
         present = (left[np.ix_(rows, moving)] * _ALL_BITS)[:, :, None]
@@ -99,23 +99,22 @@ def peeling_width(question: Question) -> Width:
     The width is an order statistic over sampled networks, and holds with confidence 1 - α.
     """
     data = question.data
-    neurons = question.effort * MAX_WORK / (len(data.distinct) * (data.dimension + 30))
+    affordable_neurons = question.effort * MAX_WORK / (len(data.distinct) * (data.dimension + 30))
     min_networks = -math.log(question.alpha) / question.eta
     # On many points no other bound comes close to this one. There it may spend up to three times
     # its budget, in order to sample the least number of networks that gives the confidence.
     extra_work = min(max(len(data.distinct) / FEW_POINTS, 1), 3)
-    max_width = int(min(MAX_NEURONS, extra_work * neurons / min_networks))
-    typical = _Networks(question, PILOT_NETWORKS, "peeling pilot").least_width(
-        PILOT_NETWORKS // 2, max_width
-    )
+    max_width = int(min(MAX_NEURONS, extra_work * affordable_neurons / min_networks))
+    pilots = _Networks(question, PILOT_NETWORKS, "peeling pilot")
+    typical = pilots.least_width(PILOT_NETWORKS // 2, max_width)
     if typical is not None:
-        count = int(min(MAX_NETWORKS * question.effort, neurons / max(2 * typical, WORD)))
-        count = max(count, int(min(min_networks, neurons / WORD)) + 1)
-        allowed_failures = surprising_counts(count, question.eta, question.alpha)[0]
+        affordable_networks = affordable_neurons / max(2 * typical, WORD)
+        count = int(min(MAX_NETWORKS * question.effort, affordable_networks))
+        count = max(count, int(min(min_networks, affordable_neurons / WORD)) + 1)
+        allowed = critical_counts(count, question.eta, question.alpha)[0]
         networks = _Networks(question, count, "peeling")
-        if allowed_failures >= 0 and (
-            width := networks.least_width(allowed_failures, 32 * typical)
-        ):
+        width = networks.least_width(allowed, 32 * typical) if allowed >= 0 else None
+        if width:
             note = f"{question.confidence}, from the sign patterns of {count:,} sampled networks"
             return Width.of("peeling", "sufficient", width, note, "sampled")
     reason = "the networks that peel are too wide to sample enough of them for this η"

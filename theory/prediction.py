@@ -14,15 +14,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betainc
 
+from theory.arrays import Floats
 from theory.cone import Cone, Face, Rays, sample_faces, self_consistent_faces
-from theory.errors import TheoryError
+from theory.errors import NoPrediction, TheoryError
 from theory.layers import STEP_SLOPES, RandomLayer, last_inputs
-from theory.neighbours import Floats, Indices
+from theory.model_inputs import centred_columns, distinct_points
 from theory.overlaps import lasting_overlaps, sample_splitting
 from theory.question import check_sampling
 from theory.statistics import least_width
 
-MAX_RAYS = 6000
 MAX_NEURONS = 8192
 SAMPLE_ENTRIES = 8e6
 """The budget in points times sampled neurons. At least two neurons per point are sampled."""
@@ -53,13 +53,11 @@ class Prediction:
     splitting: Floats = field(default_factory=_empty)
     """For each face, the share of all neurons that have a kink among its points."""
     waits: Floats = field(default_factory=_empty)
-    """A sorted sample of the width by which kinks have split all small overlaps. It may be empty.
-    """
+    """A sorted sample, possibly empty, of the width by which all small overlaps are split."""
     shift: float = 0
     """The upper tail of the prediction is that of `waits`, moved up by this many neurons."""
     pairs: tuple["Prediction", ...] = ()
-    """With several classes, the predictions for the hardest pairs, each of which must separate too.
-    """
+    """With several classes, the predictions for the hardest pairs, which must separate too."""
     reason: str | None = None
     """Why there is no prediction, or None if there is one."""
 
@@ -68,9 +66,9 @@ class Prediction:
         n = np.asarray(widths, dtype=float)
         if self.reason is not None:
             return np.full(n.shape, np.nan)
-        enough = _at_least(self.needed, n[..., None], self.useful)
-        bent = _at_least(self.kinks, n[..., None], self.splitting)
-        total = np.minimum(enough, bent).mean(axis=-1)
+        enough_vary = _at_least(self.needed, n[..., None], self.useful)
+        enough_kinks = _at_least(self.kinks, n[..., None], self.splitting)
+        total = np.minimum(enough_vary, enough_kinks).mean(axis=-1)
         for pair in self.pairs:
             total = np.minimum(total, pair.probability(n))
         if not len(self.waits):
@@ -131,10 +129,6 @@ def predict_dimension(
     return _predict(_linear_map_model, points, labels, seed, effort)
 
 
-class _NoPrediction(Exception):
-    """The model has no answer; the message says why."""
-
-
 _Model = Callable[[Floats, Rays, np.random.Generator, float], tuple[Prediction, list[Face]]]
 
 
@@ -144,10 +138,10 @@ def _predict(
     """Apply the model to all classes, and if there are several, to their hardest pairs too."""
     check_sampling(seed, effort)
     try:
-        values, classes = _distinct(points, labels, effort)
+        values, classes = distinct_points(points, labels, effort)
         rays, generator = Rays.of(classes), np.random.default_rng([seed, *b"prediction"])
         prediction, faces = model(values, rays, generator, effort)
-    except _NoPrediction as refusal:
+    except NoPrediction as refusal:
         return Prediction(reason=str(refusal))
     if rays.scores == 1:
         return prediction
@@ -160,33 +154,17 @@ def _predict(
     return replace(prediction, pairs=tuple(pair for pair in found if pair.reason is None))
 
 
-def _distinct(points: ArrayLike, labels: ArrayLike, effort: float) -> tuple[Floats, Indices]:
-    """The points without repeats, and their classes, numbered from 0."""
-    values, given = np.asarray(points, dtype=float), np.asarray(labels)
-    if values.ndim != 2 or given.shape != values.shape[:1] or not np.isfinite(values).all():
-        raise TheoryError("the points must be N rows of finite numbers, with one label for each")
-    classes, codes = np.unique(given, return_inverse=True)
-    if len(classes) < 2:
-        raise _NoPrediction("the data has fewer than two classes")
-    rows = np.unique(np.column_stack([values, codes]), axis=0)
-    if (rows[1:, :-1] == rows[:-1, :-1]).all(axis=1).any():
-        raise _NoPrediction("one point is in two classes")
-    limit = MAX_RAYS * math.sqrt(max(effort, 1)) / (len(classes) - 1)
-    if len(rows) > limit:
-        raise _NoPrediction(f"{len(rows):,} points are too costly; it stops at {int(limit):,}")
-    return rows[:, :-1], rows[:, -1].astype(np.intp)
-
-
 def _linear_map_model(
     points: Floats, rays: Rays, generator: np.random.Generator, effort: float
 ) -> tuple[Prediction, list[Face]]:
-    features = _centred(points)
+    features = centred_columns(points)
     cone = Cone(features @ features.T, rays)
     if not cone.is_pointed():
-        raise _NoPrediction("no hyperplane separates the classes, as far as doubles can tell")
+        raise NoPrediction("no hyperplane separates the classes, as far as doubles can tell")
     faces = sample_faces(cone, features, 1.0, generator, effort)
     needed = _needed(cone, faces, min(len(points) - 1, points.shape[1]))
-    return Prediction(needed, np.ones_like(needed), 0 * needed, 0 * needed), faces
+    no_kinks = np.zeros_like(needed)
+    return Prediction(needed, np.ones_like(needed), no_kinks, no_kinks), faces
 
 
 def _network_model(
@@ -200,21 +178,23 @@ def _network_model(
     neurons = int(max(2 * count, min(MAX_NEURONS, SAMPLE_ENTRIES / count) * min(effort, 2), 512))
     inputs = last_inputs(points, layers, neurons, generator)
     heights = last.heights(inputs, neurons, generator)
-    active, features = heights > 0, _centred(last.activation(heights))
+    active, features = heights > 0, centred_columns(last.activation(heights))
     del heights
     cone = Cone(features @ features.T, rays)
     if not cone.is_pointed():
-        raise _NoPrediction("even infinite width does not separate the classes in double precision")
+        raise NoPrediction("even infinite width does not separate the classes in double precision")
     faces = self_consistent_faces(cone, features, generator, effort)
     shares = [_shares(active[rays.points[face.rows]], slopes) for face in faces]
+    # Each face has two entries in `_needed`, so it gets two in the other arrays as well.
     splitting, useful = np.tile(np.transpose(shares), 2)
     rank = np.linalg.matrix_rank(inputs - inputs[0])  # the most that affine neurons can span
-    kinks = np.tile([-(-cone.dimension(face) // rays.scores) - rank for face in faces], 2)
+    kinks = np.tile([math.ceil(cone.dimension(face) / rays.scores) - rank for face in faces], 2)
     prediction = Prediction(_needed(cone, faces, count - 1), useful, kinks, splitting)
     # An overlap that the first layer does not split may still be split by a later layer, unless
     # the first layer is made of steps, which map the whole overlap to one point.
-    lasting = layers[0].slopes == STEP_SLOPES or (slopes is not None and len(layers) == 1)
-    if lasting and rays.scores == 1:
+    starts_with_steps = layers[0].slopes == STEP_SLOPES
+    is_one_kinked_layer = slopes is not None and len(layers) == 1
+    if (starts_with_steps or is_one_kinked_layer) and rays.scores == 1:
         signs = np.where(rays.directions[:, 0] > 0, 1, -1)
         prediction = _with_tail(prediction, points, signs, layers[0], generator, effort)
     return prediction, faces
@@ -229,16 +209,6 @@ def _needed(cone: Cone, faces: list[Face], limit: int) -> Floats:
     dimensions = np.array([cone.dimension(face) for face in faces])
     needed = np.ceil(np.concatenate([dimensions, dimensions + 1]) / cone.rays.scores)
     return np.clip(needed, 1, limit)
-
-
-def _centred(features: Floats) -> Floats:
-    """Subtract each column's mean, and scale so that no entry is much above 1."""
-    features = np.subtract(features, features[0], dtype=float)
-    if not 0 < (size := max(features.max(), -features.min())) < math.inf:
-        raise _NoPrediction("the sampled features are constant or overflow")
-    features /= size
-    features -= features.mean(axis=0)
-    return features
 
 
 def _shares(active: NDArray[np.bool_], slopes: tuple[float, float] | None) -> tuple[float, float]:
@@ -269,8 +239,9 @@ def _with_tail(
         return prediction
     found = sample_splitting(points, overlaps, layer, 0.02, generator, effort)
     waits = np.sort(np.where(found.widths > found.length, np.inf, found.widths))
-    both = replace(prediction, waits=waits)
-    return replace(both, shift=max(0, (both.width(0.5) or 0) - waits[(len(waits) - 1) // 2]))
+    unshifted = replace(prediction, waits=waits)
+    median_wait = waits[(len(waits) - 1) // 2]
+    return replace(unshifted, shift=max(0, (unshifted.width(0.5) or 0) - median_wait))
 
 
 def _at_least(successes: Floats, trials: Floats, chance: Floats) -> Floats:

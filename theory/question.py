@@ -87,8 +87,8 @@ class Question:
     def sharing(self, bounds: int) -> "Question":
         """A copy of the question with α divided by `bounds`.
 
-        By the union bound, that many sampled bounds on the copy all hold together with confidence 1
-        - α.
+        By the union bound, that many sampled bounds on the copy all hold together with
+        confidence 1 - α.
         """
         shared = copy.copy(self)
         shared.alpha = self.alpha / bounds

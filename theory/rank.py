@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import bdtrc, rel_entr
 
-from theory.neighbours import Floats
+from theory.arrays import Floats
 from theory.neurons import heights
 from theory.question import Question, Width
 
@@ -30,8 +30,8 @@ def rank_width(question: Question) -> Width:
 
     Let f be one neuron's outputs on the N points, T an invertible matrix, and e = Tf/|Tf|. Then μ
     is a lower limit on the least eigenvalue of E eeᵀ. T is fitted on a pilot sample to even out the
-    eigenvalues. The limit μ comes from an independent sample, so the width holds with confidence 1
-    - α.
+    eigenvalues. The limit μ comes from an independent sample, so the width holds with
+    confidence 1 - α.
     """
     count = len(question.data.distinct)
     draws = int(question.effort * min(max(DRAWS_PER_POINT * count, 2**15), MAX_WORK / count**2))
@@ -57,9 +57,7 @@ def rank_width(question: Question) -> Width:
 
 
 def _moments(question: Question, transform: Floats, draws: int, purpose: str) -> Floats:
-    """The mean of eeᵀ over `draws` new neurons, where e is a neuron's transformed, normalised
-    output.
-    """
+    """The mean of eeᵀ over `draws` new neurons, where e = Tf/|Tf| for a neuron's outputs f."""
 
     def directions() -> Iterator[Floats]:
         points = question.data.unit[question.data.distinct]

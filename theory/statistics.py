@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainccinv, betaincinv
 
-from theory.neighbours import Floats
+from theory.arrays import Floats
 from theory.question import LOG10_COUNTABLE
 
 
@@ -28,14 +28,14 @@ def upper_limit(hits: ArrayLike, draws: int, level: float) -> Floats:
     return np.where(hits < draws, betainccinv(hits + 1, np.maximum(draws - hits, 1), level), 1.0)
 
 
-def surprising_counts(draws: int, probability: float, level: float) -> tuple[int, int]:
+def critical_counts(draws: int, probability: float, level: float) -> tuple[int, int]:
     """The critical counts of the two one-sided binomial tests against `probability`.
 
     Returns the largest number of hits whose upper limit is at most `probability`, and the smallest
     whose lower limit is at least `probability`. Where `draws` is too small for such a count to
     exist, they are -1 and `draws` + 1.
 
-    >>> surprising_counts(1000, 0.05, 0.05)
+    >>> critical_counts(1000, 0.05, 0.05)
     (38, 63)
     """
     hits = np.arange(draws + 1)
@@ -67,5 +67,8 @@ def least_width(
             return None
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (middle, high) if failure(middle) > eta else (low, middle)
+        if failure(middle) > eta:
+            low = middle
+        else:
+            high = middle
     return high

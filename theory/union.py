@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import erf
 
+from theory.arrays import Floats, Indices
 from theory.data import Dataset
-from theory.neighbours import Floats, Indices
 from theory.neurons import (
     BLOCK_ENTRIES,
     activity,
@@ -54,7 +54,7 @@ def union_width(question: Question) -> Width:
     else:
         draws = affordable_draws(question, len(rows), MAX_DRAWS)
         active = activity(question, rows, draws, "union")
-        hits = ones(active & ~_over_later_opposites(np.bitwise_or, active, data.signs[rows], 0))
+        hits = ones(active & ~_reduce_over_rivals(np.bitwise_or, active, data.signs[rows], 0))
         lower = lower_limit(hits, draws, question.alpha / len(rows))
         note = f"{question.confidence}, from {draws:,} sampled neurons"
         reason = f"met B_i with none of {draws:,} sampled neurons"
@@ -89,9 +89,8 @@ def planar_probabilities(question: Question) -> tuple[Floats, float]:
             return a * math.sqrt(math.pi / 2) * erf(bias / (math.sqrt(2) * np.abs(a)))
 
     total = np.zeros(len(rows))
-    for points, own, rival in _leading_projections(
-        projections(data.unit[rows], angles), data.signs[rows]
-    ):
+    blocks = projections(data.unit[rows], angles)
+    for points, own, rival in _leading_projections(blocks, data.signs[rows]):
         total += np.bincount(points, clipped_mean(own) - clipped_mean(rival), len(rows))
     values = np.where(_has_rivals(data.signs[rows]), total / (2 * bias * angles), 0.5)
     return values, math.pi * math.sqrt(math.pi / 2) / (2 * bias * angles)
@@ -136,7 +135,7 @@ def _leading_projections(
     """
     contested = _has_rivals(signs)[:, None]
     for block in blocks:
-        rivals = _over_later_opposites(np.maximum, block, signs, -np.inf)
+        rivals = _reduce_over_rivals(np.maximum, block, signs, -np.inf)
         above = (block > rivals) & contested
         yield np.nonzero(above)[0], block[above], rivals[above]
 
@@ -146,7 +145,7 @@ def _has_rivals(signs: NDArray[np.int64]) -> NDArray[np.bool_]:
     return np.arange(len(signs)) <= np.flatnonzero(signs != signs[-1])[-1]
 
 
-def _over_later_opposites(
+def _reduce_over_rivals(
     operation: np.ufunc, values: NDArray[Any], signs: NDArray[np.int64], neutral: float
 ) -> NDArray[Any]:
     """For each row, reduce `values` by `operation` over the later rows of the other class.

@@ -118,7 +118,7 @@ def test_sweep(commands):
 
 @pytest.mark.usefixtures("few_copies")
 def test_theory(commands, monkeypatch):
-    monkeypatch.setattr("theory.prediction.MAX_RAYS", 2000)  # rice would take half a minute
+    monkeypatch.setattr("theory.model_inputs.MAX_RAYS", 2000)  # rice would take half a minute
     flags = "--trials 3 --max-width 64 --effort 0.004 --jobs 1 --details --out out"
     tables = ("summary", "bounds", "curve", "margin_curve", "margins", "probabilities")
     files = in_folder(

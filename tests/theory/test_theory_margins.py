@@ -94,7 +94,8 @@ def test_the_solver_in_doubles_agrees_with_a_proved_margin():
     points, signs = unit_data("gaussian:30,points=40")
     problem = HardMargin.of_matrix(points @ points.T, signs.astype(float))
     proved = sep.verify(points, signs, margin=True).margin
-    assert problem.square(problem.solve()) ** 0.5 / 2 == pytest.approx(float(proved.lower), 1e-4)
+    margin = problem.squared_distance(problem.solve()) ** 0.5 / 2
+    assert margin == pytest.approx(float(proved.lower), 1e-4)
 
 
 def test_a_layer_without_a_closed_form_is_sampled():

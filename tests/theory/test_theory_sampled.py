@@ -25,7 +25,7 @@ from theory.patterns import (
     rado_width,
 )
 from theory.peeling import peel
-from theory.statistics import surprising_counts
+from theory.statistics import critical_counts
 
 SHARED_KINKS = [[-3], [-2], [-1], [1], [2], [3]], [1, -1, 1, -1, 1, -1]
 
@@ -106,7 +106,7 @@ def test_networks_that_peel_are_separable(seed):
         active = np.zeros((9, 1, 64), dtype=bool)
         active[:, 0, :width] = points @ weights.T + biases > 0
         neurons = [np.packbits(x, axis=-1).view(np.uint64) for x in (active, np.arange(64) < width)]
-        left = peel(neurons, np.ones((9, 1), dtype=bool), 6, data.dimension)
+        left = peel(*neurons, np.ones((9, 1), dtype=bool), 6, data.dimension)
         if not (left[:6].any() and left[6:].any()):
             peeled += 1
             network = sep.Network([(weights, biases)])
@@ -120,7 +120,7 @@ def test_the_inactive_side_serves_only_beside_affine_neurons():
         active = np.zeros((3, 1, 64), dtype=bool)
         active[:, 0, :2] = [[False, True], [True, True], [True, True]]
         neurons = [np.packbits(x, axis=-1).view(np.uint64) for x in (active, np.arange(64) < count)]
-        assert peel(neurons, np.ones((3, 1), dtype=bool), 2, 1)[0, 0] == sticks
+        assert peel(*neurons, np.ones((3, 1), dtype=bool), 2, 1)[0, 0] == sticks
 
 
 def test_first_bits_finds_the_lowest_set_bit():
@@ -128,12 +128,12 @@ def test_first_bits_finds_the_lowest_set_bit():
     assert _first_bits(runs).tolist() == [1, 4, 128, 129]
 
 
-def test_surprising_counts_have_the_stated_level():
+def test_critical_counts_have_the_stated_level():
     masses = [Fraction(math.comb(300, k) * 19 ** (300 - k), 20**300) for k in range(301)]
-    few, many = surprising_counts(300, 0.05, 0.01)
+    few, many = critical_counts(300, 0.05, 0.01)
     assert sum(masses[: few + 1]) <= 0.01 < sum(masses[: few + 2])
     assert sum(masses[many:]) <= 0.01 < sum(masses[many - 1 :])
-    assert surprising_counts(10, 0.05, 0.01)[0] == -1
+    assert critical_counts(10, 0.05, 0.01)[0] == -1
 
 
 @pytest.mark.slow

@@ -32,7 +32,7 @@ from separability.solver import Separable, bracket_margin
 from separability.solver.warm_start import WarmStartSolver
 from separability.support.text import power_text
 from theory import Question
-from theory.hard_margin import ROUNDING_ERROR, HardMargin, Solution
+from theory.hard_margin import ROUNDING_ERROR, HardMargin
 
 DIGITS = 6
 """The significant digits of the stored margins."""
@@ -179,7 +179,7 @@ def _nearest_rows(features: Points, signs: Signs, start: Indices) -> Indices:
     sides = signs.astype(np.float64)
     problem = HardMargin.of_rows(lambda rows: values[rows] @ values.T, sides, ROUNDING_ERROR)
     start = np.union1d(start, [signs.argmin(), signs.argmax()])  # it needs both classes
-    return problem.solve(start=Solution(start, np.empty(0))).support
+    return problem.solve(start=start).support
 
 
 def _statistics(
