@@ -25,7 +25,7 @@ from separability.cli.output import (
 from separability.cli.status import Status, explain
 
 if TYPE_CHECKING:
-    from separability.questions.theory.report import Listing
+    from separability.questions.theory.report import PrintedTable
 
 _MORE_FLAGS = "--details works out every bound; --out DIR writes a report with figures"
 
@@ -118,8 +118,8 @@ def _say_comparison(found: "sep.BoundComparison", last: dict[str, str], details:
 
     say(found.headline())
     say_facts(found.facts() | last)
-    for listing in report.details(found) if details else ():
-        _say_listing(listing)
+    for table in report.details(found) if details else ():
+        _say_printed_table(table)
 
 
 def _say_summary(
@@ -137,7 +137,7 @@ def _say_summary(
         return
     say(summary.headline(found.outcomes))
     if found.comparisons:
-        _say_listing(summary.overview(found.outcomes))
+        _say_printed_table(summary.overview(found.outcomes))
     say()
     say_facts(summary.legend(found.outcomes) | last)
     for each in found.comparisons.values() if details else ():
@@ -145,11 +145,11 @@ def _say_summary(
         _say_comparison(each, {}, details)
 
 
-def _say_listing(listing: "Listing") -> None:
+def _say_printed_table(table: "PrintedTable") -> None:
     say()
-    if listing.heading:
-        say(listing.heading)
-    say_table(listing.header, listing.rows)
-    if listing.notes:
+    if table.heading:
+        say(table.heading)
+    say_table(table.header, table.rows)
+    if table.notes:
         say()
-        say_facts(listing.notes)
+        say_facts(table.notes)

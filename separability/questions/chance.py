@@ -11,35 +11,43 @@ from separability.support.text import counted
 
 MIN_NOTABLE_CHANCE = 0.01
 """Users are warned if random classes are separable with at least this probability."""
-_MAX_RANKED_CELLS = 1 << 23
-_MAX_RANKING_PRODUCTS = 10**10
-"""A larger matrix is taken to have independent columns."""
+_MAX_RANK_CELLS = 1 << 23
+_MAX_RANK_PRODUCTS = 10**10
+"""A matrix with more cells, or whose Gram matrix takes more products, is taken as of full rank."""
 _MAX_EXACT_CELLS = 300_000
-"""The exact rank is computed for this many stored numbers, or a fiftieth as many computed ones."""
+"""The exact rank is computed for at most this many stored numbers."""
+_COMPUTED_CELL_COST = 50
+"""A number that must first be computed, such as a network's feature, counts as this many."""
 _MAX_GRAM_SIDE = 1000
 
 
 def rank(points: Points, intercept: bool) -> int:
-    """The rank of the columns, with that of an intercept; or, where that is costly, a bound on it.
+    """The rank of the columns, among which is a column of ones if there is an `intercept`.
 
-    The bound is from above, so that Cover's probability remains an upper bound.
+    Where the rank is too costly to find, an upper bound on it is returned. Cover's probability
+    then remains an upper bound too.
 
     >>> one_hot = ArrayPoints(np.array([[1, 0], [0, 1], [1, 0], [0, 1]]))
     >>> rank(one_hot, intercept=True), rank(one_hot, intercept=False)
     (2, 2)
     """
-    (rows, columns), cells = points.shape, points.shape[0] * points.shape[1]
+    rows, columns = points.shape
+    cells = rows * columns
     full = min(rows, columns + intercept)
-    if cells > _MAX_RANKED_CELLS or cells * full > _MAX_RANKING_PRODUCTS:
+    if cells > _MAX_RANK_CELLS or cells * full > _MAX_RANK_PRODUCTS:
         return full
     values = np.hstack([dense(points.floats(slice(None))), np.ones((rows, int(intercept)))])
     if np.isfinite(values).all() and _has_full_rank(values):
         return full
     is_stored = isinstance(points, ArrayPoints | RoundedPoints)
-    if cells * (1 if is_stored else 50) <= _MAX_EXACT_CELLS and not points.irrational:
+    if (
+        cells * (1 if is_stored else _COMPUTED_CELL_COST) <= _MAX_EXACT_CELLS
+        and not points.irrational
+    ):
         ones = np.ones((rows, int(intercept)), object)
         return _exact_rank(np.hstack([points.exact(np.arange(rows)).numerators, ones]))
-    # Most dependence is among one-hot columns and zeros, whose Gram matrix doubles hold exactly.
+    # Most dependent columns are one-hot or 0. So find the exact rank of the columns of small whole
+    # numbers, whose Gram matrix is exact in doubles, and count every other column as independent.
     values = values[:, values.any(axis=0)]
     is_whole = ((values == values.round()) & (np.abs(values) < 2**14)).all(axis=0)
     whole = values[:, is_whole]
@@ -78,7 +86,7 @@ def cover_probability(rows: int, coefficients: int) -> Fraction:
     """The share of all labellings of the rows that are strictly separable (Cover 1965).
 
     It is exact for rows in general position, and an upper bound for any others. `coefficients` is
-    the `rank` of the columns, with that of an intercept.
+    the `rank` of the columns, including the intercept's.
 
     >>> cover_probability(4, 3), cover_probability(20, 10), cover_probability(3, 7)
     (Fraction(7, 8), Fraction(1, 2), Fraction(1, 1))
@@ -119,19 +127,21 @@ def few_rows_warning(
     chance = notable_chance(rows, rank, classes)
     if chance is None:
         return ""
-    shape, bound = f"{counted(rows, 'row')} in general position and {counted(columns, noun)}", ""
     if rank < min(rows, columns + intercept):
-        independent = counted(rank - intercept, "is", "are")
+        independent = f"{counted(rank - intercept, 'is', 'are')} independent"
         shape = f"{counted(rows, 'row')} and {counted(columns, noun)}, of which {independent}"
-        shape, bound = f"{shape} independent", "at most "
+        probability = f"at most {chance_text(chance)}"
+    else:
+        shape = f"{counted(rows, 'row')} in general position and {counted(columns, noun)}"
+        probability = chance_text(chance)
     return (
         f"this is no surprise: with {shape}, two random classes are separable with probability "
-        f"{bound}{chance_text(chance)}"
+        f"{probability}"
     )
 
 
 def copies_warning(distinct: int) -> str:
-    """The "Few rows" line for rows that are copies of so many independent ones."""
+    """The "Few rows" line for data with only `distinct` different rows, which are independent."""
     return (
         f"this is no surprise: only {distinct:,} of the rows are distinct, and there are enough "
         "independent columns to separate any two classes of those"

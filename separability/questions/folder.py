@@ -199,7 +199,8 @@ def read_record(folder: Path) -> dict[str, Any] | None:
 
 def write_record(folder: Path, identity: Mapping[str, Any]) -> None:
     """Record the command and settings that made this folder, unless they are recorded already."""
-    if not identity.items() <= (read_record(folder) or {}).items():
+    recorded = read_record(folder) or {}
+    if not identity.items() <= recorded.items():
         record = {"format": FORMAT, **identity, "versions": versions()}
         write_text(folder / RECORD, json.dumps(record, indent=2) + "\n")
 
@@ -263,18 +264,19 @@ def _made_by_another_spec(folder: Path, difference: str) -> InputError:
 
 
 class Outputs(NamedTuple):
-    """The names of all files of a command whose every run replaces the results of the last."""
+    """The files that a command may write, if each of its runs replaces the results of the last."""
 
     command: str
     names: tuple[str, ...]
     released: tuple[str, ...] = ()
-    """The files of earlier releases, whose `RECORD` does not list them; by default all `names`."""
+    """The files that earlier releases wrote without listing them in `RECORD`; by default all."""
 
     def claim(self, folder: PathLike) -> Path:
         """Create the folder, unless that would overwrite a file that this command did not write."""
-        claim(path := Path(folder), {"command": self.command}, self.names)
+        path = Path(folder)
+        claim(path, {"command": self.command}, self.names)
         listed = (read_record(path) or {}).get("files")
-        ours = listed if isinstance(listed, list) else self.released or self.names
+        ours = listed if isinstance(listed, list) else (self.released or self.names)
         for name in self.names:
             if name not in ours and os.path.lexists(path / name):
                 raise InputError(

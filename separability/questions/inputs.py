@@ -72,10 +72,10 @@ def as_table(X: Any, y: Any, options: ReadOptions = DEFAULTS, **reading: Any) ->
     """
     if isinstance(X, Table):
         return X
-    options, is_file = read_options(options, reading), isinstance(X, str | os.PathLike)
+    options = read_options(options, reading)
     if y is not None and options.label is not None:
         raise InputError(f"the label is given both as y and with {Option('label')}; give it once")
-    if is_file:
+    if isinstance(X, str | os.PathLike):
         if y is not None and not isinstance(y, str | int):
             raise InputError("X is a file, so y is the name or position of its label column")
         options = options if y is None else replace(options, label=y)
@@ -112,10 +112,8 @@ def read_options(options: ReadOptions, reading: dict[str, Any]) -> ReadOptions:
     """The options, with a caller's reading keywords applied. Refuses an unknown keyword."""
     for name in reading:
         if not hasattr(DEFAULTS, name):
-            problem, hint = (
-                f"got an unexpected keyword argument {name!r}",
-                did_you_mean(name, FLAGS),
-            )
+            problem = f"got an unexpected keyword argument {name!r}"
+            hint = did_you_mean(name, FLAGS)
             raise TypeError(f"{problem}; {hint}" if hint else problem)
     return replace(options, **reading) if reading else options
 

@@ -49,7 +49,9 @@ def quantile_interval(
     ordered = [-math.inf, *sorted(values), math.inf]
     # at_most[k] is the probability that at most k values lie below the true quantile.
     at_most = special.bdtr(np.arange(len(values) + 1), len(values), share)
-    return ordered[(at_most <= alpha / 2).sum()], ordered[(at_most < 1 - alpha / 2).sum() + 1]
+    lower_rank = (at_most <= alpha / 2).sum()
+    upper_rank = (at_most < 1 - alpha / 2).sum() + 1
+    return ordered[lower_rank], ordered[upper_rank]
 
 
 def mean_interval(

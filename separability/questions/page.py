@@ -19,7 +19,7 @@ _MAX_TABLE_CHARACTERS = 120
 _MAX_CELL_CHARACTERS = 22
 """A longer cell is wrapped."""
 _TABLE_SIZES = {"wide": 80, "medium": 44, "narrow": 0}
-"""The class of a table that is more than so many characters wide."""
+"""Each CSS class for tables, with the least width in characters at which it is used."""
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff;
        max-width: 70rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word; }
@@ -251,10 +251,8 @@ def _split_columns(widths: Mapping[str, int], keys: int) -> Iterator[list[str]]:
     names = list(widths)
     group = names[:keys]
     for name in names[keys:]:
-        if (
-            len(group) > keys
-            and sum(widths[each] for each in (*group, name)) > _MAX_TABLE_CHARACTERS
-        ):
+        characters = sum(widths[each] for each in (*group, name))
+        if len(group) > keys and characters > _MAX_TABLE_CHARACTERS:
             yield group
             group = names[:keys]
         group.append(name)

@@ -52,66 +52,76 @@ _ZERO = (
 )
 
 
-def _depth_claims(place: str, name: str) -> Iterator[PublishedClaim]:
-    def better(metric: str, *pairs: tuple[int, int]) -> Callable[[Results], Finding]:
-        return partial(findings.beats, name, metric, "depth", pairs)
+def _tag(space: str) -> str:
+    """The end of a claim's id: "2d" for the space "2-D"."""
+    return space.lower().replace("-", "")
 
-    tag = place.lower().replace("-", "")
+
+def _depth_claims(space: str, experiment: str) -> Iterator[PublishedClaim]:
+    def better(metric: str, *pairs: tuple[int, int]) -> Callable[[Results], Finding]:
+        return partial(findings.beats, experiment, metric, "depth", pairs)
+
+    tag = _tag(space)
     yield PublishedClaim(
         f"one-layer-best-{tag}",
         "3, 3.2",
-        f"In {place}, one layer separates most often, at every width.",
+        f"In {space}, one layer separates most often, at every width.",
         better("probability", (1, 2), (1, 3)),
     )
     yield PublishedClaim(
         f"one-layer-accuracy-{tag}",
         "3.2",
-        f"In {place}, one layer is more accurate than two, at every width.",
+        f"In {space}, one layer is more accurate than two, at every width.",
         better("accuracy", (1, 2)),
     )
     yield PublishedClaim(
         f"three-layers-worst-{tag}",
         "3.2",
-        f"In {place}, three layers separate less often than one or two.",
+        f"In {space}, three layers separate less often than one or two.",
         better("probability", (1, 3), (2, 3)),
     )
 
 
-def _bias_claims(place: str, name: str, small: float, peak: float) -> Iterator[PublishedClaim]:
-    tag = place.lower().replace("-", "")
-    for key, text, test in (
-        *(
-            (
-                f"best-depth-{depth}",
-                f"the best λ at depth {depth} is near {peak}",
-                partial(findings.best_bias, name, depth, peak),
-            )
-            for depth in (1, 2, 3)
-        ),
-        ("rises", "raising a small λ helps", partial(findings.bias_gain, name, small, peak)),
-        ("drops", "a large λ does harm", partial(findings.bias_gain, name, 1000, peak)),
-        (
-            "rule-flat",
-            "under the layer rule, raising a small λ does not help two layers",
-            partial(findings.no_gain_under_rule, name, small, peak),
-        ),
-        ("rules-converge", "the two rules agree at large λ", partial(findings.rules_agree, name)),
-        (
-            "depth-order",
-            "at every λ, one layer beats two and two beat three",
-            partial(findings.depth_order_over_bias, name),
-        ),
-    ):
-        yield PublishedClaim(f"bias-{key}-{tag}", "3.3", f"In {place}, {text}.", test)
+def _bias_claims(
+    space: str, experiment: str, small: float, peak: float
+) -> Iterator[PublishedClaim]:
+    def claim(key: str, text: str, test: Callable[[Results], Finding]) -> PublishedClaim:
+        return PublishedClaim(f"bias-{key}-{_tag(space)}", "3.3", f"In {space}, {text}.", test)
+
+    for depth in (1, 2, 3):
+        yield claim(
+            f"best-depth-{depth}",
+            f"the best λ at depth {depth} is near {peak}",
+            partial(findings.best_bias, experiment, depth, peak),
+        )
+    yield claim(
+        "rises", "raising a small λ helps", partial(findings.bias_gain, experiment, small, peak)
+    )
+    yield claim("drops", "a large λ does harm", partial(findings.bias_gain, experiment, 1000, peak))
+    yield claim(
+        "rule-flat",
+        "under the layer rule, raising a small λ does not help two layers",
+        partial(findings.no_gain_under_rule, experiment, small, peak),
+    )
+    yield claim(
+        "rules-converge",
+        "the two rules agree at large λ",
+        partial(findings.rules_agree, experiment),
+    )
+    yield claim(
+        "depth-order",
+        "at every λ, one layer beats two and two beat three",
+        partial(findings.depth_order_over_bias, experiment),
+    )
 
 
-def _support_claims() -> Iterator[PublishedClaim]:
-    supports = partial(findings.beats, "figure08")
+def _bias_interval_claims() -> Iterator[PublishedClaim]:
+    beats = partial(findings.beats, "figure08")
     yield PublishedClaim(
         "positive-bias-helps-depth",
         "3.4, 4",
         "With positive biases, two and three layers separate more often than one.",
-        partial(supports, "probability", "depth", ((2, 1), (3, 1)), bias="positive"),
+        partial(beats, "probability", "depth", ((2, 1), (3, 1)), bias="positive"),
     )
     for depth in (2, 3):
         for metric in ("probability", "accuracy"):
@@ -119,13 +129,13 @@ def _support_claims() -> Iterator[PublishedClaim]:
                 f"positive-bias-{metric}-depth-{depth}",
                 "3.4",
                 f"At depth {depth}, positive biases give a higher {metric} than symmetric ones.",
-                partial(supports, metric, "bias", (("positive", "symmetric"),), depth=depth),
+                partial(beats, metric, "bias", (("positive", "symmetric"),), depth=depth),
             )
         yield PublishedClaim(
             f"negative-bias-depth-{depth}",
             "3.4",
             f"At depth {depth}, negative biases separate less often than symmetric ones.",
-            partial(supports, "probability", "bias", (("symmetric", "negative"),), depth=depth),
+            partial(beats, "probability", "bias", (("symmetric", "negative"),), depth=depth),
         )
     yield PublishedClaim(
         "training-raises-biases",
@@ -136,27 +146,27 @@ def _support_claims() -> Iterator[PublishedClaim]:
 
 
 def _activation_claims() -> Iterator[PublishedClaim]:
-    for place, name in (("2-D", "figure09"), ("100-D", "activations-100d")):
-        tag, argument = place.lower().replace("-", ""), _LEAK if place == "2-D" else None
+    for space, experiment in (("2-D", "figure09"), ("100-D", "activations-100d")):
+        tag, argument = _tag(space), _LEAK if space == "2-D" else None
         yield PublishedClaim(
             f"leak-competitive-{tag}",
             "3.5",
-            f"In {place}, a leak rate of 0.7 is competitive with ReLU.",
-            partial(findings.leak_competitive, name),
+            f"In {space}, a leak rate of 0.7 is competitive with ReLU.",
+            partial(findings.leak_competitive, experiment),
             argument,
         )
         yield PublishedClaim(
             f"leak-hurts-{tag}",
             "3.5",
-            f"In {place}, leaky ReLU gets worse as it gets more linear.",
-            partial(findings.leak_hurts, name),
+            f"In {space}, leaky ReLU gets worse as it gets more linear.",
+            partial(findings.leak_hurts, experiment),
             argument,
         )
         yield PublishedClaim(
             f"relu-best-{tag}",
             "4",
-            f"In {place}, ReLU separates more often than leaky ReLU and step.",
-            partial(findings.relu_best, name),
+            f"In {space}, ReLU separates more often than leaky ReLU and step.",
+            partial(findings.relu_best, experiment),
             argument,
         )
     yield PublishedClaim(
@@ -250,7 +260,7 @@ CLAIMS = (
     ),
     *_bias_claims("2-D", "figure06", 100, 350),
     *_bias_claims("100-D", "figure07", 100, 500),
-    *_support_claims(),
+    *_bias_interval_claims(),
     *_activation_claims(),
     *_randomness_claims(),
     *(

@@ -1,7 +1,4 @@
-"""The test of each claim. The constants here give precise meanings to the study's vague words.
-
-A parameter `name` is always the name of an experiment.
-"""
+"""The test of each claim. The constants here give precise meanings to the study's vague words."""
 
 import math
 from collections.abc import Iterable
@@ -10,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from separability.features.networks.neurons import Neurons
-from separability.points import Floats
+from separability.points import Floats, Points
 from separability.questions.intervals import ALPHA
 from separability.questions.reproduce.result import NotRun, Results, training_rows
 from separability.questions.reproduce.statistics import (
@@ -41,7 +38,7 @@ ALWAYS = 0.99
 
 
 def beats(
-    name: str,
+    experiment: str,
     metric: str,
     setting: str,
     pairs: Iterable[tuple[Any, Any]],
@@ -55,7 +52,7 @@ def beats(
     """
 
     def curve(value: Any) -> Series:
-        return results.series(name, metric, **fixed, **{setting: value})
+        return results.series(experiment, metric, **fixed, **{setting: value})
 
     named = {f"{metric}: {setting} {a} minus {b}": (curve(a), curve(b)) for a, b in pairs}
     return dominates(named, from_width)
@@ -93,57 +90,59 @@ def _near(value: float) -> tuple[float, float]:
 def layer_norm(results: Results) -> Finding:
     """Does a layer add λ²/3 to the mean squared norm of the points?"""
     job = results.jobs("figure06", depth=1, max_bias=350)[0]
-    points, distribution, everything = job.source.points, job.curve.distribution, slice(None)
-    predicted = (points.floats(everything) ** 2).sum(axis=1).mean() + distribution.max_bias**2 / 3
+    points, distribution = job.source.points, job.curve.distribution
+
+    def mean_squared_norm(rows: Points) -> float:
+        return (rows.floats(slice(None)) ** 2).sum(axis=1).mean()
+
+    predicted = mean_squared_norm(points) + distribution.max_bias**2 / 3
     ratios = []
     for trial in range(job.trials):
-        features = Neurons(points.shape[1], job.spec.seed, trial).features(
-            points, [30], distribution
-        )
-        ratios.append((features.floats(everything) ** 2).sum(axis=1).mean() / predicted)
+        neurons = Neurons(points.shape[1], job.spec.seed, trial)
+        ratios.append(mean_squared_norm(neurons.features(points, [30], distribution)) / predicted)
     return within("mean squared norm over its prediction", mean(np.array(ratios)), 0.95, 1.05)
 
 
-def _over_bias(results: Results, name: str, depth: int, rule: str) -> Series:
+def _over_bias(results: Results, experiment: str, depth: int, rule: str) -> Series:
     """The probability against λ. One layer was run under only one rule, which cannot affect it."""
-    return results.series(name, depth=depth, bias_rule=rule if depth > 1 else "layer")
+    return results.series(experiment, depth=depth, bias_rule=rule if depth > 1 else "layer")
 
 
-def best_bias(name: str, depth: int, peak: float, results: Results) -> Finding:
+def best_bias(experiment: str, depth: int, peak: float, results: Results) -> Finding:
     """Is the λ with the highest probability near the study's `peak`?"""
-    found = best_place(_over_bias(results, name, depth, "same"))
+    found = best_place(_over_bias(results, experiment, depth, "same"))
     return within(
         "the λ, the same in all layers, with the highest probability", found, *_near(peak)
     )
 
 
-def bias_gain(name: str, other: float, peak: float, results: Results) -> Finding:
+def bias_gain(experiment: str, other: float, peak: float, results: Results) -> Finding:
     """Does one layer separate more often at the λ `peak` than at the λ `other`?"""
-    gain = difference(*_over_bias(results, name, 1, "same").at(peak, other).values.T)
+    gain = difference(*_over_bias(results, experiment, 1, "same").at(peak, other).values.T)
     return within(f"probability: λ {peak} minus λ {other}, one layer", gain, 0)
 
 
-def no_gain_under_rule(name: str, small: float, peak: float, results: Results) -> Finding:
+def no_gain_under_rule(experiment: str, small: float, peak: float, results: Results) -> Finding:
     """Under the layer rule, do two layers gain nothing as λ rises from `small` to `peak`?"""
-    gain = difference(*_over_bias(results, name, 2, "layer").at(peak, small).values.T)
+    gain = difference(*_over_bias(results, experiment, 2, "layer").at(peak, small).values.T)
     return below(f"probability: λ {peak} minus λ {small}, two layers", gain, SAME_PROBABILITY)
 
 
-def rules_agree(name: str, results: Results) -> Finding:
+def rules_agree(experiment: str, results: Results) -> Finding:
     """Do the two rules for later layers give the same probability at the largest λ?"""
-    ruled, same = (_over_bias(results, name, 2, rule) for rule in ("layer", "same"))
+    by_layer, same = (_over_bias(results, experiment, 2, rule) for rule in ("layer", "same"))
     statistic = f"probability: layer rule minus same λ, two layers, at λ {same.places[-1]:g}"
-    gap = difference(ruled.values[:, -1], same.values[:, -1])
+    gap = difference(by_layer.values[:, -1], same.values[:, -1])
     return within(statistic, gap, -SAME_PROBABILITY, SAME_PROBABILITY)
 
 
-def depth_order_over_bias(name: str, results: Results) -> Finding:
+def depth_order_over_bias(experiment: str, results: Results) -> Finding:
     """Does each added layer lower the probability, at every λ and under both rules?"""
     return dominates(
         {
             f"probability: depth {depth} minus {depth + 1} (rule: {rule})": (
-                _over_bias(results, name, depth, rule),
-                _over_bias(results, name, depth + 1, rule),
+                _over_bias(results, experiment, depth, rule),
+                _over_bias(results, experiment, depth + 1, rule),
             )
             for rule in ("layer", "same")
             for depth in (1, 2)
@@ -151,36 +150,36 @@ def depth_order_over_bias(name: str, results: Results) -> Finding:
     )
 
 
-def _extra_neurons(results: Results, name: str, leak: float, base: float) -> Estimate:
+def _extra_neurons(results: Results, experiment: str, leak: float, base: float) -> Estimate:
     """The mean relative rise in the minimal width, from the leak `base` to `leak`.
 
     A minimal width beyond the grid counts as one more than the greatest width.
     """
 
     def widths(rate: float) -> Floats:
-        (job,) = results.jobs(name, activation="leaky" if rate else "relu", leak=rate)
+        (job,) = results.jobs(experiment, activation="leaky" if rate else "relu", leak=rate)
         return np.minimum(results.minimal_widths(job), job.curve.widths[-1] + 1)
 
     return mean(widths(leak) / widths(base) - 1)
 
 
-def leak_competitive(name: str, results: Results) -> Finding:
+def leak_competitive(experiment: str, results: Results) -> Finding:
     """Does a leak of 0.7 need at most slightly more neurons than ReLU?"""
     statistic = "relative rise in the minimal width from ReLU to a leak of 0.7"
-    return below(statistic, _extra_neurons(results, name, 0.7, 0), COMPETITIVE)
+    return below(statistic, _extra_neurons(results, experiment, 0.7, 0), COMPETITIVE)
 
 
-def leak_hurts(name: str, results: Results) -> Finding:
+def leak_hurts(experiment: str, results: Results) -> Finding:
     """Does a leak of 0.9 need more neurons than a leak of 0.3?"""
     statistic = "relative rise in the minimal width from a leak of 0.3 to 0.9"
-    return within(statistic, _extra_neurons(results, name, 0.9, 0.3), REAL_LOSS)
+    return within(statistic, _extra_neurons(results, experiment, 0.9, 0.3), REAL_LOSS)
 
 
-def relu_best(name: str, results: Results) -> Finding:
+def relu_best(experiment: str, results: Results) -> Finding:
     """Does ReLU separate more often than each leaky ReLU and than step?"""
-    relu = results.series(name, activation="relu")
-    rivals = {f"leak {leak}": results.series(name, leak=leak) for leak in (0.3, 0.7, 0.9)}
-    rivals["step"] = results.series(name, activation="step")
+    relu = results.series(experiment, activation="relu")
+    rivals = {f"leak {leak}": results.series(experiment, leak=leak) for leak in (0.3, 0.7, 0.9)}
+    rivals["step"] = results.series(experiment, activation="step")
     return dominates({f"probability: ReLU minus {k}": (relu, rival) for k, rival in rivals.items()})
 
 
@@ -220,11 +219,14 @@ def drawing_saves_time(width: int, results: Results) -> Finding:
         raise NotRun("training")
     row = next(row for row in training_rows(results) if row["width"] == width)
 
-    def ratio(top: str, bottom: str) -> float:
-        drawn, trained = row[f"random_seconds{top}"], row[f"trained_seconds{bottom}"]
+    def ratio(drawn: float | None, trained: float | None) -> float:
         if drawn is None:  # None stands for an unbounded time
             return math.inf
         return 0 if trained is None else drawn / trained
 
-    found = Estimate(ratio("", ""), ratio("_low", "_high"), ratio("_high", "_low"))
+    found = Estimate(
+        value=ratio(row["random_seconds"], row["trained_seconds"]),
+        low=ratio(row["random_seconds_low"], row["trained_seconds_high"]),
+        high=ratio(row["random_seconds_high"], row["trained_seconds_low"]),
+    )
     return below("CPU time until the first success: drawn over trained", found, 1)

@@ -75,7 +75,7 @@ class Results:
 def width_rows(results: Results) -> Iterator[Row]:
     """For each curve, the widths that separate in 50% and 95% of trials, with their intervals."""
     for name, plan in results.plans.items():
-        rows = iter(results.summaries[name])
+        rows = iter(results.summaries[name])  # a row for each width of each job, in order
         for job in plan.jobs:
             curve = [next(rows) for _ in job.curve.widths]
             if len(curve) < _MIN_WIDTHS:
@@ -88,7 +88,7 @@ def width_rows(results: Results) -> Iterator[Row]:
                     found = _typical_width(results, job, curve, test, share)
                     for end, value in zip(("", "_low", "_high"), found, strict=True):
                         row[key + end] = _width_cell(value, job.curve.widths)
-                    row[f"{key}_published"] = published and published[index]
+                    row[f"{key}_published"] = published[index] if published else None
                 yield row
 
 
@@ -100,6 +100,7 @@ def _typical_width(
         widths = results.minimal_widths(job).tolist()
         return Estimate(quantile(widths, share), *quantile_interval(widths, share))
     prefix = "svm_" if test == "svm" else ""
+    # The band's upper edge reaches the share first, so it gives the lower end of the width.
     columns = (f"{prefix}{name}" for name in ("probability", "ci_high", "ci_low"))
     return Estimate(*(first_reaching(curve, column, share) for column in columns))
 
@@ -142,8 +143,9 @@ def training_rows(results: Results) -> Iterator[Row]:
 
 
 def _cost_of_success(way: str, successes: NDArray[np.bool_], seconds_each: float) -> Row:
-    """The expected attempts and seconds until the first success, in columns named after `way`.
+    """The expected attempts and seconds until the first success.
 
+    `way` is "random" or "trained", and begins the name of each column.
     With a probability p of success, they are 1 / p and `seconds_each` / p. Their intervals follow
     from that of p, and a cell is None where p is 0.
     """
@@ -156,7 +158,7 @@ def _cost_of_success(way: str, successes: NDArray[np.bool_], seconds_each: float
 
 
 def _faster(row: Row) -> str:
-    """The way whose interval of seconds lies wholly below the other's, or "unclear"."""
+    """Whether "random" or "trained" is faster, or "unclear" if their intervals overlap."""
     for way, other in (("random", "trained"), ("trained", "random")):
         if (row[f"{way}_seconds_high"] or math.inf) < row[f"{other}_seconds_low"]:
             return way

@@ -161,7 +161,9 @@ def _claim_and_plan(
     for name, plan in plans.items():
         claim_folder(plan, runs / name, in_study=True)
     write_record(folder, identity)
-    return [name for name in figures if not FIGURES[name] or FIGURES[name][0] in plans], plans
+    # A figure needs its first experiment, if it has any.
+    shown = [name for name in figures if not FIGURES[name] or FIGURES[name][0] in plans]
+    return shown, plans
 
 
 def _contents(shown: list[str], tables: dict[str, list[Row]], budget: Budget) -> Contents:

@@ -122,13 +122,13 @@ def dominates(pairs: dict[str, tuple[Series, Series]], start: float = 0) -> Find
     worst, best = [], []
     for name, (first, second) in pairs.items():
         gaps = _differences(first, second, start, ALPHA / len(pairs))
-        bottom, lag = min(gaps.items(), key=lambda entry: entry[1].high)
-        top, lead = max(gaps.items(), key=lambda entry: (entry[1].low > 0, entry[1].value))
-        elsewhere = f" (but {lead.value:+.3g} at {top:g})" if lead.low > 0 else ""
-        worst.append((f"{name} at {first.axis} {bottom:g}{elsewhere}", lag))
-        best.append((f"{name} at {first.axis} {top:g}", lead))
+        worst_at, lag = min(gaps.items(), key=lambda entry: entry[1].high)
+        best_at, lead = max(gaps.items(), key=lambda entry: (entry[1].low > 0, entry[1].value))
+        elsewhere = f" (but {lead.value:+.3g} at {best_at:g})" if lead.low > 0 else ""
+        worst.append((f"{name} at {first.axis} {worst_at:g}{elsewhere}", lag))
+        best.append((f"{name} at {first.axis} {best_at:g}", lead))
     statistic, gap = min(worst, key=lambda entry: entry[1].high)
-    if gap.high >= 0:
+    if gap.high >= 0:  # the first is nowhere clearly worse, so the weakest of its leads decides
         statistic, gap = min(best, key=lambda entry: entry[1].low)
     rule = "above 0 somewhere, below 0 nowhere"
     return Finding(statistic, gap, rule, _verdict(gap.low > 0, gap.high < 0))

@@ -30,7 +30,7 @@ class Attempt(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TrainingJob:
-    """A job for the store. Each trial starts from the network that a sweep's same trial draws."""
+    """A job for the store. Each trial trains the network that a sweep draws in that trial."""
 
     source: SweepData
     trials: int
@@ -61,9 +61,11 @@ class TrainingJob:
         attempts = []
         for width in self.widths:
             start = time.thread_time()
-            separable(layer := draw(width))
+            layer = draw(width)
+            separable(layer)  # only timed here; the experiment "narrow" has these verdicts
             drawn = time.thread_time()
-            success = separable(trained := train(values, signs, layer, radius))
+            trained = train(values, signs, layer, radius)
+            success = separable(trained)
             shift = float(np.mean(trained.biases - layer.biases)) / radius
             attempts.append(Attempt(success, time.thread_time() - drawn, drawn - start, shift))
         return attempts
@@ -89,7 +91,7 @@ def train(
         layer, readout = parameters[: first.size].reshape(first.shape), parameters[first.size : -1]
         hidden = np.maximum(inputs @ layer.T, 0)
         slacks = np.maximum(1 - signs * (hidden @ readout + parameters[-1]), 0)
-        # The loss's derivatives: by each row's score, and from those by each parameter.
+        # The chain rule: first the derivatives with respect to each row's score.
         by_score = -signs * slacks
         by_layer = (np.outer(by_score, readout) * (hidden > 0)).T @ inputs
         gradient = np.concatenate([by_layer.ravel(), by_score @ hidden, [by_score.sum()]])

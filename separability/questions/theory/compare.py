@@ -32,8 +32,7 @@ from theory.rationals import Number, check_level, positive
 
 MAX_TRIALS = 1_000_000
 _FEW_ENTRIES, _FEW_TRIALS = 100, 1000
-"""With no more entries in the data and no more trials, starting processes costs more than it saves.
-"""
+"""Within both of these limits, starting processes would cost more time than it saves."""
 _SAMPLED_SUFFICIENT_BOUNDS = {
     "union": theory.union_width,
     "branching": theory.branching_width,
@@ -113,8 +112,7 @@ class Findings:
     classes: str
     """The two classes that were compared, in words."""
     own_networks: dict[str, OwnNetwork]
-    """For "q", "p/10" and "p", the bound and the widths measured on the network that it is about.
-    """
+    """For "q", "p/10" and "p": the bound, and the widths measured on the network it is about."""
     random_margins: MarginCurve | None
     """The margin after the random layer at several widths, or None if it was not asked for."""
     _minimal_widths: tuple[MinimalWidth, ...]
@@ -148,7 +146,7 @@ def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> F
     budget.check("GS22's bounds")
     gaussian_width = theory.gaussian_width(question)
     k = theory.projection_dimension(subject.data, gaussian_width.value, constant)
-    guarantees, widths = _gs22(question, k)
+    guarantees, widths = _gs22_bounds(question, k)
     # The sampled sufficient bounds and the necessary one share α, so that all hold together.
     shared = question.sharing(len(_SAMPLED_SUFFICIENT_BOUNDS) + 1)
     parts: dict[str, Callable[[], Any]] = {
@@ -162,14 +160,15 @@ def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> F
         "probabilities": partial(compare_probabilities, question, guarantees),
     }
     jobs = settings.jobs_for(subject)
-    task, activity = partial(_compute_part, [*parts.values()]), "the bounds and the prediction"
-    found = dict(zip(parts, run_each(task, len(parts), jobs, budget, activity), strict=True))
+    task = partial(_compute_part, list(parts.values()))
+    outcomes = run_each(task, len(parts), jobs, budget, "the bounds and the prediction")
+    found = dict(zip(parts, outcomes, strict=True))
     prediction: Prediction = found["prediction"]
-    near = prediction.width(0.5)
+    predicted_median = prediction.width(0.5)
     experiment = Experiment(
-        subject, question, settings.trials, settings.max_width, jobs, near, budget
+        subject, question, settings.trials, settings.max_width, jobs, predicted_median, budget
     )
-    trials = experiment.on_asked_network()
+    trials = experiment.on_network_of_question()
     own_networks = {each.name: experiment.on_network_of(each, trials) for each in guarantees}
     widths += [
         theory.worst_case_width(question),
@@ -180,9 +179,10 @@ def compare(subject: Subject, settings: ComparisonSettings, budget: Budget) -> F
         found["necessary"],
         theory.random_label_width(question),
     ]
-    by_name, curve = {width.name: width for width in widths}, None
+    by_name = {width.name: width for width in widths}
+    curve = None
     if settings.margin:
-        curve = margin_curve(experiment, by_name["measured median"].neurons or near)
+        curve = margin_curve(experiment, by_name["measured median"].neurons or predicted_median)
     return Findings(
         name=subject.name,
         question=question,
@@ -232,11 +232,11 @@ def _necessary(subject: Subject, question: Question) -> Width:
     return theory.necessary_width(question, [rows for rows in overlaps if rows])
 
 
-def _gs22(question: Question, k: Fraction) -> tuple[list[Guarantee], list[Width]]:
+def _gs22_bounds(question: Question, k: Fraction) -> tuple[list[Guarantee], list[Width]]:
     """GS22's guarantees q, p/10 and p, where they exist for this data, and their widths.
 
-    Each has a width for the points and one for a cover. Where a guarantee does not exist, both say
-    why.
+    Each has a width for the points and one for a cover. If a guarantee does not exist, the notes of
+    its two widths say why.
     """
     formulas: dict[str, Callable[[Question], Guarantee]] = {
         "q": partial(theory.dimension_free_guarantee, k=k),

@@ -22,7 +22,7 @@ from separability.questions.intervals import quantile_interval
 from separability.questions.theory.measured import (
     Experiment,
     affordable_trials,
-    is_extreme,
+    has_extreme_radius,
     log10_trials_needed,
     run_each,
     work,
@@ -42,7 +42,7 @@ _LEAST_LAST_WIDTH = 64
 _MAX_WORK_PER_MARGIN = 1.5e9
 """At effort 1, no margin is measured at a width whose `work` is greater."""
 _ACCURACY = Fraction(1, 10_000)
-"""The relative width to which each margin is bracketed."""
+"""The relative accuracy to which each margin is proved."""
 
 
 class MarginPoint(NamedTuple):
@@ -77,7 +77,7 @@ class MarginCurve:
 
     @property
     def typical(self) -> MarginPoint | None:
-        """The point that sentences quote: a measured one, near four times the first width."""
+        """The point that the answer quotes: a measured one, near four times the first width."""
         points = [point for point in self.points if point.measured is not None] or self.points
         return min(points, key=lambda point: abs(point.width - 4 * points[0].width), default=None)
 
@@ -86,23 +86,28 @@ def margin_curve(experiment: Experiment, median_width: int | None) -> MarginCurv
     """The margins at widths from the median minimal width upwards."""
     subject, question, budget = experiment.subject, experiment.question, experiment.budget
     data = subject.data
-    if is_extreme(data):
+    if has_extreme_radius(data):
         return MarginCurve(gaps=("no margins: R is too large or too small; rescale the data",))
     widths = _widths(median_width)
     budget.check("the predicted margins")
     model = theory.predict_margin(
         data.unit, data.signs, [question.layer], widths, seed=question.seed, effort=question.effort
     )
-    limit, *predicted = (x and x * float(data.radius) for x in (model.limit.value, *model.margins))
+
+    def in_data_units(margin: float | None) -> float | None:
+        return None if margin is None else margin * float(data.radius)
+
+    limit = in_data_units(model.limit.value)
+    predicted = [in_data_units(margin) for margin in model.margins]
 
     counts = {width: _trial_count(experiment, width) for width in widths}
     distribution = NetworkDistribution(float(question.max_bias), float(data.radius))
     task = partial(_margins_of_trial, subject, distribution, question.seed, counts)
-    found = run_each(task, max(counts.values(), default=0), experiment.jobs, budget, "margins")
+    trials = run_each(task, max(counts.values(), default=0), experiment.jobs, budget, "margins")
     points = []
-    for (width, count), guess in zip(counts.items(), predicted, strict=True):
-        statistics = _statistics([margins[width] for margins in found[:count]], question)
-        points.append(MarginPoint(width, *statistics, guess, limit, count))
+    for (width, count), prediction in zip(counts.items(), predicted, strict=True):
+        statistics = _statistics([margins[width] for margins in trials[:count]], question)
+        points.append(MarginPoint(width, *statistics, prediction, limit, count))
 
     gaps = []
     if not widths:
@@ -112,7 +117,7 @@ def margin_curve(experiment: Experiment, median_width: int | None) -> MarginCurv
         gaps.append(
             f"margins from {skipped[0]:,} neurons on are too costly to measure at this {setting}"
         )
-    if found and points[0].guaranteed is None:
+    if trials and points[0].guaranteed is None:
         needed = power_text(log10_trials_needed(question.eta, question.alpha))
         gaps.append(f"a guaranteed margin needs at least {needed} trials")
     if limit is None:
@@ -154,13 +159,16 @@ def _margins_of_trial(
     counts: Mapping[int, int],
     trial: int,
 ) -> dict[int, float]:
-    """The proved lower end of the margin at each width that has this trial among its `counts`.
+    """One trial's margin at each width: its proved lower bound, or 0 if no separator was proved.
 
-    It is 0 where no separator was proved.
+    `counts` has the number of trials at each width, and a width with too few for this one is
+    left out.
     """
     neurons, margins = Neurons(subject.data.dimension, seed, trial), {}
     signs, solver = subject.signs, WarmStartSolver(subject.signs)
-    for width in (width for width, count in counts.items() if trial < count):
+    for width, count in counts.items():
+        if trial >= count:
+            continue
         features = neurons.features(subject.points, [width], distribution)
         if isinstance(verdict := solver.decide(features), Separable):
             nearest = _nearest_rows(features, signs, solver.last_support)

@@ -27,16 +27,18 @@ from separability.support.workers import spread
 from theory import Dataset, Guarantee, Prediction, Question, Width
 from theory.rationals import binary_exponent, log10
 
-NAMES = ("measured upper limit", "measured", "measured lower limit", "measured median")
+_WIDTH_NAMES = ("measured upper limit", "measured", "measured lower limit", "measured median")
 _MAX_CONSECUTIVE_WIDTH = 5000
 _MAX_CURVE_WIDTH = 10**15
 _RARE_SHARE = 0.05
+"""Kinks are rare if a smaller share of the neurons has its kink among the rows."""
 _PILOT_TRIALS = 9
 _UNPREDICTED_WIDTH = 128
+"""The guess at the width where there is no prediction."""
 _WORK_PER_SERIES = 1.6e9
 """At effort 1, the `work` allowed for the trials on one of GS22's networks, or at one width."""
 _FEW_ROWS = 100
-"""A table with fewer rows is allowed less, in proportion, so that its answer comes quickly."""
+"""A table with fewer rows is allowed proportionally less work, so that it is answered quickly."""
 _TRIAL_STEP, _MIN_TRIALS = 20, 60
 _MAX_UNSCALED_EXPONENT = 300
 """Data whose radius is above 2^300 or below 2^-300 is rescaled for the trials."""
@@ -66,33 +68,40 @@ class Experiment:
     max_width: int
     jobs: int | None
     near: int | None
-    """A guess at the width, which changes only the time."""
+    """A guess at the minimal width. A good one saves time, and none changes a result."""
     budget: Budget
 
-    def on_asked_network(self) -> list[MinimalWidth]:
+    def on_network_of_question(self) -> list[MinimalWidth]:
         """The proved minimal width of each random network of the question.
 
-        The networks are those of `sweep`, unless kinks are so rare that those do not separate.
+        The networks are those that `sweep` draws. But if few kinks meet the data, those may not
+        separate within `max_width` neurons. Then the trials skip the neurons that change no
+        verdict, as rare_kinks.py describes.
         """
         question = self.question
         if self.trials == 0:
             return []
         if not (has_rare_kinks(question) and self._can_skip(question.max_bias)):
             return self._as_in_sweep()
-        thinned = partial(self._thinned, question.max_bias, False, activity="trials")
-        if _separating_width(thinned(min(self.trials, _PILOT_TRIALS)), 0.5) <= self.max_width:
+        thinned = partial(self._thinned, question.max_bias, unit_weights=False, activity="trials")
+        pilot = thinned(trials=min(self.trials, _PILOT_TRIALS))
+        if _separating_width(pilot, 0.5) <= self.max_width:
             found = self._as_in_sweep()
             if math.isfinite(_separating_width(found, 1 - question.eta)):
                 return found
-        return thinned(self.trials)
+        return thinned(trials=self.trials)
 
     def on_network_of(self, guarantee: Guarantee, asked: Sequence[MinimalWidth]) -> OwnNetwork:
-        """Measure the network that a bound is about. `asked` are the question's own trials."""
+        """Measure the network that one of GS22's bounds is about.
+
+        `asked` holds the trials on the question's network. They are reused if that network meets
+        the bound's hypotheses.
+        """
         question, found = self.question, asked
         if guarantee.unmet and self.trials:
             if not self._can_skip(guarantee.max_bias):
                 reason = f"λ is more than 10^{MAX_LOG10_BIAS} times the spread of the data"
-                missing = (Width.missing(name, "empirical", reason) for name in NAMES)
+                missing = (Width.missing(name, "empirical", reason) for name in _WIDTH_NAMES)
                 return OwnNetwork(guarantee, *missing)
             # A search for the minimal width is about twice the work of one network.
             trials = affordable_trials(question, self.trials, 2 * work(question.data, self._near))
@@ -129,7 +138,7 @@ class Experiment:
 
     def _as_in_sweep(self) -> list[MinimalWidth]:
         data, points, scale = self.subject.data, self.subject.points, Fraction(1)
-        if is_extreme(data):
+        if has_extreme_radius(data):
             # Biases are drawn as doubles, which could overflow or underflow at this scale. Scaling
             # the data and the biases together changes no verdict.
             scale = Fraction(2) ** -binary_exponent(data.radius)
@@ -150,7 +159,7 @@ class Experiment:
 def run_each(
     task: Callable[[int], Outcome], count: int, jobs: int | None, budget: Budget, activity: str
 ) -> list[Outcome]:
-    """What `task` gives for 0, 1, ... below `count`, computed in up to `jobs` processes."""
+    """The list of task(0), ..., task(count - 1), computed in up to `jobs` processes."""
     found: dict[int, Outcome] = {}
     budget.check(activity)
     for chunk in spread(task, iter(range(count)), count, jobs):
@@ -160,7 +169,7 @@ def run_each(
 
 
 def work(data: Dataset, width: int) -> float:
-    """A measure of the time that one network of this width takes: a nanosecond for each unit."""
+    """A rough estimate of the time that one network of this width takes, in nanoseconds."""
     return 3e6 + width * (1e4 + data.count * (min(data.count, width) + data.dimension))
 
 
@@ -174,7 +183,7 @@ def affordable_trials(question: Question, trials: int, work_of_one: float) -> in
     return min(trials, max(affordable, _MIN_TRIALS, *needs))
 
 
-def is_extreme(data: Dataset) -> bool:
+def has_extreme_radius(data: Dataset) -> bool:
     """Whether the radius is so large or small that biases and margins may not fit in doubles."""
     return abs(binary_exponent(data.radius)) > _MAX_UNSCALED_EXPONENT
 
@@ -185,16 +194,17 @@ def has_rare_kinks(question: Question) -> bool:
 
 
 def log10_trials_needed(eta: float, alpha: float) -> float:
-    """log₁₀ of the fewest trials whose extreme bounds the η-quantile with confidence 1 - α."""
+    """log₁₀ of the fewest trials whose minimum is below the η-quantile with confidence 1 - α."""
     return math.log10(-math.log(alpha)) - math.log10(-math.log1p(-eta))
 
 
 def _separating_width(found: Sequence[MinimalWidth], share: float) -> float:
+    """The width that separates in this share of the trials; infinite if too few separated."""
     return quantile([each.separable_from or math.inf for each in found], share)
 
 
 def measured_widths(found: Sequence[MinimalWidth], eta: float, alpha: float) -> list[Width]:
-    """The measured widths of `NAMES`: an upper limit, the estimate, a lower limit and the median.
+    """The measured widths: an upper limit, the estimate, a lower limit and the median.
 
     The estimate is the (1 - η)-quantile of the trials' minimal widths. Its limits are order
     statistics, each with confidence 1 - α whatever the distribution. A trial without a proved width
@@ -202,7 +212,7 @@ def measured_widths(found: Sequence[MinimalWidth], eta: float, alpha: float) -> 
     inseparable network.
     """
     if not found:
-        return [Width.missing(name, "empirical", "no trials were run") for name in NAMES]
+        return [Width.missing(name, "empirical", "no trials were run") for name in _WIDTH_NAMES]
     upper = [each.separable_from or math.inf for each in found]
     lower = [each.inseparable_up_to + 1 for each in found]
     trials, confidence = counted(len(found), "trial"), f"{100 * (1 - alpha):g}% confidence"
@@ -229,19 +239,19 @@ def measured_widths(found: Sequence[MinimalWidth], eta: float, alpha: float) -> 
         ),
         (quantile(upper, 0.5), f"separates in half of {trials}", not_separated),
     ]
-    widths = [
+    upper_limit, estimate, lower_limit, median = (
         Width.of(name, "empirical", int(value), note, "sampled")
         if math.isfinite(value)
         else Width.missing(name, "empirical", reason)
-        for name, (value, note, reason) in zip(NAMES, rows, strict=True)
-    ]
-    if widths[1].applies and len(found) * eta < 1:
+        for name, (value, note, reason) in zip(_WIDTH_NAMES, rows, strict=True)
+    )
+    if estimate.applies and len(found) * eta < 1:
         note = (
             f"this η needs at least {power_text(-math.log10(eta))} trials; the largest width in "
-            f"{trials} was {power_text(widths[1].log10_width)}"
+            f"{trials} was {power_text(estimate.log10_width)}"
         )
-        widths[1] = replace(widths[1], applies=False, note=note)
-    return widths
+        estimate = replace(estimate, applies=False, note=note)
+    return [upper_limit, estimate, lower_limit, median]
 
 
 def curve_rows(trials: Sequence[MinimalWidth], prediction: Prediction) -> list[CurveRow]:

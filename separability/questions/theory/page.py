@@ -62,7 +62,7 @@ def question_text(eta: float) -> str:
 
 
 def _sentence(text: str) -> str:
-    """One of our own clauses as a sentence of the page."""
+    """A clause with a capital letter and a full stop. It is not for the user's own text."""
     return with_exponents(f"{text[0].upper()}{text[1:]}.")
 
 
@@ -71,7 +71,7 @@ def _question_and_answer(found: Findings) -> Iterator[Part]:
     for answer in _width_answer, _gs22_answer, _margin_answer:
         if text := " ".join(map(_sentence, answer(found))):
             yield Lead(text)
-    if caution := report.rare_kinks(found):
+    if caution := report.rare_kinks_note(found):
         yield _sentence(caution)
     elif scale_warning(ArrayPoints(found.question.data.unit)):
         yield (
@@ -85,11 +85,11 @@ def _width_answer(found: Findings) -> Iterator[str]:
     measured, predicted = found.widths["measured"], found.widths["predicted"]
     if measured.applies:
         trials = f"{report.share_text(found)} of {counted(found.trials, 'random network')}"
-        yield f"a width of {report.neurons(measured)} separated the classes in {trials}"
+        yield f"a width of {report.width_text(measured)} separated the classes in {trials}"
     else:
         yield f"the width was not measured: {measured.note}"
     if predicted.applies:
-        yield f"a model that runs no trial predicts {report.neurons(predicted)}"
+        yield f"a model that runs no trial predicts {report.width_text(predicted)}"
     yield f"our own bounds say: {report.proved_range(found)}"
 
 
@@ -101,11 +101,11 @@ def _gs22_answer(found: Findings) -> Iterator[str]:
             yield f"{text} has no value here: {bound.note}"
             continue
         constant = f" if its unknown constant C is {show(found.constant)}" if name == "q" else ""
-        yield f"{text} asks for {report.neurons(bound)} neurons{constant}"
+        yield f"{text} asks for {report.width_text(bound)} neurons{constant}"
         if own.guarantee.unmet:
             other = "weights of length 1" if own.guarantee.unit_weights else "larger biases"
             needed = (
-                f", which needed {report.neurons(own.measured)}" if own.measured.applies else ""
+                f", which needed {report.width_text(own.measured)}" if own.measured.applies else ""
             )
             yield f"that is for a network with {other}{needed}"
 
@@ -162,7 +162,7 @@ def _worked_bound(found: Findings) -> Iterator[Part]:
     yield _grid(report.worked_bound(found))
 
 
-def _grid(table: report.Listing, without: str = "") -> Grid:
+def _grid(table: report.PrintedTable, without: str = "") -> Grid:
     """A table that the command prints, as a table of the page. It may leave one column out."""
     rows = [dict(zip(table.header, map(with_exponents, row), strict=True)) for row in table.rows]
     return Grid([name for name in table.header if name != without], rows)
@@ -184,7 +184,7 @@ def _own_networks(found: Findings) -> Iterator[Part]:
     yield _grid(table, without="median")  # which would not fit, and is in bounds.csv
     for note, bounds in groupby(table.notes, table.notes.get):
         yield _sentence(f"for {listing(list(bounds))}, {note}")
-    yield report.covers(found)
+    yield report.cover_note(found)
 
 
 def _width(found: Findings) -> Iterator[Part]:
@@ -203,7 +203,7 @@ def _width(found: Findings) -> Iterator[Part]:
     rows = [
         {
             "name": width.name,
-            "width": with_exponents(report.neurons(width)),
+            "width": with_exponents(report.width_text(width)),
             "what it is": _WIDTH_MEANINGS.get(width.name),
             "note": with_exponents(width.note),
         }

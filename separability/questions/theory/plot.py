@@ -87,7 +87,7 @@ def draw_curve(axes: "Axes", found: Findings, rows: Sequence[CurveRow]) -> None:
     axes.set(xlabel="width (neurons)", ylabel="probability of separation")
     plain_log_axis(axes.xaxis)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2)
-    gs22 = _raised(least_of_kind(found.widths, "gs22").log10_width)
+    gs22 = _power_label(least_of_kind(found.widths, "gs22").log10_width)
     axes.set_title(
         f"One random ReLU layer on {found.name:.40}\n"
         f"Widths are for probability {success_text(found.question.eta)}; GS22's best is {gs22}"
@@ -95,10 +95,10 @@ def draw_curve(axes: "Axes", found: Findings, rows: Sequence[CurveRow]) -> None:
 
 
 def _with_width(label: str, width: Width) -> str:
-    return f"{label}: {_raised(width.log10_width)}" if width.applies else label
+    return f"{label}: {_power_label(width.log10_width)}" if width.applies else label
 
 
-def _raised(log10_width: float | None) -> str:
+def _power_label(log10_width: float | None) -> str:
     return with_exponents(power_text(log10_width))
 
 
@@ -121,14 +121,12 @@ def draw_margins(figure: "Figure", found: Findings) -> None:
     axes, rows = figure.subplots(), margin_curve_rows(found)
     column = {name: np.array([row[name] for row in rows], float) for name in rows[0]}
     widths, limit = column["width"], rows[0]["limit"]
-    labels = {
-        "measured": "measured median",
-        "guaranteed": f"reached by {share_text(found)} of networks (95% confidence)",
-        "predicted": "predicted median (no certificate)",
-    }
-    for (name, label), line, colour in zip(
-        labels.items(), ("o-", "^-", "s--"), (0, 2, 1), strict=True
-    ):
+    curves = [
+        ("measured", "measured median", "o-", 0),
+        ("guaranteed", f"reached by {share_text(found)} of networks (95% confidence)", "^-", 2),
+        ("predicted", "predicted median (no certificate)", "s--", 1),
+    ]
+    for name, label, line, colour in curves:
         if np.isfinite(column[name]).any():
             axes.plot(widths, column[name], line, color=COLOURS[colour], ms=4, label=label)
     if np.isfinite(column["measured"]).any():
@@ -213,11 +211,11 @@ def draw_widths(figure: "Figure", found: Findings) -> None:
         axes.hlines(line, 0, place, color=colour, linewidth=1, alpha=0.35)
         face = colour if width.applies else "white"
         axes.plot(place, line, MARKERS[style], color=colour, markerfacecolor=face, markersize=8)
-        _write_beside(axes, (place, line), _raised(width.log10_width))
+        _write_beside(axes, (place, line), _power_label(width.log10_width))
         own = found.own_networks.get(width.name.removesuffix(" on a cover"))
         if own and own.measured.applies and (size := own.measured.log10_width) is not None:
             axes.plot(axis.place(size), line, "*", color=COLOURS[6], markersize=9)
-            _write_beside(axes, (axis.place(size), line), _raised(size), on_left=size >= 1)
+            _write_beside(axes, (axis.place(size), line), _power_label(size), on_left=size >= 1)
         if width.name == "measured":
             axes.axvline(place, color=colour, linewidth=1, linestyle="--", zorder=1)
     for style, label in enumerate(_KIND_LABELS.values()):

@@ -26,7 +26,7 @@ from theory.rationals import log10
 MAX_LOG10_BIAS = 200
 """If λ exceeds the data's spread by more orders of magnitude, a neuron's place could overflow."""
 _BLOCK = 128
-"""Neurons are drawn so many at a time. Changing this would change every seed's results."""
+"""The number of neurons that are drawn at a time. Changing it changes every seed's results."""
 _DRAWS_PER_KEPT_NEURON = 32
 _DIRECTIONS = 256
 _PRIME = 2**61 - 1
@@ -63,7 +63,7 @@ class ThinnedTrials:
 
     `points` must be `moved_points(data)`, and all lengths are kept in their units. A neuron's bias
     is then its pre-activation on the first point. A trial gives up when `max_kept` kept neurons do
-    not separate. `near` is a guess at how many do, and changes only the time.
+    not separate. `near` is a guess at how many are needed, and only affects the speed.
     """
 
     def __init__(
@@ -103,9 +103,9 @@ class ThinnedTrials:
                 break
             wanted = min(2 * wanted, self.max_kept)
         # The layer stays inseparable until just before its next kept neuron.
-        inseparable_up_to = (*places, places[-1] + 1)[found.inseparable_up_to] - 1
-        separable_from = found.separable_from and places[found.separable_from - 1]
-        return MinimalWidth(inseparable_up_to, separable_from)
+        next_kept_place = (*places, places[-1] + 1)[found.inseparable_up_to]
+        separable_from = None if found.separable_from is None else places[found.separable_from - 1]
+        return MinimalWidth(next_kept_place - 1, separable_from)
 
     def kept_neurons(self, trial: int) -> Iterator[Neuron]:
         """The neurons of this trial's layer that can change a verdict, in order."""
@@ -139,7 +139,7 @@ class ThinnedTrials:
         return [1] * _BLOCK, on_grid(weights), on_grid(biases.clip(-far, far))
 
     def _draw_near(self, draws: np.random.RandomState) -> tuple[list[int], Floats, Floats]:
-        """The next neurons whose kinks come within `reach` of the origin, as in `_draw_all`."""
+        """Like `_draw_all`, but only the neurons whose kinks come within `reach` of the origin."""
         dimension = self.points.shape[1]
         gaps = draws.standard_exponential(_BLOCK) // -math.log1p(-self._near_share)
         directions = draws.randn(_BLOCK, dimension)

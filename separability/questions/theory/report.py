@@ -17,11 +17,11 @@ from theory.rationals import show
 _LOG10_USELESS_RATIO = 4
 """An upper bound is called useless if it is this many orders of magnitude above the width."""
 _OFFSET_IN_SPREADS = 10
-"""Data whose radius is so many times its spread is said to lie far from the origin."""
+"""Data whose radius is more than this multiple of its spread is said to lie far from the origin."""
 
 
 @dataclass(frozen=True)
-class Listing:
+class PrintedTable:
     """A table to print, with a heading above it and notes on its rows below it."""
 
     heading: str
@@ -48,7 +48,7 @@ def facts(found: Findings) -> dict[str, str]:
         "by p": _gs22(found, "p") if "p" in found.own_networks else "",
         "margin": _margin(found, found.random_margins) if found.random_margins else "",
         "data": f"{_geometry(found.question.data)}; biases uniform on [-λ, λ], λ = {max_bias}",
-        "note": rare_kinks(found),
+        "note": rare_kinks_note(found),
         "read": "; ".join(found.notes),
     }
 
@@ -56,10 +56,10 @@ def facts(found: Findings) -> dict[str, str]:
 def short_summary(found: Findings) -> str:
     """The measured, the predicted and the least sufficient width, for a repr."""
     widths = found.widths["measured"], found.widths["predicted"], found.tightest
-    return ", ".join(f"{width.name} {neurons(width)}" for width in widths)
+    return ", ".join(f"{width.name} {width_text(width)}" for width in widths)
 
 
-def neurons(width: Width) -> str:
+def width_text(width: Width) -> str:
     """A width as text."""
     return power_text(width.log10_width)
 
@@ -85,41 +85,46 @@ def _measured(found: Findings) -> str:
     measured = found.widths["measured"]
     if not measured.applies:
         return measured.note
-    text = f"{neurons(measured)}, in {counted(found.trials, 'trial')}"
+    text = f"{width_text(measured)}, in {counted(found.trials, 'trial')}"
     low, high = found.widths["measured lower limit"], found.widths["measured upper limit"]
     for limit in high, low:
         if not limit.applies:
             return f"{text} (no confidence interval: {limit.note})"
     level = f"{100 * (1 - 2 * found.question.alpha):g}%"
-    return f"{text} ({level} confidence interval: {neurons(low)} to {neurons(high)})"
+    return f"{text} ({level} confidence interval: {width_text(low)} to {width_text(high)})"
 
 
 def _predicted(predicted: Width) -> str:
     if not predicted.applies:
         return predicted.note
-    return f"{neurons(predicted)}, from a model that runs no trial; this is not a bound"
+    return f"{width_text(predicted)}, from a model that runs no trial; this is not a bound"
 
 
 def proved_range(found: Findings) -> str:
     """Our necessary width and our least sufficient one, or why the latter is of no use."""
     necessary, sufficient = found.widths["unsplit overlap"], found.tightest
-    lower = [f"at least {neurons(necessary)} ({necessary.name})"] if necessary.applies else []
-    upper, confidence = f"{neurons(sufficient)} ({sufficient.name} bound)", ""
+    lower = f"at least {width_text(necessary)} ({necessary.name})"
+    upper = f"{width_text(sufficient)} ({sufficient.name} bound)"
+    confidence = ""
     if "sampled" in (necessary.status, sufficient.status):
         confidence = f", with {found.question.confidence}"
     if not _is_useless(found, sufficient):
-        return " and ".join([*lower, f"at most {upper}"]) + confidence
+        bounds = f"{lower} and at most {upper}" if necessary.applies else f"at most {upper}"
+        return bounds + confidence
     ours = [width for width in found.widths.values() if width.kind == "sufficient"]
     if costly := [width.name for width in ours if width.status == "too costly"]:
         reason = f"the sharper ones are too costly at this effort ({listing(costly)}) or too weak"
     else:
         reason = "the neurons that the sharper ones count on are too rare on this data"
     useless = f"no upper bound of ours is useful here, since {reason}; the best is {upper}"
-    return "; ".join([*(text + confidence for text in lower), useless])
+    return f"{lower}{confidence}; {useless}" if necessary.applies else useless
 
 
 def _is_useless(found: Findings, sufficient: Width) -> bool:
-    """Whether a bound is far above the measured width, or else the predicted one, or else N."""
+    """Whether a bound is far above the measured width.
+
+    Without a measured width it is compared with the predicted one, and without that with N.
+    """
     known = (found.widths[name].log10_width for name in ("measured", "predicted"))
     typical = next((x for x in known if x is not None), math.log10(found.question.data.count))
     return (sufficient.log10_width or 0) > typical + _LOG10_USELESS_RATIO
@@ -131,7 +136,7 @@ def _gs22(found: Findings, name: str) -> str:
     if (own := found.own_networks.get(name)) is None:
         return f"{formula(bound)} has no value: {bound.note}"
     guarantee, question = own.guarantee, found.question
-    text = f"{formula(bound)} = {neurons(bound)}, with "
+    text = f"{formula(bound)} = {width_text(bound)}, with "
     if name == "q":
         text += f"N = {len(question.data.distinct):,}, η = {question.eta:g} and "
     text += f"{name} = {size_text(guarantee.log10_probability)}"
@@ -140,7 +145,7 @@ def _gs22(found: Findings, name: str) -> str:
     weights = "unit weights, " if guarantee.unit_weights else ""
     network = f"its own network ({weights}λ = {show(guarantee.max_bias)})"
     if own.measured.applies:
-        return f"{text}; {network} needed {neurons(own.measured)}"
+        return f"{text}; {network} needed {width_text(own.measured)}"
     return f"{text}; {network} has no measured width: {own.measured.note}"
 
 
@@ -166,7 +171,7 @@ def _margin(found: Findings, curve: MarginCurve) -> str:
     return "; ".join([*clauses, *curve.gaps])
 
 
-def rare_kinks(found: Findings) -> str:
+def rare_kinks_note(found: Findings) -> str:
     """Why the width is so large, if nearly all neurons miss the data; otherwise nothing."""
     question, data = found.question, found.question.data
     if not has_rare_kinks(question):
@@ -178,7 +183,7 @@ def rare_kinks(found: Findings) -> str:
     return f"{text}, since λ is large beside their spread"
 
 
-def covers(found: Findings) -> str:
+def cover_note(found: Findings) -> str:
     """What GS22's bounds gain when N counts the balls of a cover and not the points."""
     widths = found.widths
     lowered = [
@@ -192,21 +197,21 @@ def covers(found: Findings) -> str:
     return f"{text} That lowers the bound by {listing(lowered)}, but only through log N."
 
 
-def details(found: Findings) -> list[Listing]:
+def details(found: Findings) -> list[PrintedTable]:
     """The worked bound, and every width, probability and margin, as tables to print."""
     margins = [[row.name, size_text(row.log10_margin), row.note] for row in found.margins.values()]
-    listings = [
+    printed = [
         worked_bound(found),
         own_networks(found),
-        _width_listing(found),
-        _probability_listing(found),
-        _margin_curve_listing(found.random_margins or MarginCurve()),
-        Listing("Margins on the features of Algorithm 1", ["margin", "size", "note"], margins),
+        _width_table(found),
+        _probability_table(found),
+        _margin_curve_table(found.random_margins or MarginCurve()),
+        PrintedTable("Margins on the features of Algorithm 1", ["margin", "size", "note"], margins),
     ]
-    return [each for each in listings if each.rows]
+    return [each for each in printed if each.rows]
 
 
-def worked_bound(found: Findings) -> Listing:
+def worked_bound(found: Findings) -> PrintedTable:
     """Each step from the data to GS22's bound n ≥ log(N/η)/q, and to its margin."""
     data, own = found.question.data, found.own_networks.get("q")
     w = found.gaussian_width
@@ -234,7 +239,7 @@ def worked_bound(found: Findings) -> Listing:
                 show(bound.max_bias),
             ],
             ["q", "R/(4λ√k)·(2δ²/(81R²))ᵏ", size_text(bound.log10_probability)],
-            ["n", "log(N/η)/q", neurons(found.widths["q"])],
+            ["n", "log(N/η)/q", width_text(found.widths["q"])],
             ["γ", "δ²/(18R√k)", show(bound.gamma)],
             [
                 "M(γ, N)",
@@ -242,10 +247,10 @@ def worked_bound(found: Findings) -> Listing:
                 size_text(found.log10_gs22_margin),
             ],
         ]
-    return Listing("GS22's bound, worked out", ["symbol", "what it is", "value"], rows)
+    return PrintedTable("GS22's bound, worked out", ["symbol", "what it is", "value"], rows)
 
 
-def own_networks(found: Findings) -> Listing:
+def own_networks(found: Findings) -> PrintedTable:
     """Each of GS22's bounds beside the width that was measured on its own network."""
 
     def row(name: str, own: OwnNetwork) -> list[str]:
@@ -255,17 +260,17 @@ def own_networks(found: Findings) -> Listing:
             "length 1" if own.guarantee.unit_weights else "Gaussian",
             show(own.guarantee.max_bias),
             size_text(own.guarantee.log10_probability),
-            neurons(bound),
-            neurons(own.measured) if own.measured.applies else "none",
-            f"{neurons(low)} to {neurons(high)}" if low.applies and high.applies else "none",
-            neurons(own.median),
+            width_text(bound),
+            width_text(own.measured) if own.measured.applies else "none",
+            f"{width_text(low)} to {width_text(high)}" if low.applies and high.applies else "none",
+            width_text(own.median),
         ]
 
     def note(measured: Width) -> str:
         lead = "the measured width" if measured.applies else "no width was measured:"
         return f"{lead} {measured.note}"
 
-    return Listing(
+    return PrintedTable(
         "GS22's bounds, each beside the width of its own network",
         ["bound", "weights", "λ", "q or p", "its width", "measured", "90% interval", "median"],
         [row(name, own) for name, own in found.own_networks.items()],
@@ -273,7 +278,7 @@ def own_networks(found: Findings) -> Listing:
     )
 
 
-def _margin_curve_listing(curve: MarginCurve) -> Listing:
+def _margin_curve_table(curve: MarginCurve) -> PrintedTable:
     rows = [
         [f"{width:,}", *("" if x is None else margin_text(x) for x in margins), f"{trials:,}"]
         for width, *margins, trials in curve.points
@@ -282,10 +287,10 @@ def _margin_curve_listing(curve: MarginCurve) -> Listing:
         "Margins of the random layer times √(2/n); the prediction and the limit have no certificate"
     )
     header = ["width", "median", "lower quartile", "upper quartile", "guaranteed", "predicted"]
-    return Listing(heading, [*header, "limit", "trials"], rows)
+    return PrintedTable(heading, [*header, "limit", "trials"], rows)
 
 
-def _width_listing(found: Findings) -> Listing:
+def _width_table(found: Findings) -> PrintedTable:
     measured = found.widths["measured"]
 
     def over_measured(width: Width) -> str:
@@ -294,14 +299,16 @@ def _width_listing(found: Findings) -> Listing:
         return size_text(width.log10_width - measured.log10_width)
 
     rows = [
-        [w.name, w.kind, neurons(w), over_measured(w), "yes" if w.applies else "no", w.status]
+        [w.name, w.kind, width_text(w), over_measured(w), "yes" if w.applies else "no", w.status]
         for w in found.widths.values()
     ]
     header = ["bound", "kind", "width", "/ measured", "applies", "status"]
-    return Listing("", header, rows, {width.name: width.note for width in found.widths.values()})
+    return PrintedTable(
+        "", header, rows, {width.name: width.note for width in found.widths.values()}
+    )
 
 
-def _probability_listing(found: Findings) -> Listing:
+def _probability_table(found: Findings) -> PrintedTable:
     def estimate(log10: float | None) -> str:
         return "too rare to see" if log10 is None else size_text(log10)
 
@@ -318,7 +325,9 @@ def _probability_listing(found: Findings) -> Listing:
         ]
         for row in found.probabilities.values()
     ]
-    return Listing(heading, ["bound", "λ", "guaranteed", "measured least", "measured median"], rows)
+    return PrintedTable(
+        heading, ["bound", "λ", "guaranteed", "measured least", "measured median"], rows
+    )
 
 
 def construction_headline(name: str, layer: Layer) -> str:

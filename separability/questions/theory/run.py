@@ -135,7 +135,9 @@ def compare_bounds(
         subject, warnings = _read(name, X, y, positive=positive, negative=negative, reading=reading)
         if standardize:
             return subject.standardized(), warnings
-        return subject, [*warnings, *filter(None, [scale_warning(subject.points)])]
+        if warning := scale_warning(subject.points):
+            warnings = [*warnings, warning]
+        return subject, warnings
 
     if (sets := _several_sets(X, y)) is None:
         name = Path(X).name if isinstance(X, str | os.PathLike) else "the data"
@@ -144,7 +146,7 @@ def compare_bounds(
         warn_caller(warnings)
         return _compare_and_save(subject, settings, budget, out, [X, labels])
 
-    read_options(DEFAULTS, dict(reading))  # a bad option is no fault of one data set
+    read_options(DEFAULTS, dict(reading))  # refuses a bad option once, and not for each set
     inputs, folders = [labels, *(values for values, _ in sets.values())], subfolders(sets)
     top = None if out is None else Path(out)
     if top is not None:
@@ -155,7 +157,7 @@ def compare_bounds(
             with enforced(budget):
                 subject, warnings = read(name, values, classes)
             warn_caller(f"{name}: {warning}" for warning in warnings)
-            folder = top and top / folders[name]
+            folder = None if top is None else top / folders[name]
             outcomes[name] = _compare_and_save(subject, settings, budget, folder, inputs)
         except (InputError, LimitReached) as error:
             outcomes[name] = error.with_traceback(None)
@@ -246,8 +248,10 @@ def construct(
     >>> construct([[2, 0], [-2, 0], [1, 0]], ["b", "b", "a"]).hyperplane.normal
     (Fraction(12, 1), Fraction(2, 3), Fraction(-8, 1))
     """
-    with enforced(budget := as_budget(time_limit)):
-        warn_caller((table := as_table(X, y, **reading)).warnings)
+    budget = as_budget(time_limit)
+    with enforced(budget):
+        table = as_table(X, y, **reading)
+        warn_caller(table.warnings)
         built = _build(table.two_classes(positive, negative), gamma, cover, lean, budget)
     if out is not None:
         CONSTRUCTION_OUTPUTS.reserve(out, [X, reading.get("labels")])

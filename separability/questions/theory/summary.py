@@ -38,6 +38,15 @@ _QUANTITIES: dict[str, Callable[[Dataset], float]] = {
     "columns d": lambda data: data.dimension,
     "R/δ": lambda data: 10 ** min(log10(data.radius / data.gap), 300),
 }
+_SERIES_LABELS = {
+    "measured": "measured",
+    "predicted": "predicted (not a bound)",
+    "unsplit overlap": "necessary",
+    "tightest": "sufficient",
+    "p": "GS22 by p",
+    "q": "GS22 by q (illustrative)",
+}
+"""The widths that the figures show, by name, with their labels in the legend."""
 _COLUMN_MEANINGS = {
     "data": "The data set. Its name leads to its own report.",
     "N": "The number of rows.",
@@ -62,7 +71,7 @@ def data_names(files: Sequence[Any]) -> list[str]:
     ['a/x.csv', 'b/x.csv', 'y.csv', 'rings', 'rings-2']
     """
     uses = Counter(Path(file).name for file in files)
-    return _distinct(Path(f).name if uses[Path(f).name] == 1 else os.fspath(f) for f in files)
+    return _made_distinct(Path(f).name if uses[Path(f).name] == 1 else os.fspath(f) for f in files)
 
 
 def folder_names(names: Iterable[str], taken: Iterable[str]) -> list[str]:
@@ -72,10 +81,10 @@ def folder_names(names: Iterable[str], taken: Iterable[str]) -> list[str]:
     ['x', 'X-2', 'rings-9,points=40', 'run.json-2']
     """
     stems = (re.sub(r"[^\w.,= -]", "-", Path(name).stem)[:_MAX_FOLDER_CHARACTERS] for name in names)
-    return _distinct((stem.strip(". ") or "data" for stem in stems), taken)
+    return _made_distinct((stem.strip(". ") or "data" for stem in stems), taken)
 
 
-def _distinct(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+def _made_distinct(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     """The names, with a number after any that repeats an earlier one in any letter case."""
     used, found = {name.casefold() for name in taken}, []
     for name in names:
@@ -111,14 +120,16 @@ def headline(outcomes: Outcomes) -> str:
     return f"{sets}: random ReLU neurons that separate each with probability {level}"
 
 
-def overview(outcomes: Outcomes) -> report.Listing:
+def overview(outcomes: Outcomes) -> report.PrintedTable:
     """A line for each finished data set, and notes on the columns and on the other sets."""
     finished = _finished(outcomes)
     notes = {name: str(why) for name, why in outcomes.items() if not isinstance(why, Findings)}
     header = list(_COLUMN_MEANINGS)
     if not any(found.random_margins for found in finished):
         header.remove("margin")
-    return report.Listing("", header, [_cells(found)[: len(header)] for found in finished], notes)
+    return report.PrintedTable(
+        "", header, [_cells(found)[: len(header)] for found in finished], notes
+    )
 
 
 def legend(outcomes: Outcomes) -> dict[str, str]:
@@ -135,7 +146,7 @@ def legend(outcomes: Outcomes) -> dict[str, str]:
 
 def _cells(found: Findings) -> list[str]:
     def cell(width: Width) -> str:
-        return report.neurons(width) if width.applies else "none"
+        return report.width_text(width) if width.applies else "none"
 
     data, widths = found.question.data, found.widths
     cells = [found.name, f"{data.count:,}", f"{data.dimension:,}", show(data.radius, 4)]
@@ -143,28 +154,28 @@ def _cells(found: Findings) -> list[str]:
     cells += [cell(widths["unsplit overlap"]), cell(found.tightest)]
     for name in ("p", "q"):
         own = found.own_networks.get(name)
-        cells += [report.neurons(widths[name]), cell(own.measured) if own else "none"]
+        cells += [report.width_text(widths[name]), cell(own.measured) if own else "none"]
     limit = found.random_margins.limit if found.random_margins else None
     return [*cells, "none" if limit is None else report.margin_text(limit)]
 
 
 def summary_page(outcomes: Outcomes, folders: Mapping[str, str]) -> Page:
     """The page at the top of a folder with several data sets."""
-    finished, listing = _finished(outcomes), overview(outcomes)
+    finished, table = _finished(outcomes), overview(outcomes)
     parts: list[Part] = []
     if finished:
         rows = [
-            dict(zip(listing.header[1:], map(with_exponents, cells), strict=True))
+            dict(zip(table.header[1:], map(with_exponents, cells), strict=True))
             | {"data": Link(name, f"{folders[name]}/index.html")}
-            for name, *cells in listing.rows
+            for name, *cells in table.rows
         ]
         parts += [question_text(finished[0].question.eta), Lead(_answer(outcomes))]
         parts += [_network(finished), Picture("summary")]
-        parts += [Grid(listing.header, rows, _COLUMN_MEANINGS)]
+        parts += [Grid(table.header, rows, _COLUMN_MEANINGS)]
     if varying_quantities(outcomes):
         parts += [Heading("How the width grows"), Picture("growth")]
-    if listing.notes:
-        parts += [Heading("Data sets without results"), Facts(listing.notes)]
+    if table.notes:
+        parts += [Heading("Data sets without results"), Facts(table.notes)]
     return Page("How wide must a random layer be to separate each data set?", parts)
 
 
@@ -205,26 +216,23 @@ def _log10_width(width: Width) -> float | None:
 
 
 def _series(finished: Sequence[Findings]) -> dict[str, list[float | None]]:
-    """log₁₀ of each data set's width, for each kind of width that the figures show."""
-    names = {
-        "measured": "measured",
-        "predicted (not a bound)": "predicted",
-        "necessary": "unsplit overlap",
-        "sufficient": None,
-        "GS22 by p": "p",
-        "GS22 by q (illustrative)": "q",
-    }
+    """log₁₀ of each data set's width, for each name in `_SERIES_LABELS`."""
+
+    def width(found: Findings, name: str) -> Width:
+        return found.tightest if name == "tightest" else found.widths[name]
+
     return {
-        label: [_log10_width(each.widths[name] if name else each.tightest) for each in finished]
-        for label, name in names.items()
+        name: [_log10_width(width(found, name)) for found in finished] for name in _SERIES_LABELS
     }
 
 
-def _style(index: int, label: str) -> dict[str, Any]:
+def _style(name: str) -> dict[str, Any]:
     """The measured width is filled, and the others are hollow so that none hides it."""
-    marker, colour = ("o", "s", ">", "<", *MARKERS[3:])[index], COLOURS[index]
-    look = {"markersize": 9, "markerfacecolor": "none"} if index else {"zorder": 3}
-    return {"linestyle": "", "marker": marker, "color": colour, "label": label, **look}
+    index = list(_SERIES_LABELS).index(name)
+    marker = ("o", "s", ">", "<", *MARKERS[3:])[index]
+    look = {"zorder": 3} if name == "measured" else {"markersize": 9, "markerfacecolor": "none"}
+    label = _SERIES_LABELS[name]
+    return {"linestyle": "", "marker": marker, "color": COLOURS[index], "label": label, **look}
 
 
 def draw_summary(axes: "Axes", outcomes: Outcomes) -> None:
@@ -232,9 +240,9 @@ def draw_summary(axes: "Axes", outcomes: Outcomes) -> None:
     finished = _finished(outcomes)
     series = _series(finished)
     axis = WidthAxis(max((x or 0 for sizes in series.values() for x in sizes), default=0))
-    for index, (label, sizes) in enumerate(series.items()):
+    for name, sizes in series.items():
         places = {line: axis.place(x) for line, x in enumerate(sizes) if x is not None}
-        axes.plot([*places.values()], [*places], **_style(index, label))
+        axes.plot([*places.values()], [*places], **_style(name))
     axis.apply_to(axes, room=0.6)
     axes.set_yticks(range(len(finished)), [_shortened(found.name) for found in finished])
     axes.set_ylim(len(finished) - 0.4, -0.6)
@@ -253,18 +261,21 @@ def varying_quantities(outcomes: Outcomes) -> dict[str, list[float]]:
 
 
 def draw_growth(figure: "Figure", outcomes: Outcomes) -> None:
-    """Draw the widths against each varying quantity: GS22's above, and the others below."""
+    """Draw the widths against each varying quantity: GS22's above, and the others below.
+
+    The sufficient width is left out.
+    """
     quantities, series = varying_quantities(outcomes), _series(_finished(outcomes))
     panels = figure.subplots(2, len(quantities), sharex="col", sharey="row", squeeze=False)
-    for (above, below), (name, values) in zip(panels.T, quantities.items(), strict=True):
-        for index, (label, sizes) in enumerate(series.items()):
+    for (above, below), (quantity, values) in zip(panels.T, quantities.items(), strict=True):
+        for name, sizes in series.items():
             known = [(x, size) for x, size in zip(values, sizes, strict=True) if size is not None]
             across = [x for x, _ in known]
-            if index >= 4:
-                above.loglog(across, [size for _, size in known], **_style(index, label))
-            elif index < 3:
-                below.loglog(across, [10**size for _, size in known], **_style(index, label))
-        below.set_xlabel(name)
+            if name in ("p", "q"):
+                above.loglog(across, [size for _, size in known], **_style(name))
+            elif name != "tightest":
+                below.loglog(across, [10**size for _, size in known], **_style(name))
+        below.set_xlabel(quantity)
         plain_log_axis(below.xaxis)
     plain_log_axis(panels[1, 0].yaxis)
     panels[0, 0].set_ylabel("digits of GS22's bound (its log₁₀)")

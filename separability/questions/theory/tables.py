@@ -23,7 +23,7 @@ _FORMULAS = {
     "union": "Σ(1 - P(B_i))ⁿ ≤ η",
 }
 _DATA = "The name of the data set."
-_SURE = "separates the classes with probability 1 - η"
+_SEPARATES = "separates the classes with probability 1 - η"
 
 BOUND_COLUMNS = {
     "bound": "The name of the width.",
@@ -40,7 +40,7 @@ BOUND_COLUMNS = {
     "formula": "The condition on the width n, where the bound has a closed form. On a cover, N "
     "counts its balls.",
     "network": "The random layer that the row is about.",
-    "measured_on_network": f"For GS22's rows, the measured width at which that layer {_SURE}.",
+    "measured_on_network": f"For GS22's rows, the measured width at which that layer {_SEPARATES}.",
     "median_on_network": "For GS22's rows, the measured width at which half of them separate.",
     "note_on_network": "How measured_on_network was found, or why it is empty.",
 }
@@ -89,7 +89,7 @@ SUMMARY_COLUMNS = {
     "gap": "δ, the least distance between the classes.",
     "max_bias": "λ: the biases are uniform on [-λ, λ].",
     "eta": "η, the allowed probability of not separating.",
-    "measured": f"The measured width at which a random layer {_SURE}.",
+    "measured": f"The measured width at which a random layer {_SEPARATES}.",
     "predicted": "The width that a model predicts. It is not a bound.",
     "necessary": "Our lower bound on that width.",
     "sufficient": "Our least upper bound on that width, if it is at most 10¹¹.",
@@ -192,10 +192,10 @@ def summary_row(found: Findings) -> Row:
         "log10_sufficient": found.tightest.log10_width,
         "constant": show(found.constant, STORED_DIGITS),
         "k": show(found.k, STORED_DIGITS),
-        "log10_q": by_q and by_q.guarantee.log10_probability,
-        "measured_on_q_network": by_q and _count(by_q.measured),
+        "log10_q": by_q.guarantee.log10_probability if by_q else None,
+        "measured_on_q_network": _count(by_q.measured) if by_q else None,
         "log10_p_width": widths["p"].log10_width,
-        "measured_on_p_network": by_p and _count(by_p.measured),
+        "measured_on_p_network": _count(by_p.measured) if by_p else None,
     }
 
 
@@ -211,7 +211,7 @@ def _count(width: Width) -> float | None:
 
 
 def _rounded(margin: float | None) -> float | None:
-    return margin and float(f"{margin:.{DIGITS}g}")
+    return None if margin is None else float(f"{margin:.{DIGITS}g}")
 
 
 def _margin_limit(found: Findings) -> float | None:
