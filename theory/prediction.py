@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import orth
 from scipy.special import betainc
 
 from theory.arrays import Floats
@@ -60,6 +61,10 @@ class Prediction:
     """With several classes, the predictions for the hardest pairs, which must separate too."""
     reason: str | None = None
     """Why there is no prediction, or None if there is one."""
+    affine_needed: int = 1
+    """If the points are linearly separable: how many affine neurons are sure to separate them."""
+    affine_share: float = 0.0
+    """The share of all neurons that are affine and not constant on such points; 0 for others."""
 
     def probability(self, widths: ArrayLike) -> Floats:
         """The predicted chance that each width separates; NaN where there is no prediction."""
@@ -71,11 +76,11 @@ class Prediction:
         total = np.minimum(enough_vary, enough_kinks).mean(axis=-1)
         for pair in self.pairs:
             total = np.minimum(total, pair.probability(n))
-        if not len(self.waits):
-            return total
-        all_split = np.searchsorted(self.waits, n, side="right")
-        shifted_tail = np.searchsorted(self.waits, n - self.shift, side="right")
-        return np.minimum(total * all_split, shifted_tail) / len(self.waits)
+        if len(self.waits):
+            all_split = np.searchsorted(self.waits, n, side="right")
+            shifted_tail = np.searchsorted(self.waits, n - self.shift, side="right")
+            total = np.minimum(total * all_split, shifted_tail) / len(self.waits)
+        return np.maximum(total, _at_least(self.affine_needed, n, self.affine_share))
 
     def width(self, probability: float = 0.95) -> int | None:
         """The least width that is predicted to separate with this probability.
@@ -180,6 +185,8 @@ def _network_model(
     heights = last.heights(inputs, neurons, generator)
     active, features = heights > 0, centred_columns(last.activation(heights))
     del heights
+    is_one_kinked_layer = slopes is not None and len(layers) == 1
+    affine_share = _affine_share(points, rays, active, slopes) if is_one_kinked_layer else 0.0
     cone = Cone(features @ features.T, rays)
     if not cone.is_pointed():
         raise NoPrediction("even infinite width does not separate the classes in double precision")
@@ -189,11 +196,13 @@ def _network_model(
     splitting, useful = np.tile(np.transpose(shares), 2)
     rank = np.linalg.matrix_rank(inputs - inputs[0])  # the most that affine neurons can span
     kinks = np.tile([math.ceil(cone.dimension(face) / rays.scores) - rank for face in faces], 2)
-    prediction = Prediction(_needed(cone, faces, count - 1), useful, kinks, splitting)
+    needed = _needed(cone, faces, count - 1)
+    prediction = Prediction(
+        needed, useful, kinks, splitting, affine_needed=max(int(rank), 1), affine_share=affine_share
+    )
     # An overlap that the first layer does not split may still be split by a later layer, unless
     # the first layer is made of steps, which map the whole overlap to one point.
     starts_with_steps = layers[0].slopes == STEP_SLOPES
-    is_one_kinked_layer = slopes is not None and len(layers) == 1
     if (starts_with_steps or is_one_kinked_layer) and rays.scores == 1:
         signs = np.where(rays.directions[:, 0] > 0, 1, -1)
         prediction = _with_tail(prediction, points, signs, layers[0], generator, effort)
@@ -212,7 +221,7 @@ def _needed(cone: Cone, faces: list[Face], limit: int) -> Floats:
 
 
 def _shares(active: NDArray[np.bool_], slopes: tuple[float, float] | None) -> tuple[float, float]:
-    """The shares of neurons that have a kink among a face's points, and that vary on them."""
+    """The shares of neurons that have a kink among some points, and that vary on them."""
     if slopes is None or len(active) < 2:
         return 1.0, 1.0
     somewhere, everywhere = active.any(axis=0).mean(), active.all(axis=0).mean()
@@ -220,6 +229,20 @@ def _shares(active: NDArray[np.bool_], slopes: tuple[float, float] | None) -> tu
     varying_below = 1 - somewhere if slopes[0] != 0 else 0.0
     varying_above = everywhere if slopes[1] != 0 else 0.0
     return splitting, splitting + varying_below + varying_above
+
+
+def _affine_share(
+    points: Floats, rays: Rays, active: NDArray[np.bool_], slopes: tuple[float, float] | None
+) -> float:
+    """The share of neurons that are affine and vary on the points, if those are linearly separable.
+
+    Such neurons then separate the classes by themselves. For other points the result is 0.
+    """
+    splitting, varying = _shares(active, slopes)
+    if varying == splitting:
+        return 0.0
+    basis = orth(centred_columns(points))  # so that the columns' scales do not matter
+    return float(varying - splitting) if Cone(basis @ basis.T, rays).is_pointed() else 0.0
 
 
 def _with_tail(
@@ -244,7 +267,7 @@ def _with_tail(
     return replace(unshifted, shift=max(0, (unshifted.width(0.5) or 0) - median_wait))
 
 
-def _at_least(successes: Floats, trials: Floats, chance: Floats) -> Floats:
+def _at_least(successes: Floats | int, trials: Floats, chance: Floats | float) -> Floats:
     """P(Binomial(trials, chance) ≥ successes)."""
     least = np.maximum(successes, 1)
     tail = betainc(least, np.maximum(trials - least + 1, 1), np.minimum(chance, 1))

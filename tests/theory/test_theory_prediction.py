@@ -82,6 +82,18 @@ def test_one_small_overlap_sets_the_tail():
     assert found.width(0.95) == pytest.approx(374, rel=0.15)
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_affine_neurons_separate_linearly_separable_points_far_from_the_origin(classes):
+    """Kinks are rare here, but two neurons that are active on all points are enough.
+
+    About half of all neurons are, and P(Binomial(n, ½) ≥ 2) reaches 0.95 at n = 8.
+    """
+    rng, labels = np.random.default_rng(0), np.arange(30) % classes
+    points = rng.uniform(size=(30, 2)) + np.outer(labels, [1.05, 0]) + 300
+    found = predict_width(points, labels, [RandomLayer((-430, 430))], effort=0.1)
+    assert found.width(0.95) == 8
+
+
 def test_hidden_layers_keep_the_norm_that_the_layer_rule_assumes():
     layers = [RandomLayer((-3, 3))] * 2
     inputs = last_inputs(np.array([[3.0, 4.0], [0, 0]]), layers, 100_000, np.random.default_rng(0))
