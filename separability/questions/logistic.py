@@ -43,9 +43,11 @@ def _product(vectors: Singles, matrix: Singles) -> Singles:
     """`vectors @ matrix`, in one call that leaves out the zero vectors of finished fits."""
     used = vectors.any(axis=-1)
     result = np.zeros((*used.shape, matrix.shape[1]), np.float32)
-    # BLAS is faster if the large matrix is read along its rows.
-    few = vectors[used]
-    result[used] = few @ matrix if matrix.flags.c_contiguous else (matrix.T @ few.T).T
+    # BLAS is faster with a multiple of four vectors, and if it reads the matrix along its rows.
+    count = np.count_nonzero(used)
+    few = np.zeros((count + -count % 4, len(matrix)), np.float32)
+    few[:count] = vectors[used]
+    result[used] = (few @ matrix if matrix.flags.c_contiguous else (matrix.T @ few.T).T)[:count]
     return result
 
 

@@ -14,6 +14,7 @@ MIN_ROWS = 30
 MIN_SHARE_WITH_COPIES, MAX_COPIES = 1 / 3, 64
 MIN_INFLATION, MIN_STANDARD_ERRORS = 0.07, 3
 _SAMPLE, _MAX_DISTANCES = 100, 10**7
+_MAX_COLUMNS = 400
 _RUNS, _RUN_LENGTH = 64, 8
 _FOLDS, _RIDGE = 5, 0.3
 
@@ -22,6 +23,8 @@ def repeat_warnings(values: Floats, codes: Indices) -> list[str]:
     """A warning if these distinct rows, in the user's order, seem to come in groups."""
     if len(values) < MIN_ROWS:
         return []
+    if values.shape[1] > _MAX_COLUMNS:  # a random sample of the columns keeps the distances
+        values = values.take(spread_sample(np.arange(values.shape[1]), _MAX_COLUMNS), axis=1)
     rows = _standardized(values)
     if not (_have_near_copies(rows, codes) or _neighbours_give_labels_away(rows, codes)):
         return []

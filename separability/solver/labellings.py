@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 from scipy.linalg import lapack
 
-from separability.points import ArrayPoints, Floats, Points, Signs, dense
+from separability.points import ArrayPoints, Floats, Points, Signs, SubsetPoints, dense
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.enclosures import NoExactRows
 from separability.solver.ladder import decide
@@ -32,17 +32,6 @@ MIN_ITERATE_ENTRY = 0.001
 """Keeps the iterates away from zero, because the proof of an overlap needs positive weights."""
 
 
-def _without_collinearity(points: Points, budget: Budget) -> Points:
-    """The points, with residuals in place of any columns that are dependent but for rounding."""
-    if points.irrational:
-        return points
-    # A few more rows than columns show the relations, unless some columns are mostly zero.
-    count, columns = points.shape
-    has_zeros = not dense(points.floats(slice(0, 8))).all()
-    step = 1 if has_zeros else max(4 * count // (5 * columns + 200), 1)
-    return with_residuals(points, budget, step=step) or points
-
-
 class Labellings:
     """Gives the name of the verdict of `decide` for each labelling, and keeps no evidence.
 
@@ -54,12 +43,15 @@ class Labellings:
     def __init__(self, points: Points, budget: Budget) -> None:
         self._budget = budget
         count, columns = points.shape
-        if count > columns:
-            values = self._factorise(_without_collinearity(points, budget))
-        else:  # Independent rows are the usual case here, and need no residuals.
+        # A few more rows than columns show any collinearity, unless some columns are mostly zero.
+        has_zeros = not dense(points.floats(slice(0, min(count, 8)))).all()
+        step = 1 if has_zeros else max(4 * count // (5 * columns + 200), 1)
+        tried = points if step == 1 else SubsetPoints(points, np.arange(0, count, step))
+        values = self._factorise(tried)
+        if not (self._is_plain or points.irrational):
+            points = with_residuals(points, budget, step=step) or points
+        if points is not tried:
             values = self._factorise(points)
-            if not self._is_plain:
-                values = self._factorise(_without_collinearity(points, budget))
         self.has_full_rank = len(self._kept) == min(count, columns + 1)
         """Whether doubles show that the rows, with a column of ones, have the largest rank."""
         rows, self._span = self._scaled.rows, None
@@ -67,6 +59,7 @@ class Labellings:
             directions = np.zeros((rows.shape[1], len(self._kept)))
             directions[self._kept] = lapack.dtrtri(np.triu(self._factor))[0]
             self._span = AffineBasis(self._points, values, self._planes(directions), budget)
+            self._single = self._span.basis.astype(np.float32)  # enough to steer the search
 
     def _factorise(self, points: Points) -> Floats:
         """Factorise the smaller Gram matrix of these points, and return their floats."""
@@ -157,14 +150,14 @@ class Labellings:
         has those signs, that is a separator. If the part orthogonal to the span has them, that is
         an overlap.
         """
-        pending, iterates = np.arange(signs.shape[1]), signs.astype(float)
+        pending, iterates = np.arange(signs.shape[1]), signs.astype(np.float32)
         for _ in range(steps):
             self._budget.check()
-            labels, coordinates = signs[:, pending].astype(float), span.basis.T @ iterates
-            scores = labels * (span.basis @ coordinates)
+            labels, coordinates = signs[:, pending], self._single.T @ iterates
+            scores = labels * (self._single @ coordinates)
             weights = labels * iterates - scores
             done = weights.min(axis=0) > 0
-            done[done] = span.overlaps(labels[:, done], weights[:, done])
+            done[done] = span.overlaps(labels[:, done], weights[:, done].astype(float))
             yield from ((k, Inseparable.name) for k in pending[done].tolist())
             for j in np.flatnonzero(scores.min(axis=0) > 0):
                 done[j] = True
