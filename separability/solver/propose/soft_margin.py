@@ -13,7 +13,7 @@ from separability.support.budget import Budget
 
 MIN_SIZE, MAX_ROWS_A_COLUMN, MAX_NEAR_ROWS = 64, 16, 3000
 RIDGES = 1e-2, 1e-3, 1e-4, 1e-5, 1e-6
-MAX_SLACK = 0.05
+MAX_SLACK = 0.2
 """A soft margin is hard enough once no row is further inside it than this fraction of it."""
 NEAR = 0.2
 """Only the rows within this fraction of that margin are considered for the support."""
