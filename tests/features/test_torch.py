@@ -65,6 +65,16 @@ def test_a_readout_is_kept_with_a_warning(nn):
         sep.sweep(XOR, LABELS, network=lambda *_: module, width=8, trials=1, jobs=1)
 
 
+def test_only_a_module_with_gradients_gets_the_warning_about_held_out_rows(torch, nn):
+    X, module = torch.randn(20, 2), nn.Sequential(nn.Linear(2, 8), nn.ReLU())
+    settings = {"network": lambda *_: module, "width": 8, "trials": 1, "metrics": "held_out"}
+    with warnings.catch_warnings(action="error"):
+        sep.sweep(X, X[:, 0] > 0, jobs=1, **settings)
+    module(X).sum().backward()
+    with pytest.warns(UserWarning, match="gives trained networks"):
+        sep.sweep(X, X[:, 0] > 0, jobs=1, **settings)
+
+
 def test_whatever_could_be_misread_is_refused_by_name(torch, nn):
     class Residual(nn.Sequential):
         def forward(self, x):
