@@ -61,8 +61,11 @@ class ResidualAxes:
 
     def __init__(self, part: ResidualPoints) -> None:
         self.part, change = part, part.substitution
-        self._kept, self._dependent = change.kept, change.dependent
-        slopes = np.sum(change.parts, axis=0)[:-1]
+        # In this order the triangular factors add small columns to large ones, never the reverse.
+        sizes = np.ptp(part.values, axis=0)
+        falling, rising = np.argsort(-sizes[change.kept]), np.argsort(sizes[change.dependent])
+        self._kept, self._dependent = change.kept[falling], change.dependent[rising]
+        slopes = np.sum(change.parts, axis=0)[np.ix_(falling, rising)]
         self._u, self._v = _gram_factor(slopes), _gram_factor(slopes.T)
         self._coupling = solve_triangular(self._u, slopes.T, trans=1, check_finite=False)
 

@@ -37,7 +37,7 @@ def _solve_in_orthonormal_basis(
     free = np.column_stack([centred[:, change.kept], np.ones(len(signs))])
     free = np.linalg.qr(free)[0]
     working = lowest(scores, min(FIRST_ROWS, 2 * thin_axes.shape[1]) + 2 * free.shape[1])
-    support = solve_margin(thin_axes, free, signs, working, 0.0, budget).support
+    support = solve_margin(thin_axes, free, signs, working, scores, 0.0, budget).support
     if len(support) > part.shape[1] + 1:
         return None
     if not (found := improve_support(rows, signs, support, budget)):

@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 import separability as sep
 from separability.features.networks.activations import named_activation
@@ -16,7 +17,7 @@ from separability.points.enclosures import rounded
 from separability.points.rows import unlike_rows
 from separability.points.transforms import Signed
 from separability.solver import bracket_margin, decide, margin
-from separability.solver.propose import interior_point, nearest_points
+from separability.solver.propose import interior_point, nearest_points, sparse_margin
 from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import separates
 from separability.support.budget import Budget
@@ -172,10 +173,37 @@ def test_rows_that_differ_only_in_a_small_column():
     narrow_bracket(ArrayPoints(values), fractions(values), values[:, 0] > 0)
 
 
+def test_rows_that_recur_with_noise_do_not_crowd_the_working_set(monkeypatch):
+    values, labels = workloads.duplicates(0, 2000, 100, 80)
+    values = values + 0.01 * values.std(axis=0) * np.random.default_rng(0).normal(size=values.shape)
+    sizes, close = [], interior_point._InteriorPoint.close
+
+    def measured(solver, *given):
+        sizes.append(len(solver.multipliers))
+        close(solver, *given)
+
+    monkeypatch.setattr(interior_point._InteriorPoint, "close", measured)
+    found = sep.max_margin(values, labels)
+    assert found.upper - found.lower <= found.lower / 10**9
+    assert max(sizes) < 240
+
+
 def test_the_search_stops_where_the_free_columns_separate(steps):
     rows, free = np.random.default_rng(0).standard_normal((2, 40, 3))
-    interior_point.solve_margin(rows, free, np.sign(free[:, 0]), np.arange(40), 0.0, Budget())
+    signs, scores = np.sign(free[:, 0]), np.abs(free[:, 0])
+    interior_point.solve_margin(rows, free, signs, np.arange(40), scores, 0.0, Budget())
     assert next(steps) < 25
+
+
+def test_the_sparse_preconditioner_inverts_the_heavy_rows():
+    rng = np.random.default_rng(0)
+    penalties = np.append(np.full(5, 1e6), np.ones(60))
+    rows = rng.standard_normal((65, 200)) * (rng.random((65, 200)) < 0.05) / 3
+    rows *= np.sqrt(penalties)[:, None]
+    precondition = sparse_margin._preconditioner(csr_array(rows), penalties)
+    product = np.array([precondition(row) for row in np.identity(200) + rows.T @ rows])
+    sizes = np.linalg.eigvals(product).real
+    assert 0 < sizes.max() < 20 * sizes.min()
 
 
 def test_a_plane_is_refined_where_an_offset_takes_its_digits():

@@ -44,6 +44,10 @@ UNLIKE_UNITS = 1e-3
 SMALLEST_PIVOT = 1e-11
 """A squared pivot below this fraction of its diagonal entry has few correct digits."""
 QR_BLOCK = 24
+CROWDED = 0.7
+"""With fewer cells for each row than this, rows share cells more often than by chance."""
+CELL_SIZE = 0.1
+"""Rows are alike if their projections differ by less than this fraction of their spread."""
 
 _Solver = Callable[[Floats], tuple[Floats, Floats]]
 
@@ -225,26 +229,47 @@ def first_rows(scores: Floats, width: int) -> int:
     return min(max(3 * int(np.count_nonzero(scores < 1.001)), FIRST_ROWS // 3), FIRST_ROWS)
 
 
+def _cells(rows: Floats, signs: Signs) -> Indices:
+    """Each row's cell in a grid over three random projections, with a grid for each class."""
+    projected = rows @ np.random.default_rng(0).standard_normal((rows.shape[1], 3))
+    projected = np.linalg.qr(projected - projected.mean(axis=0))[0] * np.sqrt(len(rows))
+    return np.nan_to_num(projected // CELL_SIZE).astype(np.intp) @ [4, 1 << 20, 1 << 40] + signs
+
+
+def _lowest_of_cells(rows: Indices, cells: Indices, scores: Floats) -> Indices:
+    """Of these rows, the one with the lowest score in each cell."""
+    rows = rows[np.argsort(scores[rows])]
+    return rows[np.unique(cells[rows], return_index=True)[1]]
+
+
 def solve_margin(
     rows: Floats,
     free: Floats,
     signs: Signs,
     working: Indices,
+    scores: Floats,
     size: float,
     budget: Budget,
     is_graded: bool = False,
 ) -> InteriorSolution:
     """Solve the `working` rows, add the rows that the solution misses, and repeat.
 
-    Each row of `rows` and `free` is taken times its sign. `size` estimates |w|², or is 0 if nothing
-    is known. `is_graded` says that columns which matter are far smaller than others.
+    `scores` are those of some separator. Each row of `rows` and `free` is taken times its sign.
+    `size` estimates |w|², or is 0 if nothing is known. `is_graded` says that columns which matter
+    are far smaller than others.
     """
     width = rows.shape[1]
     mean_square = np.einsum("ij,ij->", rows, rows) / len(rows)
     needs_columns = is_delicate = is_graded or has_unlike_units(rows)
     size = size if is_delicate else min(size, MAX_FIRST_SIZE / mean_square)
     size, largest_size = max(size, 100 * len(working) / mean_square), 0.0
-    for _ in range(MAX_ROUNDS):
+    # Rows that are alike are missed together, and one of them usually does for all.
+    cells = None if is_delicate or len(working) == len(rows) else _cells(rows, signs)
+    if cells is not None and len(np.unique(cells[working])) < CROWDED * len(working):
+        working = _lowest_of_cells(working, cells, scores)
+    else:
+        cells = None
+    for rounds in range(MAX_ROUNDS):
         by_columns = needs_columns or len(working) > MAX_ROWS_PER_COLUMN * (width + free.shape[1])
         sides = signs[working, None]
         part = rows[working] * sides
@@ -271,6 +296,9 @@ def solve_margin(
         if not needs_columns and 1.002 * largest_size < size and 0 < len(support) < 0.8 * width:
             scores[working], kept = 1 + solver.surpluses, found.support
             count = len(kept) + min(missed, len(kept)) + len(kept) // 3
-        scores[kept], largest_size = -np.inf, max(size, largest_size)
-        working = lowest(scores, count + 30)
+        largest_size, fresh = max(size, largest_size), np.delete(np.arange(len(rows)), kept)
+        if cells is not None and rounds < MAX_ROUNDS // 2:
+            fresh = _lowest_of_cells(fresh, cells, scores)
+            count = min(count, len(kept) + len(kept) // 3 + 2 * int((scores[fresh] < 1).sum()))
+        working = np.append(kept, fresh[lowest(scores[fresh], count + 30 - len(kept))])
     return found

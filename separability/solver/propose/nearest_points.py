@@ -197,7 +197,8 @@ def _by_interior_point(
     for side in map(np.flatnonzero, (signs > 0, signs < 0)):
         ranks[side[np.argsort(scores[side])]] = np.arange(len(side))
     working = lowest(ranks, first_rows(scores, values.shape[1]))
-    found = solve_margin(values, np.ones((len(signs), 1)), signs, working, size, budget, is_graded)
+    ones = np.ones((len(signs), 1))
+    found = solve_margin(values, ones, signs, working, scores, size, budget, is_graded)
     if len(np.unique(signs[found.support])) < 2:
         return None
     support, weights = independent_support(values, signs, found, budget)

@@ -5,13 +5,14 @@ few near-duplicates need a thousand times the penalty of the other rows. Giving 
 rows would make every linear system that much worse conditioned.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse import csr_array, hstack
 
 from separability.points import Floats, Matrix, Signs
+from separability.points.rows import lowest
 from separability.solver.gram import factorise, upper_gram
 from separability.solver.propose.nearest_points import MarginGuess
 from separability.solver.propose.newton import step_length
@@ -29,6 +30,31 @@ PATIENCE = 40
 TARGET_GAP = 3e-10
 MAX_ENTRY_RATIO = 30.0
 """In choosing the unit of length, entries are capped at this many times the lower quartile."""
+MAX_HEAVY_ROWS, HEAVY = 400, 4.0
+"""The preconditioner treats exactly at most this many rows, with this many median penalties."""
+
+_Preconditioner = Callable[[Floats], Floats]
+
+
+def _preconditioner(part: Matrix, penalties: Floats) -> _Preconditioner:
+    """An approximate inverse of the Hessian, which is the identity plus `part.T @ part`.
+
+    Most of it is near the identity, so a diagonal scales down only the frequent columns. Each row
+    with a large penalty adds a large eigenvalue, which Woodbury's formula removes.
+    """
+    typical, heavy = np.median(penalties), lowest(-penalties, MAX_HEAVY_ROWS)
+    heavy = heavy[penalties[heavy] > HEAVY * typical]
+    is_light = np.ones(len(penalties))
+    is_light[heavy] = 0
+    squares = part.data**2 * np.repeat(is_light, np.diff(part.indptr))
+    diagonal = 1 / (1 + np.bincount(part.indices, squares, part.shape[1]) / (3 * typical))
+    scaled = part[heavy]
+    scaled.data *= diagonal[scaled.indices]
+    columns = scaled.T
+    factor, failed = lapack.dpotrf((part[heavy] @ columns).toarray() + np.identity(len(heavy)))
+    if failed or not len(heavy):
+        return lambda vector: diagonal * vector
+    return lambda vector: diagonal * vector - columns @ lapack.dpotrs(factor, scaled @ vector)[0]
 
 
 class _AugmentedLagrangian:
@@ -52,15 +78,14 @@ class _AugmentedLagrangian:
             part = rows[active]
             part.data *= np.repeat(roots[active], np.diff(part.indptr))
             descent = slacks[active] @ part - ridge * self.plane
-            # Most of the Hessian is near the identity, so scale down only the frequent columns.
-            squares = np.bincount(part.indices, part.data**2, len(ridge))
-            preconditioner = 1 / (1 + squares / (3 * np.median(self._penalties[active])))
+            if not count:
+                precondition = _preconditioner(part, self._penalties[active])
             tolerance = float(np.sum((slacks.clip(0) - self.multipliers / roots) ** 2))
-            if count and not descent @ (preconditioner * descent) > tolerance:
+            if count and not descent @ precondition(descent) > tolerance:
                 break
             step = self._factorised(part, descent)
             if step is None:
-                step = self._conjugate_gradients(part, descent, preconditioner, tolerance)
+                step = self._conjugate_gradients(part, descent, precondition, tolerance)
             change, shrunk = roots * (rows @ step), ridge * step
             length = step_length(slacks, change, shrunk @ self.plane, shrunk @ step)
             self.plane, slacks = self.plane + length * step, slacks - length * change
@@ -87,10 +112,10 @@ class _AugmentedLagrangian:
         return lapack.dpotrs(hessian, descent)[0]
 
     def _conjugate_gradients(
-        self, part: Matrix, descent: Floats, preconditioner: Floats, tolerance: float
+        self, part: Matrix, descent: Floats, precondition: _Preconditioner, tolerance: float
     ) -> Floats:
         columns, step, residual = part.T, np.zeros(len(descent)), descent.copy()
-        direction = preconditioner * residual
+        direction = precondition(residual)
         size = float(residual @ direction)
         goal, self._work = np.clip(0.3 * tolerance, 0.01 * size, 0.25 * size), 0
         for _ in range(CG_STEPS):
@@ -101,7 +126,7 @@ class _AugmentedLagrangian:
             length = size / (direction @ image)
             step += length * direction
             residual -= length * image
-            scaled = preconditioner * residual
+            scaled = precondition(residual)
             before, size = size, float(residual @ scaled)
             direction = scaled + size / before * direction
             self._work += 2 * part.nnz + 30_000
