@@ -119,6 +119,10 @@ def data_radius(points: Points) -> float:
 
 
 def _largest_norm(_: int, block: Matrix) -> float:
+    if isinstance(block, np.ndarray):
+        square = np.einsum("ij,ij->i", block, block).max(initial=0)
+        if 1e-200 < square < 1e200:
+            return math.sqrt(square)
     largest = float(abs(block).max()) if block.size else 0.0
     if largest == 0:
         return 0.0

@@ -17,7 +17,7 @@ import numpy as np
 from separability.errors import LimitReached, option_name
 from separability.evidence.numerals import decimal_text
 from separability.families.multiclass import ClassVerdicts
-from separability.points import Indices, dense
+from separability.points import ArrayPoints, Indices, Points, dense
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.base import as_signs
 from separability.points.rows import identical_groups
@@ -127,33 +127,40 @@ class Measurement:
         self.baseline = 0.0
         self.warnings: list[str] = []
         self._rests_on_rounding = False
-        self._labellings: Labellings | None = None
         self._separable: Separable | ClassVerdicts | None = None
+
+    @cached_property
+    def _points(self) -> Points:
+        """The layer's points. Shorter floats are widened once, and not by every stage."""
+        points = self.layer.points
+        is_plain = type(points) is ArrayPoints and not (points.sparse or points.relative_error)
+        return ArrayPoints(self.layer.floats()) if is_plain else points
 
     @cached_property
     def _split(self) -> Split:
         layer, settings = self.layer, self._settings
-        return make_split(layer.points, layer.codes, settings.groups, settings.folds, settings.seed)
+        return make_split(self._points, layer.codes, settings.groups, settings.folds, settings.seed)
 
+    @cached_property
     def _shared(self) -> Labellings:
-        self._labellings = self._labellings or Labellings(self.layer.points, self._budget)
-        return self._labellings
+        return Labellings(self._points, self._budget)
 
     def release(self) -> None:
-        """Free the factorisation, which takes more memory than the layer."""
-        self._labellings = None
+        """Free the doubles and the factorisation, which take more memory than the layer."""
+        for name in "_points", "_shared":
+            vars(self).pop(name, None)
 
     def verdict(self) -> None:
         """Decide the layer. Identical rows with different labels settle it at once."""
-        self.identical = identical_groups(self.layer.points, self.layer.codes, self._budget)
+        self.identical = identical_groups(self._points, self.layer.codes, self._budget)
         layer, row = self.layer, self.row
         # The shuffles' factorisation often settles the real labels too, if it is sure to be made.
         may_share = layer.classes == 2 and self._settings.controls and not _is_timed(self._budget)
         signs, is_tall = as_signs(layer.codes), row.rows > 2 * row.columns
-        if self.identical or (may_share and is_tall and self._shared().proves_overlap(signs)):
+        if self.identical or (may_share and is_tall and self._shared.proves_overlap(signs)):
             self.row.verdict = Inseparable.name
             return
-        plain = self._shared().separator(signs) if may_share and row.rows <= row.columns else None
+        plain = self._shared.separator(signs) if may_share and row.rows <= row.columns else None
         found = plain or layer.decide(self._budget)
         verdict = found.joint if isinstance(found, ClassVerdicts) else found
         if isinstance(verdict, Undecided):
@@ -170,8 +177,9 @@ class Measurement:
         self.warnings += split.warnings
         if self._settings.groups is None:
             distinct = split.first_rows
-            values = dense(layer.points.floats(distinct))
-            self.warnings += repeat_warnings(values, layer.codes[distinct])
+            rows = slice(None) if len(distinct) == self.row.rows else distinct
+            values = dense(self._points.floats(rows))
+            self.warnings += repeat_warnings(values, layer.codes[rows])
 
     def controls(self) -> None:
         """Compute Cover's chance, and decide the shuffled labellings. A group counts as one row."""
@@ -181,7 +189,7 @@ class Measurement:
             self.warnings.append("there are too few distinct rows or groups to shuffle the labels")
             return
         two_largest_classes = int(np.sort(sizes)[-2:].sum())
-        shared = self._shared() if settings.controls and np.count_nonzero(sizes) == 2 else None
+        shared = self._shared if settings.controls and np.count_nonzero(sizes) == 2 else None
         is_full = shared is not None and shared.has_full_rank
         spanned = min(row.rows, row.columns + 1) if is_full else rank(layer.points, intercept=True)
         self.chance = cover_probability(two_largest_classes, spanned)
@@ -197,7 +205,7 @@ class Measurement:
     def held_out(self) -> None:
         """Measure the accuracy of a linear classifier on rows that it was not fitted on."""
         layer, row = self.layer, self.row
-        if found := held_out(layer.points, layer.codes, self._split, self._budget):
+        if found := held_out(self._points, layer.codes, self._split, self._budget):
             row.held_out_right, row.held_out_rows = found.right, found.rows
             row.held_out_accuracy = found.accuracy
             row.held_out_low, row.held_out_high = found.interval
@@ -225,7 +233,7 @@ class Measurement:
         if self.row.verdict != Inseparable.name:
             return
         is_very_tall = working_set_size(*self.layer.points.shape)  # then few rows need be solved
-        losses = self.layer.hinge_losses(None if is_very_tall else self._shared(), self._budget)
+        losses = self.layer.hinge_losses(None if is_very_tall else self._shared, self._budget)
         upper, limit = max(losses, key=lambda found: found[0])
         loss = float(decimal_text(upper, HINGE_DIGITS, up=True))
         if limit is None:
