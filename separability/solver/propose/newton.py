@@ -182,10 +182,11 @@ class SquaredHinge:
             if (active == (self.slacks > 0)).all():
                 yield 0.0
                 return
-            for _ in range(reuses):
-                if self.slacks.max() < 0.99 or decrement < SETTLED_DECREMENT * loss:
+            later = islice(steps, reuses)
+            while self.slacks.max() >= 0.99 and decrement >= SETTLED_DECREMENT * loss:
+                if not (following := next(later, 0.0)):
                     break
-                decrement = next(steps, decrement)
+                decrement = following
             yield decrement / loss
 
     def losses(self, ridge: float) -> tuple[float, float]:

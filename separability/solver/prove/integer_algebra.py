@@ -171,15 +171,23 @@ def _unbalanced(rows: Integers, vector: Integers) -> Indices:
     return np.flatnonzero(sums)
 
 
+def _without_common_factors(rows: Integers) -> Integers:
+    """The rows with each column divided by its greatest common divisor, unless they are few.
+
+    A network's scale is a long factor of whole columns, and would lengthen the determinant.
+    """
+    if len(rows) <= SMALL_SUPPORT:
+        return rows
+    return rows // np.array([math.gcd(*each) or 1 for each in rows.T.tolist()], dtype=object)
+
+
 def balancing_weights(rows: Integers, guess: Floats, budget: Budget) -> Integers | None:
     """Integers u >= 0, not all 0, with `u @ rows == 0` exactly; None if none are found near
     `guess`.
     """
     count, columns = rows.shape
-    if count > SMALL_SUPPORT:
-        # A network's scale is a long factor of whole columns, and would lengthen the determinant.
-        rows = rows // np.array([math.gcd(*each) or 1 for each in rows.T.tolist()], dtype=object)
     if MIN_LIFTED_ROWS <= count <= columns + 1:
+        rows = _without_common_factors(rows)
         with np.errstate(all="ignore"):
             lifted = lifted_null_vector(rows, guess, budget)
         if lifted is not None and not len(_unbalanced(rows, lifted)):
@@ -189,7 +197,7 @@ def balancing_weights(rows: Integers, guess: Floats, budget: Budget) -> Integers
     batch = 2 * count + 50
     working = np.arange(columns)[:: -max(columns // batch, 1)]
     while True:
-        part = rows[:, working]
+        part = _without_common_factors(rows[:, working])
         seconds = solve_seconds(count, bit_length(part)) if count > SMALL_SUPPORT else 0.0
         vector = budget.call(_null_vector, part, guess, expected_seconds=seconds)
         if vector is None:
