@@ -35,6 +35,8 @@ REUSE_RATE = 0.07
 they cost about as much as two new factors. At the smaller ridges of double precision, such steps
 gain nothing.
 """
+MAX_DECREMENT_GROWTH = 10
+"""A factor that overstates the decrement by more than this has missed columns that few rows use."""
 FLOPS_PER_SECOND = 2e10
 """The speed of a slow core at matrix products, for estimating how long a step takes."""
 
@@ -77,7 +79,7 @@ class SquaredHinge:
     def __init__(self, rows: Floats, start: Floats | None) -> None:
         self.rows = rows
         self.direction = np.zeros(rows.shape[1]) if start is None else start
-        self.slacks = 1 - self._products(self.direction)
+        self.slacks = np.ones(len(rows)) if start is None else 1 - self._products(start)
         self._active = np.zeros(len(rows), dtype=bool)
         self._gram = np.zeros((rows.shape[1],) * 2, rows.dtype, order="F")
 
@@ -163,9 +165,10 @@ class SquaredHinge:
             if factor is not None:
                 yield from self._conjugate_steps(ridge, factor, budget)
             return
-        rows, descent = self.rows[self.slacks > 0], self._negative_gradient(ridge)
+        rows = self.rows[active := self.slacks > 0]
         seconds = len(rows) ** 2 * size / FLOPS_PER_SECOND
         if (target := budget.call(_ridge_fit, rows, ridge, expected_seconds=seconds)).any():
+            descent = self.slacks[active].astype(rows.dtype) @ rows - ridge * self.direction
             self._move(step := target - self.direction, ridge)
             yield float(step @ descent)
 
@@ -182,9 +185,9 @@ class SquaredHinge:
             if (active == (self.slacks > 0)).all():
                 yield 0.0
                 return
-            later = islice(steps, reuses)
+            later, limit = islice(steps, reuses), MAX_DECREMENT_GROWTH * decrement
             while self.slacks.max() >= 0.99 and decrement >= SETTLED_DECREMENT * loss:
-                if not (following := next(later, 0.0)):
+                if not 0 < (following := next(later, 0.0)) < limit:
                     break
                 decrement = following
             yield decrement / loss
