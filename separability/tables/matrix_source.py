@@ -133,9 +133,11 @@ class MatrixSource(Source):
         return found
 
     def _is_surely_finite(self) -> bool:
-        """Whether all entries are known to be finite without a pass over the matrix."""
+        """Whether all entries are known to be finite without converting the matrix to doubles."""
         if self.dtype.kind != "f":
             return True
+        if isinstance(self.whole, ArrayPoints) and type(self.whole.values) is np.ndarray:
+            return surely_finite(self.whole.values)
         is_all_in_first_rows = self.count <= SAMPLE and not self.whole.sparse
         return is_all_in_first_rows and surely_finite(self.first_rows)
 
