@@ -31,7 +31,9 @@ NEGLIGIBLE_TERM = 1e-3
 """A column that moves no score by this fraction of the least score hardly helps to separate."""
 EXTREME = 1e10
 """Columns that are this many times larger than they need be are shrunk in any position."""
-MAX_MISFIT = 1e-9
+VISIBLE = 1e3
+"""A residual below this many times its error bound is taken to be zero."""
+MAX_MISFIT = 1e-6
 """Shrinking hides a column's residual on others only if it is below this fraction of the column."""
 
 
@@ -114,15 +116,24 @@ def _related_columns(values: Floats, is_large: Flags) -> Indices:
 
 
 def _residual_axes(
-    points: Points, values: Floats, related: Indices, budget: Budget
+    points: Points, values: Floats, related: Indices, is_large: Flags, budget: Budget
 ) -> ResidualAxes | None:
-    """Axes on which the related columns' residuals stand alone; None if they have none."""
-    part = with_residuals(SubsetPoints(points, columns=related), budget, exact_too=True)
+    """Axes on which the related columns' residuals stand alone; None if they are not needed.
+
+    An exact relation needs them only if it includes a column that is not shrunk, for which the
+    others can stand in at a lower cost.
+    """
+    subset, always = SubsetPoints(points, columns=related), not is_large[related].all()
+    part = with_residuals(subset, budget, exact_too=True, always=always)
     if part is None:
         return None
     change, values, errors = part.substitution, values.copy(), points.error_by_column().copy()
     values[:, related], errors[related] = part.values, part.absolute_error
     change = replace(change, kept=related[change.kept], dependent=related[change.dependent])
+    residuals = values[:, change.dependent]
+    values[:, change.dependent] *= (
+        np.abs(residuals).max(axis=0) > VISIBLE * errors[change.dependent]
+    )
     return ResidualAxes(ResidualPoints(points, change, values, errors))
 
 
@@ -181,7 +192,9 @@ class MarginAxes:
         if not (shrinks or len(far)):
             return
         points = SubsetPoints(points, pool)
-        if len(related) and (residuals := _residual_axes(points, values, related, budget)):
+        if len(related) and (
+            residuals := _residual_axes(points, values, related, sizes > largest, budget)
+        ):
             self.residuals, points, values = residuals, residuals.part, residuals.part.values
         self._origin, self.is_changed = values[0], True
         edges = values - self._origin

@@ -62,7 +62,7 @@ def _first_residuals(
 
 
 def _first_fit(
-    values: Floats, intercept: bool, exact_too: bool
+    values: Floats, intercept: bool, exact_too: bool, always: bool
 ) -> tuple[Collinearity, Substitution] | None:
     """Fit the collinear columns on the others; None if no relation involves rounding."""
     spare_rows, step = 2 + len(values) // 20, values.shape[1] // (2 * len(values))
@@ -75,6 +75,7 @@ def _first_fit(
     # was rounded.
     sample = values[:: len(values) // 200 + 1]
     is_integer = ((sample == np.rint(sample)) & (np.abs(sample) < 2**23)).all(axis=0)
+    is_integer &= not always
     if is_integer.all():
         return None
     found = Collinearity(values, intercept, spare_rows)
@@ -90,16 +91,22 @@ def _first_fit(
 
 
 def with_residuals(
-    points: Points, budget: Budget, intercept: bool = True, exact_too: bool = False, step: int = 1
+    points: Points,
+    budget: Budget,
+    intercept: bool = True,
+    exact_too: bool = False,
+    step: int = 1,
+    always: bool = False,
 ) -> ResidualPoints | None:
     """The points with each nearly collinear column replaced by its residual; None if there is none.
 
     All rows are held in memory, so pass a pool of rows rather than tall data. A column that seems
     to be exactly collinear is replaced only with `exact_too`. The relations are fitted on every
-    `step`-th row; the error bounds hold for all rows, whatever the coefficients are.
+    `step`-th row; the error bounds hold for all rows, whatever the coefficients are. With
+    `always`, a basis is returned even if every relation seems exact.
     """
     values = dense(points.floats(slice(None)))
-    if not (fit := _first_fit(values[::step], intercept, exact_too)):
+    if not (fit := _first_fit(values[::step], intercept, exact_too, always)):
         return None
     found, change = fit
     kept, dependent, (first,) = change.kept, change.dependent, change.parts
@@ -122,7 +129,7 @@ def with_residuals(
 
     # A residual that is not well above its error bound may be exactly zero.
     visible = np.abs(residuals).max(axis=0) > 1e3 * errors
-    if not visible.any():
+    if not (visible.any() or always):
         return None
     visible |= exact_too
     values, dependent = values.copy(), dependent[visible]

@@ -101,6 +101,7 @@ DEPENDENT_COLUMNS = {
     "dollars and cents": lambda table: (table.income * 100).round(),
     "a copy of the largest": lambda table: table.time,
     "a rounded quotient": lambda table: table.time / 1000,
+    "an end, given the start and a duration": lambda table: table.time + 1000 * table.age,
     "a total": lambda table: table.bytes + table.income,
 }
 

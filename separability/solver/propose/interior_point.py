@@ -44,6 +44,10 @@ UNLIKE_UNITS = 1e-3
 SMALLEST_PIVOT = 1e-11
 """A squared pivot below this fraction of its diagonal entry has few correct digits."""
 QR_BLOCK = 24
+FEW_SUPPORT_ROWS = 0.125
+"""With unlike units and fewer support rows for each column, pivots add the missed rows faster."""
+MAX_SQUARE_RATIO = 30.0
+"""A row with this many times the mean squared length makes the others seem alike."""
 CROWDED = 0.7
 """With fewer cells for each row than this, rows share cells more often than by chance."""
 CELL_SIZE = 0.1
@@ -259,12 +263,14 @@ def solve_margin(
     are far smaller than others.
     """
     width = rows.shape[1]
-    mean_square = np.einsum("ij,ij->", rows, rows) / len(rows)
+    squares = np.einsum("ij,ij->i", rows, rows)
+    mean_square = squares.mean()
     needs_columns = is_delicate = is_graded or has_unlike_units(rows)
     size = size if is_delicate else min(size, MAX_FIRST_SIZE / mean_square)
     size, largest_size = max(size, 100 * len(working) / mean_square), 0.0
     # Rows that are alike are missed together, and one of them usually does for all.
-    cells = None if is_delicate or len(working) == len(rows) else _cells(rows, signs)
+    is_even = not is_delicate and squares.max() < MAX_SQUARE_RATIO * mean_square
+    cells = _cells(rows, signs) if is_even and len(working) < len(rows) else None
     if cells is not None and len(np.unique(cells[working])) < CROWDED * len(working):
         working = _lowest_of_cells(working, cells, scores)
     else:
@@ -289,6 +295,8 @@ def solve_margin(
         found = InteriorSolution(solution, working[support], solver.multipliers[support])
         needs_columns |= bool(size * mean_square * THINNEST_BY_ROWS**2 > 1)
         if not missed and (by_columns or not needs_columns):
+            break
+        if is_delicate and not is_graded and len(support) < FEW_SUPPORT_ROWS * width:
             break
         # Distant rows are dropped only while that saves much and the optimum still rises.
         # Otherwise they are soon missed again, and the rounds go in circles.
