@@ -37,14 +37,14 @@ class Gap(NamedTuple):
 def class_gap(points: Points, labels: NDArray[Any], quick: bool = False) -> Gap | None:
     """Bracket the least distance between rows with different labels. None if doubles cannot.
 
-    `quick` makes the sample of large data a tenth as large.
+    `quick` makes the sample of large data a twentieth as large.
     """
     from theory.neighbours import nearest, slack
 
     codes = np.unique(labels, return_inverse=True)[1]
     columns = max(points.shape[1], 1)
     most = min(_MAX_ROWS, _MAX_ENTRIES / columns, math.sqrt(_MAX_WORK / columns))
-    rows = _first_of_each_class(codes, max(int(most / 10 if quick else most), 2))
+    rows = _first_of_each_class(codes, max(int(most / 20 if quick else most), 2))
     values, spread = _within_unit_cube(dense(points.floats(rows)))
     if not math.isfinite(spread) or not codes.any():
         return None

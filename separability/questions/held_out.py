@@ -13,7 +13,7 @@ from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import least_leads
 from separability.support.budget import Budget
 
-_FOLDS_AT_ONCE = 5
+_FOLDS_AT_ONCE, _SCORES_AT_ONCE = 5, 10**7
 _TIE_BREAK = 1e-9
 
 
@@ -72,8 +72,9 @@ def held_out(points: Points, codes: Indices, split: Split, budget: Budget) -> He
         return None
     values, right = dense(points.floats(slice(None))), 0
     folds = np.unique(split.folds[tested])
-    for first in range(0, len(folds), _FOLDS_AT_ONCE):
-        training = split.folds != folds[first : first + _FOLDS_AT_ONCE, None]
+    at_once = min(_SCORES_AT_ONCE // (len(codes) * (int(codes.max()) + 1)) + 1, _FOLDS_AT_ONCE)
+    for first in range(0, len(folds), at_once):
+        training = split.folds != folds[first : first + at_once, None]
         classifiers = fit_planes(values, codes, split.groups, training, budget)
         classifiers[:, 0, -1] += _TIE_BREAK  # where no column varies, guess a class
         for rows, planes in zip(map(np.flatnonzero, ~training), classifiers, strict=True):

@@ -60,10 +60,11 @@ def _shares(scores: Singles) -> Singles:
     return np.divide(powers, powers.sum(axis=-2, keepdims=True), out=powers)
 
 
-def _describe(rows: Singles) -> tuple[Singles, Singles, Singles, Singles]:
+def _describe(rows: Singles, budget: Budget) -> tuple[Singles, Singles, Singles, Singles]:
     """The centre and the scales that standardise these rows, which are overwritten. Then nearly
     their leading principal axes, and the variance along each, in rising order.
     """
+    budget.check()
     rows -= (first := rows[0].copy())  # so that a constant column is exactly zero
     mean = np.ones(len(rows), np.float32) @ rows / len(rows)
     variances = np.einsum("ij,ij->j", rows, rows) / len(rows) - mean**2
@@ -101,7 +102,7 @@ class _Folds:
             values - self._origin if self._origin.any() else values, self._units, self._rows
         )
         self._rows[:, ~usable] = 0
-        parts = zip(*(_describe(self._rows[rows]) for rows in training), strict=True)
+        parts = zip(*(_describe(self._rows[rows], budget) for rows in training), strict=True)
         centres, scales, axes, variances = (np.array(part)[:, None] for part in parts)
         self._centres, self._scales = centres[:, None], scales[:, None]
         self._axes, self._variances = axes, variances[:, None]

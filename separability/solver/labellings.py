@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 from scipy.linalg import lapack
 
-from separability.points import ArrayPoints, Floats, Points, Signs, SubsetPoints, dense
+from separability.points import ArrayPoints, Floats, Points, Signs, dense
 from separability.points.arithmetic import ieee_arithmetic
 from separability.points.enclosures import NoExactRows
 from separability.solver.ladder import decide
@@ -46,12 +46,11 @@ class Labellings:
         # A few more rows than columns show any collinearity, unless some columns are mostly zero.
         has_zeros = not dense(points.floats(slice(0, min(count, 8)))).all()
         step = 1 if has_zeros else max(4 * count // (5 * columns + 200), 1)
-        tried = points if step == 1 else SubsetPoints(points, np.arange(0, count, step))
-        values = self._factorise(tried)
-        if not (self._is_plain or points.irrational):
-            points = with_residuals(points, budget, step=step) or points
-        if points is not tried:
-            values = self._factorise(points)
+        values = self._factorise(points) if step == 1 else None
+        is_suspect = not points.irrational and (values is None or not self._is_plain)
+        changed = with_residuals(points, budget, step=step) if is_suspect else None
+        if values is None or changed:
+            values = self._factorise(changed or points)
         self.has_full_rank = len(self._kept) == min(count, columns + 1)
         """Whether doubles show that the rows, with a column of ones, have the largest rank."""
         rows, self._span = self._scaled.rows, None

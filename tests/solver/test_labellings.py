@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from separability.points import ArrayPoints, Points, rational_points
-from separability.solver import decide, labellings
+from separability.solver import bracket_margin, decide, labellings
 from separability.solver.hinge import bracket_hinge_loss
 from separability.solver.labellings import Labellings
+from separability.solver.propose.soft_margin import guess_support
 from separability.solver.prove.affine_basis import AffineBasis
 from separability.solver.prove.separator import separates
 from separability.support.budget import Budget
@@ -144,3 +145,14 @@ def test_the_bound_on_the_loss_allows_for_imbalance_and_for_shares_above_one():
     capacities = np.array([2.0, 1, 1, 1])
     assert 0 < span.least_loss(ALTERNATING.ravel(), np.array([1.1, 1, 1, 1]), capacities) <= 4
     assert span.least_loss(SPLIT.ravel(), ones, ones) == 0
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(200, 80), (70, 200)])
+def test_the_guessed_support_of_a_margin_is_the_true_one(rows, columns):
+    values, labels = workloads.unit_length(0, rows, columns, 0)
+    points, signs = ArrayPoints(values), (2 * labels - 1).astype(np.int8)
+    best = bracket_margin(points, signs, decide(points, signs))
+    normal = np.array(best.separator.normal, float)
+    scores = signs * (values @ normal + float(best.separator.offset))
+    nearest = np.flatnonzero(scores < scores.min() * (1 + 1e-6))
+    assert guess_support(points, signs, Budget()).tolist() == nearest.tolist()
