@@ -310,3 +310,8 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, layers, keywo
     with pytest.raises(sep.InputError, match=message):
         sep.probe(layers, Y, out=tmp_path / "out", **keywords)
     assert not (tmp_path / "out").exists()
+
+
+def test_classes_with_equal_means_have_a_hinge_loss_of_one():
+    square = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    assert sep.probe({"a": square}, [0, 1, 1, 0], **QUICK)["hinge_loss"][0] == 1

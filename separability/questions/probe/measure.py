@@ -235,7 +235,7 @@ class Measurement:
         is_very_tall = working_set_size(*self.layer.points.shape)  # then few rows need be solved
         losses = self.layer.hinge_losses(None if is_very_tall else self._shared, self._budget)
         upper, limit = max(losses, key=lambda found: found[0])
-        loss = float(decimal_text(upper, HINGE_DIGITS, up=True))
+        loss = float(decimal_text(min(upper, Fraction(1)), HINGE_DIGITS, up=True))
         if limit is None:
             self.row.hinge_loss = loss
             return
