@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -152,7 +153,8 @@ class Labellings:
         pending, iterates = np.arange(signs.shape[1]), signs.astype(np.float32)
         for _ in range(steps):
             self._budget.check()
-            labels, coordinates = signs[:, pending], self._single.T @ iterates
+            labels: Any = signs[:, pending].astype(np.float32)
+            coordinates = self._single.T @ iterates
             scores = labels * (self._single @ coordinates)
             weights = labels * iterates - scores
             done = weights.min(axis=0) > 0
