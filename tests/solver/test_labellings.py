@@ -73,10 +73,11 @@ def squared_error(span, true_rows):
     return ((true_rows.dot(planes[:-1]) + planes[-1] - exact(span.basis)) ** 2).sum()
 
 
+@pytest.mark.parametrize("planes", [GAUSSIAN[:31, :2], np.triu(GAUSSIAN[:31, :31])])
 @pytest.mark.parametrize(("relative", "absolute"), [(0, 0), (1e-9, 0), (0, 1e-9)])
-def test_the_basis_is_within_its_error(relative, absolute):
+def test_the_basis_is_within_its_error(relative, absolute, planes):
     points = Blurred(np.abs(GAUSSIAN[:9, :30]), relative, absolute)
-    span = span_of(points, np.abs(GAUSSIAN[:31, :2]))
+    span = span_of(points, np.abs(planes))
     true = np.frompyfunc(Fraction, 1, 1)(points.values) * (1 + Fraction(relative))
     assert 0 < squared_error(span, true + Fraction(absolute)) <= Fraction(span.error) ** 2
 

@@ -7,6 +7,7 @@ proof.
 """
 
 import numpy as np
+from scipy.linalg.blas import dtrmm
 
 from separability.points import Floats, Points
 from separability.points.base import ROUNDING, Flags
@@ -18,12 +19,22 @@ TINY = 1e-100
 """An allowance that far exceeds all underflows together, in a sum or in a length."""
 MAX_SOURCE_COLUMNS = 40
 """A column is tested exactly for dependence only if it seems to depend on at most this many."""
-_BLOCK = 128
 
 
 def _lengths(columns: Floats) -> Floats:
     """The Euclidean length of each column, with an allowance for squares that underflow."""
     return np.sqrt(np.einsum("ij,ij->j", columns, columns)) + TINY
+
+
+def _product(values: Floats, normals: Floats) -> Floats:
+    """`values @ normals`, in half the time if the normals come from a whole triangular factor."""
+    columns, size = normals.shape
+    if size != columns + 1 or np.tril(normals, -1).any():
+        return values @ normals
+    padded = np.empty((len(values), size))
+    padded[:, :-1], padded[:, -1] = values, 0
+    triangle = np.vstack([normals, np.zeros(size)])
+    return np.asarray(dtrmm(1.0, triangle, padded.T, trans_a=True, overwrite_b=True)).T
 
 
 def _spans_all(points: Points, values: Floats, size: int, budget: Budget) -> bool:
@@ -59,11 +70,7 @@ class AffineBasis:
 
     def __init__(self, points: Points, values: Floats, planes: Floats, budget: Budget) -> None:
         (count, columns), size = values.shape, planes.shape[1]
-        self.planes, self.basis = planes, np.empty((count, size))
-        for block in (slice(first, first + _BLOCK) for first in range(0, size, _BLOCK)):
-            # The planes are often triangular, and their zeros need not be multiplied.
-            used = np.flatnonzero(planes[:-1, block].any(axis=1)).max(initial=-1) + 1
-            np.matmul(values[:, :used], planes[:used, block], out=self.basis[:, block])
+        self.planes, self.basis = planes, _product(values, planes[:-1])
         self.basis += planes[-1]
         # `radii[j]` bounds the length of the error that column j causes for each unit of its
         # coefficient, through the data's errors and the product's rounding. The last entry is for
