@@ -64,7 +64,7 @@ def step_length(slacks: Floats, change: Floats, slope: float, curvature: float) 
 
 def _ridge_fit(rows: Floats, ridge: float) -> Floats:
     """Minimise `ridge |w|² + |1 - rows @ w|²` for few rows, through their inner products."""
-    factor = cholesky(get_blas_funcs("syrk", [rows.T])(1.0, rows.T, trans=1), ridge)
+    factor = cholesky((rows @ rows.T).T, ridge)
     if factor is None:
         return np.zeros(rows.shape[1])
     return solve_factored(factor, np.ones(len(rows))) @ rows
