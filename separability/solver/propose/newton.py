@@ -93,7 +93,7 @@ class SquaredHinge:
         for count, _ in enumerate(steps, 1):
             if self.slacks.max() < 1:
                 return
-            if count >= WARM_UP_STEPS and np.count_nonzero(self.slacks > 0) < size / 4:
+            if count >= WARM_UP_STEPS and np.count_nonzero(self.slacks > 0) < size / 6:
                 return
 
     def _conjugate_steps(
