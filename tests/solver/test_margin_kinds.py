@@ -207,6 +207,13 @@ def test_the_sparse_preconditioner_inverts_the_heavy_rows():
     assert 0 < sizes.max() < 20 * sizes.min()
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_sparse_search_ends_quietly_where_floats_overflow():
+    values = csr_array(np.diag([1e300, 1e300, 1e-300, 1e-300]))
+    with np.errstate(all="ignore"):
+        assert not list(sparse_margin.approach_margin(values, np.int8([1, -1, 1, -1]), Budget()))
+
+
 def test_a_plane_is_refined_where_an_offset_takes_its_digits():
     values, labels = workloads.half_precision(0, 150, 50)
     rows = [[x + Fraction(10**7, 3) for x in row] for row in fractions(values)]

@@ -230,7 +230,7 @@ def first_rows(scores: Floats, width: int) -> int:
     """A size for the first working set, from the scores under a plane that aims at scores of 1."""
     if 2 * width < FIRST_ROWS:
         return 3 * width
-    return min(max(3 * int(np.count_nonzero(scores < 1.001)), FIRST_ROWS // 3), FIRST_ROWS)
+    return min(max(5 * int(np.count_nonzero(scores < 1.001)), FIRST_ROWS // 3), FIRST_ROWS)
 
 
 def _cells(rows: Floats, signs: Signs) -> Indices:
@@ -298,10 +298,11 @@ def solve_margin(
             break
         if is_delicate and not is_graded and len(support) < FEW_SUPPORT_ROWS * width:
             break
-        # Distant rows are dropped only while that saves much and the optimum still rises.
-        # Otherwise they are soon missed again, and the rounds go in circles.
+        # Distant rows are dropped only while the optimum still rises, and the support is small or
+        # nearly complete. Otherwise they are soon missed again, and the rounds go in circles.
         kept, count = working, len(working) + min(2 * missed, len(working))
-        if not needs_columns and 1.002 * largest_size < size and 0 < len(support) < 0.8 * width:
+        is_safe = 0 < len(support) < 0.8 * width or 20 * missed < len(support)
+        if not needs_columns and 1.002 * largest_size < size and is_safe:
             scores[working], kept = 1 + solver.surpluses, found.support
             count = len(kept) + min(missed, len(kept)) + len(kept) // 3
         largest_size, fresh = max(size, largest_size), np.delete(np.arange(len(rows)), kept)

@@ -75,6 +75,8 @@ class _AugmentedLagrangian:
         slacks = roots * (1 - rows @ self.plane) + self.multipliers / roots
         for count in range(NEWTON_STEPS):
             active = np.flatnonzero(slacks > 0)
+            if not count and not len(active):
+                break
             part = rows[active]
             part.data *= np.repeat(roots[active], np.diff(part.indptr))
             descent = slacks[active] @ part - ridge * self.plane
@@ -91,6 +93,8 @@ class _AugmentedLagrangian:
             self.plane, slacks = self.plane + length * step, slacks - length * change
         before, self.multipliers = self.multipliers, slacks.clip(0) * roots
         violations = np.abs(self.multipliers - before) / self._penalties
+        if not (self.multipliers > 0).any():
+            return  # Floats have failed, which ends the search.
         if (worst := violations.max()) > 0.4 * self._violation:
             self._penalties = self._penalties * np.maximum(PENALTY_GROWTH * violations / worst, 1)
         self._violation = worst
