@@ -19,7 +19,8 @@ from separability.support.budget import Budget
 
 FIRST_RIDGE = 1e-2
 LAST_RIDGE = 1e-13
-STEPS_PER_RIDGE = 60
+STEPS_PER_RIDGE = 200
+"""Images that barely overlap need well over 60. Lowering the ridge sooner only slows the steps."""
 WARM_UP_STEPS = 12
 BALANCED_SHARE = 1e-3
 """Once the ridge term is below this fraction of the loss, the slacks are tried as an overlap."""
