@@ -7,13 +7,14 @@ import numpy as np
 from separability.points import Floats, Indices, Points, SubsetPoints, dense
 from separability.points.arithmetic import ieee_arithmetic
 from separability.questions.intervals import binomial_interval
-from separability.questions.logistic import fit_planes
+from separability.questions.logistic import fit_planes, trial_fits
 from separability.questions.splits import NEVER_HELD_OUT, Split, effective_count
 from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import least_leads
 from separability.support.budget import Budget
 
-_FOLDS_AT_ONCE, _SCORES_AT_ONCE = 5, 10**7
+_FOLDS_AT_ONCE, _ENTRIES_AT_ONCE = 5, 10**7
+"""Folds are fitted together until they have so many scores and weights, which bounds the memory."""
 _TIE_BREAK = 1e-9
 
 
@@ -72,7 +73,8 @@ def held_out(points: Points, codes: Indices, split: Split, budget: Budget) -> He
         return None
     values, right = dense(points.floats(slice(None))), 0
     folds = np.unique(split.folds[tested])
-    at_once = min(_SCORES_AT_ONCE // (len(codes) * (int(codes.max()) + 1)) + 1, _FOLDS_AT_ONCE)
+    entries = trial_fits(*values.shape) * (int(codes.max()) + 1) * sum(values.shape)
+    at_once = min(_ENTRIES_AT_ONCE // entries + 1, _FOLDS_AT_ONCE)
     for first in range(0, len(folds), at_once):
         training = split.folds != folds[first : first + at_once, None]
         classifiers = fit_planes(values, codes, split.groups, training, budget)

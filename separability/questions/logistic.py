@@ -33,6 +33,8 @@ TRIAL_TOLERANCE, FINAL_TOLERANCE = 1e-2, 1e-3
 MAX_STEPS, MAX_HALVINGS = 50, 20
 ORIGIN_ROWS, MAX_OFFSET = 15, 30
 """A column is shifted if, in so many rows, its median exceeds so many interquartile ranges."""
+MAX_CENTRE = 1000
+"""A column that is centred so many standard deviations from 0 has lost three of its digits."""
 MIN_VARIANCE = 1e-30
 """A column with less variance counts as constant, since its squares are about to underflow."""
 MIN_EXPONENT = -30
@@ -79,12 +81,12 @@ def _describe(rows: Singles, budget: Budget) -> tuple[Singles, Singles, Singles,
     first = rows[0].copy()
     rows -= first  # so that a constant column is exactly zero
     mean = np.ones(len(rows), np.float32) @ rows / len(rows)
-    variances = np.einsum("ij,ij->j", rows, rows) / len(rows) - mean**2
+    rows -= mean
+    variances = np.einsum("ij,ij->j", rows, rows) / len(rows)
     varies = variances > MIN_VARIANCE
     scales = np.where(varies, (variances * int(varies.sum())) ** -0.5, 0)
 
-    sample = rows[:: len(rows) // AXIS_ROWS + 1] - mean
-    sample *= scales
+    sample = rows[:: len(rows) // AXIS_ROWS + 1] * scales
     count, columns = sample.shape
     basis = np.identity(columns, np.float32) if columns <= AXES else _leading_span(sample)
     projected = sample @ basis
@@ -130,6 +132,12 @@ class _Folds:
         centres, scales, axes, variances = map(np.array, zip(*described, strict=True))
         self._centres, self._scales = centres[:, None, None], scales[:, None, None]
         self._axes, self._variances = axes[:, None], variances[:, None, None]
+
+    def blurred_columns(self, fold: int) -> Indices:
+        """The columns that single precision makes constant in this fold, or nearly so."""
+        centres, scales = self._centres[fold].ravel(), self._scales[fold].ravel()
+        deviations = np.abs(centres) * scales * np.sqrt(np.count_nonzero(scales))
+        return np.flatnonzero((scales == 0) | (deviations > MAX_CENTRE))
 
     def planes(self, weights: Singles) -> Floats:
         """The same scores in the data's units. The last of a class's weights is its offset."""
@@ -278,4 +286,16 @@ def fit_planes(
     values: Floats, codes: Indices, groups: Indices, training: Flags, budget: Budget
 ) -> Floats:
     """For each row of `training`, a classifier: a row of weights and an offset for each class."""
-    return _fit_together(_Folds(values, codes, training, budget), codes, groups, training)
+    folds = _Folds(values, codes, training, budget)
+    planes = _fit_together(folds, codes, groups, training)
+    # All rows decide how the values are rounded to single precision. So an extreme row that is held
+    # out could blur a column. Such a fold is fitted again, with training rows in the others' place.
+    for fold, is_training in enumerate(training):
+        own = np.flatnonzero(is_training)
+        blurred = values[np.ix_(own, folds.blurred_columns(fold))]
+        if (blurred != blurred[0]).any():
+            rows = np.arange(len(values))
+            rows[~is_training] = np.resize(own, len(rows) - len(own))
+            alone = _Folds(values[rows], codes, is_training[None], budget)
+            planes[fold] = _fit_together(alone, codes, groups, is_training[None])[0]
+    return planes
