@@ -22,7 +22,7 @@ MEANINGS = {
 }
 _MAX_ROWS = 6000
 _MAX_ENTRIES = 5e6
-_MAX_WORK = 1e10
+_MAX_WORK, _MAX_QUICK_WORK = 1e10, 1e8
 """The most rows² times columns in which the closest pair is sought."""
 
 
@@ -37,14 +37,15 @@ class Gap(NamedTuple):
 def class_gap(points: Points, labels: NDArray[Any], quick: bool = False) -> Gap | None:
     """Bracket the least distance between rows with different labels. None if doubles cannot.
 
-    `quick` makes the sample of large data a twentieth as large.
+    `quick` takes a smaller sample of large data, which needs only milliseconds.
     """
     from theory.neighbours import nearest, slack
 
     codes = np.unique(labels, return_inverse=True)[1]
     columns = max(points.shape[1], 1)
-    most = min(_MAX_ROWS, _MAX_ENTRIES / columns, math.sqrt(_MAX_WORK / columns))
-    rows = _first_of_each_class(codes, max(int(most / 20 if quick else most), 2))
+    work = _MAX_QUICK_WORK if quick else _MAX_WORK
+    most = min(_MAX_ROWS, _MAX_ENTRIES / columns, math.sqrt(work / columns))
+    rows = _first_of_each_class(codes, max(int(most), 2))
     values, spread = _within_unit_cube(dense(points.floats(rows)))
     if not math.isfinite(spread) or not codes.any():
         return None

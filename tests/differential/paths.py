@@ -19,7 +19,7 @@ from separability.evidence.maps import Polynomial
 from separability.features.networks.points import FeaturePoints
 from separability.features.polynomial import PolynomialPoints
 from separability.points import ArrayPoints, rational_points
-from separability.solver.labellings import Labellings
+from separability.solver.labellings import HINGE_WIDTH, Labellings
 from separability.solver.residual_basis import with_residuals
 from tests.differential.data import dependent_data, distorted, grid, labels, pick
 from tests.differential.oracle import exact, fraction, height, in_cone, kesler, rank, signed, truth
@@ -145,9 +145,20 @@ def labellings(rng):
             X = np.column_stack([X, X[:, 0] - X[:, -1] * pick(rng, 0, 2) + pick(rng, 0, 1)])
         X = distorted(rng, X, y := labels(rng, X))
     shuffles, E = np.column_stack([y, *(rng.permutation(y) for _ in range(4))]), exact(X)
-    found = Labellings(wrap(X), sep.Budget()).decide((2 * shuffles - 1).astype(np.int8))
+    shared, signs = Labellings(wrap(X), sep.Budget()), (2 * shuffles - 1).astype(np.int8)
+    found = shared.decide(signs)
     for name, shuffle in zip(found, shuffles.T, strict=True):
         same(name, truth(signed(E, shuffle, True)), "control")
+    own = signs[:, 0].copy()
+    if shared.proves_overlap(own):
+        same("inseparable", found[0], "proves_overlap")
+    if verdict := shared.separator(own):
+        plane = verdict.plane.exact
+        assert all(height(plane, r) * int(s) > 0 for r, s in zip(E, own, strict=True)), "separator"
+    if loss := shared.hinge_loss(own):
+        COUNT["shared hinge losses"] += 1
+        least = sep.verify(X, y, margin=False, hinge_loss=True).hinge_loss
+        assert least.lower <= loss <= least.upper * (1 + HINGE_WIDTH), "hinge loss"
 
 
 def short(rng):

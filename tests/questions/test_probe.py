@@ -14,9 +14,11 @@ from scipy import sparse
 import separability as sep
 from separability.features.networks.streams import Purpose, on_grid, stream
 from separability.points import ArrayPoints
+from separability.questions import logistic
 from separability.questions.held_out import count_right, held_out
 from separability.questions.probe.measure import Findings, LayerRow
 from separability.questions.probe.report import accuracy_sentence
+from separability.questions.probe.result import findings_of
 from separability.questions.repeats import repeat_warnings
 from separability.questions.splits import make_split
 from separability.support.budget import Budget
@@ -172,20 +174,30 @@ def test_held_out_accuracy_is_that_of_a_logistic_regression():
 
 @pytest.mark.parametrize("columns", [4, 40])
 @pytest.mark.parametrize("others", [-1, 1 + np.arange(90) % 4], ids=["one fold", "five folds"])
-def test_a_fold_is_classified_without_its_own_rows_or_labels(monkeypatch, columns, others):
+@pytest.mark.parametrize(("offset", "change"), [(0, 50), (0, 1e20), (0, -1e300), (1e9, -1e9)])
+def test_a_fold_is_classified_without_its_own_rows_or_labels(
+    monkeypatch, columns, others, offset, change
+):
     used = []
     monkeypatch.setattr(
         "separability.questions.held_out.count_right", lambda *given: used.append(given[2]) or 0
     )
     X, y = np.random.default_rng(0).standard_normal((90, columns)), np.arange(90) // 7 % 2
-    X[:, 0] += y
+    X[:, 0] += y + offset
     folds = np.where(np.arange(90) < 30, 0, others)
-    for values, codes in (X, y), (X + 50 * (folds[:, None] == 0), y ^ (folds == 0)):
+    for values, codes in (X, y), (X + change * (folds[:, None] == 0), y ^ (folds == 0)):
         points = ArrayPoints(values)
         held_out(points, codes, make_split(points, codes, None, folds, 0), Budget())
     assert used[0].any()
     # The folds share matrix products, whose rounding depends on how many fits are unfinished.
-    assert used[0] == pytest.approx(used[len(used) // 2], abs=1e-5)
+    assert used[0] == pytest.approx(used[len(used) // 2], abs=1e-5, rel=1e-4)
+
+
+def test_an_outlier_in_the_first_row_does_not_spoil_its_column():
+    values = np.random.default_rng(0).standard_normal((200_000, 4)).astype(np.float32)
+    values[0] = 100.3, 200.7, 300.1, 400.9
+    expected = 1 / (2 * values.std(axis=0, dtype=float))
+    assert logistic._describe(values, Budget())[1] == pytest.approx(expected, rel=0.01)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-200, 0), (1e200, 0), (1, 1e12), (1e-3, 7)])
@@ -209,11 +221,27 @@ def test_a_time_limit_that_is_not_reached_changes_no_figure():
 def test_an_inseparable_layer_has_its_hinge_loss_drawn(y):
     result = sep.probe({"<noise>": NOISE}, y, **QUICK)
     losses = [sep.verify(NOISE, y == k, hinge_loss=True).hinge_loss.upper for k in set(y)]
-    assert 0.999999 < result["hinge_loss"][0] / max(losses) < 1.001
+    assert 0.999999 < result["hinge_loss"][0] / max(losses) < 1.000001
     assert list(result.plot(Figure().subplots()).lines[0].get_ydata()) == [result["hinge_loss"][0]]
     shown = result._repr_html_()
     assert "No layer is separable" in shown
     assert "<td>&lt;noise&gt;</td>" in shown
+
+
+@pytest.mark.parametrize("y", [Y, THREE], ids=["two", "three"])
+def test_a_large_layers_hinge_loss_has_five_digits_and_is_within_a_thousandth(monkeypatch, y):
+    precise = sep.probe(NOISE, y, **QUICK)["hinge_loss"][0]
+    monkeypatch.setattr("separability.questions.probe.measure.MAX_PRECISE_HINGE_WORK", 0)
+    rough = sep.probe(NOISE, y, **QUICK)["hinge_loss"][0]
+    assert 0.999999 < rough / precise < 1.001
+    assert rough == round(rough, 5) != precise
+
+
+def test_the_gap_of_a_small_layer_is_known_without_out():
+    X, y = np.random.default_rng(0).standard_normal((800, 12)), np.arange(800) % 2
+    ((_, gap),) = findings_of(sep.probe(X, y, controls=0, folds=2)).geometry
+    least = np.linalg.norm(X[::2, None] - X[1::2], axis=2).min()
+    assert gap == pytest.approx((least, least))
 
 
 def test_a_hinge_loss_beyond_the_precision_of_doubles_is_a_note_and_no_limit():

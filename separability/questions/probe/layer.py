@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from separability.evidence.numerals import decimal_text
 from separability.families.multiclass import ClassVerdicts, decide_classes
 from separability.features.networks.distribution import NetworkDistribution
 from separability.features.networks.forward import LayerWeights
@@ -29,6 +30,7 @@ from separability.tables.table import Table
 _LINEAR = NetworkDistribution(0.0, 0.0, activation="linear", scaled=False)
 _CONTROLS_AT_ONCE = 50
 _PAIR_ROWS_A_COLUMN = 6
+_ROUGH_DIGITS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +87,14 @@ class ProbedLayer:
         """Bound the least hinge loss of each class against the rest, in an inseparable layer.
 
         Each upper bound comes with what kept it from being close, if anything did. One of these
-        losses is positive, whereas every pair of classes may be separable.
+        losses is positive, whereas every pair of classes may be separable. With `shared` a bound
+        takes a third of the time, but is proved only to 0.1%, and so has fewer digits.
         """
         for code in [1] if self.classes == 2 else range(self.classes):
             signs = as_signs(self.codes == code)
             verdict = None if self.classes == 2 else decide(self.points, signs, budget=budget)
             if shared and not isinstance(verdict, Separable) and (loss := shared.hinge_loss(signs)):
-                yield loss, None
+                yield Fraction(decimal_text(loss, _ROUGH_DIGITS, up=True)), None
             else:
                 bracket = bracket_hinge_loss(self.points, signs, budget, verdict)
                 yield bracket.upper, bracket.limit

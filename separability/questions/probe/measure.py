@@ -42,7 +42,9 @@ from separability.support.budget import Budget, enforced
 from separability.support.validation import require_int
 
 PREDICTION_EFFORT = 0.25
-HINGE_DIGITS = 5
+HINGE_DIGITS = 8
+MAX_PRECISE_HINGE_WORK = 5 * 10**7
+"""Up to this many rows times columns², `verify`'s bracket on a hinge loss takes under 50 ms."""
 ROUNDING_NOTE = "separable only through rounding errors in otherwise dependent columns"
 
 
@@ -232,8 +234,10 @@ class Measurement:
         """Measure how far the classes of an inseparable layer overlap."""
         if self.row.verdict != Inseparable.name:
             return
-        is_very_tall = working_set_size(*self.layer.points.shape)  # then few rows need be solved
-        losses = self.layer.hinge_losses(None if is_very_tall else self._shared, self._budget)
+        rows, columns = self.layer.points.shape
+        # Very tall data is cheap too, because few of its rows need be solved for.
+        is_cheap = rows * columns**2 <= MAX_PRECISE_HINGE_WORK or working_set_size(rows, columns)
+        losses = self.layer.hinge_losses(None if is_cheap else self._shared, self._budget)
         upper, limit = max(losses, key=lambda found: found[0])
         loss = float(decimal_text(min(upper, Fraction(1)), HINGE_DIGITS, up=True))
         if limit is None:

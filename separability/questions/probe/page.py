@@ -46,9 +46,10 @@ MEANINGS = {
     "note": "Identical rows with different labels, a separation that rests on rounding errors, or "
     "a hinge loss for which only a bound was proved.",
     "limit": "Why a value is missing, or why a margin's bounds are far apart.",
-    "hinge_loss": "The least hinge loss, proved to within 0.1%, which measures how far the "
-    "classes overlap: 0 if they are separable, and 1 if their means are equal. With several "
-    "classes, the largest for one class against the rest.",
+    "hinge_loss": "The least hinge loss, which measures how far the classes overlap: 0 if they "
+    "are separable, and 1 if their means are equal. With several classes, the largest for one "
+    "class against the rest. It is an upper bound that is proved to six digits, but only to 0.1% "
+    "where rows times columns squared exceed 50 million.",
     "groups": "The number of groups of rows. Equal rows are in one group. A group is shuffled and "
     "held out as one, and counts as one row in Cover's formula.",
 }
@@ -129,4 +130,6 @@ def _layers(found: Findings) -> Iterator[Part]:
     rows: list[Row] = [{"layer": row.layer, "N": row.rows, "d": row.columns} for row in found.rows]
     for row, (radius, gap) in zip(rows, found.geometry, strict=False):
         row |= {"R": radius, "δ": geometry.gap_value(gap)}
-    yield Grid(list(rows[0]), rows, MEANINGS | geometry.MEANINGS)
+    meanings = MEANINGS | geometry.MEANINGS
+    meanings["δ"] += " That sample is smaller if Python's probe was called without out."
+    yield Grid(list(rows[0]), rows, meanings)
