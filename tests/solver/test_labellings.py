@@ -1,5 +1,6 @@
 """Many labellings from one factorisation: the verdicts of `decide`, and the bound behind them."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -73,7 +74,9 @@ def squared_error(span, true_rows):
     return ((true_rows.dot(planes[:-1]) + planes[-1] - exact(span.basis)) ** 2).sum()
 
 
-@pytest.mark.parametrize("planes", [GAUSSIAN[:31, :2], np.triu(GAUSSIAN[:31, :31])])
+@pytest.mark.parametrize(
+    "planes", [GAUSSIAN[:31, :2], GAUSSIAN[:31, :31], np.triu(GAUSSIAN[:31, :31])]
+)
 @pytest.mark.parametrize(("relative", "absolute"), [(0, 0), (1e-9, 0), (0, 1e-9)])
 def test_the_basis_is_within_its_error(relative, absolute, planes):
     points = Blurred(np.abs(GAUSSIAN[:9, :30]), relative, absolute)
@@ -146,6 +149,31 @@ def test_the_bound_on_the_loss_allows_for_imbalance_and_for_shares_above_one():
     capacities = np.array([2.0, 1, 1, 1])
     assert 0 < span.least_loss(ALTERNATING.ravel(), np.array([1.1, 1, 1, 1]), capacities) <= 4
     assert span.least_loss(SPLIT.ravel(), ones, ones) == 0
+
+
+def test_the_bound_on_the_loss_allows_no_negative_share():
+    # These weights balance and have a positive sum, though the classes are separable.
+    span = span_of(Blurred([[-3], [-1], [1], [3]]), [[20**-0.5, 0], [0, 0.5]])
+    assert span.is_proved
+    assert span.least_loss(SPLIT.ravel(), np.array([-1.0, 3, 3, -1]), np.ones(4)) == 0
+
+
+def test_a_poor_proposal_gives_no_hinge_loss(monkeypatch):
+    shared, signs = Labellings(ArrayPoints(GAUSSIAN[:, :3]), Budget()), shuffles(90, 1).ravel()
+    assert shared.hinge_loss(signs)
+    propose = labellings.interior_proposals
+
+    def poor(*given):
+        return (replace(found, direction=2 * found.direction) for found in propose(*given))
+
+    monkeypatch.setattr(labellings, "interior_proposals", poor)
+    assert shared.hinge_loss(signs) is None
+
+
+def test_a_poor_plane_is_no_separator(monkeypatch):
+    shared = Labellings(ArrayPoints(DATA["wide"]), Budget())
+    monkeypatch.setattr(shared, "_interpolating_planes", lambda _: np.ones((1, 41)))
+    assert shared.separator(shuffles(20, 1).ravel()) is None
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(200, 80), (70, 200)])
