@@ -157,6 +157,14 @@ def test_both_bounds_on_a_margin_hold(errors):
         assert 0 < lower <= least**2 / (2 * Fraction(0.7) ** 2)
 
 
+@pytest.mark.parametrize("bits", [1060, 1100])
+def test_the_upper_bound_allows_for_a_weight_that_underflows(bits):
+    points, signs = ArrayPoints(np.array([[1e-100], [1e300], [0.0]])), np.int8([1, 1, -1])
+    weights = np.array([(3 << bits) - 1, 1, 3 << bits], dtype=object)
+    gap = (weights * signs).dot(true_rows(points)) / weights[2]
+    assert 4 * margin_bounds.upper_squared(points, signs, np.arange(3), weights) >= gap.dot(gap)
+
+
 def test_the_verified_solve_accepts_no_point_within_rounding_outside_an_edge():
     rng, signs, accepted = np.random.default_rng(0), np.array([1, 1, -1], np.int8), 0
     for _ in range(1000):

@@ -116,10 +116,11 @@ def upper_squared(
     terms = np.bincount(values.indices, minlength=values.shape[1]) if points.sparse else len(rows)
     # Each entry of the difference is a sum of `terms` products. Its error, relative to the sum of
     # their sizes, comes from that sum, from rounding the weights, and from the data. The weights
-    # sum to 1 in each of two classes, so the data's absolute error counts twice.
+    # sum to 1 in each of two classes, so the data's absolute error counts twice. A weight that
+    # underflows is off by less than τ, but its row may be large enough to make that matter.
     relative = (terms + 2) * ROUNDING + points.relative_error
     errors = 2 * (relative * (np.abs(signed) @ abs(values)) + 2 * points.absolute_error)
-    errors += 4 * len(rows) * UNDERFLOW
+    errors += 4 * len(rows) * UNDERFLOW + 2 * UNDERFLOW * abs(values).sum(axis=0)
     length, widest = math.hypot(*difference.tolist()), difference + errors
     # Floats suffice if the errors are small and no square overflows. The last factor covers the
     # roundings of the addition, the squares and `fsum`.
