@@ -104,8 +104,12 @@ class _MarginSearch:
         return self.upper <= self.lower * (1 + self.width) ** 2
 
     def offer_hull_points(self, square: Fraction, support: Indices, weights: Integers) -> None:
-        """Keep these hull points if `square`, their squared bound, is the best so far."""
-        if square < self.upper:
+        """Keep these hull points if `square`, their squared bound, is the best so far.
+
+        The weights come from proposals, so this checks that they give a point in each hull.
+        """
+        is_balanced = not weights.dot(self.signs[support].astype(object))
+        if square < self.upper and is_balanced and weights.min() >= 0:
             self.upper, self.support, self.weights = square, support, weights
 
     def offer_plane(
@@ -192,7 +196,7 @@ class _MarginSearch:
         max_term, is_forced = MAX_TERM, False
         for passes in range(1, MAX_PASSES):
             budget.check(f"narrowing the margin on {len(pool):,} rows")
-            axes = MarginAxes(points, pool, self.plane, max_term, is_forced, budget)
+            axes = MarginAxes(points, signs, pool, self.plane, max_term, is_forced, budget)
             support = np.searchsorted(pool, self.last_support)
             start = axes.coefficients(plane)
             guess = nearest_points(axes.values, signs[pool], start, support, budget, axes.is_shrunk)

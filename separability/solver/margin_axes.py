@@ -14,12 +14,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import qr, solve_triangular
 
-from separability.points import Floats, Indices, Points, SubsetPoints, dense
+from separability.points import Floats, Indices, Points, Signs, SubsetPoints, dense
 from separability.points.base import Flags
 from separability.points.collinearity import Collinearity
 from separability.points.exact import Integers
 from separability.points.rows import floats_of, lowest
 from separability.points.transforms import CentredPoints
+from separability.solver.propose.interior_point import has_unlike_units
+from separability.solver.propose.soft_margin import soft_scores
 from separability.solver.prove.proofs import Plane
 from separability.solver.prove.residuals import ResidualPoints
 from separability.solver.residual_basis import CANCELLATION, with_residuals
@@ -103,6 +105,15 @@ def _has_ties(values: Floats) -> bool:
     return bool(((sample[1:] == sample[:-1]).mean(axis=0) > 0.8).any())
 
 
+def _has_wide_margin(values: Floats, signs: Signs, budget: Budget) -> bool:
+    """Whether single precision finds a margin, which shows that no tiny column is needed.
+
+    A separator may still lean on one, such as the output of a network's dead neuron.
+    """
+    centred = (values - values.mean(axis=0)) / np.ptp(values, axis=0).max()
+    return not has_unlike_units(centred) and soft_scores(centred, signs, budget) is not None
+
+
 def _related_columns(values: Floats, is_large: Flags) -> Indices:
     """The columns of the relations that include a large one, and have at most a small residual."""
     found = Collinearity(values)
@@ -166,6 +177,7 @@ class MarginAxes:
     def __init__(
         self,
         points: Points,
+        signs: Signs,
         pool: Indices,
         separator: Plane,
         max_term: float,
@@ -184,7 +196,8 @@ class MarginAxes:
         # Shrinking costs more passes if the separator misjudges which columns are needed, and
         # doubles manage without it while the large columns are in general position. As many large
         # columns as rows can separate the rows by themselves.
-        if self.can_shrink and len(large) < len(pool):
+        may_shrink = self.can_shrink and len(large) < len(pool)
+        if may_shrink and (is_forced or not _has_wide_margin(values, signs[pool], budget)):
             searched = lowest(-sizes, max(len(large), len(pool) // 2))
             related = searched[_related_columns(values[:, searched], sizes[searched] > largest)]
             shrinks |= len(related) > 0 or _has_ties(values[:, large])

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 from separability.points import ArrayPoints, Points, rational_points
-from separability.solver import bracket_margin, decide, labellings
+from separability.solver import decide, labellings
 from separability.solver.hinge import bracket_hinge_loss
 from separability.solver.labellings import Labellings
-from separability.solver.propose.soft_margin import guess_support
 from separability.solver.prove.affine_basis import AffineBasis
 from separability.solver.prove.separator import separates
 from separability.support.budget import Budget
@@ -174,14 +173,3 @@ def test_a_poor_plane_is_no_separator(monkeypatch):
     shared = Labellings(ArrayPoints(DATA["wide"]), Budget())
     monkeypatch.setattr(shared, "_interpolating_planes", lambda _: np.ones((1, 41)))
     assert shared.separator(shuffles(20, 1).ravel()) is None
-
-
-@pytest.mark.parametrize(("rows", "columns"), [(200, 80), (70, 200)])
-def test_the_guessed_support_of_a_margin_is_the_true_one(rows, columns):
-    values, labels = workloads.unit_length(0, rows, columns, 0)
-    points, signs = ArrayPoints(values), (2 * labels - 1).astype(np.int8)
-    best = bracket_margin(points, signs, decide(points, signs))
-    normal = np.array(best.hyperplane.normal, float)
-    scores = signs * (values @ normal + float(best.hyperplane.offset))
-    nearest = np.flatnonzero(scores < scores.min() * (1 + 1e-6))
-    assert guess_support(points, signs, Budget()).tolist() == nearest.tolist()

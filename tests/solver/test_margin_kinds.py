@@ -16,7 +16,7 @@ from separability.points import ArrayPoints, rational_points
 from separability.points.enclosures import rounded
 from separability.points.rows import unlike_rows
 from separability.points.transforms import Signed
-from separability.solver import bracket_margin, decide, margin
+from separability.solver import bracket_margin, decide, margin, margin_axes
 from separability.solver.propose import interior_point, nearest_points, sparse_margin
 from separability.solver.prove.proofs import Plane
 from separability.solver.prove.separator import separates
@@ -164,6 +164,32 @@ def test_a_tiny_column_of_decimals_or_without_an_intercept():
     for given, intercept in ((rows, True), (scaled(values, 1e-15), False)):
         found = sep.max_margin(given, labels, intercept=intercept)
         assert found.upper - found.lower <= found.lower / 10**9
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(200, 80), (70, 200), (60, 400)])
+def test_a_soft_margin_finds_the_support_of_embeddings(rows, columns, steps):
+    values, labels = workloads.unit_length(0, rows, columns, 0)
+    narrow_bracket(ArrayPoints(values), fractions(values), labels)
+    assert next(steps) == 0
+
+
+@pytest.mark.parametrize("size", [1.0, 2.0**-600, 2.0**600])
+def test_dead_neurons_do_not_cause_the_other_columns_to_be_shrunk(size, monkeypatch):
+    """The verdict's plane leans on them. One relation among the others comes from centring."""
+    values, labels = workloads.layer_norm(0, 200, 60, 0)
+    dead = 1e-32 * np.random.default_rng(0).standard_normal((200, 2))
+    values = np.hstack([values, dead]) * size
+    monkeypatch.setattr(margin_axes, "_related_columns", forbidden)
+    narrow_bracket(ArrayPoints(values), fractions(values), labels)
+
+
+@pytest.mark.parametrize("weights", [(3, -1, 2), (1, 0, 2)])
+def test_weights_that_leave_the_hulls_give_no_bound(weights):
+    points, signs = ArrayPoints(np.array([[2.0], [4.0], [1.0]])), np.int8([1, 1, -1])
+    plane = decide(points, signs).plane
+    search = margin._MarginSearch(points, signs, plane, Budget(), margin.TARGET_WIDTH)
+    search.offer_hull_points(Fraction(0), np.arange(3), np.array(weights, dtype=object))
+    assert search.upper >= Fraction(1, 4)
 
 
 def test_rows_that_differ_only_in_a_small_column():

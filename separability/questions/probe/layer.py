@@ -23,7 +23,6 @@ from separability.questions.splits import Split, group_classes
 from separability.solver import Bracket, Inseparable, Separable, Verdict, bracket_margin, decide
 from separability.solver.hinge import bracket_hinge_loss
 from separability.solver.labellings import Labellings
-from separability.solver.propose.soft_margin import guess_support
 from separability.support.budget import Budget, LimitReached
 from separability.tables.table import Table
 
@@ -78,8 +77,7 @@ class ProbedLayer:
         for points, signs, verdict in problems:
             budget.check()
             assert isinstance(verdict, Separable)
-            support = guess_support(points, signs, budget)
-            yield bracket_margin(points, signs, verdict, budget, support=support)
+            yield bracket_margin(points, signs, verdict, budget)
 
     def hinge_losses(
         self, shared: Labellings | None, budget: Budget

@@ -20,6 +20,7 @@ from separability.solver.propose.interior_point import (
 )
 from separability.solver.propose.library_engines import nearest_combination
 from separability.solver.propose.proposal import RowSpace, ScaledRows
+from separability.solver.propose.soft_margin import exchanged_support, soft_scores
 from separability.solver.propose.spanned_basis import SpannedBasis
 from separability.support.budget import Budget
 
@@ -30,6 +31,10 @@ CLOSE_ENOUGH = 1e-10
 """A separator whose margin is within this fraction of an upper bound needs no more pivots."""
 MIN_INTERIOR_SIZE, MIN_INTERIOR_ENTRIES = 50, 25_000
 """From this many rows, columns and entries on, the interior-point method is tried first."""
+MAX_SOFT_ROWS = 10
+"""With more rows than this for each column, a soft margin often costs more time than it saves."""
+MAX_WORKING_SCORE = 1.5
+"""The interior-point method starts from the rows that score less than this under a soft margin."""
 MIN_WEIGHT = 1e-9
 MAX_NNLS_ROUNDS = 60
 PIVOTS_PER_COLUMN = 30
@@ -189,14 +194,15 @@ def independent_support(
 
 
 def _by_interior_point(
-    values: Floats, signs: Signs, scores: Floats, size: float, budget: Budget, is_graded: bool
+    values: Floats,
+    signs: Signs,
+    scores: Floats,
+    working: Indices,
+    size: float,
+    budget: Budget,
+    is_graded: bool,
 ) -> MarginGuess | None:
     """Find the support by the interior-point method, and finish with Wolfe's."""
-    # Rank the rows within each class, so that the first working set has both.
-    ranks = np.empty(len(signs))
-    for side in map(np.flatnonzero, (signs > 0, signs < 0)):
-        ranks[side[np.argsort(scores[side])]] = np.arange(len(side))
-    working = lowest(ranks, first_rows(scores, values.shape[1]))
     ones = np.ones((len(signs), 1))
     found = solve_margin(values, ones, signs, working, scores, size, budget, is_graded)
     if len(np.unique(signs[found.support])) < 2:
@@ -207,6 +213,26 @@ def _by_interior_point(
     least = (signs * (values @ found.coefficients[:-1] + found.coefficients[-1])).min()
     separator = found.coefficients / least if least > 0 else None
     return improve_support(values, signs, support, budget, 2 * weights, separator)
+
+
+def _by_soft_margin(
+    values: Floats, signs: Signs, size: float, budget: Budget
+) -> MarginGuess | None:
+    """Find the support among the rows that are near a soft margin, and finish with Wolfe's."""
+    if (scores := soft_scores(values, signs, budget)) is None:
+        return None
+    if (support := exchanged_support(values, signs, scores, budget)) is not None:
+        return improve_support(values, signs, support, budget)
+    near = np.flatnonzero(scores < MAX_WORKING_SCORE)
+    return _by_interior_point(values, signs, scores, near, size, budget, is_graded=False)
+
+
+def _lowest_of_both(scores: Floats, signs: Signs, count: int) -> Indices:
+    """This many rows, taken evenly from the lowest of each class."""
+    ranks = np.empty(len(signs))
+    for side in map(np.flatnonzero, (signs > 0, signs < 0)):
+        ranks[side[np.argsort(scores[side])]] = np.arange(len(side))
+    return lowest(ranks, count)
 
 
 def nearest_support(
@@ -262,7 +288,11 @@ def nearest_points(
     rows = centred if span is None else span.rows
     found = None
     if min(values.shape) >= MIN_INTERIOR_SIZE and values.size >= MIN_INTERIOR_ENTRIES:
-        found = _by_interior_point(rows, signs, scores, size, budget, is_graded)
+        is_tall = len(values) > MAX_SOFT_ROWS * values.shape[1]
+        if not (is_tall or is_graded or has_unlike_units(centred)):
+            found = _by_soft_margin(rows, signs, size, budget)
+        first = _lowest_of_both(scores, signs, first_rows(scores, rows.shape[1]))
+        found = found or _by_interior_point(rows, signs, scores, first, size, budget, is_graded)
     found = found or _by_nnls(rows, signs, working, budget)
     if found is None or not found.weights.min() >= 0 or _entering(rows, signs, found) is not None:
         if found is not None and len(support) == 2:
