@@ -234,6 +234,8 @@ def products():
     yield "offsets", ((left + 1e9) @ right, left + 1e9, right)
     yield "rows of all sizes", (graded @ right, graded, right)
     yield "subnormal", ((left * 1e-305) @ right, left * 1e-305, right)
+    yield "all subnormal", ((left * 1e-315) @ (right * 1e300), left * 1e-315, right * 1e300)
+    yield "largest", ((left * 4e307) @ (right * 1e-300), left * 4e307, right * 1e-300)
     left, right = 1 - rng.random((2, 1000)) / 100, 1 - rng.random((1000, 2)) / 100
     yield "long sums", (left @ right, left, right)
     right = 1 - rng.random((60, 3)) / 100

@@ -18,7 +18,7 @@ from separability.support.budget import Budget
 
 SLICES = 3
 """Each number is cut into this many digits, and a remainder."""
-CACHED_ENTRIES = 1 << 17
+CACHED_ENTRIES = 1 << 15
 """The number of entries that are processed at once, so that they stay in the cache."""
 
 
@@ -54,7 +54,8 @@ def accurate_residuals(
     # A sum of `terms` products of two digits must stay below 2⁵³, so that it is exact in any order.
     bits = (52 - terms.bit_length()) // 2
     # Scale by powers of two, so that all entries of all three matrices are below 1.
-    inner = _exponents(sources)
+    inner = np.maximum(_exponents(sources), -1023)
+    inner_scales = np.ldexp(1.0, -inner)  # These are exact, and multiplying is faster than `ldexp`.
     sizes = np.where(coefficients != 0, np.frexp(coefficients)[1] + inner[:, None], -1074)
     outer = np.maximum(sizes.max(axis=0), _exponents(targets))
     right, right_rests = _slices(np.ldexp(coefficients, inner[:, None] - outer), bits)
@@ -62,7 +63,7 @@ def accurate_residuals(
     step = max(CACHED_ENTRIES // (terms + len(outer)), 64)
     for rows in (slice(first, first + step) for first in range(0, len(targets), step)):
         budget.check()
-        left, left_rests = _slices(np.ldexp(sources[rows], -inner), bits)
+        left, left_rests = _slices(sources[rows] * inner_scales, bits)
         target, target_rests = _slices(np.ldexp(targets[rows], -outer), bits)
         total = np.zeros(target[0].shape)
         # Each level collects the products of digits with the same place value, exactly.
