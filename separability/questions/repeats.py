@@ -14,7 +14,8 @@ MIN_ROWS = 30
 MIN_SHARE_WITH_COPIES, MAX_COPIES = 1 / 3, 64
 MIN_INFLATION, MIN_STANDARD_ERRORS = 0.07, 3
 _SAMPLE, _MAX_DISTANCES = 100, 10**7
-_MAX_COLUMNS = 400
+_SCREENED_COLUMNS, _MAX_COLUMNS = 128, 1024
+"""The sizes of the samples of columns: for a first look for near copies, and for the classifier."""
 _RUNS, _RUN_LENGTH = 64, 8
 _FOLDS, _RIDGE = 5, 0.3
 
@@ -23,16 +24,23 @@ def repeat_warnings(values: Floats, codes: Indices) -> list[str]:
     """A warning if these distinct rows, in the user's order, seem to come in groups."""
     if len(values) < MIN_ROWS:
         return []
-    if values.shape[1] > _MAX_COLUMNS:  # a random sample of the columns keeps the distances
-        values = values.take(spread_sample(np.arange(values.shape[1]), _MAX_COLUMNS), axis=1)
-    rows = _standardized(values)
-    if not (_have_near_copies(rows, codes) or _neighbours_give_labels_away(rows, codes)):
+    # Near copies are so in any columns. But sparse rows can agree in a few columns by chance.
+    few = _some_columns(values, _SCREENED_COLUMNS)
+    have_copies = _have_near_copies(few, codes) and _have_near_copies(values, codes)
+    if not (have_copies or _neighbours_give_labels_away(values, codes)):
         return []
     return [
         "many rows nearly repeat, or resemble the rows next to them, which inflates held-out "
         "accuracy and can make noise look like a finding; if several rows come from one prompt, "
         f"image or subject, name it with {Option('groups')}"
     ]
+
+
+def _some_columns(values: Floats, count: int) -> Floats:
+    """A sample of the columns, which nearly keeps the ratios of the distances between rows."""
+    if values.shape[1] <= count:
+        return values
+    return values.take(spread_sample(np.arange(values.shape[1]), count), axis=1)
 
 
 def _standardized(values: Floats) -> Floats:
@@ -45,14 +53,14 @@ def _standardized(values: Floats) -> Floats:
     return rows
 
 
-def _have_near_copies(rows: Floats, codes: Indices) -> bool:
+def _have_near_copies(values: Floats, codes: Indices) -> bool:
     """Whether many rows have a few near copies with their own label, anywhere in the data.
 
     A row has near copies if the sorted distances to the other rows jump: by half to a distance that
     is usual between rows, or else a hundredfold. Mere closeness would not do, since every row has a
     close neighbour where the data has few dimensions.
     """
-    count = len(rows)
+    rows, count = _standardized(values), len(values)
     sample = spread_sample(np.arange(count), min(_SAMPLE, max(_MAX_DISTANCES // count, 10)))
     lengths = np.einsum("ij,ij->i", rows, rows)
     squares = np.maximum(lengths[sample, None] + lengths - 2 * (rows[sample] @ rows.T), 1e-14)
@@ -66,7 +74,7 @@ def _have_near_copies(rows: Floats, codes: Indices) -> bool:
     return bool(np.mean(jumps & same_label) > MIN_SHARE_WITH_COPIES)
 
 
-def _neighbours_give_labels_away(rows: Floats, codes: Indices) -> bool:
+def _neighbours_give_labels_away(values: Floats, codes: Indices) -> bool:
     """Whether a classifier is clearly more accurate when it has seen the rows next to its test.
 
     A language model's tokens are no near copies, yet they tell which prompt they are from. So each
@@ -78,7 +86,7 @@ def _neighbours_give_labels_away(rows: Floats, codes: Indices) -> bool:
     runs = np.arange(len(codes)) // _RUN_LENGTH
     sample = np.flatnonzero(np.isin(runs, spread_sample(np.unique(runs), _RUNS)))
     sample = sample[np.argsort(codes[sample], kind="stable")]
-    rows = rows[sample].astype(np.float32)
+    rows = _standardized(_some_columns(values[sample], _MAX_COLUMNS)).astype(np.float32)
     codes = np.unique(codes[sample], return_inverse=True)[1]
     place_in_class = np.arange(len(codes)) - np.searchsorted(codes, codes)
     gram = rows @ rows.T + 1 + _RIDGE * np.eye(len(rows), dtype=np.float32)

@@ -159,6 +159,22 @@ def test_independent_rows_and_tight_classes_do_not_nearly_repeat(columns):
     assert repeat_warnings(np.vstack([X, X * (1 + 1e-6)]), np.tile(y, 2))
 
 
+@pytest.mark.parametrize(("columns", "words"), [(1000, 3), (3000, 8), (3000, 25)])
+def test_sparse_rows_that_agree_in_some_columns_do_not_nearly_repeat(columns, words):
+    random, X = np.random.default_rng(0), np.zeros((300, columns))
+    odds = random.permutation(1 / np.arange(1, columns + 1))
+    X[np.arange(300)[:, None], random.choice(columns, (300, words), p=odds / odds.sum())] = 1
+    y = (random.random(300) < 0.1).astype(np.intp)
+    assert not repeat_warnings(X, y)
+
+
+def test_near_copies_are_found_in_wide_rows():
+    random = np.random.default_rng(0)
+    source = random.permutation(200) // 4
+    X = random.standard_normal((50, 2000))[source] + 0.3 * random.standard_normal((200, 2000))
+    assert repeat_warnings(X, source % 2)
+
+
 @pytest.mark.slow
 def test_held_out_accuracy_is_that_of_a_logistic_regression():
     from sklearn.datasets import load_digits
