@@ -46,6 +46,13 @@ def plane_of(numerators: Integers, denominator: int) -> Plane:
     return Plane((numerators / denominator).astype(np.float64), (numerators, denominator))
 
 
+def _uncentred(plane: Plane, centre: Floats) -> Plane:
+    """The plane that gives a row the score that `plane` gives the row minus `centre`."""
+    (tops, bottom), (shift, unit) = plane.ratio, Plane.from_floats(centre).ratio
+    offset = tops[-1] * unit - tops[:-1].dot(shift)
+    return plane_of(np.append(tops[:-1] * unit, np.array([offset], object)), bottom * unit)
+
+
 def _gram_factor(slopes: Floats) -> Floats:
     """A triangular U with UᵀU = I + CᵀC, for C = `slopes`.
 
@@ -193,18 +200,25 @@ class MarginAxes:
         large, far = np.flatnonzero(sizes > largest), far_columns(values, normal, scores)
         self.can_shrink = bool(largest > 0 and len(large) and np.isfinite(sizes).all())
         related, shrinks = large[:0], self.can_shrink and is_forced
+        # On a large offset a column seems constant, which would hide its relations to others.
+        self._offsets = np.where(sizes < CANCELLATION * np.abs(values[0]), values[0], 0)
         # Shrinking costs more passes if the separator misjudges which columns are needed, and
         # doubles manage without it while the large columns are in general position. As many large
         # columns as rows can separate the rows by themselves.
         may_shrink = self.can_shrink and len(large) < len(pool)
         if may_shrink and (is_forced or not _has_wide_margin(values, signs[pool], budget)):
             searched = lowest(-sizes, max(len(large), len(pool) // 2))
-            related = searched[_related_columns(values[:, searched], sizes[searched] > largest)]
+            centred = values[:, searched] - self._offsets[searched]
+            related = searched[_related_columns(centred, sizes[searched] > largest)]
             shrinks |= len(related) > 0 or _has_ties(values[:, large])
             shrinks |= sizes.max() > EXTREME * largest
         if not (shrinks or len(far)):
             return
         points = SubsetPoints(points, pool)
+        if self._offsets[related].any():
+            points, values = CentredPoints(points, self._offsets), values - self._offsets
+        else:
+            self._offsets[:] = 0
         if len(related) and (
             residuals := _residual_axes(points, values, related, sizes > largest, budget)
         ):
@@ -252,9 +266,7 @@ class MarginAxes:
         plane = Plane.from_floats(coefficients)
         if not self.is_changed:
             return plane
-        (tops, bottom), (origin, unit) = plane.ratio, Plane.from_floats(self._origin).ratio
-        tops = np.append(tops[:-1] * unit, [tops[-1] * unit - tops[:-1].dot(origin)])
-        plane = plane_of(tops, bottom * unit)
+        plane = _uncentred(plane, self._origin)
         if self.residuals:
-            return plane_of(*self.residuals.part.substitution.original_ratio(plane))
-        return plane
+            plane = plane_of(*self.residuals.part.substitution.original_ratio(plane))
+        return _uncentred(plane, self._offsets)

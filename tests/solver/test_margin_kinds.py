@@ -136,6 +136,11 @@ def scaled(values, *factors):
     return values * np.append(factors, np.ones(values.shape[1] - len(factors)))
 
 
+def with_a_total_on_offsets(values, offset):
+    parts = 1000 * (values[:, 1:3] + [offset, 2 * offset])
+    return np.c_[1e-12 * values[:, 0], parts, parts.sum(axis=1), parts[:, 0] / 3, values[:, 3:]]
+
+
 SCALES = {
     "one tiny column": lambda x: scaled(x, 1e-12),
     "several tiny columns": lambda x: scaled(x, 1e-30, 1e-28, 1e-17),
@@ -143,6 +148,8 @@ SCALES = {
     "every column its own": lambda x: x * 10 ** np.random.default_rng(0).uniform(-30, 30, 59),
     "tiny, on an offset": lambda x: scaled(x, 1e-12) + np.identity(59)[0] / 1000,
     "tiny, beside a rounded quotient": lambda x: np.c_[scaled(x, 1e-20, 1e9), x[:, 1] * 1e9 / 3],
+    "tiny, beside a total on offsets": lambda x: with_a_total_on_offsets(x, 1e6),
+    "tiny, beside a total on huge offsets": lambda x: with_a_total_on_offsets(x, 1e9),
     "tiny, but not needed": lambda x: np.c_[x, 1e-30 * np.sin(np.arange(len(x)))],
 }
 
