@@ -20,7 +20,7 @@ RANK_TOLERANCE = 1e-14
 SMALL_PIVOT = 1e-6
 MAX_PROJECTIONS = 12
 COLUMNS_PER_REFLECTION = 40
-"""One reflection is tried for each this many columns, which costs less than a new Gram matrix."""
+"""With d columns, d / 40 reflections together cost less than a new Gram matrix."""
 MIN_SINGLE_PIVOT = 0.03
 """A factor in float32 is too inaccurate if a pivot is below this fraction of the largest."""
 
@@ -46,12 +46,17 @@ def _project(
     return weights
 
 
-def _reflect(rows: Floats, weights: Floats, equations: Indices, factor: Floats) -> Floats:
-    """Weights whose projection is positive, if a few Douglas-Rachford steps find any, and else the
-    given ones. Unlike dropping rows, this needs no new factor.
+def _reflect(
+    rows: Floats, weights: Floats, equations: Indices, factor: Floats, budget: Budget
+) -> Floats:
+    """Look for positive weights that balance the rows, and return the given ones if none are found.
+
+    Each Douglas-Rachford step reflects the weights in the subspace of those that balance, and then
+    in the positive orthant. Unlike dropping the rows with negative weight, it needs no new factor.
     """
     iterate = weights
     for _ in range(len(equations) // COLUMNS_PER_REFLECTION):
+        budget.check()
         projected = _project(rows, iterate, equations, factor, 1)
         if projected.min() > 1e-5 * weights.max():
             return projected
@@ -62,8 +67,10 @@ def _reflect(rows: Floats, weights: Floats, equations: Indices, factor: Floats) 
 def balance_in_single_precision(
     rows: Floats, weights: Floats, gram: Floats, budget: Budget
 ) -> Proposal | None:
-    """Balance the rows with positive weight as closely as `balance` does, from their Gram matrix in
-    float32. None unless their columns are far from dependent, and no row has to be dropped.
+    """Do what `balance` does, but from a Gram matrix in float32.
+
+    Refinement in doubles makes the weights just as accurate. Returns None if the columns are nearly
+    dependent, or if a row would have to be dropped.
     """
     budget.check()
     factor = cholesky(gram, 0.0)
@@ -71,10 +78,10 @@ def balance_in_single_precision(
         return None
     support, equations = np.flatnonzero(weights > 0), np.arange(len(gram))
     part = rows[support]
-    weights = _project(
-        part, _reflect(part, weights[support], equations, factor), equations, factor, 3
-    )
-    if weights.min() > 1e-9 * weights.max() > 1e3 * np.abs(weights @ part).max():
+    weights = _reflect(part, weights[support], equations, factor, budget)
+    weights = _project(part, weights, equations, factor, 3)
+    heaviest, imbalance = weights.max(), np.abs(weights @ part).max()
+    if weights.min() > 1e-9 * heaviest and imbalance < 1e-12 * heaviest:
         return Proposal(None, support, weights, at_vertex=False)
     return None
 
@@ -107,7 +114,8 @@ def balance(
         if not 0 < len(equations) < len(part):
             break
         heaviest, factor = weights.max(), np.asfortranarray(factor)
-        weights = _project(part, _reflect(part, weights, equations, factor), equations, factor, 2)
+        weights = _reflect(part, weights, equations, factor, budget)
+        weights = _project(part, weights, equations, factor, 2)
         kept = weights > 1e-9 * heaviest
         if kept.all():
             return Proposal(None, support, weights, at_vertex=False)

@@ -20,8 +20,12 @@ from separability.support.budget import Budget
 FIRST_RIDGE = 1e-2
 LAST_RIDGE = 1e-13
 STEPS_PER_RIDGE = 200
-"""Images that barely overlap need well over 60. Lowering the ridge sooner only slows the steps."""
+"""The most Newton steps at one ridge. Classes of images that barely overlap can need over 100, and
+a lower ridge would only shorten the steps.
+"""
 WARM_UP_STEPS = 12
+MIN_SINGLE_PRECISION_COLUMNS = 120
+"""With more columns than this, the search begins in float32."""
 BALANCED_SHARE = 1e-3
 """Once the ridge term is below this fraction of the loss, the slacks are tried as an overlap."""
 DUAL_COLUMNS, DUAL_SHARE = 200, 0.6
@@ -29,15 +33,19 @@ DUAL_COLUMNS, DUAL_SHARE = 200, 0.6
 step is cheaper through the rows' inner products.
 """
 SINGLE_PRECISION_RIDGES = (1e-4, 1e-5)
-SETTLED_DECREMENT = 1e-4
-"""Slacks are ready to be balanced once a step lowers the loss by less than this fraction."""
+ROUGH_DECREMENT, SETTLED_DECREMENT = 0.03, 1e-4
+"""The ridge is lowered once a step promises to lower the loss by less than the first fraction.
+Slacks that are to be balanced must be more accurate, and wait for the second.
+"""
 REUSE_RATE = 0.07
-"""With n rows and d columns, a factor serves up to this many times d² / n further steps. Together
-they cost about as much as two new factors. At the smaller ridges of double precision, such steps
-gain nothing.
+"""With n rows and d columns, a Cholesky factor preconditions up to `REUSE_RATE` d² / n conjugate
+gradient steps, which together cost about two new factors. This is done only in float32, since it
+gains nothing at smaller ridges.
 """
 MAX_DECREMENT_GROWTH = 10
-"""A factor that overstates the decrement by more than this has missed columns that few rows use."""
+"""A factor is given up once the decrement has grown by this ratio. That happens when rows become
+active in columns that the factor's rows hardly used.
+"""
 FLOPS_PER_SECOND = 2e10
 """The speed of a slow core at matrix products, for estimating how long a step takes."""
 
@@ -87,6 +95,11 @@ class SquaredHinge:
     def _products(self, direction: Floats) -> Floats:
         return (self.rows @ direction.astype(self.rows.dtype, copy=False)).astype(float, copy=False)
 
+    @property
+    def is_unseparated(self) -> bool:
+        """Whether some row is on the wrong side, or only barely on its own."""
+        return bool(self.slacks.max() >= 0.99)
+
     def warm_up(self, ridge: float, budget: Budget) -> None:
         """Take a few conjugate gradient steps, which cost less than one Gram matrix of all rows."""
         size = len(self.direction)
@@ -102,8 +115,8 @@ class SquaredHinge:
     ) -> Iterator[float]:
         """Take Polak-Ribière steps, with this Cholesky factor as the preconditioner, if any.
 
-        After each, yield the squared length of the gradient before it, in the factor's metric. With
-        the factor of the current Hessian, the first is Newton's step, and yields its decrement.
+        Each step yields its *decrement* gᵀH⁻¹g, where g is the gradient before the step and H is
+        the factored matrix. If H is the current Hessian, the first step is Newton's.
         """
         step = previous = np.zeros_like(self.direction)
         decrement = np.inf
@@ -156,8 +169,8 @@ class SquaredHinge:
         )
 
     def _newton_step(self, ridge: float, budget: Budget) -> Iterator[float]:
-        """Take Newton's step, and then as many steps with its factor as the caller asks for. Yields
-        as `_conjugate_steps` does.
+        """Take Newton's step, and then conjugate gradient steps with its factor for as long as the
+        caller iterates. Each yields its decrement. With few active rows there is only the first.
         """
         size = len(self.direction)
         if not self.has_few_active:
@@ -166,11 +179,14 @@ class SquaredHinge:
             if factor is not None:
                 yield from self._conjugate_steps(ridge, factor, budget)
             return
-        rows = self.rows[active := self.slacks > 0]
+        active = self.slacks > 0
+        rows = self.rows[active]
         seconds = len(rows) ** 2 * size / FLOPS_PER_SECOND
-        if (target := budget.call(_ridge_fit, rows, ridge, expected_seconds=seconds)).any():
+        target = budget.call(_ridge_fit, rows, ridge, expected_seconds=seconds)
+        if target.any():
             descent = self.slacks[active].astype(rows.dtype) @ rows - ridge * self.direction
-            self._move(step := target - self.direction, ridge)
+            step = target - self.direction
+            self._move(step, ridge)
             yield float(step @ descent)
 
     def steps(self, ridge: float, budget: Budget, reuses: int = 0) -> Iterator[float]:
@@ -187,8 +203,9 @@ class SquaredHinge:
                 yield 0.0
                 return
             later, limit = islice(steps, reuses), MAX_DECREMENT_GROWTH * decrement
-            while self.slacks.max() >= 0.99 and decrement >= SETTLED_DECREMENT * loss:
-                if not 0 < (following := next(later, 0.0)) < limit:
+            while self.is_unseparated and decrement >= SETTLED_DECREMENT * loss:
+                following = next(later, None)
+                if following is None or not following < limit:
                     break
                 decrement = following
             yield decrement / loss
@@ -209,10 +226,10 @@ def _in_single_precision(rows: Floats, budget: Budget) -> Proposal | tuple[Float
     hinge.warm_up(FIRST_RIDGE, budget)
     reuses = int(REUSE_RATE * rows.shape[1] ** 2 / len(rows))
     for ridge in SINGLE_PRECISION_RIDGES:
-        if (
-            not hinge.slacks.max() >= 0.99
-            or (share := _minimise(hinge, ridge, budget, reuses)) == 1
-        ):
+        if not hinge.is_unseparated:
+            break
+        share = _minimise(hinge, ridge, budget, reuses)
+        if share == 1:
             break
         next_ridge = ridge
         if share < BALANCED_SHARE:
@@ -225,15 +242,15 @@ def _minimise(hinge: SquaredHinge, ridge: float, budget: Budget, reuses: int = 0
     """Take steps until the rows are separated or the loss is near its minimum at this ridge.
 
     Returns the ridge term's share of the loss, which tends to 0 exactly when there is an overlap.
-    It is 1 if no step was possible.
+    It is 1 if the first step failed, or separated the rows.
     """
     share = 1.0
     for decrement in hinge.steps(ridge, budget, reuses):
-        if not hinge.slacks.max() >= 0.99:
+        if not hinge.is_unseparated:
             break
         ridge_term, hinge_term = hinge.losses(ridge)
         share = ridge_term / (ridge_term + hinge_term)
-        if decrement < (SETTLED_DECREMENT if share < BALANCED_SHARE else 0.03):
+        if decrement < (SETTLED_DECREMENT if share < BALANCED_SHARE else ROUGH_DECREMENT):
             break
     return share
 
@@ -251,12 +268,13 @@ def newton(
     ridge = FIRST_RIDGE
     if start is not None and start.any():
         ridge = min(ridge, max(float(10 / (start @ start)), 1e-8))
-    elif rows.shape[1] > 10 * WARM_UP_STEPS:
-        if isinstance(begun := _in_single_precision(rows, budget), Proposal):
-            return begun
-        start, ridge = begun
+    elif rows.shape[1] > MIN_SINGLE_PRECISION_COLUMNS:
+        outcome = _in_single_precision(rows, budget)
+        if isinstance(outcome, Proposal):
+            return outcome
+        start, ridge = outcome
     hinge = SquaredHinge(rows, start)
-    while ridge >= LAST_RIDGE and hinge.slacks.max() >= 0.99:
+    while ridge >= LAST_RIDGE and hinge.is_unseparated:
         share = _minimise(hinge, ridge, budget)
         if share < BALANCED_SHARE and (
             found := balance(rows, hinge.slacks, budget, hinge.gram(budget), if_dependent)
