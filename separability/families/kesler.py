@@ -206,12 +206,11 @@ class JointSearch:
                 numbers.append((start + low) * classes + rivals[low])
                 found.append(leads[low, rivals[low]])
                 leads[rows, rivals] = np.inf
-        worst = lowest(candidate_leads := np.concatenate(found), max(self._batch, len(pool)))
+        candidate_leads = np.concatenate(found)
+        worst = lowest(candidate_leads, max(self._batch, len(pool)))
         self.planes, self.leads = planes, least
-        self._candidates, self._holds_outside_pool = (
-            np.concatenate(numbers)[worst],
-            not (candidate_leads <= 0).any(),
-        )
+        self._candidates = np.concatenate(numbers)[worst]
+        self._holds_outside_pool = not (candidate_leads <= 0).any()
 
     def descend(self, max_steps: float, min_loss_share: float = 0.0) -> None:
         """Improve the scores until they separate, the loss stalls, or a round would exceed
@@ -236,7 +235,8 @@ class JointSearch:
                 self._stalled = True
                 return
             self._measure(descent.direction.reshape(self.planes.shape), WATCHED_LEAD)
-            if descent.loss < min_loss_share * (peak := max(peak, descent.loss)):
+            peak = max(peak, descent.loss)
+            if descent.loss < min_loss_share * peak:
                 return
 
     def _minimiser(self) -> LBFGS:
@@ -286,8 +286,9 @@ class JointSearch:
         """A proof that the `kept` classes alone have no joint classifier, if one is found."""
         subset = _ClassSubset(self._points, self._codes, self._classes, kept)
         search = JointSearch(subset.points, subset.codes, self._intercept, self._budget)
-        # If the whole problem has more unmet constraints than coefficients, a few more classes will
-        # conflict clearly. That is quicker to prove than a close case among these.
+        # If the whole problem has more unmet constraints than coefficients, some larger set of
+        # classes is likely to conflict clearly. So give up on this set unless it does, since a
+        # close case is slow to decide.
         if np.count_nonzero(self._slacks > 0) > self._size and not self._points.irrational:
             search.descend(np.inf, CLEAR_CONFLICT_LOSS)
             if not search._stalled:

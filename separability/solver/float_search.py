@@ -65,18 +65,18 @@ def _propose(
 
     Newton's method calls `if_dependent` with the rows on which it finds collinear columns.
     """
-    rest = np.arange(len(signs))
+    # Peeling needs zeros, so skip it if a sample of eight or so rows has none.
+    skip_peeling = min(values.shape) < MIN_PEELING_SIZE or values[:: len(values) // 8].all()
+    peeling = None if skip_peeling else Peeling(values, signs)
+    rest = np.arange(len(signs)) if peeling is None else peeling.rest
     if engine is newton:
         engine = partial(newton, if_dependent=lambda support: if_dependent(rest[support]))
 
     def validating_engine(rows: Floats, start: Floats | None, budget: Budget) -> Proposal:
         return _validated(engine(rows, start, budget), (len(rows), rows.shape[1]))
 
-    # Peeling needs zeros, so skip it if a sample of eight or so rows has none.
-    if min(values.shape) < MIN_PEELING_SIZE or values[:: len(values) // 8].all():
+    if peeling is None:
         return propose_plane(validating_engine, values, signs, start, budget)
-    peeling = Peeling(values, signs)
-    rest = peeling.rest
     if not len(rest):
         return Proposal(peeling.extend(np.zeros(values.shape[1] + 1)))
     proposal = propose_plane(validating_engine, values[rest], signs[rest], start, budget)
@@ -129,8 +129,8 @@ class FloatSearch:
     def _look_for_residuals(self, support: Indices | None = None) -> None:
         """Raise `_CollinearColumns` if the pool has such columns. Only the first call looks.
 
-        `support` has the places in the pool of rows that seem to overlap. If they are many, they
-        are likely to overlap in the residuals too, and the other rows are left out.
+        `support` lists rows that seem to overlap, by their position in the pool. If they are many,
+        they are likely to overlap in the residuals too, so only their residuals are computed.
         """
         if self._may_substitute:
             self._may_substitute = False
@@ -167,7 +167,6 @@ class FloatSearch:
         start = None
         for _ in range(MAX_PASSES):
             pool = self._pool
-            is_every_row = len(pool) == len(signs)
             budget.check(f"searching among {len(pool):,} of {len(signs):,} rows")
             values = dense(floats_of(points, pool))
             proposal = _propose(
@@ -177,17 +176,10 @@ class FloatSearch:
                 self.support = pool[proposal.support[(-proposal.weights).argsort()]]
             start = proposal.direction
             if start is None or not np.isfinite(start).all():
-                look = partial(self._look_for_residuals, proposal.support)
-                interruptible = partial(prove_weights, if_dependent=look)
-                prove = prove_overlap if proposal.at_vertex else interruptible
-                proof = prove(points, signs, pool[proposal.support], proposal.weights, budget)
-                return Inseparable(proof) if proof else None
-            plane = Plane.from_floats(start)
-            level = (
-                0.0
-                if is_every_row
-                else self._level(signs[pool] * (values @ start[:-1] + start[-1]))
-            )
+                return self._prove_overlap(proposal)
+            plane, level = Plane.from_floats(start), 0.0
+            if len(pool) < len(signs):
+                level = self._level(signs[pool] * (values @ start[:-1] + start[-1]))
             low = low_rows(points, signs, plane, level, budget)
             wrong = wrong_rows(points, signs, plane, low, budget)
             if not len(wrong):
@@ -198,6 +190,16 @@ class FloatSearch:
             near = low.rows[lowest(low.scores, 2 * self._batch)]
             self._pool = merge_rows(pool, near, wrong[: self._batch])
         return None
+
+    def _prove_overlap(self, proposal: Proposal) -> Inseparable | None:
+        """Prove the overlap that an engine has proposed on the pool; None if that fails."""
+        points, signs, rows = self._points, self._signs, self._pool[proposal.support]
+        if proposal.at_vertex:
+            proof = prove_overlap(points, signs, rows, proposal.weights, self._budget)
+        else:
+            if_dependent = partial(self._look_for_residuals, proposal.support)
+            proof = prove_weights(points, signs, rows, proposal.weights, self._budget, if_dependent)
+        return Inseparable(proof) if proof else None
 
     def _level(self, scores: Floats) -> float:
         """A score that about one batch of all rows lies below, judging by the pool's scores."""

@@ -22,7 +22,9 @@ MIN_GROUP_ROWS = 16
 
 
 def stored_entries(rows: Matrix) -> tuple[Floats, Indices | slice]:
-    """A view of the stored entries, and an index that gives each the value of its column."""
+    """A view of the stored entries, and an index `columns` such that `per_column[columns]` lines up
+    with them. With these, the same code serves dense and sparse rows.
+    """
     return (rows, slice(None)) if isinstance(rows, np.ndarray) else (rows.data, rows.indices)
 
 
@@ -33,7 +35,8 @@ def unit_columns(rows: Matrix) -> tuple[Matrix, Floats]:
     else:
         squares = np.bincount(rows.indices, rows.data**2, rows.shape[1])
     scales = np.ldexp(1.0, -(np.frexp(squares)[1] // 2))
-    entries, columns = stored_entries(scaled := rows.copy())
+    scaled = rows.copy()
+    entries, columns = stored_entries(scaled)
     entries *= scales[columns]
     return scaled, scales
 
@@ -62,7 +65,9 @@ def _similar_rows(rows: Matrix) -> list[Indices]:
     ends = rows.indices[[rows.indptr[used], rows.indptr[used + 1] - 1]]
     order = np.lexsort(ends)
     cuts = np.flatnonzero(np.diff(ends[:, order]).any(axis=0)) + 1
-    return np.split(used[order], cuts if len(cuts) < len(used) / MIN_GROUP_ROWS else [])
+    if len(cuts) * MIN_GROUP_ROWS >= len(used):
+        return [used[order]]
+    return np.split(used[order], cuts)
 
 
 def upper_gram(rows: Matrix, budget: Budget) -> Floats:

@@ -76,15 +76,17 @@ def prove_weights(
 ) -> ProvedOverlap | None:
     """Prove an overlap among these ascending rows, from weights on more rows than it needs.
 
-    Collinear columns make the verified solve fail, so `if_dependent` is called when it fails. That
-    function may raise to end the attempt.
+    With many columns, two proofs that keep all the rows are tried first. Collinear columns make
+    both fail, so `if_dependent` is called when they do. That function may raise to end the attempt.
     """
     if len(rows) < 2 or signs[rows].min() == signs[rows].max():
         return None
     if MIN_DEFERRED_COLUMNS < points.shape[1] < len(rows) - 2:
-        given = (*points.equations(rows), signs[rows], weights)
+        values, radii = points.equations(rows)
+        given = values, radii, signs[rows], weights
         if has_grouped_balance(*given, budget):
             return deferred_overlap(points, signs, rows, weights)
+        # With few spare rows, reducing them costs little, and ends in a verified solve anyway.
         if points.shape[1] < len(rows) / 1.2:
             seconds = 2e-10 * points.shape[1] ** 3
             if budget.call(has_grouped_solution, *given, expected_seconds=seconds):

@@ -97,8 +97,11 @@ class SquaredHinge:
 
     @property
     def is_unseparated(self) -> bool:
-        """Whether some row is on the wrong side, or only barely on its own."""
-        return bool(self.slacks.max() >= 0.99)
+        """Whether some row is on the wrong side, or so near the plane that rounding may matter.
+
+        Asking for more room would cost hundreds of short steps where the gap is thin.
+        """
+        return bool(self.slacks.max() >= 1 - 1e-6)
 
     def warm_up(self, ridge: float, budget: Budget) -> None:
         """Take a few conjugate gradient steps, which cost less than one Gram matrix of all rows."""

@@ -1,8 +1,8 @@
 """Proving that the hulls of the two classes meet on a proposed support.
 
 On d + 2 rows in d columns, the weights solve a square linear system. A verified solve in floats can
-then prove that they are positive without computing them exactly. Many more rows are first summed in
-groups, and any other support gets an exact null vector. `prove_overlap` is the entry point.
+then prove that they are positive without computing them exactly. Fewer rows get an exact null
+vector. `prove_overlap` does both. More rows are summed in groups, by the `has_grouped_` functions.
 """
 
 import numpy as np
@@ -27,8 +27,8 @@ from separability.support.budget import Budget
 
 MAX_GROUPED_ROWS = 2**20
 SPARE_GROUPS = 0.05
-"""With this fraction more sums than columns, their matrix is far better conditioned than a square
-one.
+"""The groups outnumber the columns by this fraction, because a slightly tall matrix is far better
+conditioned than a square one.
 """
 
 
@@ -116,17 +116,18 @@ def has_grouped_solution(values: Floats, radii: Floats, signs: Signs, guess: Flo
 def has_grouped_balance(
     values: Floats, radii: Floats, signs: Signs, guess: Floats, budget: Budget
 ) -> bool:
-    """Whether rows within `radii` of `values` are proved to overlap, by the least singular value of
-    sums of them.
+    """Whether all rows within `radii` of `values` are proved to overlap, without an inverse.
 
-    This takes less than half the time of a verified solve. But it works on the Gram matrix, so it
-    fails on columns that are within about 10⁻⁴ of being dependent.
+    The rows are summed in groups, and `has_positive_balance` proves that positive weights balance
+    the signed sums. This takes less than half the time of a verified solve. But it works on the
+    Gram matrix, so it fails on columns that are within about 10⁻⁴ of being dependent.
     """
-    groups = min(int((1 + SPARE_GROUPS) * values.shape[1]) + 2, len(signs))
-    if not len(signs) < MAX_GROUPED_ROWS:
+    if len(signs) >= MAX_GROUPED_ROWS:
         return False
+    groups = min(int((1 + SPARE_GROUPS) * values.shape[1]) + 2, len(signs))
     sums, errors, sides, masses = _grouped(values, radii, signs, guess, groups)
     with np.errstate(all="ignore"):
+        # Balancing the last column, which is exact, gives the two classes equal total weight.
         signed = np.column_stack([sums, masses])
         signed *= sides[:, None]
         column_errors = np.append(errors.max(axis=0), 0.0)

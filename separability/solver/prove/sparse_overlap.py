@@ -64,16 +64,17 @@ def has_positive_balance(
 ) -> bool:
     """Whether Zᵀλ = 0 has a solution λ > 0 for every Z within these errors of the stored entries.
 
-    `values` may be dense. Entries that it does not store are exactly zero. `guess` should nearly
-    balance the rows.
+    If `values` is sparse, the entries that it does not store are exactly zero. `guess` should
+    nearly balance the rows.
     """
     rows, scales = unit_columns(values)
     weights = guess / guess.max()
     if not (weights.min() > TINY and np.isfinite(stored_entries(rows)[0]).all()):
         return False
     radii = abs(rows)
-    entries, columns = stored_entries(radii)
-    stored = len(rows) if isinstance(columns, slice) else np.bincount(columns, None, rows.shape[1])
+    entries, columns = stored_entries(radii)  # Writing to `entries` changes `radii`.
+    count, width = rows.shape
+    stored = count if isinstance(columns, slice) else np.bincount(columns, minlength=width)
     # `radii` is |V| for now. A column with n stored entries rounds its sum by about n u |V|ᵀλ.
     rounding = (stored + 2) * ROUNDING * (weights @ radii)
     # From here `radii` is Δ, which bounds |Z - V| entry by entry, in the scaled columns.
