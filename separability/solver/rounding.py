@@ -88,9 +88,12 @@ def rounded_columns(
         if np.abs(part.values[:, column]).max() <= allowed:
             used = np.flatnonzero(relation).tolist()
             # If there is only one relation, name its last column, because a computed column
-            # usually stands after those that it was computed from.
-            varying = [j for j in used if varies[j]] or used
-            last = varying[-1] if len(change.dependent) == 1 else int(column)
+            # usually stands after those that it was computed from. But its coefficients must fit
+            # in doubles.
+            nameable = varies & (np.abs(relation) > 1e-300 * np.abs(relation).max())
+            last = int(column)
+            if len(change.dependent) == 1:
+                last = ([j for j in used if nameable[j]] or used)[-1]
             others = {j: float(-relation[j] / relation[last]) for j in used if j != last}
             constant = -fit[-1] / relation[last] if abs(fit[-1]) > 30 * allowed else 0.0
             found[last] = RoundedColumn(last, others, float(constant))

@@ -16,6 +16,8 @@ LOWERED = {
     "solver.float_search": {"MIN_RESIDUAL_COLUMNS": 1, "MIN_PEELING_SIZE": 8},
     "solver.ladder": {"NEWTON_SHAPES": ((2, 1),)},
     "solver.overlaps": {"MIN_DEFERRED_COLUMNS": 1},
+    "solver.propose.balancing": {"COLUMNS_PER_REFLECTION": 1},
+    "solver.propose.newton": {"MIN_SINGLE_PRECISION_COLUMNS": 3, "REUSE_RATE": 10},
     "solver.prove.overlap": {"MIN_ROWS_FOR_RANK_PROOF": 3, "MIN_ROWS_FOR_SECOND_SOLVE": 3},
     "solver.sparse_search": {
         "DENSE_COLUMNS": 0,

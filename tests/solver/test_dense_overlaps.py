@@ -1,23 +1,22 @@
 """Overlaps of many dense rows: proposed in single precision, and proved by a singular value."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
 from separability.points import ArrayPoints
 from separability.solver import decide, overlaps
-from separability.solver.propose import newton
+from separability.solver.propose import balancing, newton
 from separability.solver.propose.proposal import ScaledRows
 from separability.solver.prove import sparse_overlap
 from separability.solver.prove.overlap import has_grouped_balance
-from separability.support.budget import Budget
+from separability.support.budget import Budget, LimitReached
 from tests import workloads
+from tests.solver.support import forbidden
 
 SIGNS = np.array([1, 1, -1, -1], np.int8)
-
-
-def forbidden(*arguments):
-    raise AssertionError("a slower method was needed")
 
 
 def proves(column, radius=0.0):
@@ -72,3 +71,42 @@ def test_proposed_weights_balance_to_double_precision(make):
     found = newton.newton(rows, None, Budget())
     assert found.weights.min() > 0
     assert abs(found.weights @ rows[found.support]).max() < 1e-11 * found.weights.max()
+
+
+@pytest.fixture
+def steps_by_ridge(monkeypatch):
+    counts, step = Counter(), newton.SquaredHinge._newton_step
+
+    def counted(hinge, ridge, budget):
+        counts[ridge] += 1
+        return step(hinge, ridge, budget)
+
+    monkeypatch.setattr(newton.SquaredHinge, "_newton_step", counted)
+    return counts
+
+
+def test_rows_that_barely_overlap_get_enough_steps_at_each_ridge(steps_by_ridge):
+    """Like some classes of images, these rows of unlike lengths need about 100 at one ridge."""
+    rng = np.random.default_rng(7)
+    values, signs = rng.normal(size=(600, 300)), rng.choice([-1, 1], 600)
+    values *= np.exp(2 * rng.normal(size=(600, 1)))
+    newton.newton(ScaledRows(values, signs).rows, None, Budget())
+    assert max(steps_by_ridge.values()) < newton.STEPS_PER_RIDGE
+
+
+def test_a_thin_gap_between_two_rows_takes_few_steps(steps_by_ridge):
+    rng = np.random.default_rng(0)
+    values, signs = rng.normal(size=(380, 210)), np.where(rng.random(380) < 0.5, 1, -1)
+    values[0], signs[0] = values[1] + 1e-4 * rng.normal(size=210), -signs[1]
+    rows = ScaledRows(values, signs).rows
+    assert (rows @ newton.newton(rows, None, Budget()).direction).min() > 0
+    assert steps_by_ridge.total() < 60
+
+
+def test_short_steps_look_at_the_time_limit():
+    rows = np.random.default_rng(0).normal(size=(300, 80))
+    factor, expired = np.linalg.cholesky(rows.T @ rows).T, Budget(1e-9)
+    with pytest.raises(LimitReached):
+        balancing._reflect(rows, np.ones(300), np.arange(80), factor, expired)
+    with pytest.raises(LimitReached):
+        next(newton.SquaredHinge(rows, None)._conjugate_steps(1e-4, factor, expired))

@@ -1,6 +1,7 @@
 """The finding that a column equals others but for rounding, and that an answer rests on it."""
 
 from fractions import Fraction
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -78,3 +79,10 @@ def test_a_rounded_interaction_that_hides_a_separation(centre, count):
     signs = np.where(np.where(group < 0, np.arange(24) % 2, dose > 4), 1, -1).astype(np.int8)
     values = np.column_stack([group, dose, group * dose])
     assert len(rounded_ties(Signed(with_ones(ArrayPoints(values)), signs))) == count
+
+
+@pytest.mark.parametrize("units", list(permutations([2.0**-513, 1.0, 2.0**513])))
+def test_a_relation_among_columns_of_any_size_has_finite_coefficients(units):
+    values = np.column_stack([A / 3 + B / 7, A / 3, B / 7]) * units
+    for each in rounded_columns(ArrayPoints(values)):
+        assert np.isfinite([*each.coefficients.values(), each.constant]).all()
