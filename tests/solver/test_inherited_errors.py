@@ -88,7 +88,7 @@ def test_a_short_basis_understates_the_projection():
     """The last row alone is at 1, so no balance holds it. The projection is as long as a weight."""
     points = labellings.Blurred([[0], [0], [0], [0], [1]])
     span = labellings.span_of(points, 0.91 * np.array([[1, -0.5], [0, 0.5]]))
-    assert span._is_proved_basis
+    assert span.is_proved
     assert not span.overlaps(np.array([[1.0], [-1], [1], [-1], [1]]), np.ones((5, 1))).any()
 
 
