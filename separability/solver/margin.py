@@ -210,6 +210,7 @@ class _MarginSearch:
                 if np.isin(missed, pool).any():
                     continue
                 if not axes.is_faithful(guess.coefficients):
+                    # The shrunk columns cost too much, so the next pass shrinks them less.
                     max_term *= MAX_TERM
                     continue
                 self._finish(plane, axes)
@@ -276,9 +277,8 @@ class _MarginSearch:
     def _search_residual_basis(self, pool: Indices, scores: Floats) -> None:
         """Narrow a margin that exists only because collinear columns were rounded."""
         self.budget.check("narrowing a margin that rests on rounding")
-        if len(
-            far_columns(dense(floats_of(self.points, pool)), self.plane.coefficients[:-1], scores)
-        ):
+        values = dense(floats_of(self.points, pool))
+        if len(far_columns(values, self.plane.coefficients[:-1], scores)):
             return  # These terms cancel against the offset, which `MarginAxes` allows for.
         if found := thin_margin(self.points, self.signs, pool, scores, self.budget):
             plane, support, weights = found

@@ -199,12 +199,12 @@ class MarginAxes:
         largest = _largest_size(sizes, normal, scores, max_term)
         large, far = np.flatnonzero(sizes > largest), far_columns(values, normal, scores)
         self.can_shrink = bool(largest > 0 and len(large) and np.isfinite(sizes).all())
-        related, shrinks = large[:0], self.can_shrink and is_forced
+        related, shrinks = np.empty(0, np.intp), self.can_shrink and is_forced
         # On a large offset a column seems constant, which would hide its relations to others.
         self._offsets = np.where(sizes < CANCELLATION * np.abs(values[0]), values[0], 0)
-        # Shrinking costs more passes if the separator misjudges which columns are needed, and
-        # doubles manage without it while the large columns are in general position. As many large
-        # columns as rows can separate the rows by themselves.
+        # Shrinking can cost more passes, so it needs a reason: large columns that are related, that
+        # have ties, or that are extreme. There is none if the large columns alone separate the
+        # rows, as they can if they are as many as the rows or leave a wide margin.
         may_shrink = self.can_shrink and len(large) < len(pool)
         if may_shrink and (is_forced or not _has_wide_margin(values, signs[pool], budget)):
             searched = lowest(-sizes, max(len(large), len(pool) // 2))

@@ -44,6 +44,7 @@ UNLIKE_UNITS = 1e-3
 SMALLEST_PIVOT = 1e-11
 """A squared pivot below this fraction of its diagonal entry has few correct digits."""
 QR_BLOCK = 24
+"""The number of columns that LAPACK's QR factorisation treats at once."""
 FEW_SUPPORT_ROWS = 0.125
 """With unlike units and fewer support rows for each column, pivots add the missed rows faster."""
 MAX_SQUARE_RATIO = 30.0

@@ -1,8 +1,8 @@
 """A guess, in floats, at the maximum margin: the nearest points of the two classes' hulls.
 
-`nearest_points` combines three methods. An interior-point method finds the support when there are
-many columns, non-negative least squares when there are few, and Wolfe's method repairs a support
-that either has left imperfect.
+`nearest_points` combines four methods. With many columns a soft margin finds the support, or else
+an interior-point method does. With few, non-negative least squares does. Wolfe's method repairs a
+support that any of them has left imperfect.
 """
 
 from dataclasses import dataclass, replace
@@ -36,6 +36,7 @@ MAX_SOFT_ROWS = 10
 MAX_WORKING_SCORE = 1.5
 """The interior-point method starts from the rows that score less than this under a soft margin."""
 MIN_WEIGHT = 1e-9
+"""Among rows that tie, each starts with at least this fraction of the total weight."""
 MAX_NNLS_ROUNDS = 60
 PIVOTS_PER_COLUMN = 30
 MAX_GRADED_SIZE = 1e22
@@ -223,6 +224,7 @@ def _by_soft_margin(
         return None
     if (support := exchanged_support(values, signs, scores, budget)) is not None:
         return improve_support(values, signs, support, budget)
+    # Exchanges go in circles where the support has nearly as many rows as there are columns.
     near = np.flatnonzero(scores < MAX_WORKING_SCORE)
     return _by_interior_point(values, signs, scores, near, size, budget, is_graded=False)
 
