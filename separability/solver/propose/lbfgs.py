@@ -110,8 +110,10 @@ class LBFGS:
         while True:
             budget.check()
             descent = self._rows.combination(np.maximum(self.slacks, 0.0))
-            if last and (curvature := float(last[0] @ (gradient_change := last[1] - descent))) > 0:
-                history = [*history[1 - HISTORY_LENGTH :], (last[0], gradient_change, curvature)]
+            if last:
+                move, gradient_change = last[0], last[1] - descent
+                if (curvature := float(move @ gradient_change)) > 0:
+                    history = [*history[1 - HISTORY_LENGTH :], (move, gradient_change, curvature)]
             step = self._step(descent, history)
             if not 0 < step @ descent < np.inf:
                 return

@@ -67,8 +67,10 @@ class _LimbMatrix:
 
 
 class _Basis:
-    """A nonsingular integer matrix B, with a float inverse. Each column has entries of about `bits`
-    bits. B has these `values` at these `places`, and zeros elsewhere.
+    """A nonsingular integer matrix B, with a float inverse.
+
+    B has these `values` at these `places`, and zeros elsewhere. The largest entry of each column
+    has about `bits` bits.
     """
 
     def __init__(
@@ -107,10 +109,8 @@ class _Basis:
         # The solution is below `2**head`, so the first steps find its leading bits. The residual is
         # scaled up only once `head` has been used up.
         residual, digits = right, []
-        steps, surplus = (
-            -(-(bits + head) // self.bits_per_step),
-            -(bits + head) % self.bits_per_step,
-        )
+        steps = -(-(bits + head) // self.bits_per_step)
+        surplus = -(bits + head) % self.bits_per_step
         for _ in range(steps):
             self._budget.check()
             guess = np.ldexp(inverse @ self._floats(residual, head), self.bits_per_step)
@@ -211,9 +211,9 @@ def _rational_solution(
 ) -> tuple[list[int], int]:
     """Numerators and a common denominator for the solution of Bᵀx = right.
 
-    The result is right only if the true denominator has at most this many bits. Continued fractions
-    would need the solution to twice as many. Lattice reduction on several sums of its entries needs
-    only a little more than once as many (Olesh and Storjohann 2007).
+    The result is right only if the true denominator has at most b = `denominator_bits` bits.
+    Continued fractions would need the solution to 2b bits. Lattice reduction on several sums of its
+    entries needs little more than b (Olesh and Storjohann 2007).
     """
     bits = denominator_bits + denominator_bits // PROBES + 2 * GUARD_BITS
     solution = basis.solve(right, bits, transposed=True)
@@ -251,10 +251,8 @@ def lifted_weights(rows: list[Entries], columns: list[int], budget: Budget) -> l
         row[list(entries)] = list(entries.values())
     chosen, tries = [1, *[0] * (len(free) - 1)], [determinant_bits]
     if determinant_bits > SHORT_BITS and len(free) > 1:
-        chosen, tries = (
-            _free_weights(basis, free, determinant_bits, budget),
-            [400, SHORT_BITS, determinant_bits],
-        )
+        chosen = _free_weights(basis, free, determinant_bits, budget)
+        tries = [400, SHORT_BITS, determinant_bits]
     right = -np.array(chosen, dtype=object).dot(free)
     for denominator_bits in tries:
         basic, denominator = _rational_solution(basis, right, denominator_bits, budget)
