@@ -57,6 +57,8 @@ TARGET_WIDTH = Fraction(7, 10**10)
 """The relative width at which the search stops. After rounding outwards it is still below 1e-9."""
 ROUGH = 0.1
 """The relative precision of the bounds from a guess that a later one will probably replace."""
+MAX_CEILING_ERROR = 4.0
+"""A ceiling on a score may be this many scores too high, which only adds a few rows to look at."""
 TIE = 5e-11
 """A row whose score is within this of the pool's least score is not worth another pass."""
 MAX_REPEATS = 10
@@ -79,9 +81,12 @@ def _falls_short(square: Fraction, plane: Plane) -> bool:
     return square * integers[:-1].dot(integers[:-1]) / denominator**2 < 1 - 3 * PRECISION
 
 
-def _is_vague(low: LowRows) -> Flags:
-    """The rows whose error bounds are too wide even for a rough bound on the margin."""
-    return ~(low.errors < ROUGH / 4 * np.abs(low.scores))
+def _is_vague(low: LowRows, allowed: float = ROUGH / 4) -> Flags:
+    """The rows whose error bounds exceed this multiple of their scores.
+
+    By default they are too wide even for a rough bound on the margin.
+    """
+    return ~(low.errors < allowed * np.abs(low.scores))
 
 
 class _MarginSearch:
@@ -134,9 +139,10 @@ class _MarginSearch:
         """A positive number that the true score of this one row does not exceed."""
         points, signs, budget = self.points, self.signs, self.budget
         own = low_rows(points.take(row), signs[row], plane, np.inf, budget)
-        own = with_precise_scores(points.take(row), signs[row], plane, own, _is_vague(own), budget)
+        is_vague = _is_vague(own, MAX_CEILING_ERROR)
+        own = with_precise_scores(points.take(row), signs[row], plane, own, is_vague, budget)
         score = own.scores[0] + own.errors[0]
-        if _is_vague(own)[0]:
+        if _is_vague(own, MAX_CEILING_ERROR)[0]:
             _, numerators, denominator = next(exact_scores(points, signs, plane, row, budget))
             score = nearest_float(numerators[0], denominator)
         return float(np.nextafter(max(score, 0.0), np.inf))

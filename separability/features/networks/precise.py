@@ -26,6 +26,8 @@ from separability.points.base import ROUNDING, UNDERFLOW
 
 _SMALLEST, _LARGEST = 1e-30, 1e30
 """Within this range of sizes, no product of heads underflows or overflows."""
+_NEURONS_AT_ONCE = 128
+"""The weights of so few neurons stay in the cache while they are split into heads and tails."""
 
 
 class _Unsupported(Exception):
@@ -66,17 +68,25 @@ def _inputs(points: Points) -> _Numbers:
 
 def _sums(inputs: _Numbers, layer: LayerWeights) -> _Numbers:
     """`weights @ x + biases`. The errors are only those that this step adds."""
-    weights = np.column_stack([layer.weights, layer.biases])
-    count, terms = len(inputs.heads), weights.shape[1]
+    count, terms = len(inputs.heads), layer.weights.shape[1] + 1
     # A sum of `terms` products of two heads must stay below 2⁵³, so that it is exact in any order.
     bits = (52 - terms.bit_length()) // 2
     values = np.column_stack([inputs.heads, np.ones(count)])
-    heads, weight_heads = _leading(values, bits), _leading(weights, bits)
+    heads = _leading(values, bits)
     tails = (values - heads) + np.column_stack([inputs.tails, np.zeros(count)])
-    weight_tails = weights - weight_heads
-    reach = np.abs(weight_tails) @ column_sizes(heads) + np.abs(weights) @ column_sizes(tails)
-    errors = 2 * (terms + 3) * ROUNDING * reach + 8 * terms * UNDERFLOW
-    return _Numbers(heads @ weight_heads.T, heads @ weight_tails.T + tails @ weights.T, errors)
+    head_sizes, tail_sizes = column_sizes(heads), column_sizes(tails)
+
+    def of_neurons(neurons: slice) -> tuple[Floats, Floats, Floats]:
+        weights = np.column_stack([layer.weights[neurons], layer.biases[neurons]])
+        weight_heads = _leading(weights, bits)
+        weight_tails = weights - weight_heads
+        reach = np.abs(weight_tails) @ head_sizes + np.abs(weights) @ tail_sizes
+        errors = 2 * (terms + 3) * ROUNDING * reach + 8 * terms * UNDERFLOW
+        return heads @ weight_heads.T, heads @ weight_tails.T + tails @ weights.T, errors
+
+    starts = range(0, len(layer.biases), _NEURONS_AT_ONCE)
+    blocks = [of_neurons(slice(start, start + _NEURONS_AT_ONCE)) for start in starts]
+    return _Numbers(*map(np.hstack, zip(*blocks, strict=True)))
 
 
 def _piecewise_linear(sums: _Numbers, slopes: Sequence[Fraction]) -> _Numbers:
