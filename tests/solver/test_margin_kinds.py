@@ -265,7 +265,8 @@ def test_the_margin_after_wide_layers_reads_no_exact_features(intercept, monkeyp
 @pytest.mark.parametrize("depth", [1, 2, 5])
 @pytest.mark.parametrize("name", ["relu", "leaky", "linear"])
 @pytest.mark.parametrize("size", [1e-200, 1e-8, 1.0, 1e12])
-def test_precise_features_are_enclosed(size, name, depth):
+def test_precise_features_are_enclosed(size, name, depth, monkeypatch):
+    monkeypatch.setattr("separability.features.networks.precise._NEURONS_AT_ONCE", 5)
     rng = np.random.default_rng(depth)
     rows = np.array(fractions(rng.standard_normal((6, 12)) * size), dtype=object) / 3
     activation = named_activation(name, Fraction(1, 10))
