@@ -57,8 +57,10 @@ TARGET_WIDTH = Fraction(7, 10**10)
 """The relative width at which the search stops. After rounding outwards it is still below 1e-9."""
 ROUGH = 0.1
 """The relative precision of the bounds from a guess that a later one will probably replace."""
-MAX_CEILING_ERROR = 4.0
-"""A ceiling on a score may be this many scores too high, which only adds a few rows to look at."""
+MAX_SCORE_ERROR = ROUGH / 4
+"""A score with a larger relative error is too vague even for a rough bound on the margin."""
+MAX_LEVEL_ERROR = 4.0
+"""The same limit for a score that only sets the level below which rows are examined."""
 TIE = 5e-11
 """A row whose score is within this of the pool's least score is not worth another pass."""
 MAX_REPEATS = 10
@@ -81,11 +83,8 @@ def _falls_short(square: Fraction, plane: Plane) -> bool:
     return square * integers[:-1].dot(integers[:-1]) / denominator**2 < 1 - 3 * PRECISION
 
 
-def _is_vague(low: LowRows, allowed: float = ROUGH / 4) -> Flags:
-    """The rows whose error bounds exceed this multiple of their scores.
-
-    By default they are too wide even for a rough bound on the margin.
-    """
+def _is_vague(low: LowRows, allowed: float = MAX_SCORE_ERROR) -> Flags:
+    """The rows whose error bounds reach this multiple of their scores."""
     return ~(low.errors < allowed * np.abs(low.scores))
 
 
@@ -126,7 +125,8 @@ class _MarginSearch:
         below `reach` times that row's score.
         """
         points, signs, budget = self.points, self.signs, self.budget
-        low = low_rows(points, signs, plane, reach * self._score_ceiling(plane, near[:1]), budget)
+        level = reach * self._score_ceiling(plane, near[:1], MAX_LEVEL_ERROR)
+        low = low_rows(points, signs, plane, level, budget)
         low = with_precise_scores(points, signs, plane, low, _is_vague(low), budget)
         self._keep_plane(lower_squared(points, signs, plane, low, budget, precision), plane)
         return low
@@ -135,14 +135,17 @@ class _MarginSearch:
         if square > self.lower:
             self.lower, self.plane = square, plane
 
-    def _score_ceiling(self, plane: Plane, row: Indices) -> float:
-        """A positive number that the true score of this one row does not exceed."""
+    def _score_ceiling(self, plane: Plane, row: Indices, allowed: float) -> float:
+        """A positive number that the true score of this one row does not exceed.
+
+        The score is computed again, more precisely, unless its relative error is below `allowed`.
+        """
         points, signs, budget = self.points, self.signs, self.budget
         own = low_rows(points.take(row), signs[row], plane, np.inf, budget)
-        is_vague = _is_vague(own, MAX_CEILING_ERROR)
+        is_vague = _is_vague(own, allowed)
         own = with_precise_scores(points.take(row), signs[row], plane, own, is_vague, budget)
         score = own.scores[0] + own.errors[0]
-        if _is_vague(own, MAX_CEILING_ERROR)[0]:
+        if _is_vague(own, allowed)[0]:
             _, numerators, denominator = next(exact_scores(points, signs, plane, row, budget))
             score = nearest_float(numerators[0], denominator)
         return float(np.nextafter(max(score, 0.0), np.inf))
@@ -252,7 +255,7 @@ class _MarginSearch:
     def _finish(self, plane: Plane, axes: MarginAxes) -> None:
         """Measure the last guess precisely, and refine it if rounding has left its bounds wide."""
         support, weights, budget = self.last_support, self.last_weights, self.budget
-        level = self._score_ceiling(plane, support[[np.argmax(weights)]])
+        level = self._score_ceiling(plane, support[[np.argmax(weights)]], MAX_SCORE_ERROR)
         # The row that is nearest to the plane is among these, so their bound holds for all rows.
         rows = merge_rows(support, low_rows(self.points, self.signs, plane, level, budget).rows)
         points, signs = self.points.precise(rows), self.signs[rows]
