@@ -28,6 +28,12 @@ MIN_SINGLE_PRECISION_COLUMNS = 120
 """With more columns than this, the search begins in float32."""
 BALANCED_SHARE = 1e-3
 """Once the ridge term is below this fraction of the loss, the slacks are tried as an overlap."""
+SLOW_STEPS, SLOW_BALANCED_SHARE = 12, 0.01
+"""After a ridge that took this many steps, the slacks are tried from this larger share on.
+
+Where many rows can be separated from an overlap only barely, as in images, lower ridges take ever
+more steps, and leave slacks that balance worse. A try costs about as much as these steps did.
+"""
 DUAL_COLUMNS, DUAL_SHARE = 200, 0.6
 """With at least this many columns, and fewer active rows than this fraction of them, the Newton
 step is cheaper through the rows' inner products.
@@ -89,6 +95,8 @@ class SquaredHinge:
         self.rows = rows
         self.direction = np.zeros(rows.shape[1]) if start is None else start
         self.slacks = np.ones(len(rows)) if start is None else 1 - self._products(start)
+        self.step_count = 0
+        """The number of Newton steps so far, each of which factors a matrix."""
         self._active = np.zeros(len(rows), dtype=bool)
         self._gram = np.zeros((rows.shape[1],) * 2, rows.dtype, order="F")
 
@@ -199,6 +207,7 @@ class SquaredHinge:
         """
         for _ in range(STEPS_PER_RIDGE):
             active, loss = self.slacks > 0, sum(self.losses(ridge))
+            self.step_count += 1
             steps = self._newton_step(ridge, budget)
             if (decrement := next(steps, None)) is None:
                 return
@@ -278,8 +287,10 @@ def newton(
         start, ridge = outcome
     hinge = SquaredHinge(rows, start)
     while ridge >= LAST_RIDGE and hinge.is_unseparated:
+        earlier_steps = hinge.step_count
         share = _minimise(hinge, ridge, budget)
-        if share < BALANCED_SHARE and (
+        is_slow = hinge.step_count - earlier_steps >= SLOW_STEPS and hinge.is_unseparated
+        if share < (SLOW_BALANCED_SHARE if is_slow else BALANCED_SHARE) and (
             found := balance(rows, hinge.slacks, budget, hinge.gram(budget), if_dependent)
         ):
             return found
