@@ -1,6 +1,8 @@
 """Overlaps of many dense rows: proposed in single precision, and proved by a singular value."""
 
+import gzip
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +19,7 @@ from tests import workloads
 from tests.solver.support import forbidden
 
 SIGNS = np.array([1, 1, -1, -1], np.int8)
+FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
 def proves(column, radius=0.0):
@@ -92,6 +95,20 @@ def test_rows_that_barely_overlap_get_enough_steps_at_each_ridge(steps_by_ridge)
     values *= np.exp(2 * rng.normal(size=(600, 1)))
     newton.newton(ScaledRows(values, signs).rows, None, Budget())
     assert max(steps_by_ridge.values()) < newton.STEPS_PER_RIDGE
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not FASHION.is_dir(), reason="needs Debian's dataset-fashion-mnist")
+def test_images_that_barely_overlap_are_balanced_before_the_ridge_is_tiny(steps_by_ridge):
+    """The slacks of sneakers and ankle boots balance at a ridge of 1e-6, but not at 1e-8."""
+    with gzip.open(FASHION / "train-images-idx3-ubyte.gz") as file:
+        images = np.frombuffer(file.read(), np.uint8, offset=16).reshape(-1, 784)
+    with gzip.open(FASHION / "train-labels-idx1-ubyte.gz") as file:
+        labels = np.frombuffer(file.read(), np.uint8, offset=8)
+    kept = np.isin(labels, (7, 9))
+    signs = np.where(labels[kept] == 7, 1, -1).astype(np.int8)
+    assert decide(ArrayPoints(images[kept]), signs).name == "inseparable"
+    assert min(steps_by_ridge) > 1e-7
 
 
 def test_a_thin_gap_between_two_rows_takes_few_steps(steps_by_ridge):
