@@ -29,10 +29,10 @@ MIN_SINGLE_PRECISION_COLUMNS = 120
 BALANCED_SHARE = 1e-3
 """Once the ridge term is below this fraction of the loss, the slacks are tried as an overlap."""
 SLOW_STEPS, SLOW_BALANCED_SHARE = 12, 0.01
-"""After a ridge that took this many steps, the slacks are tried from this larger share on.
+"""After a ridge that took `SLOW_STEPS` steps, `SLOW_BALANCED_SHARE` replaces `BALANCED_SHARE`.
 
-Where many rows can be separated from an overlap only barely, as in images, lower ridges take ever
-more steps, and leave slacks that balance worse. A try costs about as much as these steps did.
+When many rows lie just outside the overlap, as in images, lower ridges take ever more steps, and
+leave slacks that balance worse. A failed try costs about as much as those steps did.
 """
 DUAL_COLUMNS, DUAL_SHARE = 200, 0.6
 """With at least this many columns, and fewer active rows than this fraction of them, the Newton
